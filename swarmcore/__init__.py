@@ -1,0 +1,1 @@
+"""Agent-based simulation with worlds as plugins and one result for one seed."""

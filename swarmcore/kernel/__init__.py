@@ -1,0 +1,1 @@
+"""The clock and event queue, keyed random numbers, exact sums and the thread pool."""

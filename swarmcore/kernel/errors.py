@@ -1,0 +1,42 @@
+"""The errors that swarmcore raises."""
+
+from collections.abc import Iterable
+
+
+class InputError(ValueError):
+    """A name, value or file from the user cannot be used. The message says what to change."""
+
+
+class StateError(RuntimeError):
+    """A simulation, column or handle was used at a time when it cannot be."""
+
+
+class IllegalActionError(Exception):
+    """An agent broke a rule of its world.
+
+    Once it has left the agent's `update`, it says who did so and when.
+    """
+
+    agent_id: int | None = None
+    agent_class: str | None = None
+    time: float | None = None
+
+    def __str__(self) -> str:
+        rule = super().__str__()
+        if self.agent_id is None:
+            return rule
+        return f"agent {self.agent_id} ({self.agent_class}) at time {self.time}: {rule}"
+
+
+def unknown(what: str, name: object, known: Iterable[str]) -> str:
+    """Word the complaint about a name that does not exist, with the nearest one that does."""
+    import difflib
+
+    names = sorted(known)
+    if not names:
+        return f"unknown {what} {name!r}; there are none"
+    nearest = difflib.get_close_matches(str(name)[:100].lower(), names, n=1)
+    hint = f"did you mean {nearest[0]!r}? " if nearest else ""
+    return f"unknown {what} {name!r}; {hint}{'Choose' if hint else 'choose'} from: " + ", ".join(
+        names
+    )

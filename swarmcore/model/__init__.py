@@ -1,0 +1,1 @@
+"""Worlds, agents, their actions, and the commit of a phase."""

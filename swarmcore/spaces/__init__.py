@@ -1,0 +1,1 @@
+"""Spaces and their indexes. They know ids and coordinates, not agents."""

@@ -1,0 +1,48 @@
+from libc.stdint cimport int32_t, int64_t, uint8_t
+
+from swarmcore.kernel.pool cimport Pool
+from swarmcore.spaces.box cimport Box
+
+
+# One point that a query found.
+ctypedef struct Hit:
+    double dx       # the shortest offset from the query's centre
+    double dy
+    double dz
+    double d2       # its squared length
+    int32_t row
+    int32_t source  # the caller's tag, for results gathered from several lists
+
+# A growable array of them. The owner frees `at`.
+ctypedef struct Hits:
+    Hit* at
+    Py_ssize_t count
+    Py_ssize_t room
+
+# Columns to index. All points lie in the box.
+ctypedef struct Points:
+    const double* axis[3]  # axis[2] is unused in 2-D
+    const int64_t* ids
+    const uint8_t* alive   # rows with 0 are left out; NULL if there are none
+    Py_ssize_t count       # of rows
+    bint in_id_order       # ids ascend with the rows, so cells need no sorting
+
+
+cdef class CellList:
+    cdef Box box           # set by the owner before the first build
+
+    # Index the points anew, on a grid fixed by the box and `reach` (the usual radius) alone.
+    cdef int build(self, const Points* points, double reach, Pool pool) except -1
+    # Single changes, in amortised O(1). `ids` is the current id column, by row.
+    cdef int insert(self, int32_t row, const double* point, const int64_t* ids) except -1
+    cdef int remove(self, int32_t row, const double* point) except -1
+    cdef int move(self, int32_t row, const double* old, const double* new,
+                  const int64_t* ids) except -1
+    # Append each point within `radius` (inclusive) once, by (cell, id), except row `skip`.
+    # Any number of threads may do so at once. False if memory ran out.
+    cdef bint gather(self, const double* centre, double radius, int32_t skip, int32_t source,
+                     Hits* hits) noexcept nogil
+    # Straight after build(): whether rows lie so far from cell order that sorting them would pay;
+    # and the rows in cell order, after which row k must be the k-th of them.
+    cdef bint scattered(self) noexcept
+    cdef void renumber(self, int32_t* old_rows) noexcept

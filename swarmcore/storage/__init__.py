@@ -1,0 +1,1 @@
+"""State trees, tables and scenarios to files and back."""
