@@ -1,0 +1,1 @@
+"""Boxes and points. Everything here is for Cython: see box.pxd."""
