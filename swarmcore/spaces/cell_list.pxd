@@ -1,7 +1,10 @@
-from libc.stdint cimport int32_t, int64_t, uint8_t
+cimport cython
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 
 from swarmcore.kernel.pool cimport Pool
 from swarmcore.spaces.box cimport Box
+from swarmcore.spaces.cell_sort cimport Sort
+from swarmcore.spaces.cell_table cimport Table
 
 
 # One point that a query found.
@@ -28,10 +31,21 @@ ctypedef struct Points:
     bint in_id_order       # ids ascend with the rows, so cells need no sorting
 
 
+@cython.final
 cdef class CellList:
     cdef Box box           # set by the owner before the first build
+    cdef Table table       # the points; others may read it, for searches of their own
+
+    # Private.
+    cdef Sort sort             # the buffers of build()
+    cdef uint32_t* stops       # by bucket, unless packed: what table.stop points to
+    cdef uint32_t* limits      # by bucket, unless packed: just past the last slot that it owns
+    cdef uint32_t* row_slots   # by row, if `tracked`: where it is
+    cdef bint tracked          # set by the first single change after a build
+    cdef Py_ssize_t start_room, stop_room, limit_room, point_room, row_room, row_slot_room
 
     # Index the points anew, on a grid fixed by the box and `reach` (the usual radius) alone.
+    # With None for `pool` it keeps the GIL. If it fails, the list is empty until built again.
     cdef int build(self, const Points* points, double reach, Pool pool) except -1
     # Single changes, in amortised O(1). `ids` is the current id column, by row.
     cdef int insert(self, int32_t row, const double* point, const int64_t* ids) except -1
@@ -46,3 +60,14 @@ cdef class CellList:
     # and the rows in cell order, after which row k must be the k-th of them.
     cdef bint scattered(self) noexcept
     cdef void renumber(self, int32_t* old_rows) noexcept
+
+    # Private.
+    cdef int fill(self, const Points* points, Pool pool) except -1
+    cdef int refill(self) except -1
+    cdef int make_room(self, Py_ssize_t slots) except -1
+    cdef int track(self) except -1
+    cdef int unpack(self) except -1
+    cdef int relocate(self, Py_ssize_t bucket) except -1
+    cdef Py_ssize_t slot_of(self, int32_t row) except -1
+    cdef void put(self, Py_ssize_t slot, int32_t row, const double* point) noexcept
+    cdef void shift_gap(self, Py_ssize_t gap, Py_ssize_t target) noexcept
