@@ -6,10 +6,14 @@ ctypedef void (*Chunk)(void* job, Py_ssize_t begin, Py_ssize_t end, int worker) 
 
 cdef class Pool:
     cdef readonly int threads  # the caller's thread included
+    cdef object executor       # the other threads; None until there is work for them
+    cdef long process          # the process that they live in, since a fork leaves them behind
+    cdef bint busy             # they are at work, so a nested run() has to do without them
+    cdef bint closed           # all further work stays on the caller's thread
 
     # Whether run() would use more than the calling thread.
     cdef bint splits(self, Py_ssize_t count, Py_ssize_t grain) noexcept
-    # Cover [0, count) in chunks of `grain` items, without the GIL. Small work stays on this
-    # thread. Signals are checked between chunks; what a handler raises comes out of here, once
-    # every worker has stopped.
+    # Cover [0, count) in chunks of `grain` items, without the GIL. Work of under two grains stays
+    # on this thread and keeps the GIL. Signals are checked between chunks; what a handler raises
+    # comes out of here, once every worker has stopped.
     cdef int run(self, Chunk chunk, void* job, Py_ssize_t count, Py_ssize_t grain) except -1

@@ -1,0 +1,1 @@
+# Everything in this module is for C callers: see arguments.pxd.

@@ -1,0 +1,3 @@
+from numpy.typing import ArrayLike
+
+def exact_sum(values: ArrayLike) -> int | float: ...
