@@ -1,0 +1,177 @@
+"""Floor plans: the walkable area of a space, written as WKT."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from reprlib import repr as brief
+from typing import TYPE_CHECKING
+
+from swarmcore.kernel.errors import InputError
+
+if TYPE_CHECKING:
+    from numpy import object_
+    from numpy.typing import NDArray
+    from shapely import MultiPolygon, Polygon
+    from shapely.geometry.base import BaseGeometry
+
+MAX_CHARACTERS = 32_000_000  # about a million vertices at full precision
+MAX_NESTING = 32  # shapely's reader recurses, and overflows the C stack on deep brackets
+MAX_COORDINATE = 1e15
+
+_EXAMPLE = "POLYGON ((0 0, 10 0, 10 4, 0 4, 0 0))"
+_BETWEEN = "\ufeff \t\r\n,;\"'"  # what editors and exports leave round a geometry
+_SRID = re.compile(r"\ASRID ?= ?-?\d+ ?;", re.IGNORECASE)
+_BRACKET = re.compile(r"[()]|\bEMPTY\b", re.IGNORECASE)
+_WKT = re.compile(
+    r"\n|\(\s*\(|\bEMPTY\s*(\)|\Z)|(POINT|STRING|POLYGON|COLLECTION)[\sZM]*\(", re.IGNORECASE
+)
+
+
+def read_plan(text: str) -> Polygon | MultiPolygon:
+    """Read the walkable area from WKT. Several polygons are merged; Z and M values are dropped."""
+    import numpy as np
+    import shapely
+
+    if not isinstance(text, str):
+        raise InputError(f"the plan is {brief(text)}, but must be WKT text, such as {_EXAMPLE}")
+    if len(text) > MAX_CHARACTERS:
+        raise InputError(
+            f"the plan has more than {MAX_CHARACTERS:,} characters, the limit; "
+            "simplify it or write fewer decimals"
+        )
+    shapes = []
+    for line, piece in _geometries(text):
+        try:
+            if stray := re.search(r"[^ -~]", piece):
+                raise ValueError(f"it contains the character {stray[0]!r}")
+            with np.errstate(all="ignore"):  # NaN gets a better message below
+                shapes.append(shapely.from_wkt(_SRID.sub("", piece)))
+        except (shapely.errors.GEOSException, NotImplementedError, ValueError) as error:
+            raise InputError(
+                f"the plan is not valid WKT from line {line}, {piece[:60]!r}: "
+                f"{str(error).strip()[:200]}. Write closed outlines of finite numbers with "
+                f"decimal points, as in {_EXAMPLE}"
+            ) from None
+    return walkable_area(shapes)
+
+
+def plan_text(value: str | os.PathLike[str] | BaseGeometry, folder: Path) -> str:
+    """Turn WKT text, a file name relative to `folder`, or a geometry into checked WKT text."""
+    import shapely
+
+    if isinstance(value, shapely.Geometry):
+        value = shapely.to_wkt(walkable_area([value]), rounding_precision=-1)
+    elif not isinstance(value, str | os.PathLike):
+        raise InputError(
+            f"the plan is {brief(value)}; give the name of a WKT file, WKT text or a shapely "
+            "polygon"
+        )
+    # A file can be called "polygon (1).wkt".
+    elif isinstance(value, os.PathLike) or os.path.isfile(folder / value) or not _is_text(value):
+        return _read_file(folder / os.path.expanduser(value))
+    read_plan(value)
+    return value
+
+
+def walkable_area(shapes: list[BaseGeometry]) -> Polygon | MultiPolygon:
+    """Check the polygons of a plan, and merge them."""
+    import shapely
+
+    polygons = checked_polygons(shapes, "the plan")
+    if len(polygons) == 0:
+        raise InputError(f"the plan is empty, but needs an area to walk in, such as {_EXAMPLE}")
+    area: Polygon | MultiPolygon = (
+        polygons[0] if len(polygons) == 1 else shapely.union_all(polygons)  # type: ignore[assignment]
+    )
+    return area
+
+
+def checked_polygons(shapes: list[BaseGeometry], what: str) -> NDArray[object_]:
+    """Take collections apart into flat, valid polygons. `what` names them in an error."""
+    import numpy as np
+    import shapely
+
+    kinds = shapely.GeometryType
+    parts = np.array(shapes, dtype=object)
+    collections = [kinds.MULTIPOLYGON, kinds.GEOMETRYCOLLECTION]
+    while np.isin(shapely.get_type_id(parts), collections).any():
+        parts = shapely.get_parts(parts)
+    parts = parts[~shapely.is_empty(parts)]
+    if len(others := parts[shapely.get_type_id(parts) != kinds.POLYGON]):
+        raise InputError(
+            f"{what} has a {others[0].geom_type}, {others[0].wkt[:60]}, but only polygons enclose "
+            "an area; remove it, or draw it as a POLYGON"
+        )
+    points = shapely.get_coordinates(parts)
+    if len(wild := np.flatnonzero(~(np.abs(points) <= MAX_COORDINATE).all(axis=1))):
+        after = f" after {_point(points[wild[0] - 1])}" if wild[0] else ""
+        raise InputError(
+            f"{what} has the vertex {_point(points[wild[0]])}{after}, but coordinates must be "
+            f"finite and within ±{MAX_COORDINATE:g}; correct it"
+        )
+    # Exact geometry multiplies coordinates, and the product of two such specks would vanish.
+    parts = shapely.set_coordinates(shapely.force_2d(parts), np.where(abs(points) < 1e-60, 0, points))
+    if len(invalid := parts[~shapely.is_valid(parts)]):
+        fault, _, where = str(shapely.is_valid_reason(invalid[0])).rstrip("]").partition("[")
+        raise InputError(
+            f"{what} is not a valid polygon at ({where.replace(' ', ', ')}): {fault.lower()}. "
+            "An outline must enclose an area without crossing itself, and holes must lie inside "
+            "it and apart; redraw it there"
+        )
+    return np.asarray(shapely.remove_repeated_points(parts), dtype=object)
+
+
+def _point(xy: object) -> str:
+    return "({:.15g}, {:.15g})".format(*xy)  # type: ignore[misc]
+
+
+def _is_text(value: str) -> bool:
+    return not value.strip() or _WKT.search(value) is not None
+
+
+def _geometries(text: str) -> Iterator[tuple[int, str]]:
+    """Each outermost geometry, with single spaces, and the line where it starts."""
+    depth = begin = 0
+    line = 1
+    ends = []
+    for bracket in _BRACKET.finditer(text):
+        depth += {"(": 1, ")": -1}.get(bracket[0], 0)
+        if depth > MAX_NESTING:
+            raise InputError(
+                f"the plan nests brackets more than {MAX_NESTING} deep, the limit; "
+                "put its polygons side by side in one collection"
+            )
+        if depth <= 0:
+            ends.append(bracket.end())
+            depth = 0
+    for end in [*ends, len(text)]:
+        if piece := text[begin:end].lstrip(_BETWEEN):
+            yield line + text.count("\n", begin, end - len(piece)), " ".join(piece.split())
+        line += text.count("\n", begin, end)
+        begin = end
+
+
+def _read_file(path: Path) -> str:
+    if not os.path.isfile(path):
+        fault = "does not exist"
+        if os.path.exists(path):
+            fault = "is a directory" if os.path.isdir(path) else "is not a regular file"
+        raise InputError(
+            f"the plan {str(path)[:300]!r} {fault}; give the name of a WKT file, or WKT text"
+        )
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(MAX_CHARACTERS + 1)
+        read_plan(text)
+    except OSError as error:
+        raise InputError(f"cannot read the plan {str(path)!r}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise InputError(
+            f"the plan {str(path)!r} is not UTF-8 text; export it as WKT, and save it as UTF-8"
+        ) from None
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    return text
