@@ -1,0 +1,13 @@
+from libc.stdint cimport int64_t
+
+from swarmcore.kernel.clock cimport Clock
+from swarmcore.kernel.event_heap cimport Event, EventHeap
+
+
+cdef class EventQueue:
+    cdef readonly Clock clock    # the same object for the queue's whole life
+    cdef readonly int64_t fired  # callbacks begun so far
+    cdef public bint attention   # makes run() return before the next event; run() never clears it
+    cdef EventHeap heap          # what is pending
+    cdef int64_t scheduled       # the number that the next event gets
+    cdef bint busy               # run() or restore() is under way

@@ -1,0 +1,299 @@
+# cython: binding=False, embedsignature=True, embedsignature.format=clinic
+"""The event queue: calls in order of time, then priority, then scheduling."""
+
+cimport cython
+from cpython.object cimport PyCallable_Check, PyObject, PyObject_CallObject
+from libc.stdint cimport INT64_MAX, INT64_MIN
+
+from swarmcore.kernel.arguments cimport fields, whole
+from swarmcore.kernel.clock cimport LAST_TICK, Rhythm
+
+from swarmcore.kernel import event_heap
+from swarmcore.kernel.errors import InputError, StateError
+
+cdef extern from "Python.h":
+    bint PyFunction_Check(PyObject* callback)
+    bint PyMethod_Check(object callback)
+    PyObject* PyMethod_GET_FUNCTION(object method)
+
+globals()["Event"] = event_heap.Event  # a cimport alone does not offer it to Python
+
+# On entering a Python function, the interpreter runs signal handlers and hands the GIL to a
+# thread that has asked for it. Releasing the GIL ourselves would not do: we would take it back
+# before the other thread woke. Cython compiles a plain lambda to C, hence the eval.
+cdef object visit_interpreter = eval("lambda: None", {})
+
+cdef int64_t MAX_COUNT = 1LL << 62  # of events in a state; counting on from it cannot overflow
+
+
+cdef inline bint is_interpreted(object fn) noexcept:
+    return PyFunction_Check(PyMethod_GET_FUNCTION(fn) if PyMethod_Check(fn) else <PyObject*>fn)
+
+
+cdef inline int check_callable(object fn) except -1:
+    if not PyCallable_Check(fn):
+        raise TypeError(
+            f"an event needs something to call, not a {type(fn).__name__}; "
+            "pass the function itself and then its arguments, as in schedule(1, fn, x)"
+        )
+    return 0
+
+
+cdef inline Event new_event(object fn, tuple args, object priority):
+    check_callable(fn)
+    cdef Event event = Event.__new__(Event)
+    event.fn = fn
+    event.args = args
+    event.priority = whole(priority, "priority", INT64_MIN, INT64_MAX)
+    return event
+
+
+cdef inline Event add(EventQueue queue, Event event, int64_t due):
+    """Number the event, and let it wait for tick `due`; -1 is never."""
+    event.due = due
+    event.number = queue.scheduled
+    queue.scheduled += 1
+    if due < 0:
+        event.retire()
+    else:
+        queue.heap.push(event)
+    return event
+
+
+cdef inline int fire(EventQueue queue, Event event) except -1:
+    """Fire the first event. The queue is in order before the callback gets to see it."""
+    fn, args = event.fn, event.args
+    cdef int64_t again = -1 if event.rhythm is None else event.rhythm.tick_of(1)
+    queue.clock.tick = event.due
+    queue.fired += 1
+    if again < 0:
+        queue.heap.pop_first()
+        event.retire()
+    else:
+        event.rhythm.beat += 1
+        queue.heap.postpone_first(again)
+    PyObject_CallObject(fn, args)
+    # Now and then in any case, because calling a generator function does not enter it.
+    if not is_interpreted(fn) or queue.fired & 63 == 0:
+        visit_interpreter()
+    return 0
+
+
+cdef int check_idle(EventQueue queue, str method) except -1:
+    if queue.busy:
+        raise StateError(
+            f"{method}() was called while the queue is running or being restored; "
+            "call it once that has returned"
+        )
+    return 0
+
+
+cdef int64_t coming_tick(EventQueue queue, object tick, int64_t last) except -1:
+    cdef int64_t result = whole(tick, "tick", 0, last)
+    if result < queue.clock.tick:
+        raise InputError(f"tick {result} is in the past; use {queue.clock.tick} or later")
+    return result
+
+
+cdef list load_events(EventHeap heap, object rows, int64_t tick, int64_t scheduled):
+    """Push the events of a state, as yet without callbacks. Returns (event, description) pairs."""
+    cdef Event event
+    cdef list loaded = []
+    cdef set numbers = set()
+    for row in rows:
+        due, priority, number, rhythm, call = fields(
+            row, "an event", ("tick", "priority", "number", "rhythm", "call")
+        )
+        event = Event.__new__(Event)
+        event.args = ()
+        event.due = whole(due, "an event's tick", tick, LAST_TICK)
+        event.priority = whole(priority, "an event's priority", INT64_MIN, INT64_MAX)
+        event.number = whole(number, "an event's number", 0, scheduled - 1)
+        if event.number in numbers:
+            raise InputError(f"two events have the number {event.number}")
+        numbers.add(event.number)
+        if rhythm is not None:
+            rhythm = fields(rhythm, "a rhythm", ("period", "start", "origin", "end", "beat"))
+            event.rhythm = Rhythm(heap.clock, *rhythm)
+            if event.rhythm.tick_of(0) != event.due:
+                raise InputError(f"event {event.number} is not due on a beat of its period")
+        heap.push(event)
+        loaded.append((event, call))
+    return loaded
+
+
+cdef list install(EventQueue queue, EventHeap heap, object state):
+    """Check a state and make it the queue's, in `heap`. Returns what load_events does."""
+    resolution, tick, scheduled, fired, rows = fields(
+        state, "an event queue", ("resolution", "tick", "scheduled", "fired", "events")
+    )
+    if resolution != queue.clock.resolution:
+        raise InputError(
+            f"the state has resolution {resolution!r} and this queue has "
+            f"{queue.clock.resolution}; restore it into a queue with the same resolution"
+        )
+    try:
+        queue.clock.tick = whole(tick, "tick", 0, LAST_TICK)
+        queue.scheduled = whole(scheduled, "scheduled", 0, MAX_COUNT)
+        queue.fired = whole(fired, "fired", 0, MAX_COUNT)
+        queue.heap = heap
+        return load_events(heap, rows, queue.clock.tick, queue.scheduled)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InputError(
+            f"the state of an event queue is damaged ({error}); pass what state() returned"
+        ) from error
+
+
+@cython.no_gc_clear  # every cycle passes through an Event, and is broken there
+cdef class EventQueue:
+    """A clock, and the calls that wait on it."""
+
+    def __cinit__(self, double resolution=1e-9):
+        self.clock = Clock(resolution)
+        self.heap = EventHeap(self.clock)
+
+    def __len__(self):
+        return self.heap.live
+
+    @property
+    def now(self):
+        return self.clock.time_of(self.clock.tick)
+
+    @property
+    def next_tick(self):
+        """The tick of the next event, or None."""
+        cdef Event event = self.heap.first()
+        return None if event is None else event.due
+
+    def schedule(self, double delay, fn, *args, priority=0):
+        """Call fn(*args) after `delay`. Among events of one time, a lower priority goes first."""
+        cdef Event event = new_event(fn, args, priority)
+        return add(self, event, self.clock.tick_after(delay))
+
+    def schedule_at(self, double time, fn, *args, priority=0):
+        """Call fn(*args) at `time`."""
+        cdef Event event = new_event(fn, args, priority)
+        return add(self, event, self.clock.tick_at(time))
+
+    def schedule_tick(self, tick, fn, *args, priority=0):
+        """Call fn(*args) at `tick`."""
+        cdef Event event = new_event(fn, args, priority)
+        return add(self, event, coming_tick(self, tick, LAST_TICK))
+
+    def every(self, double period, fn, *args, start=None, end=None, priority=0):
+        """Call fn(*args) at time `start` and then every `period`, up to and including `end`.
+
+        By default it starts one period from now, and ends with the range of the clock. All its
+        firings keep the place in the order of scheduling that it gets now.
+        """
+        cdef Event event = new_event(fn, args, priority)
+        last = LAST_TICK if end is None else self.clock.tick_until(end)
+        if start is None:
+            event.rhythm = Rhythm(self.clock, period, None, self.clock.tick, last, 1)
+            self.clock.tick_after(period)  # refuses a first firing beyond the range
+        else:
+            event.rhythm = Rhythm(self.clock, period, start, self.clock.tick_at(start), last, 0)
+        return add(self, event, event.rhythm.tick_of(0))
+
+    def find(self, number):
+        """The pending event with this number, or else an inactive one."""
+        cdef int64_t wanted = whole(number, "number", 0, INT64_MAX)
+        cdef EventHeap heap = self.heap
+        cdef Event event = heap.find(wanted)
+        if event is None:
+            event = Event.__new__(Event)
+            event.number = wanted
+        return event
+
+    def run(self, until_tick=None):
+        """Fire the events up to and including a tick, leaving the clock at the last of them.
+
+        Returns True when none is left that is due, and False if `attention` cut that short.
+        """
+        cdef int64_t last = INT64_MAX
+        if until_tick is not None:
+            last = coming_tick(self, until_tick, INT64_MAX)
+        cdef Event event
+        check_idle(self, "run")
+        self.busy = True
+        try:
+            while True:
+                event = self.heap.first()
+                if event is None or event.due > last:
+                    return True
+                if self.attention:
+                    return False
+                fire(self, event)
+        finally:
+            self.busy = False
+
+    def advance(self, tick):
+        """Move the clock on to `tick`, which may not be after the next event."""
+        cdef int64_t target = coming_tick(self, tick, LAST_TICK)
+        cdef Event event = self.heap.first()
+        if event is not None and event.due < target:
+            raise InputError(
+                f"tick {target} is after the event that is pending at tick {event.due}; "
+                f"call run({target}) first"
+            )
+        self.clock.tick = target
+
+    def clear(self):
+        """Cancel every event, and start the time and the counts again from 0."""
+        check_idle(self, "clear")
+        self.clock.tick = self.scheduled = self.fired = 0
+        cdef EventHeap heap = self.heap
+        heap.release()
+
+    def state(self, describe):
+        """The queue in plain values. describe(fn, args) must give one for each callback."""
+        cdef EventHeap heap = self.heap
+        cdef Event event
+        # Everything is read before `describe` is called, in case that changes the queue.
+        rows = sorted([
+            (
+                event.due,
+                event.priority,
+                event.number,
+                None if event.rhythm is None else event.rhythm.state(),
+                (event.fn, event.args),
+            )
+            for event in heap.events()
+        ])
+        state = {
+            "resolution": self.clock.resolution,
+            "tick": self.clock.tick,
+            "scheduled": self.scheduled,
+            "fired": self.fired,
+        }
+        state["events"] = [
+            dict(tick=due, priority=priority, number=number, rhythm=rhythm, call=describe(*call))
+            for due, priority, number, rhythm, call in rows
+        ]
+        return state
+
+    def restore(self, state, resolve):
+        """Go back to a state(). resolve(description) must give (fn, args) for each event.
+
+        By then all the events exist, so `resolve` can use find(). Handles from before become
+        inactive. If anything fails, the queue stays as it was.
+        """
+        cdef EventHeap heap = EventHeap(self.clock)
+        cdef Event event
+        check_idle(self, "restore")
+        before = self.heap, self.clock.tick, self.scheduled, self.fired
+        self.busy = True
+        try:
+            for event, description in install(self, heap, state):
+                fn, args = resolve(description)
+                check_callable(fn)
+                args = tuple(args)
+                if event.heap != NULL:
+                    event.fn, event.args = fn, args
+            heap = before[0]
+        except BaseException:
+            self.heap, self.clock.tick, self.scheduled, self.fired = before
+            raise
+        finally:
+            self.busy = False
+            heap.release()  # whichever of the two is not in use
