@@ -1,9 +1,10 @@
-from typing import Self, final
+from typing import Never, Self, final
 
 from swarmcore.kernel.clock import Clock
 
 @final
 class Event:
+    def __init__(self, *args: Never, **kwargs: Never) -> None: ...  # always raises
     @property
     def number(self) -> int: ...
     @property
