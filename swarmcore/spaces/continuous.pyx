@@ -25,7 +25,8 @@ from reprlib import repr as brief
 
 from swarmcore.kernel.errors import InputError, StateError
 from swarmcore.spaces.obstacles import outlines, read_obstacles, solids
-from swarmcore.spaces.plan import MAX_COORDINATE, read_plan, walkable_area
+from swarmcore.spaces.plan import MAX_COORDINATE as _LIMIT
+from swarmcore.spaces.plan import read_plan, walkable_area
 
 cdef double SKIN = 2.0 ** -40  # of the largest coordinate
 
@@ -365,11 +366,11 @@ cdef int build(ContinuousSpace space, size, wrap, origin, obstacles, plan) excep
                 f"the size is {size}, but obstacles work only in 2-D; "
                 "give two sides, or no obstacles"
             )
-        if extent > MAX_COORDINATE or min(size) < max(16 * SKIN * extent, 1 / MAX_COORDINATE):
+        if extent > _LIMIT or min(size) < max(16 * SKIN * extent, 1 / _LIMIT):
             raise InputError(
                 f"the space has size {size} at {origin}, but walls need coordinates within "
-                f"±{MAX_COORDINATE:g} and sides above {16 * SKIN:.1g} of them and above "
-                f"{1 / MAX_COORDINATE:g}; change the unit, or move the origin nearer to zero"
+                f"±{_LIMIT:g} and sides above {16 * SKIN:.1g} of them and above "
+                f"{1 / _LIMIT:g}; change the unit, or move the origin nearer to zero"
             )
         polygons, circles = solids(obstacles, origin, size, box.wrap)
         walls = index_walls(&box, outlines(polygons, plan), circles, plan is not None,

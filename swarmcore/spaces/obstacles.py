@@ -49,14 +49,15 @@ class Circle:
 Obstacle: TypeAlias = "Circle | Polygon | MultiPolygon | Sequence[Sequence[float]] | NDArray[Any]"
 
 
-def _in_range(value: object) -> bool:
-    return isinstance(value, Real) and bool(abs(value) <= MAX_COORDINATE)
+def _in_range(value: float) -> bool:
+    is_number = isinstance(value, Real)
+    return is_number and abs(value) <= MAX_COORDINATE
 
 
 def read_obstacles(obstacles: Iterable[Obstacle]) -> tuple[Circle | Polygon | MultiPolygon, ...]:
     """List the obstacles, with each list of vertices as a polygon."""
     try:
-        items = iter(None if isinstance(obstacles, str) else obstacles)  # type: ignore[arg-type]
+        items = iter(None if isinstance(obstacles, str) else obstacles)
     except TypeError:
         raise InputError(
             f"obstacles is {brief(obstacles)}, but must be a list, even of one; "
@@ -83,7 +84,7 @@ def _polygon(item: Any, index: int) -> Polygon | MultiPolygon:
             f"obstacle {index} is {brief(item)}; give a Circle, a shapely polygon, or at least 3 "
             "vertices of 2 finite numbers, as in [(0, 0), (1, 0), (0, 1)]"
         )
-    return shapely.polygons(vertices)
+    return shapely.Polygon(vertices)
 
 
 def solids(
@@ -141,4 +142,4 @@ def outlines(polygons: NDArray[object_], plan: Polygon | MultiPolygon | None) ->
     rings = shapely.get_rings(np.concatenate(turned))
     points, ring = shapely.get_coordinates(rings, return_index=True)
     is_edge = (ring[:-1] == ring[1:]) & (points[:-1] != points[1:]).any(axis=1)
-    return np.hstack([points[:-1], points[1:]])[is_edge]
+    return np.ascontiguousarray(np.hstack([points[:-1], points[1:]])[is_edge])

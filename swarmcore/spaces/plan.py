@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from swarmcore.kernel.errors import InputError
 
 if TYPE_CHECKING:
-    from numpy import object_
+    from numpy import float64, object_
     from numpy.typing import NDArray
     from shapely import MultiPolygon, Polygon
     from shapely.geometry.base import BaseGeometry
@@ -113,7 +113,9 @@ def checked_polygons(shapes: list[BaseGeometry], what: str) -> NDArray[object_]:
             f"finite and within ±{MAX_COORDINATE:g}; correct it"
         )
     # Exact geometry multiplies coordinates, and the product of two such specks would vanish.
-    parts = shapely.set_coordinates(shapely.force_2d(parts), np.where(abs(points) < 1e-60, 0, points))
+    parts = shapely.set_coordinates(
+        shapely.force_2d(parts), np.where(abs(points) < 1e-60, 0, points)
+    )
     if len(invalid := parts[~shapely.is_valid(parts)]):
         fault, _, where = str(shapely.is_valid_reason(invalid[0])).rstrip("]").partition("[")
         raise InputError(
@@ -124,8 +126,8 @@ def checked_polygons(shapes: list[BaseGeometry], what: str) -> NDArray[object_]:
     return np.asarray(shapely.remove_repeated_points(parts), dtype=object)
 
 
-def _point(xy: object) -> str:
-    return "({:.15g}, {:.15g})".format(*xy)  # type: ignore[misc]
+def _point(xy: NDArray[float64]) -> str:
+    return f"({xy[0]:.15g}, {xy[1]:.15g})"
 
 
 def _is_text(value: str) -> bool:

@@ -72,6 +72,8 @@ cdef inline int side(Vec a, Vec b, Vec point) noexcept nogil:
     cdef double right = (b.y - a.y) * (point.x - a.x)
     if fabs(left - right) > 5e-16 * (fabs(left) + fabs(right)):  # more than rounding can explain
         return 1 if left > right else -1
+    if left == 0 and right == 0:  # common where walls follow the axes
+        return 0
     return exact_side(a, b, point)
 
 

@@ -97,20 +97,20 @@ cdef inline int cells_over(const Tree* tree, Vec a, Vec b, const Cell** found) n
     cdef int32_t[2] rows = [place(tree, a.y - tree.low.y), place(tree, b.y - tree.low.y)]
     cdef int32_t span = max(abs(<int>(columns[1] - columns[0])), abs(<int>(rows[1] - rows[0])))
     cdef int shift = FINEST - tree.deepest, count = 0, corner, k
-    cdef const Cell* cell
+    cdef int32_t column, row
+    cdef Vec middle
     while span >> shift:
         shift += 1
+    cdef double width = (1 << shift) / tree.scale
     for corner in range(4):
-        if corner & 1 and columns[0] >> shift == columns[1] >> shift:
-            continue
-        if corner & 2 and rows[0] >> shift == rows[1] >> shift:
-            continue
-        cell = cell_at(tree, columns[corner & 1], rows[corner >> 1], FINEST - shift)
+        column, row = columns[corner & 1], rows[corner >> 1]
+        middle.x = tree.low.x + ((column >> shift) + 0.5) * width
+        middle.y = tree.low.y + ((row >> shift) + 0.5) * width
         for k in range(count):
-            if found[k] == cell:
+            if within(found[k], middle, 0):
                 break
         else:
-            found[count] = cell
+            found[count] = cell_at(tree, column, row, FINEST - shift)
             count += 1
     return count
 

@@ -1,7 +1,9 @@
 from collections.abc import Sequence
 
+from typing_extensions import disjoint_base
+
+@disjoint_base
 class Walls:
-    def __init__(self) -> None: ...
     def __len__(self) -> int: ...
     @property
     def nbytes(self) -> int: ...

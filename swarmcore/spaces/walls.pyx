@@ -93,7 +93,9 @@ cdef inline void shorten(Trace* trace, Vec far) noexcept nogil:
 
 
 cdef inline Trace trace_path(const Tree* tree, Vec start, Vec end, double gap) noexcept nogil:
-    cdef Trace trace = Trace(start, end, gap, INFINITY, start, end, 1)
+    cdef Trace trace
+    trace.start, trace.end, trace.gap, trace.share, trace.work = start, end, gap, INFINITY, 1
+    trace.near, trace.far = start, end
     cdef const Cell* leaf = leaf_at(tree, start)
     if within(leaf, end, 0):
         trace_leaf(tree, leaf, &trace)
@@ -157,9 +159,11 @@ cdef void search_disc(const Tree* tree, const Cell* skip, Search* search) noexce
 
 cdef Search search_around(const Tree* tree, const Box* box, Vec point, double reach) noexcept nogil:
     cdef const Cell* leaf = leaf_at(tree, point)
-    # The leaf's parent has walls, or it would not have split; its diagonal is under six halves.
-    cdef Search search = Search(point, min(reach, 6 * leaf.half + 4 * tree.pad), NULL, point, 1)
+    cdef Search search
     cdef int i, j
+    search.point, search.wall, search.offset, search.work = point, NULL, vec(0, 0), 1
+    # The leaf's parent has walls, or it would not have split; its diagonal is under six halves.
+    search.distance = min(reach, 6 * leaf.half + 4 * tree.pad)
     search_leaf(tree, leaf, &search)
     if not within(leaf, point, search.distance):
         search_disc(tree, leaf, &search)
@@ -180,9 +184,6 @@ cdef inline double beyond(const Box* box, int axis, double at) noexcept nogil:
 
 cdef class Walls:
     """The index of a ContinuousSpace's walls. The space builds it and answers the questions."""
-
-    def __init__(self):
-        raise TypeError("walls come from a ContinuousSpace with obstacles or a plan")
 
     def __dealloc__(self):
         free_tree(&self.tree)

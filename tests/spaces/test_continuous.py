@@ -173,7 +173,7 @@ def test_a_space_is_initialised_exactly_once():
     with pytest.raises(StateError):
         blank.contains((0, 0))
     with pytest.raises(InputError):
-        Walls.__new__(Walls).work((0, 0), (0, 0))
+        Walls().work((0, 0), (0, 0))
     space = ContinuousSpace((10, 10), obstacles=[SQUARE])
     with pytest.raises(StateError):
         space.__init__((1, 1))
