@@ -231,9 +231,10 @@ cdef class CellList:
             raise MemoryError(f"a spatial index holds at most {MOST_POINTS} points")
         table.hashed = buckets > CELLS_PER_POINT * points.count + FREE_CELLS
         if table.hashed:
-            buckets = 64
-            while buckets < 2 * points.count:
-                buckets *= 2
+            table.hash_bits = 6
+            while 1 << table.hash_bits < 2 * points.count:
+                table.hash_bits += 1
+            buckets = 1 << table.hash_bits
         grow(&table.start, &self.start_room, buckets + 1, sizeof(uint32_t))
         table.stop = table.start + 1
         self.make_room(points.count)

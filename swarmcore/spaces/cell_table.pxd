@@ -10,7 +10,8 @@ ctypedef struct Table:
     Tiling tiling       # the cells
     bint hashed         # cells share buckets; otherwise a cell's key is its bucket
     bint packed         # buckets follow each other without gaps, from slot 0
-    Py_ssize_t buckets  # a power of two if hashed; 0 before a build, or after one that failed
+    int hash_bits       # if hashed, there are 2 ** hash_bits buckets
+    Py_ssize_t buckets  # how many; 0 before a build, or after one that failed
     Py_ssize_t count    # of points
     Py_ssize_t slots    # in use, gaps included
     uint32_t* start     # by bucket: its first slot
@@ -40,10 +41,11 @@ cdef inline int64_t key_in(const Table* table, Py_ssize_t slot) noexcept nogil:
 cdef inline Py_ssize_t bucket_of(const Table* table, int64_t key) noexcept nogil:
     if not table.hashed:
         return checked(key, table.buckets)
-    # Each 64 cells in a line get adjacent buckets, so neighbours along x share cache lines.
-    cdef uint64_t mixed = <uint64_t>(key >> 6) * 0x9E3779B97F4A7C15ULL
+    # Cut the keys into pieces as long as the table, and turn each piece by a random amount. Cells
+    # then keep their distances in memory, so queries in bucket order read it in a few streams.
+    cdef uint64_t mixed = <uint64_t>(key >> table.hash_bits) * 0x9E3779B97F4A7C15ULL
     mixed = (mixed ^ (mixed >> 32)) * 0x9E3779B97F4A7C15ULL
-    return ((mixed >> 32) + (key & 63)) & (table.buckets - 1)
+    return ((mixed >> 32) + key) & (table.buckets - 1)
 
 
 cdef inline bint walk_line(

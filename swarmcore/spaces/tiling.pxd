@@ -37,11 +37,11 @@ cdef inline void tile(Tiling* tiling, const Box* box, double reach) noexcept nog
     tiling.box = box[0]
     tiling.cells[2] = 1
     for axis in range(box.dims):
-        fit = box.size[axis] / fabs(reach)
-        tiling.cells[axis] = <int64_t>min(fit, most) if fit >= 1 else 1
-        tiling.scale[axis] = tiling.cells[axis] / box.size[axis]
         # The last term covers offsets whose squares underflow.
         tiling.slack[axis] = 2e-15 * (fabs(box.low[axis]) + box.size[axis]) + 2e-154
+        fit = box.size[axis] / max(reach, tiling.slack[axis])
+        tiling.cells[axis] = <int64_t>min(fit, most) if fit >= 1 else 1
+        tiling.scale[axis] = tiling.cells[axis] / box.size[axis]
 
 
 cdef inline int64_t cell_along(const Tiling* tiling, int axis, double at) noexcept nogil:

@@ -1,0 +1,1 @@
+"""The search for pairs. Everything here is for Cython: see pairs.pxd."""

@@ -1,0 +1,1 @@
+"""Searches of a cell list. Everything here is for Cython: see searches.pxd."""
