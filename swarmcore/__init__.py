@@ -1,1 +1,119 @@
 """Agent-based simulation with worlds as plugins and one result for one seed."""
+
+import importlib
+import os
+from typing import TYPE_CHECKING, Any
+
+try:
+    importlib.import_module("swarmcore.kernel.abi")
+except ModuleNotFoundError:
+    raise ImportError(
+        f"the swarmcore in {os.path.dirname(__file__)} has not been compiled. In a checkout, run "
+        "`make demo` or `pip install -e .`; to use an installed copy, start Python elsewhere"
+    ) from None
+
+from swarmcore.hookspecs import hookimpl
+from swarmcore.kernel.errors import IllegalActionError, InputError, StateError
+from swarmcore.kernel.events import Event
+from swarmcore.kernel.exact import exact_sum
+from swarmcore.kernel.random import Random
+from swarmcore.model.actions import Actions, BatchActions, ContinuousActions, ContinuousBatchActions
+from swarmcore.model.agent import Agent, BatchAgent
+from swarmcore.model.compiled import CompiledActions, CompiledAgent
+from swarmcore.model.continuous import CompiledContinuousActions
+from swarmcore.model.handle import action
+from swarmcore.model.mail import Message
+from swarmcore.model.neighbors import Neighbor, Neighbors
+from swarmcore.model.requests import Stock
+from swarmcore.model.state import State, visible
+from swarmcore.spaces.continuous import ContinuousSpace
+from swarmcore.spaces.obstacles import Circle
+from swarmcore.spaces.spatial_hash import SpatialHash
+
+if TYPE_CHECKING:
+    from pydantic import Field
+
+    from swarmcore.catalog import describe, list_plugins
+    from swarmcore.launch import Scenario, run
+    from swarmcore.model.member import Member
+    from swarmcore.model.params import Params, Plan
+    from swarmcore.model.population import Population
+    from swarmcore.model.world import World
+    from swarmcore.registry import Registry
+    from swarmcore.simulation import Simulation, Snapshot
+
+# These need pydantic, or more, and are imported on first use.
+_LATER = {
+    "pydantic": ["Field"],
+    "swarmcore.catalog": ["describe", "list_plugins"],
+    "swarmcore.launch": ["Scenario", "run"],
+    "swarmcore.model.member": ["Member"],
+    "swarmcore.model.params": ["Params", "Plan"],
+    "swarmcore.model.population": ["Population"],
+    "swarmcore.model.world": ["World"],
+    "swarmcore.registry": ["Registry"],
+    "swarmcore.simulation": ["Simulation", "Snapshot"],
+}
+
+__version__ = "0.1.0"
+__all__ = [
+    "Actions",
+    "Agent",
+    "BatchActions",
+    "BatchAgent",
+    "Circle",
+    "CompiledActions",
+    "CompiledAgent",
+    "CompiledContinuousActions",
+    "ContinuousActions",
+    "ContinuousBatchActions",
+    "ContinuousSpace",
+    "Event",
+    "Field",
+    "IllegalActionError",
+    "InputError",
+    "Member",
+    "Message",
+    "Neighbor",
+    "Neighbors",
+    "Params",
+    "Plan",
+    "Population",
+    "Random",
+    "Registry",
+    "Scenario",
+    "Simulation",
+    "Snapshot",
+    "SpatialHash",
+    "State",
+    "StateError",
+    "Stock",
+    "World",
+    "action",
+    "describe",
+    "exact_sum",
+    "get_include",
+    "hookimpl",
+    "list_plugins",
+    "run",
+    "visible",
+]
+
+
+def get_include() -> str:
+    """The folder to put on Cython's include path, to cimport swarmcore."""
+    return os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+
+
+def __dir__() -> list[str]:
+    return list(__all__)
+
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        for module, names in _LATER.items():
+            if name in names:
+                globals()[name] = getattr(importlib.import_module(module), name)
+                return globals()[name]
+        raise AttributeError(f"module 'swarmcore' has no attribute {name!r}")

@@ -1,0 +1,15 @@
+"""The `swarmcore` command: a thin layer over the library, and the only part that prints."""
+
+import click
+
+from swarmcore import __version__
+from swarmcore.cli.catalog import describe, list_
+from swarmcore.cli.run import run
+
+
+@click.group(
+    commands=[list_, describe, run], context_settings={"help_option_names": ["-h", "--help"]}
+)
+@click.version_option(__version__, prog_name="swarmcore")
+def main() -> None:
+    """Run agent-based simulations. Try: swarmcore run flock"""

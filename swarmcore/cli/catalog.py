@@ -1,0 +1,70 @@
+"""`swarmcore list` and `swarmcore describe`."""
+
+from typing import Any
+
+import click
+
+import swarmcore as sc
+from swarmcore.cli.options import json_option
+from swarmcore.cli.output import print_json, print_table, printable, reporting, stdout_kept_clear
+
+
+@click.command("list")
+@json_option
+def list_(as_json: bool) -> None:
+    """Show the installed worlds and agents."""
+    with reporting(), stdout_kept_clear(True):
+        found = sc.list_plugins()
+    if as_json:
+        print_json(found)
+    else:
+        print_table(
+            ["World", "Package", ""],
+            [(w["name"], w["package"], w["summary"]) for w in found["worlds"]],
+        )
+        _print_agents(found["agents"])
+    for problem in found["problems"]:
+        click.echo(f"Warning: {printable(problem)}", err=True)
+
+
+@click.command()
+@click.argument("world")
+@json_option
+def describe(world: str, as_json: bool) -> None:
+    """Show a world's parameters and the agents that can join it."""
+    with reporting(), stdout_kept_clear(True):
+        found = sc.describe(world)
+    if as_json:
+        print_json(found)
+        return
+    click.echo(printable(f"{found['name']} ({found['package']})\n{found['description']}\n"))
+    cast = ", ".join(f"{name}={count}" for name, count in found["default_agents"].items())
+    click.echo(printable(f"Default agents: {cast or 'none'}"))
+    if found["default_until"] is not None:
+        click.echo(f"Default end: time {found['default_until']}")
+    elif found["default_steps"] is not None:
+        click.echo(f"Default end: {found['default_steps']} steps")
+    if found["parameters"]:
+        click.echo()
+        print_table(
+            ["Parameter", "Default", "Type", ""],
+            [
+                (
+                    p["name"],
+                    "required" if p["required"] else f"{p['default']!s:.40}",
+                    p["type"],
+                    p["description"],
+                )
+                for p in found["parameters"]
+            ],
+        )
+    if found["agents"]:
+        _print_agents(found["agents"])
+
+
+def _print_agents(agents: list[dict[str, Any]]) -> None:
+    click.echo()
+    keys = ("name", "form", "actions", "package", "summary")
+    print_table(
+        ["Agent", "Form", "Written for", "Package", ""], [[a[k] for k in keys] for a in agents]
+    )

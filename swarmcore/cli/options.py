@@ -1,0 +1,92 @@
+"""The options that several commands share."""
+
+import functools
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from swarmcore.cli.output import reporting, stdout_kept_clear
+from swarmcore.kernel.errors import InputError
+
+if TYPE_CHECKING:
+    from swarmcore.launch import Scenario
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+threads_option = click.option("--threads", type=int, help="Threads to use; all cores by default.")
+steps_option = click.option("--steps", type=int, help="How many steps to run.")
+until_option = click.option("--until", type=float, help="The time to run up to, inclusive.")
+
+_MODEL_OPTIONS = [
+    click.argument("world"),
+    click.option("--set", "settings", multiple=True, metavar="KEY=VALUE", help="Set a parameter."),
+    click.option(
+        "--agents", multiple=True, metavar="NAME=COUNT", help="Replace the default agents."
+    ),
+    click.option("--seed", type=int, help="Drawn and shown if not given."),
+    steps_option,
+    until_option,
+]
+
+
+def takes_scenario(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command WORLD and the options of the model, and pass it the Scenario they make."""
+
+    @functools.wraps(command)
+    def with_scenario(
+        world: str,
+        settings: tuple[str, ...],
+        agents: tuple[str, ...],
+        seed: int | None,
+        steps: int | None,
+        until: float | None,
+        **others: Any,
+    ) -> None:
+        from swarmcore.launch import Scenario
+
+        with reporting(), stdout_kept_clear(True):
+            scenario = Scenario.of(world)
+            scenario = scenario.but(
+                seed=seed,
+                steps=steps,
+                until=until,
+                params=read_settings(scenario, settings),
+                agents=read_agents(agents) if agents else None,
+            )
+        command(scenario, **others)
+
+    decorated: Callable[..., None] = with_scenario
+    for option in reversed(_MODEL_OPTIONS):
+        decorated = option(decorated)
+    return decorated
+
+
+def split(option: str, pair: str, form: str) -> tuple[str, str]:
+    key, equals, value = pair.partition("=")
+    if not equals or not key.strip():
+        raise InputError(f"{option} {pair!r} has no '=' after a name; write {option} {form}")
+    return key.strip(), value.strip()
+
+
+def read_settings(scenario: "Scenario", pairs: tuple[str, ...]) -> dict[str, Any]:
+    from swarmcore.model.params import value_from_text
+
+    model = scenario.resolve()[1].Params
+    texts = dict(split("--set", pair, "KEY=VALUE") for pair in pairs)
+    return {key: value_from_text(model, key, text) for key, text in texts.items()}
+
+
+def read_agents(pairs: tuple[str, ...]) -> dict[str, int]:
+    counts: dict[str, int] = {}
+    for name, text in (split("--agents", pair, "NAME=COUNT") for pair in pairs):
+        counts[name] = counts.get(name, 0) + read_count(name, text)
+    return counts
+
+
+def read_count(name: str, text: str) -> int:
+    try:
+        if float(text).is_integer() and float(text) >= 0:
+            return int(float(text))
+    except ValueError:
+        pass
+    raise InputError(f"the count of {name!r} is {text!r}; give a whole number from 0 up")

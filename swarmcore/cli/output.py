@@ -1,0 +1,95 @@
+"""Printing results and errors."""
+
+import contextlib
+import json
+import math
+import os
+import sys
+import traceback
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NoReturn
+
+import click
+
+import swarmcore
+from swarmcore.kernel.errors import InputError
+
+BAD_INPUT, MODEL_FAILED = 2, 1
+
+
+def printable(text: object) -> str:
+    """Control characters in a model's or a file's text must not reach the terminal as commands."""
+    return "".join(c if c.isprintable() or c in "\n\t" else repr(c)[1:-1] for c in str(text))
+
+
+def fail(message: object, status: int) -> NoReturn:
+    click.echo(f"Error: {printable(message)}", err=True)
+    sys.exit(status)
+
+
+def fail_in_model(error: BaseException) -> NoReturn:
+    """Show the traceback without the engine's own frames, unless those are all that it has."""
+    report = traceback.TracebackException.from_exception(error)
+    ours = (os.path.dirname(swarmcore.__file__) + os.sep, "swarmcore/", contextlib.__file__)
+    theirs = [frame for frame in report.stack if not frame.filename.startswith(ours)]
+    report.stack = traceback.StackSummary.from_list(theirs or report.stack)
+    click.echo(printable("".join(report.format())), err=True, nl=False)
+    sys.exit(MODEL_FAILED)
+
+
+@contextlib.contextmanager
+def reporting() -> Iterator[None]:
+    """End with one message and status 2 for bad input, or a traceback and status 1 otherwise."""
+    try:
+        yield
+    except InputError as error:
+        fail(error, BAD_INPUT)
+    except MemoryError:
+        fail("memory ran out; ask for fewer agents, or a smaller world", BAD_INPUT)
+    except (click.ClickException, BrokenPipeError):
+        raise
+    except Exception as error:
+        fail_in_model(error)
+
+
+@contextlib.contextmanager
+def stdout_kept_clear(wanted: bool) -> Iterator[None]:
+    """Send what models and plugins print to standard error, so that JSON stands alone."""
+    with contextlib.redirect_stdout(sys.stderr) if wanted else contextlib.nullcontext():
+        yield
+
+
+def print_json(value: Any) -> None:
+    click.echo(json.dumps(_finite(value), default=str))
+
+
+def _finite(value: Any) -> Any:
+    """JSON has no NaN or infinity."""
+    if isinstance(value, dict):
+        return {str(key): _finite(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_finite(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def print_table(header: Sequence[str] | None, rows: Iterable[Sequence[object]]) -> None:
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=None, show_header=header is not None, header_style="bold", pad_edge=False)
+    rows = list(rows)
+    for title in header or [""] * len(rows[0]):
+        table.add_column(title, overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(printable(cell)) for cell in row))
+    console = Console(width=None if sys.stdout.isatty() else 200, highlight=False)
+    with console.capture() as captured:
+        console.print(table)
+    click.echo("\n".join(line.rstrip() for line in captured.get().splitlines()))
+
+
+def number(value: object) -> str:
+    if isinstance(value, int) and not isinstance(value, bool):
+        return f"{value:,}"
+    return f"{value:.6g}" if isinstance(value, float) else str(value)

@@ -1,0 +1,123 @@
+"""`swarmcore run`."""
+
+import contextlib
+import signal
+import sys
+import time
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from swarmcore.cli.options import json_option, takes_scenario, threads_option
+from swarmcore.cli.output import (
+    fail_in_model,
+    number,
+    print_json,
+    print_table,
+    printable,
+    reporting,
+    stdout_kept_clear,
+)
+
+if TYPE_CHECKING:
+    from swarmcore.launch import Scenario
+    from swarmcore.simulation import Simulation
+
+
+@click.command()
+@takes_scenario
+@threads_option
+@json_option
+def run(scenario: "Scenario", threads: int | None, as_json: bool) -> None:
+    """Run WORLD: a name, a scenario.toml, or file.py:Class."""
+    from swarmcore.launch import summary
+
+    with reporting(), stdout_kept_clear(as_json), scenario.simulation(threads) as sim:
+        sim.listen(lambda text: print(printable(text)))
+        started = time.perf_counter()
+        stopped_by = drive(sim, scenario.steps, scenario.until)
+        result = summary(sim, time.perf_counter() - started)
+    if as_json:
+        print_json(result)
+    else:
+        print_summary(result)
+    if stopped_by is not None:
+        click.echo(f"Stopped by {stopped_by.name} at time {number(sim.now)}.", err=True)
+        sys.exit(128 + stopped_by)
+
+
+def drive(sim: "Simulation", steps: int | None, until: float | None) -> signal.Signals | None:
+    """Run, with a progress bar. Returns the signal that stopped the run, if one did."""
+    stopped_by = None
+
+    def on_terminate(number: int, frame: object) -> None:
+        nonlocal stopped_by
+        stopped_by = signal.SIGTERM
+        sim.stop()
+
+    end = sim.end_time(steps, until)
+    before = signal.signal(signal.SIGTERM, on_terminate)
+    try:
+        with progress_bar(sim, end):
+            sim.run(steps, until)
+    except KeyboardInterrupt:
+        if sim.failure is not None:
+            click.echo(f"Aborted in the middle of an event, at time {number(sim.now)}.", err=True)
+            sys.exit(128 + signal.SIGINT)
+        stopped_by = signal.SIGINT
+    except BrokenPipeError:
+        raise
+    except Exception as error:
+        if sim.failure is None:
+            raise
+        click.echo(f"{sim.name} failed at time {number(sim.now)}, with seed {sim.seed}:", err=True)
+        fail_in_model(error)
+    finally:
+        signal.signal(signal.SIGTERM, before)
+    return stopped_by
+
+
+@contextlib.contextmanager
+def progress_bar(sim: "Simulation", end: float | None) -> Iterator[None]:
+    if not sys.stderr.isatty():
+        yield
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    start = sim.now
+
+    class ClockProgress(Progress):
+        """Reads the clock whenever it is drawn, so that the run does nothing for it."""
+
+        def get_renderables(self) -> Any:
+            for task in self.task_ids:
+                self.update(task, completed=sim.now - start)
+            return super().get_renderables()
+
+    with ClockProgress(
+        console=Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty()
+    ) as bar:
+        bar.add_task("Running", total=None if end is None else end - start)
+        yield
+
+
+def print_summary(result: dict[str, Any]) -> None:
+    seconds, turns = result["run_seconds"], result["agent_steps"]
+    rate = f", {round(turns / seconds):,} agent-steps a second" if turns and seconds else ""
+    steps = f" ({number(result['steps'])} steps)" if result["steps"] else ""
+    print_table(
+        None,
+        [
+            ("world", result["world"]),
+            ("seed", result["seed"]),
+            ("time", number(result["time"]) + steps),
+            ("agents", number(result["agents"])),
+            ("took", f"{result['setup_seconds']:.3f} s to set up, {seconds:.3f} s to run{rate}"),
+            ("digest", result["digest"]),
+        ],
+    )
+    if result["metrics"]:
+        click.echo()
+        print_table(["Metric", ""], [(k, number(v)) for k, v in result["metrics"].items()])

@@ -1,0 +1,173 @@
+"""From what the command line takes, a name, a scenario file or `file.py:Class`, to a run."""
+
+import dataclasses
+import importlib.util
+import os
+import sys
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from types import ModuleType
+from typing import Any, Self
+
+from swarmcore.kernel.errors import InputError, unknown
+from swarmcore.model.agent import AGENT_BASES
+from swarmcore.model.cast import Cast
+from swarmcore.model.params import read_params, with_values
+from swarmcore.model.world import World
+from swarmcore.registry import Registry
+from swarmcore.simulation import Simulation
+from swarmcore.storage.scenario import read_scenario
+
+WorldSpec = str | os.PathLike[str] | type[World]
+
+
+@dataclass(frozen=True)
+class Scenario:
+    """A world and all that is needed to run it. `world` is a name, `file.py:Class` or a class."""
+
+    world: str | type[World]
+    seed: int | None = None
+    steps: int | None = None
+    until: float | None = None
+    params: Mapping[str, Any] = field(default_factory=dict)
+    agents: Cast | None = None
+
+    @classmethod
+    def of(cls, world: "WorldSpec | Self") -> Self:
+        """The scenario in a TOML file, or else that of a world's defaults."""
+        if isinstance(world, cls):
+            return world
+        if isinstance(world, os.PathLike) or str(world).lower().endswith(".toml"):
+            path = Path(str(world))
+            found = read_scenario(path)
+            if ":" in found["world"]:
+                raise InputError(
+                    f"{path}: world is {found['world']!r}, but a scenario never runs code from a "
+                    "file; give the name of an installed world"
+                )
+            return cls(**found)
+        return cls(world)  # type: ignore[arg-type]
+
+    def but(
+        self,
+        *,
+        seed: int | None = None,
+        steps: int | None = None,
+        until: float | None = None,
+        params: Mapping[str, Any] | None = None,
+        agents: Cast | None = None,
+    ) -> Self:
+        """A copy with what is given in place of its own. A key such as "a.b" reaches into `a`."""
+        keeps_end = steps is None and until is None
+        return dataclasses.replace(
+            self,
+            seed=self.seed if seed is None else seed,
+            steps=self.steps if keeps_end else steps,
+            until=self.until if keeps_end else until,
+            params=with_values(self.params, params or {}),
+            agents=self.agents if agents is None else agents,
+        )
+
+    def resolve(self) -> tuple[Registry, type[World]]:
+        """Load the plugins, and the file if the world is in one."""
+        registry = Registry.installed()
+        if not isinstance(self.world, str):
+            return registry, self.world
+        if ":" not in self.world and not self.world.endswith(".py"):
+            return registry, registry.world(self.world)
+        return registry, _world_in_file(self.world, registry)
+
+    def simulation(self, threads: int | None = None) -> Simulation:
+        registry, cls = self.resolve()
+        named = isinstance(self.world, str) and ":" not in self.world and ".py" not in self.world
+        return Simulation(
+            self.world if named else cls,
+            seed=self.seed,
+            params=read_params(cls.Params, self.params),
+            agents=self.agents,
+            threads=threads,
+            registry=registry,
+        )
+
+
+def run(
+    world: WorldSpec | Scenario,
+    *,
+    seed: int | None = None,
+    steps: int | None = None,
+    until: float | None = None,
+    params: Mapping[str, Any] | None = None,
+    agents: Cast | None = None,
+    threads: int | None = None,
+    listener: Callable[[str], object] | None = None,
+) -> dict[str, Any]:
+    """Do what `swarmcore run` does, and return what its `--json` prints."""
+    scenario = Scenario.of(world).but(
+        seed=seed, steps=steps, until=until, params=params, agents=agents
+    )
+    with scenario.simulation(threads) as sim:
+        if listener is not None:
+            sim.listen(listener)
+        started = time.perf_counter()
+        sim.run(scenario.steps, scenario.until)
+        return summary(sim, time.perf_counter() - started)
+
+
+def summary(sim: Simulation, run_seconds: float) -> dict[str, Any]:
+    return {
+        "world": sim.name,
+        "seed": sim.seed,
+        "time": sim.now,
+        "steps": sim.steps,
+        "agents": sim.agent_count,
+        "agent_steps": sim.agent_steps,
+        "setup_seconds": sim.setup_seconds,
+        "run_seconds": run_seconds,
+        "digest": sim.digest(),
+        "metrics": sim.metrics(),
+    }
+
+
+def _world_in_file(spec: str, registry: Registry) -> type[World]:
+    """With no class named, the file must define one world."""
+    file, _, name = (spec, "", "") if spec.endswith(".py") else spec.rpartition(":")
+    path = Path(file).resolve()
+    if path.suffix != ".py" or not path.is_file():
+        raise InputError(f"there is no Python file {file!r}; give a world as file.py:Class")
+    module = _module_in(path)
+    classes = {key: value for key, value in vars(module).items() if isinstance(value, type)}
+    own = {key: cls for key, cls in classes.items() if cls.__module__ == module.__name__}
+    if hasattr(module, "swarmcore_register"):
+        registry.add_plugin(module, path.name)
+    for key, cls in own.items():
+        if issubclass(cls, AGENT_BASES) and registry.name_of(cls) not in registry.agent_names():
+            registry.add_agent(key, cls)
+    worlds = {key: cls for key, cls in (classes if name else own).items() if issubclass(cls, World)}
+    if not name and len(worlds) == 1:
+        (name,) = worlds
+    if name not in worlds:
+        raise InputError(f"{file}: {unknown('world class', name, worlds)}")
+    return worlds[name]
+
+
+def _module_in(path: Path) -> ModuleType:
+    """Import a file as Python would a script: under its own name, with its folder on the path."""
+    name = path.stem
+    while name in sys.modules:
+        if getattr(sys.modules[name], "__file__", None) == str(path):
+            return sys.modules[name]
+        name += "_"
+    spec = importlib.util.spec_from_file_location(name, path)
+    if spec is None or spec.loader is None:
+        raise InputError(f"{path} cannot be imported; give a Python source file")
+    if str(path.parent) not in sys.path:
+        sys.path.append(str(path.parent))
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    try:
+        spec.loader.exec_module(module)
+    except BaseException:
+        del sys.modules[name]
+        raise
+    return module

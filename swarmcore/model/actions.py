@@ -1,0 +1,67 @@
+"""The bases of a world's Actions: all that an agent can see or do."""
+
+import typing
+from typing import Any, Generic, NoReturn, TypeVar
+
+from swarmcore.kernel.errors import IllegalActionError
+from swarmcore.model.batch import BatchBasics
+from swarmcore.model.continuous_senses import ContinuousBatchSenses, ContinuousSenses
+from swarmcore.model.handle import Basics
+from swarmcore.model.state import Slotted, State
+
+S = TypeVar("S", bound=State)
+
+
+def type_argument(cls: type, base: type) -> type | None:
+    """The class in the brackets of `class C(Base[...])`, for the nearest base that has one."""
+    for ancestor in cls.__mro__:
+        for parent in vars(ancestor).get("__orig_bases__", ()):
+            for argument in typing.get_args(parent):
+                argument = typing.get_origin(argument) or argument
+                if isinstance(argument, type) and issubclass(argument, base):
+                    return argument
+    return None
+
+
+class Sealed(metaclass=Slotted):
+    """Refuses writes, and overrides of what the core supplies."""
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        for base in cls.__mro__[1:]:
+            if issubclass(base, Basics | BatchBasics) and not isinstance(base, Slotted):
+                for name in vars(base):
+                    if name[0] != "_" and getattr(cls, name) is not getattr(base, name):
+                        raise TypeError(
+                            f"{cls.__name__} overrides {name!r}, which is final; set the "
+                            "population's limits, or offer an action of another name"
+                        )
+
+    def __setattr__(self, name: str, value: object) -> NoReturn:
+        raise Unwritable(f"actions are sealed, so {name!r} cannot be set; use the agent's memory")
+
+    def __delattr__(self, name: str) -> NoReturn:
+        raise Unwritable(f"actions are sealed, so {name!r} cannot be deleted")
+
+
+class Unwritable(IllegalActionError, AttributeError):
+    """An agent tried to change its actions."""
+
+
+class Actions(Sealed, Basics, Generic[S]):
+    """The least that a Python agent gets: id, now, phase, random, outcome and sleep().
+
+    Subclass it with the population's State, `Actions[Robot]`, and add methods under `@action`.
+    """
+
+
+class ContinuousActions(Actions[S], ContinuousSenses):
+    """Adds position, neighbors(), move(), walls and messages."""
+
+
+class BatchActions(Sealed, BatchBasics, Generic[S]):
+    """The least that a batch agent gets: as Actions, with an array for all who act."""
+
+
+class ContinuousBatchActions(BatchActions[S], ContinuousBatchSenses):
+    """Adds position, neighbors(), move() and walls."""

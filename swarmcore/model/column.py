@@ -1,0 +1,116 @@
+"""A column as world code holds it."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.lib.mixins import NDArrayOperatorsMixin
+from numpy.typing import DTypeLike, NDArray
+
+from swarmcore.model.roster import Roster
+
+EVERY = slice(None)
+
+
+class ColumnView(NDArrayOperatorsMixin):
+    """One value for each agent, in id order. Use it as an array; writes go to the population.
+
+    It holds no values itself, which is how it can raise once agents have acted, come or gone.
+    """
+
+    __slots__ = ("_name", "_ranks", "_roster", "_version")
+
+    def __init__(self, roster: Roster, name: str, ranks: Any = EVERY) -> None:
+        self._roster, self._name, self._ranks = roster, name, ranks
+        self._version = roster.version
+
+    def _check(self) -> Roster:
+        self._roster.check_version(self._version, f"column {self._name!r}")
+        return self._roster
+
+    def _select(self, index: Any) -> Any:
+        if isinstance(index, ColumnView):
+            index = index.copy()
+        return index if self._ranks is EVERY else self._ranks[index]
+
+    def copy(self) -> NDArray[Any]:
+        """The values as an ordinary array, which may be kept."""
+        return self._check().read(self._name, self._ranks)
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        values = np.asarray(self.copy(), dtype)
+        values.flags.writeable = bool(copy)  # a write to what seems a view would be lost
+        return values
+
+    def __len__(self) -> int:
+        cohort = self._check().cohort
+        return len(cohort if self._ranks is EVERY else self._ranks)
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.copy())
+
+    def __bool__(self) -> bool:
+        return bool(self.copy())
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            ranks = np.arange(*index.indices(len(self)))
+            return ColumnView(self._roster, self._name, self._select(ranks))
+        if index is None or index is Ellipsis or isinstance(index, tuple):
+            return np.asarray(self)[index]
+        return self._check().read(self._name, self._select(index))
+
+    def __setitem__(self, index: Any, values: Any) -> None:
+        self._check().write(self._name, self._select(index), np.asarray(values))
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return getattr(np.asarray(self), name)
+
+    def fill(self, value: float) -> None:
+        self[:] = value
+
+    def _is_whole(self, roster: Roster) -> bool:
+        return self._check() is roster and self._ranks is EVERY
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+        outputs = options.get("out", ())
+        if method == "at":
+            outputs = inputs[:1]
+        elif (
+            method == "__call__"
+            and ufunc.signature is None
+            and len(options) == len(outputs) == 1
+            and outputs[0] is self
+            and all(
+                value._is_whole(self._roster)
+                if isinstance(value, ColumnView)
+                else np.isscalar(value)
+                for value in (self, *inputs)
+            )
+        ):
+            # Row by row within one table, so the order of the rows does not matter.
+            stored = self._roster.stored
+            arrays = [stored(v._name) if isinstance(v, ColumnView) else v for v in inputs]
+            ufunc(*arrays, out=stored(self._name, True))
+            return self
+
+        copies: dict[int, NDArray[Any]] = {}
+
+        def plain(value: Any) -> Any:
+            if isinstance(value, ColumnView):
+                return copies.setdefault(id(value), value.copy())
+            return value
+
+        options = {k: tuple(map(plain, v)) if k == "out" else plain(v) for k, v in options.items()}
+        result = getattr(ufunc, method)(*map(plain, inputs), **options)
+        for output in outputs:
+            if isinstance(output, ColumnView):
+                output[:] = copies[id(output)]
+        return outputs[0] if len(outputs) == 1 and method != "at" else result
+
+    def __repr__(self) -> str:
+        if self._version != self._roster.version:
+            return f"<column {self._name!r}, no longer valid>"
+        return f"<column {self._name!r}: {self.copy()}>"

@@ -1,0 +1,303 @@
+"""Apply the requests of a phase: additions, claims, messages, births, deaths, in that order.
+
+Requests arrive in whatever order threads and rows produced them. Each step here either sorts them
+by ids and lots, or is one whose result no order can change.
+"""
+
+from libc.stdint cimport INT32_MAX, int64_t, uint64_t
+from libc.stdlib cimport qsort
+from libc.string cimport memcpy
+
+from swarmcore.kernel.buffer cimport reserve
+from swarmcore.kernel.exact cimport ExactSum, exact_add, exact_clear, exact_value
+from swarmcore.kernel.random cimport mix
+from swarmcore.model.engine cimport LOST, PYTHON, WON, Cohort, Kind
+from swarmcore.model.mail cimport Message, deliver
+from swarmcore.model.table cimport (
+    BOOL, FLOAT, INT, Column, Number, Values, copy_value, publish_row, store,
+)
+from swarmcore.model.turn cimport (
+    ADD, CLAIM, REMOVE, REQUEST_TYPES, SEND, SPAWN, Effect, Request, Requests,
+)
+
+from swarmcore.kernel.errors import IllegalActionError
+from swarmcore.model.heredity import young_of
+
+cdef extern from *:
+    bint add_overflows "__builtin_add_overflow" (int64_t a, int64_t b, int64_t* sum) nogil
+    bint sub_overflows "__builtin_sub_overflow" (int64_t a, int64_t b, int64_t* rest) nogil
+
+ctypedef int (*Order)(const void*, const void*) noexcept nogil
+
+
+cdef int blame(Turn turn, int32_t row, object error) except -1:
+    """Say on an exception which agent it came from, and when."""
+    cdef Kind kind = <Kind>turn.engine.kind_at[<unsigned char>turn.cohort.kind.data[row]]
+    who, name, now = turn.table.ids[row], kind.cls.__name__, turn.engine.clock.now
+    if not isinstance(error, IllegalActionError):
+        error.add_note(f"raised by agent {who} ({name}) at time {now}")
+    elif error.agent_id is None:
+        error.agent_id, error.agent_class, error.time = who, name, now
+
+
+cdef int absorb(Turn turn, Turn other) except -1:
+    """Move another worker's requests to this one. Only this one can have payloads."""
+    cdef Requests* mine
+    cdef Requests* theirs
+    cdef Py_ssize_t k, effects = turn.n_effects + other.n_effects
+    cdef int type
+    if effects >= INT32_MAX or not reserve(
+        <void**>&turn.effects, &turn.effects_room, effects, sizeof(Effect)
+    ):
+        raise MemoryError
+    for type in range(<int>REQUEST_TYPES):
+        mine, theirs = &turn.requests[type], &other.requests[type]
+        if not reserve(<void**>&mine.at, &mine.room, mine.count + theirs.count, sizeof(Request)):
+            raise MemoryError
+        for k in range(theirs.count):
+            mine.at[mine.count] = theirs.at[k]
+            mine.at[mine.count].effects += turn.n_effects
+            mine.count += 1
+    if other.n_effects:
+        memcpy(turn.effects + turn.n_effects, other.effects, other.n_effects * sizeof(Effect))
+    turn.n_effects = effects
+    turn.pending += other.pending
+    other.clear()
+
+
+cdef int commit(Turn turn) except -1:
+    cdef Py_ssize_t k
+    if turn.requests[<int>ADD].count:
+        apply_additions(turn, &turn.requests[<int>ADD])
+    if turn.requests[<int>CLAIM].count:
+        apply_claims(turn, &turn.requests[<int>CLAIM])
+    if turn.requests[<int>SEND].count:
+        apply_messages(turn, &turn.requests[<int>SEND])
+    if turn.requests[<int>SPAWN].count:
+        apply_births(turn, &turn.requests[<int>SPAWN])
+    cdef Requests* requests = &turn.requests[<int>CLAIM]
+    for k in range(requests.count):
+        if requests.at[k].flag:
+            (<Cohort>turn.engine.cohort_at[requests.at[k].source]).bury(requests.at[k].target)
+    requests = &turn.requests[<int>REMOVE]
+    for k in range(requests.count):
+        turn.cohort.bury(requests.at[k].row)
+    turn.clear()
+
+
+cdef void arrange(Requests* requests, Order order) noexcept:
+    cdef Py_ssize_t k
+    for k in range(1, requests.count):
+        if order(&requests.at[k - 1], &requests.at[k]) > 0:
+            qsort(requests.at, requests.count, sizeof(Request), order)
+            return
+
+
+cdef int by_asker(const void* left, const void* right) noexcept nogil:
+    cdef const Request* a = <const Request*>left
+    cdef const Request* b = <const Request*>right
+    if a.id != b.id:
+        return -1 if a.id < b.id else 1
+    return a.number - b.number
+
+
+cdef int by_target(const void* left, const void* right) noexcept nogil:
+    cdef const Request* a = <const Request*>left
+    cdef const Request* b = <const Request*>right
+    if a.column != b.column:
+        return -1 if <size_t>a.column < <size_t>b.column else 1
+    return a.target - b.target if a.target != b.target else by_asker(left, right)
+
+
+cdef int by_lot(const void* left, const void* right) noexcept nogil:
+    cdef const Request* a = <const Request*>left
+    cdef const Request* b = <const Request*>right
+    if a.amount.whole != b.amount.whole:
+        return -1 if <uint64_t>a.amount.whole < <uint64_t>b.amount.whole else 1
+    return by_asker(left, right)
+
+
+cdef int apply_additions(Turn turn, Requests* requests) except -1:
+    cdef ExactSum total
+    cdef Request* first
+    cdef Number value
+    cdef Py_ssize_t k = 0
+    arrange(requests, by_target)
+    while k < requests.count:
+        first = &requests.at[k]
+        value = (<Number*>first.column.data)[first.target]
+        if first.column.type == FLOAT:
+            exact_clear(&total)
+            exact_add(&total, value.real)
+        while (k < requests.count and requests.at[k].column == first.column
+               and requests.at[k].target == first.target):
+            if first.column.type == FLOAT:
+                exact_add(&total, requests.at[k].amount.real)
+            elif add_overflows(value.whole, requests.at[k].amount.whole, &value.whole):
+                error = OverflowError("an addition took a column past 64 bits; use floats")
+                blame(turn, requests.at[k].row, error)
+                raise error
+            k += 1
+        if first.column.type == FLOAT:
+            value.real = exact_value(&total)
+        store(first.column, first.target, value)
+        publish_row((<Cohort>turn.engine.cohort_at[first.source]).table, first.target)
+
+
+cdef inline bint shift(
+    Values* column, int32_t row, Number amount, bint loses, bint apply
+) noexcept:
+    """Whether a value can change by `amount`: not to below zero, nor out of its type."""
+    cdef Number value
+    cdef bint falls, fits
+    if column.type == FLOAT:
+        amount.real = -amount.real if loses else amount.real
+        value.real = (<double*>column.data)[row] + amount.real
+        fits = amount.real >= 0 or value.real >= 0
+    else:
+        value.whole = (<int64_t*>column.data)[row] if column.type == INT else column.data[row]
+        falls = amount.whole > 0 if loses else amount.whole < 0
+        if loses:
+            fits = not sub_overflows(value.whole, amount.whole, &value.whole)
+        else:
+            fits = not add_overflows(value.whole, amount.whole, &value.whole)
+        fits = fits and not (falls and value.whole < 0)
+        fits = fits and not (column.type == BOOL and value.whole > 1)
+    if apply:
+        store(column, row, value)
+    return fits
+
+
+cdef bint exchange(Turn turn, const Request* claim, bint apply) noexcept:
+    """Whether both sides can bear every effect of a claim."""
+    cdef const Effect* effect
+    cdef int k
+    for k in range(claim.n_effects):
+        effect = &turn.effects[claim.effects + k]
+        if not shift(effect.mine, claim.row, effect.amount, False, apply):
+            return False
+        if effect.theirs != NULL and not shift(
+            effect.theirs, claim.target, effect.amount, True, apply
+        ):
+            return False
+    return True
+
+
+cdef inline void grant(Turn turn, const Request* claim) noexcept:
+    exchange(turn, claim, True)
+    turn.cohort.outcome.data[claim.row] = WON
+    publish_row(turn.table, claim.row)
+    publish_row((<Cohort>turn.engine.cohort_at[claim.source]).table, claim.target)
+
+
+cdef inline Request** best_at(Cohort cohort, int32_t row) except NULL:
+    if cohort.best == NULL:
+        cohort.best = &cohort.table.add_column("_best", INT, 0, "scratch", False).values
+    return <Request**>cohort.best.data + row
+
+
+cdef int apply_claims(Turn turn, Requests* requests) except -1:
+    """Claims between agents must hold the lowest lot at both ends; stocks then serve by lot."""
+    cdef uint64_t key = mix(turn.engine.seed, turn.engine.phases)
+    cdef Request* claim
+    cdef Request** ends[2]
+    cdef Py_ssize_t k
+    cdef int end
+    cdef bint on_stocks = False, won
+    cdef Cohort target
+    for k in range(requests.count):
+        claim = &requests.at[k]
+        target = <Cohort>turn.engine.cohort_at[claim.source]
+        claim.amount.whole = mix(mix(key, target.table.ids[claim.target]), claim.id)
+        turn.cohort.outcome.data[claim.row] = LOST
+        on_stocks |= target.is_stock
+        # A claim that cannot be met must not block one that can.
+        if not target.is_stock and exchange(turn, claim, False):
+            ends[0], ends[1] = best_at(turn.cohort, claim.row), best_at(target, claim.target)
+            for end in range(2):
+                if ends[end][0] == NULL or by_lot(claim, ends[end][0]) < 0:
+                    ends[end][0] = claim
+    for k in range(requests.count):
+        claim = &requests.at[k]
+        target = <Cohort>turn.engine.cohort_at[claim.source]
+        if target.is_stock:
+            continue
+        ends[0], ends[1] = best_at(turn.cohort, claim.row), best_at(target, claim.target)
+        won = ends[0][0] == claim and ends[1][0] == claim
+        for end in range(2):
+            if ends[end][0] == claim:
+                ends[end][0] = NULL
+        claim.flag &= won
+        if won:
+            grant(turn, claim)
+    if on_stocks:
+        arrange(requests, by_lot)
+        for k in range(requests.count):
+            claim = &requests.at[k]
+            if (<Cohort>turn.engine.cohort_at[claim.source]).is_stock and exchange(
+                turn, claim, False
+            ):
+                grant(turn, claim)
+
+
+cdef int apply_messages(Turn turn, Requests* requests) except -1:
+    cdef Request* request
+    cdef Py_ssize_t k
+    arrange(requests, by_asker)
+    for k in range(requests.count):
+        request = &requests.at[k]
+        deliver(
+            <Cohort>turn.engine.cohort_at[request.source],
+            request.target,
+            Message(request.id, request.amount.real) if request.payload < 0
+            else <Message?>turn.payloads[request.payload],
+        )
+
+
+cdef int apply_births(Turn turn, Requests* requests) except -1:
+    cdef Request* birth
+    cdef Effect* effect
+    cdef Py_ssize_t k
+    cdef int32_t young, first
+    cdef int j
+    arrange(requests, by_asker)
+    first = <int32_t>turn.table.append(requests.count, turn.engine.next_id)
+    turn.engine.next_id += requests.count
+    for k in range(requests.count):
+        birth, young = &requests.at[k], first + <int32_t>k
+        turn.cohort.kind.data[young] = turn.cohort.kind.data[birth.row]
+        for j in range(birth.n_effects):
+            effect = &turn.effects[birth.effects + j]
+            store(effect.mine, young, effect.amount)
+        if turn.cohort.wake != NULL:
+            (<int64_t*>turn.cohort.wake.data)[young] = turn.engine.clock.tick
+            (<int64_t*>turn.cohort.woke.data)[young] = turn.engine.clock.tick
+        try:
+            bequeath(turn, birth, young)
+        except Exception as error:
+            blame(turn, birth.row, error)
+            raise
+        turn.cohort.habitat.inherit(birth.row, young)
+        turn.cohort.enter(young)
+
+
+cdef int bequeath(Turn turn, const Request* birth, int32_t young) except -1:
+    """Give the young its private memory."""
+    cdef Kind kind = <Kind>turn.engine.kind_at[<unsigned char>turn.cohort.kind.data[young]]
+    cdef Column column
+    if kind.form != PYTHON and not kind.memory:
+        return 0
+    inherit, memory = turn.payloads[birth.payload] if birth.payload >= 0 else (birth.flag, None)
+    if kind.form == PYTHON:
+        agents = turn.cohort.agents.array
+        agents[young] = (
+            young_of(agents[birth.row], kind.factory, inherit, memory) if inherit or memory
+            else kind.factory()
+        )
+        return 0
+    for name, column in kind.memory.items():
+        if memory and name in memory:
+            store(&column.values, young, column.number(memory[name]))
+        elif inherit is True or (inherit and name in inherit):
+            copy_value(column.values.data, young, column.values.data, birth.row,
+                       column.values.width)

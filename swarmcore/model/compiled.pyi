@@ -1,0 +1,13 @@
+from typing import ClassVar
+
+from typing_extensions import disjoint_base
+
+from swarmcore.model.state import State
+
+@disjoint_base
+class CompiledActions: ...
+
+@disjoint_base
+class CompiledAgent:
+    Actions: ClassVar[type[CompiledActions]]
+    Memory: ClassVar[type[State] | None]

@@ -1,0 +1,158 @@
+"""The compiled form of agent, and the actions that every world offers it."""
+
+from cpython.object cimport PyObject
+from libc.math cimport NAN
+
+from swarmcore.kernel.buffer cimport checked
+from swarmcore.kernel.random cimport next_below
+from swarmcore.model cimport sensing
+from swarmcore.model.engine cimport Cohort
+from swarmcore.model.sensing cimport MAX, MEAN, MIN, SUM, Reduction
+from swarmcore.model.table cimport Column
+from swarmcore.model.turn cimport OK
+
+from swarmcore.kernel.errors import InputError, unknown
+
+cdef extern from "Python.h":
+    # Inboxes do not change during a phase, so they can be read without the GIL.
+    Py_ssize_t list_size "PyList_GET_SIZE" (PyObject* list) nogil
+    PyObject* list_item "PyList_GET_ITEM" (PyObject* list, Py_ssize_t k) nogil
+
+
+cdef int equip(Kind kind, list turns) except -1:
+    """Give each worker its own actions for a compiled kind."""
+    cdef CompiledActions actions
+    cdef list made = []
+    for turn in turns:
+        actions = <CompiledActions?>kind.actions_class()
+        actions.me, actions._kind = turn, kind
+        actions.bind()
+        made.append(actions)
+    (<CompiledAgent?>kind.agent).bind(made[0])
+    kind.actions = made
+
+
+cdef inline double reduced(Turn turn, Near near, int column, Reduction how) noexcept nogil:
+    cdef double result
+    sensing.reduce(turn, near, column, how, &result)
+    return result
+
+
+cdef class CompiledActions:
+    """What every world offers to compiled agents. See compiled.pxd."""
+
+    cdef int bind(self) except -1:
+        pass
+
+    cdef Values* column(self, str name, str population=None) except NULL:
+        cohorts = {cohort.name: cohort for cohort in self.me.engine.cohorts}
+        if population is not None and population not in cohorts:
+            raise InputError(unknown("population", population, cohorts))
+        return &(<Cohort>cohorts.get(population, self._kind.cohort)).field(name).values
+
+    cdef Values* memory(self, str name) except NULL:
+        if name not in self._kind.memory:
+            raise InputError(unknown(f"memory of {self._kind.name!r}", name, self._kind.memory))
+        return &(<Column>self._kind.memory[name]).values
+
+    cdef int visible(self, str name) except -1:
+        return sensing.visible_column(self.me, name)
+
+    cdef int phase_named(self, str name) except -1:
+        return self.me.engine.number_of_phase(name)
+
+    cdef Filter kind(self, object wanted):
+        return self.me.engine.filter(wanted)
+
+    cdef int64_t id(self) noexcept nogil:
+        return self.me.id
+
+    cdef double now(self) noexcept nogil:
+        return self.me.engine.now
+
+    cdef int phase(self) noexcept nogil:
+        return self.me.engine.phase_number
+
+    cdef Outcome outcome(self) noexcept nogil:
+        return self.me.outcome
+
+    cdef Stream* random(self) noexcept nogil:
+        return &self.me.stream
+
+    cdef Status sleep(self, double delay) noexcept nogil:
+        return self.me.sleep(delay)
+
+    cdef double recall(self, const Values* memory) noexcept nogil:
+        return self.me.get(memory)
+
+    cdef Status remember(self, Values* memory, double value) noexcept nogil:
+        return self.me.set(memory, value)
+
+    cdef void catch(self) noexcept nogil:
+        self.me.offence.status = OK
+
+    cdef const Hit* hit(self, Near near, Py_ssize_t k) noexcept nogil:
+        return self.me.hits.at + near.begin + (checked(k, near.count) if k else 0)
+
+    cdef double value(self, const Hit* hit, int column) noexcept nogil:
+        cdef double result = NAN
+        if not sensing.value_of(self.me, hit, column, &result):
+            sensing.hidden(self.me)
+        return result
+
+    cdef double sum(self, Near near, int column) noexcept nogil:
+        return reduced(self.me, near, column, SUM)
+
+    cdef double mean(self, Near near, int column) noexcept nogil:
+        return reduced(self.me, near, column, MEAN)
+
+    cdef double min(self, Near near, int column) noexcept nogil:
+        return reduced(self.me, near, column, MIN)
+
+    cdef double max(self, Near near, int column) noexcept nogil:
+        return reduced(self.me, near, column, MAX)
+
+    cdef Near within(self, Near near, double radius) noexcept nogil:
+        cdef Near found
+        sensing.within(self.me, near, radius, &found)
+        return found
+
+    cdef Near where(self, Near near, int column, Comparison test, double value) noexcept nogil:
+        cdef Near found
+        sensing.where(self.me, near, column, test, value, &found)
+        return found
+
+    cdef const Hit* nearest(self, Near near) noexcept nogil:
+        return self.hit(near, sensing.nearest(self.me, near)) if near.count else NULL
+
+    cdef const Hit* choice(self, Near near) noexcept nogil:
+        return self.hit(near, next_below(&self.me.stream, near.count)) if near.count else NULL
+
+    cdef Py_ssize_t message_count(self) noexcept nogil:
+        if self.me.cohort.inbox is None:
+            return 0
+        cdef PyObject* inbox = (<PyObject**>self.me.cohort.inbox.values.data)[self.me.row]
+        return 0 if inbox == <PyObject*>None else list_size(inbox)
+
+    cdef double message(self, Py_ssize_t k, int64_t* sender) noexcept nogil:
+        if not 0 <= k < self.message_count():
+            self.me.refuse("there is no message {0:g} among {1:g}", k, self.message_count())
+            return NAN
+        cdef PyObject* inbox = (<PyObject**>self.me.cohort.inbox.values.data)[self.me.row]
+        cdef PyObject* message = list_item(inbox, k)
+        if sender != NULL:
+            sender[0] = (<Message>message).sender
+        return (<Message>message).value
+
+
+cdef class CompiledAgent:
+    """The base of agents written in Cython. See compiled.pxd."""
+
+    Actions = CompiledActions
+    Memory = None
+
+    cdef int bind(self, CompiledActions actions) except -1:
+        pass
+
+    cdef void update(self, CompiledActions actions) noexcept nogil:
+        actions.me.refuse("a compiled agent needs a `cdef void update(...)`, written in Cython")

@@ -1,0 +1,121 @@
+from cpython.object cimport PyObject
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
+
+from swarmcore.kernel.clock cimport Clock
+from swarmcore.kernel.pool cimport Pool
+from swarmcore.model.habitat cimport Habitat, Limit
+from swarmcore.model.table cimport Column, Table, Values
+
+
+cdef enum:
+    MOST = 256  # populations and stocks, kinds, or names of visible columns, in one simulation
+    NEVER = -1  # the wake of an agent that sleeps for good
+
+# Visible columns go by number. The first numbers are what a query itself tells of a neighbour.
+cdef enum:
+    DX
+    DY
+    DZ
+    DISTANCE
+    ID
+
+cdef enum Form:
+    PYTHON
+    BATCH
+    COMPILED
+
+cdef enum Outcome:
+    NO_CLAIM
+    WON
+    LOST
+
+
+# The compiled side of a population, or of a stock, which is a cohort of one row and no agent.
+cdef class Cohort:
+    cdef readonly str name
+    cdef readonly int number      # in Engine.cohorts
+    cdef readonly bint is_stock
+    cdef Table table
+    cdef readonly Habitat habitat
+    cdef Values* turns            # INT: how many turns each agent has had; keys its draws
+    cdef Values* kind             # BYTE: its number in Engine.kinds
+    cdef Values* outcome          # BYTE: an Outcome, until its next turn
+    cdef Column agents            # the Python agents; None until one joins
+    cdef Column inbox             # None, or a list of Messages; None without a message range
+    cdef Values* wake             # INT: tick of the next wake, or NEVER. NULL unless self-timed
+    cdef Values* woke             # INT: tick of the last one
+    cdef Values* best             # scratch for claims; NULL until there is one
+    cdef Limit message_range
+    cdef Values* visible[MOST]    # by Engine.column_number; NULL where hidden or absent
+    cdef uint8_t fellows[MOST]    # the numbers of the cohorts in its space, its own included
+    cdef int n_fellows
+    cdef readonly dict fields     # name -> Column, for the columns that the world may write
+    cdef readonly list kinds
+    cdef public object me_class         # of `me`, for Python agents
+    cdef public object batch_me_class   # and for batches
+    cdef public object neighbor_class   # of a handle to one of these agents
+    cdef public object alarms           # Alarms, if self-timed
+    cdef readonly uint64_t changes      # counts the births and deaths
+
+    cpdef int settle(self) except -1
+    cdef int bury(self, int32_t row) except -1
+    cdef int enter(self, int32_t row) except -1
+    cdef Column field(self, object name)
+    cdef int index_fellows(self, Py_ssize_t lookers, Py_ssize_t grain, bint may_sort) except -1
+
+
+# One class of agent in one population.
+cdef class Kind:
+    cdef readonly str name
+    cdef readonly int number          # in Engine.kinds
+    cdef readonly Cohort cohort
+    cdef readonly object cls
+    cdef readonly Form form
+    cdef readonly object factory      # makes a fresh agent
+    cdef readonly object agent        # the one object of a batch or compiled kind
+    cdef readonly object actions_class  # what the population offers to this kind
+    cdef readonly dict memory         # name -> Column, for batch and compiled kinds
+    cdef list actions                 # compiled: one object for each worker
+    cdef object spare_actions         # Python: the last turn's handles, reused if nobody kept them
+    cdef object spare_me
+    cdef object spare_random
+
+
+# Which agents a query is about.
+cdef class Filter:
+    cdef object wanted             # a class, or the name of a kind or population
+    cdef uint8_t kinds[MOST]       # by kind: 1 if wanted
+    cdef uint8_t cohorts[MOST]     # by cohort: 0 none of it, 1 some, 2 all
+
+
+# What the populations of one simulation share.
+cdef class Engine:
+    cdef readonly Clock clock
+    cdef readonly Pool pool
+    cdef public uint64_t seed
+    cdef public int64_t next_id
+    cdef public uint64_t phases        # run so far; keys shuffles and the lots of claims
+    cdef public int64_t agent_steps    # turns taken so far
+    cdef readonly object world
+    cdef readonly str phase            # the name of the running phase
+    cdef int phase_number              # and its number, for compiled code
+    cdef double now                    # when it runs
+    cdef double duration               # of this phase's turns; negative for a wake
+    cdef bint busy                     # compiled code holds pointers into the tables
+    cdef readonly object failure       # the exception that left a phase half done
+    cdef readonly list cohorts
+    cdef PyObject* cohort_at[MOST]     # the same, for use without the GIL
+    cdef readonly list kinds
+    cdef PyObject* kind_at[MOST]
+    cdef list turns                    # one Turn for each worker
+    cdef dict column_numbers           # name -> number
+    cdef dict phase_numbers            # name -> number
+    cdef dict filters                  # what was asked for -> Filter
+    cdef object agent_names            # of all registered agents, present or not
+
+    cpdef int column_number(self, str name) except -1
+    cpdef int number_of_phase(self, str name) except -1
+    cpdef Filter filter(self, object wanted)
+    cpdef int check_idle(self) except -1
+    cdef int make_current(self, Cohort cohort, bint whole, bint in_phase) except -1
+    cdef int _fill(self, Filter filter) except -1

@@ -1,0 +1,219 @@
+"""The compiled side of a world: its cohorts, its kinds of agent, and the numbers they go by."""
+
+cimport cython
+
+from swarmcore.model.table cimport BOOL, BYTE, FLOAT, INT, OBJECT, publish_row
+
+import numpy as np
+
+from swarmcore.kernel.errors import InputError, StateError, unknown
+
+TYPES = {float: FLOAT, int: INT, bool: BOOL}
+FORMS = {"python": PYTHON, "batch": BATCH, "compiled": COMPILED}
+
+
+cdef int check_room(Py_ssize_t count, str what) except -1:
+    if count >= MOST:
+        raise InputError(f"a simulation has at most {MOST} {what}; merge some of them")
+
+
+@cython.final
+cdef class Cohort:
+    def __cinit__(self, Engine engine not None, str name not None, fields, habitat_class, space,
+                  dict options not None, message_range=None, bint self_timed=False,
+                  bint is_stock=False):
+        engine.check_idle()
+        check_room(len(engine.cohorts), "populations and stocks")
+        self.name, self.number, self.is_stock = name, len(engine.cohorts), is_stock
+        self.table = Table()
+        self.fields, self.kinds = {}, []
+        self.turns = &self.table.add_column("_turns", INT, 0, "engine", False).values
+        self.kind = &self.table.add_column("_kind", BYTE, 0, "scratch", False).values
+        self.outcome = &self.table.add_column("_outcome", BYTE, 0, "engine", False).values
+        for field in fields:
+            self.add_field(engine, field)
+        self.habitat = habitat_class(self.table, engine.pool, space, **options)
+        if self.habitat is None or self.habitat.table is not self.table:
+            raise TypeError(f"{habitat_class!r} did not make a habitat for this population")
+        if message_range is not None:
+            self.habitat.read_limit(&self.message_range, "message_range", message_range)
+            self.inbox = self.table.add_column("_inbox", OBJECT, None, "scratch", False)
+        if self_timed:
+            self.wake = &self.table.add_column("_wake", INT, NEVER, "engine", False).values
+            self.woke = &self.table.add_column("_woke", INT, 0, "engine", False).values
+        cdef Column column
+        for column in self.table.numeric:
+            if column.visible:
+                self.visible[engine.column_number(column.name)] = &column.values
+        if is_stock:
+            self.table.append(1, -1 - self.number)
+            publish_row(self.table, 0)
+
+        engine.cohort_at[self.number] = <PyObject*>self
+        engine.cohorts.append(self)
+        cdef Cohort other
+        for other in engine.cohorts:
+            if space is not None and other.habitat.space is space:
+                self.fellows[self.n_fellows] = other.number
+                self.n_fellows += 1
+                if other is not self:
+                    other.fellows[other.n_fellows] = self.number
+                    other.n_fellows += 1
+                    other.habitat.fellows.append(self.habitat)
+                    self.habitat.fellows.append(other.habitat)
+
+    def add_field(self, Engine engine not None, field):
+        engine.check_idle()
+        cdef Column column = self.table.add_column(
+            field.name, TYPES[field.type], field.default, "state", field.visible
+        )
+        self.fields[field.name] = column
+        if field.visible:
+            self.visible[engine.column_number(field.name)] = &column.values
+
+    def __len__(self):
+        return self.table.rows - self.table.dead
+
+    def columns(self, *roles):
+        """The columns that have one of these roles, by name."""
+        return {name: column for name, column in self.table.columns.items() if column.role in roles}
+
+    def row_bytes(self):
+        cdef Column column
+        return sum([
+            column.values.width * (1 + column.visible) for column in self.table.columns.values()
+        ])
+
+    cpdef int settle(self) except -1:
+        """Drop the dead rows, so that the k-th in id order is the k-th agent."""
+        if self.table.dead:
+            self.habitat.forget()
+            self.table.compact()
+
+    cdef int bury(self, int32_t row) except -1:
+        if self.table.alive[row]:
+            self.habitat.left(row)
+            self.table.bury(row)
+            self.changes += 1
+
+    cdef int enter(self, int32_t row) except -1:
+        publish_row(self.table, row)
+        self.habitat.entered(row)
+        self.changes += 1
+
+    cdef Column field(self, object name):
+        column = self.fields.get(name)
+        if column is None:
+            raise InputError(f"{self.name!r}: {unknown('column', name, self.fields)}")
+        return <Column>column
+
+    cdef int index_fellows(self, Py_ssize_t lookers, Py_ssize_t grain, bint may_sort) except -1:
+        """Build the indexes that threads will share. One thread alone builds them on first use."""
+        cdef Habitat other
+        cdef bint shared = self.habitat.pool.splits(lookers, grain)
+        if self.habitat.senses or self.inbox is not None:
+            for other in self.habitat.fellows:
+                if shared or (may_sort and other is self.habitat and lookers > 2 * grain):
+                    other.index(may_sort and other is self.habitat)
+
+
+@cython.final
+cdef class Kind:
+    def __cinit__(self, Engine engine not None, Cohort cohort not None, str name not None,
+                  cls, str form, actions_class, factory, agent,
+                  memory_fields):
+        engine.check_idle()
+        check_room(len(engine.kinds), "kinds of agent")
+        self.name, self.number, self.cohort = name, len(engine.kinds), cohort
+        self.cls, self.form, self.actions_class = cls, FORMS[form], actions_class
+        self.factory, self.agent = factory, agent
+        self.memory = {
+            field.name: cohort.table.add_column(
+                f"{name}.{field.name}", TYPES[field.type], field.default, "memory", False
+            )
+            for field in memory_fields
+        }
+        if self.form == PYTHON and cohort.agents is None:
+            cohort.agents = cohort.table.add_column("_agent", OBJECT, None, "scratch", False)
+        engine.kind_at[self.number] = <PyObject*>self
+        engine.kinds.append(self)
+        cohort.kinds.append(self)
+        for filter in engine.filters.values():
+            engine._fill(filter)
+
+
+@cython.final
+cdef class Filter:
+    def by_kind(self):
+        return np.array(bytearray(self.kinds[:MOST]), bool)
+
+
+@cython.final
+cdef class Engine:
+    def __cinit__(self, Clock clock not None, Pool pool not None, uint64_t seed, world,
+                  agent_names):
+        self.clock, self.pool, self.seed, self.world = clock, pool, seed, world
+        self.agent_names = agent_names
+        self.cohorts, self.kinds, self.turns = [], [], []
+        self.column_numbers = {"dx": DX, "dy": DY, "dz": DZ, "distance": DISTANCE, "id": ID}
+        self.phase_numbers, self.filters = {}, {}
+
+    cpdef int column_number(self, str name) except -1:
+        if name not in self.column_numbers:
+            check_room(len(self.column_numbers), "names of visible columns")
+        return self.column_numbers.setdefault(name, len(self.column_numbers))
+
+    cpdef int number_of_phase(self, str name) except -1:
+        return self.phase_numbers.setdefault(name, len(self.phase_numbers))
+
+    cpdef Filter filter(self, object wanted):
+        """The filter for a class of agent, or for the name of a kind or population."""
+        cdef Filter filter = self.filters.get(wanted)
+        if filter is not None:
+            return filter
+        if isinstance(wanted, str):
+            names = {part.name for part in self.cohorts + self.kinds}
+            if wanted not in names and wanted not in self.agent_names():
+                raise InputError(unknown("population or agent", wanted, names))
+        elif not isinstance(wanted, type):
+            raise InputError(
+                f"kind is {wanted!r}; give an agent's class or name, or a population's name"
+            )
+        filter = Filter.__new__(Filter)
+        filter.wanted = wanted
+        self._fill(filter)
+        self.filters[wanted] = filter
+        return filter
+
+    cdef int _fill(self, Filter filter) except -1:
+        cdef Cohort cohort
+        cdef Kind kind
+        cdef int found
+        for cohort in self.cohorts:
+            found = 0
+            for kind in cohort.kinds:
+                filter.kinds[kind.number] = (
+                    filter.wanted in (kind.name, cohort.name)
+                    if isinstance(filter.wanted, str)
+                    else issubclass(kind.cls, filter.wanted)
+                )
+                found += filter.kinds[kind.number]
+            filter.cohorts[cohort.number] = 0 if not found else 1 + (found == len(cohort.kinds))
+
+    cdef int make_current(self, Cohort cohort, bint whole, bint in_phase) except -1:
+        """Let the agents of a cohort see what the world has written since the last commit."""
+        cdef Cohort other
+        cdef Habitat habitat
+        for other in self.cohorts:
+            other.table.publish(self.pool, False)
+        for habitat in cohort.habitat.fellows:
+            habitat.measure(whole, in_phase)
+        for habitat in cohort.habitat.fellows:
+            habitat.tune()
+
+    cpdef int check_idle(self) except -1:
+        if self.busy:
+            raise StateError(
+                "populations cannot be read or changed during a phase; in an action use `me`, "
+                "and from another thread use Simulation.submit"
+            )

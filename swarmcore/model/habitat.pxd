@@ -1,0 +1,49 @@
+from libc.stdint cimport int32_t
+
+from swarmcore.kernel.pool cimport Pool
+from swarmcore.model.table cimport Table, Values, real_at
+from swarmcore.spaces.cell_list cimport Hits
+
+
+# A bound such as sight: one number for everybody, or a column.
+ctypedef struct Limit:
+    double value
+    Values* column  # NULL where `value` holds
+
+
+cdef inline double limit_of(const Limit* limit, Py_ssize_t row) noexcept nogil:
+    if limit.column == NULL:
+        return limit.value
+    return real_at(limit.column.data, limit.column.type, row)
+
+
+# All that the model asks of a kind of space, for one table. This base is "nowhere".
+cdef class Habitat:
+    cdef Table table
+    cdef Pool pool
+    cdef readonly object space  # None for nowhere
+    cdef readonly int dims      # of offsets and directions
+    cdef Limit sight
+    cdef bint senses            # whether these agents have a sight at all
+    cdef list fellows           # the habitats that share the space, this one included
+
+    cdef int read_limit(self, Limit* limit, str name, object value) except -1
+
+    # Before a phase or query in this space, every fellow measures and then every fellow tunes
+    # its index. `whole`: it may spend time on every row.
+    cdef int measure(self, bint whole, bint in_phase) except -1
+    cdef int tune(self) except -1
+    # Make gather() ready now, as threads need. It may reorder the rows if `may_sort`.
+    cdef int index(self, bint may_sort) except -1
+    # Append the agents of `other` within `radius` of `row`, in an order free of storage.
+    cdef bint gather(self, int32_t row, double radius, Habitat other, int32_t source,
+                     Hits* hits) noexcept nogil
+
+    cdef int scatter(self, Py_ssize_t first, object places, object seed) except -1  # new rows
+    cdef int inherit(self, int32_t parent, int32_t young) except -1  # a newborn's place
+    cdef int entered(self, int32_t row) except -1  # a new row has been published
+    cdef int moved(self, int32_t row) except -1    # its place differs from the published one
+    cdef int left(self, int32_t row) except -1     # it is about to be buried
+    cdef int forget(self) except -1                # many rows have moved, or been renumbered
+    cdef int put(self, int32_t row, object places, Py_ssize_t k) except -1  # to places[k]
+    cdef object place_of(self, int32_t row)        # as published

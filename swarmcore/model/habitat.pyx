@@ -1,0 +1,87 @@
+"""What ties a population's table to its space. Each kind of space subclasses Habitat."""
+
+from swarmcore.model.table cimport BOOL, Column
+
+import numbers
+
+from swarmcore.kernel.errors import InputError, unknown
+
+
+cdef class Habitat:
+    def __cinit__(self, Table table not None, Pool pool not None, *args, **options):
+        self.table, self.pool = table, pool
+        self.dims = 2
+        self.fellows = [self]
+
+    def __init__(self, table, pool, space, **options):
+        for name in options:
+            raise InputError(f"{name} needs a space; give the population one, or leave {name} out")
+
+    cdef int read_limit(self, Limit* limit, str name, object value) except -1:
+        cdef Column column
+        if isinstance(value, str):
+            usable = [
+                column.name for column in self.table.numeric
+                if column.role == "state" and column.values.type != BOOL
+            ]
+            if value not in usable:
+                raise InputError(f"{name}: {unknown('column of numbers', value, usable)}")
+            limit.column = &(<Column>self.table.columns[value]).values
+        elif isinstance(value, numbers.Real) and value >= 0:
+            limit.value = value
+        else:
+            raise InputError(f"{name} is {value!r}; give a number from 0 up, or a column's name")
+
+    def places(self, places, count):
+        """Check the places of `count` agents, and return them in the form that put() reads."""
+        raise InputError("these agents have no place; give their population a space")
+
+    def positions(self, read):
+        """The places of all agents, from a function that reads a column."""
+        return self.places(None, 0)
+
+    def check(self):
+        """Refuse places that came from outside and are not in the space."""
+
+    def state(self):
+        return {}
+
+    def restore(self, state):
+        pass
+
+    cdef int measure(self, bint whole, bint in_phase) except -1:
+        pass
+
+    cdef int tune(self) except -1:
+        pass
+
+    cdef int index(self, bint may_sort) except -1:
+        pass
+
+    cdef bint gather(self, int32_t row, double radius, Habitat other, int32_t source,
+                     Hits* hits) noexcept nogil:
+        return True
+
+    cdef int scatter(self, Py_ssize_t first, object places, object seed) except -1:
+        pass
+
+    cdef int inherit(self, int32_t parent, int32_t young) except -1:
+        pass
+
+    cdef int entered(self, int32_t row) except -1:
+        pass
+
+    cdef int moved(self, int32_t row) except -1:
+        pass
+
+    cdef int left(self, int32_t row) except -1:
+        pass
+
+    cdef int forget(self) except -1:
+        pass
+
+    cdef int put(self, int32_t row, object places, Py_ssize_t k) except -1:
+        pass
+
+    cdef object place_of(self, int32_t row):
+        return None

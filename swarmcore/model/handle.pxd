@@ -1,0 +1,44 @@
+from cpython.object cimport PyObject
+from libc.stdint cimport uint64_t
+
+from swarmcore.model.engine cimport Kind
+from swarmcore.model.turn cimport Turn
+
+
+# Anything that Python code holds for the length of one turn.
+cdef class Handle:
+    cdef Turn turn        # None if Python code made it
+    cdef uint64_t serial  # the turn's, while it lasts
+
+
+# What every agent knows, and the base of Actions and of `me`.
+cdef class Basics(Handle):
+    pass
+
+
+cdef int expired() except -1
+
+
+cdef inline Turn turn_of(Handle handle):
+    if handle.turn is None or handle.turn.serial != handle.serial:
+        expired()
+    return handle.turn
+
+
+cdef inline Kind kind_of(Turn turn):
+    return <Kind>turn.engine.kind_at[<unsigned char>turn.cohort.kind.data[turn.row]]
+
+
+cdef inline bint is_unshared(PyObject* spare) noexcept:
+    """Whether nobody but its owner holds an object, so that it can serve another turn."""
+    return spare != <PyObject*>None and Py_REFCNT(spare) == 1
+
+
+cdef extern from "Python.h":
+    Py_ssize_t Py_REFCNT(PyObject* object)
+
+
+cdef inline Handle issue(object handle, Turn turn):
+    (<Handle?>handle).turn = turn
+    (<Handle>handle).serial = turn.serial
+    return <Handle>handle

@@ -1,0 +1,14 @@
+from libc.stdint cimport int32_t, int64_t
+
+from swarmcore.model.engine cimport Cohort
+
+
+cdef class Message:
+    cdef readonly int64_t sender  # an id
+    cdef readonly object body
+    cdef double value             # the body for compiled agents: NaN unless it is a number
+
+
+cdef object copied(object body)
+cdef int deliver(Cohort cohort, int32_t row, Message message) except -1
+cdef list letters(Cohort cohort, int32_t row)

@@ -1,0 +1,9 @@
+from typing import Any, Self, final
+
+@final
+class Message:
+    def __new__(cls, sender: int, body: Any) -> Self: ...
+    @property
+    def sender(self) -> int: ...
+    @property
+    def body(self) -> Any: ...

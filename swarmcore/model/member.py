@@ -1,0 +1,58 @@
+"""One agent, as its world holds it between phases."""
+
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from swarmcore.model.population import Population
+
+
+class Member:
+    """An agent's columns, as attributes. It may be kept, and raises once the agent is removed."""
+
+    __slots__ = ("id", "population")
+    id: int
+    population: "Population"
+
+    def __init__(self, population: "Population", id: int) -> None:
+        object.__setattr__(self, "population", population)
+        object.__setattr__(self, "id", id)
+
+    @property
+    def alive(self) -> bool:
+        return self.id in self.population
+
+    @property
+    def position(self) -> Any:
+        return self.population._roster.place_of(self.id)
+
+    @property
+    def kind(self) -> str:
+        """The name of its kind."""
+        roster = self.population._roster
+        return str(roster.engine.kinds[roster.get(self.id, "_kind")].name)
+
+    @property
+    def agent(self) -> Any:
+        """The object that decides for it. A batch or compiled one serves its whole kind."""
+        roster = self.population._roster
+        shared = roster.engine.kinds[roster.get(self.id, "_kind")].agent
+        return roster.get(self.id, "_agent") if shared is None else shared
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or name not in self.population.columns:
+            raise AttributeError(f"an agent of this population has no column {name!r}")
+        return self.population._roster.get(self.id, name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        self.population._roster.set(self.id, name, value)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Member):
+            return NotImplemented
+        return self.population is other.population and self.id == other.id
+
+    def __hash__(self) -> int:
+        return hash(self.id)
+
+    def __repr__(self) -> str:
+        return f"<agent {self.id} of {self.population.name!r}>"

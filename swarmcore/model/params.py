@@ -1,0 +1,144 @@
+"""A world's parameters: checked by pydantic, and reported in the user's terms."""
+
+import copy
+import tomllib
+import typing
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar
+
+import pydantic
+from pydantic.fields import FieldInfo
+
+from swarmcore.kernel.errors import InputError, unknown
+
+P = TypeVar("P", bound="Params")
+
+
+class Params(pydantic.BaseModel):
+    """Subclass it inside a World, as `Params`. It gives checks, help and command-line keys."""
+
+    model_config = pydantic.ConfigDict(
+        extra="forbid", allow_inf_nan=False, validate_default=True, frozen=True, defer_build=True
+    )
+
+
+class TextFromFile(str):
+    """Text that remembers the folder of its scenario file, in case it is a relative path."""
+
+    folder: Path
+
+    @classmethod
+    def of(cls, text: str, folder: Path) -> "TextFromFile":
+        located = cls(text)
+        located.folder = folder
+        return located
+
+
+def _read_plan(value: Any) -> str:
+    from swarmcore.spaces.plan import plan_text
+
+    return plan_text(value, getattr(value, "folder", Path()))
+
+
+#: A parameter that takes a floor plan, as WKT text or the name of a file, and holds its text.
+Plan = Annotated[str, pydantic.BeforeValidator(_read_plan)]
+
+
+def read_params(model: type[P], values: Mapping[str, Any] | P | None) -> P:
+    if isinstance(values, model):
+        return values
+    if not isinstance(values, Mapping | None):
+        raise InputError(f"params is {values!r:.80}; give a dict of names and values")
+    try:
+        return model.model_validate(dict(values or {}))
+    except pydantic.ValidationError as error:
+        raise InputError("; ".join(_complaint(model, e) for e in error.errors()[:5])) from None
+
+
+def _complaint(model: type[Params], error: Mapping[str, Any]) -> str:
+    path = error["loc"]
+    name = ".".join(map(str, path))
+    if error["type"] == "extra_forbidden":
+        return unknown("parameter", name, _names_beside(model, path))
+    if error["type"] == "missing":
+        return f"parameter {name!r} has no default; give it a value"
+    if error["type"] == "value_error":
+        return (f"parameter {name!r}: " if name else "") + str(error["ctx"]["error"])
+    rule = error["msg"].replace("Input should", "it should")
+    return f"parameter {name!r} is {error['input']!r:.80}, but {rule}"
+
+
+def _names_beside(model: type[pydantic.BaseModel], path: Sequence[str | int]) -> list[str]:
+    """The keys that could have stood in place of the last one of a path."""
+    return [".".join(map(str, (*path[:-1], name))) for name in _model_at(model, path).model_fields]
+
+
+def _model_at(
+    model: type[pydantic.BaseModel], path: Sequence[str | int]
+) -> type[pydantic.BaseModel]:
+    for key in path[:-1]:
+        if key in model.model_fields:
+            hints = _leaves(model.model_fields[str(key)].annotation)
+            models = [h for h in hints if isinstance(h, type) and issubclass(h, pydantic.BaseModel)]
+            model = models[0] if models else model
+    return model
+
+
+def _leaves(hint: Any) -> list[Any]:
+    """The plain types and literal values in an annotation."""
+    arguments = typing.get_args(hint)
+    if typing.get_origin(hint) is Annotated:
+        return _leaves(arguments[0])
+    return [leaf for argument in arguments for leaf in _leaves(argument)] if arguments else [hint]
+
+
+def value_from_text(model: type[Params], key: str, text: str) -> Any:
+    """Read a value from the command line: as in TOML, but text needs no quotes."""
+    path = key.split(".")
+    field = _model_at(model, path).model_fields.get(path[-1])
+    leaves = _leaves(field.annotation) if field else [object]
+    if text.lower() in ("none", "null") and type(None) in leaves and text not in leaves:
+        return None
+    textual = all(leaf in (str, type(None)) or isinstance(leaf, str) for leaf in leaves)
+    if textual and not text.startswith(("[", "{")):
+        return text
+    try:
+        return tomllib.loads(f"value = {text}")["value"]
+    except (tomllib.TOMLDecodeError, RecursionError):
+        return text
+
+
+def with_values(params: Mapping[str, Any], values: Mapping[str, Any]) -> dict[str, Any]:
+    """A copy of `params` with `values` set. A key "people.0.count" reaches inside."""
+    merged = dict(params)
+    for key, value in values.items():
+        *path, last = key.split(".")
+        inner: Any = merged
+        try:
+            for part in path:
+                place = int(part) if isinstance(inner, list) else part
+                found = inner.get(place, {}) if isinstance(inner, dict) else inner[place]
+                inner[place] = inner = copy.copy(found)
+            inner[int(last) if isinstance(inner, list) else last] = value
+        except (IndexError, TypeError, ValueError):
+            raise InputError(f"there is no place {key!r} among the parameters; check it") from None
+    return merged
+
+
+def type_words(field: FieldInfo) -> str:
+    """What a parameter takes, for people."""
+    hint = field.annotation
+    if typing.get_origin(hint) is Literal:
+        return " | ".join(map(str, typing.get_args(hint)))
+    names = {float: "number", int: "whole number", bool: "true | false", str: "text"}
+    origin = typing.get_origin(hint)
+    leaves = [origin] if origin in (list, tuple, dict) else _leaves(hint)
+    words = [names.get(leaf) or getattr(leaf, "__name__", str(leaf)) for leaf in leaves]
+    bounds = [
+        f"{sign} {getattr(rule, name)}"
+        for rule in field.metadata
+        for name, sign in (("gt", ">"), ("ge", ">="), ("lt", "<"), ("le", "<="))
+        if hasattr(rule, name)
+    ]
+    return " ".join([" | ".join(word for word in words if word != "NoneType"), *bounds])

@@ -1,0 +1,286 @@
+"""Run a phase: give agents their turns, together or one by one, and commit what they ask for."""
+
+from cpython.exc cimport PyErr_CheckSignals
+from cpython.object cimport PyObject
+from cpython.sequence cimport PySequence_Fast_ITEMS
+from libc.stdint cimport INT64_MAX, int32_t, int64_t, uint8_t
+
+from swarmcore.kernel.random cimport Stream, next_below, seek
+from swarmcore.model.alarms cimport Alarms
+from swarmcore.model.batch cimport run_batch
+from swarmcore.model.commit cimport absorb, blame, commit
+from swarmcore.model.compiled cimport CompiledActions, CompiledAgent, equip
+from swarmcore.model.engine cimport BATCH, COMPILED, MOST, PYTHON, Cohort, Engine, Kind
+from swarmcore.model.handle cimport Handle, is_unshared, issue
+from swarmcore.model.table cimport Column, Table, address, publish_row
+from swarmcore.model.turn cimport OK, Offence, Turn, first_offence, turns_for
+
+import numpy as np
+
+from swarmcore.kernel.errors import InputError, StateError
+from swarmcore.kernel.random import domain
+
+ORDERS = ("together", "in_turn", "by_id")
+SHUFFLE_DOMAIN = domain("the order of turns")
+
+cdef enum:
+    GRAIN = 2048  # agents in a chunk; fewer than two chunks are not worth a thread
+
+
+def act(Engine engine not None, Cohort cohort not None, str name not None, mask, str order,
+        double duration):
+    """Run a phase for the agents that `mask` picks, in id order; for all if it is None."""
+    check_ready(engine)
+    if order != "together":
+        for kind in cohort.kinds:
+            check_order(kind.cls, kind.form == BATCH, order)
+    if not duration >= 0:
+        raise InputError(f"a phase cannot last {duration}; give a duration from 0 up")
+    engine.busy = True
+    try:
+        cohort.settle()
+        open_phase(engine, cohort, name, duration, True)
+        cohort.index_fellows(cohort.table.rows if order == "together" else 0, GRAIN, True)
+        rows = cohort.table.order_array[:cohort.table.rows]
+        if mask is not None:
+            rows = rows[mask]
+        elif order != "together" or cohort.alarms is not None:
+            rows = rows.copy()
+        run(engine, cohort, rows, order)
+    except BaseException as error:
+        engine.failure = error
+        raise
+    finally:
+        engine.busy = False
+
+
+def wake(Engine engine not None, Cohort cohort not None):
+    """Run a phase for the self-timed agents that are due. Its cost follows their number."""
+    cdef Alarms alarms = <Alarms?>cohort.alarms
+    cdef int32_t row
+    check_ready(engine)
+    engine.busy = True
+    try:
+        if 2 * cohort.table.dead > cohort.table.rows:
+            cohort.settle()
+        open_phase(engine, cohort, "wake", -1, False)
+        rows = alarms.take_due(engine.clock.tick)
+        cohort.index_fellows(len(rows), GRAIN, False)
+        run(engine, cohort, rows, "together")
+        for row in rows.tolist():
+            (<int64_t*>cohort.woke.data)[row] = engine.clock.tick
+    except BaseException as error:
+        engine.failure = error
+        raise
+    finally:
+        engine.busy = False
+
+
+def check_order(cls, bint is_batch, order):
+    if is_batch and order != "together":
+        raise InputError(
+            f"{cls.__name__} is a batch agent, which only acts together, but the order is "
+            f"{order!r}; use the order 'together', or a Python or compiled agent"
+        )
+
+
+cdef int check_ready(Engine engine) except -1:
+    engine.check_idle()
+    if engine.failure is not None:
+        raise StateError("an earlier phase failed half-way; reset the simulation") from (
+            engine.failure
+        )
+
+
+cdef int open_phase(Engine engine, Cohort cohort, str name, double duration, bint whole) except -1:
+    cdef Kind kind
+    engine.phase, engine.phase_number = name, engine.number_of_phase(name)
+    engine.duration, engine.now = duration, engine.clock.time_of(engine.clock.tick)
+    engine.phases += 1
+    engine.make_current(cohort, whole, True)
+    turns_for(engine, cohort)
+    for kind in cohort.kinds:
+        if kind.form == COMPILED and kind.actions is None:
+            equip(kind, engine.turns)
+
+
+cdef int run(Engine engine, Cohort cohort, object rows, str order) except -1:
+    cdef int32_t* row = <int32_t*>address(rows)
+    cdef Py_ssize_t count = len(rows), rows_before = cohort.table.rows, k, j
+    cdef Stream stream
+    if order == "in_turn":
+        seek(&stream, engine.seed, SHUFFLE_DOMAIN, cohort.number, engine.phases)
+        for k in range(count - 1, 0, -1):
+            j = next_below(&stream, k + 1)
+            row[k], row[j] = row[j], row[k]
+    if order == "together":
+        together(engine.turns[0], rows)
+    else:
+        one_by_one(engine.turns[0], row, count)
+    if cohort.alarms is not None:
+        for k in range(count):
+            (<Alarms>cohort.alarms).set(row[k])
+        for k in range(rows_before, cohort.table.rows):
+            (<Alarms>cohort.alarms).set(<int32_t>k)
+
+
+cdef inline PyObject* kind_at(Turn turn, int32_t row) noexcept nogil:
+    return turn.engine.kind_at[(<uint8_t*>turn.cohort.kind.data)[row]]
+
+
+cdef int python_turn(Turn turn, Kind kind, int32_t row) except -1:
+    if not is_unshared(<PyObject*>kind.spare_actions):
+        kind.spare_actions = <Handle?>kind.actions_class()
+    turn.begin(row)
+    turn.serial += 1
+    try:
+        (<list>turn.cohort.agents.array)[row].update(issue(kind.spare_actions, turn))
+    except Exception as error:
+        blame(turn, row, error)
+        raise
+    finally:
+        turn.serial += 1
+
+
+cdef int one_by_one(Turn turn, const int32_t* rows, Py_ssize_t count) except -1:
+    cdef Table table = turn.table
+    cdef Cohort cohort = turn.cohort
+    cdef PyObject* kind
+    cdef Py_ssize_t k
+    cdef int32_t row
+    for k in range(count):
+        row = rows[k]
+        if not table.alive[row]:
+            continue
+        kind = kind_at(turn, row)
+        if (<Kind>kind).form == PYTHON:
+            python_turn(turn, <Kind>kind, row)
+        else:
+            turn.begin(row)
+            (<CompiledAgent>(<Kind>kind).agent).update(<CompiledActions>(<Kind>kind).actions[0])
+            if turn.offence.status != OK:
+                raise reported(turn, &turn.offence)
+        turn.engine.agent_steps += 1
+        if turn.own_used.moved:
+            cohort.habitat.moved(row)
+        publish_row(table, row)
+        if cohort.inbox is not None:
+            (<list>cohort.inbox.array)[row] = None
+        if turn.pending:
+            commit(turn)
+        if k % 16384 == 16383:
+            with nogil:  # other threads get their chance
+                pass
+            PyErr_CheckSignals()
+
+
+cdef object reported(Turn turn, const Offence* offence):
+    error = turn.error(offence)
+    blame(turn, offence.row, error)
+    return error
+
+
+ctypedef struct CompiledWork:
+    PyObject** turns
+    const int32_t* rows       # NULL for every row
+    PyObject** actions[MOST]  # by kind, then by worker; NULL for the other forms
+
+
+cdef void compiled_chunk(void* job, Py_ssize_t begin, Py_ssize_t end, int worker) noexcept nogil:
+    cdef CompiledWork* work = <CompiledWork*>job
+    cdef PyObject* turn = work.turns[worker]
+    cdef const uint8_t* kinds = <const uint8_t*>(<Turn>turn).cohort.kind.data
+    cdef Py_ssize_t k
+    cdef int32_t row
+    for k in range(begin, end):
+        row = <int32_t>k if work.rows == NULL else work.rows[k]
+        if work.actions[kinds[row]] != NULL:
+            (<Turn>turn).begin(row)
+            (<CompiledAgent>(<Kind>kind_at(<Turn>turn, row)).agent).update(
+                <CompiledActions>work.actions[kinds[row]][worker]
+            )
+            if (<Turn>turn).offence.status != OK:
+                (<Turn>turn).note_offence()
+
+
+cdef int compiled_turns(Turn turn, object rows) except -1:
+    """They go in storage order, in which neighbours lie close in memory."""
+    cdef CompiledWork work
+    cdef Kind kind
+    for kind in turn.cohort.kinds:
+        work.actions[kind.number] = (
+            PySequence_Fast_ITEMS(kind.actions) if kind.form == COMPILED else NULL
+        )
+    work.turns, work.rows = PySequence_Fast_ITEMS(turn.engine.turns), NULL
+    if len(rows) < turn.table.rows:
+        if not turn.table.in_id_order and len(rows) > GRAIN:
+            rows = np.sort(rows)
+        work.rows = <int32_t*>address(rows)
+    turn.engine.pool.run(compiled_chunk, &work, len(rows), GRAIN)
+
+
+cdef int decide(Turn turn, object rows) except -1:
+    """Give everybody a turn. Of those that fail, the one with the lowest id is reported."""
+    cdef const int32_t* row = <int32_t*>address(rows)
+    cdef const Offence* offence
+    cdef Kind kind
+    cdef Py_ssize_t k
+    cdef int64_t failed = INT64_MAX, culprit
+    cdef bint has[3]
+    has[:] = [False, False, False]
+    failure = None
+    for kind in turn.cohort.kinds:
+        has[<int>kind.form] = True
+    if has[<int>COMPILED]:
+        compiled_turns(turn, rows)
+        offence = first_offence(turn.engine.turns)
+        if offence != NULL:
+            failure, failed = reported(turn, offence), offence.id
+    for kind in turn.cohort.kinds if has[<int>BATCH] else ():
+        if kind.form != BATCH:
+            continue
+        mine = rows[(<Column>turn.table.columns["_kind"]).array[rows] == kind.number]
+        try:
+            if len(mine):
+                run_batch(turn, kind, mine)
+        except Exception as error:
+            blame(turn, mine[0], error)
+            culprit = getattr(error, "agent_id", turn.table.ids[<int32_t>mine[0]])
+            if culprit < failed:
+                failure, failed = error, culprit
+    if has[<int>PYTHON]:
+        for k in range(len(rows)):
+            if turn.table.ids[row[k]] > failed:
+                break
+            kind = <Kind>kind_at(turn, row[k])
+            if kind.form == PYTHON:
+                python_turn(turn, kind, row[k])
+    if failure is not None:
+        raise failure
+
+
+cdef int together(Turn turn, object rows) except -1:
+    cdef const int32_t* row = <int32_t*>address(rows)
+    cdef Py_ssize_t count = len(rows), k
+    cdef Cohort cohort = turn.cohort
+    cdef Turn other
+    decide(turn, rows)
+    turn.engine.agent_steps += count
+    for other in turn.engine.turns:
+        turn.any_moved |= other.any_moved
+        if other.pending and other is not turn:
+            absorb(turn, other)
+    if 4 * count > turn.table.rows:
+        if turn.any_moved:
+            cohort.habitat.forget()
+        turn.table.publish(turn.engine.pool, True)
+    else:
+        for k in range(count):
+            if turn.any_moved:
+                cohort.habitat.moved(row[k])
+            publish_row(turn.table, row[k])
+    if cohort.inbox is not None:
+        for k in range(count):
+            (<list>cohort.inbox.array)[row[k]] = None
+    if turn.pending:
+        commit(turn)

@@ -1,0 +1,389 @@
+"""A population: a table of agents that share their columns, their actions and their space."""
+
+import typing
+from collections.abc import Callable, Iterator
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from swarmcore.kernel.errors import InputError, StateError, unknown
+from swarmcore.kernel.events import Event
+from swarmcore.kernel.exact import exact_sum
+from swarmcore.kernel.random import domain
+from swarmcore.kernel.random_array import RandomArray
+from swarmcore.model import phase as phases
+from swarmcore.model.agent import Agent
+from swarmcore.model.alarms import Alarms
+from swarmcore.model.attributes import restore_to, state_of
+from swarmcore.model.cast import AgentSpec, Role, read_count
+from swarmcore.model.column import EVERY, ColumnView
+from swarmcore.model.engine import Cohort
+from swarmcore.model.mail import Message
+from swarmcore.model.member import Member
+from swarmcore.model.memory import check_memory
+from swarmcore.model.offer import Offer
+from swarmcore.model.roster import Roster
+from swarmcore.model.stage import Stage
+from swarmcore.model.survey import Neighborhoods
+
+Order = Literal["together", "in_turn", "by_id"]
+Mask = str | ColumnView | ArrayLike | None  # a group's name, or True or False for each agent
+
+INDEX_BYTES = 64  # an agent's share of the spatial index and of a phase's scratch
+OBJECT_BYTES = 200  # a small Python agent
+
+
+class Population:
+    """Made by `World.add_population`. `population["energy"]` is a column, in id order."""
+
+    def __init__(self, stage: Stage, offer: Offer, order: Order, self_timed: bool) -> None:
+        self._stage, self._offer = stage, offer
+        self._cohort: Cohort = offer.cohort
+        self._roster = Roster(stage.engine, self._cohort)
+        self._draws = 0  # calls of `random` so far
+        self._alarm: Event | None = None  # the next wake of any of its agents
+        self._acted = (0, 0.0)  # the tick of the last act(), and its duration
+        self.name = self._cohort.name
+        self.space: Any = self._cohort.habitat.space
+        self.order = _read_order(order)
+        self.self_timed = self_timed
+        if self_timed:
+            self._cohort.alarms = Alarms(self._cohort)
+
+    def __repr__(self) -> str:
+        return f"<population {self.name!r} of {len(self)}>"
+
+    # Reading and writing
+
+    def __len__(self) -> int:
+        return len(self._cohort)
+
+    def __contains__(self, id: int) -> bool:
+        return self._roster.has(id)
+
+    def __iter__(self) -> Iterator[Member]:
+        return (Member(self, id) for id in self.ids.tolist())
+
+    @property
+    def columns(self) -> list[str]:
+        """The names of the columns that can be read."""
+        return [name for role in ("identity", "place", "state") for name in self._names(role)]
+
+    def _names(self, *roles: str) -> list[str]:
+        return list(self._cohort.columns(*roles))
+
+    def _readable(self, name: str) -> str:
+        if not isinstance(name, str):
+            raise InputError(f"{name!r:.80} is not a column's name; for one agent, use get(id)")
+        if name not in self._cohort.fields and name not in self.columns:
+            raise InputError(f"{self.name!r}: {unknown('column', name, self.columns)}")
+        return name
+
+    def __getitem__(self, name: str) -> ColumnView:
+        return ColumnView(self._roster, self._readable(name))
+
+    def __setitem__(self, name: str, values: ColumnView | ArrayLike) -> None:
+        if self._readable(name) not in self._cohort.fields:
+            raise InputError(f"{name!r} changes only through methods, such as place()")
+        if (
+            isinstance(values, ColumnView)
+            and values._name == name
+            and values._is_whole(self._roster)
+        ):
+            return  # the end of `population[name] += ...`
+        array = np.asarray(values)
+        if array.shape not in ((), (len(self),)):
+            raise InputError(f"{name} is given shape {array.shape}; give one value, or {len(self)}")
+        self._roster.write(name, EVERY, array)
+
+    @property
+    def ids(self) -> NDArray[np.int64]:
+        return self._roster.read("id")
+
+    @property
+    def positions(self) -> NDArray[Any]:
+        """A copy, with a row for each agent."""
+        return self._cohort.habitat.positions(self._roster.read)
+
+    def get(self, id: int) -> Member:
+        """One agent, by id."""
+        self._roster.get(id, "id")
+        return Member(self, int(id))
+
+    def table(self) -> dict[str, NDArray[Any]]:
+        """A copy of every column, and the name of each agent's `kind`."""
+        table = {name: self._roster.read(name) for name in self.columns}
+        names = np.array([kind.name for kind in self._stage.engine.kinds], object)
+        return table | {"kind": names[self._roster.read("_kind")]}
+
+    def is_kind(self, kind: str | type) -> NDArray[np.bool_]:
+        """Which agents have this class or name."""
+        return self._stage.engine.filter(kind).by_kind().take(self._roster.read("_kind"))
+
+    def add_group(self, name: str, *, visible: bool = False) -> str:
+        """Add a column of booleans, all False, for `act(where=name)`. Returns the name."""
+        if not self._stage.declaring:
+            raise StateError(f"group {name!r} is structure; add it in setup()")
+        self._offer.add_group(name, visible)
+        return name
+
+    def _mask(self, where: Mask) -> NDArray[np.bool_]:
+        mask = np.asarray(self[where] if isinstance(where, str) else where)
+        if mask.dtype != bool or mask.shape != (len(self),):
+            raise InputError(
+                f"where has shape {mask.shape} and type {mask.dtype}; give a group's name, or "
+                f"True or False for each of the {len(self)} agents"
+            )
+        return mask
+
+    def _values(self, column: str | ColumnView | ArrayLike, where: Mask) -> NDArray[Any]:
+        if isinstance(column, str) and where is None:
+            return self._roster.stored(self._readable(column))
+        values = np.asarray(self[column] if isinstance(column, str) else column)
+        return values if where is None else values[self._mask(where)]
+
+    def count(self, where: Mask = None) -> int:
+        return len(self) if where is None else int(np.count_nonzero(self._mask(where)))
+
+    def sum(self, column: str | ColumnView | ArrayLike, where: Mask = None) -> Any:
+        """The exact total of a column, or of any array of one value for each agent."""
+        return exact_sum(self._values(column, where))
+
+    def mean(self, column: str | ColumnView | ArrayLike, where: Mask = None) -> float:
+        """NaN if there is nobody."""
+        values = self._values(column, where)
+        return exact_sum(values) / len(values) if len(values) else np.nan
+
+    def min(self, column: str | ColumnView | ArrayLike, where: Mask = None) -> Any:
+        """Infinity if there is nobody."""
+        values = self._values(column, where)
+        return values.min().item() + 0 if len(values) else np.inf  # + 0: never -0.0 by row order
+
+    def max(self, column: str | ColumnView | ArrayLike, where: Mask = None) -> Any:
+        """Minus infinity if there is nobody."""
+        values = self._values(column, where)
+        return values.max().item() + 0 if len(values) else -np.inf
+
+    def neighbors(
+        self, kind: str | type | None = None, radius: float | None = None
+    ) -> Neighborhoods:
+        """What every agent would find if it looked now, to be reduced to one value each."""
+        return self._roster.neighbors(kind, radius, self.random)
+
+    @property
+    def random(self) -> RandomArray:
+        """The usual samplers, with one draw for each agent, keyed by its id."""
+        return typing.cast(RandomArray, _Draws(self._next_draws))
+
+    def _next_draws(self) -> RandomArray:
+        ids, key = self.ids, domain(f"the columns of {self.name}")
+        self._draws += 1
+        return RandomArray(
+            self._stage.engine.seed, key, ids, self._draws, self._cohort.habitat.dims
+        )
+
+    # Births, deaths and places
+
+    def accepts(self, cls: type) -> bool:
+        """Whether this population offers the Actions for which a class of agent is written."""
+        return self._offer.actions_for(cls) is not None
+
+    def add(
+        self,
+        agent: AgentSpec,
+        count: int = 1,
+        *,
+        at: ArrayLike | None = None,
+        wake: float = 0.0,
+        **columns: ArrayLike,
+    ) -> NDArray[np.int64]:
+        """Add agents, and return their ids.
+
+        `at` and each column take one value or `count`; without `at` they are placed uniformly.
+        Self-timed agents first wake after `wake`.
+        """
+        count = read_count(count, agent)
+        role = self._role(agent, count)
+        kind = self._offer.kind(role, self.order)
+        is_python = kind.agent is None
+        if count > 10_000:
+            width = self._cohort.row_bytes() + INDEX_BYTES + OBJECT_BYTES * is_python
+            check_memory(len(self) + count, width, f"agents of {self.name!r}")
+        tick = self._wake_tick(wake) if self.self_timed else 0
+        agents = [role.take() for _ in range(count)] if is_python else None
+        first = self._roster.add(kind, count, agents, at, columns, tick)
+        self._set_alarm()
+        return np.arange(first, first + count)
+
+    def _role(self, agent: AgentSpec, count: int) -> Role:
+        if isinstance(agent, Agent) and count == 1:
+            return self._stage.casting.hand(agent)
+        return self._stage.casting.role(agent)
+
+    def _ids(self, who: Any) -> NDArray[np.int64]:
+        """The ids of an id, a Member, a list of either, a group or a mask."""
+        if isinstance(who, list | tuple | set | Member):
+            who = [getattr(one, "id", one) for one in ([who] if isinstance(who, Member) else who)]
+        array = np.atleast_1d(self._mask(who) if isinstance(who, str) else who)
+        if array.dtype == bool:
+            return self.ids[self._mask(array)]
+        if array.ndim > 1 or (array.size and array.dtype.kind not in "iu"):
+            raise InputError(f"{who!r:.80} names no agents; give ids, a group's name or a mask")
+        return array.astype(np.int64)
+
+    def remove(self, who: Any) -> None:
+        """Remove agents, given as ids, as a group's name or as a mask."""
+        self._roster.remove(self._ids(who))
+        self._set_alarm()
+
+    def place(self, who: Any, at: ArrayLike) -> None:
+        """Put agents somewhere, whatever their speed."""
+        self._roster.put(self._ids(who), at)
+
+    # Turns
+
+    def act(
+        self,
+        phase: str = "step",
+        *,
+        where: Mask = None,
+        order: Order | None = None,
+        duration: float | None = None,
+    ) -> None:
+        """Run one phase, in which everybody, or those that `where` picks, take a turn.
+
+        An agent may move its speed times `duration`. That is the world's `dt` by default, or,
+        in a world without one, the time since the population last acted.
+        """
+        engine = self._stage.engine
+        engine.check_idle()
+        mask = None if where is None else self._mask(where)
+        order = self.order if order is None else _read_order(order)
+        if duration is None:
+            duration = engine.world.dt or self._since_last_act()
+        phases.act(engine, self._cohort, phase, mask, order, duration)
+        self._stage.set_alarms()
+
+    def _since_last_act(self) -> float:
+        clock = self._stage.queue.clock
+        if clock.tick != self._acted[0]:
+            self._acted = (clock.tick, clock.time_of(clock.tick - self._acted[0]))
+        return self._acted[1]
+
+    def wake(self, who: Any, delay: float = 0.0) -> None:
+        """Give self-timed agents their next turn after `delay`, in place of the one they set."""
+        if not self.self_timed:
+            raise InputError(f"{self.name!r} is not self-timed; use act(), or self_timed=True")
+        self._roster.wake(self._ids(who), self._wake_tick(delay))
+        self._set_alarm()
+
+    def _wake_tick(self, delay: float) -> int:
+        return -1 if delay == np.inf else self._stage.queue.clock.tick_after(delay)
+
+    def _set_alarm(self) -> None:
+        if self._cohort.alarms is None:
+            return
+        tick = self._cohort.alarms.next_tick()
+        if self._alarm is not None:
+            if self._alarm.tick == tick:
+                return
+            self._alarm.cancel()
+        self._alarm = None if tick < 0 else self._stage.queue.schedule_tick(tick, self._ring)
+
+    def _ring(self) -> None:
+        phases.wake(self._stage.engine, self._cohort)
+        self._stage.set_alarms()
+
+    # State
+
+    def shuffle_storage(self, seed: int = 0) -> None:
+        """Reorder the rows inside, which must change no result. For tests of a model."""
+        self._roster.shuffle(seed)
+
+    def state(self) -> dict[str, Any]:
+        read, kinds = self._roster.read, self._cohort.kinds
+        saved = self._names("identity", "place", "state", "memory", "engine")
+        columns = {name: read(name) for name in saved}
+        places = np.zeros(256, np.uint8)
+        places[[kind.number for kind in kinds]] = range(len(kinds))
+        columns["_kind"] = places[read("_kind")]
+        for values in columns.values():
+            values.flags.writeable = False  # which spares the state tree a second copy
+        scratch = self._names("scratch")
+        agents = read("_agent") if "_agent" in scratch else ()
+        inboxes = read("_inbox") if "_inbox" in scratch else ()
+        return {
+            "kinds": [
+                (kind.name, kind.cls, None if kind.agent is None else state_of(kind.agent))
+                for kind in kinds
+            ],
+            "columns": columns,
+            "agents": [state_of(agent) for agent in agents if agent is not None],
+            "mail": [
+                (rank, message.sender, message.body)
+                for rank, inbox in enumerate(inboxes)
+                for message in inbox or ()
+            ],
+            "space": self._cohort.habitat.state(),
+            "draws": self._draws,
+            "acted": self._acted,
+            "alarm": self._alarm,
+        }
+
+    def restore(self, state: dict[str, Any]) -> None:
+        """Fill a population that is still empty."""
+        kinds = []
+        for name, cls, shared in state["kinds"]:
+            kinds.append(self._offer.kind(self._stage.casting.named(name, cls), self.order))
+            if kinds[-1].agent is not None:
+                restore_to(kinds[-1].agent, shared)
+        columns = dict(state["columns"])
+        expected = {"_kind", *self._names("identity", "place", "state", "memory", "engine")}
+        if columns.keys() != expected:
+            raise InputError(
+                f"the stored columns of {self.name!r} differ from its world's in "
+                f"{sorted(columns.keys() ^ expected)}; use the version that stored them"
+            )
+        places = columns["_kind"]
+        columns["_kind"] = np.array([kind.number for kind in kinds], np.uint8)[places]
+        scratch = self._names("scratch")
+        if "_agent" in scratch:
+            memories = iter(state["agents"])
+            columns["_agent"] = [
+                _revive(kinds[k].cls, kinds[k].factory, next(memories))
+                if kinds[k].agent is None
+                else None
+                for k in places.tolist()
+            ]
+        if "_inbox" in scratch:
+            inboxes = columns["_inbox"] = [None] * len(places)
+            for rank, sender, body in state["mail"]:
+                inboxes[rank] = inboxes[rank] or []
+                inboxes[rank].append(Message(sender, body))
+        self._roster.load(columns)
+        self._cohort.habitat.restore(state["space"])
+        self._draws, self._acted, self._alarm = state["draws"], state["acted"], state["alarm"]
+
+
+def _revive(cls: type, factory: Callable[[], Any], memory: Any) -> Any:
+    agent = factory() if getattr(cls, "transient", ()) else object.__new__(cls)
+    restore_to(agent, memory)
+    return agent
+
+
+def _read_order(order: Order) -> Order:
+    if order not in phases.ORDERS:
+        raise InputError(unknown("order", order, phases.ORDERS))
+    return order
+
+
+class _Draws:
+    """Starts a new set of draws at each call, not at each look at `population.random`."""
+
+    def __init__(self, start: Callable[[], RandomArray]) -> None:
+        self._start = start
+
+    def __getattr__(self, sampler: str) -> Callable[..., Any]:
+        method = getattr(RandomArray, sampler)
+        return lambda *args, **options: method(self._start(), *args, **options)

@@ -1,0 +1,248 @@
+"""A population as its world reads and changes it between phases: always in id order."""
+
+cimport cython
+from libc.stdint cimport int32_t, int64_t, uint64_t
+
+from swarmcore.model.alarms cimport Alarms
+from swarmcore.model.engine cimport NEVER, Cohort, Engine, Kind
+from swarmcore.model.survey cimport Observers, survey
+from swarmcore.model.table cimport Column, Table, object_at, publish_row, store
+from swarmcore.model.turn cimport turns_for
+
+import numpy as np
+
+from swarmcore.kernel.errors import InputError, StateError
+
+EVERY = slice(None)
+
+
+@cython.final
+cdef class Exclusive:
+    """Keeps other threads out of the tables while NumPy or the pool has let go of the GIL."""
+
+    cdef Engine engine
+
+    def __cinit__(self, Engine engine not None):
+        self.engine = engine
+
+    def __enter__(self):
+        self.engine.check_idle()
+        self.engine.busy = True
+
+    def __exit__(self, *error):
+        self.engine.busy = False
+
+
+@cython.final
+cdef class Everybody(Observers):
+    cdef Roster roster
+    cdef uint64_t version
+    cdef object random
+
+    cdef int check(self) except -1:
+        if self.roster is None:
+            raise TypeError("use Population.neighbors()")
+        self.roster.check_version(self.version, "neighbourhoods")
+        with self.roster.exclusive:
+            self.engine.make_current(self.cohort, True, False)
+            turns_for(self.engine, self.cohort)
+
+    cdef object draw_below(self, object limits):
+        return self.random.integer(0, limits)
+
+
+@cython.final
+cdef class Roster:
+    cdef readonly Engine engine
+    cdef readonly Cohort cohort
+    cdef Table table
+    cdef Exclusive exclusive
+
+    def __cinit__(self, Engine engine not None, Cohort cohort not None):
+        if cohort not in engine.cohorts:
+            raise TypeError("the cohort belongs to another engine")
+        self.engine, self.cohort, self.table = engine, cohort, cohort.table
+        self.exclusive = Exclusive(engine)
+
+    @property
+    def version(self):
+        """Changes whenever what was read from the table may no longer line up with it."""
+        return self.engine.phases + self.cohort.changes
+
+    def check_version(self, version, what):
+        if version != self.engine.phases + self.cohort.changes:
+            raise StateError(
+                f"this {what} of {self.cohort.name!r} is from before the last phase, birth or "
+                "death; ask the population for it again, or keep a copy()"
+            )
+
+    def read(self, name, ranks=EVERY):
+        with self.exclusive:
+            self.cohort.settle()
+            return self.table.read(self.table.columns[name], ranks)
+
+    def write(self, name, ranks, values):
+        with self.exclusive:
+            self.cohort.settle()
+            self.table.write(self.cohort.field(name), ranks, values)
+
+    def stored(self, name, bint writing=False):
+        """The values in storage order, not copied, for work that no order can change."""
+        cdef Column column = self.cohort.field(name) if writing else self.table.columns[name]
+        with self.exclusive:
+            self.cohort.settle()
+        values = column.array[:self.table.rows]
+        if not writing:
+            values.flags.writeable = False
+        elif column.visible:
+            column.stale = self.table.stale = True
+        return values
+
+    cdef int32_t row_of(self, int64_t id) except -1:
+        cdef int32_t row = self.table.row_of(id)
+        if row < 0:
+            raise StateError(
+                f"{self.cohort.name!r} has no agent {id}: it was removed, or never belonged there"
+            )
+        return row
+
+    def has(self, int64_t id):
+        self.engine.check_idle()
+        return self.table.row_of(id) >= 0
+
+    def get(self, int64_t id, name):
+        cdef Column column = self.table.columns[name]
+        with self.exclusive:
+            if column.dtype is None:
+                return column.array[self.row_of(id)]
+            return object_at(column.values.data, column.values.type, self.row_of(id))
+
+    def set(self, int64_t id, name, value):
+        cdef Column column = self.cohort.field(name)
+        with self.exclusive:
+            store(&column.values, self.row_of(id), column.number(value))
+            publish_row(self.table, self.row_of(id))
+
+    def place_of(self, int64_t id):
+        with self.exclusive:
+            self.table.publish(self.engine.pool, False)
+            return self.cohort.habitat.place_of(self.row_of(id))
+
+    def add(self, Kind kind not None, Py_ssize_t count, list agents, places, dict values,
+            int64_t wake):
+        """Returns the first new id. Nothing changes unless every argument is good."""
+        cdef Py_ssize_t first, row
+        cdef Column column
+        if kind.cohort is not self.cohort or count < 0:
+            raise TypeError("use Population.add()")
+        if places is not None:
+            places = self.cohort.habitat.places(places, count)
+        given = [(self.cohort.field(name), array) for name, array in values.items()]
+        given = [(column, column.cast(array)) for column, array in given]
+        for column, array in given:
+            if array.shape not in ((), (count,)):
+                raise InputError(
+                    f"{column.name} has shape {array.shape}; give one value, or {count}"
+                )
+        with self.exclusive:
+            self.table.publish(self.engine.pool, False)
+            first = self.table.append(count, self.engine.next_id)
+            try:
+                self.cohort.habitat.scatter(first, places, self.engine.seed)
+            except BaseException:
+                self.table.rows = first
+                raise
+            self.engine.next_id += count
+            for column, array in given:
+                column.array[first:first + count] = array
+            if 4 * count > self.table.rows:
+                self.cohort.habitat.forget()
+            for row in range(first, first + count):
+                self.cohort.kind.data[row] = <char>kind.number
+                if agents is not None:
+                    self.cohort.agents.array[row] = agents[row - first]
+                self.cohort.enter(<int32_t>row)
+                if self.cohort.alarms is not None:
+                    (<int64_t*>self.cohort.woke.data)[row] = self.engine.clock.tick
+                    self.set_alarm(<int32_t>row, wake)
+        return self.engine.next_id - count
+
+    cdef int set_alarm(self, int32_t row, int64_t tick) except -1:
+        cdef Alarms alarms = <Alarms?>self.cohort.alarms
+        (<int64_t*>self.cohort.wake.data)[row] = max(tick, NEVER)
+        alarms.set(row)
+
+    cdef list rows_of(self, const int64_t[:] ids):
+        cdef int64_t id
+        return [self.row_of(id) for id in ids]
+
+    def wake(self, const int64_t[:] ids not None, int64_t tick):
+        with self.exclusive:
+            for row in self.rows_of(ids):
+                self.set_alarm(row, tick)
+
+    def remove(self, const int64_t[:] ids not None):
+        with self.exclusive:
+            self.table.publish(self.engine.pool, False)
+            for row in self.rows_of(ids):
+                self.cohort.bury(row)
+
+    def put(self, const int64_t[:] ids not None, places):
+        places = self.cohort.habitat.places(places, len(ids))
+        with self.exclusive:
+            self.table.publish(self.engine.pool, False)
+            for k, row in enumerate(self.rows_of(ids)):
+                self.cohort.habitat.put(row, places, k)
+                self.cohort.habitat.moved(row)
+                publish_row(self.table, row)
+            self.cohort.changes += 1
+
+    def neighbors(self, kind, radius, random):
+        cdef Everybody everybody = Everybody.__new__(Everybody)
+        with self.exclusive:
+            self.cohort.settle()
+        everybody.engine, everybody.cohort, everybody.roster = self.engine, self.cohort, self
+        everybody.rows = self.table.order_array[:self.table.rows]
+        everybody.version, everybody.random = self.version, random
+        return survey(everybody, kind, radius)
+
+    def shuffle(self, seed):
+        with self.exclusive:
+            self.cohort.settle()
+            self.cohort.habitat.forget()
+            self.table.permute(np.random.default_rng(seed).permutation(self.table.rows))
+            self.cohort.changes += 1
+
+    def load(self, dict columns):
+        """Fill an empty table from whole columns, which may come from outside."""
+        cdef Column column
+        ids = columns["id"]
+        numbers = [kind.number for kind in self.cohort.kinds]
+        if self.table.rows:
+            raise StateError("setup() added agents; create them in populate() instead")
+        for name, values in columns.items():
+            column = self.table.columns[name]
+            if len(values) != len(ids) or (column.dtype is not None and (
+                values.dtype != column.dtype or values.ndim != 1
+                or (column.dtype == bool and (values.view(np.uint8) > 1).any())
+            )):
+                raise InputError(f"the stored column {name!r} has the wrong type or length")
+        if len(ids) and not (
+            0 <= ids[0] and ids[len(ids) - 1] < self.engine.next_id and (np.diff(ids) > 0).all()
+            and (ids >= 0).all() and np.isin(columns["_kind"], numbers).all()
+        ):
+            raise InputError(f"the stored ids or kinds of {self.cohort.name!r} are damaged")
+        with self.exclusive:
+            self.table.append(len(ids), 0)
+            try:
+                for name, values in columns.items():
+                    self.table.write(self.table.columns[name], EVERY, values)
+                self.table.publish(self.engine.pool, True)
+                self.cohort.habitat.forget()
+                self.cohort.habitat.check()
+            except BaseException:
+                self.table.rows = 0
+                raise
+            if self.cohort.alarms is not None:
+                self.cohort.alarms.rebuild()
+            self.cohort.changes += 1

@@ -1,0 +1,149 @@
+"""The state of a whole world as one tree: for digests, and for going on elsewhere."""
+
+import inspect
+import logging
+import types
+from collections.abc import Callable
+from typing import Any
+
+from swarmcore.kernel.errors import InputError, StateError
+from swarmcore.kernel.events import Event
+from swarmcore.kernel.random import Random
+from swarmcore.model.attributes import attributes_of, has_own_state, set_attributes
+from swarmcore.model.member import Member
+from swarmcore.model.values import Decoder, Encoder, Tree, digest_of
+from swarmcore.model.world import World
+from swarmcore.spaces.space import Space
+
+# What setup() leaves of these types cannot have changed since, and it will leave it again.
+INERT = (Space, type, types.FunctionType, types.ModuleType, logging.Logger)
+
+
+class References:
+    """Names for the objects that a simulation owns, which are referred to and never copied."""
+
+    def __init__(self, world: World) -> None:
+        self.stage = world._stage
+        self.owners: dict[str, Any] = {"world": world, **self.stage.parts}
+        self.objects: dict[tuple[str, str], Any] = {("params", ""): world.params}
+        for name, population in self.stage.populations.items():
+            if population.space is not None:
+                self.objects["space", name] = population.space
+        for name, value in self.stage.declared.items():
+            if isinstance(value, INERT):
+                self.objects["declared", name] = value
+        self.objects |= {("part", name): owner for name, owner in self.owners.items()}
+        self.names = {id(value): list(name) for name, value in self.objects.items()}
+
+    def refer(self, value: Any) -> Tree:
+        if id(value) in self.names:
+            return list(self.names[id(value)])
+        if isinstance(value, Event):
+            return ["event", value.number if value.active else None]
+        if isinstance(value, Member):
+            return ["member", value.population.name, value.id]
+        if isinstance(value, Random) and value is self._stream(value.name):
+            return ["stream", value.name]
+        if inspect.ismethod(value):
+            tag, owner = self.names.get(id(value.__self__), ("", ""))
+            if tag == "part" and getattr(value.__self__, value.__name__, None) == value:
+                return ["method", owner, value.__name__]
+        return None
+
+    def _stream(self, name: str) -> Random:
+        return self.stage.random.stream(name) if name else self.stage.random
+
+    def find(self, tree: Tree) -> Any:
+        match tree:
+            case ["event", None]:
+                return Event.__new__(Event)
+            case ["event", number]:
+                return self.stage.queue.find(number)
+            case ["member", population, id]:
+                return Member(self.stage.populations[population], id)
+            case ["stream", name]:
+                return self._stream(name)
+            case ["method", owner, name] if not name.startswith("__") and inspect.isroutine(
+                getattr(type(self.owners.get(owner)), name, None)
+            ):
+                return getattr(self.owners[owner], name)
+            case [tag, name] if (tag, name) in self.objects:
+                return self.objects[tag, name]
+        raise InputError(
+            f"the stored state refers to {tree!r:.80}, which this world does not have; "
+            "use the version of the world that stored it"
+        )
+
+
+def _model_state(world: World, encoder: Encoder) -> dict[str, Tree]:
+    stage, engine = world._stage, world._stage.engine
+    own = world.state() if has_own_state(type(world)) else _attributes(world)  # type: ignore[attr-defined]
+    return {
+        "steps": stage.steps,
+        "finished": stage.finished,
+        "next_id": engine.next_id,
+        "phases": engine.phases,
+        "agent_steps": engine.agent_steps,
+        "parts": [[name, encoder.encode(p.state(), name)] for name, p in stage.parts.items()],
+        "attributes": encoder.encode(own, type(world).__name__),
+    }
+
+
+def _attributes(world: World) -> dict[str, Any]:
+    return {k: v for k, v in attributes_of(world).items() if k not in ("_stage", "params")}
+
+
+def world_digest(world: World) -> str:
+    """Pending events and random streams are left out: observers may add to both."""
+    references = References(world)
+
+    def refer(value: Any) -> Tree:
+        return ["event", value.tick] if isinstance(value, Event) else references.refer(value)
+
+    return digest_of([world._stage.queue.clock.tick, _model_state(world, Encoder(refer, True))])
+
+
+def world_state(world: World) -> dict[str, Tree]:
+    stage, references = world._stage, References(world)
+    encoder = Encoder(references.refer)
+
+    def describe(fn: Callable[..., object], args: tuple[Any, ...]) -> Tree:
+        method = references.refer(fn)
+        name = getattr(fn, "__qualname__", repr(fn))
+        if method is None:
+            raise StateError(
+                f"cannot save the pending event {name}; schedule a method of the world, or of a "
+                "part that is attached to it"
+            )
+        return [method, encoder.encode(args, f"the arguments of {name}")]
+
+    return {
+        "queue": stage.queue.state(describe),
+        "random": stage.random.state(),
+        "step_event": encoder.encode(stage.step_event, "the step"),
+        **_model_state(world, encoder),
+    }
+
+
+def restore_world(world: World, state: dict[str, Tree]) -> None:
+    """Put a state into a world that has been set up but not populated."""
+    stage, engine = world._stage, world._stage.engine
+    decode = Decoder(References(world).find).decode
+    if [name for name, _ in state["parts"]] != list(stage.parts):
+        raise InputError(
+            f"the stored state has the parts {[name for name, _ in state['parts']]}, and this "
+            f"world has {list(stage.parts)}; use the version of the world that stored it"
+        )
+    stage.random.restore(state["random"])
+    stage.queue.restore(state["queue"], lambda event: (decode(event[0]), decode(event[1])))
+    stage.step_event = decode(state["step_event"])
+    stage.steps, stage.finished = int(state["steps"]), bool(state["finished"])
+    engine.next_id, engine.phases = state["next_id"], state["phases"]
+    engine.agent_steps = state["agent_steps"]
+    for name, part in state["parts"]:
+        stage.parts[name].restore(decode(part))
+    own = decode(state["attributes"])
+    if has_own_state(type(world)):
+        world.restore(own)  # type: ignore[attr-defined]
+    else:
+        set_attributes(world, {**own, "_stage": stage, "params": world.params})

@@ -1,0 +1,43 @@
+"""The machinery behind one world, kept apart so that all of a world's attributes are its own."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Protocol
+
+from swarmcore.kernel.events import Event, EventQueue
+from swarmcore.kernel.random import Random
+from swarmcore.model.cast import Casting, Role
+from swarmcore.model.engine import Engine
+
+if TYPE_CHECKING:
+    from swarmcore.model.population import Population
+
+
+class Part(Protocol):
+    """Something with state that belongs to a world. Its methods can be savable events."""
+
+    def state(self) -> Any: ...
+    def restore(self, state: Any) -> None: ...
+
+
+@dataclass
+class Stage:
+    queue: EventQueue
+    random: Random
+    engine: Engine
+    casting: Casting
+    listeners: list[Callable[[str], object]]  # of announcements
+    cast: dict[Role, int] = field(default_factory=dict)
+    cast_was_read: bool = False
+    parts: dict[str, Part] = field(default_factory=dict)
+    populations: dict[str, "Population"] = field(default_factory=dict)
+    declaring: bool = True  # setup() is running
+    declared: dict[str, Any] = field(default_factory=dict)  # the attributes that it left
+    step_event: Event | None = None
+    steps: int = 0
+    finished: bool = False
+
+    def set_alarms(self) -> None:
+        """After agents have acted, come or gone: any of them may have been the next to wake."""
+        for population in self.populations.values():
+            population._set_alarm()

@@ -1,0 +1,84 @@
+"""Declaring the columns that a world keeps for each agent."""
+
+import typing
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+
+from swarmcore.kernel.errors import InputError
+from swarmcore.model.requests import Me
+
+T = TypeVar("T", int, float, bool)
+
+
+@dataclass(frozen=True)
+class Field:
+    """One declared column."""
+
+    name: str
+    type: type
+    default: float
+    visible: bool = False
+
+
+@dataclass(frozen=True)
+class _Visible:
+    default: float
+
+
+def visible(default: T) -> T:
+    """Mark a column of a State as one that neighbours can read."""
+    return typing.cast(T, _Visible(default))
+
+
+class Slotted(type):
+    """Gives instances no __dict__, so that a misspelt or smuggled attribute is an error."""
+
+    def __new__(
+        cls, name: str, bases: tuple[type, ...], namespace: dict[str, Any], **options: Any
+    ) -> "Slotted":
+        return super().__new__(cls, name, bases, {"__slots__": (), **namespace}, **options)
+
+
+if TYPE_CHECKING:
+    # At run time `me` has the senses of its population's own space.
+    from swarmcore.model.continuous_senses import ContinuousSenses as _Senses
+else:
+    from swarmcore.model.handle import Basics as _Senses
+
+
+class State(Me, _Senses, metaclass=Slotted):
+    """The columns that a world keeps for each agent: annotate them as int, float or bool.
+
+    An action's `me` is one row of it, with the agent's exact senses and its requests.
+    """
+
+
+def fields_of(state: type) -> list[Field]:
+    """The columns that a State class declares, those of its bases first."""
+    if not (isinstance(state, type) and issubclass(state, State)):
+        raise InputError(f"{state!r} is not a subclass of sc.State; declare the columns in one")
+    hints = typing.get_type_hints(state)
+    for base in state.__mro__[: state.__mro__.index(State)]:
+        for name, value in vars(base).items():
+            if name not in hints and name[0] != "_" and isinstance(value, _Visible | int | float):
+                raise InputError(
+                    f"{base.__name__}.{name} has no type; write `{name}: float = ...` for a "
+                    "column, or annotate it as ClassVar"
+                )
+    fields = []
+    for name, hint in hints.items():
+        if hint is ClassVar or typing.get_origin(hint) is ClassVar:
+            continue
+        if hint not in (int, float, bool):
+            raise InputError(
+                f"{state.__name__}.{name} is {hint!r}; a column holds int, float or bool. "
+                "Keep other things in the world, in a dict by id"
+            )
+        default: Any = getattr(state, name) if _declared(state, name) else 0
+        shown = isinstance(default, _Visible)
+        fields.append(Field(name, hint, getattr(default, "default", default), shown))
+    return fields
+
+
+def _declared(state: type, name: str) -> bool:
+    return any(name in vars(base) for base in state.__mro__[: state.__mro__.index(State)])

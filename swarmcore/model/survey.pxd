@@ -1,0 +1,22 @@
+from swarmcore.model.engine cimport Cohort, Engine, Filter
+from swarmcore.spaces.cell_list cimport Hit
+
+
+# Whose eyes a survey looks through: a batch in its turn, or a whole population between phases.
+cdef class Observers:
+    cdef Engine engine
+    cdef Cohort cohort
+    cdef object rows  # int32, in id order
+
+    cdef int check(self) except -1  # raises once the rows no longer hold
+    cdef object draw_below(self, object limits)
+
+
+cdef class Picks:
+    cdef Observers observers
+    cdef object memory  # owns `hits`
+    cdef Hit* hits      # one for each observer; row -1 where there was nobody
+
+
+cdef object survey(Observers observers, object kind, object radius)
+cdef object spread(object values, Py_ssize_t count, str name)

@@ -1,0 +1,120 @@
+from libc.stdint cimport int32_t, int64_t, uint8_t
+
+from swarmcore.kernel.pool cimport Pool
+
+
+cdef enum ValueType:
+    FLOAT   # double
+    INT     # int64
+    BOOL    # one byte, 0 or 1
+    BYTE    # the engine's own small codes
+    INDEX   # int32, the engine's own
+    OBJECT  # PyObject*, held by a list
+
+# A value on its way into a column: `real` for FLOAT, `whole` for INT and BOOL.
+ctypedef union Number:
+    double real
+    int64_t whole
+
+# A column as compiled code sees it. Its address is stable; the arrays move when the table grows.
+ctypedef struct Values:
+    char* data      # what the row's own agent reads and writes
+    char* seen      # what other agents read: `data` as of the last commit. NULL if hidden
+    ValueType type
+    int width       # bytes a value
+
+
+cdef inline double real_at(const char* data, ValueType type, Py_ssize_t row) noexcept nogil:
+    if type == FLOAT:
+        return (<const double*>data)[row]
+    if type == INT:
+        return <double>(<const int64_t*>data)[row]
+    if type == INDEX:
+        return (<const int32_t*>data)[row]
+    return (<const uint8_t*>data)[row]
+
+
+cdef inline void store(Values* column, Py_ssize_t row, Number value) noexcept nogil:
+    if column.width == 8:
+        (<int64_t*>column.data)[row] = value.whole
+    elif column.width == 1:
+        (<uint8_t*>column.data)[row] = <uint8_t>value.whole
+    else:
+        (<int32_t*>column.data)[row] = <int32_t>value.whole
+
+
+cdef inline void copy_value(
+    char* to, Py_ssize_t to_row, const char* source, Py_ssize_t row, int width
+) noexcept nogil:
+    if width == 8:
+        (<int64_t*>to)[to_row] = (<const int64_t*>source)[row]
+    elif width == 1:
+        to[to_row] = source[row]
+    else:
+        (<int32_t*>to)[to_row] = (<const int32_t*>source)[row]
+
+
+cdef inline object object_at(const char* data, ValueType type, Py_ssize_t row):
+    if type == FLOAT:
+        return (<const double*>data)[row]
+    if type == INT:
+        return (<const int64_t*>data)[row]
+    if type == BOOL:
+        return (<const uint8_t*>data)[row] != 0
+    return <int64_t>real_at(data, type, row)
+
+
+cdef class Column:
+    cdef Values values
+    cdef Number initial         # of a new row
+    cdef readonly str name
+    cdef readonly str role      # see Table.add_column
+    cdef readonly object dtype  # None for OBJECT
+    cdef readonly bint visible
+    cdef bint stale             # `seen` is behind `data` in rows that nobody has listed
+    cdef object array           # owns `data`: an ndarray, or a list for OBJECT
+    cdef object seen_array      # owns `seen`
+
+    cdef Number number(self, object value) except *
+    cdef int adopt(self, object array, object seen_array) except -1
+
+
+cdef class Table:
+    cdef dict columns           # name -> Column
+    cdef list numeric           # the columns of numbers
+    cdef list held              # the columns of objects
+    cdef Values** shown         # the columns that have `seen`
+    cdef int n_shown
+    cdef Py_ssize_t rows        # in use, the dead included
+    cdef Py_ssize_t dead        # rows that wait for compact()
+    cdef Py_ssize_t room        # rows allocated
+    cdef int64_t* ids           # by row
+    cdef uint8_t* alive         # by row
+    cdef int32_t* order         # the rows, by ascending id
+    cdef object order_array     # owns `order`
+    cdef bint in_id_order       # order[k] == k
+    cdef bint stale             # some column is
+
+    cdef Column add_column(self, str name, ValueType type, object default, str role, bint visible)
+    cdef Py_ssize_t append(self, Py_ssize_t count, int64_t first_id) except -1
+    cdef int32_t row_of(self, int64_t id) noexcept nogil
+    cdef int bury(self, int32_t row) except -1
+    cdef int compact(self) except -1
+    cdef int permute(self, object old_rows) except -1
+    cdef int publish(self, Pool pool, bint everything) except -1
+    cdef object read(self, Column column, object ranks)
+    cdef int write(self, Column column, object ranks, object values) except -1
+    cdef int _grow(self, Py_ssize_t room) except -1
+    cdef int _refresh(self) except -1
+
+
+cdef inline void publish_row(Table table, Py_ssize_t row) noexcept nogil:
+    """Let other agents see what this row holds now."""
+    cdef Values* column
+    cdef int k
+    for k in range(table.n_shown):
+        column = table.shown[k]
+        copy_value(column.seen, row, column.data, row, column.width)
+
+
+cdef char* address(object array) except? NULL

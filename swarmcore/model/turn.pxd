@@ -1,0 +1,153 @@
+cimport cython
+from libc.stdint cimport int32_t, int64_t, uint64_t
+
+from swarmcore.kernel.random cimport Stream
+from swarmcore.model.engine cimport Cohort, Engine, Filter, Outcome
+from swarmcore.model.table cimport Number, Table, Values
+from swarmcore.spaces.cell_list cimport Hit, Hits
+
+
+cdef enum Status:
+    OK
+    ILLEGAL
+    NO_MEMORY
+
+cdef enum RequestType:
+    ADD
+    CLAIM
+    SEND
+    SPAWN
+    REMOVE
+    REQUEST_TYPES
+
+# The result of a query: a stretch of the turn's hits. It lasts until the turn ends.
+ctypedef struct Near:
+    Py_ssize_t begin
+    Py_ssize_t count
+
+# One part of a claim or a birth.
+ctypedef struct Effect:
+    Values* mine    # gains `amount`; in a birth, the young's column, which is set to it
+    Values* theirs  # loses it; NULL if nobody does
+    Number amount
+
+ctypedef struct Request:
+    int64_t id          # of who asks
+    int32_t row         # of who asks
+    int32_t number      # among the requests of its turn
+    int32_t source      # the target's cohort
+    int32_t target      # and row
+    int32_t effects     # where its effects start in Turn.effects
+    int32_t n_effects
+    int32_t payload     # its Python part, in Turn.payloads; -1 if none
+    bint flag           # CLAIM: the target dies. SPAWN: the young inherits all memory
+    Values* column      # ADD: what to add to
+    Number amount       # ADD: how much. SEND: the number sent. CLAIM: the lot
+
+ctypedef struct Requests:
+    Request* at
+    Py_ssize_t count
+    Py_ssize_t room
+
+# What an agent has used of its turn.
+ctypedef struct Used:
+    double step[3]      # the sum of its moves
+    double travelled    # the sum of their lengths
+    int32_t requests
+    bint moved
+    bint claimed
+
+# A broken rule. Its words are put together only if it is reported.
+ctypedef struct Offence:
+    Status status
+    const char* rule    # a Python format string for `first` and `second`
+    double first
+    double second
+    int64_t id          # the offender
+    int32_t row
+
+
+# One worker's view of one agent's turn, and the only place where rules are checked.
+# To a world's compiled actions it is `self.me`.
+@cython.final
+cdef class Turn:
+    cdef Engine engine
+    cdef Cohort cohort
+    cdef Table table
+    cdef int32_t row
+    cdef int64_t id
+    cdef uint64_t serial        # changes as a Python turn starts and ends, which voids its handles
+    cdef Outcome outcome        # of the agent's claim in its previous turn
+    cdef Stream stream
+    cdef Used* used             # `own_used`, except in a batch
+    cdef Used own_used
+    cdef Offence offence        # of this turn
+    cdef Offence first_offence  # of the lowest id that this worker ran in the phase
+    cdef Hits hits
+    cdef Requests requests[<int>REQUEST_TYPES]
+    cdef Py_ssize_t pending     # requests of all types
+    cdef Request* open          # the claim or birth that effects go to, or NULL
+    cdef Effect* effects
+    cdef Py_ssize_t n_effects
+    cdef Py_ssize_t effects_room
+    cdef list payloads          # the Python parts of the requests
+    cdef object batch_me        # `me`, during the turn of a batch
+    cdef bint any_moved         # in this phase
+    cdef char padding[128]      # keeps two workers off one cache line
+
+    cdef void focus(self, int32_t row) noexcept nogil
+    cdef void begin(self, int32_t row) noexcept nogil
+    cdef double duration(self) noexcept nogil
+    cdef Status refuse(self, const char* rule, double first=*, double second=*) noexcept nogil
+    cdef void note_offence(self) noexcept nogil
+    cdef object error(self, const Offence* offence)
+    cdef int enforce(self, Status status) except -1
+
+    # The agent's own row.
+    cdef double get(self, const Values* column) noexcept nogil
+    cdef int64_t get_int(self, const Values* column) noexcept nogil
+    cdef Status set(self, Values* column, double value) noexcept nogil
+    cdef Status set_int(self, Values* column, int64_t value) noexcept nogil
+    cdef Status sleep(self, double delay) noexcept nogil
+
+    # Sensing. A radius of NAN is the agent's whole sight; a filter of None is everybody.
+    cdef Status sight(self, double* sight) noexcept nogil
+    cdef Status look(self, double radius, Filter filter, Near* near) noexcept nogil
+    cdef Status collect(self, double radius, Filter filter, Near* near) noexcept nogil
+
+    # Requests. After claim() come its take() and gain() calls; after spawn(), its endow() calls.
+    cdef Status add(self, const Hit* target, Values* column, Number amount) noexcept nogil
+    cdef Status check_claim(self, const Hit* target, bint kill) noexcept nogil
+    cdef Status claim(self, const Hit* target, bint kill) noexcept nogil
+    cdef Status take(self, Values* mine, Values* theirs, Number amount) noexcept nogil
+    cdef Status gain(self, Values* mine, Number amount) noexcept nogil
+    cdef Status spawn(self, bint inherit) noexcept nogil
+    cdef Status endow(self, Values* column, Number value) noexcept nogil
+    cdef Status remove(self) noexcept nogil
+    cdef Status send(self, int64_t to, double value, int32_t payload) noexcept nogil
+
+    cdef Request* request(self, RequestType type) noexcept nogil
+    cdef int32_t keep(self, object payload) except -1
+    cdef int clear(self) except -1
+
+
+cdef enum:
+    EVERYBODY = -1  # send(to=...)
+
+
+cdef inline Number real(double value) noexcept nogil:
+    """An amount for a column of floats."""
+    cdef Number number
+    number.real = value
+    return number
+
+
+cdef inline Number whole(int64_t value) noexcept nogil:
+    """An amount for a column of integers or booleans."""
+    cdef Number number
+    number.whole = value
+    return number
+
+
+cdef list turns_for(Engine engine, Cohort cohort)
+cdef const Offence* first_offence(list turns) noexcept

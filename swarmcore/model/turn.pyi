@@ -1,0 +1,6 @@
+from typing import final
+
+TURN_DOMAIN: int
+
+@final
+class Turn: ...

@@ -1,0 +1,313 @@
+"""One agent's turn: what it may sense and ask for. Every form of agent goes through here.
+
+Each check runs without the GIL and returns a Status. A failed one also stays on the turn, so a
+compiled agent that ignores the status is still reported.
+"""
+
+cimport cython
+from libc.math cimport INFINITY, fabs, isnan
+from libc.stdint cimport INT32_MAX
+from libc.stdlib cimport free
+from libc.string cimport memset
+
+from swarmcore.kernel.buffer cimport checked, reserve
+from swarmcore.kernel.random cimport seek
+from swarmcore.model.engine cimport NEVER, NO_CLAIM
+from swarmcore.model.habitat cimport limit_of
+from swarmcore.model.table cimport BOOL, FLOAT, INT, real_at, store
+
+from swarmcore.kernel.errors import IllegalActionError
+from swarmcore.kernel.random import domain
+
+TURN_DOMAIN = domain("an agent's turn")
+cdef uint64_t turn_domain = TURN_DOMAIN
+
+
+cdef list turns_for(Engine engine, Cohort cohort):
+    """Every worker's turn, made ready for the rows of this cohort."""
+    cdef Turn turn
+    while len(engine.turns) < engine.pool.threads:
+        engine.turns.append(Turn(engine))
+    for turn in engine.turns:
+        turn.cohort, turn.table = cohort, cohort.table
+        turn.first_offence.status = OK
+        turn.any_moved = False
+    return engine.turns
+
+
+cdef const Offence* first_offence(list turns) noexcept:
+    """The offence of the lowest id that any worker met, or NULL."""
+    cdef const Offence* first = NULL
+    cdef Turn turn
+    for turn in turns:
+        if turn.first_offence.status != OK and (first == NULL or turn.first_offence.id < first.id):
+            first = &turn.first_offence
+    return first
+
+
+@cython.final
+cdef class Turn:
+    def __cinit__(self, Engine engine not None):
+        self.engine = engine
+        self.payloads = []
+        self.used = &self.own_used
+
+    def __dealloc__(self):
+        cdef int type
+        for type in range(<int>REQUEST_TYPES):
+            free(self.requests[type].at)
+        free(self.effects)
+        free(self.hits.at)
+
+    cdef void focus(self, int32_t row) noexcept nogil:
+        """Look through this row's eyes, without counting a turn."""
+        self.row = <int32_t>checked(row, self.table.rows)
+        self.id = self.table.ids[row]
+        self.hits.count = 0
+        self.offence.status = OK
+        self.open = NULL
+
+    cdef void begin(self, int32_t row) noexcept nogil:
+        self.focus(row)
+        cdef int64_t* turns = <int64_t*>self.cohort.turns.data + row
+        seek(&self.stream, self.engine.seed, turn_domain, self.id, turns[0])
+        turns[0] += 1
+        self.outcome = <Outcome>self.cohort.outcome.data[row]
+        self.cohort.outcome.data[row] = NO_CLAIM
+        self.used = &self.own_used
+        memset(self.used, 0, sizeof(Used))
+
+    cdef double duration(self) noexcept nogil:
+        """The time that this turn stands for, which a speed is multiplied by."""
+        if self.engine.duration >= 0:
+            return self.engine.duration
+        cdef int64_t last = (<int64_t*>self.cohort.woke.data)[self.row]
+        return (self.engine.clock.tick - last) * self.engine.clock.resolution
+
+    cdef Status refuse(self, const char* rule, double first=0, double second=0) noexcept nogil:
+        """Note a broken rule. A NULL one means that memory ran out."""
+        cdef Status status = ILLEGAL if rule != NULL else NO_MEMORY
+        if self.offence.status == OK:
+            self.offence = Offence(status, rule, first, second, self.id, self.row)
+        return status
+
+    cdef void note_offence(self) noexcept nogil:
+        """Keep this turn's offence for the report, if it is that of the lowest id so far."""
+        if self.offence.status != OK and (
+            self.first_offence.status == OK or self.offence.id < self.first_offence.id
+        ):
+            self.first_offence = self.offence
+
+    cdef object error(self, const Offence* offence):
+        if offence.status == NO_MEMORY:
+            return MemoryError("no memory is left for an agent's neighbours or requests")
+        return IllegalActionError(offence.rule.decode().format(offence.first, offence.second))
+
+    cdef int enforce(self, Status status) except -1:
+        """Turn a failed check into an exception, which a Python agent may catch."""
+        if status != OK:
+            error = self.error(&self.offence)
+            self.offence.status = OK
+            raise error
+
+    cdef double get(self, const Values* column) noexcept nogil:
+        return real_at(column.data, column.type, self.row)
+
+    cdef int64_t get_int(self, const Values* column) noexcept nogil:
+        if column.type == INT:
+            return (<int64_t*>column.data)[self.row]
+        return <int64_t>real_at(column.data, column.type, self.row)
+
+    cdef Status set(self, Values* column, double value) noexcept nogil:
+        if column.type == FLOAT:
+            (<double*>column.data)[self.row] = value
+            return OK
+        if not (fabs(value) < 9223372036854775808.0 and <int64_t>value == value):
+            return self.refuse("a column of integers cannot take {0}", value)
+        return self.set_int(column, <int64_t>value)
+
+    cdef Status set_int(self, Values* column, int64_t value) noexcept nogil:
+        if column.type == BOOL and not 0 <= value <= 1:
+            return self.refuse("a column of booleans cannot take {0:g}", value)
+        store(column, self.row, real(value) if column.type == FLOAT else whole(value))
+        return OK
+
+    cdef Status sleep(self, double delay) noexcept nogil:
+        if self.cohort.wake == NULL:
+            return self.refuse("only the agents of a self-timed population can sleep")
+        cdef int64_t tick = NEVER
+        if delay != INFINITY:
+            tick = self.engine.clock.after(delay)
+            if tick < 0:
+                return self.refuse(
+                    "cannot sleep for {0}; give a time from 0 up that the clock's range holds at "
+                    "a resolution of {1}", delay, self.engine.clock.resolution
+                )
+        (<int64_t*>self.cohort.wake.data)[self.row] = tick
+        return OK
+
+    cdef Status sight(self, double* sight) noexcept nogil:
+        sight[0] = limit_of(&self.cohort.habitat.sight, self.row)
+        if not self.cohort.habitat.senses:
+            return self.refuse("these agents sense nothing; give their population a sight")
+        if not sight[0] >= 0:
+            return self.refuse("its sight is {0}; the world must set one from 0 up", sight[0])
+        return OK
+
+    cdef Status look(self, double radius, Filter filter, Near* near) noexcept nogil:
+        cdef double sight
+        near.begin = near.count = 0
+        if self.sight(&sight) != OK:
+            return ILLEGAL
+        if isnan(radius):
+            radius = sight
+        elif not 0 <= radius <= sight * (1 + 1e-9):
+            return self.refuse("cannot look {0} far; its sight is {1}", radius, sight)
+        return self.collect(radius, filter, near)
+
+    cdef Status collect(self, double radius, Filter filter, Near* near) noexcept nogil:
+        """Gather from every cohort of the space, whatever the agent's sight."""
+        cdef Py_ssize_t first, k, kept
+        cdef int fellow, source
+        cdef const char* kinds
+        near.begin, near.count = self.hits.count, 0
+        for fellow in range(self.cohort.n_fellows):
+            source = self.cohort.fellows[fellow]
+            if filter is not None and filter.cohorts[source] == 0:
+                continue
+            first = self.hits.count
+            if not self.cohort.habitat.gather(
+                self.row, radius, (<Cohort>self.engine.cohort_at[source]).habitat, source,
+                &self.hits,
+            ):
+                return self.refuse(NULL)
+            if filter is not None and filter.cohorts[source] == 1:
+                kinds = (<Cohort>self.engine.cohort_at[source]).kind.data
+                kept = first
+                for k in range(first, self.hits.count):
+                    self.hits.at[kept] = self.hits.at[k]
+                    kept += filter.kinds[<unsigned char>kinds[self.hits.at[k].row]]
+                self.hits.count = kept
+        near.count = self.hits.count - near.begin
+        return OK
+
+    cdef Request* request(self, RequestType type) noexcept nogil:
+        """Append a blank request. NULL, with the offence noted, if memory ran out."""
+        cdef Requests* requests = &self.requests[<int>type]
+        self.open = NULL
+        if not reserve(<void**>&requests.at, &requests.room, requests.count + 1, sizeof(Request)):
+            self.refuse(NULL)
+            return NULL
+        cdef Request* request = &requests.at[requests.count]
+        requests.count += 1
+        self.pending += 1
+        request.id, request.row, request.number = self.id, self.row, self.used.requests
+        request.effects, request.n_effects = <int32_t>self.n_effects, 0
+        request.payload, request.flag = -1, False
+        self.used.requests += 1
+        return request
+
+    cdef Status add(self, const Hit* target, Values* column, Number amount) noexcept nogil:
+        if column.type == BOOL:
+            return self.refuse("nothing can be added to a column of booleans; count in integers")
+        cdef Request* request = self.request(ADD)
+        if request == NULL:
+            return NO_MEMORY
+        request.source, request.target = target.source, target.row
+        request.column, request.amount = column, amount
+        return OK
+
+    cdef Status check_claim(self, const Hit* target, bint kill) noexcept nogil:
+        if self.used.claimed:
+            return self.refuse("an agent can take or kill once in a turn")
+        if target.source == self.cohort.number and target.row == self.row:
+            return self.refuse("an agent cannot take from itself")
+        if kill and (<Cohort>self.engine.cohort_at[target.source]).is_stock:
+            return self.refuse("a stock cannot be killed")
+        return OK
+
+    cdef Status claim(self, const Hit* target, bint kill) noexcept nogil:
+        self.open = NULL
+        if self.check_claim(target, kill) != OK:
+            return ILLEGAL
+        self.open = self.request(CLAIM)
+        if self.open == NULL:
+            return NO_MEMORY
+        self.open.source, self.open.target, self.open.flag = target.source, target.row, kill
+        self.used.claimed = True
+        return OK
+
+    cdef Status take(self, Values* mine, Values* theirs, Number amount) noexcept nogil:
+        cdef int k
+        if self.open == NULL:
+            return self.refuse("an effect must follow its claim or birth")
+        for k in range(self.open.n_effects):
+            if self.effects[self.open.effects + k].mine == mine:
+                return self.refuse("a claim or birth can name each column once")
+        if self.n_effects >= INT32_MAX or not reserve(
+            <void**>&self.effects, &self.effects_room, self.n_effects + 1, sizeof(Effect)
+        ):
+            return self.refuse(NULL)
+        self.effects[self.n_effects] = Effect(mine, theirs, amount)
+        self.n_effects += 1
+        self.open.n_effects += 1
+        return OK
+
+    cdef Status gain(self, Values* mine, Number amount) noexcept nogil:
+        return self.take(mine, NULL, amount)
+
+    cdef Status spawn(self, bint inherit) noexcept nogil:
+        self.open = self.request(SPAWN)
+        if self.open == NULL:
+            return NO_MEMORY
+        self.open.flag = inherit
+        return OK
+
+    cdef Status endow(self, Values* column, Number value) noexcept nogil:
+        return self.take(column, NULL, value)
+
+    cdef Status remove(self) noexcept nogil:
+        return OK if self.request(REMOVE) != NULL else NO_MEMORY
+
+    cdef Status send(self, int64_t to, double value, int32_t payload) noexcept nogil:
+        if self.cohort.inbox is None:
+            return self.refuse("these agents send nothing; give their population a message_range")
+        cdef double reach = limit_of(&self.cohort.message_range, self.row)
+        if not reach >= 0:
+            return self.refuse("its message range is {0}; the world must set one from 0 up", reach)
+        cdef Near near
+        cdef Status status = self.collect(reach, None, &near)
+        cdef Request* request
+        cdef Hit* hit
+        cdef Py_ssize_t k
+        cdef bint reached = to == EVERYBODY
+        for k in range(near.begin, near.begin + near.count):
+            hit = &self.hits.at[k]
+            if (<Cohort>self.engine.cohort_at[hit.source]).inbox is None or not (
+                to == EVERYBODY
+                or to == (<Cohort>self.engine.cohort_at[hit.source]).table.ids[hit.row]
+            ):
+                continue
+            request = self.request(SEND)
+            if request == NULL:
+                return NO_MEMORY
+            request.source, request.target = hit.source, hit.row
+            request.amount.real, request.payload = value, payload
+            reached = True
+        self.hits.count = near.begin
+        if status == OK and not reached:
+            return self.refuse("no agent {0:.0f} listens within its message range, {1}", to, reach)
+        return status
+
+    cdef int32_t keep(self, object payload) except -1:
+        self.payloads.append(payload)
+        return len(self.payloads) - 1
+
+    cdef int clear(self) except -1:
+        cdef int type
+        for type in range(<int>REQUEST_TYPES):
+            self.requests[type].count = 0
+        self.pending = self.n_effects = 0
+        self.open = NULL
+        if self.payloads:
+            self.payloads.clear()

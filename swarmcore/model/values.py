@@ -1,0 +1,317 @@
+"""Any value of a model as a tree of JSON values and arrays, and back.
+
+None, booleans, numbers and strings stand for themselves. Everything else is a list whose first
+item names its type. Mutable values are numbered as they are met, and a second meeting is
+["same", number], so that sharing and cycles survive. Decoding imports nothing, and runs no code
+but the `restore` method of a class that has one.
+"""
+
+import dataclasses
+import enum
+import hashlib
+import json
+import random
+import sys
+from collections import Counter, OrderedDict, defaultdict, deque
+from collections.abc import Callable, Iterable
+from fractions import Fraction
+from pathlib import Path, PurePath
+from typing import Any
+
+import numpy as np
+
+from swarmcore.kernel.errors import InputError, StateError
+from swarmcore.model.agent import AGENT_BASES
+from swarmcore.model.attributes import attributes_of, has_own_state, set_attributes
+
+Tree = Any
+
+_ATOMS = {type(None), bool, int, float, str}
+_MAPPINGS = {cls.__name__: cls for cls in (dict, Counter, OrderedDict)}
+_FACTORIES = {cls.__name__: cls for cls in (int, float, bool, str, list, dict, set, deque, Counter)}
+_BIT_GENERATORS = ("PCG64", "PCG64DXSM", "MT19937", "Philox", "SFC64")
+
+
+class Unsavable(StateError):
+    """A value has no stored form. `path` says where it is."""
+
+    def __init__(self, what: str) -> None:
+        self.what, self.path = what, ""
+
+    def __str__(self) -> str:
+        return (
+            f"cannot save {self.path}: it is {self.what}. Use plain values, give its class "
+            "state() and restore(state), or list the attribute in `transient`"
+        )
+
+
+class Encoder:
+    """`refer` gives the tree of an object that the simulation owns, and None for any other.
+
+    For a digest nothing is copied, and what cannot be saved counts by its type alone.
+    """
+
+    def __init__(self, refer: Callable[[Any], Tree], for_digest: bool = False) -> None:
+        self._refer, self._for_digest = refer, for_digest
+        self._met: dict[int, tuple[int, object]] = {}  # holds each, so that no id is reused
+
+    def encode(self, value: Any, where: str) -> Tree:
+        try:
+            return self._at(value, where)
+        except RecursionError:
+            raise StateError(f"cannot save {where}: it is nested too deeply; flatten it") from None
+
+    def _at(self, value: Any, step: str, key: object = "") -> Tree:
+        if type(value) in _ATOMS:
+            return value
+        try:
+            return self._tree(value)
+        except Unsavable as error:
+            if self._for_digest:
+                return ["unsavable", type(value).__qualname__]
+            error.path = step.format(key) + error.path
+            raise
+
+    def _items(self, values: Iterable[Any]) -> list[Tree]:
+        return [self._at(value, "[{}]", k) for k, value in enumerate(values)]
+
+    def _pairs(self, mapping: Any) -> list[Tree]:
+        tree: list[Tree] = []
+        for key, value in mapping.items():
+            tree += self._at(key, " key {!r}", key), self._at(value, "[{!r}]", key)
+        return tree
+
+    def _name(self, cls: type) -> str:
+        if self._for_digest:
+            return cls.__name__
+        name = f"{cls.__module__}:{cls.__qualname__}"
+        if not issubclass(cls, AGENT_BASES) and _loaded_class(name) is not cls:
+            raise Unsavable(f"a {cls.__name__}, a class that is not defined at a module's top")
+        return name
+
+    def _sorted(self, values: Iterable[Any]) -> list[Tree]:
+        return self._items(
+            sorted(values, key=lambda v: _text(Encoder(self._refer, True).encode(v, "a set")))
+        )
+
+    def _tree(self, value: Any) -> Tree:
+        cls = type(value)
+        if cls is tuple:
+            return ["tuple", *self._items(value)]
+        if id(value) in self._met:
+            return ["same", self._met[id(value)][0]]
+        if cls is not dict and cls is not list:
+            tree = self._refer(value) or self._immutable(value)
+            if tree is not None:
+                return tree
+        self._met[id(value)] = len(self._met), value
+        if cls is list:
+            return ["list", *self._items(value)]
+        if _MAPPINGS.get(cls.__name__) is cls:
+            return [cls.__name__, *self._pairs(value)]
+        if cls is np.ndarray and value.dtype.kind in "biufcSUmM":
+            private = self._for_digest or (value.base is None and not value.flags.writeable)
+            return ["array", value if private else value.copy()]
+        if cls is np.ndarray and value.dtype == object:
+            return ["objects", self._at(value.shape, ".shape"), *self._items(value.flat)]
+        if cls is set:
+            return ["set", *self._sorted(value)]
+        if cls is deque:
+            return ["deque", value.maxlen, *self._items(value)]
+        if cls is defaultdict and value.default_factory in _FACTORIES.values():
+            return [
+                "defaultdict",
+                getattr(value.default_factory, "__name__", None),
+                *self._pairs(value),
+            ]
+        if cls is defaultdict and self._for_digest:
+            return ["defaultdict", None, *self._pairs(value)]
+        if cls is random.Random:
+            return ["random.Random", self._at(value.getstate(), "")]
+        if cls is np.random.Generator:
+            return ["numpy.Generator", self._at(value.bit_generator.state, "")]
+        if has_own_state(cls):
+            return ["object", self._name(cls), self._at(value.state(), ".state()")]
+        if dataclasses.is_dataclass(cls):
+            return ["dataclass", self._name(cls), *self._pairs(attributes_of(value))]
+        if self._for_digest and cls.__module__ != "logging" and not callable(value):
+            return ["unsavable", cls.__qualname__, *self._pairs(attributes_of(value))]
+        raise Unsavable(f"{value!r:.80}")
+
+    def _immutable(self, value: Any) -> Tree:
+        cls = type(value)
+        if isinstance(value, enum.Enum):
+            return ["enum", self._name(cls), self._at(value.value, ".value")]
+        if isinstance(value, np.generic) and value.dtype.kind in "biufcSUmM":
+            return ["scalar", np.array(value)]
+        if isinstance(value, tuple) and hasattr(cls, "_fields"):
+            return ["namedtuple", self._name(cls), *self._items(value)]
+        if isinstance(value, type) and issubclass(value, AGENT_BASES):
+            return ["agent class", self._name(value)]
+        if isinstance(value, PurePath):
+            return ["path", str(value)]
+        if cls is frozenset:
+            return ["frozenset", *self._sorted(value)]
+        if cls is bytes:
+            return ["bytes", np.frombuffer(value, np.uint8)]
+        if cls is complex:
+            return ["complex", value.real, value.imag]
+        if cls is range:
+            return ["range", value.start, value.stop, value.step]
+        if cls is Fraction:
+            return ["fraction", value.numerator, value.denominator]
+        if cls.__module__.startswith("shapely.geometry"):
+            return ["geometry", np.frombuffer(value.wkb, np.uint8)]
+        return None
+
+
+class Decoder:
+    """`find` gives the simulation's own object for a tree that `refer` made."""
+
+    def __init__(self, find: Callable[[Tree], Any]) -> None:
+        self._find = find
+        self._made: list[Any] = []
+
+    def _keep(self, value: Any) -> Any:
+        self._made.append(value)
+        return value
+
+    def _later(self, make: Callable[[], Any]) -> Any:
+        """For a value that is numbered before its parts but can only be made after them."""
+        number = len(self._made)
+        self._made.append(None)
+        self._made[number] = make()
+        return self._made[number]
+
+    def _fill(self, mapping: Any, pairs: list[Tree]) -> Any:
+        items = map(self.decode, pairs)
+        for key, value in zip(items, items, strict=True):
+            mapping[key] = value
+        return mapping
+
+    def decode(self, tree: Tree) -> Any:
+        if type(tree) is not list:
+            return tree
+        tag, *rest = tree
+        match tag:
+            case "dict" | "Counter" | "OrderedDict":
+                return self._fill(self._keep(_MAPPINGS[tag]()), rest)
+            case "list":
+                items = self._keep([])
+                items.extend(map(self.decode, rest))
+                return items
+            case "tuple":
+                return tuple(map(self.decode, rest))
+            case "same":
+                return self._made[rest[0]]
+            case "array":
+                return self._keep(rest[0].copy())
+            case "objects":
+                array = self._keep(np.empty(len(rest) - 1, object))
+                array.resize(_shape(self.decode(rest[0]), array.size), refcheck=False)
+                for k, item in enumerate(rest[1:]):
+                    array.flat[k] = self.decode(item)
+                return array
+            case "set":
+                return self._later(lambda: set(map(self.decode, rest)))
+            case "deque":
+                queue = self._keep(deque(maxlen=rest[0]))
+                queue.extend(map(self.decode, rest[1:]))
+                return queue
+            case "defaultdict":
+                return self._fill(self._keep(defaultdict(_FACTORIES[rest[0]])), rest[1:])
+            case "random.Random":
+                generator = self._keep(random.Random(0))
+                generator.setstate(self.decode(rest[0]))
+                return generator
+            case "numpy.Generator":
+                return self._later(lambda: _generator(self.decode(rest[0])))
+            case "object":
+                cls = _class(rest[0], has_own_state)
+                made = self._keep(cls.__new__(cls))
+                made.restore(self.decode(rest[1]))
+                return made
+            case "dataclass":
+                made = self._keep(object.__new__(_class(rest[0], dataclasses.is_dataclass)))
+                set_attributes(made, self._fill({}, rest[1:]))
+                return made
+        return self._immutable(tag, rest)
+
+    def _immutable(self, tag: str, rest: list[Tree]) -> Any:
+        match tag:
+            case "enum":
+                return _class(rest[0], lambda cls: issubclass(cls, enum.Enum))(self.decode(rest[1]))
+            case "scalar":
+                return rest[0][()]
+            case "namedtuple":
+                cls = _class(rest[0], lambda cls: issubclass(cls, tuple) and hasattr(cls, "_make"))
+                return tuple.__new__(cls, map(self.decode, rest[1:]))
+            case "agent class":
+                return _agent_class(rest[0])
+            case "path":
+                return Path(rest[0])
+            case "frozenset":
+                return frozenset(map(self.decode, rest))
+            case "bytes":
+                return rest[0].tobytes()
+            case "complex":
+                return complex(*rest)
+            case "range":
+                return range(*rest)
+            case "fraction":
+                return Fraction(int(rest[0]), int(rest[1]))
+            case "geometry":
+                import shapely
+
+                return shapely.from_wkb(rest[0].tobytes())
+        return self._find([tag, *rest])
+
+
+def _shape(shape: tuple[int, ...], size: int) -> tuple[int, ...]:
+    return np.empty(size, bool).reshape(shape).shape
+
+
+def _generator(state: dict[str, Any]) -> np.random.Generator:
+    bits = getattr(np.random, _BIT_GENERATORS[_BIT_GENERATORS.index(state["bit_generator"])])(0)
+    bits.state = state
+    return np.random.Generator(bits)
+
+
+def _loaded_class(name: str) -> Any:
+    module, _, qualname = name.partition(":")
+    found: Any = sys.modules.get(module)
+    for part in qualname.split("."):
+        found = getattr(found, "__dict__", {}).get(part)
+    return found
+
+
+def _class(name: str, fits: Callable[[type], bool]) -> Any:
+    cls = _loaded_class(name)
+    if not (isinstance(cls, type) and fits(cls)):
+        raise InputError(f"the stored state needs the class {name}; import its module first")
+    return cls
+
+
+def _agent_class(name: str) -> Any:
+    cls = _loaded_class(name)
+    if isinstance(cls, type) and issubclass(cls, AGENT_BASES):
+        return cls
+    pending: list[type] = list(AGENT_BASES)  # one defined in a function; the latest of its name
+    while pending:
+        cls = pending.pop()
+        if f"{cls.__module__}:{cls.__qualname__}" == name:
+            return cls
+        pending += type.__subclasses__(cls)
+    raise InputError(f"the stored state needs the agent {name}; install or import its package")
+
+
+def _text(tree: Tree) -> str:
+    def summary(array: Any) -> list[Any]:
+        data = np.ascontiguousarray(array).reshape(-1).view(np.uint8)
+        return [array.dtype.str, array.shape, hashlib.sha256(data.data).hexdigest()]
+
+    return json.dumps(tree, default=summary, check_circular=False)
+
+
+def digest_of(tree: Tree) -> str:
+    return hashlib.sha256(_text(tree).encode()).hexdigest()[:32]

@@ -1,0 +1,194 @@
+"""The base of every world."""
+
+import numbers
+from collections.abc import Callable, Mapping
+from types import MappingProxyType
+from typing import Any, ClassVar, TypeVar
+
+from swarmcore.kernel.errors import InputError, StateError
+from swarmcore.kernel.events import Event
+from swarmcore.kernel.random import Random
+from swarmcore.model import params
+from swarmcore.model.agent import actions_of
+from swarmcore.model.cast import AgentSpec, Role
+from swarmcore.model.offer import Offer, misfit
+from swarmcore.model.population import Order, Population
+from swarmcore.model.requests import Stock
+from swarmcore.model.stage import Part, Stage
+from swarmcore.model.state import Field, State
+
+P = TypeVar("P", bound=Part)
+
+
+class World:
+    """The rules of a model. Override `setup`, and as needed `populate`, `step` and `metrics`.
+
+    Its attributes are part of the simulation's state.
+    """
+
+    #: Declare the parameters as a nested subclass of `sc.Params`.
+    Params: ClassVar[type[params.Params]] = params.Params
+    #: The cast when none is given: names or classes, with counts. `setup` may set it.
+    default_agents: Mapping[AgentSpec, int] = {}
+    #: Where a run ends when it is not told: at `default_until` if set, or else after these steps.
+    default_steps: int = 100
+    default_until: float | None = None
+    #: The time between steps; None for a world of events alone. `setup` may set it.
+    dt: float | None = 1.0
+    #: The length of the clock's tick.
+    resolution: ClassVar[float] = 1e-9
+    #: Attributes that are not state, since `setup` makes them and nothing depends on changes.
+    transient: ClassVar[tuple[str, ...]] = ()
+
+    params: Any
+    _stage: Stage
+
+    # What a world defines
+
+    def setup(self) -> None:
+        """Declare spaces, populations and events. It also runs before a stored state is loaded."""
+
+    def populate(self) -> None:
+        """Create the first agents, once. By default the cast is placed uniformly."""
+        for agent, count in self.cast.items():
+            self.population_for(agent).add(agent, count)
+
+    def step(self) -> None:
+        """Advance by `dt`. By default each population that is not self-timed acts once."""
+        for population in self._stage.populations.values():
+            if not population.self_timed:
+                population.act()
+
+    def metrics(self) -> Mapping[str, float]:
+        """Numbers that describe the present state. It must change nothing."""
+        return {}
+
+    # What a world knows
+
+    @property
+    def now(self) -> float:
+        return self._stage.queue.now
+
+    @property
+    def steps(self) -> int:
+        """How many steps have begun: 1 during the first."""
+        return self._stage.steps
+
+    @property
+    def random(self) -> Random:
+        """The world's own numbers. Give each purpose a stream: `random.stream("arrivals")`."""
+        return self._stage.random
+
+    @property
+    def cast(self) -> dict[Role, int]:
+        """The agents that this run asks for, and how many of each."""
+        self._stage.cast_was_read = True
+        return dict(self._stage.cast)
+
+    @property
+    def populations(self) -> Mapping[str, Population]:
+        return MappingProxyType(self._stage.populations)
+
+    def population_for(self, agent: AgentSpec) -> Population:
+        """The population that offers the Actions for which an agent is written."""
+        role, every = self._stage.casting.role(agent), self._stage.populations.values()
+        fits = [p for p in every if actions_of(role.cls) in p._offer.actions]
+        fits = fits or [p for p in every if p.accepts(role.cls)]
+        if not fits:
+            offered = tuple(cls for p in every for cls in p._offer.actions)
+            raise InputError(misfit(role, f"world {type(self).__name__}", offered))
+        if len(fits) > 1:
+            raise InputError(
+                f"agent {role.name!r} fits the populations {[p.name for p in fits]}; give each "
+                "its own Actions, or override populate() to say where it goes"
+            )
+        return fits[0]
+
+    # Structure
+
+    def add_population(
+        self,
+        name: str,
+        actions: type | tuple[type, ...] | list[type],
+        space: object = None,
+        *,
+        state: type[State] | None = None,
+        order: Order = "together",
+        self_timed: bool = False,
+        message_range: float | str | None = None,
+        **limits: Any,
+    ) -> Population:
+        """Declare a population that offers these Actions: one class, or one for each form.
+
+        Its columns are those of the State in their brackets, or of `state`. The limits in
+        continuous space are `sight`, `max_speed` and `line_of_sight`. A range or speed is one
+        number, or the name of a column.
+        """
+        self._check_new(name)
+        offer = Offer(
+            self._stage.engine, name, actions, space, state, message_range, self_timed, limits
+        )
+        population = self.attach(name, Population(self._stage, offer, order, self_timed))
+        self._stage.populations[name] = population
+        return population
+
+    def add_stock(self, name: str, /, **amounts: float) -> Stock:
+        """Declare amounts that agents share. One that starts as an int stays whole."""
+        self._check_new(name)
+        fields = [
+            Field(key, int if isinstance(amount, numbers.Integral) else float, amount)
+            for key, amount in amounts.items()
+        ]
+        return self.attach(name, Stock(self._stage.engine, name, fields))
+
+    def attach(self, name: str, part: P) -> P:
+        """Make an object with `state()` and `restore(state)` a named part of this world."""
+        self._check_new(name)
+        if not (hasattr(part, "state") and hasattr(part, "restore")):
+            raise InputError(f"part {name!r} is {part!r:.80}; give it state() and restore(state)")
+        self._stage.parts[name] = part
+        return part
+
+    def _check_new(self, name: str) -> None:
+        if not self._stage.declaring:
+            raise StateError(f"{name!r} is structure; declare it in setup()")
+        if not isinstance(name, str) or not name or name == "world" or name in self._stage.parts:
+            raise InputError(f"{name!r} cannot name a part; give a word that is not yet in use")
+
+    # Events
+
+    def schedule(
+        self, delay: float, fn: Callable[..., object], *args: object, priority: int = 0
+    ) -> Event:
+        """Call `fn(*args)` after `delay`. At one time, lower priorities go first."""
+        return self._stage.queue.schedule(delay, fn, *args, priority=priority)
+
+    def schedule_at(
+        self, time: float, fn: Callable[..., object], *args: object, priority: int = 0
+    ) -> Event:
+        return self._stage.queue.schedule_at(time, fn, *args, priority=priority)
+
+    def every(
+        self,
+        period: float,
+        fn: Callable[..., object],
+        *args: object,
+        start: float | None = None,
+        end: float | None = None,
+        priority: int = 0,
+    ) -> Event:
+        """Call `fn(*args)` from `start`, or one period from now, up to and including `end`."""
+        return self._stage.queue.every(period, fn, *args, start=start, end=end, priority=priority)
+
+    def finish(self) -> None:
+        """End the simulation for good, once the present event is over."""
+        self._stage.finished = self._stage.queue.attention = True
+
+    def announce(self, text: str) -> None:
+        """Tell whoever listens. The command line prints it."""
+        for listener in tuple(self._stage.listeners):
+            listener(text)
+
+    def _step(self) -> None:
+        self._stage.steps += 1
+        self.step()

@@ -1,0 +1,143 @@
+"""Worlds and agents by name, from installed plugins or from the program itself."""
+
+import functools
+import os
+import sys
+from dataclasses import dataclass
+from importlib import metadata
+from typing import Any, Self
+
+import pluggy
+
+from swarmcore import hookspecs
+from swarmcore.kernel.errors import InputError, unknown
+from swarmcore.model.agent import form_of
+from swarmcore.model.world import World
+
+OWN = "this program"
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str
+    cls: type[Any]
+    package: str  # who registered it
+
+
+class Registry:
+    """Starts empty; `Registry.installed()` starts with what the installed plugins bring."""
+
+    def __init__(self) -> None:
+        #: What went wrong with each plugin that could not be loaded.
+        self.failures: dict[str, str] = {}
+        self._claims: dict[str, dict[str, list[Entry]]] = {"world": {}, "agent": {}}
+        self._package = OWN
+        self._manager = pluggy.PluginManager("swarmcore")
+        self._manager.add_hookspecs(hookspecs)
+
+    @classmethod
+    def installed(cls) -> Self:
+        registry = cls()
+        for package, point in _entry_points(_path_stamps()):
+            try:
+                registry.add_plugin(point.load(), package)
+            except (Exception, SystemExit) as error:
+                registry.failures[f"{point.name} ({package})"] = f"{type(error).__name__}: {error}"
+        return registry
+
+    def add_plugin(self, plugin: object, package: str = OWN) -> None:
+        """Call the hook of a module or object. If it fails, none of its names are kept."""
+        if self._manager.is_registered(plugin):
+            return
+        others = self._manager.get_plugins()
+        self._manager.register(plugin, f"{package} {len(others)}")
+        before = {what: dict(claims) for what, claims in self._claims.items()}
+        self._package = package
+        try:
+            hook = self._manager.subset_hook_caller("swarmcore_register", others)
+            if not hook.get_hookimpls():
+                raise InputError("it has no swarmcore_register(registry) under @sc.hookimpl")
+            hook(registry=self)
+        except BaseException:
+            self._claims = before
+            self._manager.unregister(plugin)
+            raise
+        finally:
+            self._package = OWN
+
+    def add_world(self, name: str, cls: type[World]) -> None:
+        if not (isinstance(cls, type) and issubclass(cls, World)):
+            raise InputError(f"world {name!r} is {cls!r}; give a subclass of sc.World")
+        self._claim("world", name, cls)
+
+    def add_agent(self, name: str, cls: type) -> None:
+        form_of(cls)
+        self._claim("agent", name, cls)
+
+    def _claim(self, what: str, name: str, cls: type) -> None:
+        if not isinstance(name, str) or not name or set(name) & set(" =:#/"):
+            raise InputError(f"{name!r} cannot name a {what}; use letters, digits and dashes")
+        rivals = self._claims[what].get(name, [])
+        if any(entry.cls is cls for entry in rivals):
+            return
+        claims = [*rivals, Entry(name, cls, self._package)]
+        # Between plugins, the clash waits for somebody to use the name, so the rest still works.
+        if rivals and self._package == OWN:
+            raise InputError(_clash(what, claims))
+        self._claims[what][name] = claims
+
+    def entries(self, what: str) -> list[Entry]:
+        """Every "world", or every "agent", by name."""
+        return [entry for _, claims in sorted(self._claims[what].items()) for entry in claims]
+
+    def problems(self) -> list[str]:
+        """The plugins that failed, and the names that two of them claim."""
+        failed = [f"plugin {name} failed to load: {why}" for name, why in self.failures.items()]
+        return failed + [
+            _clash(what, claims)
+            for what, names in self._claims.items()
+            for claims in names.values()
+            if len(claims) > 1
+        ]
+
+    def entry(self, what: str, name: str) -> Entry:
+        claims = self._claims[what].get(name)
+        if claims is None:
+            failed = self.problems()[: len(self.failures)]
+            raise InputError(". Also, ".join([unknown(what, name, self._claims[what]), *failed]))
+        if len(claims) > 1:
+            raise InputError(_clash(what, claims))
+        return claims[0]
+
+    def world(self, name: str) -> type[World]:
+        return self.entry("world", name).cls
+
+    def agent(self, name: str) -> type:
+        return self.entry("agent", name).cls
+
+    def agent_names(self) -> list[str]:
+        return list(self._claims["agent"])
+
+    def name_of(self, cls: type) -> str:
+        """The name under which a class is registered, or else its own."""
+        for names in self._claims.values():
+            for name, claims in names.items():
+                if any(entry.cls is cls for entry in claims):
+                    return name
+        return cls.__name__
+
+
+def _clash(what: str, claims: list[Entry]) -> str:
+    who = " and ".join(f"{entry.package} ({entry.cls.__module__})" for entry in claims)
+    return f"{who} both claim the {what} name {claims[0].name!r}; rename or uninstall one"
+
+
+def _path_stamps() -> tuple[tuple[str, int], ...]:
+    return tuple((path, os.stat(path).st_mtime_ns) for path in sys.path if os.path.isdir(path))
+
+
+@functools.lru_cache(maxsize=1)
+def _entry_points(stamps: object) -> list[tuple[str, metadata.EntryPoint]]:
+    """Scanning takes longer than a small run, so it is repeated only after an install."""
+    points = metadata.entry_points(group="swarmcore")
+    return [(p.dist.name if p.dist else p.module, p) for p in sorted(points, key=lambda p: p.name)]
