@@ -15,15 +15,14 @@ from swarmcore.kernel.random_array import RandomArray
 from swarmcore.model import phase as phases
 from swarmcore.model.agent import Agent
 from swarmcore.model.alarms import Alarms
-from swarmcore.model.attributes import restore_to, state_of
 from swarmcore.model.cast import AgentSpec, Role, read_count
 from swarmcore.model.column import EVERY, ColumnView
 from swarmcore.model.engine import Cohort
-from swarmcore.model.mail import Message
 from swarmcore.model.member import Member
 from swarmcore.model.memory import check_memory
 from swarmcore.model.offer import Offer
 from swarmcore.model.roster import Roster
+from swarmcore.model.rows import restore_rows, rows_state
 from swarmcore.model.stage import Stage
 from swarmcore.model.survey import Neighborhoods
 
@@ -68,10 +67,8 @@ class Population:
     @property
     def columns(self) -> list[str]:
         """The names of the columns that can be read."""
-        return [name for role in ("identity", "place", "state") for name in self._names(role)]
-
-    def _names(self, *roles: str) -> list[str]:
-        return list(self._cohort.columns(*roles))
+        roles = ("identity", "place", "state")
+        return [name for role in roles for name in self._cohort.columns(role)]
 
     def _readable(self, name: str) -> str:
         if not isinstance(name, str):
@@ -302,74 +299,17 @@ class Population:
         self._roster.shuffle(seed)
 
     def state(self) -> dict[str, Any]:
-        read, kinds = self._roster.read, self._cohort.kinds
-        saved = self._names("identity", "place", "state", "memory", "engine")
-        columns = {name: read(name) for name in saved}
-        places = np.zeros(256, np.uint8)
-        places[[kind.number for kind in kinds]] = range(len(kinds))
-        columns["_kind"] = places[read("_kind")]
-        for values in columns.values():
-            values.flags.writeable = False  # which spares the state tree a second copy
-        scratch = self._names("scratch")
-        agents = read("_agent") if "_agent" in scratch else ()
-        inboxes = read("_inbox") if "_inbox" in scratch else ()
-        return {
-            "kinds": [
-                (kind.name, kind.cls, None if kind.agent is None else state_of(kind.agent))
-                for kind in kinds
-            ],
-            "columns": columns,
-            "agents": [state_of(agent) for agent in agents if agent is not None],
-            "mail": [
-                (rank, message.sender, message.body)
-                for rank, inbox in enumerate(inboxes)
-                for message in inbox or ()
-            ],
-            "space": self._cohort.habitat.state(),
-            "draws": self._draws,
-            "acted": self._acted,
-            "alarm": self._alarm,
-        }
+        own = {"draws": self._draws, "acted": self._acted, "alarm": self._alarm}
+        return rows_state(self._roster) | own
 
     def restore(self, state: dict[str, Any]) -> None:
         """Fill a population that is still empty."""
-        kinds = []
-        for name, cls, shared in state["kinds"]:
-            kinds.append(self._offer.kind(self._stage.casting.named(name, cls), self.order))
-            if kinds[-1].agent is not None:
-                restore_to(kinds[-1].agent, shared)
-        columns = dict(state["columns"])
-        expected = {"_kind", *self._names("identity", "place", "state", "memory", "engine")}
-        if columns.keys() != expected:
-            raise InputError(
-                f"the stored columns of {self.name!r} differ from its world's in "
-                f"{sorted(columns.keys() ^ expected)}; use the version that stored them"
-            )
-        places = columns["_kind"]
-        columns["_kind"] = np.array([kind.number for kind in kinds], np.uint8)[places]
-        scratch = self._names("scratch")
-        if "_agent" in scratch:
-            memories = iter(state["agents"])
-            columns["_agent"] = [
-                _revive(kinds[k].cls, kinds[k].factory, next(memories))
-                if kinds[k].agent is None
-                else None
-                for k in places.tolist()
-            ]
-        if "_inbox" in scratch:
-            inboxes = columns["_inbox"] = [None] * len(places)
-            for rank, sender, body in state["mail"]:
-                inboxes[rank] = inboxes[rank] or []
-                inboxes[rank].append(Message(sender, body))
-        self._roster.load(columns)
-        self._cohort.habitat.restore(state["space"])
+        kinds = [
+            self._offer.kind(self._stage.casting.named(name, cls), self.order)
+            for name, cls, _ in state["kinds"]
+        ]
+        restore_rows(self._roster, kinds, state)
         self._draws, self._acted, self._alarm = state["draws"], state["acted"], state["alarm"]
-
-
-def _revive(cls: type, factory: Callable[[], Any], memory: Any) -> Any:
-    agent = factory() if getattr(cls, "transient", ()) else object.__new__(cls)
-    restore_to(agent, memory)
-    return agent
 
 
 def _read_order(order: Order) -> Order:

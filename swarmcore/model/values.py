@@ -12,6 +12,7 @@ import hashlib
 import json
 import random
 import sys
+import typing
 from collections import Counter, OrderedDict, defaultdict, deque
 from collections.abc import Callable, Iterable
 from fractions import Fraction
@@ -121,7 +122,7 @@ class Encoder:
         if cls is defaultdict and value.default_factory in _FACTORIES.values():
             return [
                 "defaultdict",
-                getattr(value.default_factory, "__name__", None),
+                typing.cast(type, value.default_factory).__name__,
                 *self._pairs(value),
             ]
         if cls is defaultdict and self._for_digest:

@@ -129,6 +129,26 @@ cdef class SpatialHash:
             made.append(names[row], point)
         return made
 
+    def state(self):
+        """The box and the points, in id order."""
+        ids = sorted(self.row_map())
+        return {
+            "size": as_tuple(&self.box, self.box.size),
+            "origin": as_tuple(&self.box, self.box.low),
+            "wrap": self.box.wrap,
+            "cell": None if self.adapts else self.reach,
+            "points": [(id, self.position(id)) for id in ids],
+        }
+
+    def restore(self, state):
+        """Take on a state(), in place of any box and points that it has."""
+        self.box.dims = self.count = 0
+        self.rows, self.indexed = {}, False
+        self.rooms[:] = [0, 0, 0, 0]
+        self.__init__(state["size"], wrap=state["wrap"], origin=state["origin"], cell=state["cell"])
+        for id, point in state["points"]:
+            self.insert(id, point)
+
     def __len__(self):
         return self.count
 

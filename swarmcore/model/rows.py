@@ -1,0 +1,78 @@
+"""The agents of a population as plain values and arrays, in id order, and back."""
+
+from typing import Any
+
+import numpy as np
+
+from swarmcore.kernel.errors import InputError
+from swarmcore.model.attributes import restore_to, state_of
+from swarmcore.model.engine import Kind
+from swarmcore.model.mail import Message
+from swarmcore.model.roster import Roster
+
+SAVED = ("identity", "place", "state", "memory", "engine")  # roles of columns
+
+
+def rows_state(roster: Roster) -> dict[str, Any]:
+    cohort, kinds = roster.cohort, roster.cohort.kinds
+    columns = {name: roster.read(name) for name in cohort.columns(*SAVED)}
+    places = np.zeros(256, np.uint8)
+    places[[kind.number for kind in kinds]] = range(len(kinds))
+    columns["_kind"] = places[roster.read("_kind")]
+    for values in columns.values():
+        values.flags.writeable = False  # which spares the state tree a second copy
+    scratch = cohort.columns("scratch")
+    agents = roster.read("_agent") if "_agent" in scratch else ()
+    inboxes = roster.read("_inbox") if "_inbox" in scratch else ()
+    return {
+        "kinds": [
+            (kind.name, kind.cls, None if kind.agent is None else state_of(kind.agent))
+            for kind in kinds
+        ],
+        "columns": columns,
+        "agents": [state_of(agent) for agent in agents if agent is not None],
+        "mail": [
+            (rank, message.sender, message.body)
+            for rank, inbox in enumerate(inboxes)
+            for message in inbox or ()
+        ],
+        "space": cohort.habitat.state(),
+    }
+
+
+def restore_rows(roster: Roster, kinds: list[Kind], state: dict[str, Any]) -> None:
+    """`kinds` are those that the state lists, in its order."""
+    cohort, columns = roster.cohort, dict(state["columns"])
+    expected = {"_kind", *cohort.columns(*SAVED)}
+    if columns.keys() != expected:
+        raise InputError(
+            f"the stored columns of {cohort.name!r} differ from its world's in "
+            f"{sorted(columns.keys() ^ expected)}; use the version that stored them"
+        )
+    places = columns["_kind"]
+    if not np.isin(places, range(len(kinds))).all():
+        raise InputError(f"the stored kinds of {cohort.name!r} are damaged")
+    columns["_kind"] = np.array([kind.number for kind in kinds], np.uint8)[places]
+    for kind, (_, _, shared) in zip(kinds, state["kinds"], strict=True):
+        if kind.agent is not None:
+            restore_to(kind.agent, shared)
+    scratch = cohort.columns("scratch")
+    if "_agent" in scratch:
+        memories = iter(state["agents"])
+        columns["_agent"] = [
+            _revive(kinds[k], next(memories)) if kinds[k].agent is None else None
+            for k in places.tolist()
+        ]
+    if "_inbox" in scratch:
+        inboxes = columns["_inbox"] = [None] * len(places)
+        for rank, sender, body in state["mail"]:
+            inboxes[rank] = inboxes[rank] or []
+            inboxes[rank].append(Message(sender, body))
+    roster.load(columns)
+    cohort.habitat.restore(state["space"])
+
+
+def _revive(kind: Kind, memory: Any) -> Any:
+    agent = kind.factory() if getattr(kind.cls, "transient", ()) else object.__new__(kind.cls)
+    restore_to(agent, memory)
+    return agent
