@@ -8,6 +8,8 @@ from swarmcore.kernel.random_array import RandomArray
 from swarmcore.model.handle import Handle
 from swarmcore.model.survey import Observers
 
+TURN_DOMAIN: int
+
 @final
 class Batch(Observers): ...
 

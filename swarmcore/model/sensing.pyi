@@ -1,1 +1,3 @@
-"""Everything here is for Cython: see sensing.pxd."""
+"""The rest is for Cython: see sensing.pxd."""
+
+COMPARISONS: dict[str, int]
