@@ -1,0 +1,118 @@
+"""A wheel built from the sdist is complete, and works in a clean environment.
+
+It compiles everything again, so pytest collects it only when it is named: `make test-wheel`.
+"""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tarfile
+import tomllib
+import zipfile
+from pathlib import Path
+
+import pytest
+
+import swarmcore as sc
+
+ROOT = Path(__file__).parents[2]
+PACKAGES = [ROOT / "swarmcore", *ROOT.glob("plugins/*/swarmcore_*")]
+# Where the sdist is unpacked. Its own build folder stays, so later runs compile only the changes.
+UNPACKED = ROOT / "build" / "sdist"
+
+
+def run(*command, cwd):
+    environment = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"}
+    done = subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def build(kind, source, out):
+    run(sys.executable, "-m", "build", f"--{kind}", "--no-isolation", "--outdir", out, cwd=source)
+    [built] = out.iterdir()
+    return built
+
+
+def sources():
+    """Each file of our packages: its path in the checkout, and once installed."""
+    return {
+        path.relative_to(ROOT).as_posix(): path.relative_to(package.parent).as_posix()
+        for package in PACKAGES
+        for path in package.rglob("[!.]*")
+        if path.is_file() and path.suffix not in {".so", ".pyc", ".c"}
+    }
+
+
+@pytest.fixture(scope="module")
+def sdist(tmp_path_factory):
+    return build("sdist", ROOT, tmp_path_factory.mktemp("sdist"))
+
+
+@pytest.fixture(scope="module")
+def wheel(sdist, tmp_path_factory):
+    source = UNPACKED / sdist.name.removesuffix(".tar.gz")
+    for old in source.glob("*"):
+        if old.is_file():
+            old.unlink()
+        elif old.name != "build":
+            shutil.rmtree(old)
+    UNPACKED.mkdir(parents=True, exist_ok=True)
+    run("tar", "xzf", sdist, cwd=UNPACKED)
+    return build("wheel", source, tmp_path_factory.mktemp("wheel"))
+
+
+@pytest.fixture(scope="module")
+def venv(wheel, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("venv")
+    run(sys.executable, "-m", "venv", folder, cwd=folder)
+    run(folder / "bin/python", "-m", "pip", "install", "--no-compile", wheel, cwd=folder)
+    return folder
+
+
+def test_the_sdist_holds_the_sources_and_nothing_built(sdist):
+    with tarfile.open(sdist) as archive:
+        names = {name.partition("/")[2] for name in archive.getnames()}
+    assert not sources().keys() - names
+    assert not [name for name in names if name.endswith((".c", ".so"))]
+
+
+def test_the_wheel_holds_binaries_pxd_files_and_types(wheel):
+    with zipfile.ZipFile(wheel) as archive:
+        names = {name for name in archive.namelist() if ".dist-info/" not in name}
+    binaries = {name for name in names if name.endswith(".so")}
+    compiled = {name for name in sources().values() if name.endswith(".pyx")}
+    assert names - binaries == set(sources().values()) - compiled
+    assert compiled <= {name.partition(".")[0] + ".pyx" for name in binaries}
+    assert {f"{package.name}/py.typed" for package in PACKAGES} <= names
+    assert wheel.name.startswith(f"swarmcore_sim-{sc.__version__}-")
+
+
+def test_every_bundled_plugin_has_an_entry_point():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    assert {package.name for package in PACKAGES[1:]} <= {
+        *project["entry-points"]["swarmcore"].values()
+    }
+
+
+def test_every_world_runs_outside_the_checkout(venv, tmp_path):
+    def report(*arguments):
+        return json.loads(run(venv / "bin/swarmcore", *arguments, "--json", cwd=tmp_path))
+
+    found = report("list")
+    assert found["problems"] == []
+    assert {"flock", "hello", "wander"} <= {world["name"] for world in found["worlds"]}
+    for world in found["worlds"]:
+        if not any(parameter["required"] for parameter in world["parameters"]):
+            result = report("run", world["name"], "--seed", "1", "--steps", "3")
+            assert result["digest"] == sc.run(world["name"], seed=1, steps=3)["digest"]
+
+
+def test_get_include_leads_to_the_installed_pxd_files(venv, tmp_path):
+    code = "import swarmcore; print(swarmcore.get_include())"
+    include = Path(run(venv / "bin/python", "-c", code, cwd=tmp_path).strip())
+    assert include.is_relative_to(venv)
+    assert (include / "swarmcore/kernel/abi.pxd").exists()
+    assert (include / "swarmcore_flock/compiled.pxd").exists()

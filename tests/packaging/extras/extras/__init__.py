@@ -1,0 +1,1 @@
+"""A third party's package, which the tests build and install."""

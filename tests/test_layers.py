@@ -1,0 +1,131 @@
+"""A part imports only parts listed above it, and a plugin only the public API.
+
+Import linters skip Cython, so this reads the import statements of all three kinds of source.
+"""
+
+import re
+from pathlib import Path
+
+import pytest
+
+import swarmcore
+
+ROOT = Path(__file__).parent.parent
+LAYERS = [
+    "kernel",
+    "canvas",
+    "spaces",
+    "model",
+    "journeys",
+    "storage",
+    "cluster",
+    "registry hookspecs simulation loop runner launch catalog",
+    "render",
+    "tools",
+    "viewer",
+    "cli __main__",
+]
+LEVELS = {part: level for level, parts in enumerate(LAYERS) for part in parts.split()}
+# The package's own names come from as far down as simulation.py.
+PACKAGE_LEVEL = LEVELS["simulation"] + 0.5
+
+TEXT = re.compile(r'''""".*?"""|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|#[^\n]*''', re.S)
+IMPORT = re.compile(r"(?:^|[:;])[ \t]*(?:from +([\w.]+) +)?(c?import)\b *(\([^)]*\)|[^;\n]*)", re.M)
+
+
+def sources(*folders):
+    paths = (path for folder in folders for path in folder.rglob("*"))
+    return sorted(path for path in paths if path.suffix in {".py", ".pyx", ".pxd"})
+
+
+def code_of(source):
+    return TEXT.sub("", source).replace("\\\n", " ")
+
+
+def imports(source, package):
+    """(keyword, absolute dotted name, local name) for everything that a source imports."""
+    for module, keyword, names in IMPORT.findall(code_of(source)):
+        if dots := len(module) - len(module.lstrip(".")):
+            module = ".".join([*package[: len(package) - dots + 1], module[dots:]]).rstrip(".")
+        for words in filter(None, map(str.split, names.strip("()").split(","))):
+            yield keyword, f"{module}.{words[0]}".lstrip("."), words[-1]
+
+
+def upward_imports(source, package, part):
+    found = []
+    for _, name, _ in imports(source, package):
+        top, target, *_ = [*name.split("."), None]
+        level = LEVELS.get(target, PACKAGE_LEVEL)
+        if top.startswith("swarmcore_") or (top == "swarmcore" and level > LEVELS[part]):
+            found.append(name)
+    return found
+
+
+def private_imports(source, package):
+    public = {"swarmcore", "swarmcore.journeys", *(f"swarmcore.{n}" for n in swarmcore.__all__)}
+    found = []
+    for keyword, name, alias in imports(source, package):
+        if name.split(".")[0] != "swarmcore":
+            continue
+        if keyword == "cimport":
+            path = ROOT.joinpath(*name.split("."))
+            if not any(module.with_suffix(".pxd").exists() for module in (path, path.parent)):
+                found.append(name)
+        elif name == "swarmcore":
+            used = re.findall(rf"(?<![\w.]){alias}\.(\w+)", IMPORT.sub("", code_of(source)))
+            found += [f"swarmcore.{n}" for n in used if f"swarmcore.{n}" not in public]
+        elif name not in public and name.rpartition(".")[0] != "swarmcore.journeys":
+            found.append(name)
+    return found
+
+
+def test_parts_import_only_parts_above_them():
+    faults = {}
+    for path in sources(ROOT / "swarmcore"):
+        names = path.relative_to(ROOT).with_suffix("").parts
+        if names[1] != "__init__":
+            assert names[1] in LEVELS, f"give {names[1]} a place in LAYERS"
+            if found := upward_imports(path.read_text("utf-8"), names[:-1], names[1]):
+                faults[str(path.relative_to(ROOT))] = found
+    assert not faults
+
+
+@pytest.mark.parametrize("plugin", sorted(ROOT.glob("plugins/*/swarmcore_*")), ids=lambda p: p.name)
+def test_plugin_imports_only_the_public_api(plugin):
+    for path in sources(plugin):
+        package = path.relative_to(plugin.parent).parts[:-1]
+        assert not private_imports(path.read_text("utf-8"), package), path
+
+
+@pytest.mark.parametrize(
+    ("source", "allowed"),
+    [
+        ("from swarmcore.kernel.pool cimport Pool", True),
+        ("from . import plan", True),
+        ('"""\nimport swarmcore.model\n"""  # import swarmcore.cli', True),
+        ("from swarmcore.model.table cimport Values", False),
+        ("cimport numpy, swarmcore.model.table as table", False),
+        ("from swarmcore import (\n    kernel,  # (fine)\n    model,\n)", False),
+        ("def later():\n    from ..model import world", False),
+        ("import swarmcore as sc", False),
+        ("import swarmcore_flock", False),
+    ],
+)
+def test_upward_imports_are_noticed(source, allowed):
+    assert bool(upward_imports(source, ("swarmcore", "spaces"), "spaces")) != allowed
+
+
+@pytest.mark.parametrize(
+    ("source", "allowed"),
+    [
+        ("import swarmcore as sc\nsc.World", True),
+        ("from swarmcore.journeys import Journey", True),
+        ("from swarmcore.model.turn cimport Turn", True),
+        ("import swarmcore as sc\nsc.model.world.World", False),
+        ("from swarmcore import kernel", False),
+        ("from swarmcore.model.turn import Turn", False),
+        ("from swarmcore.model.world cimport World", False),
+    ],
+)
+def test_private_imports_are_noticed(source, allowed):
+    assert bool(private_imports(source, ("swarmcore_flock",))) != allowed
