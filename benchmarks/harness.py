@@ -1,0 +1,132 @@
+"""Time one piece of work on our side and on a peer's, and set the ratio beside its target.
+
+A benchmark is one assignment, and `make bench K=name` picks it:
+
+    test_name = compare("What is done", Side("swarmcore", ours), Side("Peer", theirs), at_least=5)
+"""
+
+import gc
+import os
+import platform
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field
+from importlib import metadata
+
+import pytest
+
+PACKAGES = ["swarmcore-sim", "Cython", "numpy"]
+
+
+@dataclass(frozen=True)
+class Side:
+    """`prepare` is a generator function: it sets up, yields the function to time, and cleans up."""
+
+    name: str  # if it names an installed package, the report gives its version
+    prepare: Callable[[], Iterator[Callable[[], object]]]
+    per: float = 1  # divides the time, to compare work of different sizes
+    check: Callable[[], object] = lambda: None  # runs first; raises if the answers are wrong
+
+
+@dataclass
+class Comparison:
+    work: str
+    ours: Side
+    peer: Side
+    at_least: float | None
+    at_most: float | None
+    seconds: dict[str, float] = field(default_factory=dict)
+
+    def cells(self) -> list[str]:
+        times = [
+            f"{side.name} {duration(self.seconds[key])}" if key in self.seconds else "not timed"
+            for key, side in [("ours", self.ours), ("peer", self.peer)]
+        ]
+        if len(self.seconds) < 2:
+            return [self.work, *times, "", "", ""]
+        speed = self.seconds["peer"] / self.seconds["ours"]
+        if self.at_most is None:
+            ratio, target = f"{speed:.2f}× the speed", f"≥ {self.at_least}×"
+            met = speed >= self.at_least
+        else:
+            ratio, target = f"{1 / speed:.2f}× the cost", f"≤ {self.at_most}×"
+            met = 1 / speed <= self.at_most
+        return [self.work, *times, ratio, target, "yes" if met else "**no**"]
+
+
+COMPARISONS: list[Comparison] = []
+AMOUNTS: list[list[str]] = []
+
+
+def compare(
+    work: str,
+    ours: Side,
+    peer: Side,
+    *,
+    at_least: float | None = None,
+    at_most: float | None = None,
+    rounds: int = 5,
+) -> Callable[..., None]:
+    """A test of both sides. Ours should have `at_least` times the speed, or `at_most` the cost."""
+    if (at_least is None) == (at_most is None):
+        raise TypeError("give one target: at_least or at_most")
+    comparison = Comparison(work, ours, peer, at_least, at_most)
+    COMPARISONS.append(comparison)
+
+    @pytest.mark.parametrize("key", ["ours", "peer"])
+    def test(benchmark, key):
+        side = getattr(comparison, key)
+        side.check()
+        benchmark.group = work
+        with ExitStack() as last_round:
+
+            def prepare():
+                last_round.close()
+                gc.collect()
+                return (last_round.enter_context(contextmanager(side.prepare)()),), {}
+
+            benchmark.pedantic(lambda timed: timed(), setup=prepare, rounds=rounds)
+        if benchmark.stats:  # there are none under --benchmark-disable
+            comparison.seconds[key] = benchmark.stats["min"] / side.per
+
+    return test
+
+
+def record(work: str, amount: float, unit: str, *, under: float) -> None:
+    """Add a row for something other than a time."""
+    met = "yes" if amount < under else "**no**"
+    AMOUNTS.append([work, f"{amount:.0f} {unit}", "", "", f"< {under} {unit}", met])
+
+
+def duration(seconds: float) -> str:
+    for unit, size in [("s", 1), ("ms", 1e-3), ("µs", 1e-6)]:
+        if seconds >= size:
+            return f"{seconds / size:.3g} {unit}"
+    return f"{seconds / 1e-9:.3g} ns"
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def report() -> list[str]:
+    """The lines of a Markdown table of all that was measured, and of what it was measured on."""
+    from cpuinfo import get_cpu_info  # comes with pytest-benchmark
+
+    timed = [comparison for comparison in COMPARISONS if comparison.seconds]
+    rows = [comparison.cells() for comparison in timed] + AMOUNTS
+    if not rows:
+        return []
+    head = ["Work", "Ours", "Against", "Ratio", "Target", "Met"]
+    versions = [f"Python {platform.python_version()}"]
+    for name in dict.fromkeys(PACKAGES + [comparison.peer.name for comparison in timed]):
+        with suppress(metadata.PackageNotFoundError):
+            versions.append(f"{name} {metadata.version(name)}")
+    processor = get_cpu_info().get("brand_raw") or "Unnamed processor"
+    return [
+        *(f"| {' | '.join(row)} |" for row in [head, ["---"] * len(head), *rows]),
+        "",
+        "Each time is the best of several rounds, on one thread unless stated.",
+        f"{processor} ({platform.machine()}), {cores()} cores, {platform.system()}.",
+        f"{', '.join(versions)}.",
+    ]
