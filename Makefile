@@ -1,0 +1,81 @@
+# Each target does its own set-up in .venv, and afterwards rebuilds only what has changed.
+#
+#   make demo     run a conversation and a flock
+#   make test     test-python, test-debug and test-wheel; K=expr picks tests of the first two
+#   make lint     ruff, mypy, cython-lint and stubtest
+#   make bench    time us beside our peers; K=expr picks benchmarks
+#   make clean    remove all that was built, .venv included
+
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile
+EDITABLE := $(INSTALL) --no-build-isolation --editable
+PICK := $(if $(K),-k "$(K)")
+
+ROOTS := swarmcore $(wildcard plugins/*/swarmcore_*)
+CYTHON := $(sort $(shell find $(ROOTS) -name '*.pyx' -o -name '*.pxd'))
+MODULES := $(shell find $(ROOTS) -name '*.pyx' | sed 's,^plugins/[^/]*/,,; s,\.pyx$$,,; s,/,.,g')
+COMPILED_TESTS := $(wildcard tests/kernel tests/spaces tests/model)
+BUILT := build/release/built
+
+unexport SWARMCORE_DEBUG
+.NOTPARALLEL:
+.PHONY: demo test test-python test-debug test-wheel lint bench clean
+
+demo: $(BUILT)
+	$(BIN)/swarmcore run hello
+	$(BIN)/swarmcore run flock --agents bird=100000 --set size=2236 --set sight=5
+
+test: test-python test-debug test-wheel
+
+test-python: .venv/has-dev $(BUILT)
+	$(BIN)/pytest -q $(PICK)
+
+# The same tests on a bounds-checked copy of the packages. test_binaries.py proves which one ran.
+test-debug: .venv/has-dev
+	SWARMCORE_DEBUG=1 $(BIN)/python setup.py --quiet build --build-lib build/debug/lib
+	SWARMCORE_DEBUG=1 PYTHONPATH="$(CURDIR)/build/debug/lib" PYTHONSAFEPATH=1 $(BIN)/pytest -q \
+		$(if $(K),-k "test_binaries or ($(K))") tests/packaging/test_binaries.py $(COMPILED_TESTS)
+
+test-wheel: .venv/has-dev
+	$(BIN)/pytest -q tests/packaging/check_wheel.py
+
+lint: .venv/has-dev $(BUILT)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	@echo "cython-lint"
+	@$(BIN)/cython-lint $(CYTHON)
+	@echo "stubtest"
+	@$(BIN)/stubtest --mypy-config-file pyproject.toml --allowlist stubtest-allowlist.txt $(MODULES)
+
+bench: .venv/has-bench $(BUILT)
+	$(BIN)/pytest -q benchmarks --benchmark-quiet $(PICK)
+
+clean:
+	rm -rf .venv build dist *.egg-info
+	find $(ROOTS) -name '*.so' -delete
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or \
+		sys.exit("swarmcore needs Python 3.11 or newer; try make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+
+# Cython and setuptools go by the dates of sources alone, so new flags need a clean start.
+build/configured: setup.py
+	@rm -rf build && mkdir build && touch $@
+
+.venv/installed: pyproject.toml build/configured | $(BIN)/python
+	@echo "Installing and compiling swarmcore. The first time takes a minute or two."
+	@$(INSTALL) $$($(BIN)/python -c 'import tomllib; \
+		print(*tomllib.load(open("pyproject.toml", "rb"))["build-system"]["requires"])')
+	@$(EDITABLE) .
+	@touch $@
+
+.venv/has-dev .venv/has-bench: .venv/has-%: .venv/installed
+	$(EDITABLE) '.[$*]'
+	@touch $@
+
+$(BUILT): .venv/installed $(CYTHON)
+	$(BIN)/python setup.py --quiet build_ext --inplace
+	@touch $@
