@@ -28,7 +28,11 @@ class Sealed(metaclass=Slotted):
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
-        for base in cls.__mro__[1:]:
+        for base in cls.__mro__:
+            for member in vars(base).values():
+                member = member.fget if isinstance(member, property) else member
+                if callable(member) and hasattr(member, "__adopt__"):
+                    member.__adopt__(cls)
             if issubclass(base, Basics | BatchBasics) and not isinstance(base, Slotted):
                 for name in vars(base):
                     if name[0] != "_" and getattr(cls, name) is not getattr(base, name):

@@ -41,6 +41,8 @@ def set_up(
         )
     stage.declaring, stage.declared = False, attributes_of(world)
     stepped = [p for p in stage.populations.values() if not p.self_timed]
+    if world.dt is None and cls.step is not World.step:
+        raise InputError(f"{cls.__name__} has a step() but its dt is None; set one, or use every()")
     if world.dt is not None and (stepped or cls.step is not World.step):
         stage.step_event = queue.every(world.dt, world._step)
     return world

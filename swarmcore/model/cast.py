@@ -6,9 +6,9 @@ import numbers
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, NoReturn, Protocol
 
-from swarmcore.kernel.errors import InputError
+from swarmcore.kernel.errors import InputError, StateError
 from swarmcore.model.agent import AGENT_BASES, Agent, form_of
 
 #: A registered name, a class, a function that makes an agent, or an agent to make copies of.
@@ -86,9 +86,16 @@ class Casting:
         role.handed.append(first)
         return role
 
-    def named(self, name: str, cls: type) -> Role:
-        """The role of this name, which is made for `cls` if there is none."""
-        return self.roles.get(name) or self._add(name, cls, cls)
+    def named(self, name: str, cls: type, plain: bool = True) -> Role:
+        """The role of this name, made if there is none. `plain` if its class is its factory."""
+
+        def lost() -> NoReturn:
+            raise StateError(
+                f"{name!r} agents came from a factory, which a stored state cannot hold; pass it "
+                "in `agents`, or put it in `default_agents` with a count of 0"
+            )
+
+        return self.roles.get(name) or self._add(name, cls, cls if plain else lost)
 
     def _add(self, name: str, cls: type, factory: Callable[[], Any]) -> Role:
         unique, number = name, 1

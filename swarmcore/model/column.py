@@ -37,6 +37,11 @@ class ColumnView(NDArrayOperatorsMixin):
         """The values as an ordinary array, which may be kept."""
         return self._check().read(self._name, self._ranks)
 
+    __copy__ = copy
+
+    def __deepcopy__(self, memo: object) -> NDArray[Any]:
+        return self.copy()
+
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         values = np.asarray(self.copy(), dtype)
         values.flags.writeable = bool(copy)  # a write to what seems a view would be lost

@@ -19,7 +19,8 @@ cdef class ContinuousHabitat(Habitat):
     cdef CellList cells         # of the published positions
     cdef bint indexed           # `cells` is up to date
     cdef double reach           # the radius that `cells` is built for
-    cdef double longest_sight   # as of the last whole phase; negative before the first
+    cdef double longest_sight   # as a phase last measured it; negative before the first
+    cdef int32_t unmeasured     # phases since
     cdef double latest_sight    # the same, or as of a query since
     cdef Py_ssize_t unread      # single changes to `cells` since it was last read
 

@@ -64,14 +64,18 @@ cdef class ContinuousHabitat(Habitat):
         cdef double longest = 0
         if self.sight.column == NULL:
             return 0
-        if (whole and in_phase) or self.longest_sight < 0:
+        # Small phases share the cost of the scan.
+        self.unmeasured += in_phase
+        if self.longest_sight < 0 or (
+            in_phase and (whole or 256 * self.unmeasured >= self.table.rows - self.table.dead)
+        ):
             for row in range(self.table.rows):
                 if self.table.alive[row] and limit_of(&self.sight, row) > longest:
                     longest = limit_of(&self.sight, row)
             self.latest_sight = longest
             # A query must leave no trace, since the grid decides the order of neighbours.
             if in_phase:
-                self.longest_sight = longest
+                self.longest_sight, self.unmeasured = longest, 0
 
     cdef int tune(self) except -1:
         """Those who do not look get the grid of the shortest-sighted of those who do."""
@@ -198,11 +202,12 @@ cdef class ContinuousHabitat(Habitat):
             raise InputError(f"some stored positions are outside {self.area!r}")
 
     def state(self):
-        return {"longest_sight": self.longest_sight}
+        return {"longest_sight": self.longest_sight, "unmeasured": self.unmeasured}
 
     def restore(self, state):
         if self.sight.column != NULL:
             self.latest_sight = self.longest_sight = max(-1.0, float(state["longest_sight"]))
+            self.unmeasured = state["unmeasured"]
 
     cdef int scatter(self, Py_ssize_t first, object places, object seed) except -1:
         cdef Stream stream
@@ -263,6 +268,11 @@ cdef inline Status check_length(Turn turn, double length) noexcept nogil:
     if not isfinite(length):
         return turn.refuse("cannot move by {0}; give finite numbers", length)
     if not turn.used.travelled + length <= allowance(turn) * SLACK:
+        if turn.duration() == 0:
+            return turn.refuse(
+                "cannot move {0:.10g} in a turn that stands for no time, as a self-timed agent's "
+                "first does; `max_move` says how far it may go", length,
+            )
         return turn.refuse(
             "cannot move {0:.10g} in one turn; its speed allows {1:.10g}",
             turn.used.travelled + length, allowance(turn),

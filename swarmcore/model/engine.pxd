@@ -102,6 +102,7 @@ cdef class Engine:
     cdef double now                    # when it runs
     cdef double duration               # of this phase's turns; negative for a wake
     cdef bint busy                     # compiled code holds pointers into the tables
+    cdef public bint retired           # its simulation has been reset
     cdef readonly object failure       # the exception that left a phase half done
     cdef readonly list cohorts
     cdef PyObject* cohort_at[MOST]     # the same, for use without the GIL

@@ -92,6 +92,7 @@ class Filter:
 @final
 class Engine:
     seed: int
+    retired: bool
     next_id: int
     phases: int
     agent_steps: int

@@ -14,7 +14,7 @@ FORMS = {"python": PYTHON, "batch": BATCH, "compiled": COMPILED}
 
 cdef int check_room(Py_ssize_t count, str what) except -1:
     if count >= MOST:
-        raise InputError(f"a simulation has at most {MOST} {what}; merge some of them")
+        raise InputError(f"a simulation has at most {MOST} {what}; use fewer")
 
 
 @cython.final
@@ -123,7 +123,7 @@ cdef class Kind:
                   cls, str form, actions_class, factory, agent,
                   memory_fields):
         engine.check_idle()
-        check_room(len(engine.kinds), "kinds of agent")
+        check_room(len(engine.kinds), "kinds of agent, and each factory is a kind")
         self.name, self.number, self.cohort = name, len(engine.kinds), cohort
         self.cls, self.form, self.actions_class = cls, FORMS[form], actions_class
         self.factory, self.agent = factory, agent
@@ -212,6 +212,8 @@ cdef class Engine:
             habitat.tune()
 
     cpdef int check_idle(self) except -1:
+        if self.retired:
+            raise StateError("this belongs to a world from before reset(); use `sim.world` anew")
         if self.busy:
             raise StateError(
                 "populations cannot be read or changed during a phase; in an action use `me`, "

@@ -99,9 +99,14 @@ def action(method):
     The method takes `me` after `self`: the agent's row, its exact senses, its requests and the
     world. The agent calls it without.
     """
+    cdef set owners = set()
+
     def perform(Handle actions not None, /, *args, **options):
+        if type(actions) not in owners:
+            raise IllegalActionError("an action must be a method of the Actions that a world offers")
         return method(actions, me_of(actions), *args, **options)
 
     functools.update_wrapper(perform, method)
     del perform.__wrapped__  # or help() would show `me`, which the agent does not pass
+    perform.__adopt__ = owners.add  # called by each Actions class that has it as a method
     return perform

@@ -46,6 +46,12 @@ class Member:
     def __setattr__(self, name: str, value: Any) -> None:
         self.population._roster.set(self.id, name, value)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Member, (self.population, self.id)
+
+    def __deepcopy__(self, memo: object) -> "Member":
+        return self
+
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Member):
             return NotImplemented

@@ -58,7 +58,7 @@ class Offer:
         self.cohort.me_class, self.cohort.batch_me_class, self.cohort.neighbor_class = self._handles
         for column in self.cohort.columns("place", "state"):
             self._expose(column)
-        self._kinds: dict[Role, Kind] = {}
+        self.kinds: dict[Role, Kind] = {}
 
     def _check_name(self, name: str) -> None:
         if name in self._reserved or not name.isidentifier() or name.startswith("_"):
@@ -84,14 +84,15 @@ class Offer:
             return wanted
         return next((offer for offer in self.actions if issubclass(offer, wanted)), None)
 
-    def kind(self, role: Role, order: str) -> Kind:
-        if role not in self._kinds:
+    def kind(self, role: Role, order: str, shared: object = None) -> Kind:
+        """`shared` is the one object of a batch or compiled kind, if the role is not to make it."""
+        if role not in self.kinds:
             actions, form = self.actions_for(role.cls), form_of(role.cls)
             if actions is None:
                 raise InputError(misfit(role, f"population {self.cohort.name!r}", self.actions))
             check_order(role.cls, form == "batch", order)
             memory = None if form == "python" else getattr(role.cls, "Memory", None)
-            self._kinds[role] = Kind(
+            self.kinds[role] = Kind(
                 self.engine,
                 self.cohort,
                 role.name,
@@ -99,10 +100,10 @@ class Offer:
                 form,
                 actions,
                 role.fresh,
-                None if form == "python" else role.take(),
+                None if form == "python" else shared or role.take(),
                 fields_of(memory) if memory else [],
             )
-        return self._kinds[role]
+        return self.kinds[role]
 
 
 def misfit(role: Role, where: str, offered: tuple[type, ...]) -> str:

@@ -28,13 +28,18 @@ cdef enum:
 
 
 def act(Engine engine not None, Cohort cohort not None, str name not None, mask, str order,
-        double duration):
-    """Run a phase for the agents that `mask` picks, in id order; for all if it is None."""
+        duration):
+    """Run a phase for the agents that `mask` picks, in id order; for all if it is None.
+
+    A duration of None is each self-timed agent's time since its last turn.
+    """
     check_ready(engine)
     if order != "together":
         for kind in cohort.kinds:
             check_order(kind.cls, kind.form == BATCH, order)
-    if not duration >= 0:
+    if duration is None and cohort.alarms is not None:
+        duration = -1
+    elif not duration >= 0:
         raise InputError(f"a phase cannot last {duration}; give a duration from 0 up")
     engine.busy = True
     try:
@@ -57,7 +62,6 @@ def act(Engine engine not None, Cohort cohort not None, str name not None, mask,
 def wake(Engine engine not None, Cohort cohort not None):
     """Run a phase for the self-timed agents that are due. Its cost follows their number."""
     cdef Alarms alarms = <Alarms?>cohort.alarms
-    cdef int32_t row
     check_ready(engine)
     engine.busy = True
     try:
@@ -67,8 +71,6 @@ def wake(Engine engine not None, Cohort cohort not None):
         rows = alarms.take_due(engine.clock.tick)
         cohort.index_fellows(len(rows), GRAIN, False)
         run(engine, cohort, rows, "together")
-        for row in rows.tolist():
-            (<int64_t*>cohort.woke.data)[row] = engine.clock.tick
     except BaseException as error:
         engine.failure = error
         raise
@@ -119,6 +121,7 @@ cdef int run(Engine engine, Cohort cohort, object rows, str order) except -1:
         one_by_one(engine.turns[0], row, count)
     if cohort.alarms is not None:
         for k in range(count):
+            (<int64_t*>cohort.woke.data)[row[k]] = engine.clock.tick
             (<Alarms>cohort.alarms).set(row[k])
         for k in range(rows_before, cohort.table.rows):
             (<Alarms>cohort.alarms).set(<int32_t>k)

@@ -1,5 +1,6 @@
 """A population: a table of agents that share their columns, their actions and their space."""
 
+import numbers
 import typing
 from collections.abc import Callable, Iterator
 from typing import Any, Literal
@@ -58,8 +59,8 @@ class Population:
     def __len__(self) -> int:
         return len(self._cohort)
 
-    def __contains__(self, id: int) -> bool:
-        return self._roster.has(id)
+    def __contains__(self, who: int | Member) -> bool:
+        return self._roster.has(_id_of(who))
 
     def __iter__(self) -> Iterator[Member]:
         return (Member(self, id) for id in self.ids.tolist())
@@ -105,8 +106,15 @@ class Population:
 
     def get(self, id: int) -> Member:
         """One agent, by id."""
-        self._roster.get(id, "id")
-        return Member(self, int(id))
+        self._roster.get(_id_of(id), "id")
+        return Member(self, _id_of(id))
+
+    def index(self, ids: ArrayLike) -> NDArray[np.intp]:
+        """Where these ids stand in the columns: `population["money"][population.index(ids)]`."""
+        known, wanted = self.ids, np.asarray(ids)
+        for missing in wanted[~np.isin(wanted, known)][:1]:
+            raise StateError(f"{self.name!r} has no agent {missing}")
+        return np.asarray(np.searchsorted(known, wanted))
 
     def table(self) -> dict[str, NDArray[Any]]:
         """A copy of every column, and the name of each agent's `kind`."""
@@ -192,7 +200,7 @@ class Population:
         count: int = 1,
         *,
         at: ArrayLike | None = None,
-        wake: float = 0.0,
+        wake: ArrayLike | None = None,
         **columns: ArrayLike,
     ) -> NDArray[np.int64]:
         """Add agents, and return their ids.
@@ -207,9 +215,11 @@ class Population:
         if count > 10_000:
             width = self._cohort.row_bytes() + INDEX_BYTES + OBJECT_BYTES * is_python
             check_memory(len(self) + count, width, f"agents of {self.name!r}")
-        tick = self._wake_tick(wake) if self.self_timed else 0
+        ticks = None
+        if self.self_timed or wake is not None:
+            ticks = self._wake_ticks(0 if wake is None else wake, count)
         agents = [role.take() for _ in range(count)] if is_python else None
-        first = self._roster.add(kind, count, agents, at, columns, tick)
+        first = self._roster.add(kind, count, agents, at, columns, ticks)
         self._set_alarm()
         return np.arange(first, first + count)
 
@@ -251,13 +261,14 @@ class Population:
         """Run one phase, in which everybody, or those that `where` picks, take a turn.
 
         An agent may move its speed times `duration`. That is the world's `dt` by default, or,
-        in a world without one, the time since the population last acted.
+        in a world without one, the time since the population last acted. For a self-timed agent
+        it is the time since its last turn.
         """
         engine = self._stage.engine
         engine.check_idle()
         mask = None if where is None else self._mask(where)
         order = self.order if order is None else _read_order(order)
-        if duration is None:
+        if duration is None and not self.self_timed:
             duration = engine.world.dt or self._since_last_act()
         phases.act(engine, self._cohort, phase, mask, order, duration)
         self._stage.set_alarms()
@@ -268,15 +279,20 @@ class Population:
             self._acted = (clock.tick, clock.time_of(clock.tick - self._acted[0]))
         return self._acted[1]
 
-    def wake(self, who: Any, delay: float = 0.0) -> None:
+    def wake(self, who: Any, delay: ArrayLike = 0.0) -> None:
         """Give self-timed agents their next turn after `delay`, in place of the one they set."""
-        if not self.self_timed:
-            raise InputError(f"{self.name!r} is not self-timed; use act(), or self_timed=True")
-        self._roster.wake(self._ids(who), self._wake_tick(delay))
+        ids = self._ids(who)
+        self._roster.wake(ids, self._wake_ticks(delay, len(ids)))
         self._set_alarm()
 
-    def _wake_tick(self, delay: float) -> int:
-        return -1 if delay == np.inf else self._stage.queue.clock.tick_after(delay)
+    def _wake_ticks(self, delay: ArrayLike, count: int) -> NDArray[np.int64]:
+        if not self.self_timed:
+            raise InputError(f"{self.name!r} is not self-timed; use act(), or self_timed=True")
+        delays, after = np.asarray(delay, float), self._stage.queue.clock.tick_after
+        if delays.shape not in ((), (count,)):
+            raise InputError(f"the delays have shape {delays.shape}; give one, or {count}")
+        ticks = [-1 if each == np.inf else after(each) for each in delays.flat]
+        return np.resize(np.array(ticks, np.int64), count)
 
     def _set_alarm(self) -> None:
         if self._cohort.alarms is None:
@@ -299,17 +315,30 @@ class Population:
         self._roster.shuffle(seed)
 
     def state(self) -> dict[str, Any]:
-        own = {"draws": self._draws, "acted": self._acted, "alarm": self._alarm}
-        return rows_state(self._roster) | own
+        return rows_state(self._roster) | {
+            "plain": [role.factory is role.cls for role in self._offer.kinds],
+            "draws": self._draws,
+            "acted": self._acted,
+            "alarm": self._alarm,
+        }
 
     def restore(self, state: dict[str, Any]) -> None:
         """Fill a population that is still empty."""
-        kinds = [
-            self._offer.kind(self._stage.casting.named(name, cls), self.order)
-            for name, cls, _ in state["kinds"]
-        ]
+        kinds = []
+        for (name, cls, _), plain in zip(state["kinds"], state["plain"], strict=True):
+            role = self._stage.casting.named(name, cls, plain)
+            if role.cls.__name__ != cls.__name__:
+                raise InputError(f"the stored {name!r} is a {cls}, but this cast's is a {role.cls}")
+            blank = None if plain or getattr(cls, "transient", ()) else cls.__new__(role.cls)
+            kinds.append(self._offer.kind(role, self.order, blank))
         restore_rows(self._roster, kinds, state)
         self._draws, self._acted, self._alarm = state["draws"], state["acted"], state["alarm"]
+
+
+def _id_of(who: int | Member) -> int:
+    if not isinstance(who, Member | numbers.Integral):
+        raise InputError(f"{who!r:.80} is no agent's id; give a whole number")
+    return who.id if isinstance(who, Member) else int(who)
 
 
 def _read_order(order: Order) -> Order:

@@ -2,7 +2,7 @@
 
 cimport cython
 from libc.math cimport NAN, isfinite
-from libc.stdint cimport int32_t
+from libc.stdint cimport int32_t, int64_t
 
 from swarmcore.model.engine cimport PYTHON
 from swarmcore.model.habitat cimport Habitat
@@ -10,7 +10,7 @@ from swarmcore.model.handle cimport Basics, kind_of, turn_of
 from swarmcore.model.mail cimport Message, copied
 from swarmcore.model.neighbors cimport Neighbor, neighbor_at
 from swarmcore.model.table cimport FLOAT, Values, object_at, publish_row, store
-from swarmcore.model.turn cimport EVERYBODY
+from swarmcore.model.turn cimport EVERYBODY, Status
 
 import numbers
 
@@ -104,7 +104,11 @@ cdef int send(Handle handle, object body, object to) except -1:
     elif to is not None and not (isinstance(to, numbers.Integral) and 0 <= to < 2**63):
         raise IllegalActionError(f"cannot send to {to!r}; give a neighbour or an id")
     cdef int32_t payload = turn.keep(Message(turn.id, copied(body)))
-    turn.enforce(turn.send(EVERYBODY if to is None else to, NAN, payload))
+    cdef Py_ssize_t before = turn.pending
+    cdef Status status = turn.send(EVERYBODY if to is None else to, NAN, payload)
+    if turn.pending == before:  # nobody listens, so no commit may come to clear it
+        turn.payloads.pop()
+    turn.enforce(status)
 
 
 # Every value is converted before a request is opened, so that one which fails leaves no half.
@@ -137,7 +141,7 @@ cdef class Me(Basics):
         """The name of this agent's kind."""
         return kind_of(turn_of(self)).name
 
-    def find(self, id):
+    def find(self, int64_t id):
         """The agent with this id, however far away, or None if it is gone. Its offset is NaN."""
         cdef Turn turn = turn_of(self)
         cdef Cohort cohort

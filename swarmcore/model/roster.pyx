@@ -33,6 +33,10 @@ cdef class Exclusive:
         self.engine.busy = False
 
 
+cdef uint64_t changes_in(Engine engine) except? 0:
+    return engine.phases + sum([cohort.changes for cohort in engine.cohorts])
+
+
 @cython.final
 cdef class Everybody(Observers):
     cdef Roster roster
@@ -42,7 +46,10 @@ cdef class Everybody(Observers):
     cdef int check(self) except -1:
         if self.roster is None:
             raise TypeError("use Population.neighbors()")
-        self.roster.check_version(self.version, "neighbourhoods")
+        if self.version != changes_in(self.engine):
+            raise StateError(
+                "these neighbours are from before the last phase, birth or death; ask again"
+            )
         with self.roster.exclusive:
             self.engine.make_current(self.cohort, True, False)
             turns_for(self.engine, self.cohort)
@@ -129,11 +136,13 @@ cdef class Roster:
             return self.cohort.habitat.place_of(self.row_of(id))
 
     def add(self, Kind kind not None, Py_ssize_t count, list agents, places, dict values,
-            int64_t wake):
+            const int64_t[:] wakes):
         """Returns the first new id. Nothing changes unless every argument is good."""
         cdef Py_ssize_t first, row
         cdef Column column
-        if kind.cohort is not self.cohort or count < 0:
+        if kind.cohort is not self.cohort or count < 0 or (
+            self.cohort.alarms is not None and (wakes is None or len(wakes) != count)
+        ):
             raise TypeError("use Population.add()")
         if places is not None:
             places = self.cohort.habitat.places(places, count)
@@ -164,7 +173,7 @@ cdef class Roster:
                 self.cohort.enter(<int32_t>row)
                 if self.cohort.alarms is not None:
                     (<int64_t*>self.cohort.woke.data)[row] = self.engine.clock.tick
-                    self.set_alarm(<int32_t>row, wake)
+                    self.set_alarm(<int32_t>row, wakes[row - first])
         return self.engine.next_id - count
 
     cdef int set_alarm(self, int32_t row, int64_t tick) except -1:
@@ -176,9 +185,9 @@ cdef class Roster:
         cdef int64_t id
         return [self.row_of(id) for id in ids]
 
-    def wake(self, const int64_t[:] ids not None, int64_t tick):
+    def wake(self, const int64_t[:] ids not None, ticks):
         with self.exclusive:
-            for row in self.rows_of(ids):
+            for row, tick in zip(self.rows_of(ids), ticks):
                 self.set_alarm(row, tick)
 
     def remove(self, const int64_t[:] ids not None):
@@ -203,7 +212,7 @@ cdef class Roster:
             self.cohort.settle()
         everybody.engine, everybody.cohort, everybody.roster = self.engine, self.cohort, self
         everybody.rows = self.table.order_array[:self.table.rows]
-        everybody.version, everybody.random = self.version, random
+        everybody.version, everybody.random = changes_in(self.engine), random
         return survey(everybody, kind, radius)
 
     def shuffle(self, seed):

@@ -1,5 +1,6 @@
 """The state of a whole world as one tree: for digests, and for going on elsewhere."""
 
+import functools
 import inspect
 import logging
 import types
@@ -9,9 +10,10 @@ from typing import Any
 from swarmcore.kernel.errors import InputError, StateError
 from swarmcore.kernel.events import Event
 from swarmcore.kernel.random import Random
+from swarmcore.model.agent import Agent
 from swarmcore.model.attributes import attributes_of, has_own_state, set_attributes
 from swarmcore.model.member import Member
-from swarmcore.model.values import Decoder, Encoder, Tree, digest_of
+from swarmcore.model.values import Decoder, Encoder, Tree, Unsavable, digest_of
 from swarmcore.model.world import World
 from swarmcore.spaces.space import Space
 
@@ -35,11 +37,17 @@ class References:
         self.objects |= {("part", name): owner for name, owner in self.owners.items()}
         self.names = {id(value): list(name) for name, value in self.objects.items()}
 
+    @functools.cached_property
+    def agents(self) -> set[int]:
+        return {id(member.agent) for each in self.stage.populations.values() for member in each}
+
     def refer(self, value: Any) -> Tree:
         if id(value) in self.names:
             return list(self.names[id(value)])
         if isinstance(value, Event):
             return ["event", value.number if value.active else None]
+        if isinstance(value, Agent) and id(value) in self.agents:
+            raise Unsavable("a living agent's own object; keep population.get(id) instead")
         if isinstance(value, Member):
             return ["member", value.population.name, value.id]
         if isinstance(value, Random) and value is self._stream(value.name):

@@ -178,9 +178,9 @@ cdef class Neighborhoods:
         return results[0] if len(names) == 1 else tuple(results)
 
     def count(self):
-        """Free after a reduction, which counts as it goes."""
+        """In a batch's turn it is free after a reduction, which counts as it goes."""
         self.observers.check()
-        if self.counts is None:
+        if self.counts is None or not self.observers.engine.busy:  # a world may have written since
             self.run(SUM, ())
         return self.counts.copy()
 

@@ -304,8 +304,11 @@ cdef class Table:
             column.array[:self.rows][ranks] = column.cast(values)
         else:
             column.array[self.order_array[:self.rows][ranks]] = column.cast(values)
-        if column.visible:
+        if column.visible and type(ranks) is slice:
             column.stale = self.stale = True
+        elif column.visible:
+            rows = self.order_array[:self.rows][ranks]
+            column.seen_array[rows] = column.array[rows]
 
 
 cdef object enlarged(object array, Py_ssize_t used, Py_ssize_t room):

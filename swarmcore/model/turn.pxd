@@ -56,6 +56,7 @@ ctypedef struct Used:
     int32_t requests
     bint moved
     bint claimed
+    bint slept
 
 # A broken rule. Its words are put together only if it is reported.
 ctypedef struct Offence:

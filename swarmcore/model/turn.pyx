@@ -143,7 +143,11 @@ cdef class Turn:
                     "cannot sleep for {0}; give a time from 0 up that the clock's range holds at "
                     "a resolution of {1}", delay, self.engine.clock.resolution
                 )
-        (<int64_t*>self.cohort.wake.data)[self.row] = tick
+        cdef int64_t* wake = <int64_t*>self.cohort.wake.data + self.row
+        # The longest sleep of a turn holds, so an agent cannot cut short one that an action set.
+        if not self.used.slept or <uint64_t>tick > <uint64_t>wake[0]:
+            wake[0] = tick
+        self.used.slept = True
         return OK
 
     cdef Status sight(self, double* sight) noexcept nogil:

@@ -7,14 +7,17 @@ but the `restore` method of a class that has one.
 """
 
 import dataclasses
+import datetime
 import enum
 import hashlib
+import inspect
 import json
 import random
 import sys
 import typing
 from collections import Counter, OrderedDict, defaultdict, deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from decimal import Decimal
 from fractions import Fraction
 from pathlib import Path, PurePath
 from typing import Any
@@ -24,6 +27,7 @@ import numpy as np
 from swarmcore.kernel.errors import InputError, StateError
 from swarmcore.model.agent import AGENT_BASES
 from swarmcore.model.attributes import attributes_of, has_own_state, set_attributes
+from swarmcore.model.mail import Message
 
 Tree = Any
 
@@ -55,6 +59,7 @@ class Encoder:
     def __init__(self, refer: Callable[[Any], Tree], for_digest: bool = False) -> None:
         self._refer, self._for_digest = refer, for_digest
         self._met: dict[int, tuple[int, object]] = {}  # holds each, so that no id is reused
+        self._views: dict[int, list[Any]] = {}  # the arrays met, by the owner of their memory
 
     def encode(self, value: Any, where: str) -> Tree:
         try:
@@ -108,9 +113,10 @@ class Encoder:
         self._met[id(value)] = len(self._met), value
         if cls is list:
             return ["list", *self._items(value)]
-        if _MAPPINGS.get(cls.__name__) is cls:
+        if cls in _MAPPINGS.values():
             return [cls.__name__, *self._pairs(value)]
-        if cls is np.ndarray and value.dtype.kind in "biufcSUmM":
+        if cls is np.ndarray and not value.dtype.hasobject:
+            self._check_apart(value)
             private = self._for_digest or (value.base is None and not value.flags.writeable)
             return ["array", value if private else value.copy()]
         if cls is np.ndarray and value.dtype == object:
@@ -125,8 +131,10 @@ class Encoder:
                 typing.cast(type, value.default_factory).__name__,
                 *self._pairs(value),
             ]
-        if cls is defaultdict and self._for_digest:
-            return ["defaultdict", None, *self._pairs(value)]
+        if cls is bytearray:
+            return ["bytearray", np.array(value, np.uint8)]
+        if cls is Message:
+            return ["message", value.sender, self._at(value.body, ".body")]
         if cls is random.Random:
             return ["random.Random", self._at(value.getstate(), "")]
         if cls is np.random.Generator:
@@ -135,9 +143,18 @@ class Encoder:
             return ["object", self._name(cls), self._at(value.state(), ".state()")]
         if dataclasses.is_dataclass(cls):
             return ["dataclass", self._name(cls), *self._pairs(attributes_of(value))]
-        if self._for_digest and cls.__module__ != "logging" and not callable(value):
-            return ["unsavable", cls.__qualname__, *self._pairs(attributes_of(value))]
+        if self._for_digest:
+            return ["unsavable", cls.__qualname__, *self._items(_contents(value))]
         raise Unsavable(f"{value!r:.80}")
+
+    def _check_apart(self, array: Any) -> None:
+        """Arrays that are views of each other would come back as separate ones."""
+        if self._for_digest:
+            return
+        siblings = self._views.setdefault(id(array if array.base is None else array.base), [])
+        if any(np.shares_memory(array, other) for other in siblings[:16]):
+            raise Unsavable("a view of another saved array; keep a copy(), or an index")
+        siblings.append(array)
 
     def _immutable(self, value: Any) -> Tree:
         cls = type(value)
@@ -161,6 +178,14 @@ class Encoder:
             return ["range", value.start, value.stop, value.step]
         if cls is Fraction:
             return ["fraction", value.numerator, value.denominator]
+        if cls is Decimal:
+            return ["decimal", str(value)]
+        if cls is datetime.timedelta:
+            return ["timedelta", value.days, value.seconds, value.microseconds]
+        if cls is datetime.date or (
+            cls is datetime.datetime and value.tzinfo in (None, datetime.UTC)
+        ):
+            return [cls.__name__, value.isoformat()]
         if cls.__module__.startswith("shapely.geometry"):
             return ["geometry", np.frombuffer(value.wkb, np.uint8)]
         return None
@@ -221,6 +246,10 @@ class Decoder:
                 return queue
             case "defaultdict":
                 return self._fill(self._keep(defaultdict(_FACTORIES[rest[0]])), rest[1:])
+            case "bytearray":
+                return self._keep(bytearray(rest[0]))
+            case "message":
+                return self._later(lambda: Message(rest[0], self.decode(rest[1])))
             case "random.Random":
                 generator = self._keep(random.Random(0))
                 generator.setstate(self.decode(rest[0]))
@@ -261,11 +290,28 @@ class Decoder:
                 return range(*rest)
             case "fraction":
                 return Fraction(int(rest[0]), int(rest[1]))
+            case "decimal":
+                return Decimal(rest[0])
+            case "timedelta":
+                return datetime.timedelta(*rest)
+            case "date" | "datetime":
+                return getattr(datetime, tag).fromisoformat(rest[0])
             case "geometry":
                 import shapely
 
                 return shapely.from_wkb(rest[0].tobytes())
         return self._find([tag, *rest])
+
+
+def _contents(value: Any) -> list[Any]:
+    """What an object without a stored form holds, as far as the copy protocol tells."""
+    if inspect.isroutine(value) or type(value).__module__.startswith(("swarmcore.", "logging")):
+        return []
+    try:
+        parts = value.__reduce_ex__(4)
+    except Exception:
+        return []
+    return [list(part) if isinstance(part, Iterator) else part for part in parts[1:]]
 
 
 def _shape(shape: tuple[int, ...], size: int) -> tuple[int, ...]:

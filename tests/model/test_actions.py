@@ -1,6 +1,7 @@
 """What a Python agent can sense and do in continuous space, and what it cannot."""
 
 import copy
+import gc
 import math
 import traceback
 
@@ -308,3 +309,16 @@ def test_an_agents_draws_do_not_depend_on_the_others(turns):
     alone = turns(lambda actions: actions.random.random(), count=1, steps=3)
     among = turns(lambda actions: actions.random.random(), count=4, steps=3)
     assert among[::4] == alone and len(set(among)) == 12
+
+
+def test_an_agent_cannot_make_an_action_of_its_own(turns):
+    with pytest.raises(sc.IllegalActionError, match="must be a method"):
+        turns(sc.action(lambda actions, me: me.world))
+
+
+def test_messages_that_nobody_hears_are_not_kept(turns):
+    gc.collect()
+    turns(lambda actions: actions.send("lost words"), message_range=1, steps=50)
+    assert not any(
+        isinstance(found, sc.Message) and found.body == "lost words" for found in gc.get_objects()
+    )

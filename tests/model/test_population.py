@@ -184,3 +184,22 @@ def test_actions_must_fit_the_space(scene):
         scene(Idler, Plain)
     with pytest.raises(sc.InputError, match="did you mean 'sight'"):
         scene(Idler, Plain, SPACE, site=1)
+
+
+def test_ids_can_be_looked_up_in_the_columns(folk):
+    folk.remove(0)
+    assert folk["age"][folk.index([5, 1])].tolist() == [5, 1]
+    with pytest.raises(sc.StateError, match="no agent 0"):
+        folk.index([1, 0])
+
+
+def test_picked_neighbours_never_become_other_agents(scene):
+    def add_others(world):
+        world.others = world.add_population("others", Plain, SPACE)
+
+    world = scene(Idler, Plain, SPACE, sight=20, setup=add_others).world
+    ids = world.others.add(Idler, 3)
+    picks = world.folk.neighbors("others").nearest()
+    world.others.remove(ids[0])
+    with pytest.raises(sc.StateError, match="ask again"):
+        picks.id.tolist()

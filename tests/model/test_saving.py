@@ -1,7 +1,10 @@
 """State trees of worlds' and agents' own values."""
 
+import array
 import dataclasses
+import datetime
 import enum
+import functools
 import json
 import logging
 import random
@@ -79,7 +82,8 @@ def test_plain_values_come_back_equal(value):
         Mood.CALM, Point(1.5), Order(2.0), Counter("aab"), OrderedDict(a=1), deque([1], 3),
         defaultdict(list, a=[1]), Fraction(1, 3), range(2, 9, 3), 1j, Path("a/b"), np.float32(0.1),
         np.arange(6).reshape(2, 3), np.array(["a", "bc"]), np.array([[1], None], object),
-        shapely.Point(0.1, 0.2).buffer(1),
+        shapely.Point(0.1, 0.2).buffer(1), bytearray(b"a"), datetime.date(2030, 1, 2),
+        datetime.timedelta(1, 2), sc.Message(1, [2]), np.zeros(2, "i4, f8"),
     ],
     ids=lambda value: type(value).__name__,
 )  # fmt: skip
@@ -188,8 +192,57 @@ def test_damaged_columns_never_reach_compiled_code(column, value):
     state = sim.state()
     population = state["parts"][0][1]
     columns = population[population.index("columns") + 1]
-    array = columns[columns.index(column) + 1]
-    array[1] = array[1].copy()
-    array[1][3] = value
+    tree = columns[columns.index(column) + 1]
+    tree[1] = tree[1].copy()
+    tree[1][3] = value
     with pytest.raises(sc.InputError):
         sim.restore(state)
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        (array.array("d", [1]), array.array("d", [2])),
+        (np.random.RandomState(1), np.random.RandomState(2)),
+        (functools.partial(max, 1), functools.partial(max, 2)),
+        (defaultdict(lambda: 0, a=1), defaultdict(lambda: 0, a=2)),
+    ],
+)
+def test_the_digest_sees_into_what_cannot_be_saved(first, second):
+    digests = [digest_of(Encoder(lambda value: None, True).encode(v, "")) for v in (first, second)]
+    assert digests[0] != digests[1]
+
+
+def test_aliases_that_would_come_back_apart_are_refused():
+    sim = sc.Simulation(Office)
+    sim.world.grid = np.zeros((2, 2))
+    for alias, words in (sim.world.grid[0], "a view"), (sim.world.boss.agent, "living agent"):
+        sim.world.alias = alias
+        with pytest.raises(sc.StateError, match=words):
+            sim.state()
+
+
+def test_a_factory_that_a_state_cannot_hold_is_never_replaced_silently():
+    class Breeding(sc.Actions):
+        @sc.action
+        def breed(self, me):
+            me.spawn()
+
+    class Breeder(sc.Agent[Breeding]):
+        def __init__(self, gene=0):
+            self.gene = gene
+
+        def update(self, actions):
+            actions.breed()
+
+    class Farm(sc.World):
+        def setup(self):
+            self.herd = self.add_population("herd", Breeding)
+
+        def populate(self):
+            self.herd.add(lambda: Breeder(7))
+
+    sim = sc.Simulation(Farm)
+    sim.restore(sim.state())
+    with pytest.raises(sc.StateError, match="came from a factory"):
+        sim.step()

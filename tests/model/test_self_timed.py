@@ -115,3 +115,35 @@ def test_restoring_and_shuffling_change_nothing(scene):
         sim.run(until=30)
         assert sim.digest() == straight.digest()
     assert straight.table()["id"].max() > 100
+
+
+def test_an_agent_cannot_cut_short_the_sleep_that_an_action_set(scene):
+    def update(self, actions):
+        actions.do(lambda me: me.sleep(10))
+        actions.sleep(0)
+
+    sim = scene(update, Life, SPACE, self_timed=True)
+    sim.run(until=25)
+    assert sim.agent_steps == 3
+
+
+def test_a_phase_run_by_the_world_does_not_pay_for_the_same_time_twice(scene):
+    allowed = []
+
+    def update(self, actions):
+        allowed.append(actions.max_move)
+        if actions.phase == "wake":
+            actions.sleep(4)
+
+    sim = scene(update, Life, SPACE, self_timed=True, max_speed=1)
+    sim.schedule(1, sim.world.folk.act)
+    sim.run(until=4)
+    assert allowed == [0, 1, 3]
+
+
+def test_each_agent_can_have_its_own_first_wake(scene):
+    log = []
+    sim = scene(lambda s, a: log.append((a.now, a.id)), Life, SPACE, count=0, self_timed=True)
+    sim.world.folk.add("Scripted", 3, wake=[2, math.inf, 1])
+    sim.run()
+    assert log == [(1, 2), (2, 0)]
