@@ -34,12 +34,15 @@ def describe(world: WorldSpec) -> dict[str, Any]:
         Entry(cls.__name__, cls, OWN),
     )
     cast, fits = cls.default_agents, None
+    steps, until = cls.default_steps if cls.dt else None, cls.default_until
     try:
         structure = structure_of(cls, scenario.params, registry)
     except InputError:
         pass  # it needs parameters, and this description is how to learn of them
     else:
         cast = {role.name: count for role, count in structure.cast.items()}
+        steps = structure.default_steps if structure._stage.step_event else None
+        until = structure.default_until
         fits = [
             _agent(agent)
             for agent in registry.entries("agent")
@@ -49,8 +52,8 @@ def describe(world: WorldSpec) -> dict[str, Any]:
         "description": inspect.cleandoc(vars(cls).get("__doc__") or ""),
         "parameters": _parameters(cls),
         "default_agents": {getattr(key, "__name__", str(key)): n for key, n in cast.items()},
-        "default_steps": cls.default_steps if cls.default_until is None and cls.dt else None,
-        "default_until": cls.default_until,
+        "default_steps": steps if until is None else None,
+        "default_until": until,
         "agents": fits,
     }
 

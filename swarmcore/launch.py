@@ -14,7 +14,7 @@ from typing import Any, Self
 from swarmcore.kernel.errors import InputError, unknown
 from swarmcore.model.agent import AGENT_BASES
 from swarmcore.model.cast import Cast
-from swarmcore.model.params import read_params, with_values
+from swarmcore.model.params import with_values
 from swarmcore.model.world import World
 from swarmcore.registry import Registry
 from swarmcore.simulation import Simulation
@@ -39,16 +39,16 @@ class Scenario:
         """The scenario in a TOML file, or else that of a world's defaults."""
         if isinstance(world, cls):
             return world
-        if isinstance(world, os.PathLike) or str(world).lower().endswith(".toml"):
-            path = Path(str(world))
-            found = read_scenario(path)
-            if ":" in found["world"]:
-                raise InputError(
-                    f"{path}: world is {found['world']!r}, but a scenario never runs code from a "
-                    "file; give the name of an installed world"
-                )
-            return cls(**found)
-        return cls(world)  # type: ignore[arg-type]
+        spec = os.fspath(world) if isinstance(world, os.PathLike) else world
+        if not (isinstance(spec, str) and spec.lower().endswith(".toml")):
+            return cls(spec)  # type: ignore[arg-type]
+        found = read_scenario(Path(spec))
+        if _is_file(found["world"]):
+            raise InputError(
+                f"{spec}: world is {found['world']!r}, but a scenario never runs code from a "
+                "file; give the name of an installed world"
+            )
+        return cls(**found)
 
     def but(
         self,
@@ -73,22 +73,27 @@ class Scenario:
     def resolve(self) -> tuple[Registry, type[World]]:
         """Load the plugins, and the file if the world is in one."""
         registry = Registry.installed()
-        if not isinstance(self.world, str):
+        if isinstance(self.world, type) and issubclass(self.world, World):
             return registry, self.world
-        if ":" not in self.world and not self.world.endswith(".py"):
-            return registry, registry.world(self.world)
-        return registry, _world_in_file(self.world, registry)
+        if not isinstance(self.world, str):
+            raise InputError(f"world is {self.world!r:.80}; give a name, a file or a World class")
+        if _is_file(self.world):
+            return registry, _world_in_file(self.world, registry)
+        return registry, registry.world(self.world)
 
-    def simulation(self, threads: int | None = None) -> Simulation:
+    def simulation(
+        self, threads: int | None = None, listener: Callable[[str], object] | None = None
+    ) -> Simulation:
         registry, cls = self.resolve()
-        named = isinstance(self.world, str) and ":" not in self.world and ".py" not in self.world
+        named = isinstance(self.world, str) and not _is_file(self.world)
         return Simulation(
             self.world if named else cls,
             seed=self.seed,
-            params=read_params(cls.Params, self.params),
+            params=self.params,
             agents=self.agents,
             threads=threads,
             registry=registry,
+            listener=listener,
         )
 
 
@@ -107,9 +112,7 @@ def run(
     scenario = Scenario.of(world).but(
         seed=seed, steps=steps, until=until, params=params, agents=agents
     )
-    with scenario.simulation(threads) as sim:
-        if listener is not None:
-            sim.listen(listener)
+    with scenario.simulation(threads, listener) as sim:
         started = time.perf_counter()
         sim.run(scenario.steps, scenario.until)
         return summary(sim, time.perf_counter() - started)
@@ -130,6 +133,10 @@ def summary(sim: Simulation, run_seconds: float) -> dict[str, Any]:
     }
 
 
+def _is_file(world: str) -> bool:
+    return ":" in world or world.endswith(".py")
+
+
 def _world_in_file(spec: str, registry: Registry) -> type[World]:
     """With no class named, the file must define one world."""
     file, _, name = (spec, "", "") if spec.endswith(".py") else spec.rpartition(":")
@@ -147,6 +154,9 @@ def _world_in_file(spec: str, registry: Registry) -> type[World]:
     worlds = {key: cls for key, cls in (classes if name else own).items() if issubclass(cls, World)}
     if not name and len(worlds) == 1:
         (name,) = worlds
+    if not name:
+        found = ", ".join(worlds) or "no subclass of sc.World"
+        raise InputError(f"{file} defines {found}; give one world, as {file}:Class")
     if name not in worlds:
         raise InputError(f"{file}: {unknown('world class', name, worlds)}")
     return worlds[name]
@@ -154,11 +164,11 @@ def _world_in_file(spec: str, registry: Registry) -> type[World]:
 
 def _module_in(path: Path) -> ModuleType:
     """Import a file as Python would a script: under its own name, with its folder on the path."""
-    name = path.stem
-    while name in sys.modules:
-        if getattr(sys.modules[name], "__file__", None) == str(path):
-            return sys.modules[name]
+    name = path.stem.replace(".", "_")
+    while _is_anothers(name, path):
         name += "_"
+    if name in sys.modules:
+        return sys.modules[name]
     spec = importlib.util.spec_from_file_location(name, path)
     if spec is None or spec.loader is None:
         raise InputError(f"{path} cannot be imported; give a Python source file")
@@ -171,3 +181,14 @@ def _module_in(path: Path) -> ModuleType:
         del sys.modules[name]
         raise
     return module
+
+
+def _is_anothers(name: str, path: Path) -> bool:
+    """Whether importing `name` gives some other file, which a model must not hide."""
+    if name in sys.modules:
+        origin = getattr(sys.modules[name], "__file__", None)
+    elif spec := importlib.util.find_spec(name):
+        origin = spec.origin
+    else:
+        return False
+    return origin is None or Path(origin).resolve() != path

@@ -50,17 +50,18 @@ class Registry:
         if self._manager.is_registered(plugin):
             return
         others = self._manager.get_plugins()
-        self._manager.register(plugin, f"{package} {len(others)}")
         before = {what: dict(claims) for what, claims in self._claims.items()}
         self._package = package
         try:
+            self._manager.register(plugin, f"{package} {len(others)}")
             hook = self._manager.subset_hook_caller("swarmcore_register", others)
             if not hook.get_hookimpls():
                 raise InputError("it has no swarmcore_register(registry) under @sc.hookimpl")
             hook(registry=self)
         except BaseException:
             self._claims = before
-            self._manager.unregister(plugin)
+            if self._manager.is_registered(plugin):
+                self._manager.unregister(plugin)
             raise
         finally:
             self._package = OWN

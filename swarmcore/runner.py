@@ -1,16 +1,19 @@
-"""Driving an event queue on behalf of several threads.
+"""Sharing one model among threads.
 
 One thread at a time owns the model. While a run goes on that is the running thread, and it does
-the work that others submit between two events. Otherwise it is whoever submits.
+the work that others submit between two events. Otherwise threads take turns, in order of arrival,
+and each does its own work. So a stream of work can hold up neither a run's start nor its end.
 """
 
 import contextlib
+import math
 import signal
 import threading
 import time
+import weakref
 from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future
+from concurrent import futures
 from typing import Any, TypeVar
 
 from swarmcore.kernel.errors import StateError
@@ -18,62 +21,159 @@ from swarmcore.kernel.events import EventQueue
 
 T = TypeVar("T")
 
+# Seconds between looks of a thread that waits for a run, or holds one. A signal handler may run
+# just before its own thread starts to wait, and then wakes nobody.
+NAP = 0.05
+
+
+class Promise(futures.Future[T]):
+    """A Future that raises where waiting for it would never end."""
+
+    def __init__(self, runner: "Runner") -> None:
+        super().__init__()
+        self._runner = weakref.ref(runner)
+
+    def result(self, timeout: float | None = None) -> T:
+        self.wait(timeout)
+        return super().result(0)
+
+    def exception(self, timeout: float | None = None) -> BaseException | None:
+        self.wait(timeout)
+        return super().exception(0)
+
+    def wait(self, timeout: float | None) -> None:
+        deadline = time.monotonic() + (math.inf if timeout is None else timeout)
+        while not self.done() and (left := deadline - time.monotonic()) > 0:
+            runner = self._runner()
+            if runner is not None and runner.is_mine:
+                raise StateError(
+                    "an event, an observer or submitted work cannot wait for what happens only "
+                    "after it has returned; use add_done_callback()"
+                )
+            futures.wait([self], min(left, NAP))
+            if runner is not None and runner.has_work:
+                runner.queue.attention = True  # a run puts work off for a tick, which may not end
+
 
 class Runner:
     def __init__(self, queue: EventQueue) -> None:
         self.queue = queue
-        self.running = self.paused = self.stopping = self.closed = False
+        self.running = self.paused = self.stopping = self.closed = self.in_event = False
         self.speed: float | None = None  # of the simulation's time to the wall clock's
         self._changed = threading.Condition()
         self._owner: threading.Thread | None = None
-        self._work: deque[tuple[Future[Any], Callable[[], Any]]] = deque()
+        self._line: deque[object] = deque()  # a ticket for each thread that waits to be the owner
+        self._serving = False  # whether the owner takes work from other threads
+        self._work: deque[tuple[futures.Future[Any], Callable[[], Any]]] = deque()
         self._paced_from: tuple[float, float] | None = None  # wall time, simulation time
+        self._background: Promise[None] | None = None
+        self._aborted = False
 
     @property
     def is_mine(self) -> bool:
         return self._owner is threading.current_thread()
 
+    @property
+    def has_work(self) -> bool:
+        return bool(self._work)
+
     def set(self, **flags: Any) -> None:
         """Change `paused`, `stopping` or `speed`, from any thread or a signal handler."""
         with self._changed:
-            vars(self).update(flags)
-            self._paced_from = None
-            self.queue.attention = True
-            self._changed.notify_all()
-
-    def submit(self, work: Callable[[], T]) -> Future[T]:
-        future: Future[T] = Future()
-        with self._changed:
-            if self.closed:
-                future.set_exception(StateError("the simulation is closed"))
-                return future
-            self._work.append((future, work))
-            if self._owner is not None:
+            if any(getattr(self, name) != value for name, value in flags.items()):
+                vars(self).update(flags)
+                self._paced_from = None
                 self.queue.attention = True
                 self._changed.notify_all()
-                return future
-            self._owner = threading.current_thread()
-        self.release()
+
+    # Owning the model
+
+    def _take(self, unless: Callable[[], bool]) -> bool:
+        """With the lock held, wait to become the owner. False as soon as `unless()` holds."""
+        ticket = object()
+        self._line.append(ticket)
+        try:
+            while not (self.is_mine or unless()):
+                if self._owner is None and self._line[0] is ticket:
+                    self._owner = threading.current_thread()
+                    return True
+                self._changed.wait()
+            return False
+        finally:
+            self._line.remove(ticket)
+            self._changed.notify_all()
+
+    def claim(self, *, to_run: bool) -> None:
+        """Own the model until `release`. A run that was told to stop is waited for."""
+        with self._changed:
+            if not self._take(lambda: self.closed or (self._serving and not self.stopping)):
+                raise StateError(
+                    "the simulation is closed; make a new one"
+                    if self.closed
+                    else "the simulation is running already; stop() it first, and do not call "
+                    "this from an event, an observer or submitted work"
+                )
+            self.running = self._serving = to_run
+            self.stopping = self._aborted = False
+            self._paced_from = self._background = None
+
+    def release(self) -> None:
+        """Do the work that is left, and give the model up. A pause or a pace ends with its run."""
+        try:
+            with self._changed:
+                self._serving = False
+            while self._work:
+                self.serve()
+        finally:
+            with self._changed:
+                dropped, self._work = self._work, deque()
+                if self.running:
+                    self.paused, self.speed = False, None
+                self._owner, self.running = None, False
+                self._changed.notify_all()
+            for future, _ in dropped:
+                if future.set_running_or_notify_cancel():
+                    future.set_exception(StateError("Ctrl-C came before this work; submit again"))
+
+    def close(self) -> None:
+        """Refuse new work and runs, and wait for the present ones. Ctrl-C aborts their event."""
+        self.set(closed=True, stopping=True)
+        with self._aborting(), self._changed:
+            taken = self._take(lambda: self._aborted)
+        if taken:
+            self.release()
+
+    # Work from any thread
+
+    def submit(self, work: Callable[[], T]) -> futures.Future[T]:
+        future: Promise[T] = Promise(self)
+        with self._changed:
+            taken = self._take(lambda: self.closed or self._serving)
+            if self.closed:
+                future.set_exception(StateError("the simulation is closed; make a new one"))
+            else:
+                self._enqueue(future, work)
+        if taken:
+            self.release()
         return future
 
     def call(self, work: Callable[[], T]) -> T:
         """Do some reading between events, and wait for it. It also works once closed."""
+        future: Promise[T] | None = None
         with self._changed:
-            while self.closed and self._owner is not None and not self.is_mine:
-                self._changed.wait()
-            future = None
-            if self._owner is not None and not self.is_mine:
-                future = self.submit(work)
-            elif self._owner is None:
-                self._owner = threading.current_thread()
-            else:
-                return work()
-        if future is not None:
-            return future.result()
+            taken = self._take(lambda: self._serving)
+            if not self.is_mine:
+                self._enqueue(future := Promise(self), work)
         try:
-            return work()
+            return work() if future is None else future.result()
         finally:
-            self.release()
+            if taken:
+                self.release()
+
+    def _enqueue(self, future: futures.Future[T], work: Callable[[], T]) -> None:
+        self._work.append((future, work))
+        self.queue.attention = True
+        self._changed.notify_all()
 
     def serve(self) -> None:
         """Do the work that was waiting when this was called, so that a flood cannot stall a run."""
@@ -81,72 +181,65 @@ class Runner:
             future, work = self._work.popleft()
             if future.set_running_or_notify_cancel():
                 try:
-                    future.set_result(work())
+                    result = work()
                 except BaseException as error:
                     future.set_exception(error)
                     if isinstance(error, KeyboardInterrupt):
                         raise
-
-    def claim(self, thread: threading.Thread) -> None:
-        """Reserve the model for a run on this thread."""
-        with self._changed:
-            while self._owner is not None and not (self.running or self.is_mine):
-                self._changed.wait()
-            if self.closed:
-                raise StateError("the simulation is closed; make a new one")
-            if self._owner is not None:
-                raise StateError(
-                    "the simulation is running already; stop() it first, and do not call this "
-                    "from an event or from submitted work"
-                )
-            self._owner, self._paced_from = thread, None
-            self.running, self.stopping = True, False
-
-    def hand_to(self, thread: threading.Thread) -> None:
-        with self._changed:
-            self._owner = thread
-
-    def release(self) -> None:
-        interrupt = None
-        while True:
-            try:
-                self.serve()
-            except KeyboardInterrupt as error:
-                interrupt = error
-            with self._changed:
-                if not self._work:
-                    if self.running and self.stopping:
-                        self.paused = False
-                    self._owner, self.running = None, False
-                    self._changed.notify_all()
-                    break
-        if interrupt is not None:
-            raise interrupt
-
-    def wait_until_idle(self) -> None:
-        with self._changed:
-            while self._owner is not None and not self.is_mine:
-                self._changed.wait()
+                else:
+                    future.set_result(result)
 
     def hold(self, until_time: float) -> bool:
-        """Wait while paused, or for the wall clock. False if something needs attention first."""
+        """Wait while paused, or for the wall clock. True once `until_time` may come."""
         if not self.paused and self.speed is None:
             return True
         with self._changed:
-            if self.queue.attention or self._work:
-                return False
             if self.paused:
-                self._changed.wait()
-                return False
-            if self.speed is None:
+                left = math.inf
+            elif self.speed is None:
                 return True
-            if self._paced_from is None:
-                self._paced_from = time.monotonic(), self.queue.now
-            wall, start = self._paced_from
-            left = wall + (until_time - start) / self.speed - time.monotonic()
-            if left > 0:
-                self._changed.wait(min(left, 3600))
+            else:
+                origin = self._paced_from or (time.monotonic(), self.queue.now)
+                wall, start = self._paced_from = origin
+                left = wall + (until_time - start) / self.speed - time.monotonic()
+            if left > 0 and not (self.queue.attention or self._work):
+                self._changed.wait(min(left, NAP))
             return left <= 0
+
+    # Running in the background
+
+    def start(self, run: Callable[[], None]) -> futures.Future[None]:
+        """Pass the model, which the caller has claimed, to a new thread that calls `run`."""
+        future: Promise[None] = Promise(self)
+        future.set_running_or_notify_cancel()
+
+        def work() -> None:
+            try:
+                try:
+                    run()
+                finally:
+                    self.release()
+            except BaseException as error:
+                future.set_exception(error)
+            else:
+                future.set_result(None)
+
+        thread = threading.Thread(target=work, name="swarmcore run", daemon=True)
+        self._owner, self._background = thread, future
+        try:
+            thread.start()
+        except RuntimeError:  # the system has no more threads
+            self._owner, self._background = threading.current_thread(), None
+            raise
+        return future
+
+    def wait(self, timeout: float | None) -> None:
+        if (future := self._background) is not None:
+            with self.interruptible(), self._aborting():
+                future.wait(timeout)
+            future.result(0)
+
+    # Ctrl-C
 
     @contextlib.contextmanager
     def interruptible(self) -> Iterator[None]:
@@ -172,6 +265,26 @@ class Runner:
         try:
             yield
         finally:
-            signal.signal(signal.SIGINT, signal.default_int_handler)
+            if signal.getsignal(signal.SIGINT) is on_interrupt:
+                signal.signal(signal.SIGINT, signal.default_int_handler)
         if interrupted:
             raise KeyboardInterrupt
+
+    @contextlib.contextmanager
+    def _aborting(self) -> Iterator[None]:
+        """Pass a KeyboardInterrupt on to the event of a background run, which gets no signals."""
+        try:
+            yield
+        except KeyboardInterrupt:
+            import ctypes
+
+            self.set(stopping=True)
+            future, owner = self._background, self._owner
+            if future is not None and owner is not None and not self.is_mine and self.in_event:
+                ctypes.pythonapi.PyThreadState_SetAsyncExc(
+                    ctypes.c_ulong(owner.ident or 0), ctypes.py_object(KeyboardInterrupt)
+                )
+                # It lands only in Python code, so an event that is blocked in C is left behind.
+                self._aborted = True
+                future.wait(1)
+            raise

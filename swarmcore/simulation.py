@@ -1,14 +1,13 @@
 """What an embedding program holds: one world, its clock, and the means to run it."""
 
+import contextlib
 import copy
 import functools
-import math
 import numbers
 import os
 import secrets
-import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Any, Self, TypeVar
@@ -19,6 +18,8 @@ from swarmcore.kernel.errors import InputError, StateError
 from swarmcore.kernel.events import EventQueue
 from swarmcore.kernel.pool import Pool
 from swarmcore.kernel.random import Random
+from swarmcore.loop import End, Loop, Observers, whole
+from swarmcore.model.agent import AGENT_BASES
 from swarmcore.model.building import populate, set_up
 from swarmcore.model.cast import Cast
 from swarmcore.model.params import Params, read_params
@@ -29,7 +30,6 @@ from swarmcore.registry import Registry
 from swarmcore.runner import Runner
 
 T = TypeVar("T")
-End = tuple[int | None, int | None]  # the last tick to run, and the one to leave the clock on
 
 
 class Bare(World):
@@ -53,6 +53,7 @@ class Simulation:
 
     `agents` replaces the world's default cast. It maps names, classes or factories to counts, or
     lists agent objects. With no seed, one is drawn. `threads` is all cores by default.
+    `listener` is as in `listen`, and also hears what the world announces while it is set up.
     """
 
     def __init__(
@@ -65,9 +66,11 @@ class Simulation:
         threads: int | None = None,
         resolution: float | None = None,
         registry: Registry | None = None,
+        listener: Callable[[str], object] | None = None,
     ) -> None:
         self.registry = registry or (Registry() if world is None else Registry.installed())
-        cls = self.registry.world(world) if isinstance(world, str) else world or Bare
+        cls = self.registry.world(world) if isinstance(world, str) else world
+        cls = Bare if cls is None else cls
         if not (isinstance(cls, type) and issubclass(cls, World)):
             raise InputError(f"world is {world!r:.80}; give a name, or a subclass of sc.World")
         self._cls = cls
@@ -77,10 +80,9 @@ class Simulation:
         self._pool = Pool(_cores() if threads is None else threads)
         self._queue = EventQueue(cls.resolution if resolution is None else resolution)
         self._runner = Runner(self._queue)
-        self._observers: list[tuple[Callable[[Any], object], int]] = []
-        self._listeners: list[Callable[[str], object]] = []
-        self._background: Future[None] | None = None
-        self._in_event = False
+        self._observers: Observers = []
+        self._listeners = [] if listener is None else [_callable(listener, "listener")]
+        agents = _listed(agents)
         self._agents = _pristine(agents)
 
         # These are called once for each event, so they are the queue's own methods.
@@ -93,7 +95,6 @@ class Simulation:
 
     def _build(self, agents: Cast | None, state: dict[str, Any] | None = None) -> None:
         started = time.perf_counter()
-        self._failure: BaseException | None = StateError("the world was not fully set up")
         self._queue.clear()
         self._world = set_up(
             self._cls, self.params, agents, self._queue, self.random, self._pool,
@@ -104,8 +105,9 @@ class Simulation:
             populate(self._world, agents is not None)
         else:
             restore_world(self._world, state)
-        self._observed = self._stage.steps
-        self._failure = None
+            for role in self._stage.cast:
+                role.handed.clear()  # the state has those agents, so newcomers must be new
+        self._loop = Loop(self._world, self._runner, self._observers)
         self.setup_seconds = time.perf_counter() - started
 
     def __enter__(self) -> Self:
@@ -157,7 +159,7 @@ class Simulation:
     @property
     def failure(self) -> BaseException | None:
         """The exception that left the state half-stepped, if one has."""
-        return self._failure or self._stage.engine.failure
+        return self._loop.failure
 
     @property
     def running(self) -> bool:
@@ -193,8 +195,8 @@ class Simulation:
         """Everything that decides the future, as plain values and arrays."""
 
         def take() -> dict[str, Any]:
-            self._check_whole()
-            if self._in_event:
+            self._loop.check_whole()
+            if self._runner.in_event:
                 raise StateError("the state is incomplete during an event; use submit(sim.state)")
             header = {"world": self.name, "params": self.params.model_dump(mode="json")}
             return header | world_state(self._world)
@@ -202,58 +204,82 @@ class Simulation:
         return self._runner.call(take)
 
     def restore(self, state: dict[str, Any]) -> None:
-        """Go on from a `state()` of the same world, taking over its seed and parameters."""
-        if not isinstance(state, dict) or state.get("world") != self.name:
-            found = state.get("world") if isinstance(state, dict) else state
+        """Go on from a `state()` of the same world, taking over its seed and parameters.
+
+        A wrong or damaged state raises InputError, and changes nothing.
+        """
+        found = state.get("world") if isinstance(state, dict) else state
+        if not (isinstance(state, dict) and isinstance(found, str) and found == self.name):
             raise InputError(f"this is a state of {found!r:.80}; give one of {self.name!r}")
+        with self._between_runs():
+            params, seed = self._rehearse(state)
+            self._rebuild(params, seed, state)
 
-        def rebuild() -> None:
-            if state["params"] != self.params.model_dump(mode="json"):
-                self.params = read_params(self._cls.Params, state["params"])
-            self.random.reseed(state["random"]["seed"])
-            self._build(self._agents(), state)
+    def _rehearse(self, state: dict[str, Any]) -> tuple[Params, int]:
+        """Restore into a spare world, to find any fault first. Returns the parameters and seed.
 
-        self._between_runs(rebuild)
+        The spare cannot become the real one: programs hold on to `schedule` and `random`.
+        """
+        agents, queue = self._agents(), EventQueue(self._queue.clock.resolution)
+        try:
+            params, random = self.params, Random(state["random"]["seed"])
+            if state["params"] != params.model_dump(mode="json"):
+                params = read_params(self._cls.Params, state["params"])
+            spare = set_up(self._cls, params, agents, queue, random, self._pool, self.registry, [])
+            restore_world(spare, state)
+        except (InputError, MemoryError):
+            raise
+        except Exception as error:
+            raise InputError(
+                f"the state is damaged ({error!r:.200}); pass what state() returned"
+            ) from error
+        return params, random.seed
 
     def reset(self, seed: int | None = None) -> None:
         """Start again at time 0, with the same seed unless another is given. Observers stay."""
+        with self._between_runs():
+            self._rebuild(self.params, self.seed if seed is None else seed)
 
-        def rebuild() -> None:
-            agents = self._agents()
-            self.random.reseed(self.seed if seed is None else seed)
-            self._build(agents)
-
-        self._between_runs(rebuild)
-
-    def _between_runs(self, work: Callable[[], None]) -> None:
-        self._runner.claim(threading.current_thread())
+    def _rebuild(self, params: Params, seed: int, state: dict[str, Any] | None = None) -> None:
+        agents = self._agents()
+        self.random.reseed(seed)
+        self.params = params
         try:
-            work()
+            self._build(agents, state)
+        except BaseException as error:
+            self._loop.fail(error)
+            raise
+
+    @contextlib.contextmanager
+    def _between_runs(self) -> Iterator[None]:
+        self._runner.claim(to_run=False)
+        try:
+            yield
         finally:
             self._runner.release()
 
     def close(self) -> None:
         """End any run and free the threads. The state can still be read."""
-        self._runner.set(closed=True, stopping=True)
-        self._runner.wait_until_idle()
+        self._runner.close()
         self._pool.close()
 
     # Watching and steering
 
     def subscribe(self, observer: Callable[[Self], object], every: int = 1) -> Callable[[], None]:
         """Call `observer(sim)` after each step, or each `every`-th. Returns how to unsubscribe."""
-        return _enlist(self._observers, (observer, _whole(every, "every", 1)))
+        entry = _callable(observer, "observer"), whole(every, "every", 1)
+        return _enlist(self._observers, entry)
 
     def listen(self, listener: Callable[[str], object]) -> Callable[[], None]:
         """Call `listener(text)` with what the world announces. Returns how to stop."""
-        return _enlist(self._listeners, listener)
+        return _enlist(self._listeners, _callable(listener, "listener"))
 
     def submit(self, fn: Callable[..., T], /, *args: Any, **options: Any) -> Future[T]:
         """Call `fn` between two events, or now if nothing is running. Safe from any thread."""
         return self._runner.submit(functools.partial(fn, *args, **options))
 
     def pause(self) -> None:
-        """Hold the run after the present event. Submitted work is still done."""
+        """Hold this run after the present event, or else the next. Submitted work is still done."""
         self._runner.set(paused=True)
 
     def resume(self) -> None:
@@ -264,7 +290,10 @@ class Simulation:
         self._runner.set(stopping=True)
 
     def pace(self, speed: float | None) -> None:
-        """Let at most `speed` units of time pass in a second; None is as fast as it goes."""
+        """Let at most `speed` units of time pass in a second of this run, or else of the next.
+
+        None is as fast as it goes.
+        """
         if speed is not None and not (isinstance(speed, numbers.Real) and speed > 0):
             raise InputError(f"speed is {speed!r}; give a number above 0, or None")
         self._runner.set(speed=speed)
@@ -278,135 +307,51 @@ class Simulation:
 
         With neither, the world's default end applies; `until=math.inf` is no end.
         """
-        self._runner.claim(threading.current_thread())
+        self._runner.claim(to_run=True)
         try:
             end = self._begin(steps, until, speed)
             with self._runner.interruptible():
-                self._advance(*end)
+                self._loop.advance(end, self)
         finally:
             self._runner.release()
 
     def step(self) -> None:
         """Run one step. Where there are no steps, run the events of the next time that has any."""
-        if self._stage.step_event is not None:
-            self.run(steps=1)
-        elif (tick := self._queue.next_tick) is not None:
-            self.run(until=self._queue.clock.time_of(tick))
+        self._runner.claim(to_run=True)
+        try:
+            self.resume()
+            with self._runner.interruptible():
+                self._loop.advance(self._loop.end_of_step(), self)
+        finally:
+            self._runner.release()
 
     def start(
         self, steps: int | None = None, until: float | None = None, *, speed: float | None = None
     ) -> Future[None]:
         """As `run`, on a thread of its own. The Future gets the run's error, if it has one."""
-        future: Future[None] = Future()
-        future.set_running_or_notify_cancel()
-
-        def work() -> None:
-            try:
-                try:
-                    self._advance(*end)
-                finally:
-                    self._runner.release()
-            except BaseException as error:
-                future.set_exception(error)
-            else:
-                future.set_result(None)
-
-        thread = threading.Thread(target=work, name="swarmcore run", daemon=True)
-        self._runner.claim(threading.current_thread())
+        self._runner.claim(to_run=True)
         try:
             end = self._begin(steps, until, speed)
+            return self._runner.start(functools.partial(self._loop.advance, end, self))
         except BaseException:
-            self._runner.release()
+            if self._runner.is_mine:
+                self._runner.release()
             raise
-        self._background = future
-        self._runner.hand_to(thread)
-        thread.start()
-        return future
 
     def wait(self, timeout: float | None = None) -> None:
-        """Wait for the run that `start` began, and raise its error. Ctrl-C stops the run."""
-        if self._background is not None:
-            with self._runner.interruptible():
-                self._background.result(timeout)
-
-    def _check_whole(self) -> None:
-        if (failure := self.failure) is not None:
-            raise StateError(
-                f"the simulation was left half-stepped by {failure!r}; it can be inspected, but "
-                "must be reset() before it is run or saved"
-            ) from failure
+        """Wait for the run that `start` began, and raise its error. Ctrl-C is as in `run`."""
+        self._runner.wait(timeout)
 
     def end_time(self, steps: int | None = None, until: float | None = None) -> float | None:
         """The time at which `run(steps, until)` would end at the latest; None if it has no end."""
-        tick = self._end(steps, until)[1]
+        tick = self._loop.end(steps, until).rest
         return None if tick is None else self._queue.clock.time_of(tick)
 
     def _begin(self, steps: int | None, until: float | None, speed: float | None) -> End:
-        self._check_whole()
-        self.pace(speed)
-        return self._end(steps, until)
-
-    def _end(self, steps: int | None, until: float | None) -> End:
-        clock, step = self._queue.clock, self._stage.step_event
-        if steps is None and until is None:
-            if self._world.default_until is not None:
-                until = max(self._world.default_until, self.now)
-            elif step is not None:
-                steps = max(self._world.default_steps - self.steps, 0)
-        last = rest = None
-        if until is not None and until != math.inf:
-            last, rest = clock.tick_until(until), clock.tick_at(until)
-        if steps is not None:
-            if step is None:
-                raise InputError(f"{self.name} has no steps; give a time, `until`, instead")
-            tick = step.tick_of(steps) if _whole(steps, "steps", 0) else clock.tick
-            if tick is None and last is None:
-                raise InputError(
-                    f"{steps} steps go beyond the clock's range; ask for fewer, or use a "
-                    "coarser resolution"
-                )
-            if tick is not None and (last is None or tick < last):
-                last = rest = tick
-        return last, rest
-
-    def _advance(self, last: int | None, rest: int | None) -> None:
-        queue, runner, stage = self._queue, self._runner, self._stage
-        while True:
-            queue.attention = False
-            runner.serve()
-            self._check_whole()
-            due = queue.next_tick
-            # A step is shown once its whole tick is over, as run(steps=...) leaves it.
-            if self._observed < stage.steps and (stage.finished or due != queue.clock.tick):
-                self._observed = stage.steps
-                for observer, every in tuple(self._observers):
-                    if stage.steps % every == 0:
-                        observer(self)
-                continue
-            if runner.stopping or stage.finished:
-                return
-            if due is None or (last is not None and due > last):
-                if rest is None or rest <= queue.clock.tick:
-                    return
-                if runner.hold(queue.clock.time_of(rest)):
-                    queue.advance(rest)
-            elif runner.hold(queue.clock.time_of(due)):
-                one_tick = runner.speed is not None or self._observed < stage.steps
-                step = stage.step_event.tick if stage.step_event else None
-                ends = [tick for tick in (last, step) if tick is not None]
-                self._fire(due if one_tick else min(ends, default=None))
-
-    def _fire(self, until_tick: int | None) -> None:
-        self._in_event = True
-        try:
-            self._queue.run(until_tick)
-            if self._stage.engine.failure is not None:
-                raise self._stage.engine.failure  # the world caught it, but cannot undo the phase
-        except BaseException as error:
-            self._failure = error
-            raise
-        finally:
-            self._in_event = False
+        self._loop.check_whole()
+        if speed is not None:
+            self.pace(speed)
+        return self._loop.end(steps, until)
 
 
 def structure_of(cls: type[World], params: Mapping[str, Any], registry: Registry) -> World:
@@ -419,24 +364,37 @@ def _cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _whole(value: Any, name: str, least: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:
-        raise InputError(f"{name} is {value!r}; give a whole number from {least} up")
-    return int(value)
+def _callable(value: T, name: str) -> T:
+    if not callable(value):
+        raise InputError(f"{name} is {value!r:.80}; give a function")
+    return value
 
 
 def _enlist(items: list[T], item: T) -> Callable[[], None]:
+    present = [item]
+
     def leave() -> None:
-        items[:] = [other for other in items if other is not item]
+        if present:  # a second call must not take away an equal entry of somebody else's
+            items.remove(present.pop())
 
     items.append(item)
     return leave
 
 
+def _listed(agents: Cast | None) -> Cast | None:
+    """A cast that can be read more than once."""
+    if isinstance(agents, Mapping):
+        return dict(agents)
+    return list(agents) if isinstance(agents, Iterable) and not isinstance(agents, str) else agents
+
+
 def _pristine(agents: Cast | None) -> Callable[[], Cast | None]:
     """How to get the cast again as it is now, before a run has changed the objects in it."""
+    specs = agents if isinstance(agents, dict) else ()
+    # A factory stays itself: the copy of a bound method would copy its owner, and go stale.
+    factories = {id(spec): spec for spec in specs if not isinstance(spec, AGENT_BASES)}
     try:
-        kept = copy.deepcopy(agents)
+        kept = copy.deepcopy(agents, dict(factories))
     except Exception as error:
         cause = error
 
@@ -447,4 +405,4 @@ def _pristine(agents: Cast | None) -> Callable[[], Cast | None]:
             ) from cause
 
         return refuse
-    return lambda: copy.deepcopy(kept)
+    return lambda: copy.deepcopy(kept, dict(factories))

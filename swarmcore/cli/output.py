@@ -4,6 +4,7 @@ import contextlib
 import json
 import math
 import os
+import signal
 import sys
 import traceback
 from collections.abc import Iterable, Iterator, Sequence
@@ -30,7 +31,12 @@ def fail(message: object, status: int) -> NoReturn:
 def fail_in_model(error: BaseException) -> NoReturn:
     """Show the traceback without the engine's own frames, unless those are all that it has."""
     report = traceback.TracebackException.from_exception(error)
-    ours = (os.path.dirname(swarmcore.__file__) + os.sep, "swarmcore/", contextlib.__file__)
+    ours = (
+        os.path.dirname(swarmcore.__file__) + os.sep,
+        "swarmcore/",
+        "<frozen ",
+        contextlib.__file__,
+    )
     theirs = [frame for frame in report.stack if not frame.filename.startswith(ours)]
     report.stack = traceback.StackSummary.from_list(theirs or report.stack)
     click.echo(printable("".join(report.format())), err=True, nl=False)
@@ -46,6 +52,9 @@ def reporting() -> Iterator[None]:
         fail(error, BAD_INPUT)
     except MemoryError:
         fail("memory ran out; ask for fewer agents, or a smaller world", BAD_INPUT)
+    except KeyboardInterrupt:
+        click.echo("Stopped by SIGINT.", err=True)
+        sys.exit(128 + signal.SIGINT)
     except (click.ClickException, BrokenPipeError):
         raise
     except Exception as error:
@@ -55,8 +64,29 @@ def reporting() -> Iterator[None]:
 @contextlib.contextmanager
 def stdout_kept_clear(wanted: bool) -> Iterator[None]:
     """Send what models and plugins print to standard error, so that JSON stands alone."""
-    with contextlib.redirect_stdout(sys.stderr) if wanted else contextlib.nullcontext():
+    with contextlib.ExitStack() as stack:
+        if wanted:
+            if sys.stdout is sys.__stdout__ and sys.stdout and sys.stderr:  # None if closed
+                stack.enter_context(_descriptor_redirected())
+            stack.enter_context(contextlib.redirect_stdout(sys.stderr))
         yield
+
+
+@contextlib.contextmanager
+def _descriptor_redirected() -> Iterator[None]:
+    """Compiled agents and child processes print without `sys.stdout`."""
+    import ctypes
+
+    sys.stdout.flush()
+    kept = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        yield
+    finally:
+        sys.stdout.flush()
+        ctypes.CDLL(None).fflush(None)
+        os.dup2(kept, 1)
+        os.close(kept)
 
 
 def print_json(value: Any) -> None:

@@ -33,11 +33,9 @@ def run(scenario: "Scenario", threads: int | None, as_json: bool) -> None:
     """Run WORLD: a name, a scenario.toml, or file.py:Class."""
     from swarmcore.launch import summary
 
-    with reporting(), stdout_kept_clear(as_json), scenario.simulation(threads) as sim:
-        sim.listen(lambda text: print(printable(text)))
-        started = time.perf_counter()
-        stopped_by = drive(sim, scenario.steps, scenario.until)
-        result = summary(sim, time.perf_counter() - started)
+    with reporting(), stdout_kept_clear(as_json), scenario.simulation(threads, echo) as sim:
+        seconds, stopped_by = drive(sim, scenario.steps, scenario.until)
+        result = summary(sim, seconds)
     if as_json:
         print_json(result)
     else:
@@ -47,20 +45,33 @@ def run(scenario: "Scenario", threads: int | None, as_json: bool) -> None:
         sys.exit(128 + stopped_by)
 
 
-def drive(sim: "Simulation", steps: int | None, until: float | None) -> signal.Signals | None:
-    """Run, with a progress bar. Returns the signal that stopped the run, if one did."""
+def echo(text: str) -> None:
+    print(printable(text))
+
+
+def drive(
+    sim: "Simulation", steps: int | None, until: float | None
+) -> tuple[float, signal.Signals | None]:
+    """Run, with a progress bar. Returns the seconds taken, and any signal that stopped the run."""
     stopped_by = None
 
     def on_terminate(number: int, frame: object) -> None:
         nonlocal stopped_by
         stopped_by = signal.SIGTERM
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)  # a second one ends an event that will not
         sim.stop()
 
     end = sim.end_time(steps, until)
-    before = signal.signal(signal.SIGTERM, on_terminate)
+    before = signal.getsignal(signal.SIGTERM)
+    seconds = 0.0
     try:
         with progress_bar(sim, end):
-            sim.run(steps, until)
+            signal.signal(signal.SIGTERM, on_terminate)
+            started = time.perf_counter()  # only now, since the bar imports a library
+            try:
+                sim.run(steps, until)
+            finally:
+                seconds = time.perf_counter() - started
     except KeyboardInterrupt:
         if sim.failure is not None:
             click.echo(f"Aborted in the middle of an event, at time {number(sim.now)}.", err=True)
@@ -75,12 +86,12 @@ def drive(sim: "Simulation", steps: int | None, until: float | None) -> signal.S
         fail_in_model(error)
     finally:
         signal.signal(signal.SIGTERM, before)
-    return stopped_by
+    return seconds, stopped_by
 
 
 @contextlib.contextmanager
 def progress_bar(sim: "Simulation", end: float | None) -> Iterator[None]:
-    if not sys.stderr.isatty():
+    if not (sys.stderr and sys.stderr.isatty()):
         yield
         return
     from rich.console import Console

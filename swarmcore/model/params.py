@@ -51,9 +51,33 @@ def read_params(model: type[P], values: Mapping[str, Any] | P | None) -> P:
     if not isinstance(values, Mapping | None):
         raise InputError(f"params is {values!r:.80}; give a dict of names and values")
     try:
-        return model.model_validate(dict(values or {}))
+        return model.model_validate(_prepared(model, dict(values or {}), ()))
     except pydantic.ValidationError as error:
         raise InputError("; ".join(_complaint(model, e) for e in error.errors()[:5])) from None
+
+
+def _prepared(model: type[Params], value: Any, path: tuple[str | int, ...]) -> Any:
+    """Do what pydantic would not: place a scenario's paths, and refuse true as the number 1."""
+    if type(value) is dict:
+        return {key: _prepared(model, item, (*path, key)) for key, item in value.items()}
+    if type(value) is list:
+        return [_prepared(model, item, (*path, k)) for k, item in enumerate(value)]
+    if not isinstance(value, bool | TextFromFile):
+        return value
+    leaves = set(_leaves_at(model, path)) - {type(None), ...}
+    if isinstance(value, TextFromFile):
+        return value.folder / value if leaves == {Path} else value
+    if leaves and leaves <= {int, float}:
+        name = ".".join(map(str, path))
+        raise InputError(f"parameter {name!r} is {value}, but it should be a number")
+    return value
+
+
+def _leaves_at(model: type[pydantic.BaseModel], path: Sequence[str | int]) -> list[Any]:
+    """What the parameter at a path takes, or its items do."""
+    names = [key for key in path if isinstance(key, str) and not key.isdigit()]
+    field = _model_at(model, names).model_fields.get(names[-1]) if names else None
+    return _leaves(field.annotation) if field else [object]
 
 
 def _complaint(model: type[Params], error: Mapping[str, Any]) -> str:
@@ -95,9 +119,7 @@ def _leaves(hint: Any) -> list[Any]:
 
 def value_from_text(model: type[Params], key: str, text: str) -> Any:
     """Read a value from the command line: as in TOML, but text needs no quotes."""
-    path = key.split(".")
-    field = _model_at(model, path).model_fields.get(path[-1])
-    leaves = _leaves(field.annotation) if field else [object]
+    leaves = _leaves_at(model, key.split("."))
     if text.lower() in ("none", "null") and type(None) in leaves and text not in leaves:
         return None
     textual = all(leaf in (str, type(None)) or isinstance(leaf, str) for leaf in leaves)
@@ -105,15 +127,17 @@ def value_from_text(model: type[Params], key: str, text: str) -> Any:
         return text
     try:
         return tomllib.loads(f"value = {text}")["value"]
-    except (tomllib.TOMLDecodeError, RecursionError):
+    except (ValueError, RecursionError):
         return text
 
 
 def with_values(params: Mapping[str, Any], values: Mapping[str, Any]) -> dict[str, Any]:
     """A copy of `params` with `values` set. A key "people.0.count" reaches inside."""
+    if not isinstance(values, Mapping):
+        raise InputError(f"params is {values!r:.80}; give a dict of names and values")
     merged = dict(params)
     for key, value in values.items():
-        *path, last = key.split(".")
+        *path, last = str(key).split(".")
         inner: Any = merged
         try:
             for part in path:

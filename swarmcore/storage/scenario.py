@@ -25,11 +25,13 @@ def read_scenario(path: Path) -> dict[str, Any]:
             raise InputError(f"{path} is over {LARGEST >> 20} MB; keep large data in its own file")
         found = tomllib.loads(path.read_text(encoding="utf-8-sig"))
         params = _located(found.get("params", {}), path.absolute().parent)
+    except InputError:
+        raise
     except OSError as error:
         raise InputError(f"cannot read the scenario {path}: {error.strerror}") from None
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from None
-    except tomllib.TOMLDecodeError as error:
+    except ValueError as error:  # a number of thousands of digits is no TOMLDecodeError
         raise InputError(f"{path} is not valid TOML: {error}") from None
     except RecursionError:
         raise InputError(f"{path} is nested hundreds of levels deep; flatten it") from None

@@ -57,12 +57,9 @@ class Hello(sc.World):
         self.speakers = self.add_population("speakers", TalkActions)
         self.lines: dict[int, deque[str]] = {}
 
-    def populate(self) -> None:
-        super().populate()
-        for speaker in self.speakers:
-            self.lines[speaker.id] = deque(maxlen=LINES_KEPT)
-
     def step(self) -> None:
+        for speaker in self.speakers:  # here, because some may join in mid-run
+            self.lines.setdefault(speaker.id, deque(maxlen=LINES_KEPT))
         self.speakers.act()
 
     def metrics(self) -> dict[str, float]:

@@ -1,0 +1,103 @@
+"""One seed gives one result, in every installed world."""
+
+import pickle
+import random
+
+import numpy as np
+import pytest
+
+import swarmcore as sc
+
+WORLDS = [world["name"] for world in sc.list_plugins()["worlds"]]
+STEPS = 6
+CASES = {name: {"world": name} for name in WORLDS} | {
+    "flock in turn": {"world": "flock", "params": {"order": "in_turn"}},
+    "mixed flock": {"world": "flock", "agents": {"bird": 60, "bird-numpy": 60, "bird-python": 60}},
+    # Enough to be threaded, and sorted by cell
+    "big flock": {
+        "world": "flock",
+        "params": {"size": 1600, "sight": 5},
+        "agents": {"bird": 50_000},
+    },
+    "crowded wander": {"world": "wander", "params": {"size": 10}},
+}
+
+
+@pytest.fixture(scope="module", params=CASES)
+def make(request):
+    return lambda seed=1, threads=1: sc.Simulation(
+        **CASES[request.param], seed=seed, threads=threads
+    )
+
+
+def finish(sim):
+    with sim:
+        for _ in range(STEPS):
+            sim.step()
+        return sim.digest()
+
+
+@pytest.fixture(scope="module")
+def expected(make):
+    return finish(make())
+
+
+def test_a_restored_state_goes_on_the_same(make, expected):
+    first, second = make(), make(seed=2)
+    for _ in range(STEPS // 2):
+        first.step()
+    second.restore(first.state())
+    assert second.digest() == first.digest()
+    for _ in range(STEPS - STEPS // 2):
+        second.step()
+    assert second.digest() == expected
+
+
+def test_two_instances_share_nothing(make, expected):
+    def global_generators():
+        return random.getstate(), pickle.dumps(np.random.get_state())
+
+    before = global_generators()
+    first, second = make(), make(seed=2)
+    for _ in range(STEPS):
+        first.step()
+        second.step()
+    assert (first.digest(), second.digest()) == (expected, finish(make(seed=2)))
+    assert global_generators() == before
+
+
+def test_watching_changes_nothing(make, expected):
+    def look(sim):
+        for table in sim.snapshot().tables.values():
+            for column in table.values():
+                column[:] = column[::-1].copy()
+        return sim.metrics(), sim.table(), sim.digest(), sim.state()
+
+    sim = make()
+    look(sim)
+    sim.subscribe(look, every=2)
+    sim.listen(len)
+    assert finish(sim) == expected
+
+
+@pytest.mark.parametrize("threads", [2, 5])
+def test_threads_change_nothing(make, expected, threads):
+    assert finish(make(threads=threads)) == expected
+
+
+def test_the_order_of_storage_changes_nothing(make, expected):
+    def shuffle(sim):
+        for population in sim.world.populations.values():
+            population.shuffle_storage(sim.steps)
+
+    sim = make(threads=2)
+    shuffle(sim)
+    sim.subscribe(shuffle)
+    assert finish(sim) == expected
+
+
+def test_reset_equals_a_new_simulation(make, expected):
+    sim = make(seed=2)
+    sim.step()
+    sim.reset(1)
+    assert finish(sim) == expected
