@@ -45,7 +45,7 @@ lint: .venv/has-dev $(BUILT)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	@echo "cython-lint"
-	@$(BIN)/cython-lint $(CYTHON)
+	@PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/cython-lint $(CYTHON)
 	@echo "stubtest"
 	@$(BIN)/stubtest --mypy-config-file pyproject.toml --allowlist stubtest-allowlist.txt $(MODULES)
 

@@ -20,7 +20,8 @@ ROOTS = [Path("swarmcore"), *sorted(Path("plugins").glob("*/swarmcore_*"))]
 SUPPORT = "swarmcore.kernel._cython"
 
 # Fused multiply-adds would make a result depend on how a loop happened to be compiled.
-FLAGS = ["-ffp-contract=off", "-fno-math-errno", *(["-O0", "-g1"] if DEBUG else ["-O3", "-g0"])]
+FLAGS = ["-ffp-contract=off", "-fno-math-errno", "-Wno-unused-function"]
+FLAGS += ["-O0", "-g1"] if DEBUG else ["-O3", "-g0"]
 DIRECTIVES = {
     "language_level": 3,
     "boundscheck": DEBUG,
@@ -29,6 +30,7 @@ DIRECTIVES = {
     "cdivision": True,
     "auto_pickle": False,
     "annotation_typing": False,
+    "show_performance_hints": not DEBUG,
 }
 
 

@@ -243,12 +243,14 @@ class Simulation:
     def _rebuild(self, params: Params, seed: int, state: dict[str, Any] | None = None) -> None:
         agents = self._agents()
         self.random.reseed(seed)
-        self.params = params
+        self.params, old = params, self._stage
         try:
             self._build(agents, state)
         except BaseException as error:
             self._loop.fail(error)
             raise
+        finally:
+            old.engine.retired = old is not self._stage
 
     @contextlib.contextmanager
     def _between_runs(self) -> Iterator[None]:

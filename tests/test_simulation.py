@@ -429,3 +429,11 @@ def test_a_bad_state_changes_nothing():
     sim.run(steps=3)
     alone.run(steps=3)
     assert sim.digest() == alone.digest()
+
+
+def test_the_world_from_before_a_reset_refuses_to_be_used():
+    sim = sc.Simulation("flock", seed=1)
+    old = sim.world.birds
+    sim.reset()
+    with pytest.raises(sc.StateError, match="before reset"):
+        old.act()

@@ -35,8 +35,9 @@ def unknown(what: str, name: object, known: Iterable[str]) -> str:
     names = sorted(known)
     if not names:
         return f"unknown {what} {name!r}; there are none"
-    nearest = difflib.get_close_matches(str(name)[:100].lower(), names, n=1)
-    hint = f"did you mean {nearest[0]!r}? " if nearest else ""
+    by_lower = {each.lower(): each for each in names}
+    nearest = difflib.get_close_matches(str(name)[:100].lower(), by_lower, n=1)
+    hint = f"did you mean {by_lower[nearest[0]]!r}? " if nearest else ""
     return f"unknown {what} {name!r}; {hint}{'Choose' if hint else 'choose'} from: " + ", ".join(
         names
     )

@@ -6,7 +6,7 @@ ctypedef void (*Chunk)(void* job, Py_ssize_t begin, Py_ssize_t end, int worker) 
 
 cdef class Pool:
     cdef readonly int threads  # the caller's thread included
-    cdef object executor       # the other threads; None until there is work for them
+    cdef object crew           # the other threads; None until there is work for them
     cdef long process          # the process that they live in, since a fork leaves them behind
     cdef bint busy             # they are at work, so a nested run() has to do without them
     cdef bint closed           # all further work stays on the caller's thread

@@ -20,6 +20,10 @@ from posix.unistd cimport getpid
 
 from swarmcore.kernel.arguments cimport whole
 
+from functools import partial
+
+from swarmcore.kernel.crew import Crew
+
 cdef extern from *:
     """
     #define swarmcore_fetch_add(counter, n) __atomic_fetch_add(counter, n, __ATOMIC_RELAXED)
@@ -105,24 +109,19 @@ cdef class Loop:
 
 
 cdef int recruit(Pool pool, Loop loop) except -1:
-    try:
-        if pool.executor is None:
-            from concurrent.futures import ThreadPoolExecutor
-
-            pool.executor = ThreadPoolExecutor(pool.threads - 1, thread_name_prefix="swarmcore")
-        for worker in range(1, min(pool.threads, loop.chunks)):
-            pool.executor.submit(loop.assist, worker)
-    except RuntimeError:
-        pass  # Python is exiting, or the system has no more threads; the result is the same
+    if pool.crew is None:
+        pool.crew = Crew()
+    helpers = range(1, min(pool.threads, loop.chunks))
+    pool.crew.submit([partial(loop.assist, worker) for worker in helpers])
     return 0
 
 
 cdef void forget_threads_after_fork(Pool pool) noexcept:
-    # The executor is not shut down, because a thread that is gone may hold its lock.
+    # The crew is not shut down, because a thread that is gone may hold its lock.
     if pool.process != getpid():
         pool.process = getpid()
         pool.busy = False
-        pool.executor = None
+        pool.crew = None
 
 
 cdef class Pool:
@@ -135,9 +134,9 @@ cdef class Pool:
         """End the threads. Any later work is done by its caller alone."""
         self.closed = True
         forget_threads_after_fork(self)
-        if self.executor is not None and not self.busy:  # otherwise run() does it when it ends
-            executor, self.executor = self.executor, None
-            executor.shutdown()
+        if self.crew is not None and not self.busy:  # otherwise run() does it when it ends
+            crew, self.crew = self.crew, None
+            crew.shutdown()
 
     cdef bint splits(self, Py_ssize_t count, Py_ssize_t grain) noexcept:
         return self.threads > 1 and not self.closed and count // 2 >= max(grain, 1)

@@ -87,7 +87,7 @@ cdef int claim(Batch batch, object target, object where, dict taken, dict gained
             theirs = counterpart(mine, other) if name in taken else None
             effects.append(Amounts(mine, theirs, values, batch.count, chosen, True))
         work.append((other.number, chosen, targets, effects))
-    for hit.source, agents, rows, effects in work:
+    for hit.source, agents, rows, _ in work:
         for k in agents:
             hit.row = rows[k]
             batch.focus(k)

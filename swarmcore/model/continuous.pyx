@@ -4,6 +4,7 @@ cimport cython
 from libc.math cimport INFINITY, NAN, isfinite, isnan, sqrt
 from libc.stdint cimport uint64_t
 
+from swarmcore.kernel.pool cimport Pool
 from swarmcore.kernel.random cimport Stream, seek
 from swarmcore.model.habitat cimport limit_of
 from swarmcore.model.table cimport FLOAT, address
@@ -23,7 +24,7 @@ cdef Py_ssize_t SORT_FROM = 32768  # smaller tables fit the cache in any order
 
 cdef bint index_now(ContinuousHabitat habitat) noexcept with gil:
     try:
-        habitat.index(False)
+        habitat.index(None, False)
     except MemoryError:
         return False
     return True
@@ -91,7 +92,7 @@ cdef class ContinuousHabitat(Habitat):
         if reach != self.reach:
             self.reach, self.indexed = reach, False
 
-    cdef int index(self, bint may_sort) except -1:
+    cdef int index(self, Pool pool, bint may_sort) except -1:
         cdef Points points
         cdef int k
         if self.indexed:
@@ -101,7 +102,7 @@ cdef class ContinuousHabitat(Habitat):
         points.ids, points.count = self.table.ids, self.table.rows
         points.alive = self.table.alive if self.table.dead else NULL
         points.in_id_order = self.table.in_id_order
-        self.cells.build(&points, self.reach, self.pool)
+        self.cells.build(&points, self.reach, pool)
         if (may_sort and self.table.rows >= SORT_FROM and not self.table.dead
                 and self.cells.scattered()):
             old_rows = np.empty(self.table.rows, np.int32)

@@ -114,7 +114,7 @@ cdef class Cohort:
         if self.habitat.senses or self.inbox is not None:
             for other in self.habitat.fellows:
                 if shared or (may_sort and other is self.habitat and lookers > 2 * grain):
-                    other.index(may_sort and other is self.habitat)
+                    other.index(other.pool, may_sort and other is self.habitat)
 
 
 @cython.final

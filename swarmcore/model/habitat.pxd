@@ -34,7 +34,8 @@ cdef class Habitat:
     cdef int measure(self, bint whole, bint in_phase) except -1
     cdef int tune(self) except -1
     # Make gather() ready now, as threads need. It may reorder the rows if `may_sort`.
-    cdef int index(self, bint may_sort) except -1
+    # Without a pool it keeps the GIL, and no signal can interrupt it.
+    cdef int index(self, Pool pool, bint may_sort) except -1
     # Append the agents of `other` within `radius` of `row`, in an order free of storage.
     cdef bint gather(self, int32_t row, double radius, Habitat other, int32_t source,
                      Hits* hits) noexcept nogil

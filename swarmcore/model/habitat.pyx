@@ -55,7 +55,7 @@ cdef class Habitat:
     cdef int tune(self) except -1:
         pass
 
-    cdef int index(self, bint may_sort) except -1:
+    cdef int index(self, Pool pool, bint may_sort) except -1:
         pass
 
     cdef bint gather(self, int32_t row, double radius, Habitat other, int32_t source,

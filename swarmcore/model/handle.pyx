@@ -103,7 +103,7 @@ def action(method):
 
     def perform(Handle actions not None, /, *args, **options):
         if type(actions) not in owners:
-            raise IllegalActionError("an action must be a method of the Actions that a world offers")
+            raise IllegalActionError("an action must be a method of the Actions on offer")
         return method(actions, me_of(actions), *args, **options)
 
     functools.update_wrapper(perform, method)
