@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from swarmcore.kernel.errors import InputError, StateError, unknown
 from swarmcore.kernel.events import Event
 from swarmcore.kernel.exact import exact_sum
+from swarmcore.kernel.memory import check_memory
 from swarmcore.kernel.random import domain
 from swarmcore.kernel.random_array import RandomArray
 from swarmcore.model import phase as phases
@@ -20,7 +21,6 @@ from swarmcore.model.cast import AgentSpec, Role, read_count
 from swarmcore.model.column import EVERY, ColumnView
 from swarmcore.model.engine import Cohort
 from swarmcore.model.member import Member
-from swarmcore.model.memory import check_memory
 from swarmcore.model.offer import Offer
 from swarmcore.model.roster import Roster
 from swarmcore.model.rows import restore_rows, rows_state
