@@ -3,11 +3,15 @@
 A benchmark is one assignment, and `make bench K=name` picks it:
 
     test_name = compare("What is done", Side("swarmcore", ours), Side("Peer", theirs), at_least=5)
+
+Sides with the same `prepare` are checked and timed once, however many rows they are in.
 """
 
 import gc
 import os
 import platform
+import subprocess
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
@@ -16,6 +20,12 @@ from importlib import metadata
 import pytest
 
 PACKAGES = ["swarmcore-sim", "Cython", "numpy"]
+# On Linux a process starts with its parent's peak, so a small one stands in between.
+PEAK = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 @dataclass(frozen=True)
@@ -26,6 +36,7 @@ class Side:
     prepare: Callable[[], Iterator[Callable[[], object]]]
     per: float = 1  # divides the time, to compare work of different sizes
     check: Callable[[], object] = lambda: None  # runs first; raises if the answers are wrong
+    rounds: int = 5
 
 
 @dataclass
@@ -56,6 +67,7 @@ class Comparison:
 
 COMPARISONS: list[Comparison] = []
 AMOUNTS: list[list[str]] = []
+BEST: dict[Callable, float | None] = {}  # the shortest round of each `prepare` that has run
 
 
 def compare(
@@ -65,7 +77,6 @@ def compare(
     *,
     at_least: float | None = None,
     at_most: float | None = None,
-    rounds: int = 5,
 ) -> Callable[..., None]:
     """A test of both sides. Ours should have `at_least` times the speed, or `at_most` the cost."""
     if (at_least is None) == (at_most is None):
@@ -74,22 +85,37 @@ def compare(
     COMPARISONS.append(comparison)
 
     @pytest.mark.parametrize("key", ["ours", "peer"])
-    def test(benchmark, key):
+    def test(request, key):
         side = getattr(comparison, key)
-        side.check()
-        benchmark.group = work
-        with ExitStack() as last_round:
-
-            def prepare():
-                last_round.close()
-                gc.collect()
-                return (last_round.enter_context(contextmanager(side.prepare)()),), {}
-
-            benchmark.pedantic(lambda timed: timed(), setup=prepare, rounds=rounds)
-        if benchmark.stats:  # there are none under --benchmark-disable
-            comparison.seconds[key] = benchmark.stats["min"] / side.per
+        if side.prepare not in BEST:
+            side.check()
+            benchmark = request.getfixturevalue("benchmark")  # it warns if taken and not used
+            benchmark.group = work
+            BEST[side.prepare] = best_round(benchmark, side)
+        if (seconds := BEST[side.prepare]) is not None:
+            comparison.seconds[key] = seconds / side.per
 
     return test
+
+
+def best_round(benchmark, side: Side) -> float | None:
+    """In seconds, or None under --benchmark-disable."""
+    with ExitStack() as last_round:
+
+        def prepare():
+            last_round.close()
+            gc.collect()
+            return (last_round.enter_context(contextmanager(side.prepare)()),), {}
+
+        benchmark.pedantic(lambda timed: timed(), setup=prepare, rounds=side.rounds)
+    return benchmark.stats["min"] if benchmark.stats else None
+
+
+def peak_megabytes(arguments: str) -> float:
+    """The most memory that `swarmcore` holds when run with these arguments."""
+    command = [sys.executable, "-c", PEAK, sys.executable, "-m", "swarmcore", *arguments.split()]
+    unit = 1 if sys.platform == "darwin" else 1024
+    return int(subprocess.check_output(command)) * unit / 1e6
 
 
 def record(work: str, amount: float, unit: str, *, under: float) -> None:

@@ -1,6 +1,6 @@
 """The flock of the ABM frameworks comparison, against Mesa's own boids."""
 
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
 import pytest
@@ -39,7 +39,6 @@ def check_outcomes(model, positions):
         assert np.mean(found[step]) == pytest.approx(mean, abs=deviation), f"after step {step}"
 
 
-@cache
 def check_mesa():
     check_outcomes(mesa_flock, lambda model: [bird.position for bird in model.agents])
 

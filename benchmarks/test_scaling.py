@@ -1,19 +1,12 @@
 """A million birds: against ten thousand, on two threads, and in memory."""
 
 import math
-import subprocess
-import sys
+from dataclasses import replace
 
 import swarmcore as sc
-from harness import Side, compare, record
+from harness import Side, compare, peak_megabytes, record
 
 MILLION, DENSITY, SIGHT, STEPS = 1_000_000, 0.02, 5, 20
-# On Linux a process starts with its parent's peak, so a small one stands in between.
-PEAK = """
-import resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
-"""
 
 
 def flock(name, birds, threads=1):
@@ -26,24 +19,20 @@ def flock(name, birds, threads=1):
     return Side(name, prepare, per=birds * STEPS)
 
 
+LARGE = flock("1,000,000 birds:", MILLION)
+
 test_size = compare(
     "A bird-step in a large flock and a small one, same density",
-    flock("1,000,000 birds:", MILLION),
+    LARGE,
     flock("10,000 birds:", 10_000),
     at_most=1.5,
 )
 test_threads = compare(
     "A bird-step among 1,000,000 birds",
     flock("two threads:", MILLION, threads=2),
-    flock("one thread:", MILLION),
+    replace(LARGE, name="one thread:"),
     at_least=1.6,
 )
-
-
-def peak_megabytes(arguments):
-    command = [sys.executable, "-c", PEAK, sys.executable, "-m", "swarmcore", *arguments.split()]
-    unit = 1 if sys.platform == "darwin" else 1024
-    return int(subprocess.check_output(command)) * unit / 1e6
 
 
 def test_memory():
