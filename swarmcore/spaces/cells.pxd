@@ -1,0 +1,59 @@
+from libc.stdint cimport int32_t, uint8_t
+
+from swarmcore.spaces.cell_list cimport Hit, Hits
+from swarmcore.spaces.space cimport Space
+
+
+cdef enum Shape:
+    NOTHING
+    OWN_CELL
+    MOORE
+    VON_NEUMANN
+    OFFSETS
+    HOPS
+    ANYWHERE
+
+
+# A range, fitted to one space. Cells are listed as Hits, with the cell's id as `row`.
+cdef class Reach:
+    cdef Shape shape
+    cdef bint own                # the centre is included
+    cdef Py_ssize_t most         # around() lists no more than this at the range's own size
+    cdef CellSpace space         # private
+
+    # Append the open cells in the range, each once, by ascending id. False if memory ran out.
+    # Any number of threads may do so at once. Only shapes that have a size read `size`,
+    # and take a negative one as 0. `centre` must be a cell of the space.
+    cdef bint around(self, int32_t centre, int32_t size, int32_t source, Hits* hits) noexcept nogil
+    # Whether around() would list `cell`. It may use the end of `scratch`, and leaves its count.
+    # -1 if memory ran out. `cell` may be any number.
+    cdef int holds(self, int32_t centre, int32_t size, int32_t cell, Hits* scratch) noexcept nogil
+
+
+cdef class CellSpace(Space):
+    cdef readonly Py_ssize_t cells  # ids are 0 to cells - 1
+    cdef readonly int dims          # of coordinates; 0 in a graph
+    cdef const uint8_t* shut        # by cell: 1 if blocked. NULL if none is
+    cdef Py_ssize_t open_cells      # how many are not blocked
+    cdef const int32_t* open_list   # those, ascending. NULL if none is blocked
+    cdef int32_t room               # the capacity of every cell; 0 for none, or if `rooms` is set
+    cdef const int32_t* rooms       # by cell, or NULL
+
+    cdef Reach reach(self, object range)     # InputError if the range does not suit the space
+    cdef object coordinates_of(self, int32_t cell)  # a tuple; in a graph, the id itself
+
+    # Private.
+    cdef tuple extents              # `shape`; None until the space is made
+    cdef tuple stores               # the bytes that the pointers above lead into
+    cdef Reach fit(self, Shape shape, object range)  # the part of reach() that a subclass supplies
+    # Take the result of cell_input.read_cells(). StateError if the space is already made.
+    cdef int settle(self, tuple extents, int dims, object contents) except -1
+    cdef int check_made(self) except -1
+
+
+cdef inline bint is_open(const uint8_t* shut, Py_ssize_t cell) noexcept nogil:
+    return shut == NULL or not shut[cell]
+
+
+# Put hits.at[first:] in order of `row`.
+cdef void sort_hits(Hits* hits, Py_ssize_t first) noexcept nogil
