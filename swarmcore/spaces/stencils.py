@@ -4,6 +4,7 @@ A hexagonal grid is easiest in half cells along x: a row then steps by 2, the si
 (±2, 0) and (±1, ±1), and wrapping treats each axis by itself, as on a square grid.
 """
 
+from functools import lru_cache
 from math import sqrt
 from typing import Any, NamedTuple
 
@@ -27,6 +28,7 @@ class Stencil(NamedTuple):
     after: list[int]  # and up
 
 
+@lru_cache(maxsize=16)  # CellSpace.around() fits its range anew at every call
 def stencil(reach: Range, sides: tuple[int, ...], wrap: bool, hexagonal: bool) -> Stencil | None:
     """None for a range that is better walked than listed."""
     steps = listed(reach, len(sides))
