@@ -1,4 +1,4 @@
-from typing import Any
+from typing import Any, Never
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,7 @@ class Reach: ...
 
 @disjoint_base
 class CellSpace(Space):
+    def __init__(self, *args: Never, **kwargs: Never) -> None: ...
     def __len__(self) -> int: ...
     @property
     def cells(self) -> int: ...
