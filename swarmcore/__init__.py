@@ -13,21 +13,42 @@ except ModuleNotFoundError:
     ) from None
 
 from swarmcore.hookspecs import hookimpl
-from swarmcore.kernel.errors import IllegalActionError, InputError, StateError
+from swarmcore.kernel.errors import (
+    IllegalActionError,
+    InputError,
+    OutOfMobilityFieldError,
+    StateError,
+)
 from swarmcore.kernel.events import Event
 from swarmcore.kernel.exact import exact_sum
 from swarmcore.kernel.random import Random
-from swarmcore.model.actions import Actions, BatchActions, ContinuousActions, ContinuousBatchActions
+from swarmcore.model.actions import (
+    Actions,
+    BatchActions,
+    CellActions,
+    CellBatchActions,
+    ContinuousActions,
+    ContinuousBatchActions,
+    LinkActions,
+)
 from swarmcore.model.agent import Agent, BatchAgent
-from swarmcore.model.compiled import CompiledActions, CompiledAgent
+from swarmcore.model.cell_senses import Cell, Cells
+from swarmcore.model.cells import CompiledCellActions
+from swarmcore.model.compiled import CompiledActions, CompiledAgent, CompiledLinkActions
 from swarmcore.model.continuous import CompiledContinuousActions
+from swarmcore.model.ground import CellField
 from swarmcore.model.handle import action
+from swarmcore.model.links import Links
 from swarmcore.model.mail import Message
 from swarmcore.model.neighbors import Neighbor, Neighbors
+from swarmcore.model.placing import Scatter
 from swarmcore.model.requests import Stock
 from swarmcore.model.state import State, visible
 from swarmcore.spaces.continuous import ContinuousSpace
+from swarmcore.spaces.graph import Graph
+from swarmcore.spaces.grid import Grid, HexGrid
 from swarmcore.spaces.obstacles import Circle
+from swarmcore.spaces.ranges import Anywhere, Hops, Moore, Nothing, Offsets, OwnCell, VonNeumann
 from swarmcore.spaces.spatial_hash import SpatialHash
 
 if TYPE_CHECKING:
@@ -59,28 +80,48 @@ __version__ = "0.1.0"
 __all__ = [
     "Actions",
     "Agent",
+    "Anywhere",
     "BatchActions",
     "BatchAgent",
+    "Cell",
+    "CellActions",
+    "CellBatchActions",
+    "CellField",
+    "Cells",
     "Circle",
     "CompiledActions",
     "CompiledAgent",
+    "CompiledCellActions",
     "CompiledContinuousActions",
+    "CompiledLinkActions",
     "ContinuousActions",
     "ContinuousBatchActions",
     "ContinuousSpace",
     "Event",
     "Field",
+    "Graph",
+    "Grid",
+    "HexGrid",
+    "Hops",
     "IllegalActionError",
     "InputError",
+    "LinkActions",
+    "Links",
     "Member",
     "Message",
+    "Moore",
     "Neighbor",
     "Neighbors",
+    "Nothing",
+    "Offsets",
+    "OutOfMobilityFieldError",
+    "OwnCell",
     "Params",
     "Plan",
     "Population",
     "Random",
     "Registry",
+    "Scatter",
     "Scenario",
     "Simulation",
     "Snapshot",
@@ -88,6 +129,7 @@ __all__ = [
     "State",
     "StateError",
     "Stock",
+    "VonNeumann",
     "World",
     "action",
     "describe",

@@ -28,6 +28,10 @@ class IllegalActionError(Exception):
         return f"agent {self.agent_id} ({self.agent_class}) at time {self.time}: {rule}"
 
 
+class OutOfMobilityFieldError(IllegalActionError):
+    """An agent asked to move to a cell that is not in its mobility field."""
+
+
 def unknown(what: str, name: object, known: Iterable[str]) -> str:
     """Word the complaint about a name that does not exist, with the nearest one that does."""
     import difflib

@@ -5,8 +5,10 @@ from typing import Any, Generic, NoReturn, TypeVar
 
 from swarmcore.kernel.errors import IllegalActionError
 from swarmcore.model.batch import BatchBasics
+from swarmcore.model.cell_senses import CellBatchSenses, CellSenses
 from swarmcore.model.continuous_senses import ContinuousBatchSenses, ContinuousSenses
 from swarmcore.model.handle import Basics
+from swarmcore.model.social import Social
 from swarmcore.model.state import Slotted, State
 
 S = TypeVar("S", bound=State)
@@ -56,11 +58,20 @@ class Actions(Sealed, Basics, Generic[S]):
     """The least that a Python agent gets: id, now, phase, random, outcome and sleep().
 
     Subclass it with the population's State, `Actions[Robot]`, and add methods under `@action`.
+    A plain method `before_turn(self, me)` is a rule that runs for each agent just before its turn.
     """
 
 
-class ContinuousActions(Actions[S], ContinuousSenses):
-    """Adds position, neighbors(), move(), walls and messages."""
+class LinkActions(Actions[S], Social):
+    """Adds out_neighbors(), in_neighbors() and messages. It needs no space."""
+
+
+class ContinuousActions(LinkActions[S], ContinuousSenses):
+    """Adds position, neighbors(), move() and walls."""
+
+
+class CellActions(LinkActions[S], CellSenses):
+    """Adds location, mobility_field(), perceptions() and move_to()."""
 
 
 class BatchActions(Sealed, BatchBasics, Generic[S]):
@@ -69,3 +80,7 @@ class BatchActions(Sealed, BatchBasics, Generic[S]):
 
 class ContinuousBatchActions(BatchActions[S], ContinuousBatchSenses):
     """Adds position, neighbors(), move() and walls."""
+
+
+class CellBatchActions(BatchActions[S], CellBatchSenses):
+    """Adds location, mobility_field(), perceptions() and move_to()."""

@@ -37,7 +37,10 @@ cdef int run_batch(Turn turn, Kind kind, object rows) except -1:
     batch.serial = turn.serial
     try:
         turn.batch_me = lent_to(turn.cohort.batch_me_class(), batch)
-        kind.agent.update(lent_to(kind.actions_class(), batch))
+        actions = lent_to(kind.actions_class(), batch)
+        if kind.before_turn is not None:
+            kind.before_turn(actions, turn.batch_me)
+        kind.agent.update(actions)
         for column, values in batch.lent.items():
             column.array[rows] = values
     finally:

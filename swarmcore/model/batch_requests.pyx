@@ -7,7 +7,7 @@ from swarmcore.model.batch cimport Batch, BatchBasics, batch_of
 from swarmcore.model.engine cimport Cohort
 from swarmcore.model.requests cimport Stock, counterpart, legacy, stock_target
 from swarmcore.model.survey cimport Picks, spread
-from swarmcore.model.table cimport FLOAT, Column, Number, address
+from swarmcore.model.table cimport FLOAT, Column, Number, address, values_of
 from swarmcore.model.turn cimport OK, Turn
 from swarmcore.spaces.cell_list cimport Hit
 
@@ -25,9 +25,9 @@ cdef class Amounts:
     cdef object array
     cdef Number* at
 
-    def __cinit__(self, Column mine not None, Column theirs, values, Py_ssize_t count, chosen,
-                  bint finite):
+    def __cinit__(self, Column mine, Column theirs, values, Py_ssize_t count, chosen, bint finite):
         self.mine, self.theirs = mine, theirs
+        mine = <Column?>(theirs if mine is None else mine)
         values = mine.cast(spread(values, count, mine.name)[chosen])
         if finite and not np.isfinite(values).all():
             raise IllegalActionError(f"an amount of {mine.name!r} is not finite; give finite ones")
@@ -62,10 +62,7 @@ cdef list by_cohort(Batch batch, object target, object where):
 cdef int apply_effects(Batch batch, Py_ssize_t k, list effects) except -1:
     cdef Amounts effect
     for effect in effects:
-        if batch.turn.take(
-            &effect.mine.values, NULL if effect.theirs is None else &effect.theirs.values,
-            effect.at[k],
-        ) != OK:
+        if batch.turn.take(values_of(effect.mine), values_of(effect.theirs), effect.at[k]) != OK:
             batch.enforce()
 
 
@@ -83,8 +80,8 @@ cdef int claim(Batch batch, object target, object where, dict taken, dict gained
     for other, chosen, targets in by_cohort(batch, target, where):
         effects = []
         for name, values in (taken | gained).items():
-            mine = batch.cohort.field(name)
-            theirs = counterpart(mine, other) if name in taken else None
+            theirs = other.field(name) if name in taken else None
+            mine = counterpart(theirs, batch.cohort, other) if theirs else batch.cohort.field(name)
             effects.append(Amounts(mine, theirs, values, batch.count, chosen, True))
         work.append((other.number, chosen, targets, effects))
     for hit.source, agents, rows, _ in work:

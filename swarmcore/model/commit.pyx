@@ -1,4 +1,4 @@
-"""Apply the requests of a phase: additions, claims, messages, births, deaths, in that order.
+"""Apply the requests of a phase: places, additions, claims, messages, links, births, deaths.
 
 Requests arrive in whatever order threads and rows produced them. Each step here either sorts them
 by ids and lots, or is one whose result no order can change.
@@ -11,13 +11,14 @@ from libc.string cimport memcpy
 from swarmcore.kernel.buffer cimport reserve
 from swarmcore.kernel.exact cimport ExactSum, exact_add, exact_clear, exact_value
 from swarmcore.kernel.random cimport mix
-from swarmcore.model.engine cimport LOST, PYTHON, WON, Cohort, Kind
+from swarmcore.model.bonds cimport Agent
+from swarmcore.model.engine cimport LOST, NO_CLAIM, PYTHON, WON, Cohort, Kind
 from swarmcore.model.mail cimport Message, deliver
 from swarmcore.model.table cimport (
     BOOL, FLOAT, INT, Column, Number, Values, copy_value, publish_row, store,
 )
 from swarmcore.model.turn cimport (
-    ADD, CLAIM, REMOVE, REQUEST_TYPES, SEND, SPAWN, Effect, Request, Requests,
+    ADD, CLAIM, ENTER, LINK, REMOVE, REQUEST_TYPES, SEND, SPAWN, Effect, Request, Requests,
 )
 
 from swarmcore.kernel.errors import IllegalActionError
@@ -73,6 +74,8 @@ cdef int commit(Turn turn) except -1:
         apply_claims(turn, &turn.requests[<int>CLAIM])
     if turn.requests[<int>SEND].count:
         apply_messages(turn, &turn.requests[<int>SEND])
+    if turn.requests[<int>LINK].count:
+        apply_links(turn, &turn.requests[<int>LINK])
     if turn.requests[<int>SPAWN].count:
         apply_births(turn, &turn.requests[<int>SPAWN])
     cdef Requests* requests = &turn.requests[<int>CLAIM]
@@ -115,6 +118,72 @@ cdef int by_lot(const void* left, const void* right) noexcept nogil:
     if a.amount.whole != b.amount.whole:
         return -1 if <uint64_t>a.amount.whole < <uint64_t>b.amount.whole else 1
     return by_asker(left, right)
+
+
+cdef inline uint64_t lot(Turn turn, int64_t target, const Request* claim) noexcept:
+    return mix(mix(mix(turn.engine.seed, turn.engine.phases), target), claim.id)
+
+
+cdef inline void tell(Turn turn, int32_t row, bint won) noexcept:
+    if not won or turn.cohort.outcome.data[row] == NO_CLAIM:
+        turn.cohort.outcome.data[row] = WON if won else LOST
+
+
+cdef int admit(Turn turn) except -1:
+    """Share out the places that were free when the phase began: to movers, then to births."""
+    cdef Requests* moves = &turn.requests[<int>ENTER]
+    cdef Requests* births = &turn.requests[<int>SPAWN]
+    cdef int32_t* wanted = <int32_t*>turn.cohort.habitat.cell.data
+    cdef const int32_t* held = <int32_t*>turn.cohort.habitat.cell.seen
+    cdef Request* claim
+    cdef Py_ssize_t k, kept = 0
+    for k in range(moves.count):
+        moves.at[k].amount.whole = lot(turn, wanted[moves.at[k].row], &moves.at[k])
+    arrange(moves, by_lot)
+    for k in range(moves.count):
+        claim = &moves.at[k]
+        if wanted[claim.row] != held[claim.row]:
+            claim.flag = turn.cohort.habitat.reserve(wanted[claim.row])
+            tell(turn, claim.row, claim.flag)
+            if not claim.flag:
+                wanted[claim.row] = held[claim.row]
+    for k in range(births.count):
+        claim = &births.at[k]
+        if claim.target < 0:
+            claim.target = wanted[claim.row]
+        claim.amount.whole = lot(turn, claim.target, claim)
+    arrange(births, by_lot)
+    for k in range(births.count):
+        claim = &births.at[k]
+        tell(turn, claim.row, True)
+        if turn.cohort.habitat.reserve(claim.target):
+            births.at[kept] = claim[0]
+            kept += 1
+        else:
+            tell(turn, claim.row, False)
+    births.count = kept
+    for k in range(births.count):
+        turn.cohort.habitat.release(births.at[k].target)
+    for k in range(moves.count):
+        if moves.at[k].flag:
+            turn.cohort.habitat.release(wanted[moves.at[k].row])
+
+
+cdef int apply_links(Turn turn, Requests* requests) except -1:
+    cdef Request* request
+    cdef Agent source, target
+    cdef Py_ssize_t k
+    arrange(requests, by_asker)
+    for k in range(requests.count):
+        request = &requests.at[k]
+        source = Agent(turn.cohort.number, request.row)
+        target = Agent(request.source, request.target)
+        if request.inward:
+            source, target = target, source
+        if request.flag:
+            turn.engine.bonds.cut(source, target, request.layer)
+        else:
+            turn.engine.bonds.link(source, target, request.layer, request.amount.real)
 
 
 cdef int apply_additions(Turn turn, Requests* requests) except -1:
@@ -174,7 +243,7 @@ cdef bint exchange(Turn turn, const Request* claim, bint apply) noexcept:
     cdef int k
     for k in range(claim.n_effects):
         effect = &turn.effects[claim.effects + k]
-        if not shift(effect.mine, claim.row, effect.amount, False, apply):
+        if effect.mine != NULL and not shift(effect.mine, claim.row, effect.amount, False, apply):
             return False
         if effect.theirs != NULL and not shift(
             effect.theirs, claim.target, effect.amount, True, apply
@@ -185,7 +254,7 @@ cdef bint exchange(Turn turn, const Request* claim, bint apply) noexcept:
 
 cdef inline void grant(Turn turn, const Request* claim) noexcept:
     exchange(turn, claim, True)
-    turn.cohort.outcome.data[claim.row] = WON
+    turn.cohort.outcome.data[claim.row] = LOST if claim.inward else WON
     publish_row(turn.table, claim.row)
     publish_row((<Cohort>turn.engine.cohort_at[claim.source]).table, claim.target)
 
@@ -198,7 +267,6 @@ cdef inline Request** best_at(Cohort cohort, int32_t row) except NULL:
 
 cdef int apply_claims(Turn turn, Requests* requests) except -1:
     """Claims between agents must hold the lowest lot at both ends; stocks then serve by lot."""
-    cdef uint64_t key = mix(turn.engine.seed, turn.engine.phases)
     cdef Request* claim
     cdef Request** ends[2]
     cdef Py_ssize_t k
@@ -208,7 +276,10 @@ cdef int apply_claims(Turn turn, Requests* requests) except -1:
     for k in range(requests.count):
         claim = &requests.at[k]
         target = <Cohort>turn.engine.cohort_at[claim.source]
-        claim.amount.whole = mix(mix(key, target.table.ids[claim.target]), claim.id)
+        claim.amount.whole = lot(
+            turn, claim.target if target.is_ground else target.table.ids[claim.target], claim
+        )
+        claim.inward = turn.cohort.outcome.data[claim.row] == LOST  # it was refused a place
         turn.cohort.outcome.data[claim.row] = LOST
         on_stocks |= target.is_stock
         # A claim that cannot be met must not block one that can.
@@ -277,7 +348,7 @@ cdef int apply_births(Turn turn, Requests* requests) except -1:
         except Exception as error:
             blame(turn, birth.row, error)
             raise
-        turn.cohort.habitat.inherit(birth.row, young)
+        turn.cohort.habitat.inherit(birth.row, young, birth.target)
         turn.cohort.enter(young)
 
 

@@ -19,6 +19,8 @@ cdef class CompiledActions:
 
     # Called once, with the GIL. A world overrides it to look up its columns.
     cdef int bind(self) except -1
+    # The world's rule for each agent just before its turn, whatever the agent then does.
+    cdef void before_turn(self) noexcept nogil
 
     # Look-ups, for bind() here and in agents.
     @cython.final
@@ -74,11 +76,25 @@ cdef class CompiledActions:
     @cython.final
     cdef const Hit* choice(self, Near near) noexcept nogil   # likewise
 
+
+# Links and messages, which need no space.
+cdef class CompiledLinkActions(CompiledActions):
+    @cython.final
+    cdef int layer(self, object name) except -2  # in bind(); None gives ANY_LAYER
+
+    # `kind` comes from kind(), or is None.
+    @cython.final
+    cdef Near out_neighbors(self, int layer, Filter kind) noexcept nogil
+    @cython.final
+    cdef Near in_neighbors(self, int layer, Filter kind) noexcept nogil
+
     # Messages are numbers. One that a Python agent sent reads as NaN unless it is a number too.
     @cython.final
     cdef Py_ssize_t message_count(self) noexcept nogil
     @cython.final
     cdef double message(self, Py_ssize_t k, int64_t* sender) noexcept nogil
+    @cython.final
+    cdef Status send(self, double value, int64_t to=*, int layer=*) noexcept nogil
 
 
 # One object serves all agents of its kind on all threads, so update() must not write to it.

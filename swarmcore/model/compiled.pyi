@@ -7,6 +7,8 @@ from swarmcore.model.state import State
 @disjoint_base
 class CompiledActions: ...
 
+class CompiledLinkActions(CompiledActions): ...
+
 @disjoint_base
 class CompiledAgent:
     Actions: ClassVar[type[CompiledActions]]

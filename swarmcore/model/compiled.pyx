@@ -6,10 +6,11 @@ from libc.math cimport NAN
 from swarmcore.kernel.buffer cimport checked
 from swarmcore.kernel.random cimport next_below
 from swarmcore.model cimport sensing
+from swarmcore.model.bonds cimport ANY_LAYER
 from swarmcore.model.engine cimport Cohort
 from swarmcore.model.sensing cimport MAX, MEAN, MIN, SUM, Reduction
 from swarmcore.model.table cimport Column
-from swarmcore.model.turn cimport OK
+from swarmcore.model.turn cimport EVERYBODY, OK
 
 from swarmcore.kernel.errors import InputError, unknown
 
@@ -42,6 +43,9 @@ cdef class CompiledActions:
     """What every world offers to compiled agents. See compiled.pxd."""
 
     cdef int bind(self) except -1:
+        pass
+
+    cdef void before_turn(self) noexcept nogil:
         pass
 
     cdef Values* column(self, str name, str population=None) except NULL:
@@ -127,6 +131,26 @@ cdef class CompiledActions:
 
     cdef const Hit* choice(self, Near near) noexcept nogil:
         return self.hit(near, next_below(&self.me.stream, near.count)) if near.count else NULL
+
+
+cdef class CompiledLinkActions(CompiledActions):
+    """Links and messages for compiled agents. See compiled.pxd."""
+
+    cdef int layer(self, object name) except -2:
+        return self.me.engine.bonds.layer(name)
+
+    cdef Near out_neighbors(self, int layer, Filter kind) noexcept nogil:
+        cdef Near near
+        self.me.linked(False, layer, kind, &near)
+        return near
+
+    cdef Near in_neighbors(self, int layer, Filter kind) noexcept nogil:
+        cdef Near near
+        self.me.linked(True, layer, kind, &near)
+        return near
+
+    cdef Status send(self, double value, int64_t to=EVERYBODY, int layer=ANY_LAYER) noexcept nogil:
+        return self.me.send(to, layer, value, -1)
 
     cdef Py_ssize_t message_count(self) noexcept nogil:
         if self.me.cohort.inbox is None:

@@ -1,7 +1,7 @@
 cimport cython
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int32_t
 
-from swarmcore.model.compiled cimport CompiledActions
+from swarmcore.model.compiled cimport CompiledLinkActions
 from swarmcore.model.engine cimport Filter
 from swarmcore.model.habitat cimport Habitat, Limit
 from swarmcore.model.table cimport Values
@@ -18,6 +18,7 @@ cdef class ContinuousHabitat(Habitat):
     cdef bint line_of_sight     # walls hide neighbours
     cdef CellList cells         # of the published positions
     cdef bint indexed           # `cells` is up to date
+    cdef bint is_scattered      # when it was last built
     cdef double reach           # the radius that `cells` is built for
     cdef double longest_sight   # as a phase last measured it; negative before the first
     cdef int32_t unmeasured     # phases since
@@ -38,7 +39,7 @@ cdef Status sense_ray(Turn turn, const double* direction, double* distance) noex
 cdef Status sense_clear(Turn turn, const double* offset, bint* clear) noexcept nogil
 
 
-cdef class CompiledContinuousActions(CompiledActions):
+cdef class CompiledContinuousActions(CompiledLinkActions):
     @cython.final
     cdef void position(self, double* point) noexcept nogil
     @cython.final
@@ -58,5 +59,3 @@ cdef class CompiledContinuousActions(CompiledActions):
     cdef double wall_distance(self, const double* direction) noexcept nogil  # at most the sight
     @cython.final
     cdef bint can_see(self, const double* offset) noexcept nogil
-    @cython.final
-    cdef Status send(self, double value, int64_t to=*) noexcept nogil  # to everybody by default

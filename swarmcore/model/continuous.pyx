@@ -8,16 +8,15 @@ from swarmcore.kernel.pool cimport Pool
 from swarmcore.kernel.random cimport Stream, seek
 from swarmcore.model.habitat cimport limit_of
 from swarmcore.model.table cimport FLOAT, address
-from swarmcore.model.turn cimport EVERYBODY, OK
+from swarmcore.model.turn cimport OK
 from swarmcore.spaces.box cimport as_tuple, wrap_point
 from swarmcore.spaces.cell_list cimport Hit, Hits, Points
 
 import numpy as np
 
 from swarmcore.kernel.errors import InputError, unknown
-from swarmcore.kernel.random import domain
+from swarmcore.model.habitat import PLACING_DOMAIN
 
-PLACING_DOMAIN = domain("an agent's first place")
 cdef double SLACK = 1 + 1e-9
 cdef Py_ssize_t SORT_FROM = 32768  # smaller tables fit the cache in any order
 
@@ -46,7 +45,7 @@ cdef class ContinuousHabitat(Habitat):
         self.senses = sight is not None
         self.read_limit(&self.sight, "sight", sight if self.senses else 0)
         self.read_limit(&self.max_speed, "max_speed", max_speed)
-        self.line_of_sight = line_of_sight
+        self.line_of_sight, self.is_round = line_of_sight, True
         self.longest_sight = -1 if self.sight.column != NULL else self.sight.value
         self.latest_sight = self.longest_sight
         self.cells = CellList()
@@ -103,15 +102,19 @@ cdef class ContinuousHabitat(Habitat):
         points.alive = self.table.alive if self.table.dead else NULL
         points.in_id_order = self.table.in_id_order
         self.cells.build(&points, self.reach, pool)
-        if (may_sort and self.table.rows >= SORT_FROM and not self.table.dead
-                and self.cells.scattered()):
+        self.is_scattered = self.table.rows >= SORT_FROM and self.cells.scattered()
+        if may_sort and self.is_scattered and not self.table.dead:
+            self.is_scattered = False
             old_rows = np.empty(self.table.rows, np.int32)
             self.cells.renumber(<int32_t*>address(old_rows))
             self.table.permute(old_rows)
             self.table.publish(self.pool, False)
         self.indexed, self.unread = True, 0
 
-    cdef bint gather(self, int32_t row, double radius, Habitat other, int32_t source,
+    cdef bint scattered(self) noexcept:
+        return self.is_scattered
+
+    cdef bint gather(self, int32_t row, double radius, bint sending, Habitat other, int32_t source,
                      Hits* hits) noexcept nogil:
         cdef double point[3]
         cdef Py_ssize_t k, kept = hits.count
@@ -225,7 +228,7 @@ cdef class ContinuousHabitat(Habitat):
                 raise InputError(f"the obstacles of {self.area!r} leave no room; remove some")
             set_position(self, row, drawn)
 
-    cdef int inherit(self, int32_t parent, int32_t young) except -1:
+    cdef int inherit(self, int32_t parent, int32_t young, int32_t cell) except -1:
         cdef double point[3]
         self.published(parent, point)
         set_position(self, young, point)
@@ -344,7 +347,7 @@ cdef Status sense_clear(Turn turn, const double* offset, bint* clear) noexcept n
     return status
 
 
-cdef class CompiledContinuousActions(CompiledActions):
+cdef class CompiledContinuousActions(CompiledLinkActions):
     """Moving and sensing for compiled agents. See continuous.pxd."""
 
     cdef void position(self, double* point) noexcept nogil:
@@ -388,6 +391,3 @@ cdef class CompiledContinuousActions(CompiledActions):
         cdef bint clear = False
         sense_clear(self.me, offset, &clear)
         return clear
-
-    cdef Status send(self, double value, int64_t to=EVERYBODY) noexcept nogil:
-        return self.me.send(to, value, -1)

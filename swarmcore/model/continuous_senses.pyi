@@ -5,15 +5,14 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from swarmcore.model.batch import BatchBasics
-from swarmcore.model.handle import Basics
-from swarmcore.model.mail import Message
-from swarmcore.model.neighbors import Neighbor, Neighbors
+from swarmcore.model.neighbors import Neighbors
+from swarmcore.model.social import Social
 from swarmcore.model.survey import Neighborhoods
 
 _Vector: TypeAlias = Sequence[float] | NDArray[Any]
 _Floats: TypeAlias = NDArray[np.float64]
 
-class ContinuousSenses(Basics):
+class ContinuousSenses(Social):
     @property
     def position(self) -> tuple[float, ...]: ...
     @property
@@ -27,8 +26,6 @@ class ContinuousSenses(Basics):
     def nearest_wall(self) -> tuple[float, ...] | None: ...
     def wall_distance(self, direction: _Vector) -> float: ...
     def can_see(self, offset: _Vector) -> bool: ...
-    def send(self, body: Any, to: Neighbor | int | None = None) -> None: ...
-    def messages(self) -> list[Message]: ...
 
 class ContinuousBatchSenses(BatchBasics):
     @property

@@ -7,10 +7,9 @@ from swarmcore.model cimport continuous
 from swarmcore.model.batch cimport Batch, BatchBasics, batch_of
 from swarmcore.model.continuous cimport ContinuousHabitat
 from swarmcore.model.habitat cimport limit_of
-from swarmcore.model.handle cimport Basics, Handle, turn_of
-from swarmcore.model.mail cimport letters
+from swarmcore.model.handle cimport Handle, turn_of
 from swarmcore.model.neighbors cimport look
-from swarmcore.model.requests cimport send
+from swarmcore.model.social cimport Social
 from swarmcore.model.survey cimport survey
 from swarmcore.model.table cimport address
 from swarmcore.model.turn cimport OK, Turn
@@ -41,7 +40,7 @@ cdef int read_vector(Turn turn, object vector, double* out) except -1:
         ) from None
 
 
-cdef class ContinuousSenses(Basics):
+cdef class ContinuousSenses(Social):
     @property
     def position(self):
         """Where the agent is. A move takes effect after its turn."""
@@ -102,15 +101,6 @@ cdef class ContinuousSenses(Basics):
         cdef Turn turn = turn_of(self)
         turn.enforce(continuous.sense_clear(turn, vector, &clear))
         return clear
-
-    def send(self, body, to=None):
-        """Send a copy of `body` to everybody within the message range, or to one of them."""
-        send(self, body, to)
-
-    def messages(self):
-        """What has arrived since this agent's last turn, by sender and then in the order sent."""
-        cdef Turn turn = turn_of(self)
-        return letters(turn.cohort, turn.row)
 
 
 cdef inline Batch placed_batch(BatchBasics handle):

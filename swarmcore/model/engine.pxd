@@ -3,12 +3,12 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 
 from swarmcore.kernel.clock cimport Clock
 from swarmcore.kernel.pool cimport Pool
+from swarmcore.model.bonds cimport MOST, Bonds
 from swarmcore.model.habitat cimport Habitat, Limit
 from swarmcore.model.table cimport Column, Table, Values
 
 
 cdef enum:
-    MOST = 256  # populations and stocks, kinds, or names of visible columns, in one simulation
     NEVER = -1  # the wake of an agent that sleeps for good
 
 # Visible columns go by number. The first numbers are what a query itself tells of a neighbour.
@@ -17,6 +17,7 @@ cdef enum:
     DY
     DZ
     DISTANCE
+    LINK_WEIGHT
     ID
 
 cdef enum Form:
@@ -35,13 +36,16 @@ cdef class Cohort:
     cdef readonly str name
     cdef readonly int number      # in Engine.cohorts
     cdef readonly bint is_stock
+    cdef bint is_ground           # a stock whose rows are cells, and whose columns are fields
     cdef Table table
+    cdef Bonds bonds
     cdef readonly Habitat habitat
     cdef Values* turns            # INT: how many turns each agent has had; keys its draws
     cdef Values* kind             # BYTE: its number in Engine.kinds
     cdef Values* outcome          # BYTE: an Outcome, until its next turn
     cdef Column agents            # the Python agents; None until one joins
-    cdef Column inbox             # None, or a list of Messages; None without a message range
+    cdef Column inbox             # each None, or a list of Messages; None until one is sent
+    cdef bint in_range            # it has a message range, and so sends and hears over it
     cdef Values* wake             # INT: tick of the next wake, or NEVER. NULL unless self-timed
     cdef Values* woke             # INT: tick of the last one
     cdef Values* best             # scratch for claims; NULL until there is one
@@ -57,6 +61,7 @@ cdef class Cohort:
     cdef public object alarms           # Alarms, if self-timed
     cdef readonly uint64_t changes      # counts the births and deaths
 
+    cpdef int open_inbox(self) except -1
     cpdef int settle(self) except -1
     cdef int bury(self, int32_t row) except -1
     cdef int enter(self, int32_t row) except -1
@@ -76,6 +81,7 @@ cdef class Kind:
     cdef readonly object actions_class  # what the population offers to this kind
     cdef readonly dict memory         # name -> Column, for batch and compiled kinds
     cdef list actions                 # compiled: one object for each worker
+    cdef object before_turn           # Python and batch: the world's method of that name, or None
     cdef object spare_actions         # Python: the last turn's handles, reused if nobody kept them
     cdef object spare_me
     cdef object spare_random
@@ -92,6 +98,7 @@ cdef class Filter:
 cdef class Engine:
     cdef readonly Clock clock
     cdef readonly Pool pool
+    cdef readonly Bonds bonds
     cdef public uint64_t seed
     cdef public int64_t next_id
     cdef public uint64_t phases        # run so far; keys shuffles and the lots of claims

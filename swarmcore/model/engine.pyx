@@ -2,6 +2,7 @@
 
 cimport cython
 
+from swarmcore.model.bonds cimport Agent
 from swarmcore.model.table cimport BOOL, BYTE, FLOAT, INT, OBJECT, publish_row
 
 import numpy as np
@@ -37,7 +38,7 @@ cdef class Cohort:
             raise TypeError(f"{habitat_class!r} did not make a habitat for this population")
         if message_range is not None:
             self.habitat.read_limit(&self.message_range, "message_range", message_range)
-            self.inbox = self.table.add_column("_inbox", OBJECT, None, "scratch", False)
+            self.in_range = True
         if self_timed:
             self.wake = &self.table.add_column("_wake", INT, NEVER, "engine", False).values
             self.woke = &self.table.add_column("_woke", INT, 0, "engine", False).values
@@ -51,6 +52,8 @@ cdef class Cohort:
 
         engine.cohort_at[self.number] = <PyObject*>self
         engine.cohorts.append(self)
+        self.bonds = engine.bonds
+        self.bonds.enrol(self.table)
         cdef Cohort other
         for other in engine.cohorts:
             if space is not None and other.habitat.space is space:
@@ -84,6 +87,10 @@ cdef class Cohort:
             column.values.width * (1 + column.visible) for column in self.table.columns.values()
         ])
 
+    cpdef int open_inbox(self) except -1:
+        if self.inbox is None:
+            self.inbox = self.table.add_column("_inbox", OBJECT, None, "scratch", False)
+
     cpdef int settle(self) except -1:
         """Drop the dead rows, so that the k-th in id order is the k-th agent."""
         if self.table.dead:
@@ -93,6 +100,8 @@ cdef class Cohort:
     cdef int bury(self, int32_t row) except -1:
         if self.table.alive[row]:
             self.habitat.left(row)
+            if self.bonds.slots[self.number] != NULL:
+                self.bonds.drop(Agent(self.number, row))
             self.table.bury(row)
             self.changes += 1
 
@@ -111,7 +120,7 @@ cdef class Cohort:
         """Build the indexes that threads will share. One thread alone builds them on first use."""
         cdef Habitat other
         cdef bint shared = self.habitat.pool.splits(lookers, grain)
-        if self.habitat.senses or self.inbox is not None:
+        if self.habitat.senses or self.in_range:
             for other in self.habitat.fellows:
                 if shared or (may_sort and other is self.habitat and lookers > 2 * grain):
                     other.index(other.pool, may_sort and other is self.habitat)
@@ -127,6 +136,7 @@ cdef class Kind:
         self.name, self.number, self.cohort = name, len(engine.kinds), cohort
         self.cls, self.form, self.actions_class = cls, FORMS[form], actions_class
         self.factory, self.agent = factory, agent
+        self.before_turn = getattr(actions_class, "before_turn", None)
         self.memory = {
             field.name: cohort.table.add_column(
                 f"{name}.{field.name}", TYPES[field.type], field.default, "memory", False
@@ -156,6 +166,8 @@ cdef class Engine:
         self.agent_names = agent_names
         self.cohorts, self.kinds, self.turns = [], [], []
         self.column_numbers = {"dx": DX, "dy": DY, "dz": DZ, "distance": DISTANCE, "id": ID}
+        self.column_numbers["link_weight"] = LINK_WEIGHT
+        self.bonds = Bonds()
         self.phase_numbers, self.filters = {}, {}
 
     cpdef int column_number(self, str name) except -1:
@@ -172,7 +184,8 @@ cdef class Engine:
         if filter is not None:
             return filter
         if isinstance(wanted, str):
-            names = {part.name for part in self.cohorts + self.kinds}
+            names = {part.name for part in self.kinds}
+            names |= {cohort.name for cohort in self.cohorts if not cohort.is_stock}
             if wanted not in names and wanted not in self.agent_names():
                 raise InputError(unknown("population or agent", wanted, names))
         elif not isinstance(wanted, type):

@@ -25,6 +25,9 @@ cdef class Habitat:
     cdef readonly int dims      # of offsets and directions
     cdef Limit sight
     cdef bint senses            # whether these agents have a sight at all
+    cdef bint is_round          # a smaller radius finds just those within that distance
+    cdef Values* cell           # INDEX: each row's cell; NULL unless the space has cells
+    cdef bint limited           # those have a capacity
     cdef list fellows           # the habitats that share the space, this one included
 
     cdef int read_limit(self, Limit* limit, str name, object value) except -1
@@ -36,15 +39,19 @@ cdef class Habitat:
     # Make gather() ready now, as threads need. It may reorder the rows if `may_sort`.
     # Without a pool it keeps the GIL, and no signal can interrupt it.
     cdef int index(self, Pool pool, bint may_sort) except -1
+    cdef bint scattered(self) noexcept  # whether index() would like to
     # Append the agents of `other` within `radius` of `row`, in an order free of storage.
-    cdef bint gather(self, int32_t row, double radius, Habitat other, int32_t source,
+    cdef bint gather(self, int32_t row, double radius, bint sending, Habitat other, int32_t source,
                      Hits* hits) noexcept nogil
 
     cdef int scatter(self, Py_ssize_t first, object places, object seed) except -1  # new rows
-    cdef int inherit(self, int32_t parent, int32_t young) except -1  # a newborn's place
+    cdef int inherit(self, int32_t parent, int32_t young, int32_t cell) except -1  # -1: parent's
     cdef int entered(self, int32_t row) except -1  # a new row has been published
     cdef int moved(self, int32_t row) except -1    # its place differs from the published one
     cdef int left(self, int32_t row) except -1     # it is about to be buried
-    cdef int forget(self) except -1                # many rows have moved, or been renumbered
+    cdef int moved_many(self) except -1            # as moved(), for any number of rows
+    cdef int forget(self) except -1                # rows have been renumbered
+    cdef int reserve(self, int32_t cell) except -1  # if limited: hold a place there, if one is free
+    cdef void release(self, int32_t cell) noexcept
     cdef int put(self, int32_t row, object places, Py_ssize_t k) except -1  # to places[k]
     cdef object place_of(self, int32_t row)        # as published

@@ -5,6 +5,9 @@ from swarmcore.model.table cimport BOOL, Column
 import numbers
 
 from swarmcore.kernel.errors import InputError, unknown
+from swarmcore.kernel.random import domain
+
+PLACING_DOMAIN = domain("an agent's first place")
 
 
 cdef class Habitat:
@@ -40,6 +43,13 @@ cdef class Habitat:
         """The places of all agents, from a function that reads a column."""
         return self.places(None, 0)
 
+    def coordinates(self, read):
+        """Columns that follow from the places, but are not stored."""
+        return {}
+
+    def check_room(self, places, rows):
+        """Refuse places that are full, once the agents in `rows` have left theirs."""
+
     def check(self):
         """Refuse places that came from outside and are not in the space."""
 
@@ -58,14 +68,14 @@ cdef class Habitat:
     cdef int index(self, Pool pool, bint may_sort) except -1:
         pass
 
-    cdef bint gather(self, int32_t row, double radius, Habitat other, int32_t source,
+    cdef bint gather(self, int32_t row, double radius, bint sending, Habitat other, int32_t source,
                      Hits* hits) noexcept nogil:
         return True
 
     cdef int scatter(self, Py_ssize_t first, object places, object seed) except -1:
         pass
 
-    cdef int inherit(self, int32_t parent, int32_t young) except -1:
+    cdef int inherit(self, int32_t parent, int32_t young, int32_t cell) except -1:
         pass
 
     cdef int entered(self, int32_t row) except -1:
@@ -77,8 +87,20 @@ cdef class Habitat:
     cdef int left(self, int32_t row) except -1:
         pass
 
+    cdef int moved_many(self) except -1:
+        self.forget()
+
     cdef int forget(self) except -1:
         pass
+
+    cdef int reserve(self, int32_t cell) except -1:
+        return True
+
+    cdef void release(self, int32_t cell) noexcept:
+        pass
+
+    cdef bint scattered(self) noexcept:
+        return False
 
     cdef int put(self, int32_t row, object places, Py_ssize_t k) except -1:
         pass

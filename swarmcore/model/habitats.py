@@ -4,12 +4,16 @@ from dataclasses import dataclass
 
 from swarmcore.kernel.errors import InputError
 from swarmcore.model.batch import BatchBasics
-from swarmcore.model.compiled import CompiledActions
+from swarmcore.model.cell_habitat import CellHabitat
+from swarmcore.model.cell_senses import CellBatchSenses, CellNeighbor, CellSenses
+from swarmcore.model.cells import CompiledCellActions
+from swarmcore.model.compiled import CompiledLinkActions
 from swarmcore.model.continuous import CompiledContinuousActions, ContinuousHabitat
 from swarmcore.model.continuous_senses import ContinuousBatchSenses, ContinuousSenses
 from swarmcore.model.habitat import Habitat
-from swarmcore.model.handle import Basics
 from swarmcore.model.neighbors import Neighbor
+from swarmcore.model.social import Social
+from swarmcore.spaces.cells import CellSpace
 from swarmcore.spaces.continuous import ContinuousSpace
 
 
@@ -21,12 +25,18 @@ class Support:
     neighbor: type[Neighbor] = Neighbor
 
 
-NOWHERE = Support("no space", Habitat, (Basics, BatchBasics, CompiledActions))
+NOWHERE = Support("no space", Habitat, (Social, BatchBasics, CompiledLinkActions))
 SUPPORT: dict[type, Support] = {
     ContinuousSpace: Support(
         "a continuous space",
         ContinuousHabitat,
         (ContinuousSenses, ContinuousBatchSenses, CompiledContinuousActions),
+    ),
+    CellSpace: Support(
+        "a grid or graph",
+        CellHabitat,
+        (CellSenses, CellBatchSenses, CompiledCellActions),
+        CellNeighbor,
     ),
 }
 

@@ -17,6 +17,7 @@ cdef class Basics(Handle):
 
 
 cdef int expired() except -1
+cdef object me_of(Handle actions)
 
 
 cdef inline Turn turn_of(Handle handle):

@@ -38,6 +38,7 @@ cdef object copied(object body):
 cdef int deliver(Cohort cohort, int32_t row, Message message) except -1:
     """File a message behind all from its own and lower senders."""
     cdef Kind kind
+    cohort.open_inbox()
     cdef list inboxes = cohort.inbox.array
     cdef list inbox = inboxes[row]
     if inbox is None:
@@ -56,7 +57,7 @@ cdef list letters(Cohort cohort, int32_t row):
     """The inbox, with bodies that its reader may change."""
     cdef Message message
     if cohort.inbox is None:
-        raise IllegalActionError("these agents hear nothing; give their population a message_range")
+        return []
     cdef list mine = []
     for message in cohort.inbox.array[row] or ():
         body = copied(message.body)

@@ -1,17 +1,28 @@
+from swarmcore.model.engine cimport Cohort
 from swarmcore.model.handle cimport Handle
 from swarmcore.model.turn cimport Near, Turn
 from swarmcore.spaces.cell_list cimport Hit
 
 
-cdef class Neighbor(Handle):
+cdef class Found(Handle):
     cdef Hit hit
+
+    cdef Cohort cohort(self)
+    cdef double told(self, int column) except? -1  # one of the columns up to ID
+
+
+cdef class Neighbor(Found):
+    pass
 
 
 cdef class Neighbors(Handle):
     cdef Near near
 
+    cdef Near listed(self) except *       # `near`, once the turn is checked
+    cdef Neighbors like(self, Near near)  # another of its class
 
-cdef Neighbor neighbor_at(Turn turn, const Hit* hit)
+
+cdef Found found_at(Turn turn, const Hit* hit)
 cdef Neighbors neighbors_in(Turn turn, Near near)
 cdef Neighbors look(Handle handle, object kind, object radius)
 cdef double read_radius(object radius) except? -1

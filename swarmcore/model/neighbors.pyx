@@ -1,11 +1,11 @@
 """What a Python agent gets when it looks around: others as they were at the last commit."""
 
 cimport cython
-from libc.math cimport NAN, isnan, sqrt
+from libc.math cimport NAN, isnan
 
 from swarmcore.kernel.random cimport next_below
 from swarmcore.model cimport sensing
-from swarmcore.model.engine cimport ID, Cohort, Kind
+from swarmcore.model.engine cimport DISTANCE, DX, DY, DZ, ID, LINK_WEIGHT, Cohort, Kind
 from swarmcore.model.handle cimport issue, turn_of
 from swarmcore.model.sensing cimport MAX, MEAN, MIN, SUM, Reduction
 from swarmcore.model.table cimport FLOAT, Column, Values, object_at
@@ -13,66 +13,75 @@ from swarmcore.model.table cimport FLOAT, Column, Values, object_at
 from swarmcore.kernel.errors import IllegalActionError
 
 
-cdef inline Cohort cohort_of(Neighbor other):
-    return <Cohort>turn_of(other).engine.cohort_at[other.hit.source]
+cdef class Found(Handle):
+    """An agent or a cell that a query found."""
 
+    cdef Cohort cohort(self):
+        return <Cohort>turn_of(self).engine.cohort_at[self.hit.source]
 
-cdef class Neighbor(Handle):
-    """Another agent, for this turn. Its visible columns are attributes."""
+    cdef double told(self, int column) except? -1:
+        cdef double value = 0
+        sensing.value_of(turn_of(self), &self.hit, column, &value)
+        return value
 
     @property
     def id(self):
-        return cohort_of(self).table.ids[self.hit.row]
+        return sensing.id_of(turn_of(self), &self.hit)
+
+    @property
+    def offset(self):
+        """The shortest way to it from the one who looks."""
+        if turn_of(self).cohort.habitat.dims == 3:
+            return self.told(DX), self.told(DY), self.told(DZ)
+        return self.told(DX), self.told(DY)
+
+    @property
+    def dx(self):
+        return self.told(DX)
+
+    @property
+    def dy(self):
+        return self.told(DY)
+
+    @property
+    def dz(self):
+        return self.told(DZ)
+
+    @property
+    def distance(self):
+        return self.told(DISTANCE)
+
+    def __eq__(self, other):
+        if not isinstance(other, Found):
+            return NotImplemented
+        return self.id == other.id and isinstance(self, Neighbor) == isinstance(other, Neighbor)
+
+    def __hash__(self):
+        return hash(self.id)
+
+
+cdef class Neighbor(Found):
+    """Another agent, for this turn. Its visible columns are attributes."""
 
     @property
     def kind(self):
         """The name of its kind of agent."""
-        cdef unsigned char number = cohort_of(self).kind.data[self.hit.row]
+        cdef unsigned char number = self.cohort().kind.data[self.hit.row]
         return (<Kind>self.turn.engine.kind_at[number]).name
 
     @property
     def population(self):
         """The name of its population."""
-        return cohort_of(self).name
+        return self.cohort().name
 
     @property
     def position(self):
-        return cohort_of(self).habitat.place_of(self.hit.row)
+        return self.cohort().habitat.place_of(self.hit.row)
 
     @property
-    def offset(self):
-        """The shortest way from the one who looks to this agent."""
-        if cohort_of(self).habitat.dims == 3:
-            return self.hit.dx, self.hit.dy, self.hit.dz
-        return self.hit.dx, self.hit.dy
-
-    @property
-    def dx(self):
-        turn_of(self)
-        return self.hit.dx
-
-    @property
-    def dy(self):
-        turn_of(self)
-        return self.hit.dy
-
-    @property
-    def dz(self):
-        turn_of(self)
-        return self.hit.dz
-
-    @property
-    def distance(self):
-        turn_of(self)
-        return sqrt(self.hit.d2)
-
-    def __eq__(self, other):
-        if not isinstance(other, Neighbor):
-            return NotImplemented
-        return self.id == other.id
-
-    def __hash__(self):
-        return hash(self.id)
+    def link_weight(self):
+        """Of the link by which it was found."""
+        return self.told(LINK_WEIGHT)
 
     def __repr__(self):
         if self.turn is None or self.turn.serial != self.serial:
@@ -93,18 +102,20 @@ cdef class Shown:
     def __get__(self, other, owner):
         if other is None:
             return self
-        if cohort_of(<Neighbor?>other) is not self.cohort or not self.column.visible:
+        if (<Found?>other).cohort() is not self.cohort and self.cohort.is_ground:
+            raise IllegalActionError(f"cell {other.id} is outside its perception")
+        if (<Found>other).cohort() is not self.cohort or not self.column.visible:
             raise IllegalActionError(
                 f"column {self.column.name!r} is hidden from neighbours; a world shows a column "
                 "by declaring it with sc.visible()"
             )
         cdef Values* values = &self.column.values
-        return object_at(values.seen, values.type, (<Neighbor>other).hit.row)
+        return object_at(values.seen, values.type, (<Found>other).hit.row)
 
 
-cdef Neighbor neighbor_at(Turn turn, const Hit* hit):
+cdef Found found_at(Turn turn, const Hit* hit):
     cdef Hit found = hit[0]
-    cdef Neighbor other = <Neighbor?>(<Cohort>turn.engine.cohort_at[hit.source]).neighbor_class()
+    cdef Found other = <Found?>(<Cohort>turn.engine.cohort_at[hit.source]).neighbor_class()
     other.hit, other.turn, other.serial = found, turn, turn.serial
     return other
 
@@ -134,15 +145,17 @@ cdef Neighbors look(Handle handle, object kind, object radius):
 
 
 cdef object reduced_column(Neighbors neighbors, Reduction how, object name):
-    cdef Turn turn = turn_of(neighbors)
-    cdef int column = sensing.visible_column(turn, name), k
+    cdef Near near = neighbors.listed()
+    cdef Turn turn = neighbors.turn
+    cdef Cohort cohort
+    cdef int column = sensing.visible_column(turn, name)
     cdef const Values* values
     cdef double result
-    turn.enforce(sensing.reduce(turn, neighbors.near, column, how, &result))
-    if column < ID or how == MEAN or (how != SUM and not neighbors.near.count):
+    turn.enforce(sensing.reduce(turn, near, column, how, &result))
+    if column < ID or how == MEAN or (how != SUM and not near.count):
         return result
-    for k in range(turn.cohort.n_fellows):
-        values = (<Cohort>turn.engine.cohort_at[turn.cohort.fellows[k]]).visible[column]
+    for cohort in turn.engine.cohorts:
+        values = cohort.visible[column]
         if values != NULL and values.type == FLOAT:
             return result
     return int(result)
@@ -154,7 +167,6 @@ cdef object reduced(Neighbors neighbors, Reduction how, object name, tuple more)
     return tuple([reduced_column(neighbors, how, name) for name in (name, *more)])
 
 
-@cython.final
 cdef class Neighbors(Handle):
     """The agents that a query found, in a fixed order. Iterate over them, or reduce them in C.
 
@@ -168,22 +180,38 @@ cdef class Neighbors(Handle):
                 and self.near.begin + self.near.count == self.turn.hits.count):
             self.turn.hits.count = self.near.begin
 
-    def __len__(self):
+    cdef Near listed(self) except *:
         turn_of(self)
-        return self.near.count
+        return self.near
+
+    cdef Neighbors like(self, Near near):
+        return neighbors_in(self.turn, near)
+
+    def __len__(self):
+        return self.listed().count
 
     def __getitem__(self, Py_ssize_t index):
-        cdef Turn turn = turn_of(self)
-        if not -self.near.count <= index < self.near.count:
-            raise IndexError(f"there is no neighbour {index} among {self.near.count}")
+        cdef Near near = self.listed()
+        if not -near.count <= index < near.count:
+            raise IndexError(f"there is no number {index} among {near.count}")
         if index < 0:
-            index += self.near.count
-        return neighbor_at(turn, &turn.hits.at[self.near.begin + index])
+            index += near.count
+        return found_at(self.turn, &self.turn.hits.at[near.begin + index])
 
     def __iter__(self):
-        cdef Turn turn = turn_of(self)
-        cdef Py_ssize_t k, begin = self.near.begin
-        return iter([neighbor_at(turn, &turn.hits.at[begin + k]) for k in range(self.near.count)])
+        cdef Near near = self.listed()
+        cdef Py_ssize_t k
+        return iter([
+            found_at(self.turn, &self.turn.hits.at[near.begin + k]) for k in range(near.count)
+        ])
+
+    @property
+    def ids(self):
+        cdef Near near = self.listed()
+        cdef Py_ssize_t k
+        return [
+            sensing.id_of(self.turn, &self.turn.hits.at[near.begin + k]) for k in range(near.count)
+        ]
 
     def count(self):
         return len(self)
@@ -205,52 +233,52 @@ cdef class Neighbors(Handle):
 
     def within(self, double radius):
         """Those at most this far away."""
-        cdef Turn turn = turn_of(self)
-        cdef Near found
-        turn.enforce(sensing.within(turn, self.near, radius, &found))
-        return neighbors_in(turn, found)
+        cdef Near found, near = self.listed()
+        cdef Turn turn = self.turn
+        turn.enforce(sensing.within(turn, near, radius, &found))
+        return self.like(found)
 
     def where(self, column, test="!=", double value=0):
         """Those whose column passes a test: `where("energy", ">", 5)`, or just `where("lit")`."""
-        cdef Turn turn = turn_of(self)
-        cdef Near found
+        cdef Near found, near = self.listed()
+        cdef Turn turn = self.turn
         turn.enforce(sensing.where(
-            turn, self.near, sensing.visible_column(turn, column), sensing.read_comparison(test),
+            turn, near, sensing.visible_column(turn, column), sensing.read_comparison(test),
             value, &found,
         ))
-        return neighbors_in(turn, found)
+        return self.like(found)
 
     def filter(self, keep):
         """Those for which `keep(neighbor)` is true."""
         cdef list kept = [other for other in self if keep(other)]
-        cdef Turn turn = turn_of(self)
-        cdef Near found
+        cdef Near found, near = self.listed()
+        cdef Turn turn = self.turn
         cdef Py_ssize_t k
-        turn.enforce(sensing.duplicate(turn, self.near, &found))
+        turn.enforce(sensing.duplicate(turn, near, &found))
         found.count = len(kept)
         for k in range(found.count):
-            turn.hits.at[found.begin + k] = (<Neighbor>kept[k]).hit
+            turn.hits.at[found.begin + k] = (<Found>kept[k]).hit
         turn.hits.count = found.begin + found.count
-        return neighbors_in(turn, found)
+        return self.like(found)
 
     def shuffled(self):
         """The same agents in a random order."""
-        cdef Turn turn = turn_of(self)
-        cdef Near found
+        cdef Near found, near = self.listed()
+        cdef Turn turn = self.turn
         cdef Py_ssize_t k, j
-        turn.enforce(sensing.duplicate(turn, self.near, &found))
+        turn.enforce(sensing.duplicate(turn, near, &found))
         cdef Hit* hits = turn.hits.at + found.begin
         for k in range(found.count - 1, 0, -1):
             j = next_below(&turn.stream, k + 1)
             hits[k], hits[j] = hits[j], hits[k]
-        return neighbors_in(turn, found)
+        return self.like(found)
 
     def nearest(self):
         """The closest, with the lowest id among equals; None if there is nobody."""
-        cdef Turn turn = turn_of(self)
-        return self[sensing.nearest(turn, self.near)] if self.near.count else None
+        cdef Near near = self.listed()
+        return self[sensing.nearest(self.turn, near)] if near.count else None
 
     def choice(self):
         """One at random; None if there is nobody."""
-        cdef Turn turn = turn_of(self)
-        return self[next_below(&turn.stream, self.near.count)] if self.near.count else None
+        cdef Near near = self.listed()
+        return self[next_below(&self.turn.stream, near.count)] if near.count else None

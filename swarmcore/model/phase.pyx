@@ -8,10 +8,11 @@ from libc.stdint cimport INT64_MAX, int32_t, int64_t, uint8_t
 from swarmcore.kernel.random cimport Stream, next_below, seek
 from swarmcore.model.alarms cimport Alarms
 from swarmcore.model.batch cimport run_batch
-from swarmcore.model.commit cimport absorb, blame, commit
+from swarmcore.model.bonds cimport MOST
+from swarmcore.model.commit cimport absorb, admit, blame, commit
 from swarmcore.model.compiled cimport CompiledActions, CompiledAgent, equip
-from swarmcore.model.engine cimport BATCH, COMPILED, MOST, PYTHON, Cohort, Engine, Kind
-from swarmcore.model.handle cimport Handle, is_unshared, issue
+from swarmcore.model.engine cimport BATCH, COMPILED, PYTHON, Cohort, Engine, Kind
+from swarmcore.model.handle cimport Handle, is_unshared, issue, me_of
 from swarmcore.model.table cimport Column, Table, address, publish_row
 from swarmcore.model.turn cimport OK, Offence, Turn, first_offence, turns_for
 
@@ -43,7 +44,10 @@ def act(Engine engine not None, Cohort cohort not None, str name not None, mask,
         raise InputError(f"a phase cannot last {duration}; give a duration from 0 up")
     engine.busy = True
     try:
-        cohort.settle()
+        # A few dead rows cost less to step over than to squeeze out.
+        if (mask is not None or order != "together" or 16 * cohort.table.dead > cohort.table.rows
+                or cohort.habitat.scattered()):
+            cohort.settle()
         open_phase(engine, cohort, name, duration, True)
         cohort.index_fellows(cohort.table.rows if order == "together" else 0, GRAIN, True)
         rows = cohort.table.order_array[:cohort.table.rows]
@@ -137,12 +141,21 @@ cdef int python_turn(Turn turn, Kind kind, int32_t row) except -1:
     turn.begin(row)
     turn.serial += 1
     try:
-        (<list>turn.cohort.agents.array)[row].update(issue(kind.spare_actions, turn))
+        issue(kind.spare_actions, turn)
+        if kind.before_turn is not None:
+            kind.before_turn(kind.spare_actions, me_of(kind.spare_actions))
+        (<list>turn.cohort.agents.array)[row].update(kind.spare_actions)
     except Exception as error:
         blame(turn, row, error)
         raise
     finally:
         turn.serial += 1
+
+
+cdef inline void compiled_turn(Turn turn, Kind kind, PyObject* actions, int32_t row) noexcept nogil:
+    turn.begin(row)
+    (<CompiledActions>actions).before_turn()
+    (<CompiledAgent>kind.agent).update(<CompiledActions>actions)
 
 
 cdef int one_by_one(Turn turn, const int32_t* rows, Py_ssize_t count) except -1:
@@ -159,11 +172,12 @@ cdef int one_by_one(Turn turn, const int32_t* rows, Py_ssize_t count) except -1:
         if (<Kind>kind).form == PYTHON:
             python_turn(turn, <Kind>kind, row)
         else:
-            turn.begin(row)
-            (<CompiledAgent>(<Kind>kind).agent).update(<CompiledActions>(<Kind>kind).actions[0])
+            compiled_turn(turn, <Kind>kind, PySequence_Fast_ITEMS((<Kind>kind).actions)[0], row)
             if turn.offence.status != OK:
                 raise reported(turn, &turn.offence)
         turn.engine.agent_steps += 1
+        if turn.pending and cohort.habitat.limited:
+            admit(turn)
         if turn.own_used.moved:
             cohort.habitat.moved(row)
         publish_row(table, row)
@@ -197,10 +211,9 @@ cdef void compiled_chunk(void* job, Py_ssize_t begin, Py_ssize_t end, int worker
     cdef int32_t row
     for k in range(begin, end):
         row = <int32_t>k if work.rows == NULL else work.rows[k]
-        if work.actions[kinds[row]] != NULL:
-            (<Turn>turn).begin(row)
-            (<CompiledAgent>(<Kind>kind_at(<Turn>turn, row)).agent).update(
-                <CompiledActions>work.actions[kinds[row]][worker]
+        if work.actions[kinds[row]] != NULL and (<Turn>turn).table.alive[row]:
+            compiled_turn(
+                <Turn>turn, <Kind>kind_at(<Turn>turn, row), work.actions[kinds[row]][worker], row
             )
             if (<Turn>turn).offence.status != OK:
                 (<Turn>turn).note_offence()
@@ -243,6 +256,8 @@ cdef int decide(Turn turn, object rows) except -1:
         if kind.form != BATCH:
             continue
         mine = rows[(<Column>turn.table.columns["_kind"]).array[rows] == kind.number]
+        if turn.table.dead:
+            mine = mine[(<Column>turn.table.columns["_alive"]).array[mine]]
         try:
             if len(mine):
                 run_batch(turn, kind, mine)
@@ -256,7 +271,7 @@ cdef int decide(Turn turn, object rows) except -1:
             if turn.table.ids[row[k]] > failed:
                 break
             kind = <Kind>kind_at(turn, row[k])
-            if kind.form == PYTHON:
+            if kind.form == PYTHON and turn.table.alive[row[k]]:
                 python_turn(turn, kind, row[k])
     if failure is not None:
         raise failure
@@ -268,14 +283,16 @@ cdef int together(Turn turn, object rows) except -1:
     cdef Cohort cohort = turn.cohort
     cdef Turn other
     decide(turn, rows)
-    turn.engine.agent_steps += count
+    turn.engine.agent_steps += count - (turn.table.dead if count == turn.table.rows else 0)
     for other in turn.engine.turns:
         turn.any_moved |= other.any_moved
         if other.pending and other is not turn:
             absorb(turn, other)
+    if turn.pending and cohort.habitat.limited:
+        admit(turn)
     if 4 * count > turn.table.rows:
         if turn.any_moved:
-            cohort.habitat.forget()
+            cohort.habitat.moved_many()
         turn.table.publish(turn.engine.pool, True)
     else:
         for k in range(count):

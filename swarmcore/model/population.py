@@ -2,7 +2,7 @@
 
 import numbers
 import typing
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, Literal
 
 import numpy as np
@@ -19,9 +19,11 @@ from swarmcore.model.agent import Agent
 from swarmcore.model.alarms import Alarms
 from swarmcore.model.cast import AgentSpec, Role, read_count
 from swarmcore.model.column import EVERY, ColumnView
+from swarmcore.model.draws import Draws
 from swarmcore.model.engine import Cohort
 from swarmcore.model.member import Member
 from swarmcore.model.offer import Offer
+from swarmcore.model.placing import Scatter
 from swarmcore.model.roster import Roster
 from swarmcore.model.rows import restore_rows, rows_state
 from swarmcore.model.stage import Stage
@@ -118,7 +120,9 @@ class Population:
 
     def table(self) -> dict[str, NDArray[Any]]:
         """A copy of every column, and the name of each agent's `kind`."""
-        table = {name: self._roster.read(name) for name in self.columns}
+        read = self._roster.read
+        table = {"id": self.ids} | self._cohort.habitat.coordinates(read)
+        table |= {name: read(name) for name in self.columns[1:]}
         names = np.array([kind.name for kind in self._stage.engine.kinds], object)
         return table | {"kind": names[self._roster.read("_kind")]}
 
@@ -179,7 +183,7 @@ class Population:
     @property
     def random(self) -> RandomArray:
         """The usual samplers, with one draw for each agent, keyed by its id."""
-        return typing.cast(RandomArray, _Draws(self._next_draws))
+        return typing.cast(RandomArray, Draws(self._next_draws))
 
     def _next_draws(self) -> RandomArray:
         ids, key = self.ids, domain(f"the columns of {self.name}")
@@ -199,7 +203,7 @@ class Population:
         agent: AgentSpec,
         count: int = 1,
         *,
-        at: ArrayLike | None = None,
+        at: ArrayLike | Scatter | None = None,
         wake: ArrayLike | None = None,
         **columns: ArrayLike,
     ) -> NDArray[np.int64]:
@@ -241,8 +245,29 @@ class Population:
 
     def remove(self, who: Any) -> None:
         """Remove agents, given as ids, as a group's name or as a mask."""
-        self._roster.remove(self._ids(who))
+        mask = self._mask(who) if isinstance(who, str) else who
+        if isinstance(mask, np.ndarray | ColumnView) and mask.dtype == bool:
+            self._stage.engine.check_idle()
+            self._cohort.settle()
+            self._roster.remove_ranks(np.flatnonzero(self._mask(mask)))
+        else:
+            self._roster.remove(self._ids(who))
         self._set_alarm()
+
+    def spawn(
+        self, where: Mask, *, inherit: bool | Iterable[str] = False, **columns: ArrayLike
+    ) -> NDArray[np.int64]:
+        """Give each agent that `where` picks a young, as `me.spawn` does. Returns their ids.
+
+        Each column takes one value, or one for each agent of the population.
+        """
+        engine = self._stage.engine
+        first, ranks = engine.next_id, np.flatnonzero(self._mask(where))
+        engine.check_idle()
+        self._cohort.settle()
+        self._roster.spawn(ranks, inherit, columns)
+        self._set_alarm()
+        return np.arange(first, engine.next_id)
 
     def place(self, who: Any, at: ArrayLike) -> None:
         """Put agents somewhere, whatever their speed."""
@@ -345,14 +370,3 @@ def _read_order(order: Order) -> Order:
     if order not in phases.ORDERS:
         raise InputError(unknown("order", order, phases.ORDERS))
     return order
-
-
-class _Draws:
-    """Starts a new set of draws at each call, not at each look at `population.random`."""
-
-    def __init__(self, start: Callable[[], RandomArray]) -> None:
-        self._start = start
-
-    def __getattr__(self, sampler: str) -> Callable[..., Any]:
-        method = getattr(RandomArray, sampler)
-        return lambda *args, **options: method(self._start(), *args, **options)

@@ -1,5 +1,4 @@
 from swarmcore.model.engine cimport Cohort, Engine, Kind
-from swarmcore.model.handle cimport Handle
 from swarmcore.model.table cimport Column, Number
 from swarmcore.model.turn cimport Turn
 from swarmcore.spaces.cell_list cimport Hit
@@ -12,6 +11,5 @@ cdef class Stock:
 
 cdef int stock_target(Turn turn, Stock stock, Hit* hit) except -1
 cdef Number amount_for(Column column, object amount) except *
-cdef Column counterpart(Column mine, Cohort other)
+cdef Column counterpart(Column theirs, Cohort cohort, Cohort other)
 cdef object legacy(Kind kind, object inherit, object memory)
-cdef int send(Handle handle, object body, object to) except -1

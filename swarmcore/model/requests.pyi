@@ -3,7 +3,8 @@ from typing import Any, Self, final
 
 from swarmcore.model.engine import Cohort, Engine
 from swarmcore.model.handle import Basics
-from swarmcore.model.neighbors import Neighbor
+from swarmcore.model.links import Links
+from swarmcore.model.neighbors import Found, Neighbor
 from swarmcore.model.state import Field
 from swarmcore.model.table import Column
 
@@ -21,9 +22,9 @@ class Me(Basics):
     @property
     def kind(self) -> str: ...
     def find(self, id: int) -> Neighbor | None: ...
-    def add(self, target: Neighbor | Stock, /, **amounts: float) -> None: ...
+    def add(self, target: Found | Stock, /, **amounts: float) -> None: ...
     def take(
-        self, source: Neighbor | Stock, /, gain: Mapping[str, float] | None = None, **amounts: float
+        self, source: Found | Stock, /, gain: Mapping[str, float] | None = None, **amounts: float
     ) -> None: ...
     def kill(self, prey: Neighbor, /, **gains: float) -> None: ...
     def spawn(
@@ -31,7 +32,18 @@ class Me(Basics):
         /,
         inherit: bool | Iterable[str] = False,
         memory: Mapping[str, Any] | None = None,
+        at: Found | None = None,
         **columns: float,
+    ) -> None: ...
+    def link(
+        self,
+        other: Neighbor,
+        layer: str | Links | None = None,
+        weight: float = 1,
+        inward: bool = False,
+    ) -> None: ...
+    def unlink(
+        self, other: Neighbor, layer: str | Links | None = None, inward: bool = False
     ) -> None: ...
     def remove(self) -> None: ...
 

@@ -7,12 +7,9 @@ from libc.stdint cimport int32_t, int64_t
 from swarmcore.model.engine cimport PYTHON
 from swarmcore.model.habitat cimport Habitat
 from swarmcore.model.handle cimport Basics, kind_of, turn_of
-from swarmcore.model.mail cimport Message, copied
-from swarmcore.model.neighbors cimport Neighbor, neighbor_at
-from swarmcore.model.table cimport FLOAT, Values, object_at, publish_row, store
-from swarmcore.model.turn cimport EVERYBODY, Status
-
-import numbers
+from swarmcore.model.mail cimport copied
+from swarmcore.model.neighbors cimport Found, Neighbor, found_at
+from swarmcore.model.table cimport FLOAT, Values, object_at, publish_row, store, values_of
 
 from swarmcore.kernel.errors import IllegalActionError, InputError, unknown
 
@@ -57,13 +54,13 @@ cdef int stock_target(Turn turn, Stock stock, Hit* hit) except -1:
 
 
 cdef Cohort read_target(Turn turn, object target, Hit* hit):
-    if isinstance(target, Neighbor) and turn_of(<Neighbor>target) is turn:
-        hit[0] = (<Neighbor>target).hit
+    if isinstance(target, Found) and turn_of(<Found>target) is turn:
+        hit[0] = (<Found>target).hit
     elif isinstance(target, Stock):
         stock_target(turn, <Stock>target, hit)
     else:
         raise IllegalActionError(
-            f"the target is {target!r}; give a neighbour of this turn, or a stock"
+            f"the target is {target!r}; give a neighbour or cell of this turn, or a stock"
         )
     return <Cohort>turn.engine.cohort_at[hit.source]
 
@@ -75,14 +72,17 @@ cdef Number amount_for(Column column, object amount) except *:
     return number
 
 
-cdef Column counterpart(Column mine, Cohort other):
-    cdef Column theirs = other.field(mine.name)
+cdef Column counterpart(Column theirs, Cohort cohort, Cohort other):
+    """The taker's column. What it takes from a stock or cell without having one is used up."""
+    if other.is_stock and theirs.name not in cohort.fields:
+        return None
+    cdef Column mine = cohort.field(theirs.name)
     if theirs.values.type != mine.values.type:
         raise InputError(
             f"{mine.name!r} is {mine.dtype} here but {theirs.dtype} in {other.name!r}; "
             "declare both with one type, so that nothing is lost between them"
         )
-    return theirs
+    return mine
 
 
 cdef object legacy(Kind kind, object inherit, object memory):
@@ -97,30 +97,18 @@ cdef object legacy(Kind kind, object inherit, object memory):
     return inherit, memory
 
 
-cdef int send(Handle handle, object body, object to) except -1:
-    cdef Turn turn = turn_of(handle)
-    if isinstance(to, Neighbor):
-        to = to.id
-    elif to is not None and not (isinstance(to, numbers.Integral) and 0 <= to < 2**63):
-        raise IllegalActionError(f"cannot send to {to!r}; give a neighbour or an id")
-    cdef int32_t payload = turn.keep(Message(turn.id, copied(body)))
-    cdef Py_ssize_t before = turn.pending
-    cdef Status status = turn.send(EVERYBODY if to is None else to, NAN, payload)
-    if turn.pending == before:  # nobody listens, so no commit may come to clear it
-        turn.payloads.pop()
-    turn.enforce(status)
-
-
 # Every value is converted before a request is opened, so that one which fails leaves no half.
 cdef list read_effects(Cohort cohort, Cohort other, dict amounts):
     cdef list effects = []
-    cdef Column mine
+    cdef Column column
     for name, amount in amounts.items():
-        mine = cohort.field(name)
-        effects.append((
-            mine, None if other is None else counterpart(mine, other),
-            amount_for(mine, amount).whole,
-        ))
+        if other is None:
+            column = cohort.field(name)
+            effects.append((column, None, amount_for(column, amount).whole))
+        else:
+            column = other.field(name)
+            mine = counterpart(column, cohort, other)
+            effects.append((mine, column, amount_for(column, amount).whole))
     return effects
 
 
@@ -128,7 +116,7 @@ cdef int add_effects(Turn turn, list effects) except -1:
     cdef Column mine, theirs
     cdef Number amount
     for mine, theirs, amount.whole in effects:
-        turn.enforce(turn.take(&mine.values, NULL if theirs is None else &theirs.values, amount))
+        turn.enforce(turn.take(values_of(mine), values_of(theirs), amount))
 
 
 cdef class Me(Basics):
@@ -149,7 +137,7 @@ cdef class Me(Basics):
         for cohort in turn.engine.cohorts:
             hit.source, hit.row = cohort.number, -1 if cohort.is_stock else cohort.table.row_of(id)
             if hit.row >= 0:
-                return neighbor_at(turn, &hit)
+                return found_at(turn, &hit)
         return None
 
     def add(self, target, /, **amounts):
@@ -186,11 +174,11 @@ cdef class Me(Basics):
         turn.enforce(turn.claim(&hit, True))
         add_effects(turn, effects)
 
-    def spawn(self, /, inherit=False, memory=None, **columns):
+    def spawn(self, /, inherit=False, memory=None, at=None, **columns):
         """Ask for a young of this agent's kind, in its place, with these columns set.
 
         Its private memory is fresh, but for the attributes that `inherit` names (True for all)
-        and those that the dict `memory` sets.
+        and those that the dict `memory` sets. On cells, `at` can give it another cell.
         """
         cdef Turn turn = turn_of(self)
         cdef Column column
@@ -199,11 +187,28 @@ cdef class Me(Basics):
             column = turn.cohort.field(name)
             effects.append((column, None, column.number(value).whole))
         cdef int32_t payload = -1
+        cdef Hit cell = Hit(0, 0, 0, 0, -1, 0)
+        if at is not None and not read_target(turn, at, &cell).is_ground:
+            raise IllegalActionError(f"a young cannot be born at {at!r}; give a cell")
         if memory or not isinstance(inherit, bool):
             payload = turn.keep(legacy(kind_of(turn), inherit, memory))
         turn.enforce(turn.spawn(inherit is True))
-        turn.open.payload = payload
+        turn.open.payload, turn.open.target = payload, cell.row
         add_effects(turn, effects)
+
+    def link(self, Neighbor other not None, layer=None, double weight=1, bint inward=False):
+        """Ask for a link to a neighbour, or from it if `inward`. One that is there is reweighed."""
+        cdef Turn turn = turn_of(self)
+        cdef Hit hit
+        read_target(turn, other, &hit)
+        turn.enforce(turn.link(&hit, turn.engine.bonds.layer(layer), weight, inward))
+
+    def unlink(self, Neighbor other not None, layer=None, bint inward=False):
+        """Ask for a link to be cut, if it is there."""
+        cdef Turn turn = turn_of(self)
+        cdef Hit hit
+        read_target(turn, other, &hit)
+        turn.enforce(turn.unlink(&hit, turn.engine.bonds.layer(layer), inward))
 
     def remove(self):
         """Ask for this agent's own removal."""

@@ -4,10 +4,13 @@ cimport cython
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
 from swarmcore.model.alarms cimport Alarms
+from swarmcore.model.commit cimport admit, commit
 from swarmcore.model.engine cimport NEVER, Cohort, Engine, Kind
-from swarmcore.model.survey cimport Observers, survey
-from swarmcore.model.table cimport Column, Table, object_at, publish_row, store
-from swarmcore.model.turn cimport turns_for
+from swarmcore.model.habitat cimport Habitat
+from swarmcore.model.requests cimport legacy
+from swarmcore.model.survey cimport Observers, spread, survey
+from swarmcore.model.table cimport FLOAT, Column, Table, object_at, publish_row, store
+from swarmcore.model.turn cimport Turn, turns_for, whole
 
 import numpy as np
 
@@ -105,6 +108,13 @@ cdef class Roster:
             column.stale = self.table.stale = True
         return values
 
+    cdef int make_current(self) except -1:
+        """Publish what the world has written, before places are read or changed."""
+        cdef Habitat fellow
+        with self.exclusive:
+            for fellow in self.cohort.habitat.fellows:
+                fellow.table.publish(self.engine.pool, False)
+
     cdef int32_t row_of(self, int64_t id) except -1:
         cdef int32_t row = self.table.row_of(id)
         if row < 0:
@@ -146,6 +156,8 @@ cdef class Roster:
             raise TypeError("use Population.add()")
         if places is not None:
             places = self.cohort.habitat.places(places, count)
+            self.make_current()
+            self.cohort.habitat.check_room(places, [])
         given = [(self.cohort.field(name), array) for name, array in values.items()]
         given = [(column, column.cast(array)) for column, array in given]
         for column, array in given:
@@ -153,8 +165,8 @@ cdef class Roster:
                 raise InputError(
                     f"{column.name} has shape {array.shape}; give one value, or {count}"
                 )
+        self.make_current()
         with self.exclusive:
-            self.table.publish(self.engine.pool, False)
             first = self.table.append(count, self.engine.next_id)
             try:
                 self.cohort.habitat.scatter(first, places, self.engine.seed)
@@ -196,11 +208,60 @@ cdef class Roster:
             for row in self.rows_of(ids):
                 self.cohort.bury(row)
 
+    def remove_ranks(self, const int64_t[:] ranks not None):
+        """By their places in the id order, which spares looking up each id."""
+        cdef int64_t rank
+        self.make_current()
+        with self.exclusive:
+            for rank in ranks:
+                if not 0 <= rank < self.table.rows:
+                    raise IndexError(rank)
+                self.cohort.bury(self.table.order[rank])
+
+    def spawn(self, ranks, inherit, dict values):
+        """Give these agents a young each, as if they had asked for it."""
+        cdef Py_ssize_t k, j, count = len(ranks)
+        cdef Column column
+        cdef list columns = [self.cohort.field(name) for name in values]
+        amounts = np.empty((len(columns), count), np.int64)
+        for j, column in enumerate(columns):
+            given = column.cast(spread(values[column.name], len(self.cohort), column.name)[ranks])
+            amounts[j] = given if column.values.type != FLOAT else given.view(np.int64)
+        cdef const int64_t[:, :] amount = amounts
+        legacies = [legacy(kind, inherit, None) for kind in self.cohort.kinds]
+        cdef const int32_t[:] rows = self.table.order_array[:self.table.rows][ranks]
+        self.make_current()
+        cdef Turn turn
+        cdef int32_t payload
+        with self.exclusive:
+            turn = turns_for(self.engine, self.cohort)[0]
+            self.engine.phases += 1
+            payload = turn.keep(legacies[0]) if count and not isinstance(inherit, bool) else -1
+            try:
+                for k in range(count):
+                    turn.focus(rows[k])
+                    turn.enforce(turn.spawn(inherit is True))
+                    turn.open.payload, turn.open.number = payload, 0
+                    for j in range(len(columns)):
+                        turn.enforce(turn.endow(&(<Column>columns[j]).values, whole(amount[j, k])))
+                turn.used.requests = 0
+                if self.cohort.habitat.limited:
+                    admit(turn)
+                first = self.table.rows
+                commit(turn)
+            except BaseException as error:
+                self.engine.failure = error
+                raise
+            for k in range(first, self.table.rows if self.cohort.alarms is not None else 0):
+                (<Alarms>self.cohort.alarms).set(<int32_t>k)
+
     def put(self, const int64_t[:] ids not None, places):
         places = self.cohort.habitat.places(places, len(ids))
+        self.make_current()
         with self.exclusive:
-            self.table.publish(self.engine.pool, False)
-            for k, row in enumerate(self.rows_of(ids)):
+            rows = self.rows_of(ids)
+            self.cohort.habitat.check_room(places, rows)
+            for k, row in enumerate(rows):
                 self.cohort.habitat.put(row, places, k)
                 self.cohort.habitat.moved(row)
                 publish_row(self.table, row)

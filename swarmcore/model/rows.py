@@ -63,7 +63,8 @@ def restore_rows(roster: Roster, kinds: list[Kind], state: dict[str, Any]) -> No
             _revive(kinds[k], next(memories)) if kinds[k].agent is None else None
             for k in places.tolist()
         ]
-    if "_inbox" in scratch:
+    if state["mail"]:
+        cohort.open_inbox()
         inboxes = columns["_inbox"] = [None] * len(places)
         for rank, sender, body in state["mail"]:
             inboxes[rank] = inboxes[rank] or []

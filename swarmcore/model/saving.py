@@ -12,6 +12,7 @@ from swarmcore.kernel.events import Event
 from swarmcore.kernel.random import Random
 from swarmcore.model.agent import Agent
 from swarmcore.model.attributes import attributes_of, has_own_state, set_attributes
+from swarmcore.model.ground import CellField
 from swarmcore.model.member import Member
 from swarmcore.model.values import Decoder, Encoder, Tree, Unsavable, digest_of
 from swarmcore.model.world import World
@@ -31,6 +32,9 @@ class References:
         for name, population in self.stage.populations.items():
             if population.space is not None:
                 self.objects["space", name] = population.space
+        for name, part in self.stage.parts.items():
+            if isinstance(part, CellField):
+                self.objects["field", name] = part.values
         for name, value in self.stage.declared.items():
             if isinstance(value, INERT):
                 self.objects["declared", name] = value
@@ -92,9 +96,14 @@ def _model_state(world: World, encoder: Encoder) -> dict[str, Tree]:
         "next_id": engine.next_id,
         "phases": engine.phases,
         "agent_steps": engine.agent_steps,
-        "parts": [[name, encoder.encode(p.state(), name)] for name, p in stage.parts.items()],
+        "parts": [[name, encoder.encode(p.state(), name)] for name, p in _parts(world).items()],
         "attributes": encoder.encode(own, type(world).__name__),
     }
+
+
+def _parts(world: World) -> dict[str, Any]:
+    """Populations come first, since other parts refer to their agents."""
+    return {**world._stage.populations, **world._stage.parts}
 
 
 def _attributes(world: World) -> dict[str, Any]:
@@ -137,7 +146,7 @@ def restore_world(world: World, state: dict[str, Tree]) -> None:
     """Put a state into a world that has been set up but not populated."""
     stage, engine = world._stage, world._stage.engine
     decode = Decoder(References(world).find).decode
-    if [name for name, _ in state["parts"]] != list(stage.parts):
+    if [name for name, _ in state["parts"]] != list(_parts(world)):
         raise InputError(
             f"the stored state has the parts {[name for name, _ in state['parts']]}, and this "
             f"world has {list(stage.parts)}; use the version of the world that stored it"

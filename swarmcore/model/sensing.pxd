@@ -1,7 +1,8 @@
 # What can be learnt from the hits of a query. Every form of agent reduces through here.
-from libc.math cimport sqrt
+from libc.math cimport NAN, isnan, sqrt
+from libc.stdint cimport int64_t
 
-from swarmcore.model.engine cimport DISTANCE, DX, DY, DZ, ID, Cohort
+from swarmcore.model.engine cimport DX, DY, DZ, ID, LINK_WEIGHT, Cohort
 from swarmcore.model.table cimport Values, real_at
 from swarmcore.model.turn cimport Near, Status, Turn
 from swarmcore.spaces.cell_list cimport Hit
@@ -22,6 +23,12 @@ cdef enum Comparison:
     AT_LEAST
 
 
+cdef inline int64_t id_of(Turn turn, const Hit* hit) noexcept nogil:
+    if (<Cohort>turn.engine.cohort_at[hit.source]).is_ground:
+        return hit.row
+    return (<Cohort>turn.engine.cohort_at[hit.source]).table.ids[hit.row]
+
+
 cdef inline bint value_of(Turn turn, const Hit* hit, int column, double* out) noexcept nogil:
     """False if that agent does not show the column."""
     cdef const Values* values
@@ -30,16 +37,18 @@ cdef inline bint value_of(Turn turn, const Hit* hit, int column, double* out) no
         if values == NULL:
             return False
         out[0] = real_at(values.seen, values.type, hit.row)
+    elif column == ID:
+        out[0] = id_of(turn, hit)
+    elif column == LINK_WEIGHT or isnan(hit.d2):  # found by a link or an id, so it has no offset
+        out[0] = hit.dx if column == LINK_WEIGHT and isnan(hit.d2) else NAN
     elif column == DX:
         out[0] = hit.dx
     elif column == DY:
         out[0] = hit.dy
     elif column == DZ:
         out[0] = hit.dz
-    elif column == DISTANCE:
-        out[0] = sqrt(hit.d2)
     else:
-        out[0] = (<Cohort>turn.engine.cohort_at[hit.source]).table.ids[hit.row]
+        out[0] = sqrt(hit.d2)
     return True
 
 

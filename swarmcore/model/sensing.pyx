@@ -3,7 +3,8 @@
 Hits come in a fixed order, so plain sums in that order are the same on every run.
 """
 
-from libc.math cimport INFINITY, NAN
+from libc.math cimport INFINITY, NAN, isnan
+from libc.string cimport memcpy
 
 from swarmcore.kernel.buffer cimport checked, reserve
 from swarmcore.model.table cimport FLOAT
@@ -32,7 +33,7 @@ cdef Comparison read_comparison(object test) except *:
 
 cdef Status hidden(Turn turn) noexcept nogil:
     return turn.refuse(
-        "some of these neighbours do not show that column; ask for the kind that does"
+        "some of these do not show that column; ask for the kind that does, or for perceived cells"
     )
 
 
@@ -52,12 +53,13 @@ cdef Status reduce(Turn turn, Near near, int column, Reduction how, double* out)
                 total = value
         out[0] = total
         return OK
-    if near.count and column > ID and turn.cohort.n_fellows == 1:
+    cdef bint placed = near.count and not isnan(hits[0].d2)
+    if placed and column > ID and turn.cohort.n_fellows == 1:
         values = turn.cohort.visible[column] if hits[0].source == turn.cohort.number else NULL
-    if column == DX:
+    if column == DX and placed:
         for k in range(near.count):
             total += hits[k].dx
-    elif column == DY:
+    elif column == DY and placed:
         for k in range(near.count):
             total += hits[k].dy
     elif values != NULL and values.type == FLOAT:
@@ -123,18 +125,21 @@ cdef Status where(Turn turn, Near near, int column, Comparison test, double valu
 
 
 cdef Status duplicate(Turn turn, Near near, Near* found) noexcept nogil:
-    return within(turn, near, INFINITY, found)
+    if not open_result(turn, near, found):
+        return turn.refuse(NULL)
+    if near.count:
+        memcpy(turn.hits.at + found.begin, turn.hits.at + near.begin, near.count * sizeof(Hit))
+    found.count = near.count
+    turn.hits.count += near.count
+    return OK
 
 
 cdef Py_ssize_t nearest(Turn turn, Near near) noexcept nogil:
     cdef const Hit* hits = turn.hits.at + near.begin
     cdef Py_ssize_t k, best = 0
-    cdef double id = 0, best_id = 0
     for k in range(1, near.count):
         if hits[k].d2 == hits[best].d2:
-            value_of(turn, &hits[k], ID, &id)
-            value_of(turn, &hits[best], ID, &best_id)
-            if id < best_id:
+            if id_of(turn, &hits[k]) < id_of(turn, &hits[best]):
                 best = k
         elif hits[k].d2 < hits[best].d2:
             best = k

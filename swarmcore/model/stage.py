@@ -7,7 +7,11 @@ from typing import TYPE_CHECKING, Any, Protocol
 from swarmcore.kernel.events import Event, EventQueue
 from swarmcore.kernel.random import Random
 from swarmcore.model.cast import Casting, Role
+from swarmcore.model.cell_senses import Cell
 from swarmcore.model.engine import Engine
+from swarmcore.model.ground import Ground
+from swarmcore.model.state import Slotted
+from swarmcore.spaces.cells import CellSpace
 
 if TYPE_CHECKING:
     from swarmcore.model.population import Population
@@ -31,11 +35,18 @@ class Stage:
     cast_was_read: bool = False
     parts: dict[str, Part] = field(default_factory=dict)
     populations: dict[str, "Population"] = field(default_factory=dict)
+    grounds: dict[CellSpace, Ground] = field(default_factory=dict)
     declaring: bool = True  # setup() is running
     declared: dict[str, Any] = field(default_factory=dict)  # the attributes that it left
     step_event: Event | None = None
     steps: int = 0
     finished: bool = False
+
+    def ground(self, space: CellSpace) -> Ground:
+        if space not in self.grounds:
+            ground = self.grounds[space] = Ground(self.engine, space)
+            ground.seen.neighbor_class = ground.unseen.neighbor_class = Slotted("Cell", (Cell,), {})
+        return self.grounds[space]
 
     def set_alarms(self) -> None:
         """After agents have acted, come or gone: any of them may have been the next to wake."""

@@ -41,7 +41,11 @@ class Slotted(type):
 
 if TYPE_CHECKING:
     # At run time `me` has the senses of its population's own space.
-    from swarmcore.model.continuous_senses import ContinuousSenses as _Senses
+    from swarmcore.model.cell_senses import CellSenses
+    from swarmcore.model.continuous_senses import ContinuousSenses
+
+    class _Senses(ContinuousSenses, CellSenses): ...
+
 else:
     from swarmcore.model.handle import Basics as _Senses
 

@@ -1,5 +1,8 @@
 from swarmcore.model.engine cimport Cohort, Engine, Filter
+from swarmcore.model.turn cimport Near, Status, Turn
 from swarmcore.spaces.cell_list cimport Hit
+
+ctypedef Status (*Query)(Turn turn, Near* near) noexcept nogil
 
 
 # Whose eyes a survey looks through: a batch in its turn, or a whole population between phases.
@@ -19,4 +22,5 @@ cdef class Picks:
 
 
 cdef object survey(Observers observers, object kind, object radius)
+cdef object survey_of(Observers observers, Query query)  # of something other than neighbours
 cdef object spread(object values, Py_ssize_t count, str name)

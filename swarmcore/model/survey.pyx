@@ -12,7 +12,7 @@ from swarmcore.model.habitat cimport limit_of
 from swarmcore.model.neighbors cimport read_radius
 from swarmcore.model.sensing cimport MAX, MEAN, MIN, SUM, Comparison, Reduction
 from swarmcore.model.table cimport address
-from swarmcore.model.turn cimport OK, Near, Offence, Turn, first_offence
+from swarmcore.model.turn cimport OK, Offence, first_offence
 
 import numpy as np
 
@@ -32,6 +32,7 @@ ctypedef struct Pass:
     const int32_t* rows
     const int64_t* visits     # the observers in storage order; NULL if that is their order
     Py_ssize_t count
+    Query query               # NULL for the neighbours
     PyObject* filter
     double radius             # NaN for the whole sight
     double cap                # from within()
@@ -51,11 +52,15 @@ cdef void observe(Pass* job, Turn turn, Py_ssize_t k) noexcept nogil:
     cdef double radius = job.radius
     cdef int j
     turn.focus(job.rows[k])
-    if isnan(radius) and job.cap < limit_of(&turn.cohort.habitat.sight, turn.row):
+    if (turn.cohort.habitat.is_round and isnan(radius)
+            and job.cap < limit_of(&turn.cohort.habitat.sight, turn.row)):
         radius = job.cap
-    if turn.look(radius, <Filter>job.filter, &near) != OK:
+    if OK != (
+        turn.look(radius, <Filter>job.filter, &near) if job.query == NULL
+        else job.query(turn, &near)
+    ):
         return
-    if job.cap < radius:
+    if job.cap < INFINITY:
         sensing.within(turn, near, job.cap, &near)
     for j in range(job.n_tests):
         sensing.where(turn, near, job.tests[j].column, job.tests[j].comparison,
@@ -107,6 +112,12 @@ cdef object survey(Observers observers, object kind, object radius):
     return result
 
 
+cdef object survey_of(Observers observers, Query query):
+    cdef Neighborhoods result = survey(observers, None, None)
+    result.query = query
+    return result
+
+
 @cython.final
 cdef class Neighborhoods:
     """The neighbours of many agents. Each reduction gives one value for each agent, in id order.
@@ -116,6 +127,7 @@ cdef class Neighborhoods:
     """
 
     cdef Observers observers
+    cdef Query query
     cdef Filter filter
     cdef double radius, cap
     cdef tuple tests
@@ -127,7 +139,7 @@ cdef class Neighborhoods:
 
     cdef Neighborhoods narrowed(self, double cap, tuple tests):
         cdef Neighborhoods result = Neighborhoods.__new__(Neighborhoods, self.observers)
-        result.filter, result.radius = self.filter, self.radius
+        result.query, result.filter, result.radius = self.query, self.filter, self.radius
         result.cap, result.tests = min(cap, self.cap), self.tests + tests
         return result
 
@@ -144,6 +156,7 @@ cdef class Neighborhoods:
         visits = None if self.observers.cohort.table.in_id_order else np.argsort(rows)
         job.visits = NULL if visits is None else <int64_t*>address(visits)
         job.filter, job.radius, job.cap = <PyObject*>self.filter, self.radius, self.cap
+        job.query = self.query
         job.n_tests, job.n_columns, job.how = len(self.tests), len(names), how
         for j, (name, comparison, values) in enumerate(self.tests):
             job.tests[j] = Test(

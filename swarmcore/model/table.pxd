@@ -117,4 +117,8 @@ cdef inline void publish_row(Table table, Py_ssize_t row) noexcept nogil:
         copy_value(column.seen, row, column.data, row, column.width)
 
 
+cdef inline Values* values_of(Column column) noexcept:
+    return NULL if column is None else &column.values
+
+
 cdef char* address(object array) except? NULL

@@ -1,5 +1,5 @@
 cimport cython
-from libc.stdint cimport int32_t, int64_t, uint64_t
+from libc.stdint cimport int16_t, int32_t, int64_t, uint64_t
 
 from swarmcore.kernel.random cimport Stream
 from swarmcore.model.engine cimport Cohort, Engine, Filter, Outcome
@@ -10,12 +10,15 @@ from swarmcore.spaces.cell_list cimport Hit, Hits
 cdef enum Status:
     OK
     ILLEGAL
+    OUT_OF_FIELD
     NO_MEMORY
 
 cdef enum RequestType:
+    ENTER
     ADD
     CLAIM
     SEND
+    LINK
     SPAWN
     REMOVE
     REQUEST_TYPES
@@ -27,7 +30,7 @@ ctypedef struct Near:
 
 # One part of a claim or a birth.
 ctypedef struct Effect:
-    Values* mine    # gains `amount`; in a birth, the young's column, which is set to it
+    Values* mine    # gains `amount`, unless NULL; in a birth, the young's, which is set to it
     Values* theirs  # loses it; NULL if nobody does
     Number amount
 
@@ -36,13 +39,15 @@ ctypedef struct Request:
     int32_t row         # of who asks
     int32_t number      # among the requests of its turn
     int32_t source      # the target's cohort
-    int32_t target      # and row
+    int32_t target      # and row. SPAWN: the young's cell, or -1 for the parent's place
     int32_t effects     # where its effects start in Turn.effects
     int32_t n_effects
     int32_t payload     # its Python part, in Turn.payloads; -1 if none
-    bint flag           # CLAIM: the target dies. SPAWN: the young inherits all memory
+    bint flag           # CLAIM: the target dies. SPAWN: the young inherits all. LINK: it is cut
+    int16_t layer       # LINK
+    int16_t inward      # LINK: from the target to who asks. CLAIM: its move has lost already
     Values* column      # ADD: what to add to
-    Number amount       # ADD: how much. SEND: the number sent. CLAIM: the lot
+    Number amount       # ADD: how much. SEND: the number. LINK: the weight. Others: the lot
 
 ctypedef struct Requests:
     Request* at
@@ -100,6 +105,8 @@ cdef class Turn:
     cdef void begin(self, int32_t row) noexcept nogil
     cdef double duration(self) noexcept nogil
     cdef Status refuse(self, const char* rule, double first=*, double second=*) noexcept nogil
+    cdef Status offend(self, Status status, const char* rule, double first,
+                       double second) noexcept nogil
     cdef void note_offence(self) noexcept nogil
     cdef object error(self, const Offence* offence)
     cdef int enforce(self, Status status) except -1
@@ -114,7 +121,9 @@ cdef class Turn:
     # Sensing. A radius of NAN is the agent's whole sight; a filter of None is everybody.
     cdef Status sight(self, double* sight) noexcept nogil
     cdef Status look(self, double radius, Filter filter, Near* near) noexcept nogil
-    cdef Status collect(self, double radius, Filter filter, Near* near) noexcept nogil
+    cdef Status linked(self, bint inward, int layer, Filter filter, Near* near) noexcept nogil
+    cdef Status collect(self, double radius, bint sending, Filter filter, Near* near) noexcept nogil
+    cdef void sift(self, Py_ssize_t first, Filter filter) noexcept nogil  # the hits from there on
 
     # Requests. After claim() come its take() and gain() calls; after spawn(), its endow() calls.
     cdef Status add(self, const Hit* target, Values* column, Number amount) noexcept nogil
@@ -125,7 +134,9 @@ cdef class Turn:
     cdef Status spawn(self, bint inherit) noexcept nogil
     cdef Status endow(self, Values* column, Number value) noexcept nogil
     cdef Status remove(self) noexcept nogil
-    cdef Status send(self, int64_t to, double value, int32_t payload) noexcept nogil
+    cdef Status send(self, int64_t to, int layer, double value, int32_t payload) noexcept nogil
+    cdef Status link(self, const Hit* other, int layer, double weight, bint inward) noexcept nogil
+    cdef Status unlink(self, const Hit* other, int layer, bint inward) noexcept nogil
 
     cdef Request* request(self, RequestType type) noexcept nogil
     cdef int32_t keep(self, object payload) except -1

@@ -5,18 +5,19 @@ compiled agent that ignores the status is still reported.
 """
 
 cimport cython
-from libc.math cimport INFINITY, fabs, isnan
+from libc.math cimport INFINITY, fabs, isfinite, isnan
 from libc.stdint cimport INT32_MAX
 from libc.stdlib cimport free
 from libc.string cimport memset
 
 from swarmcore.kernel.buffer cimport checked, reserve
 from swarmcore.kernel.random cimport seek
+from swarmcore.model.bonds cimport ANY_LAYER, Agent
 from swarmcore.model.engine cimport NEVER, NO_CLAIM
 from swarmcore.model.habitat cimport limit_of
 from swarmcore.model.table cimport BOOL, FLOAT, INT, real_at, store
 
-from swarmcore.kernel.errors import IllegalActionError
+from swarmcore.kernel.errors import IllegalActionError, OutOfMobilityFieldError
 from swarmcore.kernel.random import domain
 
 TURN_DOMAIN = domain("an agent's turn")
@@ -43,6 +44,18 @@ cdef const Offence* first_offence(list turns) noexcept:
         if turn.first_offence.status != OK and (first == NULL or turn.first_offence.id < first.id):
             first = &turn.first_offence
     return first
+
+
+cdef bint has_id(const Hit* linked, Py_ssize_t count, int64_t id) noexcept nogil:
+    """Hits from links ascend by id, and carry it in dy."""
+    cdef Py_ssize_t low = 0, high = count, middle
+    while low < high:
+        middle = (low + high) // 2
+        if linked[middle].dy < id:
+            low = middle + 1
+        else:
+            high = middle
+    return low < count and linked[low].dy == id
 
 
 @cython.final
@@ -86,7 +99,10 @@ cdef class Turn:
 
     cdef Status refuse(self, const char* rule, double first=0, double second=0) noexcept nogil:
         """Note a broken rule. A NULL one means that memory ran out."""
-        cdef Status status = ILLEGAL if rule != NULL else NO_MEMORY
+        return self.offend(ILLEGAL if rule != NULL else NO_MEMORY, rule, first, second)
+
+    cdef Status offend(self, Status status, const char* rule, double first,
+                       double second) noexcept nogil:
         if self.offence.status == OK:
             self.offence = Offence(status, rule, first, second, self.id, self.row)
         return status
@@ -101,7 +117,8 @@ cdef class Turn:
     cdef object error(self, const Offence* offence):
         if offence.status == NO_MEMORY:
             return MemoryError("no memory is left for an agent's neighbours or requests")
-        return IllegalActionError(offence.rule.decode().format(offence.first, offence.second))
+        cls = OutOfMobilityFieldError if offence.status == OUT_OF_FIELD else IllegalActionError
+        return cls(offence.rule.decode().format(offence.first, offence.second))
 
     cdef int enforce(self, Status status) except -1:
         """Turn a failed check into an exception, which a Python agent may catch."""
@@ -167,31 +184,47 @@ cdef class Turn:
             radius = sight
         elif not 0 <= radius <= sight * (1 + 1e-9):
             return self.refuse("cannot look {0} far; its sight is {1}", radius, sight)
-        return self.collect(radius, filter, near)
+        return self.collect(radius, False, filter, near)
 
-    cdef Status collect(self, double radius, Filter filter, Near* near) noexcept nogil:
+    cdef Status collect(self, double radius, bint sending, Filter filter, Near* near) noexcept nogil:
         """Gather from every cohort of the space, whatever the agent's sight."""
-        cdef Py_ssize_t first, k, kept
+        cdef Py_ssize_t first
         cdef int fellow, source
-        cdef const char* kinds
         near.begin, near.count = self.hits.count, 0
         for fellow in range(self.cohort.n_fellows):
             source = self.cohort.fellows[fellow]
-            if filter is not None and filter.cohorts[source] == 0:
+            if (filter is not None and filter.cohorts[source] == 0) or (
+                sending and not (<Cohort>self.engine.cohort_at[source]).in_range
+            ):
                 continue
             first = self.hits.count
             if not self.cohort.habitat.gather(
-                self.row, radius, (<Cohort>self.engine.cohort_at[source]).habitat, source,
+                self.row, radius, sending, (<Cohort>self.engine.cohort_at[source]).habitat, source,
                 &self.hits,
             ):
                 return self.refuse(NULL)
             if filter is not None and filter.cohorts[source] == 1:
-                kinds = (<Cohort>self.engine.cohort_at[source]).kind.data
-                kept = first
-                for k in range(first, self.hits.count):
-                    self.hits.at[kept] = self.hits.at[k]
-                    kept += filter.kinds[<unsigned char>kinds[self.hits.at[k].row]]
-                self.hits.count = kept
+                self.sift(first, filter)
+        near.count = self.hits.count - near.begin
+        return OK
+
+    cdef void sift(self, Py_ssize_t first, Filter filter) noexcept nogil:
+        cdef Py_ssize_t k, kept = first
+        cdef const char* kinds
+        for k in range(first, self.hits.count):
+            kinds = (<Cohort>self.engine.cohort_at[self.hits.at[k].source]).kind.data
+            self.hits.at[kept] = self.hits.at[k]
+            kept += filter.kinds[<unsigned char>kinds[self.hits.at[k].row]]
+        self.hits.count = kept
+
+    cdef Status linked(self, bint inward, int layer, Filter filter, Near* near) noexcept nogil:
+        near.begin, near.count = self.hits.count, 0
+        if not self.engine.bonds.gather(
+            Agent(self.cohort.number, self.row), inward, layer, &self.hits
+        ):
+            return self.refuse(NULL)
+        if filter is not None:
+            self.sift(near.begin, filter)
         near.count = self.hits.count - near.begin
         return OK
 
@@ -227,7 +260,7 @@ cdef class Turn:
         if target.source == self.cohort.number and target.row == self.row:
             return self.refuse("an agent cannot take from itself")
         if kill and (<Cohort>self.engine.cohort_at[target.source]).is_stock:
-            return self.refuse("a stock cannot be killed")
+            return self.refuse("only an agent can be killed")
         return OK
 
     cdef Status claim(self, const Hit* target, bint kill) noexcept nogil:
@@ -242,11 +275,13 @@ cdef class Turn:
         return OK
 
     cdef Status take(self, Values* mine, Values* theirs, Number amount) noexcept nogil:
+        cdef const Effect* effect
         cdef int k
         if self.open == NULL:
             return self.refuse("an effect must follow its claim or birth")
         for k in range(self.open.n_effects):
-            if self.effects[self.open.effects + k].mine == mine:
+            effect = &self.effects[self.open.effects + k]
+            if (mine != NULL and effect.mine == mine) or (theirs != NULL and effect.theirs == theirs):
                 return self.refuse("a claim or birth can name each column once")
         if self.n_effects >= INT32_MAX or not reserve(
             <void**>&self.effects, &self.effects_room, self.n_effects + 1, sizeof(Effect)
@@ -264,7 +299,7 @@ cdef class Turn:
         self.open = self.request(SPAWN)
         if self.open == NULL:
             return NO_MEMORY
-        self.open.flag = inherit
+        self.open.flag, self.open.target = inherit, -1
         return OK
 
     cdef Status endow(self, Values* column, Number value) noexcept nogil:
@@ -273,23 +308,27 @@ cdef class Turn:
     cdef Status remove(self) noexcept nogil:
         return OK if self.request(REMOVE) != NULL else NO_MEMORY
 
-    cdef Status send(self, int64_t to, double value, int32_t payload) noexcept nogil:
-        if self.cohort.inbox is None:
-            return self.refuse("these agents send nothing; give their population a message_range")
+    cdef Status send(self, int64_t to, int layer, double value, int32_t payload) noexcept nogil:
+        cdef Near linked, near = Near(0, 0)
+        cdef Request* request
+        cdef const Hit* hit
+        cdef Py_ssize_t k, before = self.pending
+        cdef int64_t id
         cdef double reach = limit_of(&self.cohort.message_range, self.row)
+        if not self.cohort.in_range and not self.engine.bonds.n_layers:
+            return self.refuse("these agents send nothing; give them a message_range, or links")
         if not reach >= 0:
             return self.refuse("its message range is {0}; the world must set one from 0 up", reach)
-        cdef Near near
-        cdef Status status = self.collect(reach, None, &near)
-        cdef Request* request
-        cdef Hit* hit
-        cdef Py_ssize_t k
-        cdef bint reached = to == EVERYBODY
-        for k in range(near.begin, near.begin + near.count):
-            hit = &self.hits.at[k]
-            if (<Cohort>self.engine.cohort_at[hit.source]).inbox is None or not (
-                to == EVERYBODY
-                or to == (<Cohort>self.engine.cohort_at[hit.source]).table.ids[hit.row]
+        if self.linked(False, layer, None, &linked) != OK or (
+            self.cohort.in_range and layer == ANY_LAYER
+            and self.collect(reach, True, None, &near) != OK
+        ):
+            return NO_MEMORY
+        for k in range(linked.count + near.count):
+            hit = &self.hits.at[linked.begin + k]
+            id = (<Cohort>self.engine.cohort_at[hit.source]).table.ids[hit.row]
+            if (to != EVERYBODY and to != id) or (
+                k >= linked.count and has_id(self.hits.at + linked.begin, linked.count, id)
             ):
                 continue
             request = self.request(SEND)
@@ -297,10 +336,33 @@ cdef class Turn:
                 return NO_MEMORY
             request.source, request.target = hit.source, hit.row
             request.amount.real, request.payload = value, payload
-            reached = True
-        self.hits.count = near.begin
-        if status == OK and not reached:
-            return self.refuse("no agent {0:.0f} listens within its message range, {1}", to, reach)
+        self.hits.count = linked.begin
+        if to != EVERYBODY and self.pending == before:
+            return self.refuse(
+                "agent {0:.0f} is neither linked nor listening within its range, {1}", to, reach
+            )
+        return OK
+
+    cdef Status link(self, const Hit* other, int layer, double weight, bint inward) noexcept nogil:
+        if layer == ANY_LAYER and self.engine.bonds.n_layers != 1:
+            return self.refuse("there are {0:g} layers of links; name one", self.engine.bonds.n_layers)
+        if (<Cohort>self.engine.cohort_at[other.source]).is_stock or (
+            other.source == self.cohort.number and other.row == self.row
+        ):
+            return self.refuse("a link must lead to another agent")
+        if not isfinite(weight):
+            return self.refuse("a link cannot weigh {0}; give a finite number", weight)
+        cdef Request* request = self.request(LINK)
+        if request == NULL:
+            return NO_MEMORY
+        request.source, request.target, request.amount.real = other.source, other.row, weight
+        request.layer, request.inward = max(layer, 0), inward
+        return OK
+
+    cdef Status unlink(self, const Hit* other, int layer, bint inward) noexcept nogil:
+        cdef Status status = self.link(other, layer, 0, inward)
+        if status == OK:
+            self.requests[<int>LINK].at[self.requests[<int>LINK].count - 1].flag = True
         return status
 
     cdef int32_t keep(self, object payload) except -1:

@@ -5,17 +5,24 @@ from collections.abc import Callable, Mapping
 from types import MappingProxyType
 from typing import Any, ClassVar, TypeVar
 
+from numpy.typing import ArrayLike
+
 from swarmcore.kernel.errors import InputError, StateError
 from swarmcore.kernel.events import Event
 from swarmcore.kernel.random import Random
 from swarmcore.model import params
 from swarmcore.model.agent import actions_of
 from swarmcore.model.cast import AgentSpec, Role
-from swarmcore.model.offer import Offer, misfit
+from swarmcore.model.cell_senses import Cell
+from swarmcore.model.ground import CellField
+from swarmcore.model.links import Links
+from swarmcore.model.neighbors import Shown
+from swarmcore.model.offer import KEYWORDS, Offer, misfit
 from swarmcore.model.population import Order, Population
 from swarmcore.model.requests import Stock
 from swarmcore.model.stage import Part, Stage
 from swarmcore.model.state import Field, State
+from swarmcore.spaces.cells import CellSpace
 
 P = TypeVar("P", bound=Part)
 
@@ -121,10 +128,12 @@ class World:
         """Declare a population that offers these Actions: one class, or one for each form.
 
         Its columns are those of the State in their brackets, or of `state`. The limits in
-        continuous space are `sight`, `max_speed` and `line_of_sight`. A range or speed is one
-        number, or the name of a column.
+        continuous space are `sight`, `max_speed` and `line_of_sight`; on cells, `perception` and
+        `mobility`. A range or speed is one number, or the name of a column.
         """
         self._check_new(name)
+        if isinstance(space, CellSpace):
+            limits["ground"] = self._stage.ground(space)
         offer = Offer(
             self._stage.engine, name, actions, space, state, message_range, self_timed, limits
         )
@@ -140,6 +149,31 @@ class World:
             for key, amount in amounts.items()
         ]
         return self.attach(name, Stock(self._stage.engine, name, fields))
+
+    def add_field(
+        self,
+        name: str,
+        space: CellSpace,
+        dtype: type = float,
+        initial: ArrayLike = 0,
+        *,
+        visible: bool = True,
+    ) -> CellField:
+        """Declare one value for each cell. Agents read a visible one in the cells they perceive."""
+        self._check_new(name)
+        if not isinstance(space, CellSpace):
+            raise InputError(f"field {name!r} is on {space!r:.80}; give a grid or a graph")
+        if not name.isidentifier() or name in KEYWORDS or hasattr(Cell, name):
+            raise InputError(f"{name!r} cannot name a field, as it is taken; choose another word")
+        ground = self._stage.ground(space)
+        field = CellField(ground, name, dtype, initial, visible)
+        setattr(ground.seen.neighbor_class, name, Shown(ground.seen, ground.seen.fields[name]))
+        return self.attach(name, field)
+
+    def add_links(self, name: str) -> Links:
+        """Declare a layer of directed, weighted links between agents."""
+        self._check_new(name)
+        return self.attach(name, Links(self._stage.engine, name))
 
     def attach(self, name: str, part: P) -> P:
         """Make an object with `state()` and `restore(state)` a named part of this world."""

@@ -1,0 +1,61 @@
+"""The pasture, and the rules of life and death."""
+
+from typing import Literal
+
+import swarmcore as sc
+from swarmcore_wolfsheep.animals import REGROWTH, SHEEP_MEAL, WOLF_MEAL, Grazing, Hunting
+from swarmcore_wolfsheep.compiled import CompiledGrazing, CompiledHunting
+
+
+class WolfSheep(sc.World):
+    """Sheep eat grass, wolves eat sheep, and both breed while their energy lasts."""
+
+    class Params(sc.Params):
+        size: int = sc.Field(100, ge=1, description="Side of the square, in cells")
+        sheep_fertility: float = sc.Field(0.4, ge=0, le=1, description="Chance of a lamb, a step")
+        wolf_fertility: float = sc.Field(0.2, ge=0, le=1, description="Chance of a cub, a step")
+        order: Literal["together", "in_turn"] = sc.Field(
+            "in_turn", description="Whether each species decides all at once, or one by one"
+        )
+
+    params: Params
+    default_agents = {"sheep": 1000, "wolf": 500}
+
+    def setup(self) -> None:
+        pasture, order = sc.Grid((self.params.size, self.params.size)), self.params.order
+        around = sc.Moore(1, own=False)
+        self.herd, self.pack = (
+            self.add_population(
+                name, actions, pasture, order=order, perception=around, mobility=around
+            )
+            for name, actions in [
+                ("herd", (Grazing, CompiledGrazing)),
+                ("pack", (Hunting, CompiledHunting)),
+            ]
+        )
+        self.grass = self.add_field("grass", pasture, bool)
+        self.timer = self.add_field("timer", pasture, int, visible=False)  # steps until it is grown
+
+    def populate(self) -> None:
+        super().populate()
+        for animals, meal in (self.herd, SHEEP_MEAL), (self.pack, WOLF_MEAL):
+            animals["energy"] = animals.random.integer(1, 2 * meal + 1)
+        self.grass.values = self.grass.random.chance(0.5)
+        self.timer.values = self.timer.random.integer(1, REGROWTH + 1) * ~self.grass.values
+
+    def step(self) -> None:
+        self.live(self.herd, least_energy=1, fertility=self.params.sheep_fertility)
+        self.live(self.pack, least_energy=0, fertility=self.params.wolf_fertility)
+        self.timer.values -= ~self.grass.values
+        self.grass.values = self.timer.values == 0
+
+    def live(self, animals: sc.Population, least_energy: float, fertility: float) -> None:
+        animals["energy"] -= 1
+        animals.act()
+        animals.remove(animals["energy"] < least_energy)
+        breeds = animals.random.chance(fertility)
+        animals["energy"] /= 1 + breeds
+        animals.spawn(breeds, energy=animals["energy"])
+
+    def metrics(self) -> dict[str, float]:
+        return {"sheep": len(self.herd), "wolves": len(self.pack), "grass": self.grass.sum()}

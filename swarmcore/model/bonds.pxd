@@ -1,0 +1,55 @@
+from cpython.object cimport PyObject
+from libc.stdint cimport int32_t, int64_t, uint8_t
+
+from swarmcore.model.table cimport Table, Values
+from swarmcore.spaces.cell_list cimport Hits
+
+
+cdef enum:
+    MOST = 256      # populations and stocks, kinds, visible columns or layers, in one simulation
+    ANY_LAYER = -1
+
+# One end of a link, as the agent at the other end holds it.
+ctypedef struct Bond:
+    int64_t id
+    double weight
+    int32_t row     # where that agent was last found; checked before use
+    uint8_t cohort
+    uint8_t layer
+
+# By (layer, id).
+ctypedef struct BondList:
+    Bond* at
+    int32_t count
+    int32_t room
+
+ctypedef struct Agent:
+    int cohort
+    int32_t row
+
+
+# All links of one simulation.
+cdef class Bonds:
+    cdef readonly dict layers      # name -> number
+    cdef int n_layers
+    cdef int64_t counts[MOST]      # of links, by layer
+    cdef list tables               # by cohort
+    cdef PyObject* table_at[MOST]  # the same, for use without the GIL
+    cdef Values* slots[MOST]       # by cohort: each row's slot, or -1. NULL until one has a link
+    cdef BondList* lists           # two for each slot: outward, then inward
+    cdef Py_ssize_t n_slots
+    cdef Py_ssize_t room           # of `lists`
+    cdef list free_slots
+
+    cdef int enrol(self, Table table) except -1  # the next cohort's
+    cpdef int layer(self, object name) except -2
+    cdef BondList* list_of(self, Agent agent, bint inward) noexcept nogil  # NULL if it has none
+    cdef int link(self, Agent source, Agent target, int layer, double weight) except -1
+    cdef int cut(self, Agent source, Agent target, int layer) except -1
+    cdef int drop(self, Agent agent) except -1   # all of its links
+    # Append those at the other ends, each once, by id. A hit's d2 is NaN, its dy the id and
+    # its dx the weight, summed over layers. Only the thread that runs this agent may call it.
+    cdef bint gather(self, Agent agent, bint inward, int layer, Hits* hits) noexcept nogil
+
+    cdef BondList* _open(self, Agent agent, bint inward) except NULL
+    cdef int32_t _row_of(self, Bond* bond) noexcept nogil

@@ -1,0 +1,193 @@
+"""The storage of links: each linked agent has a sorted array of its outward and its inward ends.
+
+A link is held at both ends, so a death removes its own in time that follows their number, and
+neighbours come in id order without sorting.
+"""
+
+cimport cython
+from libc.math cimport NAN
+from libc.stdlib cimport free, qsort, realloc
+from libc.string cimport memmove, memset
+
+from swarmcore.kernel.buffer cimport checked, reserve
+from swarmcore.model.table cimport INDEX
+from swarmcore.spaces.cell_list cimport Hit
+
+from swarmcore.kernel.errors import InputError, unknown
+
+
+cdef inline int32_t place_in(const BondList* bonds, int layer, int64_t id) noexcept nogil:
+    """Of the first bond that is not before (layer, id)."""
+    cdef int32_t low = 0, high = bonds.count, middle
+    while low < high:
+        middle = low + (high - low) // 2
+        if bonds.at[middle].layer < layer or (
+            bonds.at[middle].layer == layer and bonds.at[middle].id < id
+        ):
+            low = middle + 1
+        else:
+            high = middle
+    return low
+
+
+cdef inline bint stands_at(const BondList* bonds, int32_t k, int layer, int64_t id) noexcept:
+    return k < bonds.count and bonds.at[k].layer == layer and bonds.at[k].id == id
+
+
+cdef int make_room(BondList* bonds) except -1:
+    if bonds.count < bonds.room:
+        return 0
+    cdef Py_ssize_t room = 2 * <Py_ssize_t>bonds.room + 1
+    cdef void* grown = realloc(bonds.at, room * sizeof(Bond)) if room < 1 << 30 else NULL
+    if grown == NULL:
+        raise MemoryError
+    bonds.at, bonds.room = <Bond*>grown, <int32_t>room
+
+
+cdef bint put(BondList* bonds, Bond bond) noexcept:
+    """Whether it is new. There must be room."""
+    cdef int32_t k = place_in(bonds, bond.layer, bond.id)
+    cdef bint new = not stands_at(bonds, k, bond.layer, bond.id)
+    if new:
+        memmove(bonds.at + k + 1, bonds.at + k, (bonds.count - k) * sizeof(Bond))
+        bonds.count += 1
+    bonds.at[checked(k, bonds.room)] = bond
+    return new
+
+
+cdef bint take_out(BondList* bonds, int layer, int64_t id) noexcept:
+    if bonds == NULL:
+        return False
+    cdef int32_t k = place_in(bonds, layer, id)
+    if not stands_at(bonds, k, layer, id):
+        return False
+    bonds.count -= 1
+    memmove(bonds.at + k, bonds.at + k + 1, (bonds.count - k) * sizeof(Bond))
+    return True
+
+
+cdef int by_id_and_layer(const void* left, const void* right) noexcept nogil:
+    """While hits are merged, dy holds the id and dz the layer."""
+    cdef const Hit* a = <const Hit*>left
+    cdef const Hit* b = <const Hit*>right
+    if a.dy != b.dy:
+        return -1 if a.dy < b.dy else 1
+    return (a.dz > b.dz) - (a.dz < b.dz)
+
+
+@cython.final
+cdef class Bonds:
+    def __cinit__(self):
+        self.layers, self.tables, self.free_slots = {}, [], []
+
+    def __dealloc__(self):
+        cdef Py_ssize_t k
+        for k in range(2 * self.n_slots):
+            free(self.lists[k].at)
+        free(self.lists)
+
+    cdef int enrol(self, Table table) except -1:
+        self.table_at[len(self.tables)] = <PyObject*>table
+        self.tables.append(table)
+
+    cpdef int layer(self, object name) except -2:
+        """The number of a layer, given by its name or its Links. None is any layer."""
+        if name is None:
+            return ANY_LAYER
+        number = self.layers.get(name if type(name) is str else getattr(name, "name", None))
+        if number is None:
+            raise InputError(unknown("layer of links", name, self.layers))
+        return <unsigned char>number
+
+    cdef BondList* list_of(self, Agent agent, bint inward) noexcept nogil:
+        if self.slots[agent.cohort] == NULL:
+            return NULL
+        cdef int32_t slot = (<int32_t*>self.slots[agent.cohort].data)[agent.row]
+        return NULL if slot < 0 else &self.lists[2 * checked(slot, self.n_slots) + inward]
+
+    cdef BondList* _open(self, Agent agent, bint inward) except NULL:
+        if self.slots[agent.cohort] == NULL:
+            self.slots[agent.cohort] = &(<Table>self.table_at[agent.cohort]).add_column(
+                "_links", INDEX, -1, "scratch", False
+            ).values
+        cdef int32_t* slot = <int32_t*>self.slots[agent.cohort].data + agent.row
+        if slot[0] < 0 and self.free_slots:
+            slot[0] = self.free_slots.pop()
+        elif slot[0] < 0:
+            if not reserve(<void**>&self.lists, &self.room, 2 * self.n_slots + 2, sizeof(BondList)):
+                raise MemoryError
+            memset(&self.lists[2 * self.n_slots], 0, 2 * sizeof(BondList))
+            slot[0] = <int32_t>self.n_slots
+            self.n_slots += 1
+        return self.list_of(agent, inward)
+
+    cdef int32_t _row_of(self, Bond* bond) noexcept nogil:
+        cdef PyObject* table = self.table_at[bond.cohort]
+        if not (bond.row < (<Table>table).rows and (<Table>table).ids[bond.row] == bond.id):
+            bond.row = (<Table>table).row_of(bond.id)
+        return <int32_t>checked(bond.row, (<Table>table).rows)
+
+    cdef int link(self, Agent source, Agent target, int layer, double weight) except -1:
+        make_room(self._open(source, False))
+        make_room(self._open(target, True))
+        self.counts[layer] += put(self.list_of(source, False), Bond(
+            (<Table>self.table_at[target.cohort]).ids[target.row], weight, target.row,
+            target.cohort, layer,
+        ))
+        put(self.list_of(target, True), Bond(
+            (<Table>self.table_at[source.cohort]).ids[source.row], weight, source.row,
+            source.cohort, layer,
+        ))
+
+    cdef int cut(self, Agent source, Agent target, int layer) except -1:
+        cdef int64_t source_id = (<Table>self.table_at[source.cohort]).ids[source.row]
+        cdef int64_t target_id = (<Table>self.table_at[target.cohort]).ids[target.row]
+        if take_out(self.list_of(source, False), layer, target_id):
+            take_out(self.list_of(target, True), layer, source_id)
+            self.counts[layer] -= 1
+
+    cdef int drop(self, Agent agent) except -1:
+        cdef BondList* bonds
+        cdef Bond* bond
+        cdef int inward, k
+        if self.list_of(agent, False) == NULL:
+            return 0
+        cdef int64_t id = (<Table>self.table_at[agent.cohort]).ids[agent.row]
+        for inward in range(2):
+            bonds = self.list_of(agent, inward)
+            for k in range(bonds.count):
+                bond = &bonds.at[k]
+                take_out(
+                    self.list_of(Agent(bond.cohort, self._row_of(bond)), not inward), bond.layer, id
+                )
+                self.counts[bond.layer] -= 1
+            free(bonds.at)
+            memset(bonds, 0, sizeof(BondList))
+        cdef int32_t* slot = <int32_t*>self.slots[agent.cohort].data + agent.row
+        self.free_slots.append(slot[0])
+        slot[0] = -1
+
+    cdef bint gather(self, Agent agent, bint inward, int layer, Hits* hits) noexcept nogil:
+        cdef BondList* bonds = self.list_of(agent, inward)
+        cdef Py_ssize_t k, first, count, kept = 0
+        cdef Bond* bond
+        if bonds == NULL or bonds.count == 0:
+            return True
+        first = 0 if layer == ANY_LAYER else place_in(bonds, layer, -1)
+        count = (bonds.count if layer == ANY_LAYER else place_in(bonds, layer + 1, -1)) - first
+        if not reserve(<void**>&hits.at, &hits.room, hits.count + count, sizeof(Hit)):
+            return False
+        cdef Hit* found = hits.at + hits.count
+        for k in range(count):
+            bond = &bonds.at[first + k]
+            found[k] = Hit(bond.weight, bond.id, bond.layer, NAN, self._row_of(bond), bond.cohort)
+        if count and found[0].dz != found[count - 1].dz:
+            qsort(found, count, sizeof(Hit), by_id_and_layer)
+        for k in range(count):
+            if kept and found[kept - 1].dy == found[k].dy:
+                found[kept - 1].dx += found[k].dx
+            else:
+                found[kept] = found[k]
+                kept += 1
+        hits.count += kept
+        return True

@@ -1,0 +1,46 @@
+cimport cython
+from libc.stdint cimport int32_t
+
+from swarmcore.model.ground cimport Ground
+from swarmcore.model.habitat cimport Habitat, Limit
+from swarmcore.spaces.cell_list cimport Hit, Hits
+from swarmcore.spaces.cells cimport CellSpace, Reach
+
+
+@cython.final
+cdef class CellHabitat(Habitat):
+    cdef CellSpace cells
+    cdef readonly Ground ground
+    cdef Reach perception       # its size is `sight`
+    cdef Reach mobility
+    cdef Limit mobility_size
+    cdef Reach hearing          # of messages
+    cdef bint sees_its_moves    # whatever it can reach, it perceives
+
+    # Who is in each cell, as published: lists by id, of rows plus one, which 0 ends.
+    cdef bint indexed
+    cdef int32_t* heads         # by cell
+    cdef int32_t* nexts         # by row
+    cdef int32_t* homes         # by row: the cell under which it was last listed
+    cdef Py_ssize_t listed      # rows that have a home
+    cdef Py_ssize_t next_room, home_room
+    cdef Py_ssize_t unread      # single changes since the lists were last read
+
+    cdef bint ready(self) noexcept nogil  # make `indexed` true; False if memory ran out
+    # Append the agents here that are in the cell of `spot`, with its offset, but not row `skip`.
+    cdef bint occupants(self, Hit spot, int32_t skip, int32_t source, Hits* hits) noexcept nogil
+
+    cdef int build(self) except -1
+    cdef int make_room(self) except -1
+    cdef Py_ssize_t insert(self, int32_t row, int32_t cell) noexcept
+    cdef void unlist(self, int32_t row) noexcept
+    cdef bint keeps_index(self) noexcept
+
+
+cdef inline int32_t cell_of(Habitat habitat, Py_ssize_t row) noexcept nogil:
+    """As published."""
+    return (<int32_t*>habitat.cell.seen)[row]
+
+
+cdef inline int32_t size_of(double size) noexcept nogil:
+    return <int32_t>min(size, 1e9)

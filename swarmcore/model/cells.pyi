@@ -1,0 +1,3 @@
+from swarmcore.model.compiled import CompiledLinkActions
+
+class CompiledCellActions(CompiledLinkActions): ...

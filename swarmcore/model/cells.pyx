@@ -1,0 +1,319 @@
+"""The rules of moving and sensing on cells, and the actions of compiled agents there."""
+
+from cpython.object cimport PyObject
+from libc.math cimport NAN
+from libc.stdint cimport int64_t, uint8_t
+
+from swarmcore.kernel.random cimport next_below
+from swarmcore.model cimport sensing
+from swarmcore.model.cell_habitat cimport CellHabitat, cell_of, size_of
+from swarmcore.model.engine cimport ID, Cohort
+from swarmcore.model.habitat cimport limit_of
+from swarmcore.model.table cimport BOOL, INT
+from swarmcore.model.turn cimport ENTER, ILLEGAL, NO_MEMORY, OK, OUT_OF_FIELD
+from swarmcore.spaces.cells cimport ANYWHERE, MOORE
+from swarmcore.spaces.grid cimport Grid
+
+ctypedef fused Whole:
+    uint8_t
+    int64_t
+
+
+cdef inline PyObject* home(Turn turn) noexcept nogil:
+    return <PyObject*>turn.cohort.habitat
+
+
+cdef inline Status mobility_size(Turn turn, int32_t* size) noexcept nogil:
+    cdef double value = limit_of(&(<CellHabitat>home(turn)).mobility_size, turn.row)
+    if not value >= 0:
+        return turn.refuse("its mobility is {0}; the world must set one from 0 up", value)
+    size[0] = size_of(value)
+    return OK
+
+
+cdef Status classify(Turn turn, Py_ssize_t cell, int32_t* source) noexcept nogil:
+    """Which of the ground's cohorts a cell is in, for this agent."""
+    cdef double sight
+    if turn.sight(&sight) != OK:
+        return ILLEGAL
+    cdef int perceived = (<CellHabitat>home(turn)).perception.holds(
+        cell_of(turn.cohort.habitat, turn.row), size_of(sight), <int32_t>cell, &turn.hits
+    )
+    if perceived < 0:
+        return turn.refuse(NULL)
+    source[0] = (
+        (<CellHabitat>home(turn)).ground.seen.number if perceived
+        else (<CellHabitat>home(turn)).ground.unseen.number
+    )
+    return OK
+
+
+cdef Status locate(Turn turn, int32_t cell, Hit* hit) noexcept nogil:
+    cdef double offset = 0 if cell == cell_of(turn.cohort.habitat, turn.row) else NAN
+    hit[0] = Hit(offset, offset, offset, offset, cell, (<CellHabitat>home(turn)).ground.unseen.number)
+    return classify(turn, cell, &hit.source)
+
+
+cdef Status perceived_cells(Turn turn, Near* near) noexcept nogil:
+    cdef double sight
+    near.begin, near.count = turn.hits.count, 0
+    if turn.sight(&sight) != OK:
+        return ILLEGAL
+    if not (<CellHabitat>home(turn)).perception.around(
+        cell_of(turn.cohort.habitat, turn.row), size_of(sight),
+        (<CellHabitat>home(turn)).ground.seen.number, &turn.hits,
+    ):
+        return turn.refuse(NULL)
+    near.count = turn.hits.count - near.begin
+    return OK
+
+
+cdef inline Status list_moves(Turn turn, Near* near) noexcept nogil:
+    cdef int32_t size
+    near.begin, near.count = turn.hits.count, 0
+    if mobility_size(turn, &size) != OK:
+        return ILLEGAL
+    if not (<CellHabitat>home(turn)).mobility.around(
+        cell_of(turn.cohort.habitat, turn.row), size,
+        (<CellHabitat>home(turn)).ground.seen.number, &turn.hits,
+    ):
+        return turn.refuse(NULL)
+    near.count = turn.hits.count - near.begin
+    return OK
+
+
+cdef Status mobility_field(Turn turn, Near* near) noexcept nogil:
+    cdef Status status = list_moves(turn, near)
+    cdef Py_ssize_t k
+    cdef int32_t source
+    if (<CellHabitat>home(turn)).sees_its_moves:
+        return status
+    for k in range(near.begin, near.begin + near.count):
+        status = classify(turn, turn.hits.at[k].row, &source)
+        if status != OK:
+            near.count = 0
+            break
+        turn.hits.at[k].source = source
+    return status
+
+
+cdef Status keep_empty(Turn turn, Near near, Near* found) noexcept nogil:
+    cdef Py_ssize_t k, kept = 0
+    if sensing.duplicate(turn, near, found) != OK or not (<CellHabitat>home(turn)).ground.count():
+        found.count = 0
+        return turn.refuse(NULL)
+    cdef Hit* cells = turn.hits.at + found.begin
+    for k in range(found.count):
+        cells[kept] = cells[k]
+        kept += (<CellHabitat>home(turn)).ground.counts[cells[k].row] == 0
+    found.count, turn.hits.count = kept, found.begin + kept
+    return OK
+
+
+cdef Status count_moves(Turn turn, bint empty, Near* near) noexcept nogil:
+    cdef PyObject* habitat = home(turn)
+    cdef Status status
+    if (<CellHabitat>habitat).mobility.shape != ANYWHERE:
+        status = list_moves(turn, near)
+        return keep_empty(turn, near[0], near) if empty and status == OK else status
+    near.begin, near.count = turn.hits.count, 0
+    if not empty:
+        near.count = (<CellHabitat>habitat).cells.open_cells - (
+            not (<CellHabitat>habitat).mobility.own
+        )
+    elif (<CellHabitat>habitat).ground.count():
+        near.count = (<CellHabitat>habitat).ground.empty
+    else:
+        return turn.refuse(NULL)
+    return OK
+
+
+cdef int32_t kth_move(Turn turn, bint empty, Near near, Py_ssize_t k) noexcept nogil:
+    cdef PyObject* habitat = home(turn)
+    if (<CellHabitat>habitat).mobility.shape != ANYWHERE:
+        return turn.hits.at[near.begin + k].row
+    if empty:
+        return (<CellHabitat>habitat).ground.empty_cell(k)
+    cdef const int32_t* open = (<CellHabitat>habitat).cells.open_list
+    if not (<CellHabitat>habitat).mobility.own:
+        k += (k if open == NULL else open[k]) >= cell_of(turn.cohort.habitat, turn.row)
+    return <int32_t>k if open == NULL else open[k]
+
+
+cdef Status agents_at(Turn turn, const Hit* cell, Filter kind, Near* near) noexcept nogil:
+    cdef Hit spot = cell[0]
+    cdef PyObject* other
+    cdef Py_ssize_t first
+    cdef int fellow, source
+    near.begin, near.count = turn.hits.count, 0
+    if spot.source != (<CellHabitat>home(turn)).ground.seen.number:
+        return turn.refuse("cell {0:.0f} is outside its perception", spot.row)
+    for fellow in range(turn.cohort.n_fellows):
+        source = turn.cohort.fellows[fellow]
+        if kind is None or kind.cohorts[source]:
+            other, first = <PyObject*>(<Cohort>turn.engine.cohort_at[source]).habitat, turn.hits.count
+            if not (<CellHabitat>other).ready() or not (<CellHabitat>other).occupants(
+                spot, turn.row if other == home(turn) else -1, source, &turn.hits
+            ):
+                return turn.refuse(NULL)
+            if kind is not None and kind.cohorts[source] == 1:
+                turn.sift(first, kind)
+    near.count = turn.hits.count - near.begin
+    return OK
+
+
+cdef Status check_move_to(Turn turn, double cell) noexcept nogil:
+    cdef int32_t size, here = cell_of(turn.cohort.habitat, turn.row)
+    cdef Py_ssize_t cells = (<CellHabitat>home(turn)).cells.cells
+    if not 0 <= cell < cells:
+        return turn.offend(OUT_OF_FIELD, "there is no cell {0:.0f}; ids are below {1:.0f}", cell, cells)
+    if mobility_size(turn, &size) != OK:
+        return ILLEGAL
+    cdef int held = (<CellHabitat>home(turn)).mobility.holds(here, size, <int32_t>cell, &turn.hits)
+    if held > 0:
+        return OK
+    if held < 0:
+        return turn.refuse(NULL)
+    return turn.offend(
+        OUT_OF_FIELD, "cell {0:.0f} is outside its mobility field around cell {1:.0f}", cell, here
+    )
+
+
+cdef Status move_to(Turn turn, double cell) noexcept nogil:
+    """The last move of a turn holds. Where cells have a capacity it is a claim."""
+    cdef Status status = check_move_to(turn, cell)
+    if status != OK:
+        return status
+    if turn.cohort.habitat.limited and not turn.used.moved and turn.request(ENTER) == NULL:
+        return NO_MEMORY
+    (<int32_t*>turn.cohort.habitat.cell.data)[turn.row] = <int32_t>cell
+    turn.used.moved = turn.any_moved = True
+    return OK
+
+
+cdef inline Py_ssize_t count_block(
+    CellHabitat other, const Whole* values, Whole value, const int32_t* low, const int32_t* high,
+    int32_t stride,
+) noexcept nogil:
+    cdef Py_ssize_t count = 0, x, y
+    cdef const int32_t* line
+    cdef int32_t link
+    for x in range(low[0], high[0]):
+        line = other.heads + x * stride
+        if other.cells.room == 1:  # no lists to follow, and so no branch to mispredict
+            for y in range(low[1], high[1]):
+                count += (line[y] != 0) & (values[max(line[y] - 1, 0)] == value)
+            continue
+        for y in range(low[1], high[1]):
+            link = line[y]
+            while link:
+                count += values[link - 1] == value
+                link = other.nexts[link - 1]
+    return count
+
+
+cdef Py_ssize_t count_in_square(Turn turn, Filter kind, int column, double value) noexcept nogil:
+    """The usual case of count_equal(): whole numbers, in a Moore range in 2-D. Otherwise -1."""
+    cdef PyObject* habitat = home(turn)
+    cdef PyObject* other
+    cdef const Values* values
+    cdef int32_t low[2]
+    cdef int32_t high[2]
+    cdef Py_ssize_t count = 0
+    cdef int axis, fellow, source
+    cdef double sight = limit_of(&turn.cohort.habitat.sight, turn.row)
+    if not ((<CellHabitat>habitat).perception.shape == MOORE and (<CellHabitat>habitat).perception.own
+            and (<CellHabitat>habitat).cells.dims == 2 and column > ID and sight >= 0
+            and 0 <= value < 256 and <uint8_t>value == value):
+        return -1
+    cdef const int32_t* side = (<Grid>(<CellHabitat>habitat).cells).side
+    cdef int32_t size = size_of(sight), here = cell_of(turn.cohort.habitat, turn.row)
+    low[0] = here // side[1]
+    low[1] = here - low[0] * side[1]
+    for axis in range(2):
+        high[axis] = <int32_t>min(<int64_t>low[axis] + size + 1, side[axis])
+        low[axis] = max(low[axis] - size, 0)
+        if (<Grid>(<CellHabitat>habitat).cells).wraps and high[axis] - low[axis] != 2 * size + 1:
+            return -1
+    for fellow in range(turn.cohort.n_fellows):
+        source = turn.cohort.fellows[fellow]
+        other = <PyObject*>(<Cohort>turn.engine.cohort_at[source]).habitat
+        values = (<Cohort>turn.engine.cohort_at[source]).visible[column]
+        if (kind is not None and kind.cohorts[source] == 0) or not (<CellHabitat>other).table.rows:
+            continue
+        if ((kind is not None and kind.cohorts[source] == 1) or values == NULL
+                or not (<CellHabitat>other).ready()):
+            return -1
+        if values.type == BOOL:
+            count += count_block(
+                <CellHabitat>other, <const uint8_t*>values.seen, <uint8_t>value, low, high, side[1]
+            ) - (other == habitat and (<uint8_t*>values.seen)[turn.row] == value)
+        elif values.type == INT:
+            count += count_block(
+                <CellHabitat>other, <const int64_t*>values.seen, <int64_t>value, low, high, side[1]
+            ) - (other == habitat and (<int64_t*>values.seen)[turn.row] == value)
+        else:
+            return -1
+    return count
+
+
+cdef class CompiledCellActions(CompiledLinkActions):
+    """Moving and sensing on cells for compiled agents. See cells.pxd."""
+
+    cdef Values* field(self, str name) except NULL:
+        return &(<CellHabitat?>self._kind.cohort.habitat).ground.seen.field(name).values
+
+    cdef int32_t location_id(self) noexcept nogil:
+        return cell_of(self.me.cohort.habitat, self.me.row)
+
+    cdef Hit location(self) noexcept nogil:
+        cdef Hit hit
+        locate(self.me, self.location_id(), &hit)
+        return hit
+
+    cdef Hit destination(self) noexcept nogil:
+        cdef int32_t cell = (<int32_t*>self.me.cohort.habitat.cell.data)[self.me.row]
+        cdef Hit hit = Hit(NAN, NAN, NAN, NAN, cell, (<CellHabitat>home(self.me)).ground.seen.number)
+        if not ((<CellHabitat>home(self.me)).sees_its_moves and self.me.used.moved):
+            locate(self.me, cell, &hit)
+        return hit
+
+    cdef Near mobility_field(self) noexcept nogil:
+        cdef Near near
+        mobility_field(self.me, &near)
+        return near
+
+    cdef Near perceived_cells(self) noexcept nogil:
+        cdef Near near
+        perceived_cells(self.me, &near)
+        return near
+
+    cdef int32_t random_cell(self, bint empty=False) noexcept nogil:
+        cdef Near near
+        cdef Py_ssize_t before = self.me.hits.count
+        cdef int32_t cell = -1
+        if count_moves(self.me, empty, &near) == OK and near.count:
+            cell = kth_move(self.me, empty, near, next_below(&self.me.stream, near.count))
+        self.me.hits.count = before
+        return cell
+
+    cdef Status move_to(self, int32_t cell) noexcept nogil:
+        return move_to(self.me, cell)
+
+    cdef Near perceptions(self, Filter kind) noexcept nogil:
+        cdef Near near
+        self.me.look(NAN, kind, &near)
+        return near
+
+    cdef Near agents_at(self, const Hit* cell, Filter kind) noexcept nogil:
+        cdef Near near
+        agents_at(self.me, cell, kind, &near)
+        return near
+
+    cdef Py_ssize_t count_equal(self, Filter kind, int column, double value) noexcept nogil:
+        cdef Py_ssize_t before = self.me.hits.count
+        cdef Py_ssize_t count = count_in_square(self.me, kind, column, value)
+        if count < 0:
+            count = self.where(self.perceptions(kind), column, sensing.EQUAL, value).count
+            self.me.hits.count = before
+        return count

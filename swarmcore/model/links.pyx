@@ -1,0 +1,141 @@
+"""A layer of links, as its world reads and changes it."""
+
+cimport cython
+from libc.stdint cimport int32_t, int64_t
+
+from swarmcore.model.bonds cimport MOST, Agent, BondList, Bonds
+from swarmcore.model.engine cimport Cohort, Engine
+
+import numpy as np
+
+from swarmcore.kernel.errors import InputError, StateError
+
+
+@cython.final
+cdef class Links:
+    """Directed, weighted links between agents of any populations. Made by `World.add_links`."""
+
+    cdef Engine engine
+    cdef Bonds bonds
+    cdef int number
+    cdef readonly str name
+
+    def __cinit__(self, Engine engine not None, str name not None):
+        self.engine, self.bonds, self.name = engine, engine.bonds, name
+        self.number = self.bonds.n_layers
+        if self.number >= MOST:
+            raise InputError(f"a simulation has at most {MOST} layers of links; use fewer")
+        self.bonds.layers[name] = self.number
+        self.bonds.n_layers += 1
+
+    def __len__(self):
+        return self.bonds.counts[self.number]
+
+    def __repr__(self):
+        return f"<{len(self)} links of layer {self.name!r}>"
+
+    cdef Agent find(self, int64_t id) except *:
+        cdef Cohort cohort
+        cdef int32_t row
+        for cohort in self.engine.cohorts:
+            row = -1 if cohort.is_stock else cohort.table.row_of(id)
+            if row >= 0:
+                return Agent(cohort.number, row)
+        raise StateError(f"there is no agent {id} to link: it was removed, or never existed")
+
+    cdef int change(self, sources, targets, weights) except -1:
+        """Make links, or cut them if there are no weights. A bad one changes nothing."""
+        cdef Py_ssize_t k
+        given = [np.asarray(each) for each in (sources, targets, 0.0 if weights is None else weights)]
+        if any([ids.size and ids.dtype.kind not in "iu" for ids in given[:2]]):
+            raise InputError(f"the ends are {sources!r:.60} and {targets!r:.60}; give agents' ids")
+        try:
+            given = [values.ravel() for values in np.broadcast_arrays(*given)]
+        except ValueError:
+            raise InputError(
+                f"the sources, targets and weights have shapes {[a.shape for a in given]}; give "
+                "one of each, or as many as of the others"
+            ) from None
+        for id in given[0][given[0] == given[1]][:1]:
+            raise InputError(f"agent {id} cannot be linked to itself; leave that link out")
+        if not np.isfinite(given[2]).all():
+            raise InputError("a link's weight is not finite; give real numbers")
+        order = np.lexsort((given[1], given[0]))  # so that every list grows at its end
+        cdef const int64_t[:] source = given[0][order].astype(np.int64)
+        cdef const int64_t[:] target = given[1][order].astype(np.int64)
+        cdef const double[:] weight = given[2][order]
+        self.engine.check_idle()
+        for k in range(len(source)):
+            self.find(source[k])
+            self.find(target[k])
+        for k in range(len(source)):
+            if weights is None:
+                self.bonds.cut(self.find(source[k]), self.find(target[k]), self.number)
+            else:
+                self.bonds.link(self.find(source[k]), self.find(target[k]), self.number, weight[k])
+
+    def add(self, sources, targets, weight=1.0):
+        """Link ids to ids: one of each, or arrays. A link that is there gets the new weight."""
+        self.change(sources, targets, np.asarray(weight, float))
+
+    def remove(self, sources, targets):
+        """Cut links, where there are any."""
+        self.change(sources, targets, None)
+
+    cdef object ends(self, int64_t id, bint inward):
+        self.engine.check_idle()
+        cdef BondList* bonds = self.bonds.list_of(self.find(id), inward)
+        cdef int k
+        return np.array([
+            bonds.at[k].id for k in range(0 if bonds == NULL else bonds.count)
+            if bonds.at[k].layer == self.number
+        ], np.int64)
+
+    def out_of(self, id):
+        """The ids that this one links to."""
+        return self.ends(id, False)
+
+    def into(self, id):
+        """The ids that link to this one."""
+        return self.ends(id, True)
+
+    def table(self):
+        """Arrays of each link's `source`, `target` and `weight`, by source and then target."""
+        cdef Cohort cohort
+        cdef BondList* bonds
+        cdef Py_ssize_t count = 0, k
+        cdef int32_t row
+        sources, targets = np.empty((2, len(self)), np.int64)
+        weights = np.empty(len(self))
+        cdef int64_t[:] source = sources, target = targets
+        cdef double[:] weight = weights
+        self.engine.check_idle()
+        for cohort in self.engine.cohorts:
+            for row in range(cohort.table.rows if self.bonds.slots[cohort.number] else 0):
+                bonds = self.bonds.list_of(Agent(cohort.number, row), False)
+                for k in range(0 if bonds == NULL else bonds.count):
+                    if bonds.at[k].layer == self.number and count < len(weight):
+                        source[count], target[count] = cohort.table.ids[row], bonds.at[k].id
+                        weight[count] = bonds.at[k].weight
+                        count += 1
+        order = np.argsort(sources, kind="stable")
+        return {"source": sources[order], "target": targets[order], "weight": weights[order]}
+
+    def to_networkx(self):
+        """A DiGraph of all living agents, with their columns as attributes, and these links."""
+        import networkx
+
+        graph = networkx.DiGraph(name=self.name)
+        for population in self.engine.world.populations.values():
+            columns = {name: values.tolist() for name, values in population.table().items()}
+            graph.add_nodes_from(
+                [(row[0], dict(zip(columns, row))) for row in zip(*columns.values())]
+            )
+        graph.add_weighted_edges_from(zip(*[values.tolist() for values in self.table().values()]))
+        return graph
+
+    def state(self):
+        return self.table()
+
+    def restore(self, state):
+        self.add(state["source"], state["target"], state["weight"])

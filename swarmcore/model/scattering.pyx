@@ -1,0 +1,94 @@
+"""Random cells for new agents: uniform, weighted or capped."""
+
+from libc.stdint cimport INT32_MAX
+
+from swarmcore.kernel.random cimport Stream, next_below, next_unit, seek
+
+import numbers
+
+import numpy as np
+
+from swarmcore.kernel.errors import InputError
+from swarmcore.model.habitat import PLACING_DOMAIN
+
+cdef int PATIENCE = 32  # draws of full cells before they are struck from the chances
+
+
+cdef object read_weights(Ground ground, object weights):
+    weights = np.array(1.0 if weights is None else weights, np.float64)
+    if weights.shape not in ((), ground.space.shape):
+        raise InputError(
+            f"the weights have shape {weights.shape}; give the space's, {ground.space.shape}"
+        )
+    if not (np.isfinite(weights) & (weights >= 0)).all():
+        raise InputError("some weights are negative or not finite; give numbers from 0 up")
+    weights = np.broadcast_to(weights / (weights.max() or 1), ground.space.shape).flatten()
+    if ground.space.shut != NULL:
+        weights[ground.space.blocked.ravel()] = 0
+    return weights
+
+
+cdef int32_t weighted(Stream* stream, const double[::1] sums) noexcept:
+    cdef double point = next_unit(stream) * sums[sums.shape[0] - 1]
+    cdef Py_ssize_t low = 0, high = sums.shape[0] - 1, middle
+    while low < high:
+        middle = (low + high) // 2
+        if sums[middle] <= point and sums[middle] < sums[high]:
+            low = middle + 1
+        else:
+            high = middle
+    return <int32_t>low
+
+
+cdef int scatter(Ground ground, object how, uint64_t seed, const int64_t* ids, int32_t* cells,
+                 Py_ssize_t count) except -1:
+    cdef Stream stream
+    cdef uint64_t placing = PLACING_DOMAIN
+    cdef Py_ssize_t placed = 0, k, misses = 0
+    cdef int32_t cell
+    cdef const double[::1] sums = None
+    cdef double[::1] chances
+    if how.cap is not None and not (isinstance(how.cap, numbers.Integral) and how.cap >= 1):
+        raise InputError(f"cap is {how.cap!r}; give a whole number from 1 up")
+    cdef int32_t cap = min(how.cap or INT32_MAX, INT32_MAX)
+    cdef bint capped = ground.limited or cap < INT32_MAX
+    cdef bint single = how.weights is None and (cap == 1 or ground.space.room == 1)
+    weights = None if how.weights is None else read_weights(ground, how.weights)
+    if weights is not None:
+        sums = np.cumsum(weights)
+    if capped and not ground.count():
+        raise MemoryError
+    try:
+        while placed < count:
+            if misses == 0:
+                seek(&stream, seed, placing, ids[placed], 0)
+            if (ground.space.open_cells == 0 or (single and ground.empty == 0)
+                    or (sums is not None and sums[sums.shape[0] - 1] == 0)):
+                raise InputError(
+                    f"{ground.space!r} has room for {placed:,} more agents, not {count:,}; "
+                    "ask for fewer, or make it larger"
+                )
+            if single:
+                cell = ground.empty_cell(next_below(&stream, ground.empty))
+            elif sums is not None:
+                cell = weighted(&stream, sums)
+            else:
+                cell = <int32_t>next_below(&stream, ground.space.open_cells)
+                cell = cell if ground.space.open_list == NULL else ground.space.open_list[cell]
+            if capped and ground.counts[cell] >= min(cap, ground.room(cell)):
+                misses += 1
+                if misses % PATIENCE == 0:
+                    chances = weights = read_weights(ground, None) if weights is None else weights
+                    for k in range(ground.space.cells):
+                        if ground.counts[k] >= min(cap, ground.room(<int32_t>k)):
+                            chances[k] = 0
+                    sums = np.cumsum(weights)
+                continue
+            if capped:
+                ground.change(cell, 1)
+            cells[placed] = cell
+            placed += 1
+            misses = 0
+    finally:
+        for k in range(placed if capped else 0):
+            ground.change(cells[k], -1)
