@@ -32,36 +32,29 @@ class Registry:
         self.failures: dict[str, str] = {}
         self._claims: dict[str, dict[str, list[Entry]]] = {"world": {}, "agent": {}}
         self._package = OWN
-        self._manager = pluggy.PluginManager("swarmcore")
-        self._manager.add_hookspecs(hookspecs)
 
     @classmethod
     def installed(cls) -> Self:
-        registry = cls()
-        for package, point in _entry_points(_path_stamps()):
-            try:
-                registry.add_plugin(point.load(), package)
-            except (Exception, SystemExit) as error:
-                registry.failures[f"{point.name} ({package})"] = f"{type(error).__name__}: {error}"
+        registry, found = cls(), _installed(_path_stamps())
+        registry.failures, registry._claims = dict(found.failures), found._copy_claims()
         return registry
+
+    def _copy_claims(self) -> dict[str, dict[str, list[Entry]]]:
+        return {what: dict(claims) for what, claims in self._claims.items()}
 
     def add_plugin(self, plugin: object, package: str = OWN) -> None:
         """Call the hook of a module or object. If it fails, none of its names are kept."""
-        if self._manager.is_registered(plugin):
-            return
-        others = self._manager.get_plugins()
-        before = {what: dict(claims) for what, claims in self._claims.items()}
-        self._package = package
+        manager = pluggy.PluginManager("swarmcore")  # one each, so that a failure is one plugin's
+        manager.add_hookspecs(hookspecs)
+        before, self._package = self._copy_claims(), package
         try:
-            self._manager.register(plugin, f"{package} {len(others)}")
-            hook = self._manager.subset_hook_caller("swarmcore_register", others)
+            manager.register(plugin, package)
+            hook = manager.hook.swarmcore_register
             if not hook.get_hookimpls():
                 raise InputError("it has no swarmcore_register(registry) under @sc.hookimpl")
             hook(registry=self)
         except BaseException:
             self._claims = before
-            if self._manager.is_registered(plugin):
-                self._manager.unregister(plugin)
             raise
         finally:
             self._package = OWN
@@ -138,7 +131,13 @@ def _path_stamps() -> tuple[tuple[str, int], ...]:
 
 
 @functools.lru_cache(maxsize=1)
-def _entry_points(stamps: object) -> list[tuple[str, metadata.EntryPoint]]:
-    """Scanning takes longer than a small run, so it is repeated only after an install."""
-    points = metadata.entry_points(group="swarmcore")
-    return [(p.dist.name if p.dist else p.module, p) for p in sorted(points, key=lambda p: p.name)]
+def _installed(stamps: object) -> Registry:
+    """Loading takes longer than a small run, so it is repeated only after an install."""
+    registry = Registry()
+    for point in sorted(metadata.entry_points(group="swarmcore"), key=lambda point: point.name):
+        package = point.dist.name if point.dist else point.module
+        try:
+            registry.add_plugin(point.load(), package)
+        except (Exception, SystemExit) as error:
+            registry.failures[f"{point.name} ({package})"] = f"{type(error).__name__}: {error}"
+    return registry

@@ -1,8 +1,9 @@
 cimport cython
-from libc.stdint cimport int32_t
+from libc.stdint cimport int32_t, uint8_t, uint64_t
 
 from swarmcore.model.ground cimport Ground
 from swarmcore.model.habitat cimport Habitat, Limit
+from swarmcore.model.table cimport Values
 from swarmcore.spaces.cell_list cimport Hit, Hits
 from swarmcore.spaces.cells cimport CellSpace, Reach
 
@@ -25,6 +26,12 @@ cdef class CellHabitat(Habitat):
     cdef Py_ssize_t listed      # rows that have a home
     cdef Py_ssize_t next_room, home_room
     cdef Py_ssize_t unread      # single changes since the lists were last read
+
+    # Where a cell holds one agent: a byte for each cell, from the column that is counted most.
+    cdef uint8_t* marks         # 0 if empty, else 1 + the value
+    cdef const Values* marked   # the column, of booleans; NULL if there is none
+    cdef const Values* wanted   # the one to mark before the next phase
+    cdef uint64_t marked_at     # the marks hold while this equals Table.published
 
     cdef bint ready(self) noexcept nogil  # make `indexed` true; False if memory ran out
     # Append the agents here that are in the cell of `spot`, with its offset, but not row `skip`.

@@ -11,7 +11,7 @@ from libc.string cimport memmove, memset
 from swarmcore.kernel.buffer cimport checked, reserve
 from swarmcore.kernel.pool cimport Pool
 from swarmcore.model.ground cimport is_set, set_flag
-from swarmcore.model.scattering cimport scatter
+from swarmcore.model.scattering cimport draw_cells
 from swarmcore.model.table cimport INDEX, Column, address
 from swarmcore.spaces.cells cimport ANYWHERE, NOTHING
 
@@ -63,6 +63,7 @@ cdef class CellHabitat(Habitat):
         free(self.heads)
         free(self.nexts)
         free(self.homes)
+        free(self.marks)
 
     # The lists
 
@@ -166,13 +167,26 @@ cdef class CellHabitat(Habitat):
         hits.count -= end - begin
         return True
 
+    cdef int measure(self, bint whole, bint in_phase) except -1:
+        cdef Py_ssize_t row
+        if (not whole or self.wanted == NULL or self.cells.cells > 16 * self.table.rows
+                or (self.marked == self.wanted and self.marked_at == self.table.published)):
+            return 0
+        free(self.marks)
+        self.marks = <uint8_t*>calloc(self.cells.cells + 8, 1)  # they are read eight at a time
+        self.marked = NULL if self.marks == NULL else self.wanted
+        for row in range(0 if self.marks == NULL else self.table.rows):
+            if self.table.alive[row]:
+                self.marks[cell_of(self, row)] = 1 + self.marked.seen[row]
+        self.marked_at = self.table.published
+
     cdef bint scattered(self) noexcept:
-        cdef Py_ssize_t k, row, far = 0
+        cdef Py_ssize_t k, row, far = 0, limit = min(FAR, self.cells.cells // 8)
         if self.table.rows < SORT_FROM:
             return False
         for k in range(256):
             row = k * (self.table.rows // 256)
-            far += abs(cell_of(self, row) - cell_of(self, row + 1)) > min(FAR, self.cells.cells // 8)
+            far += abs(cell_of(self, row) - cell_of(self, row + 1)) > limit
         return far > 64
 
     cdef int index(self, Pool pool, bint may_sort) except -1:
@@ -204,6 +218,11 @@ cdef class CellHabitat(Habitat):
 
     cdef int moved(self, int32_t row) except -1:
         cdef int32_t cell = (<int32_t*>self.cell.data)[row]
+        if self.marked != NULL and self.marked_at == self.table.published:
+            # The row is published next, and with that these marks hold again.
+            self.marks[cell_of(self, row)] = 0
+            self.marks[cell] = 1 + self.marked.data[row]
+            self.marked_at += 1
         if cell == cell_of(self, row):
             return 0
         if self.ground.counted:
@@ -215,12 +234,14 @@ cdef class CellHabitat(Habitat):
 
     cdef int moved_many(self) except -1:
         cdef int32_t row
-        self.indexed = False
+        self.indexed, self.marked = False, NULL
         for row in range(self.table.rows if self.ground.counted else 0):
             if self.table.alive[row]:
                 self.moved(row)
 
     cdef int left(self, int32_t row) except -1:
+        if self.marked != NULL:
+            self.marks[cell_of(self, row)] = 0
         if self.ground.counted:
             self.ground.change(cell_of(self, row), -1)
         if self.keeps_index():
@@ -229,7 +250,7 @@ cdef class CellHabitat(Habitat):
     cdef int forget(self) except -1:
         self.indexed = False
 
-    cdef int reserve(self, int32_t cell) except -1:
+    cdef int hold(self, int32_t cell) except -1:
         if not self.ground.count():
             raise MemoryError
         if self.ground.counts[cell] >= self.ground.room(cell):
@@ -310,7 +331,7 @@ cdef class CellHabitat(Habitat):
         cdef Py_ssize_t count = self.table.rows - first
         memset(<int32_t*>self.cell.seen + first, 0xFF, count * sizeof(int32_t))
         if places is None or isinstance(places, Scatter):
-            scatter(self.ground, places or Scatter(), seed, self.table.ids + first, cells, count)
+            draw_cells(self.ground, places or Scatter(), seed, self.table.ids + first, cells, count)
         elif count:
             memmove(cells, address(places), count * sizeof(int32_t))
 

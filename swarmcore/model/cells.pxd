@@ -12,7 +12,7 @@ from swarmcore.spaces.cell_list cimport Hit
 cdef Status perceived_cells(Turn turn, Near* near) noexcept nogil
 cdef Status mobility_field(Turn turn, Near* near) noexcept nogil
 cdef Status keep_empty(Turn turn, Near near, Near* found) noexcept nogil
-# The mobility field, or its empty cells: in O(1) where it is the whole space, else listed in `near`.
+# The mobility field, or its empty cells: in O(1) if it is the whole space, else listed in `near`.
 cdef Status count_moves(Turn turn, bint empty, Near* near) noexcept nogil
 cdef int32_t kth_move(Turn turn, bint empty, Near near, Py_ssize_t k) noexcept nogil
 cdef Status locate(Turn turn, int32_t cell, Hit* hit) noexcept nogil  # of a cell that exists

@@ -2,7 +2,8 @@
 
 from cpython.object cimport PyObject
 from libc.math cimport NAN
-from libc.stdint cimport int64_t, uint8_t
+from libc.stdint cimport int64_t, uint8_t, uint64_t
+from libc.string cimport memcpy
 
 from swarmcore.kernel.random cimport next_below
 from swarmcore.model cimport sensing
@@ -13,6 +14,9 @@ from swarmcore.model.table cimport BOOL, INT
 from swarmcore.model.turn cimport ENTER, ILLEGAL, NO_MEMORY, OK, OUT_OF_FIELD
 from swarmcore.spaces.cells cimport ANYWHERE, MOORE
 from swarmcore.spaces.grid cimport Grid
+
+cdef extern from "Python.h":
+    const bint PY_LITTLE_ENDIAN
 
 ctypedef fused Whole:
     uint8_t
@@ -50,7 +54,8 @@ cdef Status classify(Turn turn, Py_ssize_t cell, int32_t* source) noexcept nogil
 
 cdef Status locate(Turn turn, int32_t cell, Hit* hit) noexcept nogil:
     cdef double offset = 0 if cell == cell_of(turn.cohort.habitat, turn.row) else NAN
-    hit[0] = Hit(offset, offset, offset, offset, cell, (<CellHabitat>home(turn)).ground.unseen.number)
+    cdef int32_t unseen = (<CellHabitat>home(turn)).ground.unseen.number
+    hit[0] = Hit(offset, offset, offset, offset, cell, unseen)
     return classify(turn, cell, &hit.source)
 
 
@@ -151,7 +156,8 @@ cdef Status agents_at(Turn turn, const Hit* cell, Filter kind, Near* near) noexc
     for fellow in range(turn.cohort.n_fellows):
         source = turn.cohort.fellows[fellow]
         if kind is None or kind.cohorts[source]:
-            other, first = <PyObject*>(<Cohort>turn.engine.cohort_at[source]).habitat, turn.hits.count
+            other = <PyObject*>(<Cohort>turn.engine.cohort_at[source]).habitat
+            first = turn.hits.count
             if not (<CellHabitat>other).ready() or not (<CellHabitat>other).occupants(
                 spot, turn.row if other == home(turn) else -1, source, &turn.hits
             ):
@@ -166,7 +172,9 @@ cdef Status check_move_to(Turn turn, double cell) noexcept nogil:
     cdef int32_t size, here = cell_of(turn.cohort.habitat, turn.row)
     cdef Py_ssize_t cells = (<CellHabitat>home(turn)).cells.cells
     if not 0 <= cell < cells:
-        return turn.offend(OUT_OF_FIELD, "there is no cell {0:.0f}; ids are below {1:.0f}", cell, cells)
+        return turn.offend(
+            OUT_OF_FIELD, "there is no cell {0:.0f}; ids are below {1:.0f}", cell, cells
+        )
     if mobility_size(turn, &size) != OK:
         return ILLEGAL
     cdef int held = (<CellHabitat>home(turn)).mobility.holds(here, size, <int32_t>cell, &turn.hits)
@@ -181,7 +189,7 @@ cdef Status check_move_to(Turn turn, double cell) noexcept nogil:
 
 cdef Status move_to(Turn turn, double cell) noexcept nogil:
     """The last move of a turn holds. Where cells have a capacity it is a claim."""
-    cdef Status status = check_move_to(turn, cell)
+    cdef Status status = OK if 0 <= cell == turn.used.drawn - 1 else check_move_to(turn, cell)
     if status != OK:
         return status
     if turn.cohort.habitat.limited and not turn.used.moved and turn.request(ENTER) == NULL:
@@ -189,6 +197,20 @@ cdef Status move_to(Turn turn, double cell) noexcept nogil:
     (<int32_t*>turn.cohort.habitat.cell.data)[turn.row] = <int32_t>cell
     turn.used.moved = turn.any_moved = True
     return OK
+
+
+cdef inline Py_ssize_t count_marks(
+    const uint8_t* line, Py_ssize_t lines, int width, Py_ssize_t stride, bint value
+) noexcept nogil:
+    """A line of at most eight marks is one word. Marks are 0, 1 and 2, so a bit tells each."""
+    cdef uint64_t word, sums = 0, ones = 0x0101010101010101ULL
+    cdef uint64_t mask = ones >> 8 * (8 - width) if PY_LITTLE_ENDIAN else ones << 8 * (8 - width)
+    cdef Py_ssize_t _
+    for _ in range(lines):
+        memcpy(&word, line, 8)
+        sums += (word >> value) & mask
+        line += stride
+    return (sums * ones) >> 56
 
 
 cdef inline Py_ssize_t count_block(
@@ -200,10 +222,6 @@ cdef inline Py_ssize_t count_block(
     cdef int32_t link
     for x in range(low[0], high[0]):
         line = other.heads + x * stride
-        if other.cells.room == 1:  # no lists to follow, and so no branch to mispredict
-            for y in range(low[1], high[1]):
-                count += (line[y] != 0) & (values[max(line[y] - 1, 0)] == value)
-            continue
         for y in range(low[1], high[1]):
             link = line[y]
             while link:
@@ -222,7 +240,8 @@ cdef Py_ssize_t count_in_square(Turn turn, Filter kind, int column, double value
     cdef Py_ssize_t count = 0
     cdef int axis, fellow, source
     cdef double sight = limit_of(&turn.cohort.habitat.sight, turn.row)
-    if not ((<CellHabitat>habitat).perception.shape == MOORE and (<CellHabitat>habitat).perception.own
+    if not ((<CellHabitat>habitat).perception.shape == MOORE
+            and (<CellHabitat>habitat).perception.own
             and (<CellHabitat>habitat).cells.dims == 2 and column > ID and sight >= 0
             and 0 <= value < 256 and <uint8_t>value == value):
         return -1
@@ -241,8 +260,19 @@ cdef Py_ssize_t count_in_square(Turn turn, Filter kind, int column, double value
         values = (<Cohort>turn.engine.cohort_at[source]).visible[column]
         if (kind is not None and kind.cohorts[source] == 0) or not (<CellHabitat>other).table.rows:
             continue
-        if ((kind is not None and kind.cohorts[source] == 1) or values == NULL
-                or not (<CellHabitat>other).ready()):
+        if (kind is not None and kind.cohorts[source] == 1) or values == NULL:
+            return -1
+        if values.type == BOOL and value < 2 and size < 4 and (<CellHabitat>other).cells.room == 1:
+            if ((<CellHabitat>other).marked == values
+                    and (<CellHabitat>other).marked_at == (<CellHabitat>other).table.published):
+                count += count_marks(
+                    (<CellHabitat>other).marks + <Py_ssize_t>low[0] * side[1] + low[1],
+                    high[0] - low[0], high[1] - low[1], side[1], value != 0,
+                ) - (other == habitat and (<uint8_t*>values.seen)[turn.row] == value)
+                continue
+            if (<CellHabitat>other).wanted == NULL:
+                (<CellHabitat>other).wanted = values
+        if not (<CellHabitat>other).ready():
             return -1
         if values.type == BOOL:
             count += count_block(
@@ -273,7 +303,8 @@ cdef class CompiledCellActions(CompiledLinkActions):
 
     cdef Hit destination(self) noexcept nogil:
         cdef int32_t cell = (<int32_t*>self.me.cohort.habitat.cell.data)[self.me.row]
-        cdef Hit hit = Hit(NAN, NAN, NAN, NAN, cell, (<CellHabitat>home(self.me)).ground.seen.number)
+        cdef int32_t seen = (<CellHabitat>home(self.me)).ground.seen.number
+        cdef Hit hit = Hit(NAN, NAN, NAN, NAN, cell, seen)
         if not ((<CellHabitat>home(self.me)).sees_its_moves and self.me.used.moved):
             locate(self.me, cell, &hit)
         return hit
@@ -291,10 +322,17 @@ cdef class CompiledCellActions(CompiledLinkActions):
     cdef int32_t random_cell(self, bint empty=False) noexcept nogil:
         cdef Near near
         cdef Py_ssize_t before = self.me.hits.count
-        cdef int32_t cell = -1
-        if count_moves(self.me, empty, &near) == OK and near.count:
+        cdef PyObject* habitat = home(self.me)
+        cdef int32_t cell = -1, here = cell_of(<CellHabitat>habitat, self.me.row), size = 0
+        if mobility_size(self.me, &size) != OK:
+            return -1
+        cdef const Hit* steps = NULL if empty else (<CellHabitat>habitat).mobility.fixed(here, size)
+        cdef Py_ssize_t choices = (<CellHabitat>habitat).mobility.most
+        if steps != NULL and choices:
+            cell = here + steps[next_below(&self.me.stream, choices)].row
+        elif count_moves(self.me, empty, &near) == OK and near.count:
             cell = kth_move(self.me, empty, near, next_below(&self.me.stream, near.count))
-        self.me.hits.count = before
+        self.me.hits.count, self.me.used.drawn = before, cell + 1
         return cell
 
     cdef Status move_to(self, int32_t cell) noexcept nogil:

@@ -101,11 +101,16 @@ class ColumnView(NDArrayOperatorsMixin):
             ufunc(*arrays, out=stored(self._name, True))
             return self
 
+        if method == "__call__" and not options:
+            return ufunc(*[v.copy() if isinstance(v, ColumnView) else v for v in inputs])
+
         copies: dict[int, NDArray[Any]] = {}
 
         def plain(value: Any) -> Any:
             if isinstance(value, ColumnView):
-                return copies.setdefault(id(value), value.copy())
+                if id(value) not in copies:
+                    copies[id(value)] = value.copy()
+                return copies[id(value)]
             return value
 
         options = {k: tuple(map(plain, v)) if k == "out" else plain(v) for k, v in options.items()}

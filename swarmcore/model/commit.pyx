@@ -143,7 +143,7 @@ cdef int admit(Turn turn) except -1:
     for k in range(moves.count):
         claim = &moves.at[k]
         if wanted[claim.row] != held[claim.row]:
-            claim.flag = turn.cohort.habitat.reserve(wanted[claim.row])
+            claim.flag = turn.cohort.habitat.hold(wanted[claim.row])
             tell(turn, claim.row, claim.flag)
             if not claim.flag:
                 wanted[claim.row] = held[claim.row]
@@ -156,7 +156,7 @@ cdef int admit(Turn turn) except -1:
     for k in range(births.count):
         claim = &births.at[k]
         tell(turn, claim.row, True)
-        if turn.cohort.habitat.reserve(claim.target):
+        if turn.cohort.habitat.hold(claim.target):
             births.at[kept] = claim[0]
             kept += 1
         else:

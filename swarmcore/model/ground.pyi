@@ -6,6 +6,8 @@ from swarmcore.kernel.random_array import RandomArray
 from swarmcore.model.engine import Cohort, Engine
 from swarmcore.spaces.cells import CellSpace
 
+TYPES: dict[type, int]
+
 @final
 class Ground:
     def __new__(cls, engine: Engine, space: CellSpace) -> Self: ...

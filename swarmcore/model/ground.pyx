@@ -160,9 +160,10 @@ cdef class CellField:
     @values.setter
     def values(self, values):
         if values is not self.values:
-            if np.shape(values) not in ((), self.array.shape):
+            values = np.asarray(values)
+            if values.shape not in ((), self.array.shape):
                 raise InputError(
-                    f"field {self.name!r} is given shape {np.shape(values)}; give one value, or "
+                    f"field {self.name!r} is given shape {values.shape}; give one value, or "
                     f"an array of shape {self.array.shape}"
                 )
             self.array[...] = self.column.cast(values)

@@ -51,7 +51,7 @@ cdef class Habitat:
     cdef int left(self, int32_t row) except -1     # it is about to be buried
     cdef int moved_many(self) except -1            # as moved(), for any number of rows
     cdef int forget(self) except -1                # rows have been renumbered
-    cdef int reserve(self, int32_t cell) except -1  # if limited: hold a place there, if one is free
+    cdef int hold(self, int32_t cell) except -1     # if limited: hold a place there, if one is free
     cdef void release(self, int32_t cell) noexcept
     cdef int put(self, int32_t row, object places, Py_ssize_t k) except -1  # to places[k]
     cdef object place_of(self, int32_t row)        # as published

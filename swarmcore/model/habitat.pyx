@@ -93,7 +93,7 @@ cdef class Habitat:
     cdef int forget(self) except -1:
         pass
 
-    cdef int reserve(self, int32_t cell) except -1:
+    cdef int hold(self, int32_t cell) except -1:
         return True
 
     cdef void release(self, int32_t cell) noexcept:

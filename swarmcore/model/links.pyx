@@ -46,7 +46,7 @@ cdef class Links:
     cdef int change(self, sources, targets, weights) except -1:
         """Make links, or cut them if there are no weights. A bad one changes nothing."""
         cdef Py_ssize_t k
-        given = [np.asarray(each) for each in (sources, targets, 0.0 if weights is None else weights)]
+        given = list(map(np.asarray, (sources, targets, 0.0 if weights is None else weights)))
         if any([ids.size and ids.dtype.kind not in "iu" for ids in given[:2]]):
             raise InputError(f"the ends are {sources!r:.60} and {targets!r:.60}; give agents' ids")
         try:

@@ -1,5 +1,6 @@
 """What a population offers its agents: the Actions, and the handles made for its columns."""
 
+import functools
 from typing import Any
 
 from swarmcore.kernel.errors import InputError
@@ -46,9 +47,7 @@ class Offer:
             Slotted(f"{state.__name__}Batch", (BatchMe, support.senses[1]), {}),
             Slotted("Neighbor", (support.neighbor,), {}),
         )
-        self._reserved = {*KEYWORDS, "x", "y", "z"}
-        for cls in (State, BatchMe, *support.senses[:2], support.neighbor):
-            self._reserved.update(dir(cls))
+        self._reserved = _reserved(State, BatchMe, *support.senses[:2], support.neighbor)
         fields = fields_of(state)
         for field in fields:
             self._check_name(field.name)
@@ -112,6 +111,11 @@ def misfit(role: Role, where: str, offered: tuple[type, ...]) -> str:
         f"agent {role.name!r} is written for {actions_of(role.cls).__name__}, but {where} "
         f"offers {names}; choose an agent that is written for this world"
     )
+
+
+@functools.cache
+def _reserved(*handles: type) -> frozenset[str]:
+    return frozenset(KEYWORDS).union("xyz", *map(dir, handles))
 
 
 def _state_of(actions: tuple[type, ...]) -> type:

@@ -162,13 +162,14 @@ cdef int one_by_one(Turn turn, const int32_t* rows, Py_ssize_t count) except -1:
     cdef Table table = turn.table
     cdef Cohort cohort = turn.cohort
     cdef PyObject* kind
+    cdef PyObject* only = PySequence_Fast_ITEMS(cohort.kinds)[0] if len(cohort.kinds) == 1 else NULL
     cdef Py_ssize_t k
     cdef int32_t row
     for k in range(count):
         row = rows[k]
         if not table.alive[row]:
             continue
-        kind = kind_at(turn, row)
+        kind = kind_at(turn, row) if only == NULL else only
         if (<Kind>kind).form == PYTHON:
             python_turn(turn, <Kind>kind, row)
         else:
@@ -180,7 +181,8 @@ cdef int one_by_one(Turn turn, const int32_t* rows, Py_ssize_t count) except -1:
             admit(turn)
         if turn.own_used.moved:
             cohort.habitat.moved(row)
-        publish_row(table, row)
+        if turn.own_used.moved or turn.own_used.wrote or (<Kind>kind).form == PYTHON:
+            publish_row(table, row)
         if cohort.inbox is not None:
             (<list>cohort.inbox.array)[row] = None
         if turn.pending:

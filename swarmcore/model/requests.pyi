@@ -39,7 +39,7 @@ class Me(Basics):
         self,
         other: Neighbor,
         layer: str | Links | None = None,
-        weight: float = 1,
+        weight: float = 1.0,
         inward: bool = False,
     ) -> None: ...
     def unlink(

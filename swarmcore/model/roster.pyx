@@ -261,6 +261,7 @@ cdef class Roster:
         with self.exclusive:
             rows = self.rows_of(ids)
             self.cohort.habitat.check_room(places, rows)
+            self.table.published += 1  # one may take the cell that a later one leaves
             for k, row in enumerate(rows):
                 self.cohort.habitat.put(row, places, k)
                 self.cohort.habitat.moved(row)

@@ -4,5 +4,5 @@ from swarmcore.model.ground cimport Ground
 
 
 # Draw a cell for each of `count` newcomers, keyed by its id. The ground is left as it was.
-cdef int scatter(Ground ground, object how, uint64_t seed, const int64_t* ids, int32_t* cells,
-                 Py_ssize_t count) except -1
+cdef int draw_cells(Ground ground, object how, uint64_t seed, const int64_t* ids, int32_t* cells,
+                    Py_ssize_t count) except -1

@@ -9,7 +9,7 @@ import numbers
 import numpy as np
 
 from swarmcore.kernel.errors import InputError
-from swarmcore.model.habitat import PLACING_DOMAIN
+from swarmcore.model import habitat
 
 cdef int PATIENCE = 32  # draws of full cells before they are struck from the chances
 
@@ -40,10 +40,10 @@ cdef int32_t weighted(Stream* stream, const double[::1] sums) noexcept:
     return <int32_t>low
 
 
-cdef int scatter(Ground ground, object how, uint64_t seed, const int64_t* ids, int32_t* cells,
-                 Py_ssize_t count) except -1:
+cdef int draw_cells(Ground ground, object how, uint64_t seed, const int64_t* ids, int32_t* cells,
+                    Py_ssize_t count) except -1:
     cdef Stream stream
-    cdef uint64_t placing = PLACING_DOMAIN
+    cdef uint64_t placing = habitat.PLACING_DOMAIN
     cdef Py_ssize_t placed = 0, k, misses = 0
     cdef int32_t cell
     cdef const double[::1] sums = None
@@ -68,7 +68,7 @@ cdef int scatter(Ground ground, object how, uint64_t seed, const int64_t* ids, i
                     f"{ground.space!r} has room for {placed:,} more agents, not {count:,}; "
                     "ask for fewer, or make it larger"
                 )
-            if single:
+            if single and 8 * ground.empty < ground.space.open_cells:
                 cell = ground.empty_cell(next_below(&stream, ground.empty))
             elif sums is not None:
                 cell = weighted(&stream, sums)

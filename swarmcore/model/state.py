@@ -1,5 +1,6 @@
 """Declaring the columns that a world keeps for each agent."""
 
+import functools
 import typing
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
@@ -57,7 +58,8 @@ class State(Me, _Senses, metaclass=Slotted):
     """
 
 
-def fields_of(state: type) -> list[Field]:
+@functools.lru_cache(maxsize=256)
+def fields_of(state: type) -> tuple[Field, ...]:
     """The columns that a State class declares, those of its bases first."""
     if not (isinstance(state, type) and issubclass(state, State)):
         raise InputError(f"{state!r} is not a subclass of sc.State; declare the columns in one")
@@ -81,7 +83,7 @@ def fields_of(state: type) -> list[Field]:
         default: Any = getattr(state, name) if _declared(state, name) else 0
         shown = isinstance(default, _Visible)
         fields.append(Field(name, hint, getattr(default, "default", default), shown))
-    return fields
+    return tuple(fields)
 
 
 def _declared(state: type, name: str) -> bool:

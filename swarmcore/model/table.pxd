@@ -1,4 +1,4 @@
-from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 
 from swarmcore.kernel.pool cimport Pool
 
@@ -94,6 +94,7 @@ cdef class Table:
     cdef object order_array     # owns `order`
     cdef bint in_id_order       # order[k] == k
     cdef bint stale             # some column is
+    cdef uint64_t published     # counts the changes to any `seen`, for copies of it to check
 
     cdef Column add_column(self, str name, ValueType type, object default, str role, bint visible)
     cdef Py_ssize_t append(self, Py_ssize_t count, int64_t first_id) except -1
@@ -112,6 +113,7 @@ cdef inline void publish_row(Table table, Py_ssize_t row) noexcept nogil:
     """Let other agents see what this row holds now."""
     cdef Values* column
     cdef int k
+    table.published += 1
     for k in range(table.n_shown):
         column = table.shown[k]
         copy_value(column.seen, row, column.data, row, column.width)

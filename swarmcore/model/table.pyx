@@ -274,6 +274,7 @@ cdef class Table:
         cdef Publishing job
         cdef Values* one
         cdef Column column
+        self.published += everything or self.stale
         if everything:
             job.columns, job.count = self.shown, self.n_shown
             pool.run(publish_chunk, &job, self.rows, COPY_GRAIN)
@@ -309,6 +310,7 @@ cdef class Table:
         elif column.visible:
             rows = self.order_array[:self.rows][ranks]
             column.seen_array[rows] = column.array[rows]
+            self.published += 1
 
 
 cdef object enlarged(object array, Py_ssize_t used, Py_ssize_t room):

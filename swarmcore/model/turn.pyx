@@ -138,6 +138,7 @@ cdef class Turn:
     cdef Status set(self, Values* column, double value) noexcept nogil:
         if column.type == FLOAT:
             (<double*>column.data)[self.row] = value
+            self.used.wrote, self.used.drawn = True, 0
             return OK
         if not (fabs(value) < 9223372036854775808.0 and <int64_t>value == value):
             return self.refuse("a column of integers cannot take {0}", value)
@@ -146,6 +147,7 @@ cdef class Turn:
     cdef Status set_int(self, Values* column, int64_t value) noexcept nogil:
         if column.type == BOOL and not 0 <= value <= 1:
             return self.refuse("a column of booleans cannot take {0:g}", value)
+        self.used.wrote, self.used.drawn = True, 0  # the column may be its mobility
         store(column, self.row, real(value) if column.type == FLOAT else whole(value))
         return OK
 
@@ -186,7 +188,8 @@ cdef class Turn:
             return self.refuse("cannot look {0} far; its sight is {1}", radius, sight)
         return self.collect(radius, False, filter, near)
 
-    cdef Status collect(self, double radius, bint sending, Filter filter, Near* near) noexcept nogil:
+    cdef Status collect(self, double radius, bint sending, Filter filter,
+                        Near* near) noexcept nogil:
         """Gather from every cohort of the space, whatever the agent's sight."""
         cdef Py_ssize_t first
         cdef int fellow, source
@@ -281,7 +284,7 @@ cdef class Turn:
             return self.refuse("an effect must follow its claim or birth")
         for k in range(self.open.n_effects):
             effect = &self.effects[self.open.effects + k]
-            if (mine != NULL and effect.mine == mine) or (theirs != NULL and effect.theirs == theirs):
+            if NULL != mine == effect.mine or NULL != theirs == effect.theirs:
                 return self.refuse("a claim or birth can name each column once")
         if self.n_effects >= INT32_MAX or not reserve(
             <void**>&self.effects, &self.effects_room, self.n_effects + 1, sizeof(Effect)
@@ -345,7 +348,7 @@ cdef class Turn:
 
     cdef Status link(self, const Hit* other, int layer, double weight, bint inward) noexcept nogil:
         if layer == ANY_LAYER and self.engine.bonds.n_layers != 1:
-            return self.refuse("there are {0:g} layers of links; name one", self.engine.bonds.n_layers)
+            return self.refuse("name one of the {0:g} layers of links", self.engine.bonds.n_layers)
         if (<Cohort>self.engine.cohort_at[other.source]).is_stock or (
             other.source == self.cohort.number and other.row == self.row
         ):

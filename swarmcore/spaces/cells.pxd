@@ -28,6 +28,8 @@ cdef class Reach:
     # Whether around() would list `cell`. It may use the end of `scratch`, and leaves its count.
     # -1 if memory ran out. `cell` may be any number.
     cdef int holds(self, int32_t centre, int32_t size, int32_t cell, Hits* scratch) noexcept nogil
+    # Where around() would just add `centre` to the rows of `most` fixed Hits: those. Else NULL.
+    cdef const Hit* fixed(self, int32_t centre, int32_t size) noexcept nogil
 
 
 cdef class CellSpace(Space):

@@ -61,6 +61,9 @@ cdef class Reach:
         hits.count += 1
         return True
 
+    cdef const Hit* fixed(self, int32_t centre, int32_t size) noexcept nogil:
+        return NULL
+
     cdef int holds(self, int32_t centre, int32_t size, int32_t cell, Hits* scratch) noexcept nogil:
         cdef Py_ssize_t first = scratch.count, i
         cdef int found = 0

@@ -82,15 +82,10 @@ cdef class GridReach(Reach):
     cdef bint around(self, int32_t centre, int32_t size, int32_t source, Hits* hits) noexcept nogil:
         cdef Py_ssize_t[3] at
         locate(self.grid, centre, at)
-        if self.pattern != NULL and (size == self.usual or self.shape == OFFSETS):
-            if (
-                self.inner[0][0] <= at[0] <= self.inner[0][1]
-                and self.inner[1][0] <= at[1] <= self.inner[1][1]
-                and self.inner[2][0] <= at[2] <= self.inner[2][1]
-            ):
-                return self.copy(centre, self.table_for(at), source, hits)
-            if self.shape == OFFSETS:
-                return self.shift(at, source, hits)
+        if self.fits(at, size):
+            return self.copy(centre, self.table_for(at), source, hits)
+        if self.pattern != NULL and self.shape == OFFSETS:
+            return self.shift(at, source, hits)
         size = INT32_MAX if self.shape == ANYWHERE else max(size, 0)
         if self.grid.hexagonal:
             return self.walk_hexagons(at, -1 if self.own else centre, size, source, hits)
@@ -120,6 +115,21 @@ cdef class GridReach(Reach):
         if self.shape == VON_NEUMANN:
             return way[0] + way[1] + way[2] <= size
         return max(way[0], way[1], way[2]) <= size
+
+    cdef const Hit* fixed(self, int32_t centre, int32_t size) noexcept nogil:
+        cdef Py_ssize_t[3] at
+        locate(self.grid, centre, at)
+        if self.grid.shut == NULL and self.count == self.most and self.fits(at, size):
+            return self.pattern + self.table_for(at)
+        return NULL
+
+    cdef inline bint fits(self, const Py_ssize_t* at, int32_t size) noexcept nogil:
+        return (
+            self.pattern != NULL and (size == self.usual or self.shape == OFFSETS)
+            and self.inner[0][0] <= at[0] <= self.inner[0][1]
+            and self.inner[1][0] <= at[1] <= self.inner[1][1]
+            and self.inner[2][0] <= at[2] <= self.inner[2][1]
+        )
 
     cdef inline Py_ssize_t table_for(self, const Py_ssize_t* at) noexcept nogil:
         return self.count * (at[1] & self.grid.hexagonal)

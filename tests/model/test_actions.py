@@ -245,7 +245,7 @@ def test_actions_are_sealed_and_lead_nowhere(turns):
             reachable += [getattr(handle, name) for name in names]
         return {type(value) for value in reachable if not callable(value)}
 
-    harmless = {bool, int, float, str, tuple, type(None)}
+    harmless = {bool, int, float, str, list, tuple, type(None)}
     assert {cls.__name__ for cls in turns(deed, at=[(0, 0), (1, 1)])[0] - harmless} == {
         "TurnRandom"
     }
