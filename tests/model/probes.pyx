@@ -1,13 +1,14 @@
 # cython: language_level=3
-"""Compiled agents that do what the Python and batch agents of test_forms.py do."""
+"""Compiled agents that do what the Python and batch agents of the tests beside it do."""
 
 from libc.stdint cimport int64_t
 
 from swarmcore.kernel.random cimport next_chance, next_direction, next_unit
-from swarmcore.model.compiled cimport CompiledActions, CompiledAgent
+from swarmcore.model.cells cimport CompiledCellActions
+from swarmcore.model.compiled cimport CompiledActions, CompiledAgent, CompiledLinkActions
 from swarmcore.model.continuous cimport CompiledContinuousActions
-from swarmcore.model.engine cimport WON
-from swarmcore.model.sensing cimport ABOVE
+from swarmcore.model.engine cimport WON, Filter
+from swarmcore.model.sensing cimport ABOVE, EQUAL
 from swarmcore.model.table cimport Values
 from swarmcore.model.turn cimport Near, real, whole
 from swarmcore.spaces.cell_list cimport Hit
@@ -99,11 +100,134 @@ cdef class Echo(CompiledAgent):
         cdef Py_ssize_t k
         cdef int64_t sender
         cdef double value
-        for k in range(actions.message_count()):
-            value = actions.message(k, &sender)
+        for k in range((<CompiledLinkActions>actions).message_count()):
+            value = (<CompiledLinkActions>actions).message(k, &sender)
             (<CompiledContinuousActions>actions).send(value + 1, sender)
 
 
 cdef class Napper(CompiledAgent):
     cdef void update(self, CompiledActions actions) noexcept nogil:
         actions.sleep(1 + actions.id())
+
+
+cdef class Heath(CompiledCellActions):
+    cdef Values* food
+    cdef Values* ground_food
+    cdef Values* scent
+    cdef Values* tally
+    cdef Values* colour
+    cdef Values* age
+
+    cdef int bind(self) except -1:
+        self.food, self.tally = self.column("food"), self.column("tally")
+        self.colour, self.age = self.column("colour"), self.column("age")
+        self.ground_food, self.scent = self.field("food"), self.field("scent")
+
+    cdef void before_turn(self) noexcept nogil:
+        self.me.set_int(self.age, self.me.get_int(self.age) + 1)
+
+
+cdef class Rover(CompiledAgent):
+    Actions = Heath
+    cdef int colour, scent
+
+    cdef int bind(self, CompiledActions actions) except -1:
+        self.colour, self.scent = actions.visible("colour"), actions.visible("scent")
+
+    cdef void update(self, CompiledActions actions) noexcept nogil:
+        self.live(<Heath>actions)
+
+    cdef void live(self, Heath actions) noexcept nogil:
+        cdef double luck = next_unit(actions.random())
+        cdef double tally = actions.count_equal(None, self.colour, 1)
+        tally += actions.sum(actions.perceived_cells(), self.scent)
+        actions.me.set(actions.tally, tally + 100 * (actions.outcome() == WON))
+        cdef int cell = actions.random_cell(actions.now() % 2 == 0)
+        if cell >= 0:
+            actions.move_to(cell)
+        cdef Hit here = actions.location()
+        actions.me.add(&here, actions.scent, real(luck))
+        actions.me.claim(&here, False)
+        actions.me.take(actions.food, actions.ground_food, whole(1))
+        if luck > 0.85:
+            actions.me.spawn(False)
+            actions.me.endow(actions.colour, whole(1))
+        if luck < 0.1:
+            actions.me.remove()
+
+
+cdef class Census(CompiledCellActions):
+    cdef Values* quick
+    cdef Values* listed
+
+    cdef int bind(self) except -1:
+        self.quick, self.listed = self.column("quick"), self.column("listed")
+
+
+cdef class Counter(CompiledAgent):
+    """Counts in both ways what its world's `question` asks for, and moves."""
+
+    Actions = Census
+    cdef Filter kind
+    cdef int column
+    cdef double value
+
+    cdef int bind(self, CompiledActions actions) except -1:
+        kind, column, self.value = actions.me.engine.world.question
+        self.kind = None if kind is None else actions.kind(kind)
+        self.column = actions.visible(column)
+
+    cdef void update(self, CompiledActions actions) noexcept nogil:
+        self.count(<Census>actions)
+
+    cdef void count(self, Census actions) noexcept nogil:
+        actions.me.set_int(actions.quick, actions.count_equal(self.kind, self.column, self.value))
+        cdef Near near = actions.perceptions(self.kind)
+        actions.me.set_int(actions.listed, actions.where(near, self.column, EQUAL, self.value).count)
+        actions.move_to(actions.random_cell())
+
+
+cdef class Leaper(CompiledAgent):
+    """Moves two ids on, and does not look at the status."""
+
+    Actions = CompiledCellActions
+
+    cdef void update(self, CompiledActions actions) noexcept nogil:
+        (<CompiledCellActions>actions).move_to((<CompiledCellActions>actions).location_id() + 2)
+
+
+cdef class Gossiping(CompiledLinkActions):
+    cdef Values* heard
+
+    cdef int bind(self) except -1:
+        self.heard = self.column("heard")
+
+
+cdef class Gossip(CompiledAgent):
+    Actions = Gossiping
+    cdef int friends, any_layer, weight
+
+    cdef int bind(self, CompiledActions actions) except -1:
+        self.friends = (<Gossiping>actions).layer("friends")
+        self.any_layer = (<Gossiping>actions).layer(None)
+        self.weight = actions.visible("link_weight")
+
+    cdef void update(self, CompiledActions actions) noexcept nogil:
+        self.talk(<Gossiping>actions)
+
+    cdef void talk(self, Gossiping actions) noexcept nogil:
+        cdef Py_ssize_t k
+        cdef int64_t sender
+        cdef double luck = next_unit(actions.random())
+        cdef double heard = actions.sum(actions.in_neighbors(self.any_layer, None), self.weight)
+        for k in range(actions.message_count()):
+            heard = heard / 2 + actions.message(k, &sender)
+        actions.me.set(actions.heard, heard)
+        actions.send(luck, -1, self.friends)
+        cdef const Hit* other = actions.choice(actions.in_neighbors(self.any_layer, None))
+        if other != NULL and luck < 0.7:
+            actions.me.link(other, self.friends, luck, False)
+        elif other != NULL:
+            actions.me.unlink(other, self.friends, True)
+        if luck < 0.03:
+            actions.me.remove()

@@ -20,6 +20,40 @@ CASES = {name: {"world": name} for name in WORLDS} | {
         "agents": {"bird": 50_000},
     },
     "crowded wander": {"world": "wander", "params": {"size": 10}},
+    "schelling together": {"world": "schelling", "params": {"order": "together"}},
+    "wolfsheep together": {"world": "wolfsheep", "params": {"order": "together"}},
+    **{
+        f"mixed {world} {order}": {
+            "world": world,
+            "params": {"size": 10, "order": order},
+            "agents": {name + form: 20 for name in names for form in ("", "-python")},
+        }
+        for world, names in [
+            ("schelling", ["resident"]),
+            ("wolfsheep", ["sheep", "wolf"]),
+            ("virus", ["host"]),
+        ]
+        for order in ("together", "in_turn")
+    },
+    **{
+        f"virus {space} {order}": {
+            "world": "virus",
+            "params": {"space": space, "order": order, "size": 20, "infected": 50},
+        }
+        for space in ("small_world", "clustered")
+        for order in ("together", "in_turn")
+    },
+    # Likewise on cells
+    "big schelling": {
+        "world": "schelling",
+        "params": {"size": 550, "radius": 1, "wanted": 1, "order": "together"},
+        "agents": {"resident": 141_000},
+    },
+    "big virus": {
+        "world": "virus",
+        "params": {"size": 550, "infected": 300},
+        "agents": {"host": 141_000},
+    },
 }
 
 
