@@ -183,7 +183,8 @@ cdef class Counter(CompiledAgent):
     cdef void count(self, Census actions) noexcept nogil:
         actions.me.set_int(actions.quick, actions.count_equal(self.kind, self.column, self.value))
         cdef Near near = actions.perceptions(self.kind)
-        actions.me.set_int(actions.listed, actions.where(near, self.column, EQUAL, self.value).count)
+        near = actions.where(near, self.column, EQUAL, self.value)
+        actions.me.set_int(actions.listed, near.count)
         actions.move_to(actions.random_cell())
 
 
