@@ -22,6 +22,7 @@ from swarmcore.kernel.errors import (
 from swarmcore.kernel.events import Event
 from swarmcore.kernel.exact import exact_sum
 from swarmcore.kernel.random import Random
+from swarmcore.kernel.version import __version__ as __version__
 from swarmcore.model.actions import (
     Actions,
     BatchActions,
@@ -55,7 +56,8 @@ if TYPE_CHECKING:
     from pydantic import Field
 
     from swarmcore.catalog import describe, list_plugins
-    from swarmcore.launch import Scenario, run
+    from swarmcore.checkpoints import load
+    from swarmcore.launch import Scenario, resume, run
     from swarmcore.model.member import Member
     from swarmcore.model.params import Params, Plan
     from swarmcore.model.population import Population
@@ -67,7 +69,8 @@ if TYPE_CHECKING:
 _LATER = {
     "pydantic": ["Field"],
     "swarmcore.catalog": ["describe", "list_plugins"],
-    "swarmcore.launch": ["Scenario", "run"],
+    "swarmcore.launch": ["Scenario", "resume", "run"],
+    "swarmcore.checkpoints": ["load"],
     "swarmcore.model.member": ["Member"],
     "swarmcore.model.params": ["Params", "Plan"],
     "swarmcore.model.population": ["Population"],
@@ -76,7 +79,6 @@ _LATER = {
     "swarmcore.simulation": ["Simulation", "Snapshot"],
 }
 
-__version__ = "0.1.0"
 __all__ = [
     "Actions",
     "Agent",
@@ -137,6 +139,8 @@ __all__ = [
     "get_include",
     "hookimpl",
     "list_plugins",
+    "load",
+    "resume",
     "run",
     "visible",
 ]

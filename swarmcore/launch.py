@@ -1,16 +1,18 @@
 """From what the command line takes, a name, a scenario file or `file.py:Class`, to a run."""
 
+import contextlib
 import dataclasses
 import importlib.util
 import os
 import sys
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import ModuleType
 from typing import Any, Self
 
+from swarmcore.checkpoints import PathLike, keeping_checkpoint, load
 from swarmcore.kernel.errors import InputError, unknown
 from swarmcore.model.agent import AGENT_BASES
 from swarmcore.model.cast import Cast
@@ -97,6 +99,26 @@ class Scenario:
         )
 
 
+@dataclass(frozen=True)
+class Outputs:
+    """What a run leaves on the disk."""
+
+    checkpoint: PathLike | None = None
+    checkpoint_every: int | None = None  # steps
+    checkpoint_seconds: float | None = None  # of the wall clock; ten minutes by default
+
+    @contextlib.contextmanager
+    def kept(self, sim: Simulation) -> Iterator[None]:
+        """Write them for the run inside."""
+        with contextlib.ExitStack() as stack:
+            every, seconds = self.checkpoint_every, self.checkpoint_seconds
+            if self.checkpoint is not None:
+                stack.enter_context(keeping_checkpoint(sim, self.checkpoint, every, seconds))
+            elif every is not None or seconds is not None:
+                raise InputError("there is an interval for checkpoints, but no file; give one")
+            yield
+
+
 def run(
     world: WorldSpec | Scenario,
     *,
@@ -107,15 +129,66 @@ def run(
     agents: Cast | None = None,
     threads: int | None = None,
     listener: Callable[[str], object] | None = None,
+    **outputs: Any,
 ) -> dict[str, Any]:
-    """Do what `swarmcore run` does, and return what its `--json` prints."""
+    """Do what `swarmcore run` does, and return what its `--json` prints.
+
+    `outputs` are its options for files, such as `checkpoint=`.
+    """
     scenario = Scenario.of(world).but(
         seed=seed, steps=steps, until=until, params=params, agents=agents
     )
+    wanted = Outputs(**outputs)
     with scenario.simulation(threads, listener) as sim:
+        return _complete(sim, scenario.steps, scenario.until, wanted)
+
+
+def resume(
+    path: PathLike,
+    *,
+    world: WorldSpec | None = None,
+    seed: int | None = None,
+    steps: int | None = None,
+    until: float | None = None,
+    params: Mapping[str, Any] | None = None,
+    threads: int | None = None,
+    **outputs: Any,
+) -> dict[str, Any]:
+    """Do what `swarmcore resume` does: by default, run to the end that the saved run had."""
+    wanted = Outputs(**outputs)
+    with reopen(path, world, seed, params, threads) as sim:
+        return _complete(sim, steps, resumed_until(sim, steps, until), wanted)
+
+
+def reopen(
+    path: PathLike,
+    world: WorldSpec | None,
+    seed: int | None,
+    params: Mapping[str, Any] | None,
+    threads: int | None,
+) -> Simulation:
+    registry, cls = (None, None) if world is None else Scenario.of(world).resolve()
+    sim = load(path, world=cls, params=params, threads=threads, registry=registry)
+    if seed is not None and seed != sim.seed:
+        sim.reseed(seed)
+    return sim
+
+
+def resumed_until(sim: Simulation, steps: int | None, until: float | None) -> float | None:
+    if steps is None and until is None and sim._planned_end is not None:
+        return max(sim._planned_end, sim.now)
+    return until
+
+
+def _complete(
+    sim: Simulation, steps: int | None, until: float | None, outputs: Outputs
+) -> dict[str, Any]:
+    sim.end_time(steps, until)  # a bad end is refused before any file is touched
+    with outputs.kept(sim):
         started = time.perf_counter()
-        sim.run(scenario.steps, scenario.until)
-        return summary(sim, time.perf_counter() - started)
+        sim.run(steps, until)
+        seconds = time.perf_counter() - started
+    return summary(sim, seconds)
 
 
 def summary(sim: Simulation, run_seconds: float) -> dict[str, Any]:

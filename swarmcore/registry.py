@@ -109,6 +109,9 @@ class Registry:
     def agent(self, name: str) -> type:
         return self.entry("agent", name).cls
 
+    def world_names(self) -> list[str]:
+        return list(self._claims["world"])
+
     def agent_names(self) -> list[str]:
         return list(self._claims["agent"])
 

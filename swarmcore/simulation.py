@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Future
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from numpy.typing import NDArray
@@ -18,16 +19,19 @@ from swarmcore.kernel.errors import InputError, StateError
 from swarmcore.kernel.events import EventQueue
 from swarmcore.kernel.pool import Pool
 from swarmcore.kernel.random import Random
+from swarmcore.kernel.version import __version__
 from swarmcore.loop import End, Loop, Observers, whole
 from swarmcore.model.agent import AGENT_BASES
 from swarmcore.model.building import populate, set_up
 from swarmcore.model.cast import Cast
-from swarmcore.model.params import Params, read_params
+from swarmcore.model.params import Params, located, read_params, with_values
 from swarmcore.model.saving import restore_world, world_digest, world_state
 from swarmcore.model.tables import plain_metrics, table_of
+from swarmcore.model.values import loaded_subclass
 from swarmcore.model.world import World
-from swarmcore.registry import Registry
+from swarmcore.registry import OWN, Registry
 from swarmcore.runner import Runner
+from swarmcore.storage.checkpoint import write_checkpoint
 
 T = TypeVar("T")
 
@@ -68,6 +72,21 @@ class Simulation:
         registry: Registry | None = None,
         listener: Callable[[str], object] | None = None,
     ) -> None:
+        self._build(
+            self._prepare(world, seed, params, agents, threads, resolution, registry, listener)
+        )
+
+    def _prepare(
+        self,
+        world: str | type[World] | None,
+        seed: int | None,
+        params: Mapping[str, Any] | Params | None,
+        agents: Cast | None,
+        threads: int | None,
+        resolution: float | None,
+        registry: Registry | None,
+        listener: Callable[[str], object] | None,
+    ) -> Cast | None:
         self.registry = registry or (Registry() if world is None else Registry.installed())
         cls = self.registry.world(world) if isinstance(world, str) else world
         cls = Bare if cls is None else cls
@@ -91,11 +110,13 @@ class Simulation:
         self.schedule_at = self._queue.schedule_at
         #: `every(period, fn, *args, start=None, end=None, priority=0)`
         self.every = self._queue.every
-        self._build(agents)
+        self._planned_end: float | None = None  # of the latest run, for `resume` to go on to
+        return agents
 
     def _build(self, agents: Cast | None, state: dict[str, Any] | None = None) -> None:
         started = time.perf_counter()
         self._queue.clear()
+        self._setup_seed, self._cast_given = self.seed, agents is not None
         self._world = set_up(
             self._cls, self.params, agents, self._queue, self.random, self._pool,
             self.registry, self._listeners,
@@ -198,8 +219,12 @@ class Simulation:
             self._loop.check_whole()
             if self._runner.in_event:
                 raise StateError("the state is incomplete during an event; use submit(sim.state)")
-            header = {"world": self.name, "params": self.params.model_dump(mode="json")}
-            return header | world_state(self._world)
+            return {
+                "world": self.name,
+                "params": self.params.model_dump(mode="json"),
+                "setup_seed": self._setup_seed,  # structure may be drawn, and a fork has another
+                **world_state(self._world),
+            }
 
         return self._runner.call(take)
 
@@ -221,19 +246,84 @@ class Simulation:
         The spare cannot become the real one: programs hold on to `schedule` and `random`.
         """
         agents, queue = self._agents(), EventQueue(self._queue.clock.resolution)
-        try:
-            params, random = self.params, Random(state["random"]["seed"])
+        with _undamaged():
+            params, random = self.params, Random(state["setup_seed"])
             if state["params"] != params.model_dump(mode="json"):
-                params = read_params(self._cls.Params, state["params"])
+                params = read_params(self._cls.Params, located(state["params"], None))
             spare = set_up(self._cls, params, agents, queue, random, self._pool, self.registry, [])
             restore_world(spare, state)
-        except (InputError, MemoryError):
-            raise
-        except Exception as error:
-            raise InputError(
-                f"the state is damaged ({error!r:.200}); pass what state() returned"
-            ) from error
-        return params, random.seed
+        return params, state["setup_seed"]
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a checkpoint, which `sc.load` goes on from. A failure leaves any earlier one."""
+        self._runner.call(lambda: write_checkpoint(Path(path), self._header(), self.state()))
+
+    def _header(self) -> dict[str, Any]:
+        cls = self._cls
+        packages = [e.package for e in self.registry.entries("world") if e.cls is cls]
+        return {
+            "swarmcore": __version__,
+            "world": self.name,
+            "class": f"{cls.__module__}:{cls.__qualname__}",
+            "package": next((p for p in packages if p != OWN and not p.endswith(".py")), None),
+            "seed": self.seed,
+            "time": self.now,
+            "steps": self.steps,
+            "end": self._planned_end,
+            "cast": [
+                [role.name, f"{role.cls.__module__}:{role.cls.__qualname__}", count]
+                for role, count in self._stage.cast.items()
+                if role.factory is role.cls
+            ]
+            if self._cast_given
+            else None,
+        }
+
+    @classmethod
+    def _from_checkpoint(
+        cls,
+        world: type[World],
+        header: dict[str, Any],
+        state: dict[str, Any],
+        changes: Mapping[str, Any] | None,
+        agents: Cast | None,
+        threads: int | None,
+        registry: Registry,
+    ) -> Self:
+        if agents is None and header["cast"] is not None:
+            known = registry.agent_names()
+            specs = [
+                (name if name in known else loaded_subclass(where, AGENT_BASES), count)
+                for name, where, count in header["cast"]
+            ]
+            agents = {spec: count for spec, count in specs if spec is not None}
+        params = with_values(located(state["params"], None), changes or {})
+        sim = cls.__new__(cls)
+        resolution, seed = state["queue"]["resolution"], state["setup_seed"]
+        cast = sim._prepare(world, seed, params, agents, threads, resolution, registry, None)
+        with _undamaged():
+            sim._build(cast, state)
+        sim._planned_end = header["end"]
+        return sim
+
+    def fork(self, seed: int | None = None) -> Self:
+        """An independent copy, for what-if questions. A `seed` gives it new draws from here."""
+        state, twin = self.state(), type(self).__new__(type(self))
+        world = self.name if self.name in self.registry.world_names() else self._cls
+        cast = twin._prepare(
+            world, self._setup_seed, self.params, self._agents(), self.threads,
+            self._queue.clock.resolution, self.registry, None,
+        )  # fmt: skip
+        twin._build(cast, state)
+        if seed is not None:
+            twin.reseed(seed)
+        return twin
+
+    def reseed(self, seed: int) -> None:
+        """Draw from another seed from now on. What has happened stays."""
+        with self._between_runs():
+            self.random.reseed(seed)
+            self._stage.engine.seed = self.seed
 
     def reset(self, seed: int | None = None) -> None:
         """Start again at time 0, with the same seed unless another is given. Observers stay."""
@@ -353,6 +443,7 @@ class Simulation:
         self._loop.check_whole()
         if speed is not None:
             self.pace(speed)
+        self._planned_end = self.end_time(steps, until)
         return self._loop.end(steps, until)
 
 
@@ -360,6 +451,16 @@ def structure_of(cls: type[World], params: Mapping[str, Any], registry: Registry
     """A world that has been set up, but has no agents."""
     checked = read_params(cls.Params, params)
     return set_up(cls, checked, None, EventQueue(cls.resolution), Random(0), Pool(1), registry, [])
+
+
+@contextlib.contextmanager
+def _undamaged() -> Iterator[None]:
+    try:
+        yield
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:
+        raise InputError(f"the state is damaged ({error!r:.200}); use an earlier one") from error
 
 
 def _cores() -> int:

@@ -19,7 +19,7 @@ LAYERS = [
     "journeys",
     "storage",
     "cluster",
-    "registry hookspecs simulation loop runner launch catalog",
+    "registry hookspecs simulation loop runner launch catalog checkpoints recordings",
     "render",
     "tools",
     "viewer",

@@ -4,11 +4,12 @@ import click
 
 from swarmcore import __version__
 from swarmcore.cli.catalog import describe, list_
-from swarmcore.cli.run import run
+from swarmcore.cli.run import resume, run
 
 
 @click.group(
-    commands=[list_, describe, run], context_settings={"help_option_names": ["-h", "--help"]}
+    commands=[list_, describe, run, resume],
+    context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="swarmcore")
 def main() -> None:

@@ -1,5 +1,6 @@
 """The options that several commands share."""
 
+import dataclasses
 import functools
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
@@ -10,7 +11,7 @@ from swarmcore.cli.output import reporting, stdout_kept_clear
 from swarmcore.kernel.errors import InputError
 
 if TYPE_CHECKING:
-    from swarmcore.launch import Scenario
+    from swarmcore.model.params import Params
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 threads_option = click.option("--threads", type=int, help="Threads to use; all cores by default.")
@@ -50,13 +51,40 @@ def takes_scenario(command: Callable[..., None]) -> Callable[..., None]:
                 seed=seed,
                 steps=steps,
                 until=until,
-                params=read_settings(scenario, settings),
+                params=read_settings(scenario.resolve()[1].Params, settings),
                 agents=read_agents(agents) if agents else None,
             )
         command(scenario, **others)
 
     decorated: Callable[..., None] = with_scenario
     for option in reversed(_MODEL_OPTIONS):
+        decorated = option(decorated)
+    return decorated
+
+
+_OUTPUT_OPTIONS = [
+    click.option(
+        "--checkpoint", metavar="FILE", help="Save at the end, at intervals, and on Ctrl-C."
+    ),
+    click.option("--checkpoint-every", type=int, metavar="STEPS", help="Also save this often."),
+    click.option(
+        "--checkpoint-seconds", type=float, help="Seconds between checkpoints; 600 by default."
+    ),
+]
+
+
+def takes_outputs(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the options for files, and pass it the Outputs they make."""
+
+    @functools.wraps(command)
+    def with_outputs(*args: Any, **others: Any) -> None:
+        from swarmcore.launch import Outputs
+
+        given = {field.name: others.pop(field.name) for field in dataclasses.fields(Outputs)}
+        command(*args, outputs=Outputs(**given), **others)
+
+    decorated: Callable[..., None] = with_outputs
+    for option in reversed(_OUTPUT_OPTIONS):
         decorated = option(decorated)
     return decorated
 
@@ -68,10 +96,9 @@ def split(option: str, pair: str, form: str) -> tuple[str, str]:
     return key.strip(), value.strip()
 
 
-def read_settings(scenario: "Scenario", pairs: tuple[str, ...]) -> dict[str, Any]:
+def read_settings(model: "type[Params]", pairs: tuple[str, ...]) -> dict[str, Any]:
     from swarmcore.model.params import value_from_text
 
-    model = scenario.resolve()[1].Params
     texts = dict(split("--set", pair, "KEY=VALUE") for pair in pairs)
     return {key: value_from_text(model, key, text) for key, text in texts.items()}
 

@@ -1,15 +1,22 @@
-"""`swarmcore run`."""
+"""`swarmcore run` and `swarmcore resume`."""
 
 import contextlib
 import signal
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from swarmcore.cli.options import json_option, takes_scenario, threads_option
+from swarmcore.cli.options import (
+    json_option,
+    read_settings,
+    takes_outputs,
+    takes_scenario,
+    threads_option,
+    until_option,
+)
 from swarmcore.cli.output import (
     fail_in_model,
     number,
@@ -19,23 +26,82 @@ from swarmcore.cli.output import (
     reporting,
     stdout_kept_clear,
 )
+from swarmcore.kernel.errors import InputError
 
 if TYPE_CHECKING:
-    from swarmcore.launch import Scenario
+    from swarmcore.launch import Outputs, Scenario
     from swarmcore.simulation import Simulation
 
 
 @click.command()
 @takes_scenario
+@takes_outputs
 @threads_option
 @json_option
-def run(scenario: "Scenario", threads: int | None, as_json: bool) -> None:
+def run(scenario: "Scenario", outputs: "Outputs", threads: int | None, as_json: bool) -> None:
     """Run WORLD: a name, a scenario.toml, or file.py:Class."""
+    complete(
+        lambda: (scenario.simulation(threads, echo), scenario.until),
+        scenario.steps,
+        outputs,
+        as_json,
+    )
+
+
+@click.command()
+@click.argument("file")
+@click.option("--world", help="Where the world is, as file.py:Class, if it is not installed.")
+@click.option("--set", "settings", multiple=True, metavar="KEY=VALUE", help="Change a parameter.")
+@click.option("--agents", multiple=True, hidden=True)
+@click.option("--seed", type=int, help="Go on with another seed.")
+@click.option("--steps", type=int, help="How many more steps to run.")
+@until_option
+@takes_outputs
+@threads_option
+@json_option
+def resume(
+    file: str,
+    world: str | None,
+    settings: tuple[str, ...],
+    agents: tuple[str, ...],
+    seed: int | None,
+    steps: int | None,
+    until: float | None,
+    outputs: "Outputs",
+    threads: int | None,
+    as_json: bool,
+) -> None:
+    """Go on from a checkpoint, by default to the end that its run had."""
+    from swarmcore.launch import reopen, resumed_until
+
+    def start() -> tuple["Simulation", float | None]:
+        if agents:
+            raise InputError("a checkpoint has its agents already; leave --agents out")
+        sim = reopen(file, world, seed, None, threads)
+        if settings:  # only the world knows how to read them
+            sim = reopen(file, world, seed, read_settings(type(sim.params), settings), threads)
+        sim.listen(echo)
+        return sim, resumed_until(sim, steps, until)
+
+    complete(start, steps, outputs, as_json)
+
+
+def complete(
+    start: Callable[[], tuple["Simulation", float | None]],
+    steps: int | None,
+    outputs: "Outputs",
+    as_json: bool,
+) -> None:
+    """Run what `start` gives, up to the time that it gives, and report."""
     from swarmcore.launch import summary
 
-    with reporting(), stdout_kept_clear(as_json), scenario.simulation(threads, echo) as sim:
-        seconds, stopped_by = drive(sim, scenario.steps, scenario.until)
-        result = summary(sim, seconds)
+    with reporting(), stdout_kept_clear(as_json):
+        sim, until = start()
+        with sim:
+            sim.end_time(steps, until)  # a bad end is refused before any file is touched
+            with outputs.kept(sim):
+                seconds, stopped_by = drive(sim, steps, until)
+            result = summary(sim, seconds)
     if as_json:
         print_json(result)
     else:

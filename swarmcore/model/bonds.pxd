@@ -13,7 +13,7 @@ cdef enum:
 ctypedef struct Bond:
     int64_t id
     double weight
-    int32_t row     # where that agent was last found; checked before use
+    int32_t row     # where that agent was last found, checked before use; -1 once it is cut
     uint8_t cohort
     uint8_t layer
 
@@ -22,6 +22,7 @@ ctypedef struct BondList:
     Bond* at
     int32_t count
     int32_t room
+    int32_t cut     # how many of them wait to be squeezed out
 
 ctypedef struct Agent:
     int cohort

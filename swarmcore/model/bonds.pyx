@@ -48,7 +48,10 @@ cdef bint put(BondList* bonds, Bond bond) noexcept:
     """Whether it is new. There must be room."""
     cdef int32_t k = place_in(bonds, bond.layer, bond.id)
     cdef bint new = not stands_at(bonds, k, bond.layer, bond.id)
-    if new:
+    if not new and bonds.at[k].row < 0:
+        bonds.cut -= 1
+        new = True
+    elif new:
         memmove(bonds.at + k + 1, bonds.at + k, (bonds.count - k) * sizeof(Bond))
         bonds.count += 1
     bonds.at[checked(k, bonds.room)] = bond
@@ -59,10 +62,16 @@ cdef bint take_out(BondList* bonds, int layer, int64_t id) noexcept:
     if bonds == NULL:
         return False
     cdef int32_t k = place_in(bonds, layer, id)
-    if not stands_at(bonds, k, layer, id):
+    if not stands_at(bonds, k, layer, id) or bonds.at[k].row < 0:
         return False
-    bonds.count -= 1
-    memmove(bonds.at + k, bonds.at + k + 1, (bonds.count - k) * sizeof(Bond))
+    bonds.at[k].row = -1  # closing the gap at once would make the deaths round a hub quadratic
+    bonds.cut += 1
+    cdef int32_t kept = 0
+    if 2 * bonds.cut >= bonds.count:
+        for k in range(bonds.count):
+            bonds.at[kept] = bonds.at[k]
+            kept += bonds.at[k].row >= 0
+        bonds.count, bonds.cut = kept, 0
     return True
 
 
@@ -157,6 +166,8 @@ cdef class Bonds:
             bonds = self.list_of(agent, inward)
             for k in range(bonds.count):
                 bond = &bonds.at[k]
+                if bond.row < 0:
+                    continue
                 take_out(
                     self.list_of(Agent(bond.cohort, self._row_of(bond)), not inward), bond.layer, id
                 )
@@ -180,7 +191,12 @@ cdef class Bonds:
         cdef Hit* found = hits.at + hits.count
         for k in range(count):
             bond = &bonds.at[first + k]
-            found[k] = Hit(bond.weight, bond.id, bond.layer, NAN, self._row_of(bond), bond.cohort)
+            if bond.row >= 0:
+                found[kept] = Hit(
+                    bond.weight, bond.id, bond.layer, NAN, self._row_of(bond), bond.cohort
+                )
+                kept += 1
+        count, kept = kept, 0
         if count and found[0].dz != found[count - 1].dz:
             qsort(found, count, sizeof(Hit), by_id_and_layer)
         for k in range(count):

@@ -39,6 +39,9 @@ def set_up(
             f"{cls.__name__}.setup() added agents, but it also runs before a stored state is "
             "loaded; add them in populate()"
         )
+    for space in stage.grounds.keys() - {p.space for p in stage.populations.values()}:
+        if any(repr(p.space) == repr(space) for p in stage.populations.values()):
+            raise InputError(f"a field is on a second {space!r}; give it the population's own")
     stage.declaring, stage.declared = False, attributes_of(world)
     stepped = [p for p in stage.populations.values() if not p.self_timed]
     if world.dt is None and cls.step is not World.step:

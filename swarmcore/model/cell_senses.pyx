@@ -7,6 +7,7 @@ from swarmcore.kernel.random cimport next_below
 from swarmcore.model cimport cells
 from swarmcore.model.batch cimport Batch, BatchBasics
 from swarmcore.model.cell_habitat cimport CellHabitat, cell_of
+from swarmcore.model.engine cimport Cohort
 from swarmcore.model.handle cimport Handle, issue, turn_of
 from swarmcore.model.neighbors cimport Found, Neighbor, Neighbors, found_at, look, neighbors_in
 from swarmcore.model.social cimport Social
@@ -140,7 +141,7 @@ cdef class Cells(Neighbors):
         return self.like(found)
 
     def __contains__(self, cell):
-        return getattr(cell, "id", cell) in self.ids
+        return (cell.id if isinstance(cell, Cell) else cell) in self.ids
 
 
 cdef Cells cells_in(Turn turn, Near near, Extent extent):
@@ -281,13 +282,20 @@ cdef class CellBatchSenses(BatchBasics):
     def move_to(self, cell, where=None):
         """Those whose cell is none stay. If any move is illegal, none is made."""
         cdef Batch batch = batch_on_cells(self)
+        cdef int64_t k
+        for k in range(batch.count if isinstance(cell, Picks) else 0):
+            if (<Picks>cell).observers is not batch or ((<Picks>cell).hits[k].row >= 0 and not (
+                <Cohort>batch.engine.cohort_at[(<Picks>cell).hits[k].source]
+            ).is_ground):
+                raise OutOfMobilityFieldError('these are no cells; give their ["location_id"]')
         ids = spread(cell.id if isinstance(cell, Picks) else cell, batch.count, "cell")
+        if ids.dtype.kind == "f" and (np.nan_to_num(ids) % 1 == 0).all():  # a column of picks
+            ids = np.nan_to_num(ids, nan=-1).clip(-2, 2**31).astype(np.int64)
         if ids.dtype.kind not in "iu":
             raise OutOfMobilityFieldError(f"the cells are {ids.dtype}; give picked cells, or ids")
         chosen = batch.chosen(where)
         cdef const int64_t[:] movers = chosen[ids[chosen] != -1]
         cdef const double[:] to = ids.astype(np.float64)
-        cdef int64_t k
         for k in movers:
             batch.focus(k)
             if cells.check_move_to(batch.turn, to[k]) != OK:

@@ -30,7 +30,7 @@ cdef class CompiledCellActions(CompiledLinkActions):
     @cython.final
     cdef Hit location(self) noexcept nogil      # read its fields with value()
     @cython.final
-    cdef Hit destination(self) noexcept nogil   # where it has asked to be after this turn
+    cdef Hit destination(self) noexcept nogil   # where it has asked to be; the offset may be NaN
     @cython.final
     cdef Near mobility_field(self) noexcept nogil
     @cython.final

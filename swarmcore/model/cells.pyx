@@ -53,9 +53,8 @@ cdef Status classify(Turn turn, Py_ssize_t cell, int32_t* source) noexcept nogil
 
 
 cdef Status locate(Turn turn, int32_t cell, Hit* hit) noexcept nogil:
-    cdef double offset = 0 if cell == cell_of(turn.cohort.habitat, turn.row) else NAN
-    cdef int32_t unseen = (<CellHabitat>home(turn)).ground.unseen.number
-    hit[0] = Hit(offset, offset, offset, offset, cell, unseen)
+    hit.row, hit.source = cell, (<CellHabitat>home(turn)).ground.unseen.number
+    (<CellHabitat>home(turn)).mobility.measure(cell_of(turn.cohort.habitat, turn.row), hit)
     return classify(turn, cell, &hit.source)
 
 

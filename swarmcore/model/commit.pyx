@@ -129,7 +129,7 @@ cdef inline void tell(Turn turn, int32_t row, bint won) noexcept:
         turn.cohort.outcome.data[row] = WON if won else LOST
 
 
-cdef int admit(Turn turn) except -1:
+cdef int admit(Turn turn, bint asked=True) except -1:
     """Share out the places that were free when the phase began: to movers, then to births."""
     cdef Requests* moves = &turn.requests[<int>ENTER]
     cdef Requests* births = &turn.requests[<int>SPAWN]
@@ -137,6 +137,7 @@ cdef int admit(Turn turn) except -1:
     cdef const int32_t* held = <int32_t*>turn.cohort.habitat.cell.seen
     cdef Request* claim
     cdef Py_ssize_t k, kept = 0
+    cdef bint held_place
     for k in range(moves.count):
         moves.at[k].amount.whole = lot(turn, wanted[moves.at[k].row], &moves.at[k])
     arrange(moves, by_lot)
@@ -155,12 +156,11 @@ cdef int admit(Turn turn) except -1:
     arrange(births, by_lot)
     for k in range(births.count):
         claim = &births.at[k]
-        tell(turn, claim.row, True)
-        if turn.cohort.habitat.hold(claim.target):
-            births.at[kept] = claim[0]
-            kept += 1
-        else:
-            tell(turn, claim.row, False)
+        held_place = turn.cohort.habitat.hold(claim.target)
+        if asked:
+            tell(turn, claim.row, held_place)
+        births.at[kept] = claim[0]
+        kept += held_place
     births.count = kept
     for k in range(births.count):
         turn.cohort.habitat.release(births.at[k].target)
@@ -241,6 +241,8 @@ cdef bint exchange(Turn turn, const Request* claim, bint apply) noexcept:
     """Whether both sides can bear every effect of a claim."""
     cdef const Effect* effect
     cdef int k
+    if claim.inward:
+        return False
     for k in range(claim.n_effects):
         effect = &turn.effects[claim.effects + k]
         if effect.mine != NULL and not shift(effect.mine, claim.row, effect.amount, False, apply):
@@ -254,7 +256,7 @@ cdef bint exchange(Turn turn, const Request* claim, bint apply) noexcept:
 
 cdef inline void grant(Turn turn, const Request* claim) noexcept:
     exchange(turn, claim, True)
-    turn.cohort.outcome.data[claim.row] = LOST if claim.inward else WON
+    turn.cohort.outcome.data[claim.row] = WON
     publish_row(turn.table, claim.row)
     publish_row((<Cohort>turn.engine.cohort_at[claim.source]).table, claim.target)
 
@@ -279,7 +281,7 @@ cdef int apply_claims(Turn turn, Requests* requests) except -1:
         claim.amount.whole = lot(
             turn, claim.target if target.is_ground else target.table.ids[claim.target], claim
         )
-        claim.inward = turn.cohort.outcome.data[claim.row] == LOST  # it was refused a place
+        claim.inward = turn.cohort.outcome.data[claim.row] == LOST  # refused a place, so it fails
         turn.cohort.outcome.data[claim.row] = LOST
         on_stocks |= target.is_stock
         # A claim that cannot be met must not block one that can.

@@ -41,7 +41,7 @@ cdef class Links:
             row = -1 if cohort.is_stock else cohort.table.row_of(id)
             if row >= 0:
                 return Agent(cohort.number, row)
-        raise StateError(f"there is no agent {id} to link: it was removed, or never existed")
+        raise StateError(f"there is no agent {id}: it was removed, or never existed")
 
     cdef int change(self, sources, targets, weights) except -1:
         """Make links, or cut them if there are no weights. A bad one changes nothing."""
@@ -79,7 +79,7 @@ cdef class Links:
         self.change(sources, targets, np.asarray(weight, float))
 
     def remove(self, sources, targets):
-        """Cut links, where there are any."""
+        """Cut links between living agents, where there are any."""
         self.change(sources, targets, None)
 
     cdef object ends(self, int64_t id, bint inward):
@@ -88,7 +88,7 @@ cdef class Links:
         cdef int k
         return np.array([
             bonds.at[k].id for k in range(0 if bonds == NULL else bonds.count)
-            if bonds.at[k].layer == self.number
+            if bonds.at[k].layer == self.number and bonds.at[k].row >= 0
         ], np.int64)
 
     def out_of(self, id):
@@ -114,7 +114,7 @@ cdef class Links:
             for row in range(cohort.table.rows if self.bonds.slots[cohort.number] else 0):
                 bonds = self.bonds.list_of(Agent(cohort.number, row), False)
                 for k in range(0 if bonds == NULL else bonds.count):
-                    if bonds.at[k].layer == self.number and count < len(weight):
+                    if bonds.at[k].layer == self.number and bonds.at[k].row >= 0:
                         source[count], target[count] = cohort.table.ids[row], bonds.at[k].id
                         weight[count] = bonds.at[k].weight
                         count += 1

@@ -9,7 +9,7 @@ from swarmcore.model.agent import ACTIONS_BASES, actions_of, form_of
 from swarmcore.model.batch_requests import BatchMe, OwnArray
 from swarmcore.model.cast import Role
 from swarmcore.model.engine import Cohort, Engine, Kind
-from swarmcore.model.habitats import support_for
+from swarmcore.model.habitats import Support, support_for
 from swarmcore.model.neighbors import Shown
 from swarmcore.model.phase import check_order
 from swarmcore.model.requests import Own
@@ -47,7 +47,7 @@ class Offer:
             Slotted(f"{state.__name__}Batch", (BatchMe, support.senses[1]), {}),
             Slotted("Neighbor", (support.neighbor,), {}),
         )
-        self._reserved = _reserved(State, BatchMe, *support.senses[:2], support.neighbor)
+        self._reserved = _reserved(support)
         fields = fields_of(state)
         for field in fields:
             self._check_name(field.name)
@@ -114,7 +114,8 @@ def misfit(role: Role, where: str, offered: tuple[type, ...]) -> str:
 
 
 @functools.cache
-def _reserved(*handles: type) -> frozenset[str]:
+def _reserved(support: Support) -> frozenset[str]:
+    handles = State, BatchMe, *support.senses[:2], support.neighbor
     return frozenset(KEYWORDS).union("xyz", *map(dir, handles))
 
 

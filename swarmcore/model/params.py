@@ -26,13 +26,22 @@ class Params(pydantic.BaseModel):
 class TextFromFile(str):
     """Text that remembers the folder of its scenario file, in case it is a relative path."""
 
-    folder: Path
+    folder: Path | None  # None for text that must never be taken as a file's name
 
     @classmethod
-    def of(cls, text: str, folder: Path) -> "TextFromFile":
+    def of(cls, text: str, folder: Path | None) -> "TextFromFile":
         located = cls(text)
         located.folder = folder
         return located
+
+
+def located(value: Any, folder: Path | None) -> Any:
+    """A copy of parameters in which all text is a TextFromFile."""
+    if isinstance(value, dict):
+        return {key: located(item, folder) for key, item in value.items()}
+    if isinstance(value, list):
+        return [located(item, folder) for item in value]
+    return TextFromFile.of(value, folder) if isinstance(value, str) else value
 
 
 def _read_plan(value: Any) -> str:
@@ -66,7 +75,7 @@ def _prepared(model: type[Params], value: Any, path: tuple[str | int, ...]) -> A
         return value
     leaves = set(_leaves_at(model, path)) - {type(None), ...}
     if isinstance(value, TextFromFile):
-        return value.folder / value if leaves == {Path} else value
+        return value.folder / value if value.folder and leaves == {Path} else value
     if leaves and leaves <= {int, float}:
         name = ".".join(map(str, path))
         raise InputError(f"parameter {name!r} is {value}, but it should be a number")

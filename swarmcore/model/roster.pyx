@@ -246,7 +246,7 @@ cdef class Roster:
                         turn.enforce(turn.endow(&(<Column>columns[j]).values, whole(amount[j, k])))
                 turn.used.requests = 0
                 if self.cohort.habitat.limited:
-                    admit(turn)
+                    admit(turn, False)
                 first = self.table.rows
                 commit(turn)
             except BaseException as error:

@@ -73,6 +73,8 @@ class References:
                 return self.stage.queue.find(number)
             case ["member", population, id]:
                 return Member(self.stage.populations[population], id)
+            case ["agent class", name]:
+                raise InputError(f"the stored state needs the agent {name}; install or import it")
             case ["stream", name]:
                 return self._stream(name)
             case ["method", owner, name] if not name.startswith("__") and inspect.isroutine(
@@ -135,6 +137,7 @@ def world_state(world: World) -> dict[str, Tree]:
         return [method, encoder.encode(args, f"the arguments of {name}")]
 
     return {
+        "module": type(world).__module__,
         "queue": stage.queue.state(describe),
         "random": stage.random.state(),
         "step_event": encoder.encode(stage.step_event, "the step"),
@@ -145,13 +148,14 @@ def world_state(world: World) -> dict[str, Tree]:
 def restore_world(world: World, state: dict[str, Tree]) -> None:
     """Put a state into a world that has been set up but not populated."""
     stage, engine = world._stage, world._stage.engine
-    decode = Decoder(References(world).find).decode
+    decode = Decoder(References(world).find, {state["module"]: type(world).__module__}).decode
     if [name for name, _ in state["parts"]] != list(_parts(world)):
         raise InputError(
             f"the stored state has the parts {[name for name, _ in state['parts']]}, and this "
             f"world has {list(stage.parts)}; use the version of the world that stored it"
         )
     stage.random.restore(state["random"])
+    engine.seed = stage.random.seed
     stage.queue.restore(state["queue"], lambda event: (decode(event[0]), decode(event[1])))
     stage.step_event = decode(state["step_event"])
     stage.steps, stage.finished = int(state["steps"]), bool(state["finished"])

@@ -34,6 +34,7 @@ Tree = Any
 _ATOMS = {type(None), bool, int, float, str}
 _MAPPINGS = {cls.__name__: cls for cls in (dict, Counter, OrderedDict)}
 _FACTORIES = {cls.__name__: cls for cls in (int, float, bool, str, list, dict, set, deque, Counter)}
+_NAMED = {"object", "dataclass", "enum", "namedtuple", "agent class"}  # tags that name a class
 _BIT_GENERATORS = ("PCG64", "PCG64DXSM", "MT19937", "Philox", "SFC64")
 
 
@@ -194,8 +195,9 @@ class Encoder:
 class Decoder:
     """`find` gives the simulation's own object for a tree that `refer` made."""
 
-    def __init__(self, find: Callable[[Tree], Any]) -> None:
+    def __init__(self, find: Callable[[Tree], Any], modules: dict[str, str] | None = None) -> None:
         self._find = find
+        self._modules = modules or {}  # new names: a script is __main__ only while it is run as one
         self._made: list[Any] = []
 
     def _keep(self, value: Any) -> Any:
@@ -219,6 +221,9 @@ class Decoder:
         if type(tree) is not list:
             return tree
         tag, *rest = tree
+        if self._modules and tag in _NAMED:
+            module, _, name = rest[0].partition(":")
+            rest[0] = f"{self._modules.get(module, module)}:{name}"
         match tag:
             case "dict" | "Counter" | "OrderedDict":
                 return self._fill(self._keep(_MAPPINGS[tag]()), rest)
@@ -277,7 +282,7 @@ class Decoder:
                 cls = _class(rest[0], lambda cls: issubclass(cls, tuple) and hasattr(cls, "_make"))
                 return tuple.__new__(cls, map(self.decode, rest[1:]))
             case "agent class":
-                return _agent_class(rest[0])
+                return loaded_subclass(rest[0], AGENT_BASES) or self._find([tag, *rest])
             case "path":
                 return Path(rest[0])
             case "frozenset":
@@ -339,17 +344,18 @@ def _class(name: str, fits: Callable[[type], bool]) -> Any:
     return cls
 
 
-def _agent_class(name: str) -> Any:
+def loaded_subclass(name: str, bases: tuple[type, ...]) -> Any:
+    """The class `module:name` below these bases, if the program has defined it; else None."""
     cls = _loaded_class(name)
-    if isinstance(cls, type) and issubclass(cls, AGENT_BASES):
+    if isinstance(cls, type) and issubclass(cls, bases):
         return cls
-    pending: list[type] = list(AGENT_BASES)  # one defined in a function; the latest of its name
+    pending = list(bases)  # one defined in a function; the latest of its name
     while pending:
         cls = pending.pop()
         if f"{cls.__module__}:{cls.__qualname__}" == name:
             return cls
         pending += type.__subclasses__(cls)
-    raise InputError(f"the stored state needs the agent {name}; install or import its package")
+    return None
 
 
 def _text(tree: Tree) -> str:

@@ -30,6 +30,8 @@ cdef class Reach:
     cdef int holds(self, int32_t centre, int32_t size, int32_t cell, Hits* scratch) noexcept nogil
     # Where around() would just add `centre` to the rows of `most` fixed Hits: those. Else NULL.
     cdef const Hit* fixed(self, int32_t centre, int32_t size) noexcept nogil
+    # Fill in the offset of the cell `hit.row`, as around() would; NaN in a graph, which has none.
+    cdef void measure(self, int32_t centre, Hit* hit) noexcept nogil
 
 
 cdef class CellSpace(Space):

@@ -1,6 +1,7 @@
 """What all spaces of cells share: ids, blocked cells, capacities, and ranges fitted to them."""
 
 from cpython.bytes cimport PyBytes_AS_STRING
+from libc.math cimport NAN
 from libc.stdlib cimport free, qsort
 
 from swarmcore.kernel.buffer cimport reserve
@@ -60,6 +61,9 @@ cdef class Reach:
         hits.at[hits.count] = Hit(0, 0, 0, 0, centre, source)
         hits.count += 1
         return True
+
+    cdef void measure(self, int32_t centre, Hit* hit) noexcept nogil:
+        hit.dx = hit.dy = hit.dz = hit.d2 = 0 if hit.row == centre else NAN
 
     cdef const Hit* fixed(self, int32_t centre, int32_t size) noexcept nogil:
         return NULL

@@ -116,6 +116,20 @@ cdef class GridReach(Reach):
             return way[0] + way[1] + way[2] <= size
         return max(way[0], way[1], way[2]) <= size
 
+    cdef void measure(self, int32_t centre, Hit* hit) noexcept nogil:
+        cdef Py_ssize_t[3] at, to, way
+        cdef Py_ssize_t k, across
+        locate(self.grid, centre, at)
+        locate(self.grid, hit.row, to)
+        for k in range(3):
+            way[k] = shortest(self.grid, to[k] - at[k], self.grid.side[k])
+        hit.dx, hit.dy, hit.dz = way[0], way[1], way[2]
+        hit.d2 = way[0] * way[0] + way[1] * way[1] + way[2] * way[2]
+        if self.grid.hexagonal:
+            across = halves(self.grid, way[0], at[1], to[1])
+            k = hex_steps(across, way[1])
+            hit.dx, hit.dy, hit.d2 = 0.5 * across, sqrt(0.75) * way[1], k * k
+
     cdef const Hit* fixed(self, int32_t centre, int32_t size) noexcept nogil:
         cdef Py_ssize_t[3] at
         locate(self.grid, centre, at)

@@ -58,8 +58,11 @@ def read_plan(text: str) -> Polygon | MultiPolygon:
     return walkable_area(shapes)
 
 
-def plan_text(value: str | os.PathLike[str] | BaseGeometry, folder: Path) -> str:
-    """Turn WKT text, a file name relative to `folder`, or a geometry into checked WKT text."""
+def plan_text(value: str | os.PathLike[str] | BaseGeometry, folder: Path | None) -> str:
+    """Turn WKT text, a file name relative to `folder`, or a geometry into checked WKT text.
+
+    Without a folder, no file is read.
+    """
     import shapely
 
     if isinstance(value, shapely.Geometry):
@@ -70,10 +73,12 @@ def plan_text(value: str | os.PathLike[str] | BaseGeometry, folder: Path) -> str
             "polygon"
         )
     # A file can be called "polygon (1).wkt".
-    elif isinstance(value, os.PathLike) or os.path.isfile(folder / value) or not _is_text(value):
+    elif folder is not None and (
+        isinstance(value, os.PathLike) or os.path.isfile(folder / value) or not _is_text(value)
+    ):
         return _read_file(folder / os.path.expanduser(value))
-    read_plan(value)
-    return value
+    read_plan(str(value))
+    return str(value)
 
 
 def walkable_area(shapes: list[BaseGeometry]) -> Polygon | MultiPolygon:

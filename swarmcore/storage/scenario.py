@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from swarmcore.kernel.errors import InputError, unknown
-from swarmcore.model.params import TextFromFile
+from swarmcore.model.params import located
 
 LARGEST = 64 * 2**20  # bytes
 KEYS: dict[str, tuple[tuple[type, ...], str]] = {
@@ -24,7 +24,7 @@ def read_scenario(path: Path) -> dict[str, Any]:
         if path.stat().st_size > LARGEST:
             raise InputError(f"{path} is over {LARGEST >> 20} MB; keep large data in its own file")
         found = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-        params = _located(found.get("params", {}), path.absolute().parent)
+        params = located(found.get("params", {}), path.absolute().parent)
     except InputError:
         raise
     except OSError as error:
@@ -43,11 +43,3 @@ def read_scenario(path: Path) -> dict[str, Any]:
     if "world" not in found:
         raise InputError(f'{path} names no world; start it with a line such as world = "flock"')
     return found | {"params": params}
-
-
-def _located(value: Any, folder: Path) -> Any:
-    if isinstance(value, dict):
-        return {key: _located(item, folder) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_located(item, folder) for item in value]
-    return TextFromFile.of(value, folder) if isinstance(value, str) else value

@@ -140,6 +140,8 @@ class Ledger:
         if goal != here and counts[goal] < self.rooms[goal]:
             self.where[me.id] = here = goal
             counts[goal] += 1
+        if goal != here or (breeds and counts[here] >= self.rooms[here]):
+            prey = None  # a claim fails with a move or birth that found no room
         if breeds and counts[here] < self.rooms[here]:
             self.where[self.next_id] = here
             if me.id in self.guests:

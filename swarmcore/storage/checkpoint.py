@@ -1,0 +1,123 @@
+"""The checkpoint file: a ZIP of a state tree as JSON, and of the bytes of its arrays."""
+
+import json
+import math
+import os
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.lib import format as npy
+
+from swarmcore.kernel.errors import InputError
+from swarmcore.kernel.memory import total_memory
+from swarmcore.storage.atomic import replacing
+
+FORMAT, VERSION = "swarmcore checkpoint", 1
+HEADER, STATE, ARRAYS = "header.json", "state.json", "arrays.bin"
+# The memory that loading takes, for each byte of a member.
+COST = {HEADER: 1000, STATE: 16, ARRAYS: 3}
+
+
+def check_target(path: Path) -> None:
+    """Refuse a place where a checkpoint cannot go, or would replace something else."""
+    if not path.parent.is_dir() or not os.access(path.parent, os.W_OK):
+        raise InputError(f"cannot write {path}: {path.parent} is no writable folder; create it")
+    if path.exists() and (not path.is_file() or path.stat().st_size):
+        with path.open("rb") if path.is_file() else open(os.devnull, "rb") as file:
+            start = file.read(30 + len(HEADER))
+        if not (start.startswith(b"PK") and start.endswith(HEADER.encode())):
+            raise InputError(f"{path} exists and is no checkpoint; give another name, or remove it")
+
+
+def write_checkpoint(path: Path, header: dict[str, Any], state: dict[str, Any]) -> None:
+    check_target(path)
+    blocks: list[Any] = []
+    size = 0
+
+    def place(array: Any) -> dict[str, Any]:
+        nonlocal size
+        blocks.append(np.ascontiguousarray(array).reshape(-1).view(np.uint8))
+        size += array.nbytes
+        return {"$array": [npy.dtype_to_descr(array.dtype), array.shape, size - array.nbytes]}
+
+    text = json.dumps(state, default=place, separators=(",", ":"))
+    with replacing(path.resolve()) as file, zipfile.ZipFile(file, "w") as archive:
+        archive.writestr(HEADER, json.dumps({"format": FORMAT, "version": VERSION} | header))
+        archive.writestr(STATE, text)
+        with archive.open(ARRAYS, "w", force_zip64=True) as member:
+            for block in blocks:
+                member.write(block.data)
+
+
+def read_checkpoint(path: Path) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The header and the state tree, whose arrays are read-only."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            header = _header(path, archive)
+            data = _member(path, archive, ARRAYS)
+
+            def find(node: dict[str, Any]) -> Any:
+                if node.keys() != {"$array"}:
+                    return node
+                descr, shape, offset = node["$array"]
+                if min(shape, default=0) < 0:
+                    raise ValueError(f"an array has the shape {shape}")
+                dtype = (
+                    np.dtype(descr)
+                    if isinstance(descr, str)
+                    else npy.descr_to_dtype(_fields(descr))
+                )
+                return np.frombuffer(data, dtype, math.prod(shape), offset).reshape(shape)
+
+            return header, json.loads(_member(path, archive, STATE), object_hook=find)
+    except InputError:
+        raise
+    except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
+        raise InputError(f"cannot read the checkpoint {path}: {error.strerror}") from None
+    except MemoryError:
+        raise
+    except Exception as error:
+        with path.open("rb") as file:
+            ours = HEADER.encode() in file.read(64)
+        if not ours:
+            raise _foreign(path) from None
+        raise InputError(
+            f"the checkpoint {path} is truncated or damaged ({error!s:.100}); use an earlier copy"
+        ) from None
+
+
+def _fields(descr: list[Any]) -> list[Any]:
+    """JSON has turned the tuples of a structured type into lists."""
+    return [
+        (name, kind if isinstance(kind, str) else _fields(kind), *map(tuple, shape))
+        for name, kind, *shape in descr
+    ]
+
+
+def _foreign(path: Path) -> InputError:
+    return InputError(f"{path} is not a swarmcore checkpoint; give a file that --checkpoint wrote")
+
+
+def _header(path: Path, archive: zipfile.ZipFile) -> dict[str, Any]:
+    header = json.loads(_member(path, archive, HEADER)) if HEADER in archive.namelist() else None
+    if not isinstance(header, dict) or header.get("format") != FORMAT:
+        raise _foreign(path)
+    if header["version"] > VERSION:
+        raise InputError(
+            f"{path} is a version {header['version']} checkpoint, from a newer swarmcore; this "
+            f"one reads up to version {VERSION}, so upgrade it"
+        )
+    return header
+
+
+def _member(path: Path, archive: zipfile.ZipFile, name: str) -> bytes:
+    member = archive.getinfo(name)
+    if member.file_size * COST[name] > total_memory():
+        raise InputError(
+            f"the checkpoint {path} is too large: its {name} has {member.file_size:,} bytes, and "
+            f"this machine can load {total_memory() // COST[name]:,}; use one with more memory"
+        )
+    with archive.open(member) as file:
+        return file.read(member.file_size + 1)  # never more, whatever a compressed one holds
