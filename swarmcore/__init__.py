@@ -64,6 +64,8 @@ if TYPE_CHECKING:
     from swarmcore.model.world import World
     from swarmcore.registry import Registry
     from swarmcore.simulation import Simulation, Snapshot
+    from swarmcore.tools.sweep_results import SweepResult
+    from swarmcore.tools.sweeps import sweep
 
 # These need pydantic, or more, and are imported on first use.
 _LATER = {
@@ -77,6 +79,8 @@ _LATER = {
     "swarmcore.model.world": ["World"],
     "swarmcore.registry": ["Registry"],
     "swarmcore.simulation": ["Simulation", "Snapshot"],
+    "swarmcore.tools.sweep_results": ["SweepResult"],
+    "swarmcore.tools.sweeps": ["sweep"],
 }
 
 __all__ = [
@@ -131,6 +135,7 @@ __all__ = [
     "State",
     "StateError",
     "Stock",
+    "SweepResult",
     "VonNeumann",
     "World",
     "action",
@@ -142,6 +147,7 @@ __all__ = [
     "load",
     "resume",
     "run",
+    "sweep",
     "visible",
 ]
 

@@ -42,7 +42,7 @@ def load(
         return Simulation._from_checkpoint(cls, header, state, params, agents, threads, registry)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error.__cause__
-    except (KeyError, TypeError, AttributeError) as error:
+    except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
         raise InputError(f"the checkpoint {path} is damaged ({error!r:.100})") from error
 
 

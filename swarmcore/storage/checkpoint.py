@@ -1,11 +1,16 @@
 """The checkpoint file: a ZIP of a state tree as JSON, and of the bytes of its arrays."""
 
+import contextlib
+import fcntl
+import glob
 import json
 import math
 import os
+import time
 import zipfile
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.lib import format as npy
@@ -18,6 +23,10 @@ FORMAT, VERSION = "swarmcore checkpoint", 1
 HEADER, STATE, ARRAYS = "header.json", "state.json", "arrays.bin"
 # The memory that loading takes, for each byte of a member.
 COST = {HEADER: 1000, STATE: 16, ARRAYS: 3}
+
+
+class WriteError(InputError, OSError):
+    """The disk did not take a checkpoint."""
 
 
 def check_target(path: Path) -> None:
@@ -43,12 +52,37 @@ def write_checkpoint(path: Path, header: dict[str, Any], state: dict[str, Any]) 
         return {"$array": [npy.dtype_to_descr(array.dtype), array.shape, size - array.nbytes]}
 
     text = json.dumps(state, default=place, separators=(",", ":"))
-    with replacing(path.resolve()) as file, zipfile.ZipFile(file, "w") as archive:
-        archive.writestr(HEADER, json.dumps({"format": FORMAT, "version": VERSION} | header))
-        archive.writestr(STATE, text)
-        with archive.open(ARRAYS, "w", force_zip64=True) as member:
-            for block in blocks:
-                member.write(block.data)
+    header = {"format": FORMAT, "version": VERSION} | header
+    try:
+        with _replacing_alone(path.resolve()) as file, zipfile.ZipFile(file, "w") as archive:
+            # A bare ZipInfo has a fixed date, so equal states give equal files.
+            archive.writestr(zipfile.ZipInfo(HEADER), json.dumps(header))
+            archive.writestr(zipfile.ZipInfo(STATE), text)
+            with archive.open(zipfile.ZipInfo(ARRAYS), "w", force_zip64=True) as member:
+                for block in blocks:
+                    member.write(block.data)
+    except OSError as error:
+        raise WriteError(
+            f"cannot write the checkpoint {path}: {error.strerror}; any earlier one is still whole"
+        ) from error
+
+
+@contextlib.contextmanager
+def _replacing_alone(path: Path) -> Iterator[BinaryIO]:
+    """Also remove what killed writers of this file have left. A living one holds a lock on its."""
+    for leftover in path.parent.glob(f".{glob.escape(path.name[:100])}.{'[0-9a-f]' * 8}.partial"):
+        with contextlib.suppress(OSError), leftover.open("r+b") as file:
+            if os.fstat(file.fileno()).st_size:  # an empty one may not have been locked yet
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                leftover.unlink()
+            elif time.time() - leftover.stat().st_mtime > 60:
+                leftover.unlink()
+    with contextlib.ExitStack() as until_renamed, replacing(path) as writer:
+        lock = os.dup(writer.fileno())
+        until_renamed.callback(os.close, lock)
+        with contextlib.suppress(OSError):  # some network file systems have no locks
+            fcntl.flock(lock, fcntl.LOCK_EX)
+        yield writer
 
 
 def read_checkpoint(path: Path) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -80,7 +114,8 @@ def read_checkpoint(path: Path) -> tuple[dict[str, Any], dict[str, Any]]:
         raise
     except Exception as error:
         with path.open("rb") as file:
-            ours = HEADER.encode() in file.read(64)
+            start = file.read(64)
+        ours = HEADER.encode() in start or (len(start) < 41 and b"PK\3\4".startswith(start[:4]))
         if not ours:
             raise _foreign(path) from None
         raise InputError(
@@ -109,6 +144,9 @@ def _header(path: Path, archive: zipfile.ZipFile) -> dict[str, Any]:
             f"{path} is a version {header['version']} checkpoint, from a newer swarmcore; this "
             f"one reads up to version {VERSION}, so upgrade it"
         )
+    end = header["end"]
+    if end is not None and not (type(end) in (int, float) and 0 <= end < math.inf):
+        raise ValueError(f"its end is {end!r}")
     return header
 
 

@@ -1,0 +1,1 @@
+"""Sweeps, the profiler, and other tools that work on any world."""

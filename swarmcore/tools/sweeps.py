@@ -1,0 +1,127 @@
+"""Running a world over many settings and seeds."""
+
+import contextlib
+import os
+import secrets
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import Executor
+from pathlib import Path
+from typing import Any
+
+from swarmcore.kernel.errors import InputError
+from swarmcore.kernel.random import Random
+from swarmcore.launch import Scenario, WorldSpec
+from swarmcore.loop import whole
+from swarmcore.model.cast import Cast
+from swarmcore.simulation import _cores
+from swarmcore.tools.sweep_folder import Folder, Record, opened
+from swarmcore.tools.sweep_plan import Plan, combinations, fingerprint, label, replicate_seed
+from swarmcore.tools.sweep_results import SweepResult
+from swarmcore.tools.sweep_workers import GUARD, on_executor, on_processes
+
+Progress = Callable[[int, int], object]  # runs done, of all
+Runs = dict[tuple[str, int], Record]  # by setting and replicate
+
+
+def sweep(
+    world: WorldSpec | Scenario,
+    vary: Mapping[str, Iterable[Any]] | None = None,
+    *,
+    settings: Iterable[Mapping[str, Any]] | None = None,
+    replicates: int = 1,
+    seed: int | None = None,
+    workers: int | None = None,
+    executor: Executor | None = None,
+    out: str | os.PathLike[str] | None = None,
+    progress: Progress | bool | None = None,
+    steps: int | None = None,
+    until: float | None = None,
+    params: Mapping[str, Any] | None = None,
+    agents: Cast | None = None,
+) -> SweepResult:
+    """Do what `swarmcore sweep` does: run each setting `replicates` times.
+
+    `vary` is a grid and `settings` a list; a key is a parameter, or "agents.NAME" for a count.
+    The folder `out` keeps each run as it finishes, and those that it has are not done again.
+    `progress` is True for a bar on a terminal, or a function of the runs done and of all.
+    """
+    if GUARD in os.environ:
+        raise InputError('it starts a sweep; put that under `if __name__ == "__main__":`')
+    if executor is not None and workers is not None:
+        raise InputError("both workers and an executor are given; leave one out")
+    if executor is not None and not hasattr(executor, "submit"):
+        raise InputError(f"executor is {executor!r:.80}; give a concurrent.futures.Executor")
+    if not (progress is None or isinstance(progress, bool) or callable(progress)):
+        raise InputError(f"progress is {progress!r:.80}; give True, or a function of two counts")
+    workers = _cores() if workers is None else whole(workers, "workers", 1)
+    replicates = whole(replicates, "replicates", 1)
+    base = Scenario.of(world).but(seed=seed, steps=steps, until=until, params=params, agents=agents)
+    given = None if base.seed is None else Random(base.seed).seed
+    plan = Plan(base, combinations(vary, settings, replicates))
+    seed = secrets.randbits(32) if given is None else given
+
+    with contextlib.ExitStack() as stack:
+        folder, runs = None, {}
+        if out is not None:
+            folder = stack.enter_context(opened(Path(out)))
+            seed = folder.adopt(plan.identity(), given, seed)
+            runs = _finished(folder, plan)
+        missing = [
+            (s, k) for s in plan.settings for k in range(replicates) if (s.key, k) not in runs
+        ]
+        jobs = [(setting, replicate_seed(seed, k)) for setting, k in missing]
+        outcomes = on_processes(jobs, workers) if executor is None else on_executor(jobs, executor)
+        total = len(plan.settings) * replicates
+        try:
+            with contextlib.closing(outcomes), _shown(progress) as show:
+                show(total - len(jobs), total)
+                for done, (number, outcome) in enumerate(outcomes, total - len(jobs) + 1):
+                    setting, k = missing[number]
+                    run = {"setting": setting.key, "values": setting.values, "replicate": k}
+                    runs[setting.key, k] = run | {"seed": jobs[number][1]} | outcome
+                    if folder is not None:
+                        folder.add(runs[setting.key, k])
+                    show(done, total)
+        finally:
+            result = SweepResult(plan.name, seed, len(jobs), _ordered(runs, plan))
+            if folder is not None and runs:
+                folder.write(result.table)
+    return result
+
+
+def _finished(folder: Folder, plan: Plan) -> Runs:
+    """The runs that need not be done again. Failed ones do."""
+    runs = {(r["setting"], r["replicate"]): r for r in folder.records() if r["error"] is None}
+    keys = {fingerprint(setting.values): setting.key for setting in plan.settings}
+    for run in runs.values():
+        if keys.get(fingerprint(run["values"]), run["setting"]) != run["setting"]:
+            raise InputError(
+                f"{folder.path} holds other runs for {label(run['values'])}: a file or a default "
+                "has changed since. Give another folder"
+            )
+    return runs
+
+
+def _ordered(runs: Runs, plan: Plan) -> list[Record]:
+    """The settings as they were given, and then any others that the folder has."""
+    places = {setting.key: place for place, setting in enumerate(plan.settings)}
+    order = sorted(runs, key=lambda run: (places.get(run[0], len(places)), run))
+    return [runs[key] for key in order]
+
+
+@contextlib.contextmanager
+def _shown(progress: Progress | bool | None) -> Iterator[Progress]:
+    if callable(progress):
+        yield progress
+    elif progress and sys.stderr and sys.stderr.isatty():
+        from rich import progress as bars
+        from rich.console import Console
+
+        columns = *bars.Progress.get_default_columns(), bars.MofNCompleteColumn()
+        console = Console(stderr=True)
+        with bars.Progress(*columns, console=console, transient=True, refresh_per_second=4) as bar:
+            task = bar.add_task("Sweeping", total=None)
+            yield lambda done, total: bar.update(task, completed=done, total=total)
+    else:
+        yield lambda done, total: None
