@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from swarmcore.kernel.errors import InputError
+from swarmcore.kernel.events import Event
 from swarmcore.model.attributes import restore_to, state_of
 from swarmcore.model.engine import Kind
 from swarmcore.model.mail import Message
@@ -49,6 +50,8 @@ def restore_rows(roster: Roster, kinds: list[Kind], state: dict[str, Any]) -> No
             f"the stored columns of {cohort.name!r} differ from its world's in "
             f"{sorted(columns.keys() ^ expected)}; use the version that stored them"
         )
+    if not _counters_fit(state):
+        raise InputError(f"the stored counters of {cohort.name!r} are damaged")
     places = columns["_kind"]
     if not np.isin(places, range(len(kinds))).all():
         raise InputError(f"the stored kinds of {cohort.name!r} are damaged")
@@ -71,6 +74,17 @@ def restore_rows(roster: Roster, kinds: list[Kind], state: dict[str, Any]) -> No
             inboxes[rank].append(Message(sender, body))
     roster.load(columns)
     cohort.habitat.restore(state["space"])
+
+
+def _counters_fit(state: dict[str, Any]) -> bool:
+    """Those that the population keeps beside its rows."""
+    tick, duration = state["acted"]
+    return (
+        all(type(count) is int and 0 <= count < 2**63 for count in (tick, state["draws"]))
+        and isinstance(duration, int | float)
+        and 0 <= duration < np.inf
+        and isinstance(state["alarm"], Event | None)
+    )
 
 
 def _revive(kind: Kind, memory: Any) -> Any:

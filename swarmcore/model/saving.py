@@ -158,6 +158,8 @@ def restore_world(world: World, state: dict[str, Tree]) -> None:
     engine.seed = stage.random.seed
     stage.queue.restore(state["queue"], lambda event: (decode(event[0]), decode(event[1])))
     stage.step_event = decode(state["step_event"])
+    if not isinstance(stage.step_event, Event | None):
+        raise InputError(f"the stored step is {stage.step_event!r:.80}, so the state is damaged")
     stage.steps, stage.finished = int(state["steps"]), bool(state["finished"])
     engine.next_id, engine.phases = state["next_id"], state["phases"]
     engine.agent_steps = state["agent_steps"]
@@ -166,5 +168,7 @@ def restore_world(world: World, state: dict[str, Tree]) -> None:
     own = decode(state["attributes"])
     if has_own_state(type(world)):
         world.restore(own)  # type: ignore[attr-defined]
+    elif not all(isinstance(name, str) for name in own):
+        raise InputError("the names of the world's stored attributes are damaged")
     else:
         set_attributes(world, {**own, "_stage": stage, "params": world.params})

@@ -172,8 +172,9 @@ class Plan:
             raise
         except Exception:
             return
-        if self._cls.populate is World.populate:
-            for role in world._stage.cast:
+        for role in world._stage.cast:
+            fits = any(each.accepts(role.cls) for each in world.populations.values())
+            if not fits or self._cls.populate is World.populate:  # its own may choose among several
                 world.population_for(role)
         Loop(world, Runner(world._stage.queue), []).end(scenario.steps, scenario.until)
 

@@ -52,7 +52,7 @@ class SweepResult:
 
     @functools.cached_property
     def summary(self) -> list[dict[str, Any]]:
-        """For each setting: `values`, `runs`, `failed`, and `n`, `mean`, `low`, `high` by metric."""
+        """For each setting: `values`, `runs`, `failed`, and an estimate of each of `metrics`."""
         groups: dict[str, list[Record]] = {}
         for run in self.runs:
             groups.setdefault(run["setting"], []).append(run)
