@@ -64,6 +64,7 @@ if TYPE_CHECKING:
     from swarmcore.model.world import World
     from swarmcore.registry import Registry
     from swarmcore.simulation import Simulation, Snapshot
+    from swarmcore.tools.profiler import profile
     from swarmcore.tools.sweep_results import SweepResult
     from swarmcore.tools.sweeps import sweep
 
@@ -79,6 +80,7 @@ _LATER = {
     "swarmcore.model.world": ["World"],
     "swarmcore.registry": ["Registry"],
     "swarmcore.simulation": ["Simulation", "Snapshot"],
+    "swarmcore.tools.profiler": ["profile"],
     "swarmcore.tools.sweep_results": ["SweepResult"],
     "swarmcore.tools.sweeps": ["sweep"],
 }
@@ -145,6 +147,7 @@ __all__ = [
     "hookimpl",
     "list_plugins",
     "load",
+    "profile",
     "resume",
     "run",
     "sweep",

@@ -4,12 +4,13 @@ import click
 
 from swarmcore import __version__
 from swarmcore.cli.catalog import describe, list_
+from swarmcore.cli.profile import profile
 from swarmcore.cli.run import resume, run
 from swarmcore.cli.sweep import sweep
 
 
 @click.group(
-    commands=[list_, describe, run, resume, sweep],
+    commands=[list_, describe, run, resume, sweep, profile],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="swarmcore")

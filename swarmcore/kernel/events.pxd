@@ -2,6 +2,7 @@ from libc.stdint cimport int64_t
 
 from swarmcore.kernel.clock cimport Clock
 from swarmcore.kernel.event_heap cimport Event, EventHeap
+from swarmcore.kernel.stopwatch cimport Stopwatch
 
 
 cdef class EventQueue:
@@ -11,3 +12,4 @@ cdef class EventQueue:
     cdef EventHeap heap          # what is pending
     cdef int64_t scheduled       # the number that the next event gets
     cdef bint busy               # run() or restore() is under way
+    cdef public Stopwatch watch  # None unless it is being profiled

@@ -5,12 +5,14 @@ from typing_extensions import disjoint_base
 
 from swarmcore.kernel.clock import Clock
 from swarmcore.kernel.event_heap import Event as Event
+from swarmcore.kernel.stopwatch import Stopwatch
 
 _Callback: TypeAlias = Callable[..., object]
 
 @disjoint_base
 class EventQueue:
     attention: bool
+    watch: Stopwatch | None
     def __new__(cls, resolution: float = 1e-9) -> Self: ...
     def __len__(self) -> int: ...
     @property

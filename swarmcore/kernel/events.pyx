@@ -7,6 +7,14 @@ from libc.stdint cimport INT64_MAX, INT64_MIN
 
 from swarmcore.kernel.arguments cimport fields, whole
 from swarmcore.kernel.clock cimport LAST_TICK, Rhythm
+from swarmcore.kernel.stopwatch cimport (
+    BETWEEN_EVENTS,
+    IN_EVENTS,
+    Callback,
+    callback_of,
+    is_due,
+    wall_time,
+)
 
 from swarmcore.kernel import event_heap
 from swarmcore.kernel.errors import InputError, StateError
@@ -60,9 +68,8 @@ cdef inline Event add(EventQueue queue, Event event, int64_t due):
     return event
 
 
-cdef inline int fire(EventQueue queue, Event event) except -1:
-    """Fire the first event. The queue is in order before the callback gets to see it."""
-    fn, args = event.fn, event.args
+cdef inline int take(EventQueue queue, Event event) except -1:
+    """Move on to the first event. The queue is in order before the callback gets to see it."""
     cdef int64_t again = -1 if event.rhythm is None else event.rhythm.tick_of(1)
     queue.clock.tick = event.due
     queue.fired += 1
@@ -72,11 +79,55 @@ cdef inline int fire(EventQueue queue, Event event) except -1:
     else:
         event.rhythm.beat += 1
         queue.heap.postpone_first(again)
-    PyObject_CallObject(fn, args)
+    return 0
+
+
+cdef inline int let_others_in(EventQueue queue, object fn) except -1:
     # Now and then in any case, because calling a generator function does not enter it.
     if not is_interpreted(fn) or queue.fired & 63 == 0:
         visit_interpreter()
     return 0
+
+
+cdef inline int fire(EventQueue queue, Event event) except -1:
+    fn, args = event.fn, event.args
+    take(queue, event)
+    PyObject_CallObject(fn, args)
+    return let_others_in(queue, fn)
+
+
+cdef int fire_timed(EventQueue queue, Stopwatch watch, Event event, Callback callback) except -1:
+    fn, args = event.fn, event.args
+    cdef double began = wall_time()
+    take(queue, event)
+    cdef double called = wall_time()
+    PyObject_CallObject(fn, args)
+    cdef double returned = wall_time()
+    let_others_in(queue, fn)
+    queue.heap.first()  # finding the next is the queue's work too
+    return watch.time_event(callback, began, called, returned)
+
+
+cdef bint run_watched(EventQueue queue, Stopwatch watch, int64_t last) except -1:
+    """The loop of run() again, so that the usual one does nothing for the profiler."""
+    cdef Event event
+    cdef Callback callback
+    watch.switch(IN_EVENTS)
+    try:
+        while True:
+            event = queue.heap.first()
+            if event is None or event.due > last:
+                return True
+            if queue.attention:
+                return False
+            callback = callback_of(watch, event.fn)
+            callback.count += 1
+            if is_due(&callback.sampler):
+                fire_timed(queue, watch, event, callback)
+            else:
+                fire(queue, event)
+    finally:
+        watch.switch(BETWEEN_EVENTS)
 
 
 cdef int check_idle(EventQueue queue, str method) except -1:
@@ -217,6 +268,8 @@ cdef class EventQueue:
         check_idle(self, "run")
         self.busy = True
         try:
+            if self.watch is not None:
+                return run_watched(self, self.watch, last)
             while True:
                 event = self.heap.first()
                 if event is None or event.due > last:

@@ -10,6 +10,7 @@ from libc.string cimport memmove, memset
 
 from swarmcore.kernel.buffer cimport checked, reserve
 from swarmcore.kernel.pool cimport Pool
+from swarmcore.kernel.stopwatch cimport index_begins, index_ends
 from swarmcore.model.ground cimport is_set, set_flag
 from swarmcore.model.scattering cimport draw_cells
 from swarmcore.model.table cimport INDEX, Column, address
@@ -27,7 +28,9 @@ cdef Py_ssize_t FAR = 1 << 18        # cells between rows that should be neighbo
 cdef bint index_now(CellHabitat habitat) noexcept with gil:
     try:
         if not habitat.indexed:
+            began = index_begins(habitat.watch)
             habitat.build()
+            index_ends(habitat.watch, began)
     except MemoryError:
         return False
     return True

@@ -6,6 +6,7 @@ from libc.stdint cimport uint64_t
 
 from swarmcore.kernel.pool cimport Pool
 from swarmcore.kernel.random cimport Stream, seek
+from swarmcore.kernel.stopwatch cimport index_begins, index_ends
 from swarmcore.model.habitat cimport limit_of
 from swarmcore.model.table cimport FLOAT, address
 from swarmcore.model.turn cimport OK
@@ -22,10 +23,12 @@ cdef Py_ssize_t SORT_FROM = 32768  # smaller tables fit the cache in any order
 
 
 cdef bint index_now(ContinuousHabitat habitat) noexcept with gil:
+    cdef double began = index_begins(habitat.watch)
     try:
         habitat.index(None, False)
     except MemoryError:
         return False
+    index_ends(habitat.watch, began)
     return True
 
 

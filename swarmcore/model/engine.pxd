@@ -5,6 +5,7 @@ from swarmcore.kernel.clock cimport Clock
 from swarmcore.kernel.pool cimport Pool
 from swarmcore.model.bonds cimport MOST, Bonds
 from swarmcore.model.habitat cimport Habitat, Limit
+from swarmcore.model.meter cimport Meter
 from swarmcore.model.table cimport Column, Table, Values
 
 
@@ -120,6 +121,7 @@ cdef class Engine:
     cdef dict phase_numbers            # name -> number
     cdef dict filters                  # what was asked for -> Filter
     cdef object agent_names            # of all registered agents, present or not
+    cdef readonly Meter meter          # None unless it is being profiled
 
     cpdef int column_number(self, str name) except -1
     cpdef int number_of_phase(self, str name) except -1

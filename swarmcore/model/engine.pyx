@@ -2,6 +2,7 @@
 
 cimport cython
 
+from swarmcore.kernel.stopwatch cimport index_begins, index_ends
 from swarmcore.model.bonds cimport Agent
 from swarmcore.model.table cimport BOOL, BYTE, FLOAT, INT, OBJECT, publish_row
 
@@ -87,6 +88,17 @@ cdef class Cohort:
             column.values.width * (1 + column.visible) for column in self.table.columns.values()
         ])
 
+    def table_bytes(self):
+        """Of all the rows that are allocated."""
+        return self.row_bytes() * self.table.room
+
+    def some_agents(self, Py_ssize_t most):
+        """The Python agents of about so many rows, evenly spread; None for other forms."""
+        rows = range(0, self.table.rows, 1 + self.table.rows // max(most, 1))
+        return [] if self.agents is None else [
+            self.agents.array[row] for row in rows if self.table.alive[<Py_ssize_t>row]
+        ]
+
     cpdef int open_inbox(self) except -1:
         if self.inbox is None:
             self.inbox = self.table.add_column("_inbox", OBJECT, None, "scratch", False)
@@ -119,11 +131,14 @@ cdef class Cohort:
     cdef int index_fellows(self, Py_ssize_t lookers, Py_ssize_t grain, bint may_sort) except -1:
         """Build the indexes that threads will share. One thread alone builds them on first use."""
         cdef Habitat other
+        cdef double began
         cdef bint shared = self.habitat.pool.splits(lookers, grain)
         if self.habitat.senses or self.in_range:
             for other in self.habitat.fellows:
                 if shared or (may_sort and other is self.habitat and lookers > 2 * grain):
+                    began = index_begins(other.watch)
                     other.index(other.pool, may_sort and other is self.habitat)
+                    index_ends(other.watch, began)
 
 
 @cython.final
@@ -169,6 +184,21 @@ cdef class Engine:
         self.column_numbers["link_weight"] = LINK_WEIGHT
         self.bonds = Bonds()
         self.phase_numbers, self.filters = {}, {}
+
+    def set_meter(self, Meter meter):
+        """Time the phases from now on; with None, no longer."""
+        cdef Cohort cohort
+        if self.busy:
+            raise StateError("a profile cannot begin or end during a phase; do it between runs")
+        self.meter = meter
+        for cohort in self.cohorts:
+            cohort.habitat.watch = None if meter is None else meter.watch
+
+    def queries(self):
+        """How many times neighbours have been listed, and how many were found."""
+        return (
+            sum([turn.queries for turn in self.turns]), sum([turn.neighbors for turn in self.turns])
+        )
 
     cpdef int column_number(self, str name) except -1:
         if name not in self.column_numbers:

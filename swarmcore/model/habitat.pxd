@@ -1,6 +1,7 @@
 from libc.stdint cimport int32_t
 
 from swarmcore.kernel.pool cimport Pool
+from swarmcore.kernel.stopwatch cimport Stopwatch
 from swarmcore.model.table cimport Table, Values, real_at
 from swarmcore.spaces.cell_list cimport Hits
 
@@ -29,6 +30,7 @@ cdef class Habitat:
     cdef Values* cell           # INDEX: each row's cell; NULL unless the space has cells
     cdef bint limited           # those have a capacity
     cdef list fellows           # the habitats that share the space, this one included
+    cdef Stopwatch watch        # None unless it is being profiled
 
     cdef int read_limit(self, Limit* limit, str name, object value) except -1
 

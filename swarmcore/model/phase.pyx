@@ -6,6 +6,7 @@ from cpython.sequence cimport PySequence_Fast_ITEMS
 from libc.stdint cimport INT64_MAX, int32_t, int64_t, uint8_t
 
 from swarmcore.kernel.random cimport Stream, next_below, seek
+from swarmcore.kernel.stopwatch cimport DECIDING, INDEXING, Part, is_due
 from swarmcore.model.alarms cimport Alarms
 from swarmcore.model.batch cimport run_batch
 from swarmcore.model.bonds cimport MOST
@@ -13,6 +14,7 @@ from swarmcore.model.commit cimport absorb, admit, blame, commit
 from swarmcore.model.compiled cimport CompiledActions, CompiledAgent, equip
 from swarmcore.model.engine cimport BATCH, COMPILED, PYTHON, Cohort, Engine, Kind
 from swarmcore.model.handle cimport Handle, is_unshared, issue, me_of
+from swarmcore.model.meter cimport Account, Meter, turn_time
 from swarmcore.model.table cimport Column, Table, address, publish_row
 from swarmcore.model.turn cimport OK, Offence, Turn, first_offence, turns_for
 
@@ -26,6 +28,11 @@ SHUFFLE_DOMAIN = domain("the order of turns")
 
 cdef enum:
     GRAIN = 2048  # agents in a chunk; fewer than two chunks are not worth a thread
+
+# What the profiler's stopwatch was at when a phase began.
+ctypedef struct Opening:
+    Part part
+    double time
 
 
 def act(Engine engine not None, Cohort cohort not None, str name not None, mask, str order,
@@ -42,6 +49,7 @@ def act(Engine engine not None, Cohort cohort not None, str name not None, mask,
         duration = -1
     elif not duration >= 0:
         raise InputError(f"a phase cannot last {duration}; give a duration from 0 up")
+    cdef Opening opening = start_timing(engine)
     engine.busy = True
     try:
         # A few dead rows cost less to step over than to squeeze out.
@@ -61,12 +69,14 @@ def act(Engine engine not None, Cohort cohort not None, str name not None, mask,
         raise
     finally:
         engine.busy = False
+        stop_timing(engine, cohort, opening)
 
 
 def wake(Engine engine not None, Cohort cohort not None):
     """Run a phase for the self-timed agents that are due. Its cost follows their number."""
     cdef Alarms alarms = <Alarms?>cohort.alarms
     check_ready(engine)
+    cdef Opening opening = start_timing(engine)
     engine.busy = True
     try:
         if 2 * cohort.table.dead > cohort.table.rows:
@@ -80,6 +90,7 @@ def wake(Engine engine not None, Cohort cohort not None):
         raise
     finally:
         engine.busy = False
+        stop_timing(engine, cohort, opening)
 
 
 def check_order(cls, bint is_batch, order):
@@ -98,6 +109,23 @@ cdef int check_ready(Engine engine) except -1:
         )
 
 
+cdef inline Opening start_timing(Engine engine) except *:
+    cdef Opening opening = Opening(INDEXING, 0)
+    if engine.meter is not None:
+        opening.part = engine.meter.watch.switch(INDEXING)
+        opening.time = engine.meter.watch.mark
+    return opening
+
+
+cdef inline int stop_timing(Engine engine, Cohort cohort, Opening opening) except -1:
+    if engine.meter is not None:
+        engine.meter.watch.switch(opening.part)
+        if engine.meter.watch.room:
+            engine.meter.watch.span(
+                "phase", f"{cohort.name}: {engine.phase}", opening.time, engine.meter.watch.mark
+            )
+
+
 cdef int open_phase(Engine engine, Cohort cohort, str name, double duration, bint whole) except -1:
     cdef Kind kind
     engine.phase, engine.phase_number = name, engine.number_of_phase(name)
@@ -114,6 +142,8 @@ cdef int run(Engine engine, Cohort cohort, object rows, str order) except -1:
     cdef int32_t* row = <int32_t*>address(rows)
     cdef Py_ssize_t count = len(rows), rows_before = cohort.table.rows, k, j
     cdef Stream stream
+    if engine.meter is not None:
+        engine.meter.watch.switch(DECIDING)
     if order == "in_turn":
         seek(&stream, engine.seed, SHUFFLE_DOMAIN, cohort.number, engine.phases)
         for k in range(count - 1, 0, -1):
@@ -121,8 +151,10 @@ cdef int run(Engine engine, Cohort cohort, object rows, str order) except -1:
             row[k], row[j] = row[j], row[k]
     if order == "together":
         together(engine.turns[0], rows)
-    else:
+    elif engine.meter is None:
         one_by_one(engine.turns[0], row, count)
+    else:
+        one_by_one_timed(engine.turns[0], row, count, engine.meter)
     if cohort.alarms is not None:
         for k in range(count):
             (<int64_t*>cohort.woke.data)[row[k]] = engine.clock.tick
@@ -158,39 +190,81 @@ cdef inline void compiled_turn(Turn turn, Kind kind, PyObject* actions, int32_t 
     (<CompiledAgent>kind.agent).update(<CompiledActions>actions)
 
 
+cdef inline int single_turn(Turn turn, Kind kind, int32_t row) except -1:
+    if kind.form == PYTHON:
+        python_turn(turn, kind, row)
+    else:
+        compiled_turn(turn, kind, PySequence_Fast_ITEMS(kind.actions)[0], row)
+        if turn.offence.status != OK:
+            raise reported(turn, &turn.offence)
+    turn.engine.agent_steps += 1
+
+
+cdef inline int single_commit(Turn turn, Cohort cohort, Kind kind, int32_t row) except -1:
+    if turn.pending and cohort.habitat.limited:
+        admit(turn)
+    if turn.own_used.moved:
+        cohort.habitat.moved(row)
+    if turn.own_used.moved or turn.own_used.wrote or kind.form == PYTHON:
+        publish_row(cohort.table, row)
+    if cohort.inbox is not None:
+        (<list>cohort.inbox.array)[row] = None
+    if turn.pending:
+        commit(turn)
+
+
+cdef inline int let_others_in(Py_ssize_t k) except -1:
+    if k % 16384 == 16383:
+        with nogil:  # other threads get their chance
+            pass
+        PyErr_CheckSignals()
+
+
+cdef inline PyObject* only_kind(Cohort cohort) noexcept:
+    return PySequence_Fast_ITEMS(cohort.kinds)[0] if len(cohort.kinds) == 1 else NULL
+
+
 cdef int one_by_one(Turn turn, const int32_t* rows, Py_ssize_t count) except -1:
     cdef Table table = turn.table
     cdef Cohort cohort = turn.cohort
     cdef PyObject* kind
-    cdef PyObject* only = PySequence_Fast_ITEMS(cohort.kinds)[0] if len(cohort.kinds) == 1 else NULL
+    cdef PyObject* only = only_kind(cohort)
     cdef Py_ssize_t k
-    cdef int32_t row
     for k in range(count):
-        row = rows[k]
-        if not table.alive[row]:
+        if table.alive[rows[k]]:
+            kind = kind_at(turn, rows[k]) if only == NULL else only
+            single_turn(turn, <Kind>kind, rows[k])
+            single_commit(turn, cohort, <Kind>kind, rows[k])
+            let_others_in(k)
+
+
+cdef int one_by_one_timed(Turn turn, const int32_t* rows, Py_ssize_t count, Meter meter) except -1:
+    """A loop of its own, so that the usual one does nothing for the profiler."""
+    cdef Table table = turn.table
+    cdef Cohort cohort = turn.cohort
+    cdef PyObject* kind
+    cdef PyObject* only = only_kind(cohort)
+    cdef Account* account
+    cdef double began, decided
+    cdef Py_ssize_t k
+    for k in range(count):
+        if not table.alive[rows[k]]:
             continue
-        kind = kind_at(turn, row) if only == NULL else only
-        if (<Kind>kind).form == PYTHON:
-            python_turn(turn, <Kind>kind, row)
+        kind = kind_at(turn, rows[k]) if only == NULL else only
+        account = &meter.accounts[(<Kind>kind).number]
+        account.pending += 1
+        if is_due(&account.sampler):
+            began = turn_time(meter)
+            single_turn(turn, <Kind>kind, rows[k])
+            decided = turn_time(meter)
+            single_commit(turn, cohort, <Kind>kind, rows[k])
+            meter.sample((<Kind>kind).number, decided - began, turn_time(meter) - decided,
+                         (<Kind>kind).form == COMPILED)
         else:
-            compiled_turn(turn, <Kind>kind, PySequence_Fast_ITEMS((<Kind>kind).actions)[0], row)
-            if turn.offence.status != OK:
-                raise reported(turn, &turn.offence)
-        turn.engine.agent_steps += 1
-        if turn.pending and cohort.habitat.limited:
-            admit(turn)
-        if turn.own_used.moved:
-            cohort.habitat.moved(row)
-        if turn.own_used.moved or turn.own_used.wrote or (<Kind>kind).form == PYTHON:
-            publish_row(table, row)
-        if cohort.inbox is not None:
-            (<list>cohort.inbox.array)[row] = None
-        if turn.pending:
-            commit(turn)
-        if k % 16384 == 16383:
-            with nogil:  # other threads get their chance
-                pass
-            PyErr_CheckSignals()
+            single_turn(turn, <Kind>kind, rows[k])
+            single_commit(turn, cohort, <Kind>kind, rows[k])
+        let_others_in(k)
+    meter.close_pass(len(turn.engine.kinds), True)
 
 
 cdef object reported(Turn turn, const Offence* offence):
@@ -221,6 +295,47 @@ cdef void compiled_chunk(void* job, Py_ssize_t begin, Py_ssize_t end, int worker
                 (<Turn>turn).note_offence()
 
 
+cdef void sampled_chunk(void* job, Py_ssize_t begin, Py_ssize_t end, int worker) noexcept nogil:
+    """As compiled_chunk, but the first worker times some turns, to tell the kinds apart."""
+    cdef CompiledWork* work = <CompiledWork*>job
+    cdef PyObject* meter = <PyObject*>(<Turn>work.turns[0]).engine.meter
+    cdef const uint8_t* kinds = <const uint8_t*>(<Turn>work.turns[0]).cohort.kind.data
+    cdef Py_ssize_t k
+    cdef double began
+    cdef int kind
+    for k in range(begin, begin if worker else end):
+        kind = kinds[k if work.rows == NULL else work.rows[k]]
+        if work.actions[kind] != NULL and is_due(&(<Meter>meter).accounts[kind].sampler):
+            compiled_chunk(job, begin, k, worker)
+            began, begin = turn_time(<Meter>meter), k + 1
+            compiled_chunk(job, k, begin, worker)
+            (<Meter>meter).sample(kind, turn_time(<Meter>meter) - began, 0, True)
+    compiled_chunk(job, begin, end, worker)
+
+
+cdef int close_compiled_pass(Turn turn, const int32_t* rows, Py_ssize_t count) except -1:
+    cdef Meter meter = turn.engine.meter
+    cdef PyObject* kind = only_kind(turn.cohort)
+    cdef Py_ssize_t k
+    if kind != NULL and not turn.table.dead:
+        meter.accounts[(<Kind>kind).number].pending = count
+    else:
+        for k in range(count):
+            kind = kind_at(turn, rows[k])
+            if (<Kind>kind).form == COMPILED:
+                meter.accounts[(<Kind>kind).number].pending += turn.table.alive[rows[k]]
+    meter.close_pass(len(turn.engine.kinds), False)
+
+
+cdef int python_turn_timed(Turn turn, Kind kind, int32_t row, Meter meter) except -1:
+    meter.accounts[kind.number].pending += 1
+    if len(turn.cohort.kinds) == 1 or not is_due(&meter.accounts[kind.number].sampler):
+        return python_turn(turn, kind, row)
+    cdef double began = turn_time(meter)
+    python_turn(turn, kind, row)
+    meter.sample(kind.number, turn_time(meter) - began, 0, False)
+
+
 cdef int compiled_turns(Turn turn, object rows) except -1:
     """They go in storage order, in which neighbours lie close in memory."""
     cdef CompiledWork work
@@ -234,7 +349,10 @@ cdef int compiled_turns(Turn turn, object rows) except -1:
         if not turn.table.in_id_order and len(rows) > GRAIN:
             rows = np.sort(rows)
         work.rows = <int32_t*>address(rows)
-    turn.engine.pool.run(compiled_chunk, &work, len(rows), GRAIN)
+    cdef bint sampled = turn.engine.meter is not None and len(turn.cohort.kinds) > 1
+    turn.engine.pool.run(sampled_chunk if sampled else compiled_chunk, &work, len(rows), GRAIN)
+    if turn.engine.meter is not None:
+        close_compiled_pass(turn, <int32_t*>address(rows), len(rows))
 
 
 cdef int decide(Turn turn, object rows) except -1:
@@ -244,6 +362,7 @@ cdef int decide(Turn turn, object rows) except -1:
     cdef Kind kind
     cdef Py_ssize_t k
     cdef int64_t failed = INT64_MAX, culprit
+    cdef Meter meter = turn.engine.meter
     cdef bint has[3]
     has[:] = [False, False, False]
     failure = None
@@ -257,6 +376,8 @@ cdef int decide(Turn turn, object rows) except -1:
     for kind in turn.cohort.kinds if has[<int>BATCH] else ():
         if kind.form != BATCH:
             continue
+        if meter is not None:
+            meter.watch.switch(DECIDING)
         mine = rows[(<Column>turn.table.columns["_kind"]).array[rows] == kind.number]
         if turn.table.dead:
             mine = mine[(<Column>turn.table.columns["_alive"]).array[mine]]
@@ -268,13 +389,23 @@ cdef int decide(Turn turn, object rows) except -1:
             culprit = getattr(error, "agent_id", turn.table.ids[<int32_t>mine[0]])
             if culprit < failed:
                 failure, failed = error, culprit
+        if meter is not None:
+            meter.accounts[kind.number].pending = len(mine)
+            meter.close_pass(len(turn.engine.kinds), False)
     if has[<int>PYTHON]:
+        if meter is not None:
+            meter.watch.switch(DECIDING)
         for k in range(len(rows)):
             if turn.table.ids[row[k]] > failed:
                 break
             kind = <Kind>kind_at(turn, row[k])
             if kind.form == PYTHON and turn.table.alive[row[k]]:
-                python_turn(turn, kind, row[k])
+                if meter is None:
+                    python_turn(turn, kind, row[k])
+                else:
+                    python_turn_timed(turn, kind, row[k], meter)
+        if meter is not None:
+            meter.close_pass(len(turn.engine.kinds), False)
     if failure is not None:
         raise failure
 

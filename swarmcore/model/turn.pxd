@@ -101,6 +101,8 @@ cdef class Turn:
     cdef list payloads          # the Python parts of the requests
     cdef object batch_me        # `me`, during the turn of a batch
     cdef bint any_moved         # in this phase
+    cdef readonly int64_t queries     # for neighbours, ever
+    cdef readonly int64_t neighbors   # that those found
     cdef char padding[128]      # keeps two workers off one cache line
 
     cdef void focus(self, int32_t row) noexcept nogil

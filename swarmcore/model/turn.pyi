@@ -3,4 +3,8 @@ from typing import final
 TURN_DOMAIN: int
 
 @final
-class Turn: ...
+class Turn:
+    @property
+    def queries(self) -> int: ...
+    @property
+    def neighbors(self) -> int: ...

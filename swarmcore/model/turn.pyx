@@ -209,6 +209,8 @@ cdef class Turn:
             if filter is not None and filter.cohorts[source] == 1:
                 self.sift(first, filter)
         near.count = self.hits.count - near.begin
+        self.queries += 1  # cheaper than asking whether anybody wants to know
+        self.neighbors += near.count
         return OK
 
     cdef void sift(self, Py_ssize_t first, Filter filter) noexcept nogil:

@@ -1,0 +1,139 @@
+"""`swarmcore profile`."""
+
+import os
+import sys
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, cast
+
+import click
+
+from swarmcore.cli.options import json_option, takes_outputs, takes_scenario, threads_option
+from swarmcore.cli.output import number, print_json, print_table, reporting, stdout_kept_clear
+from swarmcore.cli.run import drive, echo, print_summary
+
+if TYPE_CHECKING:
+    from swarmcore.launch import Outputs, Scenario
+    from swarmcore.simulation import Simulation
+    from swarmcore.tools.profiler import Profiler
+
+MOST_ROWS = 10
+PARTS = {
+    "queue": "event queue",
+    "index": "spatial index",
+    "turns": "agents' turns",
+    "commit": "commit",
+    "world": "world's own code",
+    "observers": "recording, observers",
+}
+
+
+class Timed:
+    """A simulation whose `run` alone is measured, without the progress bar around it."""
+
+    def __init__(self, sim: "Simulation", profiler: "Profiler") -> None:
+        self._sim, self._profiler = sim, profiler
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._sim, name)
+
+    def run(self, steps: int | None, until: float | None) -> None:
+        self._profiler.timed(lambda: self._sim.run(steps, until))
+
+
+@click.command()
+@takes_scenario
+@takes_outputs
+@click.option("--trace", metavar="FILE", help="Write a trace that Perfetto opens.")
+@click.option("--lines/--no-lines", default=True, help="Sample the lines of Python code.")
+@threads_option
+@json_option
+def profile(
+    scenario: "Scenario",
+    outputs: "Outputs",
+    trace: str | None,
+    lines: bool,
+    threads: int | None,
+    as_json: bool,
+) -> None:
+    """Run WORLD, and say where its time and memory go."""
+    from swarmcore.tools.profiler import Profiler
+
+    steps, until = scenario.steps, scenario.until
+    with reporting(), stdout_kept_clear(as_json), scenario.simulation(threads, echo) as sim:
+        sim.end_time(steps, until)  # a bad end is refused before any file is touched
+        profiler = Profiler(sim, trace, lines)
+        with outputs.kept(sim):
+            _, stopped_by = drive(cast("Simulation", Timed(sim, profiler)), steps, until)
+        report = profiler.report()
+    if as_json:
+        print_json(report)
+    else:
+        print_report(report)
+    if stopped_by is not None:
+        click.echo(f"Stopped by {stopped_by.name} at time {number(sim.now)}.", err=True)
+        sys.exit(128 + stopped_by)
+
+
+def print_report(report: dict[str, Any]) -> None:
+    def cost(seconds: float) -> tuple[str, str]:
+        return duration(seconds), f"{seconds / report['run_seconds']:6.1%}"
+
+    def counted(row: dict[str, Any], key: str) -> tuple[str, ...]:
+        return *cost(row["seconds"]), number(row[key]), duration(row["seconds"] / row[key])
+
+    print_summary({**report, "metrics": {}})
+    rates = [("events a second", number(round(report["events_per_second"])))]
+    if report["queries"]:
+        found = f"{report['neighbors_per_query']:,.1f}, in {report['queries']:,} queries"
+        rates.append(("neighbours a query", found))
+    section(None, rates)
+    section(["Part", "Time", "Share"], [(PARTS[k], *cost(v)) for k, v in report["parts"].items()])
+    section(
+        ["Event", "Time", "Share", "Count", "Each"],
+        [(row["name"], *counted(row, "count")) for row in report["events"]],
+    )
+    section(
+        ["Agent", "Time", "Share", "Turns", "Each", "Form", "Population"],
+        [(r["name"], *counted(r, "turns"), r["form"], r["population"]) for r in report["classes"]],
+    )
+    section(
+        ["Population", "Agents", "Columns", "Python objects"],
+        [
+            (r["population"], number(r["agents"]), size(r["column_bytes"]), size(r["object_bytes"]))
+            for r in report["memory"]
+        ],
+    )
+    section(
+        ["Python line", "Time", "Share", "In", "Code"],
+        [
+            (
+                f"{os.path.basename(row['file'])}:{row['line']}",
+                *cost(row["seconds"]),
+                row["function"],
+                row["code"] if len(row["code"]) <= 60 else row["code"][:59] + "…",
+            )
+            for row in report["lines"] or []
+        ],
+    )
+
+
+def section(header: Sequence[str] | None, rows: Sequence[Sequence[object]]) -> None:
+    if rows:
+        click.echo()
+        print_table(header, rows[:MOST_ROWS])
+    if len(rows) > MOST_ROWS:
+        click.echo(f"and {len(rows) - MOST_ROWS} more, which --json lists")
+
+
+def duration(seconds: float) -> str:
+    for unit, length in [("s ", 1), ("ms", 1e-3), ("µs", 1e-6)]:
+        if seconds >= length:
+            return f"{seconds / length:6.2f} {unit}"
+    return f"{seconds / 1e-9:6.2f} ns"
+
+
+def size(count: int) -> str:
+    for unit, length in [("GB", 1e9), ("MB", 1e6), ("kB", 1e3)]:
+        if count >= length:
+            return f"{count / length:.1f} {unit}"
+    return f"{count} B"

@@ -1,0 +1,231 @@
+"""Where the time and memory of a run go."""
+
+import contextlib
+import gc
+import json
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from swarmcore.checkpoints import PathLike
+from swarmcore.kernel.errors import InputError, StateError
+from swarmcore.kernel.stopwatch import Stopwatch
+from swarmcore.launch import Outputs, Scenario, WorldSpec, summary
+from swarmcore.model.cast import Cast
+from swarmcore.model.engine import FORMS, Cohort
+from swarmcore.model.meter import Meter
+from swarmcore.simulation import Simulation
+from swarmcore.tools.profile_lines import LineSampler
+
+SPANS = 20_000  # a trace has the first so many, and as many of the longest after them
+AGENTS_WEIGHED = 200
+
+
+def profile(
+    world: WorldSpec | Scenario | Simulation,
+    *,
+    seed: int | None = None,
+    steps: int | None = None,
+    until: float | None = None,
+    params: Mapping[str, Any] | None = None,
+    agents: Cast | None = None,
+    threads: int | None = None,
+    listener: Callable[[str], object] | None = None,
+    trace: PathLike | None = None,
+    lines: bool = True,
+    **outputs: Any,
+) -> dict[str, Any]:
+    """Do what `swarmcore profile` does, and return what its `--json` prints.
+
+    A Simulation is run on from where it is, and left open. `trace` is a file for Perfetto.
+    `lines=False` leaves out the sampling of Python code, which uses SIGPROF.
+    """
+    wanted = Outputs(**outputs)
+    with contextlib.ExitStack() as stack:
+        if isinstance(world, Simulation):
+            _refuse(seed=seed, params=params, agents=agents, threads=threads, listener=listener)
+            sim = world
+        else:
+            scenario = Scenario.of(world).but(
+                seed=seed, steps=steps, until=until, params=params, agents=agents
+            )
+            steps, until = scenario.steps, scenario.until
+            sim = stack.enter_context(scenario.simulation(threads, listener))
+        sim.end_time(steps, until)  # a bad end is refused before any file is touched
+        profiler = Profiler(sim, trace, lines)
+        with wanted.kept(sim):
+            profiler.timed(lambda: sim.run(steps, until))
+        return profiler.report()
+
+
+def _refuse(**options: object) -> None:
+    for name, value in options.items():
+        if value is not None:
+            raise InputError(f"a Simulation is set up already; leave {name} out, or give a world")
+
+
+class Profiler:
+    """The measurements of one run."""
+
+    def __init__(self, sim: Simulation, trace: PathLike | None, lines: bool) -> None:
+        self._sim, self._engine = sim, sim._stage.engine
+        if sim.running:
+            raise StateError("the simulation is running; stop it, and let the profiler run it on")
+        self._trace = None if trace is None else Path(trace)
+        if self._trace is not None:
+            with _writing(self._trace):
+                is_new = not (self._trace.exists() or self._trace.is_symlink())
+                self._trace.open("a").close()  # a bad path is found now, and not after the run
+                if is_new:
+                    self._trace.unlink()
+        self._watch = Stopwatch(0 if trace is None else SPANS)
+        self._meter = Meter(self._watch)
+        self._sampler, self._wants_lines = LineSampler(), lines
+        self._seconds: dict[str, float] = {}
+        self._queries_before = self._engine.queries()
+
+    def timed(self, run: Callable[[], object]) -> None:
+        """Measure `run`. The trace is written even if it fails."""
+        queue = self._sim._queue
+        try:
+            with self._sampler.sampling() if self._wants_lines else contextlib.nullcontext():
+                self._engine.set_meter(self._meter)
+                queue.watch = self._watch
+                self._watch.start()
+                try:
+                    run()
+                finally:
+                    self._seconds = self._watch.stop()
+                    queue.watch = None
+                    self._engine.set_meter(None)
+        finally:
+            if self._trace is not None:
+                with _writing(self._trace):
+                    self._trace.write_text(json.dumps(self._chrome_trace()), "utf-8")
+
+    def report(self) -> dict[str, Any]:
+        seconds, total = self._seconds, sum(self._seconds.values())
+        events, queue = self._events(total - seconds["observers"])
+        queue = min(queue, seconds["events"])
+        classes = self._classes()
+        queries, found = (
+            now - before
+            for now, before in zip(self._engine.queries(), self._queries_before, strict=True)
+        )
+        return {
+            **summary(self._sim, total),
+            "threads": self._sim.threads,
+            "events_per_second": sum(row["count"] for row in events) / total,
+            "agent_steps_per_second": sum(row["turns"] for row in classes) / total,
+            "queries": queries,
+            "neighbors_per_query": found / queries if queries else None,
+            "parts": {
+                "queue": queue,
+                "index": seconds["index"],
+                "turns": seconds["turns"],
+                "commit": seconds["commit"],
+                "world": seconds["events"] - queue,
+                "observers": seconds["observers"],
+            },
+            "events": _longest_first(events),
+            "classes": _longest_first(classes),
+            "memory": [
+                _memory(cohort)
+                for cohort in self._engine.cohorts
+                if cohort.name in self._sim._stage.populations
+            ],
+            "lines": self._sampler.lines() if self._sampler.sampled else None,
+            "functions": self._sampler.functions() if self._sampler.sampled else None,
+        }
+
+    def _events(self, seconds: float) -> tuple[list[dict[str, Any]], float]:
+        """The kinds of event, and the queue's time. Estimates share what was not timed singly."""
+        kinds = self._watch.events()
+        left = max(seconds - sum(sum(kind.timed()) for kind in kinds), 0)
+        estimate = sum(sum(kind.untimed()) for kind in kinds)
+        scale = left / estimate if estimate else 0
+        rows = [
+            {
+                "name": self._event_name(kind.name),
+                "count": kind.count,
+                "seconds": kind.timed()[0] + scale * kind.untimed()[0],
+            }
+            for kind in kinds
+        ]
+        return rows, max(seconds - sum(row["seconds"] for row in rows), 0.0)
+
+    def _event_name(self, name: str) -> str:
+        return f"{type(self._sim.world).__name__}.step" if name == "World._step" else name
+
+    def _classes(self) -> list[dict[str, Any]]:
+        forms = {number: name for name, number in FORMS.items()}
+        return [
+            {
+                "name": kind.name,
+                "class": kind.cls.__qualname__,
+                "population": kind.cohort.name,
+                "form": forms[kind.form],
+                "turns": turns,
+                "seconds": seconds,
+            }
+            for kind in self._engine.kinds
+            for turns, seconds in [self._meter.account(kind.number)]
+            if turns
+        ]
+
+    def _chrome_trace(self) -> dict[str, Any]:
+        spans = sorted(self._watch.spans(), key=lambda span: (span[1], -span[0]))
+        where = {"pid": 1, "tid": 1}
+        title = {"name": "process_name", "ph": "M", "args": {"name": self._sim.name}, **where}
+        slices = [
+            {
+                "name": (self._event_name(name) if category == "event" else name)[:100],
+                "cat": category,
+                "ph": "X",
+                "ts": round(start * 1e9) / 1000,
+                "dur": (round((start + seconds) * 1e9) - round(start * 1e9)) / 1000,
+                **where,
+            }
+            for seconds, start, category, name in spans
+        ]
+        left_out = self._watch.spans_seen - len(spans)
+        return {"traceEvents": [title, *slices], "otherData": {"spans_left_out": left_out}}
+
+
+@contextlib.contextmanager
+def _writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(
+            f"the trace cannot be written to {path} ({error.strerror}); give another file"
+        ) from error
+
+
+def _longest_first(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    return sorted(rows, key=lambda row: -row["seconds"])
+
+
+def _memory(cohort: Cohort) -> dict[str, Any]:
+    some = cohort.some_agents(AGENTS_WEIGHED)
+    return {
+        "population": cohort.name,
+        "agents": len(cohort),
+        "column_bytes": cohort.table_bytes(),
+        "object_bytes": _weight(some) * len(cohort) // max(len(some), 1),
+    }
+
+
+def _weight(agents: list[Any]) -> int:
+    """The bytes of these objects, with the containers and values that they hold."""
+    waiting, seen, total = [agent for agent in agents if agent is not None], set(), 0
+    roots = set(map(id, waiting))
+    while waiting:
+        item = waiting.pop()
+        if id(item) not in seen and not isinstance(item, type):
+            seen.add(id(item))
+            total += sys.getsizeof(item)
+            if id(item) in roots or isinstance(item, dict | list | tuple | set | frozenset):
+                waiting += gc.get_referents(item)
+    return total
