@@ -6,7 +6,7 @@ import numpy as np
 
 from swarmcore.kernel.errors import InputError
 from swarmcore.kernel.events import Event
-from swarmcore.model.attributes import restore_to, state_of
+from swarmcore.model.attributes import has_own_state, restore_to, state_of
 from swarmcore.model.engine import Kind
 from swarmcore.model.mail import Message
 from swarmcore.model.roster import Roster
@@ -58,7 +58,7 @@ def restore_rows(roster: Roster, kinds: list[Kind], state: dict[str, Any]) -> No
     columns["_kind"] = np.array([kind.number for kind in kinds], np.uint8)[places]
     for kind, (_, _, shared) in zip(kinds, state["kinds"], strict=True):
         if kind.agent is not None:
-            restore_to(kind.agent, shared)
+            _remind(kind.agent, shared)
     scratch = cohort.columns("scratch")
     if "_agent" in scratch:
         memories = iter(state["agents"])
@@ -89,5 +89,11 @@ def _counters_fit(state: dict[str, Any]) -> bool:
 
 def _revive(kind: Kind, memory: Any) -> Any:
     agent = kind.factory() if getattr(kind.cls, "transient", ()) else object.__new__(kind.cls)
-    restore_to(agent, memory)
+    _remind(agent, memory)
     return agent
+
+
+def _remind(agent: Any, memory: Any) -> None:
+    if not has_own_state(type(agent)) and not all(isinstance(name, str) for name in memory):
+        raise InputError(f"the stored memory of a {type(agent).__name__} is damaged")
+    restore_to(agent, memory)
