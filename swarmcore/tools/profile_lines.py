@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-INTERVAL = 0.002  # seconds of processor time; the system may round it up
+INTERVAL = 0.004  # seconds of processor time; the system may round it up
 MOST_ROWS = 20
 
 _CORE = os.path.dirname(os.path.dirname(__file__)) + os.sep
@@ -53,18 +53,19 @@ class LineSampler:
             signal.setitimer(signal.ITIMER_PROF, *timer)
 
     def _sample(self, number: int, frame: FrameType | None) -> None:
-        # Signals wait for compiled code to end, so a sample stands for all the time since the last.
-        before, self._last = self._last, time.thread_time()
+        # Signals wait for compiled code to end, so a sample stands for every interval that is over.
+        seconds = (time.thread_time() - self._last) // INTERVAL * INTERVAL
+        self._last += seconds
         if frame is not None and frame.f_lineno == frame.f_code.co_firstlineno:
             frame = frame.f_back  # it has only just been entered
-        while frame is not None:
+        while seconds and frame is not None:
             code = frame.f_code
             if code.co_filename.startswith(_CORE):
                 if code.co_name in _DRIVERS:
                     return
             elif not _is_library(code.co_filename):
                 line = frame.f_lineno or code.co_firstlineno
-                self._seconds[code.co_filename, code.co_qualname, line] += self._last - before
+                self._seconds[code.co_filename, code.co_qualname, line] += seconds
                 return
             frame = frame.f_back
 

@@ -145,7 +145,7 @@ class Profiler:
         left = max(seconds - sum(sum(kind.timed()) for kind in kinds), 0)
         estimate = sum(sum(kind.untimed()) for kind in kinds)
         scale = left / estimate if estimate else 0
-        rows = [
+        rows: list[dict[str, Any]] = [
             {
                 "name": self._event_name(kind.name),
                 "count": kind.count,
