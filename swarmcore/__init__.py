@@ -64,6 +64,8 @@ if TYPE_CHECKING:
     from swarmcore.model.world import World
     from swarmcore.registry import Registry
     from swarmcore.simulation import Simulation, Snapshot
+    from swarmcore.storage.reader import Recording, open_recording
+    from swarmcore.storage.recorder import Frame, Recorder
     from swarmcore.tools.profiler import profile
     from swarmcore.tools.sweep_results import SweepResult
     from swarmcore.tools.sweeps import sweep
@@ -80,6 +82,8 @@ _LATER = {
     "swarmcore.model.world": ["World"],
     "swarmcore.registry": ["Registry"],
     "swarmcore.simulation": ["Simulation", "Snapshot"],
+    "swarmcore.storage.reader": ["Recording", "open_recording"],
+    "swarmcore.storage.recorder": ["Frame", "Recorder"],
     "swarmcore.tools.profiler": ["profile"],
     "swarmcore.tools.sweep_results": ["SweepResult"],
     "swarmcore.tools.sweeps": ["sweep"],
@@ -107,6 +111,7 @@ __all__ = [
     "ContinuousSpace",
     "Event",
     "Field",
+    "Frame",
     "Graph",
     "Grid",
     "HexGrid",
@@ -128,6 +133,8 @@ __all__ = [
     "Plan",
     "Population",
     "Random",
+    "Recorder",
+    "Recording",
     "Registry",
     "Scatter",
     "Scenario",
@@ -147,6 +154,7 @@ __all__ = [
     "hookimpl",
     "list_plugins",
     "load",
+    "open_recording",
     "profile",
     "resume",
     "run",

@@ -6,7 +6,7 @@ import importlib.util
 import os
 import sys
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import ModuleType
@@ -106,16 +106,33 @@ class Outputs:
     checkpoint: PathLike | None = None
     checkpoint_every: int | None = None  # steps
     checkpoint_seconds: float | None = None  # of the wall clock; ten minutes by default
+    record: PathLike | None = None
+    record_every: int | None = None  # steps
+    record_interval: float | None = None  # of the simulation's time
+    record_columns: str | Sequence[str] | None = None
+    overwrite: bool = False
 
     @contextlib.contextmanager
     def kept(self, sim: Simulation) -> Iterator[None]:
         """Write them for the run inside."""
         with contextlib.ExitStack() as stack:
+            # Recordings start after the checkpoint's checks, and end after its last save.
+            recordings = stack.enter_context(contextlib.ExitStack())
             every, seconds = self.checkpoint_every, self.checkpoint_seconds
             if self.checkpoint is not None:
                 stack.enter_context(keeping_checkpoint(sim, self.checkpoint, every, seconds))
             elif every is not None or seconds is not None:
                 raise InputError("there is an interval for checkpoints, but no file; give one")
+            options: dict[str, Any] = {
+                "every": self.record_every,
+                "interval": self.record_interval,
+                "columns": self.record_columns,
+            }
+            paths = sim._recordings.unfinished(sim) if self.record is None else [self.record]
+            if not paths and any(value is not None for value in options.values()):
+                raise InputError("there are options for a recording, but no path; give --record")
+            for path in paths:
+                recordings.enter_context(sim.record(path, overwrite=self.overwrite, **options))
             yield
 
 
@@ -133,7 +150,7 @@ def run(
 ) -> dict[str, Any]:
     """Do what `swarmcore run` does, and return what its `--json` prints.
 
-    `outputs` are its options for files, such as `checkpoint=`.
+    `outputs` are its options for files, such as `checkpoint=` and `record=`.
     """
     scenario = Scenario.of(world).but(
         seed=seed, steps=steps, until=until, params=params, agents=agents
@@ -169,6 +186,7 @@ def reopen(
 ) -> Simulation:
     registry, cls = (None, None) if world is None else Scenario.of(world).resolve()
     sim = load(path, world=cls, params=params, threads=threads, registry=registry)
+    sim._recordings.locate(Path(path), sim.registry)
     if seed is not None and seed != sim.seed:
         sim.reseed(seed)
     return sim

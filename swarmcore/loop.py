@@ -4,13 +4,47 @@ import math
 import numbers
 import sys
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from swarmcore.kernel.errors import InputError, StateError
+from swarmcore.kernel.events import EventQueue
 from swarmcore.model.world import World
 from swarmcore.runner import Runner
 
-Observers = list[tuple[Callable[[Any], object], int]]  # each with the steps between its calls
+T = TypeVar("T")
+
+
+class Watch:
+    """An observer, and when it is due: each `every` steps, or each `interval` of time from 0."""
+
+    def __init__(
+        self, call: Callable[[Any], object], every: int | None, interval: float | None, tick: float
+    ) -> None:
+        self.call, self.every, self.interval = call, None, None
+        self.seen = 0  # the last step, or else tick, that it has had its chance at
+        if interval is None:
+            self.every = 1 if every is None else whole(every, "every", 1)
+            return
+        if every is not None:
+            raise InputError("both `every` (steps) and `interval` (time) are given; give one")
+        if isinstance(interval, bool) or not (
+            isinstance(interval, numbers.Real) and 0 < float(interval) < math.inf
+        ):
+            raise InputError(f"interval is {interval!r:.80}; give a time above 0")
+        self.interval = float(interval)
+        # An event on a queue that never runs, so that beats are rounded as a world's own are.
+        self._queue = EventQueue(tick)
+        self._beats = self._queue.every(self.interval, int)
+        self._ticks = self.interval / tick
+
+    def next_tick(self) -> int | None:
+        """The first beat that it has not seen."""
+        if self.interval is None:
+            return None
+        beat = max(int(self.seen / self._ticks * (1 - 1e-15)), 1)
+        while (tick := self._beats.tick_of(beat)) is not None and tick <= self.seen:
+            beat += 1
+        return tick
 
 
 class End(NamedTuple):
@@ -23,11 +57,35 @@ class End(NamedTuple):
 class Loop:
     """Runs one world, for the thread that has claimed the runner. A new world gets a new loop."""
 
-    def __init__(self, world: World, runner: Runner, observers: Observers) -> None:
+    def __init__(self, world: World, runner: Runner, watches: list[Watch]) -> None:
         self._world, self._stage, self._queue = world, world._stage, runner.queue
-        self._runner, self._observers = runner, observers
+        self._runner, self._watches = runner, watches
         self._observed = self._stage.steps
         self._failure: BaseException | None = None
+        #: Called between events, at least whenever the queue's attention has been asked for.
+        self.chores: list[Callable[[], None]] = []
+        for watch in watches:
+            watch.seen = self._observed if watch.every else self._queue.clock.tick
+
+    def new_watch(
+        self, call: Callable[[Any], object], every: int | None, interval: float | None
+    ) -> Watch:
+        """One that is first due after the present."""
+        watch = Watch(call, every, interval, self._queue.clock.resolution)
+        watch.seen = self._observed if watch.every else self._queue.clock.tick
+        return watch
+
+    def watch(self, watch: Watch) -> Callable[[], None]:
+        """Returns how to stop. A resumed watch may have yet to see the present step or tick."""
+        if watch.every:
+            self._observed = min(self._observed, watch.seen)
+        self._queue.attention = True
+        return enlist(self._watches, watch)
+
+    def owes(self, watch: Watch) -> bool:
+        """Whether the present step is still to be shown to it."""
+        steps = self._stage.steps
+        return watch.every is not None and watch.seen < steps and steps % watch.every == 0
 
     @property
     def failure(self) -> BaseException | None:
@@ -86,33 +144,54 @@ class Loop:
             runner.serve()
             queue.attention = False  # before reading what it stands for, so that no call is lost
             self.check_whole()
-            due = queue.next_tick
-            # A step is shown once its whole tick is over, as run(steps=...) leaves it.
-            if self._observed < stage.steps and (stage.finished or due != queue.clock.tick):
+            for chore in self.chores:
+                chore()
+            due, now = queue.next_tick, queue.clock.tick
+            beat = self._next_beat() if self._watches else None
+            unseen = self._observed < stage.steps or (beat is not None and beat <= now)
+            # A step or beat is shown once its whole tick is over, as run(steps=...) leaves it.
+            if unseen and (stage.finished or due != now):
                 self._observe(subject)
             elif runner.stopping or stage.finished:
                 return
             elif due is None or (last is not None and due > last):
-                if rest is None or rest <= queue.clock.tick:
+                if rest is None or rest <= now:
                     return
-                if runner.hold(queue.clock.time_of(rest)):
-                    queue.advance(rest)
+                self._wait_until(rest if beat is None else min(beat, rest))
+            elif beat is not None and now < beat < due:
+                self._wait_until(beat)
             elif runner.hold(queue.clock.time_of(due)):
-                self._fire(self._reach(due, last))
+                self._fire(self._reach(due, last, beat))
+
+    def _wait_until(self, tick: int) -> None:
+        if self._runner.hold(self._queue.clock.time_of(tick)):
+            self._queue.advance(tick)
+
+    def _next_beat(self) -> int | None:
+        ticks = [watch.next_tick() for watch in tuple(self._watches) if watch.interval]
+        return min((tick for tick in ticks if tick is not None), default=None)
 
     def _observe(self, subject: object) -> None:
-        steps = self._observed = self._stage.steps
-        for observer, every in tuple(self._observers):
-            if steps % every == 0:
-                observer(subject)
+        """Each watch keeps its own place, since an earlier observer may save, or raise."""
+        steps, now = self._stage.steps, self._queue.clock.tick
+        for watch in tuple(self._watches):
+            if watch.every:
+                due, watch.seen = self.owes(watch), steps
+            else:
+                beat = watch.next_tick()
+                due, watch.seen = beat is not None and beat <= now, now
+            if due:
+                watch.call(subject)
+        self._observed = steps
 
-    def _reach(self, due: int, last: int | None) -> int | None:
+    def _reach(self, due: int, last: int | None, beat: int | None) -> int | None:
         """The last tick that the queue may run before this loop must look again."""
         runner, stage = self._runner, self._stage
         if runner.speed is not None or runner.has_work or self._observed < stage.steps:
             return due
         step = stage.step_event.tick if stage.step_event else None
-        return min((tick for tick in (last, step) if tick is not None), default=None)
+        beat = None if beat is None else max(beat, due)
+        return min((tick for tick in (last, step, beat) if tick is not None), default=None)
 
     def _fire(self, until_tick: int | None) -> None:
         self._runner.in_event = True
@@ -131,3 +210,14 @@ def whole(value: Any, name: str, least: int) -> int:
     if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:
         raise InputError(f"{name} is {value!r:.80}; give a whole number from {least} up")
     return int(value)
+
+
+def enlist(items: list[T], item: T) -> Callable[[], None]:
+    present = [item]
+
+    def leave() -> None:
+        if present:  # a second call must not take away an equal entry of somebody else's
+            items.remove(present.pop())
+
+    items.append(item)
+    return leave

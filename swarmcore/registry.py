@@ -1,4 +1,4 @@
-"""Worlds and agents by name, from installed plugins or from the program itself."""
+"""Worlds, agents and recorders by name, from installed plugins or from the program itself."""
 
 import functools
 import os
@@ -13,6 +13,7 @@ from swarmcore import hookspecs
 from swarmcore.kernel.errors import InputError, unknown
 from swarmcore.model.agent import form_of
 from swarmcore.model.world import World
+from swarmcore.storage.recorder import Recorder
 
 OWN = "this program"
 
@@ -30,7 +31,7 @@ class Registry:
     def __init__(self) -> None:
         #: What went wrong with each plugin that could not be loaded.
         self.failures: dict[str, str] = {}
-        self._claims: dict[str, dict[str, list[Entry]]] = {"world": {}, "agent": {}}
+        self._claims: dict[str, dict[str, list[Entry]]] = {"world": {}, "agent": {}, "recorder": {}}
         self._package = OWN
 
     @classmethod
@@ -67,6 +68,14 @@ class Registry:
     def add_agent(self, name: str, cls: type) -> None:
         form_of(cls)
         self._claim("agent", name, cls)
+
+    def add_recorder(self, suffix: str, cls: type[Recorder]) -> None:
+        """Let `cls` write the recordings whose paths end in `suffix`, such as ".sqlite"."""
+        if not (isinstance(cls, type) and issubclass(cls, Recorder)):
+            raise InputError(f"recorder {suffix!r} is {cls!r}; give a subclass of sc.Recorder")
+        if not (isinstance(suffix, str) and suffix.removeprefix(".").isalnum()):
+            raise InputError(f"{suffix!r} is no suffix; give one such as '.sqlite'")
+        self._claim("recorder", "." + suffix.removeprefix(".").lower(), cls)
 
     def _claim(self, what: str, name: str, cls: type) -> None:
         if not isinstance(name, str) or not name or set(name) & set(" =:#/"):
@@ -108,6 +117,15 @@ class Registry:
 
     def agent(self, name: str) -> type:
         return self.entry("agent", name).cls
+
+    def recorder(self, suffix: str) -> type[Recorder] | None:
+        known = suffix.lower() in self._claims["recorder"]
+        return self.entry("recorder", suffix.lower()).cls if known else None
+
+    def package_of(self, world: type[World]) -> str | None:
+        """The installed package that brings a world, if one does."""
+        packages = [entry.package for entry in self.entries("world") if entry.cls is world]
+        return next((p for p in packages if p != OWN and not p.endswith(".py")), None)
 
     def world_names(self) -> list[str]:
         return list(self._claims["world"])

@@ -1,7 +1,6 @@
 """What an embedding program holds: one world, its clock, and the means to run it."""
 
 import contextlib
-import copy
 import functools
 import numbers
 import os
@@ -11,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Future
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self, TypeVar, overload
 
 from numpy.typing import NDArray
 
@@ -20,18 +19,19 @@ from swarmcore.kernel.events import EventQueue
 from swarmcore.kernel.pool import Pool
 from swarmcore.kernel.random import Random
 from swarmcore.kernel.version import __version__
-from swarmcore.loop import End, Loop, Observers, whole
-from swarmcore.model.agent import AGENT_BASES
-from swarmcore.model.building import populate, set_up
+from swarmcore.loop import End, Loop, Watch, enlist
+from swarmcore.model.building import listed, populate, pristine, set_up
 from swarmcore.model.cast import Cast
 from swarmcore.model.params import Params, located, read_params, with_values
 from swarmcore.model.saving import restore_world, world_digest, world_state
 from swarmcore.model.tables import plain_metrics, table_of
-from swarmcore.model.values import loaded_subclass
 from swarmcore.model.world import World
-from swarmcore.registry import OWN, Registry
+from swarmcore.recordings import Recordings
+from swarmcore.registry import Registry
 from swarmcore.runner import Runner
 from swarmcore.storage.checkpoint import write_checkpoint
+from swarmcore.storage.live import History, LiveRecording
+from swarmcore.storage.origin import cast_in, origin_of
 
 T = TypeVar("T")
 
@@ -99,10 +99,10 @@ class Simulation:
         self._pool = Pool(_cores() if threads is None else threads)
         self._queue = EventQueue(cls.resolution if resolution is None else resolution)
         self._runner = Runner(self._queue)
-        self._observers: Observers = []
+        self._observers: list[Watch] = []
         self._listeners = [] if listener is None else [_callable(listener, "listener")]
-        agents = _listed(agents)
-        self._agents = _pristine(agents)
+        agents = listed(agents)
+        self._agents = pristine(agents)
 
         # These are called once for each event, so they are the queue's own methods.
         #: `schedule(delay, fn, *args, priority=0)` returns an Event, which can be cancelled.
@@ -126,9 +126,11 @@ class Simulation:
             populate(self._world, agents is not None)
         else:
             restore_world(self._world, state)
+            self._stage.journal.early = None  # setup() logged its rows in the first run
             for role in self._stage.cast:
                 role.handed.clear()  # the state has those agents, so newcomers must be new
         self._loop = Loop(self._world, self._runner, self._observers)
+        self._recordings = Recordings()
         self.setup_seconds = time.perf_counter() - started
 
     def __enter__(self) -> Self:
@@ -256,28 +258,18 @@ class Simulation:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a checkpoint, which `sc.load` goes on from. A failure leaves any earlier one."""
-        self._runner.call(lambda: write_checkpoint(Path(path), self._header(), self.state()))
 
-    def _header(self) -> dict[str, Any]:
-        cls = self._cls
-        packages = [e.package for e in self.registry.entries("world") if e.cls is cls]
-        return {
-            "swarmcore": __version__,
-            "world": self.name,
-            "class": f"{cls.__module__}:{cls.__qualname__}",
-            "package": next((p for p in packages if p != OWN and not p.endswith(".py")), None),
-            "seed": self.seed,
-            "time": self.now,
-            "steps": self.steps,
-            "end": self._planned_end,
-            "cast": [
-                [role.name, f"{role.cls.__module__}:{role.cls.__qualname__}", count]
-                for role, count in self._stage.cast.items()
-                if role.factory is role.cls
-            ]
-            if self._cast_given
-            else None,
-        }
+        def write() -> None:
+            state = self.state()
+            header = {"swarmcore": __version__, **self._origin(), "end": self._planned_end}
+            header["recordings"] = self._recordings.mark(self, Path(path))
+            write_checkpoint(Path(path), header, state)
+
+        self._runner.call(write)
+
+    def _origin(self) -> dict[str, Any]:
+        package = self.registry.package_of(self._cls)
+        return origin_of(self._world, self.name, package, self._cast_given)
 
     @classmethod
     def _from_checkpoint(
@@ -290,13 +282,7 @@ class Simulation:
         threads: int | None,
         registry: Registry,
     ) -> Self:
-        if agents is None and header["cast"] is not None:
-            known = registry.agent_names()
-            specs = [
-                (name if name in known else loaded_subclass(where, AGENT_BASES), count)
-                for name, where, count in header["cast"]
-            ]
-            agents = {spec: count for spec, count in specs if spec is not None}
+        agents = cast_in(header, registry) if agents is None else agents
         params = with_values(located(state["params"], None), changes or {})
         sim = cls.__new__(cls)
         resolution, seed = state["queue"]["resolution"], state["setup_seed"]
@@ -304,6 +290,7 @@ class Simulation:
         with _undamaged():
             sim._build(cast, state)
         sim._planned_end = header["end"]
+        sim._recordings.read(header)
         return sim
 
     def fork(self, seed: int | None = None) -> Self:
@@ -332,6 +319,7 @@ class Simulation:
 
     def _rebuild(self, params: Params, seed: int, state: dict[str, Any] | None = None) -> None:
         agents = self._agents()
+        self._recordings.close()
         self.random.reseed(seed)
         self.params, old = params, self._stage
         try:
@@ -351,20 +339,68 @@ class Simulation:
             self._runner.release()
 
     def close(self) -> None:
-        """End any run and free the threads. The state can still be read."""
+        """End any run and recording, and free the threads. The state can still be read."""
         self._runner.close()
         self._pool.close()
+        if not self._runner.in_event or self._runner.is_mine:  # an aborted event may never end
+            self._recordings.close()
 
     # Watching and steering
 
-    def subscribe(self, observer: Callable[[Self], object], every: int = 1) -> Callable[[], None]:
-        """Call `observer(sim)` after each step, or each `every`-th. Returns how to unsubscribe."""
-        entry = _callable(observer, "observer"), whole(every, "every", 1)
-        return _enlist(self._observers, entry)
+    def subscribe(
+        self,
+        observer: Callable[[Self], object],
+        every: int | None = None,
+        *,
+        interval: float | None = None,
+    ) -> Callable[[], None]:
+        """Call `observer(sim)` after each step, each `every`-th, or each `interval` of time.
+
+        Returns how to unsubscribe.
+        """
+        watch = self._loop.new_watch(_callable(observer, "observer"), every, interval)
+        return self._loop.watch(watch)
+
+    @overload
+    def record(
+        self, path: None = None, *, every: int | None = None, interval: float | None = None
+    ) -> History: ...
+
+    @overload
+    def record(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        every: int | None = None,
+        interval: float | None = None,
+        columns: str | Iterable[str] | None = None,
+        overwrite: bool = False,
+    ) -> LiveRecording: ...
+
+    def record(
+        self,
+        path: str | os.PathLike[str] | None = None,
+        *,
+        every: int | None = None,
+        interval: float | None = None,
+        columns: str | Iterable[str] | None = None,
+        overwrite: bool = False,
+    ) -> History | LiveRecording:
+        """Record a frame now, and after each step, each `every`-th, or each `interval` of time.
+
+        Without a path, the metrics are kept in memory. Just after `sc.load`, the path of the
+        checkpoint's own recording continues it.
+        """
+        if not (path is None or (isinstance(path, str | os.PathLike) and os.fspath(path))):
+            raise InputError(f"path is {path!r:.80}; give the name of a folder")
+        place = None if path is None else Path(path)
+        return self._runner.call(
+            lambda: self._recordings.start(self, place, every, interval, columns, overwrite)
+        )
 
     def listen(self, listener: Callable[[str], object]) -> Callable[[], None]:
         """Call `listener(text)` with what the world announces. Returns how to stop."""
-        return _enlist(self._listeners, _callable(listener, "listener"))
+        return enlist(self._listeners, _callable(listener, "listener"))
 
     def submit(self, fn: Callable[..., T], /, *args: Any, **options: Any) -> Future[T]:
         """Call `fn` between two events, or now if nothing is running. Safe from any thread."""
@@ -403,7 +439,7 @@ class Simulation:
         try:
             end = self._begin(steps, until, speed)
             with self._runner.interruptible():
-                self._loop.advance(end, self)
+                self._advance(end)
         finally:
             self._runner.release()
 
@@ -413,7 +449,7 @@ class Simulation:
         try:
             self.resume()
             with self._runner.interruptible():
-                self._loop.advance(self._loop.end_of_step(), self)
+                self._advance(self._loop.end_of_step(), flush=False)
         finally:
             self._runner.release()
 
@@ -424,7 +460,7 @@ class Simulation:
         self._runner.claim(to_run=True)
         try:
             end = self._begin(steps, until, speed)
-            return self._runner.start(functools.partial(self._loop.advance, end, self))
+            return self._runner.start(functools.partial(self._advance, end))
         except BaseException:
             if self._runner.is_mine:
                 self._runner.release()
@@ -438,6 +474,18 @@ class Simulation:
         """The time at which `run(steps, until)` would end at the latest; None if it has no end."""
         tick = self._loop.end(steps, until).rest
         return None if tick is None else self._queue.clock.time_of(tick)
+
+    def _advance(self, end: End, flush: bool = True) -> None:
+        recordings = self._recordings
+        self._stage.journal.early, recordings.bookmarks = None, []
+        try:
+            self._loop.advance(end, self)
+        except BaseException:
+            with contextlib.suppress(Exception):  # the first error is the one to report
+                recordings.flush()
+            raise
+        if flush:
+            recordings.flush()
 
     def _begin(self, steps: int | None, until: float | None, speed: float | None) -> End:
         self._loop.check_whole()
@@ -471,41 +519,3 @@ def _callable(value: T, name: str) -> T:
     if not callable(value):
         raise InputError(f"{name} is {value!r:.80}; give a function")
     return value
-
-
-def _enlist(items: list[T], item: T) -> Callable[[], None]:
-    present = [item]
-
-    def leave() -> None:
-        if present:  # a second call must not take away an equal entry of somebody else's
-            items.remove(present.pop())
-
-    items.append(item)
-    return leave
-
-
-def _listed(agents: Cast | None) -> Cast | None:
-    """A cast that can be read more than once."""
-    if isinstance(agents, Mapping):
-        return dict(agents)
-    return list(agents) if isinstance(agents, Iterable) and not isinstance(agents, str) else agents
-
-
-def _pristine(agents: Cast | None) -> Callable[[], Cast | None]:
-    """How to get the cast again as it is now, before a run has changed the objects in it."""
-    specs = agents if isinstance(agents, dict) else ()
-    # A factory stays itself: the copy of a bound method would copy its owner, and go stale.
-    factories = {id(spec): spec for spec in specs if not isinstance(spec, AGENT_BASES)}
-    try:
-        kept = copy.deepcopy(agents, dict(factories))
-    except Exception as error:
-        cause = error
-
-        def refuse() -> None:
-            raise StateError(
-                "the agent objects could not be copied, so the run cannot start again; "
-                "give a factory in their place"
-            ) from cause
-
-        return refuse
-    return lambda: copy.deepcopy(kept, dict(factories))

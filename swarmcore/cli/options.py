@@ -70,6 +70,11 @@ _OUTPUT_OPTIONS = [
     click.option(
         "--checkpoint-seconds", type=float, help="Seconds between checkpoints; 600 by default."
     ),
+    click.option("--record", metavar="PATH", help="Record to a folder of Parquet tables."),
+    click.option("--record-every", type=int, metavar="STEPS", help="Steps between frames."),
+    click.option("--record-interval", type=float, metavar="TIME", help="Time between frames."),
+    click.option("--record-columns", metavar="A,B", help="Record only these columns and fields."),
+    click.option("--overwrite", is_flag=True, help="Replace a recording that is at PATH."),
 ]
 
 

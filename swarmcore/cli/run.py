@@ -18,6 +18,8 @@ from swarmcore.cli.options import (
     until_option,
 )
 from swarmcore.cli.output import (
+    BAD_INPUT,
+    fail,
     fail_in_model,
     number,
     print_json,
@@ -99,7 +101,7 @@ def complete(
         sim, until = start()
         with sim:
             sim.end_time(steps, until)  # a bad end is refused before any file is touched
-            with outputs.kept(sim):
+            with reporting_files(), outputs.kept(sim):
                 seconds, stopped_by = drive(sim, steps, until)
             result = summary(sim, seconds)
     if as_json:
@@ -109,6 +111,19 @@ def complete(
     if stopped_by is not None:
         click.echo(f"Stopped by {stopped_by.name} at time {number(sim.now)}.", err=True)
         sys.exit(128 + stopped_by)
+
+
+@contextlib.contextmanager
+def reporting_files() -> Iterator[None]:
+    """A full disk is no fault of the model, so it gets no traceback."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        where = f"{error.filename}: " if error.filename else ""
+        why = error.strerror or error
+        fail(f"{where}{why}; see that the place is writable and has room", BAD_INPUT)
 
 
 def echo(text: str) -> None:

@@ -1,11 +1,13 @@
 """Bringing a world to life: its structure first, and then its agents."""
 
-from collections.abc import Callable
+import copy
+from collections.abc import Callable, Iterable, Mapping
 
 from swarmcore.kernel.errors import InputError, StateError
 from swarmcore.kernel.events import EventQueue
 from swarmcore.kernel.pool import Pool
 from swarmcore.kernel.random import Random
+from swarmcore.model.agent import AGENT_BASES
 from swarmcore.model.attributes import attributes_of
 from swarmcore.model.cast import Cast, Casting, Directory
 from swarmcore.model.engine import Engine
@@ -59,3 +61,30 @@ def populate(world: World, cast_was_given: bool) -> None:
             f"{type(world).__name__} makes its own agents and never reads `self.cast`; "
             "leave the agents out"
         )
+
+
+def listed(agents: Cast | None) -> Cast | None:
+    """A cast that can be read more than once."""
+    if isinstance(agents, Mapping):
+        return dict(agents)
+    return list(agents) if isinstance(agents, Iterable) and not isinstance(agents, str) else agents
+
+
+def pristine(agents: Cast | None) -> Callable[[], Cast | None]:
+    """How to get the cast again as it is now, before a run has changed the objects in it."""
+    specs = agents if isinstance(agents, dict) else ()
+    # A factory stays itself: the copy of a bound method would copy its owner, and go stale.
+    factories = {id(spec): spec for spec in specs if not isinstance(spec, AGENT_BASES)}
+    try:
+        kept = copy.deepcopy(agents, dict(factories))
+    except Exception as error:
+        cause = error
+
+        def refuse() -> None:
+            raise StateError(
+                "the agent objects could not be copied, so the run cannot start again; "
+                "give a factory in their place"
+            ) from cause
+
+        return refuse
+    return lambda: copy.deepcopy(kept, dict(factories))

@@ -10,6 +10,7 @@ from swarmcore.model.cast import Casting, Role
 from swarmcore.model.cell_senses import Cell
 from swarmcore.model.engine import Engine
 from swarmcore.model.ground import Ground
+from swarmcore.model.journal import Journal
 from swarmcore.model.state import Slotted
 from swarmcore.spaces.cells import CellSpace
 
@@ -36,6 +37,7 @@ class Stage:
     parts: dict[str, Part] = field(default_factory=dict)
     populations: dict[str, "Population"] = field(default_factory=dict)
     grounds: dict[CellSpace, Ground] = field(default_factory=dict)
+    journal: Journal = field(default_factory=Journal)
     declaring: bool = True  # setup() is running
     declared: dict[str, Any] = field(default_factory=dict)  # the attributes that it left
     step_event: Event | None = None

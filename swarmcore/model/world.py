@@ -223,6 +223,12 @@ class World:
         for listener in tuple(self._stage.listeners):
             listener(text)
 
+    def log(self, table: str, /, **row: Any) -> None:
+        """Add a row, with the step and time, to a table of whatever is being recorded."""
+        stage = self._stage
+        if stage.journal.sinks or stage.journal.early is not None:
+            stage.journal.write(table, stage.steps, stage.queue.now, row)
+
     def _step(self) -> None:
         self._stage.steps += 1
         self.step()

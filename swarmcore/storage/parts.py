@@ -1,0 +1,164 @@
+"""One table on the disk: a folder of numbered, finished Parquet files with one schema.
+
+When a column must widen, the table is written again elsewhere and the two folders change places,
+since readers take the first file's schema for that of all.
+"""
+
+import contextlib
+import ctypes
+import os
+import re
+import shutil
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from swarmcore.kernel.errors import InputError
+from swarmcore.storage.atomic import replacing
+
+GROUP_ROWS = 2**17  # the most that is read beyond a frame, on each side
+_PART = re.compile(r"\d{8}\.parquet")
+
+
+def part_name(number: int) -> str:
+    return f"{number:08}.parquet"
+
+
+def parts_in(folder: Path) -> list[Path]:
+    names = os.listdir(folder) if folder.is_dir() else []
+    return [folder / name for name in sorted(names) if _PART.fullmatch(name)]
+
+
+def whole_parts_in(folder: Path) -> list[Path]:
+    parts = parts_in(folder)
+    for number, part in enumerate(parts):
+        if part.name != part_name(number):
+            raise damaged(folder.parent, f"{folder.name}/{part_name(number)} is missing")
+    return parts
+
+
+def damaged(recording: Path, why: str) -> InputError:
+    return InputError(f"the recording {recording} is damaged ({why}); use a whole copy")
+
+
+@contextlib.contextmanager
+def reading(part: Path) -> Iterator[pq.ParquetFile]:
+    try:
+        with pq.ParquetFile(part, page_checksum_verification=True) as file:
+            yield file
+    except (InputError, MemoryError):
+        raise
+    except (OSError, ValueError, KeyError, pa.ArrowException) as error:
+        why = f"{part.parent.name}/{part.name}: {error!s:.100}"
+        raise damaged(part.parent.parent, why) from None
+
+
+def arrow_type(kind: str) -> pa.DataType:
+    if kind[0] == "[":
+        return pa.list_(pa.field("element", arrow_type(kind[1:])))
+    types: dict[str, pa.DataType] = {
+        "null": pa.null(),
+        "bool": pa.bool_(),
+        "float": pa.float64(),
+        "text": pa.string(),
+    }
+    return types.get(kind, pa.int64())
+
+
+class Parts:
+    def __init__(self, folder: Path, scratch: Path) -> None:
+        self.folder, self._scratch = folder, scratch
+        self._aside = scratch / f"{folder.name}.old"
+        self.count = self.rows = 0
+        self._schema: pa.Schema | None = None
+
+    def append(self, table: pa.Table) -> None:
+        self.conform(table.schema)
+        if table.num_rows or not self.count:  # one file without rows still gives the schema
+            self.folder.mkdir(exist_ok=True)
+            self._write(self.folder / part_name(self.count), table)
+            self.count, self.rows = self.count + 1, self.rows + table.num_rows
+
+    def _write(self, path: Path, table: pa.Table) -> None:
+        counted = {"step", "id", "cell"}
+        rising = [f.name for f in table.schema if f.name in counted and f.type == pa.int64()]
+        repeated = [f.name for f in table.schema if f.name == "time" or f.type == pa.string()]
+        options: dict[str, Any] = {
+            "use_dictionary": repeated,
+            "column_encoding": dict.fromkeys(rising, "DELTA_BINARY_PACKED"),
+            "write_statistics": ["step", "time"],
+            "write_page_checksum": True,
+        }
+        with replacing(path, self._scratch) as file:
+            pq.write_table(table, file, GROUP_ROWS, **options)
+
+    def conform(self, schema: pa.Schema) -> None:
+        if self.count and not (self._schema is not None and schema.equals(self._schema)):
+            fresh = self._scratch / f"{self.folder.name}.new"
+            shutil.rmtree(fresh, ignore_errors=True)
+            fresh.mkdir()
+            for part in parts_in(self.folder):
+                with reading(part) as file:
+                    table = _converted(file.read(), schema)
+                self._write(fresh / part.name, table)
+            if not _exchange(fresh, self.folder):
+                self.folder.rename(self._aside)
+                fresh.rename(self.folder)
+            for old in (fresh, self._aside):
+                shutil.rmtree(old, ignore_errors=True)
+        self._schema = schema
+
+    def survey(self, rows: int) -> list[int]:
+        """The rows in each file that holds some of the first `rows`, which must all be there."""
+        if self._aside.is_dir() and not self.folder.exists():
+            self._aside.rename(self.folder)
+        sizes: list[int] = []
+        total = 0
+        for part in parts_in(self.folder) if rows else []:
+            if total >= rows or part.name != part_name(len(sizes)):
+                break
+            with reading(part) as file:
+                sizes.append(file.metadata.num_rows)
+                total, self._schema = total + sizes[-1], file.schema_arrow
+        if total < rows:
+            raise InputError(
+                f"{self.folder} has {total:,} of the {rows:,} rows that it had at the checkpoint; "
+                "resume from an earlier one, or record to another place"
+            )
+        return sizes
+
+    def cut(self, rows: int, sizes: list[int]) -> None:
+        """Keep the first `rows`. Rows are counted, as a resumed run ends its files elsewhere."""
+        for part in reversed(parts_in(self.folder)[len(sizes) :]):
+            part.unlink()
+        if extra := sum(sizes) - rows:
+            last = self.folder / part_name(len(sizes) - 1)
+            with reading(last) as file:
+                table = file.read().slice(0, sizes[-1] - extra)
+            self._write(last, table)
+        self.count, self.rows = len(sizes), rows
+
+
+def _converted(table: pa.Table, schema: pa.Schema) -> pa.Table:
+    def column(field: "pa.Field[Any]") -> Any:
+        if field.name not in table.column_names:
+            return pa.nulls(table.num_rows, field.type)
+        try:
+            return table[field.name].cast(field.type)
+        except pa.ArrowNotImplementedError:  # back to the type of no values, after a cut
+            return pa.array(table[field.name].to_pylist(), field.type)
+
+    return pa.Table.from_arrays([column(field) for field in schema], schema=schema)
+
+
+def _exchange(one: Path, other: Path) -> bool:
+    """Swap two folders in one move. False where the system cannot."""
+    library, swap, here = ctypes.CDLL(None), 2, -100
+    first, second = os.fsencode(one), os.fsencode(other)
+    if sys.platform == "linux" and hasattr(library, "renameat2"):
+        return not library.renameat2(here, first, here, second, swap)
+    return hasattr(library, "renamex_np") and not library.renamex_np(first, second, swap)

@@ -1,0 +1,57 @@
+"""What a format of recordings implements."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from numpy.typing import NDArray
+
+Columns = dict[str, NDArray[Any]]
+
+
+@dataclass(frozen=True)
+class Frame:
+    """A copy of the recorded state at one moment. Recorders may keep it, but not change it."""
+
+    step: int
+    time: float
+    metrics: dict[str, Any]
+    populations: dict[str, Columns]  # the chosen columns, in id order
+    fields: dict[str, NDArray[Any]]  # in the shape of their space
+
+
+class Recorder:
+    """Writes one recording. Register a subclass with `registry.add_recorder(".suffix", cls)`.
+
+    Calls come one at a time, but not always from the same thread. With a `mark`, which `flush`
+    once returned, it goes on with the recording at `path` and drops all that came after the mark.
+    """
+
+    def __init__(self, path: Path, manifest: dict[str, Any], mark: Any = None) -> None:
+        self.path, self.manifest = path, manifest
+
+    @classmethod
+    def id_at(cls, path: Path) -> str | None:
+        """The `manifest["id"]` of the recording at `path`, or None if that is something else.
+
+        What has no id is never overwritten or continued.
+        """
+        return None
+
+    @classmethod
+    def discard(cls, path: Path) -> None:
+        """Remove the recording at `path`, to make way for a new one."""
+        path.unlink()
+
+    def frame(self, frame: Frame) -> None:
+        """Take the state at one moment."""
+
+    def row(self, table: str, step: int, time: float, values: dict[str, Any]) -> None:
+        """Take a row from `World.log`: None, booleans, numbers, text, and lists of them."""
+
+    def flush(self) -> Any:
+        """Make all that was taken safe from a crash. Returns a mark that JSON can hold."""
+        return None
+
+    def close(self) -> None:
+        """Let go of the files. It follows a `flush`, which may have failed."""
