@@ -18,6 +18,7 @@ from swarmcore.kernel.errors import (
     InputError,
     OutOfMobilityFieldError,
     StateError,
+    unknown,
 )
 from swarmcore.kernel.events import Event
 from swarmcore.kernel.exact import exact_sum
@@ -159,6 +160,7 @@ __all__ = [
     "resume",
     "run",
     "sweep",
+    "unknown",
     "visible",
 ]
 

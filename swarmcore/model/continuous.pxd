@@ -33,6 +33,8 @@ cdef class ContinuousHabitat(Habitat):
 cdef double max_move(Turn turn) noexcept nogil
 cdef Status check_move(Turn turn, const double* step) noexcept nogil
 cdef Status move(Turn turn, const double* step, bint* free) noexcept nogil
+# For a world that knows that no wall is within `clearance`, which spares a search for one.
+cdef Status move_within(Turn turn, const double* step, double clearance, double* end) noexcept nogil
 cdef void position(Turn turn, double* point) noexcept nogil
 cdef Status sense_wall(Turn turn, double* offset, bint* found) noexcept nogil
 cdef Status sense_ray(Turn turn, const double* direction, double* distance) noexcept nogil

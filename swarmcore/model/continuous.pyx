@@ -310,6 +310,30 @@ cdef Status move(Turn turn, const double* step, bint* free) noexcept nogil:
     return OK
 
 
+cdef Status move_within(
+    Turn turn, const double* step, double clearance, double* end
+) noexcept nogil:
+    cdef double length = length_of(step)
+    cdef bint free
+    cdef int k
+    cdef Status status
+    if turn.used.moved or not length < 0.99 * clearance - 1e-6:
+        status = move(turn, step, &free)
+        for k in range(turn.cohort.habitat.dims):
+            end[k] = (<double*>(<ContinuousHabitat>turn.cohort.habitat).axis[k].data)[turn.row]
+        return status
+    status = check_length(turn, length)
+    if status == OK:
+        position(turn, end)
+        for k in range(3):
+            turn.used.step[k] = step[k]
+            end[k] += step[k]
+        wrap_point(&(<ContinuousHabitat>turn.cohort.habitat).area.box, end)
+        set_position(<ContinuousHabitat>turn.cohort.habitat, turn.row, end)
+        turn.used.travelled, turn.used.moved, turn.any_moved = length, True, True
+    return status
+
+
 cdef Status sense_wall(Turn turn, double* offset, bint* found) noexcept nogil:
     cdef double point[3]
     cdef double sight

@@ -3,9 +3,9 @@
 from cpython.exc cimport PyErr_CheckSignals
 from cpython.object cimport PyObject
 from cpython.sequence cimport PySequence_Fast_ITEMS
-from libc.stdint cimport INT64_MAX, int32_t, int64_t, uint8_t
+from libc.stdint cimport INT64_MAX, int32_t, int64_t, uint8_t, uint64_t
 
-from swarmcore.kernel.random cimport Stream, next_below, seek
+from swarmcore.kernel.random cimport Stream, high_product, next_bits, seek
 from swarmcore.kernel.stopwatch cimport DECIDING, INDEXING, Part, is_due
 from swarmcore.model.alarms cimport Alarms
 from swarmcore.model.batch cimport run_batch
@@ -140,15 +140,13 @@ cdef int open_phase(Engine engine, Cohort cohort, str name, double duration, bin
 
 cdef int run(Engine engine, Cohort cohort, object rows, str order) except -1:
     cdef int32_t* row = <int32_t*>address(rows)
-    cdef Py_ssize_t count = len(rows), rows_before = cohort.table.rows, k, j
+    cdef Py_ssize_t count = len(rows), rows_before = cohort.table.rows, k
     cdef Stream stream
     if engine.meter is not None:
         engine.meter.watch.switch(DECIDING)
     if order == "in_turn":
         seek(&stream, engine.seed, SHUFFLE_DOMAIN, cohort.number, engine.phases)
-        for k in range(count - 1, 0, -1):
-            j = next_below(&stream, k + 1)
-            row[k], row[j] = row[j], row[k]
+        shuffle(&stream, row, count)
     if order == "together":
         together(engine.turns[0], rows)
     elif engine.meter is None:
@@ -161,6 +159,23 @@ cdef int run(Engine engine, Cohort cohort, object rows, str order) except -1:
             (<Alarms>cohort.alarms).set(row[k])
         for k in range(rows_before, cohort.table.rows):
             (<Alarms>cohort.alarms).set(<int32_t>k)
+
+
+cdef void shuffle(Stream* stream, int32_t* rows, Py_ssize_t count) noexcept:
+    """Fisher and Yates's, with as many places from each draw as fit in 60 bits."""
+    cdef Py_ssize_t k = count, places = 4 if count < 1 << 15 else 2, j, place
+    cdef uint64_t bits, ways
+    while k > 1:
+        places, ways = min(places, k - 1), 1
+        for j in range(places):
+            ways *= k - j
+        bits = next_bits(stream)
+        while bits * ways < ways and bits * ways < (0 - ways) % ways:  # as next_below() rejects
+            bits = next_bits(stream)
+        for j in range(places):
+            place, bits = high_product(bits, k), bits * k
+            k -= 1
+            rows[k], rows[place] = rows[place], rows[k]
 
 
 cdef inline PyObject* kind_at(Turn turn, int32_t row) noexcept nogil:
