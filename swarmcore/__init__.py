@@ -50,6 +50,7 @@ from swarmcore.spaces.continuous import ContinuousSpace
 from swarmcore.spaces.graph import Graph
 from swarmcore.spaces.grid import Grid, HexGrid
 from swarmcore.spaces.obstacles import Circle
+from swarmcore.spaces.plan import read_plan
 from swarmcore.spaces.ranges import Anywhere, Hops, Moore, Nothing, Offsets, OwnCell, VonNeumann
 from swarmcore.spaces.spatial_hash import SpatialHash
 
@@ -157,6 +158,7 @@ __all__ = [
     "load",
     "open_recording",
     "profile",
+    "read_plan",
     "resume",
     "run",
     "sweep",

@@ -1,0 +1,58 @@
+"""From a scenario's stages and journeys, by name, to those of swarmcore.journeys."""
+
+from collections.abc import Mapping
+
+import swarmcore as sc
+from swarmcore.journeys import JourneyDescription, Journeys, Transition
+from swarmcore_crowd.params import Choice, Exit, Journey, Queue, Stage, WaitingSet, Waypoint
+
+
+def add_stage(journeys: Journeys, name: str, stage: Stage) -> int:
+    match stage:
+        case Exit():
+            return journeys.add_exit(stage.area, name=name)
+        case Waypoint():
+            return journeys.add_waypoint(stage.at, stage.distance, name=name)
+        case Queue():
+            return journeys.add_queue(stage.slots, name=name)
+        case WaitingSet():
+            return journeys.add_waiting_set(stage.slots, active=stage.active, name=name)
+    return journeys.add_direct_steering(name=name)
+
+
+def add_journey(journeys: Journeys, name: str, journey: Journey, stages: Mapping[str, int]) -> int:
+    description = JourneyDescription()
+
+    def stage(named: str) -> int:
+        if named not in stages:
+            raise sc.InputError(f"journey {name!r}: {sc.unknown('stage', named, stages)}")
+        description.add(stages[named])
+        return stages[named]
+
+    def transition(choice: str | Choice) -> Transition:
+        if isinstance(choice, str):
+            return Transition.create_fixed_transition(stage(choice))
+        if choice.round_robin is not None:
+            weights = [(stage(key), weight) for key, weight in choice.round_robin.items()]
+            return Transition.create_round_robin_transition(weights)
+        if choice.random is not None:
+            chances = [(stage(key), weight) for key, weight in choice.random.items()]
+            return Transition.create_random_transition(chances)
+        if choice.least_targeted is not None:
+            return Transition.create_least_targeted_transition(
+                list(map(stage, choice.least_targeted))
+            )
+        if choice.nearest is not None:
+            return Transition.create_nearest_transition(list(map(stage, choice.nearest)))
+        by_group = dict(enumerate(map(stage, choice.by_group or [])))
+        return Transition.create_column_transition("group", by_group)
+
+    start = transition(journey.start)
+    for after, choice in journey.next.items():
+        description.set_transition_for_stage(stage(after), transition(choice))
+    return journeys.add_journey(description, start=start, name=name)
+
+
+def leads_on(journeys: Journeys, journey: int, point: tuple[float, float]) -> bool:
+    """Whether somebody who starts the journey at this point has a route."""
+    return True

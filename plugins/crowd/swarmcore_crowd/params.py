@@ -1,0 +1,134 @@
+"""What a crowd scenario says: the plan, its stages, journeys and lines, and the people."""
+
+import tomllib
+from importlib import resources
+from typing import Annotated, Any, Literal, Self
+
+import pydantic
+
+import swarmcore as sc
+from swarmcore_crowd.people import People, Point
+
+MOST_LINES = 62
+
+
+class Exit(sc.Params):
+    kind: Literal["exit"]
+    area: sc.Plan
+
+
+class Waypoint(sc.Params):
+    kind: Literal["waypoint"]
+    at: Point
+    distance: float = sc.Field(0.5, gt=0, description="From which it counts as reached, m")
+
+
+class Queue(sc.Params):
+    kind: Literal["queue"]
+    slots: list[Point] = sc.Field(min_length=1)
+    every: float | None = sc.Field(None, gt=0, description="Seconds between releases")
+    count: int = sc.Field(1, ge=1, description="People in each release")
+    start: float | None = sc.Field(None, ge=0, description="Time of the first release")
+
+    @pydantic.model_validator(mode="after")
+    def _is_timed(self) -> Self:
+        if self.every is None and (self.start is not None or self.count != 1):
+            raise ValueError("start and count belong to timed releases; give `every` as well")
+        return self
+
+
+class WaitingSet(sc.Params):
+    kind: Literal["waiting_set"]
+    slots: list[Point] = sc.Field(min_length=1)
+    active: bool = True
+    toggle_at: list[Annotated[float, sc.Field(ge=0)]] = sc.Field(
+        [], description="Times at which it lets its people go, or holds them again"
+    )
+
+
+class DirectSteering(sc.Params):
+    kind: Literal["direct_steering"]
+
+
+Stage = Annotated[
+    Exit | Waypoint | Queue | WaitingSet | DirectSteering, sc.Field(discriminator="kind")
+]
+
+
+class Choice(sc.Params):
+    """A transition to one of several stages. Give one of its keys."""
+
+    round_robin: dict[str, Annotated[int, sc.Field(gt=0)]] | None = sc.Field(None, min_length=1)
+    random: dict[str, Annotated[float, sc.Field(ge=0)]] | None = sc.Field(None, min_length=1)
+    least_targeted: list[str] | None = sc.Field(None, min_length=1)
+    nearest: list[str] | None = sc.Field(None, min_length=1)
+    by_group: list[str] | None = sc.Field(
+        None, min_length=1, description="A stage for each `group` from 0"
+    )
+
+    @pydantic.model_validator(mode="after")
+    def _is_one(self) -> Self:
+        if sum(value is not None for _, value in self) != 1:
+            raise ValueError(f"give exactly one of {', '.join(type(self).model_fields)}")
+        return self
+
+
+def _form(value: Any) -> str:
+    return "<choice>" if isinstance(value, dict | Choice) else "<stage>"
+
+
+Next = Annotated[
+    Annotated[str, pydantic.Tag("<stage>")] | Annotated[Choice, pydantic.Tag("<choice>")],
+    pydantic.Discriminator(_form),
+]
+
+
+class Journey(sc.Params):
+    start: Next
+    next: dict[str, Next] = sc.Field({}, description="What follows each stage")
+
+
+class CrowdParams(sc.Params):
+    plan: sc.Plan = sc.Field(description="Walkable area, as a WKT file or text; else an office")
+    dt: float = sc.Field(0.05, gt=0, le=1, description="Length of a step, s")
+    clearance: float = sc.Field(0.2, gt=0, description="That routes keep from walls, m")
+    patience: float | None = sc.Field(
+        120, gt=0, description="Seconds without any progress, after which the run ends"
+    )
+    stages: dict[str, Stage] = sc.Field({}, description="Exits, waypoints, queues, waiting sets")
+    journeys: dict[str, Journey] = sc.Field({}, description="Ways through the stages")
+    lines: dict[str, tuple[Point, Point]] = sc.Field(
+        {}, max_length=MOST_LINES, description="Measurement lines, each from a point to a point"
+    )
+    people: list[People] = sc.Field([], description="Groups of people, and sources")
+
+    @pydantic.model_validator(mode="before")
+    @classmethod
+    def _furnish(cls, given: Any) -> Any:
+        """Without a plan of its own, a scenario changes the bundled office."""
+        if not isinstance(given, dict) or "plan" in given:
+            return given
+        text = resources.files("swarmcore_crowd").joinpath("office.toml").read_text("utf-8")
+        office = tomllib.loads(text)["params"]
+        changes = given.get("people")
+        if isinstance(changes, dict) and all(isinstance(each, dict) for each in changes.values()):
+            groups = {str(number): group for number, group in enumerate(office["people"])}
+            for number, change in changes.items():  # as from --set people.0.count=50
+                groups[number] = groups.get(number, {}) | change
+            given = given | {"people": list(groups.values())}
+        return office | given
+
+    @pydantic.field_validator("lines")
+    @classmethod
+    def _have_length(cls, lines: dict[str, tuple[Point, Point]]) -> Any:
+        for name, (start, end) in lines.items():
+            if start == end:
+                raise ValueError(f"{name!r} starts and ends at {start}; give two different points")
+        return lines
+
+    def all_journeys(self) -> dict[str, Journey]:
+        """Without any of its own, a scenario has one, `out`, to the nearest exit."""
+        exits = [name for name, stage in self.stages.items() if isinstance(stage, Exit)]
+        if self.journeys or not exits:
+            return self.journeys
+        return {"out": Journey(start=Choice(nearest=exits))}

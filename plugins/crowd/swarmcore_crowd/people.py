@@ -1,0 +1,140 @@
+"""A scenario's groups of people: where they are, when they come, and what they are like."""
+
+import itertools
+import math
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+import pydantic
+from numpy.typing import ArrayLike
+
+import swarmcore as sc
+from swarmcore_crowd.attributes import LIMITS, Attribute, Distribution, check_attributes
+from swarmcore_crowd.starts import read_positions
+
+Point = tuple[float, float]
+Positions = Annotated[list[Point] | None, pydantic.BeforeValidator(read_positions)]
+
+
+class Ring(sc.Params):
+    inner: float = sc.Field(0, ge=0, description="Radius, m")
+    outer: float = sc.Field(gt=0, description="Radius, m")
+    count: int | None = sc.Field(None, ge=0)
+    density: float | None = sc.Field(None, ge=0, le=1000, description="People a square metre")
+
+    @pydantic.model_validator(mode="after")
+    def _is_a_ring(self) -> Self:
+        if self.inner >= self.outer:
+            raise ValueError(f"inner is {self.inner:g}; give less than outer, {self.outer:g}")
+        if (self.count is None) == (self.density is None):
+            raise ValueError("give exactly one of count, density")
+        return self
+
+
+class People(sc.Params):
+    """Give one of `positions`, `count`, `density`, `fill` and `rings`; or `rate`, for a source."""
+
+    agent: str = sc.Field("walker", description="The movement model")
+    journey: str | None = sc.Field(None, description="Needed if there are several")
+
+    positions: Positions = sc.Field(None, description="A list of [x, y], or a CSV file")
+    count: int | None = sc.Field(None, ge=0)
+    density: float | None = sc.Field(None, ge=0, le=1000, description="People a square metre")
+    fill: float | None = sc.Field(None, gt=0, le=1, description="Share of a Poisson-disc fill")
+    rings: list[Ring] | None = sc.Field(None, min_length=1)
+    center: Point | None = sc.Field(None, description="Of the rings")
+    area: sc.Plan | None = sc.Field(None, description="The whole plan by default")
+    spacing: float = sc.Field(0.4, ge=0.05, le=1000, description="Least between centres, m")
+    wall_distance: float = sc.Field(0.2, ge=0, description="Least from a centre to a wall, m")
+
+    rate: float | None = sc.Field(None, gt=0, le=1e6, description="People a second")
+    end: float | None = sc.Field(None, gt=0, le=1e9, description="When a source closes, s")
+    arrivals: Literal["regular", "poisson"] = "regular"
+
+    start: Attribute | None = sc.Field(None, description="When they set off, or a source opens, s")
+    radius: Attribute | None = None
+    desired_speed: Attribute | None = None
+    time_gap: Attribute | None = None
+    repulsion: Attribute | None = None
+    repulsion_range: Attribute | None = None
+    wall_repulsion: Attribute | None = None
+    wall_repulsion_range: Attribute | None = None
+    group: Attribute | None = sc.Field(None, description="A number for `by_group` to go by")
+
+    @pydantic.field_validator(*LIMITS)
+    @classmethod
+    def _is_within_limits(cls, value: Any, info: pydantic.ValidationInfo) -> Any:
+        name = str(info.field_name)
+        if isinstance(value, Distribution):
+            if name == "group" and value.choice is None:
+                raise ValueError("groups are whole numbers; draw them as in {choice = [0, 1]}")
+            check_attributes({name: value.named_values()})
+        elif value is not None:
+            check_attributes({name: value})
+        return value
+
+    @pydantic.model_validator(mode="after")
+    def _says_where(self) -> Self:
+        ways = ["positions", "count", "density", "fill", "rings"]
+        given = [way for way in ways if getattr(self, way) is not None]
+        if self.rate is not None:
+            self._check_source(given)
+        elif len(given) != 1:
+            raise ValueError(
+                f"it has {' and '.join(given) or 'nobody'}; give exactly one of "
+                f"{', '.join(ways)}, or a rate"
+            )
+        elif self.end is not None or self.arrivals != "regular":
+            raise ValueError("end and arrivals belong to a source; give a rate, or leave them out")
+        if self.positions is not None and self.area is not None:
+            raise ValueError("it has positions and an area; leave one out")
+        if (self.rings is None) != (self.center is None):
+            raise ValueError("rings and center go together; give both or neither")
+        for a, b in itertools.pairwise(sorted(self.rings or [], key=lambda ring: ring.inner)):
+            if b.inner < a.outer:
+                raise ValueError(f"rings overlap from {b.inner:g} to {a.outer:g} m; part them")
+        return self
+
+    def _check_source(self, given: list[str]) -> None:
+        for way in set(given) - {"positions", "count"}:
+            raise ValueError(f"a source has no {way}; give it an area or positions")
+        if self.positions == []:
+            raise ValueError("positions is empty; give a source at least one, or an area")
+        if self.count is None and self.end is None:
+            raise ValueError("a source must run dry; give it a count or an end")
+        if isinstance(self.start, Distribution):
+            raise ValueError("start is when a source opens; give one number")
+        if self.end is not None and self.end <= self.opens:
+            raise ValueError(f"end is {self.end:g}; give a time after the start, {self.opens:g}")
+
+    @property
+    def opens(self) -> float:
+        return self.start if isinstance(self.start, float) else 0.0
+
+    def is_dry(self, now: float, issued: int) -> bool:
+        """Whether a source has nobody more to issue."""
+        return issued == self.count or (self.end is not None and now >= self.end)
+
+    def due(self, before: float, now: float, issued: int, random: sc.Random) -> int:
+        """How many more a source issues in the step from `before` to `now`."""
+        assert self.rate is not None
+        end = math.inf if self.end is None else self.end
+        if now < self.opens:
+            return 0
+        if self.arrivals == "poisson":
+            more = random.poisson(self.rate * max(min(now, end) - max(before, self.opens), 0))
+        elif now < end:  # the first comes as it opens, and none as it closes
+            more = math.floor(round((now - self.opens) * self.rate, 9)) + 1 - issued
+        else:
+            more = math.ceil(round((end - self.opens) * self.rate, 9)) - issued
+        return max(more if self.count is None else min(more, self.count - issued), 0)
+
+    def attributes(self, count: int, random: sc.Random) -> dict[str, ArrayLike]:
+        """Those that are given. Each has its own stream, so that it does not shift the others."""
+        found: dict[str, ArrayLike] = {}
+        for name in LIMITS:
+            if isinstance(value := getattr(self, name), Distribution):
+                value = value.draw(name, count, random.stream(name))
+            if value is not None:
+                found[name] = np.asarray(value, int if name == "group" else float)
+        return found

@@ -1,0 +1,330 @@
+"""The building: it owns the walls, the journeys and the speed limit."""
+
+import contextlib
+import math
+from collections import Counter
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+import swarmcore as sc
+from swarmcore.journeys import Journeys
+from swarmcore_crowd import itinerary
+from swarmcore_crowd.attributes import check_attributes
+from swarmcore_crowd.floor import FARTHEST, Floor
+from swarmcore_crowd.params import CrowdParams, Exit, Queue, WaitingSet
+from swarmcore_crowd.people import People
+from swarmcore_crowd.person import Walking
+from swarmcore_crowd.walking import CompiledWalking, Rules
+
+if TYPE_CHECKING:
+    from swarmcore_crowd.placing import Site
+
+PROGRESS = 0.5  # m closer to its goal than ever before
+RANGES = 14  # of repulsion, beyond which it has fallen to a millionth
+NAMED = 20  # people, when the run is stuck
+SEEING = ("radius", "desired_speed", "time_gap", "repulsion_range")  # what vision depends on
+
+
+class Crowd(sc.World):
+    """People follow journeys through a building, each by its own movement model.
+
+    The run ends when everyone is out, or when nobody has made progress for long.
+    """
+
+    Params = CrowdParams
+    params: CrowdParams
+    default_until = math.inf
+    transient = ("rules", "sources")
+
+    def setup(self) -> None:
+        params = self.params
+        self.dt = params.dt
+        self.space = sc.ContinuousSpace.from_plan(params.plan)
+        self.people = self.add_population(
+            "people",
+            (Walking, CompiledWalking),
+            self.space,
+            sight="vision",
+            max_speed="desired_speed",
+        )
+        self.journeys = self.attach("journeys", Journeys(self.people, clearance=params.clearance))
+        self.stage_ids = {
+            name: itinerary.add_stage(self.journeys, name, stage)
+            for name, stage in params.stages.items()
+        }
+        self.journey_ids = {
+            name: itinerary.add_journey(self.journeys, name, journey, self.stage_ids)
+            for name, journey in params.all_journeys().items()
+        }
+        self.rules = Rules(
+            Floor(self.space.plan), self.journeys.routes, list(params.lines.values())
+        )
+        self.journeys.on_exit(self.count_out)
+        self.exits: Counter[str] = Counter()
+        self.last_exit = 0.0
+        #: For each measurement line, who first crossed it when: (id, time).
+        self.crossings: dict[str, list[tuple[int, float]]] = {name: [] for name in params.lines}
+        self.stuck: list[int] = []
+        self.progressed = 0.0  # when anybody last did, or was still meant to wait
+        self.widest = 0.0  # radius
+        #: By the number of their group. With `--agents`, the scenario's own people stay away.
+        self.sources: dict[int, Site] = {}
+        for number, group in enumerate(() if self.cast else params.people):
+            with naming(f"people.{number}"):
+                self.journey_id(group.journey)
+                self.population_for(group.agent)
+                if group.rate is not None:
+                    self.sources[number] = self.site(group)
+        self.issued = dict.fromkeys(self.sources, 0)
+        self.owed = dict.fromkeys(self.sources, 0)  # issued, and waiting for room
+
+    def populate(self) -> None:
+        groups = self.params.people
+        for agent, count in self.cast.items():  # the same building, with those anywhere in it
+            group = People(count=count, journey=groups[0].journey if groups else None)
+            self.add_group(group, f"agents.{agent.name}", agent)
+        if not self.cast:
+            # Those with positions come first, so that the others keep clear of them.
+            for number in sorted(range(len(groups)), key=lambda k: groups[k].positions is None):
+                if number not in self.sources:
+                    self.add_group(groups[number], f"people.{number}", groups[number].agent)
+        for name, stage in self.params.stages.items():
+            if isinstance(stage, Queue) and stage.every is not None:
+                self.every(stage.every, self.release, name, stage.count, start=stage.start)
+            for time in stage.toggle_at if isinstance(stage, WaitingSet) else ():
+                self.schedule_at(time, self.toggle, name)
+        self.every(1, self.watch_progress)
+
+    # Adding people
+
+    def site(self, group: People) -> "Site":
+        from swarmcore_crowd.placing import Site  # shapely, which other worlds need not load
+
+        journey = self.journey_id(group.journey)
+        exits = [stage.area for stage in self.params.stages.values() if isinstance(stage, Exit)]
+        return Site(
+            group,
+            self.space,
+            exits,
+            self.params.clearance,
+            lambda point: itinerary.leads_on(self.journeys, journey, point),
+        )
+
+    def add_group(self, group: People, name: str, agent: Any) -> None:
+        random = self.random.stream(name)
+        with naming(name):
+            positions = self.site(group).places(self.people.positions, random)
+            attributes: dict[str, Any] = group.attributes(len(positions), random)
+            self.add_people(positions, group.journey, agent, **attributes)
+
+    def add_people(
+        self,
+        positions: ArrayLike,
+        journey: str | int | None = None,
+        agent: Any = "walker",
+        *,
+        stage: str | int | None = None,
+        **attributes: ArrayLike,
+    ) -> NDArray[np.int64]:
+        """Add people, also while the run goes on. Attributes default to those of the agent."""
+        points = read_points(positions)
+        journey_id = self.journey_id(journey)
+        if isinstance(stage, str):
+            stage = self.stage_id(stage)
+        check_attributes(attributes)
+        for name, value in attributes.items():
+            if np.shape(value) not in ((), (len(points),)):
+                raise sc.InputError(
+                    f"{name} has shape {np.shape(value)}; give one value, or {len(points)}"
+                )
+        if not len(points):
+            return np.empty(0, np.int64)
+        ids = self.people.add(agent, len(points), at=points, **attributes)
+        try:
+            self.equip(ids, attributes)
+            self.journeys.start(ids, journey_id, stage)
+        except sc.InputError:
+            self.people.remove(ids)
+            raise
+        self.progressed = self.now
+        return ids
+
+    def equip(self, ids: NDArray[np.int64], given: dict[str, ArrayLike]) -> None:
+        """Give the newest people their model's defaults, and a vision to match."""
+        people, newest = self.people, slice(-len(ids), None)
+        first = people.get(int(ids[0]))
+        defaults = getattr(first.agent, "defaults", {})
+        check_attributes(defaults)
+        for name in defaults.keys() - given.keys():
+            people[name][newest] = defaults[name]
+        values = {name: given.get(name, getattr(first, name)) for name in SEEING}
+        if np.max(values["radius"]) > self.widest:
+            self.fit_vision()
+        else:
+            people["vision"][newest] = vision(values, self.widest)
+
+    def fit_vision(self) -> None:
+        """Call it after changing people's parameters, so that they look far enough."""
+        self.widest = max(self.widest, self.people.max("radius"))
+        self.people["vision"] = vision(self.people, self.widest)
+
+    def journey_id(self, journey: str | int | None) -> int:
+        if journey is None and len(self.journey_ids) == 1:
+            return next(iter(self.journey_ids.values()))
+        if journey is None:
+            names = ", ".join(self.journey_ids)
+            remedy = f"give one of {names}" if names else "add one, or a stage of kind 'exit'"
+            raise sc.InputError(f"people need a journey; {remedy}")
+        if not isinstance(journey, str):
+            return journey
+        if journey not in self.journey_ids:
+            raise sc.InputError(sc.unknown("journey", journey, self.journey_ids))
+        return self.journey_ids[journey]
+
+    def stage_id(self, name: str) -> int:
+        if name not in self.stage_ids:
+            raise sc.InputError(sc.unknown("stage", name, self.stage_ids))
+        return self.stage_ids[name]
+
+    def stage(self, name: str) -> Any:
+        """A stage of the scenario, with its counts and controls."""
+        return self.journeys.stage(self.stage_id(name))
+
+    def admit(self) -> None:
+        """Sources wait for room, so that nobody appears inside another."""
+        others = None
+        for number, site in self.sources.items():
+            source, random = site.group, self.random.stream(f"people.{number}")
+            clock = random.stream("arrivals")
+            due = source.due(self.now - self.params.dt, self.now, self.issued[number], clock)
+            self.issued[number] += due
+            self.owed[number] += due
+            if self.owed[number]:
+                others = self.people.positions if others is None else others
+                places = site.free_places(self.owed[number], others, random)
+                self.owed[number] -= len(places)
+                if len(places):
+                    attributes: dict[str, Any] = source.attributes(len(places), random)
+                    self.add_people(places, source.journey, source.agent, **attributes)
+                    others = np.concatenate([others, places])
+
+    # Events
+
+    def release(self, queue: str, count: int = 1) -> None:
+        self.stage(queue).pop(count)
+
+    def toggle(self, waiting_set: str) -> None:
+        stage = self.stage(waiting_set)
+        stage.active = not stage.active
+
+    def count_out(self, id: int, stage: Any) -> None:
+        self.exits[stage.name] += 1
+        self.last_exit = self.progressed = self.now
+        self.log("exits", id=id, exit=stage.name)
+
+    def step(self) -> None:
+        self.people.act()
+        if self.crossings and self.people.max("crossing") > 0:
+            self.note_crossings()
+        self.journeys.update()
+        self.admit()
+        if not len(self.people) and not self.expects_more():
+            self.finish()
+
+    def note_crossings(self) -> None:
+        bits = self.people["crossing"].copy()
+        who = np.flatnonzero(bits)
+        lines = list(self.params.lines)
+        for id, mask in zip(self.people["id"][who].tolist(), bits[who].tolist(), strict=True):
+            for k, line in enumerate(lines):
+                if mask >> k & 1:
+                    self.crossings[line].append((id, self.now))
+                    self.log("crossings", id=id, line=line)
+        self.people["crossing"][who] = 0
+
+    def expects_more(self) -> bool:
+        return any(
+            self.owed[number] or not site.group.is_dry(self.now, self.issued[number])
+            for number, site in self.sources.items()
+        )
+
+    # Getting stuck
+
+    def watch_progress(self) -> None:
+        people, patience = self.people, self.params.patience
+        if patience is None:
+            return
+        remaining, goal, closest = (people[c].copy() for c in ("remaining", "goal", "closest"))
+        turned = goal != people["last_goal"].copy()  # its `remaining` may be for the old goal
+        nearer = remaining < closest - PROGRESS
+        people["closest"] = np.where(turned, np.inf, np.where(nearer, remaining, closest))
+        people["last_goal"] = goal
+        if turned.any() or nearer.any() or self.waits_for_timetable():
+            self.progressed = self.now
+        elif self.now - self.progressed >= patience:
+            self.give_up()
+
+    def waits_for_timetable(self) -> bool:
+        """Whether something that the scenario has planned will set somebody going."""
+        for name, planned in self.params.stages.items():
+            if isinstance(planned, Queue) and planned.every is not None:
+                if self.stage(name).count_enqueued():
+                    return True
+            elif isinstance(planned, WaitingSet) and max(planned.toggle_at, default=0) >= self.now:
+                if self.stage(name).count_targeting():
+                    return True
+        return self.people.max("start") >= self.now or any(
+            not (self.owed[number] or site.group.is_dry(self.now, self.issued[number]))
+            for number, site in self.sources.items()
+        )
+
+    def give_up(self) -> None:
+        self.stuck = self.people.ids.tolist()
+        self.announce(
+            f"Nobody has made progress for {self.now - self.progressed:.0f} s. "
+            f"Stuck: {len(self.stuck)}."
+        )
+        for person in map(self.people.get, self.stuck[:NAMED]):
+            x, y = person.position
+            name = self.journeys.stage(person.stage).name if person.stage >= 0 else None
+            self.announce(f"  {person.kind} {person.id} at ({x:.2f}, {y:.2f}), heading for {name}")
+        if len(self.stuck) > NAMED:
+            self.announce(f"  and {len(self.stuck) - NAMED} more; world.stuck lists them all")
+        self.finish()
+
+    def metrics(self) -> dict[str, float]:
+        exits = [name for name, stage in self.params.stages.items() if stage.kind == "exit"]
+        all_out = not len(self.people) and not self.expects_more()
+        return {
+            "inside": len(self.people),
+            "exited": self.exits.total(),
+            "evacuation_time": self.last_exit if all_out else math.nan,
+            "stuck": len(self.stuck),
+            **{f"exited_{name}": self.exits[name] for name in exits},
+            **{f"crossed_{name}": len(times) for name, times in self.crossings.items()},
+        }
+
+
+def vision(person: Any, widest: float) -> Any:
+    """How far another can be and still matter, from a mapping of columns."""
+    radius, speed, gap, reach = (np.asarray(person[name]) for name in SEEING)
+    return np.minimum(radius + widest + np.maximum(speed * gap, RANGES * reach), FARTHEST)
+
+
+def read_points(positions: ArrayLike) -> NDArray[np.float64]:
+    with contextlib.suppress(TypeError, ValueError):
+        points = np.asarray(positions, float)
+        if not points.size or (points.ndim in (1, 2) and points.shape[-1] == 2):
+            return points.reshape(-1, 2)
+    raise sc.InputError(f"positions is {positions!r:.80}; give a list of (x, y)")
+
+
+@contextlib.contextmanager
+def naming(group: str) -> Iterator[None]:
+    try:
+        yield
+    except sc.InputError as error:
+        raise sc.InputError(f"{group}: {error}") from None
