@@ -1,0 +1,15 @@
+"""The columns that journeys need."""
+
+from swarmcore.model.state import State
+
+
+class Traveller(State):
+    """The base of the State of agents with journeys. Only `Journeys` writes these columns."""
+
+    journey: int = -1
+    stage: int = -1
+    goal: int = -1  # where it heads, as an index of `Journeys.routes`
+    stays: bool = False  # it is to wait at its goal, and not just to pass
+    stages_begun: int = 0  # keys its random choices
+    last_x: float = 0.0  # at the last update, to tell whether it has stepped over its exit
+    last_y: float = 0.0
