@@ -130,7 +130,7 @@ class Plane(Terrain):
         try:
             if isinstance(value, str):
                 return read_plan(value)
-            shape = value if isinstance(value, shapely.Geometry) else shapely.Polygon(value)
+            shape: Any = value if isinstance(value, shapely.Geometry) else shapely.Polygon(value)
             return walkable_area([shape])
         except InputError as error:
             raise InputError(f"{what}: {str(error).replace('the plan', 'its area')}") from None
@@ -231,7 +231,7 @@ class Cells(Terrain):
 
     def area(self, value: Any, what: str) -> tuple[int, ...]:
         is_one = not np.iterable(value) or (
-            self.space.dims and len(value) and not np.iterable(next(iter(value)))
+            self.space.dims and not np.iterable(next(iter(value), ()))
         )
         return tuple(sorted(self._listed([value] if is_one else value, what)))
 
