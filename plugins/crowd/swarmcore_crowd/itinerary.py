@@ -1,10 +1,13 @@
 """From a scenario's stages and journeys, by name, to those of swarmcore.journeys."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Callable, Mapping
+from typing import Any
 
 import swarmcore as sc
 from swarmcore.journeys import JourneyDescription, Journeys, Transition
 from swarmcore_crowd.params import Choice, Exit, Journey, Queue, Stage, WaitingSet, Waypoint
+from swarmcore_crowd.people import Point
 
 
 def add_stage(journeys: Journeys, name: str, stage: Stage) -> int:
@@ -53,6 +56,9 @@ def add_journey(journeys: Journeys, name: str, journey: Journey, stages: Mapping
     return journeys.add_journey(description, start=start, name=name)
 
 
-def leads_on(journeys: Journeys, journey: int, point: tuple[float, float]) -> bool:
-    """Whether somebody who starts the journey at this point has a route."""
-    return True
+def leads_on(start: str | Choice, stage: Callable[[str], Any], point: Point) -> bool:
+    """Whether there is a route from a point to whichever first stage a person may get."""
+    names = [start] if isinstance(start, str) else next(value for _, value in start if value)
+    routes = [stage(name).route for name in names]
+    ways = (route is None or math.isfinite(route.lengths([point])[0]) for route in routes)
+    return any(ways) if isinstance(start, Choice) and start.nearest else all(ways)

@@ -1,6 +1,7 @@
 """The building: it owns the walls, the journeys and the speed limit."""
 
 import contextlib
+import functools
 import math
 from collections import Counter
 from collections.abc import Iterator
@@ -103,15 +104,12 @@ class Crowd(sc.World):
     def site(self, group: People) -> "Site":
         from swarmcore_crowd.placing import Site  # shapely, which other worlds need not load
 
-        journey = self.journey_id(group.journey)
-        exits = [stage.area for stage in self.params.stages.values() if isinstance(stage, Exit)]
-        return Site(
-            group,
-            self.space,
-            exits,
-            self.params.clearance,
-            lambda point: itinerary.leads_on(self.journeys, journey, point),
-        )
+        params = self.params
+        journeys = dict(zip(self.journey_ids.values(), params.all_journeys().values(), strict=True))
+        start = journeys[self.journey_id(group.journey)].start
+        exits = [stage.area for stage in params.stages.values() if isinstance(stage, Exit)]
+        leads_on = functools.partial(itinerary.leads_on, start, self.stage)
+        return Site(group, self.space, exits, params.clearance, leads_on)
 
     def add_group(self, group: People, name: str, agent: Any) -> None:
         random = self.random.stream(name)
