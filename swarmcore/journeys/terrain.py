@@ -77,7 +77,7 @@ class Terrain:
 
     def end_of(self, route: Any, id: int) -> Any:
         """The position at which an agent's way ends."""
-        return tuple(map(float, path[-1])) if len(path := self._path(route, id)) else None
+        return tuple(self._path(route, id)[-1].tolist())
 
     def _path(self, route: Any, id: int) -> Any:
         return route.path(self.population.get(id).position)
