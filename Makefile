@@ -49,7 +49,7 @@ lint: .venv/has-dev $(BUILT)
 	@echo "stubtest"
 	@$(BIN)/stubtest --mypy-config-file pyproject.toml --allowlist stubtest-allowlist.txt $(MODULES)
 
-bench: .venv/has-bench $(BUILT)
+bench: .venv/has-bench .venv/has-jupedsim $(BUILT)
 	$(BIN)/pytest -q benchmarks --benchmark-quiet $(PICK)
 
 clean:
@@ -75,6 +75,10 @@ build/configured: setup.py
 .venv/has-dev .venv/has-bench: .venv/has-%: .venv/installed
 	$(EDITABLE) '.[$*]'
 	@touch $@
+
+# On Arm this builds from source, for some minutes. If it fails, the other benchmarks still run.
+.venv/has-jupedsim: .venv/has-bench
+	-$(INSTALL) --no-deps jupedsim==1.4.2 && touch $@
 
 $(BUILT): .venv/installed $(CYTHON)
 	$(BIN)/python setup.py --quiet build_ext --inplace

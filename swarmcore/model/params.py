@@ -59,10 +59,12 @@ def read_params(model: type[P], values: Mapping[str, Any] | P | None) -> P:
         return values
     if not isinstance(values, Mapping | None):
         raise InputError(f"params is {values!r:.80}; give a dict of names and values")
+    given = _prepared(model, dict(values or {}), ())
     try:
-        return model.model_validate(_prepared(model, dict(values or {}), ()))
+        return model.model_validate(given)
     except pydantic.ValidationError as error:
-        raise InputError("; ".join(_complaint(model, e) for e in error.errors()[:5])) from None
+        complaints = [_complaint(model, given, each) for each in error.errors()[:5]]
+        raise InputError("; ".join(complaints)) from None
 
 
 def _prepared(model: type[Params], value: Any, path: tuple[str | int, ...]) -> Any:
@@ -76,6 +78,7 @@ def _prepared(model: type[Params], value: Any, path: tuple[str | int, ...]) -> A
     leaves = set(_leaves_at(model, path)) - {type(None), ...}
     if isinstance(value, TextFromFile):
         return value.folder / value if value.folder and leaves == {Path} else value
+    leaves = {leaf for leaf in leaves if not _is_model(leaf)}
     if leaves and leaves <= {int, float}:
         name = ".".join(map(str, path))
         raise InputError(f"parameter {name!r} is {value}, but it should be a number")
@@ -89,11 +92,19 @@ def _leaves_at(model: type[pydantic.BaseModel], path: Sequence[str | int]) -> li
     return _leaves(field.annotation) if field else [object]
 
 
-def _complaint(model: type[Params], error: Mapping[str, Any]) -> str:
+def _complaint(model: type[Params], given: Any, error: Mapping[str, Any]) -> str:
     path = error["loc"]
-    name = ".".join(map(str, path))
+    keys = _as_written(path, given, error["type"] == "missing")
+    name = ".".join(keys)
     if error["type"] == "extra_forbidden":
-        return unknown("parameter", name, _names_beside(model, path))
+        beside = _model_at(model, path).model_fields
+        return unknown("parameter", name, [".".join([*keys[:-1], key]) for key in beside])
+    if error["type"] in ("union_tag_invalid", "union_tag_not_found"):
+        key = error["ctx"]["discriminator"].strip("'")
+        if "tag" not in error["ctx"]:
+            return f"parameter {f'{name}.{key}'!r} has no default; give it a value"
+        tags = [tag.strip("'") for tag in error["ctx"]["expected_tags"].split(", ")]
+        return f"parameter {name!r}: {unknown(key, error['ctx']['tag'], tags)}"
     if error["type"] == "missing":
         return f"parameter {name!r} has no default; give it a value"
     if error["type"] == "value_error":
@@ -102,20 +113,41 @@ def _complaint(model: type[Params], error: Mapping[str, Any]) -> str:
     return f"parameter {name!r} is {error['input']!r:.80}, but {rule}"
 
 
-def _names_beside(model: type[pydantic.BaseModel], path: Sequence[str | int]) -> list[str]:
-    """The keys that could have stood in place of the last one of a path."""
-    return [".".join(map(str, (*path[:-1], name))) for name in _model_at(model, path).model_fields]
+def _as_written(path: Sequence[str | int], given: Any, missing: bool) -> list[str]:
+    """A path without the labels that pydantic adds for the members of a union."""
+    keys = []
+    for depth, key in enumerate(path, 1):
+        if isinstance(key, int):
+            given = given[key] if isinstance(given, list | tuple) and key < len(given) else ...
+        elif isinstance(given, Mapping) and key in given:
+            given = given[key]
+        elif given is not ... and depth > 1 and not (missing and depth == len(path)):
+            continue
+        else:
+            given = ...  # within a default, where labels cannot be told from keys
+        keys.append(str(key))
+    return keys
 
 
 def _model_at(
     model: type[pydantic.BaseModel], path: Sequence[str | int]
 ) -> type[pydantic.BaseModel]:
+    """The model that holds the last key of a path. In a union, that is one which knows the key."""
+    models = [model]
     for key in path[:-1]:
-        if key in model.model_fields:
-            hints = _leaves(model.model_fields[str(key)].annotation)
-            models = [h for h in hints if isinstance(h, type) and issubclass(h, pydantic.BaseModel)]
-            model = models[0] if models else model
-    return model
+        hints = [h for each in models for h in _leaves_of(each, key)]
+        inner = [hint for hint in hints if _is_model(hint)]
+        tagged = [m for m in models if any(key in _leaves_of(m, name) for name in m.model_fields)]
+        models = inner or tagged or models
+    return next((each for each in models if path and path[-1] in each.model_fields), models[0])
+
+
+def _is_model(hint: Any) -> bool:
+    return isinstance(hint, type) and issubclass(hint, pydantic.BaseModel)
+
+
+def _leaves_of(model: type[pydantic.BaseModel], key: str | int) -> list[Any]:
+    return _leaves(model.model_fields[str(key)].annotation) if key in model.model_fields else []
 
 
 def _leaves(hint: Any) -> list[Any]:

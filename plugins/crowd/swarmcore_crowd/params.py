@@ -10,6 +10,7 @@ import swarmcore as sc
 from swarmcore_crowd.people import People, Point
 
 MOST_LINES = 62
+OFFICE = "office"  # the bundled plan, which comes with its stages and people
 
 
 class Exit(sc.Params):
@@ -89,7 +90,7 @@ class Journey(sc.Params):
 
 
 class CrowdParams(sc.Params):
-    plan: sc.Plan = sc.Field(description="Walkable area, as a WKT file or text; else an office")
+    plan: sc.Plan = sc.Field(OFFICE, description="Walkable area, as a WKT file or text")
     dt: float = sc.Field(0.05, gt=0, le=1, description="Length of a step, s")
     clearance: float = sc.Field(0.2, gt=0, description="That routes keep from walls, m")
     patience: float | None = sc.Field(
@@ -106,7 +107,7 @@ class CrowdParams(sc.Params):
     @classmethod
     def _furnish(cls, given: Any) -> Any:
         """Without a plan of its own, a scenario changes the bundled office."""
-        if not isinstance(given, dict) or "plan" in given:
+        if not isinstance(given, dict) or given.get("plan", OFFICE) != OFFICE:
             return given
         text = resources.files("swarmcore_crowd").joinpath("office.toml").read_text("utf-8")
         office = tomllib.loads(text)["params"]
@@ -116,7 +117,7 @@ class CrowdParams(sc.Params):
             for number, change in changes.items():  # as from --set people.0.count=50
                 groups[number] = groups.get(number, {}) | change
             given = given | {"people": list(groups.values())}
-        return office | given
+        return office | given | {"plan": office["plan"]}
 
     @pydantic.field_validator("lines")
     @classmethod
@@ -131,4 +132,4 @@ class CrowdParams(sc.Params):
         exits = [name for name, stage in self.stages.items() if isinstance(stage, Exit)]
         if self.journeys or not exits:
             return self.journeys
-        return {"out": Journey(start=Choice(nearest=exits))}
+        return {"out": Journey.model_validate({"start": {"nearest": exits}})}

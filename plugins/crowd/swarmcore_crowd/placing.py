@@ -64,7 +64,7 @@ class Region:
 
 def _centred(length: float, pitch: float) -> Points:
     gaps = int(length * (1 - 1e-6) / pitch)
-    return (length - gaps * pitch) / 2 + pitch * np.arange(gaps + 1, dtype=float)
+    return np.asarray((length - gaps * pitch) / 2 + pitch * np.arange(gaps + 1))
 
 
 def bits_from(random: sc.Random) -> np.random.Generator:

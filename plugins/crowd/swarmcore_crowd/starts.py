@@ -14,6 +14,7 @@ import swarmcore as sc
 DELIMITERS = ",;\t| "
 HEADER_WITHIN = 100  # lines
 _TITLE = re.compile(r"(?:pos(?:ition)?[ _.-]?)?([xy])(?:\s*[(\[]m[)\]]|\s*[/_ ]\s*m)?")
+_SUMMARY = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|mean|average):?", re.IGNORECASE)
 _GROUPED = re.compile(r"[-+]?\d{1,3}([ ',.])\d{3}(\1\d{3})*(?!\1)([.,]\d*)?")
 
 
@@ -29,7 +30,7 @@ def read_positions(value: Any) -> Any:
     path = folder / os.path.expanduser(value)
     if not os.path.isfile(path):
         raise sc.InputError(
-            f"there is no file {str(path)[:300]!r}; give the name of a CSV file, or a list of [x, y]"
+            f"there is no file {str(path)[:300]!r}; give a CSV file's name, or a list of [x, y]"
         )
     try:
         # Only numbers and two titles are read, so other columns may be in any 8-bit encoding.
@@ -78,6 +79,10 @@ def _points(lines: list[str]) -> list[tuple[float, float]]:
             )
         if row[columns[0]].strip().lower().startswith(("x", "pos")) and _titles(row) == titles:
             continue  # files joined end to end
+        if all(row[column].strip("[]() ") == "m" for column in columns):
+            continue  # a row of units
+        if _SUMMARY.fullmatch(row[0].strip()):
+            raise sc.InputError(f"line {line}, {row[0]!r}, is a summary and no person; remove it")
         x, y = (_number(row[column], line, marks) for column in columns)
         points.append((x, y))
     if len(marks) > 1:

@@ -85,7 +85,8 @@ class Crowd(sc.World):
     def populate(self) -> None:
         groups = self.params.people
         for agent, count in self.cast.items():  # the same building, with those anywhere in it
-            group = People(count=count, journey=groups[0].journey if groups else None)
+            journey = groups[0].journey if groups else None
+            group = People.model_validate({"count": count, "journey": journey})
             self.add_group(group, f"agents.{agent.name}", agent)
         if not self.cast:
             # Those with positions come first, so that the others keep clear of them.
@@ -268,12 +269,12 @@ class Crowd(sc.World):
     def waits_for_timetable(self) -> bool:
         """Whether something that the scenario has planned will set somebody going."""
         for name, planned in self.params.stages.items():
-            if isinstance(planned, Queue) and planned.every is not None:
-                if self.stage(name).count_enqueued():
-                    return True
-            elif isinstance(planned, WaitingSet) and max(planned.toggle_at, default=0) >= self.now:
-                if self.stage(name).count_targeting():
-                    return True
+            stage = self.stage(name)
+            if isinstance(planned, Queue) and planned.every and stage.count_enqueued():
+                return True
+            toggles = planned.toggle_at if isinstance(planned, WaitingSet) else []
+            if max(toggles, default=-1) >= self.now and stage.count_targeting():
+                return True
         return self.people.max("start") >= self.now or any(
             not (self.owed[number] or site.group.is_dry(self.now, self.issued[number]))
             for number, site in self.sources.items()
