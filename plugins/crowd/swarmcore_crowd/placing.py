@@ -76,9 +76,8 @@ def nearby(points: Points, bounds: Any, reach: float) -> Points:
     """Those within reach of a box."""
     x, y = points.T
     left, bottom, right, top = bounds
-    return points[
-        (x >= left - reach) & (x <= right + reach) & (y >= bottom - reach) & (y <= top + reach)
-    ]
+    near = (x >= left - reach) & (x <= right + reach) & (y >= bottom - reach) & (y <= top + reach)
+    return np.compress(near, points, axis=0)
 
 
 def spaced(points: Points, others: Points, spacing: float) -> Points:
