@@ -67,12 +67,12 @@ cdef inline Node heading(const Node* nodes, const Window* window, Vec point) noe
     return node
 
 
-cdef inline bint look_up(WayMap ways, int32_t triangle, Vec point, Node* node) noexcept nogil:
-    """The first node of the way from a point of the triangle, if there is a way."""
+cdef inline const Window* window_at(WayMap ways, int32_t triangle, Vec point) noexcept nogil:
+    """The cheapest window that holds a point of the triangle; NULL if there is no way."""
     cdef int32_t k, first = ways.first[triangle], end = ways.first[triangle + 1], best = -1
     cdef double cost, least = INFINITY
     if first == end:
-        return False
+        return NULL
     for k in range(first, end):
         if miss(&ways.windows[k], point) <= ways.slack:
             cost = cost_at(&ways.windows[k], point)
@@ -83,5 +83,12 @@ cdef inline bint look_up(WayMap ways, int32_t triangle, Vec point, Node* node) n
         for k in range(first + 1, end):
             if miss(&ways.windows[k], point) < miss(&ways.windows[best], point):
                 best = k
-    node[0] = heading(ways.nodes, &ways.windows[best], point)
-    return True
+    return &ways.windows[best]
+
+
+cdef inline bint look_up(WayMap ways, int32_t triangle, Vec point, Node* node) noexcept nogil:
+    """The first node of the way from a point of the triangle, if there is a way."""
+    cdef const Window* window = window_at(ways, triangle, point)
+    if window != NULL:
+        node[0] = heading(ways.nodes, window, point)
+    return window != NULL

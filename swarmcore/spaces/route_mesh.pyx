@@ -10,7 +10,7 @@ that a walk from the grid's hint to a point never meets a dead end.
 """
 
 cimport cython
-from libc.math cimport fabs, hypot
+from libc.math cimport fabs, sqrt
 from libc.stdint cimport int32_t
 from libc.stdlib cimport calloc, free
 
@@ -32,7 +32,8 @@ cdef double gap_to_segment(Vec point, Vec a, Vec b) noexcept nogil:
     cdef Vec along = minus(b, a), out = minus(point, a)
     cdef double share = dot(along, out)
     share = min(share / dot(along, along), 1.0) if share > 0 else 0
-    return hypot(out.x - share * along.x, out.y - share * along.y)
+    out = vec(out.x - share * along.x, out.y - share * along.y)
+    return sqrt(dot(out, out))
 
 
 cdef inline int32_t onward(int32_t edge) noexcept:

@@ -49,7 +49,7 @@ class Ground:
         solids: list[BaseGeometry] = [o for o in space.obstacles if not isinstance(o, Circle)]
         if solids:
             area = area - shapely.union_all(checked_polygons(solids, "an obstacle"))
-        free = area.buffer(-self.clearance, quad_segs=CHORDS)
+        free: BaseGeometry = area.buffer(-self.clearance, quad_segs=CHORDS)
         if circles:
             area = area - shapely.union_all([self._disc(c, outer=False) for c in circles])
             free = free - shapely.union_all([self._disc(c, outer=True) for c in circles])

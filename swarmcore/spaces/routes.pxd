@@ -1,3 +1,5 @@
+from libc.stdint cimport int32_t
+
 from swarmcore.spaces.continuous cimport ContinuousSpace
 from swarmcore.spaces.route_map cimport WayMap
 from swarmcore.spaces.route_mesh cimport Mesh
@@ -24,6 +26,8 @@ cdef class Route:
     cdef const double[:, ::1] outline   # the edges of an area target
     cdef Vec low                        # the corners of a box round them
     cdef Vec high
+    cdef Vec nook                       # a point target in the band, or else infinite
+    cdef int32_t* squares               # the first node of all ways from a square, or -1; or NULL
 
     # Any number of threads may ask at once. The answer depends on the point alone.
     cdef void steer(self, double x, double y, Steer* out) noexcept nogil

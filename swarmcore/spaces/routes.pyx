@@ -15,10 +15,11 @@ cimport cython
 from cpython.float cimport PyFloat_AsDouble
 from libc.math cimport INFINITY, NAN
 from libc.stdint cimport int32_t
+from libc.stdlib cimport free, malloc
 
 from swarmcore.spaces.box cimport read_point
 from swarmcore.spaces.continuous cimport ContinuousSpace
-from swarmcore.spaces.route_map cimport Node, WayMap, apart, look_up, spread
+from swarmcore.spaces.route_map cimport Node, WayMap, Window, apart, look_up, spread, window_at
 from swarmcore.spaces.route_mesh cimport BAND, FREE, Mesh, locate, triangulate
 from swarmcore.spaces.wall cimport Vec, side, vec
 
@@ -30,14 +31,13 @@ from swarmcore.spaces.plan import read_plan, walkable_area
 cdef double NEAR = 0.45   # a bend within this share of the clearance counts as passed
 cdef double BERTH = 0.1   # the share of it kept from corners in gaps too narrow for the body
 cdef int KEPT_POINTS = 64
-cdef int KEPT_AREAS = 1024
+cdef int KEPT_AREAS = 256
 
 
 # How a way begins.
 ctypedef struct Start:
     Node node       # the first on the route's own map
     Vec door        # the nearest free point
-    bint in_band
     bint detour     # `node` is out of sight, so the way is by `escape` and `door`
     Node escape
 
@@ -94,6 +94,10 @@ cdef bint begin_in_band(Route route, int32_t triangle, Vec point, Start* start) 
     if has_arrived(route, point):
         start.node = Node(point, 0, -1, False)
         return True
+    # In a gap, neighbouring points can be nearest to opposite ends of it.
+    if apart(point, route.nook) < 2 * route.sure and sees(route.space, point, route.nook):
+        start.node = Node(route.nook, 0, -1, False)
+        return True
     if not look_up(route.escapes, triangle, point, &start.escape):
         return False
     cdef Node door = start.escape
@@ -106,24 +110,67 @@ cdef bint begin_in_band(Route route, int32_t triangle, Vec point, Start* start) 
         triangle = route.mesh.beside(locate(route.mesh, door.at), door.at, FREE)
         if triangle < 0 or not look_up(route.ways, triangle, door.at, &start.node):
             return False
-    if start.node.tight and skip_ahead(route.space, route.ways, point, &start.node):
-        return True
-    if start.escape.next >= 0 or apart(point, door.at) > route.sure:
+    cdef bint deep = start.escape.next >= 0 or apart(point, door.at) > route.sure
+    # Whoever is already in the gap that leads to the target must not be called back out of it.
+    cdef Node gap = start.node
+    while deep and not gap.tight and gap.next >= 0 and start.node.rest - gap.rest < 2 * route.sure:
+        gap = route.ways.nodes[gap.next]
+    if gap.tight and skip_ahead(route.space, route.ways, point, &gap):
+        start.node = gap
+    elif deep:
         start.detour = start.escape.next >= 0 or not sees(route.space, point, start.node.at)
     return True
 
 
 cdef inline bint begin(Route route, Vec point, Start* start) noexcept nogil:
     """False if there is no way from the point."""
-    cdef int32_t triangle = locate(route.mesh, point)
+    cdef double x = (point.x - route.mesh.low.x) * route.mesh.scale - 0.5
+    cdef double y = (point.y - route.mesh.low.y) * route.mesh.scale - 0.5
+    cdef int32_t node
     start.door, start.detour = point, False
-    start.in_band = triangle < 0 or route.mesh.triangles[triangle].zone != FREE
-    if start.in_band:
+    if route.squares != NULL and 0 <= x < route.mesh.columns and 0 <= y < route.mesh.rows:
+        node = route.squares[<int32_t>y * route.mesh.columns + <int32_t>x]
+        if node >= 0:
+            start.node = route.ways.nodes[node]
+            return True
+    cdef int32_t triangle = locate(route.mesh, point)
+    if triangle < 0 or route.mesh.triangles[triangle].zone != FREE:
         return begin_in_band(route, triangle, point, start)
     if has_arrived(route, point):
         start.node = Node(point, 0, -1, False)
         return True
     return look_up(route.ways, triangle, point, &start.node)
+
+
+cdef int fill_squares(Route route) except -1:
+    """Note the squares between the mesh's hints whose four corners all head for one node.
+
+    They answer without a search. No wall fits between ways that are so close together.
+    """
+    cdef Mesh mesh = route.mesh
+    cdef int32_t k, count = mesh.columns * mesh.rows, above = mesh.columns
+    cdef double cell = 1 / mesh.scale
+    cdef const Window* window
+    cdef Vec at
+    if cell > 1.25 * route.sure:
+        return 0
+    cdef int32_t* nodes = <int32_t*>malloc(count * sizeof(int32_t))
+    if nodes == NULL:
+        raise MemoryError("the plan is too large to find routes in; simplify it")
+    for k in range(count):
+        at = vec(mesh.low.x + (k % above + 0.5) * cell, mesh.low.y + (k // above + 0.5) * cell)
+        window = window_at(route.ways, mesh.hints[k], at)
+        nodes[k] = -1 if window == NULL or window.strip or (
+            route.low.x - cell <= at.x <= route.high.x + cell
+            and route.low.y - cell <= at.y <= route.high.y + cell
+        ) else window.node
+    for k in range(count):
+        if k + above + 1 >= count or not (
+            nodes[k] == nodes[k + 1] == nodes[k + above] == nodes[k + above + 1]
+        ):
+            nodes[k] = -1
+    route.squares = nodes
+    return 0
 
 
 cdef list chain(WayMap ways, Node node):
@@ -148,6 +195,9 @@ cdef class Route:
 
     def __init__(self):
         raise StateError("a route cannot be made directly; get one from Router.to(target)")
+
+    def __dealloc__(self):
+        free(self.squares)
 
     def length(self, point):
         """The length of path(point); infinite if there is no way, or the point is not walkable."""
@@ -283,7 +333,7 @@ cdef class Router:
     def to(self, target):
         """The route to a point, or to the nearest point of an area (shapely or WKT).
 
-        Ways to an area end a little inside it. The routes to the last 64 points and 1,024 areas
+        Ways to an area end a little inside it. The routes to the last 64 points and 256 areas
         are remembered; keep any others that you need again.
         """
         import shapely
@@ -347,6 +397,7 @@ cdef Route new_route(Router router, target):
 
     cdef Route route = Route.__new__(Route)
     route.sure = SURE * router.ground.clearance
+    route.nook = vec(INFINITY, INFINITY)
     if isinstance(target, tuple):
         if not router.space.contains(target):
             raise InputError(
@@ -356,6 +407,8 @@ cdef Route new_route(Router router, target):
         seeds = Seeds()
         if way := way_out(router, target):
             seeds.add_end(way, route.sure)
+        if len(way) != 1:
+            route.nook = vec(target[0], target[1])
         route.low, route.high = vec(INFINITY, INFINITY), vec(-INFINITY, -INFINITY)
     else:
         seeds = area_seeds(router.ground, target, lambda point: way_out(router, point))
@@ -365,4 +418,6 @@ cdef Route new_route(Router router, target):
     route.ways = spread(router.mesh, FREE, nodes, points, lines, 0)
     route.target, route.space, route.clearance = target, router.space, router.clearance
     route.mesh, route.escapes = router.mesh, router.escapes
+    if not isinstance(target, tuple):  # points are many, and each must be cheap to set up
+        fill_squares(route)
     return route
