@@ -52,6 +52,7 @@ from swarmcore.spaces.grid import Grid, HexGrid
 from swarmcore.spaces.obstacles import Circle
 from swarmcore.spaces.plan import read_plan
 from swarmcore.spaces.ranges import Anywhere, Hops, Moore, Nothing, Offsets, OwnCell, VonNeumann
+from swarmcore.spaces.routes import Route, Router
 from swarmcore.spaces.spatial_hash import SpatialHash
 
 if TYPE_CHECKING:
@@ -138,6 +139,8 @@ __all__ = [
     "Recorder",
     "Recording",
     "Registry",
+    "Route",
+    "Router",
     "Scatter",
     "Scenario",
     "Simulation",

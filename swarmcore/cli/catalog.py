@@ -1,5 +1,6 @@
 """`swarmcore list` and `swarmcore describe`."""
 
+import math
 from typing import Any
 
 import click
@@ -40,7 +41,9 @@ def describe(world: str, as_json: bool) -> None:
     click.echo(printable(f"{found['name']} ({found['package']})\n{found['description']}\n"))
     cast = ", ".join(f"{name}={count}" for name, count in found["default_agents"].items())
     click.echo(printable(f"Default agents: {cast or 'none'}"))
-    if found["default_until"] is not None:
+    if found["default_until"] == math.inf:
+        click.echo("Default end: when the world finishes")
+    elif found["default_until"] is not None:
         click.echo(f"Default end: time {found['default_until']}")
     elif found["default_steps"] is not None:
         click.echo(f"Default end: {found['default_steps']} steps")

@@ -1,0 +1,105 @@
+"""The collision-free speed model of Tordeux, Chraibi and Seyfried, with JuPedSim's equations."""
+
+from libc.math cimport INFINITY, exp, fabs, fmin, sqrt
+
+from swarmcore.model.compiled cimport CompiledActions, CompiledAgent
+from swarmcore.model.table cimport Values
+from swarmcore.model.turn cimport Near
+from swarmcore.spaces.cell_list cimport Hit
+from swarmcore_crowd.floor cimport Wall
+from swarmcore_crowd.walking cimport CompiledWalking
+
+cdef extern from *:
+    """
+    /* exp((reach - d) * steepness) / d, for four squared distances. Single precision lets the
+       compiler do them at once, and its error, a millionth, is that of the cut-off. */
+    static inline void four_pushes(const float* squares, const float* reaches, float steepness,
+                                   float* pushes) {
+        #pragma GCC unroll 1
+        for (int k = 0; k < 4; k++) {
+            float d = sqrtf(squares[k]);
+            float power = fminf(fmaxf((reaches[k] - d) * steepness * 1.44269504f, -100), 60);
+            float whole = (power + 12582912.0f) - 12582912.0f;  /* rounds it */
+            float r = (power - whole) * 0.693147181f, r2 = r * r;
+            float rest = 1 + r + r2 * (0.5f + r * (1.0f / 6)
+                + r2 * (1.0f / 24 + r * (1.0f / 120) + r2 * (1.0f / 720)));
+            union { int bits; float value; } scale = {((int)whole + 127) << 23};
+            pushes[k] = rest * scale.value / d;
+        }
+    }
+    """
+    void four_pushes(const float*, const float*, float, float*) noexcept nogil
+
+cdef enum:
+    BLOCK = 64  # neighbours at a time
+
+cdef double NEGLIGIBLE = -14  # an exponent below which a push is under a millionth of its strength
+
+
+cdef class CollisionFreeSpeed(CompiledAgent):
+    """JuPedSim's collision-free speed model, with its defaults."""
+
+    Actions = CompiledWalking
+    defaults = {"desired_speed": 1.2, "time_gap": 1.0, "radius": 0.2}
+
+    cdef int radii
+    cdef Values* strength
+    cdef Values* spread
+    cdef Values* wall_strength
+    cdef Values* wall_spread
+
+    cdef int bind(self, CompiledActions actions) except -1:
+        cdef CompiledWalking me = <CompiledWalking?>actions
+        self.radii = me.visible("radius")
+        self.strength, self.spread = me.parameter("repulsion"), me.parameter("repulsion_range")
+        self.wall_strength = me.parameter("wall_repulsion")
+        self.wall_spread = me.parameter("wall_repulsion_range")
+
+    cdef void update(self, CompiledActions actions) noexcept nogil:
+        self.step(<CompiledWalking>actions)
+
+    cdef inline void step(self, CompiledWalking me) noexcept nogil:
+        cdef Near near = me.neighbors()
+        cdef const Hit* others = me.hit(near, 0)
+        cdef const double* radii = me.shown(self.radii)
+        cdef const Wall* wall
+        cdef double x = 0, y = 0, radius = me.radius, d, push, touching, gap = INFINITY
+        cdef double steepness = 1 / me.recall(self.spread)
+        cdef Py_ssize_t k
+        cdef bint in_line
+        cdef float[BLOCK + 4] squares, reaches, pushes
+        cdef Py_ssize_t first = 0, count
+        while first < near.count:
+            count = min(near.count - first, BLOCK)
+            for k in range(count):
+                squares[k] = <float>max(others[first + k].d2, 1e-30)
+                reaches[k] = <float>(radius + radii[others[first + k].row])
+            squares[count] = squares[count + 1] = squares[count + 2] = 1
+            reaches[count] = reaches[count + 1] = reaches[count + 2] = 0
+            for k in range((count + 3) >> 2):
+                four_pushes(squares + 4 * k, reaches + 4 * k, <float>steepness, pushes + 4 * k)
+            for k in range(count):
+                x -= pushes[k] * others[first + k].dx
+                y -= pushes[k] * others[first + k].dy
+            first += count
+        push = me.recall(self.strength)
+        x, y = me.wish_x + push * x, me.wish_y + push * y
+        steepness = 1 / me.recall(self.wall_spread)
+        me.sense_walls(radius - NEGLIGIBLE / steepness)
+        for k in range(me.n_walls):
+            wall = &me.walls[k]
+            push = me.recall(self.wall_strength) * exp((radius - wall.distance) * steepness)
+            x += push * wall.nx
+            y += push * wall.ny
+        d = sqrt(x * x + y * y)
+        x, y = (x / d, y / d) if d > 0 else (me.heading_x, me.heading_y)
+        for k in range(near.count):
+            touching = radius + radii[others[k].row]
+            in_line = (x * others[k].dx + y * others[k].dy >= 0) & (
+                fabs(x * others[k].dy - y * others[k].dx) <= touching
+            )
+            # A sum, not a branch, which would be mispredicted for each one in line.
+            gap = fmin(gap, sqrt(others[k].d2) - touching + 1e9 * (not in_line))
+        cdef double speed = min(max(gap / me.time_gap, 0.0), me.desired_speed)
+        me.face(x, y)
+        me.walk(speed * x, speed * y)

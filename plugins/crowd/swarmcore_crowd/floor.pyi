@@ -1,0 +1,17 @@
+from typing import Self, final
+
+import numpy as np
+from numpy.typing import NDArray
+from shapely import MultiPolygon, Polygon
+
+FARTHEST: float
+SQUARE: float
+MOST_SQUARES: int
+
+def segments_of(area: Polygon | MultiPolygon) -> NDArray[np.float64]: ...
+
+@final
+class Floor:
+    def __new__(cls, area: Polygon | MultiPolygon | None) -> Self: ...
+    @property
+    def most(self) -> int: ...

@@ -1,0 +1,101 @@
+"""A person's columns, and the actions of a movement model written in Python."""
+
+import math
+from typing import NamedTuple
+
+import swarmcore as sc
+from swarmcore.journeys import Traveller
+
+
+class Person(Traveller):
+    """In m and s. The first eight are each person's parameters."""
+
+    radius: float = sc.visible(0.2)
+    desired_speed: float = 1.34  # also its speed limit
+    time_gap: float = 1.0
+    start: float = 0.0  # it stands still until this time
+    repulsion: float = 8.0
+    repulsion_range: float = 0.1
+    wall_repulsion: float = 5.0
+    wall_repulsion_range: float = 0.02
+
+    group: int = 0  # a number for transitions to go by
+    vision: float = 2.0  # how far it senses
+    vx: float = sc.visible(0.0)
+    vy: float = sc.visible(0.0)
+    heading_x: float = sc.visible(0.0)
+    heading_y: float = sc.visible(0.0)
+    wish_x: float = sc.visible(0.0)  # the unit vector to its steering point
+    wish_y: float = sc.visible(0.0)
+    remaining: float = sc.visible(math.inf)  # the length of its way
+    signal: float = sc.visible(0.0)  # whatever its model shows to others
+    aim_x: float = 0.0  # its steering point
+    aim_y: float = 0.0
+    beyond: float = math.inf  # the length of its way from there
+    aimed_for: int = -1  # the goal for which that was looked up
+    aimed_at: float = -math.inf  # and when
+    closest: float = math.inf  # `remaining` when it last made progress
+    last_goal: int = -1  # and the goal that it had then
+    crossed: int = 0  # a bit for each measurement line that it has crossed
+    crossing: int = 0  # the same, for this step
+
+
+class Wall(NamedTuple):
+    distance: float
+    nx: float  # the unit vector from its nearest point to the person
+    ny: float
+
+
+class Body(NamedTuple):
+    radius: float
+    desired_speed: float
+    time_gap: float
+    heading: tuple[float, float]
+    velocity: tuple[float, float]  # in the last step
+    remaining: float  # the length of its way
+
+
+class Walking(sc.Actions[Person]):
+    """A person senses others, walls and its next steering point, and asks for a velocity."""
+
+    def before_turn(self, me: Person) -> None:
+        me.world.rules.begin(me)
+
+    @sc.action
+    def body(self, me: Person) -> Body:
+        before = me.find(me.id)
+        assert before is not None
+        heading, velocity = (me.heading_x, me.heading_y), (before.vx, before.vy)
+        return Body(me.radius, me.desired_speed, me.time_gap, heading, velocity, me.remaining)
+
+    @sc.action
+    def dt(self, me: Person) -> float:
+        return float(me.world.dt)
+
+    @sc.action
+    def steering_point(self, me: Person) -> tuple[float, float]:
+        """The offset to the next bend of its way; zero while it waits to start."""
+        offset: tuple[float, float] = me.world.rules.steering_point(me)
+        return offset
+
+    @sc.action
+    def neighbors(self, me: Person) -> sc.Neighbors:
+        """Those that it sees, which is not through walls."""
+        found: sc.Neighbors = me.world.rules.seen_by(me)
+        return found
+
+    @sc.action
+    def walls(self, me: Person) -> list[Wall]:
+        return [Wall(*wall) for wall in me.world.rules.walls_near(me)]
+
+    @sc.action
+    def walk(self, me: Person, vx: float, vy: float) -> None:
+        """Ask for a velocity. The world holds it to the desired speed, and stops it at walls."""
+        me.world.rules.ask(me, vx, vy)
+        if speed := math.hypot(vx, vy):
+            me.heading_x, me.heading_y = vx / speed, vy / speed
+
+    @sc.action
+    def signal(self, me: Person, value: float) -> None:
+        """Show a number to others, as their neighbour's `signal`."""
+        me.signal = value

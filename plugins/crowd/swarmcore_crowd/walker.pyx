@@ -1,0 +1,242 @@
+"""The walker: a movement model that is fitted to experiments, and settles who goes first.
+
+Each step it picks a direction from its wish and the pushes of walls and people, a speed from the
+gap ahead, and then shortens the step so that nobody comes too close. Of two people, the one with
+the shorter way left outranks the other: it is pushed less, and may always creep on. That is what
+keeps a door from clogging. Where two cannot pass, one backs out.
+"""
+
+from libc.math cimport INFINITY, fabs, sqrt
+
+from swarmcore.model.compiled cimport CompiledActions, CompiledAgent
+from swarmcore.model.turn cimport Near
+from swarmcore.spaces.cell_list cimport Hit
+from swarmcore_crowd.floor cimport Wall
+from swarmcore_crowd.walking cimport CompiledWalking
+
+cdef double SIGHT = 1.6           # m
+cdef double PUSH = 5.5, PUSH_RANGE = 0.58
+cdef double WALL_PUSH = 11, WALL_RANGE = 0.37
+cdef double CORNER_PUSH = 3.8, CORNER_RANGE = 0.465  # from each of the two walls that meet there
+cdef double SIDESTEP = 0.73       # away from the side on which more people are
+cdef double TURNING = 0.2         # s
+cdef double LANE = 0.715           # the half width in which others slow it, in touching distances
+cdef double CREEP = 0.2           # m/s, the least at which it follows one that it outranks
+cdef double DEFERENCE = 0.06      # what is left of a push from one that it outranks
+cdef double SPRING = 5            # 1/s, with which bodies that touch part
+cdef double CORE = 0.675          # the share of a body that never gives way to another
+cdef double WALL_CORE = 0.81      # or to a wall
+cdef double NARROW = 0.75         # m between walls, below which two cannot pass
+
+# What a walker signals.
+cdef double IN_THE_OPEN = 0, IN_A_NARROW = 1, BACKING = 2
+
+ctypedef struct Vector:
+    double x
+    double y
+
+# The visible columns, by a neighbour's row.
+ctypedef struct Others:
+    const Hit* at
+    Py_ssize_t count
+    const double* radius
+    const double* wish_x
+    const double* wish_y
+    const double* remaining
+    const double* signal
+
+
+cdef inline double square(double value) noexcept nogil:
+    return value * value
+
+
+cdef inline Vector unit(double x, double y) noexcept nogil:
+    cdef double length = sqrt(x * x + y * y)
+    return Vector(x / length, y / length) if length > 1e-12 else Vector(0, 0)
+
+
+cdef inline bint outranks(CompiledWalking me, const Others* others, Py_ssize_t k) noexcept nogil:
+    cdef double theirs = others.remaining[others.at[k].row]
+    if theirs != me.ranked:
+        return me.ranked < theirs
+    return me.id() < me.id_of(&others.at[k])
+
+
+cdef inline bint is_in_a_narrow(CompiledWalking me) noexcept nogil:
+    cdef double left = INFINITY, right = INFINITY, side
+    cdef int k
+    for k in range(me.n_walls):
+        side = me.wish_x * me.walls[k].ny - me.wish_y * me.walls[k].nx
+        if side > 0.7:
+            right = min(right, me.walls[k].distance)
+        elif side < -0.7:
+            left = min(left, me.walls[k].distance)
+    return left + right < NARROW
+
+
+cdef inline bint must_back(CompiledWalking me, const Others* others, bint narrow) noexcept nogil:
+    """Whether somebody ahead has the right of way through a narrow, or is backing out of one."""
+    cdef const Hit* other
+    cdef double agreement, signal, x, y
+    cdef Py_ssize_t k
+    for k in range(others.count):
+        other = &others.at[k]
+        signal = others.signal[other.row]
+        if signal == IN_THE_OPEN or me.wish_x * other.dx + me.wish_y * other.dy <= 0:
+            continue
+        agreement = me.wish_x * others.wish_x[other.row] + me.wish_y * others.wish_y[other.row]
+        if signal == BACKING:
+            if agreement > 0 and other.d2 < square(0.7) and not outranks(me, others, k):
+                return True
+        elif agreement < 0 and not (narrow and outranks(me, others, k)):
+            x, y = others.wish_x[other.row], others.wish_y[other.row]
+            if x * other.dx + y * other.dy < 0 and fabs(x * other.dy - y * other.dx) < 0.5:
+                return True
+    return False
+
+
+cdef inline Vector direction(CompiledWalking me, const Others* others, Vector wish) noexcept nogil:
+    cdef const Hit* other
+    cdef const Wall* wall
+    cdef Vector force = Vector(0, 0)
+    cdef double push, d, ahead, side, rightward = 0
+    cdef Py_ssize_t k
+    for k in range(me.n_walls):
+        wall = &me.walls[k]
+        if wall.at_end:
+            push = CORNER_PUSH * square(max(1 - wall.distance / CORNER_RANGE, 0.0))
+        else:
+            push = WALL_PUSH * square(max(1 - wall.distance / WALL_RANGE, 0.0))
+        force.x += push * wall.nx
+        force.y += push * wall.ny
+    push = 1 - min(force.x * wish.x + force.y * wish.y, 0.0)  # walls never push it back
+    force.x += push * wish.x
+    force.y += push * wish.y
+    for k in range(others.count):
+        other = &others.at[k]
+        d = sqrt(other.d2)
+        if not 0 < d < SIGHT:
+            continue
+        ahead = (wish.x * other.dx + wish.y * other.dy) / d
+        side = wish.x * other.dy - wish.y * other.dx
+        if d < PUSH_RANGE:
+            push = PUSH * square(1 - d / PUSH_RANGE) * (0.6 + 0.4 * ahead) / d
+            push *= DEFERENCE if outranks(me, others, k) else 1
+            force.x -= push * other.dx
+            force.y -= push * other.dy
+        rightward += SIDESTEP * square(1 - d / SIGHT) * side / d
+        if ahead > 0 and fabs(side) < 0.6 and (
+            wish.x * others.wish_x[other.row] + wish.y * others.wish_y[other.row] < -0.5
+            or others.wish_x[other.row] == 0 == others.wish_y[other.row]
+        ):  # it passes those who come towards it, or stand, on its left
+            rightward += (1 - d / SIGHT) * (1 if side > -0.15 else -1)
+    return unit(force.x + rightward * wish.y, force.y - rightward * wish.x)
+
+
+cdef inline Vector velocity(CompiledWalking me, const Others* others, Vector way,
+                            double top) noexcept nogil:
+    cdef const Hit* other
+    cdef Vector parting = Vector(0, 0)
+    cdef double speed = top, touching, d, side, theirs
+    cdef bint first
+    cdef Py_ssize_t k
+    for k in range(others.count):
+        other = &others.at[k]
+        touching = me.radius + others.radius[other.row]
+        side = square((way.x * other.dy - way.y * other.dx) / (LANE * touching))
+        if side >= 1 and other.d2 >= touching * touching:
+            continue
+        d, first = sqrt(other.d2), outranks(me, others, k)
+        if side < 1 and way.x * other.dx + way.y * other.dy > 0:
+            theirs = max(d - touching, 0.0) / (me.time_gap * (1 - side))
+            speed = min(speed, max(theirs, CREEP) if first else theirs)
+        if 0 < d < touching:
+            theirs = SPRING * (touching - d) / d
+            side = others.wish_x[other.row] * other.dx + others.wish_y[other.row] * other.dy
+            if first or side > 0:  # only one who comes at it with the right of way moves it much
+                theirs *= DEFERENCE
+            parting.x -= theirs * other.dx
+            parting.y -= theirs * other.dy
+    return Vector(speed * way.x + parting.x, speed * way.y + parting.y)
+
+
+cdef inline Vector kept_apart(CompiledWalking me, const Others* others, Vector step) noexcept nogil:
+    """Slide along whatever the step would come too close to, and then shorten it until it fits."""
+    cdef const Hit* other
+    cdef double d, closing, room, share = 1, length = sqrt(step.x * step.x + step.y * step.y)
+    cdef double wall_core = min(WALL_CORE * me.radius, 0.19)
+    cdef Py_ssize_t k
+    cdef int attempt
+    cdef bint changed
+    for attempt in range(5):
+        changed = False
+        for k in range(others.count):
+            other = &others.at[k]
+            room = CORE * (me.radius + others.radius[other.row])
+            if not 0 < other.d2 < square(room + 2 * length):
+                continue
+            d = sqrt(other.d2)
+            closing, room = (step.x * other.dx + step.y * other.dy) / d, max(d - room, 0.0) / 2
+            if closing > room + 1e-12 and attempt == 4:
+                share = min(share, room / closing)
+            elif closing > room + 1e-12:
+                step.x -= (closing - room) * other.dx / d
+                step.y -= (closing - room) * other.dy / d
+                changed = True
+        for k in range(me.n_walls):
+            closing = -(step.x * me.walls[k].nx + step.y * me.walls[k].ny)
+            room = max(me.walls[k].distance - wall_core, 0.0)
+            if closing > room + 1e-12 and attempt == 4:
+                share = min(share, room / closing)
+            elif closing > room + 1e-12:
+                step.x += (closing - room) * me.walls[k].nx
+                step.y += (closing - room) * me.walls[k].ny
+                changed = True
+        if not changed:
+            break
+    return Vector(share * step.x, share * step.y)
+
+
+cdef class Walker(CompiledAgent):
+    """The default: it matches measured flows, and does not get stuck."""
+
+    Actions = CompiledWalking
+    defaults = {"desired_speed": 1.34, "time_gap": 0.69, "radius": 0.185}
+
+    cdef int radius, wish_x, wish_y, remaining, signal
+
+    cdef int bind(self, CompiledActions actions) except -1:
+        self.radius, self.signal = actions.visible("radius"), actions.visible("signal")
+        self.wish_x, self.wish_y = actions.visible("wish_x"), actions.visible("wish_y")
+        self.remaining = actions.visible("remaining")
+
+    cdef void update(self, CompiledActions actions) noexcept nogil:
+        self.step(<CompiledWalking>actions)
+
+    cdef inline void step(self, CompiledWalking me) noexcept nogil:
+        cdef Near near = me.neighbors()
+        cdef Others others = Others(
+            me.hit(near, 0), near.count, me.shown(self.radius), me.shown(self.wish_x),
+            me.shown(self.wish_y), me.shown(self.remaining), me.shown(self.signal),
+        )
+        cdef Vector wish = Vector(me.wish_x, me.wish_y)
+        cdef double top = me.desired_speed
+        me.sense_walls(max(NARROW, me.radius + top * me.dt))
+        cdef bint narrow = is_in_a_narrow(me)
+        if must_back(me, &others, narrow):
+            wish = unit(-wish.x + 0.5 * wish.y, -wish.y - 0.5 * wish.x)
+            me.signal(BACKING)
+        else:
+            me.signal(IN_A_NARROW if narrow else IN_THE_OPEN)
+            if me.stops:
+                top = min(top, me.to_aim / max(me.time_gap, me.dt))
+        cdef Vector way = direction(me, &others, wish)
+        cdef double turn = min(1.0, me.dt / TURNING)
+        way.x = me.heading_x + turn * (way.x - me.heading_x)
+        way.y = me.heading_y + turn * (way.y - me.heading_y)
+        me.face(way.x, way.y)
+        cdef Vector step = velocity(me, &others, unit(way.x, way.y), top)
+        cdef double speed = max(sqrt(square(step.x) + square(step.y)), 1e-12)
+        cdef double scale = me.dt * min(1.0, me.desired_speed / speed)
+        step = kept_apart(me, &others, Vector(scale * step.x, scale * step.y))
+        me.walk(step.x / me.dt, step.y / me.dt)

@@ -1,0 +1,265 @@
+"""What a person senses and can do, written once for compiled and Python movement models."""
+
+cimport cython
+from cpython.object cimport PyObject
+from libc.math cimport INFINITY, isfinite, sqrt
+from libc.stdlib cimport free, malloc
+
+from swarmcore.model cimport continuous
+from swarmcore.model.engine cimport Cohort
+from swarmcore.model.habitat cimport limit_of
+from swarmcore.model.handle cimport Handle, turn_of
+from swarmcore.model.neighbors cimport neighbors_in
+from swarmcore.model.table cimport FLOAT
+from swarmcore.model.turn cimport OK
+from swarmcore.spaces.routes cimport Route
+
+import numpy as np
+
+from swarmcore_crowd import floor as floors
+
+cdef extern from "Python.h":
+    # The list of routes does not change during a phase, so it can be read without the GIL.
+    Py_ssize_t list_size "PyList_GET_SIZE" (PyObject* list) nogil
+    PyObject* list_item "PyList_GET_ITEM" (PyObject* list, Py_ssize_t k) nogil
+
+cdef double FARTHEST = floors.FARTHEST
+cdef double REAIM = 0.049  # s for which a steering point is kept, so not at all at the default dt
+
+
+cdef inline double* own(Turn turn, Values* column) noexcept nogil:
+    return <double*>column.data + turn.row
+
+
+cdef inline int find_walls(Rules rules, Turn turn, double reach, Wall* found,
+                           double* clearance) noexcept nogil:
+    cdef double point[3]
+    cdef double sight = limit_of(&turn.cohort.habitat.sight, turn.row)
+    continuous.position(turn, point)
+    reach = min(reach, sight) if sight >= 0 else 0
+    return rules.floor.walls(point[0], point[1], reach if reach < FARTHEST else FARTHEST, found,
+                             clearance)
+
+
+@cython.final
+cdef class Rules:
+    def __cinit__(self, Floor floor not None, list routes not None, lines):
+        self.floor, self.routes = floor, routes
+        self.lines = np.array(lines, np.float64).reshape(-1, 4)
+
+    cdef int bind(self, Turn turn, object cohort) except -1:
+        cdef Cohort people = <Cohort?>cohort
+        self.columns = Columns(
+            &people.field("radius").values, &people.field("desired_speed").values,
+            &people.field("time_gap").values, &people.field("start").values,
+            &people.field("goal").values, &people.field("stays").values,
+            &people.field("vx").values, &people.field("vy").values,
+            &people.field("heading_x").values, &people.field("heading_y").values,
+            &people.field("wish_x").values, &people.field("wish_y").values,
+            &people.field("remaining").values, &people.field("aim_x").values,
+            &people.field("aim_y").values, &people.field("beyond").values,
+            &people.field("aimed_for").values, &people.field("aimed_at").values,
+            &people.field("signal").values,
+            &people.field("crossed").values, &people.field("crossing").values,
+        )
+
+    cdef void aim(self, Turn turn, Steer* aim) noexcept nogil:
+        """Begin a turn: find the steering point, as an offset, and stand still unless told."""
+        cdef double point[3]
+        cdef int64_t goal = (<int64_t*>self.columns.goal.data)[turn.row]
+        cdef PyObject* routes = <PyObject*>self.routes
+        continuous.position(turn, point)
+        cdef int64_t* aimed_for = <int64_t*>self.columns.aimed_for.data + turn.row
+        cdef double now = turn.engine.now, length = 0
+        aim[0] = Steer(0, 0, INFINITY, True)
+        if 0 <= goal < list_size(routes) and list_item(routes, goal) != <PyObject*>None and (
+            now > own(turn, self.columns.start)[0]
+        ):
+            aim.x = own(turn, self.columns.aim_x)[0] - point[0]
+            aim.y = own(turn, self.columns.aim_y)[0] - point[1]
+            length = sqrt(aim.x * aim.x + aim.y * aim.y)
+            if (now - own(turn, self.columns.aimed_at)[0] >= REAIM or goal != aimed_for[0]
+                    or length < own(turn, self.columns.desired_speed)[0] * REAIM):
+                (<Route>list_item(routes, goal)).steer(point[0], point[1], aim)
+                own(turn, self.columns.aim_x)[0], own(turn, self.columns.aim_y)[0] = aim.x, aim.y
+                aim.x -= point[0]
+                aim.y -= point[1]
+                length = sqrt(aim.x * aim.x + aim.y * aim.y)
+                own(turn, self.columns.beyond)[0] = 0 if aim.last else aim.remaining - length
+                own(turn, self.columns.aimed_at)[0], aimed_for[0] = now, goal
+                if aim.remaining == INFINITY:
+                    own(turn, self.columns.beyond)[0] = INFINITY
+            else:
+                aim.remaining = length + own(turn, self.columns.beyond)[0]
+                aim.last = own(turn, self.columns.beyond)[0] == 0
+        cdef double scale = 1 / length if length > 1e-9 else 0
+        own(turn, self.columns.wish_x)[0] = aim.x * scale
+        own(turn, self.columns.wish_y)[0] = aim.y * scale
+        own(turn, self.columns.remaining)[0] = aim.remaining
+        own(turn, self.columns.vx)[0] = own(turn, self.columns.vy)[0] = 0
+        if own(turn, self.columns.heading_x)[0] == 0 == own(turn, self.columns.heading_y)[0]:
+            own(turn, self.columns.heading_x)[0] = aim.x * scale
+            own(turn, self.columns.heading_y)[0] = aim.y * scale
+        turn.used.wrote = True
+
+    cdef Near neighbors(self, Turn turn) noexcept nogil:
+        cdef Near near
+        cdef double point[3]
+        cdef double sight = min(limit_of(&turn.cohort.habitat.sight, turn.row), FARTHEST)
+        cdef Py_ssize_t k, kept = 0
+        turn.look(sight, None, &near)
+        continuous.position(turn, point)
+        cdef Hit* hits = turn.hits.at + near.begin
+        if self.floor.hide(point[0], point[1], sight, hits, near.count):
+            for k in range(near.count):
+                hits[kept] = hits[k]
+                kept += hits[kept].dz == 0
+            near.count, turn.hits.count = kept, near.begin + kept
+        return near
+
+    cdef Status walk(self, Turn turn, double vx, double vy, double clearance) noexcept nogil:
+        cdef double speed = sqrt(vx * vx + vy * vy), dt = turn.engine.duration
+        cdef double limit = own(turn, self.columns.desired_speed)[0]
+        cdef double start[3]
+        cdef double end[3]
+        if not isfinite(speed):
+            return turn.refuse("cannot walk at ({0}, {1}); give finite numbers", vx, vy)
+        if turn.used.moved:
+            return turn.refuse("a person asks for one velocity in a turn")
+        if turn.engine.now <= own(turn, self.columns.start)[0]:
+            return OK
+        if speed > limit:
+            vx, vy = vx * (limit / speed), vy * (limit / speed)
+        continuous.position(turn, start)
+        cdef Status status = continuous.move_within(turn, [vx * dt, vy * dt, 0], clearance, end)
+        if status != OK:
+            return status
+        own(turn, self.columns.vx)[0] = (end[0] - start[0]) / dt
+        own(turn, self.columns.vy)[0] = (end[1] - start[1]) / dt
+        cdef int64_t* crossed = <int64_t*>self.columns.crossed.data + turn.row
+        cdef Py_ssize_t k
+        for k in range(self.lines.shape[0]):
+            if not crossed[0] >> k & 1 and crosses(&self.lines[k, 0], start, end):
+                crossed[0] |= <int64_t>1 << k
+                (<int64_t*>self.columns.crossing.data)[turn.row] |= <int64_t>1 << k
+        return OK
+
+    # For the Python actions, which pass their `me`.
+
+    def begin(self, Handle me not None):
+        cdef Turn turn = turn_of(me)
+        cdef Steer aim
+        if self.columns.goal == NULL:
+            self.bind(turn, turn.cohort)
+        self.aim(turn, &aim)
+
+    def steering_point(self, Handle me not None):
+        cdef Turn turn = checked_turn(self, me)
+        cdef double point[3]
+        if not isfinite(own(turn, self.columns.remaining)[0]):
+            return 0.0, 0.0
+        continuous.position(turn, point)
+        return (own(turn, self.columns.aim_x)[0] - point[0],
+                own(turn, self.columns.aim_y)[0] - point[1])
+
+    def seen_by(self, Handle me not None):
+        cdef Turn turn = checked_turn(self, me)
+        cdef Near near = self.neighbors(turn)
+        turn.enforce(turn.offence.status)
+        return neighbors_in(turn, near)
+
+    def walls_near(self, Handle me not None):
+        """As (distance, nx, ny)."""
+        cdef Turn turn = checked_turn(self, me)
+        cdef Wall* walls = new_walls(self)
+        cdef double clearance
+        cdef int k, count = find_walls(self, turn, FARTHEST, walls, &clearance)
+        try:
+            return [(walls[k].distance, walls[k].nx, walls[k].ny) for k in range(count)]
+        finally:
+            free(walls)
+
+    def ask(self, Handle me not None, double vx, double vy):
+        cdef Turn turn = checked_turn(self, me)
+        turn.enforce(self.walk(turn, vx, vy, 0))
+
+
+cdef Turn checked_turn(Rules rules, Handle me):
+    cdef Turn turn = turn_of(me)
+    if rules.columns.goal != &turn.cohort.field("goal").values:
+        raise TypeError("these rules are another crowd's")
+    return turn
+
+
+cdef Wall* new_walls(Rules rules) except NULL:
+    cdef Wall* walls = <Wall*>malloc((rules.floor.most + 1) * sizeof(Wall))
+    if walls == NULL:
+        raise MemoryError
+    return walls
+
+
+cdef inline bint crosses(const double* line, const double* start, const double* end) noexcept nogil:
+    cdef double ex = line[2] - line[0], ey = line[3] - line[1]
+    cdef double before = ex * (start[1] - line[1]) - ey * (start[0] - line[0])
+    cdef double after = ex * (end[1] - line[1]) - ey * (end[0] - line[0])
+    if (before > 0) == (after > 0):
+        return False
+    cdef double share = before / (before - after)
+    cdef double along = (
+        (start[0] + share * (end[0] - start[0]) - line[0]) * ex
+        + (start[1] + share * (end[1] - start[1]) - line[1]) * ey
+    )
+    return 0 <= along <= ex * ex + ey * ey
+
+
+cdef class CompiledWalking(CompiledActions):
+    """What a compiled movement model is given. See walking.pxd."""
+
+    def __dealloc__(self):
+        free(self.walls)
+
+    cdef int bind(self) except -1:
+        self._rules = <Rules?>self.me.engine.world.rules
+        self._rules.bind(self.me, self._kind.cohort)
+        self.walls = new_walls(self._rules)
+
+    cdef void before_turn(self) noexcept nogil:
+        cdef Columns* columns = &self._rules.columns
+        cdef Steer aim
+        self._rules.aim(self.me, &aim)
+        self.n_walls, self._clearance = 0, 0
+        self.dt, self.radius = self.me.engine.duration, own(self.me, columns.radius)[0]
+        self.desired_speed = own(self.me, columns.desired_speed)[0]
+        self.time_gap = own(self.me, columns.time_gap)[0]
+        self.heading_x = own(self.me, columns.heading_x)[0]
+        self.heading_y = own(self.me, columns.heading_y)[0]
+        self.wish_x, self.wish_y = own(self.me, columns.wish_x)[0], own(self.me, columns.wish_y)[0]
+        self.to_aim = aim.x * self.wish_x + aim.y * self.wish_y
+        self.remaining, self.ranked = aim.remaining, (<double*>columns.remaining.seen)[self.me.row]
+        self.stops = aim.last and columns.stays.data[self.me.row]
+
+    cdef Near neighbors(self) noexcept nogil:
+        return self._rules.neighbors(self.me)
+
+    cdef void sense_walls(self, double reach) noexcept nogil:
+        self.n_walls = find_walls(self._rules, self.me, reach, self.walls, &self._clearance)
+
+    cdef const double* shown(self, int column) noexcept nogil:
+        cdef const Values* values = self.me.cohort.visible[column]
+        return <const double*>values.seen if values != NULL and values.type == FLOAT else NULL
+
+    cdef int64_t id_of(self, const Hit* other) noexcept nogil:
+        return self.me.table.ids[other.row]
+
+    cdef Values* parameter(self, str name) except NULL:
+        return self.column(name)
+
+    cdef Status walk(self, double vx, double vy) noexcept nogil:
+        return self._rules.walk(self.me, vx, vy, self._clearance)
+
+    cdef void face(self, double x, double y) noexcept nogil:
+        own(self.me, self._rules.columns.heading_x)[0] = x
+        own(self.me, self._rules.columns.heading_y)[0] = y
+
+    cdef void signal(self, double value) noexcept nogil:
+        own(self.me, self._rules.columns.signal)[0] = value
