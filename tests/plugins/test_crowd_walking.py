@@ -110,6 +110,10 @@ def test_a_person_walks_straight_to_the_near_end_of_a_wide_exit():
     assert time_to_empty(sim) == pytest.approx(1.5 / 1.34, abs=0.1)
 
 
+def test_an_exit_thinner_than_a_body_along_a_wall_is_reached():
+    assert time_to_empty(crowd(box(0, 0, 6, 6), [(box(2, 0, 4, 0.05), {"count": 20})])) < 15
+
+
 def test_walls_hide_neighbours():
     seen = {}
 

@@ -222,6 +222,8 @@ cdef class Walker(CompiledAgent):
         cdef Vector wish = Vector(me.wish_x, me.wish_y)
         cdef double top = me.desired_speed
         me.sense_walls(max(NARROW, me.radius + top * me.dt))
+        if me.remaining < 2 * me.radius and not me.stops:
+            me.n_walls = 0  # an exit may lie closer to a wall than a body would go
         cdef bint narrow = is_in_a_narrow(me)
         if must_back(me, &others, narrow):
             wish = unit(-wish.x + 0.5 * wish.y, -wish.y - 0.5 * wish.x)

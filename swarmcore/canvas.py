@@ -1,0 +1,90 @@
+"""What a world paints: a list of arrays, and no drawing.
+
+Coordinates are the world's, with y upwards. A colour is "#rrggbb", "#rrggbbaa", or one of ROLES,
+which the viewer and the renderer take from their light or dark theme.
+"""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+ROLES = ("border", "floor", "wall", "grid", "ink", "faint", "accent", "good", "warn", "bad")
+Shape = Literal["disc", "square", "hexagon", "arrow", "ring"]
+Bounds = tuple[float, float, float, float]  # left, bottom, right, top
+Floats = NDArray[np.float32]  # relative to Canvas.origin, so that map coordinates keep their cm
+
+
+@dataclass(frozen=True)
+class Colors:
+    """One colour for all, or for each item a place in a palette of at most 256."""
+
+    palette: tuple[str, ...]
+    index: NDArray[np.uint8] | None = None
+
+
+@dataclass(frozen=True)
+class Markers:
+    points: Floats  # (n, 2)
+    size: float | Floats  # diameter; never drawn smaller than about two pixels
+    colors: Colors
+    shape: Shape
+    heading: Floats | None  # radians from the x axis
+    ids: NDArray[np.int64] | None  # of the agents, so that they can be clicked
+
+
+@dataclass(frozen=True)
+class Lines:
+    segments: Floats  # (n, 2, 2)
+    colors: Colors
+    width: float  # pixels
+
+
+@dataclass(frozen=True)
+class Polygons:
+    triangles: Floats  # (n, 3, 2)
+    colors: Colors  # by triangle
+
+
+@dataclass(frozen=True)
+class Image:
+    """A heat map, or cells."""
+
+    bounds: Bounds
+    colors: Colors  # its index is (rows, columns), from the bottom left
+    smooth: bool
+
+
+@dataclass(frozen=True)
+class Text:
+    point: tuple[float, float]
+    text: str  # one line
+    color: str
+    size: float  # the height of a line, in the world's units
+    align: Literal["left", "center", "right"]
+
+
+@dataclass(frozen=True)
+class Legend:
+    """A bar from `low` to `high` if they are given; else a swatch for each of `names`."""
+
+    label: str
+    palette: tuple[str, ...]
+    low: float | None = None
+    high: float | None = None
+    names: tuple[str, ...] = ()
+
+
+Layer = Markers | Lines | Polygons | Image | Text
+
+
+@dataclass
+class Canvas:
+    """Layers from the bottom up. One that has not changed may be the same object as last time."""
+
+    origin: tuple[float, float] = (0.0, 0.0)
+    bounds: Bounds = (0.0, 0.0, 1.0, 1.0)  # what a first look shows, relative to `origin`
+    border: str = "border"  # the colour of whatever the bounds leave of the picture
+    layers: list[Layer] = field(default_factory=list)
+    legends: list[Legend] = field(default_factory=list)
