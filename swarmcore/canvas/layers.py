@@ -1,10 +1,6 @@
-"""What a world paints: a list of arrays, and no drawing.
+"""The arrays that a canvas holds, as the viewer and the renderer read them."""
 
-Coordinates are the world's, with y upwards. A colour is "#rrggbb", "#rrggbbaa", or one of ROLES,
-which the viewer and the renderer take from their light or dark theme.
-"""
-
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
@@ -77,14 +73,3 @@ class Legend:
 
 
 Layer = Markers | Lines | Polygons | Image | Text
-
-
-@dataclass
-class Canvas:
-    """Layers from the bottom up. One that has not changed may be the same object as last time."""
-
-    origin: tuple[float, float] = (0.0, 0.0)
-    bounds: Bounds = (0.0, 0.0, 1.0, 1.0)  # what a first look shows, relative to `origin`
-    border: str = "border"  # the colour of whatever the bounds leave of the picture
-    layers: list[Layer] = field(default_factory=list)
-    legends: list[Legend] = field(default_factory=list)

@@ -1,0 +1,296 @@
+"""The methods with which a world paints. Each copies what it is given."""
+
+import math
+import typing
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, Unpack
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from swarmcore.canvas import coloring, geometry
+from swarmcore.canvas.coloring import Categories, Color, Scale, read_color
+from swarmcore.canvas.layers import (
+    Bounds,
+    Colors,
+    Floats,
+    Image,
+    Layer,
+    Legend,
+    Lines,
+    Markers,
+    Polygons,
+    Shape,
+    Text,
+)
+from swarmcore.canvas.memory import Memory
+from swarmcore.kernel.errors import InputError, unknown
+
+SHAPES = typing.get_args(Shape)
+ALIGNMENTS = ("left", "center", "right")
+FAR = 1e4  # beyond this, single precision no longer holds a thousandth
+LETTER = 0.5  # about the width of a character, in heights of its line
+
+
+@dataclass
+class Canvas:
+    """Layers from the bottom up. One that has not changed may be the same object as last time.
+
+    A `color` is one colour, or an array of numbers, booleans or names, which `range`, `colormap`,
+    `categories` and `label` turn into colours and a legend. What is not finite is left out.
+    """
+
+    origin: tuple[float, float] = (0.0, 0.0)
+    bounds: Bounds = (0.0, 0.0, 1.0, 1.0)  # what a first look shows, relative to `origin`
+    border: str = "border"  # the colour of whatever the bounds leave of the picture
+    layers: list[Layer] = field(default_factory=list)
+    legends: list[Legend] = field(default_factory=list)
+    has_view: bool = field(default=False, repr=False, compare=False)
+    memory: Memory = field(default_factory=Memory, repr=False, compare=False)
+
+    def view(self, bounds: ArrayLike | None = None, *, border: str | None = None) -> None:
+        """Show (left, bottom, right, top) at first; with no arguments, all painted so far."""
+        if border is not None:
+            self.border = read_color(border)
+        if bounds is not None:
+            box = geometry.read_bounds(bounds)
+            self._anchor(box[0], box[1])
+            self.bounds, self.has_view = self._box(box), True
+        elif border is None and self.layers:
+            corners = np.concatenate([_corners(layer) for layer in self.layers])
+            low, high = corners.min(axis=0), corners.max(axis=0)
+            margin = 0.03 * (high - low).max() or 0.5
+            left, bottom, right, top = np.concatenate([low - margin, high + margin]).tolist()
+            self.bounds, self.has_view = (left, bottom, right, top), True
+
+    def markers(
+        self,
+        points: ArrayLike,
+        size: ArrayLike = 1.0,
+        color: Color = "accent",
+        shape: Shape | None = None,
+        heading: ArrayLike | None = None,
+        ids: ArrayLike | None = None,
+        **scale: Unpack[Scale],
+    ) -> None:
+        """A marker of diameter `size` at each point: a disc, or an arrow if it has a heading.
+
+        Headings are radians from the x axis, or vectors. `ids` let the viewer inspect agents.
+        """
+        x, y = geometry.read_points(points)
+        count = len(x)
+        shape = shape or ("disc" if heading is None else "arrow")
+        if shape not in SHAPES:
+            raise InputError(unknown("shape", shape, SHAPES))
+        sizes = geometry.read_each(size, "size", count).astype(np.float32)
+        if (sizes < 0).any():
+            raise InputError(f"a size is {np.nanmin(sizes)}; give diameters of 0 or more")
+        turns = None if heading is None else _read_headings(heading, count)
+        who = None if ids is None else _read_ids(ids, count)
+        colors = self._colors(color, (count,), scale)
+        at = self._relative(x, y)
+        if not (np.isfinite(at).all() and np.isfinite(sizes).all()):
+            keep = np.isfinite(at).all(axis=1) & np.isfinite(sizes)
+            at, sizes, colors = at[keep], sizes[keep] if sizes.ndim else sizes, _some(colors, keep)
+            turns, who = (
+                None if turns is None else turns[keep],
+                None if who is None else who[keep],
+            )
+        if len(at):
+            self._add(Markers(at, sizes if sizes.ndim else float(sizes), colors, shape, turns, who))
+
+    def lines(
+        self, segments: ArrayLike, color: Color = "ink", width: float = 1.0, **scale: Unpack[Scale]
+    ) -> None:
+        """Segments (n, 2, 2), or one path (n, 2). The width is in pixels."""
+        ends, width = geometry.read_segments(segments), geometry.read_positive(width, "width")
+        colors = self._colors(color, (len(ends),), scale)
+        at = self._relative(*ends.reshape(-1, 2).T).reshape(-1, 2, 2)
+        if not np.isfinite(at).all():
+            keep = np.isfinite(at).all(axis=(1, 2))
+            at, colors = at[keep], _some(colors, keep)
+        if len(at):
+            self._add(Lines(at, colors, width))
+
+    def polygons(
+        self,
+        shapes: Any,
+        color: Color | None = "wall",
+        outline: str | None = None,
+        width: float = 1.0,
+        **scale: Unpack[Scale],
+    ) -> None:
+        """One or many: shapely's, which may have holes, or lists of vertices. None is no fill."""
+        areas = geometry.read_shapes(shapes)
+        mesh = self.memory.get(("mesh", areas), lambda: geometry.triangulate(areas))
+        if color is not None:
+            colors = _some(self._colors(color, (len(areas),), scale), mesh.owners)
+            at = self._relative(*mesh.triangles.reshape(-1, 2).T).reshape(-1, 3, 2)
+            if len(at):
+                self._add(Polygons(at, colors))
+        if outline is not None:
+            self.lines(mesh.edges, read_color(outline), width)
+
+    def heatmap(
+        self,
+        values: ArrayLike,
+        bounds: ArrayLike | None = None,
+        range: tuple[float, float] | None = None,
+        colormap: str | Sequence[str] | None = None,
+        label: str | None = None,
+        *,
+        categories: Categories | None = None,
+        smooth: bool = False,
+    ) -> None:
+        """Values indexed [x, y], stretched over `bounds`, or else over the cells of a grid."""
+        cells = (
+            values if isinstance(values, np.ndarray) else geometry.read_numbers(values, "values")
+        )
+        if cells.ndim != 2 or not cells.size:
+            raise InputError(f"the values have shape {cells.shape}; give a table indexed [x, y]")
+        whole = (-0.5, -0.5, cells.shape[0] - 0.5, cells.shape[1] - 0.5)
+        box = geometry.read_bounds(whole if bounds is None else bounds)
+        scale = Scale(range=range, colormap=colormap or "heat", label=label, categories=categories)
+        colors = self._colors(cells.T, cells.T.shape, scale, missing="#00000000")
+        self._anchor(box[0], box[1])
+        self._add(Image(self._box(box), colors, bool(smooth)))
+
+    def text(
+        self,
+        point: ArrayLike,
+        text: object,
+        color: str = "ink",
+        size: float | None = None,
+        align: Literal["left", "center", "right"] = "center",
+    ) -> None:
+        """Lines of height `size`, by default a fortieth of the view. The first is at `point`."""
+        at, color = geometry.read_numbers(point, "point").astype(float), read_color(color)
+        if at.shape != (2,):
+            raise InputError(f"point is {point!r:.80}; give (x, y)")
+        if align not in ALIGNMENTS:
+            raise InputError(unknown("alignment", align, ALIGNMENTS))
+        left, bottom, right, top = self.bounds
+        usual = max(right - left, top - bottom) / 40 if self.has_view else 1.0
+        size = geometry.read_positive(usual if size is None else size, "size")
+        if np.isfinite(at).all():
+            self._anchor(*at.tolist())
+            x, y = (at - self.origin).tolist()
+            for k, line in enumerate(str(text).splitlines()):
+                if line:
+                    self._add(Text((x, y - k * size), line, color, size, align))
+
+    def legend(
+        self,
+        label: str,
+        categories: Categories | None = None,
+        *,
+        range: tuple[float, float] | None = None,
+        colormap: str | Sequence[str] = "tide",
+    ) -> None:
+        """A swatch for each of `categories`, or a bar over `range`."""
+        if (categories is None) == (range is None):
+            raise InputError(f"legend {label!r:.80} shows categories or a range; give one of them")
+        if categories is None:
+            self._explain(
+                Legend(str(label), coloring.colormap(colormap), *coloring.read_range(range))
+            )
+        else:
+            named = coloring.read_categories(categories)
+            self._explain(Legend(str(label), tuple(named.values()), names=tuple(named)))
+
+    def once(self, key: Hashable, paint: Callable[["Canvas"], object]) -> None:
+        """Call `paint(canvas)`, unless the last frame did with this key: then reuse its layers."""
+
+        def record() -> Canvas:
+            part = replace(self, layers=[], legends=[], has_view=self._anchored, memory=Memory())
+            paint(part)
+            return part
+
+        part = self.memory.get(("once", key, self.origin), record)
+        self.origin = part.origin
+        self.layers += part.layers
+        for legend in part.legends:
+            self._explain(legend)
+
+    @property
+    def _anchored(self) -> bool:
+        return self.has_view or bool(self.layers) or self.origin != (0, 0)
+
+    def _anchor(self, x: float, y: float) -> None:
+        """The first point settles the origin."""
+        if not self._anchored and FAR < abs(x) + abs(y) < math.inf:
+            self.origin = (round(float(x), -2), round(float(y), -2))
+
+    def _box(self, box: Bounds) -> Bounds:
+        x, y = self.origin
+        return box[0] - x, box[1] - y, box[2] - x, box[3] - y
+
+    def _relative(self, x: NDArray[Any], y: NDArray[Any]) -> Floats:
+        if len(x) and not self._anchored:
+            first = np.argmax(np.isfinite(x) & np.isfinite(y))
+            self._anchor(float(x[first]), float(y[first]))
+        points = np.empty((len(x), 2), np.float32)
+        with np.errstate(over="ignore"):
+            for axis, (values, start) in enumerate(zip((x, y), self.origin, strict=True)):
+                points[:, axis] = values - np.float64(start) if start else values
+        return points
+
+    def _colors(
+        self, color: Color, shape: tuple[int, ...], scale: Scale, missing: str = "faint"
+    ) -> Colors:
+        colors, legend = coloring.read_colors(color, shape, scale, missing)
+        if legend is not None and scale.get("label") != "":
+            self._explain(legend)
+        return colors
+
+    def _explain(self, legend: Legend) -> None:
+        """Swatches under one label share a legend."""
+        for k, old in enumerate(self.legends):
+            if old.names and legend.names and old.label == legend.label:
+                pairs = zip(old.names + legend.names, old.palette + legend.palette, strict=True)
+                names, palette = zip(*dict.fromkeys(pairs), strict=True)
+                self.legends[k] = Legend(old.label, palette, names=names)
+                return
+        if legend not in self.legends:
+            self.legends.append(legend)
+
+    def _add(self, layer: Layer) -> None:
+        self.layers.append(self.memory.unchanged(layer))
+
+
+def _some(colors: Colors, which: NDArray[Any]) -> Colors:
+    return colors if colors.index is None else Colors(colors.palette, colors.index[which])
+
+
+def _read_headings(given: Any, count: int) -> Floats:
+    if not isinstance(given, geometry.Axes):
+        given = geometry.read_numbers(given, "heading")
+    if isinstance(given, geometry.Axes) or given.shape == (count, 2):
+        turns = geometry.angles(*geometry.read_points(given))
+    else:
+        turns = np.full(count, geometry.read_each(given, "heading", count), np.float32)
+    return turns if np.isfinite(turns).all() else np.nan_to_num(turns, posinf=0, neginf=0)
+
+
+def _read_ids(given: ArrayLike, count: int) -> NDArray[np.int64]:
+    ids = np.atleast_1d(geometry.read_numbers(given, "ids"))
+    if ids.shape != (count,) or (count and ids.dtype.kind not in "iu"):
+        raise InputError(f"the ids are {given!r:.80}; give {count} whole numbers")
+    return ids.astype(np.int64)
+
+
+def _corners(layer: Layer) -> NDArray[Any]:
+    """Two points that span a layer."""
+    if isinstance(layer, Image):
+        return np.reshape(layer.bounds, (2, 2))
+    if isinstance(layer, Text):
+        (x, y), width = layer.point, LETTER * layer.size * len(layer.text)
+        x -= width * ALIGNMENTS.index(layer.align) / 2
+        return np.array([(x, y - layer.size / 2), (x + width, y + layer.size / 2)])
+    if isinstance(layer, Markers):
+        points, reach = layer.points, float(np.max(layer.size)) / 2
+    else:
+        points, reach = layer.segments if isinstance(layer, Lines) else layer.triangles, 0
+    x, y = points.reshape(-1, 2).T
+    return np.array([(x.min(), y.min()), (x.max(), y.max())], float) + np.c_[[-reach, reach]]
