@@ -1,6 +1,6 @@
 """The collision-free speed model of Tordeux, Chraibi and Seyfried, with JuPedSim's equations."""
 
-from libc.math cimport INFINITY, exp, fabs, fmin, sqrt
+from libc.math cimport INFINITY, exp, fabs, fmax, fmin, sqrt
 
 from swarmcore.model.compiled cimport CompiledActions, CompiledAgent
 from swarmcore.model.table cimport Values
@@ -66,7 +66,7 @@ cdef class CollisionFreeSpeed(CompiledAgent):
         cdef double x = 0, y = 0, radius = me.radius, d, push, touching, gap = INFINITY
         cdef double steepness = 1 / me.recall(self.spread)
         cdef Py_ssize_t k
-        cdef bint in_line
+        cdef double aside
         cdef float[BLOCK + 4] squares, reaches, pushes
         cdef Py_ssize_t first = 0, count
         while first < near.count:
@@ -95,11 +95,10 @@ cdef class CollisionFreeSpeed(CompiledAgent):
         x, y = (x / d, y / d) if d > 0 else (me.heading_x, me.heading_y)
         for k in range(near.count):
             touching = radius + radii[others[k].row]
-            in_line = (x * others[k].dx + y * others[k].dy >= 0) & (
-                fabs(x * others[k].dy - y * others[k].dx) <= touching
-            )
             # A sum, not a branch, which would be mispredicted for each one in line.
-            gap = fmin(gap, sqrt(others[k].d2) - touching + 1e9 * (not in_line))
+            aside = fmax(-(x * others[k].dx + y * others[k].dy),
+                         fabs(x * others[k].dy - y * others[k].dx) - touching)
+            gap = fmin(gap, sqrt(others[k].d2) - touching + fmax(aside, 0) * 1e300)
         cdef double speed = min(max(gap / me.time_gap, 0.0), me.desired_speed)
         me.face(x, y)
         me.walk(speed * x, speed * y)

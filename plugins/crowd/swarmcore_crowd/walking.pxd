@@ -12,6 +12,8 @@ from swarmcore_crowd.floor cimport Floor, Wall
 
 # The columns of a Person.
 ctypedef struct Columns:
+    Values* x
+    Values* y
     Values* radius
     Values* desired_speed
     Values* time_gap

@@ -31,11 +31,16 @@ cdef inline double* own(Turn turn, Values* column) noexcept nogil:
     return <double*>column.data + turn.row
 
 
+cdef inline void position(Rules rules, Turn turn, double* point) noexcept nogil:
+    point[0] = (<double*>rules.columns.x.seen)[turn.row]
+    point[1] = (<double*>rules.columns.y.seen)[turn.row]
+
+
 cdef inline int find_walls(Rules rules, Turn turn, double reach, Wall* found,
                            double* clearance) noexcept nogil:
     cdef double point[3]
     cdef double sight = limit_of(&turn.cohort.habitat.sight, turn.row)
-    continuous.position(turn, point)
+    position(rules, turn, point)
     reach = min(reach, sight) if sight >= 0 else 0
     return rules.floor.walls(point[0], point[1], reach if reach < FARTHEST else FARTHEST, found,
                              clearance)
@@ -50,6 +55,8 @@ cdef class Rules:
     cdef int bind(self, Turn turn, object cohort) except -1:
         cdef Cohort people = <Cohort?>cohort
         self.columns = Columns(
+            people.visible[turn.engine.column_number("x")],
+            people.visible[turn.engine.column_number("y")],
             &people.field("radius").values, &people.field("desired_speed").values,
             &people.field("time_gap").values, &people.field("start").values,
             &people.field("goal").values, &people.field("stays").values,
@@ -68,7 +75,7 @@ cdef class Rules:
         cdef double point[3]
         cdef int64_t goal = (<int64_t*>self.columns.goal.data)[turn.row]
         cdef PyObject* routes = <PyObject*>self.routes
-        continuous.position(turn, point)
+        position(self, turn, point)
         cdef int64_t* aimed_for = <int64_t*>self.columns.aimed_for.data + turn.row
         cdef double now = turn.engine.now, length = 0
         aim[0] = Steer(0, 0, INFINITY, True)
@@ -108,7 +115,7 @@ cdef class Rules:
         cdef double sight = min(limit_of(&turn.cohort.habitat.sight, turn.row), FARTHEST)
         cdef Py_ssize_t k, kept = 0
         turn.look(sight, None, &near)
-        continuous.position(turn, point)
+        position(self, turn, point)
         cdef Hit* hits = turn.hits.at + near.begin
         if self.floor.hide(point[0], point[1], sight, hits, near.count):
             for k in range(near.count):
@@ -118,24 +125,24 @@ cdef class Rules:
         return near
 
     cdef Status walk(self, Turn turn, double vx, double vy, double clearance) noexcept nogil:
-        cdef double speed = sqrt(vx * vx + vy * vy), dt = turn.engine.duration
+        cdef double speed2 = vx * vx + vy * vy, dt = turn.engine.duration
         cdef double limit = own(turn, self.columns.desired_speed)[0]
         cdef double start[3]
         cdef double end[3]
-        if not isfinite(speed):
+        if not isfinite(speed2):
             return turn.refuse("cannot walk at ({0}, {1}); give finite numbers", vx, vy)
         if turn.used.moved:
             return turn.refuse("a person asks for one velocity in a turn")
         if turn.engine.now <= own(turn, self.columns.start)[0]:
             return OK
-        if speed > limit:
-            vx, vy = vx * (limit / speed), vy * (limit / speed)
-        continuous.position(turn, start)
+        if speed2 > limit * limit * (1 + 1e-12):
+            vx, vy = vx * (limit / sqrt(speed2)), vy * (limit / sqrt(speed2))
+        position(self, turn, start)
         cdef Status status = continuous.move_within(turn, [vx * dt, vy * dt, 0], clearance, end)
         if status != OK:
             return status
-        own(turn, self.columns.vx)[0] = (end[0] - start[0]) / dt
-        own(turn, self.columns.vy)[0] = (end[1] - start[1]) / dt
+        own(turn, self.columns.vx)[0] = (end[0] - start[0]) * (1 / dt)
+        own(turn, self.columns.vy)[0] = (end[1] - start[1]) * (1 / dt)
         cdef int64_t* crossed = <int64_t*>self.columns.crossed.data + turn.row
         cdef Py_ssize_t k
         for k in range(self.lines.shape[0]):
@@ -158,7 +165,7 @@ cdef class Rules:
         cdef double point[3]
         if not isfinite(own(turn, self.columns.remaining)[0]):
             return 0.0, 0.0
-        continuous.position(turn, point)
+        position(self, turn, point)
         return (own(turn, self.columns.aim_x)[0] - point[0],
                 own(turn, self.columns.aim_y)[0] - point[1])
 
