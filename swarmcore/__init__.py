@@ -58,10 +58,12 @@ from swarmcore.spaces.spatial_hash import SpatialHash
 if TYPE_CHECKING:
     from pydantic import Field
 
+    from swarmcore.canvas import Canvas
     from swarmcore.catalog import describe, list_plugins
     from swarmcore.checkpoints import load
     from swarmcore.launch import Scenario, resume, run
     from swarmcore.model.member import Member
+    from swarmcore.model.paint_agents import Look
     from swarmcore.model.params import Params, Plan
     from swarmcore.model.population import Population
     from swarmcore.model.world import World
@@ -76,10 +78,12 @@ if TYPE_CHECKING:
 # These need pydantic, or more, and are imported on first use.
 _LATER = {
     "pydantic": ["Field"],
+    "swarmcore.canvas": ["Canvas"],
     "swarmcore.catalog": ["describe", "list_plugins"],
     "swarmcore.launch": ["Scenario", "resume", "run"],
     "swarmcore.checkpoints": ["load"],
     "swarmcore.model.member": ["Member"],
+    "swarmcore.model.paint_agents": ["Look"],
     "swarmcore.model.params": ["Params", "Plan"],
     "swarmcore.model.population": ["Population"],
     "swarmcore.model.world": ["World"],
@@ -98,6 +102,7 @@ __all__ = [
     "Anywhere",
     "BatchActions",
     "BatchAgent",
+    "Canvas",
     "Cell",
     "CellActions",
     "CellBatchActions",
@@ -123,6 +128,7 @@ __all__ = [
     "InputError",
     "LinkActions",
     "Links",
+    "Look",
     "Member",
     "Message",
     "Moore",

@@ -14,6 +14,7 @@ from typing import Any, Self, TypeVar, overload
 
 from numpy.typing import NDArray
 
+from swarmcore.canvas import Canvas
 from swarmcore.kernel.errors import InputError, StateError
 from swarmcore.kernel.events import EventQueue
 from swarmcore.kernel.pool import Pool
@@ -22,6 +23,7 @@ from swarmcore.kernel.version import __version__
 from swarmcore.loop import End, Loop, Watch, enlist
 from swarmcore.model.building import listed, populate, pristine, set_up
 from swarmcore.model.cast import Cast
+from swarmcore.model.painting import paint
 from swarmcore.model.params import Params, located, read_params, with_values
 from swarmcore.model.saving import restore_world, world_digest, world_state
 from swarmcore.model.tables import plain_metrics, table_of
@@ -202,6 +204,10 @@ class Simulation:
     def digest(self) -> str:
         """A fingerprint of the model's state: equal runs have equal digests."""
         return self._runner.call(lambda: world_digest(self._world))
+
+    def paint(self) -> Canvas:
+        """The world's picture, as arrays. Any thread may ask, and it changes nothing."""
+        return self._runner.call(lambda: paint(self._world))
 
     def snapshot(self) -> Snapshot:
         """Any thread may ask at any time. It waits for the present event to end."""

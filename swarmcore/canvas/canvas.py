@@ -149,7 +149,7 @@ class Canvas:
         )
         if cells.ndim != 2 or not cells.size:
             raise InputError(f"the values have shape {cells.shape}; give a table indexed [x, y]")
-        whole = (-0.5, -0.5, cells.shape[0] - 0.5, cells.shape[1] - 0.5)
+        whole = (0, 0, *cells.shape)
         box = geometry.read_bounds(whole if bounds is None else bounds)
         scale = Scale(range=range, colormap=colormap or "heat", label=label, categories=categories)
         colors = self._colors(cells.T, cells.T.shape, scale, missing="#00000000")

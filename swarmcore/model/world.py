@@ -3,21 +3,26 @@
 import numbers
 from collections.abc import Callable, Mapping
 from types import MappingProxyType
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, TypeVar, Unpack
 
 from numpy.typing import ArrayLike
 
+from swarmcore.canvas import Canvas
+from swarmcore.canvas.coloring import Scale
 from swarmcore.kernel.errors import InputError, StateError
 from swarmcore.kernel.events import Event
 from swarmcore.kernel.random import Random
-from swarmcore.model import params
+from swarmcore.model import paint_agents, paint_spaces, params
 from swarmcore.model.agent import actions_of
 from swarmcore.model.cast import AgentSpec, Role
 from swarmcore.model.cell_senses import Cell
 from swarmcore.model.ground import CellField
 from swarmcore.model.links import Links
+from swarmcore.model.member import Member
 from swarmcore.model.neighbors import Shown
 from swarmcore.model.offer import KEYWORDS, Offer, misfit
+from swarmcore.model.paint_agents import Look
+from swarmcore.model.paint_places import easel_of, links_of, spaces_of
 from swarmcore.model.population import Order, Population
 from swarmcore.model.requests import Stock
 from swarmcore.model.stage import Part, Stage
@@ -69,6 +74,57 @@ class World:
     def metrics(self) -> Mapping[str, float]:
         """Numbers that describe the present state. It must change nothing."""
         return {}
+
+    # How a world looks. None of these may change anything.
+
+    def paint(self, canvas: Canvas) -> None:
+        """Paint the present state, from the bottom up."""
+        self.paint_background(canvas)
+        self.paint_border(canvas)
+        for space in spaces_of(self):
+            if space is not None:
+                self.paint_space(canvas, space)
+        for links in links_of(self):
+            self.paint_links(canvas, links)
+        for population in self.populations.values():
+            self.paint_population(canvas, population)
+
+    def paint_background(self, canvas: Canvas) -> None:
+        """Set the view, and paint the floor."""
+        paint_spaces.background(self, canvas)
+
+    def paint_border(self, canvas: Canvas) -> None:
+        """Colour what the world leaves of the picture."""
+        canvas.view(border="border")
+
+    def paint_space(self, canvas: Canvas, space: Any) -> None:
+        """Paint a space's visible fields, and its obstacles, cells or edges."""
+        for field in paint_spaces.fields_of(self, space):
+            self.paint_field(canvas, field)
+        canvas.once(("space", space), lambda part: paint_spaces.structure(self, part, space))
+
+    def paint_field(self, canvas: Canvas, field: CellField, **scale: Unpack[Scale]) -> None:
+        """Colour the cells by a field. An override can pass on a `range`, `colormap` and so on."""
+        paint_spaces.field(self, canvas, field, scale)
+
+    def paint_links(
+        self, canvas: Canvas, links: Links, color: str = "faint", width: float = 1.0
+    ) -> None:
+        """Paint a layer of links, unless there are over 50,000."""
+        paint_spaces.links(self, canvas, links, color, width)
+
+    def paint_population(self, canvas: Canvas, population: Population) -> None:
+        """Paint agents as `looks` and `look` say."""
+        each = type(self).look is not World.look
+        paint_agents.population(self, canvas, population, each)
+
+    def looks(self, population: Population) -> Look | None:
+        """How a whole population looks. By default each class of agent has a colour."""
+        return None
+
+    def look(self, member: Member) -> Look | None:
+        """How one agent differs from `looks`. It is called for each, so it suits thousands."""
+        return None
 
     # What a world knows
 
@@ -139,6 +195,8 @@ class World:
         )
         population = self.attach(name, Population(self._stage, offer, order, self_timed))
         self._stage.populations[name] = population
+        limits.pop("ground", None)  # it leads back to this world, which could then never be freed
+        easel_of(self).ranges[name] = limits
         return population
 
     def add_stock(self, name: str, /, **amounts: float) -> Stock:
