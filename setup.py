@@ -93,7 +93,10 @@ setup(
     cmdclass={"build": Build, "build_ext": BuildExtensions},
     packages=packages,
     package_dir={root.name: root.as_posix() for root in ROOTS},
-    package_data={"": ["*.pxd", "*.pyi", "py.typed", "*.toml", "*.wkt"]},
+    package_data={
+        "": ["*.pxd", "*.pyi", "py.typed", "*.toml", "*.wkt"],
+        "swarmcore.viewer": ["page/*"],
+    },
     include_package_data=False,
     ext_modules=cythonize(
         extensions,

@@ -63,7 +63,7 @@ if TYPE_CHECKING:
     from swarmcore.checkpoints import load
     from swarmcore.launch import Scenario, resume, run
     from swarmcore.model.member import Member
-    from swarmcore.model.paint_agents import Look
+    from swarmcore.model.paint_agents import Columns, Look
     from swarmcore.model.params import Params, Plan
     from swarmcore.model.population import Population
     from swarmcore.model.world import World
@@ -74,6 +74,8 @@ if TYPE_CHECKING:
     from swarmcore.tools.profiler import profile
     from swarmcore.tools.sweep_results import SweepResult
     from swarmcore.tools.sweeps import sweep
+    from swarmcore.viewer.notebook import widget
+    from swarmcore.viewer.server import Viewer, view
 
 # These need pydantic, or more, and are imported on first use.
 _LATER = {
@@ -83,7 +85,7 @@ _LATER = {
     "swarmcore.launch": ["Scenario", "resume", "run"],
     "swarmcore.checkpoints": ["load"],
     "swarmcore.model.member": ["Member"],
-    "swarmcore.model.paint_agents": ["Look"],
+    "swarmcore.model.paint_agents": ["Columns", "Look"],
     "swarmcore.model.params": ["Params", "Plan"],
     "swarmcore.model.population": ["Population"],
     "swarmcore.model.world": ["World"],
@@ -94,6 +96,8 @@ _LATER = {
     "swarmcore.tools.profiler": ["profile"],
     "swarmcore.tools.sweep_results": ["SweepResult"],
     "swarmcore.tools.sweeps": ["sweep"],
+    "swarmcore.viewer.notebook": ["widget"],
+    "swarmcore.viewer.server": ["Viewer", "view"],
 }
 
 __all__ = [
@@ -109,6 +113,7 @@ __all__ = [
     "CellField",
     "Cells",
     "Circle",
+    "Columns",
     "CompiledActions",
     "CompiledAgent",
     "CompiledCellActions",
@@ -156,6 +161,7 @@ __all__ = [
     "StateError",
     "Stock",
     "SweepResult",
+    "Viewer",
     "VonNeumann",
     "World",
     "action",
@@ -172,7 +178,9 @@ __all__ = [
     "run",
     "sweep",
     "unknown",
+    "view",
     "visible",
+    "widget",
 ]
 
 

@@ -7,10 +7,11 @@ from swarmcore.cli.catalog import describe, list_
 from swarmcore.cli.profile import profile
 from swarmcore.cli.run import resume, run
 from swarmcore.cli.sweep import sweep
+from swarmcore.cli.view import view
 
 
 @click.group(
-    commands=[list_, describe, run, resume, sweep, profile],
+    commands=[list_, describe, run, resume, sweep, profile, view],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="swarmcore")

@@ -1,0 +1,86 @@
+"""A recording as a source."""
+
+import os
+import time
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from swarmcore.kernel.errors import InputError
+from swarmcore.render.replay import Replay
+from swarmcore.viewer.source import MOST_METRICS, MOST_SAMPLES, Look, number_in, speed_in
+
+
+class Recorded:
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self._replay = replay = Replay(path)
+        self._last = len(replay.times) - 1
+        if self._last < 0:
+            raise InputError(f"{os.fspath(path)} has no frames; record a run first")
+        self._place = 0.0  # in frames
+        self._since: float | None = None  # when it was there, if it is playing
+        self._speed: float | None = 30
+        rows = np.linspace(0, self._last, min(self._last + 1, MOST_SAMPLES)).round().astype(int)
+        numeric = [(k, v) for k, v in replay.metrics.items() if v.dtype.kind in "biuf"]
+        self._metrics = [(k, v) for k, v in numeric if k not in ("step", "time")][:MOST_METRICS]
+        self.about: dict[str, Any] = {
+            "mode": "replay",
+            "name": replay.name,
+            "summary": f"A recording of {self._last + 1:,} frames.",
+            "unit": "frames/s",
+            "last": self._last,
+            "charts": {
+                "times": np.asarray(replay.times, float)[rows],
+                "series": [(name, values[rows].astype(float)) for name, values in self._metrics],
+            },
+        }
+
+    @property
+    def playing(self) -> bool:
+        return self._since is not None
+
+    def stamp(self) -> object:
+        if self._since is not None:
+            now = time.monotonic()
+            self._place += 1 if self._speed is None else (now - self._since) * self._speed
+            self._place = min(self._place, self._last)
+            self._since = None if self._place == self._last else now
+        return int(self._place), self.playing
+
+    def look(self, selected: int | None) -> Look:
+        replay, k = self._replay, int(self._place)
+        status = {
+            "time": replay.times[k],
+            "steps": replay.steps[k],
+            "frame": k,
+            "playing": self.playing,
+            "speed": self._speed,
+            "values": [float(values[k]) for _, values in self._metrics],
+        }
+        agent = None if selected is None else replay.inspect(k, selected)
+        return Look(replay.paint(k), status, agent)
+
+    def obey(self, command: str, message: Mapping[str, Any]) -> None:
+        match command:
+            case "play":
+                self._place = 0 if self._place == self._last else self._place
+                self._since = time.monotonic()
+            case "pause":
+                self._since = None
+            case "step":
+                self._seek(self._place + (-1 if message.get("back") else 1))
+            case "seek":
+                self._seek(number_in(message, "frame"))
+            case "reset":
+                self._seek(0)
+            case "speed":
+                self._speed = speed_in(message)
+            case _:
+                raise InputError(f"a recording has no command {command!r:.80}")
+
+    def _seek(self, frame: float) -> None:
+        self._place, self._since = min(max(int(frame), 0), self._last), None
+
+    def close(self) -> None:
+        self._since = None
