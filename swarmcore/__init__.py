@@ -68,6 +68,7 @@ if TYPE_CHECKING:
     from swarmcore.model.population import Population
     from swarmcore.model.world import World
     from swarmcore.registry import Registry
+    from swarmcore.render.files import picture, render_to
     from swarmcore.simulation import Simulation, Snapshot
     from swarmcore.storage.reader import Recording, open_recording
     from swarmcore.storage.recorder import Frame, Recorder
@@ -90,6 +91,7 @@ _LATER = {
     "swarmcore.model.population": ["Population"],
     "swarmcore.model.world": ["World"],
     "swarmcore.registry": ["Registry"],
+    "swarmcore.render.files": ["picture", "render_to"],
     "swarmcore.simulation": ["Simulation", "Snapshot"],
     "swarmcore.storage.reader": ["Recording", "open_recording"],
     "swarmcore.storage.recorder": ["Frame", "Recorder"],
@@ -172,8 +174,10 @@ __all__ = [
     "list_plugins",
     "load",
     "open_recording",
+    "picture",
     "profile",
     "read_plan",
+    "render_to",
     "resume",
     "run",
     "sweep",

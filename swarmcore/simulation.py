@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import importlib
 import numbers
 import os
 import secrets
@@ -143,6 +144,11 @@ class Simulation:
 
     def __repr__(self) -> str:
         return f"<simulation of {self.name}, seed {self.seed}, at time {self.now}>"
+
+    def _repr_png_(self) -> bytes | None:
+        """Jupyter's picture. The renderer builds on this module, so it is looked up by name."""
+        png: bytes | None = importlib.import_module("swarmcore.render.files").png_of(self)
+        return png
 
     # Reading
 

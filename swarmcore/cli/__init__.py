@@ -5,13 +5,14 @@ import click
 from swarmcore import __version__
 from swarmcore.cli.catalog import describe, list_
 from swarmcore.cli.profile import profile
+from swarmcore.cli.render import render
 from swarmcore.cli.run import resume, run
 from swarmcore.cli.sweep import sweep
 from swarmcore.cli.view import view
 
 
 @click.group(
-    commands=[list_, describe, run, resume, sweep, profile, view],
+    commands=[list_, describe, run, resume, sweep, profile, render, view],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="swarmcore")

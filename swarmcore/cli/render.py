@@ -1,0 +1,88 @@
+"""`swarmcore render`."""
+
+import re
+import signal
+import sys
+from typing import Any
+
+import click
+
+from swarmcore.cli.options import (
+    _MODEL_OPTIONS,
+    json_option,
+    read_agents,
+    read_settings,
+    threads_option,
+)
+from swarmcore.cli.output import number, print_json, printable, reporting, stdout_kept_clear
+from swarmcore.cli.run import drive, reporting_files
+from swarmcore.kernel.errors import InputError
+
+
+def model_options(command: Any) -> Any:
+    """Those of `takes_scenario`, but unread, since WORLD may be a recording."""
+    for option in reversed(_MODEL_OPTIONS):
+        command = option(command)
+    return command
+
+
+@click.command()
+@model_options
+@click.option("--out", required=True, metavar="FILE", help="A .png, .gif or .mp4.")
+@click.option("--size", default="800", metavar="W[xH]", help="In pixels; 800 wide by default.")
+@click.option("--theme", default="light", metavar="light|dark", help="Light by default.")
+@click.option("--every", type=int, metavar="STEPS", help="Steps between frames.")
+@click.option("--interval", type=float, metavar="TIME", help="Time between frames.")
+@click.option("--fps", type=float, default=20, help="Frames a second; 20 by default.")
+@threads_option
+@json_option
+def render(
+    world: str,
+    settings: tuple[str, ...],
+    agents: tuple[str, ...],
+    seed: int | None,
+    steps: int | None,
+    until: float | None,
+    size: str,
+    threads: int | None,
+    as_json: bool,
+    **file: Any,
+) -> None:
+    """Draw WORLD, or a recording: its last state as a PNG, or its run as a GIF or MP4."""
+    from swarmcore.launch import Scenario
+    from swarmcore.render.files import Target, recording_at, refuse_model
+
+    stops: list[signal.Signals | None] = [None]
+    with reporting(), stdout_kept_clear(as_json), reporting_files():
+        target = Target(size=read_size(size), **file)
+        if (path := recording_at(world)) is not None:
+            model = {"--seed": seed, "--set": settings or None, "--agents": agents or None}
+            refuse_model("a recording", model)
+            result = target.of_recording(path, steps, until)
+        else:
+            scenario = Scenario.of(world)
+            scenario = scenario.but(
+                seed=seed,
+                steps=steps,
+                until=until,
+                params=read_settings(scenario.resolve()[1].Params, settings),
+                agents=read_agents(agents) if agents else None,
+            )
+            with scenario.simulation(threads) as sim:
+                end = scenario.steps, scenario.until
+                result = target.of_run(sim, *end, lambda: stops.append(drive(sim, *end)[1]))
+    if as_json:
+        print_json(result)
+    else:
+        frames = f"{result['frames']:,} frames up to" if result["frames"] > 1 else "at"
+        what = f"{result['world']} with seed {result['seed']}, {frames} time"
+        click.echo(printable(f"Wrote {result['out']}: {what} {number(result['time'])}."))
+    if (stopped_by := stops[-1]) is not None:
+        click.echo(f"Stopped by {stopped_by.name}.", err=True)
+        sys.exit(128 + stopped_by)
+
+
+def read_size(text: str) -> int | tuple[int, int]:
+    if not (found := re.fullmatch(r"(\d{1,9})(?:[xX](\d{1,9}))?", text.strip())):
+        raise InputError(f"--size is {text!r}; give pixels, as 800 or 1280x720")
+    return (int(found[1]), int(found[2])) if found[2] else int(found[1])

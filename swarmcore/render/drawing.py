@@ -1,0 +1,131 @@
+"""A canvas as one picture: the caption above, the world, and the legends below."""
+
+import numbers
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import Image, ImageDraw
+
+from swarmcore.canvas import THEMES, Canvas, Legend, Lines, Markers
+from swarmcore.kernel.errors import InputError, unknown
+from swarmcore.render.layers import Pen, extent, rgba
+from swarmcore.render.lettering import font, legible
+from swarmcore.render.raster import Sheet
+
+Size = int | tuple[int, int]  # the width alone, or with the height
+DEFAULT_SIZE = 800
+LEAST, MOST = 64, 4096  # pixels along a side
+MOST_NAMES = 12  # of one legend
+
+
+def check_look(size: Size, theme: str) -> None:
+    sides = size if isinstance(size, tuple | list) and len(size) == 2 else [size]
+    if not all(isinstance(n, numbers.Integral) and LEAST <= int(n) <= MOST for n in sides):
+        raise InputError(
+            f"size is {size!r:.80}; give a width, or a width and a height, in whole pixels from "
+            f"{LEAST} to {MOST}"
+        )
+    if not isinstance(theme, str) or theme not in THEMES:
+        raise InputError(unknown("theme", theme, THEMES))
+
+
+def draw(
+    canvas: Canvas, size: Size = DEFAULT_SIZE, theme: str = "light", caption: str = ""
+) -> Image.Image:
+    """With a width alone, the height follows the world's shape, and is even, as video needs."""
+    check_look(size, theme)
+    colors = THEMES[theme]
+    width, height = map(int, size) if isinstance(size, tuple | list) else (int(size), 0)
+    em = max(round(width / 60), 11)
+    margin, line = em * 2 // 3, em * 2
+    keys = [key for legend in canvas.legends for key in _keys(legend)]
+    places = _flow(keys, em, margin, width - margin)
+    head, foot = line if caption else 0, line * (places[-1][1] + 1) if places else 0
+    if not height:
+        across, up = extent(canvas.bounds)
+        inside = round((width - 2 * margin) * min(max(up / across, 0.15), 1.25))
+        height = min((inside + 2 * margin + head + foot + 1) // 2 * 2, MOST)
+    if head + foot > height * 2 // 3:  # the world matters most
+        foot, places = 0, []
+    page = Image.new("RGB", (width, height), colors["border"])
+    page.paste(_world(canvas, width, height - head - foot, margin, colors), (0, head))
+    pen = ImageDraw.Draw(page)
+    pen.text((margin, line * 0.6), legible(caption), colors["ink"], font(em), "lm")
+    for key, (x, row) in zip(keys, places, strict=False):
+        key.draw(page, x, height - foot + row * line + line * 2 // 5, em, colors)
+    return page
+
+
+def _world(
+    canvas: Canvas, width: int, height: int, margin: int, colors: Mapping[str, str]
+) -> Image.Image:
+    items = sum(len(each.points) for each in canvas.layers if isinstance(each, Markers))
+    items += sum(len(each.segments) for each in canvas.layers if isinstance(each, Lines))
+    fine = 3 if items <= 50_000 and width * height <= 2_000_000 else 2
+    border = rgba([canvas.border], colors)[0]
+    border[3] = 255
+    sheet = Sheet(width * fine, height * fine, border)
+    pen = Pen(sheet, canvas.bounds, margin, fine, colors)
+    for layer in canvas.layers:
+        pen.draw(layer)
+    return sheet.image(fine)
+
+
+@dataclass(frozen=True)
+class Key:
+    """A piece of a legend that stays on one line: words, a swatch or a bar, and more words."""
+
+    before: str
+    palette: tuple[str, ...]
+    after: str
+
+    def widths(self, em: int) -> tuple[int, int, int]:
+        before, after = (
+            round(font(em).getlength(legible(text))) + em // 2 if text else 0
+            for text in (self.before, self.after)
+        )
+        return before, 7 * em if len(self.palette) > 1 else em * 4 // 5 * len(self.palette), after
+
+    def draw(self, page: Image.Image, x: int, y: int, em: int, colors: Mapping[str, str]) -> None:
+        before, middle, _ = self.widths(em)
+        pen, tall = ImageDraw.Draw(page), em * 4 // 5
+        pen.text((x, y), legible(self.before), colors["ink"], font(em), "lm")
+        if self.palette:
+            strip = Image.fromarray(rgba(self.palette, colors)[np.newaxis])
+            strip = strip.resize((middle, tall), Image.Resampling.NEAREST)
+            floor = Image.new("RGBA", strip.size, colors["floor"])
+            page.paste(Image.alpha_composite(floor, strip), (x + before, y - tall // 2))
+        x += before + middle + em // 2
+        pen.text((x, y), legible(self.after), colors["ink"], font(em), "lm")
+
+
+def _keys(legend: Legend) -> list[Key]:
+    if legend.low is not None and legend.high is not None:
+        low, high = _number(legend.low), _number(legend.high)
+        return [Key(f"{legend.label}   {low}".strip(), legend.palette, high)]
+    pairs = list(zip(legend.palette, legend.names, strict=False))
+    keys = [
+        Key("" if k else legend.label, (color,), name)
+        for k, (color, name) in enumerate(pairs[:MOST_NAMES])
+    ]
+    more = len(pairs) - len(keys)
+    return [*keys, Key(f"and {more} more", (), "")] if more else keys
+
+
+def _number(value: float) -> str:
+    return f"{value:,.0f}" if 1000 <= abs(value) < 1e7 else f"{value:.3g}"
+
+
+def _flow(keys: list[Key], em: int, left: int, right: int) -> list[tuple[int, int]]:
+    """The x and the line of each."""
+    places, x, row = [], left, 0
+    for key in keys:
+        width = sum(key.widths(em))
+        if x > left:
+            x += em if key.before else 0
+            if x + width > right:
+                x, row = left, row + 1
+        places.append((x, row))
+        x += width + em
+    return places

@@ -1,0 +1,229 @@
+"""From a world, a simulation or a recording to a picture, or to a file of one or many."""
+
+import contextlib
+import io
+import math
+import numbers
+import os
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from PIL import Image
+
+from swarmcore.canvas import Canvas
+from swarmcore.kernel.errors import InputError
+from swarmcore.launch import Scenario, WorldSpec
+from swarmcore.loop import Watch
+from swarmcore.model.cast import Cast
+from swarmcore.render.drawing import DEFAULT_SIZE, Size, check_look, draw
+from swarmcore.render.films import video_library, write_gif, write_mp4
+from swarmcore.render.reel import MOST_FRAMES, Reel
+from swarmcore.simulation import Simulation
+from swarmcore.storage.atomic import replacing
+from swarmcore.storage.manifest import MANIFEST
+
+if TYPE_CHECKING:
+    from swarmcore.storage.reader import Recording
+
+DEFAULT_FPS = 20
+FASTEST = {".png": math.inf, ".gif": 50, ".mp4": 240}  # browsers slow a faster GIF to 10 a second
+
+
+def picture(sim: Simulation, size: Size = DEFAULT_SIZE, theme: str = "light") -> Image.Image:
+    """The present state of a simulation, as a Pillow image."""
+    if not isinstance(sim, Simulation):
+        raise InputError(f"sim is {sim!r:.80}; give a Simulation, or use sc.render_to")
+    canvas, now = sim._runner.call(lambda: (sim.paint(), sim.now))
+    return draw(canvas, size, theme, _caption(sim.name, now))
+
+
+def png_of(sim: Simulation) -> bytes | None:
+    """For Jupyter, which shows the text alone if there is None."""
+    if sim.world is None:
+        return None
+    picture(sim, 560).save(data := io.BytesIO(), "PNG")
+    return data.getvalue()
+
+
+def render_to(
+    source: "WorldSpec | Scenario | Simulation | Recording",
+    out: str | os.PathLike[str],
+    *,
+    size: Size = DEFAULT_SIZE,
+    theme: str = "light",
+    every: int | None = None,
+    interval: float | None = None,
+    fps: float = DEFAULT_FPS,
+    seed: int | None = None,
+    steps: int | None = None,
+    until: float | None = None,
+    params: Mapping[str, Any] | None = None,
+    agents: Cast | None = None,
+    threads: int | None = None,
+) -> dict[str, Any]:
+    """Do what `swarmcore render` does: write a PNG of the last state, or a GIF or MP4 of the run.
+
+    A Simulation goes on from where it is; for a PNG, only if `steps` or `until` is given.
+    Returns what `--json` prints.
+    """
+    target = Target(out, size, theme, every, interval, fps)
+    model = {"seed": seed, "params": params, "agents": agents, "threads": threads}
+    if isinstance(source, Simulation):
+        refuse_model("a simulation", model)
+        if not target.is_film and steps is None and until is None:
+            return target.of_run(source, None, None, lambda: None)
+        return target.of_run(source, steps, until, lambda: source.run(steps, until))
+    if (path := recording_at(source)) is not None:
+        refuse_model("a recording", model)
+        return target.of_recording(path, steps, until)
+    scenario = Scenario.of(source).but(  # type: ignore[arg-type]
+        seed=seed, steps=steps, until=until, params=params, agents=agents
+    )
+    with scenario.simulation(threads) as sim:
+        end = scenario.steps, scenario.until
+        return target.of_run(sim, *end, lambda: sim.run(*end))
+
+
+def recording_at(source: object) -> Path | None:
+    """The folder, if this is a recording or names one. A world's name comes first."""
+    if hasattr(source, "manifest") and isinstance(path := getattr(source, "path", None), Path):
+        return path
+    if not (isinstance(source, str | os.PathLike) and os.path.isfile(Path(source, MANIFEST))):
+        return None
+    from swarmcore.registry import Registry
+
+    return None if source in Registry.installed().world_names() else Path(source)
+
+
+def refuse_model(source: str, options: Mapping[str, object]) -> None:
+    for name, value in options.items():
+        if value is not None:
+            raise InputError(f"{name} is given, but {source} has its own already; leave it out")
+
+
+@dataclass
+class Target:
+    """A file to write, and how. All that can be refused is refused here, before any run."""
+
+    out: str | os.PathLike[str]
+    size: Size
+    theme: str
+    every: int | None
+    interval: float | None
+    fps: float
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.out, str | os.PathLike):
+            raise InputError(f"out is {self.out!r:.80}; give a file's name")
+        self.path = Path(self.out).absolute()
+        self.suffix = self.path.suffix.lower()
+        if self.suffix not in FASTEST:
+            raise InputError(f"out is {str(self.out)!r}; end it in .png, .gif or .mp4")
+        self.is_film = self.suffix != ".png"
+        check_look(self.size, self.theme)
+        Watch(id, self.every, self.interval, 1e-9)  # which checks them
+        if not self.is_film and (self.every is not None or self.interval is not None):
+            raise InputError(
+                "a PNG has one frame; leave `every` and `interval` out, or write a .gif or .mp4"
+            )
+        if not (isinstance(self.fps, numbers.Real) and 0.1 <= self.fps <= FASTEST[self.suffix]):
+            most = min(FASTEST[self.suffix], FASTEST[".mp4"])
+            raise InputError(f"fps is {self.fps!r:.80}; give a number from 0.1 to {most}")
+        if self.suffix == ".mp4":
+            video_library()
+            if (np.array(self.size) % 2).any():
+                raise InputError(f"size is {self.size}, but an MP4's sides are even; add a pixel")
+        try:
+            if self.path.is_dir():
+                raise InputError(f"{self.out} is a folder; give a file's name")
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=self.path.parent).close()
+        except OSError as error:
+            raise InputError(
+                f"cannot write {self.out}: {error.strerror}; choose another place"
+            ) from None
+
+    def of_run(
+        self, sim: Simulation, steps: int | None, until: float | None, run: Callable[[], object]
+    ) -> dict[str, Any]:
+        """`run` takes the simulation to that end. After Ctrl-C the file has what there was."""
+        end = sim.end_time(steps, until)
+        if self.every is not None and sim._stage.step_event is None:
+            raise InputError(f"{sim.name} has no steps; give an `interval` of time, not `every`")
+        with contextlib.ExitStack() as stack:
+            if not self.is_film:
+                run()
+                frames = self._write([self._draw(sim.name, sim.paint(), sim.now)])
+            else:
+                # Beside the file, since the system's temporary folder may be in memory.
+                scratch = tempfile.TemporaryDirectory(".partial", ".frames.", self.path.parent)
+                folder = Path(stack.enter_context(scratch))
+                reel = Reel(sim, folder, lambda canvas, now: self._draw(sim.name, canvas, now))
+                given = steps is not None or until is not None  # a default is often only a limit
+                try:
+                    reel.shoot(run, end if given else None, self.every, self.interval)
+                except KeyboardInterrupt:
+                    if sim.failure is None:
+                        reel.finish()
+                        self._write(reel)
+                    raise
+                frames = self._write(reel)
+        return self._summary(sim.name, sim.seed, sim.now, frames)
+
+    def of_recording(self, path: Path, steps: int | None, until: float | None) -> dict[str, Any]:
+        from swarmcore.render.replay import Replay  # which loads pyarrow
+
+        replay = Replay(path)
+        wanted = np.ones(len(replay.times), bool)
+        for name, values, last in (("steps", replay.steps, steps), ("until", replay.times, until)):
+            if last is not None:
+                if not isinstance(last, numbers.Real):
+                    raise InputError(f"{name} is {last!r:.80}; give a number")
+                wanted &= values <= last
+        if not (count := int(wanted.sum())):
+            raise InputError(f"{path} has no frame up to that end; give a later one, or none")
+        if self.every is not None:
+            beats = replay.steps[:count] // self.every
+        elif self.interval is not None:
+            beats = np.floor(replay.times[:count] / self.interval + 1e-9)
+        else:
+            beats = np.arange(count) // math.ceil(max(count - 1, 1) / MOST_FRAMES)
+        firsts = np.unique(beats, return_index=True)[1].tolist() if self.is_film else []
+        frames = self._write(
+            self._draw(replay.name, replay.paint(k), replay.times[k])
+            for k in sorted({*firsts, count - 1})
+        )
+        return self._summary(replay.name, replay.seed, float(replay.times[count - 1]), frames)
+
+    def _draw(self, name: str, canvas: Canvas, time: float) -> Image.Image:
+        image = draw(canvas, self.size, self.theme, _caption(name, time))
+        self.size = image.size  # a film keeps that of the first frame drawn
+        return image
+
+    def _write(self, pictures: Iterable[Image.Image]) -> int:
+        count = 0
+
+        def counted() -> Iterator[Image.Image]:
+            nonlocal count
+            for image in pictures:
+                count += 1
+                yield image
+
+        with replacing(self.path) as file:
+            if self.is_film:
+                (write_gif if self.suffix == ".gif" else write_mp4)(file, counted(), self.fps)
+            else:
+                next(counted()).save(file, "PNG")
+        return count
+
+    def _summary(self, name: str, seed: int | None, time: float, frames: int) -> dict[str, Any]:
+        found = {"world": name, "seed": seed, "time": time, "out": os.fspath(self.out)}
+        return found | {"frames": frames, "size": np.array(self.size).tolist()}
+
+
+def _caption(name: str, time: float) -> str:
+    return f"{name}, time {time:,.0f}" if time >= 1e5 else f"{name}, time {time:,.5g}"
