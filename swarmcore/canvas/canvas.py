@@ -259,7 +259,7 @@ class Canvas:
         self.layers.append(self.memory.unchanged(layer))
 
 
-def _some(colors: Colors, which: NDArray[Any]) -> Colors:
+def _some(colors: Colors, which: Any) -> Colors:
     return colors if colors.index is None else Colors(colors.palette, colors.index[which])
 
 
@@ -292,5 +292,5 @@ def _corners(layer: Layer) -> NDArray[Any]:
         points, reach = layer.points, float(np.max(layer.size)) / 2
     else:
         points, reach = layer.segments if isinstance(layer, Lines) else layer.triangles, 0
-    x, y = points.reshape(-1, 2).T
-    return np.array([(x.min(), y.min()), (x.max(), y.max())], float) + np.c_[[-reach, reach]]
+    xs, ys = points.reshape(-1, 2).T
+    return np.array([(xs.min() - reach, ys.min() - reach), (xs.max() + reach, ys.max() + reach)])

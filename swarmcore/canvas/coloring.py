@@ -132,7 +132,8 @@ def _by_amount(
     low, high = _extremes(values) if given is None else read_range(given)
     shades = colormap(scale.get("colormap") or "tide")
     with np.errstate(over="ignore", invalid="ignore"):
-        place = np.subtract(values, low, dtype=np.float64)
+        coarse = values.dtype == np.float32 and 1e-30 < high - low < 1e30
+        place = np.subtract(values, low, dtype=np.float32 if coarse else np.float64)
         place *= SHADES / (high - low)
     np.clip(place, 0, SHADES - 1, out=place)
     np.fmin(place, SHADES, out=place)  # NaN alone

@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 from swarmcore.canvas.layers import Bounds
 from swarmcore.kernel.errors import InputError
 
+CHUNK = 1 << 14  # values whose temporaries stay in the cache
+
 
 class Axes(NamedTuple):
     """Points as two columns, which spares stacking them."""
@@ -98,8 +100,10 @@ def read_shapes(given: Any) -> tuple[Any, ...]:
                     f"a polygon is {shape!r:.80}; give a shapely one, or three or more (x, y)"
                 )
             shape = shapely.Polygon(ring if np.isfinite(ring).all() else None)
-        elif not shape.is_empty and shapely.get_dimensions(shape) != 2:
-            raise InputError(f"a {shape.geom_type} has no area; use lines() or markers() for it")
+        elif not shapely.is_empty(shape) and shapely.get_dimensions(shape) != 2:
+            raise InputError(
+                f"a {type(shape).__name__} has no area; use lines() or markers() for it"
+            )
         shapes.append(shape)
     return tuple(shapes)
 
@@ -129,5 +133,15 @@ def triangulate(shapes: tuple[Any, ...]) -> Mesh:
 
 
 def angles(x: NDArray[Any], y: NDArray[Any]) -> NDArray[np.float32]:
-    """The directions of vectors."""
-    return np.asarray(np.arctan2(y, x, dtype=np.float32))
+    """The directions of vectors to a thousandth of a radian, several times as fast as arctan2."""
+    turns = np.empty(len(x), np.float32)
+    with np.errstate(over="ignore", invalid="ignore"):
+        for start in range(0, len(x), CHUNK):
+            part = slice(start, start + CHUNK)
+            dx, dy = x[part].astype(np.float32), y[part].astype(np.float32)
+            across, up = np.abs(dx) + 1e-37, np.abs(dy)
+            slope = (across - up) / (across + up)  # the tangent of the angle from the diagonal
+            square = slope * slope
+            steep = math.pi / 4 + slope * (0.995354 + square * (0.079331 * square - 0.288679))
+            np.copysign(math.pi / 2 - np.copysign(steep, dx), dy, out=turns[part])
+    return turns

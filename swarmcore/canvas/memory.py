@@ -27,7 +27,7 @@ class Memory:
 
     def unchanged(self, layer: Layer) -> Layer:
         """An equal layer of the last frame if there is one, and else this one."""
-        key = (type(layer), *map(_glimpse, vars(layer).values()))
+        key: Any = (type(layer), *map(_glimpse, vars(layer).values()))
         alike: list[Layer] = self._old.get(key, [])
         layer = next((old for old in alike if _equal(old, layer)), layer)
         self._new.setdefault(key, []).append(layer)

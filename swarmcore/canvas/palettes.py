@@ -54,6 +54,7 @@ COLORMAPS = {
     "tide": ("#6247c9", "#2f7fd6", "#16a8a5", "#6bbf4e", "#e6bb1e"),
     "pace": ("#dc3545", "#ee8a24", "#b9b04a", "#2fa9ab", "#2f78dc"),
     "balance": ("#2a6fdb", "#72a0d8", "#a5a7ad", "#dd9468", "#d9480f"),
+    "wheel": ("#2f80d9", "#12a583", "#c9b21f", "#ea7a1e", "#d9467c", "#8d5fd3", "#2f80d9"),
     "heat": ("#f6c44500", "#f5b03c70", "#ef7d32b0", "#dc4446dc", "#b0226eff"),
     "water": ("#4fb8e800", "#3d9be088", "#3562d6ff"),
     "leaf": ("#6dbb5a00", "#58ae5588", "#2c8f4eff"),

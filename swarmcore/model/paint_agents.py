@@ -1,4 +1,4 @@
-"""How agents look. Columns are read as they are stored, since id order would cost ten times more."""
+"""How agents look. Columns are read as they are stored, which is quicker than in id order."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -41,6 +41,7 @@ class Look:
 
     `color`, `size` and `heading` are each one value, a column's name, a function of the columns,
     or an array in id order, which is slower. A heading may also be the names of a vector's parts.
+    The colour "heading" shows it, and the `label` of a single colour names it in the legend.
     """
 
     color: Source = None
@@ -63,7 +64,9 @@ def population(world: "World", canvas: Canvas, population: Population, each: boo
     shape = look.shape or ("disc" if heading is None else "arrow")
     size = _usual_size(world, population, shape) if look.size is None else look.size
     size = _read(population, size, "size")
-    color, scale = _color(world, population, look)
+    color, scale = _color(population, look, heading)
+    if isinstance(color, str) and look.label:
+        canvas.legend("", {look.label: color})
     if not each:
         canvas.markers(points, size, color, shape, heading, ids, **scale)
         return
@@ -157,7 +160,7 @@ def _scale(look: Look) -> Scale:
     )
 
 
-def _color(world: "World", population: Population, look: Look) -> tuple[Any, Scale]:
+def _color(population: Population, look: Look, heading: Any) -> tuple[Any, Scale]:
     if look.color is None:
         kinds = population._cohort.kinds
         named = {kind.name: PALETTE[kind.number % len(PALETTE)] for kind in kinds}
@@ -166,6 +169,11 @@ def _color(world: "World", population: Population, look: Look) -> tuple[Any, Sca
         numbers = population._roster.stored("_kind").view(np.uint8)
         index = places.take(numbers) if len(named) > 1 else np.zeros(len(numbers), np.uint8)
         return index, Scale(categories=named)
+    if isinstance(look.color, str) and look.color == "heading" and heading is not None:
+        shade = heading * np.float32(1 / math.tau)
+        shade = (shade - np.rint(shade)) * np.float32(360)
+        label = "heading, degrees" if look.label is None else look.label
+        return shade, Scale(range=(-180, 180), colormap=look.colormap or "wheel", label=label)
     if isinstance(look.color, str) and look.color not in population.columns:
         if not is_color(look.color):
             raise InputError(unknown("column or colour", look.color, [*population.columns, *ROLES]))

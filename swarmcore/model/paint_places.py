@@ -103,7 +103,7 @@ class Easel:
         return _around(Axes(places.real, places.imag), panel.unit * scale)
 
     def _arrange(self, world: "World") -> None:
-        """Lay out the agents that have no space. After a change, they start from where they were."""
+        """Lay out the agents with no space. After a change, they start from where they were."""
         loose = [p for p in world.populations.values() if p.space is None]
         layers = links_of(world)
         large = sum(map(len, layers)) > MOST_LINKS
@@ -122,7 +122,7 @@ class Easel:
         edges = np.searchsorted(ids, ends[np.isin(ends, ids).all(axis=1)])
         known = np.isin(ids, self._ids)
         if 0 < len(edges) <= 2 * len(self._edges) and known.mean() > 0.5:
-            places = np.exp(2.4j * ids) * math.sqrt(len(ids))
+            places: Any = np.exp(2.4j * ids) * math.sqrt(len(ids))
             places[known] = self._places[np.searchsorted(self._ids, ids[known])]
             for new, old in (edges.T, edges.T[::-1]):
                 joins = ~known[new] & known[old]
@@ -173,9 +173,8 @@ def _around(nodes: Axes, unit: float | None = None) -> Panel:
     x, y = nodes if len(nodes.x) else np.zeros((2, 1))
     width, height = float(np.ptp(x)), float(np.ptp(y))
     unit = unit or max(math.sqrt(width * height / len(x)), max(width, height) / len(x)) or 1.0
-    low, high = np.array([x.min(), y.min()]) - unit, np.array([x.max(), y.max()]) + unit
-    left, bottom, right, top = *low.tolist(), *high.tolist()
-    return Panel((left, bottom, right, top), unit, nodes)
+    left, bottom = float(x.min()) - unit, float(y.min()) - unit
+    return Panel((left, bottom, left + width + 2 * unit, bottom + height + 2 * unit), unit, nodes)
 
 
 _EASELS: dict[int, Easel] = {}  # by id, since a world need not be hashable

@@ -66,7 +66,7 @@ def _obstacles(canvas: Canvas, space: ContinuousSpace) -> None:
     from shapely.affinity import translate
 
     (x, y), (width, height) = space.origin, space.size
-    shapes = [
+    shapes: list[Any] = [
         shapely.Point(each.center).buffer(each.radius, 24) if isinstance(each, Circle) else each
         for each in space.obstacles
     ]
@@ -138,26 +138,25 @@ def cells(
 def fields_of(world: "World", space: Any) -> list[CellField]:
     """The visible ones."""
     ground, parts = world._stage.grounds.get(space), world._stage.parts
-    named = [parts.get(name) for name in ([] if ground is None else ground.seen.fields)]
+    columns = {} if ground is None else ground.seen.fields
+    named = [parts.get(name) for name, column in columns.items() if column.visible]
     return [part for part in named if isinstance(part, CellField)]
 
 
-def field(world: "World", canvas: Canvas, field: CellField, scale: Scale) -> None:
+def field(world: "World", canvas: Canvas, field: CellField) -> None:
     space, values = field.space, field.values
     fellows = fields_of(world, space)
     colormap, tint = FIELD_MAPS[fellows.index(field) % 3 if field in fellows else 0]
-    scale = scale.copy()
-    if values.dtype == bool and not (scale.get("categories") or scale.get("colormap")):
-        scale["categories"] = {f"no {field.name}": "none", field.name: tint}
-    elif not scale.get("categories"):
-        scale = Scale(colormap=colormap, label=field.name) | scale
+    scale = Scale(colormap=colormap, label=field.name)
+    if values.dtype == bool:
+        scale = Scale(categories={f"no {field.name}": "none", field.name: tint})
     if _is_flat(space):
         canvas.heatmap(values, **scale)
     else:
         cells(world, canvas, space, np.arange(space.cells), values.ravel(), **scale)
 
 
-def links(world: "World", canvas: Canvas, links: Links, color: str, width: float) -> None:
+def links(world: "World", canvas: Canvas, links: Links) -> None:
     if not 0 < len(links) <= MOST_LINKS:
         return
     easel, table = easel_of(world), links.table()
@@ -179,7 +178,7 @@ def links(world: "World", canvas: Canvas, links: Links, color: str, width: float
             parts = wrapped(ends[inside], panel.bounds)
             ends = np.concatenate([ends[~inside], parts])
             homes = np.concatenate([homes[~inside], np.full((len(parts), 2), -1)])
-    canvas.lines(ends, color, width)
+    canvas.lines(ends, "faint")
 
 
 def wrapped(ends: NDArray[Any], box: Bounds) -> NDArray[Any]:

@@ -3,12 +3,11 @@
 import numbers
 from collections.abc import Callable, Mapping
 from types import MappingProxyType
-from typing import Any, ClassVar, TypeVar, Unpack
+from typing import Any, ClassVar, TypeVar
 
 from numpy.typing import ArrayLike
 
 from swarmcore.canvas import Canvas
-from swarmcore.canvas.coloring import Scale
 from swarmcore.kernel.errors import InputError, StateError
 from swarmcore.kernel.events import Event
 from swarmcore.kernel.random import Random
@@ -103,15 +102,13 @@ class World:
             self.paint_field(canvas, field)
         canvas.once(("space", space), lambda part: paint_spaces.structure(self, part, space))
 
-    def paint_field(self, canvas: Canvas, field: CellField, **scale: Unpack[Scale]) -> None:
-        """Colour the cells by a field. An override can pass on a `range`, `colormap` and so on."""
-        paint_spaces.field(self, canvas, field, scale)
+    def paint_field(self, canvas: Canvas, field: CellField) -> None:
+        """Colour the cells by a field."""
+        paint_spaces.field(self, canvas, field)
 
-    def paint_links(
-        self, canvas: Canvas, links: Links, color: str = "faint", width: float = 1.0
-    ) -> None:
+    def paint_links(self, canvas: Canvas, links: Links) -> None:
         """Paint a layer of links, unless there are over 50,000."""
-        paint_spaces.links(self, canvas, links, color, width)
+        paint_spaces.links(self, canvas, links)
 
     def paint_population(self, canvas: Canvas, population: Population) -> None:
         """Paint agents as `looks` and `look` say."""

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 import swarmcore as sc
 from swarmcore.journeys import Journeys
-from swarmcore_crowd import itinerary
+from swarmcore_crowd import itinerary, picture
 from swarmcore_crowd.attributes import check_attributes
 from swarmcore_crowd.floor import FARTHEST, Floor
 from swarmcore_crowd.params import CrowdParams, Exit, Queue, WaitingSet
@@ -293,6 +293,16 @@ class Crowd(sc.World):
         if len(self.stuck) > NAMED:
             self.announce(f"  and {len(self.stuck) - NAMED} more; world.stuck lists them all")
         self.finish()
+
+    # What is seen
+
+    def paint_space(self, canvas: sc.Canvas, space: Any) -> None:
+        picture.paint_density(canvas, self.people)
+        super().paint_space(canvas, space)
+        canvas.once("places", lambda part: picture.paint_places(part, self.params))
+
+    def looks(self, population: sc.Population) -> sc.Look:
+        return picture.PEOPLE
 
     def metrics(self) -> dict[str, float]:
         exits = [name for name, stage in self.params.stages.items() if stage.kind == "exit"]

@@ -47,3 +47,7 @@ class Flock(sc.World):
         speed = np.maximum(np.hypot(birds["vx"], birds["vy"]), 1e-300)
         heading = birds.mean(birds["vx"] / speed), birds.mean(birds["vy"] / speed)
         return {"neighbors": neighbors, "polarization": math.hypot(*heading)}
+
+    def looks(self, population: sc.Population) -> sc.Look:
+        """Birds that fly the same way have the same colour, so each flock has its own."""
+        return sc.Look(color="heading", heading=("vx", "vy"))

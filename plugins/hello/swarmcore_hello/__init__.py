@@ -1,11 +1,13 @@
 """The smallest world: agents who talk. Read this one first."""
 
 from collections import deque
+from itertools import islice
 
 import swarmcore as sc
 
 LONGEST_LINE = 40
 LINES_KEPT = 5
+COLORS = {"gentleman": "blue", "egotist": "orange"}
 
 
 class TalkActions(sc.Actions[sc.State]):
@@ -64,6 +66,16 @@ class Hello(sc.World):
 
     def metrics(self) -> dict[str, float]:
         return {"lines": sum(map(len, self.lines.values()))}
+
+    def paint(self, canvas: sc.Canvas) -> None:
+        """A row for each of the first speakers, with what it has said in a bubble."""
+        for row, speaker in enumerate(islice(self.speakers, 8)):
+            y, lines = -8 * row, self.lines.get(speaker.id, ())
+            bubble = [(5, y + 3.5), (30, y + 3.5), (30, y - 3.5), (5, y - 3.5), (5, y), (3, y + 1)]
+            canvas.polygons([*bubble, (5, y + 2)], "floor", outline="faint")
+            canvas.markers((0, y + 1), 3, COLORS.get(speaker.kind, "teal"), ids=speaker.id)
+            canvas.text((0, y - 1.6), f"{speaker.kind} {speaker.id}", size=1.1)
+            canvas.text((6, y + 2.4), "\n".join(lines), size=1.2, align="left")
 
 
 @sc.hookimpl

@@ -65,6 +65,9 @@ class Schelling(sc.World):
         alike = residents.neighbors().where("blue", "==", residents["blue"]).count()
         return {"happy": residents.mean(alike >= self.params.wanted)}
 
+    def looks(self, population: sc.Population) -> sc.Look:
+        return sc.Look("blue", shape="square", categories={"orange": "orange", "blue": "blue"})
+
 
 @sc.hookimpl
 def swarmcore_register(registry: sc.Registry) -> None:

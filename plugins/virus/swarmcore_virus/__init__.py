@@ -86,6 +86,15 @@ class Virus(sc.World):
             "dead": self.born - len(self.hosts),
         }
 
+    def looks(self, population: sc.Population) -> sc.Look:
+        return sc.Look(
+            color=lambda hosts: hosts["infected"] + 2 * hosts["recovered"],
+            categories={"susceptible": "faint", "infected": "bad", "recovered": "accent"},
+        )
+
+    def paint_links(self, canvas: sc.Canvas, links: sc.Links) -> None:
+        """Hosts wander apart, so a line to whoever infected each would only be a tangle."""
+
 
 @sc.hookimpl
 def swarmcore_register(registry: sc.Registry) -> None:

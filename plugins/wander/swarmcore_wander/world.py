@@ -6,6 +6,7 @@ import swarmcore as sc
 
 MAX_SPEED = 1.0  # m/s
 RANGE = 5.0  # m, of sight and of messages
+MOST_JOINED = 200  # agents, in the picture
 
 
 class Wanderer(sc.State):
@@ -59,3 +60,11 @@ class Wander(sc.World):
             "walked": self.wanderers.mean("walked"),
             "neighbors": self.wanderers.mean(self.wanderers.neighbors().count()),
         }
+
+    def paint_population(self, canvas: sc.Canvas, population: sc.Population) -> None:
+        """Under the agents, a line joins each two that are near enough to talk."""
+        if 0 < len(population) <= MOST_JOINED:
+            points = population.positions
+            canvas.lines(points[sc.SpatialHash.from_points(points).pairs(RANGE)], "faint")
+            canvas.legend("", {"in range": "faint"})
+        super().paint_population(canvas, population)

@@ -1,5 +1,6 @@
 """The pasture, and the rules of life and death."""
 
+import math
 from typing import Literal
 
 import swarmcore as sc
@@ -59,3 +60,11 @@ class WolfSheep(sc.World):
 
     def metrics(self) -> dict[str, float]:
         return {"sheep": len(self.herd), "wolves": len(self.pack), "grass": self.grass.sum()}
+
+    def looks(self, population: sc.Population) -> sc.Look:
+        if population is self.herd:
+            return sc.Look(color="ink", size=0.7, label="sheep")
+        return sc.Look(color="bad", size=1.4, shape="arrow", heading=math.pi / 2, label="wolf")
+
+    def paint_field(self, canvas: sc.Canvas, field: sc.CellField) -> None:
+        canvas.heatmap(field.values, categories={"grazed": "floor", "grass": "#58ae5560"})

@@ -1,0 +1,67 @@
+"""What the building's picture has beyond walls and people."""
+
+import numpy as np
+
+import swarmcore as sc
+from swarmcore_crowd.params import CrowdParams, Exit, Queue, WaitingSet, Waypoint
+
+BLUR = 0.7  # m over which a person counts towards the density
+MOST_CELLS = 256  # along a side of the density map
+MOST_NAMES = 30
+PEOPLE = sc.Look(
+    color=lambda people: np.sqrt(people["vx"] ** 2 + people["vy"] ** 2),
+    size=lambda people: 2 * people["radius"],
+    shape="disc",
+    range=(0, 1.5),
+    colormap="pace",
+    label="speed, m/s",
+)
+
+
+def paint_density(canvas: sc.Canvas, people: sc.Population) -> None:
+    import shapely
+
+    (left, bottom), size, columns = people.space.origin, people.space.size, sc.Columns(people)
+    cell = max(BLUR / 3, max(size) / MOST_CELLS)
+    nx, ny = (int(side / cell) + 1 for side in size)
+    i, j = ((columns["x"] - left) / cell).astype(int), ((columns["y"] - bottom) / cell).astype(int)
+    density = np.bincount(i * ny + j, minlength=nx * ny).reshape(nx, ny) / cell**2
+    weights = np.exp(-0.5 * (np.arange(-8, 9) * cell / BLUR) ** 2)
+    for _ in "xy":
+        padded = np.pad(density / weights.sum(), ((8, 8), (0, 0)))
+        density = np.sum([w * padded[k : k + len(density)] for k, w in enumerate(weights)], 0).T
+    bounds = (left, bottom, left + nx * cell, bottom + ny * cell)
+    canvas.heatmap(density, bounds, (0, 4), "haze", "people per m²", smooth=True)
+
+    def cover_outside(canvas: sc.Canvas) -> None:
+        box = shapely.box(*bounds).buffer(cell, join_style="mitre")
+        canvas.polygons(box.difference(people.space.plan), "border")
+
+    canvas.once("outside", cover_outside)
+
+
+def paint_places(canvas: sc.Canvas, params: CrowdParams) -> None:
+    """Exits, queues, waiting places, waypoints and measurement lines, with their names."""
+    names = []
+    for name, stage in params.stages.items():
+        if isinstance(stage, Exit):
+            area = sc.read_plan(stage.area)
+            canvas.polygons(area, "good")
+            canvas.legend("", {"exit": "good"})
+            names.append((name, area.centroid.x, area.bounds[3]))
+        elif isinstance(stage, Queue | WaitingSet):
+            kind, color = ("queue", "warn") if isinstance(stage, Queue) else ("waiting", "accent")
+            if isinstance(stage, Queue):
+                canvas.lines(stage.slots, color)
+            canvas.markers(stage.slots, 0.6, color, "ring")
+            canvas.legend("", {kind: color})
+            names.append((name, stage.slots[0][0], stage.slots[0][1] + 0.3))
+        elif isinstance(stage, Waypoint):
+            canvas.markers(stage.at, max(2 * stage.distance, 0.3), "faint", "ring")
+            canvas.legend("", {"waypoint": "faint"})
+    if params.lines:
+        canvas.lines(list(params.lines.values()), "ink", 2)
+        canvas.legend("", {"counting line": "ink"})
+    size = max(np.ptp(np.reshape(canvas.bounds, (2, 2)), axis=0)) / 60
+    for name, x, y in names if len(names) <= MOST_NAMES else ():
+        canvas.text((x, y + 0.7 * size), name, size=size)
