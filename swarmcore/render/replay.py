@@ -1,0 +1,173 @@
+"""Any frame of a recording as a canvas, painted by its own world where that can be done."""
+
+import math
+import numbers
+import os
+from types import SimpleNamespace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from swarmcore.canvas import PALETTE, Bounds, Canvas
+from swarmcore.kernel.errors import InputError
+from swarmcore.kernel.events import EventQueue
+from swarmcore.kernel.pool import Pool
+from swarmcore.kernel.random import Random
+from swarmcore.model import paint_layout
+from swarmcore.model.attributes import attributes_of
+from swarmcore.model.building import set_up
+from swarmcore.model.ground import CellField
+from swarmcore.model.paint_places import project
+from swarmcore.model.painting import paint
+from swarmcore.model.params import located, read_params
+from swarmcore.model.world import World
+from swarmcore.registry import Registry
+from swarmcore.render.stand_ins import Kinds, Recorded, Rows, Table, row_of
+from swarmcore.storage.parts import damaged
+from swarmcore.storage.reader import open_recording
+
+
+class Frame(NamedTuple):
+    number: int
+    populations: dict[str, Table]
+    fields: dict[str, NDArray[Any]]
+
+
+class Replay:
+    """A recording's frames, by number from 0. One thread at a time may use it.
+
+    `note` says why the latest picture is not the world's own, or is None.
+    """
+
+    def __init__(self, path: str | os.PathLike[str], registry: Registry | None = None) -> None:
+        self._recording = recording = open_recording(path)
+        self.name, self.seed = str(recording.manifest.get("world")), recording.manifest.get("seed")
+        self.metrics = recording.table("metrics")
+        self.steps, self.times = self.metrics.pop("step"), self.metrics.pop("time")
+        if not len(self.times):
+            raise InputError(f"{path} has no frame yet; open it once its run has written one")
+        registry = registry or Registry.installed()
+        self._kinds, self._latest = Kinds(registry), Frame(-1, {}, {})
+        self._rows: dict[str, Rows] = {}
+        self._painters: list[World] = []  # the best first
+        self._bounds: Bounds | None = None
+        self.note: str | None = None
+        for table in self._frame(0).populations.values():
+            self._kinds.numbers(table)
+        try:
+            self._rebuild(registry)
+        except Exception as error:  # the plugin is missing, or has changed
+            self.note = f"plain markers, since the world cannot be set up: {error}"
+
+    def _rebuild(self, registry: Registry) -> None:
+        manifest, known = self._recording.manifest, registry.agent_names()
+        cls, cast = registry.world(self.name), manifest["cast"]
+        if cast is not None:
+            cast = {name: count for name, _, count in cast if name in known} or None
+        params = read_params(cls.Params, located(manifest["params"], None))
+        queue, random = EventQueue(manifest["resolution"]), Random(manifest["setup_seed"])
+        world = set_up(cls, params, cast, queue, random, Pool(1), registry, [])
+        stage = world._stage
+        if strange := manifest["populations"].keys() - stage.populations.keys():
+            raise InputError(f"it has no population {min(strange)!r}")
+        self._rows = {n: Recorded.take_over(p, self._kinds) for n, p in stage.populations.items()}
+        # A field that was not recorded must not be painted as setup() left it.
+        for name, part in list(stage.parts.items()):
+            if isinstance(part, CellField) and name not in manifest["fields"]:
+                del stage.parts[name]
+                for attribute in [k for k, value in attributes_of(world).items() if value is part]:
+                    delattr(world, attribute)
+        plain = World()
+        plain._stage, plain.params = stage, params
+        self._painters = [world, plain]
+
+    def paint(self, k: int) -> Canvas:
+        frame, notes = self._frame(k), []
+        for world in self._painters:
+            try:
+                self._enter(world, frame)
+                canvas = paint(world)
+            except Exception as error:  # whatever a world's code does when it lacks something
+                notes.append(f"the world's own picture needs more than was recorded: {error}")
+            else:
+                self.note = notes[0] if notes else None
+                return canvas
+        self.note = notes[0] if notes else self.note
+        return self._plain(frame)
+
+    def inspect(self, k: int, id: int) -> dict[str, Any] | None:
+        """An agent's `population` and recorded columns, or None if it is not in the frame."""
+        for name, table in self._frame(k).populations.items():
+            if (row := row_of(table, id)) is not None:
+                return {"population": name} | {c: values.item(row) for c, values in table.items()}
+        return None
+
+    def _frame(self, k: int) -> Frame:
+        count = len(self.times)
+        if not (isinstance(k, numbers.Integral) and -count <= k < count):
+            raise InputError(f"frame is {k!r:.80}; give a whole number from 0 to {count - 1}")
+        if (k := k % count) != self._latest.number:
+            frame, recording = Frame(k, {}, {}), self._recording
+            for name, entry in recording.manifest["tables"].items():
+                if entry["kind"] not in ("population", "field"):
+                    continue
+                table = recording.table(name, int(self.steps[k]), time=float(self.times[k]))
+                del table["step"], table["time"]
+                if (needed := "value" if entry["kind"] == "field" else "id") not in table:
+                    raise damaged(recording.path, f"the table {name!r} has no {needed}")
+                if entry["kind"] == "field":
+                    frame.fields[entry["source"]] = table["value"]
+                else:
+                    frame.populations[entry["source"]] = table
+            self._latest = frame
+        return self._latest
+
+    def _enter(self, world: World, frame: Frame) -> None:
+        stage: Any = world._stage
+        stage.steps = int(self.steps[frame.number])
+        stage.queue = SimpleNamespace(now=float(self.times[frame.number]))
+        for name, rows in self._rows.items():
+            rows.fill(frame.populations.get(name))
+        for name, values in frame.fields.items():
+            field = stage.parts[name]
+            field.values = values.reshape(field.values.shape)
+
+    def _plain(self, frame: Frame) -> Canvas:
+        if self._bounds is None:  # one view for all frames
+            ends = [self._frame(k).populations.values() for k in (0, len(self.times) // 2, -1)]
+            self._bounds = _around([_places(tables) for tables in ends])
+        left, bottom, right, top = self._bounds
+        canvas, tables = Canvas(), frame.populations.values()
+        canvas.view(self._bounds)
+        canvas.polygons([(left, bottom), (right, bottom), (right, top), (left, top)], "floor")
+        if len(points := _places(tables)):
+            index = np.concatenate([self._kinds.numbers(table) for table in tables])
+            colors = {kind.name: PALETTE[kind.number % len(PALETTE)] for kind in self._kinds.kinds}
+            width, height = right - left, top - bottom
+            size = min(0.5 * math.sqrt(width * height / len(points)), max(width, height) / 55)
+            ids = np.concatenate([table["id"] for table in tables])
+            canvas.markers(points, size, index, ids=ids, categories=colors)
+        return canvas
+
+
+def _places(tables: Any) -> NDArray[np.float64]:
+    """Those with no coordinates stand in rows."""
+    found = [np.empty((0, 2))]
+    for table in tables:
+        if "x" in table and "y" in table:
+            found.append(np.column_stack(project(*(table[a] for a in "xyz" if a in table))))
+        else:
+            rows = paint_layout.rows(len(table["id"]))
+            found.append(np.column_stack([rows.real, rows.imag]))
+    return np.concatenate(found)
+
+
+def _around(clouds: list[NDArray[np.float64]]) -> Bounds:
+    points = np.concatenate(clouds)
+    points = points[np.isfinite(points).all(axis=1)]
+    if not len(points):
+        return 0, 0, 1, 1
+    margin = 0.03 * np.ptp(points, axis=0).max() or 1
+    left, bottom, right, top = *(points.min(axis=0) - margin), *(points.max(axis=0) + margin)
+    return float(left), float(bottom), float(right), float(top)

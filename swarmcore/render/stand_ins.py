@@ -1,0 +1,136 @@
+"""A population that reads one recorded frame, and cannot act.
+
+Loading a real one would need every column and every agent's class. With this, a world's own
+painting code runs on whatever was recorded, and raises at the first thing that was not.
+"""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from swarmcore.kernel.errors import StateError
+from swarmcore.model.column import EVERY
+from swarmcore.model.population import Population
+from swarmcore.registry import Registry
+from swarmcore.spaces.grid import Grid
+
+Table = Mapping[str, NDArray[Any]]
+
+
+class Kind(NamedTuple):
+    name: str
+    number: int
+    cls: type = object  # if it is not registered
+
+
+class Kinds:
+    """Numbered as they are met, which is the engine's order too, so that colours match."""
+
+    def __init__(self, registry: Registry) -> None:
+        self._registry = registry
+        self.kinds: list[Kind] = []
+
+    def numbers(self, table: Table) -> NDArray[np.uint8]:
+        numbers, left = np.zeros(len(table["id"]), np.uint8), np.ones(len(table["id"]), bool)
+        names = table.get("kind", np.full(len(left), "agent", object))
+        while left.any() and len(self.kinds) < 256:
+            first = left.argmax()
+            same = names == names[first]
+            same[first] = True
+            numbers[same], left = self._named(str(names[first])).number, left & ~same
+        return numbers
+
+    def _named(self, name: str) -> Kind:
+        for kind in self.kinds:
+            if kind.name == name:
+                return kind
+        cls = self._registry.agent(name) if name in self._registry.agent_names() else object
+        self.kinds.append(Kind(name, len(self.kinds), cls))
+        return self.kinds[-1]
+
+
+class Rows:
+    """Stands for both the roster and the cohort, as far as they are read."""
+
+    version = 0
+
+    def __init__(self, population: Population, engine: Kinds) -> None:
+        self.engine, self.cohort = engine, self
+        self.habitat, self.fields = population._cohort.habitat, ()
+        self.declared = {name: population._roster.read(name) for name in population.columns}
+        self.table: dict[str, NDArray[Any]] = {}
+        self.kinds: list[Kind] = []
+
+    def fill(self, table: Table | None) -> None:
+        """None is nobody."""
+        self.table = dict(self.declared if table is None else table)
+        space = self.habitat.space
+        if isinstance(space, Grid) and "location_id" not in self.table:
+            axes = [self.table[axis] for axis in "xyz"[: space.dims] if axis in self.table]
+            if len(axes) == space.dims:
+                self.table["location_id"] = np.ravel_multi_index(axes, space.size)
+        self.table["_kind"] = self.engine.numbers(self.table)
+        met = {kind.number for kind in self.kinds} | set(np.unique(self.table["_kind"]).tolist())
+        self.kinds = [self.engine.kinds[number] for number in sorted(met)]
+        for values in self.table.values():
+            values.flags.writeable = False
+
+    def __len__(self) -> int:
+        return len(self.table["id"])
+
+    def columns(self, role: str) -> list[str]:
+        return [name for name in self.declared if name in self.table] if role == "state" else []
+
+    def check_version(self, version: int, what: str) -> None:
+        pass
+
+    def stored(self, name: str) -> NDArray[Any]:
+        if name not in self.table:
+            raise StateError(f"the column {name!r} was not recorded")
+        return self.table[name]
+
+    def read(self, name: str, ranks: Any = EVERY) -> Any:
+        return self.stored(name)[ranks].copy()
+
+    def has(self, id: int) -> bool:
+        return row_of(self.table, id) is not None
+
+    def get(self, id: int, name: str) -> Any:
+        if (row := row_of(self.table, id)) is None:
+            raise StateError(f"there is no agent {id} in this frame")
+        return self.stored(name).item(row)
+
+    def place_of(self, id: int) -> Any:
+        place = self.habitat.positions(lambda name: np.array([self.get(id, name)]))[0].tolist()
+        return tuple(place) if isinstance(place, list) else place
+
+
+class Recorded(Population):
+    _roster: Any
+
+    @classmethod
+    def take_over(cls, population: Population, kinds: Kinds) -> Rows:
+        """In place, since the world and its parts hold the population itself."""
+        rows: Any = Rows(population, kinds)
+        population.__class__, population._roster, population._cohort = cls, rows, rows
+        return rows  # type: ignore[no-any-return]
+
+    def table(self) -> dict[str, NDArray[Any]]:
+        return {name: each.copy() for name, each in self._roster.table.items() if name != "_kind"}
+
+    def is_kind(self, kind: str | type) -> NDArray[np.bool_]:
+        self._roster.stored("kind")
+        wanted = [
+            each.number
+            for each in self._roster.kinds
+            if (each.name == kind if isinstance(kind, str) else issubclass(each.cls, kind))
+        ]
+        return np.isin(self._roster.stored("_kind"), wanted)
+
+
+def row_of(table: Table, id: int) -> int | None:
+    ids = table["id"]
+    row = int(np.searchsorted(ids, id)) if 0 <= id < 2**63 else len(ids)
+    return row if row < len(ids) and ids[row] == id else None
