@@ -190,7 +190,7 @@ def _usual_size(world: "World", population: Population, shape: Shape) -> float:
         return 0.9 if shape == "square" else 0.8
     width, height = panel.bounds[2] - panel.bounds[0], panel.bounds[3] - panel.bounds[1]
     if not isinstance(space, ContinuousSpace):
-        return min(0.65 * panel.unit, max(width, height) / 12)
+        return min(0.55 * panel.unit, max(width, height) / 12)
     count = sum(len(p) for p in world.populations.values() if p.space is space)
     count = 2 ** math.ceil(math.log2(count))  # so that a birth does not resize everybody
     size = min(0.3 * math.sqrt(width * height / count), max(width, height) / 55)

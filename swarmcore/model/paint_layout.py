@@ -16,7 +16,7 @@ Edges = NDArray[Any]  # (m, 2)
 
 EXACT = 200  # up to this many nodes, every pair is counted
 WORK = 1_500_000  # nodes and edges that the rounds of one level visit
-GRAVITY = 1.0
+GRAVITY = 0.15  # it keeps loose parts near; more would fold a lattice
 
 
 def rows(count: int) -> Places:

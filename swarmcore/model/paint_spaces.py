@@ -115,7 +115,7 @@ def _graph(world: "World", canvas: Canvas, graph: Graph) -> None:
     easel, edges = easel_of(world), graph.edges
     nodes = np.column_stack(easel.cells(world, graph, np.arange(graph.cells)))
     canvas.lines(nodes[edges[:: len(edges) // MOST_EDGES + 1]], "grid")
-    canvas.markers(nodes, 0.25 * easel.panel(world, graph).unit, "faint")
+    canvas.markers(nodes, 0.18 * easel.panel(world, graph).unit, "faint")
 
 
 def cells(

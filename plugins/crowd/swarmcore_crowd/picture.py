@@ -8,6 +8,7 @@ from swarmcore_crowd.params import CrowdParams, Exit, Queue, WaitingSet, Waypoin
 BLUR = 0.7  # m over which a person counts towards the density
 MOST_CELLS = 256  # along a side of the density map
 MOST_NAMES = 30
+PARTITION = 0.6  # m; a narrower gap between rooms is shown as a solid wall
 PEOPLE = sc.Look(
     color=lambda people: np.sqrt(people["vx"] ** 2 + people["vy"] ** 2),
     size=lambda people: 2 * people["radius"],
@@ -35,20 +36,29 @@ def paint_density(canvas: sc.Canvas, people: sc.Population) -> None:
 
     def cover_outside(canvas: sc.Canvas) -> None:
         box = shapely.box(*bounds).buffer(cell, join_style="mitre")
-        canvas.polygons(box.difference(people.space.plan), "border")
+        plan = people.space.plan
+        canvas.polygons(box.difference(plan), "border")
+        closed = plan.buffer(PARTITION / 2, join_style="mitre")
+        closed = closed.buffer(-PARTITION / 2, join_style="mitre")
+        canvas.polygons(closed.difference(plan), "wall")
 
     canvas.once("outside", cover_outside)
 
 
 def paint_places(canvas: sc.Canvas, params: CrowdParams) -> None:
     """Exits, queues, waiting places, waypoints and measurement lines, with their names."""
-    names = []
+    left, bottom, right, top = canvas.bounds
+    size, names = max(right - left, top - bottom) / 60, []
     for name, stage in params.stages.items():
         if isinstance(stage, Exit):
             area = sc.read_plan(stage.area)
             canvas.polygons(area, "good")
             canvas.legend("", {"exit": "good"})
-            names.append((name, area.centroid.x, area.bounds[3]))
+            west, south, east, north = area.bounds
+            if east - west > north - south:  # people come from above or below, so keep clear
+                names.append((name, east + 0.3 * size * (len(name) + 1), south - 0.2 * size))
+            else:
+                names.append((name, area.centroid.x, north))
         elif isinstance(stage, Queue | WaitingSet):
             kind, color = ("queue", "warn") if isinstance(stage, Queue) else ("waiting", "accent")
             if isinstance(stage, Queue):
@@ -62,6 +72,5 @@ def paint_places(canvas: sc.Canvas, params: CrowdParams) -> None:
     if params.lines:
         canvas.lines(list(params.lines.values()), "ink", 2)
         canvas.legend("", {"counting line": "ink"})
-    size = max(np.ptp(np.reshape(canvas.bounds, (2, 2)), axis=0)) / 60
     for name, x, y in names if len(names) <= MOST_NAMES else ():
         canvas.text((x, y + 0.7 * size), name, size=size)

@@ -49,5 +49,5 @@ class Flock(sc.World):
         return {"neighbors": neighbors, "polarization": math.hypot(*heading)}
 
     def looks(self, population: sc.Population) -> sc.Look:
-        """Birds that fly the same way have the same colour, so each flock has its own."""
+        """Birds that fly the same way have the same colour."""
         return sc.Look(color="heading", heading=("vx", "vy"))
