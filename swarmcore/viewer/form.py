@@ -112,7 +112,7 @@ def cast_from(sim: Simulation, given: Any) -> dict[Any, int]:
     """Only the agents that the form offered."""
     offered, installed = _cast(sim), sim.registry.agent_names()
     roles = {role.name: role for role in sim._stage.cast}
-    cast = {}
+    cast: dict[Any, int] = {}
     for name, text in _texts(given, "agents").items():
         if name not in offered:
             raise InputError(unknown("agent", name, offered))

@@ -103,7 +103,7 @@ class Live:
         if stale or not self.playing or self._world is not sim._world:
             self._sample()
         started = time.perf_counter()
-        status = {
+        status: dict[str, Any] = {
             "time": sim.now,
             "steps": sim.steps if self._dt else None,
             "agents": sim.agent_count,
@@ -133,7 +133,7 @@ class Live:
             if id in population:
                 member = population.get(id)
                 state = {"id": id, "kind": member.kind}
-                if population.space is not None:
+                if population.space is not None and "x" not in population.columns:
                     state["position"] = member.position
                 return state | {name: getattr(member, name) for name in population.columns[1:]}
         return None

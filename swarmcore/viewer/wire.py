@@ -22,7 +22,7 @@ class Picture:
     def __init__(self, canvas: Canvas, before: "Picture | None" = None) -> None:
         self.canvas = canvas
         known = {id(layer): key for key, layer in before.layers} if before else {}
-        self.layers = [
+        self.layers: list[tuple[int, Layer]] = [
             (known[id(layer)] if id(layer) in known else next(_keys), layer)
             for layer in canvas.layers
         ]

@@ -25,7 +25,7 @@ const MARKERS = [
   out vec2 offset;
   void main() {
     float radius = max(size * scale, 2.0 * pixel) / 2.0;
-    float reach = radius * (SHAPE == 1 && heading != 0.0 ? 1.42 : 1.0) + 0.5;
+    float reach = radius * (SHAPE == 1 && heading != 0.0 ? 1.42 : SHAPE == 3 ? 1.22 : 1.0) + 0.5;
     color = colorAt(index);
     form = vec4(cos(heading), sin(heading), radius, reach);
     offset = QUADS ? (2.0 * corner() - 1.0) * reach : vec2(0.0);
@@ -42,7 +42,7 @@ const MARKERS = [
     if (SHAPE == 1) outside = max(abs(p.x), p.y) - r;
     if (SHAPE == 2) outside = max(abs(p.x), 0.5 * abs(p.x) + 0.866 * p.y) - 0.866 * r;
     if (SHAPE == 3 && r > 2.0) outside = max(
-      dot(p - vec2(r, 0.0), vec2(0.33, 0.944)), dot(p + vec2(0.4 * r, 0.0), vec2(-0.86, -0.51)));
+      dot(p - vec2(r, 0.0), vec2(0.33, 0.944)), dot(p + vec2(0.5 * r, 0.0), vec2(-0.81, -0.58)));
     if (SHAPE == 4) outside = abs(outside + 0.75) - 0.75;
     result = color * clamp(0.5 - outside, 0.0, 1.0);
   }`,
