@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
-from PIL import Image, ImageDraw
+from PIL import Image
 
 from swarmcore.canvas import THEMES, Canvas, Legend, Lines, Markers
 from swarmcore.kernel.errors import InputError, unknown
 from swarmcore.render.layers import Pen, extent, rgba
-from swarmcore.render.lettering import font, legible
+from swarmcore.render.lettering import label
 from swarmcore.render.raster import Sheet
 
 Size = int | tuple[int, int]  # the width alone, or with the height
@@ -50,8 +50,7 @@ def draw(
         foot, places = 0, []
     page = Image.new("RGB", (width, height), colors["border"])
     page.paste(_world(canvas, width, height - head - foot, margin, colors), (0, head))
-    pen = ImageDraw.Draw(page)
-    pen.text((margin, line * 0.6), legible(caption), colors["ink"], font(em), "lm")
+    page.paste(colors["ink"], (margin, em // 3), label(caption, em))
     for key, (x, row) in zip(keys, places, strict=False):
         key.draw(page, x, height - foot + row * line + line * 2 // 5, em, colors)
     return page
@@ -82,22 +81,21 @@ class Key:
 
     def widths(self, em: int) -> tuple[int, int, int]:
         before, after = (
-            round(font(em).getlength(legible(text))) + em // 2 if text else 0
-            for text in (self.before, self.after)
+            label(text, em).width + em // 2 if text else 0 for text in (self.before, self.after)
         )
         return before, 7 * em if len(self.palette) > 1 else em * 4 // 5 * len(self.palette), after
 
     def draw(self, page: Image.Image, x: int, y: int, em: int, colors: Mapping[str, str]) -> None:
         before, middle, _ = self.widths(em)
-        pen, tall = ImageDraw.Draw(page), em * 4 // 5
-        pen.text((x, y), legible(self.before), colors["ink"], font(em), "lm")
+        tall = em * 4 // 5
+        page.paste(colors["ink"], (x, y - em), label(self.before, em))
         if self.palette:
             strip = Image.fromarray(rgba(self.palette, colors)[np.newaxis])
             strip = strip.resize((middle, tall), Image.Resampling.NEAREST)
             floor = Image.new("RGBA", strip.size, colors["floor"])
             page.paste(Image.alpha_composite(floor, strip), (x + before, y - tall // 2))
         x += before + middle + em // 2
-        pen.text((x, y), legible(self.after), colors["ink"], font(em), "lm")
+        page.paste(colors["ink"], (x, y - em), label(self.after, em))
 
 
 def _keys(legend: Legend) -> list[Key]:

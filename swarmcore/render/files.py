@@ -150,7 +150,7 @@ class Target:
     def of_run(
         self, sim: Simulation, steps: int | None, until: float | None, run: Callable[[], object]
     ) -> dict[str, Any]:
-        """`run` takes the simulation to that end. After Ctrl-C the file has what there was."""
+        """`run` takes the simulation to that end. After Ctrl-C a film has what there was."""
         end = sim.end_time(steps, until)
         if self.every is not None and sim._stage.step_event is None:
             raise InputError(f"{sim.name} has no steps; give an `interval` of time, not `every`")

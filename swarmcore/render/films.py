@@ -30,7 +30,7 @@ def write_gif(file: BinaryIO, pictures: Iterable[Image.Image], fps: float) -> No
         # A GIF counts hundredths of a second, so frames differ a little to keep the rate.
         duration = 10 * (round(100 * (k + 1) / fps) - round(100 * k / fps))
         options = {"transparency": CLEAR, "disposal": 1, "include_color_table": True}
-        file.writelines(GifImagePlugin.getdata(frame, duration=duration, **options))
+        file.writelines(GifImagePlugin.getdata(frame, (0, 0), duration=duration, **options))
         before = pixels
     file.write(b";")
 

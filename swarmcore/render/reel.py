@@ -71,7 +71,8 @@ class Reel:
         self._leave = self._sim.subscribe(self._observe, every, interval=interval)
 
     def _observe(self, sim: Simulation) -> None:
-        self._take(round(sim.now / self._interval if self._interval else sim.steps / self._every))  # type: ignore[operator]
+        interval, every = self._interval, self._every or 1
+        self._take(round(sim.now / interval) if interval else sim.steps // every)
         if self._thins and len(self._frames) > MOST_FRAMES + 1:
             self._stride *= 2
             for beat, path in self._frames:

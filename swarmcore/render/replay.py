@@ -169,5 +169,5 @@ def _around(clouds: list[NDArray[np.float64]]) -> Bounds:
     if not len(points):
         return 0, 0, 1, 1
     margin = 0.03 * np.ptp(points, axis=0).max() or 1
-    left, bottom, right, top = *(points.min(axis=0) - margin), *(points.max(axis=0) + margin)
+    (left, bottom), (right, top) = points.min(axis=0) - margin, points.max(axis=0) + margin
     return float(left), float(bottom), float(right), float(top)

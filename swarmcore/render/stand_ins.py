@@ -80,9 +80,6 @@ class Rows:
     def __len__(self) -> int:
         return len(self.table["id"])
 
-    def columns(self, role: str) -> list[str]:
-        return [name for name in self.declared if name in self.table] if role == "state" else []
-
     def check_version(self, version: int, what: str) -> None:
         pass
 
@@ -113,9 +110,14 @@ class Recorded(Population):
     @classmethod
     def take_over(cls, population: Population, kinds: Kinds) -> Rows:
         """In place, since the world and its parts hold the population itself."""
-        rows: Any = Rows(population, kinds)
-        population.__class__, population._roster, population._cohort = cls, rows, rows
-        return rows  # type: ignore[no-any-return]
+        rows = Rows(population, kinds)
+        population.__class__ = cls
+        vars(population).update(_roster=rows, _cohort=rows)
+        return rows
+
+    @property
+    def columns(self) -> list[str]:
+        return [name for name in self._roster.declared if name in self._roster.table]
 
     def table(self) -> dict[str, NDArray[Any]]:
         return {name: each.copy() for name, each in self._roster.table.items() if name != "_kind"}
