@@ -4,6 +4,7 @@
 #   make test     test-python, test-debug and test-wheel; K=expr picks tests of the first two
 #   make lint     ruff, mypy, cython-lint and stubtest
 #   make bench    time us beside our peers; K=expr picks benchmarks
+#   make pictures draw the README's pictures again
 #   make clean    remove all that was built, .venv included
 
 PYTHON ?= python3
@@ -20,7 +21,7 @@ BUILT := build/release/built
 
 unexport SWARMCORE_DEBUG
 .NOTPARALLEL:
-.PHONY: demo test test-python test-debug test-wheel lint bench clean
+.PHONY: demo test test-python test-debug test-wheel lint bench pictures clean
 
 demo: $(BUILT)
 	$(BIN)/swarmcore run hello
@@ -51,6 +52,13 @@ lint: .venv/has-dev $(BUILT)
 
 bench: .venv/has-bench .venv/has-jupedsim $(BUILT)
 	$(BIN)/pytest -q benchmarks --benchmark-quiet $(PICK)
+
+DRAW := $(BIN)/swarmcore render --seed 1
+pictures: $(BUILT)
+	$(DRAW) crowd --until 10 --size 788 --out docs/images/crowd.png
+	$(DRAW) flock --steps 80 --size 260 --out docs/images/flock.png
+	$(DRAW) schelling --steps 30 --size 260 --out docs/images/schelling.png
+	$(DRAW) virus --steps 30 --size 260 --out docs/images/virus.png
 
 clean:
 	rm -rf .venv build dist *.egg-info
