@@ -128,7 +128,7 @@ class Replay:
         stage.steps = int(self.steps[frame.number])
         stage.queue = SimpleNamespace(now=float(self.times[frame.number]))
         for name, rows in self._rows.items():
-            rows.fill(frame.populations.get(name))
+            rows.fill(frame.populations.get(name), offer_all=type(world) is not World)
         for name, values in frame.fields.items():
             field = stage.parts[name]
             field.values = values.reshape(field.values.shape)

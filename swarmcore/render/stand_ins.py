@@ -62,15 +62,20 @@ class Rows:
         self.declared = {name: population._roster.read(name) for name in population.columns}
         self.table: dict[str, NDArray[Any]] = {}
         self.kinds: list[Kind] = []
+        self.offered: list[str] = []
 
-    def fill(self, table: Table | None) -> None:
-        """None is nobody."""
+    def fill(self, table: Table | None, offer_all: bool) -> None:
+        """None is nobody. `offer_all` lists even the columns that will raise when they are read.
+
+        A world's own code needs that, or it would take a missing column "blue" for the colour.
+        """
         self.table = dict(self.declared if table is None else table)
         space = self.habitat.space
         if isinstance(space, Grid) and "location_id" not in self.table:
             axes = [self.table[axis] for axis in "xyz"[: space.dims] if axis in self.table]
             if len(axes) == space.dims:
                 self.table["location_id"] = np.ravel_multi_index(axes, space.size)
+        self.offered = [name for name in self.declared if offer_all or name in self.table]
         self.table["_kind"] = self.engine.numbers(self.table)
         met = {kind.number for kind in self.kinds} | set(np.unique(self.table["_kind"]).tolist())
         self.kinds = [self.engine.kinds[number] for number in sorted(met)]
@@ -117,7 +122,7 @@ class Recorded(Population):
 
     @property
     def columns(self) -> list[str]:
-        return [name for name in self._roster.declared if name in self._roster.table]
+        return list(self._roster.offered)
 
     def table(self) -> dict[str, NDArray[Any]]:
         return {name: each.copy() for name, each in self._roster.table.items() if name != "_kind"}
