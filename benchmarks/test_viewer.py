@@ -60,7 +60,7 @@ def slowdown(birds, steps):
 
 
 test_viewer_slowdown = slowdown(100_000, 100)
-test_viewer_slowdown_million = slowdown(1_000_000, 10)
+test_viewer_slowdown_million = slowdown(1_000_000, 50)
 
 
 @pytest.mark.parametrize(("birds", "under"), [(100_000, 33), (1_000_000, 333)])

@@ -16,7 +16,7 @@ from swarmcore.simulation import Simulation
 from swarmcore.viewer.form import cast_from, form_of, params_from, whole_from
 from swarmcore.viewer.source import Budget, Charts, Look, problem_of, speed_in
 
-METRICS_SHARE = 0.04  # of a run's time; some metrics cost as much as a step
+METRICS_SHARE = 0.03  # of a run's time; some metrics cost as much as a step
 MOST_LINES = 100
 
 

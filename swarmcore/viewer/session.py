@@ -27,7 +27,7 @@ from swarmcore.viewer.wire import Picture, nearest, pack, spot_of
 
 Viewable = Simulation | Scenario | WorldSpec | None
 
-FRAMES_SHARE = 0.1  # of a run's time
+FRAMES_SHARE = 0.08  # of a run's time
 SENDING = 0.7e-9  # seconds a byte, spent on another thread where it cannot be timed
 SHORTEST_FRAME, IDLE = 1 / 60, 0.05
 MOST_COMMANDS = 256

@@ -7,9 +7,19 @@ export function channels(color, theme) {
   return [0, 2, 4, 6].map((at) => parseInt(hex.slice(at, at + 2), 16));
 }
 
+/** Without a graphics card, smoothing the edges of polygons would slow every marker down. */
+function drawsInSoftware() {
+  const gl = document.createElement("canvas").getContext("webgl2");
+  const info = gl?.getExtension("WEBGL_debug_renderer_info");
+  const renderer = info ? gl.getParameter(info.UNMASKED_RENDERER_WEBGL) : "";
+  gl?.getExtension("WEBGL_lose_context")?.loseContext();
+  return /swiftshader|llvmpipe|basic render/i.test(renderer);
+}
+
 export class Painter {
   constructor(canvas, onRestored) {
-    this.gl = canvas.getContext("webgl2", { alpha: false, depth: false, antialias: true });
+    const antialias = !drawsInSoftware();
+    this.gl = canvas.getContext("webgl2", { alpha: false, depth: false, antialias });
     this.programs = new Map();
     this.held = new Map(); // by layer: its buffers and textures
     canvas.addEventListener("webglcontextlost", (event) => event.preventDefault());

@@ -67,6 +67,8 @@ export function drawLegends(pen, { placed, height }, theme, width, bottom) {
       pen.beginPath();
       pen.arc(x + 5, y, 5, 0, 2 * Math.PI);
       pen.fill();
+      [pen.strokeStyle, pen.lineWidth] = [theme.faint, 1];
+      if (dot === "floor") pen.stroke(); // the legend's own background
     }
     paint("ink");
     pen.globalAlpha = faint ? 0.65 : 1;
