@@ -44,8 +44,10 @@ def set_up(
     for space in stage.grounds.keys() - {p.space for p in stage.populations.values()}:
         if any(repr(p.space) == repr(space) for p in stage.populations.values()):
             raise InputError(f"a field is on a second {space!r}; give it the population's own")
+    for population in stage.populations.values():
+        population._cohort.habitat.complete()
     stage.declaring, stage.declared = False, attributes_of(world)
-    stepped = [p for p in stage.populations.values() if not p.self_timed]
+    stepped = [p for p in stage.populations.values() if not (p.self_timed or p.passive)]
     if world.dt is None and cls.step is not World.step:
         raise InputError(f"{cls.__name__} has a step() but its dt is None; set one, or use every()")
     if world.dt is not None and (stepped or cls.step is not World.step):

@@ -79,6 +79,8 @@ cdef int commit(Turn turn) except -1:
     if turn.requests[<int>SPAWN].count:
         apply_births(turn, &turn.requests[<int>SPAWN])
     cdef Requests* requests = &turn.requests[<int>CLAIM]
+    for k in range(requests.count if turn.cohort.habitat.carries else 0):
+        turn.cohort.habitat.moved(requests.at[k].row)  # what it has picked up comes to it
     for k in range(requests.count):
         if requests.at[k].flag:
             (<Cohort>turn.engine.cohort_at[requests.at[k].source]).bury(requests.at[k].target)
@@ -314,17 +316,27 @@ cdef int apply_claims(Turn turn, Requests* requests) except -1:
 
 
 cdef int apply_messages(Turn turn, Requests* requests) except -1:
+    cdef Cohort cohort
+    cdef Message message
+    cdef int64_t id
     cdef Request* request
     cdef Py_ssize_t k
     arrange(requests, by_asker)
     for k in range(requests.count):
         request = &requests.at[k]
-        deliver(
-            <Cohort>turn.engine.cohort_at[request.source],
-            request.target,
+        cohort = <Cohort>turn.engine.cohort_at[request.source]
+        id = cohort.table.ids[request.target]
+        if mix(lot(turn, id, request), request.number) >> 11 < turn.cohort.message_loss * 2.0**53:
+            continue
+        message = (
             Message(request.id, request.amount.real) if request.payload < 0
-            else <Message?>turn.payloads[request.payload],
+            else <Message?>turn.payloads[request.payload]
         )
+        if turn.cohort.message_delay:
+            due = <object>turn.engine.clock.tick + turn.cohort.message_delay
+            turn.cohort.flying.append((due, cohort.number, id, message))
+        else:
+            deliver(cohort, request.target, message)
 
 
 cdef int apply_births(Turn turn, Requests* requests) except -1:

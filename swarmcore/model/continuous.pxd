@@ -1,32 +1,9 @@
 cimport cython
-from libc.stdint cimport int32_t
 
 from swarmcore.model.compiled cimport CompiledLinkActions
 from swarmcore.model.engine cimport Filter
-from swarmcore.model.habitat cimport Habitat, Limit
-from swarmcore.model.table cimport Values
 from swarmcore.model.turn cimport Near, Status, Turn
-from swarmcore.spaces.cell_list cimport CellList
-from swarmcore.spaces.continuous cimport ContinuousSpace
-
-
-@cython.final
-cdef class ContinuousHabitat(Habitat):
-    cdef ContinuousSpace area
-    cdef Values* axis[3]        # x, y and, in 3-D, z
-    cdef Limit max_speed
-    cdef bint line_of_sight     # walls hide neighbours
-    cdef CellList cells         # of the published positions
-    cdef bint indexed           # `cells` is up to date
-    cdef bint is_scattered      # when it was last built
-    cdef double reach           # the radius that `cells` is built for
-    cdef double longest_sight   # as a phase last measured it; negative before the first
-    cdef int32_t unmeasured     # phases since
-    cdef double latest_sight    # the same, or as of a query since
-    cdef Py_ssize_t unread      # single changes to `cells` since it was last read
-
-    cdef inline void published(self, int32_t row, double* point) noexcept nogil
-    cdef bint keeps_index(self) noexcept
+from swarmcore.spaces.cell_list cimport Hit
 
 
 # What an agent in continuous space can do, in every form. Points are three doubles.
@@ -61,3 +38,9 @@ cdef class CompiledContinuousActions(CompiledLinkActions):
     cdef double wall_distance(self, const double* direction) noexcept nogil  # at most the sight
     @cython.final
     cdef bint can_see(self, const double* offset) noexcept nogil
+    # For `count` directions of three doubles each: the distance to the first wall or body.
+    @cython.final
+    cdef Status rays(self, const double* directions, Py_ssize_t count,
+                     double* distances) noexcept nogil
+    @cython.final
+    cdef bint carrying(self, Hit* thing) noexcept nogil  # a world's actions use carrying.pxd

@@ -3,17 +3,19 @@
 from libc.math cimport NAN
 from libc.stdint cimport int64_t
 
-from swarmcore.model cimport continuous
+from swarmcore.model cimport bodies, carrying, continuous
 from swarmcore.model.batch cimport Batch, BatchBasics, batch_of
-from swarmcore.model.continuous cimport ContinuousHabitat
+from swarmcore.model.continuous_habitat cimport ContinuousHabitat
 from swarmcore.model.habitat cimport limit_of
 from swarmcore.model.handle cimport Handle, turn_of
-from swarmcore.model.neighbors cimport look
+from swarmcore.model.neighbors cimport Neighbor, found_at, look
+from swarmcore.model.requests cimport Me
 from swarmcore.model.social cimport Social
 from swarmcore.model.survey cimport survey
 from swarmcore.model.table cimport address
 from swarmcore.model.turn cimport OK, Turn
 from swarmcore.spaces.box cimport as_tuple
+from swarmcore.spaces.cell_list cimport Hit
 
 import numpy as np
 
@@ -93,6 +95,23 @@ cdef class ContinuousSenses(Social):
         turn.enforce(continuous.sense_ray(turn, vector, &distance))
         return distance
 
+    def ray(self, direction):
+        """How far it is to the first wall or body that way, at most the sight; and that body."""
+        cdef double vector[3]
+        cdef double distance = 0
+        cdef Hit met
+        read_vector(placed(self), direction, vector)
+        cdef Turn turn = turn_of(self)
+        turn.enforce(bodies.cast_rays(turn, vector, 1, &distance, &met))
+        return distance, None if met.row < 0 else found_at(turn, &met)
+
+    @property
+    def carrying(self):
+        """The object that it carries, or None."""
+        cdef Turn turn = placed(self)
+        cdef Hit thing
+        return found_at(turn, &thing) if carrying.carried(turn, &thing) else None
+
     def can_see(self, offset):
         """Whether the point at this offset is within sight, with no wall between."""
         cdef double vector[3]
@@ -101,6 +120,22 @@ cdef class ContinuousSenses(Social):
         cdef Turn turn = turn_of(self)
         turn.enforce(continuous.sense_clear(turn, vector, &clear))
         return clear
+
+
+cdef class Hands(Me):
+    """What `me` can ask for in continuous space alone."""
+
+    def pick_up(self, Neighbor thing not None):
+        """Claim an object that nobody carries. If the claim wins, it goes where the agent goes."""
+        cdef Turn turn = placed(self)
+        if turn_of(thing) is not turn:
+            raise IllegalActionError("that object is from another simulation")
+        turn.enforce(carrying.pick_up(turn, &thing.hit))
+
+    def drop(self):
+        """Leave the object that it carries where this turn's move ends."""
+        cdef Turn turn = placed(self)
+        turn.enforce(carrying.drop(turn))
 
 
 cdef inline Batch placed_batch(BatchBasics handle):
@@ -129,7 +164,8 @@ cdef class ContinuousBatchSenses(BatchBasics):
     def position(self):
         cdef Batch batch = placed_batch(self)
         return np.column_stack([
-            batch.gathered(column) for column in batch.cohort.columns("place").values()
+            batch.gathered(batch.cohort.table.columns[axis])
+            for axis in "xyz"[:batch.cohort.habitat.dims]
         ])
 
     @property
@@ -195,6 +231,18 @@ cdef class ContinuousBatchSenses(BatchBasics):
         for k in range(batch.count):
             batch.focus(k)
             if continuous.sense_ray(batch.turn, &vectors[k, 0], &distances[k]) != OK:
+                batch.enforce()
+        return distances.base
+
+    def ray(self, directions):
+        """The distances alone."""
+        cdef Batch batch = placed_batch(self)
+        cdef const double[:, ::1] vectors = read_vectors(batch, directions)
+        cdef double[::1] distances = np.empty(batch.count)
+        cdef Py_ssize_t k
+        for k in range(batch.count):
+            batch.focus(k)
+            if bodies.cast_rays(batch.turn, &vectors[k, 0], 1, &distances[k], NULL) != OK:
                 batch.enforce()
         return distances.base
 

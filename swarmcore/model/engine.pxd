@@ -51,6 +51,9 @@ cdef class Cohort:
     cdef Values* woke             # INT: tick of the last one
     cdef Values* best             # scratch for claims; NULL until there is one
     cdef Limit message_range
+    cdef public double message_loss   # the chance, for each receiver
+    cdef public int64_t message_delay  # in ticks
+    cdef readonly object flying       # a deque of (tick, cohort, id, Message) that it has sent
     cdef Values* visible[MOST]    # by Engine.column_number; NULL where hidden or absent
     cdef uint8_t fellows[MOST]    # the numbers of the cohorts in its space, its own included
     cdef int n_fellows
@@ -109,6 +112,7 @@ cdef class Engine:
     cdef int phase_number              # and its number, for compiled code
     cdef double now                    # when it runs
     cdef double duration               # of this phase's turns; negative for a wake
+    cdef bint alone                    # in this phase one agent moves at a time
     cdef bint busy                     # compiled code holds pointers into the tables
     cdef public bint retired           # its simulation has been reset
     cdef readonly object failure       # the exception that left a phase half done

@@ -1,3 +1,4 @@
+from collections import deque
 from collections.abc import Callable, Iterable
 from typing import Any, Self, final
 
@@ -22,6 +23,10 @@ class Cohort:
     batch_me_class: type
     neighbor_class: type
     alarms: Alarms | None
+    message_loss: float
+    message_delay: int
+    @property
+    def flying(self) -> deque[Any]: ...
     def __new__(
         cls,
         engine: Engine,

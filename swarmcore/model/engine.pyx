@@ -6,6 +6,8 @@ from swarmcore.kernel.stopwatch cimport index_begins, index_ends
 from swarmcore.model.bonds cimport Agent
 from swarmcore.model.table cimport BOOL, BYTE, FLOAT, INT, OBJECT, publish_row
 
+import collections
+
 import numpy as np
 
 from swarmcore.kernel.errors import InputError, StateError, unknown
@@ -28,7 +30,7 @@ cdef class Cohort:
         check_room(len(engine.cohorts), "populations and stocks")
         self.name, self.number, self.is_stock = name, len(engine.cohorts), is_stock
         self.table = Table()
-        self.fields, self.kinds = {}, []
+        self.fields, self.kinds, self.flying = {}, [], collections.deque()
         self.turns = &self.table.add_column("_turns", INT, 0, "engine", False).values
         self.kind = &self.table.add_column("_kind", BYTE, 0, "scratch", False).values
         self.outcome = &self.table.add_column("_outcome", BYTE, 0, "engine", False).values
@@ -133,7 +135,7 @@ cdef class Cohort:
         cdef Habitat other
         cdef double began
         cdef bint shared = self.habitat.pool.splits(lookers, grain)
-        if self.habitat.senses or self.in_range:
+        if self.habitat.senses or self.habitat.solid or self.in_range:
             for other in self.habitat.fellows:
                 if shared or (may_sort and other is self.habitat and lookers > 2 * grain):
                     began = index_begins(other.watch)

@@ -50,6 +50,9 @@ cdef class Habitat:
     def check_room(self, places, rows):
         """Refuse places that are full, once the agents in `rows` have left theirs."""
 
+    def complete(self):
+        """Called once every population of the space has been declared."""
+
     def check(self):
         """Refuse places that came from outside and are not in the space."""
 

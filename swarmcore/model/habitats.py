@@ -8,7 +8,8 @@ from swarmcore.model.cell_habitat import CellHabitat
 from swarmcore.model.cell_senses import CellBatchSenses, CellNeighbor, CellSenses
 from swarmcore.model.cells import CompiledCellActions
 from swarmcore.model.compiled import CompiledLinkActions
-from swarmcore.model.continuous import CompiledContinuousActions, ContinuousHabitat
+from swarmcore.model.continuous import CompiledContinuousActions
+from swarmcore.model.continuous_habitat import ContinuousHabitat
 from swarmcore.model.continuous_senses import ContinuousBatchSenses, ContinuousSenses
 from swarmcore.model.habitat import Habitat
 from swarmcore.model.neighbors import Neighbor

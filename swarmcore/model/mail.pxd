@@ -1,6 +1,6 @@
 from libc.stdint cimport int32_t, int64_t
 
-from swarmcore.model.engine cimport Cohort
+from swarmcore.model.engine cimport Cohort, Engine
 
 
 cdef class Message:
@@ -11,4 +11,5 @@ cdef class Message:
 
 cdef object copied(object body)
 cdef int deliver(Cohort cohort, int32_t row, Message message) except -1
+cdef int land(Engine engine) except -1  # deliver the delayed messages whose time has come
 cdef list letters(Cohort cohort, int32_t row)

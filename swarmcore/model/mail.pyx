@@ -53,6 +53,18 @@ cdef int deliver(Cohort cohort, int32_t row, Message message) except -1:
     inbox.insert(place, message)
 
 
+cdef int land(Engine engine) except -1:
+    cdef Cohort sender, cohort
+    cdef int32_t row
+    for sender in engine.cohorts:
+        while sender.message_delay and sender.flying and sender.flying[0][0] <= engine.clock.tick:
+            _, number, id, message = sender.flying.popleft()
+            cohort = engine.cohorts[number]
+            row = -1 if cohort.is_stock else cohort.table.row_of(id)
+            if row >= 0:
+                deliver(cohort, row, <Message?>message)
+
+
 cdef list letters(Cohort cohort, int32_t row):
     """The inbox, with bodies that its reader may change."""
     cdef Message message

@@ -15,6 +15,7 @@ from swarmcore.model.compiled cimport CompiledActions, CompiledAgent, equip
 from swarmcore.model.engine cimport BATCH, COMPILED, PYTHON, Cohort, Engine, Kind
 from swarmcore.model.handle cimport Handle, is_unshared, issue, me_of
 from swarmcore.model.meter cimport Account, Meter, turn_time
+from swarmcore.model.mail cimport land
 from swarmcore.model.table cimport Column, Table, address, publish_row
 from swarmcore.model.turn cimport OK, Offence, Turn, first_offence, turns_for
 
@@ -132,6 +133,7 @@ cdef int open_phase(Engine engine, Cohort cohort, str name, double duration, bin
     engine.duration, engine.now = duration, engine.clock.time_of(engine.clock.tick)
     engine.phases += 1
     engine.make_current(cohort, whole, True)
+    land(engine)
     turns_for(engine, cohort)
     for kind in cohort.kinds:
         if kind.form == COMPILED and kind.actions is None:
@@ -144,6 +146,7 @@ cdef int run(Engine engine, Cohort cohort, object rows, str order) except -1:
     cdef Stream stream
     if engine.meter is not None:
         engine.meter.watch.switch(DECIDING)
+    engine.alone = order != "together" or count - (count == rows_before) * cohort.table.dead == 1
     if order == "in_turn":
         seek(&stream, engine.seed, SHUFFLE_DOMAIN, cohort.number, engine.phases)
         shuffle(&stream, row, count)

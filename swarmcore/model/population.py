@@ -39,6 +39,8 @@ OBJECT_BYTES = 200  # a small Python agent
 class Population:
     """Made by `World.add_population`. `population["energy"]` is a column, in id order."""
 
+    passive = False  # it never acts
+
     def __init__(self, stage: Stage, offer: Offer, order: Order, self_timed: bool) -> None:
         self._stage, self._offer = stage, offer
         self._cohort: Cohort = offer.cohort

@@ -4,6 +4,7 @@ cimport cython
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
 from swarmcore.model.alarms cimport Alarms
+from swarmcore.model.bodies cimport fit_bodies
 from swarmcore.model.commit cimport admit, commit
 from swarmcore.model.engine cimport NEVER, Cohort, Engine, Kind
 from swarmcore.model.habitat cimport Habitat
@@ -167,6 +168,10 @@ cdef class Roster:
                 )
         self.make_current()
         with self.exclusive:
+            if self.cohort.habitat.solid:
+                places = fit_bodies(
+                    self.cohort.habitat, places, count, self.engine.next_id, self.engine.seed, ()
+                )
             first = self.table.append(count, self.engine.next_id)
             try:
                 self.cohort.habitat.scatter(first, places, self.engine.seed)
@@ -261,6 +266,8 @@ cdef class Roster:
         with self.exclusive:
             rows = self.rows_of(ids)
             self.cohort.habitat.check_room(places, rows)
+            if self.cohort.habitat.solid:
+                fit_bodies(self.cohort.habitat, places, len(rows), 0, 0, rows)
             self.table.published += 1  # one may take the cell that a later one leaves
             for k, row in enumerate(rows):
                 self.cohort.habitat.put(row, places, k)

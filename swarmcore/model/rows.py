@@ -37,6 +37,7 @@ def rows_state(roster: Roster) -> dict[str, Any]:
             for rank, inbox in enumerate(inboxes)
             for message in inbox or ()
         ],
+        "flying": list(cohort.flying),
         "space": cohort.habitat.state(),
     }
 
@@ -73,6 +74,7 @@ def restore_rows(roster: Roster, kinds: list[Kind], state: dict[str, Any]) -> No
             inboxes[rank] = inboxes[rank] or []
             inboxes[rank].append(Message(sender, body))
     roster.load(columns)
+    cohort.flying.extend(state["flying"])
     cohort.habitat.restore(state["space"])
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 from swarmcore.kernel.errors import InputError
-from swarmcore.model.requests import Me
+from swarmcore.model.continuous_senses import Hands
 
 T = TypeVar("T", int, float, bool)
 
@@ -51,7 +51,7 @@ else:
     from swarmcore.model.handle import Basics as _Senses
 
 
-class State(Me, _Senses, metaclass=Slotted):
+class State(Hands, _Senses, metaclass=Slotted):
     """The columns that a world keeps for each agent: annotate them as int, float or bool.
 
     An action's `me` is one row of it, with the agent's exact senses and its requests.

@@ -62,6 +62,7 @@ ctypedef struct Used:
     bint moved
     bint claimed
     bint slept
+    bint dropped
     bint wrote          # to its own row, through set() or set_int()
     int32_t drawn       # 1 + a cell that was drawn from its mobility field; 0 if none
 

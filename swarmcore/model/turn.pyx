@@ -301,6 +301,9 @@ cdef class Turn:
         return self.take(mine, NULL, amount)
 
     cdef Status spawn(self, bint inherit) noexcept nogil:
+        if self.cohort.habitat.solid:
+            self.open = NULL
+            return self.refuse("a young would overlap its parent's body; let the world add() it")
         self.open = self.request(SPAWN)
         if self.open == NULL:
             return NO_MEMORY

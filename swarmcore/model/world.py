@@ -15,10 +15,12 @@ from swarmcore.model import paint_agents, paint_spaces, params
 from swarmcore.model.agent import actions_of
 from swarmcore.model.cast import AgentSpec, Role
 from swarmcore.model.cell_senses import Cell
+from swarmcore.model.compiled import CompiledActions
 from swarmcore.model.ground import CellField
 from swarmcore.model.links import Links
 from swarmcore.model.member import Member
 from swarmcore.model.neighbors import Shown
+from swarmcore.model.objects import Objects
 from swarmcore.model.offer import KEYWORDS, Offer, misfit
 from swarmcore.model.paint_agents import Look
 from swarmcore.model.paint_places import easel_of, links_of, spaces_of
@@ -27,6 +29,7 @@ from swarmcore.model.requests import Stock
 from swarmcore.model.stage import Part, Stage
 from swarmcore.model.state import Field, State
 from swarmcore.spaces.cells import CellSpace
+from swarmcore.spaces.continuous import ContinuousSpace
 
 P = TypeVar("P", bound=Part)
 
@@ -67,7 +70,7 @@ class World:
     def step(self) -> None:
         """Advance by `dt`. By default each population that is not self-timed acts once."""
         for population in self._stage.populations.values():
-            if not population.self_timed:
+            if not (population.self_timed or population.passive):
                 population.act()
 
     def metrics(self) -> Mapping[str, float]:
@@ -152,7 +155,7 @@ class World:
     def population_for(self, agent: AgentSpec) -> Population:
         """The population that offers the Actions for which an agent is written."""
         role, every = self._stage.casting.role(agent), self._stage.populations.values()
-        fits = [p for p in every if actions_of(role.cls) in p._offer.actions]
+        fits = [p for p in every if actions_of(role.cls) in p._offer.actions and not p.passive]
         fits = fits or [p for p in every if p.accepts(role.cls)]
         if not fits:
             offered = tuple(cls for p in every for cls in p._offer.actions)
@@ -176,12 +179,15 @@ class World:
         order: Order = "together",
         self_timed: bool = False,
         message_range: float | str | None = None,
+        message_loss: float = 0,
+        message_delay: float = 0,
         **limits: Any,
     ) -> Population:
         """Declare a population that offers these Actions: one class, or one for each form.
 
         Its columns are those of the State in their brackets, or of `state`. The limits in
-        continuous space are `sight`, `max_speed` and `line_of_sight`; on cells, `perception` and
+        continuous space are `sight`, `max_speed`, `line_of_sight`, `field_of_view`, `heading` and
+        `radius`; on cells, `perception` and
         `mobility`. A range or speed is one number, or the name of a column.
         """
         self._check_new(name)
@@ -190,11 +196,29 @@ class World:
         offer = Offer(
             self._stage.engine, name, actions, space, state, message_range, self_timed, limits
         )
+        if not (isinstance(message_loss, numbers.Real) and 0 <= message_loss <= 1):
+            raise InputError(f"message_loss is {message_loss!r}; give a chance from 0 to 1")
+        clock = self._stage.queue.clock
+        offer.cohort.message_loss = message_loss
+        offer.cohort.message_delay = clock.tick_after(message_delay) - clock.tick
         population = self.attach(name, Population(self._stage, offer, order, self_timed))
         self._stage.populations[name] = population
         limits.pop("ground", None)  # it leads back to this world, which could then never be freed
         easel_of(self).ranges[name] = limits
         return population
+
+    def add_objects(
+        self, name: str, space: ContinuousSpace, state: type[State] | None = None
+    ) -> Objects:
+        """Declare passive objects, which agents sense as neighbours and can carry."""
+        self._check_new(name)
+        if not isinstance(space, ContinuousSpace):
+            raise InputError(f"objects {name!r} are in {space!r:.80}; give a continuous space")
+        options = {"objects": True}
+        offer = Offer(self._stage.engine, name, CompiledActions, space, state, None, False, options)
+        objects = self.attach(name, Objects(self._stage, offer, "together", False))
+        self._stage.populations[name] = objects
+        return objects
 
     def add_stock(self, name: str, /, **amounts: float) -> Stock:
         """Declare amounts that agents share. One that starts as an int stays whole."""
