@@ -16,13 +16,17 @@ from swarmcore.hookspecs import hookimpl
 from swarmcore.kernel.errors import (
     IllegalActionError,
     InputError,
+    Interrupt,
     OutOfMobilityFieldError,
+    Preempted,
     StateError,
     unknown,
 )
 from swarmcore.kernel.events import Event
 from swarmcore.kernel.exact import exact_sum
+from swarmcore.kernel.processes import Process
 from swarmcore.kernel.random import Random
+from swarmcore.kernel.resources import Request, Resource
 from swarmcore.kernel.version import __version__ as __version__
 from swarmcore.model.actions import (
     Actions,
@@ -63,6 +67,7 @@ if TYPE_CHECKING:
     from swarmcore.checkpoints import load
     from swarmcore.launch import Scenario, resume, run
     from swarmcore.model.member import Member
+    from swarmcore.model.objects import Objects
     from swarmcore.model.paint_agents import Columns, Look
     from swarmcore.model.params import Params, Plan
     from swarmcore.model.population import Population
@@ -87,6 +92,7 @@ _LATER = {
     "swarmcore.checkpoints": ["load"],
     "swarmcore.model.member": ["Member"],
     "swarmcore.model.paint_agents": ["Columns", "Look"],
+    "swarmcore.model.objects": ["Objects"],
     "swarmcore.model.params": ["Params", "Plan"],
     "swarmcore.model.population": ["Population"],
     "swarmcore.model.world": ["World"],
@@ -133,6 +139,7 @@ __all__ = [
     "Hops",
     "IllegalActionError",
     "InputError",
+    "Interrupt",
     "LinkActions",
     "Links",
     "Look",
@@ -142,16 +149,21 @@ __all__ = [
     "Neighbor",
     "Neighbors",
     "Nothing",
+    "Objects",
     "Offsets",
     "OutOfMobilityFieldError",
     "OwnCell",
     "Params",
     "Plan",
     "Population",
+    "Preempted",
+    "Process",
     "Random",
     "Recorder",
     "Recording",
     "Registry",
+    "Request",
+    "Resource",
     "Route",
     "Router",
     "Scatter",

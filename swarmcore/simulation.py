@@ -7,7 +7,7 @@ import numbers
 import os
 import secrets
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from concurrent.futures import Future
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,7 +19,9 @@ from swarmcore.canvas import Canvas
 from swarmcore.kernel.errors import InputError, StateError
 from swarmcore.kernel.events import EventQueue
 from swarmcore.kernel.pool import Pool
+from swarmcore.kernel.processes import Process
 from swarmcore.kernel.random import Random
+from swarmcore.kernel.resources import Resource
 from swarmcore.kernel.version import __version__
 from swarmcore.loop import End, Loop, Watch, enlist
 from swarmcore.model.building import listed, populate, pristine, set_up
@@ -135,6 +137,14 @@ class Simulation:
         self._loop = Loop(self._world, self._runner, self._observers)
         self._recordings = Recordings()
         self.setup_seconds = time.perf_counter() - started
+
+    def process(self, generator: Generator[Any, Any, Any], delay: float = 0) -> Process:
+        """Run a generator that yields delays, requests and processes."""
+        return Process(self._queue, generator, delay)
+
+    def resource(self, capacity: int = 1, name: str = "resource") -> Resource:
+        """A resource of the program's own. One that is saved belongs to a world: `add_resource`."""
+        return Resource(self._queue, capacity, name)
 
     def __enter__(self) -> Self:
         return self

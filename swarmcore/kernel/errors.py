@@ -32,6 +32,22 @@ class OutOfMobilityFieldError(IllegalActionError):
     """An agent asked to move to a cell that is not in its mobility field."""
 
 
+class Interrupt(Exception):
+    """Raised in a process where it waits, by `interrupt(cause)`."""
+
+    def __init__(self, cause: object = None) -> None:
+        super().__init__(cause)
+        self.cause = cause
+
+
+class Preempted(Interrupt):
+    """The unit that the process held by `request` has gone to the more urgent one, `cause`."""
+
+    def __init__(self, request: object, cause: object = None) -> None:
+        super().__init__(cause)
+        self.request = request
+
+
 def unknown(what: str, name: object, known: Iterable[str]) -> str:
     """Word the complaint about a name that does not exist, with the nearest one that does."""
     import difflib

@@ -4,10 +4,17 @@ from libc.stdint cimport int64_t
 from swarmcore.kernel.clock cimport Clock, Rhythm
 
 
+# What the queue resumes without a Python call.
+cdef class Task:
+    cdef readonly str name  # for the profiler
+
+    cdef int resume(self) except -1
+
+
 cdef class Event:
     cdef PyObject* heap           # the EventHeap that it waits in, borrowed; NULL when inactive
     cdef object fn                # what to call; None when inactive
-    cdef tuple args               # what to pass to it
+    cdef tuple args               # what to pass to it; None if it is a Task
     cdef Rhythm rhythm            # None unless periodic
     cdef int64_t due              # the tick of the next firing
     cdef int64_t priority         # decides between events of one tick, lowest first

@@ -1,5 +1,7 @@
 from typing import Never, Self, final
 
+from typing_extensions import disjoint_base
+
 from swarmcore.kernel.clock import Clock
 
 @final
@@ -19,3 +21,8 @@ class Event:
 @final
 class EventHeap:
     def __new__(cls, clock: Clock) -> Self: ...
+
+@disjoint_base
+class Task:
+    @property
+    def name(self) -> str: ...

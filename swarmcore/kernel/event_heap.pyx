@@ -26,6 +26,11 @@ cdef enum:
     SLACK = 64  # inactive events that are never worth a sweep
 
 
+cdef class Task:
+    cdef int resume(self) except -1:
+        pass
+
+
 @cython.final
 @cython.freelist(16)
 cdef class Event:

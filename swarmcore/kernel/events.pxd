@@ -1,7 +1,7 @@
 from libc.stdint cimport int64_t
 
 from swarmcore.kernel.clock cimport Clock
-from swarmcore.kernel.event_heap cimport Event, EventHeap
+from swarmcore.kernel.event_heap cimport Event, EventHeap, Task
 from swarmcore.kernel.stopwatch cimport Stopwatch
 
 
@@ -13,3 +13,7 @@ cdef class EventQueue:
     cdef int64_t scheduled       # the number that the next event gets
     cdef bint busy               # run() or restore() is under way
     cdef public Stopwatch watch  # None unless it is being profiled
+    cdef readonly int64_t processes  # that have not ended
+
+    # Resume a task at tick `due`. `fired` is None, or its last event, which is used again.
+    cdef Event start(self, Task task, Event fired, int64_t due)

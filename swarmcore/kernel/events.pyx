@@ -92,6 +92,8 @@ cdef inline int let_others_in(EventQueue queue, object fn) except -1:
 cdef inline int fire(EventQueue queue, Event event) except -1:
     fn, args = event.fn, event.args
     take(queue, event)
+    if args is None:  # resuming a generator lets others in, as entering a function does
+        return (<Task>fn).resume()
     PyObject_CallObject(fn, args)
     return let_others_in(queue, fn)
 
@@ -101,7 +103,10 @@ cdef int fire_timed(EventQueue queue, Stopwatch watch, Event event, Callback cal
     cdef double began = wall_time()
     take(queue, event)
     cdef double called = wall_time()
-    PyObject_CallObject(fn, args)
+    if args is None:
+        (<Task>fn).resume()
+    else:
+        PyObject_CallObject(fn, args)
     cdef double returned = wall_time()
     let_others_in(queue, fn)
     queue.heap.first()  # finding the next is the queue's work too
@@ -221,6 +226,13 @@ cdef class EventQueue:
         cdef Event event = new_event(fn, args, priority)
         return add(self, event, self.clock.tick_after(delay))
 
+    cdef Event start(self, Task task, Event fired, int64_t due):
+        cdef Event event = fired
+        if event is None or event.heap != NULL:
+            event = Event.__new__(Event)
+        event.fn, event.args = task, None
+        return add(self, event, due)
+
     def schedule_at(self, double time, fn, *args, priority=0):
         """Call fn(*args) at `time`."""
         cdef Event event = new_event(fn, args, priority)
@@ -294,7 +306,7 @@ cdef class EventQueue:
     def clear(self):
         """Cancel every event, and start the time and the counts again from 0."""
         check_idle(self, "clear")
-        self.clock.tick = self.scheduled = self.fired = 0
+        self.clock.tick = self.scheduled = self.fired = self.processes = 0
         cdef EventHeap heap = self.heap
         heap.release()
 

@@ -5,6 +5,7 @@ from libc.stdint cimport int64_t
 
 from swarmcore.model.continuous_habitat cimport ContinuousHabitat
 from swarmcore.model.engine cimport Cohort
+from swarmcore.model.habitat cimport Habitat
 from swarmcore.model.turn cimport ILLEGAL, OK, whole
 
 
@@ -28,9 +29,9 @@ cdef bint carried(Turn turn, Hit* thing) noexcept nogil:
 cdef Status pick_up(Turn turn, const Hit* thing) noexcept nogil:
     cdef Hit held
     cdef PyObject* home = home_of(turn, thing.source)
-    if (<Cohort>turn.engine.cohort_at[thing.source]).habitat.space is not turn.cohort.habitat.space or (
-        (<ContinuousHabitat>home).carrier == NULL
-    ):
+    if ((<Habitat>home).space is not turn.cohort.habitat.space
+            or not turn.cohort.habitat.carries
+            or (<ContinuousHabitat>home).carrier == NULL):
         return turn.refuse("only an object of its own space can be picked up")
     if carried(turn, &held):
         return turn.refuse("it carries an object already; drop that in an earlier turn")

@@ -2,7 +2,8 @@
 
 from libc.math cimport INFINITY, NAN, isfinite, isnan, sqrt
 
-from swarmcore.model cimport bodies, carrying
+from swarmcore.model cimport bodies
+from swarmcore.model.carrying cimport carried
 from swarmcore.model.continuous_habitat cimport ContinuousHabitat, set_position
 from swarmcore.model.habitat cimport limit_of
 from swarmcore.model.turn cimport OK
@@ -188,4 +189,4 @@ cdef class CompiledContinuousActions(CompiledLinkActions):
         return bodies.cast_rays(self.me, directions, count, distances, NULL)
 
     cdef bint carrying(self, Hit* thing) noexcept nogil:
-        return carrying.carried(self.me, thing)
+        return carried(self.me, thing)

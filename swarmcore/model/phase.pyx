@@ -166,7 +166,7 @@ cdef int run(Engine engine, Cohort cohort, object rows, str order) except -1:
 
 cdef void shuffle(Stream* stream, int32_t* rows, Py_ssize_t count) noexcept:
     """Fisher and Yates's, with as many places from each draw as fit in 60 bits."""
-    cdef Py_ssize_t k = count, places = 4 if count < 1 << 15 else 2, j, place
+    cdef Py_ssize_t k = count, places = 4 if count < 1 << 15 else 2, j, _, place
     cdef uint64_t bits, ways
     while k > 1:
         places, ways = min(places, k - 1), 1
@@ -175,7 +175,7 @@ cdef void shuffle(Stream* stream, int32_t* rows, Py_ssize_t count) noexcept:
         bits = next_bits(stream)
         while bits * ways < ways and bits * ways < (0 - ways) % ways:  # as next_below() rejects
             bits = next_bits(stream)
-        for j in range(places):
+        for _ in range(places):
             place, bits = high_product(bits, k), bits * k
             k -= 1
             rows[k], rows[place] = rows[place], rows[k]

@@ -10,6 +10,7 @@ from typing import Any
 from swarmcore.kernel.errors import InputError, StateError
 from swarmcore.kernel.events import Event
 from swarmcore.kernel.random import Random
+from swarmcore.kernel.resources import Request, Resource
 from swarmcore.model.agent import Agent
 from swarmcore.model.attributes import attributes_of, has_own_state, set_attributes
 from swarmcore.model.ground import CellField
@@ -52,6 +53,8 @@ class References:
             return ["event", value.number if value.active else None]
         if isinstance(value, Agent) and id(value) in self.agents:
             raise Unsavable("a living agent's own object; keep population.get(id) instead")
+        if isinstance(value, Request) and id(value.resource) in self.names:
+            return ["request", self.names[id(value.resource)][1], *value.label()]
         if isinstance(value, Member):
             return ["member", value.population.name, value.id]
         if isinstance(value, Random) and value is self._stream(value.name):
@@ -73,6 +76,8 @@ class References:
                 return self.stage.queue.find(number)
             case ["member", population, id]:
                 return Member(self.stage.populations[population], id)
+            case ["request", owner, *label] if isinstance(self.owners.get(owner), Resource):
+                return self.owners[owner].find(*label)
             case ["agent class", name]:
                 raise InputError(f"the stored state needs the agent {name}; install or import it")
             case ["stream", name]:
@@ -125,6 +130,11 @@ def world_digest(world: World) -> str:
 def world_state(world: World) -> dict[str, Tree]:
     stage, references = world._stage, References(world)
     encoder = Encoder(references.refer)
+    if stage.queue.processes:
+        raise StateError(
+            f"cannot save a running generator, and {stage.queue.processes} processes have not "
+            "ended; write the model with methods instead: schedule(), and request(then)"
+        )
 
     def describe(fn: Callable[..., object], args: tuple[Any, ...]) -> Tree:
         method = references.refer(fn)

@@ -1,7 +1,7 @@
 """The base of every world."""
 
 import numbers
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Generator, Mapping
 from types import MappingProxyType
 from typing import Any, ClassVar, TypeVar
 
@@ -10,7 +10,9 @@ from numpy.typing import ArrayLike
 from swarmcore.canvas import Canvas
 from swarmcore.kernel.errors import InputError, StateError
 from swarmcore.kernel.events import Event
+from swarmcore.kernel.processes import Process
 from swarmcore.kernel.random import Random
+from swarmcore.kernel.resources import Resource
 from swarmcore.model import paint_agents, paint_spaces, params
 from swarmcore.model.agent import actions_of
 from swarmcore.model.cast import AgentSpec, Role
@@ -254,6 +256,11 @@ class World:
         self._check_new(name)
         return self.attach(name, Links(self._stage.engine, name))
 
+    def add_resource(self, name: str, capacity: int = 1) -> Resource:
+        """Declare units that are requested, queued for and released, such as doctors."""
+        self._check_new(name)
+        return self.attach(name, Resource(self._stage.queue, capacity, name))
+
     def attach(self, name: str, part: P) -> P:
         """Make an object with `state()` and `restore(state)` a named part of this world."""
         self._check_new(name)
@@ -292,6 +299,10 @@ class World:
     ) -> Event:
         """Call `fn(*args)` from `start`, or one period from now, up to and including `end`."""
         return self._stage.queue.every(period, fn, *args, start=start, end=end, priority=priority)
+
+    def process(self, generator: Generator[Any, Any, Any], delay: float = 0) -> Process:
+        """Run a generator that yields delays, requests and processes. It cannot be saved."""
+        return Process(self._stage.queue, generator, delay)
 
     def finish(self) -> None:
         """End the simulation for good, once the present event is over."""

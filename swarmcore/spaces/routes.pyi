@@ -13,6 +13,7 @@ _Target: TypeAlias = _Point | BaseGeometry | str
 
 @final
 class Route:
+    def __init__(self, *args: object, **options: object) -> None: ...
     @property
     def target(self) -> tuple[float, float] | Polygon | MultiPolygon: ...
     @property
