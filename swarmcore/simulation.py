@@ -104,6 +104,7 @@ class Simulation:
         self._pool = Pool(_cores() if threads is None else threads)
         self._queue = EventQueue(cls.resolution if resolution is None else resolution)
         self._runner = Runner(self._queue)
+        self._kept: dict[object, Any] = {}
         self._observers: list[Watch] = []
         self._listeners = [] if listener is None else [_callable(listener, "listener")]
         agents = listed(agents)
@@ -124,7 +125,7 @@ class Simulation:
         self._setup_seed, self._cast_given = self.seed, agents is not None
         self._world = set_up(
             self._cls, self.params, agents, self._queue, self.random, self._pool,
-            self.registry, self._listeners,
+            self.registry, self._listeners, self._kept,
         )  # fmt: skip
         self._stage = self._world._stage
         if state is None:
@@ -274,7 +275,10 @@ class Simulation:
             params, random = self.params, Random(state["setup_seed"])
             if state["params"] != params.model_dump(mode="json"):
                 params = read_params(self._cls.Params, located(state["params"], None))
-            spare = set_up(self._cls, params, agents, queue, random, self._pool, self.registry, [])
+            kept = self._kept if params is self.params else {}
+            spare = set_up(
+                self._cls, params, agents, queue, random, self._pool, self.registry, [], kept
+            )
             restore_world(spare, state)
         return params, state["setup_seed"]
 
@@ -343,6 +347,8 @@ class Simulation:
         agents = self._agents()
         self._recordings.close()
         self.random.reseed(seed)
+        if params is not self.params:
+            self._kept = {}
         self.params, old = params, self._stage
         try:
             self._build(agents, state)
@@ -520,7 +526,8 @@ class Simulation:
 def structure_of(cls: type[World], params: Mapping[str, Any], registry: Registry) -> World:
     """A world that has been set up, but has no agents."""
     checked = read_params(cls.Params, params)
-    return set_up(cls, checked, None, EventQueue(cls.resolution), Random(0), Pool(1), registry, [])
+    queue = EventQueue(cls.resolution)
+    return set_up(cls, checked, None, queue, Random(0), Pool(1), registry, [], {})
 
 
 @contextlib.contextmanager

@@ -7,26 +7,31 @@ import numpy as np
 
 from swarmcore.journeys.description import START, Journey, JourneyDescription, checked
 from swarmcore.journeys.lines import Line, Queue, WaitingSet
+from swarmcore.journeys.services import Service
 from swarmcore.journeys.stages import Callback, Callbacks, DirectSteering, Exit, Stage, Waypoint
 from swarmcore.journeys.terrain import Ids, Plane, terrain_of
 from swarmcore.journeys.transitions import Transition, choose
 from swarmcore.journeys.traveller import Traveller
 from swarmcore.kernel.errors import InputError
+from swarmcore.kernel.resources import Request, Resource
 from swarmcore.model.population import Population
 from swarmcore.model.state import fields_of
 from swarmcore.spaces.scalars import read_flag, read_real, read_whole, shown
 
 S = TypeVar("S", bound=Stage)
-KINDS = {cls.kind: cls for cls in (Stage, Waypoint, Exit, DirectSteering, Queue, WaitingSet)}
+KINDS = {c.kind: c for c in (Stage, Waypoint, Exit, DirectSteering, Queue, WaitingSet, Service)}
 
 
 class Journeys:
     """Attach it in `setup()`, and call `update()` after the agents have moved.
 
+    With a `speed`, nobody steps: a walk takes its length over the speed, and needs no `update()`.
     Agents are given as for `Population.remove`: an id, several, a group's name or a mask.
     """
 
-    def __init__(self, population: Population, clearance: float = 0.2) -> None:
+    def __init__(
+        self, population: Population, clearance: float = 0.2, *, speed: float | str | None = None
+    ) -> None:
         if not isinstance(population, Population) or not all(
             field.name in population.columns for field in fields_of(Traveller)
         ):
@@ -34,7 +39,10 @@ class Journeys:
                 f"{shown(population)} lacks the columns for journeys; give a population whose "
                 "State is a subclass of Traveller"
             )
-        self.population = population
+        self.population, self._queue = population, population._stage.queue
+        self._speed = None if speed is None else self._read_value(speed, "the speed")
+        if self._speed == 0:
+            raise InputError("the speed is 0; give one above 0, or the name of a column")
         self._terrain = terrain_of(population, read_real(clearance, "the clearance", 10**9))
         #: By the column `goal`: a route, or None. It is only ever changed in place.
         self.routes = self._terrain.routes
@@ -77,19 +85,55 @@ class Journeys:
     def add_direct_steering(self, *, name: str | None = None) -> int:
         return self._add(DirectSteering, name)
 
+    def add_service(
+        self,
+        resource: Resource,
+        duration: float | str,
+        point: Any = None,
+        distance: float = 0,
+        *,
+        priority: int | str = 0,
+        name: str | None = None,
+    ) -> int:
+        """Queue at `point` for a unit, and hold it. `duration` and `priority` may name columns."""
+        what = self._called(Service, name)
+        if not isinstance(resource, Resource):
+            raise InputError(f"{what} is given {shown(resource)}; give one from add_resource()")
+        duration = self._read_value(duration, f"the duration of {what}")
+        if not isinstance(priority, str):
+            priority = read_whole(priority, f"the priority of {what}", -(2**31), 2**31 - 1)
+        elif self.population[priority].dtype.kind == "f":
+            raise InputError(f"the priority of {what} is {priority!r}; give a column of integers")
+        distance = read_real(distance, f"the distance of {what}", 10**9)
+        place = None if point is None else self._terrain.place(point, what)
+        return self._add(Service, name, resource, duration, priority, place, distance)
+
+    def _read_value(self, value: float | str, what: str) -> float | str:
+        if isinstance(value, str):
+            return self.population._readable(value)
+        return read_real(value, what, 10**18)
+
+    def _value(self, id: int, value: float | str) -> Any:
+        return self._roster.get(id, value) if isinstance(value, str) else value
+
     def _called(self, cls: type[Stage], name: str | None) -> str:
         return f"the new {cls.kind}" if name is None else f"{cls.kind} {name!r}"
 
     def _add(self, cls: type[Stage], name: str | None, *spec: Any) -> int:
         self._roster.engine.check_idle()
         id = len(self._stages)
+        if self._speed is not None and issubclass(cls, Line | DirectSteering):
+            raise InputError(
+                f"{self._called(cls, name)} needs agents that step, but these journeys have a "
+                "speed; use add_service()"
+            )
         try:
             stage = cls(self, id, str(id if name is None else name), *spec)
         except InputError as error:
             raise InputError(f"cannot add {self._called(cls, name)}: {error}") from None
         self._stages.append(stage)
         self._counts.append(0)
-        if isinstance(stage, Line | DirectSteering):
+        if isinstance(stage, Line | DirectSteering | Service):
             self._holders.append(stage)
         return id
 
@@ -173,6 +217,8 @@ class Journeys:
     def update(self) -> None:
         """Fill free slots, and take each agent that has arrived one stage on, in id order."""
         self._forget_removed()
+        if self._speed is not None:
+            return
         arrived = self._scan.arrivals() if self._terrain.has_places else self._there_already()
         if not arrived:
             return
@@ -181,11 +227,45 @@ class Journeys:
             stage = self._stages[self._roster.get(id, "stage")]
             if isinstance(stage, Line) and stage._stays:
                 lines[stage.id] = stage
+            elif isinstance(stage, Service):
+                stage._reach(id)
             else:
                 finished.append(id)
         for line in lines.values():
             line._fill()
         self._finish_all(np.array(finished, np.int64))
+
+    # Events
+
+    def _set_out(self, id: int, stage: Stage, begun: int) -> None:
+        assert self._speed is not None
+        speed, length = self._value(id, self._speed), 0.0
+        if not speed > 0:
+            raise InputError(f"the speed of agent {id} is {speed}; give one above 0")
+        if stage.route is not None:
+            length = stage.route.length(self._terrain.place_of(id))
+        self._queue.schedule(length / speed, self._arrive, id, begun)
+
+    def _arrive(self, id: int, begun: int) -> None:
+        if not self._is_still(id, begun):
+            return
+        self._forget_removed()
+        stage = self._stages[self._roster.get(id, "stage")]
+        if isinstance(stage, Waypoint):
+            self._roster.put(np.array([id]), stage.point)
+        if isinstance(stage, Service):
+            stage._reach(id)
+        else:
+            self._finish(id, begun)
+
+    def _serve(self, request: Request, stage: int, id: int) -> None:
+        self._forget_removed()
+        self._stage_as(stage, Service)._begin(request, id)
+
+    def _go_on(self, id: int) -> None:
+        self._forget_removed()
+        if self._roster.has(id):
+            self._finish(id, self._roster.get(id, "stages_begun"))
 
     # From one stage to the next
 
@@ -250,7 +330,7 @@ class Journeys:
             stages = choose(plan.transitions[stage.id], self, ids, served)
             plan.served[stage.id] = served + 1
             self._move(ids, journey, stages)
-        elif isinstance(stage, Waypoint):
+        elif type(stage) is Waypoint:
             self._scan.write(ids, goal=stage._goal + 1, stays=True)
         else:
             self._move(ids, -1, np.array([-1]))
@@ -281,6 +361,10 @@ class Journeys:
             self._counts[stage.id] += len(members)
             scan.write(np.array(members), goal=stage._goal, stays=stage._stays)
             stage._join(members)
+        if self._speed is not None:
+            for id, now, count in zip(who, new, begun.tolist(), strict=True):
+                if now >= 0 and ((to := self._stages[now]).route or isinstance(to, Exit)):
+                    self._set_out(id, to, count)
         if any(stage._leaving for stage in left) or any(stage._entering for stage in entered):
             for id, was, now, count in zip(who, old, new, begun.tolist(), strict=True):
                 if was >= 0 and self._roster.has(id):

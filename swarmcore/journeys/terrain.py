@@ -65,6 +65,9 @@ class Terrain:
     def places_of(self, ids: Ids) -> NDArray[Any]:
         return np.zeros(len(ids))
 
+    def place_of(self, id: int) -> Any:
+        return self.places_of(np.array([id]))[0].tolist()
+
     def lengths(self, route: Any, places: NDArray[Any]) -> NDArray[np.float64]:
         return np.zeros(len(places))
 
@@ -108,7 +111,11 @@ class Plane(Terrain):
     def router(self) -> "Router":
         from swarmcore.spaces.routes import Router
 
-        return Router(self.space, self.clearance)
+        kept, key = self.population._stage.kept, ("router", self.population.name, self.clearance)
+        if key not in kept or kept[key][0] is not self.space:
+            kept[key] = self.space, Router(self.space, self.clearance)
+        router: Router = kept[key][1]
+        return router
 
     def place(self, value: Any, what: str) -> tuple[float, float]:
         try:
@@ -159,6 +166,10 @@ class Plane(Terrain):
         places = np.empty((len(ids), 2))
         places[:, 0], places[:, 1] = self.scan.read(ids, "x"), self.scan.read(ids, "y")
         return places
+
+    def place_of(self, id: int) -> Any:
+        get = self.population._roster.get
+        return get(id, "x"), get(id, "y")
 
     def lengths(self, route: Any, places: NDArray[Any]) -> NDArray[np.float64]:
         return np.asarray(route.lengths(places))

@@ -8,6 +8,8 @@ let pass, and each sample stands for those before it. Long ones are all timed.
 cimport cython
 from cpython.object cimport PyObject
 
+from swarmcore.kernel.event_heap cimport Task
+
 import heapq
 from functools import partial
 
@@ -16,6 +18,8 @@ cdef double SECONDS_A_SAMPLE = 20e-6  # of work, for the 0.1 µs that a sample c
 
 
 cdef str name_of(object fn):
+    if isinstance(fn, Task):
+        return (<Task>fn).name
     while type(fn) is partial:
         fn = fn.func
     if PyMethod_Check(fn):

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable, Iterable, Mapping
+from typing import Any
 
 from swarmcore.kernel.errors import InputError, StateError
 from swarmcore.kernel.events import EventQueue
@@ -25,10 +26,11 @@ def set_up(
     pool: Pool,
     directory: Directory,
     listeners: list[Callable[[str], object]],
+    kept: dict[object, Any],
 ) -> World:
     world = cls()
     engine = Engine(queue.clock, pool, random.seed, world, directory.agent_names)
-    stage = Stage(queue, random, engine, Casting(directory), listeners)
+    stage = Stage(queue, random, engine, Casting(directory), listeners, kept)
     world._stage, world.params = stage, params
     # Read before setup(), which may then size its structure by the cast, or set a default one.
     default = world.default_agents

@@ -1,3 +1,6 @@
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -16,3 +19,10 @@ def act(
 ) -> None: ...
 def wake(engine: Engine, cohort: Cohort) -> None: ...
 def check_order(cls: type, is_batch: bool, order: str) -> None: ...
+def sense(
+    engine: Engine,
+    cohort: Cohort,
+    mask: NDArray[np.bool_],
+    observe: Callable[[Any], object],
+    duration: float,
+) -> list[Any]: ...

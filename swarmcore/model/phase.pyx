@@ -4,6 +4,7 @@ from cpython.exc cimport PyErr_CheckSignals
 from cpython.object cimport PyObject
 from cpython.sequence cimport PySequence_Fast_ITEMS
 from libc.stdint cimport INT64_MAX, int32_t, int64_t, uint8_t, uint64_t
+from libc.string cimport memset
 
 from swarmcore.kernel.random cimport Stream, high_product, next_bits, seek
 from swarmcore.kernel.stopwatch cimport DECIDING, INDEXING, Part, is_due
@@ -12,20 +13,21 @@ from swarmcore.model.batch cimport run_batch
 from swarmcore.model.bonds cimport MOST
 from swarmcore.model.commit cimport absorb, admit, blame, commit
 from swarmcore.model.compiled cimport CompiledActions, CompiledAgent, equip
-from swarmcore.model.engine cimport BATCH, COMPILED, PYTHON, Cohort, Engine, Kind
+from swarmcore.model.engine cimport BATCH, COMPILED, PYTHON, Cohort, Engine, Kind, Outcome
 from swarmcore.model.handle cimport Handle, is_unshared, issue, me_of
 from swarmcore.model.meter cimport Account, Meter, turn_time
 from swarmcore.model.mail cimport land
 from swarmcore.model.table cimport Column, Table, address, publish_row
-from swarmcore.model.turn cimport OK, Offence, Turn, first_offence, turns_for
+from swarmcore.model.turn cimport OK, Offence, Turn, Used, first_offence, turns_for
 
 import numpy as np
 
-from swarmcore.kernel.errors import InputError, StateError
+from swarmcore.kernel.errors import IllegalActionError, InputError, StateError
 from swarmcore.kernel.random import domain
 
 ORDERS = ("together", "in_turn", "by_id")
 SHUFFLE_DOMAIN = domain("the order of turns")
+SENSE_DOMAIN = domain("an observation")
 
 cdef enum:
     GRAIN = 2048  # agents in a chunk; fewer than two chunks are not worth a thread
@@ -92,6 +94,44 @@ def wake(Engine engine not None, Cohort cohort not None):
     finally:
         engine.busy = False
         stop_timing(engine, cohort, opening)
+
+
+def sense(Engine engine not None, Cohort cohort not None, mask, observe, double duration):
+    """`observe(actions)` for the Python agents that `mask` picks, in id order. It is no turn."""
+    cdef Turn turn
+    cdef Handle actions
+    cdef int32_t row
+    cdef list seen = []
+    check_ready(engine)
+    engine.busy = True
+    try:
+        cohort.settle()
+        open_phase(engine, cohort, "observe", -1 if cohort.alarms is not None else duration, True)
+        engine.phases -= 1
+        cohort.index_fellows(cohort.table.rows, GRAIN, True)
+        turn = engine.turns[0]
+        for row in cohort.table.order_array[:cohort.table.rows][mask].tolist():
+            turn.focus(row)
+            seek(&turn.stream, engine.seed, SENSE_DOMAIN, turn.id, engine.phases)
+            turn.outcome, turn.used = <Outcome>cohort.outcome.data[row], &turn.own_used
+            memset(turn.used, 0, sizeof(Used))
+            actions = <Handle?>(<Kind>kind_at(turn, row)).actions_class()
+            turn.serial += 1
+            try:
+                seen.append(observe(issue(actions, turn)))
+                if turn.pending or turn.used.moved or turn.used.wrote or turn.used.slept:
+                    raise IllegalActionError("an observation may only sense; act in the turn")
+            except Exception as error:
+                blame(turn, row, error)
+                raise
+            finally:
+                turn.serial += 1
+    except BaseException as error:
+        engine.failure = error
+        raise
+    finally:
+        engine.busy = False
+    return seen
 
 
 def check_order(cls, bint is_batch, order):

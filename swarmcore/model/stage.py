@@ -32,6 +32,7 @@ class Stage:
     engine: Engine
     casting: Casting
     listeners: list[Callable[[str], object]]  # of announcements
+    kept: dict[object, Any]  # what outlasts a reset
     cast: dict[Role, int] = field(default_factory=dict)
     cast_was_read: bool = False
     parts: dict[str, Part] = field(default_factory=dict)

@@ -34,6 +34,7 @@ from swarmcore.spaces.cells import CellSpace
 from swarmcore.spaces.continuous import ContinuousSpace
 
 P = TypeVar("P", bound=Part)
+T = TypeVar("T")
 
 
 class World:
@@ -260,6 +261,17 @@ class World:
         """Declare units that are requested, queued for and released, such as doctors."""
         self._check_new(name)
         return self.attach(name, Resource(self._stage.queue, capacity, name))
+
+    def once(self, name: str, make: Callable[[], T]) -> T:
+        """What `make()` returns, kept through a reset.
+
+        It must follow from the parameters alone, with no random draw, and never change.
+        """
+        kept = self._stage.kept
+        if name not in kept:
+            kept[name] = make()
+        made: T = kept[name]
+        return made
 
     def attach(self, name: str, part: P) -> P:
         """Make an object with `state()` and `restore(state)` a named part of this world."""

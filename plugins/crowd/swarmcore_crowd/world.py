@@ -43,7 +43,7 @@ class Crowd(sc.World):
     def setup(self) -> None:
         params = self.params
         self.dt = params.dt
-        self.space = sc.ContinuousSpace.from_plan(params.plan)
+        self.space = self.once("space", lambda: sc.ContinuousSpace.from_plan(params.plan))
         self.people = self.add_population(
             "people",
             (Walking, CompiledWalking),
@@ -60,9 +60,8 @@ class Crowd(sc.World):
             name: itinerary.add_journey(self.journeys, name, journey, self.stage_ids)
             for name, journey in params.all_journeys().items()
         }
-        self.rules = Rules(
-            Floor(self.space.plan), self.journeys.routes, list(params.lines.values())
-        )
+        floor = self.once("floor", lambda: Floor(self.space.plan))
+        self.rules = Rules(floor, self.journeys.routes, list(params.lines.values()))
         self.journeys.on_exit(self.count_out)
         self.exits: Counter[str] = Counter()
         self.last_exit = 0.0

@@ -35,7 +35,7 @@ class Wander(sc.World):
         self.wanderers = self.add_population(
             "wanderers",
             WanderActions,
-            self.make_space(),
+            self.once("space", self.make_space),
             sight=RANGE,
             message_range=RANGE,
             max_speed=MAX_SPEED,
