@@ -526,8 +526,7 @@ class Simulation:
 def structure_of(cls: type[World], params: Mapping[str, Any], registry: Registry) -> World:
     """A world that has been set up, but has no agents."""
     checked = read_params(cls.Params, params)
-    queue = EventQueue(cls.resolution)
-    return set_up(cls, checked, None, queue, Random(0), Pool(1), registry, [], {})
+    return set_up(cls, checked, None, EventQueue(cls.resolution), Random(0), Pool(1), registry, [])
 
 
 @contextlib.contextmanager

@@ -21,6 +21,7 @@ LAYERS = [
     "cluster",
     "registry hookspecs simulation loop runner launch catalog checkpoints recordings",
     "render",
+    "rl",
     "tools",
     "viewer",
     "cli __main__",
@@ -90,7 +91,10 @@ def test_parts_import_only_parts_above_them():
     assert not faults
 
 
-@pytest.mark.parametrize("plugin", sorted(ROOT.glob("plugins/*/swarmcore_*")), ids=lambda p: p.name)
+PLUGINS = sorted(path.parent for path in ROOT.glob("plugins/**/swarmcore_*/__init__.py"))
+
+
+@pytest.mark.parametrize("plugin", PLUGINS, ids=lambda path: path.name)
 def test_plugin_imports_only_the_public_api(plugin):
     for path in sources(plugin):
         package = path.relative_to(plugin.parent).parts[:-1]

@@ -3,6 +3,7 @@
 from swarmcore.journeys.description import JourneyDescription
 from swarmcore.journeys.journeys import Journeys
 from swarmcore.journeys.lines import Queue, WaitingSet
+from swarmcore.journeys.services import Service
 from swarmcore.journeys.stages import DirectSteering, Exit, Stage, Waypoint
 from swarmcore.journeys.terrain import CellRoute
 from swarmcore.journeys.transitions import Transition
@@ -15,6 +16,7 @@ __all__ = [
     "JourneyDescription",
     "Journeys",
     "Queue",
+    "Service",
     "Stage",
     "Transition",
     "Traveller",

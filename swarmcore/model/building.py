@@ -26,11 +26,11 @@ def set_up(
     pool: Pool,
     directory: Directory,
     listeners: list[Callable[[str], object]],
-    kept: dict[object, Any],
+    kept: dict[object, Any] | None = None,
 ) -> World:
     world = cls()
     engine = Engine(queue.clock, pool, random.seed, world, directory.agent_names)
-    stage = Stage(queue, random, engine, Casting(directory), listeners, kept)
+    stage = Stage(queue, random, engine, Casting(directory), listeners, {} if kept is None else kept)
     world._stage, world.params = stage, params
     # Read before setup(), which may then size its structure by the cast, or set a default one.
     default = world.default_agents

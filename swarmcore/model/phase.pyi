@@ -8,6 +8,7 @@ from swarmcore.model.engine import Cohort, Engine
 
 ORDERS: tuple[str, ...]
 SHUFFLE_DOMAIN: int
+SENSE_DOMAIN: int
 
 def act(
     engine: Engine,
