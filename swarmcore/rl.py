@@ -86,7 +86,9 @@ class Environment(ParallelEnv[str, Any, Any]):  # type: ignore[misc]
         self._choices: dict[int, Any] = {}
         self._seeds = np.random.default_rng()
         cast = {self._classes[kind]: each.count for kind, each in learners.items()}
-        self.sim = Simulation(world, params=params, agents=cast | dict(agents or {}), threads=threads)
+        self.sim = Simulation(
+            world, params=params, agents=cast | dict(agents or {}), threads=threads
+        )
         if interval is None and self.sim.world.dt is None:
             raise InputError(f"{self.sim.name} has no steps; give the interval between choices")
 
@@ -177,7 +179,9 @@ def _checked(kind: str, learners: Learners) -> Learners:
     if not isinstance(learners, Learners):
         raise InputError(f"{kind!r} is {learners!r:.80}; give Learners(...)")
     if not (isinstance(learners.actions, type) and issubclass(learners.actions, Actions)):
-        raise InputError(f"{kind!r} has actions {learners.actions!r:.80}; give a Python Actions class")
+        raise InputError(
+            f"{kind!r} has actions {learners.actions!r:.80}; give a Python Actions class"
+        )
     read_count(learners.count, kind)
     return replace(
         learners,

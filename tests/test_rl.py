@@ -19,14 +19,26 @@ WALKERS = Learners(
     act=lambda actions, step: actions.move(step),
     reward=lambda world, member: member.walked,
 )
+
+
+def grass_around(actions):
+    grass = [cell.grass for cell in actions.mobility_field()]
+    return np.array(grass + [0] * (8 - len(grass)), np.int8)  # the border has fewer
+
+
+def graze(actions, choice):
+    cells = actions.mobility_field()
+    actions.graze(cells[int(choice) % len(cells)])
+
+
 SHEEP = Learners(
     actions=Grazing,
     count=10,
     most=5000,
     observation_space=spaces.MultiBinary(8),
     action_space=spaces.Discrete(8),
-    observe=lambda actions: np.array([cell.grass for cell in actions.mobility_field()], np.int8),
-    act=lambda actions, k: actions.graze(actions.mobility_field()[int(k)]),
+    observe=grass_around,
+    act=graze,
     reward=lambda world, member: 1,
     final_reward=-5,
 )

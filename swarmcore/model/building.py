@@ -30,7 +30,9 @@ def set_up(
 ) -> World:
     world = cls()
     engine = Engine(queue.clock, pool, random.seed, world, directory.agent_names)
-    stage = Stage(queue, random, engine, Casting(directory), listeners, {} if kept is None else kept)
+    stage = Stage(
+        queue, random, engine, Casting(directory), listeners, {} if kept is None else kept
+    )
     world._stage, world.params = stage, params
     # Read before setup(), which may then size its structure by the cast, or set a default one.
     default = world.default_agents

@@ -61,7 +61,9 @@ class Placeless(Shop):
     desk = None
 
 
-@pytest.mark.parametrize(("world", "there", "on"), [(Shop, 5, 5), (Placeless, 0, 10), (Stepped, 10, 10)])
+@pytest.mark.parametrize(
+    ("world", "there", "on"), [(Shop, 5, 5), (Placeless, 0, 10), (Stepped, 10, 10)]
+)
 def test_they_walk_queue_by_priority_and_are_served(world, there, on):
     sim = sc.Simulation(world, seed=1)
     sim.run(until=there + 1)

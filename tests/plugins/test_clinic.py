@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 import swarmcore as sc
@@ -13,7 +14,7 @@ def logs(path, **params):
         metrics = sim.metrics()
         assert metrics["arrived"] == metrics["treated"] + metrics["gave_up"] + sim.agent_count
     recording = sc.open_recording(path)
-    return metrics, {name: recording.table(name).to_pandas() for name in ("arrivals", "waits")}
+    return metrics, {name: pd.DataFrame(recording.table(name)) for name in ("arrivals", "waits")}
 
 
 def test_another_doctor_shortens_waits_and_changes_no_arrival(tmp_path):

@@ -2,9 +2,9 @@ import math
 
 import numpy as np
 import pytest
-from swarmcore_ants import Foraging
 
 import swarmcore as sc
+from swarmcore_ants import Foraging
 
 
 def test_food_is_conserved_each_ant_has_one_crumb_and_bodies_never_overlap():

@@ -31,7 +31,9 @@ def paint(clinic: "Clinic", canvas: sc.Canvas) -> None:
             places[id] = (left + (seat + 1) * SEAT, FRONT - (row + 1) * SEAT)
     for patient in clinic.patients:
         if patient.id not in places:
-            way = shapely.LineString(clinic.journeys.stage(patient.stage).route.path(patient.position))
+            way = shapely.LineString(
+                clinic.journeys.stage(patient.stage).route.path(patient.position)
+            )
             walked = (clinic.now - patient.set_out) * clinic.params.speed
             places[patient.id] = way.interpolate(walked).coords[0]
     ids = clinic.patients.ids

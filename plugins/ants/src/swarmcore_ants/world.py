@@ -34,7 +34,7 @@ class Ants(sc.World):
         self.ants = self.add_population(
             "ants", Foraging, arena, self_timed=True, sight=SIGHT, max_speed=1, radius=RADIUS
         )
-        self.pheromone = self.add_field("pheromone", sc.Grid((size, size)))
+        self.pheromone = np.zeros((size, size))
         self.every(EVAPORATION_PERIOD, self.evaporate)
 
     def populate(self) -> None:
@@ -45,19 +45,21 @@ class Ants(sc.World):
         for k in range(self.params.crumbs):
             offset = 2 * math.sqrt(random.uniform(0, 1)), random.uniform(0, math.tau)
             x, y = np.multiply(PILES[k % len(PILES)], self.params.size)
-            places.append((x + offset[0] * math.cos(offset[1]), y + offset[0] * math.sin(offset[1])))
+            places.append(
+                (x + offset[0] * math.cos(offset[1]), y + offset[0] * math.sin(offset[1]))
+            )
         self.crumbs.create(len(places), at=np.reshape(places, (-1, 2)))
 
     def pheromone_at(self, x: float, y: float) -> float:
         size = self.params.size
-        return float(self.pheromone.values[int(x), int(y)]) if 0 <= x < size > y >= 0 else 0.0
+        return float(self.pheromone[int(x), int(y)]) if 0 <= x < size and 0 <= y < size else 0.0
 
     def deposit(self, x: float, y: float) -> None:
         last = self.params.size - 1
-        self.pheromone.values[min(int(x), last), min(int(y), last)] += 1
+        self.pheromone[min(int(x), last), min(int(y), last)] += 1
 
     def evaporate(self) -> None:
-        self.pheromone.values *= 0.5 ** (EVAPORATION_PERIOD / self.params.half_life)
+        self.pheromone *= 0.5 ** (EVAPORATION_PERIOD / self.params.half_life)
 
     def metrics(self) -> dict[str, float]:
         carried = self.crumbs.count(self.crumbs["carrier"] >= 0)
@@ -68,8 +70,9 @@ class Ants(sc.World):
         }
         return {"lying": len(self.crumbs) - carried, "carried": carried, **home}
 
-    def paint_field(self, canvas: sc.Canvas, field: sc.CellField) -> None:
-        canvas.heatmap(field.values, range=(0, 6), colormap="haze", label="pheromone", smooth=True)
+    def paint_space(self, canvas: sc.Canvas, space: sc.ContinuousSpace) -> None:
+        super().paint_space(canvas, space)
+        canvas.heatmap(self.pheromone, range=(0, 6), colormap="haze", label="pheromone", smooth=True)
         canvas.markers([self.nest], size=2 * NEST, color="ink", shape="ring")
 
     def looks(self, population: sc.Population) -> sc.Look:
