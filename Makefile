@@ -1,7 +1,7 @@
 # Each target does its own set-up in .venv, and afterwards rebuilds only what has changed.
 #
 #   make demo     run a conversation and a flock
-#   make test     test-python, test-debug and test-wheel; K=expr picks tests of the first two
+#   make test     test-python, test-debug, test-ants and test-wheel; K=expr picks tests of the first two
 #   make lint     ruff, mypy, cython-lint and stubtest
 #   make bench    time us beside our peers; K=expr picks benchmarks
 #   make pictures draw the README's pictures again
@@ -21,13 +21,13 @@ BUILT := build/release/built
 
 unexport SWARMCORE_DEBUG
 .NOTPARALLEL:
-.PHONY: demo test test-python test-debug test-wheel lint bench pictures clean
+.PHONY: demo test test-python test-debug test-ants test-wheel lint bench pictures clean
 
 demo: $(BUILT)
 	$(BIN)/swarmcore run hello
 	$(BIN)/swarmcore run flock --agents bird=100000 --set size=2236 --set sight=5
 
-test: test-python test-debug test-wheel
+test: test-python test-debug test-ants test-wheel
 
 test-python: .venv/has-dev $(BUILT)
 	$(BIN)/pytest -q $(PICK)
@@ -37,6 +37,13 @@ test-debug: .venv/has-dev
 	SWARMCORE_DEBUG=1 $(BIN)/python setup.py --quiet build --build-lib build/debug/lib
 	SWARMCORE_DEBUG=1 PYTHONPATH="$(CURDIR)/build/debug/lib" PYTHONSAFEPATH=1 $(BIN)/pytest -q \
 		$(if $(K),-k "test_binaries or ($(K))") tests/packaging/test_binaries.py $(COMPILED_TESTS)
+
+# The ants are a distribution of their own: they must appear when installed, and then go again.
+test-ants: .venv/has-dev $(BUILT)
+	$(INSTALL) --no-build-isolation ./plugins/ants
+	$(BIN)/pytest -q plugins/ants/tests; passed=$$?; \
+		$(BIN)/python -m pip uninstall --quiet --yes swarmcore-ants && exit $$passed
+	! $(BIN)/swarmcore describe ants 2>/dev/null
 
 test-wheel: .venv/has-dev
 	$(BIN)/pytest -q tests/packaging/check_wheel.py

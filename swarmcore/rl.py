@@ -20,7 +20,7 @@ from swarmcore.simulation import Simulation
 
 try:
     from gymnasium import Space
-    from pettingzoo import ParallelEnv
+    from pettingzoo import ParallelEnv  # type: ignore[import-untyped]
 except ModuleNotFoundError as error:
     error.add_note("swarmcore.rl needs PettingZoo: pip install 'swarmcore-sim[rl]'")
     raise
@@ -134,12 +134,17 @@ class Environment(ParallelEnv[str, Any, Any]):  # type: ignore[misc]
             self.sim.run(until=self._taken * self._interval)
         seen = self._seen  # the removed keep their last observation
         self._observe()
-        seen, rewards = seen | self._seen, {}
+        is_last = self.sim.finished or self._taken >= self._steps  # so a young never joins
+        seen = (
+            {name: self._seen.get(name, seen[name]) for name in seen}
+            if is_last
+            else seen | self._seen
+        )
+        rewards = {}
         for name in seen:
             learners, member = self._learners[self._kinds[name]], self._members.get(name)
-            gone = member is None
             rewards[name] = float(
-                learners.final_reward if gone else learners.reward(self.sim.world, member)
+                learners.final_reward if member is None else learners.reward(self.sim.world, member)
             )
         ended = {name: self.sim.finished or name not in self._members for name in seen}
         cut = {name: self._taken >= self._steps and not ended[name] for name in seen}

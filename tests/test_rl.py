@@ -86,7 +86,7 @@ def test_the_young_join_and_the_dead_get_the_final_reward():
     while env.agents:
         seen, rewards, ended, _, _ = env.step(dict.fromkeys(env.agents, 4))
         assert all(rewards[name] == (-5 if ended[name] else 1) for name in seen)
-        assert len(seen) - sum(ended.values()) == len(env.sim.world.herd)
+        assert len(env.agents) in (0, len(env.sim.world.herd))
         deaths, names = deaths + sum(ended.values()), names | set(seen)
     assert deaths and len(names) > 10
 

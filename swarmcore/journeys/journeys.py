@@ -9,7 +9,7 @@ from swarmcore.journeys.description import START, Journey, JourneyDescription, c
 from swarmcore.journeys.lines import Line, Queue, WaitingSet
 from swarmcore.journeys.services import Service
 from swarmcore.journeys.stages import Callback, Callbacks, DirectSteering, Exit, Stage, Waypoint
-from swarmcore.journeys.terrain import Ids, Plane, terrain_of
+from swarmcore.journeys.terrain import Ids, terrain_of
 from swarmcore.journeys.transitions import Transition, choose
 from swarmcore.journeys.traveller import Traveller
 from swarmcore.kernel.errors import InputError
@@ -294,6 +294,10 @@ class Journeys:
 
     def _check_ways(self, ids: Ids, stages: Ids) -> None:
         terrain = self._terrain
+        if len(ids) == 1:  # as arrivals come, for whom the arrays below cost the most
+            route = self._stages[stages[0]].route
+            if route is None or route.length(terrain.place_of(ids[0])) < np.inf:
+                return
         places, lost = terrain.places_of(ids), np.zeros(len(ids), bool)
         for stage in set(stages.tolist()):
             if (route := self._stages[stage].route) is not None:
@@ -347,37 +351,31 @@ class Journeys:
 
     def _move(self, ids: Ids, journey: int, stages: Ids) -> None:
         """Change everything first, so that callbacks find it all in order."""
-        scan, who = self._scan, ids.tolist()
-        old, new = scan.read(ids, "stage").tolist(), stages.tolist()
-        begun = scan.read(ids, "stages_begun") + 1
-        left, entered = self._grouped(who, old), self._grouped(who, new)
+        moves, left, entered = [], defaultdict(list), defaultdict(list)
+        for id, new in zip(ids.tolist(), stages.tolist(), strict=True):
+            to = self._stages[new] if new >= 0 else None
+            goal, stays = (to._goal, to._stays) if to else (-1, False)
+            old, begun = self._scan.begin(id, journey, new, goal, stays)
+            was = self._stages[old] if old >= 0 else None
+            moves.append((id, was, to, begun))
+            if was:
+                left[was].append(id)
+            if to:
+                entered[to].append(id)
         for stage, members in left.items():
             self._counts[stage.id] -= len(members)
             stage._drop(members)
-        scan.write(ids, journey=journey, stage=stages, goal=-1, stays=False, stages_begun=begun)
-        if isinstance(self._terrain, Plane):
-            scan.write(ids, last_x=scan.read(ids, "x"), last_y=scan.read(ids, "y"))
         for stage, members in entered.items():
             self._counts[stage.id] += len(members)
-            scan.write(np.array(members), goal=stage._goal, stays=stage._stays)
             stage._join(members)
-        if self._speed is not None:
-            for id, now, count in zip(who, new, begun.tolist(), strict=True):
-                if now >= 0 and ((to := self._stages[now]).route or isinstance(to, Exit)):
-                    self._set_out(id, to, count)
-        if any(stage._leaving for stage in left) or any(stage._entering for stage in entered):
-            for id, was, now, count in zip(who, old, new, begun.tolist(), strict=True):
-                if was >= 0 and self._roster.has(id):
-                    self._stages[was]._leaving.call(id, self._stages[was])
-                if now >= 0 and self._is_still(id, count):
-                    self._stages[now]._entering.call(id, self._stages[now])
-
-    def _grouped(self, ids: list[int], stages: list[int]) -> dict[Stage, list[int]]:
-        groups = defaultdict(list)
-        for id, stage in zip(ids, stages, strict=True):
-            if stage >= 0:
-                groups[self._stages[stage]].append(id)
-        return groups
+        for id, _, to, begun in moves if self._speed is not None else ():
+            if to and (to.route or isinstance(to, Exit)):
+                self._set_out(id, to, begun)
+        for id, was, to, begun in moves:
+            if was and was._leaving and self._roster.has(id):
+                was._leaving.call(id, was)
+            if to and to._entering and self._is_still(id, begun):
+                to._entering.call(id, to)
 
     # State
 

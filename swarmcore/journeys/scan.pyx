@@ -12,7 +12,7 @@ from libc.stdlib cimport free
 
 from swarmcore.kernel.buffer cimport reserve
 from swarmcore.model.engine cimport Cohort, Engine
-from swarmcore.model.table cimport Column, Table
+from swarmcore.model.table cimport Column, Table, publish_row, store
 
 import numpy as np
 
@@ -67,7 +67,7 @@ cdef class Scan:
     cdef Cohort cohort
     cdef Table table
     cdef object space
-    cdef Column goal, stage, last_x, last_y
+    cdef Column journey, goal, stage, begun, last_x, last_y
     cdef Column x, y, cell    # None where the space has no such thing
     cdef double leap[2]       # a longer step went round the edge of a wrapping space
     cdef Mark* marks          # by goal
@@ -78,6 +78,7 @@ cdef class Scan:
         self.engine, self.cohort, self.table = engine, cohort, cohort.table
         self.space, self.held = cohort.habitat.space, {}
         self.goal, self.stage = self.whole("goal"), self.whole("stage")
+        self.journey, self.begun = self.whole("journey"), self.whole("stages_begun")
         self.last_x, self.last_y = self.real("last_x"), self.real("last_y")
         if planar:
             self.x, self.y = self.real("x"), self.real("y")
@@ -257,3 +258,24 @@ cdef class Scan:
             if column.visible:
                 column.seen_array[rows] = values
                 self.table.published += 1
+
+    def begin(self, int64_t id, int64_t journey, int64_t stage, int64_t goal, bint stays):
+        """Give an agent a stage. Returns the one that it had, and how many it has now begun."""
+        self.engine.check_idle()
+        cdef int32_t row = self.table.row_of(id)
+        if row < 0:
+            raise StateError(f"{self.cohort.name!r} has no agent {id}")
+        cdef int64_t* stages = <int64_t*>self.stage.values.data
+        cdef int64_t* begun = <int64_t*>self.begun.values.data
+        cdef int64_t old = stages[row]
+        stages[row] = stage
+        begun[row] += 1
+        (<int64_t*>self.journey.values.data)[row] = journey
+        (<int64_t*>self.goal.values.data)[row] = goal
+        cdef Column column = self.table.columns["stays"]
+        store(&column.values, row, column.number(stays))
+        if self.x is not None:
+            (<double*>self.last_x.values.data)[row] = (<double*>self.x.values.data)[row]
+            (<double*>self.last_y.values.data)[row] = (<double*>self.y.values.data)[row]
+        publish_row(self.table, row)
+        return old, begun[row]

@@ -1,8 +1,7 @@
 """The stage at which agents queue for a resource, and hold it for a time."""
 
+import math
 from typing import Any
-
-import numpy as np
 
 from swarmcore.journeys.stages import Callback, Callbacks, Waypoint
 from swarmcore.kernel.errors import InputError
@@ -52,7 +51,8 @@ class Service(Waypoint):
                 self._request(id)
 
     def _reach(self, id: int) -> None:
-        self._terrain.scan.write(np.array([id]), goal=self._goal + 1, stays=True)
+        self._journeys._roster.set(id, "goal", self._goal + 1)
+        self._journeys._roster.set(id, "stays", True)
         self._request(id)
 
     def _request(self, id: int) -> None:
@@ -66,7 +66,7 @@ class Service(Waypoint):
             return
         journeys = self._journeys
         duration = journeys._value(id, self._duration)
-        if not 0 <= duration < np.inf:
+        if not 0 <= duration < math.inf:
             raise InputError(f"{self} would take {duration} for agent {id}; give a time from 0 up")
         self._ends[id] = journeys._queue.schedule(duration, journeys._go_on, id)
         self._serving.call(id, self)

@@ -76,6 +76,8 @@ def choose(transition: Transition, journeys: "Journeys", ids: Ids, served: int) 
 
     It changes nothing, so that a choice can still be refused.
     """
+    if transition.kind == "fixed":
+        return np.array(transition.stages * len(ids), np.int64)
     stages, values, terrain = np.array(transition.stages), transition.values, journeys._terrain
     picks: Any
     match transition.kind:
@@ -95,7 +97,7 @@ def choose(transition: Transition, journeys: "Journeys", ids: Ids, served: int) 
             places = terrain.places_of(ids)
             routes = [journeys.stage(stage).route for stage in transition.stages]
             picks = np.argmin([terrain.lengths(route, places) for route in routes], axis=0)
-        case "column":
+        case _:
             own = terrain.scan.read(ids, transition.column)
             fits = own[:, None] == np.array(values)
             for k in np.flatnonzero(~fits.any(axis=1))[:1]:
@@ -104,8 +106,6 @@ def choose(transition: Transition, journeys: "Journeys", ids: Ids, served: int) 
                     f"stages only for {shown(values)}; add one for that value"
                 )
             picks = fits.argmax(axis=1)
-        case _:
-            picks = np.zeros(len(ids), np.intp)
     chosen: Ids = stages[picks]
     return chosen
 

@@ -39,7 +39,9 @@ class Member:
         return roster.get(self.id, "_agent") if shared is None else shared
 
     def __getattr__(self, name: str) -> Any:
-        if name.startswith("_") or name not in self.population.columns:
+        if name.startswith("_") or not (
+            name in self.population._cohort.fields or name in self.population.columns
+        ):
             raise AttributeError(f"an agent of this population has no column {name!r}")
         return self.population._roster.get(self.id, name)
 

@@ -110,8 +110,8 @@ class Population:
 
     def get(self, id: int) -> Member:
         """One agent, by id."""
-        self._roster.get(_id_of(id), "id")
-        return Member(self, _id_of(id))
+        self._roster.get(id := _id_of(id), "id")
+        return Member(self, id)
 
     def index(self, ids: ArrayLike) -> NDArray[np.intp]:
         """Where these ids stand in the columns: `population["money"][population.index(ids)]`."""
@@ -319,7 +319,7 @@ class Population:
         if delays.shape not in ((), (count,)):
             raise InputError(f"the delays have shape {delays.shape}; give one, or {count}")
         ticks = [-1 if each == np.inf else after(each) for each in delays.flat]
-        return np.resize(np.array(ticks, np.int64), count)
+        return np.full(count, ticks, np.int64)
 
     def _set_alarm(self) -> None:
         if self._cohort.alarms is None:
@@ -363,6 +363,8 @@ class Population:
 
 
 def _id_of(who: int | Member) -> int:
+    if type(who) is int:
+        return who
     if not isinstance(who, Member | numbers.Integral):
         raise InputError(f"{who!r:.80} is no agent's id; give a whole number")
     return who.id if isinstance(who, Member) else int(who)

@@ -11,7 +11,7 @@ SIZE, FRONT = (30, 16), 9  # the rooms' front wall is at this y
 
 
 def make_space() -> sc.ContinuousSpace:
-    front = shapely.box(0, FRONT, SIZE[0], FRONT + 0.2)
+    front: shapely.geometry.base.BaseGeometry = shapely.box(0, FRONT, SIZE[0], FRONT + 0.2)
     for x, _ in DESKS.values():
         front = front.difference(shapely.box(x - 0.7, 0, x + 0.7, SIZE[1]))
     between = [shapely.box(x - 0.1, FRONT, x + 0.1, SIZE[1]) for x in (8, 22)]

@@ -17,7 +17,7 @@ ROWS = 5  # of seats. Those who find none share the last
 
 def paint(clinic: "Clinic", canvas: sc.Canvas) -> None:
     canvas.polygons([EXIT], "good")
-    places = {}
+    places: dict[int, tuple[float, ...]] = {}
     for name, (left, right) in ROOMS.items():
         stage, middle = clinic.journeys.stage(clinic.stages[name]), (left + right) / 2
         waiting, serving = stage.waiting(), stage.serving()

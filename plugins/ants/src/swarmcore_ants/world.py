@@ -72,7 +72,9 @@ class Ants(sc.World):
 
     def paint_space(self, canvas: sc.Canvas, space: sc.ContinuousSpace) -> None:
         super().paint_space(canvas, space)
-        canvas.heatmap(self.pheromone, range=(0, 6), colormap="haze", label="pheromone", smooth=True)
+        canvas.heatmap(
+            self.pheromone, range=(0, 6), colormap="haze", label="pheromone", smooth=True
+        )
         canvas.markers([self.nest], size=2 * NEST, color="ink", shape="ring")
 
     def looks(self, population: sc.Population) -> sc.Look:
