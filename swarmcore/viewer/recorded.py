@@ -59,7 +59,9 @@ class Recorded:
             "values": [float(values[k]) for _, values in self._metrics],
         }
         agent = None if selected is None else replay.inspect(k, selected)
-        return Look(replay.paint(k), status, agent)
+        canvas = replay.paint(k)
+        status["problem"] = replay.note and {"title": f"Note: {replay.note}"[:2000], "detail": ""}
+        return Look(canvas, status, agent)
 
     def obey(self, command: str, message: Mapping[str, Any]) -> None:
         match command:

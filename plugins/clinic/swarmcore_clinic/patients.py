@@ -14,6 +14,7 @@ class Case(Traveller):
     doctor_time: float = 0.0
     xray_time: float = 0.0
     set_out: float = 0.0  # when its present stage began
+    called: bool = False  # in its present stage
     seen: bool = False  # by a doctor
 
 

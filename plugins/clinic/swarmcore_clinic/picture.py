@@ -16,29 +16,27 @@ ROWS = 5  # of seats. Those who find none share the last
 
 
 def paint(clinic: "Clinic", canvas: sc.Canvas) -> None:
+    """It reads columns alone, so that a recording gives the same picture."""
+    patients, stage_of = clinic.patients, clinic.journeys.stage
+    stages, stays, called, urgency, set_out = (
+        np.asarray(patients[name]) for name in ("stage", "stays", "called", "urgency", "set_out")
+    )
+    points = np.column_stack([patients["x"], patients["y"]])
+    for k in np.flatnonzero(~stays):
+        way = shapely.LineString(stage_of(int(stages[k])).route.path(points[k]))
+        points[k] = way.interpolate((clinic.now - set_out[k]) * clinic.params.speed).coords[0]
     canvas.polygons([EXIT], "good")
-    places: dict[int, tuple[float, ...]] = {}
     for name, (left, right) in ROOMS.items():
-        stage, middle = clinic.journeys.stage(clinic.stages[name]), (left + right) / 2
-        waiting, serving = stage.waiting(), stage.serving()
-        posts = np.linspace(left, right, max(stage.resource.capacity, len(serving)) + 2)[1:-1]
-        canvas.markers([(x, 13.4) for x in posts], size=0.7, color="ink", shape="square")
-        canvas.text((middle, SIZE[1] - 1), f"{name}: {len(waiting)} waiting", size=0.8)
-        places |= {id: (x, 12.4) for id, x in zip(serving, posts, strict=False)}
+        here = (stages == clinic.stages[name]) & stays
+        served, waiting = np.flatnonzero(here & called), np.flatnonzero(here & ~called)
+        staff = max(stage_of(clinic.stages[name]).resource.capacity, len(served))
+        posts = np.column_stack([np.linspace(left, right, staff + 2)[1:-1], np.full(staff, 13.4)])
+        canvas.markers(posts, size=0.7, color="ink", shape="square")
+        canvas.text(((left + right) / 2, SIZE[1] - 1), f"{name}: {len(waiting)} waiting", size=0.8)
+        points[served] = posts[: len(served)] - (0, 1)
         width = int((right - left - 1) / SEAT)
-        for k, id in enumerate(waiting):
-            row, seat = divmod(min(k, ROWS * width - 1), width)
-            places[id] = (left + (seat + 1) * SEAT, FRONT - (row + 1) * SEAT)
-    for patient in clinic.patients:
-        if patient.id not in places:
-            way = shapely.LineString(
-                clinic.journeys.stage(patient.stage).route.path(patient.position)
-            )
-            walked = (clinic.now - patient.set_out) * clinic.params.speed
-            places[patient.id] = way.interpolate(walked).coords[0]
-    ids = clinic.patients.ids
-    points = np.reshape([places[id] for id in ids.tolist()], (-1, 2))
+        row, seat = np.divmod(np.minimum(np.arange(len(waiting)), ROWS * width - 1), width)
+        points[waiting] = np.column_stack([left + (seat + 1) * SEAT, FRONT - (row + 1) * SEAT])
     colors = {"urgent": "bad", "routine": "accent"}
-    urgency = np.asarray(clinic.patients["urgency"])
-    canvas.markers(points, size=0.6, color=np.array(list(colors.values()))[urgency], ids=ids)
+    canvas.markers(points, size=0.6, color=np.array([*colors.values()])[urgency], ids=patients.ids)
     canvas.legend("", colors | {"staff": "ink"})

@@ -92,10 +92,12 @@ class Clinic(sc.World):
         self.expect_next()
 
     def note_start(self, id: int, stage: Any) -> None:
-        self.patients.get(id).set_out = self.now
+        patient = self.patients.get(id)
+        patient.set_out, patient.called = self.now, False
 
     def call_in(self, id: int, stage: Any) -> None:
         patient = self.patients.get(id)
+        patient.called = True
         if stage.name == "doctor":
             patient.seen = True
         urgent = patient.urgency == URGENT

@@ -24,6 +24,7 @@ class Ants(sc.World):
     params: Params
     dt = None
     default_until = 500
+    transient = ("pheromone",)  # the field stores it
     default_agents = {"follower": 20, "scout": 20}
 
     def setup(self) -> None:
@@ -34,7 +35,8 @@ class Ants(sc.World):
         self.ants = self.add_population(
             "ants", Foraging, arena, self_timed=True, sight=SIGHT, max_speed=1, radius=RADIUS
         )
-        self.pheromone = np.zeros((size, size))
+        # The antennae read this array during a phase, which is safe as only events change it.
+        self.pheromone = self.add_field("pheromone", sc.Grid((size, size))).values
         self.every(EVAPORATION_PERIOD, self.evaporate)
 
     def populate(self) -> None:
@@ -70,12 +72,10 @@ class Ants(sc.World):
         }
         return {"lying": len(self.crumbs) - carried, "carried": carried, **home}
 
-    def paint_space(self, canvas: sc.Canvas, space: sc.ContinuousSpace) -> None:
-        super().paint_space(canvas, space)
-        canvas.heatmap(
-            self.pheromone, range=(0, 6), colormap="haze", label="pheromone", smooth=True
-        )
-        canvas.markers([self.nest], size=2 * NEST, color="ink", shape="ring")
+    def paint_space(self, canvas: sc.Canvas, space: object) -> None:
+        if space is self.ants.space:
+            canvas.heatmap(self.pheromone, None, (0, 6), "haze", "pheromone", smooth=True)
+            canvas.markers([self.nest], size=2 * NEST, color="ink", shape="ring")
 
     def looks(self, population: sc.Population) -> sc.Look:
         if population is self.crumbs:
