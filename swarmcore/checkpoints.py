@@ -73,6 +73,8 @@ def keeping_checkpoint(
     seconds = DEFAULT_SECONDS if seconds is None else seconds
     if not (isinstance(seconds, numbers.Real) and 0 < seconds < math.inf):
         raise InputError(f"the seconds between checkpoints are {seconds!r}; give a number above 0")
+    if every is not None and sim._stage.step_event is None:
+        raise InputError("this simulation has no steps; give the seconds between checkpoints")
     check_target(Path(path))
     try:
         sim.state()

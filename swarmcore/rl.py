@@ -1,6 +1,8 @@
 """Any world as a PettingZoo parallel environment. It needs the extra `rl`."""
 
 import copy
+import functools
+import numbers
 import types
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
@@ -8,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from swarmcore.kernel.errors import InputError, StateError
+from swarmcore.kernel.errors import IllegalActionError, InputError, StateError
 from swarmcore.model.actions import Actions
 from swarmcore.model.agent import Agent
 from swarmcore.model.cast import AgentSpec, read_count
@@ -17,6 +19,7 @@ from swarmcore.model.phase import sense
 from swarmcore.model.world import World
 from swarmcore.render.files import picture
 from swarmcore.simulation import Simulation
+from swarmcore.spaces.scalars import read_whole
 
 try:
     from gymnasium import Space
@@ -71,11 +74,14 @@ class Environment(ParallelEnv[str, Any, Any]):  # type: ignore[misc]
     ) -> None:
         if render_mode not in (None, "rgb_array"):
             raise InputError(f"render_mode is {render_mode!r}; give 'rgb_array' or None")
-        if not (isinstance(steps, int) and steps > 0 and (interval is None or interval > 0)):
-            raise InputError(f"steps is {steps!r} and interval {interval!r}; give ones above 0")
+        if not (interval is None or (isinstance(interval, numbers.Real) and float(interval) > 0)):
+            raise InputError(f"interval is {interval!r:.80}; give a time above 0")
+        if not isinstance(learners, Mapping):
+            raise InputError(f"learners is {learners!r:.80}; give a dict of names and Learners")
+        steps = read_whole(steps, "steps", 1, 2**62)
         self.render_mode, self._steps, self._interval = render_mode, steps, interval
         self._learners = {kind: _checked(kind, each) for kind, each in learners.items()}
-        self._classes = {kind: self._class_for(kind) for kind in learners}
+        self._classes = {kind: _class_for(kind, each) for kind, each in learners.items()}
         self._kinds = {
             f"{kind}_{k}": kind
             for kind, each in self._learners.items()
@@ -83,7 +89,6 @@ class Environment(ParallelEnv[str, Any, Any]):  # type: ignore[misc]
         }
         self.possible_agents: list[str] = list(self._kinds)
         self.agents: list[str] = []
-        self._choices: dict[int, Any] = {}
         self._seeds = np.random.default_rng()
         cast = {self._classes[kind]: each.count for kind, each in learners.items()}
         self.sim = Simulation(
@@ -91,18 +96,6 @@ class Environment(ParallelEnv[str, Any, Any]):  # type: ignore[misc]
         )
         if interval is None and self.sim.world.dt is None:
             raise InputError(f"{self.sim.name} has no steps; give the interval between choices")
-
-    def _class_for(self, kind: str) -> type:
-        learners = self._learners[kind]
-
-        def update(agent: object, actions: Any) -> None:
-            if actions.id in self._choices:
-                learners.act(actions, self._choices[actions.id])
-            elif self.sim.world.population_for(type(agent)).self_timed:
-                actions.sleep(self._interval or self.sim.world.dt)  # a young, until it has a choice
-
-        base = Agent[learners.actions]  # type: ignore[name-defined]
-        return types.new_class(kind, (base,), exec_body=lambda body: body.update(update=update))
 
     def observation_space(self, agent: str) -> Space[Any]:
         return self._learners[self._kinds[agent]].observation_space
@@ -119,6 +112,8 @@ class Environment(ParallelEnv[str, Any, Any]):  # type: ignore[misc]
         self._born = dict.fromkeys(self._learners, 0)
         self._taken = 0
         self._observe()
+        if not self.agents:
+            raise InputError(f"{self.sim.name} starts with no learner; add some in its populate()")
         return dict(self._seen), {name: {} for name in self.agents}
 
     def step(self, actions: Mapping[str, Any]) -> tuple[ByName, ByName, ByName, ByName, ByName]:
@@ -126,7 +121,11 @@ class Environment(ParallelEnv[str, Any, Any]):  # type: ignore[misc]
             raise StateError("no episode is under way; call reset()")
         for name in (name for name in self.agents if name not in actions):
             raise InputError(f"{name!r} has no action; give one for each of `agents`")
-        self._choices = {member.id: actions[name] for name, member in self._members.items()}
+        for name, member in self._members.items():
+            member.agent.chosen_for, member.agent.choice = member.id, actions[name]
+            population = member.population
+            if population.self_timed and population._roster.get(member.id, "_wake") < 0:
+                population.wake(member.id)
         self._taken += 1
         if self._interval is None:
             self.sim.step()
@@ -156,12 +155,20 @@ class Environment(ParallelEnv[str, Any, Any]):  # type: ignore[misc]
         for kind, cls in self._classes.items():
             population = world.population_for(cls)
             mask, duration = population.is_kind(cls), self._interval or world.dt
-            observe = self._learners[kind].observe
-            seen = sense(world._stage.engine, population._cohort, mask, observe, duration)
+            observe = functools.partial(self._look, self._learners[kind])
+            engine, cohort = world._stage.engine, population._cohort
+            seen = sense(engine, cohort, mask, observe, duration, self._taken)
             for id, observation in zip(population.ids[mask].tolist(), seen, strict=True):
                 name = self._names.get(id) or self._name(kind, id)
                 self._seen[name], self._members[name] = observation, population.get(id)
         self.agents = list(self._seen)
+
+    def _look(self, learners: Learners, actions: object) -> Any:
+        events = len(self.sim._queue)
+        observation = learners.observe(actions)
+        if len(self.sim._queue) != events:
+            raise IllegalActionError("an observation may only sense; act in the turn")
+        return observation
 
     def _name(self, kind: str, id: int) -> str:
         name = self._names[id] = f"{kind}_{self._born[kind]}"
@@ -179,6 +186,16 @@ class Environment(ParallelEnv[str, Any, Any]):  # type: ignore[misc]
         self.sim.close()
 
 
+def _class_for(kind: str, learners: Learners) -> type:
+    def update(agent: Any, actions: Any) -> None:
+        if agent.chosen_for == actions.id:  # a young may have inherited its parent's choice
+            learners.act(actions, agent.choice)
+
+    base = Agent[learners.actions]  # type: ignore[name-defined]
+    members = {"update": update, "chosen_for": None}
+    return types.new_class(kind, (base,), exec_body=lambda body: body.update(members))
+
+
 def _checked(kind: str, learners: Learners) -> Learners:
     """A copy with spaces of its own, since a space holds a random generator."""
     if not isinstance(learners, Learners):
@@ -187,7 +204,9 @@ def _checked(kind: str, learners: Learners) -> Learners:
         raise InputError(
             f"{kind!r} has actions {learners.actions!r:.80}; give a Python Actions class"
         )
-    read_count(learners.count, kind)
+    count = read_count(learners.count, kind)
+    if learners.most is not None:
+        read_whole(learners.most, f"`most` of {kind!r}", count, 10**7)
     return replace(
         learners,
         observation_space=copy.deepcopy(learners.observation_space),

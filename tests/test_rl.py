@@ -140,3 +140,55 @@ def test_it_renders():
     env = Environment("wander", {"walker": WALKERS}, render_mode="rgb_array")
     env.reset(seed=1)
     assert env.render().shape[2] == 3 and env.render().std() > 0
+
+
+def test_a_fork_keeps_its_own_choices():
+    made = []
+    env = wander(count=1, act=lambda actions, choice: made.append(choice))
+    env.reset(seed=1)
+    env.step({"walker_0": "left"})
+    fork = env.sim.fork()
+    env.step({"walker_0": "right"})
+    fork.step()
+    assert made == ["left", "right", "left"]
+
+
+class Pantry(sc.State):
+    nibbles: int = 0
+
+
+class Nibbling(sc.Actions[Pantry]):
+    @sc.action
+    def nibble(self, me):
+        me.nibbles += 1
+
+    @sc.action
+    def squeak(self, me):
+        me.world.schedule(0, me.world.announce, "squeak")
+
+
+class Larder(sc.World):
+    dt = None
+
+    def setup(self):
+        self.mice = self.add_population("mice", Nibbling, self_timed=True)
+        self.every(1, self.announce, "tick")
+
+
+def mice(observe):
+    changes = {"observe": observe, "act": lambda actions, choice: actions.nibble()}
+    learners = dataclasses.replace(SHEEP, actions=Nibbling, count=1, **changes)
+    return Environment(Larder, {"mouse": learners}, interval=2)
+
+
+def test_a_self_timed_learner_that_never_sleeps_acts_and_senses_anew_in_each_step():
+    env = mice(lambda actions: actions.random.random())
+    env.reset(seed=1)
+    seen = {env.step({"mouse_0": 0})[0]["mouse_0"] for _ in range(5)}
+    assert env.sim.world.mice.sum("nibbles") == len(seen) == 5
+
+
+@pytest.mark.parametrize("deed", [Nibbling.nibble, Nibbling.squeak])
+def test_an_observation_cannot_use_an_action_that_changes_anything(deed):
+    with pytest.raises(sc.IllegalActionError, match="only sense"):
+        mice(deed).reset(seed=1)

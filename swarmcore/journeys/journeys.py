@@ -41,6 +41,12 @@ class Journeys:
             )
         self.population, self._queue = population, population._stage.queue
         self._speed = None if speed is None else self._read_value(speed, "the speed")
+        habitat = population._cohort.habitat
+        if speed is not None and (habitat.solid or habitat.limited):
+            raise InputError(
+                f"journeys with a speed put many on one place, but those of {population.name!r} "
+                "need room; leave out the speed, or their radius or the cells' capacity"
+            )
         if self._speed == 0:
             raise InputError("the speed is 0; give one above 0, or the name of a column")
         self._terrain = terrain_of(population, read_real(clearance, "the clearance", 10**9))
@@ -52,8 +58,8 @@ class Journeys:
         self._holders: list[Stage] = []  # the stages that keep ids
         self._exiting = Callbacks(self)
         self._counts: list[int] = []  # by stage
-        # The population's count of births and deaths when we last counted, and last looked for
-        # the removed. The world tells us of neither.
+        # The population's count of changes when we last counted, and of deaths when we last
+        # looked for the removed.
         self._counted = self._swept = -1
 
     # Stages and journeys
@@ -135,6 +141,9 @@ class Journeys:
         self._counts.append(0)
         if isinstance(stage, Line | DirectSteering | Service):
             self._holders.append(stage)
+        watchers = self.population._watchers
+        if isinstance(stage, Service) and self._forget_removed not in watchers:
+            watchers.append(self._forget_removed)  # so that a unit is freed at once
         return id
 
     def add_journey(
@@ -181,6 +190,8 @@ class Journeys:
             own = [self._stages[each] for each in plan.stages]
             raise InputError(f"journey {plan.name!r} has no {self.stage(stage)}; give one of {own}")
         self._check_ways(ids, stages)
+        for id in ids.tolist() if isinstance(self._speed, str) else ():
+            self._speed_of(id)
         if stage is None:
             plan.served[START] = plan.served.get(START, 0) + len(ids)
         self._forget_removed()
@@ -237,14 +248,15 @@ class Journeys:
 
     # Events
 
-    def _set_out(self, id: int, stage: Stage, begun: int) -> None:
-        assert self._speed is not None
-        speed, length = self._value(id, self._speed), 0.0
+    def _speed_of(self, id: int) -> float:
+        speed: float = self._value(id, self._speed or 0)
         if not speed > 0:
             raise InputError(f"the speed of agent {id} is {speed}; give one above 0")
-        if stage.route is not None:
-            length = stage.route.length(self._terrain.place_of(id))
-        self._queue.schedule(length / speed, self._arrive, id, begun)
+        return speed
+
+    def _set_out(self, id: int, stage: Stage, begun: int) -> None:
+        length = 0 if stage.route is None else stage.route.length(self._terrain.place_of(id))
+        self._queue.schedule(length / self._speed_of(id), self._arrive, id, begun)
 
     def _arrive(self, id: int, begun: int) -> None:
         if not self._is_still(id, begun):
@@ -259,13 +271,10 @@ class Journeys:
             self._finish(id, begun)
 
     def _serve(self, request: Request, stage: int, id: int) -> None:
-        self._forget_removed()
-        self._stage_as(stage, Service)._begin(request, id)
+        self._stage_as(stage, Service)._begin(id)
 
     def _go_on(self, id: int) -> None:
-        self._forget_removed()
-        if self._roster.has(id):
-            self._finish(id, self._roster.get(id, "stages_begun"))
+        self._finish(id, self._roster.get(id, "stages_begun"))
 
     # From one stage to the next
 
@@ -286,8 +295,8 @@ class Journeys:
 
     def _forget_removed(self) -> None:
         self._roster.engine.check_idle()
-        if self._swept != self._roster.cohort.changes:
-            self._swept, has = self._roster.cohort.changes, self._roster.has
+        if self._swept != self._roster.cohort.deaths:
+            self._swept, has = self._roster.cohort.deaths, self._roster.has
             for stage in self._holders:
                 if gone := [id for id in stage._held() if not has(id)]:
                     stage._drop(gone)
@@ -342,12 +351,12 @@ class Journeys:
     def _remove(self, ids: Ids, exit: Exit) -> None:
         """Our own removals spare us a recount and a sweep."""
         before = self._roster.cohort.changes
+        if self._swept == self._roster.cohort.deaths:
+            self._swept += len(ids)
         self.population.remove(ids)
         self._counts[exit.id] -= len(ids)
         if self._counted == before:
             self._counted = self._roster.cohort.changes
-        if self._swept == before:
-            self._swept = self._roster.cohort.changes
 
     def _move(self, ids: Ids, journey: int, stages: Ids) -> None:
         """Change everything first, so that callbacks find it all in order."""

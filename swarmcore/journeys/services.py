@@ -29,21 +29,18 @@ class Service(Waypoint):
 
     def waiting(self) -> list[int]:
         """The ids of those in the queue, the next first."""
-        queued = [id for id in self._requests if id not in self._ends and self._has(id)]
+        queued = [id for id in self._requests if id not in self._ends]
         return sorted(queued, key=lambda id: self._requests[id].priority)
 
     def serving(self) -> list[int]:
         """The ids of those being served, in the order in which they began."""
-        return [id for id in self._ends if self._has(id)]
+        return list(self._ends)
 
     def wait_of(self, id: int) -> float:
         """How long an agent has been, or was, in the queue."""
         if id not in self._requests:
             raise InputError(f"agent {id} has not reached {self}; give one that waits or is served")
         return self._requests[id].wait
-
-    def _has(self, id: int) -> bool:
-        return self._journeys._roster.has(id)
 
     def _join(self, ids: list[int]) -> None:
         if self.point is None:
@@ -61,9 +58,7 @@ class Service(Waypoint):
             journeys._serve, self.id, id, priority=journeys._value(id, self._priority)
         )
 
-    def _begin(self, request: Request, id: int) -> None:
-        if self._requests.get(id) is not request:
-            return
+    def _begin(self, id: int) -> None:
         journeys = self._journeys
         duration = journeys._value(id, self._duration)
         if not 0 <= duration < math.inf:

@@ -1,11 +1,14 @@
 from collections.abc import Generator
 from typing import Any, Self, final
 
+from typing_extensions import disjoint_base
+
 from swarmcore.kernel.event_heap import Task
 from swarmcore.kernel.events import EventQueue
 
 PENDING: object
 
+@disjoint_base
 class Awaitable: ...
 
 @final

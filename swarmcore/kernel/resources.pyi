@@ -1,5 +1,5 @@
 from collections.abc import Callable
-from typing import Any, Self, TypeAlias, final
+from typing import Any, Never, Self, TypeAlias, final
 
 from swarmcore.kernel.events import EventQueue
 from swarmcore.kernel.processes import Awaitable
@@ -9,7 +9,7 @@ STATUSES: tuple[str, ...]
 
 @final
 class Request(Awaitable):
-    def __init__(self) -> None: ...
+    def __init__(self, *args: Never, **kwargs: Never) -> None: ...  # always raises
     def __enter__(self) -> Self: ...
     def __exit__(self, kind: object, error: object, traceback: object) -> None: ...
     @property

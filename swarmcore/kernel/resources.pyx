@@ -10,6 +10,7 @@ from swarmcore.kernel.events cimport EventQueue
 from swarmcore.kernel.processes cimport Awaitable, Process
 
 from heapq import heapify, heappop, heappush
+from inspect import isgeneratorfunction
 
 from swarmcore.kernel import processes
 from swarmcore.kernel.errors import InputError, Preempted, StateError
@@ -37,7 +38,7 @@ cdef class Request(Awaitable):
     cdef int64_t asked, answered    # ticks
     cdef Process process            # that has yielded it
     cdef tuple calls                # (then, on_timeout, on_preempt, args), or None
-    cdef Event timer
+    cdef Event timer                # its time-out, and then the call of `then`
 
     def __init__(self):
         raise TypeError("a Request cannot be made directly; use Resource.request()")
@@ -97,13 +98,19 @@ cdef Resource checked(Request request):
     return request.resource
 
 
+cdef inline int stop_timer(Request request) except -1:
+    if request.timer is not None:
+        request.timer.retire()
+        request.timer = None
+
+
 @cython.final
 cdef class Resource:
     """Units that go to the lowest priority first, and then to whoever asked first."""
 
     cdef EventQueue queue
     cdef readonly str name
-    cdef int64_t units
+    cdef int64_t units, declared  # the capacity now, and at the start
     cdef list line                # a heap of (priority, number, Request); some wait no more
     cdef readonly int64_t queue_length
     cdef dict holders             # by number
@@ -117,6 +124,7 @@ cdef class Resource:
     def __cinit__(self, EventQueue queue not None, capacity=1, str name not None="resource"):
         self.queue, self.name = queue, name
         self.units = whole(capacity, f"the capacity of {name!r}", 1, INT64_MAX)
+        self.declared = self.units
         self.line, self.holders, self.found = [], {}, {}
         self.reset_statistics()
 
@@ -155,6 +163,8 @@ cdef class Resource:
             for fn in then, on_timeout, on_preempt:
                 if not (fn is None or callable(fn)):
                     raise InputError(f"a request is to call {fn!r:.80}; give a function")
+                if fn is not None and isgeneratorfunction(fn):
+                    raise InputError(f"{fn!r:.80} is a generator; let a process yield the request")
             request.calls = then, on_timeout, on_preempt, args
         request.resource, request.number, request.asked = self, self.requests, self.queue.clock.tick
         self.requests += 1
@@ -164,7 +174,7 @@ cdef class Resource:
             return request
         heappush(self.line, (request.priority, request.number, request))
         self.queue_length += 1
-        if preempt and len(self.holders) == self.units:
+        if preempt:
             self.evict(request)
         if timeout is not None and request.stage == WAITING:
             request.timer = self.queue.schedule(timeout, self._expire, request)
@@ -178,6 +188,7 @@ cdef class Resource:
         self.count_time()
         del self.holders[(<Request>request).number]
         (<Request>request).stage = RELEASED
+        stop_timer(<Request>request)
         (<Request>request).process = (<Request>request).calls = None
         self.serve()
 
@@ -187,15 +198,13 @@ cdef class Resource:
             self.turn_away(request, TIMED_OUT)
             self.tell(request, 1)
 
-    cdef int tell(self, Request request, int call) except -1:
+    cdef Event tell(self, Request request, int call):
         if request.calls is not None and request.calls[call] is not None:
-            self.queue.schedule(0, request.calls[call], request, *request.calls[3])
+            return self.queue.schedule(0, request.calls[call], request, *request.calls[3])
 
     cdef int answer(self, Request request, Status stage) except -1:
         request.stage, request.answered = stage, self.queue.clock.tick
-        if request.timer is not None:
-            request.timer.retire()
-            request.timer = None
+        stop_timer(request)
         if request.process is not None and request.process.awaited is request:
             request.process.wake(stage == HELD)
 
@@ -205,7 +214,7 @@ cdef class Resource:
         self.served += 1
         self.waited += request.answered - request.asked
         self.longest = max(self.longest, request.answered - request.asked)
-        self.tell(request, 0)
+        request.timer = self.tell(request, 0)
 
     cdef int serve(self) except -1:
         cdef Request request
@@ -238,6 +247,7 @@ cdef class Resource:
             return 0
         del self.holders[victim.number]
         victim.stage = PREEMPTED
+        stop_timer(victim)
         self.preempted += 1
         if victim.process is not None and victim.process.generator is not None:
             victim.process.break_in(Preempted(victim, by))
@@ -296,6 +306,7 @@ cdef class Resource:
         waiting = [entry[2] for entry in sorted(self.line) if (<Request>entry[2]).stage == WAITING]
         return {
             "capacity": self.units,
+            "declared": self.declared,
             "requests": self.requests,
             "open": [
                 (request, request.calls, request.timer)
@@ -322,3 +333,5 @@ cdef class Resource:
             else:
                 heappush(self.line, (request.priority, request.number, request))
         self.queue_length = len(self.line)
+        if state["declared"] != self.declared:  # by a parameter that has been changed
+            self.capacity = self.declared

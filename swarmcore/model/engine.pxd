@@ -64,6 +64,7 @@ cdef class Cohort:
     cdef public object neighbor_class   # of a handle to one of these agents
     cdef public object alarms           # Alarms, if self-timed
     cdef readonly uint64_t changes      # counts the births and deaths
+    cdef readonly uint64_t deaths
 
     cpdef int open_inbox(self) except -1
     cpdef int settle(self) except -1

@@ -117,6 +117,7 @@ cdef class Cohort:
             if self.bonds.slots[self.number] != NULL:
                 self.bonds.drop(Agent(self.number, row))
             self.table.bury(row)
+            self.deaths += 1
             self.changes += 1
 
     cdef int enter(self, int32_t row) except -1:

@@ -27,10 +27,10 @@ cdef class Habitat:
     cdef Limit sight
     cdef bint senses            # whether these agents have a sight at all
     cdef bint is_round          # a smaller radius finds just those within that distance
-    cdef bint solid             # these agents have bodies
+    cdef readonly bint solid    # these agents have bodies
     cdef bint carries           # they can carry objects, which moved() brings along
     cdef Values* cell           # INDEX: each row's cell; NULL unless the space has cells
-    cdef bint limited           # those have a capacity
+    cdef readonly bint limited  # those have a capacity
     cdef list fellows           # the habitats that share the space, this one included
     cdef Stopwatch watch        # None unless it is being profiled
 

@@ -26,4 +26,5 @@ def sense(
     mask: NDArray[np.bool_],
     observe: Callable[[Any], object],
     duration: float,
+    number: int,
 ) -> list[Any]: ...

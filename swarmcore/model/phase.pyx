@@ -96,8 +96,12 @@ def wake(Engine engine not None, Cohort cohort not None):
         stop_timing(engine, cohort, opening)
 
 
-def sense(Engine engine not None, Cohort cohort not None, mask, observe, double duration):
-    """`observe(actions)` for the Python agents that `mask` picks, in id order. It is no turn."""
+def sense(Engine engine not None, Cohort cohort not None, mask, observe, double duration,
+          int64_t number):
+    """`observe(actions)` for the Python agents that `mask` picks, in id order. It is no turn.
+
+    `number` keys its random draws.
+    """
     cdef Turn turn
     cdef Handle actions
     cdef int32_t row
@@ -112,7 +116,7 @@ def sense(Engine engine not None, Cohort cohort not None, mask, observe, double 
         turn = engine.turns[0]
         for row in cohort.table.order_array[:cohort.table.rows][mask].tolist():
             turn.focus(row)
-            seek(&turn.stream, engine.seed, SENSE_DOMAIN, turn.id, engine.phases)
+            seek(&turn.stream, engine.seed, SENSE_DOMAIN, turn.id, number)
             turn.outcome, turn.used = <Outcome>cohort.outcome.data[row], &turn.own_used
             memset(turn.used, 0, sizeof(Used))
             actions = <Handle?>(<Kind>kind_at(turn, row)).actions_class()

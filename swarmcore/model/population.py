@@ -2,7 +2,7 @@
 
 import numbers
 import typing
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Literal
 
 import numpy as np
@@ -47,6 +47,7 @@ class Population:
         self._roster = Roster(stage.engine, self._cohort)
         self._draws = 0  # calls of `random` so far
         self._alarm: Event | None = None  # the next wake of any of its agents
+        self._watchers: list[Callable[[], None]] = []  # called when agents may have come or gone
         self._acted = (0, 0.0)  # the tick of the last act(), and its duration
         self.name = self._cohort.name
         self.space: Any = self._cohort.habitat.space
@@ -322,6 +323,8 @@ class Population:
         return np.full(count, ticks, np.int64)
 
     def _set_alarm(self) -> None:
+        for watcher in self._watchers:
+            watcher()
         if self._cohort.alarms is None:
             return
         tick = self._cohort.alarms.next_tick()

@@ -241,3 +241,4 @@ cdef class Own:
     def __set__(self, me, value):
         cdef Number number = self.column.number(value)
         store(&self.column.values, self.row_of(me), number)
+        (<Me>me).turn.used.wrote = True

@@ -83,7 +83,6 @@ def test_one_who_goes_early_frees_the_unit(how):
     world = sim.world
     sim.run(until=6)
     world.folk.remove(0) if how == "remove" else world.journeys.complete(0)
-    world.journeys.update()
     sim.run(until=60)
     assert world.served[1:] == [(2, 6, 1), (1, 11, 6)] and world.clerk.in_use == 0
 
@@ -101,3 +100,14 @@ def test_one_who_goes_early_frees_the_unit(how):
 def test_bad_stages_are_refused(call, words):
     with pytest.raises(sc.InputError, match=words):
         call(sc.Simulation(Shop, seed=1).world)
+
+
+def test_a_speed_is_refused_for_bodies():
+    class Crush(sc.World):
+        def setup(self):
+            Journeys(
+                self.add_population("folk", Going, sc.ContinuousSpace((9, 9)), radius=1), speed=1
+            )
+
+    with pytest.raises(sc.InputError, match="need room"):
+        sc.Simulation(Crush)

@@ -204,3 +204,13 @@ def test_resources_used_through_methods_survive_a_checkpoint(tmp_path):
         each.run(until=60)
     assert sim.digest() == twin.digest() and all(same for *_, same in twin.world.story)
     assert {status for _, status, _ in twin.world.story} == {"held", "timed out", "preempted"}
+
+
+def test_then_is_not_called_once_the_unit_is_gone():
+    sim, calls = sc.Simulation(seed=1), []
+    desk = sim.resource()
+    desk.request(calls.append).cancel()
+    desk.request(calls.append, priority=5, on_preempt=lambda request: calls.append("lost"))
+    urgent = desk.request(calls.append, preempt=True)
+    sim.run(until=1)
+    assert calls == ["lost", urgent]

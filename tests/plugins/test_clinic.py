@@ -46,3 +46,15 @@ def test_it_survives_a_checkpoint_and_being_painted(tmp_path):
         with sc.Simulation("clinic", seed=2, params={"doctors": 3}) as unwatched:
             unwatched.run(until=1500)
             assert unwatched.digest() == sim.digest()
+
+
+@pytest.mark.parametrize("doctors", [1, 9])
+def test_staffing_can_be_changed_on_loading(tmp_path, doctors):
+    with sc.Simulation("clinic", seed=2, params={"doctors": 2}) as sim:
+        sim.run(until=300)
+        sim.save(tmp_path / "clinic.checkpoint")
+    with sc.load(tmp_path / "clinic.checkpoint", params={"doctors": doctors}) as sim:
+        room = sim.world.journeys.stage(sim.world.stages["doctor"])
+        assert room.resource.capacity == doctors
+        sim.run(until=300.001)
+        assert len(room.serving()) == max(doctors, 2)

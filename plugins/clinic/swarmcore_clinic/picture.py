@@ -29,6 +29,7 @@ def paint(clinic: "Clinic", canvas: sc.Canvas) -> None:
     for name, (left, right) in ROOMS.items():
         here = (stages == clinic.stages[name]) & stays
         served, waiting = np.flatnonzero(here & called), np.flatnonzero(here & ~called)
+        waiting = waiting[np.lexsort([set_out[waiting], urgency[waiting] * (name != "triage")])]
         staff = max(stage_of(clinic.stages[name]).resource.capacity, len(served))
         posts = np.column_stack([np.linspace(left, right, staff + 2)[1:-1], np.full(staff, 13.4)])
         canvas.markers(posts, size=0.7, color="ink", shape="square")
