@@ -15,12 +15,12 @@ from swarmcore_crowd.floor cimport Wall
 from swarmcore_crowd.walking cimport CompiledWalking
 
 cdef double SIGHT = 1.6           # m
-cdef double PUSH = 5.5, PUSH_RANGE = 0.58
-cdef double WALL_PUSH = 11, WALL_RANGE = 0.37
-cdef double CORNER_PUSH = 3.8, CORNER_RANGE = 0.465  # from each of the two walls that meet there
+cdef double PUSH = 5.5, PUSH_RANGE = 0.595
+cdef double WALL_PUSH = 12.5, WALL_RANGE = 0.37
+cdef double CORNER_PUSH = 3.8, CORNER_RANGE = 0.485  # from each of the two walls that meet there
 cdef double SIDESTEP = 0.73       # away from the side on which more people are
-cdef double TURNING = 0.2         # s
-cdef double LANE = 0.715           # the half width in which others slow it, in touching distances
+cdef double TURNING = 0.18        # s
+cdef double LANE = 0.715          # the half width in which others slow it, in touching distances
 cdef double CREEP = 0.2           # m/s, the least at which it follows one that it outranks
 cdef double DEFERENCE = 0.06      # what is left of a push from one that it outranks
 cdef double SPRING = 5            # 1/s, with which bodies that touch part
