@@ -106,8 +106,8 @@ def test_every_world_runs_outside_the_checkout(venv, tmp_path):
     assert {"flock", "hello", "wander"} <= {world["name"] for world in found["worlds"]}
     for world in found["worlds"]:
         if not any(parameter["required"] for parameter in world["parameters"]):
-            result = report("run", world["name"], "--seed", "1", "--steps", "3")
-            assert result["digest"] == sc.run(world["name"], seed=1, steps=3)["digest"]
+            result = report("run", world["name"], "--seed", "1", "--until", "20")
+            assert result["digest"] == sc.run(world["name"], seed=1, until=20)["digest"]
 
 
 def test_get_include_leads_to_the_installed_pxd_files(venv, tmp_path):
