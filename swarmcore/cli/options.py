@@ -11,15 +11,27 @@ from swarmcore.cli.output import reporting, stdout_kept_clear
 from swarmcore.kernel.errors import InputError
 
 if TYPE_CHECKING:
+    from swarmcore.launch import Scenario
     from swarmcore.model.params import Params
+
+Command = Callable[..., None]
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 threads_option = click.option("--threads", type=int, help="Threads to use; all cores by default.")
 steps_option = click.option("--steps", type=int, help="How many steps to run.")
 until_option = click.option("--until", type=float, help="The time to run up to, inclusive.")
 
-_MODEL_OPTIONS = [
-    click.argument("world"),
+
+def _all_of(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
+    def decorate(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+model_options = _all_of(
     click.option("--set", "settings", multiple=True, metavar="KEY=VALUE", help="Set a parameter."),
     click.option(
         "--agents", multiple=True, metavar="NAME=COUNT", help="Replace the default agents."
@@ -27,10 +39,30 @@ _MODEL_OPTIONS = [
     click.option("--seed", type=int, help="Drawn and shown if not given."),
     steps_option,
     until_option,
-]
+)
 
 
-def takes_scenario(command: Callable[..., None]) -> Callable[..., None]:
+def read_scenario(
+    world: str,
+    settings: tuple[str, ...],
+    agents: tuple[str, ...],
+    seed: int | None,
+    steps: int | None,
+    until: float | None,
+) -> "Scenario":
+    from swarmcore.launch import Scenario
+
+    scenario = Scenario.of(world)
+    return scenario.but(
+        seed=seed,
+        steps=steps,
+        until=until,
+        params=read_settings(scenario.resolve()[1].Params, settings),
+        agents=read_agents(agents) if agents else None,
+    )
+
+
+def takes_scenario(command: Command) -> Command:
     """Give a command WORLD and the options of the model, and pass it the Scenario they make."""
 
     @functools.wraps(command)
@@ -43,26 +75,14 @@ def takes_scenario(command: Callable[..., None]) -> Callable[..., None]:
         until: float | None,
         **others: Any,
     ) -> None:
-        from swarmcore.launch import Scenario
-
         with reporting(), stdout_kept_clear(True):
-            scenario = Scenario.of(world)
-            scenario = scenario.but(
-                seed=seed,
-                steps=steps,
-                until=until,
-                params=read_settings(scenario.resolve()[1].Params, settings),
-                agents=read_agents(agents) if agents else None,
-            )
+            scenario = read_scenario(world, settings, agents, seed, steps, until)
         command(scenario, **others)
 
-    decorated: Callable[..., None] = with_scenario
-    for option in reversed(_MODEL_OPTIONS):
-        decorated = option(decorated)
-    return decorated
+    return click.argument("world")(model_options(with_scenario))
 
 
-_OUTPUT_OPTIONS = [
+_output_options = _all_of(
     click.option(
         "--checkpoint", metavar="FILE", help="Save at the end, at intervals, and on Ctrl-C."
     ),
@@ -75,10 +95,10 @@ _OUTPUT_OPTIONS = [
     click.option("--record-interval", type=float, metavar="TIME", help="Time between frames."),
     click.option("--record-columns", metavar="A,B", help="Record only these columns and fields."),
     click.option("--overwrite", is_flag=True, help="Replace a recording that is at PATH."),
-]
+)
 
 
-def takes_outputs(command: Callable[..., None]) -> Callable[..., None]:
+def takes_outputs(command: Command) -> Command:
     """Give a command the options for files, and pass it the Outputs they make."""
 
     @functools.wraps(command)
@@ -88,10 +108,7 @@ def takes_outputs(command: Callable[..., None]) -> Callable[..., None]:
         given = {field.name: others.pop(field.name) for field in dataclasses.fields(Outputs)}
         command(*args, outputs=Outputs(**given), **others)
 
-    decorated: Callable[..., None] = with_outputs
-    for option in reversed(_OUTPUT_OPTIONS):
-        decorated = option(decorated)
-    return decorated
+    return _output_options(with_outputs)
 
 
 def split(option: str, pair: str, form: str) -> tuple[str, str]:

@@ -7,26 +7,14 @@ from typing import Any
 
 import click
 
-from swarmcore.cli.options import (
-    _MODEL_OPTIONS,
-    json_option,
-    read_agents,
-    read_settings,
-    threads_option,
-)
+from swarmcore.cli.options import json_option, model_options, read_scenario, threads_option
 from swarmcore.cli.output import number, print_json, printable, reporting, stdout_kept_clear
 from swarmcore.cli.run import drive, reporting_files
 from swarmcore.kernel.errors import InputError
 
 
-def model_options(command: Any) -> Any:
-    """Those of `takes_scenario`, but unread, since WORLD may be a recording."""
-    for option in reversed(_MODEL_OPTIONS):
-        command = option(command)
-    return command
-
-
 @click.command()
+@click.argument("world")
 @model_options
 @click.option("--out", required=True, metavar="FILE", help="A .png, .gif or .mp4.")
 @click.option("--size", default="800", metavar="W[xH]", help="In pixels; 800 wide by default.")
@@ -49,7 +37,6 @@ def render(
     **file: Any,
 ) -> None:
     """Draw WORLD, or a recording: its last state as a PNG, or its run as a GIF or MP4."""
-    from swarmcore.launch import Scenario
     from swarmcore.render.files import Target, recording_at, refuse_model
 
     stops: list[signal.Signals | None] = [None]
@@ -60,14 +47,7 @@ def render(
             refuse_model("a recording", model)
             result = target.of_recording(path, steps, until)
         else:
-            scenario = Scenario.of(world)
-            scenario = scenario.but(
-                seed=seed,
-                steps=steps,
-                until=until,
-                params=read_settings(scenario.resolve()[1].Params, settings),
-                agents=read_agents(agents) if agents else None,
-            )
+            scenario = read_scenario(world, settings, agents, seed, steps, until)
             with scenario.simulation(threads) as sim:
                 end = scenario.steps, scenario.until
                 result = target.of_run(sim, *end, lambda: stops.append(drive(sim, *end)[1]))

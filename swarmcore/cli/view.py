@@ -7,23 +7,13 @@ from typing import Any
 import click
 
 import swarmcore as sc
-from swarmcore.cli.options import (
-    read_agents,
-    read_settings,
-    steps_option,
-    threads_option,
-    until_option,
-)
+from swarmcore.cli.options import model_options, read_agents, read_settings, threads_option
 from swarmcore.cli.output import reporting
 
 
 @click.command()
 @click.argument("world", required=False)
-@click.option("--set", "settings", multiple=True, metavar="KEY=VALUE", help="Set a parameter.")
-@click.option("--agents", multiple=True, metavar="NAME=COUNT", help="Replace the default agents.")
-@click.option("--seed", type=int, help="Drawn and shown if not given.")
-@steps_option
-@until_option
+@model_options
 @threads_option
 @click.option("--port", type=int, default=0, help="A free one if this is busy or not given.")
 @click.option("--no-browser", is_flag=True, help="Only print the URL.")
