@@ -227,7 +227,7 @@ class Population:
             ticks = self._wake_ticks(0 if wake is None else wake, count)
         agents = [role.take() for _ in range(count)] if is_python else None
         first = self._roster.add(kind, count, agents, at, columns, ticks)
-        self._set_alarm()
+        self._after_change()
         return np.arange(first, first + count)
 
     def _role(self, agent: AgentSpec, count: int) -> Role:
@@ -255,7 +255,7 @@ class Population:
             self._roster.remove_ranks(np.flatnonzero(self._mask(mask)))
         else:
             self._roster.remove(self._ids(who))
-        self._set_alarm()
+        self._after_change()
 
     def spawn(
         self, where: Mask, *, inherit: bool | Iterable[str] = False, **columns: ArrayLike
@@ -269,7 +269,7 @@ class Population:
         engine.check_idle()
         self._cohort.settle()
         self._roster.spawn(ranks, inherit, columns)
-        self._set_alarm()
+        self._after_change()
         return np.arange(first, engine.next_id)
 
     def place(self, who: Any, at: ArrayLike) -> None:
@@ -299,7 +299,7 @@ class Population:
         if duration is None and not self.self_timed:
             duration = engine.world.dt or self._since_last_act()
         phases.act(engine, self._cohort, phase, mask, order, duration)
-        self._stage.set_alarms()
+        self._stage.after_phase()
 
     def _since_last_act(self) -> float:
         clock = self._stage.queue.clock
@@ -311,7 +311,7 @@ class Population:
         """Give self-timed agents their next turn after `delay`, in place of the one they set."""
         ids = self._ids(who)
         self._roster.wake(ids, self._wake_ticks(delay, len(ids)))
-        self._set_alarm()
+        self._after_change()
 
     def _wake_ticks(self, delay: ArrayLike, count: int) -> NDArray[np.int64]:
         if not self.self_timed:
@@ -322,7 +322,8 @@ class Population:
         ticks = [-1 if each == np.inf else after(each) for each in delays.flat]
         return np.full(count, ticks, np.int64)
 
-    def _set_alarm(self) -> None:
+    def _after_change(self) -> None:
+        """Tell the watchers, and set the alarm for the next agent to wake."""
         for watcher in self._watchers:
             watcher()
         if self._cohort.alarms is None:
@@ -336,7 +337,7 @@ class Population:
 
     def _ring(self) -> None:
         phases.wake(self._stage.engine, self._cohort)
-        self._stage.set_alarms()
+        self._stage.after_phase()
 
     # State
 

@@ -51,7 +51,7 @@ class Stage:
             ground.seen.neighbor_class = ground.unseen.neighbor_class = Slotted("Cell", (Cell,), {})
         return self.grounds[space]
 
-    def set_alarms(self) -> None:
+    def after_phase(self) -> None:
         """After agents have acted, come or gone: any of them may have been the next to wake."""
         for population in self.populations.values():
-            population._set_alarm()
+            population._after_change()
