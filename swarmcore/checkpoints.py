@@ -10,11 +10,12 @@ from pathlib import Path
 from typing import Any
 
 from swarmcore.kernel.errors import InputError, StateError
+from swarmcore.loop import enlist
 from swarmcore.model.cast import Cast
 from swarmcore.model.values import loaded_subclass
 from swarmcore.model.world import World
 from swarmcore.registry import Registry
-from swarmcore.simulation import Simulation
+from swarmcore.simulation import Simulation, ranks_of
 from swarmcore.storage.checkpoint import check_target, read_checkpoint
 
 PathLike = str | os.PathLike[str]
@@ -29,17 +30,22 @@ def load(
     agents: Cast | None = None,
     threads: int | None = None,
     registry: Registry | None = None,
+    comm: Any = None,
 ) -> Simulation:
     """The simulation that `save` or `--checkpoint` wrote to a file.
 
     Its world must be installed, already imported, or given. `params` changes parameters from here
-    on. `agents` is needed only for the factories of a cast that had some.
+    on. `agents` is needed only for the factories of a cast that had some. With `comm` it goes on
+    over those ranks, however many wrote the file.
     """
-    header, state = read_checkpoint(Path(path))
+    with ranks_of(comm).together("reading a checkpoint"):
+        header, state = read_checkpoint(Path(path))
     registry = registry or Registry.installed()
     try:
         cls = world or _world_of(header, registry)
-        return Simulation._from_checkpoint(cls, header, state, params, agents, threads, registry)
+        return Simulation._from_checkpoint(
+            cls, header, state, params, agents, threads, registry, comm
+        )
     except InputError as error:
         raise InputError(f"{path}: {error}") from error.__cause__
     except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
@@ -75,20 +81,23 @@ def keeping_checkpoint(
         raise InputError(f"the seconds between checkpoints are {seconds!r}; give a number above 0")
     if every is not None and sim._stage.step_event is None:
         raise InputError("this simulation has no steps; give the seconds between checkpoints")
-    check_target(Path(path))
+    sim._ranks.first(lambda: check_target(Path(path)))
     try:
-        sim.state()
+        sim._state()
     except StateError as error:
         raise InputError(str(error)) from None
-    over = threading.Event()
+    over, due = threading.Event(), threading.Event()
     failures: list[Exception] = []
 
     def probe(sim: Simulation) -> None:
         leave[0]()
-        sim.state()
+        sim._state()
 
     def keep() -> None:
         while not over.wait(min(float(seconds), threading.TIMEOUT_MAX)):
+            if sim.ranks > 1:
+                due.set()
+                continue
             try:
                 sim.save(path)
             except Exception as error:
@@ -96,7 +105,15 @@ def keeping_checkpoint(
                 sim.stop()
                 return
 
+    def save_if_due() -> None:
+        """Ranks must save at one tick, so the clock of the first decides for all."""
+        if sim._ranks.first(due.is_set):
+            sim.save(path)
+            due.clear()
+
     leave = [sim.subscribe(probe)]
+    if sim.ranks > 1:
+        leave.append(enlist(sim._loop.chores, save_if_due))
     if every is not None:
         leave.append(sim.subscribe(lambda sim: sim.save(path), every))
     timer = threading.Thread(target=keep, name="swarmcore checkpoints", daemon=True)

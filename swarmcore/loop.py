@@ -60,6 +60,9 @@ class Loop:
     def __init__(self, world: World, runner: Runner, watches: list[Watch]) -> None:
         self._world, self._stage, self._queue = world, world._stage, runner.queue
         self._runner, self._watches = runner, watches
+        self._ranks = self._stage.engine.border.ranks
+        # Ranks keep in step: they look up only between ticks, and agree there on whether to stop.
+        self._in_step = self._ranks.size > 1
         self._observed = self._stage.steps
         self._failure: BaseException | None = None
         #: Called between events, at least whenever the queue's attention has been asked for.
@@ -146,13 +149,14 @@ class Loop:
             self.check_whole()
             for chore in self.chores:
                 chore()
+            stopping = self._agree_to_stop() if self._in_step else runner.stopping
             due, now = queue.next_tick, queue.clock.tick
             beat = self._next_beat() if self._watches else None
             unseen = self._observed < stage.steps or (beat is not None and beat <= now)
             # A step or beat is shown once its whole tick is over, as run(steps=...) leaves it.
             if unseen and (stage.finished or due != now):
                 self._observe(subject)
-            elif runner.stopping or stage.finished:
+            elif stopping or stage.finished:
                 return
             elif due is None or (last is not None and due > last):
                 if rest is None or rest <= now:
@@ -160,11 +164,21 @@ class Loop:
                 self._wait_until(rest if beat is None else min(beat, rest))
             elif beat is not None and now < beat < due:
                 self._wait_until(beat)
-            elif runner.hold(queue.clock.time_of(due)):
+            elif self._hold(due):
                 self._fire(self._reach(due, last, beat))
 
+    def _agree_to_stop(self) -> bool:
+        return self._ranks.any(self._runner.stopping, f"going on from time {self._queue.now}")
+
+    def _hold(self, tick: int) -> bool:
+        while not (held := self._runner.hold(self._queue.clock.time_of(tick))) and self._in_step:
+            self._queue.attention = False
+            if self._runner.stopping:
+                return True
+        return held
+
     def _wait_until(self, tick: int) -> None:
-        if self._runner.hold(self._queue.clock.time_of(tick)):
+        if self._hold(tick):
             self._queue.advance(tick)
 
     def _next_beat(self) -> int | None:
@@ -187,7 +201,7 @@ class Loop:
     def _reach(self, due: int, last: int | None, beat: int | None) -> int | None:
         """The last tick that the queue may run before this loop must look again."""
         runner, stage = self._runner, self._stage
-        if runner.speed is not None or runner.has_work or self._observed < stage.steps:
+        if self._in_step or runner.speed or runner.has_work or self._observed < stage.steps:
             return due
         step = stage.step_event.tick if stage.step_event else None
         beat = None if beat is None else max(beat, due)
@@ -196,7 +210,8 @@ class Loop:
     def _fire(self, until_tick: int | None) -> None:
         self._runner.in_event = True
         try:
-            self._queue.run(until_tick)
+            while not self._queue.run(until_tick) and self._in_step and not self._stage.finished:
+                self._queue.attention = False
             if self._stage.engine.failure is not None:
                 raise self._stage.engine.failure  # the world caught it, but cannot undo the phase
         except BaseException as error:

@@ -64,7 +64,8 @@ class Recordings:
         path = path.resolve()  # the program may change its folder
         if any(live.path == path for live in self._live):
             raise InputError(f"{path} is being recorded already; close that, or give another name")
-        found = cls.id_at(path) if self.bookmarks and path.exists() else None
+        first = sim._ranks.first  # the only rank that touches files
+        found = first(lambda: cls.id_at(path) if self.bookmarks and path.exists() else None)
         ours = next((each for each in self.bookmarks if each["id"] == found), None)
         bookmark = ours if ours and _is_unchanged(sim, ours) else None
         if bookmark is not None:
@@ -75,14 +76,17 @@ class Recordings:
         manifest = _manifest(sim, selection, options)
         if bookmark is None:
             hint = ", which a run with another seed or parameters cannot continue" if ours else ""
-            make_way(cls, path, overwrite, hint)
-            path.parent.mkdir(parents=True, exist_ok=True)
-            recorder = cls(path, manifest)
+            first(lambda: make_way(cls, path, overwrite, hint))
+            first(lambda: path.parent.mkdir(parents=True, exist_ok=True))
         else:
             manifest["id"] = bookmark["id"]
-            recorder = cls(path, manifest, bookmark["mark"])
+        with sim._ranks.together("starting a recording"), writing(path):
+            writer = Recorder if sim.rank else cls
+            mark = () if bookmark is None else (bookmark["mark"],)
+            recorder = writer(path, manifest, *mark)
+        if bookmark is not None:
             self.bookmarks.remove(bookmark)
-        live = LiveRecording(recorder, path, selection, sim._runner.call, sim._queue)
+        live = LiveRecording(recorder, path, selection, sim._runner.call, sim._queue, sim._ranks)
         watch = _watch(sim, live._frame, options)
         if bookmark is not None:
             watch.seen = bookmark["seen"]
@@ -152,11 +156,8 @@ class Recordings:
 
     def unfinished(self, sim: "Simulation") -> list[Path]:
         """The recordings of the loaded checkpoint that this simulation can continue."""
-        return [
-            Path(each["path"])
-            for each in self.bookmarks
-            if _is_unchanged(sim, each) and _is_at(Path(each["path"]), each, sim.registry)
-        ]
+        ours = [(Path(each["path"]), each) for each in self.bookmarks if _is_unchanged(sim, each)]
+        return sim._ranks.first(lambda: [p for p, each in ours if _is_at(p, each, sim.registry)])
 
 
 def recorder_for(path: Path, registry: Registry) -> type[Recorder]:

@@ -56,8 +56,8 @@ class Promise(futures.Future[T]):
 
 
 class Runner:
-    def __init__(self, queue: EventQueue) -> None:
-        self.queue = queue
+    def __init__(self, queue: EventQueue, spread: bool = False) -> None:
+        self.queue, self._spread = queue, spread
         self.running = self.paused = self.stopping = self.closed = self.in_event = False
         self.speed: float | None = None  # of the simulation's time to the wall clock's
         self._changed = threading.Condition()
@@ -171,6 +171,11 @@ class Runner:
                 self.release()
 
     def _enqueue(self, future: futures.Future[T], work: Callable[[], T]) -> None:
+        if self._spread and not self.is_mine:
+            raise StateError(
+                "work from another thread would come at another moment on each rank; "
+                "use subscribe(), or wait until the run is over"
+            )
         self._work.append((future, work))
         self.queue.attention = True
         self._changed.notify_all()

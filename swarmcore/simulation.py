@@ -24,12 +24,14 @@ from swarmcore.kernel.random import Random
 from swarmcore.kernel.resources import Resource
 from swarmcore.kernel.version import __version__
 from swarmcore.loop import End, Loop, Watch, enlist
+from swarmcore.model.border import Ranks
 from swarmcore.model.building import listed, populate, pristine, set_up
 from swarmcore.model.cast import Cast
+from swarmcore.model.divided import made_whole
 from swarmcore.model.painting import paint
 from swarmcore.model.params import Params, located, read_params, with_values
 from swarmcore.model.saving import restore_world, world_digest, world_state
-from swarmcore.model.tables import plain_metrics, table_of
+from swarmcore.model.tables import plain_metrics, table_of, whole_table
 from swarmcore.model.world import World
 from swarmcore.recordings import Recordings
 from swarmcore.registry import Registry
@@ -63,6 +65,8 @@ class Simulation:
     `agents` replaces the world's default cast. It maps names, classes or factories to counts, or
     lists agent objects. With no seed, one is drawn. `threads` is all cores by default.
     `listener` is as in `listen`, and also hears what the world announces while it is set up.
+    With `comm`, an mpi4py communicator, it runs over those ranks, which must all make the same
+    calls.
     """
 
     def __init__(
@@ -76,10 +80,13 @@ class Simulation:
         resolution: float | None = None,
         registry: Registry | None = None,
         listener: Callable[[str], object] | None = None,
+        comm: Any = None,
     ) -> None:
-        self._build(
-            self._prepare(world, seed, params, agents, threads, resolution, registry, listener)
-        )
+        self._ranks = ranks_of(comm)
+        with self._ranks.together("setting up"):
+            self._build(
+                self._prepare(world, seed, params, agents, threads, resolution, registry, listener)
+            )
 
     def _prepare(
         self,
@@ -100,10 +107,12 @@ class Simulation:
         self._cls = cls
         self.name = world if isinstance(world, str) else self.registry.name_of(cls)
         self.params = read_params(cls.Params, params)
-        self.random = Random(secrets.randbits(32) if seed is None else seed)
-        self._pool = Pool(_cores() if threads is None else threads)
+        self.random = Random(
+            self._ranks.first(lambda: secrets.randbits(32)) if seed is None else seed
+        )
+        self._pool = Pool((_cores() if self.ranks == 1 else 1) if threads is None else threads)
         self._queue = EventQueue(cls.resolution if resolution is None else resolution)
-        self._runner = Runner(self._queue)
+        self._runner = Runner(self._queue, self.ranks > 1)
         self._kept: dict[object, Any] = {}
         self._observers: list[Watch] = []
         self._listeners = [] if listener is None else [_callable(listener, "listener")]
@@ -125,7 +134,7 @@ class Simulation:
         self._setup_seed, self._cast_given = self.seed, agents is not None
         self._world = set_up(
             self._cls, self.params, agents, self._queue, self.random, self._pool,
-            self.registry, self._listeners, self._kept,
+            self.registry, self._listeners, self._kept, self._ranks,
         )  # fmt: skip
         self._stage = self._world._stage
         if state is None:
@@ -135,6 +144,7 @@ class Simulation:
             self._stage.journal.early = None  # setup() logged its rows in the first run
             for role in self._stage.cast:
                 role.handed.clear()  # the state has those agents, so newcomers must be new
+        self._stage.engine.border.check_alike()
         self._loop = Loop(self._world, self._runner, self._observers)
         self._recordings = Recordings()
         self.setup_seconds = time.perf_counter() - started
@@ -177,6 +187,20 @@ class Simulation:
         return self._pool.threads
 
     @property
+    def rank(self) -> int:
+        """This process's number among `ranks`."""
+        return self._ranks.rank
+
+    @property
+    def ranks(self) -> int:
+        return self._ranks.size
+
+    @property
+    def own_agents(self) -> int:
+        """How many of the agents this rank holds."""
+        return sum(len(each._cohort) for each in self._stage.populations.values())
+
+    @property
     def now(self) -> float:
         return self._queue.now
 
@@ -211,34 +235,49 @@ class Simulation:
     def paused(self) -> bool:
         return self._runner.paused
 
+    def _read(self, what: str, work: Callable[[], T]) -> T:
+        """Between events, and on all ranks or none."""
+
+        def together() -> T:
+            with self._ranks.together(what):
+                return work()
+
+        return self._runner.call(together)
+
     def metrics(self) -> dict[str, Any]:
-        return self._runner.call(lambda: plain_metrics(self._world))
+        return self._read("reading the metrics", lambda: plain_metrics(self._world))
 
     def table(self, population: str | None = None) -> dict[str, NDArray[Any]]:
         """A copy of a population's columns, in id order. By default, of all populations."""
-        return self._runner.call(lambda: table_of(self._world, population))
+        return self._read("reading a table", lambda: table_of(self._world, population))
 
     def digest(self) -> str:
         """A fingerprint of the model's state: equal runs have equal digests."""
-        return self._runner.call(lambda: world_digest(self._world))
+        return self._read("taking the digest", lambda: world_digest(self._world))
 
     def paint(self) -> Canvas:
         """The world's picture, as arrays. Any thread may ask, and it changes nothing."""
-        return self._runner.call(lambda: paint(self._world))
+        return self._read("painting", lambda: paint(self._world))
 
     def snapshot(self) -> Snapshot:
         """Any thread may ask at any time. It waits for the present event to end."""
 
         def take() -> Snapshot:
-            tables = {name: p.table() for name, p in self._stage.populations.items()}
+            tables = {name: whole_table(p) for name, p in self._stage.populations.items()}
             return Snapshot(self.now, self.steps, plain_metrics(self._world), tables)
 
-        return self._runner.call(take)
+        return self._read("taking a snapshot", take)
 
     # State
 
     def state(self) -> dict[str, Any]:
         """Everything that decides the future, as plain values and arrays."""
+        if self.ranks == 1:
+            return self._state()
+        return self._read("gathering the state", lambda: dict(made_whole(self._state())))
+
+    def _state(self) -> dict[str, Any]:
+        """On ranks, its arrays are still divided among them."""
 
         def take() -> dict[str, Any]:
             self._loop.check_whole()
@@ -251,7 +290,7 @@ class Simulation:
                 **world_state(self._world),
             }
 
-        return self._runner.call(take)
+        return self._read("taking the state", take)
 
     def restore(self, state: dict[str, Any]) -> None:
         """Go on from a `state()` of the same world, taking over its seed and parameters.
@@ -277,8 +316,9 @@ class Simulation:
                 params = read_params(self._cls.Params, located(state["params"], None))
             kept = self._kept if params is self.params else {}
             spare = set_up(
-                self._cls, params, agents, queue, random, self._pool, self.registry, [], kept
-            )
+                self._cls, params, agents, queue, random, self._pool, self.registry, [], kept,
+                self._ranks,
+            )  # fmt: skip
             restore_world(spare, state)
         return params, state["setup_seed"]
 
@@ -286,12 +326,12 @@ class Simulation:
         """Write a checkpoint, which `sc.load` goes on from. A failure leaves any earlier one."""
 
         def write() -> None:
-            state = self.state()
+            state = self._state()
             header = {"swarmcore": __version__, **self._origin(), "end": self._planned_end}
             header["recordings"] = self._recordings.mark(self, Path(path))
-            write_checkpoint(Path(path), header, state)
+            write_checkpoint(None if self.rank else Path(path), header, state)
 
-        self._runner.call(write)
+        self._read("saving", write)
 
     def _origin(self) -> dict[str, Any]:
         package = self.registry.package_of(self._cls)
@@ -307,13 +347,15 @@ class Simulation:
         agents: Cast | None,
         threads: int | None,
         registry: Registry,
+        comm: Any,
     ) -> Self:
         agents = cast_in(header, registry) if agents is None else agents
         params = with_values(located(state["params"], None), changes or {})
         sim = cls.__new__(cls)
+        sim._ranks = ranks_of(comm)
         resolution, seed = state["queue"]["resolution"], state["setup_seed"]
         cast = sim._prepare(world, seed, params, agents, threads, resolution, registry, None)
-        with _undamaged():
+        with sim._ranks.together("loading"), _undamaged():
             sim._build(cast, state)
         sim._planned_end = header["end"]
         sim._recordings.read(header)
@@ -322,12 +364,14 @@ class Simulation:
     def fork(self, seed: int | None = None) -> Self:
         """An independent copy, for what-if questions. A `seed` gives it new draws from here."""
         state, twin = self.state(), type(self).__new__(type(self))
+        twin._ranks = self._ranks
         world = self.name if self.name in self.registry.world_names() else self._cls
         cast = twin._prepare(
             world, self._setup_seed, self.params, self._agents(), self.threads,
             self._queue.clock.resolution, self.registry, None,
         )  # fmt: skip
-        twin._build(cast, state)
+        with self._ranks.together("forking"):
+            twin._build(cast, state)
         if seed is not None:
             twin.reseed(seed)
         return twin
@@ -362,16 +406,22 @@ class Simulation:
     def _between_runs(self) -> Iterator[None]:
         self._runner.claim(to_run=False)
         try:
-            yield
+            with self._ranks.together("starting anew"):
+                yield
         finally:
             self._runner.release()
 
     def close(self) -> None:
         """End any run and recording, and free the threads. The state can still be read."""
+        was_open = not self._runner.closed
         self._runner.close()
         self._pool.close()
-        if not self._runner.in_event or self._runner.is_mine:  # an aborted event may never end
-            self._recordings.close()
+        try:
+            if not self._runner.in_event or self._runner.is_mine:  # an aborted one may never end
+                self._recordings.close()
+        finally:
+            if was_open:
+                self._ranks.leave()
 
     # Watching and steering
 
@@ -422,8 +472,9 @@ class Simulation:
         if not (path is None or (isinstance(path, str | os.PathLike) and os.fspath(path))):
             raise InputError(f"path is {path!r:.80}; give the name of a folder")
         place = None if path is None else Path(path)
-        return self._runner.call(
-            lambda: self._recordings.start(self, place, every, interval, columns, overwrite)
+        return self._read(
+            "starting to record",
+            lambda: self._recordings.start(self, place, every, interval, columns, overwrite),
         )
 
     def listen(self, listener: Callable[[str], object]) -> Callable[[], None]:
@@ -507,13 +558,18 @@ class Simulation:
         recordings = self._recordings
         self._stage.journal.early, recordings.bookmarks = None, []
         try:
-            self._loop.advance(end, self)
-        except BaseException:
+            with self._ranks.together("running"):
+                self._loop.advance(end, self)
+                self._stage.engine.border.check_alike()
+                if flush:
+                    recordings.flush()
+        except BaseException as error:
             with contextlib.suppress(Exception):  # the first error is the one to report
                 recordings.flush()
+            with contextlib.suppress(StateError):  # a rank may be gone
+                if self._ranks.any(self.failure is not None, "failing") and self.failure is None:
+                    self._loop.fail(error)
             raise
-        if flush:
-            recordings.flush()
 
     def _begin(self, steps: int | None, until: float | None, speed: float | None) -> End:
         self._loop.check_whole()
@@ -521,6 +577,14 @@ class Simulation:
             self.pace(speed)
         self._planned_end = self.end_time(steps, until)
         return self._loop.end(steps, until)
+
+
+def ranks_of(comm: Any) -> Ranks:
+    if comm is None:
+        return Ranks()
+    from swarmcore.cluster.network import network_of
+
+    return network_of(comm)
 
 
 def structure_of(cls: type[World], params: Mapping[str, Any], registry: Registry) -> World:

@@ -361,10 +361,16 @@ class Journeys:
     def _move(self, ids: Ids, journey: int, stages: Ids) -> None:
         """Change everything first, so that callbacks find it all in order."""
         moves, left, entered = [], defaultdict(list), defaultdict(list)
-        for id, new in zip(ids.tolist(), stages.tolist(), strict=True):
+        wanted = [
+            (id, new, self._stages[new]._goal, self._stages[new]._stays)
+            if new >= 0
+            else (id, -1, -1, False)
+            for id, new in zip(ids.tolist(), stages.tolist(), strict=True)
+        ]
+        for (id, new, *_), (old, begun) in zip(
+            wanted, self._scan.begin(journey, wanted), strict=True
+        ):
             to = self._stages[new] if new >= 0 else None
-            goal, stays = (to._goal, to._stays) if to else (-1, False)
-            old, begun = self._scan.begin(id, journey, new, goal, stays)
             was = self._stages[old] if old >= 0 else None
             moves.append((id, was, to, begun))
             if was:

@@ -259,9 +259,16 @@ cdef class Scan:
                 column.seen_array[rows] = values
                 self.table.published += 1
 
-    def begin(self, int64_t id, int64_t journey, int64_t stage, int64_t goal, bint stays):
-        """Give an agent a stage. Returns the one that it had, and how many it has now begun."""
+    def begin(self, int64_t journey, list moves not None):
+        """Give agents stages, from (id, stage, goal, stays).
+
+        Returns for each the stage that it had, and how many it has now begun.
+        """
         self.engine.check_idle()
+        return [self.begin_one(id, journey, stage, goal, stays) for id, stage, goal, stays in moves]
+
+    cdef tuple begin_one(self, int64_t id, int64_t journey, int64_t stage, int64_t goal,
+                         bint stays):
         cdef int32_t row = self.table.row_of(id)
         if row < 0:
             raise StateError(f"{self.cohort.name!r} has no agent {id}")

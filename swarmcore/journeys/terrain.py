@@ -34,7 +34,8 @@ class Terrain:
 
     def __init__(self, population: Population) -> None:
         self.population, self.space = population, population.space
-        self.scan = Scan(population._stage.engine, population._cohort, isinstance(self, Plane))
+        scan = Scan(population._stage.engine, population._cohort, isinstance(self, Plane))
+        self.scan = population._border.scan(scan, population._roster)
         self.routes: list[Any] = []
 
     def new_goals(self, count: int) -> int:

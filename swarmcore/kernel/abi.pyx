@@ -1,11 +1,11 @@
 """Refuse compiled plugins that were built against other .pxd files. See abi.pxd."""
 
 
-cdef class Abi1:
+cdef class Abi2:
     pass
 
 
-ABI = int(Abi1.__name__.removeprefix("Abi"))
+ABI = int(Abi2.__name__.removeprefix("Abi"))
 
 
 def __getattr__(name):

@@ -7,7 +7,7 @@ way. Only the digits that terms have reached are cleared and read, which keeps s
 """
 
 from cpython.exc cimport PyErr_CheckSignals
-from libc.math cimport NAN, isnan, ldexp
+from libc.math cimport INFINITY, NAN, isnan, ldexp
 from libc.stdint cimport uint64_t
 from libc.string cimport memcpy
 
@@ -134,6 +134,37 @@ cdef object sum_integers(const Integer[::1] block):
 
 def exact_sum(values):
     """Sum a 1-D array: floats to the nearest float, integers and booleans to an exact int."""
+    cdef ExactSum total
+    count = accumulate(values, &total)
+    return exact_value(&total) if count is None else count
+
+
+def partial_sum(values):
+    """The sum before it is rounded, for `merge_sums`."""
+    cdef ExactSum total
+    cdef int i
+    count = accumulate(values, &total)
+    if count is not None:
+        return count
+    units = sum([<object>total.digits[i] << 32 * i for i in range(total.low, total.high)])
+    return units, total.special
+
+
+def merge_sums(parts):
+    """What `exact_sum` gives for all the values that went into some partial sums."""
+    if isinstance(parts[0], int):
+        return sum(parts)
+    units, special = map(sum, zip(*parts))
+    if special != 0:
+        return NAN if isnan(special) else special
+    try:
+        return units / (<object>1 << 1074)
+    except OverflowError:
+        return INFINITY if units > 0 else -INFINITY
+
+
+cdef object accumulate(values, ExactSum* total):
+    """The sum of integers; or None, with that of floats in `total`."""
     import numpy
 
     values = numpy.asarray(values)
@@ -145,10 +176,9 @@ def exact_sum(values):
     if kind == "b":
         return int(numpy.count_nonzero(values))
 
-    cdef ExactSum total
     cdef const double[::1] floats
     cdef Py_ssize_t start, i
-    exact_clear(&total)
+    exact_clear(total)
     count = 0
     for start in range(0, len(values), BLOCK):
         block = numpy.ascontiguousarray(values[start:start + BLOCK], dtype=kind + "8")
@@ -161,8 +191,6 @@ def exact_sum(values):
         else:
             floats = block
             for i in range(floats.shape[0]):
-                exact_add(&total, floats[i])
+                exact_add(total, floats[i])
         PyErr_CheckSignals()
-    if kind == "f":
-        return exact_value(&total)
-    return count
+    return None if kind == "f" else count

@@ -33,6 +33,9 @@ class BatchAgent(Generic[B]):
 
     #: Private columns, which `actions.memory` holds as arrays.
     Memory: ClassVar[type[State] | None] = None
+    #: True says that each agent's choice follows from its own entries of the arrays alone, so
+    #: that `update` may be given any part of the kind. Only then can it run on several ranks.
+    independent: ClassVar[bool] = False
     transient: ClassVar[tuple[str, ...]] = ()
 
     def update(self, actions: B) -> None:

@@ -5,6 +5,7 @@ from libc.stdint cimport int32_t, int64_t
 
 from swarmcore.model.batch cimport Batch, BatchBasics, batch_of
 from swarmcore.model.engine cimport Cohort
+from swarmcore.model.handle cimport world_of
 from swarmcore.model.requests cimport Stock, counterpart, legacy, stock_target
 from swarmcore.model.survey cimport Picks, spread
 from swarmcore.model.table cimport FLOAT, Column, Number, address, values_of
@@ -104,7 +105,7 @@ cdef class BatchMe(BatchBasics):
 
     @property
     def world(self):
-        return batch_of(self).engine.world
+        return world_of(batch_of(self).turn)
 
     def add(self, target, /, where=None, **amounts):
         cdef Batch batch = batch_of(self)

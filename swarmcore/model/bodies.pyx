@@ -10,7 +10,7 @@ from libc.stdlib cimport free
 
 from swarmcore.kernel.random cimport Stream, seek
 from swarmcore.model.continuous_habitat cimport ContinuousHabitat
-from swarmcore.model.engine cimport Cohort
+from swarmcore.model.engine cimport Cohort, check_horizon
 from swarmcore.model.table cimport address
 from swarmcore.model.turn cimport OK
 from swarmcore.spaces.box cimport as_tuple, wrap_point
@@ -43,6 +43,7 @@ cdef inline double radius_at(Turn turn, const Hit* hit) noexcept nogil:
 cdef bint gather_bodies(Turn turn, const double* centre, double reach) noexcept nogil:
     """Append all bodies whose surface is within `reach` of a point, other than the agent's."""
     cdef int fellow, source
+    check_horizon(turn.engine, reach)
     for fellow in range(turn.cohort.n_fellows):
         source = turn.cohort.fellows[fellow]
         if (<Cohort>turn.engine.cohort_at[source]).habitat.solid and not (

@@ -41,6 +41,7 @@ cdef class Bonds:
     cdef Py_ssize_t n_slots
     cdef Py_ssize_t room           # of `lists`
     cdef list free_slots
+    cdef readonly list severed     # ends on other ranks, of links whose other end has died
 
     cdef int enrol(self, Table table) except -1  # the next cohort's
     cpdef int layer(self, object name) except -2
@@ -48,9 +49,13 @@ cdef class Bonds:
     cdef int link(self, Agent source, Agent target, int layer, double weight) except -1
     cdef int cut(self, Agent source, Agent target, int layer) except -1
     cdef int drop(self, Agent agent) except -1   # all of its links
+    # The same for one end alone. A link is counted where its source is.
+    cdef int hold(self, Agent agent, bint inward, Bond bond) except -1
+    cdef void let_go(self, Agent agent, bint inward, int layer, int64_t id) noexcept
+    cdef int release(self, Agent agent) except -1
+    cdef int32_t row_of(self, Bond* bond) noexcept nogil  # -1 if it is not on this rank
     # Append those at the other ends, each once, by id. A hit's d2 is NaN, its dy the id and
     # its dx the weight, summed over layers. Only the thread that runs this agent may call it.
     cdef bint gather(self, Agent agent, bint inward, int layer, Hits* hits) noexcept nogil
 
     cdef BondList* _open(self, Agent agent, bint inward) except NULL
-    cdef int32_t _row_of(self, Bond* bond) noexcept nogil

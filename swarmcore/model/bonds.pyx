@@ -10,7 +10,7 @@ from libc.stdlib cimport free, qsort, realloc
 from libc.string cimport memmove, memset
 
 from swarmcore.kernel.buffer cimport checked, reserve
-from swarmcore.model.table cimport INDEX
+from swarmcore.model.table cimport INDEX, is_ghost
 from swarmcore.spaces.cell_list cimport Hit
 
 from swarmcore.kernel.errors import InputError, unknown
@@ -87,7 +87,7 @@ cdef int by_id_and_layer(const void* left, const void* right) noexcept nogil:
 @cython.final
 cdef class Bonds:
     def __cinit__(self):
-        self.layers, self.tables, self.free_slots = {}, [], []
+        self.layers, self.tables, self.free_slots, self.severed = {}, [], [], []
 
     def __dealloc__(self):
         cdef Py_ssize_t k
@@ -130,35 +130,41 @@ cdef class Bonds:
             self.n_slots += 1
         return self.list_of(agent, inward)
 
-    cdef int32_t _row_of(self, Bond* bond) noexcept nogil:
+    cdef int32_t row_of(self, Bond* bond) noexcept nogil:
         cdef PyObject* table = self.table_at[bond.cohort]
-        if not (bond.row < (<Table>table).rows and (<Table>table).ids[bond.row] == bond.id):
-            bond.row = (<Table>table).row_of(bond.id)
-        return <int32_t>checked(bond.row, (<Table>table).rows)
+        cdef int32_t row = bond.row
+        if not (row < (<Table>table).rows and (<Table>table).ids[row] == bond.id):
+            row = (<Table>table).row_of(bond.id)
+            bond.row = max(row, 0)
+        return row
+
+    cdef int hold(self, Agent agent, bint inward, Bond bond) except -1:
+        make_room(self._open(agent, inward))
+        self.counts[bond.layer] += put(self.list_of(agent, inward), bond) and not inward
+
+    cdef void let_go(self, Agent agent, bint inward, int layer, int64_t id) noexcept:
+        self.counts[layer] -= take_out(self.list_of(agent, inward), layer, id) and not inward
 
     cdef int link(self, Agent source, Agent target, int layer, double weight) except -1:
-        make_room(self._open(source, False))
-        make_room(self._open(target, True))
-        self.counts[layer] += put(self.list_of(source, False), Bond(
+        make_room(self._open(target, True))  # so that no link is left with one end
+        self.hold(source, False, Bond(
             (<Table>self.table_at[target.cohort]).ids[target.row], weight, target.row,
             target.cohort, layer,
         ))
-        put(self.list_of(target, True), Bond(
+        self.hold(target, True, Bond(
             (<Table>self.table_at[source.cohort]).ids[source.row], weight, source.row,
             source.cohort, layer,
         ))
 
     cdef int cut(self, Agent source, Agent target, int layer) except -1:
-        cdef int64_t source_id = (<Table>self.table_at[source.cohort]).ids[source.row]
-        cdef int64_t target_id = (<Table>self.table_at[target.cohort]).ids[target.row]
-        if take_out(self.list_of(source, False), layer, target_id):
-            take_out(self.list_of(target, True), layer, source_id)
-            self.counts[layer] -= 1
+        self.let_go(source, False, layer, (<Table>self.table_at[target.cohort]).ids[target.row])
+        self.let_go(target, True, layer, (<Table>self.table_at[source.cohort]).ids[source.row])
 
     cdef int drop(self, Agent agent) except -1:
         cdef BondList* bonds
         cdef Bond* bond
         cdef int inward, k
+        cdef int32_t row
         if self.list_of(agent, False) == NULL:
             return 0
         cdef int64_t id = (<Table>self.table_at[agent.cohort]).ids[agent.row]
@@ -168,12 +174,25 @@ cdef class Bonds:
                 bond = &bonds.at[k]
                 if bond.row < 0:
                     continue
-                take_out(
-                    self.list_of(Agent(bond.cohort, self._row_of(bond)), not inward), bond.layer, id
-                )
-                self.counts[bond.layer] -= 1
-            free(bonds.at)
-            memset(bonds, 0, sizeof(BondList))
+                row = self.row_of(bond)
+                if row < 0 or is_ghost(<Table>self.table_at[bond.cohort], row):
+                    self.severed.append(
+                        (bond.id, id, 0.0, bond.cohort, agent.cohort, bond.layer, not inward)
+                    )
+                else:
+                    self.let_go(Agent(bond.cohort, row), not inward, bond.layer, id)
+        self.release(agent)
+
+    cdef int release(self, Agent agent) except -1:
+        cdef BondList* bonds = self.list_of(agent, False)
+        cdef int k
+        if bonds == NULL:
+            return 0
+        for k in range(bonds.count):
+            self.counts[bonds.at[k].layer] -= bonds.at[k].row >= 0
+        free(bonds[0].at)
+        free(bonds[1].at)
+        memset(bonds, 0, 2 * sizeof(BondList))
         cdef int32_t* slot = <int32_t*>self.slots[agent.cohort].data + agent.row
         self.free_slots.append(slot[0])
         slot[0] = -1
@@ -193,7 +212,7 @@ cdef class Bonds:
             bond = &bonds.at[first + k]
             if bond.row >= 0:
                 found[kept] = Hit(
-                    bond.weight, bond.id, bond.layer, NAN, self._row_of(bond), bond.cohort
+                    bond.weight, bond.id, bond.layer, NAN, self.row_of(bond), bond.cohort
                 )
                 kept += 1
         count, kept = kept, 0

@@ -10,6 +10,7 @@ from swarmcore.kernel.pool import Pool
 from swarmcore.kernel.random import Random
 from swarmcore.model.agent import AGENT_BASES
 from swarmcore.model.attributes import attributes_of
+from swarmcore.model.border import Ranks
 from swarmcore.model.cast import Cast, Casting, Directory
 from swarmcore.model.engine import Engine
 from swarmcore.model.params import Params
@@ -27,9 +28,12 @@ def set_up(
     directory: Directory,
     listeners: list[Callable[[str], object]],
     kept: dict[object, Any] | None = None,
+    ranks: Ranks | None = None,
 ) -> World:
     world = cls()
-    engine = Engine(queue.clock, pool, random.seed, world, directory.agent_names)
+    border = (ranks or Ranks()).border()
+    engine = Engine(queue.clock, pool, random.seed, world, directory.agent_names, border)
+    border.start(engine)
     stage = Stage(
         queue, random, engine, Casting(directory), listeners, {} if kept is None else kept
     )

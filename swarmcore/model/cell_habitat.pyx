@@ -19,6 +19,7 @@ from swarmcore.spaces.cells cimport ANYWHERE, NOTHING
 import numpy as np
 
 from swarmcore.kernel.errors import InputError, unknown
+from swarmcore.model.divided import entrywise
 from swarmcore.model.placing import Scatter
 
 cdef Py_ssize_t SORT_FROM = 1 << 17  # smaller tables fit the cache in any order
@@ -250,6 +251,11 @@ cdef class CellHabitat(Habitat):
         if self.keeps_index():
             self.unlist(row)
 
+    cdef void crossed(self, int32_t row, int by) noexcept:
+        self.marked = NULL
+        if self.ground.counted:
+            self.ground.change(cell_of(self, row), by)
+
     cdef int forget(self) except -1:
         self.indexed = False
 
@@ -307,12 +313,13 @@ cdef class CellHabitat(Habitat):
 
     def positions(self, read):
         ids = read("location_id")
-        return self.cells.coordinates(ids) if self.cells.dims else ids
+        return entrywise(self.cells.coordinates, ids) if self.cells.dims else ids
 
     def coordinates(self, read):
         if not self.cells.dims:
             return {}
-        return dict(zip("xyz", np.ascontiguousarray(self.positions(read).T)))
+        points = self.positions(read)
+        return {"xyz"[axis]: points[:, axis].copy() for axis in range(self.cells.dims)}
 
     def check(self):
         cdef Py_ssize_t row

@@ -1,13 +1,15 @@
 """Moving and sensing on cells, as Python and batch agents call them."""
 
 cimport cython
+from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t
 
 from swarmcore.kernel.random cimport next_below
 from swarmcore.model cimport cells
 from swarmcore.model.batch cimport Batch, BatchBasics
-from swarmcore.model.cell_habitat cimport CellHabitat, cell_of
+from swarmcore.model.cell_habitat cimport CellHabitat, cell_of, size_of
 from swarmcore.model.engine cimport Cohort
+from swarmcore.model.habitat cimport limit_of
 from swarmcore.model.handle cimport Handle, issue, turn_of
 from swarmcore.model.neighbors cimport Found, Neighbor, Neighbors, found_at, look, neighbors_in
 from swarmcore.model.social cimport Social
@@ -40,6 +42,14 @@ cdef Found cell_at(Turn turn, int32_t id):
     return found_at(turn, &hit)
 
 
+cdef bint in_range(Turn turn, const Hit* cell) except -1:
+    cdef CellHabitat habitat = home(turn)
+    cdef int32_t here = cell_of(habitat, turn.row)
+    return cell.source == habitat.ground.seen.number or cell.row == here or habitat.mobility.holds(
+        here, size_of(limit_of(&habitat.mobility_size, turn.row)), cell.row, &turn.hits
+    ) > 0
+
+
 cdef class Cell(Found):
     """A cell, for this turn. If the agent perceives it, its fields are attributes."""
 
@@ -59,6 +69,8 @@ cdef class Cell(Found):
     cdef int32_t count(self) except -1:
         if not home(on_cells(self)).ground.count():
             raise MemoryError
+        if self.turn.engine.horizon < INFINITY and not in_range(self.turn, &self.hit):
+            self.turn.engine.strayed = "an agent counted those in a cell beyond its ranges"
         return home(self.turn).ground.counts[self.hit.row]
 
     def agents(self, kind=None):

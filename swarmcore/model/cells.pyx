@@ -8,7 +8,7 @@ from libc.string cimport memcpy
 from swarmcore.kernel.random cimport next_below
 from swarmcore.model cimport sensing
 from swarmcore.model.cell_habitat cimport CellHabitat, cell_of, size_of
-from swarmcore.model.engine cimport ID, Cohort
+from swarmcore.model.engine cimport ID, Cohort, check_horizon
 from swarmcore.model.habitat cimport limit_of
 from swarmcore.model.table cimport BOOL, INT
 from swarmcore.model.turn cimport ENTER, ILLEGAL, NO_MEMORY, OK, OUT_OF_FIELD
@@ -31,6 +31,7 @@ cdef inline Status mobility_size(Turn turn, int32_t* size) noexcept nogil:
     cdef double value = limit_of(&(<CellHabitat>home(turn)).mobility_size, turn.row)
     if not value >= 0:
         return turn.refuse("its mobility is {0}; the world must set one from 0 up", value)
+    check_horizon(turn.engine, value)
     size[0] = size_of(value)
     return OK
 
@@ -241,8 +242,8 @@ cdef Py_ssize_t count_in_square(Turn turn, Filter kind, int column, double value
     cdef double sight = limit_of(&turn.cohort.habitat.sight, turn.row)
     if not ((<CellHabitat>habitat).perception.shape == MOORE
             and (<CellHabitat>habitat).perception.own
-            and (<CellHabitat>habitat).cells.dims == 2 and column > ID and sight >= 0
-            and 0 <= value < 256 and <uint8_t>value == value):
+            and (<CellHabitat>habitat).cells.dims == 2 and column > ID
+            and 0 <= sight <= turn.engine.horizon and 0 <= value < 256 and <uint8_t>value == value):
         return -1
     cdef const int32_t* side = (<Grid>(<CellHabitat>habitat).cells).side
     cdef int32_t size = size_of(sight), here = cell_of(turn.cohort.habitat, turn.row)

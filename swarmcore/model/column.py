@@ -7,6 +7,7 @@ import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 from numpy.typing import DTypeLike, NDArray
 
+from swarmcore.model.divided import Divided, frozen
 from swarmcore.model.roster import Roster
 
 EVERY = slice(None)
@@ -48,8 +49,8 @@ class ColumnView(NDArrayOperatorsMixin):
         return values
 
     def __len__(self) -> int:
-        cohort = self._check().cohort
-        return len(cohort if self._ranks is EVERY else self._ranks)
+        roster = self._check()
+        return len(roster if self._ranks is EVERY else self._ranks)
 
     def __iter__(self) -> Iterator[Any]:
         return iter(self.copy())
@@ -66,12 +67,12 @@ class ColumnView(NDArrayOperatorsMixin):
         return self._check().read(self._name, self._select(index))
 
     def __setitem__(self, index: Any, values: Any) -> None:
-        self._check().write(self._name, self._select(index), np.asarray(values))
+        self._check().write(self._name, self._select(index), as_array(values))
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
             raise AttributeError(name)
-        return getattr(np.asarray(self), name)
+        return getattr(as_array(self), name)
 
     def fill(self, value: float) -> None:
         self[:] = value
@@ -96,7 +97,7 @@ class ColumnView(NDArrayOperatorsMixin):
             )
         ):
             # Row by row within one table, so the order of the rows does not matter.
-            stored = self._roster.stored
+            stored = self._roster.local.stored
             arrays = [stored(v._name) if isinstance(v, ColumnView) else v for v in inputs]
             ufunc(*arrays, out=stored(self._name, True))
             return self
@@ -124,3 +125,10 @@ class ColumnView(NDArrayOperatorsMixin):
         if self._version != self._roster.version:
             return f"<column {self._name!r}, no longer valid>"
         return f"<column {self._name!r}: {self.copy()}>"
+
+
+def as_array(values: Any) -> Any:
+    """As `np.asarray`, but what is divided among ranks stays so."""
+    if isinstance(values, ColumnView):
+        return frozen(values.copy())
+    return values if isinstance(values, Divided) else np.asarray(values)

@@ -2,8 +2,12 @@
 
 Requests arrive in whatever order threads and rows produced them. Each step here either sorts them
 by ids and lots, or is one whose result no order can change.
+
+A request that crosses a border is on both ranks. Each tests and changes the end that it owns, and
+after each test they agree on whether the request is still `ok`.
 """
 
+from cpython.object cimport PyObject
 from libc.stdint cimport INT32_MAX, int64_t, uint64_t
 from libc.stdlib cimport qsort
 from libc.string cimport memcpy
@@ -11,7 +15,7 @@ from libc.string cimport memcpy
 from swarmcore.kernel.buffer cimport reserve
 from swarmcore.kernel.exact cimport ExactSum, exact_add, exact_clear, exact_value
 from swarmcore.kernel.random cimport mix
-from swarmcore.model.bonds cimport Agent
+from swarmcore.model.bonds cimport Agent, Bond
 from swarmcore.model.engine cimport LOST, NO_CLAIM, PYTHON, WON, Cohort, Kind
 from swarmcore.model.mail cimport Message, deliver
 from swarmcore.model.table cimport (
@@ -19,6 +23,7 @@ from swarmcore.model.table cimport (
 )
 from swarmcore.model.turn cimport (
     ADD, CLAIM, ENTER, LINK, REMOVE, REQUEST_TYPES, SEND, SPAWN, Effect, Request, Requests,
+    RequestType, lands_here,
 )
 
 from swarmcore.kernel.errors import IllegalActionError
@@ -35,6 +40,7 @@ cdef int blame(Turn turn, int32_t row, object error) except -1:
     """Say on an exception which agent it came from, and when."""
     cdef Kind kind = <Kind>turn.engine.kind_at[<unsigned char>turn.cohort.kind.data[row]]
     who, name, now = turn.table.ids[row], kind.cls.__name__, turn.engine.clock.now
+    turn.engine.blamed = who
     if not isinstance(error, IllegalActionError):
         error.add_note(f"raised by agent {who} ({name}) at time {now}")
     elif error.agent_id is None:
@@ -66,27 +72,42 @@ cdef int absorb(Turn turn, Turn other) except -1:
     other.clear()
 
 
+cdef inline bint forward(Turn turn, RequestType type) except -1:
+    """Copy requests to the owners of their targets. Returns whether any rank has some."""
+    if turn.engine.spread:
+        return turn.engine.border.forward(turn, type)
+    return turn.requests[<int>type].count > 0
+
+
+cdef inline int agree(Turn turn, RequestType type) except -1:
+    if turn.engine.spread:
+        turn.engine.border.agree(turn, type)
+
+
 cdef int commit(Turn turn) except -1:
     cdef Py_ssize_t k
-    if turn.requests[<int>ADD].count:
+    if forward(turn, ADD):
         apply_additions(turn, &turn.requests[<int>ADD])
-    if turn.requests[<int>CLAIM].count:
+    if forward(turn, CLAIM):
         apply_claims(turn, &turn.requests[<int>CLAIM])
-    if turn.requests[<int>SEND].count:
+    if forward(turn, SEND):
         apply_messages(turn, &turn.requests[<int>SEND])
-    if turn.requests[<int>LINK].count:
+    if forward(turn, LINK):
         apply_links(turn, &turn.requests[<int>LINK])
-    if turn.requests[<int>SPAWN].count:
+    if turn.requests[<int>SPAWN].count or turn.engine.spread:
         apply_births(turn, &turn.requests[<int>SPAWN])
     cdef Requests* requests = &turn.requests[<int>CLAIM]
     for k in range(requests.count if turn.cohort.habitat.carries else 0):
-        turn.cohort.habitat.moved(requests.at[k].row)  # what it has picked up comes to it
+        if requests.at[k].row >= 0:
+            turn.cohort.habitat.moved(requests.at[k].row)  # what it has picked up comes to it
     for k in range(requests.count):
-        if requests.at[k].flag:
+        if requests.at[k].flag and lands_here(&requests.at[k]):
             (<Cohort>turn.engine.cohort_at[requests.at[k].source]).bury(requests.at[k].target)
     requests = &turn.requests[<int>REMOVE]
     for k in range(requests.count):
         turn.cohort.bury(requests.at[k].row)
+    if turn.engine.spread:
+        turn.engine.border.committed(turn)
     turn.clear()
 
 
@@ -131,6 +152,21 @@ cdef inline void tell(Turn turn, int32_t row, bint won) noexcept:
         turn.cohort.outcome.data[row] = WON if won else LOST
 
 
+cdef int hold_places(Turn turn, RequestType type) except -1:
+    cdef Requests* requests = &turn.requests[<int>type]
+    cdef Request* claim
+    cdef Py_ssize_t k
+    for k in range(requests.count):
+        requests.at[k].amount.whole = lot(turn, requests.at[k].target, &requests.at[k])
+    if forward(turn, type):
+        arrange(requests, by_lot)
+        for k in range(requests.count):
+            claim = &requests.at[k]
+            if claim.ok and lands_here(claim):
+                claim.ok = turn.cohort.habitat.hold(claim.target)
+        agree(turn, type)
+
+
 cdef int admit(Turn turn, bint asked=True) except -1:
     """Share out the places that were free when the phase began: to movers, then to births."""
     cdef Requests* moves = &turn.requests[<int>ENTER]
@@ -139,53 +175,58 @@ cdef int admit(Turn turn, bint asked=True) except -1:
     cdef const int32_t* held = <int32_t*>turn.cohort.habitat.cell.seen
     cdef Request* claim
     cdef Py_ssize_t k, kept = 0
-    cdef bint held_place
-    for k in range(moves.count):
-        moves.at[k].amount.whole = lot(turn, wanted[moves.at[k].row], &moves.at[k])
-    arrange(moves, by_lot)
     for k in range(moves.count):
         claim = &moves.at[k]
-        if wanted[claim.row] != held[claim.row]:
-            claim.flag = turn.cohort.habitat.hold(wanted[claim.row])
-            tell(turn, claim.row, claim.flag)
-            if not claim.flag:
+        claim.target, claim.ok = wanted[claim.row], wanted[claim.row] != held[claim.row]
+    hold_places(turn, ENTER)
+    for k in range(moves.count):
+        claim = &moves.at[k]
+        if claim.row >= 0 and wanted[claim.row] != held[claim.row]:
+            tell(turn, claim.row, claim.ok)
+            if not claim.ok:
                 wanted[claim.row] = held[claim.row]
     for k in range(births.count):
         claim = &births.at[k]
-        if claim.target < 0:
-            claim.target = wanted[claim.row]
-        claim.amount.whole = lot(turn, claim.target, claim)
-    arrange(births, by_lot)
+        claim.target, claim.ok = wanted[claim.row] if claim.target < 0 else claim.target, True
+    hold_places(turn, SPAWN)
     for k in range(births.count):
         claim = &births.at[k]
-        held_place = turn.cohort.habitat.hold(claim.target)
-        if asked:
-            tell(turn, claim.row, held_place)
+        if claim.ok and lands_here(claim):
+            turn.cohort.habitat.release(claim.target)
+        if asked and claim.row >= 0:
+            tell(turn, claim.row, claim.ok)
         births.at[kept] = claim[0]
-        kept += held_place
+        kept += claim.ok and claim.row >= 0
     births.count = kept
-    for k in range(births.count):
-        turn.cohort.habitat.release(births.at[k].target)
     for k in range(moves.count):
-        if moves.at[k].flag:
-            turn.cohort.habitat.release(wanted[moves.at[k].row])
+        if moves.at[k].ok and lands_here(&moves.at[k]):
+            turn.cohort.habitat.release(moves.at[k].target)
+
+
+cdef inline int change_end(Turn turn, const Request* request, Agent holder, bint inward,
+                           Agent other, int64_t id) except -1:
+    if request.flag:
+        turn.engine.bonds.let_go(holder, inward, request.layer, id)
+    else:
+        turn.engine.bonds.hold(holder, inward, Bond(
+            id, request.amount.real, max(other.row, 0), other.cohort, request.layer
+        ))
 
 
 cdef int apply_links(Turn turn, Requests* requests) except -1:
     cdef Request* request
-    cdef Agent source, target
+    cdef Agent asker, target
     cdef Py_ssize_t k
     arrange(requests, by_asker)
     for k in range(requests.count):
         request = &requests.at[k]
-        source = Agent(turn.cohort.number, request.row)
+        asker = Agent(turn.cohort.number, request.row)
         target = Agent(request.source, request.target)
-        if request.inward:
-            source, target = target, source
-        if request.flag:
-            turn.engine.bonds.cut(source, target, request.layer)
-        else:
-            turn.engine.bonds.link(source, target, request.layer, request.amount.real)
+        if asker.row >= 0:
+            change_end(turn, request, asker, request.inward, target,
+                       (<Cohort>turn.engine.cohort_at[target.cohort]).table.ids[target.row])
+        if lands_here(request):
+            change_end(turn, request, target, not request.inward, asker, request.id)
 
 
 cdef int apply_additions(Turn turn, Requests* requests) except -1:
@@ -206,7 +247,8 @@ cdef int apply_additions(Turn turn, Requests* requests) except -1:
                 exact_add(&total, requests.at[k].amount.real)
             elif add_overflows(value.whole, requests.at[k].amount.whole, &value.whole):
                 error = OverflowError("an addition took a column past 64 bits; use floats")
-                blame(turn, requests.at[k].row, error)
+                if requests.at[k].row >= 0:
+                    blame(turn, requests.at[k].row, error)
                 raise error
             k += 1
         if first.column.type == FLOAT:
@@ -239,27 +281,36 @@ cdef inline bint shift(
     return fits
 
 
-cdef bint exchange(Turn turn, const Request* claim, bint apply) noexcept:
-    """Whether both sides can bear every effect of a claim."""
+cdef bint bears(Turn turn, const Request* claim) noexcept:
+    """Whether the ends that are here can bear every effect of a claim."""
     cdef const Effect* effect
     cdef int k
     if claim.inward:
         return False
     for k in range(claim.n_effects):
         effect = &turn.effects[claim.effects + k]
-        if effect.mine != NULL and not shift(effect.mine, claim.row, effect.amount, False, apply):
+        if effect.mine != NULL and not shift(effect.mine, claim.row, effect.amount, False, False):
             return False
-        if effect.theirs != NULL and not shift(
-            effect.theirs, claim.target, effect.amount, True, apply
+        if effect.theirs != NULL and lands_here(claim) and not shift(
+            effect.theirs, claim.target, effect.amount, True, False
         ):
             return False
     return True
 
 
 cdef inline void grant(Turn turn, const Request* claim) noexcept:
-    exchange(turn, claim, True)
-    turn.cohort.outcome.data[claim.row] = WON
-    publish_row(turn.table, claim.row)
+    """A copy from another rank has no effects on who asks. A ghost may take its own."""
+    cdef const Effect* effect
+    cdef int k
+    for k in range(claim.n_effects):
+        effect = &turn.effects[claim.effects + k]
+        if effect.mine != NULL:
+            shift(effect.mine, claim.row, effect.amount, False, True)
+        if effect.theirs != NULL:
+            shift(effect.theirs, claim.target, effect.amount, True, True)
+    if claim.row >= 0:
+        turn.cohort.outcome.data[claim.row] = WON
+        publish_row(turn.table, claim.row)
     publish_row((<Cohort>turn.engine.cohort_at[claim.source]).table, claim.target)
 
 
@@ -269,50 +320,89 @@ cdef inline Request** best_at(Cohort cohort, int32_t row) except NULL:
     return <Request**>cohort.best.data + row
 
 
+cdef inline int own_ends(Turn turn, const Request* claim, Request*** ends) except -1:
+    """Where the best claim is noted for each of its agents that is here. Returns how many."""
+    if claim.row >= 0:
+        ends[0] = best_at(turn.cohort, claim.row)
+    if lands_here(claim):
+        ends[claim.row >= 0] = best_at(<Cohort>turn.engine.cohort_at[claim.source], claim.target)
+    return 1 + (claim.peer < 0)
+
+
+cdef inline bint is_on_stock(Turn turn, const Request* claim) noexcept:
+    return (<Cohort>turn.engine.cohort_at[claim.source]).is_stock
+
+
 cdef int apply_claims(Turn turn, Requests* requests) except -1:
     """Claims between agents must hold the lowest lot at both ends; stocks then serve by lot."""
+    cdef Request* claim
+    cdef Py_ssize_t k, on_stocks = 0
+    cdef PyObject* target
+    for k in range(requests.count):
+        claim = &requests.at[k]
+        target = turn.engine.cohort_at[claim.source]
+        claim.amount.whole = lot(turn, (
+            claim.target if (<Cohort>target).is_ground else (<Cohort>target).table.ids[claim.target]
+        ), claim)
+        # One that was refused a place fails.
+        claim.inward = claim.row >= 0 and turn.cohort.outcome.data[claim.row] == LOST
+        if claim.row >= 0:
+            turn.cohort.outcome.data[claim.row] = LOST
+        on_stocks += (<Cohort>target).is_stock
+        # A claim that cannot be met must not block one that can.
+        claim.ok = not (<Cohort>target).is_stock and bears(turn, claim)
+    if on_stocks < requests.count or turn.engine.spread:
+        serve_agents(turn, requests)
+    if on_stocks or turn.engine.spread:
+        serve_stocks(turn, requests)
+
+
+cdef int serve_agents(Turn turn, Requests* requests) except -1:
     cdef Request* claim
     cdef Request** ends[2]
     cdef Py_ssize_t k
     cdef int end
-    cdef bint on_stocks = False, won
-    cdef Cohort target
+    agree(turn, CLAIM)
     for k in range(requests.count):
         claim = &requests.at[k]
-        target = <Cohort>turn.engine.cohort_at[claim.source]
-        claim.amount.whole = lot(
-            turn, claim.target if target.is_ground else target.table.ids[claim.target], claim
-        )
-        claim.inward = turn.cohort.outcome.data[claim.row] == LOST  # refused a place, so it fails
-        turn.cohort.outcome.data[claim.row] = LOST
-        on_stocks |= target.is_stock
-        # A claim that cannot be met must not block one that can.
-        if not target.is_stock and exchange(turn, claim, False):
-            ends[0], ends[1] = best_at(turn.cohort, claim.row), best_at(target, claim.target)
-            for end in range(2):
-                if ends[end][0] == NULL or by_lot(claim, ends[end][0]) < 0:
-                    ends[end][0] = claim
+        for end in range(own_ends(turn, claim, ends) if claim.ok else 0):
+            if ends[end][0] == NULL or by_lot(claim, ends[end][0]) < 0:
+                ends[end][0] = claim
     for k in range(requests.count):
         claim = &requests.at[k]
-        target = <Cohort>turn.engine.cohort_at[claim.source]
-        if target.is_stock:
-            continue
-        ends[0], ends[1] = best_at(turn.cohort, claim.row), best_at(target, claim.target)
-        won = ends[0][0] == claim and ends[1][0] == claim
-        for end in range(2):
+        for end in range(own_ends(turn, claim, ends) if claim.ok else 0):
             if ends[end][0] == claim:
                 ends[end][0] = NULL
-        claim.flag &= won
-        if won:
+            else:
+                claim.ok = False
+    agree(turn, CLAIM)
+    for k in range(requests.count):
+        claim = &requests.at[k]
+        claim.flag &= claim.ok
+        if claim.ok:
             grant(turn, claim)
-    if on_stocks:
-        arrange(requests, by_lot)
-        for k in range(requests.count):
-            claim = &requests.at[k]
-            if (<Cohort>turn.engine.cohort_at[claim.source]).is_stock and exchange(
-                turn, claim, False
-            ):
+
+
+cdef int serve_stocks(Turn turn, Requests* requests) except -1:
+    cdef Request* claim
+    cdef Py_ssize_t k
+    arrange(requests, by_lot)
+    for k in range(requests.count):
+        claim = &requests.at[k]
+        if is_on_stock(turn, claim):
+            claim.ok = lands_here(claim) or bears(turn, claim)
+    agree(turn, CLAIM)
+    for k in range(requests.count):
+        claim = &requests.at[k]
+        if claim.ok and is_on_stock(turn, claim) and lands_here(claim):
+            claim.ok = bears(turn, claim)
+            if claim.ok:
                 grant(turn, claim)
+    agree(turn, CLAIM)
+    for k in range(requests.count if turn.engine.spread else 0):
+        claim = &requests.at[k]
+        if claim.ok and is_on_stock(turn, claim) and not lands_here(claim):
+            grant(turn, claim)
 
 
 cdef int apply_messages(Turn turn, Requests* requests) except -1:
@@ -347,7 +437,11 @@ cdef int apply_births(Turn turn, Requests* requests) except -1:
     cdef int j
     arrange(requests, by_asker)
     first = <int32_t>turn.table.append(requests.count, turn.engine.next_id)
-    turn.engine.next_id += requests.count
+    if turn.engine.spread:
+        for k, id in enumerate(turn.engine.border.number_young(turn)):
+            turn.table.ids[first + k] = id
+    else:
+        turn.engine.next_id += requests.count
     for k in range(requests.count):
         birth, young = &requests.at[k], first + <int32_t>k
         turn.cohort.kind.data[young] = turn.cohort.kind.data[birth.row]

@@ -8,7 +8,7 @@ from swarmcore.kernel.pool cimport Pool
 from swarmcore.kernel.random cimport Stream, seek
 from swarmcore.kernel.stopwatch cimport index_begins, index_ends
 from swarmcore.model.habitat cimport limit_of
-from swarmcore.model.table cimport FLOAT, INT, address, publish_row
+from swarmcore.model.table cimport FLOAT, INT, address, is_ghost, publish_row
 from swarmcore.spaces.box cimport as_tuple, wrap_point
 from swarmcore.spaces.cell_list cimport Hit, Points
 
@@ -77,22 +77,26 @@ cdef class ContinuousHabitat(Habitat):
         point[2] = (<double*>self.axis[2].seen)[row] if self.dims == 3 else 0
 
     cdef int measure(self, bint whole, bint in_phase) except -1:
-        cdef Py_ssize_t row
+        cdef Py_ssize_t row, living = self.table.rows - self.table.dead + self.abroad
         cdef double longest = 0
         if self.sight.column == NULL:
             return 0
         # Small phases share the cost of the scan.
         self.unmeasured += in_phase
-        if self.longest_sight < 0 or (
-            in_phase and (whole or 256 * self.unmeasured >= self.table.rows - self.table.dead)
-        ):
+        if self.longest_sight < 0 or (in_phase and (whole or 256 * self.unmeasured >= living)):
             for row in range(self.table.rows):
-                if self.table.alive[row] and limit_of(&self.sight, row) > longest:
+                if (self.table.alive[row] and limit_of(&self.sight, row) > longest
+                        and not is_ghost(self.table, row)):
                     longest = limit_of(&self.sight, row)
             self.latest_sight = longest
             # A query must leave no trace, since the grid decides the order of neighbours.
             if in_phase:
                 self.longest_sight, self.unmeasured = longest, 0
+
+    cdef int agree(self, object ranks) except -1:
+        if self.sight.column != NULL:
+            sights = ranks.all((self.latest_sight, self.longest_sight), "the longest sight")
+            self.latest_sight, self.longest_sight = map(max, zip(*sights))
 
     cdef int tune(self) except -1:
         """Those who do not look get the grid of the shortest-sighted of those who do."""

@@ -18,16 +18,16 @@ class Draws:
         self._start, self._shape = start, shape
 
     def __getattr__(self, sampler: str) -> Callable[..., Any]:
-        method, shape = getattr(RandomArray, sampler), self._shape
+        name, shape = getattr(RandomArray, sampler).__name__, self._shape
         if shape is None:
-            return lambda *args, **options: method(self._start(), *args, **options)
+            return lambda *args, **options: getattr(self._start(), name)(*args, **options)
 
         def flat(value: Any) -> Any:
             return np.ravel(value) if sampler != "choice" and np.shape(value) == shape else value
 
         def draw(*args: Any, **options: Any) -> Any:
-            values = method(
-                self._start(), *map(flat, args), **{k: flat(v) for k, v in options.items()}
+            values = getattr(self._start(), name)(
+                *map(flat, args), **{k: flat(v) for k, v in options.items()}
             )
             return values.reshape(shape + values.shape[1:])
 

@@ -63,8 +63,8 @@ cdef class Cohort:
     cdef public object batch_me_class   # and for batches
     cdef public object neighbor_class   # of a handle to one of these agents
     cdef public object alarms           # Alarms, if self-timed
-    cdef readonly uint64_t changes      # counts the births and deaths
-    cdef readonly uint64_t deaths
+    cdef public uint64_t changes        # counts the births and deaths
+    cdef public uint64_t deaths
 
     cpdef int open_inbox(self) except -1
     cpdef int settle(self) except -1
@@ -127,6 +127,11 @@ cdef class Engine:
     cdef dict filters                  # what was asked for -> Filter
     cdef object agent_names            # of all registered agents, present or not
     cdef readonly Meter meter          # None unless it is being profiled
+    cdef readonly object border        # a Border
+    cdef readonly bint spread          # over several ranks; otherwise the border is never called
+    cdef public double horizon         # how far the ghosts of this phase reach
+    cdef const char* strayed           # what an agent did that no ghost could serve, or NULL
+    cdef readonly int64_t blamed       # the id of the last agent to fail
 
     cpdef int column_number(self, str name) except -1
     cpdef int number_of_phase(self, str name) except -1
@@ -134,3 +139,8 @@ cdef class Engine:
     cpdef int check_idle(self) except -1
     cdef int make_current(self, Cohort cohort, bint whole, bint in_phase) except -1
     cdef int _fill(self, Filter filter) except -1
+
+
+cdef inline void check_horizon(Engine engine, double reach) noexcept nogil:
+    if reach > engine.horizon:
+        engine.strayed = "an agent raised its own range and used it in one turn"

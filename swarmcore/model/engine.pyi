@@ -9,6 +9,7 @@ from swarmcore.kernel.clock import Clock
 from swarmcore.kernel.pool import Pool
 from swarmcore.model.alarms import Alarms
 from swarmcore.model.bonds import Bonds
+from swarmcore.model.border import Border
 from swarmcore.model.habitat import Habitat
 from swarmcore.model.meter import Meter
 from swarmcore.model.state import Field
@@ -25,6 +26,8 @@ class Cohort:
     alarms: Alarms | None
     message_loss: float
     message_delay: int
+    changes: int
+    deaths: int
     @property
     def flying(self) -> deque[Any]: ...
     def __new__(
@@ -52,10 +55,6 @@ class Cohort:
     def fields(self) -> dict[str, Column]: ...
     @property
     def kinds(self) -> list[Kind]: ...
-    @property
-    def changes(self) -> int: ...
-    @property
-    def deaths(self) -> int: ...
     def add_field(self, engine: Engine, field: Field) -> None: ...
     def columns(self, *roles: str) -> dict[str, Column]: ...
     def row_bytes(self) -> int: ...
@@ -105,12 +104,25 @@ class Filter:
 class Engine:
     seed: int
     retired: bool
+    horizon: float
     next_id: int
     phases: int
     agent_steps: int
     def __new__(
-        cls, clock: Clock, pool: Pool, seed: int, world: Any, agent_names: Callable[[], list[str]]
+        cls,
+        clock: Clock,
+        pool: Pool,
+        seed: int,
+        world: Any,
+        agent_names: Callable[[], list[str]],
+        border: Border,
     ) -> Self: ...
+    @property
+    def border(self) -> Border: ...
+    @property
+    def spread(self) -> bool: ...
+    @property
+    def blamed(self) -> int: ...
     @property
     def clock(self) -> Clock: ...
     @property

@@ -1,6 +1,7 @@
 """The compiled side of a world: its cohorts, its kinds of agent, and the numbers they go by."""
 
 cimport cython
+from libc.math cimport INFINITY
 
 from swarmcore.kernel.stopwatch cimport index_begins, index_ends
 from swarmcore.model.bonds cimport Agent
@@ -179,9 +180,10 @@ cdef class Filter:
 @cython.final
 cdef class Engine:
     def __cinit__(self, Clock clock not None, Pool pool not None, uint64_t seed, world,
-                  agent_names):
+                  agent_names, border):
         self.clock, self.pool, self.seed, self.world = clock, pool, seed, world
         self.agent_names = agent_names
+        self.border, self.spread, self.horizon = border, border.ranks.size > 1, INFINITY
         self.cohorts, self.kinds, self.turns = [], [], []
         self.column_numbers = {"dx": DX, "dy": DY, "dz": DZ, "distance": DISTANCE, "id": ID}
         self.column_numbers["link_weight"] = LINK_WEIGHT
@@ -254,6 +256,8 @@ cdef class Engine:
             other.table.publish(self.pool, False)
         for habitat in cohort.habitat.fellows:
             habitat.measure(whole, in_phase)
+            if self.spread:
+                habitat.agree(self.border.ranks)
         for habitat in cohort.habitat.fellows:
             habitat.tune()
 

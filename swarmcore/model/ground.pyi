@@ -1,9 +1,11 @@
 from typing import Any, Self, final
 
 from numpy.typing import ArrayLike, NDArray
+from typing_extensions import disjoint_base
 
 from swarmcore.kernel.random_array import RandomArray
 from swarmcore.model.engine import Cohort, Engine
+from swarmcore.model.table import Column
 from swarmcore.spaces.cells import CellSpace
 
 TYPES: dict[type, int]
@@ -18,11 +20,20 @@ class Ground:
     @property
     def unseen(self) -> Cohort: ...
 
-@final
+@disjoint_base
 class CellField:
-    def __new__(
-        cls, ground: Ground, name: str, dtype: type, initial: ArrayLike, visible: bool
-    ) -> Self: ...
+    _draws: int
+    def __new__(cls, ground: Ground, name: str, dtype: type, visible: bool) -> Self: ...
+    @property
+    def _ground(self) -> Ground: ...
+    @property
+    def _column(self) -> Column: ...
+    @property
+    def _array(self) -> NDArray[Any]: ...
+    def _clear(self) -> None: ...
+    def _values(self) -> NDArray[Any]: ...
+    def _install(self, initial: ArrayLike) -> None: ...
+    def _draws_for(self, cells: NDArray[Any]) -> RandomArray: ...
     @property
     def name(self) -> str: ...
     @property

@@ -19,6 +19,7 @@ from swarmcore.kernel.exact import exact_sum
 from swarmcore.kernel.memory import check_memory
 from swarmcore.kernel.random import domain
 from swarmcore.kernel.random_array import RandomArray
+from swarmcore.model.divided import frozen
 from swarmcore.model.draws import Draws
 from swarmcore.model.engine import TYPES
 from swarmcore.spaces.diffusion import diffuse
@@ -119,96 +120,106 @@ cdef class Ground:
             node += 1
 
 
-@cython.final
 cdef class CellField:
     """One value for each cell of a space, such as grass. Made by `World.add_field`."""
 
-    cdef Ground ground
-    cdef Column column
-    cdef object array
-    cdef object draws  # calls of `random` so far
+    cdef readonly Ground _ground
+    cdef readonly Column _column
+    cdef readonly object _array
+    cdef public object _draws  # calls of `random` so far
     cdef readonly str name
 
-    def __cinit__(self, Ground ground not None, str name not None, dtype, initial, bint visible):
+    def __cinit__(self, Ground ground not None, str name not None, dtype, bint visible):
         ground.engine.check_idle()
         if dtype not in TYPES:
             raise InputError(f"field {name!r} has the type {dtype!r}; give float, int or bool")
         check_memory(ground.space.cells, 8, f"cells of {name!r}")
-        self.ground, self.name, self.draws = ground, name, 0
-        self.column = Table().add_column(name, TYPES[dtype], 0, "state", visible)
-        flat = np.zeros(ground.space.cells, self.column.dtype)
-        self.column.adopt(flat, flat)  # only a commit changes it, so agents can read it as it is
-        self.array = flat.reshape(ground.space.shape)
+        self._ground, self.name, self._draws = ground, name, 0
+        self._column = Table().add_column(name, TYPES[dtype], 0, "state", visible)
+        self._clear()
+
+    def _clear(self):
+        """Take fresh zeros, which cost no memory until they are written."""
+        flat = np.zeros(self._ground.space.cells, self._column.dtype)
+        self._column.adopt(flat, flat)  # only a commit changes it, so agents can read it as it is
+        self._array = flat.reshape(self._ground.space.shape)
+
+    def _values(self):
+        return self._array
+
+    def _install(self, initial):
+        cdef Ground ground = self._ground
         self.values = initial
-        ground.seen.fields[name] = ground.unseen.fields[name] = self.column
-        if visible:
-            ground.seen.visible[ground.engine.column_number(name)] = &self.column.values
+        ground.seen.fields[self.name] = ground.unseen.fields[self.name] = self._column
+        if self._column.visible:
+            ground.seen.visible[ground.engine.column_number(self.name)] = &self._column.values
 
     def __repr__(self):
-        return f"<field {self.name!r} of {self.ground.space!r}>"
+        return f"<field {self.name!r} of {self._ground.space!r}>"
 
     @property
     def space(self):
-        return self.ground.space
+        return self._ground.space
 
     @property
     def values(self):
         """The array itself, in the shape of the space. The world may change it between phases."""
-        self.ground.engine.check_idle()
-        return self.array
+        self._ground.engine.check_idle()
+        return self._values()
 
     @values.setter
     def values(self, values):
         if values is not self.values:
             values = np.asarray(values)
-            if values.shape not in ((), self.array.shape):
+            if values.shape not in ((), self._array.shape):
                 raise InputError(
                     f"field {self.name!r} is given shape {values.shape}; give one value, or "
-                    f"an array of shape {self.array.shape}"
+                    f"an array of shape {self._array.shape}"
                 )
-            self.array[...] = self.column.cast(values)
+            self._array[...] = self._column.cast(values)
 
     def __getitem__(self, index):
         return self.values[index]
 
     def __setitem__(self, index, values):
-        self.values[index] = self.column.cast(values)
+        self.values[index] = self._column.cast(values)
 
     @property
     def random(self):
         """The usual samplers, with one draw for each cell, keyed by its id."""
-        return Draws(self._next_draws, self.array.shape)
+        return Draws(self._next_draws, self._array.shape)
 
     def _next_draws(self):
-        self.draws += 1
+        return self._draws_for(np.arange(self._array.size))
+
+    def _draws_for(self, cells):
+        self._draws += 1
         key = domain(f"the cells of {self.name}")
-        return RandomArray(self.ground.engine.seed, key, np.arange(self.array.size), self.draws)
+        return RandomArray(self._ground.engine.seed, key, cells, self._draws)
 
     def sum(self):
         """The exact total."""
         return exact_sum(self.values.reshape(-1))
 
-    cdef object spreading(self, str what, double share):
-        if self.array.dtype != np.float64:
+    def _check_share(self, str what, double share):
+        if self._array.dtype != np.float64:
             raise InputError(f"field {self.name!r} cannot {what}; declare it with dtype=float")
         if not 0 <= share <= 1:
             raise InputError(f"a field cannot {what} by {share}; give a share from 0 to 1")
-        return self.values.reshape(-1)
 
     def diffuse(self, share):
         """Let each cell give this share of its value to the cells around it, in equal parts."""
-        diffuse(self.ground.space, self.spreading("diffuse", share), share, self.ground.engine.pool)
+        self._check_share("diffuse", share)
+        diffuse(self._ground.space, self.values.reshape(-1), share, self._ground.engine.pool)
 
     def decay(self, share):
         """Let each cell lose this share of its value."""
-        values = self.spreading("decay", share)
-        values *= 1 - share
+        self._check_share("decay", share)
+        self.values *= 1 - share
 
     def state(self):
-        values = self.values.copy()
-        values.flags.writeable = False
-        return {"values": values, "draws": self.draws}
+        return {"values": frozen(self.values.copy()), "draws": self._draws}
 
     def restore(self, state):
-        values, self.draws = state["values"], state["draws"]
+        values, self._draws = state["values"], state["draws"]
         self.values = values.view(np.uint8) if values.dtype == bool else values

@@ -32,6 +32,7 @@ cdef class Habitat:
     cdef Values* cell           # INDEX: each row's cell; NULL unless the space has cells
     cdef readonly bint limited  # those have a capacity
     cdef list fellows           # the habitats that share the space, this one included
+    cdef public Py_ssize_t abroad  # how many of the population other ranks hold
     cdef Stopwatch watch        # None unless it is being profiled
 
     cdef int read_limit(self, Limit* limit, str name, object value) except -1
@@ -39,6 +40,7 @@ cdef class Habitat:
     # Before a phase or query in this space, every fellow measures and then every fellow tunes
     # its index. `whole`: it may spend time on every row.
     cdef int measure(self, bint whole, bint in_phase) except -1
+    cdef int agree(self, object ranks) except -1  # on what they have measured
     cdef int tune(self) except -1
     # Make gather() ready now, as threads need. It may reorder the rows if `may_sort`.
     # Without a pool it keeps the GIL, and no signal can interrupt it.
@@ -54,6 +56,7 @@ cdef class Habitat:
     cdef int moved(self, int32_t row) except -1    # its place differs from the published one
     cdef int left(self, int32_t row) except -1     # it is about to be buried
     cdef int moved_many(self) except -1            # as moved(), for any number of rows
+    cdef void crossed(self, int32_t row, int by) noexcept  # a rank's border: 1 inward, -1 outward
     cdef int forget(self) except -1                # rows have been renumbered
     cdef int hold(self, int32_t cell) except -1     # if limited: hold a place there, if one is free
     cdef void release(self, int32_t cell) noexcept

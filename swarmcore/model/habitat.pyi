@@ -11,6 +11,7 @@ PLACING_DOMAIN: int
 
 @disjoint_base
 class Habitat:
+    abroad: int
     @property
     def solid(self) -> bool: ...
     @property

@@ -65,6 +65,9 @@ cdef class Habitat:
     cdef int measure(self, bint whole, bint in_phase) except -1:
         pass
 
+    cdef int agree(self, object ranks) except -1:
+        pass
+
     cdef int tune(self) except -1:
         pass
 
@@ -92,6 +95,9 @@ cdef class Habitat:
 
     cdef int moved_many(self) except -1:
         self.forget()
+
+    cdef void crossed(self, int32_t row, int by) noexcept:
+        pass
 
     cdef int forget(self) except -1:
         pass

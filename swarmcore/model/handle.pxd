@@ -26,6 +26,12 @@ cdef inline Turn turn_of(Handle handle):
     return handle.turn
 
 
+cdef inline object world_of(Turn turn):
+    if turn.engine.spread:
+        turn.engine.border.lend_world()
+    return turn.engine.world
+
+
 cdef inline Kind kind_of(Turn turn):
     return <Kind>turn.engine.kind_at[<unsigned char>turn.cohort.kind.data[turn.row]]
 

@@ -1,6 +1,5 @@
 """A layer of links, as its world reads and changes it."""
 
-cimport cython
 from libc.stdint cimport int32_t, int64_t
 
 from swarmcore.model.bonds cimport MOST, Agent, BondList, Bonds
@@ -11,25 +10,24 @@ import numpy as np
 from swarmcore.kernel.errors import InputError, StateError
 
 
-@cython.final
 cdef class Links:
     """Directed, weighted links between agents of any populations. Made by `World.add_links`."""
 
     cdef Engine engine
     cdef Bonds bonds
-    cdef int number
+    cdef readonly int _number
     cdef readonly str name
 
     def __cinit__(self, Engine engine not None, str name not None):
         self.engine, self.bonds, self.name = engine, engine.bonds, name
-        self.number = self.bonds.n_layers
-        if self.number >= MOST:
+        self._number = self.bonds.n_layers
+        if self._number >= MOST:
             raise InputError(f"a simulation has at most {MOST} layers of links; use fewer")
-        self.bonds.layers[name] = self.number
+        self.bonds.layers[name] = self._number
         self.bonds.n_layers += 1
 
     def __len__(self):
-        return self.bonds.counts[self.number]
+        return self.bonds.counts[self._number]
 
     def __repr__(self):
         return f"<{len(self)} links of layer {self.name!r}>"
@@ -43,9 +41,8 @@ cdef class Links:
                 return Agent(cohort.number, row)
         raise StateError(f"there is no agent {id}: it was removed, or never existed")
 
-    cdef int change(self, sources, targets, weights) except -1:
-        """Make links, or cut them if there are no weights. A bad one changes nothing."""
-        cdef Py_ssize_t k
+    def _read(self, sources, targets, weights):
+        """Three flat arrays, by source and then target, so that every list grows at its end."""
         given = list(map(np.asarray, (sources, targets, 0.0 if weights is None else weights)))
         if any([ids.size and ids.dtype.kind not in "iu" for ids in given[:2]]):
             raise InputError(f"the ends are {sources!r:.60} and {targets!r:.60}; give agents' ids")
@@ -60,44 +57,49 @@ cdef class Links:
             raise InputError(f"agent {id} cannot be linked to itself; leave that link out")
         if not np.isfinite(given[2]).all():
             raise InputError("a link's weight is not finite; give real numbers")
-        order = np.lexsort((given[1], given[0]))  # so that every list grows at its end
-        cdef const int64_t[:] source = given[0][order].astype(np.int64)
-        cdef const int64_t[:] target = given[1][order].astype(np.int64)
-        cdef const double[:] weight = given[2][order]
         self.engine.check_idle()
+        order = np.lexsort((given[1], given[0]))
+        return given[0][order].astype(np.int64), given[1][order].astype(np.int64), given[2][order]
+
+    def _change(self, sources, targets, weights):
+        """Make links, or cut them if there are no weights. A bad one changes nothing."""
+        cdef const int64_t[:] source, target
+        cdef const double[:] weight
+        cdef Py_ssize_t k
+        source, target, weight = self._read(sources, targets, weights)
         for k in range(len(source)):
             self.find(source[k])
             self.find(target[k])
         for k in range(len(source)):
             if weights is None:
-                self.bonds.cut(self.find(source[k]), self.find(target[k]), self.number)
+                self.bonds.cut(self.find(source[k]), self.find(target[k]), self._number)
             else:
-                self.bonds.link(self.find(source[k]), self.find(target[k]), self.number, weight[k])
+                self.bonds.link(self.find(source[k]), self.find(target[k]), self._number, weight[k])
 
     def add(self, sources, targets, weight=1.0):
         """Link ids to ids: one of each, or arrays. A link that is there gets the new weight."""
-        self.change(sources, targets, np.asarray(weight, float))
+        self._change(sources, targets, np.asarray(weight, float))
 
     def remove(self, sources, targets):
         """Cut links between living agents, where there are any."""
-        self.change(sources, targets, None)
+        self._change(sources, targets, None)
 
-    cdef object ends(self, int64_t id, bint inward):
+    def _ends(self, int64_t id, bint inward):
         self.engine.check_idle()
         cdef BondList* bonds = self.bonds.list_of(self.find(id), inward)
         cdef int k
         return np.array([
             bonds.at[k].id for k in range(0 if bonds == NULL else bonds.count)
-            if bonds.at[k].layer == self.number and bonds.at[k].row >= 0
+            if bonds.at[k].layer == self._number and bonds.at[k].row >= 0
         ], np.int64)
 
     def out_of(self, id):
         """The ids that this one links to."""
-        return self.ends(id, False)
+        return self._ends(id, False)
 
     def into(self, id):
         """The ids that link to this one."""
-        return self.ends(id, True)
+        return self._ends(id, True)
 
     def table(self):
         """Arrays of each link's `source`, `target` and `weight`, by source and then target."""
@@ -105,8 +107,8 @@ cdef class Links:
         cdef BondList* bonds
         cdef Py_ssize_t count = 0, k
         cdef int32_t row
-        sources, targets = np.empty((2, len(self)), np.int64)
-        weights = np.empty(len(self))
+        sources, targets = np.empty((2, self.bonds.counts[self._number]), np.int64)
+        weights = np.empty(len(sources))
         cdef int64_t[:] source = sources, target = targets
         cdef double[:] weight = weights
         self.engine.check_idle()
@@ -114,7 +116,7 @@ cdef class Links:
             for row in range(cohort.table.rows if self.bonds.slots[cohort.number] else 0):
                 bonds = self.bonds.list_of(Agent(cohort.number, row), False)
                 for k in range(0 if bonds == NULL else bonds.count):
-                    if bonds.at[k].layer == self.number and bonds.at[k].row >= 0:
+                    if bonds.at[k].layer == self._number and bonds.at[k].row >= 0:
                         source[count], target[count] = cohort.table.ids[row], bonds.at[k].id
                         weight[count] = bonds.at[k].weight
                         count += 1

@@ -32,6 +32,7 @@ class Offer:
         options: dict[str, Any],
     ) -> None:
         self.engine = engine
+        self.limits = options | {"message_range": message_range}
         self.actions = tuple(actions) if isinstance(actions, tuple | list) else (actions,)
         for cls in self.actions or [actions]:
             if not (isinstance(cls, type) and issubclass(cls, ACTIONS_BASES)):
@@ -57,6 +58,7 @@ class Offer:
         self.cohort.me_class, self.cohort.batch_me_class, self.cohort.neighbor_class = self._handles
         for column in self.cohort.columns("place", "state"):
             self._expose(column)
+        self.limits.pop("ground", None)
         self.kinds: dict[Role, Kind] = {}
 
     def _check_name(self, name: str) -> None:

@@ -60,11 +60,12 @@ def act(Engine engine not None, Cohort cohort not None, str name not None, mask,
                 or cohort.habitat.scattered()):
             cohort.settle()
         open_phase(engine, cohort, name, duration, True)
-        cohort.index_fellows(cohort.table.rows if order == "together" else 0, GRAIN, True)
+        if not engine.spread:
+            cohort.index_fellows(cohort.table.rows if order == "together" else 0, GRAIN, True)
         rows = cohort.table.order_array[:cohort.table.rows]
         if mask is not None:
             rows = rows[mask]
-        elif order != "together" or cohort.alarms is not None:
+        elif order != "together" or cohort.alarms is not None or engine.spread:
             rows = rows.copy()
         run(engine, cohort, rows, order)
     except BaseException as error:
@@ -86,7 +87,8 @@ def wake(Engine engine not None, Cohort cohort not None):
             cohort.settle()
         open_phase(engine, cohort, "wake", -1, False)
         rows = alarms.take_due(engine.clock.tick)
-        cohort.index_fellows(len(rows), GRAIN, False)
+        if not engine.spread:
+            cohort.index_fellows(len(rows), GRAIN, False)
         run(engine, cohort, rows, "together")
     except BaseException as error:
         engine.failure = error
@@ -188,14 +190,18 @@ cdef int run(Engine engine, Cohort cohort, object rows, str order) except -1:
     cdef int32_t* row = <int32_t*>address(rows)
     cdef Py_ssize_t count = len(rows), rows_before = cohort.table.rows, k
     cdef Stream stream
+    cdef Py_ssize_t acting = count - (count == rows_before) * cohort.table.dead
+    if engine.spread:
+        acting = engine.border.open_phase(cohort, acting, engine.duration)
+        cohort.index_fellows(count, GRAIN, False)
     if engine.meter is not None:
         engine.meter.watch.switch(DECIDING)
-    engine.alone = order != "together" or count - (count == rows_before) * cohort.table.dead == 1
+    engine.alone = order != "together" or acting == 1
     if order == "in_turn":
         seek(&stream, engine.seed, SHUFFLE_DOMAIN, cohort.number, engine.phases)
         shuffle(&stream, row, count)
     if order == "together":
-        together(engine.turns[0], rows)
+        together(engine.turns[0], rows, acting)
     elif engine.meter is None:
         one_by_one(engine.turns[0], row, count)
     else:
@@ -407,7 +413,7 @@ cdef int compiled_turns(Turn turn, object rows) except -1:
             PySequence_Fast_ITEMS(kind.actions) if kind.form == COMPILED else NULL
         )
     work.turns, work.rows = PySequence_Fast_ITEMS(turn.engine.turns), NULL
-    if len(rows) < turn.table.rows:
+    if len(rows) < turn.table.rows - (turn.table.end_ghost - turn.table.first_ghost):
         if not turn.table.in_id_order and len(rows) > GRAIN:
             rows = np.sort(rows)
         work.rows = <int32_t*>address(rows)
@@ -472,18 +478,26 @@ cdef int decide(Turn turn, object rows) except -1:
         raise failure
 
 
-cdef int together(Turn turn, object rows) except -1:
+cdef int together(Turn turn, object rows, Py_ssize_t acting) except -1:
     cdef const int32_t* row = <int32_t*>address(rows)
     cdef Py_ssize_t count = len(rows), k
     cdef Cohort cohort = turn.cohort
     cdef Turn other
-    decide(turn, rows)
-    turn.engine.agent_steps += count - (turn.table.dead if count == turn.table.rows else 0)
+    try:
+        decide(turn, rows)
+    except Exception as error:
+        if turn.engine.spread:
+            turn.engine.border.decided(turn, error)
+        raise
+    turn.engine.agent_steps += acting
     for other in turn.engine.turns:
         turn.any_moved |= other.any_moved
         if other.pending and other is not turn:
             absorb(turn, other)
-    if turn.pending and cohort.habitat.limited:
+    cdef bint pending = turn.pending > 0
+    if turn.engine.spread:
+        pending = turn.engine.border.decided(turn, None)
+    if pending and cohort.habitat.limited:
         admit(turn)
     if 4 * count > turn.table.rows:
         if turn.any_moved:
@@ -497,5 +511,5 @@ cdef int together(Turn turn, object rows) except -1:
     if cohort.inbox is not None:
         for k in range(count):
             (<list>cohort.inbox.array)[row[k]] = None
-    if turn.pending:
+    if pending:
         commit(turn)

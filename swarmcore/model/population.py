@@ -10,7 +10,6 @@ from numpy.typing import ArrayLike, NDArray
 
 from swarmcore.kernel.errors import InputError, StateError, unknown
 from swarmcore.kernel.events import Event
-from swarmcore.kernel.exact import exact_sum
 from swarmcore.kernel.memory import check_memory
 from swarmcore.kernel.random import domain
 from swarmcore.kernel.random_array import RandomArray
@@ -18,13 +17,13 @@ from swarmcore.model import phase as phases
 from swarmcore.model.agent import Agent
 from swarmcore.model.alarms import Alarms
 from swarmcore.model.cast import AgentSpec, Role, read_count
-from swarmcore.model.column import EVERY, ColumnView
+from swarmcore.model.column import EVERY, ColumnView, as_array
+from swarmcore.model.divided import Divided, entrywise, total_of
 from swarmcore.model.draws import Draws
 from swarmcore.model.engine import Cohort
 from swarmcore.model.member import Member
 from swarmcore.model.offer import Offer
 from swarmcore.model.placing import Scatter
-from swarmcore.model.roster import Roster
 from swarmcore.model.rows import restore_rows, rows_state
 from swarmcore.model.stage import Stage
 from swarmcore.model.survey import Neighborhoods
@@ -44,14 +43,15 @@ class Population:
     def __init__(self, stage: Stage, offer: Offer, order: Order, self_timed: bool) -> None:
         self._stage, self._offer = stage, offer
         self._cohort: Cohort = offer.cohort
-        self._roster = Roster(stage.engine, self._cohort)
+        self.order = _read_order(order)
+        self._border = stage.engine.border
+        self._roster = self._border.roster(offer, order)
         self._draws = 0  # calls of `random` so far
         self._alarm: Event | None = None  # the next wake of any of its agents
         self._watchers: list[Callable[[], None]] = []  # called when agents may have come or gone
         self._acted = (0, 0.0)  # the tick of the last act(), and its duration
         self.name = self._cohort.name
         self.space: Any = self._cohort.habitat.space
-        self.order = _read_order(order)
         self.self_timed = self_timed
         if self_timed:
             self._cohort.alarms = Alarms(self._cohort)
@@ -62,7 +62,7 @@ class Population:
     # Reading and writing
 
     def __len__(self) -> int:
-        return len(self._cohort)
+        return len(self._roster)
 
     def __contains__(self, who: int | Member) -> bool:
         return self._roster.has(_id_of(who))
@@ -95,7 +95,7 @@ class Population:
             and values._is_whole(self._roster)
         ):
             return  # the end of `population[name] += ...`
-        array = np.asarray(values)
+        array = as_array(values)
         if array.shape not in ((), (len(self),)):
             raise InputError(f"{name} is given shape {array.shape}; give one value, or {len(self)}")
         self._roster.write(name, EVERY, array)
@@ -127,11 +127,12 @@ class Population:
         table = {"id": self.ids} | self._cohort.habitat.coordinates(read)
         table |= {name: read(name) for name in self.columns[1:]}
         names = np.array([kind.name for kind in self._stage.engine.kinds], object)
-        return table | {"kind": names[self._roster.read("_kind")]}
+        return table | {"kind": entrywise(names.take, read("_kind"))}
 
     def is_kind(self, kind: str | type) -> NDArray[np.bool_]:
         """Which agents have this class or name."""
-        return self._stage.engine.filter(kind).by_kind().take(self._roster.read("_kind"))
+        wanted = self._stage.engine.filter(kind).by_kind()
+        return typing.cast(NDArray[np.bool_], entrywise(wanted.take, self._roster.read("_kind")))
 
     def add_group(self, name: str, *, visible: bool = False) -> str:
         """Add a column of booleans, all False, for `act(where=name)`. Returns the name."""
@@ -141,7 +142,7 @@ class Population:
         return name
 
     def _mask(self, where: Mask) -> NDArray[np.bool_]:
-        mask = np.asarray(self[where] if isinstance(where, str) else where)
+        mask: NDArray[np.bool_] = as_array(self[where] if isinstance(where, str) else where)
         if mask.dtype != bool or mask.shape != (len(self),):
             raise InputError(
                 f"where has shape {mask.shape} and type {mask.dtype}; give a group's name, or "
@@ -152,7 +153,7 @@ class Population:
     def _values(self, column: str | ColumnView | ArrayLike, where: Mask) -> NDArray[Any]:
         if isinstance(column, str) and where is None:
             return self._roster.stored(self._readable(column))
-        values = np.asarray(self[column] if isinstance(column, str) else column)
+        values: NDArray[Any] = as_array(self[column] if isinstance(column, str) else column)
         return values if where is None else values[self._mask(where)]
 
     def count(self, where: Mask = None) -> int:
@@ -160,12 +161,12 @@ class Population:
 
     def sum(self, column: str | ColumnView | ArrayLike, where: Mask = None) -> Any:
         """The exact total of a column, or of any array of one value for each agent."""
-        return exact_sum(self._values(column, where))
+        return total_of(self._values(column, where))
 
     def mean(self, column: str | ColumnView | ArrayLike, where: Mask = None) -> float:
         """NaN if there is nobody."""
         values = self._values(column, where)
-        return exact_sum(values) / len(values) if len(values) else np.nan
+        return total_of(values) / len(values) if len(values) else np.nan
 
     def min(self, column: str | ColumnView | ArrayLike, where: Mask = None) -> Any:
         """Infinity if there is nobody."""
@@ -189,11 +190,9 @@ class Population:
         return typing.cast(RandomArray, Draws(self._next_draws))
 
     def _next_draws(self) -> RandomArray:
-        ids, key = self.ids, domain(f"the columns of {self.name}")
+        self._stage.engine.check_idle()
         self._draws += 1
-        return RandomArray(
-            self._stage.engine.seed, key, ids, self._draws, self._cohort.habitat.dims
-        )
+        return self._roster.draws(domain(f"the columns of {self.name}"), self._draws)
 
     # Births, deaths and places
 
@@ -218,17 +217,16 @@ class Population:
         count = read_count(count, agent)
         role = self._role(agent, count)
         kind = self._offer.kind(role, self.order)
-        is_python = kind.agent is None
         if count > 10_000:
-            width = self._cohort.row_bytes() + INDEX_BYTES + OBJECT_BYTES * is_python
-            check_memory(len(self) + count, width, f"agents of {self.name!r}")
+            width = self._cohort.row_bytes() + INDEX_BYTES + OBJECT_BYTES * (kind.agent is None)
+            share = (len(self) + count) // self._border.ranks.size
+            check_memory(share, width, f"agents of {self.name!r}")
         ticks = None
         if self.self_timed or wake is not None:
             ticks = self._wake_ticks(0 if wake is None else wake, count)
-        agents = [role.take() for _ in range(count)] if is_python else None
-        first = self._roster.add(kind, count, agents, at, columns, ticks)
+        ids = self._roster.add(kind, count, role, at, columns, ticks)
         self._after_change()
-        return np.arange(first, first + count)
+        return ids
 
     def _role(self, agent: AgentSpec, count: int) -> Role:
         if isinstance(agent, Agent) and count == 1:
@@ -239,9 +237,10 @@ class Population:
         """The ids of an id, a Member, a list of either, a group or a mask."""
         if isinstance(who, list | tuple | set | Member):
             who = [getattr(one, "id", one) for one in ([who] if isinstance(who, Member) else who)]
-        array = np.atleast_1d(self._mask(who) if isinstance(who, str) else who)
+        array = self._mask(who) if isinstance(who, str) else as_array(who)
         if array.dtype == bool:
-            return self.ids[self._mask(array)]
+            return np.asarray(self.ids[self._mask(array if array.ndim else array[None])])
+        array = np.atleast_1d(array)
         if array.ndim > 1 or (array.size and array.dtype.kind not in "iu"):
             raise InputError(f"{who!r:.80} names no agents; give ids, a group's name or a mask")
         return array.astype(np.int64)
@@ -249,10 +248,8 @@ class Population:
     def remove(self, who: Any) -> None:
         """Remove agents, given as ids, as a group's name or as a mask."""
         mask = self._mask(who) if isinstance(who, str) else who
-        if isinstance(mask, np.ndarray | ColumnView) and mask.dtype == bool:
-            self._stage.engine.check_idle()
-            self._cohort.settle()
-            self._roster.remove_ranks(np.flatnonzero(self._mask(mask)))
+        if isinstance(mask, np.ndarray | ColumnView | Divided) and mask.dtype == bool:
+            self._roster.remove_where(self._mask(mask))
         else:
             self._roster.remove(self._ids(who))
         self._after_change()
@@ -264,13 +261,9 @@ class Population:
 
         Each column takes one value, or one for each agent of the population.
         """
-        engine = self._stage.engine
-        first, ranks = engine.next_id, np.flatnonzero(self._mask(where))
-        engine.check_idle()
-        self._cohort.settle()
-        self._roster.spawn(ranks, inherit, columns)
+        ids = self._roster.spawn(self._mask(where), inherit, columns)
         self._after_change()
-        return np.arange(first, engine.next_id)
+        return ids
 
     def place(self, who: Any, at: ArrayLike) -> None:
         """Put agents somewhere, whatever their speed."""
@@ -298,7 +291,11 @@ class Population:
         order = self.order if order is None else _read_order(order)
         if duration is None and not self.self_timed:
             duration = engine.world.dt or self._since_last_act()
-        phases.act(engine, self._cohort, phase, mask, order, duration)
+        mask = self._border.before_phase(self._cohort, order, mask)
+        try:
+            phases.act(engine, self._cohort, phase, mask, order, duration)
+        finally:
+            self._border.after_phase()
         self._stage.after_phase()
 
     def _since_last_act(self) -> float:
@@ -328,7 +325,7 @@ class Population:
             watcher()
         if self._cohort.alarms is None:
             return
-        tick = self._cohort.alarms.next_tick()
+        tick = self._border.earliest(self._cohort.alarms.next_tick())
         if self._alarm is not None:
             if self._alarm.tick == tick:
                 return
@@ -336,7 +333,11 @@ class Population:
         self._alarm = None if tick < 0 else self._stage.queue.schedule_tick(tick, self._ring)
 
     def _ring(self) -> None:
-        phases.wake(self._stage.engine, self._cohort)
+        self._border.before_phase(self._cohort, "together", None)
+        try:
+            phases.wake(self._stage.engine, self._cohort)
+        finally:
+            self._border.after_phase()
         self._stage.after_phase()
 
     # State

@@ -6,7 +6,7 @@ from libc.stdint cimport int32_t, int64_t
 
 from swarmcore.model.engine cimport PYTHON
 from swarmcore.model.habitat cimport Habitat
-from swarmcore.model.handle cimport Basics, kind_of, turn_of
+from swarmcore.model.handle cimport Basics, kind_of, turn_of, world_of
 from swarmcore.model.mail cimport copied
 from swarmcore.model.neighbors cimport Found, Neighbor, found_at
 from swarmcore.model.table cimport FLOAT, Values, object_at, publish_row, store, values_of
@@ -122,7 +122,7 @@ cdef int add_effects(Turn turn, list effects) except -1:
 cdef class Me(Basics):
     @property
     def world(self):
-        return turn_of(self).engine.world
+        return world_of(turn_of(self))
 
     @property
     def kind(self):
@@ -138,6 +138,8 @@ cdef class Me(Basics):
             hit.source, hit.row = cohort.number, -1 if cohort.is_stock else cohort.table.row_of(id)
             if hit.row >= 0:
                 return found_at(turn, &hit)
+        if turn.engine.spread:
+            turn.engine.strayed = "an action used find() for an agent that is not in range or linked"
         return None
 
     def add(self, target, /, **amounts):

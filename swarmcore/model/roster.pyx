@@ -16,6 +16,7 @@ from swarmcore.model.turn cimport Turn, turns_for, whole
 import numpy as np
 
 from swarmcore.kernel.errors import InputError, StateError
+from swarmcore.kernel.random_array import RandomArray
 
 EVERY = slice(None)
 
@@ -74,6 +75,14 @@ cdef class Roster:
             raise TypeError("the cohort belongs to another engine")
         self.engine, self.cohort, self.table = engine, cohort, cohort.table
         self.exclusive = Exclusive(engine)
+
+    def __len__(self):
+        return self.table.rows - self.table.dead
+
+    @property
+    def local(self):
+        """The roster of this process's agents alone, which in one process is this one."""
+        return self
 
     @property
     def version(self):
@@ -146,11 +155,22 @@ cdef class Roster:
             self.table.publish(self.engine.pool, False)
             return self.cohort.habitat.place_of(self.row_of(id))
 
-    def add(self, Kind kind not None, Py_ssize_t count, list agents, places, dict values,
+    def draws(self, key, number):
+        return RandomArray(self.engine.seed, key, self.read("id"), number, self.cohort.habitat.dims)
+
+    def read_columns(self, dict values, Py_ssize_t count):
+        """Check what `count` newcomers are given."""
+        given = {name: self.cohort.field(name).cast(array) for name, array in values.items()}
+        for name, array in given.items():
+            if array.shape not in ((), (count,)):
+                raise InputError(f"{name} has shape {array.shape}; give one value, or {count}")
+        return given
+
+    def add(self, Kind kind not None, Py_ssize_t count, role, places, dict values,
             const int64_t[:] wakes):
-        """Returns the first new id. Nothing changes unless every argument is good."""
+        """Returns the new ids. Nothing changes unless every argument is good."""
         cdef Py_ssize_t first, row
-        cdef Column column
+        agents = [role.take() for row in range(count)] if kind.agent is None else None
         if kind.cohort is not self.cohort or count < 0 or (
             self.cohort.alarms is not None and (wakes is None or len(wakes) != count)
         ):
@@ -159,13 +179,7 @@ cdef class Roster:
             places = self.cohort.habitat.places(places, count)
             self.make_current()
             self.cohort.habitat.check_room(places, [])
-        given = [(self.cohort.field(name), array) for name, array in values.items()]
-        given = [(column, column.cast(array)) for column, array in given]
-        for column, array in given:
-            if array.shape not in ((), (count,)):
-                raise InputError(
-                    f"{column.name} has shape {array.shape}; give one value, or {count}"
-                )
+        values = self.read_columns(values, count)
         self.make_current()
         with self.exclusive:
             if self.cohort.habitat.solid:
@@ -179,8 +193,8 @@ cdef class Roster:
                 self.table.rows = first
                 raise
             self.engine.next_id += count
-            for column, array in given:
-                column.array[first:first + count] = array
+            for name, array in values.items():
+                self.cohort.field(name).array[first:first + count] = array
             if 4 * count > self.table.rows:
                 self.cohort.habitat.forget()
             for row in range(first, first + count):
@@ -191,7 +205,7 @@ cdef class Roster:
                 if self.cohort.alarms is not None:
                     (<int64_t*>self.cohort.woke.data)[row] = self.engine.clock.tick
                     self.set_alarm(<int32_t>row, wakes[row - first])
-        return self.engine.next_id - count
+        return np.arange(self.engine.next_id - count, self.engine.next_id)
 
     cdef int set_alarm(self, int32_t row, int64_t tick) except -1:
         cdef Alarms alarms = <Alarms?>self.cohort.alarms
@@ -213,18 +227,25 @@ cdef class Roster:
             for row in self.rows_of(ids):
                 self.cohort.bury(row)
 
-    def remove_ranks(self, const int64_t[:] ranks not None):
+    cdef object ranks_where(self, mask):
+        self.engine.check_idle()
+        self.cohort.settle()
+        if mask.shape != (self.table.rows,):
+            raise IndexError(mask.shape)
+        return np.flatnonzero(mask)
+
+    def remove_where(self, mask):
         """By their places in the id order, which spares looking up each id."""
+        cdef const int64_t[:] ranks = self.ranks_where(mask)
         cdef int64_t rank
         self.make_current()
         with self.exclusive:
             for rank in ranks:
-                if not 0 <= rank < self.table.rows:
-                    raise IndexError(rank)
                 self.cohort.bury(self.table.order[rank])
 
-    def spawn(self, ranks, inherit, dict values):
-        """Give these agents a young each, as if they had asked for it."""
+    def spawn(self, mask, inherit, dict values):
+        """Give these agents a young each, as if they had asked for it. Returns the new ids."""
+        ranks, first_id = self.ranks_where(mask), self.engine.next_id
         cdef Py_ssize_t k, j, count = len(ranks)
         cdef Column column
         cdef list columns = [self.cohort.field(name) for name in values]
@@ -250,6 +271,8 @@ cdef class Roster:
                     for j in range(len(columns)):
                         turn.enforce(turn.endow(&(<Column>columns[j]).values, whole(amount[j, k])))
                 turn.used.requests = 0
+                if self.engine.spread:
+                    self.engine.border.decided(turn, None)
                 if self.cohort.habitat.limited:
                     admit(turn, False)
                 first = self.table.rows
@@ -259,6 +282,7 @@ cdef class Roster:
                 raise
             for k in range(first, self.table.rows if self.cohort.alarms is not None else 0):
                 (<Alarms>self.cohort.alarms).set(<int32_t>k)
+        return np.arange(first_id, self.engine.next_id)
 
     def put(self, const int64_t[:] ids not None, places):
         places = self.cohort.habitat.places(places, len(ids))
@@ -281,6 +305,8 @@ cdef class Roster:
             self.cohort.settle()
         everybody.engine, everybody.cohort, everybody.roster = self.engine, self.cohort, self
         everybody.rows = self.table.order_array[:self.table.rows]
+        if self.engine.spread:
+            everybody.rows = everybody.rows.copy()  # ghosts are about to join the order
         everybody.version, everybody.random = changes_in(self.engine), random
         return survey(everybody, kind, radius)
 

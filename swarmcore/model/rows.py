@@ -1,5 +1,6 @@
 """The agents of a population as plain values and arrays, in id order, and back."""
 
+import copy
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from swarmcore.kernel.errors import InputError
 from swarmcore.kernel.events import Event
 from swarmcore.model.attributes import has_own_state, restore_to, state_of
+from swarmcore.model.divided import entrywise, frozen
 from swarmcore.model.engine import Kind
 from swarmcore.model.mail import Message
 from swarmcore.model.roster import Roster
@@ -16,30 +18,40 @@ SAVED = ("identity", "place", "state", "memory", "engine")  # roles of columns
 
 def rows_state(roster: Roster) -> dict[str, Any]:
     cohort, kinds = roster.cohort, roster.cohort.kinds
-    columns = {name: roster.read(name) for name in cohort.columns(*SAVED)}
     places = np.zeros(256, np.uint8)
     places[[kind.number for kind in kinds]] = range(len(kinds))
-    columns["_kind"] = places[roster.read("_kind")]
-    for values in columns.values():
-        values.flags.writeable = False  # which spares the state tree a second copy
-    scratch = cohort.columns("scratch")
-    agents = roster.read("_agent") if "_agent" in scratch else ()
-    inboxes = roster.read("_inbox") if "_inbox" in scratch else ()
+    columns = {name: frozen(roster.read(name)) for name in cohort.columns(*SAVED)}
+    columns["_kind"] = frozen(entrywise(places.take, roster.read("_kind")))
+    merged = roster.engine.border.merged
+    agents = merged([(id, state_of(agent)) for id, agent in _held(roster, "_agent")])
+    mail = merged([(id, *_letter(m)) for id, inbox in _held(roster, "_inbox") for m in inbox])
+    ranks = np.searchsorted(roster.read("id"), [id for id, *_ in mail]).tolist() if mail else []
+    # Landing keeps only the order of what one agent has sent to another.
+    flying = sorted(cohort.flying, key=lambda each: (each[0], each[3].sender, each[2]))
     return {
         "kinds": [
             (kind.name, kind.cls, None if kind.agent is None else state_of(kind.agent))
             for kind in kinds
         ],
         "columns": columns,
-        "agents": [state_of(agent) for agent in agents if agent is not None],
-        "mail": [
-            (rank, message.sender, message.body)
-            for rank, inbox in enumerate(inboxes)
-            for message in inbox or ()
-        ],
-        "flying": list(cohort.flying),
+        "agents": [memory for _, memory in agents],
+        "mail": [(rank, *letter) for rank, (_, *letter) in zip(ranks, mail, strict=True)],
+        "flying": [(*address, Message(*_letter(message))) for *address, message in flying],
         "space": cohort.habitat.state(),
     }
+
+
+def _held(roster: Roster, name: str) -> list[tuple[int, Any]]:
+    """This process's objects in a column, with their ids."""
+    if name not in roster.cohort.columns("scratch"):
+        return []
+    pairs = zip(roster.local.read("id").tolist(), roster.local.read(name), strict=True)
+    return [pair for pair in pairs if pair[1] is not None]
+
+
+def _letter(message: Message) -> tuple[int, Any]:
+    """A copy, since whether receivers share one body is no part of the state."""
+    return message.sender, copy.deepcopy(message.body)
 
 
 def restore_rows(roster: Roster, kinds: list[Kind], state: dict[str, Any]) -> None:
@@ -64,7 +76,7 @@ def restore_rows(roster: Roster, kinds: list[Kind], state: dict[str, Any]) -> No
     if "_agent" in scratch:
         memories = iter(state["agents"])
         columns["_agent"] = [
-            _revive(kinds[k], next(memories)) if kinds[k].agent is None else None
+            revive(kinds[k], next(memories)) if kinds[k].agent is None else None
             for k in places.tolist()
         ]
     if state["mail"]:
@@ -89,7 +101,7 @@ def _counters_fit(state: dict[str, Any]) -> bool:
     )
 
 
-def _revive(kind: Kind, memory: Any) -> Any:
+def revive(kind: Kind, memory: Any) -> Any:
     agent = kind.factory() if getattr(kind.cls, "transient", ()) else object.__new__(kind.cls)
     _remind(agent, memory)
     return agent

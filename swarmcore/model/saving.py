@@ -35,16 +35,23 @@ class References:
                 self.objects["space", name] = population.space
         for name, part in self.stage.parts.items():
             if isinstance(part, CellField):
-                self.objects["field", name] = part.values
+                self.objects["field", name] = part._values()
         for name, value in self.stage.declared.items():
             if isinstance(value, INERT):
                 self.objects["declared", name] = value
         self.objects |= {("part", name): owner for name, owner in self.owners.items()}
         self.names = {id(value): list(name) for name, value in self.objects.items()}
+        for name, part in self.stage.parts.items():
+            if isinstance(part, CellField):  # on ranks, `values` only stands for this array
+                self.names[id(part._array)] = ["field", name]
 
     @functools.cached_property
     def agents(self) -> set[int]:
-        return {id(member.agent) for each in self.stage.populations.values() for member in each}
+        rosters = [each._roster.local for each in self.stage.populations.values()]
+        held = [
+            each.read("_agent") for each in rosters if "_agent" in each.cohort.columns("scratch")
+        ]
+        return {id(agent) for agents in held for agent in agents}
 
     def refer(self, value: Any) -> Tree:
         if id(value) in self.names:
@@ -96,7 +103,7 @@ class References:
 
 def _model_state(world: World, encoder: Encoder) -> dict[str, Tree]:
     stage, engine = world._stage, world._stage.engine
-    own = world.state() if has_own_state(type(world)) else _attributes(world)  # type: ignore[attr-defined]
+    own = world.state() if has_own_state(type(world)) else own_attributes(world)  # type: ignore[attr-defined]
     return {
         "steps": stage.steps,
         "finished": stage.finished,
@@ -113,7 +120,7 @@ def _parts(world: World) -> dict[str, Any]:
     return {**world._stage.populations, **world._stage.parts}
 
 
-def _attributes(world: World) -> dict[str, Any]:
+def own_attributes(world: World) -> dict[str, Any]:
     return {k: v for k, v in attributes_of(world).items() if k not in ("_stage", "params")}
 
 
@@ -124,7 +131,9 @@ def world_digest(world: World) -> str:
     def refer(value: Any) -> Tree:
         return ["event", value.tick] if isinstance(value, Event) else references.refer(value)
 
-    return digest_of([world._stage.queue.clock.tick, _model_state(world, Encoder(refer, True))])
+    digest = digest_of([world._stage.queue.clock.tick, _model_state(world, Encoder(refer, True))])
+    world._stage.engine.border.check_alike(digest)
+    return digest
 
 
 def world_state(world: World) -> dict[str, Tree]:

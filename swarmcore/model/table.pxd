@@ -88,6 +88,7 @@ cdef class Table:
     cdef Py_ssize_t rows        # in use, the dead included
     cdef Py_ssize_t dead        # rows that wait for compact()
     cdef Py_ssize_t room        # rows allocated
+    cdef Py_ssize_t first_ghost, end_ghost  # these rows are copies of other ranks' agents
     cdef int64_t* ids           # by row
     cdef uint8_t* alive         # by row
     cdef int32_t* order         # the rows, by ascending id
@@ -117,6 +118,10 @@ cdef inline void publish_row(Table table, Py_ssize_t row) noexcept nogil:
     for k in range(table.n_shown):
         column = table.shown[k]
         copy_value(column.seen, row, column.data, row, column.width)
+
+
+cdef inline bint is_ghost(Table table, Py_ssize_t row) noexcept nogil:
+    return table.first_ghost <= row < table.end_ghost
 
 
 cdef inline Values* values_of(Column column) noexcept:

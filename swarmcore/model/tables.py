@@ -6,7 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from swarmcore.kernel.errors import InputError, unknown
+from swarmcore.model.divided import Divided
+from swarmcore.model.population import Population
 from swarmcore.model.world import World
+
+
+def whole_table(population: Population) -> dict[str, NDArray[Any]]:
+    return {name: np.asarray(values) for name, values in population.table().items()}
 
 
 def table_of(world: World, population: str | None) -> dict[str, NDArray[Any]]:
@@ -15,8 +21,8 @@ def table_of(world: World, population: str | None) -> dict[str, NDArray[Any]]:
     if population is not None:
         if population not in populations:
             raise InputError(unknown("population", population, populations))
-        return populations[population].table()
-    tables = [each.table() for each in populations.values()]
+        return whole_table(populations[population])
+    tables = [whole_table(each) for each in populations.values()]
     if len(tables) < 2:
         return tables[0] if tables else {"id": np.empty(0, np.int64)}
     for name, table in zip(populations, tables, strict=True):
@@ -32,6 +38,6 @@ def table_of(world: World, population: str | None) -> dict[str, NDArray[Any]]:
 
 def plain_metrics(world: World) -> dict[str, Any]:
     return {
-        name: value.tolist() if isinstance(value, np.generic | np.ndarray) else value
+        name: value.tolist() if isinstance(value, np.generic | np.ndarray | Divided) else value
         for name, value in world.metrics().items()
     }

@@ -1,5 +1,5 @@
 cimport cython
-from libc.stdint cimport int16_t, int32_t, int64_t, uint64_t
+from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint64_t
 
 from swarmcore.kernel.random cimport Stream
 from swarmcore.model.engine cimport Cohort, Engine, Filter, Outcome
@@ -36,14 +36,16 @@ ctypedef struct Effect:
 
 ctypedef struct Request:
     int64_t id          # of who asks
-    int32_t row         # of who asks
+    int32_t row         # of who asks; -1 if that is on another rank
     int32_t number      # among the requests of its turn
     int32_t source      # the target's cohort
     int32_t target      # and row. SPAWN: the young's cell, or -1 for the parent's place
     int32_t effects     # where its effects start in Turn.effects
     int32_t n_effects
     int32_t payload     # its Python part, in Turn.payloads; -1 if none
-    bint flag           # CLAIM: the target dies. SPAWN: the young inherits all. LINK: it is cut
+    int32_t peer        # the rank at its other end, which has a copy; -1 if both ends are here
+    uint8_t ok          # it has passed each test of the commit so far
+    uint8_t flag        # CLAIM: the target dies. SPAWN: the young inherits all. LINK: it is cut
     int16_t layer       # LINK
     int16_t inward      # LINK: from the target to who asks. CLAIM: its move has lost already
     Values* column      # ADD: what to add to
@@ -150,6 +152,11 @@ cdef class Turn:
 
 cdef enum:
     EVERYBODY = -1  # send(to=...)
+
+
+cdef inline bint lands_here(const Request* request) noexcept nogil:
+    """Whether this rank owns its target."""
+    return request.peer < 0 or request.row < 0
 
 
 cdef inline Number real(double value) noexcept nogil:

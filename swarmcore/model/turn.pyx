@@ -13,7 +13,7 @@ from libc.string cimport memset
 from swarmcore.kernel.buffer cimport checked, reserve
 from swarmcore.kernel.random cimport seek
 from swarmcore.model.bonds cimport ANY_LAYER, Agent
-from swarmcore.model.engine cimport NEVER, NO_CLAIM
+from swarmcore.model.engine cimport NEVER, NO_CLAIM, check_horizon
 from swarmcore.model.habitat cimport limit_of
 from swarmcore.model.table cimport BOOL, FLOAT, INT, real_at, store
 
@@ -175,6 +175,7 @@ cdef class Turn:
             return self.refuse("these agents sense nothing; give their population a sight")
         if not sight[0] >= 0:
             return self.refuse("its sight is {0}; the world must set one from 0 up", sight[0])
+        check_horizon(self.engine, sight[0])
         return OK
 
     cdef Status look(self, double radius, Filter filter, Near* near) noexcept nogil:
@@ -194,6 +195,7 @@ cdef class Turn:
         cdef Py_ssize_t first
         cdef int fellow, source
         near.begin, near.count = self.hits.count, 0
+        check_horizon(self.engine, radius)
         for fellow in range(self.cohort.n_fellows):
             source = self.cohort.fellows[fellow]
             if (filter is not None and filter.cohorts[source] == 0) or (
@@ -245,7 +247,7 @@ cdef class Turn:
         self.pending += 1
         request.id, request.row, request.number = self.id, self.row, self.used.requests
         request.effects, request.n_effects = <int32_t>self.n_effects, 0
-        request.payload, request.flag = -1, False
+        request.payload, request.peer, request.flag = -1, -1, False
         self.used.requests += 1
         return request
 

@@ -27,6 +27,7 @@ import numpy as np
 from swarmcore.kernel.errors import InputError, StateError
 from swarmcore.model.agent import AGENT_BASES
 from swarmcore.model.attributes import attributes_of, has_own_state, set_attributes
+from swarmcore.model.divided import Divided, blocks_of
 from swarmcore.model.mail import Message
 
 Tree = Any
@@ -67,6 +68,10 @@ class Encoder:
             return self._at(value, where)
         except RecursionError:
             raise StateError(f"cannot save {where}: it is nested too deeply; flatten it") from None
+
+    def mutables(self) -> list[object]:
+        """The values met so far that can change."""
+        return [value for _, value in self._met.values()]
 
     def _at(self, value: Any, step: str, key: object = "") -> Tree:
         if type(value) in _ATOMS:
@@ -116,6 +121,10 @@ class Encoder:
             return ["list", *self._items(value)]
         if cls in _MAPPINGS.values():
             return [cls.__name__, *self._pairs(value)]
+        if isinstance(value, Divided):
+            if not value.dtype.hasobject:
+                return ["array", value if self._for_digest else value.copy()]
+            value, cls = np.asarray(value), np.ndarray
         if cls is np.ndarray and not value.dtype.hasobject:
             self._check_apart(value)
             private = self._for_digest or (value.base is None and not value.flags.writeable)
@@ -360,8 +369,11 @@ def loaded_subclass(name: str, bases: tuple[type, ...]) -> Any:
 
 def _text(tree: Tree) -> str:
     def summary(array: Any) -> list[Any]:
-        data = np.ascontiguousarray(array).reshape(-1).view(np.uint8)
-        return [array.dtype.str, array.shape, hashlib.sha256(data.data).hexdigest()]
+        hashed = hashlib.sha256()
+        for block in blocks_of(array):
+            hashed.update(block.data)
+        text = array.from_first(hashed.hexdigest()) if isinstance(array, Divided) else None
+        return [array.dtype.str, array.shape, text or hashed.hexdigest()]
 
     return json.dumps(tree, default=summary, check_circular=False)
 

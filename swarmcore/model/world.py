@@ -248,14 +248,15 @@ class World:
         if not name.isidentifier() or name in KEYWORDS or hasattr(Cell, name):
             raise InputError(f"{name!r} cannot name a field, as it is taken; choose another word")
         ground = self._stage.ground(space)
-        field = CellField(ground, name, dtype, initial, visible)
+        field = self._stage.engine.border.field(ground, name, dtype, visible)
+        field._install(initial)
         setattr(ground.seen.neighbor_class, name, Shown(ground.seen, ground.seen.fields[name]))
         return self.attach(name, field)
 
     def add_links(self, name: str) -> Links:
         """Declare a layer of directed, weighted links between agents."""
         self._check_new(name)
-        return self.attach(name, Links(self._stage.engine, name))
+        return self.attach(name, self._stage.engine.border.links(self._stage.engine, name))
 
     def add_resource(self, name: str, capacity: int = 1) -> Resource:
         """Declare units that are requested, queued for and released, such as doctors."""
@@ -322,6 +323,8 @@ class World:
 
     def announce(self, text: str) -> None:
         """Tell whoever listens. The command line prints it."""
+        if self._stage.engine.border.postpones("announce", text):
+            return
         for listener in tuple(self._stage.listeners):
             listener(text)
 
@@ -329,6 +332,8 @@ class World:
         """Add a row, with the step and time, to a table of whatever is being recorded."""
         stage = self._stage
         if stage.journal.sinks or stage.journal.early is not None:
+            if stage.engine.border.postpones("log", table, **row):
+                return
             stage.journal.write(table, stage.steps, stage.queue.now, row)
 
     def _step(self) -> None:

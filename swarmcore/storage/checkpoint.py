@@ -3,6 +3,7 @@
 import contextlib
 import fcntl
 import glob
+import itertools
 import json
 import math
 import os
@@ -17,6 +18,7 @@ from numpy.lib import format as npy
 
 from swarmcore.kernel.errors import InputError
 from swarmcore.kernel.memory import total_memory
+from swarmcore.model.divided import blocks_of
 from swarmcore.storage.atomic import replacing
 
 FORMAT, VERSION = "swarmcore checkpoint", 1
@@ -40,19 +42,25 @@ def check_target(path: Path) -> None:
             raise InputError(f"{path} exists and is no checkpoint; give another name, or remove it")
 
 
-def write_checkpoint(path: Path, header: dict[str, Any], state: dict[str, Any]) -> None:
-    check_target(path)
-    blocks: list[Any] = []
+def write_checkpoint(path: Path | None, header: dict[str, Any], state: dict[str, Any]) -> None:
+    """A rank without a path only gives its part of the arrays."""
+    arrays: list[Any] = []
     size = 0
 
     def place(array: Any) -> dict[str, Any]:
         nonlocal size
-        blocks.append(np.ascontiguousarray(array).reshape(-1).view(np.uint8))
+        arrays.append(array)
         size += array.nbytes
         return {"$array": [npy.dtype_to_descr(array.dtype), array.shape, size - array.nbytes]}
 
     text = json.dumps(state, default=place, separators=(",", ":"))
     header = {"format": FORMAT, "version": VERSION} | header
+    blocks = itertools.chain.from_iterable(map(blocks_of, arrays))
+    if path is None:
+        for _ in blocks:
+            pass
+        return
+    check_target(path)
     try:
         with _replacing_alone(path.resolve()) as file, zipfile.ZipFile(file, "w") as archive:
             # A bare ZipInfo has a fixed date, so equal states give equal files.

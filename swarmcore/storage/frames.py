@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from swarmcore.kernel.errors import InputError, unknown
+from swarmcore.model.divided import on_first_rank
 from swarmcore.model.ground import CellField
 from swarmcore.model.journal import plain_row
 from swarmcore.model.world import World
@@ -45,15 +46,15 @@ class Selection:
             world._stage.queue.now,
             plain_row("metrics", world.metrics()),
             {name: self._columns(name, chosen) for name, chosen in self.populations.items()},
-            {name: field.values.copy() for name, field in self.fields.items()},
+            {name: on_first_rank(field.values.copy()) for name, field in self.fields.items()},
         )
 
     def _columns(self, name: str, chosen: list[str]) -> Columns:
         population = self._world._stage.populations[name]
         if set(chosen).issubset(population.columns):
-            return {column: population._roster.read(column) for column in chosen}
+            return {column: on_first_rank(population._roster.read(column)) for column in chosen}
         table = population.table()
-        return {column: table[column] for column in chosen}
+        return {column: on_first_rank(table[column]) for column in chosen}
 
 
 def size_of(frame: Frame) -> int:

@@ -9,6 +9,7 @@ from typing import Any, Self
 
 from swarmcore.kernel.errors import InputError
 from swarmcore.kernel.events import EventQueue
+from swarmcore.model.border import Ranks
 from swarmcore.model.journal import plain_row
 from swarmcore.storage.frames import Selection, size_of, size_of_row
 from swarmcore.storage.manifest import SCRATCH
@@ -63,9 +64,16 @@ class LiveRecording(Handle):
     """
 
     def __init__(
-        self, recorder: Recorder, path: Path, selection: Selection, call: Call, queue: EventQueue
+        self,
+        recorder: Recorder,
+        path: Path,
+        selection: Selection,
+        call: Call,
+        queue: EventQueue,
+        ranks: Ranks,
     ) -> None:
         super().__init__(selection, call)
+        self._ranks = ranks
         self.path, self._recorder, self._queue = path, recorder, queue
         self._failure: BaseException | None = None
         self._reported = self._closed = self._overdue = False
@@ -77,7 +85,8 @@ class LiveRecording(Handle):
 
     def flush(self) -> None:
         """Write all that has been recorded."""
-        self._call(self._flush)
+        with self._ranks.together("flushing a recording"):
+            self._call(self._flush)
 
     def table(
         self, name: str = "metrics", step: int | None = None, columns: Sequence[str] | None = None

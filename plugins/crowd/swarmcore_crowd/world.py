@@ -234,7 +234,7 @@ class Crowd(sc.World):
 
     def note_crossings(self) -> None:
         bits = self.people["crossing"].copy()
-        who = np.flatnonzero(bits)
+        who = bits != 0
         lines = list(self.params.lines)
         for id, mask in zip(self.people["id"][who].tolist(), bits[who].tolist(), strict=True):
             for k, line in enumerate(lines):
@@ -318,7 +318,7 @@ class Crowd(sc.World):
 
 def vision(person: Any, widest: float) -> Any:
     """How far another can be and still matter, from a mapping of columns."""
-    radius, speed, gap, reach = (np.asarray(person[name]) for name in SEEING)
+    radius, speed, gap, reach = (np.positive(person[name]) for name in SEEING)
     return np.minimum(radius + widest + np.maximum(speed * gap, RANGES * reach), FARTHEST)
 
 

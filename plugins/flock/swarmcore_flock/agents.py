@@ -27,6 +27,8 @@ class PythonBird(sc.Agent[BirdActions]):
 class NumpyBirds(sc.BatchAgent[BirdBatchActions]):
     """All birds at once, on NumPy arrays."""
 
+    independent = True
+
     def update(self, actions: BirdBatchActions) -> None:
         near = actions.neighbors()
         dx, dy, their_vx, their_vy = near.sum("dx", "dy", "vx", "vy")

@@ -1,0 +1,1 @@
+"""One run over the ranks of an MPI job."""
