@@ -118,10 +118,12 @@ def peak_megabytes(arguments: str) -> float:
     return int(subprocess.check_output(command)) * unit / 1e6
 
 
-def record(work: str, amount: float, unit: str, *, under: float) -> None:
+def record(work: str, amount: float, unit: str, *, under: float | None = None) -> None:
     """Add a row for something other than a time."""
-    met = "yes" if amount < under else "**no**"
-    AMOUNTS.append([work, f"{amount:.0f} {unit}", "", "", f"< {under} {unit}", met])
+    verdict = (
+        ["", ""] if under is None else [f"< {under} {unit}", "yes" if amount < under else "**no**"]
+    )
+    AMOUNTS.append([work, f"{amount:.0f} {unit}".strip(), "", "", *verdict])
 
 
 def duration(seconds: float) -> str:

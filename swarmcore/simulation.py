@@ -144,7 +144,7 @@ class Simulation:
             self._stage.journal.early = None  # setup() logged its rows in the first run
             for role in self._stage.cast:
                 role.handed.clear()  # the state has those agents, so newcomers must be new
-        self._stage.engine.border.check_alike()
+        self._stage.engine.border.ready()
         self._loop = Loop(self._world, self._runner, self._observers)
         self._recordings = Recordings()
         self.setup_seconds = time.perf_counter() - started

@@ -130,10 +130,12 @@ class ClusterBorder(Border):
             migrate(self.engine.world, self.vigil, territory)
             territory.settled_at = state
             self.migrations += 1
-            for gate in territory.gates:
-                gate.tune()
-                gate.sort()
             self.sync()
+
+    def ready(self) -> None:
+        for territory in self._territories.values():
+            self.bring_home(territory)
+        self.check_alike()
 
     @contextlib.contextmanager
     def haunted(self, territory: Territory, horizon: float) -> Iterator[None]:
@@ -219,6 +221,7 @@ class ClusterBorder(Border):
                     "entries alone",
                 )
         self.bring_home(self.territory(cohort.habitat.space))
+        self.gates[cohort.number].sort()
         return None if mask is None else own_entries(mask, self.rosters[cohort.number].layout)
 
     def open_phase(self, cohort: Cohort, acting: int, duration: float) -> int:

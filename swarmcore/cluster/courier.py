@@ -190,7 +190,8 @@ class Courier:
         }
         if not places:
             return
-        claims, parcels = docket.requests_of(self._turn, CLAIM), {}
+        parcels: dict[int, list[Any]] = {}
+        claims = docket.requests_of(self._turn, CLAIM)
         claims = claims[(claims["ok"] > 0) & (claims["peer"] >= 0) & (claims["row"] >= 0)]
         claims = claims[claims["n_effects"] > 0]
         changed = docket.effects_of(self._turn)["theirs"][claims["effects"]]

@@ -66,17 +66,14 @@ cdef class Gate:
         self.table.publish(self.engine.pool, False)
 
     def sort(self):
-        """Put the rows in cell order if that pays. It cannot be done once there are ghosts."""
+        """Put the rows in cell order if that pays. All ranks must call it, before ghosts come."""
+        self.engine.make_current(self.cohort, True, False)
         if (self.habitat.scattered() or 4 * self.unsorted > self.table.rows) and (
             self.habitat.senses or self.habitat.solid or self.cohort.in_range
         ):
             self.unsorted = 0
             self.habitat.forget()
             self.habitat.index(self.engine.pool, True)
-
-    def tune(self):
-        """All ranks must call this together, before `sort`."""
-        self.engine.make_current(self.cohort, True, False)
 
     def arrive(self, dict columns not None, bint ghosts):
         """Append rows. Columns that are not given keep their defaults."""

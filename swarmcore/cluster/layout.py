@@ -36,8 +36,8 @@ class Layout:
     @cached_property
     def positions(self) -> Array:
         """Of this rank's entries, in the flat whole."""
-        spans = self.network.all(self.ids[[0, -1]].tolist() if len(self.ids) else [], "spanning")
-        ends = list(itertools.chain(*spans)) or [0]
+        span: list[int] = self.ids[[0, -1]].tolist() if len(self.ids) else []
+        ends = list(itertools.chain(*self.network.all(span, "spanning"))) or [0]
         if max(ends) - min(ends) < math.prod(self.shape):
             return self.ids - min(ends)
         return np.searchsorted(np.sort(self._gathered(self.ids)), self.ids)

@@ -11,14 +11,14 @@ import numpy as np
 from swarmcore.cluster.fields import cast
 from swarmcore.cluster.gate import Gate
 from swarmcore.cluster.layout import Array, Layout, find
-from swarmcore.cluster.shares import EVERY, Samplers, Share, own_entries, wholes
+from swarmcore.cluster.shares import Samplers, Share, own_entries, wholes
 from swarmcore.cluster.surveys import Survey
 from swarmcore.cluster.territory import Territory
 from swarmcore.kernel.errors import InputError
 from swarmcore.kernel.random_array import RandomArray
 from swarmcore.model.attributes import state_of
 from swarmcore.model.cast import Role
-from swarmcore.model.column import as_array
+from swarmcore.model.column import EVERY, as_array
 from swarmcore.model.engine import Kind
 from swarmcore.model.placing import Scatter
 from swarmcore.model.roster import Roster
@@ -175,7 +175,7 @@ class SpreadRoster:
         space = self.territory.space
         if places.ndim == 2:
             return places[:, : space.dims]
-        return space.coordinates(places) if space.dims else places  # type: ignore[no-any-return]
+        return space.coordinates(places) if space.dims and len(places) else places
 
     def _recruits(self, kind: Kind, role: Role, count: int) -> Role:
         """This rank's Python agents. All are made on every rank, unless they start out alike."""
@@ -241,9 +241,11 @@ class SpreadRoster:
             with self.border.haunted(self.territory, math.inf):
                 self.gate.check_places(ids, places)
         with self._changing():
-            if "carrier" in self.cohort.columns("place"):
-                if (self.gate.array("carrier")[self.gate.rows_of(ids[mine])] >= 0).any():
-                    self.border.refuse("it places an object that is carried", "have it dropped")
+            rows = self.gate.rows_of(ids[mine])
+            if "carrier" in self.cohort.columns("place") and any(
+                self.gate.array("carrier")[rows] >= 0
+            ):
+                self.border.refuse("it places an object that is carried", "have it dropped")
             self.local.put(ids[mine], self._as_given(places[mine]))
 
     def wake(self, ids: Array, ticks: Array) -> None:

@@ -15,10 +15,9 @@ from numpy.typing import DTypeLike
 
 from swarmcore.cluster.layout import Array, Layout
 from swarmcore.kernel.exact import exact_sum, merge_sums, partial_sum
-from swarmcore.model.column import ColumnView
+from swarmcore.model.column import EVERY, ColumnView
 from swarmcore.model.divided import Divided
 
-EVERY = slice(None)
 # Functions that go entry by entry, with how many arrays they take.
 ENTRYWISE: dict[Any, int] = {np.where: 3, np.clip: 3, np.isclose: 2} | dict.fromkeys(
     [np.copy, np.nan_to_num, np.round, np.zeros_like, np.ones_like], 1
@@ -138,7 +137,8 @@ class Share(NDArrayOperatorsMixin, Divided):
         is_mask = isinstance(index, np.ndarray | Share | ColumnView) and index.dtype == bool
         if self.is_whole or not is_mask or index.shape != self.layout.shape:
             return None
-        return part_of(index, self.layout, self.layout.dims)
+        mask: Array | None = part_of(index, self.layout, self.layout.dims)
+        return mask
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
         outputs = options.get("out", ())

@@ -83,6 +83,9 @@ class Border:
         """Of the travellers on journeys."""
         return scan
 
+    def ready(self) -> None:
+        """The world has its first agents."""
+
     # Phases
 
     def before_phase(self, cohort: "Cohort", order: str, mask: Any) -> Any:

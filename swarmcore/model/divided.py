@@ -21,6 +21,9 @@ class Divided:
     def copy(self) -> Any:
         raise NotImplementedError
 
+    def tolist(self) -> Any:
+        return np.asarray(self).tolist()
+
     def entrywise(self, fn: Callable[[NDArray[Any]], NDArray[Any]]) -> Any:
         raise NotImplementedError
 

@@ -249,7 +249,7 @@ class Population:
         """Remove agents, given as ids, as a group's name or as a mask."""
         mask = self._mask(who) if isinstance(who, str) else who
         if isinstance(mask, np.ndarray | ColumnView | Divided) and mask.dtype == bool:
-            self._roster.remove_where(self._mask(mask))
+            self._roster.remove_where(self._mask(typing.cast(Mask, mask)))
         else:
             self._roster.remove(self._ids(who))
         self._after_change()

@@ -139,7 +139,7 @@ cdef class Me(Basics):
             if hit.row >= 0:
                 return found_at(turn, &hit)
         if turn.engine.spread:
-            turn.engine.strayed = "an action used find() for an agent that is not in range or linked"
+            turn.engine.strayed = "an action used find() for an agent that is not near or linked"
         return None
 
     def add(self, target, /, **amounts):

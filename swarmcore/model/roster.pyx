@@ -169,8 +169,8 @@ cdef class Roster:
     def add(self, Kind kind not None, Py_ssize_t count, role, places, dict values,
             const int64_t[:] wakes):
         """Returns the new ids. Nothing changes unless every argument is good."""
-        cdef Py_ssize_t first, row
-        agents = [role.take() for row in range(count)] if kind.agent is None else None
+        cdef Py_ssize_t first, row, _
+        agents = [role.take() for _ in range(count)] if kind.agent is None else None
         if kind.cohort is not self.cohort or count < 0 or (
             self.cohort.alarms is not None and (wakes is None or len(wakes) != count)
         ):

@@ -61,9 +61,22 @@ MODELS = {
     "forum": (worlds.Forum, 8, {}, None),
     "arrays": (worlds.Arrays, 4, {}, None),
 }
-FAULTS = (
-    "order attribute stream event find sight array maker class global memory batch process object"
-).split()
+FAULTS = [
+    "order",
+    "attribute",
+    "stream",
+    "event",
+    "find",
+    "sight",
+    "array",
+    "maker",
+    "class",
+    "global",
+    "memory",
+    "batch",
+    "process",
+    "object",
+]
 
 
 def model(folder, name):
@@ -72,7 +85,7 @@ def model(folder, name):
     heard, half = [], folder / f"{name}-{COMM.size}.ckpt"
     with sc.Simulation(world, seed=5, params=params, agents=agents, comm=COMM) as sim:
         sim.listen(heard.append)
-        with sim.record(folder / f"{name}-{COMM.size}", every=steps // 2):
+        with sim.record(folder / f"{name}-{COMM.size}", every=steps // 2, overwrite=True):
             sim.run(steps // 2)
             sim.save(half)
             sim.run(steps - steps // 2)
@@ -154,6 +167,8 @@ def sums():
 
 if __name__ == "__main__":
     place = Path(sys.argv[1])
+    if COMM.size == 3:
+        sys.modules["pymetis"] = None  # so that graphs are cut by id
     cases = {name: (model, place, name) for name in MODELS}
     cases |= {name: (fault, name) for name in [*FAULTS, "raises"] if COMM.size == 2}
     cases |= {"rivals": (ranks, worlds.Rivals, 1), "corner": (ranks, worlds.Corner, 3)}

@@ -381,7 +381,7 @@ class Corner(sc.World):
         self.spots = self.add_population("spots", Drifting, space, sight=0.1, max_speed=1)
 
     def populate(self):
-        self.spots.add(Drifter, 600, at=(0, 0, 5))
+        self.spots.add(Drifter, 600, at=(3, 3, 5))
 
 
 # Each of these breaks one rule, by the parameter `fault`.
