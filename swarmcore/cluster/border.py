@@ -26,7 +26,7 @@ from swarmcore.cluster.network import Network, error_in, report_of
 from swarmcore.cluster.roster import SpreadRoster, SpreadScan
 from swarmcore.cluster.shares import own_entries
 from swarmcore.cluster.territory import SLACK, Territory
-from swarmcore.cluster.vigil import IN_COLUMNS, Vigil, refusal
+from swarmcore.cluster.vigil import Vigil, refusal
 from swarmcore.model.agent import BatchAgent
 from swarmcore.model.border import Border
 from swarmcore.model.engine import Cohort, Engine
@@ -222,6 +222,7 @@ class ClusterBorder(Border):
                 )
         self.bring_home(self.territory(cohort.habitat.space))
         self.gates[cohort.number].sort()
+        self.vigil.gather_kept(cohort)
         return None if mask is None else own_entries(mask, self.rosters[cohort.number].layout)
 
     def open_phase(self, cohort: Cohort, acting: int, duration: float) -> int:
@@ -238,7 +239,9 @@ class ClusterBorder(Border):
 
     def _forbid(self) -> None:
         self._refused = refusal(
-            self.engine.world, "an action reads an array with an entry for every agent", IN_COLUMNS
+            self.engine.world,
+            "an action uses an array with an entry for every agent or cell",
+            "use `me`, or keep the array as an attribute of the world itself",
         )
         raise self._refused
 
@@ -246,7 +249,10 @@ class ClusterBorder(Border):
         self.vigil.lend_world()
 
     def postpones(self, method: str, /, *args: Any, **options: Any) -> bool:
-        if self.network.forbid is not None:
+        if self.network.forbid is not None and self._acting is not None:
+            if any(issubclass(kind.cls, BatchAgent) for kind in self._acting.kinds):
+                reason = f"a batch's action would {method} once on each rank"
+                self._refused = refusal(self.engine.world, reason, f"{method} from step()")
             call = copy.deepcopy((args, options))
             self._postponed.append((docket.acting_id(self.engine), method, *call))
         return self.network.forbid is not None
@@ -260,6 +266,7 @@ class ClusterBorder(Border):
         if strayed := docket.take_strayed(self.engine):
             remedy = "give the population a range that covers it"
             self._refused = refusal(self.engine.world, strayed, remedy)
+        self._refused = self._refused or self.vigil.end()
         if self._refused is not None:
             error, culprit, self._refused = self._refused, -1, None
         failure = (
@@ -312,7 +319,6 @@ class ClusterBorder(Border):
         self._dismiss()
         calls, self._calls = self._calls, []
         if self.engine.failure is None:
-            self.vigil.end()
             self.sync()
         for _, method, args, options in calls:
             getattr(self.engine.world, method)(*args, **options)
@@ -329,7 +335,7 @@ class ClusterBorder(Border):
         return sorted(every, key=lambda item: item[0])
 
     def check_alike(self, digest: str | None = None) -> None:
-        prints = self.vigil.prints(self.vigil.attributes()) | {"its state": digest or ""}
+        prints = self.vigil.prints(self.vigil.attributes(), False) | {"its state": digest or ""}
         first, *others = self.network.all(prints, "comparing worlds")
         for name in dict.fromkeys(itertools.chain(first, *others)):
             if any(other.get(name) != first.get(name) for other in others):

@@ -180,7 +180,8 @@ class Parts(Regions):
         return np.array(pymetis.part_graph(size, adjacency, vweights=weights)[1], np.int32)
 
     def owners(self, keys: Keys) -> Array:
-        return self.parts.take(keys[0])
+        owners: Array = self.parts.take(keys[0])
+        return owners
 
     def prepare(self, reach: float) -> None:
         if reach in self._wanted:

@@ -40,7 +40,7 @@ class SpreadRoster:
         self._fickle: list[str] = []  # the kinds whose factory keeps state
 
     def __len__(self) -> int:
-        return len(self.cohort) + self.cohort.habitat.abroad
+        return len(self.cohort) - self.gate.ghosts + self.cohort.habitat.abroad
 
     @property
     def version(self) -> int:
@@ -180,10 +180,12 @@ class SpreadRoster:
     def _recruits(self, kind: Kind, role: Role, count: int) -> Role:
         """This rank's Python agents. All are made on every rank, unless they start out alike."""
         vigil, block, is_made = self.border.vigil, self._block(count), len(role.handed) < 2
+        before = vigil.prints_of_maker(kind, role.factory)
         agents = [role.take() for _ in range(min(count, 2))]
         prints = vigil.prints({str(k): state_of(agent) for k, agent in enumerate(agents)})
-        differ = len(set(prints.values())) > 1
-        if differ and is_made:
+        counts = vigil.prints_of_maker(kind, role.factory) != before
+        differ = counts or len(set(prints.values())) > 1
+        if counts or (differ and is_made):
             self._fickle.append(kind.name)
         if differ or role.handed or role.factory is not role.cls or count <= 2:
             agents += [role.take() for _ in range(count - len(agents))]
@@ -226,6 +228,9 @@ class SpreadRoster:
         layout, first = self.layout, self.engine.next_id
         values = {name: own_entries(each, layout) for name, each in values.items()}
         mask = own_entries(mask, layout)
+        with self.network.together("converting values"):
+            for name, each in values.items():
+                self._field(name).cast(np.broadcast_to(each, mask.shape)[mask])
         with self._changing():
             self.local.spawn(mask, inherit, values)
         ids = self.layout.ids[self.layout.ids >= first]

@@ -5,6 +5,7 @@ entry, or is a total that no order can change, is done on this rank's part. Anyt
 gathers the whole array, which the share then stands for. That is slower, and never wrong.
 """
 
+import contextlib
 import math
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -70,6 +71,18 @@ class Share(NDArrayOperatorsMixin, Divided):
 
     def __bool__(self) -> bool:
         return bool(self.whole())
+
+    def __contains__(self, value: Any) -> bool:
+        return value in self.whole()
+
+    def __str__(self) -> str:
+        return str(self.whole())
+
+    def __format__(self, spec: str) -> str:
+        return format(self.whole(), spec)
+
+    def __reduce__(self) -> Any:
+        return self.whole().__reduce__()
 
     def __repr__(self) -> str:
         return f"<array of {self.dtype}, of which this rank has {len(self.local)} entries>"
@@ -248,13 +261,18 @@ def _by_entry(fn: Any, inputs: tuple[Any, ...], options: dict[str, Any]) -> Any:
     parts = [part_of(value, lead.layout, lead.ndim) for value in inputs]
     if any(part is None and value is not None for part, value in zip(parts, inputs, strict=True)):
         return None
+    with _alike(lead.layout, fn is np.power or "raise" in np.geterr().values()):
+        result = fn(*parts, **options | ({"out": lead.local} if outputs else {}))
     if outputs:
-        fn(*parts, **options | {"out": lead.local})
         return lead
-    result = fn(*parts, **options)
     if isinstance(result, tuple):
         return tuple(Share(lead.layout, each) for each in result)
     return Share(lead.layout, result)
+
+
+def _alike(layout: Layout, may_fail: bool) -> contextlib.AbstractContextManager[None]:
+    """An error that one entry causes is raised on every rank, so that a world can catch it."""
+    return layout.network.together("computing") if may_fail else contextlib.nullcontext()
 
 
 def own_entries(values: Any, layout: Layout) -> Any:
@@ -270,11 +288,18 @@ class Samplers:
         self._random, self._layout = random, layout
 
     def __getattr__(self, name: str) -> Callable[..., Share]:
-        def own(value: Any) -> Any:
-            return wholes(value) if name == "choice" else own_entries(value, self._layout)
-
         def draw(*args: Any, **options: Any) -> Share:
-            args, options = tuple(map(own, args)), {k: own(v) for k, v in options.items()}
-            return Share(self._layout, getattr(self._random, name)(*args, **options))
+            args = tuple(own_entries(value, self._layout) for value in args)
+            options = {key: own_entries(value, self._layout) for key, value in options.items()}
+            with _alike(self._layout, any(map(np.ndim, [*args, *options.values()]))):
+                return Share(self._layout, getattr(self._random, name)(*args, **options))
 
         return draw
+
+    def choice(self, sequence: Any, weights: Any = None) -> Share:
+        layout, weights = self._layout, wholes(weights)
+        if np.ndim(weights) == 2:  # a row for each entry
+            rows = np.broadcast_to(weights, (math.prod(layout.shape), np.shape(weights)[1]))
+            weights = rows[layout.positions]
+        with _alike(layout, np.ndim(weights) == 2):
+            return Share(layout, self._random.choice(wholes(sequence), weights))

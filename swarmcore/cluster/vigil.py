@@ -1,20 +1,25 @@
 """Finding state that agents share outside their columns, which ranks would each keep differently.
 
-It is looked for in the world, in the classes of agents and actions, in the globals that their
-methods name, and between the memories of agents.
+It is looked for in the world, in the classes of agents and actions, in the globals and closures
+that their methods use, in the global random generators, and between the memories of agents.
 """
 
 import contextlib
+import functools
 import inspect
+import itertools
+import random
+import types
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
 
+from swarmcore.cluster.shares import Share
 from swarmcore.kernel.errors import InputError, StateError
 from swarmcore.model.attributes import state_of
-from swarmcore.model.divided import Divided
+from swarmcore.model.compiled import CompiledAgent
 from swarmcore.model.engine import Cohort, Kind
 from swarmcore.model.ground import CellField
 from swarmcore.model.links import Links
@@ -24,7 +29,9 @@ from swarmcore.model.saving import References, own_attributes
 from swarmcore.model.values import Encoder, digest_of
 from swarmcore.model.world import World
 
-DATA = (bool, int, float, str, list, dict, set, deque, bytearray, np.ndarray, np.random.Generator)
+DATA = (bool, int, float, str, list, dict, set, deque, bytearray, np.ndarray)
+GENERATORS = (random.Random, np.random.Generator, np.random.RandomState)
+Place = tuple[str, Callable[[], Any]]  # where state may be kept: its name, and how to read it
 IN_COLUMNS = "keep it in a column, a field or a stock"
 
 
@@ -36,25 +43,34 @@ def refusal(world: World, reason: str, remedy: str) -> InputError:
 class Vigil:
     def __init__(self, world: World) -> None:
         self._world = world
-        self._names: dict[Kind, list[tuple[str, Any, str]]] = {}
+        self._places: dict[object, list[Place]] = {}  # by class or function
         self._watched: Cohort | None = None
         self._before: dict[str, str] = {}
         self._lent = False
 
-    def _encoder(self, references: References) -> Encoder:
+    def _encoder(self, references: References, own_parts: bool = False) -> Encoder:
+        """With `own_parts` it covers this rank's entries of shares and fields."""
+
         def refer(value: Any) -> Any:
-            return ["divided"] if isinstance(value, Divided) else references.refer(value)
+            if isinstance(value, Share) and own_parts:
+                return ["array", value.whole() if value.is_whole else value.local]
+            if isinstance(value, np.ndarray) and own_parts:
+                return None
+            return ["share"] if isinstance(value, Share) else references.refer(value)
 
         return Encoder(refer, True)
 
-    def prints(self, values: dict[str, Any]) -> dict[str, str]:
+    def prints(self, values: dict[str, Any], own_parts: bool = True) -> dict[str, str]:
         if not values:
             return {}
         references = References(self._world)
         return {
-            name: digest_of(self._encoder(references).encode(value, name))
+            name: digest_of(self._encoder(references, own_parts).encode(value, name))
             for name, value in values.items()
         }
+
+    def prints_of_maker(self, kind: Kind, factory: Callable[[], Any]) -> dict[str, str]:
+        return self.prints(self._of_code([kind.cls, factory]) | _of_generators())
 
     def attributes(self) -> dict[str, Any]:
         name = type(self._world).__name__
@@ -72,21 +88,34 @@ class Vigil:
                     values[f"the part {name!r}"] = part.state()
         return values
 
-    def _of_classes(self, kinds: Iterable[Kind]) -> dict[str, Any]:
+    def _of_code(self, owners: Iterable[Any]) -> dict[str, Any]:
         values = {}
-        for kind in kinds:
-            if hasattr(kind.cls, "Actions"):  # compiled, and without the GIL
-                continue
-            if kind not in self._names:
-                self._names[kind] = [*_names_in(kind.cls), *_names_in(kind.actions_class)]
-            for prefix, scope, name in self._names[kind]:
-                if isinstance(scope.get(name), DATA):
-                    values[prefix + name] = scope[name]
-            if kind.agent is not None:
-                values[f"the attributes of {kind.cls.__name__}"] = state_of(kind.agent)
+        for owner in owners:
+            if owner not in self._places:
+                self._places[owner] = list(_places_of(owner, set()))
+            for name, read in self._places[owner]:
+                if isinstance(value := read(), DATA + GENERATORS):
+                    values[name] = value
+                elif isinstance(value, itertools.count):
+                    values[name] = repr(value)
         return values
 
+    def _of_classes(self, kinds: Iterable[Kind]) -> dict[str, Any]:
+        """Compiled agents run without the GIL, and so can change no object."""
+        kinds = [kind for kind in kinds if not issubclass(kind.cls, CompiledAgent)]
+        values = self._of_code(cls for kind in kinds for cls in (kind.cls, kind.actions_class))
+        batches = [kind.agent for kind in kinds if kind.agent is not None]
+        values |= {f"the attributes of {type(each).__name__}": state_of(each) for each in batches}
+        return values | (_of_generators() if kinds else {})
+
     # A phase
+
+    def gather_kept(self, cohort: Cohort) -> None:
+        """Before it: an action may read an array that the world keeps, but cannot gather it."""
+        if not all(issubclass(kind.cls, CompiledAgent) for kind in cohort.kinds):
+            for value in self.attributes().values():
+                if isinstance(value, Share):
+                    value.whole()
 
     def begin(self, cohort: Cohort) -> None:
         self._watched, self._lent = cohort, False
@@ -97,17 +126,19 @@ class Vigil:
             self._lent = True
             self._before |= self.prints(self._of_world())
 
-    def end(self) -> None:
+    def end(self) -> InputError | None:
+        """After the turns. Returns the refusal, if they have changed anything."""
         cohort, self._watched = self._watched, None
         if cohort is None:
-            return
+            return None
         after = self.prints(
             self._of_classes(cohort.kinds) | (self._of_world() if self._lent else {})
         )
         for name in sorted(self._before.keys() | after.keys()):
             if self._before.get(name) != after.get(name):
                 reason = f"agents change {name} in their turns, which is shared state"
-                raise refusal(self._world, reason, IN_COLUMNS)
+                return refusal(self._world, reason, IN_COLUMNS)
+        return None
 
     # Memories
 
@@ -135,16 +166,50 @@ class Vigil:
         }
 
 
-def _names_in(cls: type) -> Iterator[tuple[str, Any, str]]:
-    """What a class and its methods may keep: a prefix for its name, its scope, and its name."""
-    for base in cls.__mro__:
-        if base.__module__.partition(".")[0] in ("swarmcore", "builtins", "typing"):
-            continue
-        for name, member in vars(base).items():
-            if not name.startswith("__"):
-                yield f"{base.__name__}.", vars(base), name
-            function = inspect.unwrap(member) if callable(member) else None
-            if inspect.isfunction(function):
-                for used in function.__code__.co_names:
-                    yield "the global ", function.__globals__, used
-                    yield f"{base.__name__}.", vars(base), used
+def _of_generators() -> dict[str, Any]:
+    state: Any = np.random.get_state()
+    return {
+        "the global `random`": hash(random.getstate()[1]),
+        "the global `numpy.random`": state[1:3],
+    }
+
+
+def _places_of(owner: Any, met: set[int]) -> Iterator[Place]:
+    """Of a class or function, and of those of its own package that it names."""
+    package = str(getattr(owner, "__module__", "")).partition(".")[0]
+    if id(owner) in met or package in ("swarmcore", "builtins", "typing"):
+        return
+    met.add(id(owner))
+    if inspect.isclass(owner):
+        yield f"what the class {owner.__name__} has", lambda: sorted(filter(_is_own, vars(owner)))
+        for name, member in vars(owner).items():
+            if _is_own(name):
+                yield f"{owner.__name__}.{name}", functools.partial(vars(owner).get, name)
+            if inspect.isroutine(member):
+                yield from _places_of(getattr(member, "__rule__", inspect.unwrap(member)), met)
+        for base in owner.__bases__:
+            yield from _places_of(base, met)
+    elif inspect.isfunction(owner):
+        for name, cell in zip(owner.__code__.co_freevars, owner.__closure__ or (), strict=True):
+            yield f"the variable {name}", functools.partial(_contents, cell)
+            if inspect.isfunction(_contents(cell)):
+                yield from _places_of(cell.cell_contents, met)
+        for name in _names_in(owner.__code__):
+            yield f"the global {name}", functools.partial(owner.__globals__.get, name)
+            named = owner.__globals__.get(name)
+            if str(getattr(named, "__module__", "")).partition(".")[0] == package:
+                yield from _places_of(named, met)
+
+
+def _is_own(name: str) -> bool:
+    return not name.startswith("__")
+
+
+def _names_in(code: types.CodeType) -> set[str]:
+    inner = (_names_in(each) for each in code.co_consts if isinstance(each, types.CodeType))
+    return set(code.co_names).union(*inner)
+
+
+def _contents(cell: types.CellType) -> Any:
+    with contextlib.suppress(ValueError):  # it has no value yet
+        return cell.cell_contents

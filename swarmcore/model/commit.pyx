@@ -466,7 +466,7 @@ cdef int bequeath(Turn turn, const Request* birth, int32_t young) except -1:
     cdef Column column
     if kind.form != PYTHON and not kind.memory:
         return 0
-    inherit, memory = turn.payloads[birth.payload] if birth.payload >= 0 else (birth.flag, None)
+    inherit, memory = turn.payloads[birth.payload] if birth.payload >= 0 else (birth.flag > 0, None)
     if kind.form == PYTHON:
         agents = turn.cohort.agents.array
         agents[young] = (

@@ -108,5 +108,6 @@ def action(method):
 
     functools.update_wrapper(perform, method)
     del perform.__wrapped__  # or help() would show `me`, which the agent does not pass
+    perform.__rule__ = method
     perform.__adopt__ = owners.add  # called by each Actions class that has it as a method
     return perform

@@ -69,6 +69,8 @@ FAULTS = [
     "find",
     "sight",
     "array",
+    "writes",
+    "random",
     "maker",
     "class",
     "global",

@@ -49,7 +49,7 @@ class Dealing(sc.ContinuousActions[Purse]):
 
     @sc.action
     def note(self, me, value):
-        me.heard = 0.5 * me.heard + value
+        me.heard = 0.5 * me.heard + value + len(me.world.dealers) + me.world.homes[0, 0]
 
 
 class Dealer(sc.Agent[Dealing]):
@@ -92,7 +92,7 @@ class Bazaar(sc.World):
 
     def populate(self):
         super().populate()
-        ids = self.dealers.ids
+        ids, self.homes = self.dealers.ids, self.dealers.positions
         self.friends.add(ids[:-1:7], ids[1::7])
 
     def step(self):
@@ -328,6 +328,11 @@ class Arrays(sc.World):
         member = spots.get(spots.ids[4])
         member.a = member.position[0]
         spots.remove(spots["n"] == 20)
+        try:
+            spots["a"] = spots.random.normal(0, np.where(spots.ids == spots.ids[7], -1, 1))
+        except sc.InputError:
+            note([f"{spots.ids[spots['on']]}", (0.5, 0.5, 0.5) in spots.positions])
+        note(spots.random.choice([1, 2], weights=np.column_stack([spots["n"], spots.ids + 1])))
         spots.shuffle_storage(self.steps)
         note(spots.add(Drifter, 2, at=[(1, 1, 1), (5, 4, 3)], a=[1, 2]))
 
@@ -405,7 +410,11 @@ class Meddling(sc.ContinuousActions[Spot]):
                 me.a = 50
                 me.neighbors()
             case "array":
-                me.a = me.world.kept[0]
+                me.a = me.world.kept[0][0]
+            case "writes":
+                me.world.homes[0] = me.id
+            case "random":
+                me.a = random.random()
             case "maker":
                 me.spawn()
             case "raises" if me.id in (17, 31):
@@ -424,9 +433,13 @@ class Counting(Meddler):
         type(self).turns += 1
 
 
+def tally(id):
+    TALLY.append(id)
+
+
 class Tallying(Meddler):
     def update(self, actions):
-        TALLY.append(actions.id)
+        tally(actions.id)
 
 
 class Sharing(Meddler):
@@ -436,7 +449,7 @@ class Sharing(Meddler):
 
 class Numbered(Meddler):
     def __init__(self):
-        self.number = next(COUNTER)
+        self.is_scout = next(COUNTER) % 10 == 9
 
 
 class Herding(sc.ContinuousBatchActions[Spot]):
@@ -468,7 +481,7 @@ class Faulty(sc.World):
         self.spots.add(agents.get(self.params.fault, Meddler), 40)
 
     def step(self):
-        self.kept = self.spots["a"].copy()
+        self.kept, self.homes = [self.spots["a"].copy()], self.spots.positions
         self.spots.act(order="by_id" if self.params.fault == "order" else None)
         if self.params.fault == "process":
             self.total = os.getpid() + random.random()

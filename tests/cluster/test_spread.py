@@ -128,6 +128,8 @@ def test_sums_are_exact_across_ranks(on):
         ("find", "find()"),
         ("sight", "raised its own range"),
         ("array", "an array with an entry for every agent"),
+        ("writes", "agents change Faulty.homes"),
+        ("random", "agents change the global `random`"),
         ("maker", "each new 'Numbered' starts out differently"),
         ("class", "agents change Counting.turns"),
         ("global", "agents change the global TALLY"),
