@@ -1,0 +1,1 @@
+"""Starting an MPI job, and taking part in one. Only a rank imports mpi4py."""

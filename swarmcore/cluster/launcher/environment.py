@@ -1,0 +1,100 @@
+"""Whether a launcher started this process as a rank, and the communicator of its job."""
+
+import contextlib
+import numbers
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from swarmcore.kernel.errors import InputError
+
+if TYPE_CHECKING:
+    from mpi4py.MPI import Intracomm
+
+INSTALL = (
+    "run `pip install '.[mpi]'` in swarmcore's source folder, or `pip install mpi4py mpich` "
+    "(without mpich where a cluster has its own MPI)"
+)
+# The variables for a rank and for the job's size. Slurm's come last, since an mpiexec inside an
+# allocation starts its helpers with srun. sbatch sets SLURM_PROCID too, but no step's size.
+VARIABLES = [
+    ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"),
+    ("PMI_RANK", "PMI_SIZE"),
+    ("SLURM_PROCID", "SLURM_STEP_NUM_TASKS"),
+]
+SIZELESS = ["PMIX_RANK", "PMI_RANK", "PALS_RANKID"]
+MARKS = ("PMI_", "PMIX_", "OMPI_COMM_WORLD_", "PALS_RANKID", "SLURM_STEP_NUM_TASKS")
+
+
+class Place(NamedTuple):
+    rank: int
+    size: int | None  # not every launcher says
+
+
+def place() -> Place | None:
+    """What a launcher says of this process; None if it is no rank."""
+    env = os.environ
+    for rank, size in [*VARIABLES, *((name, "") for name in SIZELESS)]:
+        if env.get(rank, "").isdecimal() and (not size or env.get(size, "").isdecimal()):
+            in_shell = rank == "SLURM_PROCID" and "SLURM_PTY_PORT" in env  # of `srun --pty`
+            if in_shell or _inherited(rank):
+                return None
+            return Place(int(env[rank]), int(env[size]) if size else None)
+    return None
+
+
+def _inherited(variable: str) -> bool:
+    """Whether an ancestor is the rank that the variable speaks of. A wrapper script is not."""
+    entry, pid = f"{variable}={os.environ[variable]}".encode(), os.getppid()
+    with contextlib.suppress(OSError):  # only Linux can tell
+        while entry in Path(f"/proc/{pid}/environ").read_bytes().split(b"\0"):
+            if b"/libmpi" in Path(f"/proc/{pid}/maps").read_bytes():
+                return True
+            pid = int(Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[1])
+    return False
+
+
+def unmarked(env: Mapping[str, str]) -> dict[str, str]:
+    """The environment for a child, which must not take itself for its parent's rank."""
+    return {
+        name: value
+        for name, value in env.items()
+        if not name.startswith(MARKS) or name.startswith("PMIX_MCA_")  # a site's settings
+    }
+
+
+def world(size: int | None) -> "Intracomm":
+    """Start MPI, in a job that its launcher says is of this size."""
+    try:
+        from mpi4py import MPI
+    except (ImportError, RuntimeError) as error:  # the latter if it finds no MPI library
+        why = str(error).partition("\n")[0]
+        raise InputError(
+            f"this is a job of several processes, which needs MPI ({why}); {INSTALL}"
+        ) from None
+    if size is not None and size != MPI.COMM_WORLD.size:
+        raise InputError(
+            f"the launcher started {size} processes, but {MPI.get_vendor()[0]}, which mpi4py "
+            f"loads, counts {MPI.COMM_WORLD.size}, so each would do the whole run; use the "
+            "mpiexec of that MPI, or give srun an --mpi= that it supports, such as pmi2 or pmix"
+        )
+    return MPI.COMM_WORLD
+
+
+def communicator(ranks: int | None, comm: "Intracomm | None") -> "Intracomm | None":
+    """`comm`, or with `ranks` that of the job which this process is in. None if there is none."""
+    if comm is not None and not hasattr(comm, "Get_size"):
+        raise InputError(f"comm is {comm!r:.80}; give a communicator, such as MPI.COMM_WORLD")
+    if ranks is None:
+        return comm
+    if isinstance(ranks, bool) or not isinstance(ranks, numbers.Integral) or ranks < 1:
+        raise InputError(f"ranks is {ranks!r:.80}; give a whole number from 1 up")
+    if comm is None:
+        if (here := place()) is None:
+            return None
+        comm = None if here.size == 1 else world(here.size)
+    size = 1 if comm is None else comm.Get_size()
+    if size != ranks:
+        raise InputError(f"ranks is {ranks}, but this job has {size}; give {size}, or leave it out")
+    return comm

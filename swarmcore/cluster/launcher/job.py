@@ -1,0 +1,266 @@
+"""Calling a function on the ranks of a job that we start with `mpiexec`.
+
+The call goes to rank 0, and its messages and outcome come back, through a private folder. The
+standard streams would not do: mpiexec and the model write there too. Signals go to rank 0 as bytes
+on its standard input, since an mpiexec that gets one may kill the job before it has saved.
+"""
+
+import contextlib
+import functools
+import importlib.util
+import io
+import os
+import pickle
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+import traceback
+from collections.abc import Callable, Generator, Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
+
+from swarmcore.cluster.launcher.environment import INSTALL, Place, communicator, place, unmarked
+from swarmcore.cluster.launcher.handover import (
+    ONE_THREAD,
+    import_script,
+    refuse_while_importing,
+    script_for,
+)
+from swarmcore.cluster.launcher.rank import RankLost, Worded, ending_of, take_part
+from swarmcore.kernel.errors import InputError
+
+if TYPE_CHECKING:
+    from mpi4py.MPI import Intracomm
+
+T = TypeVar("T")
+Tell = Callable[[Any], None]  # sends a message from rank 0 to the caller; elsewhere does nothing
+
+BOOT = (
+    "import sys; sys.path[:] = sys.argv[3:]; from swarmcore.cluster.launcher.job import serve; "
+    "serve(sys.argv[1], int(sys.argv[2]))"
+)
+CALL, MESSAGES, OUTCOME, ABORTED = "call", "messages", "outcome", "aborted"
+# Open MPI refuses more ranks than physical cores without these, in versions 4 and 5.
+OVERSUBSCRIBE = {
+    "OMPI_MCA_rmaps_base_oversubscribe": "1",
+    "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
+}
+MOST_RANKS_A_CORE = 32
+NAP = 0.02  # seconds between looks at the job
+
+
+class Stopped(KeyboardInterrupt):
+    """A signal ended the job before it had a result."""
+
+    def __init__(self, number: int) -> None:
+        super().__init__(number)
+        self.signal = signal.Signals(number)
+
+
+def spread(
+    work: Callable[..., T],
+    ranks: int | None,
+    comm: "Intracomm | None",
+    *,
+    check: Callable[[], object] | None = None,
+    signals: Sequence[int] = (signal.SIGINT,),
+    **callbacks: Callable[..., object] | None,
+) -> T:
+    """Call `work(comm=, **callbacks)`: here, or on a new job if `ranks` asks for one.
+
+    Before a launch, `check` may refuse bad input. Rank 0's calls of the callbacks then happen here.
+    """
+    comm = communicator(ranks, comm)
+    if comm is not None or ranks is None or ranks == 1:
+        return work(comm=comm, **callbacks)
+    if check is not None:
+        check()
+    for name, callback in callbacks.items():
+        if not (callback is None or callable(callback)):
+            raise InputError(f"{name} is {callback!r:.80}; give a function")
+    given = {name: callback for name, callback in callbacks.items() if callback is not None}
+    call = functools.partial(_calling_back, work, {name: name in given for name in callbacks})
+    with contextlib.closing(launched(call, ranks, signals)) as job:
+        while True:
+            try:
+                name, args = next(job)
+            except StopIteration as end:
+                result: T = end.value
+                return result
+            given[name](*args)
+
+
+def _calling_back(
+    work: Callable[..., T], given: dict[str, bool], comm: "Intracomm", tell: Tell
+) -> T:
+    def callback(name: str) -> Callable[..., None] | None:
+        return (lambda *args: tell((name, args))) if given[name] else None
+
+    return work(comm=comm, **{name: callback(name) for name in given})
+
+
+def mpiexec() -> str:
+    """mpi4py prefers the MPI in Python's own prefix, so its launcher comes first too."""
+    places = os.pathsep.join([os.path.dirname(sys.executable), *os.get_exec_path()])
+    if importlib.util.find_spec("mpi4py") is None:
+        raise InputError(f"several ranks need mpi4py, which is not installed; {INSTALL}")
+    if (found := shutil.which("mpiexec", path=places)) is None:
+        raise InputError(f"several ranks need mpiexec, which is not on the PATH; {INSTALL}")
+    return found
+
+
+def environment_for(ranks: int) -> dict[str, str]:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    nodes = os.environ.get("SLURM_JOB_NUM_NODES", "")  # mpiexec uses all of an allocation
+    cores = (cores or 1) * (int(nodes) if nodes.isdecimal() else 1)
+    if ranks > MOST_RANKS_A_CORE * cores:
+        raise InputError(
+            f"ranks is {ranks}, on {cores} cores; give at most {MOST_RANKS_A_CORE * cores}, or "
+            "start the job on more machines with mpiexec or srun"
+        )
+    # Waiting ranks of MPICH spin, and so starve the others. Yielding slows a job that has room.
+    crowded = {"MPIR_CVAR_ENABLE_HEAVY_YIELD": "1"} if ranks > cores else {}
+    return ONE_THREAD | OVERSUBSCRIBE | crowded | unmarked(os.environ)
+
+
+def launched(
+    work: Callable[["Intracomm", Tell], T], ranks: int, signals: Sequence[int] = ()
+) -> Generator[Any, None, T]:
+    """Yield what rank 0 tells, and return what it returns. Closing this ends the job.
+
+    The first of `signals` that arrives goes to rank 0, and a second ends the job.
+    """
+    refuse_while_importing("ranks")
+    launcher, env = mpiexec(), environment_for(ranks)
+    script = script_for([work], "the run", "the ranks", "start it with mpiexec, and give comm=")
+    with tempfile.TemporaryDirectory(prefix="swarmcore-", ignore_cleanup_errors=True) as name:
+        folder = Path(name)
+        (folder / CALL).write_bytes(pickle.dumps((script, pickle.dumps(work))))
+        paths = [os.path.abspath(path) for path in sys.path]
+        command = [launcher, "-n", str(ranks), sys.executable, "-c", BOOT, name, str(ranks), *paths]
+        with (
+            (folder / MESSAGES).open("w+b") as messages,
+            _noting(signals) as received,
+            _running(command, env) as job,
+        ):
+            passed_on = False
+            while len(received) < 2:
+                with contextlib.suppress(subprocess.TimeoutExpired):
+                    job.wait(NAP)
+                is_over = job.returncode is not None or (folder / ABORTED).exists()
+                yield from _new_messages(messages)
+                if is_over:
+                    break
+                if received and not passed_on and job.stdin is not None:
+                    passed_on = True
+                    with contextlib.suppress(BrokenPipeError):
+                        job.stdin.write(bytes(received[:1]))
+        result: T
+        if (folder / OUTCOME).exists():
+            result, error = pickle.loads((folder / OUTCOME).read_bytes())
+        else:
+            how = ending_of(job.returncode)
+            error = RankLost(f"{launcher} ended before the job had, with {how}; see its messages")
+    if received and isinstance(error, RankLost | KeyboardInterrupt):
+        raise Stopped(received[0])
+    if error is not None:
+        raise error
+    return result
+
+
+@contextlib.contextmanager
+def _running(command: list[str], env: dict[str, str]) -> Iterator["subprocess.Popen[bytes]"]:
+    try:
+        # In a session of its own, a terminal's Ctrl-C does not reach it.
+        job = subprocess.Popen(command, 0, stdin=subprocess.PIPE, env=env, start_new_session=True)
+    except OSError as error:
+        raise InputError(f"{command[0]} cannot be run ({error.strerror}); {INSTALL}") from None
+    with job:
+        try:
+            yield job
+        finally:
+            job.kill()  # its helpers then kill the ranks, without a report of their own
+
+
+@contextlib.contextmanager
+def _noting(signals: Sequence[int]) -> Iterator[list[int]]:
+    """A program that has its own handler keeps it."""
+    received: list[int] = []
+    with contextlib.ExitStack() as stack:
+        for number in signals if threading.current_thread() is threading.main_thread() else ():
+            if signal.getsignal(number) in (signal.SIG_DFL, signal.default_int_handler):
+                before = signal.signal(number, lambda number, frame: received.append(number))
+                stack.callback(signal.signal, number, before)
+        yield received
+
+
+def _new_messages(file: io.BufferedRandom) -> Iterator[Any]:
+    while True:
+        start = file.tell()
+        size = int.from_bytes(head := file.read(8), "little")
+        if len(head) < 8 or len(body := file.read(size)) < size:
+            file.seek(start)
+            return
+        yield pickle.loads(body)
+
+
+def serve(name: str, size: int) -> NoReturn:
+    """The whole life of a rank that `launched` started."""
+    folder, here = Path(name), place()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(line_buffering=True)
+
+    def work(comm: "Intracomm") -> Any:
+        script, call = comm.bcast(None if comm.rank else pickle.loads((folder / CALL).read_bytes()))
+        if (why := import_script(script)) is not None:
+            raise InputError(f"a rank could not import the program: {why}")
+        if comm.rank:
+            return pickle.loads(call)(comm, lambda message: None)
+        with (folder / MESSAGES).open("ab") as messages:
+
+            def tell(message: object) -> None:
+                body = pickle.dumps(message)
+                messages.write(len(body).to_bytes(8, "little") + body)
+                messages.flush()
+
+            return pickle.loads(call)(comm, tell)
+
+    def finish(result: Any, error: BaseException | None) -> int:
+        """The first outcome stands, since later ones follow from it."""
+        try:
+            with tempfile.NamedTemporaryFile(dir=folder, buffering=0) as draft:
+                Path(draft.name).write_bytes(pickle.dumps((result, error and portable(error))))
+                with contextlib.suppress(FileExistsError):
+                    os.link(draft.name, folder / OUTCOME)
+        except OSError as unwritten:  # on another machine, for one
+            traceback.print_exception(error or unwritten)
+            return 1
+        return 0
+
+    def abort(result: Any, error: BaseException | None) -> int:
+        if finish(result, error) == 0:
+            time.sleep(0.05)  # for mpiexec to pass on what was printed
+            with contextlib.suppress(OSError):
+                (folder / ABORTED).touch()
+                time.sleep(1)  # for the caller to end the job
+        return 1
+
+    take_part(Place(here.rank if here else 0, size), work, finish, abort if here else None)
+
+
+def portable(error: BaseException) -> BaseException:
+    """An error that another process can raise. Pickling drops its traceback, so a note has it."""
+    if isinstance(error, RankLost | InputError):
+        return error
+    text = "".join(traceback.format_exception(error)).rstrip()
+    if not isinstance(error, SystemExit):  # which would end the caller, and perhaps with status 0
+        with contextlib.suppress(Exception):
+            copy: BaseException = pickle.loads(pickle.dumps(error))
+            if isinstance(error, Exception) and not isinstance(error, Worded):
+                copy.add_note("On rank 0:\n" + "".join(traceback.format_tb(error.__traceback__)))
+            return copy
+    return RankLost(f"the job failed:\n{text}")

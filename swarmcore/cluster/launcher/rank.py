@@ -1,0 +1,213 @@
+"""The life of a process that exists to be a rank: however it ends, the job ends and says why.
+
+Left alone, MPI hangs when one rank raises, and reports success when one calls `os._exit(0)`. So
+the ranks meet once more after their work, and one that has failed and waits there in vain aborts
+the job. And the process that the launcher started stays behind as a watcher, while a fork of it
+does the work: a rank cannot report its own death.
+"""
+
+import contextlib
+import os
+import signal
+import socket
+import sys
+import threading
+import time
+import traceback
+import warnings
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, NoReturn
+
+from swarmcore.cluster.launcher.environment import Place, unmarked, world
+from swarmcore.kernel.errors import InputError, StateError
+
+if TYPE_CHECKING:
+    from mpi4py.MPI import Intracomm
+
+#: Reports the job's result or its error, and returns the exit status.
+Finish = Callable[[Any, BaseException | None], int]
+
+# Seconds that a failed rank waits for the others. They give rank 0 time to close its files.
+PATIENCE, PATIENCE_OF_FIRST = 5.0, 1.0
+JOINED, GOODBYE = b"+", b"."  # what a rank tells its watcher
+
+_joined: "tuple[int, Intracomm] | None" = None
+
+
+class RankLost(StateError):
+    """A job ended without a result, and not by an exception that all its ranks share."""
+
+
+class Worded(Exception):
+    """An error whose `text` is its whole report, traceback and all."""
+
+    text: str
+
+
+def joined() -> "Intracomm | None":
+    """The job's communicator, if this process is inside `take_part`."""
+    return _joined[1] if _joined is not None and _joined[0] == os.getpid() else None
+
+
+def ending_of(status: int) -> str:
+    if status < 0:
+        return f"signal {-status} ({signal.strsignal(-status)})"
+    return f"exit status {status}"
+
+
+def take_part(
+    here: Place, work: Callable[["Intracomm"], Any], finish: Finish, abort: Finish | None = None
+) -> NoReturn:
+    """Do `work` on every rank, call `finish` on one, and exit.
+
+    A job that we started has `abort`, for an ending that the ranks have not agreed on. Each byte
+    on its rank 0's standard input is a signal for that rank, and the end of that input kills it.
+    """
+    global _joined
+    # Python's own handler could not end a start of MPI that waits for a rank which is gone.
+    on_interrupt = signal.signal(signal.SIGINT, signal.SIG_DFL)
+    say = _leave_watcher(here.rank, abort or finish, abort is not None and here.rank == 0)
+    try:
+        comm = world(here.size)
+    except InputError as refusal:
+        if here.rank:
+            time.sleep(0.5)  # a launcher may kill rank 0, which says why, when another has ended
+        status = 2 if here.rank else finish(None, refusal)
+        say(GOODBYE)
+        sys.exit(status)
+    meeting = comm.Dup()
+    _joined = os.getpid(), comm
+    for name in os.environ.keys() - unmarked(os.environ).keys():
+        del os.environ[name]
+
+    result, error = None, None
+    try:
+        signal.signal(signal.SIGINT, on_interrupt)
+        say(JOINED)
+        result = work(comm)
+    except BaseException as raised:
+        error = raised
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_IGN)
+    _flush()
+    if not _all_arrive(meeting, error is not None):
+        assert error is not None
+        error = _of_rank(comm.rank, _text(error)) if comm.rank else error
+        status = (abort or finish)(None, error) or 1
+        say(GOODBYE)
+        time.sleep(0.1)  # for the launcher to pass the report on
+        comm.Abort(status)
+    failures = meeting.gather(None if error is None else (str(error), _text(error)))
+    status = 0 if failures is None else finish(result, _with_others(error, failures))
+    _flush()
+    status = meeting.bcast(status)
+    say(GOODBYE)
+    sys.exit(status)
+
+
+def _all_arrive(meeting: "Intracomm", failed: bool) -> bool:
+    arrival = meeting.Ibarrier()
+    deadline = time.monotonic() + (PATIENCE if meeting.rank else PATIENCE_OF_FIRST)
+    while not arrival.Test():
+        if failed and time.monotonic() > deadline:
+            return False
+        time.sleep(0.002)
+    return True
+
+
+def _text(error: BaseException) -> str:
+    return error.text if isinstance(error, Worded) else "".join(traceback.format_exception(error))
+
+
+def _of_rank(rank: int, text: str) -> RankLost:
+    return RankLost(f"rank {rank} failed:\n{text.rstrip()}")
+
+
+def _with_others(
+    error: BaseException | None, failures: list[tuple[str, str] | None]
+) -> BaseException | None:
+    """Rank 0's error, with a note for each other one that it does not tell of."""
+    told = "" if error is None else _text(error)
+    for rank, failure in enumerate(failures):
+        if rank and failure is not None and (error is None or failure[0] not in told):
+            other = _of_rank(rank, failure[1])
+            told += failure[1]
+            if error is None:
+                error = other
+            else:
+                error.add_note(f"Also, {other}")
+    return error
+
+
+def _flush() -> None:
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        with contextlib.suppress(OSError, ValueError):
+            stream.flush()
+
+
+def _leave_watcher(rank: int, finish: Finish, lifeline: bool) -> Callable[[bytes], None]:
+    """Fork, and return in the child how to tell the parent how far it has come."""
+    if "mpi4py.MPI" in sys.modules:  # MPI does not survive a fork
+        return lambda word: _flush()
+    _flush()
+    ours, theirs = socket.socketpair()
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", DeprecationWarning)  # about the idle threads of BLAS
+        child = os.fork()
+    if child:
+        ours.close()
+        try:
+            status = _watch(child, theirs, rank, finish, lifeline)
+        except BaseException:
+            status = 1
+            traceback.print_exc()
+        _flush()
+        os._exit(status)
+    theirs.close()
+    if lifeline:
+        with open(os.devnull) as nothing:
+            os.dup2(nothing.fileno(), 0)
+
+    def end_with_watcher() -> None:
+        with contextlib.suppress(OSError):
+            ours.recv(1)
+        os._exit(1)
+
+    def say(word: bytes) -> None:
+        _flush()
+        ours.send(word)
+
+    threading.Thread(target=end_with_watcher, name="swarmcore watcher", daemon=True).start()
+    return say
+
+
+def _watch(child: int, line: socket.socket, rank: int, finish: Finish, lifeline: bool) -> int:
+    # Launchers signal a rank's whole process group, so the child gets these by itself.
+    signals: set[int] = set()
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGUSR1, signal.SIGUSR2):
+        signal.signal(number, lambda number, frame: signals.add(number))
+
+    def pass_on() -> None:
+        with contextlib.suppress(OSError):
+            while received := os.read(0, 1):
+                os.kill(child, received[0])
+            signals.add(signal.SIGKILL)
+            os.kill(child, signal.SIGKILL)
+
+    said = line.recv(1)  # nothing if it has died
+    if lifeline and said == JOINED:
+        threading.Thread(target=pass_on, daemon=True).start()
+    status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    with contextlib.suppress(BlockingIOError):
+        said += line.recv(1, socket.MSG_DONTWAIT)
+    if GOODBYE in said and status >= 0:
+        return status
+    if -status in signals:
+        status = 128 - status
+    else:
+        lost = RankLost(f"rank {rank} died in the middle of the job, with {ending_of(status)}")
+        status = finish(None, lost) or 1
+    if not said:  # before MPI has started, MPICH ends the others only for a death by signal
+        _flush()
+        os.kill(os.getpid(), signal.SIGKILL)
+    return status
