@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import importlib.util
 import os
 import sys
@@ -10,19 +11,25 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import ModuleType
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from swarmcore.checkpoints import PathLike, keeping_checkpoint, load
+from swarmcore.cluster.launcher.job import spread
 from swarmcore.kernel.errors import InputError, unknown
 from swarmcore.model.agent import AGENT_BASES
+from swarmcore.model.building import listed
 from swarmcore.model.cast import Cast
-from swarmcore.model.params import with_values
+from swarmcore.model.params import read_params, with_values
 from swarmcore.model.world import World
 from swarmcore.registry import Registry
 from swarmcore.simulation import Simulation
 from swarmcore.storage.scenario import read_scenario
 
+if TYPE_CHECKING:
+    from mpi4py.MPI import Intracomm
+
 WorldSpec = str | os.PathLike[str] | type[World]
+Listener = Callable[[str], object]
 
 
 @dataclass(frozen=True)
@@ -83,8 +90,15 @@ class Scenario:
             return registry, _world_in_file(self.world, registry)
         return registry, registry.world(self.world)
 
+    def check(self) -> None:
+        """Refuse the bad input that shows without setting the world up."""
+        read_params(self.resolve()[1].Params, self.params)
+
     def simulation(
-        self, threads: int | None = None, listener: Callable[[str], object] | None = None
+        self,
+        threads: int | None = None,
+        listener: Listener | None = None,
+        comm: "Intracomm | None" = None,
     ) -> Simulation:
         registry, cls = self.resolve()
         named = isinstance(self.world, str) and not _is_file(self.world)
@@ -96,6 +110,7 @@ class Scenario:
             threads=threads,
             registry=registry,
             listener=listener,
+            comm=comm,
         )
 
 
@@ -145,18 +160,31 @@ def run(
     params: Mapping[str, Any] | None = None,
     agents: Cast | None = None,
     threads: int | None = None,
-    listener: Callable[[str], object] | None = None,
+    ranks: int | None = None,
+    comm: "Intracomm | None" = None,
+    listener: Listener | None = None,
     **outputs: Any,
 ) -> dict[str, Any]:
     """Do what `swarmcore run` does, and return what its `--json` prints.
 
-    `outputs` are its options for files, such as `checkpoint=` and `record=`.
+    `outputs` are its options for files, such as `checkpoint=` and `record=`. `ranks` starts an
+    MPI job, unless this process is in one. With `comm`, each of its ranks makes this call.
     """
     scenario = Scenario.of(world).but(
-        seed=seed, steps=steps, until=until, params=params, agents=agents
+        seed=seed, steps=steps, until=until, params=params, agents=listed(agents)
     )
-    wanted = Outputs(**outputs)
-    with scenario.simulation(threads, listener) as sim:
+    work = functools.partial(_run, scenario, threads, Outputs(**outputs))
+    return spread(work, ranks, comm, check=scenario.check, listener=listener)
+
+
+def _run(
+    scenario: Scenario,
+    threads: int | None,
+    wanted: Outputs,
+    comm: "Intracomm | None",
+    listener: Listener | None,
+) -> dict[str, Any]:
+    with scenario.simulation(threads, listener, comm) as sim:
         return _complete(sim, scenario.steps, scenario.until, wanted)
 
 
@@ -169,12 +197,33 @@ def resume(
     until: float | None = None,
     params: Mapping[str, Any] | None = None,
     threads: int | None = None,
+    ranks: int | None = None,
+    comm: "Intracomm | None" = None,
     **outputs: Any,
 ) -> dict[str, Any]:
     """Do what `swarmcore resume` does: by default, run to the end that the saved run had."""
-    wanted = Outputs(**outputs)
-    with reopen(path, world, seed, params, threads) as sim:
+    start = functools.partial(reopen, path, world, seed, params, threads)
+    work = functools.partial(_resume, start, steps, until, Outputs(**outputs))
+    return spread(work, ranks, comm, check=lambda: check_resumable(path, world))
+
+
+def _resume(
+    start: Callable[["Intracomm | None"], Simulation],
+    steps: int | None,
+    until: float | None,
+    wanted: Outputs,
+    comm: "Intracomm | None",
+) -> dict[str, Any]:
+    with start(comm) as sim:
         return _complete(sim, steps, resumed_until(sim, steps, until), wanted)
+
+
+def check_resumable(path: PathLike, world: WorldSpec | None) -> None:
+    """Refuse the bad input that shows without reading the file, which may be huge."""
+    if not os.path.isfile(path):
+        raise InputError(f"there is no checkpoint {os.fspath(path)}; give a file that a run saved")
+    if world is not None:
+        Scenario.of(world).resolve()
 
 
 def reopen(
@@ -183,9 +232,10 @@ def reopen(
     seed: int | None,
     params: Mapping[str, Any] | None,
     threads: int | None,
+    comm: "Intracomm | None" = None,
 ) -> Simulation:
     registry, cls = (None, None) if world is None else Scenario.of(world).resolve()
-    sim = load(path, world=cls, params=params, threads=threads, registry=registry)
+    sim = load(path, world=cls, params=params, threads=threads, registry=registry, comm=comm)
     sim._recordings.locate(Path(path), sim.registry)
     if seed is not None and seed != sim.seed:
         sim.reseed(seed)

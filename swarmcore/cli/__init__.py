@@ -5,6 +5,7 @@ import click
 from swarmcore import __version__
 from swarmcore.cli.catalog import describe, list_
 from swarmcore.cli.profile import profile
+from swarmcore.cli.ranks import Commands
 from swarmcore.cli.render import render
 from swarmcore.cli.run import resume, run
 from swarmcore.cli.sweep import sweep
@@ -12,6 +13,7 @@ from swarmcore.cli.view import view
 
 
 @click.group(
+    cls=Commands,
     commands=[list_, describe, run, resume, sweep, profile, render, view],
     context_settings={"help_option_names": ["-h", "--help"]},
 )

@@ -18,6 +18,7 @@ Command = Callable[..., None]
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 threads_option = click.option("--threads", type=int, help="Threads to use; all cores by default.")
+ranks_option = click.option("--ranks", type=int, help="Spread it over this many MPI processes.")
 steps_option = click.option("--steps", type=int, help="How many steps to run.")
 until_option = click.option("--until", type=float, help="The time to run up to, inclusive.")
 

@@ -8,11 +8,12 @@ import signal
 import sys
 import traceback
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NoReturn
+from typing import IO, Any, NoReturn
 
 import click
 
 import swarmcore
+from swarmcore.cluster.launcher.rank import RankLost, Worded, joined
 from swarmcore.kernel.errors import InputError
 
 BAD_INPUT, MODEL_FAILED = 2, 1
@@ -23,12 +24,27 @@ def printable(text: object) -> str:
     return "".join(c if c.isprintable() or c in "\n\t" else repr(c)[1:-1] for c in str(text))
 
 
+class Failure(click.ClickException, Worded):
+    """How a command ends badly. It is shown only at the top, and so by one process of a job."""
+
+    def __init__(self, text: str, status: int, cause: str | None = None) -> None:
+        super().__init__(printable(text if cause is None else cause))
+        self.text, self.status = printable(text), status
+        vars(self)["exit_code"] = status
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Failure, (self.text, self.status, self.message), vars(self)
+
+    def show(self, file: IO[Any] | None = None) -> None:
+        notes = map(printable, getattr(self, "__notes__", ()))
+        click.echo("\n".join([self.text, *notes]), file, err=True)
+
+
 def fail(message: object, status: int) -> NoReturn:
-    click.echo(f"Error: {printable(message)}", err=True)
-    sys.exit(status)
+    raise Failure(f"Error: {message}", status)
 
 
-def fail_in_model(error: BaseException) -> NoReturn:
+def fail_in_model(error: BaseException, heading: str = "") -> NoReturn:
     """Show the traceback without the engine's own frames, unless those are all that it has."""
     report = traceback.TracebackException.from_exception(error)
     ours = (
@@ -39,8 +55,7 @@ def fail_in_model(error: BaseException) -> NoReturn:
     )
     theirs = [frame for frame in report.stack if not frame.filename.startswith(ours)]
     report.stack = traceback.StackSummary.from_list(theirs or report.stack)
-    click.echo(printable("".join(report.format())), err=True, nl=False)
-    sys.exit(MODEL_FAILED)
+    raise Failure(heading + "".join(report.format()).rstrip(), MODEL_FAILED, str(error))
 
 
 @contextlib.contextmanager
@@ -50,11 +65,17 @@ def reporting() -> Iterator[None]:
         yield
     except InputError as error:
         fail(error, BAD_INPUT)
+    except RankLost as error:
+        fail(error, MODEL_FAILED)
     except MemoryError:
         fail("memory ran out; ask for fewer agents, or a smaller world", BAD_INPUT)
-    except KeyboardInterrupt:
-        click.echo("Stopped by SIGINT.", err=True)
-        sys.exit(128 + signal.SIGINT)
+    except KeyboardInterrupt as error:
+        by = getattr(error, "signal", signal.SIGINT)
+        raise Failure(f"Stopped by {by.name}.", 128 + by) from None
+    except SystemExit as error:
+        if joined() is None or error.code == 128 + signal.SIGTERM:
+            raise
+        fail_in_model(error)  # one rank's exit is the failure of the job
     except (click.ClickException, BrokenPipeError):
         raise
     except Exception as error:
@@ -87,6 +108,12 @@ def _descriptor_redirected() -> Iterator[None]:
         ctypes.CDLL(None).fflush(None)
         os.dup2(kept, 1)
         os.close(kept)
+
+
+def speaks() -> bool:
+    """Whether this process prints: of a job's ranks, only the first does."""
+    comm = joined()
+    return comm is None or comm.rank == 0
 
 
 def print_json(value: Any) -> None:

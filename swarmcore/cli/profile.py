@@ -1,22 +1,31 @@
 """`swarmcore profile`."""
 
+import functools
 import os
-import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, cast
 
 import click
 
-from swarmcore.cli.options import json_option, takes_outputs, takes_scenario, threads_option
-from swarmcore.cli.output import number, print_json, print_table, reporting, stdout_kept_clear
-from swarmcore.cli.run import drive, echo, print_summary
+from swarmcore.cli.driving import Ending, Progress, drive
+from swarmcore.cli.options import (
+    json_option,
+    ranks_option,
+    takes_outputs,
+    takes_scenario,
+    threads_option,
+)
+from swarmcore.cli.output import number, print_table, reporting
+from swarmcore.cli.run import carry_out, print_summary
 
 if TYPE_CHECKING:
-    from swarmcore.launch import Outputs, Scenario
+    from mpi4py.MPI import Intracomm
+
+    from swarmcore.launch import Listener, Outputs, Scenario
     from swarmcore.simulation import Simulation
     from swarmcore.tools.profiler import Profiler
 
-MOST_ROWS = 10
+MOST_ROWS, MOST_RANKS = 10, 32
 PARTS = {
     "queue": "event queue",
     "index": "spatial index",
@@ -46,6 +55,7 @@ class Timed:
 @click.option("--trace", metavar="FILE", help="Write a trace that Perfetto opens.")
 @click.option("--lines/--no-lines", default=True, help="Sample the lines of Python code.")
 @threads_option
+@ranks_option
 @json_option
 def profile(
     scenario: "Scenario",
@@ -53,25 +63,33 @@ def profile(
     trace: str | None,
     lines: bool,
     threads: int | None,
+    ranks: int | None,
     as_json: bool,
 ) -> None:
     """Run WORLD, and say where its time and memory go."""
+    work = functools.partial(_measure, scenario, outputs, trace, lines, threads)
+    carry_out(work, scenario.check, ranks, print_report, as_json)
+
+
+def _measure(
+    scenario: "Scenario",
+    outputs: "Outputs",
+    trace: str | None,
+    lines: bool,
+    threads: int | None,
+    comm: "Intracomm | None",
+    listener: "Listener | None",
+    progress: Progress | None,
+) -> Ending:
     from swarmcore.tools.profiler import Profiler
 
     steps, until = scenario.steps, scenario.until
-    with reporting(), stdout_kept_clear(as_json), scenario.simulation(threads, echo) as sim:
+    with reporting(), scenario.simulation(threads, listener, comm) as sim:
         sim.end_time(steps, until)  # a bad end is refused before any file is touched
         profiler = Profiler(sim, trace, lines)
         with outputs.kept(sim):
-            _, stopped_by = drive(cast("Simulation", Timed(sim, profiler)), steps, until)
-        report = profiler.report()
-    if as_json:
-        print_json(report)
-    else:
-        print_report(report)
-    if stopped_by is not None:
-        click.echo(f"Stopped by {stopped_by.name} at time {number(sim.now)}.", err=True)
-        sys.exit(128 + stopped_by)
+            _, stopped_by = drive(cast("Simulation", Timed(sim, profiler)), steps, until, progress)
+        return profiler.report(), stopped_by
 
 
 def print_report(report: dict[str, Any]) -> None:
@@ -87,6 +105,8 @@ def print_report(report: dict[str, Any]) -> None:
         found = f"{report['neighbors_per_query']:,.1f}, in {report['queries']:,} queries"
         rates.append(("neighbours a query", found))
     section(None, rates)
+    if len(report["ranks"]) > 1:
+        print_ranks(report["ranks"])
     section(["Part", "Time", "Share"], [(PARTS[k], *cost(v)) for k, v in report["parts"].items()])
     section(
         ["Event", "Time", "Share", "Count", "Each"],
@@ -117,12 +137,45 @@ def print_report(report: dict[str, Any]) -> None:
     )
 
 
-def section(header: Sequence[str] | None, rows: Sequence[Sequence[object]]) -> None:
+def print_ranks(ranks: list[dict[str, Any]]) -> None:
+    if len(ranks) > MOST_RANKS:
+        ranks = sorted(ranks, key=lambda row: -row["compute_seconds"])
+    section(
+        [
+            "Rank",
+            "Agents",
+            "Compute",
+            "Borders",
+            "Wait",
+            "Sent",
+            "Messages",
+            "Exchanges",
+            "Gathered",
+        ],
+        [
+            (
+                row["rank"],
+                number(row["agents"]),
+                *(duration(row[f"{part}_seconds"]) for part in ("compute", "border", "wait")),
+                size(row["sent_bytes"]),
+                number(row["messages"]),
+                number(row["exchanges"]),
+                size(row["gathered_bytes"]),
+            )
+            for row in ranks
+        ],
+        MOST_RANKS,
+    )
+
+
+def section(
+    header: Sequence[str] | None, rows: Sequence[Sequence[object]], most: int = MOST_ROWS
+) -> None:
     if rows:
         click.echo()
-        print_table(header, rows[:MOST_ROWS])
-    if len(rows) > MOST_ROWS:
-        click.echo(f"and {len(rows) - MOST_ROWS} more, which --json lists")
+        print_table(header, rows[:most])
+    if len(rows) > most:
+        click.echo(f"and {len(rows) - most} more, which --json lists")
 
 
 def duration(seconds: float) -> str:

@@ -7,9 +7,10 @@ from typing import Any
 
 import click
 
+from swarmcore.cli.driving import drive
 from swarmcore.cli.options import json_option, model_options, read_scenario, threads_option
 from swarmcore.cli.output import number, print_json, printable, reporting, stdout_kept_clear
-from swarmcore.cli.run import drive, reporting_files
+from swarmcore.cli.run import reporting_files
 from swarmcore.kernel.errors import InputError
 
 

@@ -1,16 +1,17 @@
 """`swarmcore run` and `swarmcore resume`."""
 
 import contextlib
+import functools
 import signal
-import sys
-import time
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from swarmcore.cli.driving import Ending, Progress, drive, relayed_bar
 from swarmcore.cli.options import (
     json_option,
+    ranks_option,
     read_settings,
     takes_outputs,
     takes_scenario,
@@ -19,35 +20,47 @@ from swarmcore.cli.options import (
 )
 from swarmcore.cli.output import (
     BAD_INPUT,
+    Failure,
     fail,
-    fail_in_model,
     number,
     print_json,
     print_table,
     printable,
     reporting,
+    speaks,
     stdout_kept_clear,
 )
-from swarmcore.kernel.errors import InputError
+from swarmcore.cluster.launcher.rank import joined
 
 if TYPE_CHECKING:
-    from swarmcore.launch import Outputs, Scenario
+    from mpi4py.MPI import Intracomm
+
+    from swarmcore.launch import Listener, Outputs, Scenario
     from swarmcore.simulation import Simulation
+
+#: Gives a simulation, and the time to run it up to.
+Start = Callable[["Intracomm | None", "Listener | None"], tuple["Simulation", float | None]]
 
 
 @click.command()
 @takes_scenario
 @takes_outputs
 @threads_option
+@ranks_option
 @json_option
-def run(scenario: "Scenario", outputs: "Outputs", threads: int | None, as_json: bool) -> None:
+def run(
+    scenario: "Scenario", outputs: "Outputs", threads: int | None, ranks: int | None, as_json: bool
+) -> None:
     """Run WORLD: a name, a scenario.toml, or file.py:Class."""
-    complete(
-        lambda: (scenario.simulation(threads, echo), scenario.until),
-        scenario.steps,
-        outputs,
-        as_json,
-    )
+    start = functools.partial(_set_up, scenario, threads)
+    work = functools.partial(_complete, start, scenario.steps, outputs)
+    carry_out(work, scenario.check, ranks, print_summary, as_json)
+
+
+def _set_up(
+    scenario: "Scenario", threads: int | None, comm: "Intracomm | None", listener: "Listener | None"
+) -> tuple["Simulation", float | None]:
+    return scenario.simulation(threads, listener, comm), scenario.until
 
 
 @click.command()
@@ -60,6 +73,7 @@ def run(scenario: "Scenario", outputs: "Outputs", threads: int | None, as_json: 
 @until_option
 @takes_outputs
 @threads_option
+@ranks_option
 @json_option
 def resume(
     file: str,
@@ -71,46 +85,87 @@ def resume(
     until: float | None,
     outputs: "Outputs",
     threads: int | None,
+    ranks: int | None,
     as_json: bool,
 ) -> None:
     """Go on from a checkpoint, by default to the end that its run had."""
+    from swarmcore.launch import check_resumable
+
+    if agents:
+        fail("a checkpoint has its agents already; leave --agents out", BAD_INPUT)
+    start = functools.partial(_reopen, file, world, settings, seed, steps, until, threads)
+    work = functools.partial(_complete, start, steps, outputs)
+    carry_out(work, lambda: check_resumable(file, world), ranks, print_summary, as_json)
+
+
+def _reopen(
+    file: str,
+    world: str | None,
+    settings: tuple[str, ...],
+    seed: int | None,
+    steps: int | None,
+    until: float | None,
+    threads: int | None,
+    comm: "Intracomm | None",
+    listener: "Listener | None",
+) -> tuple["Simulation", float | None]:
     from swarmcore.launch import reopen, resumed_until
 
-    def start() -> tuple["Simulation", float | None]:
-        if agents:
-            raise InputError("a checkpoint has its agents already; leave --agents out")
-        sim = reopen(file, world, seed, None, threads)
-        if settings:  # only the world knows how to read them
-            sim = reopen(file, world, seed, read_settings(type(sim.params), settings), threads)
-        sim.listen(echo)
-        return sim, resumed_until(sim, steps, until)
-
-    complete(start, steps, outputs, as_json)
+    sim = reopen(file, world, seed, None, threads, comm)
+    if settings:  # only the world knows how to read them
+        sim.close()
+        sim = reopen(file, world, seed, read_settings(type(sim.params), settings), threads, comm)
+    if listener is not None:
+        sim.listen(listener)
+    return sim, resumed_until(sim, steps, until)
 
 
-def complete(
-    start: Callable[[], tuple["Simulation", float | None]],
+def _complete(
+    start: Start,
     steps: int | None,
     outputs: "Outputs",
-    as_json: bool,
-) -> None:
-    """Run what `start` gives, up to the time that it gives, and report."""
+    comm: "Intracomm | None",
+    listener: "Listener | None",
+    progress: Progress | None,
+) -> Ending:
     from swarmcore.launch import summary
 
-    with reporting(), stdout_kept_clear(as_json):
-        sim, until = start()
+    with reporting():
+        sim, until = start(comm, listener)
         with sim:
             sim.end_time(steps, until)  # a bad end is refused before any file is touched
             with reporting_files(), outputs.kept(sim):
-                seconds, stopped_by = drive(sim, steps, until)
-            result = summary(sim, seconds)
-    if as_json:
-        print_json(result)
-    else:
-        print_summary(result)
-    if stopped_by is not None:
-        click.echo(f"Stopped by {stopped_by.name} at time {number(sim.now)}.", err=True)
-        sys.exit(128 + stopped_by)
+                seconds, stopped_by = drive(sim, steps, until, progress)
+            return summary(sim, seconds), stopped_by
+
+
+def carry_out(
+    work: Callable[..., Ending],
+    check: Callable[[], object],
+    ranks: int | None,
+    show: Callable[[dict[str, Any]], None],
+    as_json: bool,
+) -> None:
+    """Do `work(comm=, listener=, progress=)` here or on the ranks, and report."""
+    from swarmcore.cluster.launcher.job import spread
+
+    comm = joined()
+    launches = comm is None and ranks is not None and ranks > 1
+    with reporting(), stdout_kept_clear(as_json), relayed_bar(launches) as progress:
+        result, stopped_by = spread(
+            work,
+            ranks,
+            comm,
+            check=check,
+            signals=(signal.SIGINT, signal.SIGTERM),
+            listener=echo,
+            progress=progress,
+        )
+    if speaks():
+        (print_json if as_json else show)(result)
+        if stopped_by is not None:
+            when = number(result["time"])
+            raise Failure(f"Stopped by {stopped_by.name} at time {when}.", 128 + stopped_by)
 
 
 @contextlib.contextmanager
@@ -127,72 +182,8 @@ def reporting_files() -> Iterator[None]:
 
 
 def echo(text: str) -> None:
-    print(printable(text))
-
-
-def drive(
-    sim: "Simulation", steps: int | None, until: float | None
-) -> tuple[float, signal.Signals | None]:
-    """Run, with a progress bar. Returns the seconds taken, and any signal that stopped the run."""
-    stopped_by = None
-
-    def on_terminate(number: int, frame: object) -> None:
-        nonlocal stopped_by
-        stopped_by = signal.SIGTERM
-        signal.signal(signal.SIGTERM, signal.SIG_DFL)  # a second one ends an event that will not
-        sim.stop()
-
-    end = sim.end_time(steps, until)
-    before = signal.getsignal(signal.SIGTERM)
-    seconds = 0.0
-    try:
-        with progress_bar(sim, end):
-            signal.signal(signal.SIGTERM, on_terminate)
-            started = time.perf_counter()  # only now, since the bar imports a library
-            try:
-                sim.run(steps, until)
-            finally:
-                seconds = time.perf_counter() - started
-    except KeyboardInterrupt:
-        if sim.failure is not None:
-            click.echo(f"Aborted in the middle of an event, at time {number(sim.now)}.", err=True)
-            sys.exit(128 + signal.SIGINT)
-        stopped_by = signal.SIGINT
-    except BrokenPipeError:
-        raise
-    except Exception as error:
-        if sim.failure is None:
-            raise
-        click.echo(f"{sim.name} failed at time {number(sim.now)}, with seed {sim.seed}:", err=True)
-        fail_in_model(error)
-    finally:
-        signal.signal(signal.SIGTERM, before)
-    return seconds, stopped_by
-
-
-@contextlib.contextmanager
-def progress_bar(sim: "Simulation", end: float | None) -> Iterator[None]:
-    if not (sys.stderr and sys.stderr.isatty()):
-        yield
-        return
-    from rich.console import Console
-    from rich.progress import Progress
-
-    start = sim.now
-
-    class ClockProgress(Progress):
-        """Reads the clock whenever it is drawn, so that the run does nothing for it."""
-
-        def get_renderables(self) -> Any:
-            for task in self.task_ids:
-                self.update(task, completed=sim.now - start)
-            return super().get_renderables()
-
-    with ClockProgress(
-        console=Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty()
-    ) as bar:
-        bar.add_task("Running", total=None if end is None else end - start)
-        yield
+    if speaks():
+        print(printable(text))
 
 
 def print_summary(result: dict[str, Any]) -> None:

@@ -11,15 +11,17 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import swarmcore as sc
-from swarmcore.cli.options import json_option, read_count, split, takes_scenario
+from swarmcore.cli.options import json_option, ranks_option, read_count, split, takes_scenario
 from swarmcore.cli.output import (
     MODEL_FAILED,
     print_json,
     print_table,
     printable,
     reporting,
+    speaks,
     stdout_kept_clear,
 )
+from swarmcore.cluster.launcher.rank import joined
 from swarmcore.kernel.errors import InputError
 
 if TYPE_CHECKING:
@@ -34,6 +36,7 @@ if TYPE_CHECKING:
 )
 @click.option("--replicates", type=int, default=1, help="Runs of each setting; 1 by default.")
 @click.option("--workers", type=int, help="Processes to use; one for each core by default.")
+@ranks_option
 @click.option("--out", metavar="DIR", help="Keep the runs here, and do only those that it lacks.")
 @json_option
 def sweep(
@@ -41,6 +44,7 @@ def sweep(
     vary: tuple[str, ...],
     replicates: int,
     workers: int | None,
+    ranks: int | None,
     out: str | None,
     as_json: bool,
 ) -> None:
@@ -48,8 +52,17 @@ def sweep(
     with reporting(), stdout_kept_clear(as_json), _ending_on_sigterm():
         grid = read_grid(scenario, vary)
         result = sc.sweep(
-            scenario, grid, replicates=replicates, workers=workers, out=out, progress=True
+            scenario,
+            grid,
+            replicates=replicates,
+            workers=workers,
+            ranks=ranks,
+            comm=joined(),
+            out=out,
+            progress=True,
         )
+    if not speaks():
+        return
     results = None if out is None else os.path.join(out, "results.parquet")
     _print_failures(result)
     if as_json:
@@ -67,7 +80,7 @@ def sweep(
     else:
         _print_summary(result, results)
     if result.failures:
-        sys.exit(MODEL_FAILED)
+        raise click.exceptions.Exit(MODEL_FAILED)
 
 
 def read_grid(scenario: "Scenario", pairs: tuple[str, ...]) -> dict[str, list[Any]]:
@@ -107,7 +120,8 @@ def _ending_on_sigterm() -> Iterator[None]:
 
     def leave(number: int, frame: object) -> None:
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
-        click.echo("Stopped by SIGTERM.", err=True)
+        if speaks():
+            click.echo("Stopped by SIGTERM.", err=True)
         sys.exit(128 + number)
 
     before = signal.signal(signal.SIGTERM, leave)

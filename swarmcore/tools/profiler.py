@@ -1,22 +1,30 @@
 """Where the time and memory of a run go."""
 
 import contextlib
+import dataclasses
+import functools
 import gc
 import json
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from swarmcore.checkpoints import PathLike
+from swarmcore.cluster.launcher.job import spread
 from swarmcore.kernel.errors import InputError, StateError
 from swarmcore.kernel.stopwatch import Stopwatch
-from swarmcore.launch import Outputs, Scenario, WorldSpec, summary
+from swarmcore.launch import Listener, Outputs, Scenario, WorldSpec, summary
+from swarmcore.model.building import listed
 from swarmcore.model.cast import Cast
 from swarmcore.model.engine import FORMS, Cohort
 from swarmcore.model.meter import Meter
 from swarmcore.simulation import Simulation
 from swarmcore.tools.profile_lines import LineSampler
+from swarmcore.tools.profile_ranks import merged, rank_row
+
+if TYPE_CHECKING:
+    from mpi4py.MPI import Intracomm
 
 SPANS = 20_000  # a trace has the first so many, and as many of the longest after them
 AGENTS_WEIGHED = 200
@@ -31,7 +39,9 @@ def profile(
     params: Mapping[str, Any] | None = None,
     agents: Cast | None = None,
     threads: int | None = None,
-    listener: Callable[[str], object] | None = None,
+    ranks: int | None = None,
+    comm: "Intracomm | None" = None,
+    listener: Listener | None = None,
     trace: PathLike | None = None,
     lines: bool = True,
     **outputs: Any,
@@ -42,21 +52,43 @@ def profile(
     `lines=False` leaves out the sampling of Python code, which uses SIGPROF.
     """
     wanted = Outputs(**outputs)
-    with contextlib.ExitStack() as stack:
-        if isinstance(world, Simulation):
-            _refuse(seed=seed, params=params, agents=agents, threads=threads, listener=listener)
-            sim = world
-        else:
-            scenario = Scenario.of(world).but(
-                seed=seed, steps=steps, until=until, params=params, agents=agents
-            )
-            steps, until = scenario.steps, scenario.until
-            sim = stack.enter_context(scenario.simulation(threads, listener))
-        sim.end_time(steps, until)  # a bad end is refused before any file is touched
-        profiler = Profiler(sim, trace, lines)
-        with wanted.kept(sim):
-            profiler.timed(lambda: sim.run(steps, until))
-        return profiler.report()
+    if isinstance(world, Simulation):
+        _refuse(seed=seed, params=params, agents=agents, threads=threads, listener=listener)
+        _refuse(ranks=ranks, comm=comm)
+        return _measure(world, steps, until, trace, lines, wanted)
+    scenario = Scenario.of(world).but(
+        seed=seed, steps=steps, until=until, params=params, agents=listed(agents)
+    )
+    work = functools.partial(_measure_scenario, scenario, threads, trace, lines, wanted)
+    return spread(work, ranks, comm, check=scenario.check, listener=listener)
+
+
+def _measure_scenario(
+    scenario: Scenario,
+    threads: int | None,
+    trace: PathLike | None,
+    lines: bool,
+    wanted: Outputs,
+    comm: "Intracomm | None",
+    listener: Listener | None,
+) -> dict[str, Any]:
+    with scenario.simulation(threads, listener, comm) as sim:
+        return _measure(sim, scenario.steps, scenario.until, trace, lines, wanted)
+
+
+def _measure(
+    sim: Simulation,
+    steps: int | None,
+    until: float | None,
+    trace: PathLike | None,
+    lines: bool,
+    wanted: Outputs,
+) -> dict[str, Any]:
+    sim.end_time(steps, until)  # a bad end is refused before any file is touched
+    profiler = Profiler(sim, trace, lines)
+    with wanted.kept(sim):
+        profiler.timed(lambda: sim.run(steps, until))
+    return profiler.report()
 
 
 def _refuse(**options: object) -> None:
@@ -72,22 +104,19 @@ class Profiler:
         self._sim, self._engine = sim, sim._stage.engine
         if sim.running:
             raise StateError("the simulation is running; stop it, and let the profiler run it on")
-        self._trace = None if trace is None else Path(trace)
-        if self._trace is not None:
-            with _writing(self._trace):
-                is_new = not (self._trace.exists() or self._trace.is_symlink())
-                self._trace.open("a").close()  # a bad path is found now, and not after the run
-                if is_new:
-                    self._trace.unlink()
-        self._watch = Stopwatch(0 if trace is None else SPANS)
+        if trace is not None:
+            sim._ranks.first(lambda: _check_writable(Path(trace)))
+        self._trace = None if trace is None or sim.rank else Path(trace)
+        self._watch = Stopwatch(0 if self._trace is None else SPANS)
         self._meter = Meter(self._watch)
         self._sampler, self._wants_lines = LineSampler(), lines
         self._seconds: dict[str, float] = {}
+        self._traffic: dict[str, Any] = {}
         self._queries_before = self._engine.queries()
 
     def timed(self, run: Callable[[], object]) -> None:
         """Measure `run`. The trace is written even if it fails."""
-        queue = self._sim._queue
+        queue, before = self._sim._queue, dataclasses.asdict(self._sim._ranks.traffic)
         try:
             with self._sampler.sampling() if self._wants_lines else contextlib.nullcontext():
                 self._engine.set_meter(self._meter)
@@ -97,6 +126,8 @@ class Profiler:
                     run()
                 finally:
                     self._seconds = self._watch.stop()
+                    after = dataclasses.asdict(self._sim._ranks.traffic)
+                    self._traffic = {key: after[key] - before[key] for key in after}
                     queue.watch = None
                     self._engine.set_meter(None)
         finally:
@@ -105,21 +136,25 @@ class Profiler:
                     self._trace.write_text(json.dumps(self._chrome_trace()), "utf-8")
 
     def report(self) -> dict[str, Any]:
+        """Every rank asks, and gets the same."""
+        whole = merged(self._sim._ranks.all(self._own_report()))
+        return {**summary(self._sim, whole["run_seconds"]), **whole}
+
+    def _own_report(self) -> dict[str, Any]:
         seconds, total = self._seconds, sum(self._seconds.values())
         events, queue = self._events(total - seconds["observers"])
         queue = min(queue, seconds["events"])
-        classes = self._classes()
         queries, found = (
             now - before
             for now, before in zip(self._engine.queries(), self._queries_before, strict=True)
         )
         return {
-            **summary(self._sim, total),
+            "setup_seconds": self._sim.setup_seconds,
+            "run_seconds": total,
             "threads": self._sim.threads,
-            "events_per_second": sum(row["count"] for row in events) / total,
-            "agent_steps_per_second": sum(row["turns"] for row in classes) / total,
             "queries": queries,
-            "neighbors_per_query": found / queries if queries else None,
+            "found": found,
+            "ranks": [rank_row(self._sim, total, self._traffic)],
             "parts": {
                 "queue": queue,
                 "index": seconds["index"],
@@ -128,8 +163,8 @@ class Profiler:
                 "world": seconds["events"] - queue,
                 "observers": seconds["observers"],
             },
-            "events": _longest_first(events),
-            "classes": _longest_first(classes),
+            "events": events,
+            "classes": self._classes(),
             "memory": [
                 _memory(cohort)
                 for cohort in self._engine.cohorts
@@ -203,8 +238,13 @@ def _writing(path: Path) -> Iterator[None]:
         ) from error
 
 
-def _longest_first(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    return sorted(rows, key=lambda row: -row["seconds"])
+def _check_writable(path: Path) -> None:
+    """A bad path is found now, and not after the run."""
+    with _writing(path):
+        is_new = not (path.exists() or path.is_symlink())
+        path.open("a").close()
+        if is_new:
+            path.unlink()
 
 
 def _memory(cohort: Cohort) -> dict[str, Any]:

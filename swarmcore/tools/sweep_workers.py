@@ -10,17 +10,18 @@ import copy
 import dataclasses
 import os
 import pickle
-import signal
 import subprocess
 import sys
 import threading
 import traceback
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import Executor, Future, as_completed
-from multiprocessing import spawn
 from multiprocessing.connection import Connection, Pipe, wait
 from typing import Any
 
+from swarmcore.cluster.launcher.environment import unmarked
+from swarmcore.cluster.launcher.handover import ONE_THREAD, Script, import_script, script_for
+from swarmcore.cluster.launcher.rank import ending_of
 from swarmcore.kernel.errors import InputError
 from swarmcore.tools.sweep_plan import Setting, fingerprint, plain
 
@@ -36,8 +37,6 @@ sys.path[:] = sys.argv[2:]
 from swarmcore.tools.sweep_workers import serve
 serve(int(sys.argv[1]))
 """
-ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-GUARD = "SWARMCORE_SWEEP_IMPORTING"  # set in a worker while it imports the program's script
 
 
 def failure(text: str) -> Outcome:
@@ -57,17 +56,21 @@ def run_one(setting: Setting, seed: int) -> Outcome:
         return failure(traceback.format_exc())
 
 
-def on_executor(jobs: Sequence[Job], executor: Executor) -> Outcomes:
+def on_executor(
+    jobs: Sequence[Job], executor: Executor, run: Callable[[Setting, int], Outcome] = run_one
+) -> Outcomes:
     futures: dict[Future[Outcome], int] = {}
     try:
         for number, job in enumerate(jobs):
             try:
-                futures[executor.submit(run_one, *job)] = number
+                futures[executor.submit(run, *job)] = number
             except RuntimeError as error:  # broken, or shut down
                 yield number, failure(f"the executor refused the run: {error!r}")
         for future in as_completed(futures):
             try:
                 outcome = future.result()
+            except InputError:  # not the run's, which is in its outcome
+                raise
             except Exception as error:
                 outcome = failure(f"the executor lost the run: {error!r}")
             yield futures[future], outcome
@@ -77,13 +80,13 @@ def on_executor(jobs: Sequence[Job], executor: Executor) -> Outcomes:
 
 
 def on_processes(jobs: Sequence[Job], count: int) -> Outcomes:
-    script = _script_for(jobs)
+    script = script_of(jobs)
     waiting = list(enumerate(jobs))[::-1]
-    workers: dict[Any, _Worker] = {}
+    workers: dict[Any, Worker] = {}
     try:
         while waiting or workers:
             while len(workers) < count and waiting:
-                worker = _Worker(script, *waiting.pop())
+                worker = Worker(script, *waiting.pop())
                 workers[worker.pipe] = worker
             # A child of the model's may hold a dead worker's pipe open, so look at processes too.
             ready = wait(list(workers), timeout=1)
@@ -102,39 +105,22 @@ def on_processes(jobs: Sequence[Job], count: int) -> Outcomes:
             worker.close()
 
 
-def _script_for(jobs: Sequence[Job]) -> dict[str, Any]:
-    """How a worker gets the classes of `__main__`, if the jobs have any."""
-    needed = False
-    for setting in {setting.key: setting for setting, _ in jobs}.values():
-        try:
-            needed |= b"__main__" in pickle.dumps(setting.scenario)
-        except Exception as error:
-            raise InputError(
-                f"the sweep cannot be sent to worker processes ({error}); define its classes and "
-                "factories at the top of a module, or give executor=ThreadPoolExecutor()"
-            ) from None
-    if not needed:
-        return {}
-    main = sys.modules["__main__"]
-    if name := getattr(getattr(main, "__spec__", None), "name", None):
-        return {"init_main_from_name": name, "sys_argv": sys.argv}
-    if os.path.isfile(path := getattr(main, "__file__", None) or ""):
-        return {"init_main_from_path": os.path.abspath(path), "sys_argv": sys.argv}
-    raise InputError(
-        "worker processes cannot import a class that was defined interactively; move it to a "
-        "file, or give executor=ThreadPoolExecutor()"
+def script_of(jobs: Sequence[Job]) -> Script:
+    scenarios = {setting.key: setting.scenario for setting, _ in jobs}.values()
+    return script_for(
+        scenarios, "the sweep", "worker processes", "give executor=ThreadPoolExecutor()"
     )
 
 
-class _Worker:
-    def __init__(self, script: dict[str, Any], number: int, job: Job) -> None:
+class Worker:
+    def __init__(self, script: Script, number: int, job: Job) -> None:
         self.pipe, theirs = Pipe()
         with theirs:
             self.process = subprocess.Popen(
                 [sys.executable, "-c", BOOT, str(theirs.fileno()), *map(str, sys.path)],
                 stdin=subprocess.PIPE,
                 pass_fds=[theirs.fileno()],
-                env=os.environ | ONE_THREAD,
+                env=unmarked(os.environ) | ONE_THREAD,
             )
         self._send(script)
         self.number = number
@@ -166,10 +152,7 @@ class _Worker:
         with contextlib.suppress(subprocess.TimeoutExpired):
             self.process.wait(5)
         self.process.kill()
-        status = self.process.wait()
-        how = f"exit status {status}"
-        if status < 0:
-            how = f"signal {-status} ({signal.strsignal(-status)})"
+        how = ending_of(self.process.wait())
         when = "" if self._first is None else " before the run began"
         return failure(f"its process died{when}, with {how}")
 
@@ -188,15 +171,10 @@ def serve(descriptor: int) -> None:
         os.dup2(nothing.fileno(), 0)
     threading.Thread(target=_end_with_parent, args=(lifeline,), daemon=True).start()
     with contextlib.suppress(EOFError, ConnectionError):
-        script = pipe.recv()
-        os.environ[GUARD] = "1"
-        try:
-            spawn.prepare(script)
-        except (Exception, SystemExit) as error:
-            pipe.send(f"{type(error).__name__}: {error}")
+        why = import_script(pipe.recv())
+        pipe.send(why)
+        if why is not None:
             return
-        del os.environ[GUARD]
-        pipe.send(None)
         while True:
             job = pipe.recv_bytes()
             try:

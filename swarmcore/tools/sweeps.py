@@ -1,14 +1,18 @@
 """Running a world over many settings and seeds."""
 
 import contextlib
+import functools
 import os
 import secrets
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from swarmcore.cluster.launcher.environment import communicator
+from swarmcore.cluster.launcher.handover import refuse_while_importing
+from swarmcore.cluster.launcher.job import mpiexec
 from swarmcore.kernel.errors import InputError
 from swarmcore.kernel.random import Random
 from swarmcore.launch import Scenario, WorldSpec
@@ -17,8 +21,12 @@ from swarmcore.model.cast import Cast
 from swarmcore.simulation import _cores
 from swarmcore.tools.sweep_folder import Folder, Record, opened
 from swarmcore.tools.sweep_plan import Plan, combinations, fingerprint, label, replicate_seed
+from swarmcore.tools.sweep_ranks import leading, on_new_job
 from swarmcore.tools.sweep_results import SweepResult
-from swarmcore.tools.sweep_workers import GUARD, on_executor, on_processes
+from swarmcore.tools.sweep_workers import Job, Outcomes, on_executor, on_processes
+
+if TYPE_CHECKING:
+    from mpi4py.MPI import Intracomm
 
 Progress = Callable[[int, int], object]  # runs done, of all
 Runs = dict[tuple[str, int], Record]  # by setting and replicate
@@ -33,6 +41,8 @@ def sweep(
     seed: int | None = None,
     workers: int | None = None,
     executor: Executor | None = None,
+    ranks: int | None = None,
+    comm: "Intracomm | None" = None,
     out: str | os.PathLike[str] | None = None,
     progress: Progress | bool | None = None,
     steps: int | None = None,
@@ -45,22 +55,48 @@ def sweep(
     `vary` is a grid and `settings` a list; a key is a parameter, or "agents.NAME" for a count.
     The folder `out` keeps each run as it finishes, and those that it has are not done again.
     `progress` is True for a bar on a terminal, or a function of the runs done and of all.
+    `ranks` and `comm` are as in `run`: rank 0 deals the runs out, and the others do them.
     """
-    if GUARD in os.environ:
-        raise InputError('it starts a sweep; put that under `if __name__ == "__main__":`')
+    refuse_while_importing("a sweep")
     if executor is not None and workers is not None:
         raise InputError("both workers and an executor are given; leave one out")
+    if (ranks is not None or comm is not None) and (executor is not None or workers is not None):
+        other = "workers" if executor is None else "executor"
+        raise InputError(f"a sweep on MPI ranks has those for its workers; leave {other} out")
     if executor is not None and not hasattr(executor, "submit"):
         raise InputError(f"executor is {executor!r:.80}; give a concurrent.futures.Executor")
     if not (progress is None or isinstance(progress, bool) or callable(progress)):
         raise InputError(f"progress is {progress!r:.80}; give True, or a function of two counts")
-    workers = _cores() if workers is None else whole(workers, "workers", 1)
+    comm = communicator(ranks, comm)
+    ranks = ranks if comm is None else comm.Get_size()
+    workers = ranks or (_cores() if workers is None else whole(workers, "workers", 1))
     replicates = whole(replicates, "replicates", 1)
     base = Scenario.of(world).but(seed=seed, steps=steps, until=until, params=params, agents=agents)
-    given = None if base.seed is None else Random(base.seed).seed
-    plan = Plan(base, combinations(vary, settings, replicates))
-    seed = secrets.randbits(32) if given is None else given
 
+    def lead(do: Callable[[Sequence[Job]], Outcomes]) -> SweepResult:
+        given = None if base.seed is None else Random(base.seed).seed
+        plan = Plan(base, combinations(vary, settings, replicates))
+        return _carry_out(plan, replicates, given, out, progress, do)
+
+    if executor is not None:
+        return lead(functools.partial(on_executor, executor=executor))
+    if ranks is None or ranks == 1:
+        return lead(functools.partial(on_processes, count=workers))
+    if comm is not None:
+        return leading(comm, lead)
+    mpiexec()  # its lack is found before the folder is made
+    return lead(functools.partial(on_new_job, ranks=ranks))
+
+
+def _carry_out(
+    plan: Plan,
+    replicates: int,
+    given: int | None,
+    out: str | os.PathLike[str] | None,
+    progress: Progress | bool | None,
+    do: Callable[[Sequence[Job]], Outcomes],
+) -> SweepResult:
+    seed = secrets.randbits(32) if given is None else given
     with contextlib.ExitStack() as stack:
         folder, runs = None, {}
         if out is not None:
@@ -71,7 +107,7 @@ def sweep(
             (s, k) for s in plan.settings for k in range(replicates) if (s.key, k) not in runs
         ]
         jobs = [(setting, replicate_seed(seed, k)) for setting, k in missing]
-        outcomes = on_processes(jobs, workers) if executor is None else on_executor(jobs, executor)
+        outcomes = do(jobs)
         total = len(plan.settings) * replicates
         try:
             with contextlib.closing(outcomes), _shown(progress) as show:

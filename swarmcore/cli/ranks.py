@@ -1,0 +1,56 @@
+"""Commands under a user's own `mpiexec` or `srun`, where every rank is given the same one."""
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from swarmcore.cli.output import BAD_INPUT, MODEL_FAILED, Failure, fail, reporting
+from swarmcore.cluster.launcher.environment import place
+from swarmcore.cluster.launcher.rank import take_part
+
+if TYPE_CHECKING:
+    from mpi4py.MPI import Intracomm
+
+
+class Commands(click.Group):
+    """One that takes `--ranks` joins the job before its arguments are read, to refuse them once."""
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name, command, rest = super().resolve_command(ctx, args)
+        spreads = command is not None and any(each.name == "ranks" for each in command.params)
+        here = place() if spreads and not ctx.resilient_parsing else None
+        if command is None or here is None or here.size == 1 or "--help" in rest:
+            return name, command, rest
+
+        def work(comm: "Intracomm") -> None:
+            if not all(comm.allgather(comm.bcast(args) == args)):
+                fail(
+                    "the ranks of this job were given different commands, but share one run; give "
+                    "them the same, or use `swarmcore sweep` for many runs",
+                    BAD_INPUT,
+                )
+            try:
+                context = command.make_context(name, list(rest), parent=ctx)
+            except click.UsageError as error:
+                fail(error.format_message(), BAD_INPUT)
+            with context:
+                command.invoke(context)
+
+        take_part(here, work, _finish)
+
+
+def _finish(result: Any, error: BaseException | None) -> int:
+    try:
+        if isinstance(error, click.exceptions.Exit):
+            return error.exit_code
+        with reporting():
+            if error is not None:
+                raise error
+    except Failure as failure:
+        failure.show()
+        return failure.status
+    except SystemExit as leaving:
+        return leaving.code if isinstance(leaving.code, int) else MODEL_FAILED
+    return 0
