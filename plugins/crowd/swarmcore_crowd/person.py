@@ -20,6 +20,7 @@ class Person(Traveller):
     wall_repulsion_range: float = 0.02
 
     group: int = 0  # a number for transitions to go by
+    pace: float = 1.0  # the share of its desired speed that its zone allows
     vision: float = 2.0  # how far it senses
     vx: float = sc.visible(0.0)
     vy: float = sc.visible(0.0)
@@ -66,7 +67,8 @@ class Walking(sc.Actions[Person]):
         before = me.find(me.id)
         assert before is not None
         heading, velocity = (me.heading_x, me.heading_y), (before.vx, before.vy)
-        return Body(me.radius, me.desired_speed, me.time_gap, heading, velocity, me.remaining)
+        speed = me.desired_speed * me.pace
+        return Body(me.radius, speed, me.time_gap, heading, velocity, me.remaining)
 
     @sc.action
     def dt(self, me: Person) -> float:

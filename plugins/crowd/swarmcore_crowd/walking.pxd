@@ -8,6 +8,7 @@ from swarmcore.model.turn cimport Near, Status, Turn
 from swarmcore.spaces.cell_list cimport Hit
 from swarmcore.spaces.routes cimport Steer
 from swarmcore_crowd.floor cimport Floor, Wall
+from swarmcore_crowd.zones cimport Zones
 
 
 # The columns of a Person.
@@ -17,6 +18,7 @@ ctypedef struct Columns:
     Values* radius
     Values* desired_speed
     Values* time_gap
+    Values* pace
     Values* start
     Values* goal
     Values* stays
@@ -43,7 +45,9 @@ cdef class Rules:
     cdef readonly Floor floor
     cdef list routes               # by a person's `goal`
     cdef const double[:, ::1] lines  # that count people: (ax, ay, bx, by)
+    cdef Zones zones
     cdef Columns columns
+    cdef list walkers              # the CompiledWalking of each worker
 
     cdef int bind(self, Turn turn, object cohort) except -1
     cdef void aim(self, Turn turn, Steer* aim) noexcept nogil
@@ -57,7 +61,8 @@ cdef class CompiledWalking(CompiledActions):
     cdef double _clearance
 
     cdef double dt
-    cdef double radius, desired_speed, time_gap
+    cdef double radius, time_gap
+    cdef double desired_speed         # here, where a zone may change it
     cdef double heading_x, heading_y  # the way that it faces
     cdef double wish_x, wish_y        # the unit vector to its next steering point; 0 if it waits
     cdef double to_aim                # the distance to that point

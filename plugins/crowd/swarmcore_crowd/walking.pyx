@@ -31,6 +31,10 @@ cdef inline double* own(Turn turn, Values* column) noexcept nogil:
     return <double*>column.data + turn.row
 
 
+cdef inline double free_speed(Rules rules, Turn turn) noexcept nogil:
+    return own(turn, rules.columns.desired_speed)[0] * own(turn, rules.columns.pace)[0]
+
+
 cdef inline void position(Rules rules, Turn turn, double* point) noexcept nogil:
     point[0] = (<double*>rules.columns.x.seen)[turn.row]
     point[1] = (<double*>rules.columns.y.seen)[turn.row]
@@ -49,8 +53,22 @@ cdef inline int find_walls(Rules rules, Turn turn, double reach, Wall* found,
 @cython.final
 cdef class Rules:
     def __cinit__(self, Floor floor not None, list routes not None, lines):
-        self.floor, self.routes = floor, routes
+        self.floor, self.routes, self.walkers = floor, routes, []
         self.lines = np.array(lines, np.float64).reshape(-1, 4)
+
+    def set_floor(self, Floor floor not None):
+        """Between phases."""
+        cdef CompiledWalking walker
+        cdef Wall* walls
+        for walker in self.walkers:
+            walls = new_walls(floor if floor.most > self.floor.most else self.floor)
+            free(walker.walls)
+            walker.walls = walls
+        self.floor = floor
+
+    def set_zones(self, Zones zones):
+        """Between phases. With None, `pace` stays as it is."""
+        self.zones = zones
 
     cdef int bind(self, Turn turn, object cohort) except -1:
         cdef Cohort people = <Cohort?>cohort
@@ -58,7 +76,8 @@ cdef class Rules:
             people.visible[turn.engine.column_number("x")],
             people.visible[turn.engine.column_number("y")],
             &people.field("radius").values, &people.field("desired_speed").values,
-            &people.field("time_gap").values, &people.field("start").values,
+            &people.field("time_gap").values, &people.field("pace").values,
+            &people.field("start").values,
             &people.field("goal").values, &people.field("stays").values,
             &people.field("vx").values, &people.field("vy").values,
             &people.field("heading_x").values, &people.field("heading_y").values,
@@ -79,6 +98,8 @@ cdef class Rules:
         cdef int64_t* aimed_for = <int64_t*>self.columns.aimed_for.data + turn.row
         cdef double now = turn.engine.now, length = 0
         aim[0] = Steer(0, 0, INFINITY, True)
+        if self.zones is not None:
+            own(turn, self.columns.pace)[0] = self.zones.pace_at(point[0], point[1])
         if 0 <= goal < list_size(routes) and list_item(routes, goal) != <PyObject*>None and (
             now > own(turn, self.columns.start)[0]
         ):
@@ -86,7 +107,7 @@ cdef class Rules:
             aim.y = own(turn, self.columns.aim_y)[0] - point[1]
             length = sqrt(aim.x * aim.x + aim.y * aim.y)
             if (now - own(turn, self.columns.aimed_at)[0] >= REAIM or goal != aimed_for[0]
-                    or length < own(turn, self.columns.desired_speed)[0] * REAIM):
+                    or length < free_speed(self, turn) * REAIM):
                 (<Route>list_item(routes, goal)).steer(point[0], point[1], aim)
                 own(turn, self.columns.aim_x)[0], own(turn, self.columns.aim_y)[0] = aim.x, aim.y
                 aim.x -= point[0]
@@ -126,7 +147,7 @@ cdef class Rules:
 
     cdef Status walk(self, Turn turn, double vx, double vy, double clearance) noexcept nogil:
         cdef double speed2 = vx * vx + vy * vy, dt = turn.engine.duration
-        cdef double limit = own(turn, self.columns.desired_speed)[0]
+        cdef double limit = free_speed(self, turn)
         cdef double start[3]
         cdef double end[3]
         if not isfinite(speed2):
@@ -178,7 +199,7 @@ cdef class Rules:
     def walls_near(self, Handle me not None):
         """As (distance, nx, ny)."""
         cdef Turn turn = checked_turn(self, me)
-        cdef Wall* walls = new_walls(self)
+        cdef Wall* walls = new_walls(self.floor)
         cdef double clearance
         cdef int k, count = find_walls(self, turn, FARTHEST, walls, &clearance)
         try:
@@ -198,8 +219,8 @@ cdef Turn checked_turn(Rules rules, Handle me):
     return turn
 
 
-cdef Wall* new_walls(Rules rules) except NULL:
-    cdef Wall* walls = <Wall*>malloc((rules.floor.most + 1) * sizeof(Wall))
+cdef Wall* new_walls(Floor floor) except NULL:
+    cdef Wall* walls = <Wall*>malloc((floor.most + 1) * sizeof(Wall))
     if walls == NULL:
         raise MemoryError
     return walls
@@ -228,7 +249,8 @@ cdef class CompiledWalking(CompiledActions):
     cdef int bind(self) except -1:
         self._rules = <Rules?>self.me.engine.world.rules
         self._rules.bind(self.me, self._kind.cohort)
-        self.walls = new_walls(self._rules)
+        self.walls = new_walls(self._rules.floor)
+        self._rules.walkers.append(self)
 
     cdef void before_turn(self) noexcept nogil:
         cdef Columns* columns = &self._rules.columns
@@ -236,7 +258,7 @@ cdef class CompiledWalking(CompiledActions):
         self._rules.aim(self.me, &aim)
         self.n_walls, self._clearance = 0, 0
         self.dt, self.radius = self.me.engine.duration, own(self.me, columns.radius)[0]
-        self.desired_speed = own(self.me, columns.desired_speed)[0]
+        self.desired_speed = free_speed(self._rules, self.me)
         self.time_gap = own(self.me, columns.time_gap)[0]
         self.heading_x = own(self.me, columns.heading_x)[0]
         self.heading_y = own(self.me, columns.heading_y)[0]

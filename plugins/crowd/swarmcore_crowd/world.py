@@ -14,19 +14,18 @@ import swarmcore as sc
 from swarmcore.journeys import Journeys
 from swarmcore_crowd import itinerary, picture
 from swarmcore_crowd.attributes import check_attributes
-from swarmcore_crowd.floor import FARTHEST, Floor
+from swarmcore_crowd.floor import Floor
 from swarmcore_crowd.params import CrowdParams, Exit, Queue, WaitingSet
 from swarmcore_crowd.people import People
 from swarmcore_crowd.person import Walking
+from swarmcore_crowd.vision import SEEING, vision
 from swarmcore_crowd.walking import CompiledWalking, Rules
 
 if TYPE_CHECKING:
     from swarmcore_crowd.placing import Site
 
 PROGRESS = 0.5  # m closer to its goal than ever before
-RANGES = 14  # of repulsion, beyond which it has fallen to a millionth
 NAMED = 20  # people, when the run is stuck
-SEEING = ("radius", "desired_speed", "time_gap", "repulsion_range")  # what vision depends on
 
 
 class Crowd(sc.World):
@@ -49,7 +48,7 @@ class Crowd(sc.World):
             (Walking, CompiledWalking),
             self.space,
             sight="vision",
-            max_speed="desired_speed",
+            max_speed=math.inf,  # the rules have the limit
         )
         self.journeys = self.attach("journeys", Journeys(self.people, clearance=params.clearance))
         self.stage_ids = {
@@ -314,12 +313,6 @@ class Crowd(sc.World):
             **{f"exited_{name}": self.exits[name] for name in exits},
             **{f"crossed_{name}": len(times) for name, times in self.crossings.items()},
         }
-
-
-def vision(person: Any, widest: float) -> Any:
-    """How far another can be and still matter, from a mapping of columns."""
-    radius, speed, gap, reach = (np.positive(person[name]) for name in SEEING)
-    return np.minimum(radius + widest + np.maximum(speed * gap, RANGES * reach), FARTHEST)
 
 
 def read_points(positions: ArrayLike) -> NDArray[np.float64]:
