@@ -59,6 +59,26 @@ class People(sc.Params):
     repulsion_range: Attribute | None = None
     wall_repulsion: Attribute | None = None
     wall_repulsion_range: Attribute | None = None
+    top_speed: Attribute | None = None
+    min_vision: Attribute | None = None
+    range_ahead: Attribute | None = None
+    range_aside: Attribute | None = None
+    max_swerve: Attribute | None = None
+    buffer: Attribute | None = None
+    wall_buffer: Attribute | None = None
+    pushout: Attribute | None = None
+    anticipation_time: Attribute | None = None
+    reaction_time: Attribute | None = None
+    mass: Attribute | None = None
+    stiffness: Attribute | None = None
+    friction: Attribute | None = None
+    rest_half_length: Attribute | None = None
+    rest_half_width: Attribute | None = None
+    stretch: Attribute | None = None
+    fade: Attribute | None = None
+    wall_fade: Attribute | None = None
+    max_repulsion: Attribute | None = None
+    max_wall_repulsion: Attribute | None = None
     group: Attribute | None = sc.Field(None, description="A number for `by_group` to go by")
 
     @pydantic.field_validator(*LIMITS)

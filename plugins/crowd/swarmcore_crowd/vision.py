@@ -7,7 +7,8 @@ import numpy as np
 from swarmcore_crowd.floor import FARTHEST
 
 RANGES = 14  # of repulsion, beyond which it has fallen to a millionth
-SEEING = ("radius", "desired_speed", "time_gap", "repulsion_range")  # what vision depends on
+# What vision depends on.
+SEEING = ("radius", "desired_speed", "time_gap", "repulsion_range", "min_vision")
 
 
 def vision(person: Any, widest: float, top_pace: float = 1) -> Any:
@@ -15,7 +16,6 @@ def vision(person: Any, widest: float, top_pace: float = 1) -> Any:
 
     `widest` is the greatest radius, and `top_pace` the most that a zone speeds anybody up.
     """
-    radius, speed, gap, reach = (np.positive(person[name]) for name in SEEING)
-    return np.minimum(
-        radius + widest + np.maximum(top_pace * speed * gap, RANGES * reach), FARTHEST
-    )
+    radius, speed, gap, reach, least = (np.positive(person[name]) for name in SEEING)
+    needed = radius + widest + np.maximum(top_pace * speed * gap, RANGES * reach)
+    return np.maximum(np.minimum(needed, FARTHEST), least)
