@@ -14,8 +14,11 @@ from typing import Any
 
 import numpy as np
 import shapely
+from numpy.typing import NDArray
 
 import swarmcore as sc
+
+PERCENTILES = "rimea16_percentile_reference.csv"
 
 
 @dataclass(frozen=True)
@@ -42,13 +45,13 @@ def crowd(seed: int, plan: Any, exit: Any, people: dict[str, Any], **more: Any) 
     return sc.Simulation("crowd", seed=seed, params=params | more, threads=1)
 
 
-def flow(sim: sc.Simulation, share: float = 0) -> float:
+def flow(sim: sc.Simulation, share: float = 0, line: str = "line") -> float:
     """People a second over the line, leaving out this share of them at each end."""
     with sim:
         sim.run()
         if sim.world.stuck:
             return 0.0
-        times = [time for _, time in sim.world.crossings["line"]]
+        times = [time for _, time in sim.world.crossings[line]]
     first, last = round(share * (len(times) - 1)), round((1 - share) * (len(times) - 1))
     return float((last - first) / (times[last] - times[first]))
 
@@ -111,6 +114,12 @@ def single_file(density: float, seed: int) -> float:
     return speed(0.6, 100, {"positions": places}, seed)
 
 
+def single_file_percentiles(folder: Path) -> NDArray[np.float64]:
+    """Rows of a density, and the 10th, 50th and 90th percentile of the speeds measured at it."""
+    text = (folder / PERCENTILES).read_text("utf-8-sig")
+    return np.loadtxt(text.replace(",", ".").splitlines()[5:], delimiter=";", ndmin=2)
+
+
 def cases(folder: Path | None = None) -> list[Case]:
     def near(name: str, unit: str, value: float, fitted: bool, low: float, *call: Any) -> Case:
         simulate = functools.partial(call[0], *call[1:])
@@ -129,8 +138,7 @@ def cases(folder: Path | None = None) -> list[Case]:
         found.append(near(name, "/s", 1.85 * width, False, 0.8, door, width, 0.2))
     found.append(near("Corridor 5 m wide, 2.06 /m²", "m/s", 0.66, False, 0.9, corridor, 5, 2.06))
     if folder:
-        text = (folder / "rimea16_percentile_reference.csv").read_text("utf-8-sig")
-        rows = np.loadtxt(text.replace(",", ".").splitlines()[5:], delimiter=";")
+        rows = single_file_percentiles(folder)
         for density, low, median, high in rows[(rows[:, 0] > 0.85) & (rows[:, 0] < 2.55)][::2]:
             simulate = functools.partial(single_file, density)
             name = f"Single file, {density:.1f} /m"

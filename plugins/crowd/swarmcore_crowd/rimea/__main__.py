@@ -1,0 +1,49 @@
+"""Run the RiMEA cases that need no stairs, and print the table of results."""
+
+import argparse
+from collections.abc import Sequence
+from pathlib import Path
+
+import swarmcore as sc
+from swarmcore_crowd.experiments import PERCENTILES, single_file_percentiles
+from swarmcore_crowd.rimea import CASES, Trial, table
+
+
+def check(names: Sequence[str], data: Path | None, page: Path | None) -> None:
+    """Refuse bad input before the runs, which take minutes."""
+    for name in names:
+        if name not in CASES:
+            raise sc.InputError(f"there is no case {name!r}; give any of {', '.join(CASES)}")
+    if data is not None:
+        try:
+            single_file_percentiles(data)
+        except (OSError, ValueError) as error:
+            raise sc.InputError(
+                f"--data is {data}; give a folder with a readable {PERCENTILES} ({error})"
+            ) from None
+    if page is not None:
+        if page.is_dir() or not page.parent.is_dir():
+            raise sc.InputError(f"--out is {page}; give a file in a folder that exists")
+        table.split(page)
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(prog="python -m swarmcore_crowd.rimea", description=__doc__)
+    parser.add_argument("cases", nargs="*", help="such as 1 or 12a; all by default")
+    parser.add_argument("--data", type=Path, metavar="FOLDER", help=f"holds {PERCENTILES}")
+    parser.add_argument("--out", type=Path, metavar="PAGE", help="also write the rows to this page")
+    options = parser.parse_args(arguments)
+    try:
+        check(options.cases, options.data, options.out)
+    except sc.InputError as error:
+        parser.error(str(error))
+    print(*table.HEAD, sep="\n")
+    for name in options.cases or CASES:
+        row = table.row(name, Trial(data=options.data))
+        print(row, flush=True)
+        if options.out is not None:
+            table.write(options.out, {name: row})
+
+
+if __name__ == "__main__":
+    main()

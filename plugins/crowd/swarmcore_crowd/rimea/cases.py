@@ -1,0 +1,52 @@
+"""Every case, with its criterion in words."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from swarmcore_crowd.rimea import diagrams, evacuations, individuals
+from swarmcore_crowd.rimea.trial import Outcome, Trial
+
+
+class Case(NamedTuple):
+    title: str
+    criterion: str = ""
+    judge: Callable[[Trial], Outcome] | None = None  # None if it needs stairs
+
+
+CASES = {
+    "1": Case("Corridor", "40 m at 1.33 m/s take 26 to 34 s", individuals.corridor),
+    "2": Case("Up a stair"),
+    "3": Case("Down a stair"),
+    "4": Case(
+        "Speed and density",
+        "Speed is lower at each density than at the one before",
+        diagrams.wide_corridor,
+    ),
+    "5": Case("Start delays", "Each sets off within 0.5 s after its own time", individuals.delays),
+    "6": Case("Bend", "All get round, and no step crosses a wall", individuals.bend),
+    "7": Case("Free speeds", "Each walks within 2% of its drawn speed", individuals.free_speeds),
+    "8": Case("Three storeys"),
+    "9": Case("Two exits shut", "It takes 1.7 to 2.3 times as long", evacuations.shut_exits),
+    "10": Case("Assigned exits", "All use the exit of their room", individuals.assigned_exits),
+    "11": Case(
+        "Choice of exit",
+        "Over half use the nearer exit, which jams for 10 s or more; at least 5% use the other",
+        evacuations.exit_choice,
+    ),
+    "12a": Case("Distance of the goal", "A nearer goal is no slower", evacuations.goal_distance),
+    "12b": Case("Length of a passage", "The long one takes longer", evacuations.passage_length),
+    "12c": Case(
+        "Two passages",
+        "The first jams for 10 s or more, the second never",
+        evacuations.two_passages,
+    ),
+    "12d": Case("Width of a passage", "Flow rises with width", evacuations.passage_width),
+    "13": Case("Crowd on a stair"),
+    "14": Case("Route over stairs"),
+    "15": Case("Corner", "Its time lies between those of the straight halls", evacuations.corner),
+    "16": Case(
+        "Single file",
+        "At each density, speed lies between the 10th and 90th percentile of measurements",
+        diagrams.single_file,
+    ),
+}

@@ -1,0 +1,87 @@
+"""The cases that follow each person. Every run must meet the criterion."""
+
+import math
+
+import numpy as np
+import shapely
+
+import swarmcore as sc
+from swarmcore_crowd.rimea.trial import Outcome, Trial, moves
+
+
+def by_id(sim: sc.Simulation, column: str) -> dict[int, float]:
+    people = sim.world.people
+    return dict(zip(people.ids.tolist(), people[column].tolist(), strict=True))
+
+
+def corridor(trial: Trial) -> Outcome:
+    time = trial.time("1")
+    return Outcome(f"{time:.1f} s", 26 <= time <= 34)
+
+
+def delays(trial: Trial) -> Outcome:
+    late = []
+    for sim in trial.runs("5"):
+        starts = by_id(sim, "start")
+        moved: dict[int, float] = {}
+        for move in moves(sim, 1):
+            moved = dict.fromkeys(move.ids[move.speeds > 0].tolist(), sim.now) | moved
+        late += [moved.get(id, math.inf) - start for id, start in starts.items()]
+    result = f"The first step ends {min(late):.2f} to {max(late):.2f} s after it"
+    return Outcome(result, min(late) >= 0 and max(late) <= 0.5)
+
+
+def bend(trial: Trial) -> Outcome:
+    people = out = through = 0
+    nearest = math.inf
+    for sim in trial.runs("6"):
+        plan = sim.world.space.plan
+        people += sim.agent_count
+        ends = np.concatenate([np.stack([m.before, m.after], axis=1) for m in moves(sim, 1)])
+        steps = shapely.linestrings(ends)
+        through += int(np.sum(~shapely.covers(plan, steps)))
+        nearest = min(nearest, float(np.min(shapely.distance(plan.boundary, steps))))
+        out += sim.metrics()["exited"]
+    result = (
+        f"{out} of {people} get round; {through} steps cross a wall; "
+        f"no centre is nearer to one than {nearest:.2f} m"
+    )
+    return Outcome(result, out == people and not through)
+
+
+def free_speeds(trial: Trial) -> Outcome:
+    drawn: list[float] = []
+    seen: list[float] = []
+    for sim in trial.runs("7"):
+        speeds = by_id(sim, "desired_speed")
+        sim.run(until=2)
+        move = next(moves(sim, round(20 / sim.world.dt)))
+        walked = dict(zip(move.ids.tolist(), move.speeds.tolist(), strict=True))
+        drawn += speeds.values()
+        seen += [walked.get(id, math.nan) for id in speeds]
+    error = float(np.max(np.abs(np.divide(seen, drawn) - 1)))
+    result = (
+        f"Drawn {np.mean(drawn):.2f} ± {np.std(drawn):.2f} m/s, "
+        f"walked {np.mean(seen):.2f} ± {np.std(seen):.2f}; off by {error:.1%} at most"
+    )
+    return Outcome(result, error <= 0.02)
+
+
+def exits_taken(sim: sc.Simulation) -> dict[int, str]:
+    taken: dict[int, str] = {}
+    sim.world.journeys.on_exit(lambda id, stage: taken.update({id: stage.name}))
+    sim.run()
+    return taken
+
+
+def assigned_exits(trial: Trial) -> Outcome:
+    names = ["main", "side"]
+    free = {"journeys.out.start": {"nearest": names}}
+    people = obeyed = detours = 0
+    for sim, unassigned in zip(trial.runs("10"), trial.runs("10", free), strict=True):
+        assigned = {id: names[int(group)] for id, group in by_id(sim, "group").items()}
+        people += len(assigned)
+        obeyed += len(assigned.items() & exits_taken(sim).items())
+        detours += len(assigned.items() - exits_taken(unassigned).items())
+    result = f"{obeyed} of {people} do; for {detours} the other exit is nearer"
+    return Outcome(result, obeyed == people)

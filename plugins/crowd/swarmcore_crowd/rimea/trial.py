@@ -1,0 +1,87 @@
+"""Running a case's scenario files, and watching what people do in them."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+import swarmcore as sc
+from swarmcore_crowd import experiments
+
+FOLDER = Path(__file__).parent
+
+# A jam is so many people, so near an opening, who are all so slow.
+JAM_PEOPLE, JAM_REACH, JAM_SPEED = 10, 3.0, 0.5
+
+Changes = Mapping[str, Any]  # as from --set
+
+
+class Outcome(NamedTuple):
+    result: str
+    passed: bool | None  # None if there is nothing to judge it by
+
+
+@dataclass(frozen=True)
+class Trial:
+    """How the cases are run. `changes` apply to every scenario, as `--set` does."""
+
+    seeds: tuple[int, ...] = (1, 2, 3, 4, 5)
+    data: Path | None = None
+    changes: Changes = field(default_factory=dict)
+
+    def runs(self, name: str, changes: Changes | None = None) -> Iterator[sc.Simulation]:
+        """The file `case<name>.toml`, set up with each seed in turn."""
+        scenario = sc.Scenario.of(FOLDER / f"case{name}.toml").but(params=changes)
+        for seed in self.seeds:
+            with scenario.but(seed=seed, params=self.changes).simulation(threads=1) as sim:
+                yield sim
+
+    def time(self, name: str, changes: Changes | None = None) -> float:
+        """The mean evacuation time. It is NaN, and fails any comparison, if someone is stuck."""
+        times = []
+        for sim in self.runs(name, changes):
+            sim.run()
+            times.append(sim.metrics()["evacuation_time"])
+        return float(np.mean(times))
+
+    def flow(self, name: str) -> float:
+        """The mean flow into the passage, between the 10% and 90% crossings."""
+        return float(np.mean([experiments.flow(sim, 0.1, "passage") for sim in self.runs(name)]))
+
+
+class Move(NamedTuple):
+    """Where those people were, and are, who stayed inside for a while."""
+
+    ids: NDArray[np.int64]
+    before: NDArray[np.float64]
+    after: NDArray[np.float64]
+    seconds: float
+
+    @property
+    def speeds(self) -> NDArray[np.float64]:
+        return np.asarray(np.linalg.norm(self.after - self.before, axis=1) / self.seconds)
+
+
+def moves(sim: sc.Simulation, steps: int, until: float = math.inf) -> Iterator[Move]:
+    """Run on, so many steps at a time. Cases go by positions, not by what a model reports."""
+    people = sim.world.people
+    while not sim.finished and sim.now < until:
+        ids, positions, then = people.ids.copy(), people.positions.copy(), sim.now
+        sim.run(steps)
+        both, old, new = np.intersect1d(ids, people.ids, assume_unique=True, return_indices=True)
+        yield Move(both, positions[old], people.positions[new], sim.now - then)
+
+
+def jam_seconds(sim: sc.Simulation, openings: list[Any]) -> list[float]:
+    """Run to the end, and tell for how long there was a jam at each of these points."""
+    seconds = [0.0] * len(openings)
+    for move in moves(sim, 20):
+        slow = move.after[move.speeds < JAM_SPEED]
+        for k, opening in enumerate(openings):
+            if np.sum(np.linalg.norm(slow - opening, axis=1) < JAM_REACH) >= JAM_PEOPLE:
+                seconds[k] += move.seconds
+    return seconds
