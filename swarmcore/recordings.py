@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 from swarmcore.kernel.errors import InputError, StateError
 from swarmcore.kernel.version import __version__
 from swarmcore.loop import Watch
+from swarmcore.model.replanning import PLANS, plan_row
 from swarmcore.model.values import digest_of
 from swarmcore.registry import Registry
 from swarmcore.storage.frames import Selection, column_list
@@ -99,6 +100,9 @@ class Recordings:
             undo.callback(items.remove, item)  # type: ignore[arg-type]
         for row in journal.early or ():
             live._row(*row)
+        for population in sim._stage.populations.values():
+            if population._replanned and journal.early is None:
+                live._row(PLANS, sim.steps, sim.now, plan_row(population))
         self._attach(sim, live, watch, bookmark is None)
         return live
 

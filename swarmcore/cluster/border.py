@@ -85,6 +85,12 @@ class ClusterBorder(Border):
             self._territories[space] = Territory(self.network, space)
         return self._territories[space]
 
+    def replace_space(self, old: Any, new: Any) -> None:
+        before, after = self._territories.pop(old), self.territory(new)
+        after.gates, after.limits = before.gates, before.limits
+        for gate in after.gates:
+            self.rosters[gate.cohort.number].territory = after
+
     def refuse(self, reason: str, remedy: str) -> NoReturn:
         raise refusal(self.engine.world, reason, remedy)
 

@@ -170,7 +170,7 @@ class Parts(Regions):
     def _partition(self, weights: Array) -> Array:
         size = self.network.size
         if importlib.util.find_spec("pymetis") is None or self.nodes < 2 * size:
-            return ((weights.cumsum() - weights / 2) * size / (weights.sum() or 1)).astype(np.int32)
+            return np.array((weights.cumsum() - weights / 2) * size / weights.sum(), np.int32)
         import pymetis
 
         ends = np.concatenate([[self._tails, self._heads], [self._heads, self._tails]], axis=1)

@@ -305,7 +305,7 @@ class SpreadScan:
         own = {name: np.broadcast_to(values, ids.shape)[mine] for name, values in columns.items()}
         self._scan.write(ids[mine], **own)
 
-    def begin(self, journey: int, moves: list[tuple[int, int, int, bool]]) -> list[list[int]]:
+    def begin(self, journey: int, after: int, moves: list[Any]) -> list[list[int]]:
         mine = self._roster.own(np.array([move[0] for move in moves], np.int64))
-        begun = self._scan.begin(journey, [moves[k] for k in np.flatnonzero(mine)])
+        begun = self._scan.begin(journey, after, [moves[k] for k in np.flatnonzero(mine)])
         return list(self._in_order(mine, np.array(begun, np.int64).reshape(-1, 2)).tolist())

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from swarmcore.journeys.journeys import Journeys
 
 START = -1  # stands for the stage before the first
+UNCHOSEN = -2  # and for none, where an agent was put at its stage
 
 
 class JourneyDescription:
@@ -82,8 +83,8 @@ def _check_leg(journeys: "Journeys", journey: Journey, after: int, to: int) -> N
     leg = f"journey {journey.name!r} leads from {source or 'its start'} to {target}"
     if to not in journey.stages:
         raise InputError(f"{leg}, which is not one of its stages; add() it to the description")
-    if target.route is None and journey.transitions[after].kind == "nearest":
-        raise InputError(f"{leg} if that is nearest, but it has no place; use another transition")
+    if target.route is None and journey.transitions[after].kind in ("nearest", "quickest"):
+        raise InputError(f"{leg} by its distance, but it has no place; use another transition")
     if target.route is None or source is None or source._origin is None:
         return
     if np.isinf(terrain.lengths(target.route, np.array([source._origin]))[0]):

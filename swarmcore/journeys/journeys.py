@@ -1,12 +1,15 @@
 """The part of a world that takes a population's agents from stage to stage."""
 
+import contextlib
 from collections import defaultdict
+from collections.abc import Iterator
 from typing import Any, TypeVar
 
 import numpy as np
 
-from swarmcore.journeys.description import START, Journey, JourneyDescription, checked
+from swarmcore.journeys.description import START, UNCHOSEN, Journey, JourneyDescription, checked
 from swarmcore.journeys.lines import Line, Queue, WaitingSet
+from swarmcore.journeys.rechoosing import cut_off, rechoose
 from swarmcore.journeys.services import Service
 from swarmcore.journeys.stages import Callback, Callbacks, DirectSteering, Exit, Stage, Waypoint
 from swarmcore.journeys.terrain import Ids, terrain_of
@@ -16,6 +19,7 @@ from swarmcore.kernel.errors import InputError
 from swarmcore.kernel.resources import Request, Resource
 from swarmcore.model.population import Population
 from swarmcore.model.state import fields_of
+from swarmcore.spaces.continuous import ContinuousSpace
 from swarmcore.spaces.scalars import read_flag, read_real, read_whole, shown
 
 S = TypeVar("S", bound=Stage)
@@ -61,6 +65,7 @@ class Journeys:
         # The population's count of changes when we last counted, and of deaths when we last
         # looked for the removed.
         self._counted = self._swept = -1
+        population._plan_watchers.append(self._reroute)
 
     # Stages and journeys
 
@@ -178,8 +183,13 @@ class Journeys:
     def set_active(self, stage_id: int, active: bool) -> None:
         self._stage_as(stage_id, WaitingSet).active = active
 
-    def start(self, who: Any, journey: int, stage: int | None = None) -> None:
-        """Put agents on a journey, at `stage` or its start. An error changes nothing."""
+    def start(
+        self, who: Any, journey: int, stage: int | None = None, *, strand: bool = False
+    ) -> None:
+        """Put agents on a journey, at `stage` or its start. An error changes nothing.
+
+        With `strand`, those who have no way there at present are not refused.
+        """
         ids = np.unique(self.population._ids(who))
         plan = self._journeys[_read_id(journey, "journey", len(self._journeys))]
         if stage is None:
@@ -189,13 +199,14 @@ class Journeys:
         else:
             own = [self._stages[each] for each in plan.stages]
             raise InputError(f"journey {plan.name!r} has no {self.stage(stage)}; give one of {own}")
-        self._check_ways(ids, stages)
+        if not strand:
+            self._check_ways(ids, stages)
         for id in ids.tolist() if isinstance(self._speed, str) else ():
             self._speed_of(id)
         if stage is None:
             plan.served[START] = plan.served.get(START, 0) + len(ids)
         self._forget_removed()
-        self._move(ids, journey, stages)
+        self._move(ids, journey, stages, START if stage is None else UNCHOSEN)
 
     def switch(self, who: Any, journey: int, stage: int | None = None) -> None:
         """Take agents from their journeys to another. They give up any slots."""
@@ -245,6 +256,42 @@ class Journeys:
         for line in lines.values():
             line._fill()
         self._finish_all(np.array(finished, np.int64))
+
+    def reconsider(self) -> None:
+        """Let those who are on their way from a quickest transition choose again."""
+        self._forget_removed()
+        rechoose(self, False)
+
+    def replace_plan(self, space: ContinuousSpace) -> None:
+        """As `Population.replace_plan`; and agents take another stage of their choice if they must,
+        or if it is now the nearest or quickest.
+        """
+        self.population.replace_plan(space)
+        self._forget_removed()
+        rechoose(self, True)
+
+    def cut_off(
+        self, space: ContinuousSpace | None = None, places: dict[int, Any] | None = None
+    ) -> Ids:
+        """The ids of those who have no way on: now, or if the plan were that of `space`.
+
+        `places` gives other positions for some of them, by id.
+        """
+        self._forget_removed()
+        return cut_off(self, space or self.population.space, places or {})
+
+    def _reroute(self) -> None:
+        with self._lenient():
+            for stage in self._stages:
+                stage._reroute()
+
+    @contextlib.contextmanager
+    def _lenient(self) -> Iterator[None]:
+        self._terrain.lenient = True
+        try:
+            yield
+        finally:
+            self._terrain.lenient = False
 
     # Events
 
@@ -342,11 +389,11 @@ class Journeys:
             served = plan.served.get(stage.id, 0)
             stages = choose(plan.transitions[stage.id], self, ids, served)
             plan.served[stage.id] = served + 1
-            self._move(ids, journey, stages)
+            self._move(ids, journey, stages, stage.id)
         elif type(stage) is Waypoint:
             self._scan.write(ids, goal=stage._goal + 1, stays=True)
         else:
-            self._move(ids, -1, np.array([-1]))
+            self._move(ids, -1, np.array([-1]), UNCHOSEN)
 
     def _remove(self, ids: Ids, exit: Exit) -> None:
         """Our own removals spare us a recount and a sweep."""
@@ -358,7 +405,7 @@ class Journeys:
         if self._counted == before:
             self._counted = self._roster.cohort.changes
 
-    def _move(self, ids: Ids, journey: int, stages: Ids) -> None:
+    def _move(self, ids: Ids, journey: int, stages: Ids, after: int) -> None:
         """Change everything first, so that callbacks find it all in order."""
         moves, left, entered = [], defaultdict(list), defaultdict(list)
         wanted = [
@@ -368,7 +415,7 @@ class Journeys:
             for id, new in zip(ids.tolist(), stages.tolist(), strict=True)
         ]
         for (id, new, *_), (old, begun) in zip(
-            wanted, self._scan.begin(journey, wanted), strict=True
+            wanted, self._scan.begin(journey, after, wanted), strict=True
         ):
             to = self._stages[new] if new >= 0 else None
             was = self._stages[old] if old >= 0 else None
@@ -405,6 +452,10 @@ class Journeys:
 
     def restore(self, state: dict[str, Any]) -> None:
         """Go on from a state, with the stages that `setup()` has just added."""
+        with self._lenient():
+            self._restore(state)
+
+    def _restore(self, state: dict[str, Any]) -> None:
         declared = [(stage.kind, stage.name, stage._goal) for stage in self._stages]
         if declared != [stored[:3] for stored in state["stages"][: len(declared)]]:
             raise InputError(

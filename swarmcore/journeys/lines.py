@@ -21,7 +21,7 @@ class Line(Stage):
         routes = [terrain.route(slot) for slot in self._slots]
         self.slots = [terrain.position(slot) for slot in self._slots]
         self.route, self._origin = routes[0], self._slots[0]
-        if terrain.has_places:
+        if terrain.has_places and not terrain.lenient:
             for k in np.flatnonzero(np.isinf(terrain.lengths(self.route, np.array(self._slots)))):
                 raise InputError(
                     f"the first slot of {self} cannot be reached from its slot at "
@@ -32,6 +32,12 @@ class Line(Stage):
         self._stays = True  # False while it lets everybody pass
         self._occupants: list[int] = []
         self._outside: dict[int, None] = {}  # without a space: those with no slot, as they came
+        self._aim()
+
+    def _reroute(self) -> None:
+        routes = [self._terrain.route(slot) for slot in self._slots]
+        self.route = routes[0]
+        self._terrain.routes[self._goal + 1 : self._goal + 1 + len(routes)] = routes
         self._aim()
 
     def _present(self) -> list[int]:

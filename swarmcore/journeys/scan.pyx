@@ -66,8 +66,7 @@ cdef class Scan:
     cdef Engine engine
     cdef Cohort cohort
     cdef Table table
-    cdef object space
-    cdef Column journey, goal, stage, begun, last_x, last_y
+    cdef Column journey, goal, stage, begun, came_from, last_x, last_y
     cdef Column x, y, cell    # None where the space has no such thing
     cdef double leap[2]       # a longer step went round the edge of a wrapping space
     cdef Mark* marks          # by goal
@@ -76,13 +75,14 @@ cdef class Scan:
 
     def __cinit__(self, Engine engine not None, Cohort cohort not None, bint planar):
         self.engine, self.cohort, self.table = engine, cohort, cohort.table
-        self.space, self.held = cohort.habitat.space, {}
+        space, self.held = cohort.habitat.space, {}
         self.goal, self.stage = self.whole("goal"), self.whole("stage")
         self.journey, self.begun = self.whole("journey"), self.whole("stages_begun")
+        self.came_from = self.whole("came_from")
         self.last_x, self.last_y = self.real("last_x"), self.real("last_y")
         if planar:
             self.x, self.y = self.real("x"), self.real("y")
-            self.leap = [span / 2 if self.space.wrap else INFINITY for span in self.space.size]
+            self.leap = [span / 2 if space.wrap else INFINITY for span in space.size]
         elif cohort.habitat.cell != NULL:
             self.cell = self.table.columns["location_id"]
 
@@ -137,7 +137,7 @@ cdef class Scan:
         self.held[goal] = edges
 
     def mark_cells(self, Py_ssize_t goal, const int32_t[::1] hops not None, double reach):
-        if hops.shape[0] != len(self.space):
+        if hops.shape[0] != len(self.cohort.habitat.space):
             raise ValueError("hops must have an entry for each cell")
         cdef Mark* mark = self.blank(goal)
         mark.hops, mark.reach = &hops[0], reach
@@ -189,12 +189,12 @@ cdef class Scan:
         cdef double dx = x - mark.x, dy = y - mark.y
         if mark.edges == NULL:
             return dx * dx + dy * dy <= mark.reach * mark.reach and (
-                self.space.line_of_sight((x, y), (mark.x, mark.y))
+                self.cohort.habitat.space.line_of_sight((x, y), (mark.x, mark.y))
             )
         return covers(mark, x, y) or (
             fabs(x - last_x) < self.leap[0] and fabs(y - last_y) < self.leap[1]
             and crosses(mark, [last_x, last_y, x, y])
-            and self.space.line_of_sight((last_x, last_y), (x, y))
+            and self.cohort.habitat.space.line_of_sight((last_x, last_y), (x, y))
         )
 
     cdef int scan_cells(self, list found) except -1:
@@ -259,16 +259,19 @@ cdef class Scan:
                 column.seen_array[rows] = values
                 self.table.published += 1
 
-    def begin(self, int64_t journey, list moves not None):
+    def begin(self, int64_t journey, int64_t after, list moves not None):
         """Give agents stages, from (id, stage, goal, stays).
 
         Returns for each the stage that it had, and how many it has now begun.
         """
         self.engine.check_idle()
-        return [self.begin_one(id, journey, stage, goal, stays) for id, stage, goal, stays in moves]
+        return [
+            self.begin_one(id, journey, after, stage, goal, stays)
+            for id, stage, goal, stays in moves
+        ]
 
-    cdef tuple begin_one(self, int64_t id, int64_t journey, int64_t stage, int64_t goal,
-                         bint stays):
+    cdef tuple begin_one(self, int64_t id, int64_t journey, int64_t after, int64_t stage,
+                         int64_t goal, bint stays):
         cdef int32_t row = self.table.row_of(id)
         if row < 0:
             raise StateError(f"{self.cohort.name!r} has no agent {id}")
@@ -278,6 +281,7 @@ cdef class Scan:
         stages[row] = stage
         begun[row] += 1
         (<int64_t*>self.journey.values.data)[row] = journey
+        (<int64_t*>self.came_from.values.data)[row] = after
         (<int64_t*>self.goal.values.data)[row] = goal
         cdef Column column = self.table.columns["stays"]
         store(&column.values, row, column.number(stays))

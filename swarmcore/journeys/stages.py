@@ -78,6 +78,15 @@ class Stage:
     def _build(self, *spec: Any) -> None:
         """Find routes, which may fail, and only then take goals."""
 
+    def _reroute(self) -> None:
+        """The plan has changed."""
+
+    def _heading_for(self) -> list[tuple[Any, Any]]:
+        """Each of its targets, with the ids of those who head for it."""
+        if self.route is None:
+            return []
+        return [(self.route.target, self._terrain.scan.ids_where("stage", self.id))]
+
     def _join(self, ids: list[int]) -> None:
         """These agents' columns now name this stage."""
 
@@ -110,6 +119,11 @@ class Waypoint(Stage):
         terrain.routes[self._goal :] = self.route, self.route
         terrain.mark_place(self._goal, self._origin, self.distance)
 
+    def _reroute(self) -> None:
+        if self.route is not None:
+            self.route = self._terrain.route(self._origin)
+            self._terrain.routes[self._goal : self._goal + 2] = self.route, self.route
+
     def _target(self, id: int, goal: int) -> Any:
         return self.point
 
@@ -125,6 +139,9 @@ class Exit(Stage):
         self._goal = terrain.new_goals(1)
         terrain.routes[self._goal] = self.route
         terrain.mark_area(self._goal, self.area)
+
+    def _reroute(self) -> None:
+        self.route = self._terrain.routes[self._goal] = self._terrain.route(self.area)
 
     def _target(self, id: int, goal: int) -> Any:
         return None if self.route is None else self._terrain.end_of(self.route, id)
@@ -177,5 +194,11 @@ class DirectSteering(Stage):
 
     def _load(self, dumped: Any) -> None:
         self._aims, self._spare = dumped
+        self._reroute()
+
+    def _heading_for(self) -> list[tuple[Any, Any]]:
+        return [(place, np.array([id])) for id, (_, place) in self._aims.items()]
+
+    def _reroute(self) -> None:
         for goal, place in self._aims.values():
             self._terrain.routes[goal] = self._terrain.route(place)

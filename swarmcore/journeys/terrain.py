@@ -5,7 +5,7 @@ differ from places only on a grid, where they are coordinates.
 """
 
 import math
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from swarmcore.spaces.routes import Router
 
 Ids = NDArray[np.int64]
+KEPT_ROUTERS = 8  # for plans that come back, as when a door swings
 
 
 class Terrain:
@@ -33,10 +34,15 @@ class Terrain:
     passing = 0.0  # how near its first slot an agent has passed an inactive waiting set
 
     def __init__(self, population: Population) -> None:
-        self.population, self.space = population, population.space
+        self.population = population
+        self.lenient = False  # a place may be one that the present plan does not have
         scan = Scan(population._stage.engine, population._cohort, isinstance(self, Plane))
         self.scan = population._border.scan(scan, population._roster)
         self.routes: list[Any] = []
+
+    @property
+    def space(self) -> Any:
+        return self.population.space
 
     def new_goals(self, count: int) -> int:
         """Returns the first."""
@@ -56,6 +62,10 @@ class Terrain:
 
     def route(self, target: Any) -> Any:
         """The ways to a place or an area."""
+
+    def route_in(self, space: Any, target: Any) -> Any:
+        """The same with another plan, which may not have the target."""
+        return self.route(target)
 
     def mark_place(self, goal: int, place: Any, reach: float) -> None:
         """Let the scan report those with this goal who are within reach of a place."""
@@ -81,7 +91,8 @@ class Terrain:
 
     def end_of(self, route: Any, id: int) -> Any:
         """The position at which an agent's way ends."""
-        return tuple(self._path(route, id)[-1].tolist())
+        is_cut_off = route.length(self.place_of(id)) == math.inf
+        return None if is_cut_off else tuple(self._path(route, id)[-1].tolist())
 
     def _path(self, route: Any, id: int) -> Any:
         return route.path(self.population.get(id).position)
@@ -108,14 +119,12 @@ class Plane(Terrain):
         super().__init__(population)
         self.clearance = clearance
 
-    @cached_property
-    def router(self) -> "Router":
+    def _router_of(self, space: Any) -> "Router":
         from swarmcore.spaces.routes import Router
 
-        kept, key = self.population._stage.kept, ("router", self.population.name, self.clearance)
-        if key not in kept or kept[key][0] is not self.space:
-            kept[key] = self.space, Router(self.space, self.clearance)
-        router: Router = kept[key][1]
+        key = "routers", self.population.name
+        routers = self.population._stage.kept.setdefault(key, lru_cache(KEPT_ROUTERS)(Router))
+        router: Router = routers(space, self.clearance)
         return router
 
     def place(self, value: Any, what: str) -> tuple[float, float]:
@@ -151,7 +160,16 @@ class Plane(Terrain):
         return self._listed(value, what)
 
     def route(self, target: Any) -> Any:
-        return self.router.to(target)
+        if self.lenient:
+            return self.route_in(self.space, target)
+        return self._router_of(self.space).to(target)
+
+    def route_in(self, space: Any, target: Any) -> Any:
+        router = self._router_of(space)
+        try:
+            return router.to(target)
+        except InputError:
+            return router.nowhere(target)
 
     def mark_place(self, goal: int, place: Any, reach: float) -> None:
         self.scan.mark_disc(goal, place[0], place[1], reach)

@@ -1,5 +1,6 @@
 """How an agent chooses its next stage."""
 
+import bisect
 import dataclasses
 import math
 from collections.abc import Iterable, Mapping
@@ -18,13 +19,20 @@ if TYPE_CHECKING:
     from swarmcore.journeys.journeys import Journeys
 
 
+#: The kinds that leave an agent free to take another of their stages, if its own is cut off.
+OPEN = ("round_robin", "least_targeted", "random", "nearest", "quickest")
+LOYALTY = 0.8  # another stage must take less than this share of the time, for an agent to turn
+
+
 @dataclasses.dataclass(frozen=True)
 class Transition:
     """Made by its `create_` methods. It holds no state, so journeys can share one."""
 
     kind: str
     stages: tuple[int, ...]
-    values: tuple[float, ...] = ()  # for each stage: its weight, or its value of the column
+    values: tuple[
+        float, ...
+    ] = ()  # by stage: a weight, a column's value, or the walk a wait is worth
     column: str = ""
 
     @staticmethod
@@ -60,6 +68,23 @@ class Transition:
         return Transition("nearest", read_stages(stage_ids, "a nearest transition"))
 
     @staticmethod
+    def create_quickest_transition(
+        stage_flows: Iterable[tuple[int, float]], speed: float = 1.34
+    ) -> "Transition":
+        """The stage that an agent would be through first, by the longer of its walk and its wait.
+
+        A stage's flow is how many it lets through in a unit of time. `Journeys.reconsider` lets
+        those on their way choose again.
+        """
+        stages, flows = _read_pairs(stage_flows, "a quickest transition")
+        if not all(_is_finite(value) and value > 0 for value in (*flows, speed)):
+            raise InputError(
+                f"the flows of a quickest transition are {shown(flows)}, and its speed "
+                f"{shown(speed)}; give finite numbers above 0"
+            )
+        return Transition("quickest", stages, tuple(speed / flow for flow in flows))
+
+    @staticmethod
     def create_column_transition(column: str, stages: Mapping[Any, int]) -> "Transition":
         """The stage that `stages` gives for the agent's value in a column."""
         if not isinstance(stages, Mapping) or not all(map(_is_finite, stages)):
@@ -80,12 +105,17 @@ def choose(transition: Transition, journeys: "Journeys", ids: Ids, served: int) 
         return np.array(transition.stages * len(ids), np.int64)
     stages, values, terrain = np.array(transition.stages), transition.values, journeys._terrain
     picks: Any
+    lengths = None
+    if transition.kind in ("nearest", "quickest") or (
+        transition.kind in OPEN and journeys.population._replanned
+    ):
+        lengths = lengths_to(transition, journeys, ids)
     match transition.kind:
         case "round_robin":
             turns = (served + np.arange(len(ids))) % sum(values)
             picks = np.cumsum(values).searchsorted(turns, "right")
         case "least_targeted":
-            return _least_targeted(transition.stages, journeys, ids)
+            return _least_targeted(transition.stages, journeys, ids, lengths)
         case "random":
             population = journeys.population
             key = domain(f"the journeys of {population.name}")
@@ -94,9 +124,9 @@ def choose(transition: Transition, journeys: "Journeys", ids: Ids, served: int) 
             bounds = np.cumsum(values)
             picks = (bounds / bounds[-1]).searchsorted(draws, "right")
         case "nearest":
-            places = terrain.places_of(ids)
-            routes = [journeys.stage(stage).route for stage in transition.stages]
-            picks = np.argmin([terrain.lengths(route, places) for route in routes], axis=0)
+            picks = np.argmin(lengths, axis=1)  # type: ignore[arg-type]
+        case "quickest":
+            picks = quickest(transition, journeys, lengths)
         case _:
             own = terrain.scan.read(ids, transition.column)
             fits = own[:, None] == np.array(values)
@@ -106,15 +136,55 @@ def choose(transition: Transition, journeys: "Journeys", ids: Ids, served: int) 
                     f"stages only for {shown(values)}; add one for that value"
                 )
             picks = fits.argmax(axis=1)
+    if lengths is not None:
+        is_shut = np.isinf(lengths[np.arange(len(ids)), picks]) & np.isfinite(lengths.min(axis=1))
+        picks = np.where(is_shut, lengths.argmin(axis=1), picks)
     chosen: Ids = stages[picks]
     return chosen
 
 
-def _least_targeted(stages: tuple[int, ...], journeys: "Journeys", ids: Ids) -> Ids:
+def lengths_to(transition: Transition, journeys: "Journeys", ids: Ids) -> Any:
+    """A row for each agent, and a column for each stage. One without a place is at 0."""
+    terrain, routes = journeys._terrain, [journeys.stage(s).route for s in transition.stages]
+    places = terrain.places_of(ids)
+    return np.column_stack(
+        [
+            np.zeros(len(ids)) if route is None else terrain.lengths(route, places)
+            for route in routes
+        ]
+    )
+
+
+def quickest(transition: Transition, journeys: "Journeys", lengths: Any, now: Any = None) -> Any:
+    """The nearest choose first. Each would wait for the choosers ahead of it, and for all others.
+
+    `now` has the picks of those who have chosen before.
+    """
+    others = [journeys.stage(stage).count_targeting() for stage in transition.stages]
+    if now is not None:
+        others = (others - np.bincount(now, minlength=len(others))).tolist()
+    lines: list[list[float]] = [[] for _ in others]
+    picks, rows = np.zeros(len(lengths), np.intp), lengths.tolist()
+    for k in np.argsort(lengths.min(axis=1), kind="stable").tolist():
+        costs = [
+            max(length, (more + bisect.bisect(line, length)) * wait)
+            for length, more, line, wait in zip(
+                rows[k], others, lines, transition.values, strict=True
+            )
+        ]
+        if now is not None:
+            costs[now[k]] *= LOYALTY
+        pick = picks[k] = costs.index(min(costs))
+        bisect.insort(lines[pick], rows[k][pick])
+    return picks
+
+
+def _least_targeted(stages: tuple[int, ...], journeys: "Journeys", ids: Ids, lengths: Any) -> Ids:
     counts = {stage: journeys.stage(stage).count_targeting() for stage in stages}
     chosen = []
-    for old in journeys._terrain.scan.read(ids, "stage").tolist():
-        chosen.append(min(counts, key=counts.__getitem__))
+    for k, old in enumerate(journeys._terrain.scan.read(ids, "stage").tolist()):
+        reached = [s for j, s in enumerate(stages) if lengths is None or lengths[k, j] < math.inf]
+        chosen.append(min(reached or stages, key=counts.__getitem__))
         counts[chosen[-1]] += 1
         if old in counts:
             counts[old] -= 1

@@ -216,6 +216,11 @@ cdef class EventQueue:
         return self.clock.time_of(self.clock.tick)
 
     @property
+    def firing(self):
+        """Whether an event is under way."""
+        return self.busy
+
+    @property
     def next_tick(self):
         """The tick of the next event, or None."""
         cdef Event event = self.heap.first()

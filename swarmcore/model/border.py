@@ -83,6 +83,9 @@ class Border:
         """Of the travellers on journeys."""
         return scan
 
+    def replace_space(self, old: Any, new: Any) -> None:
+        pass
+
     def ready(self) -> None:
         """The world has its first agents."""
 

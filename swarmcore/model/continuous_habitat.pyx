@@ -222,6 +222,12 @@ cdef class ContinuousHabitat(Habitat):
                 other.moved(thing)
                 publish_row(other.table, thing)
 
+    def replace_space(self, ContinuousSpace space not None):
+        if space.dims != self.dims:
+            raise TypeError(f"{space!r} has other dimensions")
+        self.space = self.area = space
+        self.cells.box, self.indexed = space.box, False
+
     def complete(self):
         cdef ContinuousHabitat other
         if self.carrier == NULL and any([other.carrier != NULL for other in self.fellows]):

@@ -50,6 +50,9 @@ cdef class Habitat:
     def check_room(self, places, rows):
         """Refuse places that are full, once the agents in `rows` have left theirs."""
 
+    def replace_space(self, space):
+        raise InputError(f"{self.space!r} has no floor plan to replace")
+
     def complete(self):
         """Called once every population of the space has been declared."""
 

@@ -67,6 +67,8 @@ class Easel:
     def panels(self, world: "World") -> dict[Any, Panel]:
         """Spaces with coordinates lie over one another, and the others stand to their right."""
         spaces = spaces_of(world)
+        for replaced in self._panels.keys() - set(spaces):
+            del self._panels[replaced]
         for space in sorted(spaces, key=lambda s: (s is None, isinstance(s, Graph) and _loose(s))):
             if space is None:
                 self._arrange(world)

@@ -24,9 +24,19 @@ from swarmcore.model.engine import Cohort
 from swarmcore.model.member import Member
 from swarmcore.model.offer import Offer
 from swarmcore.model.placing import Scatter
+from swarmcore.model.replanning import (
+    NAMED,
+    PLANS,
+    check_plan,
+    install_plan,
+    plan_row,
+    sharing,
+    who_and_where,
+)
 from swarmcore.model.rows import restore_rows, rows_state
 from swarmcore.model.stage import Stage
 from swarmcore.model.survey import Neighborhoods
+from swarmcore.spaces.continuous import ContinuousSpace
 
 Order = Literal["together", "in_turn", "by_id"]
 Mask = str | ColumnView | ArrayLike | None  # a group's name, or True or False for each agent
@@ -49,6 +59,8 @@ class Population:
         self._draws = 0  # calls of `random` so far
         self._alarm: Event | None = None  # the next wake of any of its agents
         self._watchers: list[Callable[[], None]] = []  # called when agents may have come or gone
+        self._plan_watchers: list[Callable[[], None]] = []  # called when its space is replaced
+        self._replanned = False
         self._acted = (0, 0.0)  # the tick of the last act(), and its duration
         self.name = self._cohort.name
         self.space: Any = self._cohort.habitat.space
@@ -269,6 +281,24 @@ class Population:
         """Put agents somewhere, whatever their speed."""
         self._roster.put(self._ids(who), at)
 
+    def describe(self, who: Any) -> str:
+        """Who and where the first few of some agents in a plane are, for a message."""
+        ids = self._ids(who)
+        return who_and_where(ids, [self.get(id).position for id in ids[:NAMED]])
+
+    def check_plan(self, space: ContinuousSpace) -> None:
+        """Refuse a floor plan that would leave anybody in a wall, and say who and where."""
+        check_plan(self, space)
+
+    def replace_plan(self, space: ContinuousSpace) -> None:
+        """Give all populations of this space another floor plan, if `check_plan` allows it."""
+        if self._stage.declaring:
+            raise StateError("setup() declares the first plan; replace it in populate() or later")
+        check_plan(self, space)
+        install_plan(self, space)
+        for fellow in sharing(self):
+            self._stage.engine.world.log(PLANS, **plan_row(fellow))
+
     # Turns
 
     def act(
@@ -347,7 +377,9 @@ class Population:
         self._roster.shuffle(seed)
 
     def state(self) -> dict[str, Any]:
+        plan = {"plan": self.space.plan.wkt} if self._replanned else {}
         return rows_state(self._roster) | {
+            **plan,
             "plain": [role.factory is role.cls for role in self._offer.kinds],
             "draws": self._draws,
             "acted": self._acted,
@@ -356,6 +388,8 @@ class Population:
 
     def restore(self, state: dict[str, Any]) -> None:
         """Fill a population that is still empty."""
+        if "plan" in state and not self._replanned:
+            install_plan(self, ContinuousSpace.from_plan(state["plan"]))
         kinds = []
         for (name, cls, _), plain in zip(state["kinds"], state["plain"], strict=True):
             role = self._stage.casting.named(name, cls, plain)

@@ -141,6 +141,11 @@ class World:
         return self._stage.steps
 
     @property
+    def in_event(self) -> bool:
+        """Whether an event is under way, so that an exception would end the run."""
+        return self._stage.queue.firing
+
+    @property
     def random(self) -> Random:
         """The world's own numbers. Give each purpose a stream: `random.stream("arrivals")`."""
         return self._stage.random

@@ -1,6 +1,7 @@
 """Any frame of a recording as a canvas, painted by its own world where that can be done."""
 
 import math
+import functools
 import numbers
 import os
 from types import SimpleNamespace
@@ -21,9 +22,11 @@ from swarmcore.model.ground import CellField
 from swarmcore.model.paint_places import project
 from swarmcore.model.painting import paint
 from swarmcore.model.params import located, read_params
+from swarmcore.model.replanning import PLANS
 from swarmcore.model.world import World
 from swarmcore.registry import Registry
 from swarmcore.render.stand_ins import Kinds, Recorded, Rows, Table, row_of
+from swarmcore.spaces.continuous import ContinuousSpace
 from swarmcore.storage.parts import damaged
 from swarmcore.storage.reader import open_recording
 
@@ -52,6 +55,7 @@ class Replay:
         self._rows: dict[str, Rows] = {}
         self._painters: list[World] = []  # the best first
         self._bounds: Bounds | None = None
+        self._space_of = functools.lru_cache(4)(ContinuousSpace.from_plan)
         self.note: str | None = None
         for table in self._frame(0).populations.values():
             self._kinds.numbers(table)
@@ -129,9 +133,26 @@ class Replay:
         stage.queue = SimpleNamespace(now=float(self.times[frame.number]))
         for name, rows in self._rows.items():
             rows.fill(frame.populations.get(name), offer_all=type(world) is not World)
+            if (plan := self._plan_of(name, stage.queue.now)) is not None:
+                stage.populations[name].space = self._space_of(plan)
+            else:
+                stage.populations[name].space = rows.habitat.space
         for name, values in frame.fields.items():
             field = stage.parts[name]
             field.values = values.reshape(field.values.shape)
+
+    @functools.cached_property
+    def _plans(self) -> Table:
+        recording = self._recording
+        is_ours = PLANS in recording.tables and "plan" in (table := recording.table(PLANS))
+        return table if is_ours and "population" in table else {}
+
+    def _plan_of(self, population: str, time: float) -> str | None:
+        """The latest that has replaced its first."""
+        if not (plans := self._plans):
+            return None
+        taken = plans["plan"][(plans["population"] == population) & (plans["time"] <= time)]
+        return str(taken[-1]) if len(taken) else None
 
     def _plain(self, frame: Frame) -> Canvas:
         if self._bounds is None:  # one view for all frames

@@ -88,6 +88,8 @@ def walkable_area(shapes: list[BaseGeometry]) -> Polygon | MultiPolygon:
     polygons = checked_polygons(shapes, "the plan")
     if len(polygons) == 0:
         raise InputError(f"the plan is empty, but needs an area to walk in, such as {_EXAMPLE}")
+    if len(polygons) > 1 and (apart := shapely.MultiPolygon(list(polygons))).is_valid:
+        return apart  # a union would reorder it, so that a stored plan came back as another
     area: Polygon | MultiPolygon = (
         polygons[0] if len(polygons) == 1 else shapely.union_all(polygons)  # type: ignore[assignment]
     )

@@ -239,7 +239,7 @@ cdef class Route:
 
         cdef Vec at = read(self.space, point)
         cdef Start start
-        if not begin(self, at, &start):
+        if self.mesh is None or not begin(self, at, &start):
             raise no_way(self, at)
         points = chain(self.escapes, start.escape) if start.detour else []
         return np.array([(at.x, at.y), *points, *chain(self.ways, start.node)])
@@ -350,6 +350,12 @@ cdef class Router:
         route = known[key] = known.pop(key, None) or new_route(self, target)
         for key in list(known)[:max(len(known) - limit, 0)]:
             known.pop(key, None)
+        return route
+
+    def nowhere(self, target):
+        """A route with no way from anywhere, for a target that is not in the space at present."""
+        cdef Route route = Route.__new__(Route)
+        route.target, route.space, route.clearance = target, self.space, self.clearance
         return route
 
     def path(self, a, b):

@@ -1,7 +1,7 @@
 """From a scenario's stages and journeys, by name, to those of swarmcore.journeys."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import swarmcore as sc
@@ -47,6 +47,9 @@ def add_journey(journeys: Journeys, name: str, journey: Journey, stages: Mapping
             )
         if choice.nearest is not None:
             return Transition.create_nearest_transition(list(map(stage, choice.nearest)))
+        if choice.quickest is not None:
+            flows = [(stage(key), flow) for key, flow in choice.quickest.items()]
+            return Transition.create_quickest_transition(flows)
         by_group = dict(enumerate(map(stage, choice.by_group or [])))
         return Transition.create_column_transition("group", by_group)
 
@@ -56,9 +59,17 @@ def add_journey(journeys: Journeys, name: str, journey: Journey, stages: Mapping
     return journeys.add_journey(description, start=start, name=name)
 
 
-def leads_on(start: str | Choice, stage: Callable[[str], Any], point: Point) -> bool:
+def leads_on(start: str | Choice, routes_by_name: Mapping[str, Any], point: Point) -> bool:
     """Whether there is a route from a point to whichever first stage a person may get."""
     names = [start] if isinstance(start, str) else next(value for _, value in start if value)
-    routes = [stage(name).route for name in names]
+    routes = [routes_by_name[name] for name in names]
     ways = (route is None or math.isfinite(route.lengths([point])[0]) for route in routes)
-    return any(ways) if isinstance(start, Choice) and start.nearest else all(ways)
+    return (
+        any(ways) if isinstance(start, Choice) and (start.nearest or start.quickest) else all(ways)
+    )
+
+
+def weighs_queues(journey: Journey) -> bool:
+    return any(
+        isinstance(c, Choice) and c.quickest for c in (journey.start, *journey.next.values())
+    )

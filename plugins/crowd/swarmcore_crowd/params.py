@@ -10,6 +10,8 @@ import swarmcore as sc
 from swarmcore_crowd.people import People, Point
 
 MOST_LINES = 62
+FASTEST_PACE = 5
+USUAL_FLOW = 1.9  # people a second through a door of 1 m
 OFFICE = "office"  # the bundled plan, which comes with its stages and people
 
 
@@ -56,6 +58,25 @@ Stage = Annotated[
 ]
 
 
+Times = list[Annotated[float, sc.Field(ge=0)]]
+
+
+class Door(sc.Params):
+    area: sc.Plan = sc.Field(description="What is a wall while the door is closed")
+    open: bool = True
+    toggle_at: Times = sc.Field([], description="Times at which it closes, or opens again")
+
+
+class Zone(sc.Params):
+    area: sc.Plan
+    pace: float = sc.Field(gt=0, le=FASTEST_PACE, description="Multiplies the desired speed")
+
+
+class Swap(sc.Params):
+    at: float = sc.Field(ge=0, description="Time, s")
+    plan: sc.Plan
+
+
 class Choice(sc.Params):
     """A transition to one of several stages. Give one of its keys."""
 
@@ -63,9 +84,18 @@ class Choice(sc.Params):
     random: dict[str, Annotated[float, sc.Field(ge=0)]] | None = sc.Field(None, min_length=1)
     least_targeted: list[str] | None = sc.Field(None, min_length=1)
     nearest: list[str] | None = sc.Field(None, min_length=1)
+    quickest: dict[str, Annotated[float, sc.Field(gt=0)]] | None = sc.Field(
+        None, min_length=1, description="Stages, or the people a second that each lets through"
+    )
     by_group: list[str] | None = sc.Field(
         None, min_length=1, description="A stage for each `group` from 0"
     )
+
+    @pydantic.field_validator("quickest", mode="before")
+    @classmethod
+    def _with_flows(cls, given: Any) -> Any:
+        is_listed = isinstance(given, list | tuple) and all(isinstance(n, str) for n in given)
+        return dict.fromkeys(given, USUAL_FLOW) if is_listed else given
 
     @pydantic.model_validator(mode="after")
     def _is_one(self) -> Self:
@@ -101,6 +131,9 @@ class CrowdParams(sc.Params):
     lines: dict[str, tuple[Point, Point]] = sc.Field(
         {}, max_length=MOST_LINES, description="Measurement lines, each from a point to a point"
     )
+    doors: dict[str, Door] = sc.Field({}, description="Areas that can be closed")
+    zones: dict[str, Zone] = sc.Field({}, description="Areas that change people's speed")
+    swaps: list[Swap] = sc.Field([], description="Plans that replace the present one")
     people: list[People] = sc.Field([], description="Groups of people, and sources")
 
     @pydantic.model_validator(mode="before")

@@ -1,5 +1,7 @@
 """What the building's picture has beyond walls and people."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 import swarmcore as sc
@@ -19,10 +21,11 @@ PEOPLE = sc.Look(
 )
 
 
-def paint_density(canvas: sc.Canvas, people: sc.Population) -> None:
+def paint_density(canvas: sc.Canvas, people: sc.Population, extent: tuple[float, ...]) -> None:
     import shapely
 
-    (left, bottom), size, columns = people.space.origin, people.space.size, sc.Columns(people)
+    (left, bottom, right, top), columns = extent, sc.Columns(people)
+    size = right - left, top - bottom
     cell = max(BLUR / 3, max(size) / MOST_CELLS)
     nx, ny = (int(side / cell) + 1 for side in size)
     i, j = ((columns["x"] - left) / cell).astype(int), ((columns["y"] - bottom) / cell).astype(int)
@@ -42,7 +45,22 @@ def paint_density(canvas: sc.Canvas, people: sc.Population) -> None:
         closed = closed.buffer(-PARTITION / 2, join_style="mitre")
         canvas.polygons(closed.difference(plan), "wall")
 
-    canvas.once("outside", cover_outside)
+    canvas.once(("outside", people.space), cover_outside)
+
+
+def paint_zones(canvas: sc.Canvas, zones: Iterable[tuple[str, float]]) -> None:
+    for area, pace in zones:
+        name, color = ("slow zone", "#e0a03040") if pace < 1 else ("fast zone", "#3090e040")
+        canvas.polygons(sc.read_plan(area), color)
+        canvas.legend("", {name: color})
+
+
+def paint_doors(canvas: sc.Canvas, doors: Iterable[str], space: sc.ContinuousSpace) -> None:
+    for area in map(sc.read_plan, doors):
+        is_open = area.intersection(space.plan).area > 1e-6 * area.area
+        name, color = ("open door", "#30a06040") if is_open else ("closed door", "bad")
+        canvas.polygons(area, color)
+        canvas.legend("", {name: color})
 
 
 def paint_places(canvas: sc.Canvas, params: CrowdParams) -> None:

@@ -14,7 +14,7 @@ import swarmcore as sc
 from swarmcore.journeys import Journeys
 from swarmcore_crowd import itinerary, picture
 from swarmcore_crowd.attributes import check_attributes
-from swarmcore_crowd.floor import Floor
+from swarmcore_crowd.building import Building
 from swarmcore_crowd.params import CrowdParams, Exit, Queue, WaitingSet
 from swarmcore_crowd.people import People
 from swarmcore_crowd.person import Walking
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from swarmcore_crowd.placing import Site
 
 PROGRESS = 0.5  # m closer to its goal than ever before
+RECONSIDER = 2  # s between looks at the queues
 NAMED = 20  # people, when the run is stuck
 
 
@@ -37,16 +38,16 @@ class Crowd(sc.World):
     Params = CrowdParams
     params: CrowdParams
     default_until = math.inf
-    transient = ("rules", "sources")
+    transient = ("rules", "sources", "open_routes")
 
     def setup(self) -> None:
         params = self.params
         self.dt = params.dt
-        self.space = self.once("space", lambda: sc.ContinuousSpace.from_plan(params.plan))
+        building = Building(self)
         self.people = self.add_population(
             "people",
             (Walking, CompiledWalking),
-            self.space,
+            self.once("space", building.whole),
             sight="vision",
             max_speed=math.inf,  # the rules have the limit
         )
@@ -59,8 +60,11 @@ class Crowd(sc.World):
             name: itinerary.add_journey(self.journeys, name, journey, self.stage_ids)
             for name, journey in params.all_journeys().items()
         }
-        floor = self.once("floor", lambda: Floor(self.space.plan))
+        self.open_routes = {name: self.stage(name).route for name in params.stages}
+        floor = building.floor(self.space)
         self.rules = Rules(floor, self.journeys.routes, list(params.lines.values()))
+        self.building = self.attach("building", building)
+        building.lay_zones()
         self.journeys.on_exit(self.count_out)
         self.exits: Counter[str] = Counter()
         self.last_exit = 0.0
@@ -81,6 +85,7 @@ class Crowd(sc.World):
         self.owed = dict.fromkeys(self.sources, 0)  # issued, and waiting for room
 
     def populate(self) -> None:
+        self.building.open_up()
         groups = self.params.people
         for agent, count in self.cast.items():  # the same building, with those anywhere in it
             journey = groups[0].journey if groups else None
@@ -97,6 +102,37 @@ class Crowd(sc.World):
             for time in stage.toggle_at if isinstance(stage, WaitingSet) else ():
                 self.schedule_at(time, self.toggle, name)
         self.every(1, self.watch_progress)
+        if any(map(itinerary.weighs_queues, self.params.journeys.values())):
+            self.every(RECONSIDER, self.journeys.reconsider)
+
+    @property
+    def space(self) -> sc.ContinuousSpace:
+        """The floor as it is now, without its closed doors."""
+        space: sc.ContinuousSpace = self.people.space
+        return space
+
+    # Changing the building
+
+    def add_door(self, name: str, area: Any) -> None:
+        """It is open at first."""
+        self.building.add_door(name, area)
+
+    def open_door(self, name: str) -> None:
+        self.building.set_door(name, True)
+
+    def close_door(self, name: str, strand: bool = False) -> None:
+        """Between events it is refused if it cuts anybody off, unless they are to `strand`."""
+        self.building.set_door(name, False, strand)
+
+    def swap_plan(self, plan: Any, strand: bool = False) -> None:
+        """Between events it is refused as a door is, and if it leaves anybody in a wall."""
+        self.building.swap(plan, strand)
+
+    def set_zone(self, name: str, area: Any, pace: float) -> None:
+        self.building.set_zone(name, area, pace)
+
+    def remove_zone(self, name: str) -> None:
+        self.building.remove_zone(name)
 
     # Adding people
 
@@ -107,7 +143,7 @@ class Crowd(sc.World):
         journeys = dict(zip(self.journey_ids.values(), params.all_journeys().values(), strict=True))
         start = journeys[self.journey_id(group.journey)].start
         exits = [stage.area for stage in params.stages.values() if isinstance(stage, Exit)]
-        leads_on = functools.partial(itinerary.leads_on, start, self.stage)
+        leads_on = functools.partial(itinerary.leads_on, start, self.open_routes)
         return Site(group, self.space, exits, params.clearance, leads_on)
 
     def add_group(self, group: People, name: str, agent: Any) -> None:
@@ -142,7 +178,7 @@ class Crowd(sc.World):
         ids = self.people.add(agent, len(points), at=points, **attributes)
         try:
             self.equip(ids, attributes)
-            self.journeys.start(ids, journey_id, stage)
+            self.journeys.start(ids, journey_id, stage, strand=self.building.has_changed)
         except sc.InputError:
             self.people.remove(ids)
             raise
@@ -161,12 +197,12 @@ class Crowd(sc.World):
         if np.max(values["radius"]) > self.widest:
             self.fit_vision()
         else:
-            people["vision"][newest] = vision(values, self.widest)
+            people["vision"][newest] = vision(values, self.widest, self.building.top_pace)
 
     def fit_vision(self) -> None:
         """Call it after changing people's parameters, so that they look far enough."""
         self.widest = max(self.widest, self.people.max("radius"))
-        self.people["vision"] = vision(self.people, self.widest)
+        self.people["vision"] = vision(self.people, self.widest, self.building.top_pace)
 
     def journey_id(self, journey: str | int | None) -> int:
         if journey is None and len(self.journey_ids) == 1:
@@ -202,6 +238,8 @@ class Crowd(sc.World):
             if self.owed[number]:
                 others = self.people.positions if others is None else others
                 places = site.free_places(self.owed[number], others, random)
+                if self.building.has_changed:
+                    places = places[[self.space.contains(place) for place in places]]
                 self.owed[number] -= len(places)
                 if len(places):
                     attributes: dict[str, Any] = source.attributes(len(places), random)
@@ -227,6 +265,8 @@ class Crowd(sc.World):
         if self.crossings and self.people.max("crossing") > 0:
             self.note_crossings()
         self.journeys.update()
+        if self.building.coming is not None:
+            self.building.swap(self.building.coming)
         self.admit()
         if not len(self.people) and not self.expects_more():
             self.finish()
@@ -252,6 +292,14 @@ class Crowd(sc.World):
 
     def watch_progress(self) -> None:
         people, patience = self.people, self.params.patience
+        if self.building.has_changed:
+            lost = (
+                (people["remaining"] == np.inf)
+                & (people["goal"] >= 0)
+                & (people["start"] < self.now)
+            )
+            if people.count(lost) != len(self.building.cut_off):
+                self.building.report()
         if patience is None:
             return
         remaining, goal, closest = (people[c].copy() for c in ("remaining", "goal", "closest"))
@@ -273,6 +321,8 @@ class Crowd(sc.World):
             toggles = planned.toggle_at if isinstance(planned, WaitingSet) else []
             if max(toggles, default=-1) >= self.now and stage.count_targeting():
                 return True
+        if self.building.expects_change():
+            return True
         return self.people.max("start") >= self.now or any(
             not (self.owed[number] or site.group.is_dry(self.now, self.issued[number]))
             for number, site in self.sources.items()
@@ -294,10 +344,25 @@ class Crowd(sc.World):
 
     # What is seen
 
+    def extent(self) -> tuple[float, float, float, float]:
+        """Of all the scenario's plans and the present one, so that the view keeps still."""
+        spaces = self.once("space", self.building.whole), self.space
+        corners = np.array([(s.origin, np.add(s.origin, s.size)) for s in spaces]).reshape(-1, 2)
+        (left, bottom), (right, top) = corners.min(axis=0).tolist(), corners.max(axis=0).tolist()
+        return left, bottom, right, top
+
+    def paint_background(self, canvas: sc.Canvas) -> None:
+        super().paint_background(canvas)
+        canvas.view(self.extent())
+
     def paint_space(self, canvas: sc.Canvas, space: Any) -> None:
-        picture.paint_density(canvas, self.people)
+        picture.paint_density(canvas, self.people, self.extent())
+        zones = tuple(self.building.zones.values())
+        canvas.once(zones, lambda part: picture.paint_zones(part, zones))
         super().paint_space(canvas, space)
         canvas.once("places", lambda part: picture.paint_places(part, self.params))
+        doors = tuple(self.building.doors.values())
+        canvas.once((doors, space), lambda part: picture.paint_doors(part, doors, space))
 
     def looks(self, population: sc.Population) -> sc.Look:
         return picture.PEOPLE
@@ -310,6 +375,7 @@ class Crowd(sc.World):
             "exited": self.exits.total(),
             "evacuation_time": self.last_exit if all_out else math.nan,
             "stuck": len(self.stuck),
+            "cut_off": len(self.building.cut_off),
             **{f"exited_{name}": self.exits[name] for name in exits},
             **{f"crossed_{name}": len(times) for name, times in self.crossings.items()},
         }

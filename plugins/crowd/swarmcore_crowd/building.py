@@ -1,0 +1,210 @@
+"""What changes in a building: its doors, its plan and its zones.
+
+A change that is asked for between events is refused if it would harm anybody. In an event nothing
+may raise, since that would end the run. So there a door closes even if it cuts people off, a plan
+waits until nobody would be in a wall, and both are announced.
+"""
+
+import functools
+import numbers
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+import swarmcore as sc
+from swarmcore_crowd.floor import Floor
+from swarmcore_crowd.params import FASTEST_PACE
+from swarmcore_crowd.zones import Zones
+
+if TYPE_CHECKING:
+    from swarmcore_crowd.world import Crowd
+
+KEPT = 8  # floors that are remembered, so that a door that swings costs little
+ASIDE = 0.1  # m from the walls, to which a closing door moves those who stand in it
+
+
+def space_of(plan: str, doors: tuple[str, ...]) -> sc.ContinuousSpace:
+    import shapely
+
+    if not doors:
+        return sc.ContinuousSpace.from_plan(plan)
+    area = sc.read_plan(plan) - shapely.union_all([sc.read_plan(door) for door in doors])
+    if not area.area:
+        raise sc.InputError("the closed doors cover the whole plan; make them smaller")
+    return sc.ContinuousSpace.from_plan(area)
+
+
+def text_of(area: Any) -> str:
+    """The WKT of WKT or of a shapely area, checked."""
+    text = getattr(area, "wkt", area)
+    if not isinstance(text, str):
+        raise sc.InputError(f"the area is {area!r:.80}; give WKT text, or a shapely polygon")
+    sc.read_plan(text)
+    return text
+
+
+class Building:
+    def __init__(self, crowd: "Crowd") -> None:
+        self._crowd, params = crowd, crowd.params
+        self._space_of = crowd.once("spaces", lambda: functools.lru_cache(KEPT)(space_of))
+        self._floor_of = crowd.once("floors", lambda: functools.lru_cache(KEPT)(floor_of))
+        self.plan: str = params.plan  # with every door open
+        self.doors = {name: door.area for name, door in params.doors.items()}
+        self.closed = [name for name, door in params.doors.items() if not door.open]
+        self.zones = {name: (zone.area, zone.pace) for name, zone in params.zones.items()}
+        self.coming: str | None = None  # a plan that waits for people to leave its walls
+        self.cut_off: list[int] = []
+        self.has_changed = False
+
+    def whole(self) -> sc.ContinuousSpace:
+        """Every floor that the scenario ever has, in which its stages and journeys are checked."""
+        import shapely
+
+        plans = [self.plan, *(swap.plan for swap in self._crowd.params.swaps)]
+        union = shapely.union_all([sc.read_plan(p) for p in plans]).wkt if plans[1:] else self.plan
+        space = self._space_of(union, ())
+        for name, area in [*self.doors.items(), *((n, z[0]) for n, z in self.zones.items())]:
+            if not sc.read_plan(area).intersection(space.plan).area:
+                raise sc.InputError(f"{name!r} covers no floor; give it an area within the plan")
+        return space
+
+    @property
+    def space(self) -> sc.ContinuousSpace:
+        return self._space_for(self.plan, self.closed)
+
+    def _space_for(self, plan: str, closed: list[str]) -> sc.ContinuousSpace:
+        return self._space_of(plan, tuple(self.doors[name] for name in sorted(closed)))
+
+    def floor(self, space: sc.ContinuousSpace) -> Floor:
+        return self._floor_of(space)
+
+    @property
+    def top_pace(self) -> float:
+        return max([1, *(pace for _, pace in self.zones.values())])
+
+    def open_up(self) -> None:
+        """Before anybody is in it: take the first plan, and plan the timetable."""
+        crowd = self._crowd
+        if self.space is not crowd.space:
+            self._change(self.plan, self.closed, True)
+        for name, door in crowd.params.doors.items():
+            for time in door.toggle_at:
+                crowd.schedule_at(time, self.toggle, name)
+        for swap in crowd.params.swaps:
+            crowd.schedule_at(swap.at, self.swap, swap.plan)
+
+    def expects_change(self) -> bool:
+        params = self._crowd.params
+        times = [time for door in params.doors.values() for time in door.toggle_at]
+        return max([-1, *times, *(swap.at for swap in params.swaps)]) >= self._crowd.now
+
+    # Doors and plans
+
+    def add_door(self, name: str, area: Any) -> None:
+        if name in self.doors:
+            raise sc.InputError(f"there is a door {name!r} already; choose another name")
+        self.doors[name] = text_of(area)
+
+    def set_door(self, name: str, is_open: bool, strand: bool = False) -> None:
+        if name not in self.doors:
+            raise sc.InputError(sc.unknown("door", name, self.doors))
+        if is_open == (name in self.closed):
+            closed = [each for each in self.closed if each != name] + [name] * (not is_open)
+            self._change(self.plan, closed, strand, f"closing door {name!r}")
+
+    def toggle(self, name: str) -> None:
+        self.set_door(name, name in self.closed)
+
+    def swap(self, plan: Any, strand: bool = False) -> None:
+        plan = text_of(plan)
+        try:
+            self._crowd.people.check_plan(self._space_for(plan, self.closed))
+        except sc.InputError as error:
+            if not self._crowd.in_event:
+                raise
+            if plan != self.coming:
+                problem = str(error).partition(";")[0]
+                self._crowd.announce(f"At {self._crowd.now:g} s {problem}. It waits for them.")
+            self.coming = plan
+        else:
+            self._change(plan, self.closed, strand, "the new plan")
+            self.coming = None
+
+    def _change(self, plan: str, closed: list[str], strand: bool, what: str = "") -> None:
+        crowd, space = self._crowd, self._space_for(plan, closed)
+        people, aside = crowd.people, self._out_of_the_way(space)
+        if not (strand or crowd.in_event):
+            lost = np.setdiff1d(crowd.journeys.cut_off(space, aside), crowd.journeys.cut_off())
+            if len(lost):
+                raise sc.InputError(
+                    f"{what} would cut off {people.describe(lost)}; open another way first, or "
+                    "pass strand=True to let them wait"
+                )
+        people.place(list(aside), np.reshape(list(aside.values()), (-1, 2)))
+        crowd.journeys.replace_plan(space)
+        self.plan, self.closed, self.has_changed = plan, closed, True
+        crowd.rules.set_floor(self.floor(space))
+        people["aimed_for"], people["closest"] = -1, np.inf
+        crowd.progressed = crowd.now
+        self.report()
+
+    def _out_of_the_way(self, space: sc.ContinuousSpace) -> dict[int, tuple[float, float]]:
+        """Where those who stand in a closing door go: to its nearer side."""
+        import shapely
+
+        people, plan = self._crowd.people, space.plan
+        points = np.asarray(people.positions)
+        assert plan is not None
+        caught = ~shapely.contains_xy(plan.buffer(-1e-6, join_style="mitre"), points)
+        caught[[k for k in np.flatnonzero(caught) if space.contains(points[k])]] = False
+        if not caught.any():
+            return {}
+        room = plan.buffer(-ASIDE)
+        ways = shapely.shortest_line(shapely.points(points[caught]), room if room.area else plan)
+        ends = map(tuple, shapely.get_coordinates(ways)[1::2].tolist())
+        return dict(zip(np.asarray(people.ids)[caught].tolist(), ends, strict=True))
+
+    def report(self) -> None:
+        """Announce who has come to be cut off."""
+        crowd, before = self._crowd, self.cut_off
+        self.cut_off = crowd.journeys.cut_off().tolist()
+        if len(new := np.setdiff1d(self.cut_off, before)):
+            crowd.announce(
+                f"At {crowd.now:g} s there is no way on for {crowd.people.describe(new)}. "
+                "They wait until one opens."
+            )
+
+    # Zones
+
+    def set_zone(self, name: str, area: Any, pace: float) -> None:
+        if not (isinstance(pace, numbers.Real) and 0 < float(pace) <= FASTEST_PACE):
+            raise sc.InputError(f"pace is {pace!r}; give a factor above 0, up to {FASTEST_PACE}")
+        self.zones[name] = text_of(area), float(pace)
+        self.lay_zones()
+        self._crowd.fit_vision()
+
+    def remove_zone(self, name: str) -> None:
+        if name not in self.zones:
+            raise sc.InputError(sc.unknown("zone", name, self.zones))
+        del self.zones[name]
+        self._crowd.people["pace"] = 1
+        self.lay_zones()
+
+    def lay_zones(self) -> None:
+        areas = [sc.read_plan(area) for area, _ in self.zones.values()]
+        paces = [pace for _, pace in self.zones.values()]
+        self._crowd.rules.set_zones(Zones(areas, paces) if areas else None)
+
+    # State
+
+    def state(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        vars(self).update({name: state[name] for name in self.state()})
+        self._crowd.rules.set_floor(self.floor(self.space))
+        self.lay_zones()
+
+
+def floor_of(space: sc.ContinuousSpace) -> Floor:
+    return Floor(space.plan)

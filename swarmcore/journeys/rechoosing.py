@@ -1,0 +1,67 @@
+"""Choices that are made again: when the plan has changed, and as queues grow."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from swarmcore.journeys.terrain import Ids
+from swarmcore.journeys.transitions import OPEN, Transition, lengths_to, quickest
+
+if TYPE_CHECKING:
+    from swarmcore.journeys.journeys import Journeys
+
+
+def choosers(journeys: "Journeys") -> Iterator[tuple[int, int, Transition, Ids]]:
+    """For each open choice: its journey, the stage before it, and who is on the way from it."""
+    scan = journeys._scan
+    for number, journey in enumerate(journeys._journeys):
+        for after, transition in journey.transitions.items():
+            stages = [journeys._stages[stage] for stage in transition.stages]
+            if transition.kind in OPEN and all(stage.route is not None for stage in stages):
+                ids = scan.ids_where("came_from", after)
+                ids = ids[scan.read(ids, "journey") == number]
+                walking = np.isin(scan.read(ids, "goal"), [stage._goal for stage in stages])
+                yield number, after, transition, ids[walking]
+
+
+def rechoose(journeys: "Journeys", plan_has_changed: bool) -> None:
+    for journey, after, transition, ids in choosers(journeys):
+        if not len(ids) or not (plan_has_changed or transition.kind == "quickest"):
+            continue
+        stages, lengths = np.array(transition.stages), lengths_to(transition, journeys, ids)
+        now = (journeys._scan.read(ids, "stage")[:, None] == stages).argmax(axis=1)
+        if transition.kind == "quickest":
+            picks = quickest(transition, journeys, lengths, now)
+        else:
+            picks = lengths.argmin(axis=1)
+            if transition.kind != "nearest":
+                picks = np.where(np.isinf(lengths[np.arange(len(ids)), now]), picks, now)
+        moving = (picks != now) & np.isfinite(lengths.min(axis=1))
+        journeys._move(ids[moving], journey, stages[picks[moving]], after)
+
+
+def cut_off(journeys: "Journeys", space: Any, places: dict[int, Any]) -> Ids:
+    """Who has no way in a space to its stage, or to another that it could choose instead.
+
+    `places` has the positions that some of them are to be moved to.
+    """
+    terrain = journeys._terrain
+
+    def lost(ids: Ids, target: Any) -> Any:
+        points = terrain.places_of(ids)
+        for k in np.flatnonzero(np.isin(ids, list(places))):
+            points[k] = places[int(ids[k])]
+        return np.isinf(terrain.lengths(terrain.route_in(space, target), points))
+
+    found = [np.empty(0, np.int64)]
+    for stage in journeys._stages:
+        for target, ids in stage._heading_for():
+            found.append(ids[lost(ids, target)] if len(ids) else ids)
+    stranded = np.unique(np.concatenate(found))
+    for _, _, transition, ids in choosers(journeys) if len(stranded) else ():
+        ids = np.intersect1d(ids, stranded)
+        for stage in transition.stages if len(ids) else ():
+            target = journeys._stages[stage].route.target
+            stranded = np.setdiff1d(stranded, ids[~lost(ids, target)])
+    return stranded
