@@ -1,13 +1,28 @@
 """Evacuations and other crowds."""
 
 import swarmcore as sc
-from swarmcore_crowd.cfsm import CollisionFreeSpeed
+from swarmcore_crowd.avm import AnticipationVelocity
+from swarmcore_crowd.cfsm import CollisionFreeSpeed, CollisionFreeSpeedV2
+from swarmcore_crowd.cfsm_v3 import CollisionFreeSpeedV3
+from swarmcore_crowd.gcfm import CentrifugalForce
 from swarmcore_crowd.person import Person, Walking
+from swarmcore_crowd.sfm import SocialForce
 from swarmcore_crowd.trajectories import SqliteTrajectories
 from swarmcore_crowd.walker import Walker
 from swarmcore_crowd.world import Crowd
 
-__all__ = ["CollisionFreeSpeed", "Crowd", "Person", "Walker", "Walking"]
+__all__ = [
+    "AnticipationVelocity",
+    "CentrifugalForce",
+    "CollisionFreeSpeed",
+    "CollisionFreeSpeedV2",
+    "CollisionFreeSpeedV3",
+    "Crowd",
+    "Person",
+    "SocialForce",
+    "Walker",
+    "Walking",
+]
 
 
 @sc.hookimpl
@@ -15,4 +30,9 @@ def swarmcore_register(registry: sc.Registry) -> None:
     registry.add_world("crowd", Crowd)
     registry.add_agent("walker", Walker)
     registry.add_agent("cfsm", CollisionFreeSpeed)
+    registry.add_agent("cfsm-v2", CollisionFreeSpeedV2)
+    registry.add_agent("cfsm-v3", CollisionFreeSpeedV3)
+    registry.add_agent("avm", AnticipationVelocity)
+    registry.add_agent("sfm", SocialForce)
+    registry.add_agent("gcfm", CentrifugalForce)
     registry.add_recorder(".sqlite", SqliteTrajectories)

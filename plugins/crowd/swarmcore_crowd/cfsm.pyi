@@ -7,3 +7,5 @@ import swarmcore as sc
 @disjoint_base
 class CollisionFreeSpeed(sc.CompiledAgent):
     defaults: ClassVar[dict[str, float]]
+
+class CollisionFreeSpeedV2(CollisionFreeSpeed): ...

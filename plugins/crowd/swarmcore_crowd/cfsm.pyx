@@ -1,12 +1,10 @@
 """The collision-free speed model of Tordeux, Chraibi and Seyfried, with JuPedSim's equations."""
 
-from libc.math cimport INFINITY, exp, fabs, fmax, fmin, sqrt
-
 from swarmcore.model.compiled cimport CompiledActions, CompiledAgent
 from swarmcore.model.table cimport Values
 from swarmcore.model.turn cimport Near
 from swarmcore.spaces.cell_list cimport Hit
-from swarmcore_crowd.floor cimport Wall
+from swarmcore_crowd.motion cimport Vector, push_off_walls, unit, walk_into_gap
 from swarmcore_crowd.walking cimport CompiledWalking
 
 cdef extern from *:
@@ -32,8 +30,6 @@ cdef extern from *:
 
 cdef enum:
     BLOCK = 64  # neighbours at a time
-
-cdef double NEGLIGIBLE = -14  # an exponent below which a push is under a millionth of its strength
 
 
 cdef class CollisionFreeSpeed(CompiledAgent):
@@ -62,11 +58,9 @@ cdef class CollisionFreeSpeed(CompiledAgent):
         cdef Near near = me.neighbors()
         cdef const Hit* others = me.hit(near, 0)
         cdef const double* radii = me.shown(self.radii)
-        cdef const Wall* wall
-        cdef double x = 0, y = 0, radius = me.radius, d, push, touching, gap = INFINITY
+        cdef double x = 0, y = 0, radius = me.radius, push
         cdef double steepness = 1 / me.recall(self.spread)
         cdef Py_ssize_t k
-        cdef double aside
         cdef float[BLOCK + 4] squares, reaches, pushes
         cdef Py_ssize_t first = 0, count
         while first < near.count:
@@ -83,22 +77,11 @@ cdef class CollisionFreeSpeed(CompiledAgent):
                 y -= pushes[k] * others[first + k].dy
             first += count
         push = me.recall(self.strength)
-        x, y = me.wish_x + push * x, me.wish_y + push * y
-        steepness = 1 / me.recall(self.wall_spread)
-        me.sense_walls(radius - NEGLIGIBLE / steepness)
-        for k in range(me.n_walls):
-            wall = &me.walls[k]
-            push = me.recall(self.wall_strength) * exp((radius - wall.distance) * steepness)
-            x += push * wall.nx
-            y += push * wall.ny
-        d = sqrt(x * x + y * y)
-        x, y = (x / d, y / d) if d > 0 else (me.heading_x, me.heading_y)
-        for k in range(near.count):
-            touching = radius + radii[others[k].row]
-            # A sum, not a branch, which would be mispredicted for each one in line.
-            aside = fmax(-(x * others[k].dx + y * others[k].dy),
-                         fabs(x * others[k].dy - y * others[k].dx) - touching)
-            gap = fmin(gap, sqrt(others[k].d2) - touching + fmax(aside, 0) * 1e300)
-        cdef double speed = min(max(gap / me.time_gap, 0.0), me.desired_speed)
-        me.face(x, y)
-        me.walk(speed * x, speed * y)
+        cdef Vector way = Vector(me.wish_x + push * x, me.wish_y + push * y)
+        push_off_walls(me, me.recall(self.wall_strength), me.recall(self.wall_spread), &way)
+        way = unit(way, Vector(me.heading_x, me.heading_y))
+        walk_into_gap(me, near, radii, way)
+
+
+cdef class CollisionFreeSpeedV2(CollisionFreeSpeed):
+    """JuPedSim's second collision-free speed model: the first, with each person's own repulsion."""

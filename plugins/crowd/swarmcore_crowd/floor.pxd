@@ -10,6 +10,7 @@ ctypedef struct Wall:
     double nx           # the unit vector from that point to the person
     double ny
     bint at_end         # the nearest point is an end, which the next wall shares
+    bint is_short       # under 0.1 m long
 
 ctypedef struct Listed:
     float distance      # from the square to the wall, at least
@@ -28,8 +29,12 @@ cdef class Floor:
     cdef const Listed* listed
     cdef const double* ends      # five for each wall: a, b - a, and 1 / its squared length
     cdef readonly int most       # walls that one square lists
+    cdef readonly double reach   # up to which they are listed
+    cdef object area
+    cdef Floor wider             # the same with a longer reach, once that is asked for
 
-    # Those within `reach`, which is at most FARTHEST. `found` has room for `most`. Returns their
+    cdef Floor reaching(self, double reach)  # this one, or one that reaches far enough
+    # Those within `reach`, which is at most its own. `found` has room for `most`. Returns their
     # number, and lowers `clearance` to a distance within which there is no wall.
     cdef int walls(self, double x, double y, double reach, Wall* found,
                    double* clearance) noexcept nogil

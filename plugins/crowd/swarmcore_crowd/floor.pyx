@@ -11,7 +11,7 @@ from swarmcore.model.table cimport address
 
 import numpy as np
 
-FARTHEST = 3.0  # m, that anybody senses
+FARTHEST = 3.0  # m, that anybody senses, unless a model asks for a floor with a longer reach
 SQUARE, MOST_SQUARES = 0.5, 4_000_000
 
 cdef enum:
@@ -46,9 +46,10 @@ def segments_of(area):
 
 @cython.final
 cdef class Floor:
-    def __cinit__(self, area):
+    def __cinit__(self, area, double reach=FARTHEST):
         import shapely
 
+        self.area, self.reach = area, reach
         segments = segments_of(area)
         left, bottom, right, top = area.bounds
         side = max(SQUARE, sqrt((right - left) * (top - bottom) / MOST_SQUARES))
@@ -75,6 +76,13 @@ cdef class Floor:
         self.memory, self.most = (ends, listed, starts), counts.max()
         self.starts, self.listed = <int32_t*>address(starts), <Listed*>address(listed)
 
+    cdef Floor reaching(self, double reach):
+        if reach <= self.reach:
+            return self
+        if self.wider is None or self.wider.reach != reach:
+            self.wider = Floor(self.area, reach)
+        return self.wider
+
     cdef int walls(self, double x, double y, double reach, Wall* found,
                    double* clearance) noexcept nogil:
         cdef Py_ssize_t square = square_at(self, x, y)
@@ -93,7 +101,8 @@ cdef class Floor:
                 distance = max(sqrt(distance), 1e-300)
                 clearance[0] = min(clearance[0], distance)
                 found[count] = Wall(
-                    distance, out[0] / distance, out[1] / distance, (share == 0) | (share == 1)
+                    distance, out[0] / distance, out[1] / distance, (share == 0) | (share == 1),
+                    wall[4] > 100,
                 )
                 count += 1
         return count
@@ -135,8 +144,8 @@ cdef class Floor:
 
 
 cdef tuple pairs(Floor floor, Py_ssize_t count, double side):
-    """Each square and wall that lie within FARTHEST of each other, and how near they can be."""
-    cdef double slack = side * 0.7072 + 1e-4, reach = FARTHEST + slack, distance
+    """Each square and wall that lie within reach of each other, and how near they can be."""
+    cdef double slack = side * 0.7072 + 1e-4, reach = floor.reach + slack, distance
     cdef double out[2]
     cdef const double* wall
     cdef Py_ssize_t k, row, column, found = 0, filling

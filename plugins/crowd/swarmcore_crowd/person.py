@@ -129,7 +129,7 @@ class Walking(sc.Actions[Person]):
 
     @sc.action
     def walk(self, me: Person, vx: float, vy: float) -> None:
-        """Ask for a velocity. The world holds it to the desired speed, and stops it at walls."""
+        """Ask for a velocity. The world holds it to its speed limit, and stops it at walls."""
         me.world.rules.ask(me, vx, vy)
         if speed := math.hypot(vx, vy):
             me.heading_x, me.heading_y = vx / speed, vy / speed

@@ -17,6 +17,7 @@ ctypedef struct Columns:
     Values* y
     Values* radius
     Values* desired_speed
+    Values* top_speed
     Values* time_gap
     Values* pace
     Values* start
@@ -83,7 +84,11 @@ cdef class CompiledWalking(CompiledActions):
     cdef int64_t id_of(self, const Hit* other) noexcept nogil
     @cython.final
     cdef Values* parameter(self, str name) except NULL  # in bind(); read it with recall()
-    # Ask for a velocity. The world holds it to the desired speed, and stops it at walls.
+    # In bind(): let a `min_vision` of up to `reach` count. Otherwise sight ends at 3 m.
+    @cython.final
+    cdef int extend_sight(self, double reach) except -1
+    # Ask for a velocity. The world holds it to the desired speed, or to the person's `top_speed`
+    # if that is higher, and stops it at walls.
     @cython.final
     cdef Status walk(self, double vx, double vy) noexcept nogil
     @cython.final

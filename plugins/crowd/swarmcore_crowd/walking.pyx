@@ -16,14 +16,11 @@ from swarmcore.spaces.routes cimport Route
 
 import numpy as np
 
-from swarmcore_crowd import floor as floors
-
 cdef extern from "Python.h":
     # The list of routes does not change during a phase, so it can be read without the GIL.
     Py_ssize_t list_size "PyList_GET_SIZE" (PyObject* list) nogil
     PyObject* list_item "PyList_GET_ITEM" (PyObject* list, Py_ssize_t k) nogil
 
-cdef double FARTHEST = floors.FARTHEST
 cdef double REAIM = 0.049  # s for which a steering point is kept, so not at all at the default dt
 
 
@@ -46,8 +43,8 @@ cdef inline int find_walls(Rules rules, Turn turn, double reach, Wall* found,
     cdef double sight = limit_of(&turn.cohort.habitat.sight, turn.row)
     position(rules, turn, point)
     reach = min(reach, sight) if sight >= 0 else 0
-    return rules.floor.walls(point[0], point[1], reach if reach < FARTHEST else FARTHEST, found,
-                             clearance)
+    reach = reach if reach < rules.floor.reach else rules.floor.reach
+    return rules.floor.walls(point[0], point[1], reach, found, clearance)
 
 
 @cython.final
@@ -60,6 +57,7 @@ cdef class Rules:
         """Between phases."""
         cdef CompiledWalking walker
         cdef Wall* walls
+        floor = floor.reaching(self.floor.reach)
         for walker in self.walkers:
             walls = new_walls(floor if floor.most > self.floor.most else self.floor)
             free(walker.walls)
@@ -76,6 +74,7 @@ cdef class Rules:
             people.visible[turn.engine.column_number("x")],
             people.visible[turn.engine.column_number("y")],
             &people.field("radius").values, &people.field("desired_speed").values,
+            &people.field("top_speed").values,
             &people.field("time_gap").values, &people.field("pace").values,
             &people.field("start").values,
             &people.field("goal").values, &people.field("stays").values,
@@ -133,7 +132,7 @@ cdef class Rules:
     cdef Near neighbors(self, Turn turn) noexcept nogil:
         cdef Near near
         cdef double point[3]
-        cdef double sight = min(limit_of(&turn.cohort.habitat.sight, turn.row), FARTHEST)
+        cdef double sight = min(limit_of(&turn.cohort.habitat.sight, turn.row), self.floor.reach)
         cdef Py_ssize_t k, kept = 0
         turn.look(sight, None, &near)
         position(self, turn, point)
@@ -157,7 +156,9 @@ cdef class Rules:
         if turn.engine.now <= own(turn, self.columns.start)[0]:
             return OK
         if speed2 > limit * limit * (1 + 1e-12):
-            vx, vy = vx * (limit / sqrt(speed2)), vy * (limit / sqrt(speed2))
+            limit = max(limit, (<double*>self.columns.top_speed.data)[turn.row])
+            if speed2 > limit * limit:
+                vx, vy = vx * (limit / sqrt(speed2)), vy * (limit / sqrt(speed2))
         position(self, turn, start)
         cdef Status status = continuous.move_within(turn, [vx * dt, vy * dt, 0], clearance, end)
         if status != OK:
@@ -201,7 +202,7 @@ cdef class Rules:
         cdef Turn turn = checked_turn(self, me)
         cdef Wall* walls = new_walls(self.floor)
         cdef double clearance
-        cdef int k, count = find_walls(self, turn, FARTHEST, walls, &clearance)
+        cdef int k, count = find_walls(self, turn, INFINITY, walls, &clearance)
         try:
             return [(walls[k].distance, walls[k].nx, walls[k].ny) for k in range(count)]
         finally:
@@ -282,6 +283,9 @@ cdef class CompiledWalking(CompiledActions):
 
     cdef Values* parameter(self, str name) except NULL:
         return self.column(name)
+
+    cdef int extend_sight(self, double reach) except -1:
+        self._rules.set_floor(self._rules.floor.reaching(reach))
 
     cdef Status walk(self, double vx, double vy) noexcept nogil:
         return self._rules.walk(self.me, vx, vy, self._clearance)

@@ -1,0 +1,9 @@
+from typing import ClassVar
+
+from typing_extensions import disjoint_base
+
+import swarmcore as sc
+
+@disjoint_base
+class CentrifugalForce(sc.CompiledAgent):
+    defaults: ClassVar[dict[str, float]]

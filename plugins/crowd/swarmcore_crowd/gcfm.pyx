@@ -1,0 +1,212 @@
+"""The generalized centrifugal force model of Chraibi, Seyfried and Schadschneider.
+
+Its equations are JuPedSim's. A body is an ellipse that grows longer and narrower with speed.
+"""
+
+from libc.math cimport exp, fabs, fmax, sqrt
+
+from swarmcore.model.compiled cimport CompiledActions, CompiledAgent
+from swarmcore.model.table cimport Values
+from swarmcore.model.turn cimport Near
+from swarmcore.spaces.cell_list cimport Hit
+from swarmcore_crowd.floor cimport Wall
+from swarmcore_crowd.motion cimport (
+    Vector,
+    accelerate,
+    cross,
+    dot,
+    heading_of,
+    left_of,
+    own_velocity,
+    plus,
+    towards,
+    velocity_of,
+)
+from swarmcore_crowd.walking cimport CompiledWalking
+
+cdef double SIGHT = 4           # m
+cdef double CLOSE = 0.5         # m between bodies, about which a force levels off
+cdef double TURNING_TIME = 0.5  # s
+cdef double ARRIVED = 0.005     # m from the steering point, within which it keeps its direction
+cdef double STANDING = 0.001    # m/s, below which nothing pushes it
+
+ctypedef struct Ellipse:
+    Vector heading
+    double half_length
+    double half_width
+
+# A force that goes as 1 / gap, but levels off when close and fades out at its reach.
+ctypedef struct Law:
+    double reach
+    double fade     # the width of the fade, and half that of the levelling
+    double rise     # its level, over its value where the levelling begins
+
+
+cdef inline Vector border(Ellipse body, Vector to) noexcept nogil:
+    """From its centre to the point of its edge that stands for the direction `to`."""
+    cdef double along = body.half_length * dot(body.heading, to)
+    return plus(
+        Vector(along * body.heading.x, along * body.heading.y),
+        body.half_width * cross(body.heading, to), left_of(body.heading),
+    )
+
+
+cdef inline double blend(double gap, double level_at, double level, double join_at,
+                         double scale) noexcept nogil:
+    """The cubic that is flat at one end, and joins scale / gap smoothly at the other."""
+    cdef double span = join_at - level_at, t = (gap - level_at) / span, value = scale / join_at
+    return level + t * t * ((value - level) * (3 - 2 * t) - value / join_at * span * (t - 1))
+
+
+cdef inline double force_at(Law law, double gap, double scale) noexcept nogil:
+    if gap >= law.reach:
+        return 0
+    if gap >= law.reach - law.fade:
+        return blend(gap, law.reach, 0, law.reach - law.fade, scale)
+    if gap >= CLOSE + law.fade:
+        return scale / gap
+    cdef double level = law.rise * scale / (CLOSE + law.fade)
+    return blend(fmax(gap, CLOSE - law.fade), CLOSE - law.fade, level, CLOSE + law.fade, scale)
+
+
+cdef class CentrifugalForce(CompiledAgent):
+    """JuPedSim's generalized centrifugal force model, with its defaults."""
+
+    Actions = CompiledWalking
+    defaults = {
+        "desired_speed": 1.2, "radius": 0.2, "mass": 1.0, "reaction_time": 0.5,
+        "repulsion": 0.3, "wall_repulsion": 0.2, "repulsion_range": 2.0,
+        "wall_repulsion_range": 2.0, "top_speed": 10.0, "min_vision": SIGHT,
+    }
+
+    cdef int radii, half_lengths, half_widths
+    cdef Values* strength
+    cdef Values* reach
+    cdef Values* fade
+    cdef Values* most
+    cdef Values* wall_strength
+    cdef Values* wall_reach
+    cdef Values* wall_fade
+    cdef Values* wall_most
+    cdef Values* mass
+    cdef Values* reaction_time
+    cdef Values* rest_half_length
+    cdef Values* rest_half_width
+    cdef Values* stretch
+    cdef Values* half_length
+    cdef Values* half_width
+    cdef Values* drive_x
+    cdef Values* drive_y
+    cdef Values* age
+
+    cdef int bind(self, CompiledActions actions) except -1:
+        cdef CompiledWalking me = <CompiledWalking?>actions
+        me.extend_sight(SIGHT)
+        self.radii = me.visible("radius")
+        self.half_lengths, self.half_widths = me.visible("half_length"), me.visible("half_width")
+        self.strength, self.reach = me.parameter("repulsion"), me.parameter("repulsion_range")
+        self.fade, self.most = me.parameter("fade"), me.parameter("max_repulsion")
+        self.wall_strength = me.parameter("wall_repulsion")
+        self.wall_reach = me.parameter("wall_repulsion_range")
+        self.wall_fade = me.parameter("wall_fade")
+        self.wall_most = me.parameter("max_wall_repulsion")
+        self.mass, self.reaction_time = me.parameter("mass"), me.parameter("reaction_time")
+        self.rest_half_length = me.parameter("rest_half_length")
+        self.rest_half_width = me.parameter("rest_half_width")
+        self.stretch, self.age = me.parameter("stretch"), me.parameter("age")
+        self.half_length, self.half_width = me.parameter("half_length"), me.parameter("half_width")
+        self.drive_x, self.drive_y = me.parameter("drive_x"), me.parameter("drive_y")
+
+    cdef void update(self, CompiledActions actions) noexcept nogil:
+        self.step(<CompiledWalking>actions)
+
+    cdef inline void step(self, CompiledWalking me) noexcept nogil:
+        cdef Vector velocity = own_velocity(me), force = Vector(0, 0)
+        cdef double speed = sqrt(dot(velocity, velocity)), mass = me.recall(self.mass)
+        cdef Ellipse body = self.body_at(me, speed)
+        if speed >= STANDING:
+            force = plus(self.from_walls(me, body, speed), mass, self.from_people(me, body, speed))
+        speed = accelerate(me, self.drive(me), me.recall(self.reaction_time), force, mass)
+        body = self.body_at(me, speed)
+        me.remember(self.half_length, body.half_length)
+        me.remember(self.half_width, body.half_width)
+
+    cdef inline Ellipse body_at(self, CompiledWalking me, double speed) noexcept nogil:
+        cdef double widest = me.recall(self.rest_half_width)
+        cdef double haste = speed / me.desired_speed if me.desired_speed > STANDING else 0
+        return Ellipse(
+            Vector(me.heading_x, me.heading_y),
+            me.recall(self.rest_half_length) + me.recall(self.stretch) * speed,
+            widest - (widest - me.radius) * haste,
+        )
+
+    cdef inline Vector drive(self, CompiledWalking me) noexcept nogil:
+        """Its wish, to which it turns slowly just after it has set off."""
+        cdef Vector drive = Vector(me.recall(self.drive_x), me.recall(self.drive_y))
+        cdef double age = me.recall(self.age)
+        if me.to_aim > ARRIVED:
+            drive = plus(
+                drive, 1 - exp(-age / TURNING_TIME), plus(Vector(me.wish_x, me.wish_y), -1, drive)
+            )
+            me.remember(self.drive_x, drive.x)
+            me.remember(self.drive_y, drive.y)
+            me.remember(self.age, age + me.dt)
+        elif me.remaining > ARRIVED and me.to_aim == 0:  # it has nowhere to go
+            return Vector(0, 0)
+        return drive
+
+    cdef inline Vector from_people(self, CompiledWalking me, Ellipse body,
+                                   double speed) noexcept nogil:
+        """The force on each kilogram."""
+        cdef Near near = me.neighbors()
+        cdef const Hit* others = me.hit(near, 0)
+        cdef const double* radii = me.shown(self.radii)
+        cdef const double* half_lengths = me.shown(self.half_lengths)
+        cdef const double* half_widths = me.shown(self.half_widths)
+        cdef Law law = Law(me.recall(self.reach), me.recall(self.fade), me.recall(self.most))
+        cdef double urge = me.recall(self.strength) * me.desired_speed, scale
+        cdef double per_speed = 1 / speed
+        cdef Vector mine = own_velocity(me), force = Vector(0, 0), offset, to, between
+        cdef Ellipse theirs
+        cdef Py_ssize_t k, row
+        for k in range(near.count):
+            offset, row = Vector(others[k].dx, others[k].dy), others[k].row
+            if dot(mine, offset) <= 0:
+                continue
+            to = towards(&others[k], sqrt(others[k].d2))
+            theirs = Ellipse(heading_of(me, row), half_lengths[row], half_widths[row])
+            if theirs.half_length == 0 or dot(theirs.heading, theirs.heading) == 0:
+                theirs = Ellipse(to, radii[row], radii[row])
+            between = plus(plus(offset, -1, border(body, to)), -1, border(theirs, to))
+            scale = urge + fmax(dot(plus(mine, -1, velocity_of(me, row)), to), 0)
+            scale *= scale * dot(mine, to) * per_speed
+            force = plus(force, -force_at(law, sqrt(dot(between, between)), scale), to)
+        return force
+
+    cdef inline Vector from_walls(self, CompiledWalking me, Ellipse body,
+                                  double speed) noexcept nogil:
+        cdef Law law = Law(
+            me.recall(self.wall_reach), me.recall(self.wall_fade), me.recall(self.wall_most)
+        )
+        cdef double urge = me.recall(self.wall_strength) * me.desired_speed
+        cdef double closing, extent, gap, scale
+        cdef Vector mine = own_velocity(me), force = Vector(0, 0), normal, edge
+        cdef const Wall* wall
+        cdef int k
+        me.sense_walls(law.reach + fmax(body.half_length, fabs(body.half_width)))
+        for k in range(me.n_walls):
+            wall = &me.walls[k]
+            normal = Vector(wall.nx, wall.ny)
+            closing = -dot(mine, normal)
+            if wall.at_end or wall.is_short or closing <= 0:
+                continue
+            edge = border(body, normal)
+            extent = sqrt(dot(edge, edge))
+            gap = wall.distance - extent
+            # The body's extent counts twice here, as it does in JuPedSim.
+            if gap < law.reach and gap <= CLOSE - law.fade + extent:
+                force = plus(force, law.rise, normal)
+            else:
+                scale = (urge + closing) * (urge + closing) * closing / speed
+                force = plus(force, force_at(law, gap, scale), normal)
+        return force

@@ -1,0 +1,100 @@
+"""The social force model of Helbing, Farkas and Vicsek, with JuPedSim's defaults."""
+
+from libc.math cimport fmax, sqrt
+
+from swarmcore.model.compiled cimport CompiledActions, CompiledAgent
+from swarmcore.model.table cimport Values
+from swarmcore.model.turn cimport Near
+from swarmcore.spaces.cell_list cimport Hit
+from swarmcore_crowd.motion cimport (
+    RANGES,
+    Vector,
+    accelerate,
+    dot,
+    falloff,
+    left_of,
+    own_velocity,
+    plus,
+    towards,
+    velocity_of,
+)
+from swarmcore_crowd.walking cimport CompiledWalking
+
+from swarmcore import InputError
+
+LONGEST_DT = 0.02  # s. With longer steps, bodies that touch fly apart faster than they met
+
+ctypedef struct Body:
+    double steepness
+    double stiffness
+    double friction
+
+
+cdef inline Vector contact(Body body, double strength, double overlap, Vector away,
+                           Vector slip) noexcept nogil:
+    """The force from a person or a wall. `slip` is its velocity, less one's own."""
+    cdef double pressed = fmax(overlap, 0)
+    cdef double push = strength * falloff(overlap * body.steepness) + body.stiffness * pressed
+    cdef double drag = body.friction * pressed * dot(slip, left_of(away))
+    return plus(Vector(push * away.x, push * away.y), drag, left_of(away))
+
+
+cdef class SocialForce(CompiledAgent):
+    """JuPedSim's social force model, with its defaults, and walls whose friction slows people."""
+
+    Actions = CompiledWalking
+    defaults = {
+        "desired_speed": 0.8, "radius": 0.3, "mass": 80.0, "reaction_time": 0.5,
+        "repulsion": 2000.0, "wall_repulsion": 2000.0, "repulsion_range": 0.08, "top_speed": 10.0,
+    }
+
+    cdef int radii
+    cdef Values* strength
+    cdef Values* wall_strength
+    cdef Values* spread
+    cdef Values* stiffness
+    cdef Values* friction
+    cdef Values* mass
+    cdef Values* reaction_time
+
+    cdef int bind(self, CompiledActions actions) except -1:
+        cdef CompiledWalking me = <CompiledWalking?>actions
+        dt = me.me.engine.world.dt
+        if dt > LONGEST_DT:
+            raise InputError(
+                f"dt is {dt:g}, but sfm is unstable above {LONGEST_DT:g}; give dt = 0.01"
+            )
+        self.radii = me.visible("radius")
+        self.strength, self.spread = me.parameter("repulsion"), me.parameter("repulsion_range")
+        self.wall_strength = me.parameter("wall_repulsion")
+        self.stiffness, self.friction = me.parameter("stiffness"), me.parameter("friction")
+        self.mass, self.reaction_time = me.parameter("mass"), me.parameter("reaction_time")
+
+    cdef void update(self, CompiledActions actions) noexcept nogil:
+        self.step(<CompiledWalking>actions)
+
+    cdef inline void step(self, CompiledWalking me) noexcept nogil:
+        cdef Near near = me.neighbors()
+        cdef const Hit* others = me.hit(near, 0)
+        cdef const double* radii = me.shown(self.radii)
+        cdef double spread = me.recall(self.spread), strength = me.recall(self.strength), distance
+        cdef Body body = Body(1 / spread, me.recall(self.stiffness), me.recall(self.friction))
+        cdef Vector mine = own_velocity(me), force = Vector(0, 0), to
+        cdef Py_ssize_t k
+        for k in range(near.count):
+            distance = sqrt(others[k].d2)
+            to = towards(&others[k], distance)
+            force = plus(force, 1, contact(
+                body, strength, me.radius + radii[others[k].row] - distance, Vector(-to.x, -to.y),
+                plus(velocity_of(me, others[k].row), -1, mine),
+            ))
+        me.sense_walls(me.radius + RANGES * spread)
+        for k in range(me.n_walls):
+            force = plus(force, 1, contact(
+                body, me.recall(self.wall_strength), me.radius - me.walls[k].distance,
+                Vector(me.walls[k].nx, me.walls[k].ny), Vector(-mine.x, -mine.y),
+            ))
+        accelerate(
+            me, Vector(me.wish_x, me.wish_y), me.recall(self.reaction_time), force,
+            me.recall(self.mass),
+        )
