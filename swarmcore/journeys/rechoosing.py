@@ -61,7 +61,7 @@ def cut_off(journeys: "Journeys", space: Any, places: dict[int, Any]) -> Ids:
     stranded = np.unique(np.concatenate(found))
     for _, _, transition, ids in choosers(journeys) if len(stranded) else ():
         ids = np.intersect1d(ids, stranded)
-        for stage in transition.stages if len(ids) else ():
-            target = journeys._stages[stage].route.target
+        for other in transition.stages if len(ids) else ():
+            target = journeys._stages[other].route.target
             stranded = np.setdiff1d(stranded, ids[~lost(ids, target)])
     return stranded

@@ -32,7 +32,7 @@ class Offer:
         options: dict[str, Any],
     ) -> None:
         self.engine = engine
-        self.limits = options | {"message_range": message_range}
+        self.limits: dict[str, Any] = options | {"message_range": message_range}
         self.actions = tuple(actions) if isinstance(actions, tuple | list) else (actions,)
         for cls in self.actions or [actions]:
             if not (isinstance(cls, type) and issubclass(cls, ACTIONS_BASES)):

@@ -43,9 +43,9 @@ def check_plan(population: "Population", space: ContinuousSpace) -> None:
         )
         lost[[k for k in np.flatnonzero(clear < 1e-6) if not space.contains(points[k])]] = True
         if lost.any():
+            who = who_and_where(np.asarray(fellow.ids)[lost], points[lost])
             raise InputError(
-                f"the new plan would leave {who_and_where(np.asarray(fellow.ids)[lost], points[lost])} "
-                "in a wall or outside; move or remove them first"
+                f"the new plan would leave {who} in a wall or outside; move or remove them first"
             )
 
 

@@ -1,7 +1,7 @@
 """Any frame of a recording as a canvas, painted by its own world where that can be done."""
 
-import math
 import functools
+import math
 import numbers
 import os
 from types import SimpleNamespace

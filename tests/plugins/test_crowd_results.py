@@ -43,7 +43,8 @@ def test_metrics_crossings_and_logs(tmp_path):
         sim.run()
         assert sim.finished
         counts = {"exited_west": 1, "exited_east": 2, "crossed_z": 2, "crossed_a": 1}
-        expected = {"inside": 0, "exited": 3, "evacuation_time": 15, "stuck": 0} | counts
+        expected = {"inside": 0, "exited": 3, "evacuation_time": 15, "stuck": 0, "cut_off": 0}
+        expected |= counts
         assert sim.metrics() == pytest.approx(expected, abs=0.11)
         who, when = zip(*sim.world.crossings["z"], strict=True)
         assert list(who) == ids[1:] and when == pytest.approx((3, 11), abs=0.06)

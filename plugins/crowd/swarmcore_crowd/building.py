@@ -64,7 +64,7 @@ class Building:
         union = shapely.union_all([sc.read_plan(p) for p in plans]).wkt if plans[1:] else self.plan
         space = self._space_of(union, ())
         for name, area in [*self.doors.items(), *((n, z[0]) for n, z in self.zones.items())]:
-            if not sc.read_plan(area).intersection(space.plan).area:
+            if not shapely.area(shapely.intersection(sc.read_plan(area), space.plan)):
                 raise sc.InputError(f"{name!r} covers no floor; give it an area within the plan")
         return space
 

@@ -56,8 +56,10 @@ def paint_zones(canvas: sc.Canvas, zones: Iterable[tuple[str, float]]) -> None:
 
 
 def paint_doors(canvas: sc.Canvas, doors: Iterable[str], space: sc.ContinuousSpace) -> None:
+    import shapely
+
     for area in map(sc.read_plan, doors):
-        is_open = area.intersection(space.plan).area > 1e-6 * area.area
+        is_open = shapely.area(shapely.intersection(area, space.plan)) > 1e-6 * area.area
         name, color = ("open door", "#30a06040") if is_open else ("closed door", "bad")
         canvas.polygons(area, color)
         canvas.legend("", {name: color})
