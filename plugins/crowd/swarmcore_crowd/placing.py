@@ -162,6 +162,21 @@ def scattered(
     return found
 
 
+def filled(
+    region: Region, share: float, spacing: float, others: Points, bits: np.random.Generator
+) -> Points:
+    """A share of as many places as darts can find."""
+    if region.area > MOST * spacing**2:
+        raise sc.InputError(f"{region.area:,.0f} m² is too much to fill; give less area")
+    full = thrown(region, MOST, spacing, others, bits)
+    return full[np.argsort(bits.random(len(full)))[: round(share * len(full))]]
+
+
+def band(center: Any, inner: float, outer: float) -> BaseGeometry:
+    point = shapely.Point(center)
+    return point.buffer(outer, quad_segs=64) - point.buffer(inner, quad_segs=64)
+
+
 def standing_room(
     plan: BaseGeometry, margin: float, leads_out: Callable[[tuple[float, float]], bool]
 ) -> BaseGeometry:
@@ -230,18 +245,15 @@ class Site:
         if group.fill is None:
             count = round(group.density * self.area.area) if group.density else group.count or 0
             return scattered(self.room, count, spacing, others, bits)
-        if self.room.area > MOST * spacing**2:
-            raise sc.InputError(f"{self.room.area:,.0f} m² is too much to fill; give less area")
-        full = thrown(self.room, MOST, spacing, others, bits)
-        return full[np.argsort(bits.random(len(full)))[: round(group.fill * len(full))]]
+        return filled(self.room, group.fill, spacing, others, bits)
 
     def _rings(self, others: Points, bits: np.random.Generator) -> Points:
-        taken, center = others, shapely.Point(self.group.center or ())
+        taken = others
         for ring in self.group.rings or ():
-            band = center.buffer(ring.outer, quad_segs=64) - center.buffer(ring.inner, quad_segs=64)
-            count = int(ring.density * (band & self.area).area) if ring.density else ring.count or 0
+            zone = band(self.group.center, ring.inner, ring.outer)
+            count = int(ring.density * (zone & self.area).area) if ring.density else ring.count or 0
             try:
-                room = Region(band & self.room.shape)
+                room = Region(zone & self.room.shape)
                 places = scattered(room, count, self.group.spacing, taken, bits)
             except sc.InputError as error:
                 raise sc.InputError(f"ring {ring.inner:g} to {ring.outer:g} m: {error}") from None

@@ -4,13 +4,17 @@ import contextlib
 import itertools
 import sqlite3
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 import swarmcore as sc
+
+if TYPE_CHECKING:
+    from shapely.geometry.base import BaseGeometry
 
 SCHEMA = """
 CREATE TABLE trajectory_data (
@@ -25,6 +29,37 @@ CREATE TABLE frame_data (frame INTEGER NOT NULL, geometry_hash INTEGER NOT NULL)
 """
 COLUMNS = ("id", "x", "y", "heading_x", "heading_y")
 ID = "swarmcore_id"  # our one addition to the metadata
+BOUNDS = {"xmin": min, "ymin": min, "xmax": max, "ymax": max}
+
+
+def add_tables(db: sqlite3.Connection, fps: float, **more: object) -> None:
+    db.executescript(f"BEGIN; {SCHEMA}")
+    rows = [(key, str(value)) for key, value in {"version": 2, "fps": fps, **more}.items()]
+    db.executemany("INSERT INTO metadata VALUES (?, ?)", rows)
+
+
+def add_plan(db: sqlite3.Connection, plan: "BaseGeometry") -> int:
+    """Returns the number by which frames name it. The bounds grow to hold it."""
+    number, known = zlib.crc32(plan.wkb), dict(db.execute("SELECT key, value FROM metadata"))
+    db.execute("INSERT OR IGNORE INTO geometry VALUES (?, ?)", [number, plan.wkt])
+    for (key, outermost), bound in zip(BOUNDS.items(), plan.bounds, strict=True):
+        value = outermost(bound, float(known.get(key, bound)))
+        db.execute("INSERT OR REPLACE INTO metadata VALUES (?, ?)", [key, str(value)])
+    return number
+
+
+def add_frame(
+    db: sqlite3.Connection, number: int, plan: int, columns: Iterable[NDArray[Any]]
+) -> None:
+    """`columns` has the values of COLUMNS."""
+    ids, x, y, east, north = columns
+    length = np.hypot(east, north)
+    faces = length > 0  # before its first step, a person faces along x
+    east = np.divide(east, length, out=np.ones(len(ids)), where=faces)
+    north = np.divide(north, length, out=np.zeros(len(ids)), where=faces)
+    rows = zip(itertools.repeat(number), *(c.tolist() for c in (ids, x, y, east, north)))
+    db.executemany("INSERT INTO trajectory_data VALUES (?, ?, ?, ?, ?, ?)", rows)
+    db.execute("INSERT INTO frame_data VALUES (?, ?)", [number, plan])
 
 
 class SqliteTrajectories(sc.Recorder):
@@ -53,20 +88,17 @@ class SqliteTrajectories(sc.Recorder):
                     self._begin()
                 for table in "trajectory_data", "frame_data":
                     self.db.execute(f"DELETE FROM {table} WHERE frame > ?", [self.last])
-                [self.geometry] = self.db.execute("SELECT hash FROM geometry").fetchone()
+                latest = "SELECT geometry_hash FROM frame_data ORDER BY frame DESC"
+                first = self.db.execute("SELECT hash FROM geometry ORDER BY rowid")
+                [self.geometry] = self.db.execute(latest).fetchone() or first.fetchone()
                 self.db.commit()
             except BaseException:
                 self.db.close()
                 raise
 
     def _begin(self) -> None:
-        plan = sc.read_plan(self.manifest["params"]["plan"])
-        metadata = {"version": 2, "fps": 1 / self.period, ID: self.manifest["id"]}
-        metadata |= zip(("xmin", "ymin", "xmax", "ymax"), plan.bounds, strict=True)
-        self.db.executescript(f"BEGIN; {SCHEMA}")
-        rows = [(key, str(value)) for key, value in metadata.items()]
-        self.db.executemany("INSERT INTO metadata VALUES (?, ?)", rows)
-        self.db.execute("INSERT INTO geometry VALUES (?, ?)", [zlib.crc32(plan.wkb), plan.wkt])
+        add_tables(self.db, 1 / self.period, **{ID: self.manifest["id"]})
+        add_plan(self.db, sc.read_plan(self.manifest["params"]["plan"]))
 
     @contextlib.contextmanager
     def _writing(self) -> Iterator[None]:
@@ -91,16 +123,16 @@ class SqliteTrajectories(sc.Recorder):
         number = round(frame.time / self.period)
         if abs(number * self.period - frame.time) > 1e-3 * self.period or number <= self.last:
             return  # the format has no time for the first frame of a late start
-        ids, x, y, east, north = (frame.populations["people"][name] for name in COLUMNS)
-        length = np.hypot(east, north)
-        faces = length > 0  # before its first step, a person faces along x
-        east = np.divide(east, length, out=np.ones(len(ids)), where=faces)
-        north = np.divide(north, length, out=np.zeros(len(ids)), where=faces)
-        rows = zip(itertools.repeat(number), *(c.tolist() for c in (ids, x, y, east, north)))
+        people = frame.populations["people"]
         with self._writing():
-            self.db.executemany("INSERT INTO trajectory_data VALUES (?, ?, ?, ?, ?, ?)", rows)
-            self.db.execute("INSERT INTO frame_data VALUES (?, ?)", [number, self.geometry])
+            add_frame(self.db, number, self.geometry, (people[name] for name in COLUMNS))
         self.last = number
+
+    def row(self, table: str, step: int, time: float, values: dict[str, Any]) -> None:
+        """The frames that follow a change of the building have its new plan."""
+        if table == "plans" and values.keys() == {"population", "plan"}:
+            with self._writing():
+                self.geometry = add_plan(self.db, sc.read_plan(values["plan"]))
 
     def flush(self) -> int:
         with self._writing():
