@@ -1,0 +1,79 @@
+"""Where JuPedSim's parameters go among the columns of `Person`."""
+
+import math
+from typing import Any
+
+from swarmcore_crowd.attributes import LIMITS
+from swarmcore_crowd.jupedsim.geometry import Point, read_point
+from swarmcore_crowd.jupedsim.library import refusal
+
+NUMBERS = {
+    "radius": "radius",
+    "desired_speed": "desired_speed",
+    "time_gap": "time_gap",
+    "strength_neighbor_repulsion": "repulsion",
+    "range_neighbor_repulsion": "repulsion_range",
+    "strength_geometry_repulsion": "wall_repulsion",
+    "range_geometry_repulsion": "wall_repulsion_range",
+    "range_x_scale": "range_ahead",
+    "range_y_scale": "range_aside",
+    "theta_max_upper_bound": "max_swerve",
+    "agent_buffer": "buffer",
+    "pushout_strength": "pushout",
+    "wall_buffer_distance": "wall_buffer",
+    "anticipation_time": "anticipation_time",
+    "reaction_time": "reaction_time",
+    "body_force": "stiffness",
+    "friction": "friction",
+    "mass": "mass",
+    "agent_scale": "repulsion",
+    "obstacle_scale": "wall_repulsion",
+    "force_distance": "repulsion_range",
+    "tau": "reaction_time",
+    "a_v": "stretch",
+    "a_min": "rest_half_length",
+    "b_min": "radius",
+    "b_max": "rest_half_width",
+    "max_neighbor_interaction_distance": "repulsion_range",
+    "max_geometry_interaction_distance": "wall_repulsion_range",
+    "max_neighbor_interpolation_distance": "fade",
+    "max_geometry_interpolation_distance": "wall_fade",
+    "max_neighbor_repulsion_force": "max_repulsion",
+    "max_geometry_repulsion_force": "max_wall_repulsion",
+}
+VECTORS = {
+    "orientation": ("heading_x", "heading_y"),
+    "velocity": ("vx", "vy"),
+    "desired_direction": ("drive_x", "drive_y"),
+}
+RANGES = {name: LIMITS[column] for name, column in NUMBERS.items()} | {"speed": LIMITS["top_speed"]}
+
+
+def read_number(value: Any, name: str) -> float:
+    low, high = RANGES[name]
+    try:
+        if low <= value <= high:
+            return float(value)
+    except (TypeError, ValueError):
+        pass
+    raise refusal(f"{name} is {value!r:.80}; give a number from {low:g} to {high:g}")
+
+
+def motion_of(parameters: Any) -> dict[str, float]:
+    """The columns with which a person of a force model sets out."""
+    x, y = read_point(parameters.orientation, "orientation")
+    length = math.hypot(x, y)
+    vectors: dict[str, Point] = {"orientation": (x / length, y / length) if length else (x, y)}
+    if hasattr(parameters, "velocity"):
+        vectors["velocity"] = read_point(parameters.velocity, "velocity")
+    elif not length:
+        raise refusal("orientation is (0, 0); give the direction in which the ellipse faces")
+    else:
+        scale = read_number(parameters.speed, "speed") / length
+        vectors["velocity"] = x * scale, y * scale
+        vectors["desired_direction"] = read_point(parameters.desired_direction, "desired_direction")
+    return {
+        column: value
+        for name, vector in vectors.items()
+        for column, value in zip(VECTORS[name], vector, strict=True)
+    }

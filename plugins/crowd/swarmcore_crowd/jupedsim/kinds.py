@@ -1,0 +1,54 @@
+"""Each model with its agent, and the classes that go with it."""
+
+import dataclasses
+import operator
+from typing import Any
+
+from swarmcore_crowd.jupedsim import models, states
+from swarmcore_crowd.jupedsim.columns import NUMBERS, read_number
+from swarmcore_crowd.jupedsim.library import refusal
+
+AGENTS = {
+    models.CollisionFreeSpeedModel: "cfsm",
+    models.CollisionFreeSpeedModelV2: "cfsm-v2",
+    models.CollisionFreeSpeedModelV3: "cfsm-v3",
+    models.AnticipationVelocityModel: "avm",
+    models.SocialForceModel: "sfm",
+    models.GeneralizedCentrifugalForceModel: "gcfm",
+    models.WalkerModel: "walker",
+}
+
+
+def numbers_in(cls: Any) -> list[str]:
+    return [field.name for field in dataclasses.fields(cls) if field.name in NUMBERS]
+
+
+class Kind:
+    """The model of one simulation."""
+
+    def __init__(self, model: object) -> None:
+        known = next((cls for cls in AGENTS if isinstance(model, cls)), None)
+        if known is None:
+            names = ", ".join(f"{cls.__name__}()" for cls in AGENTS)
+            raise refusal(f"the model is {model!r:.80}; give one of {names}")
+        self.agent = AGENTS[known]
+        family = models.CollisionFreeSpeedModel if known is models.WalkerModel else known
+        self.parameters = getattr(models, f"{family.__name__}AgentParameters")
+        self.state: type[states.ModelState] = getattr(states, f"{family.__name__}State")
+        self.has_inertia = hasattr(self.parameters, "orientation")
+        #: The columns that are the same for everybody.
+        self.shared = {NUMBERS[n]: read_number(getattr(model, n), n) for n in numbers_in(known)}
+        self._names = numbers_in(self.parameters)
+        self._values = operator.attrgetter(*self._names)
+        #: The columns that each person brings.
+        self.own = [NUMBERS[name] for name in self._names]
+        self.radius = self.own.index("radius")
+
+    def read(self, parameters: object) -> list[float]:
+        """The values for `own`."""
+        if not isinstance(parameters, self.parameters):
+            raise refusal(
+                f"the parameters are {parameters!r:.80}; give this model's, "
+                f"{self.parameters.__name__}"
+            )
+        return list(map(read_number, self._values(parameters), self._names))

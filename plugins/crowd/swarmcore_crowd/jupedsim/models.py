@@ -1,0 +1,170 @@
+"""What scripts say about movement models, and about each person. In m, s, kg and N.
+
+`columns` has the column of `Person` in which each value ends up.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+from swarmcore_crowd.jupedsim.geometry import Point
+from swarmcore_crowd.jupedsim.library import unsupported
+from swarmcore_crowd.jupedsim.renaming import renamed
+
+OLD_FORCE_NAMES = {
+    "desiredSpeed": "desired_speed",
+    "reactionTime": "reaction_time",
+    "agentScale": "agent_scale",
+    "obstacleScale": "obstacle_scale",
+    "forceDistance": "force_distance",
+}
+
+
+class AgentParameters:
+    """`add_agent` copies them, so one object can be changed and added again."""
+
+    position: Point
+    journey_id: int
+    stage_id: int
+
+    def as_native(self) -> Any:
+        raise unsupported("as_native", "give the parameters themselves to add_agent()")
+
+
+@dataclass(kw_only=True)
+class CollisionFreeSpeedModel:
+    """The agent `cfsm`."""
+
+    strength_neighbor_repulsion: float = 8.0
+    range_neighbor_repulsion: float = 0.1
+    strength_geometry_repulsion: float = 5.0
+    range_geometry_repulsion: float = 0.02
+
+
+@dataclass(kw_only=True)
+class _SpeedParameters(AgentParameters):
+    position: Point = (0.0, 0.0)
+    time_gap: float = 1.0
+    desired_speed: float = 1.2
+    radius: float = 0.2
+    journey_id: int = 0
+    stage_id: int = 0
+
+
+@dataclass(kw_only=True)
+class _RepulsionParameters(_SpeedParameters):
+    strength_neighbor_repulsion: float = 8.0
+    range_neighbor_repulsion: float = 0.1
+    strength_geometry_repulsion: float = 5.0
+    range_geometry_repulsion: float = 0.02
+
+
+@renamed(v0="desired_speed")
+@dataclass(kw_only=True)
+class CollisionFreeSpeedModelAgentParameters(_SpeedParameters):
+    """A person whose repulsion is the model's."""
+
+
+@dataclass
+class WalkerModel:
+    """Our own `walker`, which gives way. It takes CollisionFreeSpeedModelAgentParameters."""
+
+
+@dataclass
+class CollisionFreeSpeedModelV2:
+    """The agent `cfsm-v2`."""
+
+
+@renamed(v0="desired_speed")
+@dataclass(kw_only=True)
+class CollisionFreeSpeedModelV2AgentParameters(_RepulsionParameters):
+    """A person with a repulsion of its own."""
+
+
+@dataclass
+class CollisionFreeSpeedModelV3:
+    """The agent `cfsm-v3`."""
+
+
+@renamed(v0="desired_speed")
+@dataclass(kw_only=True)
+class CollisionFreeSpeedModelV3AgentParameters(_RepulsionParameters):
+    range_x_scale: float = 20.0
+    range_y_scale: float = 8.0
+    theta_max_upper_bound: float = 1.57
+    agent_buffer: float = 0.0
+
+
+@dataclass(kw_only=True)
+class AnticipationVelocityModel:
+    """The agent `avm`. The seed is fixed by default, so that a run can be repeated."""
+
+    pushout_strength: float = 0.3
+    rng_seed: int = 0
+
+
+@dataclass(kw_only=True)
+class AnticipationVelocityModelAgentParameters(_SpeedParameters):
+    time_gap: float = 1.06
+    strength_neighbor_repulsion: float = 8.0
+    range_neighbor_repulsion: float = 0.1
+    wall_buffer_distance: float = 0.1
+    anticipation_time: float = 1.0
+    reaction_time: float = 0.3
+
+
+@renamed(bodyForce="body_force")
+@dataclass(kw_only=True)
+class SocialForceModel:
+    """The agent `sfm`."""
+
+    body_force: float = 120000
+    friction: float = 240000
+
+
+@renamed(**OLD_FORCE_NAMES)
+@dataclass
+class SocialForceModelAgentParameters(AgentParameters):
+    position: Point = (0.0, 0.0)
+    orientation: Point = (0.0, 0.0)
+    journey_id: int = -1
+    stage_id: int = -1
+    velocity: Point = (0.0, 0.0)
+    mass: float = 80.0
+    desired_speed: float = 0.8
+    reaction_time: float = 0.5
+    agent_scale: float = 2000
+    obstacle_scale: float = 2000
+    force_distance: float = 0.08
+    radius: float = 0.3
+
+
+@dataclass(kw_only=True)
+class GeneralizedCentrifugalForceModel:
+    """The agent `gcfm`."""
+
+    strength_neighbor_repulsion: float = 0.3
+    strength_geometry_repulsion: float = 0.2
+    max_neighbor_interaction_distance: float = 2
+    max_geometry_interaction_distance: float = 2
+    max_neighbor_interpolation_distance: float = 0.1
+    max_geometry_interpolation_distance: float = 0.1
+    max_neighbor_repulsion_force: float = 9
+    max_geometry_repulsion_force: float = 3
+
+
+@renamed(v0="desired_speed", e0="desired_direction")
+@dataclass(kw_only=True)
+class GeneralizedCentrifugalForceModelAgentParameters(AgentParameters):
+    speed: float = 0.0
+    desired_direction: Point = (0.0, 0.0)
+    position: Point = (0.0, 0.0)
+    orientation: Point = (1.0, 0.0)
+    journey_id: int = -1
+    stage_id: int = -1
+    mass: float = 1
+    tau: float = 0.5
+    desired_speed: float = 1.2
+    a_v: float = 1
+    a_min: float = 0.2
+    b_min: float = 0.2
+    b_max: float = 0.4

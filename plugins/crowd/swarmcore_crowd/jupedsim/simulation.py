@@ -1,0 +1,256 @@
+"""JuPedSim's `Simulation`, over a crowd world that a script fills and steps itself."""
+
+import functools
+import math
+import numbers
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import shapely
+
+import swarmcore as sc
+import swarmcore.journeys as journeys
+from swarmcore_crowd.jupedsim import stages
+from swarmcore_crowd.jupedsim.agent import Agent
+from swarmcore_crowd.jupedsim.geometry import (
+    Area,
+    Geometry,
+    Point,
+    read_area,
+    read_floor,
+    read_point,
+)
+from swarmcore_crowd.jupedsim.journey import JourneyDescription
+from swarmcore_crowd.jupedsim.kinds import Kind
+from swarmcore_crowd.jupedsim.library import log, refusal, refusing, warn
+from swarmcore_crowd.jupedsim.models import AgentParameters
+from swarmcore_crowd.jupedsim.roll import Roll
+from swarmcore_crowd.jupedsim.serialization import TrajectoryWriter
+from swarmcore_crowd.world import Crowd
+
+OPTIONS = ("excluded_areas", "threads")
+
+
+class OpenCrowd(Crowd):
+    """It does not end when it is empty, as the script may add more people."""
+
+    def expects_more(self) -> bool:
+        return True
+
+
+@dataclass(frozen=True)
+class Trace:
+    """In µs: the last iteration while tracing was on, and the world's step within it."""
+
+    iteration_duration: int = 0
+    operational_level_duration: int = 0
+
+
+class Simulation:
+    """People in one geometry, with one model. It also takes `excluded_areas` and `threads` (1)."""
+
+    def __init__(
+        self,
+        *,
+        model: Any,
+        geometry: Area,
+        dt: float = 0.01,
+        trajectory_writer: TrajectoryWriter | None = None,
+        **kwargs: Any,
+    ) -> None:
+        for name in kwargs.keys() - OPTIONS:
+            warn(f"{name}= is ignored; the further keywords are {' and '.join(OPTIONS)}")
+        kind = Kind(model)
+        self._geometry = Geometry(read_floor(geometry, kwargs.get("excluded_areas")))
+        with refusing():
+            self._run = sc.Simulation(
+                OpenCrowd,
+                seed=getattr(model, "rng_seed", 0),
+                params={"plan": self._geometry._polygon, "dt": dt, "patience": None},
+                threads=kwargs.get("threads", 1),
+                listener=functools.partial(log, "info"),
+            )
+        self._world: Crowd = self._run.world
+        self._roll, self._journeys = Roll(self._world, kind), self._world.journeys
+        self._dt, self._writer, self._begun = float(dt), trajectory_writer, False
+        self._stages: dict[int, stages.Stage] = {}
+        self._stages_of: dict[int, set[int]] = {}  # by journey
+        self._agents: dict[int, Agent] = {}
+        self._tracing, self._trace = False, Trace()
+        log("debug", f"A simulation of {kind.agent}, with steps of {dt} s")
+
+    # Stages and journeys
+
+    def _add(self, handle: type[stages.Stage], add: Any, *place: Any) -> int:
+        with refusing():
+            id: int = add(*place)
+        self._stages[id] = handle(self._roll, id)
+        return id
+
+    def add_waypoint_stage(self, position: Point, distance: float) -> int:
+        return self._add(stages.WaypointStage, self._journeys.add_waypoint, position, distance)
+
+    def add_exit_stage(self, polygon: Area) -> int:
+        """People head for its nearest point. It need not be convex."""
+        return self._add(stages.ExitStage, self._journeys.add_exit, read_area(polygon, "the exit"))
+
+    def add_queue_stage(self, positions: Sequence[Point]) -> int:
+        """`positions` are its slots, from the front."""
+        return self._add(stages.NotifiableQueueStage, self._journeys.add_queue, positions)
+
+    def add_waiting_set_stage(self, positions: Sequence[Point]) -> int:
+        """It is active at first."""
+        return self._add(stages.WaitingSetStage, self._journeys.add_waiting_set, positions)
+
+    def add_direct_steering_stage(self) -> int:
+        """Its people head for what is written to their `target`."""
+        return self._add(stages.Stage, self._journeys.add_direct_steering)
+
+    def get_stage(self, stage_id: int) -> Any:
+        if stage_id not in self._stages:
+            raise refusal(
+                f"there is no stage {stage_id!r:.80}; give one of {[*self._stages]!s:.80}"
+            )
+        return self._stages[stage_id]
+
+    def add_journey(self, journey: JourneyDescription) -> int:
+        if not isinstance(journey, JourneyDescription):
+            raise refusal(f"the journey is {journey!r:.80}; give a JourneyDescription")
+        handles = {stage: self.get_stage(stage) for stage in journey._next}
+        if len(handles) > 1 and any(type(each) is stages.Stage for each in handles.values()):
+            raise refusal(
+                f"the journey {[*handles]} mixes direct steering with other stages; give that a "
+                "journey of its own, and use switch_agent_journey()"
+            )
+        with refusing():
+            description = journeys.JourneyDescription(handles)
+            for stage, transition in journey._next.items():
+                if transition is not None:
+                    description.set_transition_for_stage(stage, transition._rule)
+                elif isinstance(
+                    handles[stage], stages.NotifiableQueueStage | stages.WaitingSetStage
+                ):
+                    again = journeys.Transition.create_fixed_transition(stage)
+                    description.set_transition_for_stage(stage, again)
+            id: int = self._journeys.add_journey(description)
+        self._stages_of[id] = set(handles)
+        return id
+
+    def _check_way(self, journey: int, stage: int) -> None:
+        if journey not in self._stages_of:
+            raise refusal(
+                f"there is no journey {journey!r:.80}; give an id that add_journey() returned"
+            )
+        if stage not in self._stages_of[journey]:
+            own = sorted(self._stages_of[journey])
+            raise refusal(f"journey {journey} has no stage {stage!r:.80}; give one of {own}")
+
+    # People
+
+    def add_agent(self, parameters: AgentParameters) -> int:
+        """Returns its id. Before the first iteration bodies may overlap, as measured ones do."""
+        values = self._roll.kind.read(parameters)
+        position = read_point(parameters.position, "the position")
+        self._check_way(parameters.journey_id, parameters.stage_id)
+        if not self._world.space.contains(position):
+            raise refusal(f"{position} is in a wall or outside the geometry; move the agent")
+        stage = self._stages[parameters.stage_id]._stage
+        if stage.route is not None and stage.route.length(position) == math.inf:
+            raise refusal(
+                f"no way leads from {position} to {stage}; move the agent, or open a way that is "
+                "wide enough"
+            )
+        way = int(parameters.journey_id), stage.id
+        id = self._roll.add(parameters, values, position, way, strict=self._begun)
+        self._agents[id] = Agent(self._roll, id)
+        return id
+
+    def agent(self, agent_id: int) -> Agent:
+        if agent_id not in self._agents:
+            self._roll.member(agent_id)  # which says why not
+        return self._agents[agent_id]
+
+    def agents(self) -> Iterator[Agent]:
+        """In the order of their coming. Those added meanwhile are left out."""
+        self._roll.sweeping = True
+        return iter(list(self._agents.values()))
+
+    def agent_count(self) -> int:
+        return len(self._agents)
+
+    def agents_in_range(self, pos: Point, distance: float) -> list[int]:
+        """The ids of those whose centres are at most so far away, also behind walls."""
+        (x, y), column = read_point(pos, "the centre"), self._roll.column
+        near = np.hypot(column("x") - x, column("y") - y) <= distance
+        return list(column("id")[near].tolist())
+
+    def agents_in_polygon(self, poly: Area) -> list[int]:
+        """The ids of those whose centres are in it, or on its edge."""
+        area, column = read_area(poly, "the polygon"), self._roll.column
+        return list(column("id")[shapely.intersects_xy(area, column("x"), column("y"))].tolist())
+
+    def switch_agent_journey(self, agent_id: int, journey_id: int, stage_id: int) -> None:
+        self._check_way(journey_id, stage_id)
+        self._roll.switch(self.agent(agent_id).id, int(journey_id), int(stage_id))
+
+    def mark_agent_for_removal(self, agent_id: int) -> bool:
+        """It goes at the start of the next iteration."""
+        self._roll.marked[self.agent(agent_id).id] = None
+        return True
+
+    def removed_agents(self) -> list[int]:
+        """The ids of those who have reached an exit or been marked, and are still present."""
+        return list(self._roll.marked)
+
+    # Time
+
+    def iterate(self, count: int = 1) -> None:
+        if (type(count) is not int and not isinstance(count, numbers.Integral)) or count < 0:
+            raise refusal(f"count is {count!r:.80}; give a whole number from 0 up")
+        if not self._begun and self._writer is not None:
+            self._writer.begin_writing(self)
+            self._writer.write_iteration_state(self)
+        self._begun = True
+        for _ in range(count):
+            began = time.perf_counter_ns()
+            for id in self._roll.marked:
+                del self._agents[id]
+            self._roll.before_step()
+            ready = time.perf_counter_ns()
+            self._run.step()
+            if self._tracing:
+                now = time.perf_counter_ns()
+                self._trace = Trace((now - began) // 1000, (now - ready) // 1000)
+            if self._writer is not None:
+                self._writer.write_iteration_state(self)
+
+    def iteration_count(self) -> int:
+        return self._run.steps
+
+    def delta_time(self) -> float:
+        return self._dt
+
+    def elapsed_time(self) -> float:
+        return self._run.steps * self._dt
+
+    def set_tracing(self, status: bool) -> None:
+        self._tracing = bool(status)
+
+    def get_last_trace(self) -> Trace:
+        return self._trace
+
+    # The geometry
+
+    def get_geometry(self) -> Geometry:
+        return self._geometry
+
+    def switch_geometry(self, geometry: Area) -> None:
+        """It is refused, and changes nothing, if it leaves anybody in a wall or cut off."""
+        floor = read_floor(geometry)
+        self._roll.admit()
+        with refusing():
+            self._world.swap_plan(floor)
+        self._geometry = Geometry(floor)
