@@ -71,7 +71,7 @@ class Transition:
     def create_quickest_transition(
         stage_flows: Iterable[tuple[int, float]], speed: float = 1.34
     ) -> "Transition":
-        """The stage that an agent would be through first, by the longer of its walk and its wait.
+        """The stage for which an agent's walk and its wait behind others add up to the least.
 
         A stage's flow is how many it lets through in a unit of time. `Journeys.reconsider` lets
         those on their way choose again.
@@ -167,7 +167,7 @@ def quickest(transition: Transition, journeys: "Journeys", lengths: Any, now: An
     picks, rows = np.zeros(len(lengths), np.intp), lengths.tolist()
     for k in np.argsort(lengths.min(axis=1), kind="stable").tolist():
         costs = [
-            max(length, (more + bisect.bisect(line, length)) * wait)
+            length + (more + bisect.bisect(line, length)) * wait
             for length, more, line, wait in zip(
                 rows[k], others, lines, transition.values, strict=True
             )
