@@ -143,10 +143,14 @@ class Building:
         people.place(list(aside), np.reshape(list(aside.values()), (-1, 2)))
         crowd.journeys.replace_plan(space)
         self.plan, self.closed, self.has_changed = plan, closed, True
-        crowd.rules.set_floor(self.floor(space))
+        self._lay_floor()
         people["aimed_for"], people["closest"] = -1, np.inf
         crowd.progressed = crowd.now
         self.report()
+
+    def _lay_floor(self) -> None:
+        self._crowd.rules.set_floor(self.floor(self.space))
+        self._crowd.rules.holds_cut_off = self.has_changed
 
     def _out_of_the_way(self, space: sc.ContinuousSpace) -> dict[int, tuple[float, float]]:
         """Where those who stand in a closing door go: to its nearer side."""
@@ -202,7 +206,7 @@ class Building:
 
     def restore(self, state: dict[str, Any]) -> None:
         vars(self).update({name: state[name] for name in self.state()})
-        self._crowd.rules.set_floor(self.floor(self.space))
+        self._lay_floor()
         self.lay_zones()
 
 

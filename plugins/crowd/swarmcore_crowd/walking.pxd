@@ -47,6 +47,7 @@ cdef class Rules:
     cdef list routes               # by a person's `goal`
     cdef const double[:, ::1] lines  # that count people: (ax, ay, bx, by)
     cdef Zones zones
+    cdef public bint holds_cut_off  # whoever has a goal but no way to it stands still
     cdef Columns columns
     cdef list walkers              # the CompiledWalking of each worker
 

@@ -9,6 +9,7 @@ from swarmcore_crowd.zones import Zones
 
 @final
 class Rules:
+    holds_cut_off: bool
     def __new__(cls, floor: Floor, routes: list[Any], lines: ArrayLike) -> Self: ...
     @property
     def floor(self) -> Floor: ...

@@ -155,6 +155,10 @@ cdef class Rules:
             return turn.refuse("a person asks for one velocity in a turn")
         if turn.engine.now <= own(turn, self.columns.start)[0]:
             return OK
+        if self.holds_cut_off and own(turn, self.columns.remaining)[0] == INFINITY and (
+            (<int64_t*>self.columns.goal.data)[turn.row] >= 0
+        ):
+            return OK
         if speed2 > limit * limit * (1 + 1e-12):
             limit = max(limit, (<double*>self.columns.top_speed.data)[turn.row])
             if speed2 > limit * limit:
