@@ -23,12 +23,14 @@ LAYERS = [
     "render",
     "rl",
     "tools",
+    "testing",
     "viewer",
     "cli __main__",
 ]
 LEVELS = {part: level for level, parts in enumerate(LAYERS) for part in parts.split()}
 # The package's own names come from as far down as simulation.py.
 PACKAGE_LEVEL = LEVELS["simulation"] + 0.5
+PUBLIC_PACKAGES = {"swarmcore.journeys", "swarmcore.testing"}
 
 TEXT = re.compile(r'''""".*?"""|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|#[^\n]*''', re.S)
 IMPORT = re.compile(r"(?:^|[:;])[ \t]*(?:from +([\w.]+) +)?(c?import)\b *(\([^)]*\)|[^;\n]*)", re.M)
@@ -63,7 +65,7 @@ def upward_imports(source, package, part):
 
 
 def private_imports(source, package):
-    public = {"swarmcore", "swarmcore.journeys", *(f"swarmcore.{n}" for n in swarmcore.__all__)}
+    public = {"swarmcore", *PUBLIC_PACKAGES, *(f"swarmcore.{n}" for n in swarmcore.__all__)}
     found = []
     for keyword, name, alias in imports(source, package):
         if name.split(".")[0] != "swarmcore":
@@ -75,7 +77,7 @@ def private_imports(source, package):
         elif name == "swarmcore":
             used = re.findall(rf"(?<![\w.]){alias}\.(\w+)", IMPORT.sub("", code_of(source)))
             found += [f"swarmcore.{n}" for n in used if f"swarmcore.{n}" not in public]
-        elif name not in public and name.rpartition(".")[0] != "swarmcore.journeys":
+        elif name not in public and name.rpartition(".")[0] not in PUBLIC_PACKAGES:
             found.append(name)
     return found
 
@@ -124,6 +126,8 @@ def test_upward_imports_are_noticed(source, allowed):
     [
         ("import swarmcore as sc\nsc.World", True),
         ("from swarmcore.journeys import Journey", True),
+        ("from swarmcore.testing import Scene, check_world", True),
+        ("from swarmcore.testing.checks import CHECKS", False),
         ("from swarmcore.model.turn cimport Turn", True),
         ("import swarmcore as sc\nsc.model.world.World", False),
         ("from swarmcore import kernel", False),
