@@ -95,6 +95,7 @@ setup(
     package_dir={root.name: root.as_posix() for root in ROOTS},
     package_data={
         "": ["*.pxd", "*.pyi", "py.typed", "*.toml", "*.wkt"],
+        "swarmcore.tools.scaffold": ["templates/*"],
         "swarmcore.viewer": ["page/*"],
     },
     include_package_data=False,

@@ -78,6 +78,7 @@ if TYPE_CHECKING:
     from swarmcore.storage.reader import Recording, open_recording
     from swarmcore.storage.recorder import Frame, Recorder
     from swarmcore.tools.profiler import profile
+    from swarmcore.tools.scaffold import new_plugin
     from swarmcore.tools.sweep_results import SweepResult
     from swarmcore.tools.sweeps import sweep
     from swarmcore.viewer.notebook import widget
@@ -102,6 +103,7 @@ _LATER = {
     "swarmcore.storage.reader": ["Recording", "open_recording"],
     "swarmcore.storage.recorder": ["Frame", "Recorder"],
     "swarmcore.tools.profiler": ["profile"],
+    "swarmcore.tools.scaffold": ["new_plugin"],
     "swarmcore.tools.sweep_results": ["SweepResult"],
     "swarmcore.tools.sweeps": ["sweep"],
     "swarmcore.viewer.notebook": ["widget"],
@@ -185,6 +187,7 @@ __all__ = [
     "hookimpl",
     "list_plugins",
     "load",
+    "new_plugin",
     "open_recording",
     "picture",
     "profile",
