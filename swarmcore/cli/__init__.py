@@ -4,6 +4,7 @@ import click
 
 from swarmcore import __version__
 from swarmcore.cli.catalog import describe, list_
+from swarmcore.cli.check import check
 from swarmcore.cli.new import new
 from swarmcore.cli.profile import profile
 from swarmcore.cli.ranks import Commands
@@ -15,7 +16,7 @@ from swarmcore.cli.view import view
 
 @click.group(
     cls=Commands,
-    commands=[list_, describe, run, resume, sweep, profile, render, view, new],
+    commands=[list_, describe, run, resume, sweep, profile, render, view, check, new],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="swarmcore")

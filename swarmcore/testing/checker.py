@@ -1,11 +1,28 @@
-"""One call that checks a world."""
+"""One call that makes all the checks of a world."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from swarmcore.launch import Scenario, WorldSpec, run
+from swarmcore.cluster.launcher.handover import refuse_while_importing
+from swarmcore.kernel.errors import InputError, unknown
+from swarmcore.launch import Scenario, WorldSpec
+from swarmcore.model.building import listed
 from swarmcore.model.cast import Cast
+from swarmcore.testing import checks, elsewhere
 from swarmcore.testing.report import CheckError, Finding, Report
+from swarmcore.testing.trial import Failed, Skipped, Trial, described
+
+CHECKS: dict[str, Callable[[Trial], str]] = {
+    "seed": checks.check_seed,
+    "process": elsewhere.check_process,
+    "instances": checks.check_instances,
+    "threads": checks.check_threads,
+    "storage": checks.check_storage,
+    "resume": checks.check_resume,
+    "painting": checks.check_painting,
+    "metrics": checks.check_metrics,
+    "ranks": elsewhere.check_ranks,
+}
 
 
 def check_world(
@@ -16,14 +33,57 @@ def check_world(
     steps: int | None = None,
     until: float | None = None,
     seed: int | None = None,
+    only: str | Iterable[str] | None = None,
 ) -> Report:
-    """Check that one seed gives one result. Raises CheckError if not."""
+    """Check that one seed gives one result, as `swarmcore check` does. Raises CheckError if not.
+
+    With no `steps` or `until` the runs are brief. The seed is the scenario's, or else 1.
+    `only` names the checks to make.
+    """
+    __tracebackhide__ = True  # pytest then shows the caller's line
+    refuse_while_importing("checks")
+    names = list(CHECKS if only is None else [only] if isinstance(only, str) else only)
+    for name in names:
+        if name not in CHECKS:
+            raise InputError(unknown("check", name, CHECKS))
     scenario = Scenario.of(world).but(
-        seed=1 if seed is None else seed, steps=steps, until=until, params=params, agents=agents
+        seed=seed, steps=steps, until=until, params=params, agents=listed(agents)
     )
-    first, second = run(scenario), run(scenario)
-    finding = Finding("seed", "passed" if first["digest"] == second["digest"] else "failed")
-    report = Report(first["world"], first["seed"], first["steps"], first["time"], (finding,))
+    if scenario.seed is None:
+        scenario = scenario.but(seed=1)
+    report = _report(scenario, steps is None and until is None, names)
     if not report.passed:
         raise CheckError(report)
     return report
+
+
+def _report(scenario: Scenario, brief: bool, names: list[str]) -> Report:
+    registry, cls = scenario.resolve()
+    trial = None
+    try:
+        trial = Trial(scenario, brief)
+        trial.begin()
+    except Exception as error:
+        if trial is None and isinstance(error, InputError | MemoryError):
+            raise
+        findings = [Finding("run", "failed", described(error))]
+    else:
+        findings = [Finding("run", "passed", "it runs")]
+        for name in (name for name in CHECKS if name in names):
+            if any(each.check == "seed" and each.status == "failed" for each in findings):
+                findings.append(Finding(name, "skipped", "there is no one result to compare with"))
+            else:
+                findings.append(_finding(name, trial))
+    steps, time = (0, 0.0) if trial is None else (trial.first.steps, trial.first.now)
+    return Report(registry.name_of(cls), scenario.seed or 0, steps, time, tuple(findings))
+
+
+def _finding(name: str, trial: Trial) -> Finding:
+    try:
+        return Finding(name, "passed", CHECKS[name](trial))
+    except Skipped as reason:
+        return Finding(name, "skipped", str(reason))
+    except Failed as fault:
+        return Finding(name, "failed", fault.message, fault.difference, fault.cause)
+    except Exception as error:
+        return Finding(name, "failed", described(error), None, trial.outside_cause())

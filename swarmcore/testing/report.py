@@ -33,7 +33,7 @@ class Finding:
     cause: str | None = None
 
     def __str__(self) -> str:
-        lines = [f"{self.status:8}{self.check:14}{self.message}".rstrip()]
+        lines = [f"{self.status:8}{self.check:11}{self.message}".rstrip()]
         if self.difference is not None:
             lines.append(f"First difference {self.difference}")
         if self.cause is not None:

@@ -1,0 +1,197 @@
+"""The checks within one process. Each returns what it did, or raises Failed or Skipped."""
+
+import dataclasses
+import math
+import tempfile
+import threading
+from collections.abc import Iterator
+from pathlib import Path
+
+from swarmcore.checkpoints import load
+from swarmcore.kernel.errors import InputError, StateError
+from swarmcore.model.agent import Agent
+from swarmcore.model.building import pristine
+from swarmcore.simulation import Simulation
+from swarmcore.testing import evidence
+from swarmcore.testing.course import Course, Visit, advance, first_difference
+from swarmcore.testing.frames import Frame, frame_of
+from swarmcore.testing.trial import Failed, Skipped, Trial
+
+THREADS = 4
+CROWDS = (8_400, 4_200)  # agents to try; the pool shares out chunks of 2,048, from two up
+CROWDED_STOPS = 3
+
+
+def check_seed(trial: Trial) -> str:
+    if found := trial.repeat():
+        otherwise = "a generator with no seed, the wall clock, id(), or a set of objects"
+        cause = trial.outside_cause() or trial.set_cause() or otherwise
+        raise Failed("a second run with the same seed differs", found, cause)
+    return "a second run is the same"
+
+
+def check_instances(trial: Trial) -> str:
+    course, before = trial.course, evidence.generators()
+    with course.simulation() as sim, course.with_another_seed().simulation() as other:
+        trial.note(other)
+
+        def frames() -> Iterator[Frame]:
+            stops = iter(course.stops)
+            for frame in course.frames(sim):
+                yield frame
+                if (stop := next(stops, math.inf)) != math.inf:
+                    advance(other, stop)
+
+        found = trial.compare(frames())
+        trial.note(sim)
+    if found:
+        cause = trial.outside_cause() or "an object that a module or another package holds"
+        raise Failed("it differs beside a simulation with another seed", found, cause)
+    if evidence.changed(before, evidence.generators()):
+        raise Failed("it changes a generator that all share", None, trial.outside_cause())
+    return "the same beside a simulation with another seed"
+
+
+def check_threads(trial: Trial) -> str:
+    if _on_threads(trial.course, trial.expected):
+        return f"the same on {THREADS} threads"
+    sim = trial.first
+    roles = [role for role in sim.world._stage.cast if not issubclass(role.cls, Agent)]
+    roles = [role for role in roles if _acts_together(sim, role.cls)]
+    if not roles and not any(
+        not issubclass(kind.cls, Agent) and _acts_together(sim, kind.cls)
+        for kind in sim.world._stage.engine.kinds
+    ):
+        raise Skipped("no thread was used: it has no compiled or batch agents that act together")
+    cast, why = sim.world._stage.cast, ""
+    most = max((cast[role] for role in roles), default=0)
+    for wanted in (count for count in CROWDS if 0 < most < count):
+        agents = {
+            role.factory: math.ceil(count * wanted / most) if role in roles else count
+            for role, count in cast.items()
+        }
+        scenario = dataclasses.replace(trial.course.scenario, agents=agents)
+        crowded = Course(scenario, trial.course.stops[:CROWDED_STOPS])
+        try:
+            expected = crowded.record()
+        except Exception as error:  # the world was never asked to hold so many
+            why = f" ({wanted:,} were refused: {error})"
+            continue
+        if _on_threads(crowded, expected):
+            return (
+                f"the same on {THREADS} threads, with {sum(agents.values()):,} agents to busy them"
+            )
+        break
+    raise Skipped(f"no thread was used: give over 4,100 agents that need them, and room{why}")
+
+
+def _acts_together(sim: Simulation, cls: type) -> bool:
+    populations = sim.world.populations.values()
+    return any(p.order == "together" and not p.passive and p.accepts(cls) for p in populations)
+
+
+def _on_threads(course: Course, expected: list[Frame]) -> bool:
+    """Whether the pool started any, which it does only to share out work."""
+    before = set(threading.enumerate())
+    with course.simulation(THREADS) as sim:
+        if found := first_difference(expected, course.frames(sim)):
+            raise Failed(
+                f"it differs on {THREADS} threads, with {sim.agent_count:,} agents",
+                found,
+                "compiled code writes to something that agents share, such as a C global or an "
+                "attribute of its class; keep that in a column",
+            )
+        return any(each.name == "swarmcore worker" for each in set(threading.enumerate()) - before)
+
+
+def check_storage(trial: Trial) -> str:
+    if not trial.first.world.populations:
+        raise Skipped("it has no populations")
+
+    def shuffle(sim: Simulation) -> None:
+        for population in sim.world.populations.values():
+            population.shuffle_storage(sim.agent_steps)
+
+    if found := trial.repeat(shuffle):
+        cause = "code that depends on the rows in which agents are stored; go by their ids"
+        raise Failed("it differs when the rows are shuffled", found, cause)
+    return "the same with the rows shuffled"
+
+
+def check_resume(trial: Trial) -> str:
+    course, lost = trial.course, list[str]()
+    registry, cls = course.scenario.resolve()
+    count = len(course.stops)
+    breaks = {0, 1, count // 2, count - 1}
+    sim = course.simulation()
+
+    def reload(path: Path) -> None:
+        nonlocal sim
+        if sim.world._stage.queue.processes:
+            raise Skipped("a running generator cannot be saved; use schedule() and request(then)")
+        try:
+            sim.save(path)
+            agents = pristine(course.scenario.agents)()
+            loaded = load(path, world=cls, agents=agents, threads=1, registry=registry)
+        except (StateError, InputError) as error:
+            text = str(error).removeprefix(f"{path}: ")
+            raise Failed(f"at time {sim.now:g}: {text}", None, None) from error
+        lost.extend(evidence.changed(evidence.transients(sim), evidence.transients(loaded)))
+        sim.close()
+        sim = loaded
+
+    def frames(path: Path) -> Iterator[Frame]:
+        for number in range(count + 1):
+            if number:
+                advance(sim, course.stops[number - 1])
+            if number in breaks:
+                reload(path)
+            yield frame_of(sim)
+        yield frame_of(sim, with_metrics=True)
+
+    with tempfile.TemporaryDirectory(prefix="swarmcore-") as folder:
+        try:
+            found = trial.compare(frames(Path(folder) / "check.ckpt"))
+        except (Failed, Skipped):
+            raise
+        except Exception as error:
+            if not lost:
+                raise
+            raise Failed(f"once resumed, it raises {error!r}", None, _lost(lost)) from error
+        finally:
+            sim.close()
+    if found:
+        otherwise = "a state() that leaves something out, or a restore() that does"
+        cause = _lost(lost) if lost else trial.outside_cause() or trial.set_cause() or otherwise
+        raise Failed("it differs once saved and resumed", found, cause)
+    return "the same when saved to a file and resumed"
+
+
+def _lost(places: list[str]) -> str:
+    return f"{evidence.listing(places)} is not saved, but has changed; take it out of `transient`"
+
+
+def check_painting(trial: Trial) -> str:
+    from swarmcore.render.files import picture
+
+    _check_watching(trial, "paint()", Simulation.paint)
+    picture(trial.first, 200)
+    return "it paints, and that changes nothing"
+
+
+def check_metrics(trial: Trial) -> str:
+    _check_watching(trial, "metrics()", Simulation.metrics)
+    return "they can be read, and that changes nothing"
+
+
+def _check_watching(trial: Trial, name: str, watch: Visit) -> None:
+    touched: list[str] = []
+
+    def visit(sim: Simulation) -> None:
+        before = evidence.unsaved(sim)
+        watch(sim)
+        touched.extend(evidence.changed(before, evidence.unsaved(sim)))
+
+    if found := trial.repeat(visit):
+        cause = f"{name} changes {evidence.listing(touched) or 'the state'}; it may only read"
+        raise Failed(f"it differs when {name} is called", found, cause)
