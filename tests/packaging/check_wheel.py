@@ -5,6 +5,7 @@ It compiles everything again, so pytest collects it only when it is named: `make
 
 import json
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -28,6 +29,11 @@ def run(*command, cwd):
     done = subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
+
+
+def shell(line, venv, cwd):
+    """Run a line as somebody who has activated the environment."""
+    return run("sh", "-c", f". {shlex.quote(str(venv / 'bin/activate'))} && {line}", cwd=cwd)
 
 
 def build(kind, source, out):
@@ -116,3 +122,29 @@ def test_get_include_leads_to_the_installed_pxd_files(venv, tmp_path):
     assert include.is_relative_to(venv)
     assert (include / "swarmcore/kernel/abi.pxd").exists()
     assert (include / "swarmcore_flock/compiled.pxd").exists()
+
+
+@pytest.fixture
+def newcomer(venv, tmp_path):
+    """A shell in an empty folder. The packages that it makes there are uninstalled afterwards."""
+    shell("pip install --no-compile pytest", venv, tmp_path)
+    yield lambda line: shell(line, venv, tmp_path)
+    made = [path.parent.name for path in tmp_path.glob("*/pyproject.toml")]
+    run(venv / "bin/pip", "uninstall", "--yes", *made, cwd=tmp_path)
+
+
+def test_new_packages_install_pass_their_checks_and_run_side_by_side(newcomer):
+    newcomer("swarmcore new demo && pip install ./demo")
+    newcomer("swarmcore check demo && swarmcore run demo")
+
+    printed = newcomer("swarmcore new Fast-Demo --cython").splitlines()
+    commands = [line.strip() for line in printed if line.startswith("  ") and " view " not in line]
+    assert "swarmcore check Fast-Demo" in commands
+    assert "agent-steps" in newcomer(" && ".join(commands))
+
+    assert "3 passed" in newcomer("pytest -q demo")
+    assert "4 passed" in newcomer("pytest -q Fast-Demo")
+    found = json.loads(newcomer("swarmcore list --json"))
+    assert found["problems"] == []
+    forms = {agent["name"]: agent["form"] for agent in found["agents"]}
+    assert forms["demo-dot"] == forms["Fast-Demo-dot"] != forms["Fast-Demo-dot-compiled"]
