@@ -53,17 +53,39 @@ def check_instances(trial: Trial) -> str:
 
 
 def check_threads(trial: Trial) -> str:
-    if _on_threads(trial.course, trial.expected):
-        return f"the same on {THREADS} threads"
-    sim = trial.first
-    roles = [role for role in sim.world._stage.cast if not issubclass(role.cls, Agent)]
-    roles = [role for role in roles if _acts_together(sim, role.cls)]
-    if not roles and not any(
-        not issubclass(kind.cls, Agent) and _acts_together(sim, kind.cls)
-        for kind in sim.world._stage.engine.kinds
-    ):
-        raise Skipped("no thread was used: it has no compiled or batch agents that act together")
-    cast, why = sim.world._stage.cast, ""
+    sim, same = trial.first, f"the same on {THREADS} threads"
+    used = _on_threads(trial.course, trial.expected)
+    cohorts = [each._cohort for each in sim.world.populations.values()]
+    sizes = [len(c) for c in cohorts if any(_is_threaded(sim, kind.cls) for kind in c.kinds)]
+    if used and max(sizes, default=0) >= CROWDS[-1]:
+        return same
+    why = "it has no compiled or batch agents that act together"
+    if sizes:
+        why = f"that needs room for {CROWDS[-1]:,} compiled or batch agents"
+        for count, crowded in _crowded(trial):
+            try:
+                expected = crowded.record()
+            except Exception as error:  # nobody has said that the world can hold so many
+                why = f"{count:,} agents would need them, but: {error}"
+                continue
+            if _on_threads(crowded, expected):
+                return f"{same}, with {count:,} agents to give them work"
+    if used:
+        return f"{same}, but no turns were shared out: {why}"
+    raise Skipped(f"no thread was used: {why}")
+
+
+def _is_threaded(sim: Simulation, cls: type) -> bool:
+    return not issubclass(cls, Agent) and any(
+        each.order == "together" and not each.passive and each.accepts(cls)
+        for each in sim.world.populations.values()
+    )
+
+
+def _crowded(trial: Trial) -> Iterator[tuple[int, Course]]:
+    """Short runs with more of the agents that can use threads, and how many each has in all."""
+    cast = trial.first.world._stage.cast
+    roles = [role for role in cast if _is_threaded(trial.first, role.cls)]
     most = max((cast[role] for role in roles), default=0)
     for wanted in (count for count in CROWDS if 0 < most < count):
         agents = {
@@ -71,23 +93,7 @@ def check_threads(trial: Trial) -> str:
             for role, count in cast.items()
         }
         scenario = dataclasses.replace(trial.course.scenario, agents=agents)
-        crowded = Course(scenario, trial.course.stops[:CROWDED_STOPS])
-        try:
-            expected = crowded.record()
-        except Exception as error:  # the world was never asked to hold so many
-            why = f" ({wanted:,} were refused: {error})"
-            continue
-        if _on_threads(crowded, expected):
-            return (
-                f"the same on {THREADS} threads, with {sum(agents.values()):,} agents to busy them"
-            )
-        break
-    raise Skipped(f"no thread was used: give over 4,100 agents that need them, and room{why}")
-
-
-def _acts_together(sim: Simulation, cls: type) -> bool:
-    populations = sim.world.populations.values()
-    return any(p.order == "together" and not p.passive and p.accepts(cls) for p in populations)
+        yield sum(agents.values()), Course(scenario, trial.course.stops[:CROWDED_STOPS])
 
 
 def _on_threads(course: Course, expected: list[Frame]) -> bool:

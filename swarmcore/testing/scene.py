@@ -9,6 +9,7 @@ from swarmcore.kernel.errors import InputError, unknown
 from swarmcore.launch import Scenario, WorldSpec
 from swarmcore.model.cast import AgentSpec
 from swarmcore.model.member import Member
+from swarmcore.model.world import World
 from swarmcore.simulation import Simulation
 
 
@@ -38,6 +39,9 @@ class Scene:
             listener=self.announced.append,
         )
         self.world = self.simulation.world
+        stage = self.world._stage
+        if stage.step_event is not None:  # no agent of a run takes a turn at time 0
+            stage.queue.advance(stage.queue.next_tick)
 
     def __enter__(self) -> Self:
         return self
@@ -55,7 +59,7 @@ class Scene:
 
         A world with `add_people`, as a crowd has, adds it that way, so that it gets a journey.
         """
-        world = self.world
+        world: World = self.world
         if population is None and hasattr(world, "add_people"):
             if at is None:
                 raise InputError("a person needs a place; give at=(x, y)")
@@ -64,8 +68,7 @@ class Scene:
         if population is not None and population not in world.populations:
             raise InputError(unknown("population", population, world.populations))
         home = world.population_for(agent) if population is None else world.populations[population]
-        member: Member = home.get(home.add(agent, at=at, **columns)[0])
-        return member
+        return home.get(home.add(agent, at=at, **columns)[0])
 
     def turn(self, *who: Member, phase: str | None = None, duration: float | None = None) -> None:
         """Run one phase for these agents alone, and commit it. The clock stands still.
