@@ -128,7 +128,10 @@ class Queue(Line):
         """Send up to `count` on from the front, at once, and return their ids."""
         count = read_whole(count, f"the number to pop from {self}", 0, 2**63)
         self._journeys._forget_removed()
-        ids = self._occupants[:count]
+        ids, terrain = self._occupants[:count], self._terrain
+        if ids and terrain.population._replanned:  # a wall may have come between them and the front
+            lengths = terrain.lengths(self.route, terrain.places_of(np.array(ids)))
+            ids = ids[: int(np.isfinite([*lengths, np.inf]).argmin())]
         self._journeys.complete(ids)
         return ids
 

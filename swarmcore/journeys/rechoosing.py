@@ -1,5 +1,6 @@
 """Choices that are made again: when the plan has changed, and as queues grow."""
 
+import itertools
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -61,7 +62,8 @@ def cut_off(journeys: "Journeys", space: Any, places: dict[int, Any]) -> Ids:
     stranded = np.unique(np.concatenate(found))
     for _, _, transition, ids in choosers(journeys) if len(stranded) else ():
         ids = np.intersect1d(ids, stranded)
-        for other in transition.stages if len(ids) else ():
+        weights = transition.values if transition.kind == "random" else [1] * len(transition.stages)
+        for other in itertools.compress(transition.stages, weights) if len(ids) else ():
             target = journeys._stages[other].route.target
             stranded = np.setdiff1d(stranded, ids[~lost(ids, target)])
     return stranded

@@ -147,12 +147,15 @@ def lengths_to(transition: Transition, journeys: "Journeys", ids: Ids) -> Any:
     """A row for each agent, and a column for each stage. One without a place is at 0."""
     terrain, routes = journeys._terrain, [journeys.stage(s).route for s in transition.stages]
     places = terrain.places_of(ids)
-    return np.column_stack(
+    lengths = np.column_stack(
         [
             np.zeros(len(ids)) if route is None else terrain.lengths(route, places)
             for route in routes
         ]
     )
+    if transition.kind == "random":
+        lengths[:, np.equal(transition.values, 0)] = np.inf  # never, whatever else is shut
+    return lengths
 
 
 def quickest(transition: Transition, journeys: "Journeys", lengths: Any, now: Any = None) -> Any:

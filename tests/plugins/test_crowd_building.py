@@ -237,7 +237,7 @@ def test_the_pace_is_the_lowest_of_the_zones_that_hold_a_person(seed):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"doors": {"d": {"area": box(20, 0, 21, 1)}}}, "'d' covers no floor"),
+        ({"doors": {"d": {"area": box(20, 0, 21, 1)}}}, "door 'd' covers no floor"),
         ({"doors": {"d": {"area": box(-1, -1, 21, 9), "open": False}}}, "cover the whole plan"),
         ({"zones": {"z": {"area": SOUTH, "pace": 0}}}, "pace"),
         ({"swaps": [{"at": -1, "plan": ROOMS}]}, "at"),
@@ -311,3 +311,56 @@ if MPI.COMM_WORLD.rank == 0:
     assert set(job.stdout.split()) == {sc.run("crowd", seed=1, params=BUSY, until=9)["digest"]}, (
         job.stderr
     )
+
+
+def test_a_closing_door_moves_nobody_through_a_thin_wall():
+    plan = shapely.box(0, 0, 10, 2) | shapely.box(0, 2.1, 10, 4)
+    params = {"plan": plan.wkt, "stages": {"out": exit_at(9, 0, 10, 2)}}
+    with crowd(params | {"people": [{"positions": [[4.6, 1.8]]}]}) as sim:
+        sim.world.add_door("gate", box(4, 0, 5, 2))
+        sim.world.close_door("gate")
+        assert sim.world.people.get(0).position == pytest.approx((5.1, 1.8))
+        with pytest.raises(sc.InputError, match="door 'far' covers no floor"):
+            sim.world.add_door("far", box(20, 0, 21, 1))
+
+
+def test_a_queue_serves_nobody_through_a_closed_door():
+    params = {
+        "plan": box(0, 0, 10, 2),
+        "stages": {
+            "desk": {"kind": "queue", "slots": [[7, 1], [6, 1], [5, 1]]},
+            "out": exit_at(9, 0, 10, 2),
+        },
+        "journeys": {"in": {"start": "desk", "next": {"desk": "out"}}},
+        "doors": {"gate": {"area": box(5.4, 0, 5.6, 2), "toggle_at": [15]}},
+        "people": [{"positions": [[3, 1], [2, 1], [1, 1]]}],
+    }
+    with crowd(params) as sim:
+        sim.run(until=16)
+        assert sim.world.stage("desk").pop(3) == [0, 1]
+
+
+def test_a_source_does_not_hold_up_a_plan_and_is_named_if_it_cannot_go_on():
+    params = station(
+        plan=TRAIN.wkt,
+        stages={"stairs": exit_at(0, 0, 1, 3)},
+        swaps=[{"at": 1.2, "plan": PLATFORM}],
+        people=[{"positions": [[5, 5.5]], "rate": 1, "count": 20}],
+        patience=10,
+    )
+    with crowd(params) as sim:
+        sim.run()
+        assert sim.metrics()["exited"] == 2
+        assert "the new plan is in place" in sim.heard[1]
+        assert "of people.0 have found no room to enter" in sim.heard[-1]
+
+
+def test_a_resumed_run_takes_new_zones_and_refuses_a_new_timetable(tmp_path):
+    params = rooms(zones={"wet": {"area": box(7, 0, 9, 8), "pace": 1}})
+    sc.run("crowd", params=params, until=1, checkpoint=(path := tmp_path / "a.ckpt"))
+    same, slow = (
+        sc.resume(path, until=99, params=p)["time"] for p in ({}, {"zones.wet.pace": 0.1})
+    )
+    assert slow > same + 10
+    with pytest.raises(sc.InputError, match="doors cannot be set on resuming"):
+        sc.resume(path, params={"doors.south.toggle_at": [5]})

@@ -7,9 +7,11 @@ waits until nobody would be in a wall, and both are announced.
 
 import functools
 import numbers
+import os
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pydantic
 
 import swarmcore as sc
 from swarmcore_crowd.floor import Floor
@@ -19,6 +21,7 @@ from swarmcore_crowd.zones import Zones
 if TYPE_CHECKING:
     from swarmcore_crowd.world import Crowd
 
+PLAN = pydantic.TypeAdapter(sc.Plan)
 KEPT = 8  # floors that are remembered, so that a door that swings costs little
 ASIDE = 0.1  # m from the walls, to which a closing door moves those who stand in it
 
@@ -35,12 +38,21 @@ def space_of(plan: str, doors: tuple[str, ...]) -> sc.ContinuousSpace:
 
 
 def text_of(area: Any) -> str:
-    """The WKT of WKT or of a shapely area, checked."""
-    text = getattr(area, "wkt", area)
-    if not isinstance(text, str):
-        raise sc.InputError(f"the area is {area!r:.80}; give WKT text, or a shapely polygon")
-    sc.read_plan(text)
-    return text
+    """The WKT of WKT, of a file or of a shapely area."""
+    given = getattr(area, "wkt", area)
+    if not isinstance(given, str | os.PathLike):
+        raise sc.InputError(f"the area is {area!r:.80}; give WKT, a file or a shapely polygon")
+    try:
+        return PLAN.validate_python(os.fspath(given))
+    except pydantic.ValidationError as error:
+        raise sc.InputError(str(error.errors()[0]["ctx"]["error"])) from None
+
+
+def check_on_floor(what: str, area: str, *plans: Any) -> None:
+    import shapely
+
+    if not shapely.area(shapely.intersection(sc.read_plan(area), plans)).any():
+        raise sc.InputError(f"{what} covers no floor; give it an area within the plan")
 
 
 class Building:
@@ -55,6 +67,7 @@ class Building:
         self.coming: str | None = None  # a plan that waits for people to leave its walls
         self.cut_off: list[int] = []
         self.has_changed = False
+        self.declared = params.model_dump(mode="json", include={"plan", "doors", "zones", "swaps"})
 
     def whole(self) -> sc.ContinuousSpace:
         """Every floor that the scenario ever has, in which its stages and journeys are checked."""
@@ -63,9 +76,10 @@ class Building:
         plans = [self.plan, *(swap.plan for swap in self._crowd.params.swaps)]
         union = shapely.union_all([sc.read_plan(p) for p in plans]).wkt if plans[1:] else self.plan
         space = self._space_of(union, ())
-        for name, area in [*self.doors.items(), *((n, z[0]) for n, z in self.zones.items())]:
-            if not shapely.area(shapely.intersection(sc.read_plan(area), space.plan)):
-                raise sc.InputError(f"{name!r} covers no floor; give it an area within the plan")
+        for name, area in self.doors.items():
+            check_on_floor(f"door {name!r}", area, space.plan)
+        for name, (area, _) in self.zones.items():
+            check_on_floor(f"zone {name!r}", area, space.plan)
         return space
 
     @property
@@ -103,7 +117,12 @@ class Building:
     def add_door(self, name: str, area: Any) -> None:
         if name in self.doors:
             raise sc.InputError(f"there is a door {name!r} already; choose another name")
-        self.doors[name] = text_of(area)
+        self.doors[name] = self._on_floor(f"door {name!r}", area)
+
+    def _on_floor(self, what: str, area: Any) -> str:
+        whole = self._crowd.once("space", self.whole)
+        check_on_floor(what, text := text_of(area), sc.read_plan(self.plan), whole.plan)
+        return text
 
     def set_door(self, name: str, is_open: bool, strand: bool = False) -> None:
         if name not in self.doors:
@@ -128,7 +147,14 @@ class Building:
             self.coming = plan
         else:
             self._change(plan, self.closed, strand, "the new plan")
+            if plan == self.coming:
+                self._crowd.announce(f"At {self._crowd.now:g} s the new plan is in place.")
             self.coming = None
+
+    def has_room_at(self, point: Any) -> bool:
+        """Whether somebody may appear there: on floor that is there now, and is to stay."""
+        plans = filter(None, [self.plan, self.coming])
+        return all(self._space_for(plan, self.closed).contains(point) for plan in plans)
 
     def _change(self, plan: str, closed: list[str], strand: bool, what: str = "") -> None:
         crowd, space = self._crowd, self._space_for(plan, closed)
@@ -163,10 +189,18 @@ class Building:
         caught[[k for k in np.flatnonzero(caught) if space.contains(points[k])]] = False
         if not caught.any():
             return {}
-        room = plan.buffer(-ASIDE)
-        ways = shapely.shortest_line(shapely.points(points[caught]), room if room.area else plan)
-        ends = map(tuple, shapely.get_coordinates(ways)[1::2].tolist())
-        return dict(zip(np.asarray(people.ids)[caught].tolist(), ends, strict=True))
+        before, room = self._crowd.space.plan, plan.buffer(-ASIDE)
+        assert before is not None
+        # The floor round the door, in pieces, so that nobody is moved through a thin wall.
+        around = shapely.get_parts(before & (before - plan).buffer(2 * ASIDE))
+        places = {}
+        for id, point in zip(
+            np.asarray(people.ids)[caught], shapely.points(points[caught]), strict=True
+        ):
+            sides = around[shapely.distance(around, point).argmin()] & room
+            way = shapely.shortest_line(point, next(f for f in (sides, room, plan) if f.area))
+            places[int(id)] = way.coords[1][0], way.coords[1][1]
+        return places
 
     def report(self) -> None:
         """Announce who has come to be cut off."""
@@ -183,7 +217,7 @@ class Building:
     def set_zone(self, name: str, area: Any, pace: float) -> None:
         if not (isinstance(pace, numbers.Real) and 0 < float(pace) <= FASTEST_PACE):
             raise sc.InputError(f"pace is {pace!r}; give a factor above 0, up to {FASTEST_PACE}")
-        self.zones[name] = text_of(area), float(pace)
+        self.zones[name] = self._on_floor(f"zone {name!r}", area), float(pace)
         self.lay_zones()
         self._crowd.fit_vision()
 
@@ -205,7 +239,17 @@ class Building:
         return {name: value for name, value in vars(self).items() if not name.startswith("_")}
 
     def restore(self, state: dict[str, Any]) -> None:
-        vars(self).update({name: state[name] for name in self.state()})
+        """A resumed run may have other zones, or, if nothing has changed yet, another plan."""
+        fresh = self.state()
+        changed = {key for key, value in self.declared.items() if value != state["declared"][key]}
+        for key in sorted(changed - {"zones"} - (set() if state["has_changed"] else {"plan"})):
+            raise sc.InputError(
+                f"{key} cannot be set on resuming, since its timetable is under way; load the "
+                "checkpoint in a program, and call open_door, close_door or swap_plan"
+            )
+        vars(self).update({k: state[k] for k in fresh.keys() - changed - {"declared"}})
+        if "zones" in changed and not self.zones:
+            self._crowd.people["pace"] = 1
         self._lay_floor()
         self.lay_zones()
 

@@ -239,7 +239,7 @@ class Crowd(sc.World):
                 others = self.people.positions if others is None else others
                 places = site.free_places(self.owed[number], others, random)
                 if self.building.has_changed:
-                    places = places[[self.space.contains(place) for place in places]]
+                    places = places[[self.building.has_room_at(place) for place in places]]
                 self.owed[number] -= len(places)
                 if len(places):
                     attributes: dict[str, Any] = source.attributes(len(places), random)
@@ -338,6 +338,9 @@ class Crowd(sc.World):
             x, y = person.position
             name = self.journeys.stage(person.stage).name if person.stage >= 0 else None
             self.announce(f"  {person.kind} {person.id} at ({x:.2f}, {y:.2f}), heading for {name}")
+        for number, owed in self.owed.items():
+            if owed:
+                self.announce(f"  {owed} of people.{number} have found no room to enter")
         if len(self.stuck) > NAMED:
             self.announce(f"  and {len(self.stuck) - NAMED} more; world.stuck lists them all")
         self.finish()
