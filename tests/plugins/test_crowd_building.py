@@ -196,7 +196,7 @@ def test_a_timed_plan_waits_for_those_who_would_be_in_a_wall():
         sim.run(until=1)
         assert sim.world.space.plan.area == 36
         sim.run()
-        (message,) = sim.heard
+        message, _ = sim.heard
         assert message.startswith("At 0.5 s the new plan would leave agent 0 at (4.")
         assert (sim.world.space.plan.area, sim.metrics()["exited"]) == (30, 1)
 

@@ -194,9 +194,8 @@ class Building:
         # The floor round the door, in pieces, so that nobody is moved through a thin wall.
         around = shapely.get_parts(before & (before - plan).buffer(2 * ASIDE))
         places = {}
-        for id, point in zip(
-            np.asarray(people.ids)[caught], shapely.points(points[caught]), strict=True
-        ):
+        for id, xy in zip(np.asarray(people.ids)[caught], points[caught], strict=True):
+            point = shapely.Point(xy)
             sides = around[shapely.distance(around, point).argmin()] & room
             way = shapely.shortest_line(point, next(f for f in (sides, room, plan) if f.area))
             places[int(id)] = way.coords[1][0], way.coords[1][1]
