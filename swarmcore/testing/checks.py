@@ -198,6 +198,7 @@ def _check_watching(trial: Trial, name: str, watch: Visit) -> None:
         watch(sim)
         touched.extend(evidence.changed(before, evidence.unsaved(sim)))
 
-    if found := trial.repeat(visit):
+    if found := trial.repeat(watch):
+        trial.repeat(visit)  # looking for the cause is slow
         cause = f"{name} changes {evidence.listing(touched) or 'the state'}; it may only read"
         raise Failed(f"it differs when {name} is called", found, cause)

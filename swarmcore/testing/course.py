@@ -23,7 +23,7 @@ Stop = float | None  # a time to run to; None for one `step()`
 Visit = Callable[[Simulation], object]
 
 # With no end given, a run has this many steps, or times with events, unless they take too long.
-STEPS, TIMES, SECONDS, FEWEST = 30, 200, 0.4, 3
+STEPS, TIMES, SECONDS, FEWEST = 30, 200, 0.3, 3
 KEPT_BYTES = 200_000_000  # of one run's values; of later frames, only digests are kept
 
 
