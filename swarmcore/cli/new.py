@@ -18,7 +18,7 @@ def new(name: str, cython: bool, folder: str | None) -> None:
         made = sc.new_plugin(name, folder, cython=cython)
     commands = [*made.install, *(f"swarmcore {verb} {name}" for verb in ("check", "run", "view"))]
     if cython:
-        commands.append(f"swarmcore run {name} --agents {made.agents[-1]}=600")
+        commands.append(f"swarmcore run {name} --agents {made.agents[-1]}=400")
     rules = shlex.quote(str(made.folder / "src" / made.module))
     click.echo(printable(f"Wrote {made.folder}, with the world's code in {rules}. Next:\n"))
     for command in commands:
