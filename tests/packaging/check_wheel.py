@@ -140,10 +140,10 @@ def test_new_packages_install_pass_their_checks_and_run_side_by_side(newcomer):
     printed = newcomer("swarmcore new Fast-Demo --cython").splitlines()
     commands = [line.strip() for line in printed if line.startswith("  ") and " view " not in line]
     assert "swarmcore check Fast-Demo" in commands
-    assert "agent-steps" in newcomer(" && ".join(commands))
+    briefly = [f"{line} --steps 3" if line.startswith("swarmcore") else line for line in commands]
+    assert "agent-steps" in newcomer(" && ".join(briefly))
 
-    assert "3 passed" in newcomer("pytest -q demo")
-    assert "4 passed" in newcomer("pytest -q Fast-Demo")
+    assert "7 passed" in newcomer("pytest -q --import-mode=importlib demo Fast-Demo")
     found = json.loads(newcomer("swarmcore list --json"))
     assert found["problems"] == []
     forms = {agent["name"]: agent["form"] for agent in found["agents"]}
