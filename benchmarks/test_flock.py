@@ -76,3 +76,26 @@ def against_mesa(agent, order, at_least):
 test_compiled_bird = against_mesa("bird", "in_turn", at_least=150)
 test_python_bird = against_mesa("bird-python", "in_turn", at_least=15)
 test_numpy_bird = against_mesa("bird-numpy", "together", at_least=60)
+
+
+def looping(name, compiled):
+    def prepare():
+        with sc.Simulation("flock", seed=1, agents={"bird-loop": 400}, compile=compiled) as sim:
+            yield sim.run
+
+    return Side(name, prepare, check=check_same_digest)
+
+
+def check_same_digest():
+    options = {"seed": 1, "agents": {"bird-loop": 400}}
+    assert (
+        sc.run("flock", compile=True, **options)["digest"] == sc.run("flock", **options)["digest"]
+    )
+
+
+test_compile = compare(
+    "`flock` defaults with `bird-loop`",
+    looping("`--compile`", True),
+    looping("Python", False),
+    at_least=5,
+)

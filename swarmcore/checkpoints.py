@@ -31,6 +31,7 @@ def load(
     threads: int | None = None,
     registry: Registry | None = None,
     comm: Any = None,
+    compile: bool = False,
 ) -> Simulation:
     """The simulation that `save` or `--checkpoint` wrote to a file.
 
@@ -44,7 +45,7 @@ def load(
     try:
         cls = world or _world_of(header, registry)
         return Simulation._from_checkpoint(
-            cls, header, state, params, agents, threads, registry, comm
+            cls, header, state, params, agents, threads, registry, comm, compile
         )
     except InputError as error:
         raise InputError(f"{path}: {error}") from error.__cause__

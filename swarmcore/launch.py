@@ -42,6 +42,7 @@ class Scenario:
     until: float | None = None
     params: Mapping[str, Any] = field(default_factory=dict)
     agents: Cast | None = None
+    compile: bool = False
 
     @classmethod
     def of(cls, world: "WorldSpec | Self") -> Self:
@@ -67,6 +68,7 @@ class Scenario:
         until: float | None = None,
         params: Mapping[str, Any] | None = None,
         agents: Cast | None = None,
+        compile: bool | None = None,
     ) -> Self:
         """A copy with what is given in place of its own. A key such as "a.b" reaches into `a`."""
         keeps_end = steps is None and until is None
@@ -77,6 +79,7 @@ class Scenario:
             until=self.until if keeps_end else until,
             params=with_values(self.params, params or {}),
             agents=self.agents if agents is None else agents,
+            compile=self.compile or bool(compile),
         )
 
     def resolve(self) -> tuple[Registry, type[World]]:
@@ -111,6 +114,7 @@ class Scenario:
             registry=registry,
             listener=listener,
             comm=comm,
+            compile=self.compile,
         )
 
 
@@ -159,6 +163,7 @@ def run(
     until: float | None = None,
     params: Mapping[str, Any] | None = None,
     agents: Cast | None = None,
+    compile: bool = False,
     threads: int | None = None,
     ranks: int | None = None,
     comm: "Intracomm | None" = None,
@@ -171,7 +176,7 @@ def run(
     MPI job, unless this process is in one. With `comm`, each of its ranks makes this call.
     """
     scenario = Scenario.of(world).but(
-        seed=seed, steps=steps, until=until, params=params, agents=listed(agents)
+        seed=seed, steps=steps, until=until, params=params, agents=listed(agents), compile=compile
     )
     work = functools.partial(_run, scenario, threads, Outputs(**outputs))
     return spread(work, ranks, comm, check=scenario.check, listener=listener)
@@ -196,13 +201,14 @@ def resume(
     steps: int | None = None,
     until: float | None = None,
     params: Mapping[str, Any] | None = None,
+    compile: bool = False,
     threads: int | None = None,
     ranks: int | None = None,
     comm: "Intracomm | None" = None,
     **outputs: Any,
 ) -> dict[str, Any]:
     """Do what `swarmcore resume` does: by default, run to the end that the saved run had."""
-    start = functools.partial(reopen, path, world, seed, params, threads)
+    start = functools.partial(reopen, path, world, seed, params, compile, threads)
     work = functools.partial(_resume, start, steps, until, Outputs(**outputs))
     return spread(work, ranks, comm, check=lambda: check_resumable(path, world))
 
@@ -231,11 +237,20 @@ def reopen(
     world: WorldSpec | None,
     seed: int | None,
     params: Mapping[str, Any] | None,
+    compile: bool,
     threads: int | None,
     comm: "Intracomm | None" = None,
 ) -> Simulation:
     registry, cls = (None, None) if world is None else Scenario.of(world).resolve()
-    sim = load(path, world=cls, params=params, threads=threads, registry=registry, comm=comm)
+    sim = load(
+        path,
+        world=cls,
+        params=params,
+        threads=threads,
+        registry=registry,
+        comm=comm,
+        compile=compile,
+    )
     sim._recordings.locate(Path(path), sim.registry)
     if seed is not None and seed != sim.seed:
         sim.reseed(seed)

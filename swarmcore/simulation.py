@@ -66,7 +66,7 @@ class Simulation:
     lists agent objects. With no seed, one is drawn. `threads` is all cores by default.
     `listener` is as in `listen`, and also hears what the world announces while it is set up.
     With `comm`, an mpi4py communicator, it runs over those ranks, which must all make the same
-    calls.
+    calls. `compile` turns Python agents into C, with the same results.
     """
 
     def __init__(
@@ -81,8 +81,9 @@ class Simulation:
         registry: Registry | None = None,
         listener: Callable[[str], object] | None = None,
         comm: Any = None,
+        compile: bool = False,
     ) -> None:
-        self._ranks = ranks_of(comm)
+        self._ranks, self._compile = ranks_of(comm), compile
         with self._ranks.together("setting up"):
             self._build(
                 self._prepare(world, seed, params, agents, threads, resolution, registry, listener)
@@ -137,6 +138,8 @@ class Simulation:
             self.registry, self._listeners, self._kept, self._ranks,
         )  # fmt: skip
         self._stage = self._world._stage
+        if self._compile:  # the tools build on this module, so it is looked up by name
+            self._stage.compiler = importlib.import_module("swarmcore.tools.compiler").compile_kind
         if state is None:
             populate(self._world, agents is not None)
         else:
@@ -348,11 +351,12 @@ class Simulation:
         threads: int | None,
         registry: Registry,
         comm: Any,
+        compile: bool,
     ) -> Self:
         agents = cast_in(header, registry) if agents is None else agents
         params = with_values(located(state["params"], None), changes or {})
         sim = cls.__new__(cls)
-        sim._ranks = ranks_of(comm)
+        sim._ranks, sim._compile = ranks_of(comm), compile
         resolution, seed = state["queue"]["resolution"], state["setup_seed"]
         cast = sim._prepare(world, seed, params, agents, threads, resolution, registry, None)
         with sim._ranks.together("loading"), _undamaged():
@@ -364,7 +368,7 @@ class Simulation:
     def fork(self, seed: int | None = None) -> Self:
         """An independent copy, for what-if questions. A `seed` gives it new draws from here."""
         state, twin = self.state(), type(self).__new__(type(self))
-        twin._ranks = self._ranks
+        twin._ranks, twin._compile = self._ranks, self._compile
         world = self.name if self.name in self.registry.world_names() else self._cls
         cast = twin._prepare(
             world, self._setup_seed, self.params, self._agents(), self.threads,

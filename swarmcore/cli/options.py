@@ -19,6 +19,7 @@ Command = Callable[..., None]
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 threads_option = click.option("--threads", type=int, help="Threads to use; all cores by default.")
 ranks_option = click.option("--ranks", type=int, help="Spread it over this many MPI processes.")
+compile_option = click.option("--compile", is_flag=True, help="Turn Python agents into C first.")
 steps_option = click.option("--steps", type=int, help="How many steps to run.")
 until_option = click.option("--until", type=float, help="The time to run up to, inclusive.")
 
@@ -40,6 +41,7 @@ model_options = _all_of(
     click.option("--seed", type=int, help="Drawn and shown if not given."),
     steps_option,
     until_option,
+    compile_option,
 )
 
 
@@ -50,6 +52,7 @@ def read_scenario(
     seed: int | None,
     steps: int | None,
     until: float | None,
+    compile: bool,
 ) -> "Scenario":
     from swarmcore.launch import Scenario
 
@@ -60,6 +63,7 @@ def read_scenario(
         until=until,
         params=read_settings(scenario.resolve()[1].Params, settings),
         agents=read_agents(agents) if agents else None,
+        compile=compile,
     )
 
 
@@ -74,10 +78,11 @@ def takes_scenario(command: Command) -> Command:
         seed: int | None,
         steps: int | None,
         until: float | None,
+        compile: bool,
         **others: Any,
     ) -> None:
         with reporting(), stdout_kept_clear(True):
-            scenario = read_scenario(world, settings, agents, seed, steps, until)
+            scenario = read_scenario(world, settings, agents, seed, steps, until, compile)
         command(scenario, **others)
 
     return click.argument("world")(model_options(with_scenario))

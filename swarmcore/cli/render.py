@@ -32,6 +32,7 @@ def render(
     seed: int | None,
     steps: int | None,
     until: float | None,
+    compile: bool,
     size: str,
     threads: int | None,
     as_json: bool,
@@ -48,7 +49,7 @@ def render(
             refuse_model("a recording", model)
             result = target.of_recording(path, steps, until)
         else:
-            scenario = read_scenario(world, settings, agents, seed, steps, until)
+            scenario = read_scenario(world, settings, agents, seed, steps, until, compile)
             with scenario.simulation(threads) as sim:
                 end = scenario.steps, scenario.until
                 result = target.of_run(sim, *end, lambda: stops.append(drive(sim, *end)[1]))

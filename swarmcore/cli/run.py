@@ -10,6 +10,7 @@ import click
 
 from swarmcore.cli.driving import Ending, Progress, drive, relayed_bar
 from swarmcore.cli.options import (
+    compile_option,
     json_option,
     ranks_option,
     read_settings,
@@ -71,6 +72,7 @@ def _set_up(
 @click.option("--seed", type=int, help="Go on with another seed.")
 @click.option("--steps", type=int, help="How many more steps to run.")
 @until_option
+@compile_option
 @takes_outputs
 @threads_option
 @ranks_option
@@ -83,6 +85,7 @@ def resume(
     seed: int | None,
     steps: int | None,
     until: float | None,
+    compile: bool,
     outputs: "Outputs",
     threads: int | None,
     ranks: int | None,
@@ -93,7 +96,7 @@ def resume(
 
     if agents:
         fail("a checkpoint has its agents already; leave --agents out", BAD_INPUT)
-    start = functools.partial(_reopen, file, world, settings, seed, steps, until, threads)
+    start = functools.partial(_reopen, file, world, settings, seed, steps, until, compile, threads)
     work = functools.partial(_complete, start, steps, outputs)
     carry_out(work, lambda: check_resumable(file, world), ranks, print_summary, as_json)
 
@@ -105,16 +108,19 @@ def _reopen(
     seed: int | None,
     steps: int | None,
     until: float | None,
+    compile: bool,
     threads: int | None,
     comm: "Intracomm | None",
     listener: "Listener | None",
 ) -> tuple["Simulation", float | None]:
     from swarmcore.launch import reopen, resumed_until
 
-    sim = reopen(file, world, seed, None, threads, comm)
+    sim = reopen(file, world, seed, None, compile, threads, comm)
     if settings:  # only the world knows how to read them
         sim.close()
-        sim = reopen(file, world, seed, read_settings(type(sim.params), settings), threads, comm)
+        sim = reopen(
+            file, world, seed, read_settings(type(sim.params), settings), compile, threads, comm
+        )
     if listener is not None:
         sim.listen(listener)
     return sim, resumed_until(sim, steps, until)

@@ -86,7 +86,8 @@ cdef class Kind:
     cdef readonly object actions_class  # what the population offers to this kind
     cdef readonly dict memory         # name -> Column, for batch and compiled kinds
     cdef list actions                 # compiled: one object for each worker
-    cdef object before_turn           # Python and batch: the world's method of that name, or None
+    cdef public object before_turn    # Python and batch: the world's method of that name, or None
+    cdef public object update         # Python: called in place of the agent's method, or None
     cdef object spare_actions         # Python: the last turn's handles, reused if nobody kept them
     cdef object spare_me
     cdef object spare_random

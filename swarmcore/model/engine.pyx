@@ -85,6 +85,10 @@ cdef class Cohort:
         """The columns that have one of these roles, by name."""
         return {name: column for name, column in self.table.columns.items() if column.role in roles}
 
+    def column_index(self, name):
+        """Its place among the table's columns of numbers."""
+        return self.table.numeric.index(self.table.columns[name])
+
     def row_bytes(self):
         cdef Column column
         return sum([

@@ -244,7 +244,10 @@ cdef int python_turn(Turn turn, Kind kind, int32_t row) except -1:
         issue(kind.spare_actions, turn)
         if kind.before_turn is not None:
             kind.before_turn(kind.spare_actions, me_of(kind.spare_actions))
-        (<list>turn.cohort.agents.array)[row].update(kind.spare_actions)
+        if kind.update is None:
+            (<list>turn.cohort.agents.array)[row].update(kind.spare_actions)
+        else:
+            kind.update((<list>turn.cohort.agents.array)[row], kind.spare_actions)
     except Exception as error:
         blame(turn, row, error)
         raise

@@ -20,7 +20,7 @@ from swarmcore.model.cast import AgentSpec, Role, read_count
 from swarmcore.model.column import EVERY, ColumnView, as_array
 from swarmcore.model.divided import Divided, entrywise, total_of
 from swarmcore.model.draws import Draws
-from swarmcore.model.engine import Cohort
+from swarmcore.model.engine import Cohort, Kind
 from swarmcore.model.member import Member
 from swarmcore.model.offer import Offer
 from swarmcore.model.placing import Scatter
@@ -228,7 +228,7 @@ class Population:
         """
         count = read_count(count, agent)
         role = self._role(agent, count)
-        kind = self._offer.kind(role, self.order)
+        kind = self._kind(role)
         if count > 10_000:
             width = self._cohort.row_bytes() + INDEX_BYTES + OBJECT_BYTES * (kind.agent is None)
             share = (len(self) + count) // self._border.ranks.size
@@ -239,6 +239,12 @@ class Population:
         ids = self._roster.add(kind, count, role, at, columns, ticks)
         self._after_change()
         return ids
+
+    def _kind(self, role: Role, shared: object = None) -> Kind:
+        kind, compiler = self._offer.kind(role, self.order, shared), self._stage.compiler
+        if compiler is not None and kind.agent is None and kind.update is None:
+            compiler(self._stage.engine, kind)
+        return kind
 
     def _role(self, agent: AgentSpec, count: int) -> Role:
         if isinstance(agent, Agent) and count == 1:
@@ -396,7 +402,7 @@ class Population:
             if role.cls.__name__ != cls.__name__:
                 raise InputError(f"the stored {name!r} is a {cls}, but this cast's is a {role.cls}")
             blank = None if plain or getattr(cls, "transient", ()) else cls.__new__(role.cls)
-            kinds.append(self._offer.kind(role, self.order, blank))
+            kinds.append(self._kind(role, blank))
         restore_rows(self._roster, kinds, state)
         self._draws, self._acted, self._alarm = state["draws"], state["acted"], state["alarm"]
 

@@ -63,6 +63,7 @@ def render_to(
     until: float | None = None,
     params: Mapping[str, Any] | None = None,
     agents: Cast | None = None,
+    compile: bool = False,
     threads: int | None = None,
 ) -> dict[str, Any]:
     """Do what `swarmcore render` does: write a PNG of the last state, or a GIF or MP4 of the run.
@@ -72,6 +73,7 @@ def render_to(
     """
     target = Target(out, size, theme, every, interval, fps)
     model = {"seed": seed, "params": params, "agents": agents, "threads": threads}
+    model |= {"compile": True} if compile else {}
     if isinstance(source, Simulation):
         refuse_model("a simulation", model)
         if not target.is_film and steps is None and until is None:
@@ -81,7 +83,7 @@ def render_to(
         refuse_model("a recording", model)
         return target.of_recording(path, steps, until)
     scenario = Scenario.of(source).but(  # type: ignore[arg-type]
-        seed=seed, steps=steps, until=until, params=params, agents=agents
+        seed=seed, steps=steps, until=until, params=params, agents=agents, compile=compile
     )
     with scenario.simulation(threads) as sim:
         end = scenario.steps, scenario.until

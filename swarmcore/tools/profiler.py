@@ -38,6 +38,7 @@ def profile(
     until: float | None = None,
     params: Mapping[str, Any] | None = None,
     agents: Cast | None = None,
+    compile: bool = False,
     threads: int | None = None,
     ranks: int | None = None,
     comm: "Intracomm | None" = None,
@@ -54,10 +55,10 @@ def profile(
     wanted = Outputs(**outputs)
     if isinstance(world, Simulation):
         _refuse(seed=seed, params=params, agents=agents, threads=threads, listener=listener)
-        _refuse(ranks=ranks, comm=comm)
+        _refuse(ranks=ranks, comm=comm, compile=compile or None)
         return _measure(world, steps, until, trace, lines, wanted)
     scenario = Scenario.of(world).but(
-        seed=seed, steps=steps, until=until, params=params, agents=listed(agents)
+        seed=seed, steps=steps, until=until, params=params, agents=listed(agents), compile=compile
     )
     work = functools.partial(_measure_scenario, scenario, threads, trace, lines, wanted)
     return spread(work, ranks, comm, check=scenario.check, listener=listener)

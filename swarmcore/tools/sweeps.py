@@ -49,6 +49,7 @@ def sweep(
     until: float | None = None,
     params: Mapping[str, Any] | None = None,
     agents: Cast | None = None,
+    compile: bool = False,
 ) -> SweepResult:
     """Do what `swarmcore sweep` does: run each setting `replicates` times.
 
@@ -71,7 +72,9 @@ def sweep(
     ranks = ranks if comm is None else comm.Get_size()
     workers = ranks or (_cores() if workers is None else whole(workers, "workers", 1))
     replicates = whole(replicates, "replicates", 1)
-    base = Scenario.of(world).but(seed=seed, steps=steps, until=until, params=params, agents=agents)
+    base = Scenario.of(world).but(
+        seed=seed, steps=steps, until=until, params=params, agents=agents, compile=compile
+    )
 
     def lead(do: Callable[[Sequence[Job]], Outcomes]) -> SweepResult:
         given = None if base.seed is None else Random(base.seed).seed

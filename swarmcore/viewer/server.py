@@ -192,6 +192,7 @@ def view(
     until: float | None = None,
     params: Mapping[str, Any] | None = None,
     agents: Cast | None = None,
+    compile: bool = False,
     threads: int | None = None,
     port: int = 0,
     browser: bool = True,
@@ -203,7 +204,16 @@ def view(
     if isinstance(port, bool) or not isinstance(port, int) or not 0 <= port <= 65535:
         raise InputError(f"port is {port!r:.80}; give a whole number from 0 to 65535")
     session = Session(
-        source_of(what, threads, seed=seed, steps=steps, until=until, params=params, agents=agents)
+        source_of(
+            what,
+            threads,
+            seed=seed,
+            steps=steps,
+            until=until,
+            params=params,
+            agents=agents,
+            compile=compile or None,
+        )
     )
     try:
         viewer = Viewer(session, port)

@@ -2,7 +2,7 @@
 
 import swarmcore as sc
 from swarmcore_flock.actions import Bird, BirdActions, BirdBatchActions
-from swarmcore_flock.agents import NumpyBirds, PythonBird
+from swarmcore_flock.agents import LoopingBird, NumpyBirds, PythonBird
 from swarmcore_flock.compiled import CompiledBird, CompiledBirdActions
 from swarmcore_flock.world import Flock
 
@@ -13,6 +13,7 @@ __all__ = [
     "CompiledBird",
     "CompiledBirdActions",
     "Flock",
+    "LoopingBird",
     "NumpyBirds",
     "PythonBird",
 ]
@@ -22,5 +23,6 @@ __all__ = [
 def swarmcore_register(registry: sc.Registry) -> None:
     registry.add_world("flock", Flock)
     registry.add_agent("bird", CompiledBird)
+    registry.add_agent("bird-loop", LoopingBird)
     registry.add_agent("bird-numpy", NumpyBirds)
     registry.add_agent("bird-python", PythonBird)

@@ -24,6 +24,28 @@ class PythonBird(sc.Agent[BirdActions]):
         )
 
 
+class LoopingBird(sc.Agent[BirdActions]):
+    """A plain loop over its neighbours, which `--compile` turns into C."""
+
+    def update(self, actions: BirdActions) -> None:
+        dx = dy = close_x = close_y = their_vx = their_vy = 0.0
+        near = actions.neighbors()
+        for other in near:
+            dx += other.dx
+            dy += other.dy
+            their_vx += other.vx
+            their_vy += other.vy
+            if other.distance <= TOO_CLOSE:
+                close_x += other.dx
+                close_y += other.dy
+        n = len(near) or 1
+        vx, vy = actions.velocity()
+        actions.fly(
+            vx + (COHESION * dx - SEPARATION * close_x + ALIGNMENT * their_vx) / n,
+            vy + (COHESION * dy - SEPARATION * close_y + ALIGNMENT * their_vy) / n,
+        )
+
+
 class NumpyBirds(sc.BatchAgent[BirdBatchActions]):
     """All birds at once, on NumPy arrays."""
 
