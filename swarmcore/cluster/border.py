@@ -26,7 +26,7 @@ from swarmcore.cluster.network import Network, error_in, report_of
 from swarmcore.cluster.roster import SpreadRoster, SpreadScan
 from swarmcore.cluster.shares import own_entries
 from swarmcore.cluster.territory import SLACK, Territory
-from swarmcore.cluster.vigil import Vigil, refusal
+from swarmcore.cluster.vigil import Diverged, Vigil, refusal
 from swarmcore.model.agent import BatchAgent
 from swarmcore.model.border import Border
 from swarmcore.model.engine import Cohort, Engine
@@ -345,7 +345,5 @@ class ClusterBorder(Border):
         first, *others = self.network.all(prints, "comparing worlds")
         for name in dict.fromkeys(itertools.chain(first, *others)):
             if any(other.get(name) != first.get(name) for other in others):
-                self.refuse(
-                    f"{name} differs between them",
-                    "draw only from the world's own `random`, and never loop over a set",
-                )
+                remedy = "draw only from the world's own `random`, and never loop over a set"
+                raise refusal(self.engine.world, f"{name} differs between them", remedy, Diverged)

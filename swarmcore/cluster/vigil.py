@@ -35,9 +35,19 @@ Place = tuple[str, Callable[[], Any]]  # where state may be kept: its name, and 
 IN_COLUMNS = "keep it in a column, a field or a stock"
 
 
-def refusal(world: World, reason: str, remedy: str) -> InputError:
+class CannotSpread(InputError):
+    """A world is fine in one process, and would be wrong on several."""
+
+
+class Diverged(CannotSpread):
+    """Its own code has given different results in different processes."""
+
+
+def refusal(
+    world: World, reason: str, remedy: str, cls: type[CannotSpread] = CannotSpread
+) -> InputError:
     name = type(world).__name__
-    return InputError(f"{name} cannot be spread over ranks: {reason}; {remedy}, or use one process")
+    return cls(f"{name} cannot be spread over ranks: {reason}; {remedy}, or use one process")
 
 
 class Vigil:
@@ -70,7 +80,7 @@ class Vigil:
         }
 
     def prints_of_maker(self, kind: Kind, factory: Callable[[], Any]) -> dict[str, str]:
-        return self.prints(self._of_code([kind.cls, factory]) | _of_generators())
+        return self.prints(self.of_code([kind.cls, factory]) | of_generators())
 
     def attributes(self) -> dict[str, Any]:
         name = type(self._world).__name__
@@ -88,7 +98,7 @@ class Vigil:
                     values[f"the part {name!r}"] = part.state()
         return values
 
-    def _of_code(self, owners: Iterable[Any]) -> dict[str, Any]:
+    def of_code(self, owners: Iterable[Any]) -> dict[str, Any]:
         values = {}
         for owner in owners:
             if owner not in self._places:
@@ -103,10 +113,10 @@ class Vigil:
     def _of_classes(self, kinds: Iterable[Kind]) -> dict[str, Any]:
         """Compiled agents run without the GIL, and so can change no object."""
         kinds = [kind for kind in kinds if not issubclass(kind.cls, CompiledAgent)]
-        values = self._of_code(cls for kind in kinds for cls in (kind.cls, kind.actions_class))
+        values = self.of_code(cls for kind in kinds for cls in (kind.cls, kind.actions_class))
         batches = [kind.agent for kind in kinds if kind.agent is not None]
         values |= {f"the attributes of {type(each).__name__}": state_of(each) for each in batches}
-        return values | (_of_generators() if kinds else {})
+        return values | (of_generators() if kinds else {})
 
     # A phase
 
@@ -166,7 +176,7 @@ class Vigil:
         }
 
 
-def _of_generators() -> dict[str, Any]:
+def of_generators() -> dict[str, Any]:
     state: Any = np.random.get_state()
     return {
         "the global `random`": hash(random.getstate()[1]),

@@ -33,6 +33,7 @@ def check_world(
     steps: int | None = None,
     until: float | None = None,
     seed: int | None = None,
+    compile: bool = False,
     only: str | Iterable[str] | None = None,
 ) -> Report:
     """Check that one seed gives one result, as `swarmcore check` does. Raises CheckError if not.
@@ -47,7 +48,7 @@ def check_world(
         if name not in CHECKS:
             raise InputError(unknown("check", name, CHECKS))
     scenario = Scenario.of(world).but(
-        seed=seed, steps=steps, until=until, params=params, agents=listed(agents)
+        seed=seed, steps=steps, until=until, params=params, agents=listed(agents), compile=compile
     )
     if scenario.seed is None:
         scenario = scenario.but(seed=1)

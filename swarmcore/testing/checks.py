@@ -138,7 +138,14 @@ def check_resume(trial: Trial) -> str:
         try:
             sim.save(path)
             agents = pristine(course.scenario.agents)()
-            loaded = load(path, world=cls, agents=agents, threads=1, registry=registry)
+            loaded = load(
+                path,
+                world=cls,
+                agents=agents,
+                threads=1,
+                registry=registry,
+                compile=course.scenario.compile,
+            )
         except (StateError, InputError) as error:
             text = str(error).removeprefix(f"{path}: ")
             raise Failed(f"at time {sim.now:g}: {text}", None, None) from error

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 from swarmcore.cluster.launcher.environment import place, unmarked
 from swarmcore.cluster.launcher.handover import ONE_THREAD, Script, import_script, script_for
 from swarmcore.cluster.launcher.job import mpiexec, spread
+from swarmcore.cluster.vigil import CannotSpread, Diverged
 from swarmcore.kernel.errors import InputError
 from swarmcore.testing import evidence
 from swarmcore.testing.course import FEWEST, Course, first_difference
@@ -133,9 +134,9 @@ def check_ranks(trial: Trial) -> str:
     try:
         frames = spread(functools.partial(_on_ranks, pickle.dumps(trial.course)), RANKS, None)
     except InputError as error:
-        if "differs between them" in str(error):
+        if isinstance(error, Diverged):
             raise Failed(str(error), None, _unseen(trial)) from None
-        if any(words in str(error) for words in ("cannot be spread", "a rank could not import")):
+        if isinstance(error, CannotSpread) or "a rank could not import" in str(error):
             raise Skipped(str(error)) from None
         raise
     if found := trial.compare(frames):

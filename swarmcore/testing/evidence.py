@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterable
 from typing import Any
 
-from swarmcore.cluster.vigil import Vigil, _of_generators
+from swarmcore.cluster.vigil import Vigil, of_generators
 from swarmcore.model.agent import Agent
 from swarmcore.model.values import Encoder, digest_of
 from swarmcore.simulation import Simulation
@@ -15,7 +15,7 @@ AGENTS = 200  # of a population, whose `transient` attributes are looked at
 
 def generators() -> Prints:
     encoder = Encoder(lambda value: None, True)
-    return {name: digest_of(encoder.encode(v, name)) for name, v in _of_generators().items()}
+    return {name: digest_of(encoder.encode(v, name)) for name, v in of_generators().items()}
 
 
 def shared(sim: Simulation) -> Prints:
@@ -23,7 +23,7 @@ def shared(sim: Simulation) -> Prints:
     vigil, stage = Vigil(sim.world), sim.world._stage
     classes = [type(each) for each in (sim.world, *stage.parts.values())]
     classes += [cls for kind in stage.engine.kinds for cls in (kind.cls, kind.actions_class)]
-    return vigil.prints(vigil._of_code(classes))
+    return vigil.prints(vigil.of_code(classes))
 
 
 def transients(sim: Simulation) -> Prints:

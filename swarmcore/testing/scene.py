@@ -34,6 +34,7 @@ class Scene:
             type(cls.__name__, (cls,), members),
             seed=seed,
             params=scenario.params,
+            compile=scenario.compile,
             threads=1,
             registry=registry,
             listener=self.announced.append,

@@ -49,13 +49,6 @@ class Field(sc.World):
 """
 
 
-@pytest.fixture(scope="module", autouse=True)
-def cache(tmp_path_factory):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("SWARMCORE_CACHE", str(folder := tmp_path_factory.mktemp("cache")))
-        yield folder
-
-
 def model(folder, code):
     path = folder / f"model_{folder.name}.py"
     path.write_text(HEAD + textwrap.dedent(code))
@@ -264,16 +257,16 @@ def test_rules_hold_and_tracebacks_point_at_the_users_lines(
 
 
 def test_a_second_process_takes_it_from_the_cache_and_needs_no_compiler(
-    cache, monkeypatch, tmp_path
+    own_cache, monkeypatch, tmp_path
 ):
     options = {"seed": 1, "steps": 2, "agents": {"bird-loop": 50}}
     sc.run("flock", compile=True, checkpoint=tmp_path / "a.ckpt", **options)
-    built = sorted(cache.iterdir())
+    built = sorted(own_cache.iterdir())
     monkeypatch.setenv("CC", "no-such-compiler")
     command = [sys.executable, "-m", "swarmcore", "resume", tmp_path / "a.ckpt", "--steps", "1"]
     resumed = json.loads(subprocess.check_output([*command, "--compile", "--json"]))
     assert resumed["digest"] == sc.run("flock", **options | {"steps": 3})["digest"]
-    assert sorted(cache.iterdir()) == built
+    assert sorted(own_cache.iterdir()) == built
 
 
 SIMPLE = """

@@ -22,7 +22,7 @@ from swarmcore.kernel.version import __version__
 ROOT = Path(__file__).parents[3]  # where `cimport swarmcore` looks
 # Cython is to infer nothing and check everything, and C is to round as Python does.
 DIRECTIVES = "language_level=3,infer_types=False,annotation_typing=False,binding=False"
-FLAGS = ["-O1", "-g0", "-w", "-ffp-contract=off", "-fno-math-errno"]
+FLAGS = ["-O2", "-g0", "-w", "-ffp-contract=off", "-fno-math-errno"]
 SETUP = f"""
 import sys, setuptools
 extension = setuptools.Extension(sys.argv[1], [sys.argv[1] + ".c"], extra_compile_args={FLAGS})
