@@ -3,13 +3,13 @@
 import inspect
 from typing import Any
 
+from swarmcore.assembly import structure_of
 from swarmcore.kernel.errors import InputError
 from swarmcore.launch import Scenario, WorldSpec
 from swarmcore.model.agent import actions_of, form_of
 from swarmcore.model.params import type_words
 from swarmcore.model.world import World
 from swarmcore.registry import OWN, Entry, Registry
-from swarmcore.simulation import structure_of
 
 
 def list_plugins() -> dict[str, Any]:

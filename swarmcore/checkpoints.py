@@ -9,14 +9,17 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from swarmcore.assembly import Assembly, ranks_of, undamaged
 from swarmcore.kernel.errors import InputError, StateError
 from swarmcore.loop import enlist
 from swarmcore.model.cast import Cast
+from swarmcore.model.params import located, with_values
 from swarmcore.model.values import loaded_subclass
 from swarmcore.model.world import World
 from swarmcore.registry import Registry
-from swarmcore.simulation import Simulation, ranks_of
+from swarmcore.simulation import Simulation
 from swarmcore.storage.checkpoint import check_target, read_checkpoint
+from swarmcore.storage.origin import cast_in
 
 PathLike = str | os.PathLike[str]
 DEFAULT_SECONDS = 600.0
@@ -39,14 +42,28 @@ def load(
     on. `agents` is needed only for the factories of a cast that had some. With `comm` it goes on
     over those ranks, however many wrote the file.
     """
-    with ranks_of(comm).together("reading a checkpoint"):
+    ranks = ranks_of(comm)
+    with ranks.together("reading a checkpoint"):
         header, state = read_checkpoint(Path(path))
     registry = registry or Registry.installed()
     try:
         cls = world or _world_of(header, registry)
-        return Simulation._from_checkpoint(
-            cls, header, state, params, agents, threads, registry, comm, compile
+        parts = Assembly(
+            cls,
+            state["setup_seed"],
+            with_values(located(state["params"], None), params or {}),
+            cast_in(header, registry) if agents is None else agents,
+            threads,
+            state["queue"]["resolution"],
+            registry,
+            ranks,
+            compile,
         )
+        with ranks.together("loading"), undamaged():
+            sim = Simulation._from_state(parts, state)
+        sim._planned_end = header["end"]
+        sim._recordings.read(header)
+        return sim
     except InputError as error:
         raise InputError(f"{path}: {error}") from error.__cause__
     except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:

@@ -215,7 +215,7 @@ def _manifest(sim: "Simulation", selection: Selection, options: dict[str, Any]) 
     return {
         "id": uuid.uuid4().hex,
         **origin,
-        "setup_seed": sim._setup_seed,
+        "setup_seed": sim._parts.setup_seed,
         "params": sim.params.model_dump(mode="json"),
         "agents": {role.name: count for role, count in sim._stage.cast.items()},
         "resolution": sim._queue.clock.resolution,

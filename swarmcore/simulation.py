@@ -5,7 +5,6 @@ import functools
 import importlib
 import numbers
 import os
-import secrets
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from concurrent.futures import Future
@@ -15,22 +14,18 @@ from typing import Any, Self, TypeVar, overload
 
 from numpy.typing import NDArray
 
+from swarmcore.assembly import Assembly, Bare, ranks_of
 from swarmcore.canvas import Canvas
 from swarmcore.kernel.errors import InputError, StateError
-from swarmcore.kernel.events import EventQueue
-from swarmcore.kernel.pool import Pool
 from swarmcore.kernel.processes import Process
-from swarmcore.kernel.random import Random
 from swarmcore.kernel.resources import Resource
 from swarmcore.kernel.version import __version__
 from swarmcore.loop import End, Loop, Watch, enlist
-from swarmcore.model.border import Ranks
-from swarmcore.model.building import listed, populate, pristine, set_up
 from swarmcore.model.cast import Cast
 from swarmcore.model.divided import made_whole
 from swarmcore.model.painting import paint
-from swarmcore.model.params import Params, located, read_params, with_values
-from swarmcore.model.saving import restore_world, world_digest, world_state
+from swarmcore.model.params import Params
+from swarmcore.model.saving import world_digest, world_state
 from swarmcore.model.tables import plain_metrics, table_of, whole_table
 from swarmcore.model.world import World
 from swarmcore.recordings import Recordings
@@ -38,15 +33,9 @@ from swarmcore.registry import Registry
 from swarmcore.runner import Runner
 from swarmcore.storage.checkpoint import write_checkpoint
 from swarmcore.storage.live import History, LiveRecording
-from swarmcore.storage.origin import cast_in, origin_of
+from swarmcore.storage.origin import origin_of
 
 T = TypeVar("T")
-
-
-class Bare(World):
-    """The world of a simulation that has none."""
-
-    dt = None
 
 
 @dataclass(frozen=True)
@@ -83,42 +72,26 @@ class Simulation:
         comm: Any = None,
         compile: bool = False,
     ) -> None:
-        self._ranks, self._compile = ranks_of(comm), compile
-        with self._ranks.together("setting up"):
-            self._build(
-                self._prepare(world, seed, params, agents, threads, resolution, registry, listener)
+        ranks = ranks_of(comm)
+        with ranks.together("setting up"):
+            parts = Assembly(
+                world, seed, params, agents, threads, resolution, registry, ranks, compile
             )
+            if listener is not None:
+                parts.listeners.append(_callable(listener, "listener"))
+            self._assemble(parts)
 
-    def _prepare(
-        self,
-        world: str | type[World] | None,
-        seed: int | None,
-        params: Mapping[str, Any] | Params | None,
-        agents: Cast | None,
-        threads: int | None,
-        resolution: float | None,
-        registry: Registry | None,
-        listener: Callable[[str], object] | None,
-    ) -> Cast | None:
-        self.registry = registry or (Registry() if world is None else Registry.installed())
-        cls = self.registry.world(world) if isinstance(world, str) else world
-        cls = Bare if cls is None else cls
-        if not (isinstance(cls, type) and issubclass(cls, World)):
-            raise InputError(f"world is {world!r:.80}; give a name, or a subclass of sc.World")
-        self._cls = cls
-        self.name = world if isinstance(world, str) else self.registry.name_of(cls)
-        self.params = read_params(cls.Params, params)
-        self.random = Random(
-            self._ranks.first(lambda: secrets.randbits(32)) if seed is None else seed
-        )
-        self._pool = Pool((_cores() if self.ranks == 1 else 1) if threads is None else threads)
-        self._queue = EventQueue(cls.resolution if resolution is None else resolution)
+    @classmethod
+    def _from_state(cls, parts: Assembly, state: dict[str, Any]) -> Self:
+        sim = cls.__new__(cls)
+        sim._assemble(parts, state)
+        return sim
+
+    def _assemble(self, parts: Assembly, state: dict[str, Any] | None = None) -> None:
+        self._parts, self._ranks, self._queue = parts, parts.ranks, parts.queue
+        self.name, self.registry, self.random = parts.name, parts.registry, parts.random
         self._runner = Runner(self._queue, self.ranks > 1)
-        self._kept: dict[object, Any] = {}
         self._observers: list[Watch] = []
-        self._listeners = [] if listener is None else [_callable(listener, "listener")]
-        agents = listed(agents)
-        self._agents = pristine(agents)
 
         # These are called once for each event, so they are the queue's own methods.
         #: `schedule(delay, fn, *args, priority=0)` returns an Event, which can be cancelled.
@@ -127,27 +100,12 @@ class Simulation:
         #: `every(period, fn, *args, start=None, end=None, priority=0)`
         self.every = self._queue.every
         self._planned_end: float | None = None  # of the latest run, for `resume` to go on to
-        return agents
+        self._build(parts.cast(), state)
 
-    def _build(self, agents: Cast | None, state: dict[str, Any] | None = None) -> None:
+    def _build(self, agents: Cast | None, state: dict[str, Any] | None) -> None:
         started = time.perf_counter()
-        self._queue.clear()
-        self._setup_seed, self._cast_given = self.seed, agents is not None
-        self._world = set_up(
-            self._cls, self.params, agents, self._queue, self.random, self._pool,
-            self.registry, self._listeners, self._kept, self._ranks,
-        )  # fmt: skip
+        self._world = self._parts.build(agents, state)
         self._stage = self._world._stage
-        if self._compile:  # the tools build on this module, so it is looked up by name
-            self._stage.compiler = importlib.import_module("swarmcore.tools.compiler").compile_kind
-        if state is None:
-            populate(self._world, agents is not None)
-        else:
-            restore_world(self._world, state)
-            self._stage.journal.early = None  # setup() logged its rows in the first run
-            for role in self._stage.cast:
-                role.handed.clear()  # the state has those agents, so newcomers must be new
-        self._stage.engine.border.ready()
         self._loop = Loop(self._world, self._runner, self._observers)
         self._recordings = Recordings()
         self.setup_seconds = time.perf_counter() - started
@@ -179,7 +137,11 @@ class Simulation:
     @property
     def world(self) -> Any:
         """None for a bare simulation."""
-        return None if self._cls is Bare else self._world
+        return None if self._parts.cls is Bare else self._world
+
+    @property
+    def params(self) -> Params:
+        return self._parts.params
 
     @property
     def seed(self) -> int:
@@ -187,7 +149,7 @@ class Simulation:
 
     @property
     def threads(self) -> int:
-        return self._pool.threads
+        return self._parts.pool.threads
 
     @property
     def rank(self) -> int:
@@ -289,7 +251,7 @@ class Simulation:
             return {
                 "world": self.name,
                 "params": self.params.model_dump(mode="json"),
-                "setup_seed": self._setup_seed,  # structure may be drawn, and a fork has another
+                "setup_seed": self._parts.setup_seed,
                 **world_state(self._world),
             }
 
@@ -304,26 +266,7 @@ class Simulation:
         if not (isinstance(state, dict) and isinstance(found, str) and found == self.name):
             raise InputError(f"this is a state of {found!r:.80}; give one of {self.name!r}")
         with self._between_runs():
-            params, seed = self._rehearse(state)
-            self._rebuild(params, seed, state)
-
-    def _rehearse(self, state: dict[str, Any]) -> tuple[Params, int]:
-        """Restore into a spare world, to find any fault first. Returns the parameters and seed.
-
-        The spare cannot become the real one: programs hold on to `schedule` and `random`.
-        """
-        agents, queue = self._agents(), EventQueue(self._queue.clock.resolution)
-        with _undamaged():
-            params, random = self.params, Random(state["setup_seed"])
-            if state["params"] != params.model_dump(mode="json"):
-                params = read_params(self._cls.Params, located(state["params"], None))
-            kept = self._kept if params is self.params else {}
-            spare = set_up(
-                self._cls, params, agents, queue, random, self._pool, self.registry, [], kept,
-                self._ranks,
-            )  # fmt: skip
-            restore_world(spare, state)
-        return params, state["setup_seed"]
+            self._rebuild(self._parts.rehearse(state), state["setup_seed"], state)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a checkpoint, which `sc.load` goes on from. A failure leaves any earlier one."""
@@ -337,45 +280,14 @@ class Simulation:
         self._read("saving", write)
 
     def _origin(self) -> dict[str, Any]:
-        package = self.registry.package_of(self._cls)
-        return origin_of(self._world, self.name, package, self._cast_given)
-
-    @classmethod
-    def _from_checkpoint(
-        cls,
-        world: type[World],
-        header: dict[str, Any],
-        state: dict[str, Any],
-        changes: Mapping[str, Any] | None,
-        agents: Cast | None,
-        threads: int | None,
-        registry: Registry,
-        comm: Any,
-        compile: bool,
-    ) -> Self:
-        agents = cast_in(header, registry) if agents is None else agents
-        params = with_values(located(state["params"], None), changes or {})
-        sim = cls.__new__(cls)
-        sim._ranks, sim._compile = ranks_of(comm), compile
-        resolution, seed = state["queue"]["resolution"], state["setup_seed"]
-        cast = sim._prepare(world, seed, params, agents, threads, resolution, registry, None)
-        with sim._ranks.together("loading"), _undamaged():
-            sim._build(cast, state)
-        sim._planned_end = header["end"]
-        sim._recordings.read(header)
-        return sim
+        package = self.registry.package_of(self._parts.cls)
+        return origin_of(self._world, self.name, package, self._parts.cast_given)
 
     def fork(self, seed: int | None = None) -> Self:
         """An independent copy, for what-if questions. A `seed` gives it new draws from here."""
-        state, twin = self.state(), type(self).__new__(type(self))
-        twin._ranks, twin._compile = self._ranks, self._compile
-        world = self.name if self.name in self.registry.world_names() else self._cls
-        cast = twin._prepare(
-            world, self._setup_seed, self.params, self._agents(), self.threads,
-            self._queue.clock.resolution, self.registry, None,
-        )  # fmt: skip
+        state, parts = self.state(), self._parts.twin()
         with self._ranks.together("forking"):
-            twin._build(cast, state)
+            twin = self._from_state(parts, state)
         if seed is not None:
             twin.reseed(seed)
         return twin
@@ -392,12 +304,9 @@ class Simulation:
             self._rebuild(self.params, self.seed if seed is None else seed)
 
     def _rebuild(self, params: Params, seed: int, state: dict[str, Any] | None = None) -> None:
-        agents = self._agents()
+        agents, old = self._parts.cast(), self._stage
         self._recordings.close()
-        self.random.reseed(seed)
-        if params is not self.params:
-            self._kept = {}
-        self.params, old = params, self._stage
+        self._parts.change(params, seed)
         try:
             self._build(agents, state)
         except BaseException as error:
@@ -419,7 +328,7 @@ class Simulation:
         """End any run and recording, and free the threads. The state can still be read."""
         was_open = not self._runner.closed
         self._runner.close()
-        self._pool.close()
+        self._parts.pool.close()
         try:
             if not self._runner.in_event or self._runner.is_mine:  # an aborted one may never end
                 self._recordings.close()
@@ -483,7 +392,7 @@ class Simulation:
 
     def listen(self, listener: Callable[[str], object]) -> Callable[[], None]:
         """Call `listener(text)` with what the world announces. Returns how to stop."""
-        return enlist(self._listeners, _callable(listener, "listener"))
+        return enlist(self._parts.listeners, _callable(listener, "listener"))
 
     def submit(self, fn: Callable[..., T], /, *args: Any, **options: Any) -> Future[T]:
         """Call `fn` between two events, or now if nothing is running. Safe from any thread."""
@@ -581,34 +490,6 @@ class Simulation:
             self.pace(speed)
         self._planned_end = self.end_time(steps, until)
         return self._loop.end(steps, until)
-
-
-def ranks_of(comm: Any) -> Ranks:
-    if comm is None:
-        return Ranks()
-    from swarmcore.cluster.network import network_of
-
-    return network_of(comm)
-
-
-def structure_of(cls: type[World], params: Mapping[str, Any], registry: Registry) -> World:
-    """A world that has been set up, but has no agents."""
-    checked = read_params(cls.Params, params)
-    return set_up(cls, checked, None, EventQueue(cls.resolution), Random(0), Pool(1), registry, [])
-
-
-@contextlib.contextmanager
-def _undamaged() -> Iterator[None]:
-    try:
-        yield
-    except (InputError, MemoryError):
-        raise
-    except Exception as error:
-        raise InputError(f"the state is damaged ({error!r:.200}); use an earlier one") from error
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _callable(value: T, name: str) -> T:

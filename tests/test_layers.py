@@ -19,7 +19,7 @@ LAYERS = [
     "journeys",
     "storage",
     "cluster",
-    "registry hookspecs simulation loop runner launch catalog checkpoints recordings",
+    "registry hookspecs assembly simulation loop runner launch catalog checkpoints recordings",
     "render",
     "rl",
     "tools",

@@ -17,14 +17,11 @@ from typing import Any
 
 import numpy as np
 
+from swarmcore.assembly import structure_of
 from swarmcore.kernel.errors import InputError
-from swarmcore.kernel.events import EventQueue
-from swarmcore.kernel.pool import Pool
-from swarmcore.kernel.random import Random
 from swarmcore.kernel.version import __version__
 from swarmcore.launch import Scenario
 from swarmcore.loop import Loop
-from swarmcore.model.building import set_up
 from swarmcore.model.cast import Cast
 from swarmcore.model.params import Params, read_params
 from swarmcore.model.values import Encoder, digest_of
@@ -161,8 +158,7 @@ class Plan:
         return Setting(values, scenario, dump, cast, fingerprint([dump, cast]))
 
     def _set_up(self, params: Params, agents: Cast | None) -> World:
-        queue = EventQueue(self._cls.resolution)
-        return set_up(self._cls, params, agents, queue, Random(0), Pool(1), self._registry, [])
+        return structure_of(self._cls, params, self._registry, agents)
 
     def _rehearse(self, scenario: Scenario, params: Params) -> None:
         """Find bad input without making agents. A fault of the model is left to its runs."""

@@ -10,6 +10,7 @@ from concurrent.futures import Executor
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from swarmcore.assembly import cores
 from swarmcore.cluster.launcher.environment import communicator
 from swarmcore.cluster.launcher.handover import refuse_while_importing
 from swarmcore.cluster.launcher.job import mpiexec
@@ -18,7 +19,6 @@ from swarmcore.kernel.random import Random
 from swarmcore.launch import Scenario, WorldSpec
 from swarmcore.loop import whole
 from swarmcore.model.cast import Cast
-from swarmcore.simulation import _cores
 from swarmcore.tools.sweep_folder import Folder, Record, opened
 from swarmcore.tools.sweep_plan import Plan, combinations, fingerprint, label, replicate_seed
 from swarmcore.tools.sweep_ranks import leading, on_new_job
@@ -70,7 +70,7 @@ def sweep(
         raise InputError(f"progress is {progress!r:.80}; give True, or a function of two counts")
     comm = communicator(ranks, comm)
     ranks = ranks if comm is None else comm.Get_size()
-    workers = ranks or (_cores() if workers is None else whole(workers, "workers", 1))
+    workers = ranks or (cores() if workers is None else whole(workers, "workers", 1))
     replicates = whole(replicates, "replicates", 1)
     base = Scenario.of(world).but(
         seed=seed, steps=steps, until=until, params=params, agents=agents, compile=compile

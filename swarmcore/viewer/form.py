@@ -18,7 +18,7 @@ LONGEST = 100_000  # characters of a value that the form offers to edit
 
 
 def form_of(sim: Simulation, editable: bool) -> dict[str, Any]:
-    doc = inspect.cleandoc(vars(sim._cls).get("__doc__") or "")
+    doc = inspect.cleandoc(vars(sim._parts.cls).get("__doc__") or "")
     return {
         "name": sim.name,
         "summary": " ".join(doc.split("\n\n")[0].split()),
