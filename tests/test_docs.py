@@ -1,10 +1,14 @@
-"""Every ```python block of the README and the manual runs, and every link leads somewhere."""
+"""The manual's ```python blocks run, its links lead somewhere, and its references are complete."""
 
+import importlib
 import re
 import runpy
 from pathlib import Path
 
+import click
 import pytest
+
+from swarmcore.cli import main
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -33,3 +37,48 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
+
+
+@pytest.mark.parametrize("peer", ["mesa", "simpy"])
+def test_a_peers_example_runs(peer, tmp_path, monkeypatch):
+    pytest.importorskip(peer, reason="the peers come with the extra `bench`")
+    (code,) = re.findall(r"^```py\n(.*?)^```", read(f"from-{peer}"), re.S | re.M)
+    test_example_runs(code, tmp_path, monkeypatch)
+
+
+def test_the_readme_lists_every_page():
+    table = (ROOT / "README.md").read_text().partition("\n## Manual\n")[2]
+    assert set(re.findall(r"\(docs/(.*?)\)", table)) == {page.name for page in PAGES[1:]}
+
+
+@pytest.mark.parametrize(
+    "name", ["swarmcore", "swarmcore.journeys", "swarmcore.testing", "swarmcore.rl"]
+)
+def test_the_api_page_has_just_the_public_names(name):
+    module = importlib.import_module(name)
+    public = getattr(module, "__all__", None) or [
+        key
+        for key, value in vars(module).items()
+        if not key.startswith("_") and getattr(value, "__module__", None) == name
+    ]
+    section = read("api").partition(f"\n## `{name}`\n")[2].partition("\n## ")[0]
+    linked = " ".join(re.findall(r"^\| \[(.*?)\]\(", section, re.M))
+    assert sorted(re.findall(r"`(\w+)`", linked)) == sorted(public)
+
+
+def test_the_cli_page_has_just_the_commands_and_their_options():
+    page = read("cli")
+    assert set(re.findall(r"^\| `swarmcore (\w+)", page, re.M)) == set(main.commands)
+    options = {
+        flag
+        for command in (main, *main.commands.values())
+        for option in command.get_params(click.Context(command))
+        for flag in (*option.opts, *option.secondary_opts)
+        if flag.startswith("--")
+    }
+    section = page.partition("\n## Options\n")[2].partition("\n## ")[0]
+    assert set(re.findall(r"--\w[\w-]*", section)) == options
+
+
+def read(page):
+    return (ROOT / "docs" / f"{page}.md").read_text()
