@@ -14,6 +14,9 @@ from swarmcore.kernel.errors import InputError
 cdef enum Law:
     UNIFORM, NORMAL, EXPONENTIAL, LOGNORMAL, GAMMA, TRIANGULAR
 
+cdef enum Count:
+    INTEGER, POISSON, BINOMIAL
+
 
 cdef int check(Law law, double a, double b, double c) except -1:
     if law == UNIFORM:
@@ -88,6 +91,7 @@ cdef class RandomArray:
     cdef int dims
     cdef const int64_t[:] ids, turns
     cdef uint64_t[::1] drawn  # for each agent, because some samplers draw until they succeed
+    cdef bint used            # whether any has drawn
     cdef object empty         # numpy.empty
 
     def __cinit__(self, seed, domain, ids, turns, dims=2):
@@ -108,7 +112,7 @@ cdef class RandomArray:
 
     cdef inline void resume(self, Stream* s, Py_ssize_t i) noexcept nogil:
         scalar.seek(s, self.seed, self.domain, at(self.ids, i), at(self.turns, i))
-        s.drawn = self.drawn[i]
+        s.drawn, self.used = self.drawn[i], True
 
     cdef object floats(self, Law law, dict parameters):
         columns = [column(value, name, "float64", self.count) for name, value in parameters.items()]
@@ -126,8 +130,36 @@ cdef class RandomArray:
             self.drawn[i] = s.drawn
         return result
 
+    cdef object counts(self, Count law, const int64_t[:] a, const int64_t[:] b, const double[:] c):
+        result = self.empty(self.count, "int64")
+        cdef int64_t[::1] out = result
+        cdef Py_ssize_t i
+        cdef Stream s
+        for i in range(self.count):
+            self.resume(&s, i)
+            if law == INTEGER:
+                out[i] = scalar.next_integer(&s, at(a, i), at(b, i))
+            elif law == POISSON:
+                out[i] = scalar.next_poisson(&s, at(c, i))
+            else:
+                out[i] = scalar.next_binomial(&s, at(a, i), at(c, i))
+            self.drawn[i] = s.drawn
+        return result
+
     def random(self):
-        return self.uniform()
+        if self.used or self.turns.shape[0] != 1:
+            return self.uniform()
+        # The usual call. With the block's number fixed, most of two rounds leaves the loop.
+        result = self.empty(self.count)
+        cdef double[::1] out = result
+        cdef uint64_t seed = self.seed, domain = self.domain, turn = self.turns[0]
+        cdef Py_ssize_t i
+        cdef Stream s
+        for i in range(self.count):
+            scalar.seek(&s, seed, domain, self.ids[i], turn)
+            out[i], self.drawn[i] = scalar.next_unit(&s), 1
+        self.used = True
+        return result
 
     def uniform(self, low=0.0, high=1.0):
         return self.floats(UNIFORM, {"low": low, "high": high})
@@ -161,28 +193,14 @@ cdef class RandomArray:
         cdef Py_ssize_t i
         for i in range(cases(lows.shape[0], highs.shape[0])):
             checks.check_integer(at(lows, i), at(highs, i))
-        result = self.empty(self.count, "int64")
-        cdef int64_t[::1] out = result
-        cdef Stream s
-        for i in range(self.count):
-            self.resume(&s, i)
-            out[i] = scalar.next_integer(&s, at(lows, i), at(highs, i))
-            self.drawn[i] = s.drawn
-        return result
+        return self.counts(INTEGER, lows, highs, None)
 
     def poisson(self, mean):
         cdef const double[:] means = column(mean, "mean", "float64", self.count)
         cdef Py_ssize_t i
         for i in range(means.shape[0]):
             checks.check_poisson(means[i])
-        result = self.empty(self.count, "int64")
-        cdef int64_t[::1] out = result
-        cdef Stream s
-        for i in range(self.count):
-            self.resume(&s, i)
-            out[i] = scalar.next_poisson(&s, at(means, i))
-            self.drawn[i] = s.drawn
-        return result
+        return self.counts(POISSON, None, None, means)
 
     def binomial(self, n, p):
         cdef const int64_t[:] trials = column(n, "n", "int64", self.count)
@@ -190,14 +208,7 @@ cdef class RandomArray:
         cdef Py_ssize_t i
         for i in range(cases(trials.shape[0], chances.shape[0])):
             checks.check_binomial(at(trials, i), at(chances, i))
-        result = self.empty(self.count, "int64")
-        cdef int64_t[::1] out = result
-        cdef Stream s
-        for i in range(self.count):
-            self.resume(&s, i)
-            out[i] = scalar.next_binomial(&s, at(trials, i), at(chances, i))
-            self.drawn[i] = s.drawn
-        return result
+        return self.counts(BINOMIAL, trials, None, chances)
 
     def direction(self, dims=None):
         """Vectors of length 1, one to a row."""

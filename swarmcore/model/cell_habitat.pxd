@@ -37,6 +37,7 @@ cdef class CellHabitat(Habitat):
     # Append the agents here that are in the cell of `spot`, with its offset, but not row `skip`.
     cdef bint occupants(self, Hit spot, int32_t skip, int32_t source, Hits* hits) noexcept nogil
 
+    cdef void mark(self) noexcept nogil  # bring the marks up to date; on one thread at a time
     cdef int build(self) except -1
     cdef int make_room(self) except -1
     cdef Py_ssize_t insert(self, int32_t row, int32_t cell) noexcept

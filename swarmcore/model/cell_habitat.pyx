@@ -172,10 +172,14 @@ cdef class CellHabitat(Habitat):
         return True
 
     cdef int measure(self, bint whole, bint in_phase) except -1:
+        if whole:
+            self.mark()
+
+    cdef void mark(self) noexcept nogil:
         cdef Py_ssize_t row
-        if (not whole or self.wanted == NULL or self.cells.cells > 16 * self.table.rows
+        if (self.wanted == NULL or self.cells.cells > 16 * self.table.rows
                 or (self.marked == self.wanted and self.marked_at == self.table.published)):
-            return 0
+            return
         free(self.marks)
         self.marks = <uint8_t*>calloc(self.cells.cells + 8, 1)  # they are read eight at a time
         self.marked = NULL if self.marks == NULL else self.wanted

@@ -263,6 +263,10 @@ cdef Py_ssize_t count_in_square(Turn turn, Filter kind, int column, double value
         if (kind is not None and kind.cohorts[source] == 1) or values == NULL:
             return -1
         if values.type == BOOL and value < 2 and size < 4 and (<CellHabitat>other).cells.room == 1:
+            if (<CellHabitat>other).wanted == NULL:
+                (<CellHabitat>other).wanted = values
+                if turn.engine.alone and not turn.engine.spread:
+                    (<CellHabitat>other).mark()
             if ((<CellHabitat>other).marked == values
                     and (<CellHabitat>other).marked_at == (<CellHabitat>other).table.published):
                 count += count_marks(
@@ -270,8 +274,6 @@ cdef Py_ssize_t count_in_square(Turn turn, Filter kind, int column, double value
                     high[0] - low[0], high[1] - low[1], side[1], value != 0,
                 ) - (other == habitat and (<uint8_t*>values.seen)[turn.row] == value)
                 continue
-            if (<CellHabitat>other).wanted == NULL:
-                (<CellHabitat>other).wanted = values
         if not (<CellHabitat>other).ready():
             return -1
         if values.type == BOOL:

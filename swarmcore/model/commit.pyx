@@ -338,6 +338,8 @@ cdef int apply_claims(Turn turn, Requests* requests) except -1:
     cdef Request* claim
     cdef Py_ssize_t k, on_stocks = 0
     cdef PyObject* target
+    if requests.count == 1 and not turn.engine.spread:
+        return serve_alone(turn, requests.at)
     for k in range(requests.count):
         claim = &requests.at[k]
         target = turn.engine.cohort_at[claim.source]
@@ -355,6 +357,17 @@ cdef int apply_claims(Turn turn, Requests* requests) except -1:
         serve_agents(turn, requests)
     if on_stocks or turn.engine.spread:
         serve_stocks(turn, requests)
+
+
+cdef inline int serve_alone(Turn turn, Request* claim) noexcept:
+    """A claim with no rival, as each is when agents act in turn, needs no lot."""
+    claim.inward = turn.cohort.outcome.data[claim.row] == LOST
+    turn.cohort.outcome.data[claim.row] = LOST
+    claim.ok = bears(turn, claim)
+    claim.flag &= claim.ok
+    if claim.ok:
+        grant(turn, claim)
+    return 0
 
 
 cdef int serve_agents(Turn turn, Requests* requests) except -1:
