@@ -28,6 +28,8 @@ except ModuleNotFoundError as error:
     error.add_note("swarmcore.rl needs PettingZoo: pip install 'swarmcore-sim[rl]'")
     raise
 
+__all__ = ["Environment", "Learners"]
+
 ByName = dict[str, Any]
 
 

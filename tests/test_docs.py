@@ -56,14 +56,9 @@ def test_the_readme_lists_every_page():
 )
 def test_the_api_page_has_just_the_public_names(name):
     module = importlib.import_module(name)
-    public = getattr(module, "__all__", None) or [
-        key
-        for key, value in vars(module).items()
-        if not key.startswith("_") and getattr(value, "__module__", None) == name
-    ]
     section = read("api").partition(f"\n## `{name}`\n")[2].partition("\n## ")[0]
     linked = " ".join(re.findall(r"^\| \[(.*?)\]\(", section, re.M))
-    assert sorted(re.findall(r"`(\w+)`", linked)) == sorted(public)
+    assert sorted(re.findall(r"`(\w+)`", linked)) == sorted(module.__all__)
 
 
 def test_the_cli_page_has_just_the_commands_and_their_options():

@@ -284,8 +284,8 @@ cdef inline int single_commit(Turn turn, Cohort cohort, Kind kind, int32_t row) 
         commit(turn)
 
 
-cdef inline int let_others_in(Py_ssize_t k) except -1:
-    if k % 16384 == 16383:
+cdef inline int let_others_in(Turn turn) except -1:
+    if turn.engine.agent_steps & 16383 == 0:
         with nogil:  # other threads get their chance
             pass
         PyErr_CheckSignals()
@@ -306,35 +306,39 @@ cdef int one_by_one(Turn turn, const int32_t* rows, Py_ssize_t count) except -1:
             kind = kind_at(turn, rows[k]) if only == NULL else only
             single_turn(turn, <Kind>kind, rows[k])
             single_commit(turn, cohort, <Kind>kind, rows[k])
-            let_others_in(k)
+            let_others_in(turn)
 
 
 cdef int one_by_one_timed(Turn turn, const int32_t* rows, Py_ssize_t count, Meter meter) except -1:
-    """A loop of its own, so that the usual one does nothing for the profiler."""
+    """Time a turn now and then. Those between go through the usual loop, which times nothing."""
     cdef Table table = turn.table
     cdef Cohort cohort = turn.cohort
     cdef PyObject* kind
     cdef PyObject* only = only_kind(cohort)
     cdef Account* account
     cdef double began, decided
-    cdef Py_ssize_t k
-    for k in range(count):
+    cdef Py_ssize_t k = 0, stretch
+    cdef int64_t before
+    while k < count:
         if not table.alive[rows[k]]:
+            k += 1
             continue
         kind = kind_at(turn, rows[k]) if only == NULL else only
-        account = &meter.accounts[(<Kind>kind).number]
-        account.pending += 1
-        if is_due(&account.sampler):
+        account, before = &meter.accounts[(<Kind>kind).number], turn.engine.agent_steps
+        stretch = min(account.sampler.skip, 1 if only == NULL else count - k)
+        if stretch > 0:
+            one_by_one(turn, rows + k, stretch)
+            account.sampler.skip -= turn.engine.agent_steps - before
+        else:
             began = turn_time(meter)
             single_turn(turn, <Kind>kind, rows[k])
             decided = turn_time(meter)
             single_commit(turn, cohort, <Kind>kind, rows[k])
             meter.sample((<Kind>kind).number, decided - began, turn_time(meter) - decided,
                          (<Kind>kind).form == COMPILED)
-        else:
-            single_turn(turn, <Kind>kind, rows[k])
-            single_commit(turn, cohort, <Kind>kind, rows[k])
-        let_others_in(k)
+            let_others_in(turn)
+        account.pending += turn.engine.agent_steps - before
+        k += max(stretch, 1)
     meter.close_pass(len(turn.engine.kinds), True)
 
 

@@ -11,9 +11,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from swarmcore.cluster.launcher.environment import place, unmarked
+from swarmcore.cluster.launcher.environment import INSTALL, place, unmarked
 from swarmcore.cluster.launcher.handover import ONE_THREAD, Script, import_script, script_for
-from swarmcore.cluster.launcher.job import mpiexec, spread
+from swarmcore.cluster.launcher.job import spread
 from swarmcore.cluster.vigil import CannotSpread, Diverged
 from swarmcore.kernel.errors import InputError
 from swarmcore.testing import evidence
@@ -128,15 +128,12 @@ def check_ranks(trial: Trial) -> str:
         raise Skipped("this process is itself a rank of a job")
     _script(trial.course, "the ranks")
     try:
-        mpiexec()
-    except InputError as error:
-        raise Skipped(str(error)) from None
-    try:
         frames = spread(functools.partial(_on_ranks, pickle.dumps(trial.course)), RANKS, None)
     except InputError as error:
         if isinstance(error, Diverged):
             raise Failed(str(error), None, _unseen(trial)) from None
-        if isinstance(error, CannotSpread) or "a rank could not import" in str(error):
+        lacking = INSTALL in str(error) or "a rank could not import" in str(error)
+        if lacking or isinstance(error, CannotSpread):
             raise Skipped(str(error)) from None
         raise
     if found := trial.compare(frames):

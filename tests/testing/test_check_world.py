@@ -134,6 +134,8 @@ def test_what_is_refused_is_skipped(monkeypatch):
     assert "top of a module" in skipped(Local, "process")
     needs_mpi()
     assert "in_turn" in skipped("wolfsheep", "ranks")
+    monkeypatch.setenv("MPI4PY_LIBMPI", "no-such-library.so")
+    assert "cannot load MPI library" in skipped("flock", "ranks")
     monkeypatch.setattr("shutil.which", lambda *args, **options: None)
     assert "mpiexec" in skipped("flock", "ranks")
 
