@@ -128,7 +128,7 @@ def _difference(kept: dict[str, Any], wanted: dict[str, Any], prefix: str = "") 
             if found := _difference(old, new, f"{prefix}{key}."):
                 return found
         elif fingerprint(old) != fingerprint(new):
-            if prefix + key == "code":
-                return "the world's code has changed"
+            if prefix == "code.":
+                return f"the model's code has changed, in {key}"
             return f"{prefix}{key} is {old!r:.80} there, and {new!r:.80} here"
     return None

@@ -1,7 +1,5 @@
 """What a sweep will run: its settings, checked, and the seeds of their replicates."""
 
-import ast
-import contextlib
 import copy
 import dataclasses
 import enum
@@ -10,7 +8,6 @@ import inspect
 import itertools
 import json
 import os
-import textwrap
 from collections.abc import Iterable, Mapping, Set
 from pathlib import Path
 from typing import Any
@@ -27,6 +24,7 @@ from swarmcore.model.params import Params, read_params
 from swarmcore.model.values import Encoder, digest_of
 from swarmcore.model.world import World
 from swarmcore.runner import Runner
+from swarmcore.tools.sweep_code import code_of
 
 AGENTS = "agents."
 MOST_RUNS = 1_000_000
@@ -112,11 +110,8 @@ class Plan:
     def __init__(self, base: Scenario, changes: list[dict[str, Any]]) -> None:
         self._registry, self._cls = base.resolve()
         self.name = self._registry.name_of(self._cls)
-        self._file = None
+        self._makers: dict[int, Any] = {id(self._cls): self._cls}  # whose code decides results
         if isinstance(base.world, str) and (":" in base.world or base.world.endswith(".py")):
-            self._file = Path(
-                base.world if base.world.endswith(".py") else base.world.rpartition(":")[0]
-            )
             base = dataclasses.replace(base, world=os.path.join(os.getcwd(), base.world))
         elif isinstance(base.world, str):
             self.name = base.world
@@ -169,6 +164,7 @@ class Plan:
         except Exception:
             return
         for role in world._stage.cast:
+            self._makers |= {id(maker): maker for maker in (role.cls, role.factory)}
             fits = any(each.accepts(role.cls) for each in world.populations.values())
             if not fits or self._cls.populate is World.populate:  # its own may choose among several
                 world.population_for(role)
@@ -212,7 +208,7 @@ class Plan:
                 holder[place] = None
         return {
             "world": self.name,
-            "code": self._code(),
+            "code": code_of(self._makers.values()),
             "swarmcore": __version__,
             "steps": plain(self._base.steps),
             "until": None if self._base.until is None else float(self._base.until),
@@ -220,14 +216,6 @@ class Plan:
             "params": params,
             "agents": cast and [[k, n] for k, n in cast.items() if AGENTS + k not in self._counted],
         }
-
-    def _code(self) -> str | None:
-        """Of the world's file, or else its class. Comments and layout do not count."""
-        with contextlib.suppress(OSError, TypeError, SyntaxError):
-            file = self._file
-            source = file.read_bytes() if file else textwrap.dedent(inspect.getsource(self._cls))
-            return fingerprint(ast.unparse(ast.parse(source)))
-        return None
 
 
 def _content(value: Any) -> str:
