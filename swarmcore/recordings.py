@@ -224,4 +224,6 @@ def _manifest(sim: "Simulation", selection: Selection, options: dict[str, Any]) 
         "options": options,
         "populations": selection.populations,
         "fields": {name: list(field.values.shape) for name, field in selection.fields.items()},
+        "links": list(selection.links),
+        "stocks": list(selection.stocks),
     }

@@ -99,7 +99,7 @@ _output_options = _all_of(
     click.option("--record", metavar="PATH", help="Record to a folder of Parquet tables."),
     click.option("--record-every", type=int, metavar="STEPS", help="Steps between frames."),
     click.option("--record-interval", type=float, metavar="TIME", help="Time between frames."),
-    click.option("--record-columns", metavar="A,B", help="Record only these columns and fields."),
+    click.option("--record-columns", metavar="A,B", help="Record only these columns and parts."),
     click.option("--overwrite", is_flag=True, help="Replace a recording that is at PATH."),
 )
 

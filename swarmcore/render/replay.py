@@ -19,22 +19,29 @@ from swarmcore.model import paint_layout
 from swarmcore.model.attributes import attributes_of
 from swarmcore.model.building import set_up
 from swarmcore.model.ground import CellField
-from swarmcore.model.paint_places import project
+from swarmcore.model.links import Links
+from swarmcore.model.paint_places import MOST_LINKS, project
 from swarmcore.model.painting import paint
 from swarmcore.model.params import located, read_params
 from swarmcore.model.replanning import PLANS
+from swarmcore.model.requests import Stock
 from swarmcore.model.world import World
 from swarmcore.registry import Registry
-from swarmcore.render.stand_ins import Kinds, Recorded, Rows, Table, row_of
+from swarmcore.render.stand_ins import Kinds, Recorded, Replaying, Rows, Table, row_of
 from swarmcore.spaces.continuous import ContinuousSpace
 from swarmcore.storage.parts import damaged
-from swarmcore.storage.reader import open_recording
+from swarmcore.storage.reader import Moment, open_recording
+from swarmcore.storage.rows import own_name
+
+PARTS = ("field", "links", "stock")  # the kinds of table that are put back into a world's parts
 
 
 class Frame(NamedTuple):
     number: int
     populations: dict[str, Table]
     fields: dict[str, NDArray[Any]]
+    links: dict[str, Table]
+    stocks: dict[str, dict[str, float]]
 
 
 class Replay:
@@ -51,10 +58,12 @@ class Replay:
         if not len(self.times):
             raise InputError(f"{path} has no frame yet; open it once its run has written one")
         registry = registry or Registry.installed()
-        self._kinds, self._latest = Kinds(registry), Frame(-1, {}, {})
+        self._kinds, self._latest = Kinds(registry), Frame(-1, {}, {}, {}, {})
+        self._layers: dict[str, tuple[Moment, Table]] = {}  # the latest read, by table
         self._rows: dict[str, Rows] = {}
         self._painters: list[World] = []  # the best first
         self._bounds: Bounds | None = None
+        self._network = _Network()
         self._space_of = functools.lru_cache(4)(ContinuousSpace.from_plan)
         self.note: str | None = None
         for table in self._frame(0).populations.values():
@@ -71,14 +80,15 @@ class Replay:
             cast = {name: count for name, _, count in cast if name in known} or None
         params = read_params(cls.Params, located(manifest["params"], None))
         queue, random = EventQueue(manifest["resolution"]), Random(manifest["setup_seed"])
-        world = set_up(cls, params, cast, queue, random, Pool(1), registry, [])
+        world = set_up(cls, params, cast, queue, random, Pool(1), registry, [], None, Replaying())
         stage = world._stage
         if strange := manifest["populations"].keys() - stage.populations.keys():
             raise InputError(f"it has no population {min(strange)!r}")
         self._rows = {n: Recorded.take_over(p, self._kinds) for n, p in stage.populations.items()}
-        # A field that was not recorded must not be painted as setup() left it.
+        # A part that was not recorded must not be painted as setup() left it.
+        recorded = {t["source"] for t in manifest["tables"].values() if t["kind"] in PARTS}
         for name, part in list(stage.parts.items()):
-            if isinstance(part, CellField) and name not in manifest["fields"]:
+            if isinstance(part, CellField | Links | Stock) and name not in recorded:
                 del stage.parts[name]
                 for attribute in [k for k, value in attributes_of(world).items() if value is part]:
                     delattr(world, attribute)
@@ -112,12 +122,20 @@ class Replay:
         if not (isinstance(k, numbers.Integral) and -count <= k < count):
             raise InputError(f"frame is {k!r:.80}; give a whole number from 0 to {count - 1}")
         if (k := k % count) != self._latest.number:
-            frame, recording = Frame(k, {}, {}), self._recording
+            frame, recording = Frame(k, {}, {}, {}, {}), self._recording
+            step, time = int(self.steps[k]), float(self.times[k])
             for name, entry in recording.manifest["tables"].items():
-                if entry["kind"] not in ("population", "field"):
+                if entry["kind"] == "links":
+                    frame.links[entry["source"]] = self._links(name, step, time)
+                if entry["kind"] not in ("population", "field", "stock"):
                     continue
-                table = recording.table(name, int(self.steps[k]), time=float(self.times[k]))
+                table = recording.table(name, step, time=time)
                 del table["step"], table["time"]
+                if entry["kind"] == "stock":
+                    frame.stocks[entry["source"]] = {
+                        own_name(key): value for key, v in table.items() for value in v.tolist()
+                    }
+                    continue
                 if (needed := "value" if entry["kind"] == "field" else "id") not in table:
                     raise damaged(recording.path, f"the table {name!r} has no {needed}")
                 if entry["kind"] == "field":
@@ -126,6 +144,17 @@ class Replay:
                     frame.populations[entry["source"]] = table
             self._latest = frame
         return self._latest
+
+    def _links(self, name: str, step: int, time: float) -> Table:
+        """A layer is read again only where it has changed."""
+        recording = self._recording
+        if not (written := recording._links_written(name, step, time)):
+            raise damaged(recording.path, f"the links {name!r} lack step {step}")
+        _, as_of = written[-1]
+        if name not in self._layers or self._layers[name][0] != as_of:
+            table = recording.table(name, as_of[0], ["source", "target", "weight"], time=as_of[1])
+            self._layers[name] = as_of, table
+        return self._layers[name][1]
 
     def _enter(self, world: World, frame: Frame) -> None:
         stage: Any = world._stage
@@ -140,6 +169,10 @@ class Replay:
         for name, values in frame.fields.items():
             field = stage.parts[name]
             field.values = values.reshape(field.values.shape)
+        for name, table in frame.links.items():
+            stage.parts[name].shown = table
+        for name, amounts in frame.stocks.items():
+            stage.parts[name].restore(amounts)
 
     @functools.cached_property
     def _plans(self) -> Table:
@@ -156,31 +189,75 @@ class Replay:
 
     def _plain(self, frame: Frame) -> Canvas:
         if self._bounds is None:  # one view for all frames
-            ends = [self._frame(k).populations.values() for k in (0, len(self.times) // 2, -1)]
-            self._bounds = _around([_places(tables) for tables in ends])
+            ends = [self._frame(k) for k in (0, len(self.times) // 2, -1)]
+            self._bounds = _around([_places(each, None) for each in ends])
         left, bottom, right, top = self._bounds
         canvas, tables = Canvas(), frame.populations.values()
         canvas.view(self._bounds)
         canvas.polygons([(left, bottom), (right, bottom), (right, top), (left, top)], "floor")
-        if len(points := _places(tables)):
+        if len(points := _places(frame, self._network)):
             index = np.concatenate([self._kinds.numbers(table) for table in tables])
             colors = {kind.name: PALETTE[kind.number % len(PALETTE)] for kind in self._kinds.kinds}
             width, height = right - left, top - bottom
             size = min(0.5 * math.sqrt(width * height / len(points)), max(width, height) / 55)
             ids = np.concatenate([table["id"] for table in tables])
+            for layer in frame.links.values():
+                if 0 < len(layer["source"]) <= MOST_LINKS:
+                    canvas.lines(points[_edges(ids, layer)], "faint")
             canvas.markers(points, size, index, ids=ids, categories=colors)
         return canvas
 
 
-def _places(tables: Any) -> NDArray[np.float64]:
-    """Those with no coordinates stand in rows."""
+def _edges(ids: NDArray[Any], layer: Table) -> NDArray[np.intp]:
+    """The links that have both ends among these ids, as pairs of places in `ids`."""
+    ends, order = np.column_stack([layer["source"], layer["target"]]), np.argsort(ids)
+    return order[np.searchsorted(ids[order], ends[np.isin(ends, ids).all(axis=1)])]
+
+
+class _Network:
+    """Places for linked agents that have no coordinates, within a square of side 1."""
+
+    def __init__(self) -> None:
+        self.ids, self._edges = np.empty(0, np.int64), np.empty((0, 2), np.intp)
+        self._places = np.empty(0, complex)
+
+    def places(self, frame: Frame) -> paint_layout.Places:
+        """Of `ids`. They start from where they were, so that a film does not jump."""
+        tables = [t for t in frame.populations.values() if not _is_placed(t)]
+        ids = np.sort(np.concatenate([table["id"] for table in tables]))
+        shown = [layer for layer in frame.links.values() if len(layer["source"]) <= MOST_LINKS]
+        edges = np.concatenate([self._edges[:0], *(_edges(ids, layer) for layer in shown)])
+        if not (np.array_equal(ids, self.ids) and 0 < len(edges) <= 2 * len(self._edges)):
+            self._places = paint_layout.lay_out(len(ids), edges)
+        elif not np.array_equal(edges, self._edges):
+            self._places = paint_layout.relax(self._places, edges, 6, 0.7)
+        self.ids, self._edges = ids, edges
+        x, y = self._places.real, self._places.imag
+        middle = complex(x.min() + x.max(), y.min() + y.max()) / 2
+        return np.asarray((self._places - middle) / (max(np.ptp(x), np.ptp(y)) or 1))
+
+
+def _is_placed(table: Table) -> bool:
+    return "x" in table and "y" in table
+
+
+def _places(frame: Frame, network: _Network | None) -> NDArray[np.float64]:
+    """Those with no coordinates stand in rows, unless there are links.
+
+    Without a `network`, the corners of its square stand for them.
+    """
     found = [np.empty((0, 2))]
-    for table in tables:
-        if "x" in table and "y" in table:
+    for table in frame.populations.values():
+        if _is_placed(table):
             found.append(np.column_stack(project(*(table[a] for a in "xyz" if a in table))))
+            continue
+        if not (frame.links and len(table["id"])):
+            places = paint_layout.rows(len(table["id"]))
+        elif network is None:
+            places = np.array([-0.5 - 0.5j, 0.5 + 0.5j])
         else:
-            rows = paint_layout.rows(len(table["id"]))
-            found.append(np.column_stack([rows.real, rows.imag]))
+            places = network.places(frame)[np.searchsorted(network.ids, table["id"])]
+        found.append(np.column_stack([places.real, places.imag]))
     return np.concatenate(found)
 
 

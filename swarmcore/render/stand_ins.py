@@ -1,6 +1,6 @@
-"""A population that reads one recorded frame, and cannot act.
+"""Populations and layers of links that read one recorded frame, and cannot act.
 
-Loading a real one would need every column and every agent's class. With this, a world's own
+Loading real ones would need every column and every agent's class. With these, a world's own
 painting code runs on whatever was recorded, and raises at the first thing that was not.
 """
 
@@ -11,7 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from swarmcore.kernel.errors import StateError
+from swarmcore.model.border import Border, Ranks
 from swarmcore.model.column import EVERY
+from swarmcore.model.links import Links
 from swarmcore.model.population import Population
 from swarmcore.registry import Registry
 from swarmcore.spaces.grid import Grid
@@ -135,6 +137,38 @@ class Recorded(Population):
             if (each.name == kind if isinstance(kind, str) else issubclass(each.cls, kind))
         ]
         return np.isin(self._roster.stored("_kind"), wanted)
+
+
+class RecordedLinks(Links):
+    """A real layer links only agents that the engine has, and in a replay it has none."""
+
+    shown: Table | None = None  # until the first frame
+
+    def __len__(self) -> int:
+        return 0 if self.shown is None else len(self.shown["source"])
+
+    def table(self) -> dict[str, NDArray[Any]]:
+        if self.shown is None:
+            return super().table()
+        return {name: values.copy() for name, values in self.shown.items()}
+
+    def _ends(self, id: int, inward: bool) -> NDArray[Any]:
+        table = self.shown or self.table()
+        here, there = ("target", "source") if inward else ("source", "target")
+        ends: NDArray[Any] = table[there][table[here] == id]
+        return ends
+
+
+class Replaying(Ranks):
+    """Gives a world `RecordedLinks` from the start, since it may keep its layers anywhere."""
+
+    def border(self) -> Border:
+        return _ReplayBorder(self)
+
+
+class _ReplayBorder(Border):
+    def links(self, *args: Any, **options: Any) -> Links:
+        return RecordedLinks(*args, **options)
 
 
 def row_of(table: Table, id: int) -> int | None:

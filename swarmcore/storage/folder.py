@@ -12,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from swarmcore.kernel.errors import InputError
+from swarmcore.storage.layers import Layer
 from swarmcore.storage.manifest import SCRATCH, folder_for, read_manifest, write_manifest
 from swarmcore.storage.parts import Parts, arrow_type, damaged, parts_in, reading
 from swarmcore.storage.recorder import Columns, Frame, Recorder
@@ -28,6 +29,7 @@ class FolderRecorder(Recorder):
         self._names: dict[tuple[str, str], str] = {}  # of tables, by kind and source
         self._parts: dict[str, Parts] = {}
         self._rows: dict[str, Rows] = {}
+        self._layers: dict[str, Layer] = {}  # by table
         self._frames: list[Frame] = []
         self._csv = Spreadsheet(path / CSV, self._scratch)
         self._listed = 0  # how many tables the manifest on the disk has
@@ -67,6 +69,12 @@ class FolderRecorder(Recorder):
             self._table("population", name)
         for name in self.manifest["fields"]:
             self._table("field", name)
+        for name in self.manifest["stocks"]:
+            self._rows[self._table("stock", name)] = Rows(name)
+        for name in self.manifest["links"]:
+            self._layers[self._table("links", name)] = Layer()
+        for name in self.manifest["links"]:
+            self._rows[self._table("frames", name)] = Rows(name)
         self._list_tables()
 
     def _go_back(self, mark: dict[str, Any]) -> None:
@@ -79,6 +87,8 @@ class FolderRecorder(Recorder):
             )
         for name in mark:
             self._enter(name, tables[name])
+            if tables[name]["kind"] == "links":
+                self._layers[name] = Layer(mark[name]["layer"])
         # Nothing is dropped until all that should stay has been found.
         sizes = {name: parts.survey(mark[name]["rows"]) for name, parts in self._parts.items()}
         self._clear_scratch()
@@ -117,10 +127,15 @@ class FolderRecorder(Recorder):
 
     def frame(self, frame: Frame) -> None:
         self._rows["metrics"].add(frame.step, frame.time, frame.metrics)
+        for name, amounts in frame.stocks.items():
+            self._add("stock", name, frame.step, frame.time, amounts)
         self._frames.append(frame)
 
     def row(self, table: str, step: int, time: float, values: dict[str, Any]) -> None:
-        name = self._table("log", table)
+        self._add("log", table, step, time, values)
+
+    def _add(self, kind: str, source: str, step: int, time: float, values: dict[str, Any]) -> None:
+        name = self._table(kind, source)
         if name not in self._rows:
             self._rows[name] = Rows(name)
         self._rows[name].add(step, time, values)
@@ -137,6 +152,8 @@ class FolderRecorder(Recorder):
                     frames, [{"cell": cells, "value": f.fields[name].reshape(-1)} for f in frames]
                 )
                 self._parts[self._table("field", name)].append(table)
+            for name in frames[0].links:
+                self._write_links(name, frames)
             self._frames = []
         # The metrics go last, so that a frame which they list is whole in every table.
         for name, rows in reversed(self._rows.items()):
@@ -148,7 +165,20 @@ class FolderRecorder(Recorder):
                     self._extend_csv(rows)
                 rows.clear()
         kinds = {name: dict(rows.kinds) for name, rows in self._rows.items()}
-        return {name: {"rows": p.rows, "kinds": kinds.get(name)} for name, p in self._parts.items()}
+        mark = {name: {"rows": p.rows, "kinds": kinds.get(name)} for name, p in self._parts.items()}
+        for name, layer in self._layers.items():
+            mark[name]["layer"] = layer.mark
+        return mark
+
+    def _write_links(self, source: str, frames: list[Frame]) -> None:
+        name, changed = self._table("links", source), []
+        layer = self._layers.setdefault(name, Layer())
+        for frame in frames:
+            if layer.take(frame, frame.links[source]):
+                changed.append(frame)
+            self._add("frames", source, frame.step, frame.time, layer.row)
+        if changed:
+            self._parts[name].append(_stacked(changed, [f.links[source] for f in changed]))
 
     def _extend_csv(self, rows: Rows) -> None:
         if self._csv.names == list(rows.kinds) and (self.path / CSV).exists():

@@ -2,10 +2,14 @@
 
 from collections.abc import Iterable
 
+import numpy as np
+
 from swarmcore.kernel.errors import InputError, unknown
 from swarmcore.model.divided import on_first_rank
 from swarmcore.model.ground import CellField
 from swarmcore.model.journal import plain_row
+from swarmcore.model.links import Links
+from swarmcore.model.requests import Stock
 from swarmcore.model.world import World
 from swarmcore.storage.recorder import Columns, Frame
 
@@ -22,7 +26,10 @@ def column_list(columns: str | Iterable[str] | None) -> list[str] | None:
 
 
 class Selection:
-    """A name is a column, `population.column`, a whole population or a field. None is all."""
+    """A name is a column, `population.column`, or a population, field, layer or stock.
+
+    None is all.
+    """
 
     def __init__(self, world: World, names: list[str] | None) -> None:
         self._world = world
@@ -33,21 +40,41 @@ class Selection:
             known.update(*ways.values())
             if chosen := [c for c in ways if names is None or ways[c].intersection(names)]:
                 self.populations[name] = list(dict.fromkeys(["id", *chosen]))
-        fields = {n: part for n, part in world._stage.parts.items() if isinstance(part, CellField)}
-        self.fields = {n: field for n, field in fields.items() if names is None or n in names}
+        parts = world._stage.parts
+        known.update(n for n, part in parts.items() if isinstance(part, CellField | Links | Stock))
+        wanted = [(n, part) for n, part in parts.items() if names is None or n in names]
+        self.fields = {n: part for n, part in wanted if isinstance(part, CellField)}
+        self.links = {n: part for n, part in wanted if isinstance(part, Links)}
+        self.stocks = {n: part for n, part in wanted if isinstance(part, Stock)}
+        self._latest: dict[str, Columns] = {}  # of each layer
+        #: How many links the latest frame does not share with the one before.
+        self.new_links = 0
         for name in names or ():
-            if name not in known and name not in fields:
-                raise InputError(unknown("column", name, {*known, *fields}))
+            if name not in known:
+                raise InputError(unknown("column", name, known))
 
     def frame(self) -> Frame:
-        world = self._world
+        world, self.new_links = self._world, 0
         return Frame(
             world._stage.steps,
             world._stage.queue.now,
             plain_row("metrics", world.metrics()),
             {name: self._columns(name, chosen) for name, chosen in self.populations.items()},
             {name: on_first_rank(field.values.copy()) for name, field in self.fields.items()},
+            {name: self._links(name) for name in self.links},
+            {name: plain_row(name, stock.state()) for name, stock in self.stocks.items()},
         )
+
+    def _links(self, name: str) -> Columns:
+        table, old = self.links[name].table(), self._latest.get(name)
+        # Bits are compared, as they are after a resume: -0.0 is not 0.0.
+        if old is None or not all(
+            np.array_equal(values.view(np.int64), old[column].view(np.int64))
+            for column, values in table.items()
+        ):
+            self._latest[name] = table
+            self.new_links += len(table["source"])
+        return self._latest[name]
 
     def _columns(self, name: str, chosen: list[str]) -> Columns:
         population = self._world._stage.populations[name]
@@ -57,11 +84,13 @@ class Selection:
         return {column: on_first_rank(table[column]) for column in chosen}
 
 
-def size_of(frame: Frame) -> int:
+def size_of(frame: Frame, new_links: int) -> int:
     """Roughly the bytes that it takes to hold a frame and write it."""
     tables = [*frame.populations.values(), *({"": values} for values in frame.fields.values())]
     cells = sum((len(table) + 3) * next(iter(table.values())).size for table in tables)
-    return 8 * cells + 200 * sum(map(len, tables)) + 500 + size_of_row(frame.metrics.values())
+    rows = sum(size_of_row(row.values()) for row in (frame.metrics, *frame.stocks.values()))
+    links = 48 * new_links + 300 * len(frame.links)
+    return 8 * cells + 200 * sum(map(len, tables)) + 500 + rows + links
 
 
 def size_of_row(values: Iterable[object]) -> int:

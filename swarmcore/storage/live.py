@@ -104,7 +104,7 @@ class LiveRecording(Handle):
         try:
             frame = self._selection.frame()
             self._recorder.frame(frame)
-            self._took(size_of(frame))
+            self._took(size_of(frame, self._selection.new_links))
         except BaseException as error:
             self._fail(error)
         self._check()

@@ -84,7 +84,7 @@ class Parts:
             self.count, self.rows = self.count + 1, self.rows + table.num_rows
 
     def _write(self, path: Path, table: pa.Table) -> None:
-        counted = {"step", "id", "cell"}
+        counted = {"step", "id", "cell", "source", "target"}
         rising = [f.name for f in table.schema if f.name in counted and f.type == pa.int64()]
         repeated = [f.name for f in table.schema if f.name == "time" or f.type == pa.string()]
         options: dict[str, Any] = {
@@ -113,13 +113,16 @@ class Parts:
         self._schema = schema
 
     def survey(self, rows: int) -> list[int]:
-        """The rows in each file that holds some of the first `rows`, which must all be there."""
+        """The rows in each file that holds some of the first `rows`, which must all be there.
+
+        The first file counts even for no rows, since it gives the schema.
+        """
         if self._aside.is_dir() and not self.folder.exists():
             self._aside.rename(self.folder)
         sizes: list[int] = []
         total = 0
-        for part in parts_in(self.folder) if rows else []:
-            if total >= rows or part.name != part_name(len(sizes)):
+        for part in parts_in(self.folder):
+            if (sizes and total >= rows) or part.name != part_name(len(sizes)):
                 break
             with reading(part) as file:
                 sizes.append(file.metadata.num_rows)

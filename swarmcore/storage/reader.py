@@ -13,11 +13,13 @@ from numpy.typing import NDArray
 
 from swarmcore.kernel.errors import InputError, unknown
 from swarmcore.kernel.memory import total_memory
+from swarmcore.storage.layers import AS_OF
 from swarmcore.storage.manifest import read_manifest
 from swarmcore.storage.parts import damaged, reading, whole_parts_in
 from swarmcore.storage.recorder import Columns
 from swarmcore.storage.rows import array_of
 
+Moment = tuple[int, float]  # a frame's step and time
 Spans = dict[str, list[tuple[float, float]]]  # of "step" and of "time", in each row group
 
 
@@ -69,9 +71,43 @@ class Recording:
         *,
         time: float | None = None,
     ) -> Columns:
-        """All rows, or those of one `step` or `time`, for which little else is read."""
+        """All rows, or those of one `step` or `time`, for which little else is read.
+
+        The links of a `step` or `time` are those that it had, whenever they were written.
+        """
         if name not in self._parts:
             raise InputError(unknown("table", name, self._parts))
+        if self.manifest["tables"][name]["kind"] != "links" or (step is None and time is None):
+            return self._read(name, step, columns, time)
+        pieces = []
+        for at, as_of in self._links_written(name, step, time):
+            piece = self._read(name, as_of[0], columns, as_of[1])
+            for key, value in zip(("step", "time"), at, strict=True):
+                if key in piece:
+                    piece[key][:] = value
+            pieces.append(piece)
+        if len(pieces) < 2:
+            return pieces[0] if pieces else self._read(name, -1, columns, None)
+        return {column: np.concatenate([each[column] for each in pieces]) for column in pieces[0]}
+
+    def _links_written(
+        self, name: str, step: int | None, time: float | None
+    ) -> list[tuple[Moment, Moment]]:
+        """Each of these frames, and the frame whose rows hold its links."""
+        tables = self.manifest["tables"]
+        wanted = "frames", tables[name]["source"]
+        index = next((n for n, t in tables.items() if (t["kind"], t["source"]) == wanted), None)
+        if index is None:
+            raise damaged(self.path, f"the frames of the links {name!r} are missing")
+        if not self._parts[index]:
+            return []
+        found = self._read(index, step, ["step", "time", *AS_OF], time)
+        rows = zip(*(values.tolist() for values in found.values()), strict=True)
+        return [(row[:2], row[2:]) for row in rows]
+
+    def _read(
+        self, name: str, step: int | None, columns: Sequence[str] | None, time: float | None
+    ) -> Columns:
         if not (parts := self._parts[name]):
             return {"step": np.empty(0, np.int64), "time": np.empty(0)}
         with reading(parts[0]) as file:

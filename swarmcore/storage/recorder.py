@@ -1,6 +1,6 @@
 """What a format of recordings implements."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,9 @@ class Frame:
     metrics: dict[str, Any]
     populations: dict[str, Columns]  # the chosen columns, in id order
     fields: dict[str, NDArray[Any]]  # in the shape of their space
+    #: `source`, `target` and `weight`. A layer that has not changed is the same object as before.
+    links: dict[str, Columns] = field(default_factory=dict)
+    stocks: dict[str, dict[str, float]] = field(default_factory=dict)
 
 
 class Recorder:

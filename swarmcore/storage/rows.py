@@ -24,6 +24,11 @@ def column_name(name: str) -> str:
     return f"{name}_" if name[:4] in ("step", "time") and _TAKEN.fullmatch(name) else name
 
 
+def own_name(column: str) -> str:
+    """The reverse of `column_name`."""
+    return column.removesuffix("_") if _TAKEN.fullmatch(column) else column
+
+
 def kind_of(value: Any) -> str:
     if kind := _KINDS.get(type(value)):
         if kind == "text" and not value.isascii():

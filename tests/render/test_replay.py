@@ -24,7 +24,7 @@ def shown(canvas):
     return sum(len(each.ids) for each in layers)
 
 
-@pytest.mark.parametrize("world", ["flock", "schelling", "wolfsheep", "wander", "crowd"])
+@pytest.mark.parametrize("world", ["flock", "schelling", "wolfsheep", "wander", "crowd", "virus"])
 def test_frames_look_as_they_did_live_in_any_order(world, tmp_path):
     live, replay = record(world, tmp_path / "run"), Replay(tmp_path / "run")
     assert (replay.name, replay.steps.tolist()) == (world, [0, 2, 4])
