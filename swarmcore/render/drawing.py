@@ -112,6 +112,7 @@ def _keys(legend: Legend) -> list[Key]:
 
 
 def _number(value: float) -> str:
+    value += 0.0  # which turns -0.0 into 0.0
     return f"{value:,.0f}" if 1000 <= abs(value) < 1e7 else f"{value:.3g}"
 
 

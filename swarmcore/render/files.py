@@ -19,6 +19,7 @@ from swarmcore.kernel.errors import InputError
 from swarmcore.launch import Scenario, WorldSpec
 from swarmcore.loop import Watch
 from swarmcore.model.cast import Cast
+from swarmcore.registry import Registry
 from swarmcore.render.drawing import DEFAULT_SIZE, Size, check_look, draw
 from swarmcore.render.films import video_library, write_gif, write_mp4
 from swarmcore.render.reel import MOST_FRAMES, Reel
@@ -91,14 +92,33 @@ def render_to(
 
 
 def recording_at(source: object) -> Path | None:
-    """The folder, if this is a recording or names one. A world's name comes first."""
+    """The folder, if this is a recording or names one. A world's name comes first.
+
+    A path that can be neither a recording, a world nor a scenario is refused.
+    """
     if hasattr(source, "manifest") and isinstance(path := getattr(source, "path", None), Path):
         return path
-    if not (isinstance(source, str | os.PathLike) and os.path.isfile(Path(source, MANIFEST))):
+    if not isinstance(source, str | os.PathLike):
         return None
-    from swarmcore.registry import Registry
-
+    if not os.path.isfile(Path(source, MANIFEST)):
+        refuse_other_file(source)
+        return None
     return None if source in Registry.installed().world_names() else Path(source)
+
+
+def refuse_other_file(source: str | os.PathLike[str]) -> None:
+    """A bare word that names nothing is left to the registry, which suggests a world."""
+    name = os.fspath(source)
+    if ":" in name or name.endswith(".py") or name.lower().endswith(".toml"):
+        return
+    registry, exists = Registry.installed(), os.path.exists(name)
+    if name in registry.world_names() or not (exists or "." in name or os.sep in name):
+        return
+    what = "is no world, scenario or recording" if exists else "does not exist"
+    raise InputError(
+        f"{name} {what}; give a world's name (see `swarmcore list`), file.py:Class, a "
+        "scenario.toml, or a folder that --record made. Other formats of recording cannot be drawn"
+    )
 
 
 def refuse_model(source: str, options: Mapping[str, object]) -> None:

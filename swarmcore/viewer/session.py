@@ -44,6 +44,10 @@ def is_recording(what: object) -> bool:
 
 def source_of(what: Viewable, threads: int | None, **changes: Any) -> Source:
     if not (what is None or isinstance(what, Simulation) or is_recording(what)):
+        if isinstance(what, str | os.PathLike):
+            from swarmcore.render.files import refuse_other_file
+
+            refuse_other_file(what)
         return Live(Scenario.of(what).but(**changes), threads)
     if given := [
         key for key, value in {**changes, "threads": threads}.items() if value is not None

@@ -123,3 +123,10 @@ def test_the_caption_and_legends_have_room_of_their_own(theme):
 def test_a_bad_size_is_refused(size):
     with pytest.raises(sc.InputError, match="from 64 to 4096"):
         draw(Canvas(), size)
+
+
+def test_a_legend_has_no_minus_zero():
+    def drawn(zero):
+        return draw(Canvas(legends=[Legend("heat", ("#000000", "#ff0000"), low=zero, high=zero)]))
+
+    assert drawn(-0.0) == drawn(0.0) != drawn(1.0)

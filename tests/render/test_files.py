@@ -156,3 +156,14 @@ def test_the_command_draws_a_world_and_its_recording_alike(tmp_path, monkeypatch
     assert "at time 2" in command("render run --steps 2 --out a.png").stdout
     for bad in ("run --seed 1", "run --until -1", "flock --size 3x", "nowhere"):
         assert command(f"render {bad} --out c.png").exit_code == 2
+
+
+@pytest.mark.parametrize("command", [["render", "--out", "x.png"], ["view", "--no-browser"]])
+def test_another_kind_of_file_is_told_what_is_taken(command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "x.sqlite").touch()
+    for name, words in (("x.sqlite", "is no world"), ("y.sqlite", "does not exist")):
+        result = CliRunner().invoke(main, [*command, name])
+        assert result.exit_code == 2
+        assert all(w in result.output for w in (words, "file.py:Class", ".toml", "--record"))
+    assert "did you mean" in CliRunner().invoke(main, [*command, "flok"]).output

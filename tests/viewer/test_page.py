@@ -204,3 +204,10 @@ def test_the_widget_plays_over_a_notebooks_channel(page):
             assert (np.ptp(pixels(page), axis=2) > 80).sum() > 100
         finally:
             widget.close()
+
+
+def test_no_number_is_worded_as_minus_zero(show, page):
+    with sc.Simulation("flock", seed=1) as sim:
+        show(sim)
+        module = "performance.getEntriesByType('resource').find(e => e.name.includes('dom.js'))"
+        assert page.evaluate(f"import({module}.name).then(dom => dom.worded(-0))") == "0"

@@ -44,7 +44,7 @@ const WHOLE = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
 export function worded(value) {
   if (!Number.isFinite(value)) return "–";
   if (Math.abs(value) >= 1e12) return value.toExponential(2);
-  if (Number.isInteger(value) || Math.abs(value) >= 1000) return WHOLE.format(value);
+  if (Number.isInteger(value) || Math.abs(value) >= 1000) return WHOLE.format(value || 0); // not -0
   return String(Number(value.toPrecision(4)));
 }
 
