@@ -3,38 +3,54 @@
 import contextlib
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
+from swarmcore.canvas import Canvas
+from swarmcore.journeys.atlas import KINDS, Atlas, read_id
+from swarmcore.journeys.choosing import Choice, choose
 from swarmcore.journeys.description import START, UNCHOSEN, Journey, JourneyDescription, checked
 from swarmcore.journeys.lines import Line, Queue, WaitingSet
+from swarmcore.journeys.picture import paint_stages
 from swarmcore.journeys.rechoosing import cut_off, rechoose
 from swarmcore.journeys.services import Service
-from swarmcore.journeys.stages import Callback, Callbacks, DirectSteering, Exit, Stage, Waypoint
-from swarmcore.journeys.terrain import Ids, terrain_of
-from swarmcore.journeys.transitions import Transition, choose
+from swarmcore.journeys.stages import (
+    Callback,
+    Callbacks,
+    DirectSteering,
+    Exit,
+    Stage,
+    StageRef,
+    Waypoint,
+)
+from swarmcore.journeys.terrain import Cells, Ids, Plane
+from swarmcore.journeys.transitions import Option
 from swarmcore.journeys.traveller import Traveller
 from swarmcore.kernel.errors import InputError
-from swarmcore.kernel.resources import Request, Resource
+from swarmcore.kernel.resources import Request
 from swarmcore.model.population import Population
 from swarmcore.model.state import fields_of
+from swarmcore.model.world import World
 from swarmcore.spaces.continuous import ContinuousSpace
-from swarmcore.spaces.scalars import read_flag, read_real, read_whole, shown
-
-S = TypeVar("S", bound=Stage)
-KINDS = {c.kind: c for c in (Stage, Waypoint, Exit, DirectSteering, Queue, WaitingSet, Service)}
+from swarmcore.spaces.scalars import read_flag, shown
 
 
-class Journeys:
+class Journeys(Atlas):
     """Attach it in `setup()`, and call `update()` after the agents have moved.
 
     With a `speed`, nobody steps: a walk takes its length over the speed, and needs no `update()`.
     Agents are given as for `Population.remove`: an id, several, a group's name or a mask.
+    Stages are given by id or by name. They appear in the world's picture if `painted`.
     """
 
     def __init__(
-        self, population: Population, clearance: float = 0.2, *, speed: float | str | None = None
+        self,
+        population: Population,
+        clearance: float = 0.2,
+        *,
+        speed: float | str | None = None,
+        painted: bool = True,
     ) -> None:
         if not isinstance(population, Population) or not all(
             field.name in population.columns for field in fields_of(Traveller)
@@ -43,8 +59,8 @@ class Journeys:
                 f"{shown(population)} lacks the columns for journeys; give a population whose "
                 "State is a subclass of Traveller"
             )
-        self.population, self._queue = population, population._stage.queue
-        self._speed = None if speed is None else self._read_value(speed, "the speed")
+        super().__init__(population, clearance, speed)
+        self._queue, self._painted = population._stage.queue, read_flag(painted, "painted")
         habitat = population._cohort.habitat
         if speed is not None and (habitat.solid or habitat.limited):
             raise InputError(
@@ -53,11 +69,10 @@ class Journeys:
             )
         if self._speed == 0:
             raise InputError("the speed is 0; give one above 0, or the name of a column")
-        self._terrain = terrain_of(population, read_real(clearance, "the clearance", 10**9))
-        #: By the column `goal`: a route, or None. It is only ever changed in place.
+        #: For compiled actions: a route or None by the column `goal`, which must not be -1. It is
+        #: only ever changed in place.
         self.routes = self._terrain.routes
         self._scan, self._roster = self._terrain.scan, population._roster
-        self._stages: list[Stage] = []
         self._journeys: list[Journey] = []
         self._holders: list[Stage] = []  # the stages that keep ids
         self._exiting = Callbacks(self)
@@ -69,92 +84,20 @@ class Journeys:
 
     # Stages and journeys
 
-    def add_stage(self, *, name: str | None = None) -> int:
-        """A stage that means what the world likes, and lasts until `complete`."""
-        return self._add(Stage, name)
-
-    def add_waypoint(self, point: Any, distance: float = 0, *, name: str | None = None) -> int:
-        what = self._called(Waypoint, name)
-        distance = read_real(distance, f"the distance of {what}", 10**9)
-        return self._add(Waypoint, name, self._terrain.place(point, what), distance)
-
-    def add_exit(self, area: Any = None, *, name: str | None = None) -> int:
-        """`area` is a polygon, its WKT or its corners; on cells, one or a list of them."""
-        return self._add(Exit, name, self._terrain.area(area, self._called(Exit, name)))
-
-    def add_queue(self, slots: Any, *, name: str | None = None) -> int:
-        """`slots` lists places, from the front. Without a space it is their number."""
-        return self._add(Queue, name, self._terrain.slots(slots, self._called(Queue, name)))
-
-    def add_waiting_set(self, slots: Any, active: bool = True, *, name: str | None = None) -> int:
-        what = self._called(WaitingSet, name)
-        active = read_flag(active, f"active, for {what},")
-        id = self._add(WaitingSet, name, self._terrain.slots(slots, what))
-        self.set_active(id, active)
-        return id
-
-    def add_direct_steering(self, *, name: str | None = None) -> int:
-        return self._add(DirectSteering, name)
-
-    def add_service(
-        self,
-        resource: Resource,
-        duration: float | str,
-        point: Any = None,
-        distance: float = 0,
-        *,
-        priority: int | str = 0,
-        name: str | None = None,
-    ) -> int:
-        """Queue at `point` for a unit, and hold it. `duration` and `priority` may name columns."""
-        what = self._called(Service, name)
-        if not isinstance(resource, Resource):
-            raise InputError(f"{what} is given {shown(resource)}; give one from add_resource()")
-        duration = self._read_value(duration, f"the duration of {what}")
-        if not isinstance(priority, str):
-            priority = read_whole(priority, f"the priority of {what}", -(2**31), 2**31 - 1)
-        elif self.population[priority].dtype.kind == "f":
-            raise InputError(f"the priority of {what} is {priority!r}; give a column of integers")
-        distance = read_real(distance, f"the distance of {what}", 10**9)
-        place = None if point is None else self._terrain.place(point, what)
-        return self._add(Service, name, resource, duration, priority, place, distance)
-
-    def _read_value(self, value: float | str, what: str) -> float | str:
-        if isinstance(value, str):
-            return self.population._readable(value)
-        return read_real(value, what, 10**18)
-
-    def _value(self, id: int, value: float | str) -> Any:
-        return self._roster.get(id, value) if isinstance(value, str) else value
-
-    def _called(self, cls: type[Stage], name: str | None) -> str:
-        return f"the new {cls.kind}" if name is None else f"{cls.kind} {name!r}"
-
     def _add(self, cls: type[Stage], name: str | None, *spec: Any) -> int:
-        self._roster.engine.check_idle()
-        id = len(self._stages)
-        if self._speed is not None and issubclass(cls, Line | DirectSteering):
-            raise InputError(
-                f"{self._called(cls, name)} needs agents that step, but these journeys have a "
-                "speed; use add_service()"
-            )
-        try:
-            stage = cls(self, id, str(id if name is None else name), *spec)
-        except InputError as error:
-            raise InputError(f"cannot add {self._called(cls, name)}: {error}") from None
-        self._stages.append(stage)
+        stage = self._stages[super()._add(cls, name, *spec)]
         self._counts.append(0)
         if isinstance(stage, Line | DirectSteering | Service):
             self._holders.append(stage)
         watchers = self.population._watchers
         if isinstance(stage, Service) and self._forget_removed not in watchers:
             watchers.append(self._forget_removed)  # so that a unit is freed at once
-        return id
+        return stage.id
 
     def add_journey(
         self,
         description: JourneyDescription,
-        start: int | Transition | None = None,
+        start: "Option | None" = None,
         name: str | None = None,
     ) -> int:
         """Check a journey, and keep a copy. It begins at `start`, or its first stage."""
@@ -162,53 +105,84 @@ class Journeys:
         self._journeys.append(checked(self, description, start, str(id if name is None else name)))
         return id
 
-    def stage(self, id: int) -> Any:
-        """The Stage with this id, which has the methods of its kind."""
-        return self._stages[_read_id(id, "stage", len(self._stages))]
-
-    def _stage_as(self, id: int, cls: type[S]) -> S:
-        if not isinstance(stage := self.stage(id), cls):
-            raise InputError(f"{stage} is no {cls.kind}; give the id of one")
-        return stage
-
     def on_exit(self, fn: Callback) -> None:
-        """Call `fn(id, stage)` just before any exit removes an agent."""
+        """Call `fn(agent_id, exit)` just before any Exit removes an agent."""
         self._exiting.add(fn)
+
+    # What an action asks. `me` is its agent, or one from `Population.get`.
+
+    def route_of(self, me: Any) -> Any:
+        """The route to an agent's goal, or None if it has none."""
+        try:
+            goal = me.goal
+        except AttributeError:
+            raise InputError(
+                f"{shown(me)} is no traveller; give an action's `me`, or population.get(id)"
+            ) from None
+        return None if goal < 0 else self.routes[goal]
+
+    def next_cell(self, me: Any) -> int:
+        """The id of the next cell on an agent's way: its own with no goal or no way."""
+        if not isinstance(self._terrain, Cells):
+            raise self._misplaced("next_cell", "a grid or a graph", "in a plane, use next_point()")
+        route = self.route_of(me)
+        cell: int = me.location_id if route is None else route.next(me.location_id)
+        return cell
+
+    def next_point(self, me: Any) -> tuple[float, float]:
+        """The point for which an agent should head straight: its own with no goal or no way."""
+        if not isinstance(self._terrain, Plane):
+            raise self._misplaced("next_point", "a plane", "on cells, use next_cell()")
+        route = self.route_of(me)
+        point: tuple[float, float] = me.position
+        if route is not None and route.length(point) < np.inf:
+            point = route.next_point(point)
+        return point
+
+    def _misplaced(self, call: str, needs: str, remedy: str) -> InputError:
+        return InputError(
+            f"{call}() needs {needs}, but {self.population.name!r} is in "
+            f"{self.population.space or 'no space'}; {remedy}"
+        )
+
+    def _paint_floor(self, world: World, canvas: Canvas) -> None:
+        if self._painted and self._terrain.has_places:
+            key = "stages", self.population.name, len(self._stages)
+            canvas.once(key, lambda part: paint_stages(world, part, self._terrain, self._stages))
 
     # What a world does. As methods of a part, these can be events that survive a checkpoint.
 
-    def pop(self, stage_id: int, count: int = 1) -> list[int]:
+    def pop(self, stage_id: StageRef, count: int = 1) -> list[int]:
         return self._stage_as(stage_id, Queue).pop(count)
 
-    def set_active(self, stage_id: int, active: bool) -> None:
+    def set_active(self, stage_id: StageRef, active: bool) -> None:
         self._stage_as(stage_id, WaitingSet).active = active
 
     def start(
-        self, who: Any, journey: int, stage: int | None = None, *, strand: bool = False
+        self, who: Any, journey: int, stage: StageRef | None = None, *, strand: bool = False
     ) -> None:
         """Put agents on a journey, at `stage` or its start. An error changes nothing.
 
         With `strand`, those who have no way there at present are not refused.
         """
         ids = np.unique(self.population._ids(who))
-        plan = self._journeys[_read_id(journey, "journey", len(self._journeys))]
+        plan = self._journeys[read_id(journey, "journey", len(self._journeys))]
         if stage is None:
-            stages = choose(plan.transitions[START], self, ids, plan.served.get(START, 0))
+            choice = choose(self, plan, START, ids)
         elif self.stage(stage).id in plan.stages:
-            stages = np.full(len(ids), stage, np.int64)
+            choice = Choice(np.full(len(ids), self.stage(stage).id, np.int64), UNCHOSEN, {})
         else:
             own = [self._stages[each] for each in plan.stages]
             raise InputError(f"journey {plan.name!r} has no {self.stage(stage)}; give one of {own}")
         if not strand:
-            self._check_ways(ids, stages)
+            self._check_ways(ids, choice.stages)
         for id in ids.tolist() if isinstance(self._speed, str) else ():
             self._speed_of(id)
-        if stage is None:
-            plan.served[START] = plan.served.get(START, 0) + len(ids)
+        plan.served.update(choice.served)
         self._forget_removed()
-        self._move(ids, journey, stages, START if stage is None else UNCHOSEN)
+        self._move(ids, journey, choice.stages, choice.came_from)
 
-    def switch(self, who: Any, journey: int, stage: int | None = None) -> None:
+    def switch(self, who: Any, journey: int, stage: StageRef | None = None) -> None:
         """Take agents from their journeys to another. They give up any slots."""
         self.start(who, journey, stage)
 
@@ -249,13 +223,13 @@ class Journeys:
             stage = self._stages[self._roster.get(id, "stage")]
             if isinstance(stage, Line) and stage._stays:
                 lines[stage.id] = stage
-            elif isinstance(stage, Service):
+            elif isinstance(stage, Service) and id not in stage._placed:
                 stage._reach(id)
             else:
                 finished.append(id)
         for line in lines.values():
             line._fill()
-        self._finish_all(np.array(finished, np.int64))
+        self._finish_all(np.array(finished, np.int64), arriving=True)
 
     def reconsider(self) -> None:
         """Let those who are on their way from a quickest transition choose again."""
@@ -295,14 +269,21 @@ class Journeys:
 
     # Events
 
+    def _value(self, id: int, value: float | str) -> Any:
+        return self._roster.get(id, value) if isinstance(value, str) else value
+
     def _speed_of(self, id: int) -> float:
         speed: float = self._value(id, self._speed or 0)
         if not speed > 0:
             raise InputError(f"the speed of agent {id} is {speed}; give one above 0")
         return speed
 
-    def _set_out(self, id: int, stage: Stage, begun: int) -> None:
-        length = 0 if stage.route is None else stage.route.length(self._terrain.place_of(id))
+    def _set_out(self, id: int) -> None:
+        route, begun = (
+            self.routes[self._roster.get(id, "goal")],
+            self._roster.get(id, "stages_begun"),
+        )
+        length = 0 if route is None else route.length(self._terrain.place_of(id))
         self._queue.schedule(length / self._speed_of(id), self._arrive, id, begun)
 
     def _arrive(self, id: int, begun: int) -> None:
@@ -311,14 +292,14 @@ class Journeys:
         self._forget_removed()
         stage = self._stages[self._roster.get(id, "stage")]
         if isinstance(stage, Waypoint):
-            self._roster.put(np.array([id]), stage.point)
+            self._roster.put(np.array([id]), stage._target(id, self._roster.get(id, "goal")))
         if isinstance(stage, Service):
             stage._reach(id)
         else:
             self._finish(id, begun)
 
     def _serve(self, request: Request, stage: int, id: int) -> None:
-        self._stage_as(stage, Service)._begin(id)
+        self._stage_as(stage, Service)._grant(id)
 
     def _go_on(self, id: int) -> None:
         self._finish(id, self._roster.get(id, "stages_begun"))
@@ -365,10 +346,17 @@ class Journeys:
                 f"{terrain.describe(places[k])}{others}; move it, or open a way that is wide enough"
             )
 
-    def _finish_all(self, ids: Ids) -> None:
+    def _finish_all(self, ids: Ids, arriving: bool = False) -> None:
+        """Those `arriving` at their places in a service begin there. Both may call callbacks."""
         begun = self._scan.read(ids, "stages_begun").tolist()
         for id, count in zip(ids.tolist(), begun, strict=True):
-            if self._is_still(id, count):
+            if not self._is_still(id, count):
+                continue
+            if arriving and isinstance(
+                stage := self._stages[self._roster.get(id, "stage")], Service
+            ):
+                stage._reach(id)
+            else:
                 self._finish(id, count)
 
     def _is_still(self, id: int, begun: int) -> bool:
@@ -386,10 +374,9 @@ class Journeys:
             if self._is_still(id, begun):
                 self._remove(ids, stage)
         elif stage.id in plan.transitions:
-            served = plan.served.get(stage.id, 0)
-            stages = choose(plan.transitions[stage.id], self, ids, served)
-            plan.served[stage.id] = served + 1
-            self._move(ids, journey, stages, stage.id)
+            choice = choose(self, plan, stage.id, ids)
+            plan.served.update(choice.served)
+            self._move(ids, journey, choice.stages, choice.came_from)
         elif type(stage) is Waypoint:
             self._scan.write(ids, goal=stage._goal + 1, stays=True)
         else:
@@ -405,7 +392,7 @@ class Journeys:
         if self._counted == before:
             self._counted = self._roster.cohort.changes
 
-    def _move(self, ids: Ids, journey: int, stages: Ids, after: int) -> None:
+    def _move(self, ids: Ids, journey: int, stages: Ids, after: int | Ids) -> None:
         """Change everything first, so that callbacks find it all in order."""
         moves, left, entered = [], defaultdict(list), defaultdict(list)
         wanted = [
@@ -414,9 +401,10 @@ class Journeys:
             else (id, -1, -1, False)
             for id, new in zip(ids.tolist(), stages.tolist(), strict=True)
         ]
-        for (id, new, *_), (old, begun) in zip(
-            wanted, self._scan.begin(journey, after, wanted), strict=True
-        ):
+        before = self._scan.begin(journey, after if isinstance(after, int) else UNCHOSEN, wanted)
+        if not isinstance(after, int):
+            self._scan.write(ids, came_from=after)
+        for (id, new, *_), (old, begun) in zip(wanted, before, strict=True):
             to = self._stages[new] if new >= 0 else None
             was = self._stages[old] if old >= 0 else None
             moves.append((id, was, to, begun))
@@ -430,9 +418,9 @@ class Journeys:
         for stage, members in entered.items():
             self._counts[stage.id] += len(members)
             stage._join(members)
-        for id, _, to, begun in moves if self._speed is not None else ():
+        for id, _, to, _ in moves if self._speed is not None else ():
             if to and (to.route or isinstance(to, Exit)):
-                self._set_out(id, to, begun)
+                self._set_out(id)
         for id, was, to, begun in moves:
             if was and was._leaving and self._roster.has(id):
                 was._leaving.call(id, was)
@@ -472,9 +460,3 @@ class Journeys:
         self._journeys = [Journey.load(dumped) for dumped in state["journeys"]]
         self._exiting.later = state["on_exit"]
         self._counted = self._swept = -1
-
-
-def _read_id(id: int, what: str, count: int) -> int:
-    if not count:
-        raise InputError(f"there is no {what} {shown(id)}, nor any other; add one first")
-    return read_whole(id, f"the {what} id", 0, count - 1)

@@ -6,24 +6,35 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from swarmcore.journeys.choosing import OPEN, lengths_to, quickest
 from swarmcore.journeys.terrain import Ids
-from swarmcore.journeys.transitions import OPEN, Transition, lengths_to, quickest
+from swarmcore.journeys.transitions import Transition
 
 if TYPE_CHECKING:
     from swarmcore.journeys.journeys import Journeys
 
 
 def choosers(journeys: "Journeys") -> Iterator[tuple[int, int, Transition, Ids]]:
-    """For each open choice: its journey, the stage before it, and who is on the way from it."""
+    """For each open choice: its journey, its key there, and who is on the way from it."""
     scan = journeys._scan
     for number, journey in enumerate(journeys._journeys):
-        for after, transition in journey.transitions.items():
+        for after, whole in journey.transitions.items():
+            transition = _without_nested(whole)
             stages = [journeys._stages[stage] for stage in transition.stages]
-            if transition.kind in OPEN and all(stage.route is not None for stage in stages):
+            if stages and transition.kind in OPEN and all(s.route is not None for s in stages):
                 ids = scan.ids_where("came_from", after)
                 ids = ids[scan.read(ids, "journey") == number]
                 walking = np.isin(scan.read(ids, "goal"), [stage._goal for stage in stages])
                 yield number, after, transition, ids[walking]
+
+
+def _without_nested(transition: Transition) -> Transition:
+    """Those who took a nested transition choose again within that one."""
+    plain = [stage >= 0 for stage in transition.stages]
+    stages, values = (
+        tuple(itertools.compress(each, plain)) for each in (transition.stages, transition.values)
+    )
+    return Transition(transition.kind, stages, values, transition.column)
 
 
 def rechoose(journeys: "Journeys", plan_has_changed: bool) -> None:

@@ -6,7 +6,8 @@ not depend on who watched it.
 
 import heapq
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, ClassVar
+from numbers import Integral
+from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from swarmcore.spaces.scalars import shown
 if TYPE_CHECKING:
     from swarmcore.journeys.journeys import Journeys
 
-Callback = Callable[[int, Any], object]
+Callback = Callable[[int, Any], object]  # of an agent's id, and the Stage itself
 
 
 class Callbacks:
@@ -32,7 +33,7 @@ class Callbacks:
 
     def add(self, fn: Callback) -> None:
         if not callable(fn):
-            raise InputError(f"the callback is {shown(fn)}; give a function of (id, stage)")
+            raise InputError(f"the callback is {shown(fn)}; give a function of (agent_id, stage)")
         (self.declared if self._world.declaring else self.later).append(fn)
 
     def call(self, id: int, stage: "Stage") -> None:
@@ -68,11 +69,11 @@ class Stage:
         return ids
 
     def on_enter(self, fn: Callback) -> None:
-        """Call `fn(id, stage)` once this has become an agent's stage."""
+        """Call `fn(agent_id, self)` once this has become an agent's stage."""
         self._entering.add(fn)
 
     def on_leave(self, fn: Callback) -> None:
-        """Call `fn(id, stage)` when an agent has finished this stage or been switched from it."""
+        """Call `fn(agent_id, self)` when an agent has finished this stage or been taken from it."""
         self._leaving.add(fn)
 
     def _build(self, *spec: Any) -> None:
@@ -105,6 +106,20 @@ class Stage:
 
     def _load(self, dumped: Any) -> None:
         pass
+
+
+StageRef: TypeAlias = int | str | Stage
+
+
+def read_stage(value: Any, what: str) -> int | str:
+    """An id or a name, which may yet turn out to be no stage's."""
+    if isinstance(value, Stage):
+        return value.id
+    if isinstance(value, str):
+        return value
+    if isinstance(value, bool) or not isinstance(value, Integral) or value < 0:
+        raise InputError(f"{what} is {shown(value)}; give a stage's id or its name")
+    return int(value)
 
 
 class Waypoint(Stage):

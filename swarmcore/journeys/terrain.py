@@ -26,19 +26,32 @@ Ids = NDArray[np.int64]
 KEPT_ROUTERS = 8  # for plans that come back, as when a door swings
 
 
+class Routes(list[Any]):
+    """By goal. It is a list, so that compiled actions can read it without the GIL."""
+
+    def __getitem__(self, goal: Any) -> Any:
+        if not isinstance(goal, slice) and goal < 0:
+            raise InputError(
+                f"the goal is {goal}, which means none and has no route; use next_cell(me), "
+                "next_point(me) or route_of(me) of the journeys, which allow for that"
+            )
+        return super().__getitem__(goal)
+
+
 class Terrain:
     """The goals of one population. This base is for no space, where nothing has a place."""
 
     has_places = False
     joining = 0.0  # how near a free slot an agent takes it
     passing = 0.0  # how near its first slot an agent has passed an inactive waiting set
+    standing = 0.0  # how near its place in a service an agent is served
 
     def __init__(self, population: Population) -> None:
         self.population = population
         self.lenient = False  # a place may be one that the present plan does not have
         scan = Scan(population._stage.engine, population._cohort, isinstance(self, Plane))
         self.scan = population._border.scan(scan, population._roster)
-        self.routes: list[Any] = []
+        self.routes = Routes()
 
     @property
     def space(self) -> Any:
@@ -117,7 +130,7 @@ class Plane(Terrain):
 
     def __init__(self, population: Population, clearance: float) -> None:
         super().__init__(population)
-        self.clearance = clearance
+        self.clearance = self.standing = clearance
 
     def _router_of(self, space: Any) -> "Router":
         from swarmcore.spaces.routes import Router

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from swarmcore.canvas import Canvas
+from swarmcore.canvas.layers import Markers
 from swarmcore.kernel.errors import StateError
 from swarmcore.model import paint_spaces
 from swarmcore.model.member import Member
@@ -24,9 +25,23 @@ def paint(world: World) -> Canvas:
     canvas = Canvas(memory=easel_of(world).memory)
     canvas.memory.next_frame()
     world.paint(canvas)
+    _paint_parts(world, canvas)
     if not canvas.has_view:
         canvas.view()
     return canvas
+
+
+def _paint_parts(world: World, canvas: Canvas) -> None:
+    """Parts from the layers above this one, such as journeys, paint just beneath the agents."""
+    layers = canvas.layers
+    agents = (
+        k for k, each in enumerate(layers) if isinstance(each, Markers) and each.ids is not None
+    )
+    first, end = next(agents, len(layers)), len(layers)
+    for part in world._stage.parts.values():
+        if paint_floor := getattr(part, "_paint_floor", None):
+            paint_floor(world, canvas)
+    layers[first:] = layers[end:] + layers[first:end]
 
 
 def paint_range(world: World, id: int, canvas: Canvas) -> None:

@@ -47,7 +47,7 @@ class Hall(sc.World):
 
     def step(self):
         for guest in self.guests:
-            if guest.goal >= 0 and (route := self.journeys.routes[guest.goal]) is not None:
+            if (route := self.journeys.route_of(guest)) is not None:
                 self.guests.place(guest.id, self.ahead(route, guest.position))
         self.journeys.update()
 

@@ -33,7 +33,8 @@ class Clinic(sc.World):
     def setup(self) -> None:
         params, space = self.params, self.once("space", building.make_space)
         self.patients = self.add_population("patients", Attending, space, self_timed=True)
-        self.journeys = self.attach("journeys", Journeys(self.patients, speed=params.speed))
+        journeys = Journeys(self.patients, speed=params.speed, painted=False)
+        self.journeys = self.attach("journeys", journeys)
         self.stages = {
             "triage": self.add_room("triage", params.nurses, "triage_time"),
             "doctor": self.add_room("doctor", params.doctors, "doctor_time", "urgency"),

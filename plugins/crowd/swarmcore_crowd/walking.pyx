@@ -49,8 +49,10 @@ cdef inline int find_walls(Rules rules, Turn turn, double reach, Wall* found,
 
 @cython.final
 cdef class Rules:
-    def __cinit__(self, Floor floor not None, list routes not None, lines):
-        self.floor, self.routes, self.walkers = floor, routes, []
+    def __cinit__(self, Floor floor not None, routes, lines):
+        if not isinstance(routes, list):  # declared as a list, it could not be of a subclass
+            raise TypeError(f"the routes are {routes!r:.80}; give Journeys.routes")
+        self.floor, self.routes, self.walkers = floor, <list>routes, []
         self.lines = np.array(lines, np.float64).reshape(-1, 4)
 
     def set_floor(self, Floor floor not None):

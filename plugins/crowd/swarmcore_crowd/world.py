@@ -51,7 +51,8 @@ class Crowd(sc.World):
             sight="vision",
             max_speed=math.inf,  # the rules have the limit
         )
-        self.journeys = self.attach("journeys", Journeys(self.people, clearance=params.clearance))
+        journeys = Journeys(self.people, clearance=params.clearance, painted=False)
+        self.journeys = self.attach("journeys", journeys)
         self.stage_ids = {
             name: itinerary.add_stage(self.journeys, name, stage)
             for name, stage in params.stages.items()
