@@ -118,8 +118,8 @@ class ClusterBorder(Border):
         field.join(self.territory(ground.space), self.engine)
         return field
 
-    def links(self, engine: Engine, name: str) -> SpreadLinks:
-        links = SpreadLinks(engine, name)
+    def links(self, engine: Engine, name: str, directed: bool) -> SpreadLinks:
+        links = SpreadLinks(engine, name, directed)
         links.border = self
         return links
 
@@ -270,7 +270,7 @@ class ClusterBorder(Border):
         culprit = getattr(error, "agent_id", None)
         culprit = self.engine.blamed if culprit is None else culprit
         if strayed := docket.take_strayed(self.engine):
-            remedy = "give the population a range that covers it"
+            remedy = "keep to a range or to links that cover it, or run on one process"
             self._refused = refusal(self.engine.world, strayed, remedy)
         self._refused = self._refused or self.vigil.end()
         if self._refused is not None:

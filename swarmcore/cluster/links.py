@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 class SpreadLinks(Links):
     border: "ClusterBorder"
 
-    def __len__(self) -> int:
+    def _arrows(self) -> int:
         counts = self.border.link_counts
         return counts[self._number] if self._number < len(counts) else 0
 

@@ -34,6 +34,7 @@ cdef class Bonds:
     cdef readonly dict layers      # name -> number
     cdef int n_layers
     cdef int64_t counts[MOST]      # of links, by layer
+    cdef bint mutual[MOST]         # by layer: whether each link has a twin the other way
     cdef list tables               # by cohort
     cdef PyObject* table_at[MOST]  # the same, for use without the GIL
     cdef Values* slots[MOST]       # by cohort: each row's slot, or -1. NULL until one has a link

@@ -76,8 +76,8 @@ class Border:
     def field(self, ground: Ground, name: str, dtype: type, visible: bool) -> CellField:
         return CellField(ground, name, dtype, visible)
 
-    def links(self, engine: "Engine", name: str) -> Links:
-        return Links(engine, name)
+    def links(self, engine: "Engine", name: str, directed: bool) -> Links:
+        return Links(engine, name, directed)
 
     def scan(self, scan: T, roster: Roster) -> T:
         """Of the travellers on journeys."""

@@ -130,6 +130,7 @@ cdef class Engine:
     cdef readonly Meter meter          # None unless it is being profiled
     cdef readonly object border        # a Border
     cdef readonly bint spread          # over several ranks; otherwise the border is never called
+    cdef dict rolls                    # whom anyone() draws from in this phase, by kind; or None
     cdef public double horizon         # how far the ghosts of this phase reach
     cdef const char* strayed           # what an agent did that no ghost could serve, or NULL
     cdef readonly int64_t blamed       # the id of the last agent to fail

@@ -18,6 +18,8 @@ from swarmcore.model.table import Column
 TYPES: dict[type, int]
 FORMS: dict[str, int]
 
+GRANTED: int
+
 @final
 class Cohort:
     me_class: type

@@ -16,6 +16,8 @@ from swarmcore.kernel.errors import InputError, StateError, unknown
 TYPES = {float: FLOAT, int: INT, bool: BOOL}
 FORMS = {"python": PYTHON, "batch": BATCH, "compiled": COMPILED}
 
+GRANTED = WON  # in the column of outcomes, for Python code
+
 
 cdef int check_room(Py_ssize_t count, str what) except -1:
     if count >= MOST:

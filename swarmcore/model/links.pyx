@@ -9,24 +9,35 @@ import numpy as np
 
 from swarmcore.kernel.errors import InputError, StateError
 
+TWINS = (0, 1), (1, 0), (2, 2)  # the sources, targets and weights of a link and of its reverse
+
 
 cdef class Links:
-    """Directed, weighted links between agents of any populations. Made by `World.add_links`."""
+    """Weighted links between agents of any populations. Made by `World.add_links`."""
 
     cdef Engine engine
     cdef Bonds bonds
     cdef readonly int _number
     cdef readonly str name
 
-    def __cinit__(self, Engine engine not None, str name not None):
+    def __cinit__(self, Engine engine not None, str name not None, bint directed=True):
         self.engine, self.bonds, self.name = engine, engine.bonds, name
         self._number = self.bonds.n_layers
         if self._number >= MOST:
             raise InputError(f"a simulation has at most {MOST} layers of links; use fewer")
         self.bonds.layers[name] = self._number
         self.bonds.n_layers += 1
+        self.bonds.mutual[self._number] = not directed
+
+    @property
+    def directed(self):
+        return not self.bonds.mutual[self._number]
 
     def __len__(self):
+        """An undirected link counts once."""
+        return self._arrows() >> self.bonds.mutual[self._number]
+
+    def _arrows(self):
         return self.bonds.counts[self._number]
 
     def __repr__(self):
@@ -58,6 +69,8 @@ cdef class Links:
         if not np.isfinite(given[2]).all():
             raise InputError("a link's weight is not finite; give real numbers")
         self.engine.check_idle()
+        if not self.directed:  # each beside its twin, so that a repeat has one last weight
+            given = [np.column_stack([given[a], given[b]]).ravel() for a, b in TWINS]
         order = np.lexsort((given[1], given[0]))
         return given[0][order].astype(np.int64), given[1][order].astype(np.int64), given[2][order]
 
@@ -102,7 +115,10 @@ cdef class Links:
         return self._ends(id, True)
 
     def table(self):
-        """Arrays of each link's `source`, `target` and `weight`, by source and then target."""
+        """Arrays of each link's `source`, `target` and `weight`, by source and then target.
+
+        An undirected link has a row for each way.
+        """
         cdef Cohort cohort
         cdef BondList* bonds
         cdef Py_ssize_t count = 0, k
@@ -124,10 +140,10 @@ cdef class Links:
         return {"source": sources[order], "target": targets[order], "weight": weights[order]}
 
     def to_networkx(self):
-        """A DiGraph of all living agents, with their columns as attributes, and these links."""
+        """A graph of all living agents, with their columns as attributes, and these links."""
         import networkx
 
-        graph = networkx.DiGraph(name=self.name)
+        graph = (networkx.DiGraph if self.directed else networkx.Graph)(name=self.name)
         for population in self.engine.world.populations.values():
             columns = {name: values.tolist() for name, values in population.table().items()}
             graph.add_nodes_from(

@@ -177,7 +177,7 @@ cdef int open_phase(Engine engine, Cohort cohort, str name, double duration, bin
     cdef Kind kind
     engine.phase, engine.phase_number = name, engine.number_of_phase(name)
     engine.duration, engine.now = duration, engine.clock.time_of(engine.clock.tick)
-    engine.phases += 1
+    engine.phases, engine.rolls = engine.phases + 1, None
     engine.make_current(cohort, whole, True)
     land(engine)
     turns_for(engine, cohort)

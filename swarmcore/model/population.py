@@ -20,7 +20,7 @@ from swarmcore.model.cast import AgentSpec, Role, read_count
 from swarmcore.model.column import EVERY, ColumnView, as_array
 from swarmcore.model.divided import Divided, entrywise, total_of
 from swarmcore.model.draws import Draws
-from swarmcore.model.engine import Cohort, Kind
+from swarmcore.model.engine import GRANTED, Cohort, Kind
 from swarmcore.model.member import Member
 from swarmcore.model.offer import Offer
 from swarmcore.model.placing import Scatter
@@ -145,6 +145,10 @@ class Population:
         """Which agents have this class or name."""
         wanted = self._stage.engine.filter(kind).by_kind()
         return typing.cast(NDArray[np.bool_], entrywise(wanted.take, self._roster.read("_kind")))
+
+    def has_won(self) -> NDArray[np.bool_]:
+        """Which agents will find that their `outcome` is True: their latest claim was granted."""
+        return typing.cast(NDArray[np.bool_], self._roster.read("_outcome") == GRANTED)
 
     def add_group(self, name: str, *, visible: bool = False) -> str:
         """Add a column of booleans, all False, for `act(where=name)`. Returns the name."""

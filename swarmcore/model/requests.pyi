@@ -4,7 +4,7 @@ from typing import Any, Self, final
 from swarmcore.model.engine import Cohort, Engine
 from swarmcore.model.handle import Basics
 from swarmcore.model.links import Links
-from swarmcore.model.neighbors import Found, Neighbor
+from swarmcore.model.neighbors import Found, Neighbor, Neighbors
 from swarmcore.model.state import Field
 from swarmcore.model.table import Column
 
@@ -22,6 +22,10 @@ class Me(Basics):
     @property
     def kind(self) -> str: ...
     def find(self, id: int) -> Neighbor | None: ...
+    def anyone(self, kind: str | type | None = None) -> Neighbor | None: ...
+    def neighbors_of(
+        self, other: Neighbor, layer: str | Links | None = None, inward: bool = False
+    ) -> Neighbors: ...
     def add(self, target: Found | Stock, /, **amounts: float) -> None: ...
     def take(
         self, source: Found | Stock, /, gain: Mapping[str, float] | None = None, **amounts: float

@@ -8,7 +8,8 @@ from swarmcore.model.engine cimport PYTHON
 from swarmcore.model.habitat cimport Habitat
 from swarmcore.model.handle cimport Basics, kind_of, turn_of, world_of
 from swarmcore.model.mail cimport copied
-from swarmcore.model.neighbors cimport Found, Neighbor, found_at
+from swarmcore.model.neighbors cimport Found, Neighbor, found_at, neighbors_in
+from swarmcore.model.strangers cimport draw_anyone, linked_to
 from swarmcore.model.table cimport FLOAT, Values, object_at, publish_row, store, values_of
 
 from swarmcore.kernel.errors import IllegalActionError, InputError, unknown
@@ -63,6 +64,14 @@ cdef Cohort read_target(Turn turn, object target, Hit* hit):
             f"the target is {target!r}; give a neighbour or cell of this turn, or a stock"
         )
     return <Cohort>turn.engine.cohort_at[hit.source]
+
+
+cdef int read_agent(Turn turn, object other, Hit* hit) except -1:
+    if not isinstance(other, Neighbor):
+        raise IllegalActionError(
+            f"the other agent is {other!r:.80}; give a neighbour, such as me.find(id)"
+        )
+    read_target(turn, other, hit)
 
 
 cdef Number amount_for(Column column, object amount) except *:
@@ -142,6 +151,19 @@ cdef class Me(Basics):
             turn.engine.strayed = "an action used find() for an agent that is not near or linked"
         return None
 
+    def anyone(self, kind=None):
+        """Another agent, drawn from all of a kind however far away, or None if there is none."""
+        cdef Turn turn = turn_of(self)
+        cdef Hit hit
+        return found_at(turn, &hit) if draw_anyone(turn, kind, &hit) else None
+
+    def neighbors_of(self, other, layer=None, bint inward=False):
+        """Those that a neighbour links to, or that link to it. This agent is left out."""
+        cdef Turn turn = turn_of(self)
+        cdef Hit hit
+        read_agent(turn, other, &hit)
+        return neighbors_in(turn, linked_to(turn, &hit, turn.engine.bonds.layer(layer), inward))
+
     def add(self, target, /, **amounts):
         """Add to the columns of a neighbour or stock. All additions of a phase merge exactly."""
         cdef Turn turn = turn_of(self)
@@ -198,18 +220,18 @@ cdef class Me(Basics):
         turn.open.payload, turn.open.target = payload, cell.row
         add_effects(turn, effects)
 
-    def link(self, Neighbor other not None, layer=None, double weight=1, bint inward=False):
+    def link(self, other, layer=None, double weight=1, bint inward=False):
         """Ask for a link to a neighbour, or from it if `inward`. One that is there is reweighed."""
         cdef Turn turn = turn_of(self)
         cdef Hit hit
-        read_target(turn, other, &hit)
+        read_agent(turn, other, &hit)
         turn.enforce(turn.link(&hit, turn.engine.bonds.layer(layer), weight, inward))
 
-    def unlink(self, Neighbor other not None, layer=None, bint inward=False):
+    def unlink(self, other, layer=None, bint inward=False):
         """Ask for a link to be cut, if it is there."""
         cdef Turn turn = turn_of(self)
         cdef Hit hit
-        read_target(turn, other, &hit)
+        read_agent(turn, other, &hit)
         turn.enforce(turn.unlink(&hit, turn.engine.bonds.layer(layer), inward))
 
     def remove(self):

@@ -1,6 +1,7 @@
 """Declaring the columns that a world keeps for each agent."""
 
 import functools
+import inspect
 import typing
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
@@ -63,7 +64,7 @@ def fields_of(state: type) -> tuple[Field, ...]:
     """The columns that a State class declares, those of its bases first."""
     if not (isinstance(state, type) and issubclass(state, State)):
         raise InputError(f"{state!r} is not a subclass of sc.State; declare the columns in one")
-    hints = typing.get_type_hints(state)
+    hints = _hints(state)
     for base in state.__mro__[: state.__mro__.index(State)]:
         for name, value in vars(base).items():
             if name not in hints and name[0] != "_" and isinstance(value, _Visible | int | float):
@@ -78,12 +79,24 @@ def fields_of(state: type) -> tuple[Field, ...]:
         if hint not in (int, float, bool):
             raise InputError(
                 f"{state.__name__}.{name} is {hint!r}; a column holds int, float or bool. "
-                "Keep other things in the world, in a dict by id"
+                "Annotate an IntEnum as int; keep other things in the world, in a dict by id"
             )
         default: Any = getattr(state, name) if _declared(state, name) else 0
         shown = isinstance(default, _Visible)
         fields.append(Field(name, hint, getattr(default, "default", default), shown))
     return tuple(fields)
+
+
+def _hints(state: type) -> dict[str, Any]:
+    """`world` is no column. Its hint is for type checkers, and may name a class not made yet."""
+    hints: dict[str, Any] = {}
+    for base in reversed(state.__mro__):
+        own = {
+            name: hint for name, hint in inspect.get_annotations(base).items() if name != "world"
+        }
+        holder = type(base.__name__, (), {"__annotations__": own, "__module__": base.__module__})
+        hints |= typing.get_type_hints(holder, None, dict(vars(base))) if own else {}
+    return hints
 
 
 def _declared(state: type, name: str) -> bool:

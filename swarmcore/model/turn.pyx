@@ -172,7 +172,9 @@ cdef class Turn:
     cdef Status sight(self, double* sight) noexcept nogil:
         sight[0] = limit_of(&self.cohort.habitat.sight, self.row)
         if not self.cohort.habitat.senses:
-            return self.refuse("these agents sense nothing; give their population a sight")
+            return self.refuse(
+                "these agents sense nothing; give their population a sight, in a space"
+            )
         if not sight[0] >= 0:
             return self.refuse("its sight is {0}; the world must set one from 0 up", sight[0])
         check_horizon(self.engine, sight[0])
@@ -263,7 +265,7 @@ cdef class Turn:
 
     cdef Status check_claim(self, const Hit* target, bint kill) noexcept nogil:
         if self.used.claimed:
-            return self.refuse("an agent can take or kill once in a turn")
+            return self.refuse("an agent can take or kill once in a turn; run a phase for each")
         if target.source == self.cohort.number and target.row == self.row:
             return self.refuse("an agent cannot take from itself")
         if kill and (<Cohort>self.engine.cohort_at[target.source]).is_stock:
@@ -354,26 +356,10 @@ cdef class Turn:
         return OK
 
     cdef Status link(self, const Hit* other, int layer, double weight, bint inward) noexcept nogil:
-        if layer == ANY_LAYER and self.engine.bonds.n_layers != 1:
-            return self.refuse("name one of the {0:g} layers of links", self.engine.bonds.n_layers)
-        if (<Cohort>self.engine.cohort_at[other.source]).is_stock or (
-            other.source == self.cohort.number and other.row == self.row
-        ):
-            return self.refuse("a link must lead to another agent")
-        if not isfinite(weight):
-            return self.refuse("a link cannot weigh {0}; give a finite number", weight)
-        cdef Request* request = self.request(LINK)
-        if request == NULL:
-            return NO_MEMORY
-        request.source, request.target, request.amount.real = other.source, other.row, weight
-        request.layer, request.inward = max(layer, 0), inward
-        return OK
+        return change_link(self, other, layer, weight, inward, False)
 
     cdef Status unlink(self, const Hit* other, int layer, bint inward) noexcept nogil:
-        cdef Status status = self.link(other, layer, 0, inward)
-        if status == OK:
-            self.requests[<int>LINK].at[self.requests[<int>LINK].count - 1].flag = True
-        return status
+        return change_link(self, other, layer, 0, inward, True)
 
     cdef int32_t keep(self, object payload) except -1:
         self.payloads.append(payload)
@@ -387,3 +373,25 @@ cdef class Turn:
         self.open = NULL
         if self.payloads:
             self.payloads.clear()
+
+
+cdef Status change_link(Turn turn, const Hit* other, int layer, double weight, bint inward,
+                        bint cut) noexcept nogil:
+    cdef Request* request
+    cdef int twin
+    if layer == ANY_LAYER and turn.engine.bonds.n_layers != 1:
+        return turn.refuse("name one of the {0:g} layers of links", turn.engine.bonds.n_layers)
+    if (<Cohort>turn.engine.cohort_at[other.source]).is_stock or (
+        other.source == turn.cohort.number and other.row == turn.row
+    ):
+        return turn.refuse("a link must lead to another agent")
+    if not isfinite(weight):
+        return turn.refuse("a link cannot weigh {0}; give a finite number", weight)
+    layer = max(layer, 0)
+    for twin in range(1 + turn.engine.bonds.mutual[layer]):
+        request = turn.request(LINK)
+        if request == NULL:
+            return NO_MEMORY
+        request.source, request.target, request.amount.real = other.source, other.row, weight
+        request.layer, request.inward, request.flag = layer, inward != twin, cut
+    return OK

@@ -258,10 +258,11 @@ class World:
         setattr(ground.seen.neighbor_class, name, Shown(ground.seen, ground.seen.fields[name]))
         return self.attach(name, field)
 
-    def add_links(self, name: str) -> Links:
-        """Declare a layer of directed, weighted links between agents."""
+    def add_links(self, name: str, *, directed: bool = True) -> Links:
+        """Declare a layer of weighted links between agents."""
         self._check_new(name)
-        return self.attach(name, self._stage.engine.border.links(self._stage.engine, name))
+        engine = self._stage.engine
+        return self.attach(name, engine.border.links(engine, name, directed))
 
     def add_resource(self, name: str, capacity: int = 1) -> Resource:
         """Declare units that are requested, queued for and released, such as doctors."""

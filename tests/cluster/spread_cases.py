@@ -67,6 +67,8 @@ FAULTS = [
     "stream",
     "event",
     "find",
+    "anyone",
+    "others",
     "sight",
     "array",
     "writes",

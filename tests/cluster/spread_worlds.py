@@ -36,6 +36,7 @@ class Dealing(sc.ContinuousActions[Purse]):
             me.add(me.world.pond, fish=1, silt=me.random.random())
         elif how == 4:
             me.link(other, "friends", me.random.random(), inward=me.random.chance(0.3))
+            (me.link if me.random.chance(0.7) else me.unlink)(other, "pacts")
         elif how == 5:
             for friend in me.out_neighbors("friends"):
                 me.add(friend, tips=friend.money)
@@ -79,6 +80,7 @@ class Bazaar(sc.World):
     def setup(self):
         self.pond = self.add_stock("pond", fish=5, silt=0.0)
         self.friends = self.add_links("friends")
+        self.pacts = self.add_links("pacts", directed=False)
         self.dealers = self.add_population(
             "dealers",
             Dealing,
@@ -406,6 +408,10 @@ class Meddling(sc.ContinuousActions[Spot]):
                 me.world.schedule(1, me.world.finish)
             case "find":
                 me.find(0)
+            case "anyone":
+                me.a = me.anyone().id
+            case "others":
+                me.neighbors_of(me.find(me.id))
             case "sight":
                 me.a = 50
                 me.neighbors()

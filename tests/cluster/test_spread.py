@@ -126,6 +126,8 @@ def test_sums_are_exact_across_ranks(on):
         ("stream", "agents change the world's random numbers"),
         ("event", "agents change the world's events"),
         ("find", "find()"),
+        ("anyone", "anyone()"),
+        ("others", "neighbors_of()"),
         ("sight", "raised its own range"),
         ("array", "an array with an entry for every agent"),
         ("writes", "agents change Faulty.homes"),

@@ -279,3 +279,99 @@ def test_threads_and_storage_change_nothing(scene, probes):
         for n in (1, 3)
     )
     assert gossiped(plain) == gossiped(threaded, shuffle=True)
+
+
+def undirected(world):
+    world.layers = {"friends": world.add_links("friends", directed=False)}
+
+
+def test_an_undirected_link_is_made_and_cut_both_ways(village):
+    def deed(me):
+        if me.id == 0:
+            me.link(me.find(3), weight=7)
+            me.unlink(me.find(1))
+
+    sim = village(deed, count=4, setup=undirected)
+    friends = sim.world.layers["friends"]
+    friends.add([1, 1, 2], [0, 2, 1], [1.0, 2.0, 3.0])
+    assert len(friends) == friends.to_networkx().number_of_edges() == 2
+    sim.step()
+    expected = {(0, 3): 7, (3, 0): 7, (1, 2): 3, (2, 1): 3}
+    assert links_of(sim.world) == {(*ends, "friends"): w for ends, w in expected.items()}
+    assert links_of(sim.fork().world) == links_of(sim.world)
+    friends.remove(2, 1)
+    sim.world.folk.remove(3)
+    assert len(friends) == 0 and not links_of(sim.world)
+
+
+def test_friends_of_a_friend_leave_out_who_asks(village):
+    found = {}
+
+    def deed(me):
+        for friend in me.out_neighbors():
+            found[me.id] = [
+                [other.id for other in me.neighbors_of(friend, "friends", inward)]
+                for inward in (False, True)
+            ]
+
+    sim = village(deed, count=5)
+    sim.world.layers["friends"].add([0, 1, 1, 1, 4], [1, 0, 2, 3, 1])
+    sim.world.layers["debts"].add(1, 4)
+    sim.step()
+    assert found[0] == [[2, 3], [4]] and found[4] == [[0, 2, 3], [0]]
+
+
+def test_a_link_to_an_id_points_to_find(village):
+    with pytest.raises(sc.IllegalActionError, match=r"is 2; .*me\.find"):
+        village(lambda me: me.link(2, "friends")).step()
+
+
+def test_anyone_is_uniform_among_the_living_others_however_they_are_stored(village):
+    def draws(shuffled):
+        drawn = []
+        sim = village(lambda me: drawn.append((me.id, me.anyone().id)), count=40)
+        if shuffled:
+            sim.world.folk.shuffle_storage()
+        sim.world.folk.remove([7])
+        if shuffled:
+            sim.table()  # squeezes the dead row out
+        sim.run(steps=200)
+        return np.array(drawn)
+
+    asker, other = draws(False).T
+    assert (asker != other).all() and (other == draws(True)[:, 1]).all()
+    counts = np.bincount(other, minlength=40)
+    assert counts[7] == 0 and (abs(np.delete(counts, 7) - 200) < 60).all()
+
+
+def test_anyone_in_turn_finds_only_the_living_until_none_is_left(village):
+    gone, last = set(), []
+
+    def deed(me):
+        other = me.anyone()
+        if other is None:
+            last.append(me.id)
+        else:
+            assert other.id not in gone
+            gone.add(me.id)
+            me.remove()
+
+    sim = village(deed, count=200, order="in_turn")
+    sim.step()
+    assert sim.world.folk.ids.tolist() == last and len(last) == 1
+
+
+def test_anyone_keeps_to_a_kind(scene):
+    drawn = set()
+
+    class Common(sc.Agent[Talk]):
+        def update(self, actions):
+            actions.do(lambda me: drawn.add(me.anyone(Rare).id))
+
+    class Rare(sc.Agent[Talk]):
+        def update(self, actions):
+            pass
+
+    sim = scene({Common: 50, Rare: 2}, Talk)
+    sim.step()
+    assert drawn == {50, 51}

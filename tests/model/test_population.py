@@ -1,5 +1,6 @@
 """A population as its world reads and changes it."""
 
+import enum
 import math
 
 import numpy as np
@@ -203,3 +204,44 @@ def test_picked_neighbours_never_become_other_agents(scene):
     world.others.remove(ids[0])
     with pytest.raises(sc.StateError, match="ask again"):
         picks.id.tolist()
+
+
+def test_the_world_knows_whose_claims_were_granted(scene):
+    class Basket(sc.State):
+        world: "NotMadeYet"  # noqa: F821
+        fish: int = 0
+
+    class Fishing(sc.Actions[Basket]):
+        @sc.action
+        def fish(self, me):
+            if me.id:
+                me.take(me.world.pond, fish=1)
+
+    def setup(world):
+        world.pond = world.add_stock("pond", fish=3)
+
+    sim = scene(lambda self, actions: actions.fish(), Fishing, count=9, setup=setup)
+    folk = sim.world.folk
+    assert folk.columns == ["id", "fish"]
+    sim.step()
+    assert folk.count(folk.has_won()) == 3 and (folk.has_won() == (folk["fish"] == 1)).all()
+    sim.step()
+    assert not folk.has_won().any()
+
+
+def test_an_int_enum_is_kept_as_an_int(scene):
+    class Mode(enum.IntEnum):
+        IDLE, BUSY = 4, 5
+
+    class Worker(sc.State):
+        mode: int = Mode.IDLE
+
+    class Working(sc.Actions[Worker]):
+        @sc.action
+        def start(self, me):
+            assert me.mode == Mode.IDLE
+            me.mode = Mode.BUSY
+
+    sim = scene(lambda self, actions: actions.start(), Working)
+    sim.step()
+    assert sim.world.folk.count(sim.world.folk["mode"] == Mode.BUSY) == 1
