@@ -302,3 +302,18 @@ def test_a_file_that_has_changed_since_its_import_is_not_compiled(tmp_path):
     (tmp_path / f"{module.__name__}.py").write_text(HEAD + SIMPLE.replace("1.0", "20.0"))
     with pytest.raises(sc.InputError, match=r"has changed since Subject\.update was imported"):
         sc.Simulation(world, compile=True)
+
+
+@pytest.mark.skipif(sys.version_info < (3, 12), reason="the syntax is from Python 3.12")
+def test_a_function_with_type_parameters(tmp_path):
+    code = """
+        def first[T](items: list[T]) -> T:
+            NOTES.append(T)
+            return items[0]
+
+        class Subject(sc.Agent[Deeds]):
+            def update(self, actions: Deeds) -> None:
+                actions.feed(first([0.5]))
+    """
+    plain, compiled = both(*model(tmp_path, code))
+    assert plain == compiled and plain[0]

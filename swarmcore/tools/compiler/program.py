@@ -75,8 +75,8 @@ class Program:
             update = self._add(inspect.getattr_static(cls, "update"), (Is.AGENT, Is.ACTIONS))
         except Uncompilable as error:
             raise InputError(
-                f"{cls.__name__}.update cannot be compiled: {error}. Move that into a function "
-                "of its own, which then stays Python, or run without compiling"
+                f"{cls.__name__}.update cannot be compiled: {error}. Move that to a method or "
+                "to a function of the module, or run without compiling"
             ) from None
         return update, self._try(self.kind.before_turn, (Is.ACTIONS, Is.ME))
 

@@ -4,6 +4,7 @@ import ast
 import copy
 import functools
 import inspect
+import sys
 import types
 from collections.abc import Iterator
 from typing import Any
@@ -15,10 +16,12 @@ UNSUPPORTED: dict[type, str] = {
     ast.Await: "await",
     ast.Match: "a match statement",
     ast.TryStar: "except*",
-    ast.ClassDef: "a class of its own",
-    ast.FunctionDef: "a function of its own (a lambda works)",
-    ast.AsyncFunctionDef: "a function of its own",
+    ast.ClassDef: "a class inside",
+    ast.FunctionDef: "a def inside (a lambda works)",
+    ast.AsyncFunctionDef: "a def inside",
 }
+if sys.version_info >= (3, 12):
+    UNSUPPORTED[ast.TypeAlias] = "a type statement"
 FRAME_READERS = {"locals", "globals", "vars", "dir", "eval", "exec", "breakpoint"}
 RESERVED = {"cdef", "cpdef", "ctypedef", "cimport", "include", "NULL", "sizeof", "range"}
 RESERVED |= {"DEF", "IF", "ELIF", "ELSE"}

@@ -56,6 +56,7 @@ class Translation(Expressions):
         made = copy.copy(tree)
         made.name, made.args, made.body = f"_sc_f{self._number}", arguments, opening + body
         made.decorator_list, made.returns = [], None
+        vars(made)["type_params"] = []  # from Python 3.12; Cython does not read them
         return made
 
     def _arguments(self) -> ast.arguments:
