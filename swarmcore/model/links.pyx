@@ -9,8 +9,6 @@ import numpy as np
 
 from swarmcore.kernel.errors import InputError, StateError
 
-TWINS = (0, 1), (1, 0), (2, 2)  # the sources, targets and weights of a link and of its reverse
-
 
 cdef class Links:
     """Weighted links between agents of any populations. Made by `World.add_links`."""
@@ -70,7 +68,8 @@ cdef class Links:
             raise InputError("a link's weight is not finite; give real numbers")
         self.engine.check_idle()
         if not self.directed:  # each beside its twin, so that a repeat has one last weight
-            given = [np.column_stack([given[a], given[b]]).ravel() for a, b in TWINS]
+            twins = given[1], given[0], given[2]
+            given = [np.column_stack(pair).ravel() for pair in zip(given, twins)]
         order = np.lexsort((given[1], given[0]))
         return given[0][order].astype(np.int64), given[1][order].astype(np.int64), given[2][order]
 

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from swarmcore.kernel.errors import StateError
 from swarmcore.model.border import Border, Ranks
 from swarmcore.model.column import EVERY
+from swarmcore.model.engine import Engine
 from swarmcore.model.links import Links
 from swarmcore.model.population import Population
 from swarmcore.registry import Registry
@@ -144,7 +145,7 @@ class RecordedLinks(Links):
 
     shown: Table | None = None  # until the first frame
 
-    def __len__(self) -> int:
+    def _arrows(self) -> int:
         return 0 if self.shown is None else len(self.shown["source"])
 
     def table(self) -> dict[str, NDArray[Any]]:
@@ -167,8 +168,8 @@ class Replaying(Ranks):
 
 
 class _ReplayBorder(Border):
-    def links(self, *args: Any, **options: Any) -> Links:
-        return RecordedLinks(*args, **options)
+    def links(self, engine: Engine, name: str, directed: bool) -> Links:
+        return RecordedLinks(engine, name, directed)
 
 
 def row_of(table: Table, id: int) -> int | None:

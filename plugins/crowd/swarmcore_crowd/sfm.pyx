@@ -22,7 +22,7 @@ from swarmcore_crowd.walking cimport CompiledWalking
 
 from swarmcore import InputError
 
-LONGEST_DT = 0.02  # s. With longer steps, even a crowd at a walk flies apart at a door
+cdef double LONGEST_DT = 0.02  # s. With longer steps, even a crowd at a walk flies apart at a door
 
 ctypedef struct Body:
     double steepness
