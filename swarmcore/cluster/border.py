@@ -270,7 +270,7 @@ class ClusterBorder(Border):
         culprit = getattr(error, "agent_id", None)
         culprit = self.engine.blamed if culprit is None else culprit
         if strayed := docket.take_strayed(self.engine):
-            remedy = "keep to a range or to links that cover it, or run on one process"
+            remedy = "keep to a range or to links that cover it"
             self._refused = refusal(self.engine.world, strayed, remedy)
         self._refused = self._refused or self.vigil.end()
         if self._refused is not None:

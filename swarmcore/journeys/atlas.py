@@ -81,6 +81,12 @@ class Atlas:
         distance = read_real(distance, f"the distance of {what}", 10**9)
         place = None if point is None else self._terrain.place(point, what)
         places = read_places(self._terrain, places, place, resource, what)
+        for other in self._stages if places else ():
+            if isinstance(other, Service) and set(places) & set(other._places):
+                raise InputError(
+                    f"{what} has a place of {other}, and both would hand it out; give each its "
+                    "own, or send everybody to one service"
+                )
         return self._add(Service, name, resource, duration, priority, place, distance, places)
 
     def _read_value(self, value: float | str, what: str) -> float | str:
@@ -104,7 +110,8 @@ class Atlas:
         except InputError as error:
             raise InputError(f"cannot add {self._called(cls, name)}: {error}") from None
         self._stages.append(stage)
-        self._named.setdefault(stage.name, []).append(stage)
+        if name is not None:
+            self._named.setdefault(stage.name, []).append(stage)
         return id
 
     def stage(self, id: StageRef) -> Any:

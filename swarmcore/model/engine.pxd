@@ -30,6 +30,7 @@ cdef enum Outcome:
     NO_CLAIM
     WON
     LOST
+    WON_EARLIER  # in the column alone: a win before a phase that the agent sat out
 
 
 # The compiled side of a population, or of a stock, which is a cohort of one row and no agent.
@@ -130,7 +131,8 @@ cdef class Engine:
     cdef readonly Meter meter          # None unless it is being profiled
     cdef readonly object border        # a Border
     cdef readonly bint spread          # over several ranks; otherwise the border is never called
-    cdef dict rolls                    # whom anyone() draws from in this phase, by kind; or None
+    cdef dict rolls                    # by kind: a census, and the ids that anyone() draws from
+    cdef set rolled                    # the kinds whose rolls this phase has checked, or None
     cdef public double horizon         # how far the ghosts of this phase reach
     cdef const char* strayed           # what an agent did that no ghost could serve, or NULL
     cdef readonly int64_t blamed       # the id of the last agent to fail
@@ -146,3 +148,9 @@ cdef class Engine:
 cdef inline void check_horizon(Engine engine, double reach) noexcept nogil:
     if reach > engine.horizon:
         engine.strayed = "an agent raised its own range and used it in one turn"
+
+
+cdef inline Outcome outcome_of(Cohort cohort, Py_ssize_t row) noexcept nogil:
+    """As its agent learns it."""
+    cdef Outcome outcome = <Outcome>cohort.outcome.data[row]
+    return WON if outcome == WON_EARLIER else outcome

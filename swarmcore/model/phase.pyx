@@ -13,7 +13,9 @@ from swarmcore.model.batch cimport run_batch
 from swarmcore.model.bonds cimport MOST
 from swarmcore.model.commit cimport absorb, admit, blame, commit
 from swarmcore.model.compiled cimport CompiledActions, CompiledAgent, equip
-from swarmcore.model.engine cimport BATCH, COMPILED, PYTHON, Cohort, Engine, Kind, Outcome
+from swarmcore.model.engine cimport (
+    BATCH, COMPILED, PYTHON, WON, WON_EARLIER, Cohort, Engine, Kind, outcome_of,
+)
 from swarmcore.model.handle cimport Handle, is_unshared, issue, me_of
 from swarmcore.model.meter cimport Account, Meter, turn_time
 from swarmcore.model.mail cimport land
@@ -65,6 +67,7 @@ def act(Engine engine not None, Cohort cohort not None, str name not None, mask,
         rows = cohort.table.order_array[:cohort.table.rows]
         if mask is not None:
             rows = rows[mask]
+            age_wins(cohort)
         elif order != "together" or cohort.alarms is not None or engine.spread:
             rows = rows.copy()
         run(engine, cohort, rows, order)
@@ -119,7 +122,7 @@ def sense(Engine engine not None, Cohort cohort not None, mask, observe, double 
         for row in cohort.table.order_array[:cohort.table.rows][mask].tolist():
             turn.focus(row)
             seek(&turn.stream, engine.seed, SENSE_DOMAIN, turn.id, number)
-            turn.outcome, turn.used = <Outcome>cohort.outcome.data[row], &turn.own_used
+            turn.outcome, turn.used = outcome_of(cohort, row), &turn.own_used
             memset(turn.used, 0, sizeof(Used))
             actions = <Handle?>(<Kind>kind_at(turn, row)).actions_class()
             turn.serial += 1
@@ -146,6 +149,13 @@ def check_order(cls, bint is_batch, order):
             f"{cls.__name__} is a batch agent, which only acts together, but the order is "
             f"{order!r}; use the order 'together', or a Python or compiled agent"
         )
+
+
+cdef void age_wins(Cohort cohort) noexcept:
+    cdef char* outcomes = cohort.outcome.data
+    cdef Py_ssize_t row
+    for row in range(cohort.table.rows):
+        outcomes[row] = <char>WON_EARLIER if outcomes[row] == WON else outcomes[row]
 
 
 cdef int check_ready(Engine engine) except -1:
@@ -177,7 +187,7 @@ cdef int open_phase(Engine engine, Cohort cohort, str name, double duration, bin
     cdef Kind kind
     engine.phase, engine.phase_number = name, engine.number_of_phase(name)
     engine.duration, engine.now = duration, engine.clock.time_of(engine.clock.tick)
-    engine.phases, engine.rolls = engine.phases + 1, None
+    engine.phases, engine.rolled = engine.phases + 1, None
     engine.make_current(cohort, whole, True)
     land(engine)
     turns_for(engine, cohort)

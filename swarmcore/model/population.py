@@ -147,7 +147,7 @@ class Population:
         return typing.cast(NDArray[np.bool_], entrywise(wanted.take, self._roster.read("_kind")))
 
     def has_won(self) -> NDArray[np.bool_]:
-        """Which agents will find that their `outcome` is True: their latest claim was granted."""
+        """Whose claim was granted in the latest `act()`; if self-timed, in its latest turn."""
         return typing.cast(NDArray[np.bool_], self._roster.read("_outcome") == GRANTED)
 
     def add_group(self, name: str, *, visible: bool = False) -> str:

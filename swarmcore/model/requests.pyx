@@ -1,7 +1,7 @@
 """What a world's own actions can ask for on a Python agent's behalf, and stocks to ask it of."""
 
 cimport cython
-from libc.math cimport NAN, isfinite
+from libc.math cimport isfinite
 from libc.stdint cimport int32_t, int64_t
 
 from swarmcore.model.engine cimport PYTHON
@@ -9,7 +9,7 @@ from swarmcore.model.habitat cimport Habitat
 from swarmcore.model.handle cimport Basics, kind_of, turn_of, world_of
 from swarmcore.model.mail cimport copied
 from swarmcore.model.neighbors cimport Found, Neighbor, found_at, neighbors_in
-from swarmcore.model.strangers cimport draw_anyone, linked_to
+from swarmcore.model.strangers cimport draw_anyone, linked_to, locate
 from swarmcore.model.table cimport FLOAT, Values, object_at, publish_row, store, values_of
 
 from swarmcore.kernel.errors import IllegalActionError, InputError, unknown
@@ -141,12 +141,9 @@ cdef class Me(Basics):
     def find(self, int64_t id):
         """The agent with this id, however far away, or None if it is gone. Its offset is NaN."""
         cdef Turn turn = turn_of(self)
-        cdef Cohort cohort
-        cdef Hit hit = Hit(NAN, NAN, NAN, NAN, -1, 0)
-        for cohort in turn.engine.cohorts:
-            hit.source, hit.row = cohort.number, -1 if cohort.is_stock else cohort.table.row_of(id)
-            if hit.row >= 0:
-                return found_at(turn, &hit)
+        cdef Hit hit
+        if locate(turn.engine, id, &hit):
+            return found_at(turn, &hit)
         if turn.engine.spread:
             turn.engine.strayed = "an action used find() for an agent that is not near or linked"
         return None

@@ -1,11 +1,10 @@
 """Agents that an action finds beyond its senses and its own links. Ranks have no ghosts of them."""
 
 from libc.math cimport NAN
-from libc.stdint cimport int32_t
 
 from swarmcore.kernel.random cimport next_below
 from swarmcore.model.bonds cimport Agent
-from swarmcore.model.engine cimport Cohort, Engine
+from swarmcore.model.engine cimport Cohort
 from swarmcore.model.table cimport Column
 
 import numpy as np
@@ -13,42 +12,64 @@ import numpy as np
 cdef int MISSES = 16  # draws of the dead, or of the asker, before the roll is called again
 
 
-cdef object roll_of(Engine engine, object kind):
-    """A row of (cohort, row) for each living agent, in an order that storage cannot change."""
+cdef list cohorts_for(Engine engine, object kind):
+    populations = engine.world.populations.values()
+    return [each._cohort for each in populations if kind is not None or not each.passive]
+
+
+cdef tuple census_of(Engine engine):
+    """Equal censuses are of the same agents, since ids are never reused."""
     cdef Cohort cohort
-    parts = [np.empty((0, 2), np.int32)]
+    return engine.next_id, sum([cohort.table.rows - cohort.table.dead for cohort in engine.cohorts])
+
+
+cdef int call_roll(Engine engine, object kind) except -1:
+    cdef Cohort cohort
+    parts = [np.empty(0, np.int64)]
     wanted = None if kind is None else engine.filter(kind).by_kind()
-    for cohort in engine.cohorts:
-        if not cohort.is_stock:
-            rows = cohort.table.order_array[:cohort.table.rows]
-            rows = rows[(<Column>cohort.table.columns["_alive"]).array[rows]]
-            if wanted is not None:
-                rows = rows[wanted[(<Column>cohort.table.columns["_kind"]).array[rows]]]
-            parts.append(np.column_stack([np.full_like(rows, cohort.number), rows]))
-    return np.concatenate(parts)
+    for cohort in cohorts_for(engine, kind):
+        rows = cohort.table.order_array[:cohort.table.rows]
+        rows = rows[(<Column>cohort.table.columns["_alive"]).array[rows]]
+        if wanted is not None:
+            rows = rows[wanted[(<Column>cohort.table.columns["_kind"]).array[rows]]]
+        parts.append((<Column>cohort.table.columns["id"]).array[rows])
+    engine.rolls[kind] = census_of(engine), np.concatenate(parts)
 
 
 cdef bint draw_anyone(Turn turn, object kind, Hit* hit) except -1:
+    """At its first use in a phase a roll is as if just called, so a resumed run draws the same."""
     cdef Engine engine = turn.engine
-    cdef const int32_t[:, :] roll
-    cdef Py_ssize_t k, tries = 0
+    cdef const int64_t[:] ids
+    cdef Py_ssize_t misses = 0
     if engine.spread:
         engine.strayed = "an action used anyone(), which draws from all agents"
         return False
-    if engine.rolls is None:
-        engine.rolls = {}
+    engine.rolls, engine.rolled = engine.rolls or {}, engine.rolled or set()
+    if kind not in engine.rolled:
+        if kind not in engine.rolls or engine.rolls[kind][0] != census_of(engine):
+            call_roll(engine, kind)
+        engine.rolled.add(kind)
     while True:
-        if kind not in engine.rolls or tries == MISSES:
-            engine.rolls[kind], tries = roll_of(engine, kind), 0
-        roll = engine.rolls[kind]
-        if len(roll):
-            k = next_below(&turn.stream, len(roll))
-            hit[0] = Hit(NAN, NAN, NAN, NAN, roll[k, 1], roll[k, 0])
-            if (<Cohort>engine.cohorts[hit.source]).table.alive[hit.row] and not is_own(turn, hit):
+        ids = engine.rolls[kind][1]
+        if len(ids) and locate(engine, ids[next_below(&turn.stream, len(ids))], hit):
+            if not is_own(turn, hit):
                 return True
-        if len(roll) < 2:
+        if len(ids) < 2:
             return False
-        tries += 1
+        misses += 1
+        if misses % MISSES == 0:
+            call_roll(engine, kind)
+
+
+cdef bint locate(Engine engine, int64_t id, Hit* hit) except -1:
+    cdef Cohort cohort
+    for cohort in engine.cohorts:
+        hit[0] = Hit(
+            NAN, NAN, NAN, NAN, -1 if cohort.is_stock else cohort.table.row_of(id), cohort.number
+        )
+        if hit.row >= 0:
+            return True
+    return False
 
 
 cdef Near linked_to(Turn turn, const Hit* other, int layer, bint inward) except *:

@@ -13,7 +13,7 @@ from libc.string cimport memset
 from swarmcore.kernel.buffer cimport checked, reserve
 from swarmcore.kernel.random cimport seek
 from swarmcore.model.bonds cimport ANY_LAYER, Agent
-from swarmcore.model.engine cimport NEVER, NO_CLAIM, check_horizon
+from swarmcore.model.engine cimport NEVER, NO_CLAIM, check_horizon, outcome_of
 from swarmcore.model.habitat cimport limit_of
 from swarmcore.model.table cimport BOOL, FLOAT, INT, real_at, store
 
@@ -85,7 +85,7 @@ cdef class Turn:
         cdef int64_t* turns = <int64_t*>self.cohort.turns.data + row
         seek(&self.stream, self.engine.seed, turn_domain, self.id, turns[0])
         turns[0] += 1
-        self.outcome = <Outcome>self.cohort.outcome.data[row]
+        self.outcome = outcome_of(self.cohort, row)
         self.cohort.outcome.data[row] = NO_CLAIM
         self.used = &self.own_used
         memset(self.used, 0, sizeof(Used))

@@ -301,3 +301,16 @@ def test_stages_are_painted_beneath_agents(world):
 @pytest.mark.parametrize("world", [type("Plain", (Depot,), {"painted": False}), "crowd", "clinic"])
 def test_a_world_may_paint_its_own_stages(world):
     assert not kinds_in(sc.Simulation(world, seed=1).paint())
+
+
+def test_services_cannot_share_a_place():
+    sim, _, journeys = begin(Timed)
+    journeys.add_service(sim.world.charger, 20, (4, 2), places=DOCKS)
+    with pytest.raises(sc.InputError, match="both would hand it out"):
+        journeys.add_service(sim.world.charger, 20, (4, 3), places=DOCKS)
+
+
+def test_a_name_may_be_the_number_of_an_unnamed_stage():
+    _, _, journeys = begin()
+    named, _ = journeys.add_stage(name="1"), journeys.add_stage()
+    assert journeys.stage("1").id == named

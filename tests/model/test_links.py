@@ -375,3 +375,33 @@ def test_anyone_keeps_to_a_kind(scene):
     sim = scene({Common: 50, Rare: 2}, Talk)
     sim.step()
     assert drawn == {50, 51}
+
+
+def test_anyone_draws_objects_only_by_name(scene):
+    drawn = set()
+
+    def update(self, actions):
+        actions.do(lambda me: drawn.add((me.anyone().id, me.anyone("crumbs").id)))
+
+    def setup(world):
+        world.crumbs = world.add_objects("crumbs", world.folk.space)
+
+    sim = scene(update, Talk, sc.ContinuousSpace((9, 9)), count=2, setup=setup)
+    sim.world.crumbs.create()
+    sim.run(steps=9)
+    assert drawn == {(0, 2), (1, 2)}
+
+
+@pytest.mark.parametrize("order", ["together", "in_turn"])
+def test_anyone_draws_the_same_in_a_fork_through_births_and_deaths(village, order):
+    def deed(me):
+        me.heard = me.anyone().id
+        if me.now % 3 == 0 and me.random.chance(0.4):
+            me.spawn() if me.random.chance(0.5) else me.remove()
+
+    sim = village(deed, count=60, order=order)
+    for _ in range(8):
+        twin = sim.fork()
+        sim.step()
+        twin.step()
+        assert twin.digest() == sim.digest()

@@ -245,3 +245,24 @@ def test_an_int_enum_is_kept_as_an_int(scene):
     sim = scene(lambda self, actions: actions.start(), Working)
     sim.step()
     assert sim.world.folk.count(sim.world.folk["mode"] == Mode.BUSY) == 1
+
+
+def test_who_sits_a_phase_out_has_not_won_it_but_still_learns_of_its_win(scene):
+    class Fishing(sc.Actions):
+        @sc.action
+        def fish(self, me):
+            me.take(me.world.pond, fish=1)
+
+    def update(self, actions):
+        learnt[actions.id] = actions.outcome
+        actions.fish()
+
+    def setup(world):
+        world.pond = world.add_stock("pond", fish=9)
+
+    learnt, folk = {}, scene(update, Fishing, count=3, setup=setup).world.folk
+    folk.act()
+    folk.act(where=folk.ids == 1)
+    assert folk.has_won().tolist() == [False, True, False]
+    folk.act()
+    assert learnt == {0: True, 1: True, 2: True}
