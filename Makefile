@@ -11,6 +11,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile
 EDITABLE := $(INSTALL) --no-build-isolation --editable
+PYTEST := $(BIN)/pytest -q --numprocesses auto --maxprocesses 4 --dist loadfile
 PICK := $(if $(K),-k "$(K)")
 
 ROOTS := swarmcore $(wildcard plugins/*/swarmcore_*)
@@ -30,12 +31,12 @@ demo: $(BUILT)
 test: test-python test-debug test-ants test-wheel
 
 test-python: .venv/has-dev $(BUILT)
-	$(BIN)/pytest -q $(PICK)
+	$(PYTEST) $(PICK)
 
 # The same tests on a bounds-checked copy of the packages. test_binaries.py proves which one ran.
 test-debug: .venv/has-dev
 	SWARMCORE_DEBUG=1 $(BIN)/python setup.py --quiet build --build-lib build/debug/lib
-	SWARMCORE_DEBUG=1 PYTHONPATH="$(CURDIR)/build/debug/lib" PYTHONSAFEPATH=1 $(BIN)/pytest -q \
+	SWARMCORE_DEBUG=1 PYTHONPATH="$(CURDIR)/build/debug/lib" PYTHONSAFEPATH=1 $(PYTEST) \
 		$(if $(K),-k "test_binaries or ($(K))") tests/packaging/test_binaries.py $(COMPILED_TESTS)
 
 # The ants are a distribution of their own: they must appear when installed, and then go again.

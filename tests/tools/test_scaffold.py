@@ -83,7 +83,8 @@ def test_the_package_passes_ruff(name, cython):
     assert "already formatted" in python("ruff format --check", made.folder)
 
 
-def test_the_package_passes_strict_mypy():
+def test_the_package_passes_strict_mypy(monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", sc.get_include())  # mypy cannot follow an editable install
     assert "Success" in python("mypy", sc.new_plugin("demo", cython=True).folder)
 
 
