@@ -123,7 +123,7 @@ def record(work: str, amount: float, unit: str, *, under: float | None = None) -
     verdict = (
         ["", ""] if under is None else [f"< {under} {unit}", "yes" if amount < under else "**no**"]
     )
-    AMOUNTS.append([work, f"{amount:.0f} {unit}".strip(), "", "", *verdict])
+    AMOUNTS.append([work, f"{round(amount)} {unit}".strip(), "", "", *verdict])
 
 
 def duration(seconds: float) -> str:
