@@ -2,11 +2,11 @@
 
 import contextlib
 import importlib
-import os
 import secrets
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
+from swarmcore.kernel.cores import cores
 from swarmcore.kernel.errors import InputError
 from swarmcore.kernel.events import EventQueue
 from swarmcore.kernel.pool import Pool
@@ -137,10 +137,6 @@ def ranks_of(comm: Any) -> Ranks:
     from swarmcore.cluster.network import network_of
 
     return network_of(comm)
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @contextlib.contextmanager

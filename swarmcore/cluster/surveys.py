@@ -11,6 +11,7 @@ from swarmcore.cluster.layout import Array, find
 from swarmcore.cluster.shares import Share, own_entries
 from swarmcore.kernel.errors import InputError, StateError
 from swarmcore.model.column import as_array
+from swarmcore.model.roster import changes_in
 
 if TYPE_CHECKING:
     from swarmcore.cluster.roster import SpreadRoster
@@ -23,15 +24,11 @@ class Survey:
 
     def __init__(self, roster: "SpreadRoster", kind: Any, radius: Any, random: Any) -> None:
         self._roster, self._query, self._random = roster, (kind, radius), random
-        self._version = self._now()
+        self._version = changes_in(roster.engine)
         self._narrowing: list[tuple[str, tuple[Any, ...]]] = []
 
-    def _now(self) -> int:
-        engine = self._roster.engine
-        return engine.phases + sum(cohort.changes for cohort in engine.cohorts)
-
     def check(self) -> None:
-        if self._version != self._now():
+        if self._version != changes_in(self._roster.engine):
             raise StateError(
                 "these neighbours are from before the last phase, birth or death; ask again"
             )

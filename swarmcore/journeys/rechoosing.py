@@ -1,7 +1,7 @@
 """Choices that are made again: when the plan has changed, and as queues grow."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,14 +14,16 @@ if TYPE_CHECKING:
     from swarmcore.journeys.journeys import Journeys
 
 
-def choosers(journeys: "Journeys") -> Iterator[tuple[int, int, Transition, Ids]]:
+def choosers(
+    journeys: "Journeys", kinds: Container[str] = OPEN
+) -> Iterator[tuple[int, int, Transition, Ids]]:
     """For each open choice: its journey, its key there, and who is on the way from it."""
     scan = journeys._scan
     for number, journey in enumerate(journeys._journeys):
         for after, whole in journey.transitions.items():
             transition = _without_nested(whole)
             stages = [journeys._stages[stage] for stage in transition.stages]
-            if stages and transition.kind in OPEN and all(s.route is not None for s in stages):
+            if stages and transition.kind in kinds and all(s.route is not None for s in stages):
                 ids = scan.ids_where("came_from", after)
                 ids = ids[scan.read(ids, "journey") == number]
                 walking = np.isin(scan.read(ids, "goal"), [stage._goal for stage in stages])
@@ -38,8 +40,9 @@ def _without_nested(transition: Transition) -> Transition:
 
 
 def rechoose(journeys: "Journeys", plan_has_changed: bool) -> None:
-    for journey, after, transition, ids in choosers(journeys):
-        if not len(ids) or not (plan_has_changed or transition.kind == "quickest"):
+    kinds = OPEN if plan_has_changed else ("quickest",)
+    for journey, after, transition, ids in choosers(journeys, kinds):
+        if not len(ids):
             continue
         stages, lengths = np.array(transition.stages), lengths_to(transition, journeys, ids)
         now = (journeys._scan.read(ids, "stage")[:, None] == stages).argmax(axis=1)

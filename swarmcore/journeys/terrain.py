@@ -135,9 +135,10 @@ class Plane(Terrain):
     def _router_of(self, space: Any) -> "Router":
         from swarmcore.spaces.routes import Router
 
-        key = "routers", self.population.name
-        routers = self.population._stage.kept.setdefault(key, lru_cache(KEPT_ROUTERS)(Router))
-        router: Router = routers(space, self.clearance)
+        key, kept = ("routers", self.population.name), self.population._stage.kept
+        if key not in kept:
+            kept[key] = lru_cache(KEPT_ROUTERS)(Router)
+        router: Router = kept[key](space, self.clearance)
         return router
 
     def place(self, value: Any, what: str) -> tuple[float, float]:

@@ -4,6 +4,8 @@ from libc.stdint cimport int32_t, int64_t
 
 from swarmcore.model.bonds cimport MOST, Agent, BondList, Bonds
 from swarmcore.model.engine cimport Cohort, Engine
+from swarmcore.model.strangers cimport locate
+from swarmcore.spaces.cell_list cimport Hit
 
 import numpy as np
 
@@ -42,12 +44,9 @@ cdef class Links:
         return f"<{len(self)} links of layer {self.name!r}>"
 
     cdef Agent find(self, int64_t id) except *:
-        cdef Cohort cohort
-        cdef int32_t row
-        for cohort in self.engine.cohorts:
-            row = -1 if cohort.is_stock else cohort.table.row_of(id)
-            if row >= 0:
-                return Agent(cohort.number, row)
+        cdef Hit hit
+        if locate(self.engine, id, &hit):
+            return Agent(hit.source, hit.row)
         raise StateError(f"there is no agent {id}: it was removed, or never existed")
 
     def _read(self, sources, targets, weights):

@@ -57,7 +57,6 @@ class Easel:
 
     def __init__(self) -> None:
         self.memory = Memory()
-        self.ranges: dict[str, dict[str, Any]] = {}  # by population, as they were declared
         self._panels: dict[Any, Panel] = {}
         self._ids = np.empty(0, np.int64)  # of those with no space, ascending
         self._edges = np.empty((0, 2), np.intp)

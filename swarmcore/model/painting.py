@@ -53,7 +53,7 @@ def paint_range(world: World, id: int, canvas: Canvas) -> None:
     if population is None:
         raise StateError(f"there is no agent {id}: it was removed, or never existed")
     member, space = population.get(id), population.space
-    ranges = easel_of(world).ranges[population.name]
+    ranges = population._offer.limits
     canvas.has_view = True  # so that the origin stays the frame's
     if isinstance(space, ContinuousSpace):
         _sight(canvas, space, member, ranges)

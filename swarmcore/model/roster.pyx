@@ -38,7 +38,7 @@ cdef class Exclusive:
         self.engine.busy = False
 
 
-cdef uint64_t changes_in(Engine engine) except? 0:
+def changes_in(Engine engine not None):
     return engine.phases + sum([cohort.changes for cohort in engine.cohorts])
 
 

@@ -25,7 +25,7 @@ from swarmcore.model.neighbors import Shown
 from swarmcore.model.objects import Objects
 from swarmcore.model.offer import KEYWORDS, Offer, misfit
 from swarmcore.model.paint_agents import Look
-from swarmcore.model.paint_places import easel_of, links_of, spaces_of
+from swarmcore.model.paint_places import links_of, spaces_of
 from swarmcore.model.population import Order, Population
 from swarmcore.model.requests import Stock
 from swarmcore.model.stage import Part, Stage
@@ -195,8 +195,8 @@ class World:
 
         Its columns are those of the State in their brackets, or of `state`. The limits in
         continuous space are `sight`, `max_speed`, `line_of_sight`, `field_of_view`, `heading` and
-        `radius`; on cells, `perception` and
-        `mobility`. A range or speed is one number, or the name of a column.
+        `radius`; on cells, `perception` and `mobility`. A range or speed is one number, or the name
+        of a column.
         """
         self._check_new(name)
         if isinstance(space, CellSpace):
@@ -211,8 +211,6 @@ class World:
         offer.cohort.message_delay = clock.tick_after(message_delay) - clock.tick
         population = self.attach(name, Population(self._stage, offer, order, self_timed))
         self._stage.populations[name] = population
-        limits.pop("ground", None)  # it leads back to this world, which could then never be freed
-        easel_of(self).ranges[name] = limits
         return population
 
     def add_objects(

@@ -6,11 +6,13 @@ first, and whenever there are too many, every other one is dropped and the pace 
 
 import pickle
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from PIL import Image
 
 from swarmcore.canvas import Canvas
+from swarmcore.canvas.memory import Memory
 from swarmcore.simulation import Simulation
 
 MOST_FRAMES = 200  # unless the caller sets the pace
@@ -85,16 +87,13 @@ class Reel:
 
     def _take(self, beat: int) -> None:
         canvas, now = self._sim.paint(), self._sim.now
-        data = pickle.dumps((canvas, now))
+        data = pickle.dumps((replace(canvas, memory=Memory()), now))  # without the painter's cache
         if len(data) > LARGE:
             data = pickle.dumps((self._camera(canvas, now), now))
         path = self._folder / str(self._taken)
         path.write_bytes(data)
         self._frames.append((beat, path))
         self._taken, self._time = self._taken + 1, now
-
-    def __len__(self) -> int:
-        return len(self._frames)
 
     def __iter__(self) -> Iterator[Image.Image]:
         for _, path in self._frames:

@@ -47,7 +47,7 @@ class Trial:
 
         with self.first as sim:
             self.expected = kept(walk(sim, noted()))
-            self._shared.append(evidence.shared(sim))
+            self.note(sim)
         self.course = Course(self.course.scenario, tuple(stops))
 
     def compare(self, frames: Iterable[Frame]) -> Difference | None:

@@ -10,10 +10,10 @@ from concurrent.futures import Executor
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from swarmcore.assembly import cores
 from swarmcore.cluster.launcher.environment import communicator
 from swarmcore.cluster.launcher.handover import refuse_while_importing
 from swarmcore.cluster.launcher.job import mpiexec
+from swarmcore.kernel.cores import cores
 from swarmcore.kernel.errors import InputError
 from swarmcore.kernel.random import Random
 from swarmcore.launch import Scenario, WorldSpec

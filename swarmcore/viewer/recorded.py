@@ -16,14 +16,12 @@ class Recorded:
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self._replay = replay = Replay(path)
         self._last = len(replay.times) - 1
-        if self._last < 0:
-            raise InputError(f"{os.fspath(path)} has no frames; record a run first")
         self._place = 0.0  # in frames
         self._since: float | None = None  # when it was there, if it is playing
         self._speed: float | None = 30
         rows = np.linspace(0, self._last, min(self._last + 1, MOST_SAMPLES)).round().astype(int)
         numeric = [(k, v) for k, v in replay.metrics.items() if v.dtype.kind in "biuf"]
-        self._metrics = [(k, v) for k, v in numeric if k not in ("step", "time")][:MOST_METRICS]
+        self._metrics = numeric[:MOST_METRICS]
         self.about: dict[str, Any] = {
             "mode": "replay",
             "name": replay.name,

@@ -31,6 +31,7 @@ from swarmcore.cluster.launcher.handover import (
     script_for,
 )
 from swarmcore.cluster.launcher.rank import RankLost, Worded, ending_of, take_part
+from swarmcore.kernel.cores import cores
 from swarmcore.kernel.errors import InputError
 
 if TYPE_CHECKING:
@@ -114,16 +115,15 @@ def mpiexec() -> str:
 
 
 def environment_for(ranks: int) -> dict[str, str]:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     nodes = os.environ.get("SLURM_JOB_NUM_NODES", "")  # mpiexec uses all of an allocation
-    cores = (cores or 1) * (int(nodes) if nodes.isdecimal() else 1)
-    if ranks > MOST_RANKS_A_CORE * cores:
+    room = cores() * (int(nodes) if nodes.isdecimal() else 1)
+    if ranks > MOST_RANKS_A_CORE * room:
         raise InputError(
-            f"ranks is {ranks}, on {cores} cores; give at most {MOST_RANKS_A_CORE * cores}, or "
+            f"ranks is {ranks}, on {room} cores; give at most {MOST_RANKS_A_CORE * room}, or "
             "start the job on more machines with mpiexec or srun"
         )
     # Waiting ranks of MPICH spin, and so starve the others. Yielding slows a job that has room.
-    crowded = {"MPIR_CVAR_ENABLE_HEAVY_YIELD": "1"} if ranks > cores else {}
+    crowded = {"MPIR_CVAR_ENABLE_HEAVY_YIELD": "1"} if ranks > room else {}
     return ONE_THREAD | OVERSUBSCRIBE | crowded | unmarked(os.environ)
 
 

@@ -2,6 +2,7 @@
 
 import ast
 import contextlib
+import functools
 import inspect
 from collections.abc import Iterator
 from typing import Any
@@ -96,7 +97,7 @@ class Program:
     def method(self, owner: Is, name: str) -> tuple[str, bool] | None:
         """The copy of a method of the agent or of its actions, and whether it takes `me`."""
         cls = self.kind.cls if owner is Is.AGENT else self.kind.actions_class
-        if owner is Is.AGENT and any(name == each for each, _, _ in self._assignments()):
+        if owner is Is.AGENT and any(name == each for each, _, _ in self._assignments):
             return None
         member = inspect.getattr_static(cls, name, None)
         rule = getattr(member, "__rule__", None) if owner is Is.ACTIONS else None
@@ -119,12 +120,15 @@ class Program:
         home = next((base for base in bases if name in vars(base)), object)
         return home.__module__.startswith("swarmcore.model.") and "__slots__" not in vars(home)
 
-    def _assignments(self) -> Iterator[tuple[str, Any, bool]]:
+    @functools.cached_property
+    def _assignments(self) -> list[tuple[str, Any, bool]]:
         """Each attribute that the agent's methods assign, the method, and if it seems a number."""
+        found: list[tuple[str, Any, bool]] = []
         for base in self.kind.cls.__mro__:
             for member in filter(inspect.isfunction, vars(base).values()):
                 with contextlib.suppress(Uncompilable):
-                    yield from _assignments_in(Source(member, checked=False))
+                    found += _assignments_in(Source(member, checked=False))
+        return found
 
     def numbers_kept(self, source: Source) -> set[str]:
         """The agent's attributes that seem numbers, and that no other method changes."""
@@ -133,7 +137,7 @@ class Program:
             hints = inspect.get_annotations(base).items()
             found |= {name for name, hint in hints if hint in (float, int, "float", "int")}
             found |= {name for name, value in vars(base).items() if type(value) in (float, int)}
-        for name, method, is_number in self._assignments():
+        for name, method, is_number in self._assignments:
             if method.__name__ == "__init__" and is_number:
                 found.add(name)
             elif method.__name__ != "__init__" and method is not source.function:

@@ -29,7 +29,7 @@ class Translation(Expressions):
 
     def function(self) -> ast.stmt:
         tree, types, original = self.source.tree, self.types, self.source.function
-        body = [made for statement in tree.body for made in self.visit(statement)]
+        body = self._block(tree.body)
         for name, loop in self._loops:
             if name in self.escaping:
                 loop.insert(
