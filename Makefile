@@ -10,7 +10,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile
-EDITABLE := $(INSTALL) --no-build-isolation --editable
+# Only swarmcore itself is built without isolation. What it needs is installed apart, from a list in
+# pyproject.toml, since a package that builds from source (pymetis on Arm) brings its own tools.
+install-listed = $(BIN)/python -c 'import tomllib; toml = tomllib.load(open("pyproject.toml", "rb")); \
+	print(*$(1), sep="\n")' > .venv/listed.txt && $(INSTALL) --requirement .venv/listed.txt
 PYTEST := $(BIN)/pytest -q --numprocesses auto --maxprocesses 4 --dist loadfile
 PICK := $(if $(K),-k "$(K)")
 
@@ -83,13 +86,13 @@ build/configured: setup.py
 
 .venv/installed: pyproject.toml build/configured | $(BIN)/python
 	@echo "Installing and compiling swarmcore. The first time takes a minute or two."
-	@$(INSTALL) $$($(BIN)/python -c 'import tomllib; \
-		print(*tomllib.load(open("pyproject.toml", "rb"))["build-system"]["requires"])')
-	@$(EDITABLE) .
+	@$(call install-listed,toml["build-system"]["requires"] + toml["project"]["dependencies"])
+	@$(INSTALL) --no-build-isolation --no-deps --editable .
 	@touch $@
 
 .venv/has-dev .venv/has-bench: .venv/has-%: .venv/installed
-	$(EDITABLE) '.[$*]'
+	@echo "Installing the extra '$*'."
+	@$(call install-listed,toml["project"]["optional-dependencies"]["$*"])
 	@touch $@
 
 # On Arm this builds from source, for some minutes. If it fails, the other benchmarks still run.
