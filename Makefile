@@ -45,7 +45,7 @@ test-debug: .venv/has-dev
 # The ants are a distribution of their own: they must appear when installed, and then go again.
 test-ants: .venv/has-dev $(BUILT)
 	$(INSTALL) --no-build-isolation ./plugins/ants
-	$(BIN)/pytest -q plugins/ants/tests; passed=$$?; \
+	$(BIN)/pytest -q plugins/ants/tests tests/storage/test_released.py -k ants; passed=$$?; \
 		$(BIN)/python -m pip uninstall --quiet --yes swarmcore-ants && exit $$passed
 	! $(BIN)/swarmcore describe ants 2>/dev/null
 

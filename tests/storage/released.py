@@ -1,0 +1,85 @@
+"""Short runs of the bundled worlds, and what they give.
+
+`python tests/storage/released.py FOLDER` writes a checkpoint and a recording of each, with
+results.json. fixtures/released-1 was written so by commit 92631fa, and is never written again.
+"""
+
+import hashlib
+import json
+import os
+import sys
+from pathlib import Path
+
+import numpy as np
+
+import swarmcore as sc
+
+# name: (options of Simulation, the time of the checkpoint, the time of the end)
+RUNS = {
+    "hello": ({"world": "hello"}, 2, 5),
+    "wander": ({"world": "wander", "params": {"size": 15}}, 3, 8),
+    "flock": ({"world": "flock", "params": {"size": 40}, "agents": {"bird": 30}}, 3, 8),
+    "flock-forms": (
+        {
+            "world": "flock",
+            "params": {"size": 40},
+            "agents": dict.fromkeys(["bird", "bird-numpy", "bird-python", "bird-loop"], 8),
+        },
+        3,
+        8,
+    ),
+    "clinic": ({"world": "clinic"}, 90, 240),
+    "crowd": ({"world": "crowd"}, 0.5, 1.5),
+    "ants": ({"world": "ants", "agents": {"follower": 8, "scout": 4}}, 5, 15),
+}
+for world, params, names in [
+    ("schelling", {"size": 9}, ["resident"]),
+    ("wolfsheep", {"size": 10}, ["sheep", "wolf"]),
+    ("virus", {"size": 10, "infected": 6}, ["host"]),
+]:
+    for label, forms in [("", [""]), ("-python", ["-python"]), ("-mixed", ["", "-python"])]:
+        cast = {name + form: 60 // len(forms) // len(names) for name in names for form in forms}
+        RUNS[world + label] = {"world": world, "params": params, "agents": cast}, 3, 8
+
+
+def fingerprint(table):
+    """Of every column but `kind`, whose names are given apart."""
+    hashed = hashlib.sha256()
+    for name, values in sorted(table.items()):
+        if name != "kind":
+            hashed.update(json.dumps([name, np.asarray(values).tolist()]).encode())
+    return hashed.hexdigest()[:16]
+
+
+def results_of(sim):
+    return {
+        "time": sim.now,
+        "digest": sim.digest(),
+        "metrics": {name: repr(value) for name, value in sim.metrics().items()},
+        "tables": {name: fingerprint(sim.table(name)) for name in sim.world.populations},
+        "turns": sim.agent_steps,
+    }
+
+
+def contents_of(recording):
+    return {
+        "times": recording.times.tolist(),
+        "tables": {name: fingerprint(recording.table(name)) for name in recording.tables},
+    }
+
+
+def write(name):
+    options, middle, end = RUNS[name]
+    with sc.Simulation(seed=7, **options) as sim:
+        recorder = sim.record(name, interval=middle / 2)
+        sim.run(until=middle)
+        recorder.close()  # or the checkpoint would hold its absolute path
+        sim.save(f"{name}.ckpt")
+        saved = results_of(sim)
+        sim.run(until=end)
+        return {"saved": saved, "end": results_of(sim), **contents_of(sc.open_recording(name))}
+
+
+if __name__ == "__main__":
+    os.chdir(sys.argv[1])
+    Path("results.json").write_text(json.dumps({name: write(name) for name in RUNS}, indent=1))
