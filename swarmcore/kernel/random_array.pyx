@@ -1,14 +1,75 @@
-"""The samplers for many agents at once, giving each the numbers that it would draw alone."""
+"""The samplers for many agents at once, giving each the numbers that it would draw alone.
+
+One Philox block is a chain of multiplications that each wait for the last. So the work goes by
+chunks of agents: first the blocks of a whole chunk, several side by side, and then the samples.
+"""
 
 cimport cython
-from libc.stdint cimport INT64_MAX, INT64_MIN, int64_t, uint64_t
+from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBuffer_Release, PyObject_GetBuffer
+from cpython.mem cimport PyMem_Calloc, PyMem_Free
+from libc.math cimport log, sqrt
+from libc.stdint cimport INT64_MAX, INT64_MIN, int64_t, uint8_t, uint64_t
+from libc.string cimport memcpy
 
 from swarmcore.kernel cimport random as scalar
 from swarmcore.kernel cimport random_checks as checks
 from swarmcore.kernel.arguments cimport whole, word
+from swarmcore.kernel.buffer cimport checked
 from swarmcore.kernel.random cimport Stream
 
 from swarmcore.kernel.errors import InputError
+
+cdef extern from *:
+    """
+    #ifdef __aarch64__
+    #define SWARMCORE_LANES 4
+    #else
+    #define SWARMCORE_LANES 2  /* x86-64 has half the registers */
+    #endif
+
+    /* compute_block() of random.pxd for `count` agents, rounded up to whole lanes. `step` is 0 if
+       they share one block number and turn, which takes part of two rounds out of the loop. Only
+       the first `words` of each block are kept. Both are constants wherever this is inlined. */
+    static inline __attribute__((always_inline)) void swarmcore_philox(
+        uint64_t seed, uint64_t domain, const uint64_t* blocks, const uint64_t* ids,
+        const uint64_t* turns, int step, Py_ssize_t count, int words, uint64_t* __restrict out
+    ) {
+        const uint64_t factor0 = 0xD2E7470EE14C6C93ULL, factor1 = 0xCA5A826395121157ULL;
+        for (Py_ssize_t first = 0; first < count; first += SWARMCORE_LANES) {
+            uint64_t x[SWARMCORE_LANES][4], key0 = seed, key1 = domain;
+            for (int lane = 0; lane < SWARMCORE_LANES; lane++) {
+                x[lane][0] = blocks[step * (first + lane)];
+                x[lane][1] = ids[first + lane];
+                x[lane][2] = turns[step * (first + lane)];
+                x[lane][3] = 0;
+            }
+            _Pragma("GCC unroll 10")
+            for (int round = 0; round < 10; round++) {
+                for (int lane = 0; lane < SWARMCORE_LANES; lane++) {
+                    unsigned __int128 product0 = (unsigned __int128)factor0 * x[lane][0];
+                    unsigned __int128 product1 = (unsigned __int128)factor1 * x[lane][2];
+                    x[lane][0] = (uint64_t)(product1 >> 64) ^ x[lane][1] ^ key0;
+                    x[lane][1] = (uint64_t)product1;
+                    x[lane][2] = (uint64_t)(product0 >> 64) ^ x[lane][3] ^ key1;
+                    x[lane][3] = (uint64_t)product0;
+                }
+                key0 += 0x9E3779B97F4A7C15ULL;
+                key1 += 0xBB67AE8584CAA73BULL;
+            }
+            for (int lane = 0; lane < SWARMCORE_LANES; lane++)
+                for (int word = 0; word < words; word++)
+                    out[words * (first + lane) + word] = x[lane][word];
+        }
+    }
+    """
+    void philox "swarmcore_philox" (
+        uint64_t seed, uint64_t domain, const uint64_t* blocks, const uint64_t* ids,
+        const uint64_t* turns, int step, Py_ssize_t count, int words, uint64_t* out
+    ) noexcept nogil
+
+cdef enum:
+    CHUNK = 128  # agents whose blocks are computed together; a multiple of the lanes
+    PADDING = 4  # entries after the last agent's, for the lanes that are left over
 
 # The samplers that turn up to three floats into a float.
 cdef enum Law:
@@ -44,12 +105,44 @@ cdef inline double draw(Law law, Stream* s, double a, double b, double c) noexce
     return scalar.next_triangular(s, a, b, c)
 
 
+cdef inline double unit_of(uint64_t bits) noexcept nogil:
+    """What next_unit() makes of a draw."""
+    return <int64_t>(bits >> 11) * (1.0 / 9007199254740992.0)
+
+
+cdef void first_normals(
+    const uint64_t* blocks, Py_ssize_t count, double* out, uint64_t* drawn
+) noexcept nogil:
+    """The standard normal that next_normal() makes of each agent's block, and the draws it takes.
+
+    A block holds two points for the polar method. For the one agent in 20 whose points both miss
+    the disc, `drawn` is 0. No loop here has a branch, as the processor could not predict it.
+    """
+    cdef double xs[2 * CHUNK]
+    cdef double squares[2 * CHUNK]
+    cdef double chosen[CHUNK]
+    cdef double logs[CHUNK]
+    cdef uint8_t inside[2 * CHUNK]
+    cdef double x, y, square
+    cdef Py_ssize_t k, point
+    for k in range(2 * count):
+        x, y = 2 * unit_of(blocks[2 * k]) - 1, 2 * unit_of(blocks[2 * k + 1]) - 1
+        square = x * x + y * y
+        xs[k], squares[k], inside[k] = x, square, (0 < square) & (square < 1)
+    for k in range(count):
+        point = 2 * k + 1 - inside[2 * k]
+        drawn[k] = inside[point] * (4 - 2 * inside[2 * k])
+        out[k], chosen[k] = xs[point], squares[point]
+    for k in range(count):
+        logs[k] = log(chosen[k])
+    for k in range(count):
+        out[k] *= sqrt(-2 * logs[k] / chosen[k])  # NaN outside the disc
+
+
 cdef object column(object values, str name, str dtype, Py_ssize_t count):
-    """One value, or one for each of `count` agents, as a 1-D array of `dtype`."""
+    """One value, or one for each of `count` agents, as a contiguous 1-D array of `dtype`."""
     import numpy
 
-    if dtype == "int64" and isinstance(values, int):
-        values = whole(values, name, INT64_MIN, INT64_MAX)
     array = numpy.asarray(values)
     if array.size and array.dtype.kind not in ("biu" if dtype == "int64" else "biuf"):
         kind = "integers" if dtype == "int64" else "numbers"
@@ -60,22 +153,70 @@ cdef object column(object values, str name, str dtype, Py_ssize_t count):
         )
     if dtype == "int64" and array.dtype.kind == "u" and array.size:
         whole(array.max(), name, 0, INT64_MAX)
-    array = array.reshape(-1).astype(dtype, copy=False)
+    array = numpy.ascontiguousarray(array, dtype)
     return array if array.flags.aligned else array.copy()
 
 
-ctypedef fused Number:
-    double
-    int64_t
+cdef void* address(object array) except? NULL:
+    """The first byte of a contiguous array that the caller keeps alive."""
+    cdef Py_buffer view
+    PyObject_GetBuffer(array, &view, PyBUF_C_CONTIGUOUS)
+    cdef void* first = view.buf
+    PyBuffer_Release(&view)
+    return first
 
 
-cdef inline Number at(const Number[:] values, Py_ssize_t i) noexcept nogil:
-    return values[i if values.shape[0] > 1 else 0]
+@cython.final
+@cython.internal
+cdef class Parameter:
+    """One number for all agents, or one for each. A plain number never goes through NumPy."""
+
+    cdef const void* values  # doubles, or 64-bit integers
+    cdef Py_ssize_t count    # of the values
+    cdef Py_ssize_t step     # from one agent's value to the next: 0 or 1
+    cdef object array        # owns the values, unless they are one of the next two
+    cdef double one_real
+    cdef int64_t one_whole
+
+    cdef int hold(self, object array) except -1:
+        self.array, self.values, self.count = array, address(array), len(array)
+        self.step = self.count > 1
+
+    cdef inline double real(self, Py_ssize_t i) noexcept nogil:
+        return (<const double*>self.values)[checked(i * self.step, self.count)]
+
+    cdef inline int64_t integer(self, Py_ssize_t i) noexcept nogil:
+        return (<const int64_t*>self.values)[checked(i * self.step, self.count)]
 
 
-cdef inline Py_ssize_t cases(Py_ssize_t a, Py_ssize_t b, Py_ssize_t c=1) noexcept:
-    """How many sets of parameters there are to check, given the lengths of their columns."""
-    return max(a, b, c) if min(a, b, c) else 0
+cdef Parameter reals(object values, str name, Py_ssize_t count):
+    cdef Parameter result = Parameter.__new__(Parameter)
+    if type(values) is float or (type(values) is int and INT64_MIN <= values <= INT64_MAX):
+        result.one_real, result.values, result.count = values, &result.one_real, 1
+    else:
+        result.hold(column(values, name, "float64", count))
+    return result
+
+
+cdef Parameter wholes(object values, str name, Py_ssize_t count):
+    cdef Parameter result = Parameter.__new__(Parameter)
+    if isinstance(values, int):
+        result.one_whole = whole(values, name, INT64_MIN, INT64_MAX)
+        result.values, result.count = &result.one_whole, 1
+    else:
+        result.hold(column(values, name, "int64", count))
+    return result
+
+
+cdef inline Py_ssize_t cases(Parameter a, Parameter b, Parameter c) noexcept:
+    """How many sets of parameters there are to check."""
+    return max(a.count, b.count, c.count) if min(a.count, b.count, c.count) else 0
+
+
+cdef int check_all(Law law, Parameter a, Parameter b, Parameter c) except -1:
+    cdef Py_ssize_t i
+    for i in range(cases(a, b, c)):
+        check(law, a.real(i), b.real(i), c.real(i))
 
 
 @cython.final
@@ -89,10 +230,13 @@ cdef class RandomArray:
     cdef uint64_t seed, domain
     cdef Py_ssize_t count
     cdef int dims
-    cdef const int64_t[:] ids, turns
-    cdef uint64_t[::1] drawn  # for each agent, because some samplers draw until they succeed
-    cdef bint used            # whether any has drawn
-    cdef object empty         # numpy.empty
+    cdef uint64_t* ids      # this array and the next two are one allocation
+    cdef uint64_t* drawn    # for each agent, because some samplers draw until they succeed
+    cdef uint64_t* turns    # only the first is set if `same_turn`
+    cdef bint same_turn
+    cdef bint used          # whether any has drawn
+    cdef object empty       # numpy.empty
+    cdef uint64_t blocks[4 * CHUNK]  # for each agent of the chunk in hand, where it has got to
 
     def __cinit__(self, seed, domain, ids, turns, dims=2):
         import numpy
@@ -100,127 +244,265 @@ cdef class RandomArray:
         self.seed = word(seed, "seed")
         self.domain = word(domain, "domain")
         self.dims = whole(dims, "dims", 1, checks.MAX_DIMS)
-        self.count = len(ids)
+        self.count, self.empty = len(ids), numpy.empty
+        cdef Parameter given_ids = wholes(ids, "ids", self.count)
+        cdef Parameter given_turns = wholes(turns, "turns", self.count)
+        cdef Py_ssize_t i, room = self.count + PADDING
+        self.same_turn = True
+        for i in range(1, given_turns.count):
+            self.same_turn &= given_turns.integer(i) == given_turns.integer(0)
+        cdef Py_ssize_t n_turns = min(given_turns.count, 1) if self.same_turn else self.count
         # Copies, because the columns that they came from may be reordered or freed.
-        self.ids = column(ids, "ids", "int64", self.count).copy()
-        self.turns = column(turns, "turns", "int64", self.count).copy()
-        self.drawn = numpy.zeros(self.count, "uint64")
-        self.empty = numpy.empty
+        self.ids = <uint64_t*>PyMem_Calloc(2 * room + n_turns + PADDING, sizeof(uint64_t))
+        if self.ids == NULL:
+            raise MemoryError(f"no room for the streams of {self.count} agents")
+        self.drawn, self.turns = self.ids + room, self.ids + 2 * room
+        memcpy(self.ids, given_ids.values, given_ids.count * sizeof(uint64_t))
+        memcpy(self.turns, given_turns.values, n_turns * sizeof(uint64_t))
+
+    def __dealloc__(self):
+        PyMem_Free(self.ids)
 
     def __len__(self):
         return self.count
 
-    cdef inline void resume(self, Stream* s, Py_ssize_t i) noexcept nogil:
-        scalar.seek(s, self.seed, self.domain, at(self.ids, i), at(self.turns, i))
-        s.drawn, self.used = self.drawn[i], True
+    cdef void compute_blocks(self, Py_ssize_t first) noexcept:
+        """Fill `blocks` for the chunk that starts with this agent."""
+        cdef Py_ssize_t k, count = min(CHUNK, self.count - first)
+        cdef uint64_t numbers[CHUNK]
+        cdef uint64_t turns[CHUNK]
+        cdef uint64_t seed = self.seed, domain = self.domain, zero = 0, turn = self.turns[0]
+        if self.same_turn and not self.used:
+            philox(seed, domain, &zero, self.ids + first, &turn, 0, count, 4, self.blocks)
+            return
+        for k in range(min(CHUNK, count + PADDING)):
+            numbers[k] = self.drawn[first + k] >> 2
+            turns[k] = turn if self.same_turn else self.turns[first + k]
+        philox(seed, domain, numbers, self.ids + first, turns, 1, count, 4, self.blocks)
 
-    cdef object floats(self, Law law, dict parameters):
-        columns = [column(value, name, "float64", self.count) for name, value in parameters.items()]
-        cdef const double[:] a, b, c
-        a, b, c = (columns * 3)[:3]  # a law ignores those that it does not have
-        cdef Py_ssize_t i
-        for i in range(cases(a.shape[0], b.shape[0], c.shape[0])):
-            check(law, at(a, i), at(b, i), at(c, i))
-        result = self.empty(self.count)
-        cdef double[::1] out = result
+    cdef inline void load(self, Stream* s, Py_ssize_t i) noexcept:
+        """Make `s` the stream of an agent of the chunk in hand."""
+        scalar.seek(s, self.seed, self.domain, self.ids[i], self.turns[0 if self.same_turn else i])
+        s.drawn, s.held = self.drawn[i], (self.drawn[i] >> 2) + 1
+        memcpy(s.bits, &self.blocks[4 * (<size_t>i % CHUNK)], sizeof(s.bits))
+
+    cdef inline void resume(self, Stream* s, Py_ssize_t i) noexcept:
+        """As load(), in a loop over all agents in order."""
+        if <size_t>i % CHUNK == 0:
+            self.compute_blocks(i)
+        self.load(s, i)
+
+    cdef void next_draws(self, Py_ssize_t first, Py_ssize_t count, uint64_t* out) noexcept:
+        """Take one draw for each agent of a chunk. `out` has room for a whole one."""
+        cdef uint64_t* drawn = self.drawn + first
+        cdef uint64_t zero = 0, turn = self.turns[0]
+        cdef Py_ssize_t k
+        if self.same_turn and not self.used:
+            philox(self.seed, self.domain, &zero, self.ids + first, &turn, 0, count, 1, out)
+        else:
+            self.compute_blocks(first)
+            for k in range(count):
+                out[k] = self.blocks[4 * k + (drawn[k] & 3)]
+        for k in range(count):
+            drawn[k] += 1
+
+    cdef void draw_uniforms(self, Parameter low, Parameter high, double* out) noexcept:
+        """As next_uniform() for each agent."""
+        cdef uint64_t bits[CHUNK]
+        cdef Py_ssize_t k, first, count
+        cdef double start, end, value
+        for first in range(0, self.count, CHUNK):
+            count = min(CHUNK, self.count - first)
+            self.next_draws(first, count, bits)
+            for k in range(count):
+                start, end = low.real(first + k), high.real(first + k)
+                value = start + (end - start) * unit_of(bits[k])
+                out[first + k] = start if value == end else value
+
+    cdef void draw_normals(self, Parameter mean, Parameter sd, double* out) noexcept:
+        """As next_normal() for each agent, none of which has drawn yet."""
+        cdef Py_ssize_t i, first, count
         cdef Stream s
-        for i in range(self.count):
-            self.resume(&s, i)
-            out[i] = draw(law, &s, at(a, i), at(b, i), at(c, i))
-            self.drawn[i] = s.drawn
+        for first in range(0, self.count, CHUNK):
+            count = min(CHUNK, self.count - first)
+            self.compute_blocks(first)
+            first_normals(self.blocks, count, out + first, self.drawn + first)
+            for i in range(first, first + count):
+                if self.drawn[i]:
+                    out[i] = mean.real(i) + sd.real(i) * out[i]
+                else:
+                    self.load(&s, i)
+                    out[i] = scalar.next_normal(&s, mean.real(i), sd.real(i))
+                    self.drawn[i] = s.drawn
+
+    cdef void draw_gammas(
+        self, Py_ssize_t first, double shape, double scale, double* out
+    ) noexcept:
+        """As next_gamma() for a chunk whose agents share a turn and have not drawn; shape >= 1.
+
+        Its first trial is made for all at once, each step for the list of those that need it. The
+        few whose trial fails start again, one by one.
+        """
+        cdef Py_ssize_t j, k, n_listed = 0, count = min(CHUNK, self.count - first)
+        cdef double centre = shape - 1.0 / 3, spread = 1 / sqrt(9 * centre), x, v, u
+        cdef uint64_t* drawn = self.drawn + first
+        cdef uint64_t one = 1, turn = self.turns[0]
+        cdef double normals[CHUNK]
+        cdef double cubes[CHUNK]
+        cdef uint64_t tests[CHUNK]  # the draw after the normal, which accepts or rejects it
+        cdef uint64_t ids[CHUNK + PADDING]
+        cdef uint64_t later[CHUNK]
+        cdef uint8_t doubtful[CHUNK]
+        cdef Py_ssize_t listed[CHUNK]
+        cdef Stream s
+        self.compute_blocks(first)
+        first_normals(self.blocks, count, normals, drawn)
+
+        for k in range(count):  # a normal that took the whole block leaves the test to the next
+            tests[k] = self.blocks[4 * k + 2]
+            listed[n_listed], ids[n_listed] = k, self.ids[first + k]
+            n_listed += drawn[k] == 4
+        for j in range(PADDING):
+            ids[n_listed + j] = 0
+        philox(self.seed, self.domain, &one, ids, &turn, 0, n_listed, 1, later)
+        for j in range(n_listed):
+            tests[listed[j]] = later[j]
+
+        for k in range(count):
+            x, u = normals[k], 1 - unit_of(tests[k])
+            v = 1 + spread * x
+            cubes[k] = v * v * v
+            out[k] = centre * cubes[k] * scale
+            doubtful[k] = (v <= 0) | (u >= 1 - 0.0331 * (x * x) * (x * x))
+        n_listed = 0
+        for k in range(count):
+            listed[n_listed] = k
+            n_listed += doubtful[k] | (drawn[k] == 0)
+            drawn[k] += 1
+
+        for j in range(n_listed):
+            k = listed[j]
+            x, u, v = normals[k], 1 - unit_of(tests[k]), cubes[k]
+            if not (drawn[k] > 1 and v > 0 and log(u) < x * x / 2 + centre * (1 - v + log(v))):
+                drawn[k] = 0
+                self.load(&s, first + k)
+                out[k] = scalar.next_gamma(&s, shape, scale)
+                drawn[k] = s.drawn
+
+    cdef object floats(self, Law law, Parameter a, Parameter b=None, Parameter c=None):
+        b, c = b or a, c or a  # a law ignores those that it does not have
+        check_all(law, a, b, c)
+        result = self.empty(self.count)
+        cdef double* out = <double*>address(result)
+        cdef Py_ssize_t i
+        cdef Stream s
+        if law == UNIFORM:
+            self.draw_uniforms(a, b, out)
+        elif law == NORMAL and not self.used:
+            self.draw_normals(a, b, out)
+        elif (law == GAMMA and not self.used and self.same_turn and a.count == b.count == 1
+              and a.real(0) >= 1):
+            for i in range(0, self.count, CHUNK):
+                self.draw_gammas(i, a.real(0), b.real(0), out + i)
+        else:
+            for i in range(self.count):
+                self.resume(&s, i)
+                out[i] = draw(law, &s, a.real(i), b.real(i), c.real(i))
+                self.drawn[i] = s.drawn
+        self.used = True
         return result
 
-    cdef object counts(self, Count law, const int64_t[:] a, const int64_t[:] b, const double[:] c):
+    cdef object counts(self, Count law, Parameter a, Parameter b):
         result = self.empty(self.count, "int64")
-        cdef int64_t[::1] out = result
+        cdef int64_t* out = <int64_t*>address(result)
         cdef Py_ssize_t i
         cdef Stream s
         for i in range(self.count):
             self.resume(&s, i)
             if law == INTEGER:
-                out[i] = scalar.next_integer(&s, at(a, i), at(b, i))
+                out[i] = scalar.next_integer(&s, a.integer(i), b.integer(i))
             elif law == POISSON:
-                out[i] = scalar.next_poisson(&s, at(c, i))
+                out[i] = scalar.next_poisson(&s, a.real(i))
             else:
-                out[i] = scalar.next_binomial(&s, at(a, i), at(c, i))
+                out[i] = scalar.next_binomial(&s, a.integer(i), b.real(i))
             self.drawn[i] = s.drawn
-        return result
-
-    def random(self):
-        if self.used or self.turns.shape[0] != 1:
-            return self.uniform()
-        # The usual call. With the block's number fixed, most of two rounds leaves the loop.
-        result = self.empty(self.count)
-        cdef double[::1] out = result
-        cdef uint64_t seed = self.seed, domain = self.domain, turn = self.turns[0]
-        cdef Py_ssize_t i
-        cdef Stream s
-        for i in range(self.count):
-            scalar.seek(&s, seed, domain, self.ids[i], turn)
-            out[i], self.drawn[i] = scalar.next_unit(&s), 1
         self.used = True
         return result
 
+    def random(self):
+        return self.uniform()
+
     def uniform(self, low=0.0, high=1.0):
-        return self.floats(UNIFORM, {"low": low, "high": high})
+        return self.floats(UNIFORM, reals(low, "low", self.count), reals(high, "high", self.count))
 
     def normal(self, mean=0.0, sd=1.0):
-        return self.floats(NORMAL, {"mean": mean, "sd": sd})
+        return self.floats(NORMAL, reals(mean, "mean", self.count), reals(sd, "sd", self.count))
 
     def exponential(self, mean=1.0):
-        return self.floats(EXPONENTIAL, {"mean": mean})
+        return self.floats(EXPONENTIAL, reals(mean, "mean", self.count))
 
     def lognormal(self, mean=0.0, sd=1.0):
-        return self.floats(LOGNORMAL, {"mean": mean, "sd": sd})
+        return self.floats(LOGNORMAL, reals(mean, "mean", self.count), reals(sd, "sd", self.count))
 
     def gamma(self, shape, scale=1.0):
-        return self.floats(GAMMA, {"shape": shape, "scale": scale})
+        cdef Parameter shapes = reals(shape, "shape", self.count)
+        return self.floats(GAMMA, shapes, reals(scale, "scale", self.count))
 
     def triangular(self, low, mode, high):
-        return self.floats(TRIANGULAR, {"low": low, "mode": mode, "high": high})
+        cdef Parameter lows = reals(low, "low", self.count), modes = reals(mode, "mode", self.count)
+        return self.floats(TRIANGULAR, lows, modes, reals(high, "high", self.count))
 
     def chance(self, p):
-        chances = column(p, "p", "float64", self.count)
-        cdef const double[:] values = chances
-        cdef Py_ssize_t i
-        for i in range(values.shape[0]):
-            checks.check_chance(values[i])
-        return self.random() < chances
+        cdef Parameter chances = reals(p, "p", self.count)
+        cdef Py_ssize_t k, first, count, step = chances.step
+        for k in range(chances.count):
+            checks.check_chance(chances.real(k))
+        result = self.empty(self.count, bool)
+        cdef uint8_t* out = <uint8_t*>address(result)
+        cdef const double* limits = <const double*>chances.values
+        cdef uint64_t bits[CHUNK]
+        for first in range(0, self.count, CHUNK):
+            count = min(CHUNK, self.count - first)
+            self.next_draws(first, count, bits)
+            for k in range(count):
+                out[first + k] = unit_of(bits[k]) < limits[step * (first + k)]
+        self.used = True
+        return result
 
     def integer(self, low, high):
-        cdef const int64_t[:] lows = column(low, "low", "int64", self.count)
-        cdef const int64_t[:] highs = column(high, "high", "int64", self.count)
+        cdef Parameter lows = wholes(low, "low", self.count)
+        cdef Parameter highs = wholes(high, "high", self.count)
         cdef Py_ssize_t i
-        for i in range(cases(lows.shape[0], highs.shape[0])):
-            checks.check_integer(at(lows, i), at(highs, i))
-        return self.counts(INTEGER, lows, highs, None)
+        for i in range(cases(lows, highs, highs)):
+            checks.check_integer(lows.integer(i), highs.integer(i))
+        return self.counts(INTEGER, lows, highs)
 
     def poisson(self, mean):
-        cdef const double[:] means = column(mean, "mean", "float64", self.count)
+        cdef Parameter means = reals(mean, "mean", self.count)
         cdef Py_ssize_t i
-        for i in range(means.shape[0]):
-            checks.check_poisson(means[i])
-        return self.counts(POISSON, None, None, means)
+        for i in range(means.count):
+            checks.check_poisson(means.real(i))
+        return self.counts(POISSON, means, None)
 
     def binomial(self, n, p):
-        cdef const int64_t[:] trials = column(n, "n", "int64", self.count)
-        cdef const double[:] chances = column(p, "p", "float64", self.count)
+        cdef Parameter trials = wholes(n, "n", self.count), chances = reals(p, "p", self.count)
         cdef Py_ssize_t i
-        for i in range(cases(trials.shape[0], chances.shape[0])):
-            checks.check_binomial(at(trials, i), at(chances, i))
-        return self.counts(BINOMIAL, trials, None, chances)
+        for i in range(cases(trials, chances, chances)):
+            checks.check_binomial(trials.integer(i), chances.real(i))
+        return self.counts(BINOMIAL, trials, chances)
 
     def direction(self, dims=None):
         """Vectors of length 1, one to a row."""
         cdef int axes = self.dims if dims is None else whole(dims, "dims", 1, checks.MAX_DIMS)
         result = self.empty((self.count, axes))
-        cdef double[:, ::1] out = result
+        cdef double* out = <double*>address(result)
         cdef Py_ssize_t i
         cdef Stream s
         for i in range(self.count):
             self.resume(&s, i)
-            scalar.next_direction(&s, axes, &out[i, 0])
+            scalar.next_direction(&s, axes, out + i * axes)
             self.drawn[i] = s.drawn
+        self.used = True
         return result
 
     def choice(self, sequence, weights=None):

@@ -1,5 +1,6 @@
 """Random numbers for whole columns and fields."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -14,21 +15,33 @@ class Draws:
     With a `shape`, parameters and results are arrays of that shape.
     """
 
+    __slots__ = ("_shape", "_start")
+
     def __init__(self, start: Callable[[], RandomArray], shape: tuple[int, ...] | None = None):
         self._start, self._shape = start, shape
 
-    def __getattr__(self, sampler: str) -> Callable[..., Any]:
-        name, shape = getattr(RandomArray, sampler).__name__, self._shape
+    def __getattr__(self, name: str) -> Callable[..., Any]:
+        """The samplers are added below. Any other name fails as it does on a RandomArray."""
+        return functools.partial(_sampler(getattr(RandomArray, name).__name__), self)
+
+
+def _sampler(name: str) -> Callable[..., Any]:
+    def draw(self: Draws, /, *args: Any, **options: Any) -> Any:
+        sample, shape = getattr(self._start(), name), self._shape
         if shape is None:
-            return lambda *args, **options: getattr(self._start(), name)(*args, **options)
+            return sample(*args, **options)
 
         def flat(value: Any) -> Any:
-            return np.ravel(value) if sampler != "choice" and np.shape(value) == shape else value
+            if name == "choice" or type(value) in (float, int) or np.shape(value) != shape:
+                return value
+            return np.ravel(value)
 
-        def draw(*args: Any, **options: Any) -> Any:
-            values = getattr(self._start(), name)(
-                *map(flat, args), **{k: flat(v) for k, v in options.items()}
-            )
-            return values.reshape(shape + values.shape[1:])
+        values = sample(*map(flat, args), **{k: flat(v) for k, v in options.items()})
+        return values.reshape(shape + values.shape[1:])
 
-        return draw
+    return draw
+
+
+for _name in vars(RandomArray):
+    if not _name.startswith("_"):
+        setattr(Draws, _name, _sampler(_name))

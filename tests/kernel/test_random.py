@@ -156,6 +156,25 @@ def test_arrays_equal_scalar_draws(seed, calls):
         assert np.array_equal(row[2], getattr(alone, name)(*args)[0])
 
 
+@pytest.mark.parametrize(
+    ("name", "args"), [*CALLS, ("gamma", (1, 2)), ("gamma", (1.5, 1)), ("gamma", (9, 0.5))]
+)
+@pytest.mark.parametrize("count", [1, 127, 128, 129, 1501])
+def test_whole_chunks_equal_scalar_draws(name, args, count):
+    """Enough agents for the rare branches. The later calls show that each has kept its count."""
+    key, ids = domain("name"), np.arange(count)
+    shared = RandomArray(3, key, ids, 5)
+    # One more agent, with a turn of its own, takes the others off the paths for a shared turn.
+    mixed = RandomArray(3, key, [*ids, count], [5] * count + [6])
+    for sampler, given_args in (name, args), ("random", ()), (name, args):
+        ours = getattr(shared, sampler)(*given_args)
+        assert np.array_equal(ours, getattr(mixed, sampler)(*given_args)[:count])
+    for seed in range(count // 5):
+        scalar, array = Random(seed, "name"), RandomArray(seed, key, [7, RANDOM_ID], 0)
+        assert np.array_equal(getattr(array, name)(*args)[1], getattr(scalar, name)(*args))
+        assert array.random()[1] == scalar.random()
+
+
 @pytest.mark.parametrize(("name", "args"), CALLS[1:11])
 def test_each_agent_may_have_its_own_parameters(name, args):
     columns = [np.array([0 if name == "chance" else 2 * value, value]) for value in args]
