@@ -1,6 +1,6 @@
 """A column as world code holds it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,53 @@ from swarmcore.model.divided import Divided, frozen
 from swarmcore.model.roster import Roster
 
 EVERY = slice(None)
+NUMBERS = (int, float, np.number, np.bool_)
+
+
+def _is_plain(value: Any) -> bool:
+    """Whether NumPy itself computes with this operand, and no `__array_ufunc__` has a say."""
+    return (
+        (cls := type(value)) is int
+        or cls is float
+        or cls is np.ndarray
+        or (isinstance(value, NUMBERS) and not hasattr(value, "__array_ufunc__"))
+    )
+
+
+# The operators below do what the mixin's do through `__array_ufunc__`, in half the time.
+
+
+def _operator(ufunc: np.ufunc) -> Callable[["ColumnView", Any], Any]:
+    def operate(self: "ColumnView", other: Any) -> Any:
+        if _is_plain(other):
+            return ufunc(self.copy(), other)
+        if type(other) is ColumnView:
+            return ufunc(self.copy(), other.copy())
+        if getattr(other, "__array_ufunc__", True) is None:
+            return NotImplemented
+        return ufunc(self, other)
+
+    return operate
+
+
+def _in_place_operator(ufunc: np.ufunc) -> Callable[["ColumnView", Any], Any]:
+    def operate(self: "ColumnView", other: Any) -> Any:
+        roster = self._check()
+        if self._ranks is not EVERY:
+            return ufunc(self, other, out=(self,))
+        if type(other) is np.ndarray:
+            values = roster.read(self._name)
+            roster.write(self._name, EVERY, ufunc(values, other, out=values))
+            return self
+        if type(other) is ColumnView and other._is_whole(roster):
+            other = roster.local.stored(other._name)
+        elif not _is_plain(other):
+            return ufunc(self, other, out=(self,))
+        values = roster.local.stored(self._name, True)  # the order of the rows does not matter
+        ufunc(values, other, values)
+        return self
+
+    return operate
 
 
 class ColumnView(NDArrayOperatorsMixin):
@@ -26,8 +73,20 @@ class ColumnView(NDArrayOperatorsMixin):
         self._version = roster.version
 
     def _check(self) -> Roster:
-        self._roster.check_version(self._version, f"column {self._name!r}")
-        return self._roster
+        roster = self._roster
+        if roster.version != self._version:
+            roster.check_version(self._version, f"column {self._name!r}")
+        return roster
+
+    __lt__, __le__ = _operator(np.less), _operator(np.less_equal)
+    __gt__, __ge__ = _operator(np.greater), _operator(np.greater_equal)
+    __eq__, __ne__ = _operator(np.equal), _operator(np.not_equal)
+    __add__, __iadd__ = _operator(np.add), _in_place_operator(np.add)
+    __sub__, __isub__ = _operator(np.subtract), _in_place_operator(np.subtract)
+    __mul__, __imul__ = _operator(np.multiply), _in_place_operator(np.multiply)
+    __truediv__, __itruediv__ = _operator(np.divide), _in_place_operator(np.divide)
+    __and__, __iand__ = _operator(np.bitwise_and), _in_place_operator(np.bitwise_and)
+    __or__, __ior__ = _operator(np.bitwise_or), _in_place_operator(np.bitwise_or)
 
     def _select(self, index: Any) -> Any:
         if isinstance(index, ColumnView):
@@ -45,7 +104,7 @@ class ColumnView(NDArrayOperatorsMixin):
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         values = np.asarray(self.copy(), dtype)
-        values.flags.writeable = bool(copy)  # a write to what seems a view would be lost
+        values.setflags(write=bool(copy))  # a write to what seems a view would be lost
         return values
 
     def __len__(self) -> int:
@@ -81,6 +140,9 @@ class ColumnView(NDArrayOperatorsMixin):
         return self._check() is roster and self._ranks is EVERY
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+        if method == "__call__" and not options:
+            return ufunc(*[v.copy() if isinstance(v, ColumnView) else v for v in inputs])
+
         outputs = options.get("out", ())
         if method == "at":
             outputs = inputs[:1]
@@ -101,9 +163,6 @@ class ColumnView(NDArrayOperatorsMixin):
             arrays = [stored(v._name) if isinstance(v, ColumnView) else v for v in inputs]
             ufunc(*arrays, out=stored(self._name, True))
             return self
-
-        if method == "__call__" and not options:
-            return ufunc(*[v.copy() if isinstance(v, ColumnView) else v for v in inputs])
 
         copies: dict[int, NDArray[Any]] = {}
 

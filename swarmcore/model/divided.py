@@ -51,7 +51,7 @@ def total_of(values: Any) -> Any:
 def frozen(values: Any) -> Any:
     """Mark a private copy as such, which spares a state tree a second one."""
     if not isinstance(values, Divided):
-        values.flags.writeable = False
+        values.setflags(write=False)
     return values
 
 
