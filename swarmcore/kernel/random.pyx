@@ -17,6 +17,7 @@ from libc.stdint cimport INT64_MAX, INT64_MIN, UINT64_MAX
 from swarmcore.kernel cimport random_checks as checks
 from swarmcore.kernel.arguments cimport fields, whole, word
 from swarmcore.kernel.buffer cimport checked
+from swarmcore.kernel.fast_calls cimport own_inherited_methods
 
 from swarmcore.kernel.errors import InputError, StateError
 
@@ -339,3 +340,6 @@ cdef class Random(Samplers):
         for stream, seed, drawn in rows:
             stream.reseed(seed)
             (<Random?>stream).source.drawn = drawn
+
+
+own_inherited_methods(Random)

@@ -20,6 +20,13 @@ cdef int expired() except -1
 cdef object me_of(Handle actions)
 
 
+cdef inline int check_turn(Handle handle) except -1:
+    """After this, `handle.turn` may be used. Unlike turn_of(), it counts no reference."""
+    if handle.turn is None or handle.turn.serial != handle.serial:
+        expired()
+    return 0
+
+
 cdef inline Turn turn_of(Handle handle):
     if handle.turn is None or handle.turn.serial != handle.serial:
         expired()

@@ -1,8 +1,10 @@
 from collections.abc import Callable
+from inspect import Signature
 from typing import Any, Concatenate, ParamSpec, TypeVar, final
 
 from typing_extensions import disjoint_base
 
+from swarmcore.kernel.fast_calls import FastMethod
 from swarmcore.kernel.random import Samplers
 
 _Actions = TypeVar("_Actions")
@@ -27,6 +29,11 @@ class Basics(Handle):
     @property
     def random(self) -> Samplers: ...
     def sleep(self, delay: float) -> None: ...
+
+@final
+class Action(FastMethod):
+    @property
+    def __signature__(self) -> Signature: ...
 
 def action(
     method: Callable[Concatenate[_Actions, Any, _Rest], _Result],

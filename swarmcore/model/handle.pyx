@@ -5,13 +5,55 @@ turn's are reused, unless somebody kept one: that one stays void.
 """
 
 cimport cython
+from cpython.object cimport Py_TYPE, PyTypeObject
+from cpython.tuple cimport PyTuple_GET_ITEM, PyTuple_GET_SIZE
 
+from swarmcore.kernel.fast_calls cimport (
+    FastMethod, class_attribute, own_inherited_methods, positional_count, vectorcall,
+)
 from swarmcore.kernel.random cimport Samplers, Stream
 from swarmcore.model.engine cimport NO_CLAIM, WON
 
+import dis
 import functools
+import inspect
 
 from swarmcore.kernel.errors import IllegalActionError
+
+cdef extern from *:
+    """
+    /* Whether reading an attribute, which its class has as `member`, is sure to stay within C. */
+    static inline int swarmcore_is_plain(PyTypeObject* cls, PyObject* member, PyObject* hook) {
+        if (member != NULL && Py_TYPE(member)->tp_descr_get != NULL && (
+            Py_IS_TYPE(member, &PyProperty_Type) || Py_IS_TYPE(member, &PyClassMethod_Type)
+            || PyType_HasFeature(Py_TYPE(member), Py_TPFLAGS_HEAPTYPE)
+        )) return 0;
+        return cls->tp_getattro == PyObject_GenericGetAttr
+            || _PyType_Lookup(cls, hook) == _PyType_Lookup(&PyBaseObject_Type, hook);
+    }
+    /* That attribute, or None if reading it fails. */
+    static inline PyObject* swarmcore_read(PyObject* owner, PyObject* name, PyObject* member) {
+        PyObject* value =
+            member != NULL && Py_TYPE(member)->tp_descr_get && Py_TYPE(member)->tp_descr_set
+            ? Py_TYPE(member)->tp_descr_get(member, owner, (PyObject*)Py_TYPE(owner))
+            : PyObject_GenericGetAttr(owner, name);
+        if (value != NULL) return value;
+        PyErr_Clear();
+        Py_RETURN_NONE;
+    }
+    """
+    bint is_plain "swarmcore_is_plain" (PyTypeObject* cls, PyObject* member, str hook)
+    object attribute_or_none "swarmcore_read" (object owner, PyObject* name, PyObject* member)
+    PyObject* PyFunction_GET_CODE(PyObject* function)
+
+    ctypedef struct PyThreadState:
+        void* c_tracefunc
+        void* c_profilefunc
+
+    PyThreadState* PyThreadState_Get()
+
+cdef enum:
+    MOST_ARGUMENTS = 16  # an action that is given more is called the slow way
 
 
 cdef int expired() except -1:
@@ -40,21 +82,32 @@ cdef class TurnRandom(Samplers):
         return &self.turn.stream
 
 
+own_inherited_methods(TurnRandom)
+
+
+cdef inline PyObject* acting_kind(Turn turn) noexcept:
+    """As kind_of(), but borrowed."""
+    return turn.engine.kind_at[<unsigned char>turn.cohort.kind.data[turn.row]]
+
+
 cdef class Basics(Handle):
     @property
     def id(self):
         """This agent's id."""
-        return turn_of(self).id
+        check_turn(self)
+        return self.turn.id
 
     @property
     def now(self):
         """The simulation's time."""
-        return turn_of(self).engine.now
+        check_turn(self)
+        return self.turn.engine.now
 
     @property
     def phase(self):
         """The name of the running phase."""
-        return turn_of(self).engine.phase
+        check_turn(self)
+        return self.turn.engine.phase
 
     @property
     def outcome(self):
@@ -65,15 +118,11 @@ cdef class Basics(Handle):
     @property
     def random(self):
         """This agent's random numbers."""
-        cdef Turn turn = turn_of(self)
-        cdef Kind kind = kind_of(turn)
-        if not is_unshared(<PyObject*>kind.spare_random) and (
-            kind.spare_random is None or (<TurnRandom>kind.spare_random).serial != turn.serial
-        ):
-            kind.spare_random = TurnRandom.__new__(TurnRandom)
-        cdef TurnRandom random = <TurnRandom>kind.spare_random
-        random.turn, random.serial, random.dims = turn, turn.serial, turn.cohort.habitat.dims
-        return random
+        check_turn(self)
+        cdef PyObject* random = <PyObject*>(<Kind>acting_kind(self.turn)).spare_random
+        if random == <PyObject*>None or (<TurnRandom>random).serial != self.serial:
+            return issue_random(self.turn)
+        return <object>random
 
     def sleep(self, double delay):
         """Ask for the next turn after `delay`. A self-timed agent that does not, sleeps on."""
@@ -81,16 +130,125 @@ cdef class Basics(Handle):
         turn.enforce(turn.sleep(delay))
 
 
-cdef object me_of(Handle actions):
-    cdef Turn turn = turn_of(actions)
+cdef TurnRandom issue_random(Turn turn):
+    cdef PyObject* kind = acting_kind(turn)
+    if not is_unshared(<PyObject*>(<Kind>kind).spare_random):
+        (<Kind>kind).spare_random = TurnRandom.__new__(TurnRandom)
+    cdef TurnRandom random = <TurnRandom>(<Kind>kind).spare_random
+    if random.turn is not turn:
+        random.turn = turn
+    random.serial, random.dims = turn.serial, turn.cohort.habitat.dims
+    return random
+
+
+cdef inline object me_in(Turn turn):
     if turn.batch_me is not None:
         return turn.batch_me
-    cdef Kind kind = kind_of(turn)
-    if kind.spare_me is not None and (<Handle>kind.spare_me).serial == turn.serial:
-        return kind.spare_me
-    if not is_unshared(<PyObject*>kind.spare_me):
-        kind.spare_me = <Handle?>turn.cohort.me_class()
-    return issue(kind.spare_me, turn)
+    cdef PyObject* kind = acting_kind(turn)
+    cdef PyObject* me = <PyObject*>(<Kind>kind).spare_me
+    if me != <PyObject*>None and (<Handle>me).serial == turn.serial:
+        return <object>me
+    if is_unshared(me) and (<Handle>me).turn is turn:
+        (<Handle>me).serial = turn.serial
+        return <object>me
+    (<Kind>kind).spare_me = <Handle?>turn.cohort.me_class()
+    return issue((<Kind>kind).spare_me, turn)
+
+
+cdef object me_of(Handle actions):
+    check_turn(actions)
+    return me_in(actions.turn)
+
+
+@cython.final
+cdef class Action(FastMethod):
+    """What `@action` makes of a method: it puts `me` among the arguments."""
+
+    cdef object rule    # the method as its author wrote it
+    cdef object owner   # the Actions class through which it was last called, and may be
+    cdef set owners     # all the Actions classes that have it as a method
+    cdef tuple path     # ("a", "b") if all that the rule does is `return me.a.b`; otherwise None
+    cdef object code    # that `path` was read from
+
+    @property
+    def __signature__(self):
+        """As the agent calls it, without `me`."""
+        signature = inspect.signature(self.rule)
+        return signature.replace(parameters=[
+            parameter for place, parameter in enumerate(signature.parameters.values())
+            if place != 1 or parameter.kind > parameter.POSITIONAL_OR_KEYWORD
+        ])
+
+
+cdef bint is_offered(Action action, PyObject* actions) except -1:
+    cls = type(<object>actions)
+    if not (cls in action.owners and issubclass(cls, Handle)):
+        return False
+    action.owner = cls
+    return True
+
+
+cdef object call_action(PyObject* action, PyObject** args, size_t flags, PyObject* names):
+    cdef PyObject* with_me[MOST_ARGUMENTS + 1]
+    cdef Py_ssize_t k, positional = positional_count(flags)
+    cdef Py_ssize_t count = positional + (0 if names == NULL else PyTuple_GET_SIZE(<object>names))
+    if positional == 0 or count > MOST_ARGUMENTS or not (
+        <PyObject*>Py_TYPE(<object>args[0]) == <PyObject*>(<Action>action).owner
+        or is_offered(<Action>action, args[0])
+    ):
+        return vectorcall(<PyObject*>(<Action>action).general, args, flags, names)
+    check_turn(<Handle>args[0])
+    me = me_in((<Handle>args[0]).turn)
+    if count == 1 and (<Action>action).path is not None:
+        value = follow_path(<Action>action, me)
+        if value is not None:
+            return value
+    with_me[0], with_me[1] = args[0], <PyObject*>me
+    for k in range(1, count):
+        with_me[k + 1] = args[k]
+    return vectorcall(<PyObject*>(<Action>action).rule, with_me, positional + 1, names)
+
+
+cdef tuple returned_path(object rule):
+    """The names in a function that is only `return me.a.b`; None for any other."""
+    if not inspect.isfunction(rule):
+        return None
+    code = rule.__code__
+    if code.co_argcount != 2 or code.co_kwonlyargcount or len(code.co_code) > 100:
+        return None
+    steps = [step for step in dis.get_instructions(code) if step.opname not in ("RESUME", "NOP")]
+    reads = steps[1:len(steps) - 1]
+    expected = ["LOAD_FAST"] + ["LOAD_ATTR"] * len(reads) + ["RETURN_VALUE"]
+    if [step.opname for step in steps] != expected or steps[0].argval != code.co_varnames[1]:
+        return None
+    return tuple([step.argval for step in reads])
+
+
+cdef object follow_path(Action action, object value):
+    """What a rule that only reads an attribute would return, at a third of the cost of calling it.
+
+    None means that the rule must be called after all: to show it to a debugger or a profiler, to
+    run a property, or to fail at its own line. No Python code has run by then.
+    """
+    cdef PyThreadState* thread = PyThreadState_Get()
+    cdef PyTypeObject* cls
+    cdef PyObject* name
+    cdef PyObject* member
+    cdef Py_ssize_t k
+    if thread.c_tracefunc != NULL or thread.c_profilefunc != NULL or (
+        PyFunction_GET_CODE(<PyObject*>action.rule) != <PyObject*>action.code
+    ):
+        return None
+    for k in range(PyTuple_GET_SIZE(action.path)):
+        cls, name = Py_TYPE(value), PyTuple_GET_ITEM(action.path, k)
+        member = class_attribute(cls, <object>name)
+        if not is_plain(cls, member, "__getattribute__"):
+            action.path = None
+            return None
+        value = attribute_or_none(value, name, member)
+        if value is None:
+            return None
+    return value
 
 
 def action(method):
@@ -106,8 +264,11 @@ def action(method):
             raise IllegalActionError("an action must be a method of the Actions on offer")
         return method(actions, me_of(actions), *args, **options)
 
-    functools.update_wrapper(perform, method)
-    del perform.__wrapped__  # or help() would show `me`, which the agent does not pass
-    perform.__rule__ = method
-    perform.__adopt__ = owners.add  # called by each Actions class that has it as a method
-    return perform
+    cdef Action made = Action.__new__(Action)
+    made.entry, made.general, made.rule, made.owners = call_action, perform, method, owners
+    made.path, made.code = returned_path(method), getattr(method, "__code__", None)
+    functools.update_wrapper(made, method)
+    del made.__wrapped__  # or help() would show `me`, which the agent does not pass
+    made.__rule__ = method
+    made.__adopt__ = owners.add  # called by each Actions class that has it as a method
+    return made

@@ -40,7 +40,9 @@ cdef class Social(Basics):
         """
         if isinstance(to, Neighbor):
             to = to.id
-        elif to is not None and not (isinstance(to, numbers.Integral) and 0 <= to < 2**63):
+        elif to is not None and not (
+            (type(to) is int or isinstance(to, numbers.Integral)) and 0 <= to < 2**63
+        ):
             raise IllegalActionError(f"cannot send to {to!r}; give a neighbour or an id")
         body = copied(body)
         cdef Turn turn = turn_of(self)

@@ -33,14 +33,15 @@ cdef int call_roll(Engine engine, object kind) except -1:
         if wanted is not None:
             rows = rows[wanted[(<Column>cohort.table.columns["_kind"]).array[rows]]]
         parts.append((<Column>cohort.table.columns["id"]).array[rows])
-    engine.rolls[kind] = census_of(engine), np.concatenate(parts)
+    engine.rolls[kind] = census_of(engine), np.concatenate(parts).tobytes()  # quick to open
 
 
 cdef bint draw_anyone(Turn turn, object kind, Hit* hit) except -1:
     """At its first use in a phase a roll is as if just called, so a resumed run draws the same."""
     cdef Engine engine = turn.engine
-    cdef const int64_t[:] ids
-    cdef Py_ssize_t misses = 0
+    cdef bytes roll
+    cdef const int64_t* ids
+    cdef Py_ssize_t count, misses = 0
     if engine.spread:
         engine.strayed = "an action used anyone(), which draws from all agents"
         return False
@@ -50,11 +51,12 @@ cdef bint draw_anyone(Turn turn, object kind, Hit* hit) except -1:
             call_roll(engine, kind)
         engine.rolled.add(kind)
     while True:
-        ids = engine.rolls[kind][1]
-        if len(ids) and locate(engine, ids[next_below(&turn.stream, len(ids))], hit):
+        roll = engine.rolls[kind][1]
+        ids, count = <const int64_t*><const char*>roll, len(roll) // sizeof(int64_t)
+        if count and locate(engine, ids[next_below(&turn.stream, count)], hit):
             if not is_own(turn, hit):
                 return True
-        if len(ids) < 2:
+        if count < 2:
             return False
         misses += 1
         if misses % MISSES == 0:
