@@ -4,14 +4,17 @@ cimport cython
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t
 
+from swarmcore.kernel.fast_calls cimport own_inherited_methods
 from swarmcore.kernel.random cimport next_below
 from swarmcore.model cimport cells
 from swarmcore.model.batch cimport Batch, BatchBasics
 from swarmcore.model.cell_habitat cimport CellHabitat, cell_of, size_of
 from swarmcore.model.engine cimport Cohort
 from swarmcore.model.habitat cimport limit_of
-from swarmcore.model.handle cimport Handle, issue, turn_of
-from swarmcore.model.neighbors cimport Found, Neighbor, Neighbors, found_at, look, neighbors_in
+from swarmcore.model.handle cimport Handle, turn_of
+from swarmcore.model.neighbors cimport (
+    Found, Neighbor, Neighbors, found_at, look, neighbors_in, spare_cells,
+)
 from swarmcore.model.social cimport Social
 from swarmcore.model.survey cimport Picks, spread, survey, survey_of
 from swarmcore.model.turn cimport OK, Near, Turn
@@ -132,6 +135,7 @@ cdef class Cells(Neighbors):
             turn.enforce(cells.count_moves(turn, self.extent == EMPTY_MOVES, &near))
         return near.count
 
+    @cython.binding(False)
     def choice(self):
         """One at random; None if there is none."""
         cdef Turn turn = on_cells(self)
@@ -143,6 +147,7 @@ cdef class Cells(Neighbors):
             return found_at(turn, &turn.hits.at[self.near.begin + k])
         return cell_at(turn, cells.kth_move(turn, self.extent == EMPTY_MOVES, self.near, k))
 
+    @cython.binding(False)
     def empty(self):
         """Those that nobody is in."""
         cdef Turn turn = on_cells(self)
@@ -156,8 +161,11 @@ cdef class Cells(Neighbors):
         return (cell.id if isinstance(cell, Cell) else cell) in self.ids
 
 
+own_inherited_methods(Cells)
+
+
 cdef Cells cells_in(Turn turn, Near near, Extent extent):
-    cdef Cells result = <Cells>issue(Cells.__new__(Cells), turn)
+    cdef Cells result = <Cells>spare_cells(turn, Cells)
     result.near, result.extent = near, extent
     return result
 

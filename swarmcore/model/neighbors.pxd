@@ -24,5 +24,6 @@ cdef class Neighbors(Handle):
 
 cdef Found found_at(Turn turn, const Hit* hit)
 cdef Neighbors neighbors_in(Turn turn, Near near)
+cdef Neighbors spare_cells(Turn turn, object cls)  # for the caller to fill in
 cdef Neighbors look(Handle handle, object kind, object radius)
 cdef double read_radius(object radius) except? -1

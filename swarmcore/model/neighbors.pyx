@@ -1,55 +1,88 @@
-"""What a Python agent gets when it looks around: others as they were at the last commit."""
+# cython: binding=False, embedsignature=True, embedsignature.format=clinic
+"""What a Python agent gets when it looks around: others as they were at the last commit.
+
+The directives above make the methods plain C methods, which the interpreter calls faster.
+"""
 
 cimport cython
+from cpython.list cimport PyList_New, PyList_SET_ITEM
+from cpython.object cimport Py_TYPE, PyObject, PyObject_GenericGetAttr
+from cpython.ref cimport Py_INCREF
 from libc.math cimport NAN, isnan
 
+from swarmcore.kernel.fast_calls cimport class_attribute
 from swarmcore.kernel.random cimport next_below
 from swarmcore.model cimport sensing
 from swarmcore.model.engine cimport DISTANCE, DX, DY, DZ, ID, LINK_WEIGHT, Cohort, Kind
-from swarmcore.model.handle cimport issue, turn_of
+from swarmcore.model.handle cimport check_turn, turn_of
 from swarmcore.model.sensing cimport MAX, MEAN, MIN, SUM, Reduction
+from swarmcore.model.spares cimport QuerySpares, Spares, query_spares, spares_of, take_spare
 from swarmcore.model.table cimport FLOAT, Column, Values, object_at
 
 from swarmcore.kernel.errors import IllegalActionError
+
+cdef extern from *:
+    """
+    #define swarmcore_is_property_of(member, cls) \\
+        (Py_IS_TYPE(member, &PyGetSetDescr_Type) && (PyObject*)PyDescr_TYPE(member) == (cls))
+    #define swarmcore_getset(member) (((PyGetSetDescrObject*)(member))->d_getset)
+    #define swarmcore_read_property(member, owner) \\
+        swarmcore_getset(member)->get(owner, swarmcore_getset(member)->closure)
+    """
+    # For the properties of extension classes. `owner` must be an instance of that class.
+    bint is_property_of "swarmcore_is_property_of" (PyObject* member, PyObject* cls)
+    object read_property "swarmcore_read_property" (PyObject* member, object owner)
+
+# Lists of neighbours that are reused. One that is kept for that holds on to its hits until the turn
+# ends, so there are few.
+cdef Py_ssize_t SPARE_LISTS = 8
+
+
+cdef inline double measure(Found found, int column) except? -1:
+    """Inline, so that a constant column leaves only its own case."""
+    cdef double value = 0
+    check_turn(found)
+    sensing.value_of(found.turn, &found.hit, column, &value)
+    return value
 
 
 cdef class Found(Handle):
     """An agent or a cell that a query found."""
 
     cdef Cohort cohort(self):
-        return <Cohort>turn_of(self).engine.cohort_at[self.hit.source]
+        check_turn(self)
+        return <Cohort>self.turn.engine.cohort_at[self.hit.source]
 
     cdef double told(self, int column) except? -1:
-        cdef double value = 0
-        sensing.value_of(turn_of(self), &self.hit, column, &value)
-        return value
+        return measure(self, column)
 
     @property
     def id(self):
-        return sensing.id_of(turn_of(self), &self.hit)
+        check_turn(self)
+        return sensing.id_of(self.turn, &self.hit)
 
     @property
     def offset(self):
         """The shortest way to it from the one who looks."""
         if turn_of(self).cohort.habitat.dims == 3:
-            return self.told(DX), self.told(DY), self.told(DZ)
-        return self.told(DX), self.told(DY)
+            return measure(self, DX), measure(self, DY), measure(self, DZ)
+        return measure(self, DX), measure(self, DY)
 
     @property
     def dx(self):
-        return self.told(DX)
+        return measure(self, DX)
 
     @property
     def dy(self):
-        return self.told(DY)
+        return measure(self, DY)
 
     @property
     def dz(self):
-        return self.told(DZ)
+        return measure(self, DZ)
 
     @property
     def distance(self):
-        return self.told(DISTANCE)
+        return measure(self, DISTANCE)
 
     def __eq__(self, other):
         if not isinstance(other, Found):
@@ -62,6 +95,15 @@ cdef class Found(Handle):
 
 cdef class Neighbor(Found):
     """Another agent, for this turn. Its visible columns are attributes."""
+
+    def __getattribute__(self, name):
+        # Loops over neighbours do little else, and the usual way takes half as long again.
+        cdef PyObject* member = class_attribute(Py_TYPE(self), name) if type(name) is str else NULL
+        if member != NULL and type(<object>member) is Shown:
+            return (<Shown>member).read(self)
+        if member != NULL and is_property_of(member, <PyObject*>Found):
+            return read_property(member, self)
+        return PyObject_GenericGetAttr(self, name)
 
     @property
     def kind(self):
@@ -81,7 +123,7 @@ cdef class Neighbor(Found):
     @property
     def link_weight(self):
         """Of the link by which it was found."""
-        return self.told(LINK_WEIGHT)
+        return measure(self, LINK_WEIGHT)
 
     def __repr__(self):
         if self.turn is None or self.turn.serial != self.serial:
@@ -102,28 +144,65 @@ cdef class Shown:
     def __get__(self, other, owner):
         if other is None:
             return self
-        if (<Found?>other).cohort() is not self.cohort and self.cohort.is_ground:
+        cdef bint usual = type(other) is self.cohort.neighbor_class
+        return self.read(<Found>other if usual else <Found?>other)
+
+    cdef inline object read(self, Found other):
+        check_turn(other)
+        cdef bint ours = other.turn.engine.cohort_at[other.hit.source] == <PyObject*>self.cohort
+        if not ours and self.cohort.is_ground:
             raise IllegalActionError(f"cell {other.id} is outside its perception")
-        if (<Found>other).cohort() is not self.cohort or not self.column.visible:
+        if not ours or not self.column.visible:
             raise IllegalActionError(
                 f"column {self.column.name!r} is hidden from neighbours; a world shows a column "
                 "by declaring it with sc.visible()"
             )
         cdef Values* values = &self.column.values
-        return object_at(values.seen, values.type, (<Found>other).hit.row)
+        return object_at(values.seen, values.type, other.hit.row)
+
+
+cdef inline PyObject* spares_about(Turn turn, int cohort) except NULL:
+    return query_spares((<Cohort>turn.engine.cohort_at[cohort]).neighbor_class)
 
 
 cdef Found found_at(Turn turn, const Hit* hit):
     cdef Hit found = hit[0]
-    cdef Found other = <Found?>(<Cohort>turn.engine.cohort_at[hit.source]).neighbor_class()
-    other.hit, other.turn, other.serial = found, turn, turn.serial
-    return other
+    other = take_spare((<QuerySpares>spares_about(turn, hit.source)).found, turn)
+    (<Found>other).hit = found
+    return <Found>other
+
+
+cdef list all_found(Turn turn, Near near):
+    cdef list found = PyList_New(near.count)
+    cdef Spares spares = None
+    cdef Hit hit
+    cdef int source = -1
+    cdef Py_ssize_t k
+    for k in range(near.count):
+        hit = turn.hits.at[near.begin + k]
+        if hit.source != source:
+            source, spares = hit.source, (<QuerySpares>spares_about(turn, hit.source)).found
+        other = take_spare(spares, turn)
+        (<Found>other).hit = hit
+        Py_INCREF(other)
+        PyList_SET_ITEM(found, k, other)
+    return found
 
 
 cdef Neighbors neighbors_in(Turn turn, Near near):
-    cdef Neighbors result = <Neighbors>issue(Neighbors.__new__(Neighbors), turn)
-    result.near = near
-    return result
+    cdef PyObject* spares = spares_about(turn, turn.cohort.number)
+    if (<QuerySpares>spares).neighbors is None:
+        (<QuerySpares>spares).neighbors = spares_of(Neighbors, SPARE_LISTS)
+    result = take_spare((<QuerySpares>spares).neighbors, turn)
+    (<Neighbors>result).near = near
+    return <Neighbors>result
+
+
+cdef Neighbors spare_cells(Turn turn, object cls):
+    cdef PyObject* spares = spares_about(turn, turn.cohort.number)
+    if (<QuerySpares>spares).cells is None:
+        (<QuerySpares>spares).cells = spares_of(cls, SPARE_LISTS)
+    return <Neighbors>take_spare((<QuerySpares>spares).cells, turn)
 
 
 cdef double read_radius(object radius) except? -1:
@@ -158,6 +237,8 @@ cdef object reduced_column(Neighbors neighbors, Reduction how, object name):
         values = cohort.visible[column]
         if values != NULL and values.type == FLOAT:
             return result
+    if -1e18 < result < 1e18:
+        return <long long>result
     return int(result)
 
 
@@ -181,7 +262,7 @@ cdef class Neighbors(Handle):
             self.turn.hits.count = self.near.begin
 
     cdef Near listed(self) except *:
-        turn_of(self)
+        check_turn(self)
         return self.near
 
     cdef Neighbors like(self, Near near):
@@ -200,10 +281,7 @@ cdef class Neighbors(Handle):
 
     def __iter__(self):
         cdef Near near = self.listed()
-        cdef Py_ssize_t k
-        return iter([
-            found_at(self.turn, &self.turn.hits.at[near.begin + k]) for k in range(near.count)
-        ])
+        return iter(all_found(self.turn, near))
 
     @property
     def ids(self):
@@ -238,7 +316,7 @@ cdef class Neighbors(Handle):
         turn.enforce(sensing.within(turn, near, radius, &found))
         return self.like(found)
 
-    def where(self, column, test="!=", double value=0):
+    def where(self, column, test="!=", double value=0.0):
         """Those whose column passes a test: `where("energy", ">", 5)`, or just `where("lit")`."""
         cdef Near found, near = self.listed()
         cdef Turn turn = self.turn
@@ -276,9 +354,15 @@ cdef class Neighbors(Handle):
     def nearest(self):
         """The closest, with the lowest id among equals; None if there is nobody."""
         cdef Near near = self.listed()
-        return self[sensing.nearest(self.turn, near)] if near.count else None
+        if near.count == 0:
+            return None
+        cdef Py_ssize_t k = sensing.nearest(self.turn, near)
+        return found_at(self.turn, &self.turn.hits.at[near.begin + k])
 
     def choice(self):
         """One at random; None if there is nobody."""
         cdef Near near = self.listed()
-        return self[next_below(&self.turn.stream, near.count)] if near.count else None
+        if near.count == 0:
+            return None
+        cdef Py_ssize_t k = next_below(&self.turn.stream, near.count)
+        return found_at(self.turn, &self.turn.hits.at[near.begin + k])
