@@ -1,11 +1,11 @@
 """What a simulation is made from, and how its world is built from that, anew or from a state."""
 
 import contextlib
-import importlib
 import secrets
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
+from swarmcore.compiler.policy import Policy
 from swarmcore.kernel.cores import cores
 from swarmcore.kernel.errors import InputError
 from swarmcore.kernel.events import EventQueue
@@ -44,13 +44,17 @@ class Assembly:
         resolution: float | None,
         registry: Registry | None,
         ranks: Ranks,
-        compile: bool,
+        compile: bool | None,
     ) -> None:
         self.registry = registry or (Registry() if world is None else Registry.installed())
         cls = self.registry.world(world) if isinstance(world, str) else world
         cls = Bare if cls is None else cls
         if not (isinstance(cls, type) and issubclass(cls, World)):
             raise InputError(f"world is {world!r:.80}; give a name, or a subclass of sc.World")
+        if not (compile is None or isinstance(compile, bool)):
+            raise InputError(
+                f"compile is {compile!r:.80}; give True, False, or None for once it pays"
+            )
         self.cls, self.ranks, self.compile = cls, ranks, compile
         self.name = world if isinstance(world, str) else self.registry.name_of(cls)
         self.params = read_params(cls.Params, params)
@@ -82,8 +86,8 @@ class Assembly:
             self.listeners, self._kept, self.ranks,
         )  # fmt: skip
         stage = world._stage
-        if self.compile:  # the tools build on this module, so it is looked up by name
-            stage.compiler = importlib.import_module("swarmcore.tools.compiler").compile_kind
+        if self.compile is not False:
+            stage.engine.compiler = Policy(stage, at_once=bool(self.compile))
         if state is None:
             populate(world, self.cast_given)
         else:

@@ -34,7 +34,7 @@ def load(
     threads: int | None = None,
     registry: Registry | None = None,
     comm: Any = None,
-    compile: bool = False,
+    compile: bool | None = None,
 ) -> Simulation:
     """The simulation that `save` or `--checkpoint` wrote to a file.
 

@@ -42,7 +42,7 @@ class Scenario:
     until: float | None = None
     params: Mapping[str, Any] = field(default_factory=dict)
     agents: Cast | None = None
-    compile: bool = False
+    compile: bool | None = None
 
     @classmethod
     def of(cls, world: "WorldSpec | Self") -> Self:
@@ -79,7 +79,7 @@ class Scenario:
             until=self.until if keeps_end else until,
             params=with_values(self.params, params or {}),
             agents=self.agents if agents is None else agents,
-            compile=self.compile or bool(compile),
+            compile=self.compile if compile is None else compile,
         )
 
     def resolve(self) -> tuple[Registry, type[World]]:
@@ -163,7 +163,7 @@ def run(
     until: float | None = None,
     params: Mapping[str, Any] | None = None,
     agents: Cast | None = None,
-    compile: bool = False,
+    compile: bool | None = None,
     threads: int | None = None,
     ranks: int | None = None,
     comm: "Intracomm | None" = None,
@@ -201,7 +201,7 @@ def resume(
     steps: int | None = None,
     until: float | None = None,
     params: Mapping[str, Any] | None = None,
-    compile: bool = False,
+    compile: bool | None = None,
     threads: int | None = None,
     ranks: int | None = None,
     comm: "Intracomm | None" = None,
@@ -237,7 +237,7 @@ def reopen(
     world: WorldSpec | None,
     seed: int | None,
     params: Mapping[str, Any] | None,
-    compile: bool,
+    compile: bool | None,
     threads: int | None,
     comm: "Intracomm | None" = None,
 ) -> Simulation:

@@ -143,6 +143,7 @@ class Loop:
         """Run to the end, or until told to stop. Observers are called with `subject`."""
         queue, runner, stage = self._queue, self._runner, self._stage
         last, rest = end
+        stage.last_tick = last
         while True:
             runner.serve()
             queue.attention = False  # before reading what it stands for, so that no call is lost

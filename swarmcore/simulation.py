@@ -55,7 +55,8 @@ class Simulation:
     lists agent objects. With no seed, one is drawn. `threads` is all cores by default.
     `listener` is as in `listen`, and also hears what the world announces while it is set up.
     With `comm`, an mpi4py communicator, it runs over those ranks, which must all make the same
-    calls. `compile` turns Python agents into C, with the same results.
+    calls. Python agents are compiled once that pays; `compile=True` does it at once, and `False`
+    never. The results are the same.
     """
 
     def __init__(
@@ -70,7 +71,7 @@ class Simulation:
         registry: Registry | None = None,
         listener: Callable[[str], object] | None = None,
         comm: Any = None,
-        compile: bool = False,
+        compile: bool | None = None,
     ) -> None:
         ranks = ranks_of(comm)
         with ranks.together("setting up"):

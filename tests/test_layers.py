@@ -16,6 +16,7 @@ LAYERS = [
     "canvas",
     "spaces",
     "model",
+    "compiler",
     "journeys",
     "storage",
     "cluster",

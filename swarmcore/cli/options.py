@@ -19,7 +19,11 @@ Command = Callable[..., None]
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 threads_option = click.option("--threads", type=int, help="Threads to use; all cores by default.")
 ranks_option = click.option("--ranks", type=int, help="Spread it over this many MPI processes.")
-compile_option = click.option("--compile", is_flag=True, help="Turn Python agents into C first.")
+compile_option = click.option(
+    "--compile/--no-compile",
+    default=None,
+    help="Compile Python agents at once, or never. By default, once that pays.",
+)
 steps_option = click.option("--steps", type=int, help="How many steps to run.")
 until_option = click.option("--until", type=float, help="The time to run up to, inclusive.")
 
@@ -52,7 +56,7 @@ def read_scenario(
     seed: int | None,
     steps: int | None,
     until: float | None,
-    compile: bool,
+    compile: bool | None,
 ) -> "Scenario":
     from swarmcore.launch import Scenario
 
@@ -78,7 +82,7 @@ def takes_scenario(command: Command) -> Command:
         seed: int | None,
         steps: int | None,
         until: float | None,
-        compile: bool,
+        compile: bool | None,
         **others: Any,
     ) -> None:
         with reporting(), stdout_kept_clear(True):

@@ -32,7 +32,7 @@ def render(
     seed: int | None,
     steps: int | None,
     until: float | None,
-    compile: bool,
+    compile: bool | None,
     size: str,
     threads: int | None,
     as_json: bool,

@@ -12,9 +12,9 @@ from swarmcore.cluster.layout import Array
 from swarmcore.cluster.regions import by_rank
 from swarmcore.cluster.territory import Territory
 from swarmcore.cluster.vigil import Vigil, refusal
-from swarmcore.model.attributes import state_of
 from swarmcore.model.mail import Message
-from swarmcore.model.rows import SAVED, revive
+from swarmcore.model.roster import Roster
+from swarmcore.model.rows import SAVED, remembers_nothing, revive
 from swarmcore.model.saving import References
 from swarmcore.model.world import World
 
@@ -71,9 +71,9 @@ def migrate(world: World, vigil: Vigil, territory: Territory) -> None:
 def _luggage(world: World, vigil: Vigil, gate: Gate, rows: Array) -> tuple[Any, ...]:
     columns = {name: gate.array(name)[rows] for name in [*gate.cohort.columns(*SAVED), "_kind"]}
     objects: dict[str, list[Any]] = {}
-    if gate.has_column("_agent"):
-        agents = map(gate.array("_agent").__getitem__, rows.tolist())
-        objects["_agent"] = [None if agent is None else state_of(agent) for agent in agents]
+    if not remembers_nothing(gate.cohort):
+        roster = Roster(world._stage.engine, gate.cohort)
+        objects["_agent"] = roster.memories(rows.astype(np.int32))
         vigil.check_apart(objects["_agent"], gate.cohort.kinds)
     if gate.has_column("_inbox"):
         inboxes = map(gate.array("_inbox").__getitem__, rows.tolist())
@@ -87,6 +87,7 @@ def _settle_in(
     engine = world._stage.engine
     objects = {} if packed is None else unpack(world, packed)
     if "_agent" in objects:
+        gate.cohort.agents.open()
         kinds = np.array(engine.kinds, object)[columns["_kind"]]
         columns["_agent"] = [
             revive(kind, memory) if kind.agent is None else None

@@ -21,7 +21,7 @@ from swarmcore.model.cast import Role
 from swarmcore.model.column import EVERY, as_array
 from swarmcore.model.engine import Kind
 from swarmcore.model.placing import Scatter
-from swarmcore.model.roster import Roster
+from swarmcore.model.roster import Roster, needs_no_objects
 from swarmcore.model.table import Column
 
 if TYPE_CHECKING:
@@ -103,12 +103,16 @@ class SpreadRoster:
                 return found[0]
         return read()  # which raises
 
-    def get(self, id: int, name: str) -> Any:
-        if name == "_agent":
+    def agent(self, id: int) -> Any:
+        shared = self.engine.kinds[self.get(id, "_kind")].agent
+        if shared is None:
             self.border.refuse(
                 "it reaches for an agent's own object, which is on one rank",
                 "keep what it needs in a column",
             )
+        return shared
+
+    def get(self, id: int, name: str) -> Any:
         return self._ask(id, lambda: self.local.get(id, name))
 
     def place_of(self, id: int) -> Any:
@@ -149,7 +153,8 @@ class SpreadRoster:
     ) -> Share:
         self.engine.check_idle()
         block, first, habitat = self._block(count), self.engine.next_id, self.cohort.habitat
-        recruits = self._recruits(kind, role, count) if kind.agent is None else role
+        are_made = kind.agent is None and not needs_no_objects(kind, role)
+        recruits = self._recruits(kind, role, count) if are_made else role
         places = None if places is None else habitat.places(wholes(places), count)
         values = self.local.read_columns(wholes(dict(values)), count)
         if self._needs_room(places):

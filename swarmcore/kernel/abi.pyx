@@ -1,11 +1,11 @@
 """Refuse compiled plugins that were built against other .pxd files. See abi.pxd."""
 
 
-cdef class Abi2:
+cdef class Abi3:
     pass
 
 
-ABI = int(Abi2.__name__.removeprefix("Abi"))
+ABI = int(Abi3.__name__.removeprefix("Abi"))
 
 
 def __getattr__(name):

@@ -6,7 +6,7 @@ from typing import Any
 
 
 @functools.lru_cache(maxsize=256)
-def _slots(cls: type) -> tuple[str, ...]:
+def slots_of(cls: type) -> tuple[str, ...]:
     return tuple(
         name
         for base in cls.__mro__
@@ -24,7 +24,7 @@ def has_own_state(cls: type) -> bool:
 def attributes_of(owner: Any) -> dict[str, Any]:
     """By name, without those listed in `transient`."""
     found = dict(getattr(owner, "__dict__", ()))
-    for name in _slots(owner.__class__):
+    for name in slots_of(owner.__class__):
         if hasattr(owner, name):
             found[name] = getattr(owner, name)
     for name in getattr(type(owner), "transient", ()):
@@ -34,7 +34,7 @@ def attributes_of(owner: Any) -> dict[str, Any]:
 
 def set_attributes(owner: Any, values: Mapping[str, Any]) -> None:
     """The reverse. No property or __setattr__ runs, so stored data cannot set off code."""
-    slots = _slots(owner.__class__)
+    slots = slots_of(owner.__class__)
     for name in attributes_of(owner).keys() - values.keys():
         object.__delattr__(owner, name)
     for name, value in values.items():

@@ -49,6 +49,8 @@ cdef class CellHabitat(Habitat):
         self.ground, self.limited, self.dims = ground, ground.limited, max(space.dims, 2)
         perception, mobility = space.range(perception), space.range(mobility)
         self.perception, self.mobility = space.reach(perception), space.reach(mobility)
+        self.perception.tabulate()
+        self.mobility.tabulate()
         self.hearing = space.reach(space.range(1))
         self.read_limit(&self.sight, "perception", perception.size)
         self.read_limit(&self.mobility_size, "mobility", mobility.size)

@@ -4,7 +4,7 @@ from libc.stdint cimport int32_t
 from swarmcore.model.compiled cimport CompiledLinkActions
 from swarmcore.model.engine cimport Filter
 from swarmcore.model.table cimport Values
-from swarmcore.model.turn cimport Near, Status, Turn
+from swarmcore.model.turn cimport ENTER, NO_MEMORY, OK, Near, Status, Turn
 from swarmcore.spaces.cell_list cimport Hit
 
 
@@ -19,6 +19,15 @@ cdef Status locate(Turn turn, int32_t cell, Hit* hit) noexcept nogil  # of a cel
 cdef Status agents_at(Turn turn, const Hit* cell, Filter kind, Near* near) noexcept nogil
 cdef Status check_move_to(Turn turn, double cell) noexcept nogil
 cdef Status move_to(Turn turn, double cell) noexcept nogil
+
+
+cdef inline Status enter(Turn turn, int32_t cell) noexcept nogil:
+    """Move to a cell of the mobility field. Where cells have a capacity it is a claim."""
+    if turn.cohort.habitat.limited and not turn.used.moved and turn.request(ENTER) == NULL:
+        return NO_MEMORY
+    (<int32_t*>turn.cohort.habitat.cell.data)[turn.row] = cell
+    turn.used.moved = turn.any_moved = True
+    return OK
 
 
 cdef class CompiledCellActions(CompiledLinkActions):

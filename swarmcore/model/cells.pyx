@@ -11,7 +11,7 @@ from swarmcore.model.cell_habitat cimport CellHabitat, cell_of, size_of
 from swarmcore.model.engine cimport ID, Cohort, check_horizon
 from swarmcore.model.habitat cimport limit_of
 from swarmcore.model.table cimport BOOL, INT
-from swarmcore.model.turn cimport ENTER, ILLEGAL, NO_MEMORY, OK, OUT_OF_FIELD
+from swarmcore.model.turn cimport ILLEGAL, OK, OUT_OF_FIELD
 from swarmcore.spaces.cells cimport ANYWHERE, MOORE
 from swarmcore.spaces.grid cimport Grid
 
@@ -188,15 +188,9 @@ cdef Status check_move_to(Turn turn, double cell) noexcept nogil:
 
 
 cdef Status move_to(Turn turn, double cell) noexcept nogil:
-    """The last move of a turn holds. Where cells have a capacity it is a claim."""
+    """The last move of a turn holds."""
     cdef Status status = OK if 0 <= cell == turn.used.drawn - 1 else check_move_to(turn, cell)
-    if status != OK:
-        return status
-    if turn.cohort.habitat.limited and not turn.used.moved and turn.request(ENTER) == NULL:
-        return NO_MEMORY
-    (<int32_t*>turn.cohort.habitat.cell.data)[turn.row] = <int32_t>cell
-    turn.used.moved = turn.any_moved = True
-    return OK
+    return enter(turn, <int32_t>cell) if status == OK else status
 
 
 cdef inline Py_ssize_t count_marks(
@@ -328,8 +322,10 @@ cdef class CompiledCellActions(CompiledLinkActions):
         cdef int32_t cell = -1, here = cell_of(<CellHabitat>habitat, self.me.row), size = 0
         if mobility_size(self.me, &size) != OK:
             return -1
-        cdef const Hit* steps = NULL if empty else (<CellHabitat>habitat).mobility.fixed(here, size)
-        cdef Py_ssize_t choices = (<CellHabitat>habitat).mobility.most
+        cdef Py_ssize_t choices = 0
+        cdef const Hit* steps = (
+            NULL if empty else (<CellHabitat>habitat).mobility.offsets(here, size, &choices)
+        )
         if steps != NULL and choices:
             cell = here + steps[next_below(&self.me.stream, choices)].row
         elif count_moves(self.me, empty, &near) == OK and near.count:

@@ -479,13 +479,15 @@ cdef int bequeath(Turn turn, const Request* birth, int32_t young) except -1:
     cdef Column column
     if kind.form != PYTHON and not kind.memory:
         return 0
+    if (kind.form == PYTHON and birth.payload < 0 and not birth.flag and kind.is_plain
+            and kind.store.starts_empty()):
+        return 0
     inherit, memory = turn.payloads[birth.payload] if birth.payload >= 0 else (birth.flag > 0, None)
     if kind.form == PYTHON:
-        agents = turn.cohort.agents.array
-        agents[young] = (
-            young_of(agents[birth.row], kind.factory, inherit, memory) if inherit or memory
-            else kind.factory()
-        )
+        if inherit is not True or memory or not kind.store.copy(birth.row, young):
+            turn.engine.python_runs += 1
+            parent = kind.store.expose(birth.row) if inherit else None
+            kind.store.put(young, young_of(parent, kind.factory, inherit, memory))
         return 0
     for name, column in kind.memory.items():
         if memory and name in memory:

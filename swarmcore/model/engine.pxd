@@ -6,6 +6,7 @@ from swarmcore.kernel.pool cimport Pool
 from swarmcore.model.bonds cimport MOST, Bonds
 from swarmcore.model.habitat cimport Habitat, Limit
 from swarmcore.model.meter cimport Meter
+from swarmcore.model.native.agent_store cimport AgentObjects, AgentStore
 from swarmcore.model.table cimport Column, Table, Values
 
 
@@ -38,14 +39,15 @@ cdef class Cohort:
     cdef readonly str name
     cdef readonly int number      # in Engine.cohorts
     cdef readonly bint is_stock
-    cdef bint is_ground           # a stock whose rows are cells, and whose columns are fields
+    cdef readonly bint is_ground  # a stock whose rows are cells, and whose columns are fields
     cdef Table table
     cdef Bonds bonds
     cdef readonly Habitat habitat
     cdef Values* turns            # INT: how many turns each agent has had; keys its draws
     cdef Values* kind             # BYTE: its number in Engine.kinds
     cdef Values* outcome          # BYTE: an Outcome, until its next turn
-    cdef Column agents            # the Python agents; None until one joins
+    cdef readonly AgentObjects agents  # None until a Python kind joins
+    cdef dict plans               # the name of a phase -> its PhasePlan
     cdef Column inbox             # each None, or a list of Messages; None until one is sent
     cdef bint in_range            # it has a message range, and so sends and hears over it
     cdef Values* wake             # INT: tick of the next wake, or NEVER. NULL unless self-timed
@@ -88,7 +90,9 @@ cdef class Kind:
     cdef readonly dict memory         # name -> Column, for batch and compiled kinds
     cdef list actions                 # compiled: one object for each worker
     cdef public object before_turn    # Python and batch: the world's method of that name, or None
-    cdef public object update         # Python: called in place of the agent's method, or None
+    cdef readonly AgentStore store    # Python: where the agents' attributes are
+    cdef readonly bint is_plain       # its class is its factory
+    cdef object kernel                # Python: the Kernel that takes this phase's turns, or None
     cdef object spare_actions         # Python: the last turn's handles, reused if nobody kept them
     cdef object spare_me
     cdef object spare_random
@@ -124,7 +128,10 @@ cdef class Engine:
     cdef readonly list kinds
     cdef PyObject* kind_at[MOST]
     cdef list turns                    # one Turn for each worker
-    cdef dict column_numbers           # name -> number
+    cdef list frames                   # and one Frame, once a kernel has run
+    cdef public object compiler        # a compiler.policy.Policy; None if agents are interpreted
+    cdef uint64_t python_runs          # counts the times that a phase has run the model's code
+    cdef readonly dict column_numbers  # name -> number
     cdef dict phase_numbers            # name -> number
     cdef dict filters                  # what was asked for -> Filter
     cdef object agent_names            # of all registered agents, present or not

@@ -12,6 +12,7 @@ from swarmcore.model.bonds import Bonds
 from swarmcore.model.border import Border
 from swarmcore.model.habitat import Habitat
 from swarmcore.model.meter import Meter
+from swarmcore.model.native.agent_store import AgentObjects, AgentStore
 from swarmcore.model.state import Field
 from swarmcore.model.table import Column
 
@@ -52,6 +53,10 @@ class Cohort:
     @property
     def is_stock(self) -> bool: ...
     @property
+    def is_ground(self) -> bool: ...
+    @property
+    def agents(self) -> AgentObjects | Any: ...  # None until a Python kind joins
+    @property
     def habitat(self) -> Habitat: ...
     @property
     def fields(self) -> dict[str, Column]: ...
@@ -69,7 +74,6 @@ class Cohort:
 @final
 class Kind:
     before_turn: Callable[..., Any] | None
-    update: Callable[..., Any] | None
     def __new__(
         _cls,
         engine: Engine,
@@ -79,6 +83,7 @@ class Kind:
         form: str,
         actions_class: type,
         factory: Callable[[], Any],
+        is_plain: bool,
         agent: object,
         memory_fields: Iterable[Field],
     ) -> Self: ...
@@ -97,6 +102,10 @@ class Kind:
     @property
     def agent(self) -> Any: ...
     @property
+    def is_plain(self) -> bool: ...
+    @property
+    def store(self) -> AgentStore | Any: ...  # None unless it is a Python kind
+    @property
     def actions_class(self) -> type: ...
     @property
     def memory(self) -> dict[str, Column]: ...
@@ -113,6 +122,7 @@ class Engine:
     next_id: int
     phases: int
     agent_steps: int
+    compiler: Any
     def __new__(
         cls,
         clock: Clock,
@@ -144,6 +154,8 @@ class Engine:
     def cohorts(self) -> list[Cohort]: ...
     @property
     def kinds(self) -> list[Kind]: ...
+    @property
+    def column_numbers(self) -> dict[str, int]: ...
     @property
     def meter(self) -> Meter | None: ...
     def set_meter(self, meter: Meter | None) -> None: ...

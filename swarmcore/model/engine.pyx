@@ -33,7 +33,7 @@ cdef class Cohort:
         check_room(len(engine.cohorts), "populations and stocks")
         self.name, self.number, self.is_stock = name, len(engine.cohorts), is_stock
         self.table = Table()
-        self.fields, self.kinds, self.flying = {}, [], collections.deque()
+        self.fields, self.kinds, self.flying, self.plans = {}, [], collections.deque(), {}
         self.turns = &self.table.add_column("_turns", INT, 0, "engine", False).values
         self.kind = &self.table.add_column("_kind", BYTE, 0, "scratch", False).values
         self.outcome = &self.table.add_column("_outcome", BYTE, 0, "engine", False).values
@@ -102,10 +102,10 @@ cdef class Cohort:
         return self.row_bytes() * self.table.room
 
     def some_agents(self, Py_ssize_t most):
-        """The Python agents of about so many rows, evenly spread; None for other forms."""
+        """The Python agents of about so many rows, evenly spread; None where there is none."""
         rows = range(0, self.table.rows, 1 + self.table.rows // max(most, 1))
-        return [] if self.agents is None else [
-            self.agents.array[row] for row in rows if self.table.alive[<Py_ssize_t>row]
+        return [] if self.agents is None or self.agents.objects is None else [
+            self.agents.objects.array[row] for row in rows if self.table.alive[<Py_ssize_t>row]
         ]
 
     cpdef int open_inbox(self) except -1:
@@ -154,13 +154,13 @@ cdef class Cohort:
 @cython.final
 cdef class Kind:
     def __cinit__(self, Engine engine not None, Cohort cohort not None, str name not None,
-                  cls, str form, actions_class, factory, agent,
+                  cls, str form, actions_class, factory, bint is_plain, agent,
                   memory_fields):
         engine.check_idle()
         check_room(len(engine.kinds), "kinds of agent, and each factory is a kind")
         self.name, self.number, self.cohort = name, len(engine.kinds), cohort
         self.cls, self.form, self.actions_class = cls, FORMS[form], actions_class
-        self.factory, self.agent = factory, agent
+        self.factory, self.is_plain, self.agent = factory, is_plain, agent
         self.before_turn = getattr(actions_class, "before_turn", None)
         self.memory = {
             field.name: cohort.table.add_column(
@@ -168,8 +168,9 @@ cdef class Kind:
             )
             for field in memory_fields
         }
-        if self.form == PYTHON and cohort.agents is None:
-            cohort.agents = cohort.table.add_column("_agent", OBJECT, None, "scratch", False)
+        if self.form == PYTHON:
+            cohort.agents = cohort.agents or AgentObjects(cohort.table)
+            self.store = AgentStore(cohort.agents, cls, f"_{self.number}")
         engine.kind_at[self.number] = <PyObject*>self
         engine.kinds.append(self)
         cohort.kinds.append(self)
@@ -190,7 +191,7 @@ cdef class Engine:
         self.clock, self.pool, self.seed, self.world = clock, pool, seed, world
         self.agent_names = agent_names
         self.border, self.spread, self.horizon = border, border.ranks.size > 1, INFINITY
-        self.cohorts, self.kinds, self.turns = [], [], []
+        self.cohorts, self.kinds, self.turns, self.frames = [], [], [], []
         self.column_numbers = {"dx": DX, "dy": DY, "dz": DZ, "distance": DISTANCE, "id": ID}
         self.column_numbers["link_weight"] = LINK_WEIGHT
         self.bonds = Bonds()

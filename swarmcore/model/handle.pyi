@@ -33,6 +33,10 @@ class Basics(Handle):
 @final
 class Action(FastMethod):
     @property
+    def rule(self) -> Any: ...
+    @property
+    def owners(self) -> set[type]: ...
+    @property
     def __signature__(self) -> Signature: ...
 
 def action(

@@ -164,9 +164,9 @@ cdef object me_of(Handle actions):
 cdef class Action(FastMethod):
     """What `@action` makes of a method: it puts `me` among the arguments."""
 
-    cdef object rule    # the method as its author wrote it
+    cdef readonly object rule  # the method as its author wrote it
     cdef object owner   # the Actions class through which it was last called, and may be
-    cdef set owners     # all the Actions classes that have it as a method
+    cdef readonly set owners   # all the Actions classes that have it as a method
     cdef tuple path     # ("a", "b") if all that the rule does is `return me.a.b`; otherwise None
     cdef object code    # that `path` was read from
 

@@ -34,9 +34,7 @@ class Member:
     @property
     def agent(self) -> Any:
         """The object that decides for it. A batch or compiled one serves its whole kind."""
-        roster = self.population._roster
-        shared = roster.engine.kinds[roster.get(self.id, "_kind")].agent
-        return roster.get(self.id, "_agent") if shared is None else shared
+        return self.population._roster.agent(self.id)
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or not (

@@ -101,6 +101,7 @@ class Offer:
                 form,
                 actions,
                 role.fresh,
+                role.factory is role.cls,
                 None if form == "python" else shared or role.take(),
                 fields_of(memory) if memory else [],
             )

@@ -14,11 +14,16 @@ from swarmcore.model.bonds cimport MOST
 from swarmcore.model.commit cimport absorb, admit, blame, commit
 from swarmcore.model.compiled cimport CompiledActions, CompiledAgent, equip
 from swarmcore.model.engine cimport (
-    BATCH, COMPILED, PYTHON, WON, WON_EARLIER, Cohort, Engine, Kind, outcome_of,
+    BATCH, COMPILED, PYTHON, WON, WON_EARLIER, Cohort, Engine, Form, Kind, outcome_of,
 )
 from swarmcore.model.handle cimport Handle, is_unshared, issue, me_of
 from swarmcore.model.meter cimport Account, Meter, turn_time
 from swarmcore.model.mail cimport land
+from swarmcore.model.native.agent_store cimport agent_at
+from swarmcore.model.native.frame cimport Frame
+from swarmcore.model.native.kernel cimport Kernel, take_turn
+from swarmcore.model.native.parallel cimport run_in_parallel
+from swarmcore.model.native.plan cimport PhasePlan, close_plan, open_plan
 from swarmcore.model.table cimport Column, Table, address, publish_row
 from swarmcore.model.turn cimport OK, Offence, Turn, Used, first_offence, turns_for
 
@@ -204,18 +209,23 @@ cdef int run(Engine engine, Cohort cohort, object rows, str order) except -1:
     if engine.spread:
         acting = engine.border.open_phase(cohort, acting, engine.duration)
         cohort.index_fellows(count, GRAIN, False)
+    cdef PhasePlan plan = open_plan(engine, cohort, count)
     if engine.meter is not None:
         engine.meter.watch.switch(DECIDING)
     engine.alone = order != "together" or acting == 1
     if order == "in_turn":
         seek(&stream, engine.seed, SHUFFLE_DOMAIN, cohort.number, engine.phases)
         shuffle(&stream, row, count)
-    if order == "together":
-        together(engine.turns[0], rows, acting)
-    elif engine.meter is None:
-        one_by_one(engine.turns[0], row, count)
-    else:
-        one_by_one_timed(engine.turns[0], row, count, engine.meter)
+    try:
+        if order == "together":
+            together(engine.turns[0], rows, acting, plan)
+        elif engine.meter is None:
+            one_by_one(engine.turns[0], row, count)
+        else:
+            one_by_one_timed(engine.turns[0], row, count, engine.meter)
+    finally:
+        if plan is not None:
+            close_plan(plan)
     if cohort.alarms is not None:
         for k in range(count):
             (<int64_t*>cohort.woke.data)[row[k]] = engine.clock.tick
@@ -245,7 +255,21 @@ cdef inline PyObject* kind_at(Turn turn, int32_t row) noexcept nogil:
     return turn.engine.kind_at[(<uint8_t*>turn.cohort.kind.data)[row]]
 
 
-cdef int python_turn(Turn turn, Kind kind, int32_t row) except -1:
+cdef inline int python_turn(Turn turn, Kind kind, int32_t row) except -1:
+    if kind.kernel is None or not take_turn(
+        <Kernel>kind.kernel, <Frame>PySequence_Fast_ITEMS(turn.engine.frames)[0], row
+    ):
+        interpreted_turn(turn, kind, row)
+
+
+cdef int ordered_turn(Turn turn, int32_t row, bint stopped) except -1:
+    if stopped:
+        return interpreted_turn(turn, <Kind>kind_at(turn, row), row)
+    return python_turn(turn, <Kind>kind_at(turn, row), row)
+
+
+cdef int interpreted_turn(Turn turn, Kind kind, int32_t row) except -1:
+    turn.engine.python_runs += 1
     if not is_unshared(<PyObject*>kind.spare_actions):
         kind.spare_actions = <Handle?>kind.actions_class()
     turn.begin(row)
@@ -254,10 +278,7 @@ cdef int python_turn(Turn turn, Kind kind, int32_t row) except -1:
         issue(kind.spare_actions, turn)
         if kind.before_turn is not None:
             kind.before_turn(kind.spare_actions, me_of(kind.spare_actions))
-        if kind.update is None:
-            (<list>turn.cohort.agents.array)[row].update(kind.spare_actions)
-        else:
-            kind.update((<list>turn.cohort.agents.array)[row], kind.spare_actions)
+        agent_at(kind.store, row).update(kind.spare_actions)
     except Exception as error:
         blame(turn, row, error)
         raise
@@ -286,7 +307,7 @@ cdef inline int single_commit(Turn turn, Cohort cohort, Kind kind, int32_t row) 
         admit(turn)
     if turn.own_used.moved:
         cohort.habitat.moved(row)
-    if turn.own_used.moved or turn.own_used.wrote or kind.form == PYTHON:
+    if turn.own_used.moved or turn.own_used.wrote:
         publish_row(cohort.table, row)
     if cohort.inbox is not None:
         (<list>cohort.inbox.array)[row] = None
@@ -294,8 +315,8 @@ cdef inline int single_commit(Turn turn, Cohort cohort, Kind kind, int32_t row) 
         commit(turn)
 
 
-cdef inline int let_others_in(Turn turn) except -1:
-    if turn.engine.agent_steps & 16383 == 0:
+cdef inline int let_others_in(int64_t turns) except -1:
+    if turns & 4095 == 0:
         with nogil:  # other threads get their chance
             pass
         PyErr_CheckSignals()
@@ -316,7 +337,7 @@ cdef int one_by_one(Turn turn, const int32_t* rows, Py_ssize_t count) except -1:
             kind = kind_at(turn, rows[k]) if only == NULL else only
             single_turn(turn, <Kind>kind, rows[k])
             single_commit(turn, cohort, <Kind>kind, rows[k])
-            let_others_in(turn)
+            let_others_in(turn.engine.agent_steps)
 
 
 cdef int one_by_one_timed(Turn turn, const int32_t* rows, Py_ssize_t count, Meter meter) except -1:
@@ -345,8 +366,8 @@ cdef int one_by_one_timed(Turn turn, const int32_t* rows, Py_ssize_t count, Mete
             decided = turn_time(meter)
             single_commit(turn, cohort, <Kind>kind, rows[k])
             meter.sample((<Kind>kind).number, decided - began, turn_time(meter) - decided,
-                         (<Kind>kind).form == COMPILED)
-            let_others_in(turn)
+                         (<Kind>kind).form == COMPILED or (<Kind>kind).kernel is not None)
+            let_others_in(turn.engine.agent_steps)
         account.pending += turn.engine.agent_steps - before
         k += max(stretch, 1)
     meter.close_pass(len(turn.engine.kinds), True)
@@ -398,18 +419,18 @@ cdef void sampled_chunk(void* job, Py_ssize_t begin, Py_ssize_t end, int worker)
     compiled_chunk(job, begin, end, worker)
 
 
-cdef int close_compiled_pass(Turn turn, const int32_t* rows, Py_ssize_t count) except -1:
+cdef int count_turns(Turn turn, const int32_t* rows, Py_ssize_t count, Form form) except -1:
+    """For the profiler: those of one form that were taken on threads."""
     cdef Meter meter = turn.engine.meter
     cdef PyObject* kind = only_kind(turn.cohort)
     cdef Py_ssize_t k
     if kind != NULL and not turn.table.dead:
-        meter.accounts[(<Kind>kind).number].pending = count
+        meter.accounts[(<Kind>kind).number].pending += count
     else:
         for k in range(count):
             kind = kind_at(turn, rows[k])
-            if (<Kind>kind).form == COMPILED:
+            if (<Kind>kind).form == form:
                 meter.accounts[(<Kind>kind).number].pending += turn.table.alive[rows[k]]
-    meter.close_pass(len(turn.engine.kinds), False)
 
 
 cdef int python_turn_timed(Turn turn, Kind kind, int32_t row, Meter meter) except -1:
@@ -419,6 +440,22 @@ cdef int python_turn_timed(Turn turn, Kind kind, int32_t row, Meter meter) excep
     cdef double began = turn_time(meter)
     python_turn(turn, kind, row)
     meter.sample(kind.number, turn_time(meter) - began, 0, False)
+
+
+cdef int python_turns(Turn turn, const int32_t* rows, Py_ssize_t count, int64_t last_id) except -1:
+    cdef Meter meter = turn.engine.meter
+    cdef PyObject* kind
+    cdef Py_ssize_t k
+    for k in range(count):
+        if turn.table.ids[rows[k]] > last_id:
+            break
+        kind = kind_at(turn, rows[k])
+        if (<Kind>kind).form == PYTHON and turn.table.alive[rows[k]]:
+            if meter is None:
+                python_turn(turn, <Kind>kind, rows[k])
+            else:
+                python_turn_timed(turn, <Kind>kind, rows[k], meter)
+            let_others_in(k + 1)
 
 
 cdef int compiled_turns(Turn turn, object rows) except -1:
@@ -437,15 +474,16 @@ cdef int compiled_turns(Turn turn, object rows) except -1:
     cdef bint sampled = turn.engine.meter is not None and len(turn.cohort.kinds) > 1
     turn.engine.pool.run(sampled_chunk if sampled else compiled_chunk, &work, len(rows), GRAIN)
     if turn.engine.meter is not None:
-        close_compiled_pass(turn, <int32_t*>address(rows), len(rows))
+        count_turns(turn, <int32_t*>address(rows), len(rows), COMPILED)
+        turn.engine.meter.close_pass(len(turn.engine.kinds), False)
 
 
-cdef int decide(Turn turn, object rows) except -1:
+cdef int decide(Turn turn, object rows, PhasePlan plan) except -1:
     """Give everybody a turn. Of those that fail, the one with the lowest id is reported."""
     cdef const int32_t* row = <int32_t*>address(rows)
     cdef const Offence* offence
     cdef Kind kind
-    cdef Py_ssize_t k
+    cdef Py_ssize_t done = 0
     cdef int64_t failed = INT64_MAX, culprit
     cdef Meter meter = turn.engine.meter
     cdef bint has[3]
@@ -480,28 +518,24 @@ cdef int decide(Turn turn, object rows) except -1:
     if has[<int>PYTHON]:
         if meter is not None:
             meter.watch.switch(DECIDING)
-        for k in range(len(rows)):
-            if turn.table.ids[row[k]] > failed:
-                break
-            kind = <Kind>kind_at(turn, row[k])
-            if kind.form == PYTHON and turn.table.alive[row[k]]:
-                if meter is None:
-                    python_turn(turn, kind, row[k])
-                else:
-                    python_turn_timed(turn, kind, row[k], meter)
+        if plan is not None and failure is None:
+            done = run_in_parallel(plan, turn, rows, GRAIN, ordered_turn)
+        if meter is not None and done:
+            count_turns(turn, row, done, PYTHON)
+        python_turns(turn, row + done, len(rows) - done, failed)
         if meter is not None:
             meter.close_pass(len(turn.engine.kinds), False)
     if failure is not None:
         raise failure
 
 
-cdef int together(Turn turn, object rows, Py_ssize_t acting) except -1:
+cdef int together(Turn turn, object rows, Py_ssize_t acting, PhasePlan plan) except -1:
     cdef const int32_t* row = <int32_t*>address(rows)
     cdef Py_ssize_t count = len(rows), k
     cdef Cohort cohort = turn.cohort
     cdef Turn other
     try:
-        decide(turn, rows)
+        decide(turn, rows, plan)
     except Exception as error:
         if turn.engine.spread:
             turn.engine.border.decided(turn, error)

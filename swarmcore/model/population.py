@@ -33,6 +33,7 @@ from swarmcore.model.replanning import (
     sharing,
     who_and_where,
 )
+from swarmcore.model.roster import needs_no_objects
 from swarmcore.model.rows import restore_rows, rows_state
 from swarmcore.model.stage import Stage
 from swarmcore.model.survey import Neighborhoods
@@ -234,7 +235,8 @@ class Population:
         role = self._role(agent, count)
         kind = self._kind(role)
         if count > 10_000:
-            width = self._cohort.row_bytes() + INDEX_BYTES + OBJECT_BYTES * (kind.agent is None)
+            has_objects = kind.agent is None and not needs_no_objects(kind, role)
+            width = self._cohort.row_bytes() + INDEX_BYTES + OBJECT_BYTES * has_objects
             share = (len(self) + count) // self._border.ranks.size
             check_memory(share, width, f"agents of {self.name!r}")
         ticks = None
@@ -245,10 +247,7 @@ class Population:
         return ids
 
     def _kind(self, role: Role, shared: object = None) -> Kind:
-        kind, compiler = self._offer.kind(role, self.order, shared), self._stage.compiler
-        if compiler is not None and kind.agent is None and kind.update is None:
-            compiler(self._stage.engine, kind)
-        return kind
+        return self._offer.kind(role, self.order, shared)
 
     def _role(self, agent: AgentSpec, count: int) -> Role:
         if isinstance(agent, Agent) and count == 1:

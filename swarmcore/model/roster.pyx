@@ -8,6 +8,7 @@ from swarmcore.model.bodies cimport fit_bodies
 from swarmcore.model.commit cimport admit, commit
 from swarmcore.model.engine cimport NEVER, Cohort, Engine, Kind
 from swarmcore.model.habitat cimport Habitat
+from swarmcore.model.native.agent_store cimport AgentStore
 from swarmcore.model.requests cimport legacy
 from swarmcore.model.survey cimport Observers, spread, survey
 from swarmcore.model.table cimport FLOAT, Column, Table, object_at, publish_row, store
@@ -17,8 +18,17 @@ import numpy as np
 
 from swarmcore.kernel.errors import InputError, StateError
 from swarmcore.kernel.random_array import RandomArray
+from swarmcore.model.attributes import state_of
+from swarmcore.model.native.agent_store import newcomers
 
 EVERY = slice(None)
+# So many new Python agents go into columns one by one, so that their objects never add up.
+cdef Py_ssize_t PACKED_FROM = 50_000
+
+
+def needs_no_objects(Kind kind not None, role):
+    """Whether the role's next agents are as good as made, since they have no attributes."""
+    return kind.is_plain and not role.handed and kind.store.starts_empty()
 
 
 @cython.final
@@ -140,9 +150,26 @@ cdef class Roster:
     def get(self, int64_t id, name):
         cdef Column column = self.table.columns[name]
         with self.exclusive:
-            if column.dtype is None:
-                return column.array[self.row_of(id)]
             return object_at(column.values.data, column.values.type, self.row_of(id))
+
+    def agent(self, int64_t id):
+        """The object that decides for it."""
+        cdef Kind kind = self.engine.kinds[self.get(id, "_kind")]
+        return kind.agent if kind.store is None else kind.store.expose(self.row_of(id))
+
+    def memories(self, const int32_t[:] rows=None):
+        """The state of the Python agent in each row, or None; by default of all, in id order."""
+        cdef Kind kind
+        cdef int32_t row
+        cdef list memories = []
+        if rows is None:
+            with self.exclusive:
+                self.cohort.settle()
+            rows = self.table.order_array[:self.table.rows]
+        for row in rows:
+            kind = self.engine.kinds[<unsigned char>self.cohort.kind.data[row]]
+            memories.append(None if kind.store is None else state_of(kind.store.peek(row)))
+        return memories
 
     def set(self, int64_t id, name, value):
         cdef Column column = self.cohort.field(name)
@@ -169,8 +196,11 @@ cdef class Roster:
     def add(self, Kind kind not None, Py_ssize_t count, role, places, dict values,
             const int64_t[:] wakes):
         """Returns the new ids. Nothing changes unless every argument is good."""
-        cdef Py_ssize_t first, row, _
-        agents = [role.take() for _ in range(count)] if kind.agent is None else None
+        cdef Py_ssize_t first, row
+        cdef AgentStore agents = None
+        if kind.agent is None and not needs_no_objects(kind, role):
+            packed = count >= PACKED_FROM and self.engine.compiler is not None
+            agents = newcomers(kind.cls, role.take, max(count, 0), packed)
         if kind.cohort is not self.cohort or count < 0 or (
             self.cohort.alarms is not None and (wakes is None or len(wakes) != count)
         ):
@@ -195,12 +225,12 @@ cdef class Roster:
             self.engine.next_id += count
             for name, array in values.items():
                 self.cohort.field(name).array[first:first + count] = array
+            if agents is not None:
+                kind.store.take_over(agents, first)
             if 4 * count > self.table.rows:
                 self.cohort.habitat.forget()
             for row in range(first, first + count):
                 self.cohort.kind.data[row] = <char>kind.number
-                if agents is not None:
-                    self.cohort.agents.array[row] = agents[row - first]
                 self.cohort.enter(<int32_t>row)
                 if self.cohort.alarms is not None:
                     (<int64_t*>self.cohort.woke.data)[row] = self.engine.clock.tick

@@ -1,6 +1,7 @@
 """The agents of a population as plain values and arrays, in id order, and back."""
 
 import copy
+import itertools
 from typing import Any
 
 import numpy as np
@@ -9,9 +10,10 @@ from swarmcore.kernel.errors import InputError
 from swarmcore.kernel.events import Event
 from swarmcore.model.attributes import has_own_state, restore_to, state_of
 from swarmcore.model.divided import entrywise, frozen
-from swarmcore.model.engine import Kind
+from swarmcore.model.engine import Cohort, Kind
 from swarmcore.model.mail import Message
 from swarmcore.model.roster import Roster
+from swarmcore.model.values import EmptyMemories
 
 SAVED = ("identity", "place", "state", "memory", "engine")  # roles of columns
 
@@ -23,7 +25,6 @@ def rows_state(roster: Roster) -> dict[str, Any]:
     columns = {name: frozen(roster.read(name)) for name in cohort.columns(*SAVED)}
     columns["_kind"] = frozen(entrywise(places.take, roster.read("_kind")))
     merged = roster.engine.border.merged
-    agents = merged([(id, state_of(agent)) for id, agent in _held(roster, "_agent")])
     mail = merged([(id, *_letter(m)) for id, inbox in _held(roster, "_inbox") for m in inbox])
     ranks = np.searchsorted(roster.read("id"), [id for id, *_ in mail]).tolist() if mail else []
     # Landing keeps only the order of what one agent has sent to another.
@@ -34,11 +35,35 @@ def rows_state(roster: Roster) -> dict[str, Any]:
             for kind in kinds
         ],
         "columns": columns,
-        "agents": [memory for _, memory in agents],
+        "agents": _memories(roster),
         "mail": [(rank, *letter) for rank, (_, *letter) in zip(ranks, mail, strict=True)],
         "flying": [(*address, Message(*_letter(message))) for *address, message in flying],
         "space": cohort.habitat.state(),
     }
+
+
+def remembers_nothing(cohort: Cohort) -> bool:
+    """Whether it is sure, without a look at each, that none of its Python agents has any state."""
+    return all(
+        kind.store.is_empty() and not has_own_state(kind.cls)
+        for kind in cohort.kinds
+        if kind.store is not None
+    )
+
+
+def _memories(roster: Roster) -> list[Any] | EmptyMemories:
+    """Those of the Python agents."""
+    local, border = roster.local, roster.engine.border
+    numbers = [kind.number for kind in roster.cohort.kinds if kind.store is not None]
+    if not numbers:
+        return []
+    are_python = np.isin(local.read("_kind"), numbers)
+    if border.ranks.any(not remembers_nothing(roster.cohort), "looking for memories"):
+        pairs = zip(local.read("id").tolist(), local.memories(), strict=True)
+        memories = [m for _, m in border.merged(list(itertools.compress(pairs, are_python)))]
+        if any(has_own_state(kind.cls) for kind in roster.cohort.kinds) or any(memories):
+            return memories
+    return EmptyMemories(sum(border.ranks.all(int(are_python.sum()), "counting memories")))
 
 
 def _held(roster: Roster, name: str) -> list[tuple[int, Any]]:
@@ -72,8 +97,13 @@ def restore_rows(roster: Roster, kinds: list[Kind], state: dict[str, Any]) -> No
     for kind, (_, _, shared) in zip(kinds, state["kinds"], strict=True):
         if kind.agent is not None:
             _remind(kind.agent, shared)
-    scratch = cohort.columns("scratch")
-    if "_agent" in scratch:
+    python_kinds = [kind for kind in kinds if kind.store is not None]
+    if python_kinds and not (
+        isinstance(state["agents"], EmptyMemories)
+        and all(kind.store.is_rebuildable() for kind in python_kinds)
+        and not any(getattr(kind.cls, "transient", ()) for kind in python_kinds)
+    ):
+        cohort.agents.open()
         memories = iter(state["agents"])
         columns["_agent"] = [
             revive(kinds[k], next(memories)) if kinds[k].agent is None else None

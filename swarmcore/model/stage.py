@@ -8,7 +8,7 @@ from swarmcore.kernel.events import Event, EventQueue
 from swarmcore.kernel.random import Random
 from swarmcore.model.cast import Casting, Role
 from swarmcore.model.cell_senses import Cell
-from swarmcore.model.engine import Engine, Kind
+from swarmcore.model.engine import Engine
 from swarmcore.model.ground import Ground
 from swarmcore.model.journal import Journal
 from swarmcore.model.state import Slotted
@@ -33,7 +33,6 @@ class Stage:
     casting: Casting
     listeners: list[Callable[[str], object]]  # of announcements
     kept: dict[object, Any]  # what outlasts a reset
-    compiler: Callable[[Engine, Kind], None] | None = None  # for each new kind of Python agent
     cast: dict[Role, int] = field(default_factory=dict)
     cast_was_read: bool = False
     parts: dict[str, Part] = field(default_factory=dict)
@@ -44,6 +43,7 @@ class Stage:
     declared: dict[str, Any] = field(default_factory=dict)  # the attributes that it left
     step_event: Event | None = None
     steps: int = 0
+    last_tick: int | None = None  # of the run that is under way, if it has an end
     finished: bool = False
 
     def ground(self, space: CellSpace) -> Ground:

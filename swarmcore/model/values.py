@@ -13,6 +13,7 @@ import hashlib
 import inspect
 import json
 import random
+import re
 import sys
 import typing
 from collections import Counter, OrderedDict, defaultdict, deque
@@ -37,6 +38,7 @@ _MAPPINGS = {cls.__name__: cls for cls in (dict, Counter, OrderedDict)}
 _FACTORIES = {cls.__name__: cls for cls in (int, float, bool, str, list, dict, set, deque, Counter)}
 _NAMED = {"object", "dataclass", "enum", "namedtuple", "agent class"}  # tags that name a class
 _BIT_GENERATORS = ("PCG64", "PCG64DXSM", "MT19937", "Philox", "SFC64")
+_EMPTY_MEMORIES = re.compile(r'\{"empty memories": (\d+)\}')  # in the text of a digest
 
 
 class Unsavable(StateError):
@@ -52,6 +54,16 @@ class Unsavable(StateError):
         )
 
 
+@dataclasses.dataclass(frozen=True)
+class EmptyMemories:
+    """Stands for a list of so many empty dicts, as the states of agents without attributes are."""
+
+    count: int
+
+    def __iter__(self) -> Iterator[dict[str, Any]]:
+        return ({} for _ in range(self.count))
+
+
 class Encoder:
     """`refer` gives the tree of an object that the simulation owns, and None for any other.
 
@@ -61,6 +73,7 @@ class Encoder:
     def __init__(self, refer: Callable[[Any], Tree], for_digest: bool = False) -> None:
         self._refer, self._for_digest = refer, for_digest
         self._met: dict[int, tuple[int, object]] = {}  # holds each, so that no id is reused
+        self._skipped = 0  # numbers that EmptyMemories have used up
         self._views: dict[int, list[Any]] = {}  # the arrays met, by the owner of their memory
 
     def encode(self, value: Any, where: str) -> Tree:
@@ -110,13 +123,17 @@ class Encoder:
         cls = type(value)
         if cls is tuple:
             return ["tuple", *self._items(value)]
+        if cls is EmptyMemories:
+            # A digest counts them as the list that they stand for.
+            self._skipped += (1 + value.count) * self._for_digest
+            return value if self._for_digest else ["empty memories", value.count]
         if id(value) in self._met:
             return ["same", self._met[id(value)][0]]
         if cls is not dict and cls is not list:
             tree = self._refer(value) or self._immutable(value)
             if tree is not None:
                 return tree
-        self._met[id(value)] = len(self._met), value
+        self._met[id(value)] = len(self._met) + self._skipped, value
         if cls is list:
             return ["list", *self._items(value)]
         if cls in _MAPPINGS.values():
@@ -285,6 +302,8 @@ class Decoder:
         match tag:
             case "enum":
                 return _class(rest[0], lambda cls: issubclass(cls, enum.Enum))(self.decode(rest[1]))
+            case "empty memories":
+                return EmptyMemories(int(rest[0]))
             case "scalar":
                 return rest[0][()]
             case "namedtuple":
@@ -368,7 +387,9 @@ def loaded_subclass(name: str, bases: tuple[type, ...]) -> Any:
 
 
 def _text(tree: Tree) -> str:
-    def summary(array: Any) -> list[Any]:
+    def summary(array: Any) -> Any:
+        if isinstance(array, EmptyMemories):
+            return {"empty memories": array.count}
         hashed = hashlib.sha256()
         for block in blocks_of(array):
             hashed.update(block.data)
@@ -379,4 +400,12 @@ def _text(tree: Tree) -> str:
 
 
 def digest_of(tree: Tree) -> str:
-    return hashlib.sha256(_text(tree).encode()).hexdigest()[:32]
+    hashed = hashlib.sha256()
+    text, *rest = _EMPTY_MEMORIES.split(_text(tree))
+    hashed.update(text.encode())
+    for count, text in zip(map(int, rest[::2]), rest[1::2], strict=True):
+        hashed.update(b'["list"')
+        for done in range(0, count, 1 << 16):
+            hashed.update(b', ["dict"]' * min(count - done, 1 << 16))
+        hashed.update(b"]" + text.encode())
+    return hashed.hexdigest()[:32]

@@ -64,7 +64,7 @@ def render_to(
     until: float | None = None,
     params: Mapping[str, Any] | None = None,
     agents: Cast | None = None,
-    compile: bool = False,
+    compile: bool | None = None,
     threads: int | None = None,
 ) -> dict[str, Any]:
     """Do what `swarmcore render` does: write a PNG of the last state, or a GIF or MP4 of the run.
@@ -74,7 +74,7 @@ def render_to(
     """
     target = Target(out, size, theme, every, interval, fps)
     model = {"seed": seed, "params": params, "agents": agents, "threads": threads}
-    model |= {"compile": True} if compile else {}
+    model |= {} if compile is None else {"compile": compile}
     if isinstance(source, Simulation):
         refuse_model("a simulation", model)
         if not target.is_film and steps is None and until is None:

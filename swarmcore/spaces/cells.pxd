@@ -28,8 +28,9 @@ cdef class Reach:
     # Whether around() would list `cell`. It may use the end of `scratch`, and leaves its count.
     # -1 if memory ran out. `cell` may be any number.
     cdef int holds(self, int32_t centre, int32_t size, int32_t cell, Hits* scratch) noexcept nogil
-    # Where around() would just add `centre` to the rows of `most` fixed Hits: those. Else NULL.
-    cdef const Hit* fixed(self, int32_t centre, int32_t size) noexcept nogil
+    # Where around() would just add `centre` to the rows of `count` lasting Hits: those. Else NULL.
+    cdef const Hit* offsets(self, int32_t centre, int32_t size, Py_ssize_t* count) noexcept nogil
+    cdef int tabulate(self) except -1  # spend some memory, so that offsets() succeeds more often
     # Fill in the offset of the cell `hit.row`, as around() would; NaN in a graph, which has none.
     cdef void measure(self, int32_t centre, Hit* hit) noexcept nogil
 

@@ -65,8 +65,11 @@ cdef class Reach:
     cdef void measure(self, int32_t centre, Hit* hit) noexcept nogil:
         hit.dx = hit.dy = hit.dz = hit.d2 = 0 if hit.row == centre else NAN
 
-    cdef const Hit* fixed(self, int32_t centre, int32_t size) noexcept nogil:
+    cdef const Hit* offsets(self, int32_t centre, int32_t size, Py_ssize_t* count) noexcept nogil:
         return NULL
+
+    cdef int tabulate(self) except -1:
+        pass
 
     cdef int holds(self, int32_t centre, int32_t size, int32_t cell, Hits* scratch) noexcept nogil:
         cdef Py_ssize_t first = scratch.count, i

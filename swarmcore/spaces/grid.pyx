@@ -1,15 +1,17 @@
 """Square and hexagonal grids. They store no edges: a range is worked out from coordinates.
 
-Away from the border, a range is a copy of its stencil. Elsewhere, and for a size that differs from
-agent to agent, it is walked through a window on each axis. A window is cut to the grid first, so no
-cell comes twice and a huge size costs no more than the grid. Where both ways round a wrapped axis
-are equally short, the offset is the positive one.
+Away from the border, a range is a copy of its stencil, and near it a small one is a copy from a
+table. Elsewhere, and for a size that differs from agent to agent, it is walked through a window on
+each axis. A window is cut to the grid first, so no cell comes twice and a huge size costs no more
+than the grid. Where both ways round a wrapped axis are equally short, the offset is the positive
+one.
 """
 
 cimport cython
 from cpython.bytes cimport PyBytes_AS_STRING
 from libc.math cimport sqrt
 from libc.stdint cimport INT32_MAX, uint8_t
+from libc.stdlib cimport calloc, free
 
 from swarmcore.kernel.buffer cimport reserve
 from swarmcore.spaces.cell_list cimport Hit, Hits
@@ -23,6 +25,8 @@ from math import prod
 from swarmcore.kernel.memory import check_memory
 from swarmcore.spaces import ranges
 from swarmcore.spaces.scalars import read_flag
+
+cdef Py_ssize_t TABULATED = 20_000  # the most offsets that a range keeps for the border's cells
 
 # The coordinates on one axis that lie near a centre. They ascend as the offset runs from `first`
 # to `high`, and then from the lowest offset on.
@@ -78,12 +82,27 @@ cdef class GridReach(Reach):
     cdef Py_ssize_t count        # of offsets in it
     cdef int32_t usual           # the size that it was made for
     cdef Py_ssize_t inner[3][2]  # by axis: the first and last coordinate at which all of it fits
+    # Cells that lie alike to the borders have the same offsets, and form a zone. On each axis, a
+    # coordinate near a border has a zone of its own, and the inner ones two, by parity.
+    cdef Py_ssize_t zones[3]      # by axis: how many
+    cdef Py_ssize_t* zone_starts  # by zone: where its offsets begin. NULL unless tabulated
+    cdef Hits zone_hits
+
+    def __dealloc__(self):
+        free(self.zone_starts)
+        free(self.zone_hits.at)
 
     cdef bint around(self, int32_t centre, int32_t size, int32_t source, Hits* hits) noexcept nogil:
         cdef Py_ssize_t[3] at
         locate(self.grid, centre, at)
         if self.fits(at, size):
-            return self.copy(centre, self.table_for(at), source, hits)
+            return self.copy(centre, self.pattern + self.table_for(at), self.count, source, hits)
+        cdef Py_ssize_t count = 0
+        cdef const Hit* offsets = (
+            NULL if self.zone_starts == NULL else self.offsets(centre, size, &count)
+        )
+        if offsets != NULL:
+            return self.copy(centre, offsets, count, source, hits)
         if self.pattern != NULL and self.shape == OFFSETS:
             return self.shift(at, source, hits)
         size = INT32_MAX if self.shape == ANYWHERE else max(size, 0)
@@ -130,12 +149,60 @@ cdef class GridReach(Reach):
             k = hex_steps(across, way[1])
             hit.dx, hit.dy, hit.d2 = 0.5 * across, sqrt(0.75) * way[1], k * k
 
-    cdef const Hit* fixed(self, int32_t centre, int32_t size) noexcept nogil:
+    cdef const Hit* offsets(self, int32_t centre, int32_t size, Py_ssize_t* count) noexcept nogil:
         cdef Py_ssize_t[3] at
+        cdef Py_ssize_t zone
+        if self.grid.shut != NULL:
+            return NULL
         locate(self.grid, centre, at)
-        if self.grid.shut == NULL and self.count == self.most and self.fits(at, size):
+        if self.fits(at, size):
+            count[0] = self.count
             return self.pattern + self.table_for(at)
-        return NULL
+        if self.zone_starts == NULL or (size != self.usual and self.shape != OFFSETS):
+            return NULL
+        zone = self.zone_of(at)
+        count[0] = self.zone_starts[zone + 1] - self.zone_starts[zone]
+        return self.zone_hits.at + self.zone_starts[zone]
+
+    cdef inline Py_ssize_t zone_of(self, const Py_ssize_t* at) noexcept nogil:
+        cdef Py_ssize_t zone = 0, place, first, skipped
+        cdef int axis
+        for axis in range(3):
+            place, first = at[axis], self.inner[axis][0]
+            skipped = self.grid.side[axis] - self.zones[axis]
+            if place > self.inner[axis][1]:
+                place -= skipped
+            elif place > first and skipped:
+                place = first + ((place - first) & 1)
+            zone = zone * self.zones[axis] + place
+        return zone
+
+    cdef int tabulate(self) except -1:
+        cdef Py_ssize_t[3] at
+        cdef Py_ssize_t zone, rest, k, zones = 1
+        cdef int32_t centre
+        cdef int axis
+        for axis in range(3):
+            k = max(self.inner[axis][1] - self.inner[axis][0] - 1, 0)
+            self.zones[axis] = self.grid.side[axis] - k
+            zones *= self.zones[axis]
+        if self.pattern == NULL or self.grid.shut != NULL or zones * (self.count + 1) > TABULATED:
+            return 0
+        cdef Py_ssize_t* starts = <Py_ssize_t*>calloc(zones + 1, sizeof(Py_ssize_t))
+        for zone in range(0 if starts == NULL else zones):
+            rest = zone
+            for axis in range(2, -1, -1):
+                at[axis], rest = rest % self.zones[axis], rest // self.zones[axis]
+                if at[axis] > self.inner[axis][0] + 1:
+                    at[axis] += self.grid.side[axis] - self.zones[axis]
+            centre = (at[0] * self.grid.side[1] + at[1]) * self.grid.side[2] + at[2]
+            if not self.around(centre, self.usual, 0, &self.zone_hits):
+                free(starts)
+                raise MemoryError
+            starts[zone + 1] = self.zone_hits.count
+            for k in range(starts[zone], starts[zone + 1]):
+                self.zone_hits.at[k].row -= centre
+        self.zone_starts = starts
 
     cdef inline bint fits(self, const Py_ssize_t* at, int32_t size) noexcept nogil:
         return (
@@ -149,16 +216,15 @@ cdef class GridReach(Reach):
         return self.count * (at[1] & self.grid.hexagonal)
 
     cdef inline bint copy(
-        self, int32_t centre, Py_ssize_t first, int32_t source, Hits* hits
+        self, int32_t centre, const Hit* pattern, Py_ssize_t count, int32_t source, Hits* hits
     ) noexcept nogil:
-        if not reserve(<void**>&hits.at, &hits.room, hits.count + self.count, sizeof(Hit)):
+        if not reserve(<void**>&hits.at, &hits.room, hits.count + count, sizeof(Hit)):
             return False
         cdef const uint8_t* shut = self.grid.shut
-        cdef const Hit* pattern = self.pattern + first
         cdef Hit* out = hits.at + hits.count
         cdef Py_ssize_t k
         cdef int32_t cell
-        for k in range(self.count):
+        for k in range(count):
             cell = centre + pattern[k].row
             out[0] = pattern[k]
             out.row, out.source = cell, source

@@ -33,7 +33,7 @@ def check_world(
     steps: int | None = None,
     until: float | None = None,
     seed: int | None = None,
-    compile: bool = False,
+    compile: bool | None = None,
     only: str | Iterable[str] | None = None,
 ) -> Report:
     """Check that one seed gives one result, as `swarmcore check` does. Raises CheckError if not.

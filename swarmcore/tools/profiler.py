@@ -38,7 +38,7 @@ def profile(
     until: float | None = None,
     params: Mapping[str, Any] | None = None,
     agents: Cast | None = None,
-    compile: bool = False,
+    compile: bool | None = None,
     threads: int | None = None,
     ranks: int | None = None,
     comm: "Intracomm | None" = None,
@@ -55,7 +55,7 @@ def profile(
     wanted = Outputs(**outputs)
     if isinstance(world, Simulation):
         _refuse(seed=seed, params=params, agents=agents, threads=threads, listener=listener)
-        _refuse(ranks=ranks, comm=comm, compile=compile or None)
+        _refuse(ranks=ranks, comm=comm, compile=compile)
         return _measure(world, steps, until, trace, lines, wanted)
     scenario = Scenario.of(world).but(
         seed=seed, steps=steps, until=until, params=params, agents=listed(agents), compile=compile

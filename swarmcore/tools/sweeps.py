@@ -49,7 +49,7 @@ def sweep(
     until: float | None = None,
     params: Mapping[str, Any] | None = None,
     agents: Cast | None = None,
-    compile: bool = False,
+    compile: bool | None = None,
 ) -> SweepResult:
     """Do what `swarmcore sweep` does: run each setting `replicates` times.
 

@@ -192,7 +192,7 @@ def view(
     until: float | None = None,
     params: Mapping[str, Any] | None = None,
     agents: Cast | None = None,
-    compile: bool = False,
+    compile: bool | None = None,
     threads: int | None = None,
     port: int = 0,
     browser: bool = True,
@@ -212,7 +212,7 @@ def view(
             until=until,
             params=params,
             agents=agents,
-            compile=compile or None,
+            compile=compile,
         )
     )
     try:

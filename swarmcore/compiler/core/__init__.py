@@ -1,0 +1,1 @@
+"""Symbolic values, control flow, and the writing of LLVM code."""

@@ -1,0 +1,118 @@
+"""All that one pass of the compiler keeps, and how its code reaches the engine."""
+
+from collections.abc import Hashable
+from typing import Any
+
+from swarmcore.compiler.core.flow import Facts, Flow
+from swarmcore.compiler.core.ir import FIXED, NULL, Block, Word, f64, i64
+from swarmcore.compiler.core.layout import Layout
+from swarmcore.compiler.core.paths import Path, Steps
+from swarmcore.model.engine import Engine, Kind
+from swarmcore.model.native import (
+    cell_operations,
+    continuous_operations,
+    number_operations,
+    object_operations,
+    turn_operations,
+    value_operations,
+)
+from swarmcore.model.native.addresses import OFFSETS
+
+OPERATIONS = (
+    turn_operations.OPERATIONS
+    | number_operations.OPERATIONS
+    | value_operations.OPERATIONS
+    | object_operations.OPERATIONS
+    | cell_operations.OPERATIONS
+    | continuous_operations.OPERATIONS
+)
+Slot = tuple[Any, ...]  # says what a slot holds
+# The kernel's arguments.
+SLOTS, TURN, FRAME = (Word("ptr", f"%{name}") for name in ("slots", "turn", "frame"))
+ROW = Word("i64", "%row")
+WOULD_RAISE = "it raises an error, or gives a number that is not finite"
+UNUSUAL_OBJECT = (
+    "it raises an error, or works on an object that is not made of numbers, strings, lists, dicts "
+    "and tuples"
+)
+_WITHOUT_CONTAINERS = {
+    "box_int",
+    "box_float",
+    "attribute",
+    "put_attribute",
+    "change_bytes",
+    "anyone",
+}
+_TYPES = {"i": "i64", "s": "i64", "n": "i64", "d": "double", "f": "double", "v": "void"}
+
+
+class Context(Flow):
+    def __init__(self, facts: Facts, engine: Engine, kind: Kind, layout: Layout, steps: Steps):
+        super().__init__(facts)
+        self.engine, self.kind, self.layout, self.steps = engine, kind, layout, steps
+        #: What each slot holds: a Step, or the name of an address that `link` works out.
+        self.slots: dict[Slot, int] = {}
+        self.written: dict[Slot, int] = {}  # hidden columns, with the bytes of a value
+        self.attributes: set[str] = set()  # of the agent, that it has looked for
+        self.sized: set[Hashable] = set()  # lists whose template code already depends on
+        self.consumed: set[object] = set()  # iterators
+        self.calls: list[object] = []  # the code of the functions being inlined
+        self.without_gil: Block | None = None  # where a thread goes that meets a Python object
+        self.reads_memory = self.reads_objects = self.has_shared_effects = False
+
+    def slot(self, *name: Hashable, type: str = "ptr") -> Word:
+        number = self.slots.setdefault(name, len(self.slots))
+        return self.ir.load(type, SLOTS, 8 * number, FIXED)
+
+    def found(self, path: Path, type: str = "ptr") -> Word:
+        """The number or the address that a path leads to."""
+        step = self.steps[path]
+        word = self.slot(step, type=type)
+        step.slot = self.slots[(step,)]
+        return word
+
+    def address_of(self, value: Any) -> Word:
+        return self.found(self.steps.given(value))
+
+    def field(self, type: str, owner: Word, name: str, note: str = FIXED) -> Word:
+        """A field of one of the engine's structs; an i32 comes as an i64."""
+        word = self.ir.load(type, owner, OFFSETS[name], note)
+        return self.ir.cast("sext", word, "i64") if type == "i32" else word
+
+    def column(self, name: Slot, size: int, row: Word, *, seen: bool = False) -> Word:
+        """The address of a row's value, in the column of this slot."""
+        values = self.slot(*name)
+        return self.ir.at(
+            self.field("ptr", values, f"values.{'seen' if seen else 'data'}"), row, size
+        )
+
+    def is_finite(self, word: Word) -> Word:
+        return self.ir.compare("olt", self.ir.intrinsic("fabs.f64", "double", word), f64(1e999))
+
+    def operate(self, name: str, *arguments: Word) -> Word:
+        """Call one of the engine's operations, and stop the turn if it fails."""
+        ir, operation = self.ir, OPERATIONS[name]
+        letters, result = operation.signature.split(">")
+        given = iter(arguments)
+        words = [{"T": TURN, "F": FRAME}.get(letter) or next(given) for letter in letters]
+        for letter, word in zip(letters, words, strict=True):
+            if word.type != _TYPES.get(letter, "ptr"):
+                raise TypeError(f"{name} takes {letters}, but is given {words}")
+        if operation.needs_gil:
+            self.reads_objects |= name not in _WITHOUT_CONTAINERS
+            self.without_gil = self.without_gil or ir.new_block()
+            has_gil = ir.compare("ne", self.field("ptr", FRAME, "frame.inputs"), NULL)
+            self.go_on_if(has_gil, self.without_gil)
+        type = _TYPES.get(result, "ptr")
+        call = f"call {type} {self.slot('operation', name).text}({', '.join(map(str, words))})"
+        call += " nounwind willreturn" + " memory(none)" * operation.pure
+        if result == "v":
+            ir.do(call)
+            return NULL
+        word = ir.emit(type, call)
+        if result in "snfo":
+            test, limit = {"s": ("eq", i64(0)), "n": ("sge", i64(0))}.get(result, ("ne", NULL))
+            holds = self.is_finite(word) if result == "f" else ir.compare(test, word, limit)
+            on_objects = operation.needs_gil or name in value_operations.OPERATIONS
+            self.require(holds, UNUSUAL_OBJECT if on_objects else WOULD_RAISE)
+        return word

@@ -1,0 +1,1 @@
+"""The part of swarmcore that compiles: the agent, its actions, its draws and its space."""

@@ -1,0 +1,132 @@
+"""`actions` and `me`. The world's own actions are inlined; the engine's are in the tables here."""
+
+import types
+
+from swarmcore.compiler.core import protocols
+from swarmcore.compiler.core.context import ROW, TURN, WOULD_RAISE, Context
+from swarmcore.compiler.core.paths import Path, Root
+from swarmcore.compiler.core.protocols import Members
+from swarmcore.compiler.core.values import Number, Same, Value, constant
+from swarmcore.compiler.engine import columns, found
+from swarmcore.compiler.engine.draws import Draws
+from swarmcore.compiler.language import attributes, functions, numbers, outside
+from swarmcore.model.handle import Action
+from swarmcore.model.native.addresses import NO_CLAIM, WON
+from swarmcore.model.native.inputs import Absent, Fetch
+
+#: What agents can do in any space or none, and what only `me` can ask for.
+ANYWHERE, REQUESTS = Members(), Members()
+#: What each kind of space adds.
+SPACES: dict[str, Members] = {"none": Members()}
+_PYTHON_MEMBERS = (types.FunctionType, property, staticmethod, classmethod, Action)
+
+
+class Actions(Value):
+    described = "the actions"
+
+
+class Me(Value):
+    described = "`me`"
+
+
+def _member(c: Context, owner: Value, cls: type | Path, name: str) -> Value:
+    if attributes.overrides_look_up(c, cls, "__getattribute__"):
+        protocols.attribute.refuse(c, owner, name)
+    path = attributes.class_member(c, cls, name)
+    member = c.steps[path].found
+    is_engines = hasattr(type(member), "__get__") and getattr(member, "__name__", None) == name
+    if member is Absent or isinstance(member, _PYTHON_MEMBERS) or not is_engines:
+        return attributes.bound(c, path, owner, name)
+    return Members(ANYWHERE, REQUESTS, SPACES[c.layout.home.space]).get(c, owner, name)
+
+
+@protocols.attribute.on(Actions)
+def _of_actions(c: Context, actions: Actions, name: str) -> Value:
+    return _member(c, actions, c.kind.actions_class, name)
+
+
+def _is_field(c: Context, name: str) -> bool:
+    return name in c.layout.home.columns and c.layout.home.columns[name].is_field
+
+
+@protocols.attribute.on(Me)
+def _of_me(c: Context, me: Me, name: str) -> Value:
+    if _is_field(c, name):
+        return columns.load(c, c.layout.own, name, ROW, seen=False)
+    return _member(c, me, c.steps.given(Root.ME_CLASS), name)
+
+
+@protocols.set_attribute.on(Me)
+def _set_on_me(c: Context, me: Me, name: str, new: Value) -> None:
+    if attributes.overrides_look_up(c, c.steps.given(Root.ME_CLASS), "__setattr__"):
+        protocols.set_attribute.refuse(c, me, name)
+    if _is_field(c, name):
+        return columns.store_own(c, name, new)
+    path = attributes.class_member(c, c.steps.given(Root.ME_CLASS), name)
+    if type(c.steps[path].found) is not property:
+        c.stop(WOULD_RAISE)
+    protocols.call(
+        c, outside.read(c, path.child(Fetch.CALL, outside.getter("fset"))), [me, new], {}
+    )
+
+
+functions.names_in.on(Me)(found.column_names)
+
+
+@protocols.class_of.on(Actions)
+def _class(c: Context, actions: Actions) -> Value:
+    return constant(c.kind.actions_class)
+
+
+def _action(c: Context, path: Path, owner: Value, name: str) -> Value:
+    if not isinstance(owner, Actions) or c.kind.actions_class not in c.steps.same(path).owners:
+        c.stop(WOULD_RAISE)
+    rule = outside.read(c, path.child(Fetch.CALL, outside.getter("rule")))
+    return outside.Method(outside.Method(rule, owner), Me())
+
+
+attributes.DESCRIPTORS[Same(Action)] = _action
+
+
+@ANYWHERE.property
+def id_(c: Context, _: Value) -> Value:
+    return Number(int, c.field("i64", TURN, "turn.id"))
+
+
+@ANYWHERE.property
+def now(c: Context, _: Value) -> Value:
+    return Number(float, c.field("double", c.found(c.steps.given(Root.ENGINE)), "engine.now"))
+
+
+@ANYWHERE.property
+def phase(c: Context, _: Value) -> Value:
+    """A constant, so each phase gets a kernel with only its own code."""
+    return constant(
+        c.steps.same(c.steps.given(Root.ENGINE).child(Fetch.CALL, outside.getter("phase")))
+    )
+
+
+@ANYWHERE.property
+def outcome(c: Context, _: Value) -> Value:
+    cases = {NO_CLAIM: lambda: constant(None), WON: lambda: constant(True)}
+    return c.switch(c.field("i32", TURN, "turn.outcome"), cases, lambda: constant(False))
+
+
+@ANYWHERE.property
+def random(c: Context, _: Value) -> Value:
+    return Draws()
+
+
+@ANYWHERE.method
+def sleep(c: Context, _: Value, delay: Value) -> None:
+    c.operate("sleep", numbers.as_real(c, delay))
+
+
+@REQUESTS.property
+def world(c: Context, me: Me) -> Value:
+    return outside.read(c, c.steps.given(Root.WORLD))
+
+
+@REQUESTS.property
+def kind(c: Context, me: Me) -> Value:
+    return constant(c.kind.name)

@@ -1,0 +1,191 @@
+"""What a query finds: a neighbour or a cell. Its offset is in one of the engine's Hits."""
+
+import functools
+import math
+from collections.abc import Callable
+
+from swarmcore.compiler.core import protocols
+from swarmcore.compiler.core.context import WOULD_RAISE, Context
+from swarmcore.compiler.core.ir import FALSE, TRUE, Word, f64, i64
+from swarmcore.compiler.core.protocols import Members, word_of
+from swarmcore.compiler.core.values import Number, Tuple, Value, constant
+from swarmcore.compiler.engine import columns
+from swarmcore.compiler.language import functions
+from swarmcore.compiler.language.comparisons import Entity
+from swarmcore.model import cell_senses, neighbors
+
+NAN = f64(math.nan)
+#: What a query itself tells of each, beside the visible columns.
+TOLD = ("dx", "dy", "dz", "distance", "link_weight", "id")
+FOUND = Members()
+NEIGHBOR, CELL = Members(FOUND), Members(FOUND)
+#: For each kind of space: the place of a row of a cohort.
+PLACES: dict[str, Callable[[Context, int, Word], Value]] = {"none": lambda *_: constant(None)}
+
+
+class Found(Entity):
+    hit: Word
+    row: Word
+    source: Word  # the cohort
+
+
+class Neighbor(Found):
+    described = "a neighbour"
+    sources: tuple[int, ...]  # that it may be from
+    is_linked: Word  # it was found by a link or an id, so it has no offset
+
+    def equals(self, c: Context, other: "Neighbor") -> Word:
+        ir = c.ir
+        return ir.both(
+            ir.compare("eq", self.row, other.row), ir.compare("eq", self.source, other.source)
+        )
+
+
+class Cell(Found):
+    """Its row is its id, and its source tells whether the agent perceives it."""
+
+    described = "a cell"
+    is_reachable: Word  # it is sure to be in the mobility field
+
+    def equals(self, c: Context, other: "Cell") -> Word:
+        return c.ir.compare("eq", self.row, other.row)
+
+
+def fixed_hit(c: Context, name: str, value: float) -> Word:
+    """One whose offset is all this value."""
+    parts = ", ".join([str(f64(value))] * 4)
+    c.ir.declare(f"@{name} = private constant [5 x double] [{parts}, double 0.0]")
+    return Word("ptr", f"@{name}")
+
+
+def neighbor_in(c: Context, hit: Word, sources: tuple[int, ...], is_linked: bool) -> Neighbor:
+    source = i64(sources[0]) if len(sources) == 1 else c.field("i32", hit, "hit.source", "")
+    return Neighbor(
+        hit, c.field("i32", hit, "hit.row", ""), source, sources, TRUE if is_linked else FALSE
+    )
+
+
+def by_source(c: Context, found: Neighbor, code: Callable[[int], object]) -> Value:
+    return c.switch(found.source, {k: functools.partial(code, k) for k in found.sources})
+
+
+def shows(c: Context, cohort: int, name: str) -> bool:
+    column = c.layout.cohorts[cohort].columns.get(name)
+    return column is not None and column.visible
+
+
+def is_perceived(c: Context, cell: Found) -> Word:
+    return c.ir.compare("eq", cell.source, i64(c.layout.home.cells["seen"]))
+
+
+def value_of(c: Context, found: Found, name: str, counts: Word = TRUE) -> Value:
+    """One of TOLD, or a visible column. If it does not count, a hidden one is no error."""
+    if name in TOLD:
+        return NEIGHBOR.get(c, found, name)
+
+    def of(cohort: int, is_allowed: Word = TRUE) -> Value:
+        is_shown = is_allowed if shows(c, cohort, name) else FALSE
+        c.require(c.ir.either(is_shown, c.ir.negate(counts)), WOULD_RAISE)
+        return columns.load(c, cohort, name, found.row) if is_shown != FALSE else constant(0)
+
+    if isinstance(found, Neighbor):
+        return by_source(c, found, of)
+    return of(c.layout.home.cells["seen"], is_perceived(c, found))
+
+
+@protocols.attribute.on(Neighbor, Cell)
+def _attribute(c: Context, found: Found, name: str) -> Value:
+    members = NEIGHBOR if isinstance(found, Neighbor) else CELL
+    if name in members.table():
+        return members.get(c, found, name)
+    return c.stop(WOULD_RAISE) if name in TOLD else value_of(c, found, name)
+
+
+@protocols.truth.on(Found)
+def _truth(c: Context, found: Found) -> Value:
+    return constant(True)
+
+
+@protocols.class_of.on(Found)
+def _class(c: Context, found: Found) -> Value:
+    """Only `isinstance` may use it, since each population has a subclass of its own."""
+    return functions.Subclass(
+        neighbors.Neighbor if isinstance(found, Neighbor) else cell_senses.Cell
+    )
+
+
+@functions.names_in.on(Found)
+def column_names(c: Context, owner: Value) -> Value:
+    names = {name for cohort in c.layout.cohorts for name in cohort.columns}
+    return Tuple(tuple, list(map(constant, sorted(names))))
+
+
+def squared_distance(c: Context, found: Found) -> Word:
+    return c.field("double", found.hit, "hit.d2", "")
+
+
+def _along(c: Context, found: Found, axis: str) -> Value:
+    word = c.field("double", found.hit, f"hit.{axis}", "")
+    return Number(float, c.ir.select(getattr(found, "is_linked", FALSE), NAN, word))
+
+
+@FOUND.property
+def dx(c: Context, found: Found) -> Value:
+    return _along(c, found, "dx")
+
+
+@FOUND.property
+def dy(c: Context, found: Found) -> Value:
+    return _along(c, found, "dy")
+
+
+@FOUND.property
+def dz(c: Context, found: Found) -> Value:
+    return _along(c, found, "dz")
+
+
+@FOUND.property
+def offset(c: Context, found: Found) -> Value:
+    return Tuple(tuple, [_along(c, found, axis) for axis in TOLD[: c.layout.home.dims]])
+
+
+@FOUND.property
+def distance(c: Context, found: Found) -> Value:
+    return Number(float, c.ir.intrinsic("sqrt.f64", "double", squared_distance(c, found)))
+
+
+@FOUND.property
+def id_(c: Context, found: Found) -> Value:
+    if isinstance(found, Neighbor):
+        return by_source(c, found, lambda cohort: Number(int, columns.id_of(c, cohort, found.row)))
+    return Number(int, found.row)
+
+
+@NEIGHBOR.property
+def link_weight(c: Context, found: Found) -> Value:
+    d2, weight = squared_distance(c, found), c.field("double", found.hit, "hit.dx", "")
+    return Number(float, c.ir.select(c.ir.compare("uno", d2, d2), weight, NAN))
+
+
+@NEIGHBOR.property
+def kind(c: Context, found: Neighbor) -> Value:
+    def of(cohort: int) -> Value:
+        kinds = c.layout.cohorts[cohort].kinds or c.stop(WOULD_RAISE)
+        cases = {number: functools.partial(constant, name) for number, (name, _) in kinds.items()}
+        return c.switch(columns.kind_of(c, cohort, found.row), cases)
+
+    return by_source(c, found, of)
+
+
+@NEIGHBOR.property
+def population(c: Context, found: Neighbor) -> Value:
+    return by_source(c, found, lambda cohort: constant(c.layout.cohorts[cohort].name))
+
+
+@NEIGHBOR.property
+def position(c: Context, found: Neighbor) -> Value:
+    return by_source(c, found, lambda k: PLACES[c.layout.cohorts[k].space](c, k, found.row))
+
+
+def id_word(c: Context, found: Found) -> Word:
+    return word_of(id_(c, found))

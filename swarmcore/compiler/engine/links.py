@@ -1,0 +1,163 @@
+"""Links and messages."""
+
+import functools
+import math
+from collections.abc import Callable
+
+from swarmcore.compiler.core import protocols
+from swarmcore.compiler.core.context import ROW, WOULD_RAISE, Context
+from swarmcore.compiler.core.ir import Word, f64, i64
+from swarmcore.compiler.core.protocols import Members, is_constant, is_true, word_of
+from swarmcore.compiler.core.values import NONE, Number, Value, constant, variable_form
+from swarmcore.compiler.engine import actions, found, queries, requests
+from swarmcore.compiler.engine.actions import ANYWHERE, REQUESTS
+from swarmcore.compiler.engine.found import Neighbor
+from swarmcore.compiler.language import constants, lists, notes, numbers, outside
+from swarmcore.model.links import Links
+from swarmcore.model.mail import Message
+from swarmcore.model.native.addresses import SEND
+from swarmcore.model.native.inputs import Fetch
+
+ANY_LAYER = EVERYBODY = -1
+FALSE = constant(False)
+LETTER = Members()
+
+
+def _layer(c: Context, layer: Value) -> Word:
+    def one(layer: Value) -> Value:
+        if is_constant(layer, None):
+            return constant(ANY_LAYER)
+        if isinstance(layer, outside.Outside) and issubclass(layer.cls, Links):
+            layer = constant(c.steps.same(layer.path.child(Fetch.CALL, outside.getter("name"))))
+        layers = c.layout.layers
+        return constants.text_of(
+            c,
+            layer,
+            lambda name: constant(layers[name]) if name in layers else c.stop(WOULD_RAISE),
+            layers,
+        )
+
+    return word_of(c.split(layer, one))
+
+
+def _flag(c: Context, value: Value) -> Word:
+    return numbers.whole(c, Number(bool, is_true(c, value)))
+
+
+def _linked(c: Context, source: Word, row: Word, inward: Word, layer: Value) -> queries.Hits:
+    count = c.operate("linked", source, row, inward, _layer(c, layer), first := c.ir.scratch(8))
+    return queries.Hits(c.layout.populations, True, c.ir.load("ptr", first), count)
+
+
+def _own_links(c: Context, inward: bool, layer: Value, kind: Value) -> Value:
+    hits = _linked(c, i64(c.layout.own), ROW, i64(inward), layer)
+    return queries.with_kinds(c, kind, lambda _, kinds: queries.of_kinds(c, hits, kinds))
+
+
+@ANYWHERE.method
+def out_neighbors(c: Context, _: Value, layer: Value = NONE, kind: Value = NONE) -> Value:
+    return _own_links(c, False, layer, kind)
+
+
+@ANYWHERE.method
+def in_neighbors(c: Context, _: Value, layer: Value = NONE, kind: Value = NONE) -> Value:
+    return _own_links(c, True, layer, kind)
+
+
+def with_neighbor(c: Context, other: Value, code: Callable[[Neighbor], object]) -> Value:
+    return c.split(
+        other, lambda one: code(one) if isinstance(one, Neighbor) else c.stop(WOULD_RAISE)
+    )
+
+
+def _is_another(c: Context, query: queries.Filtered, one: Neighbor, counts: Word) -> Word:
+    return c.ir.negate(one.equals(c, one.but(row=ROW, source=i64(c.layout.own))))
+
+
+@REQUESTS.method
+def neighbors_of(
+    c: Context, me: Value, other: Value, layer: Value = NONE, inward: Value = FALSE
+) -> Value:
+    if c.layout.spread:
+        c.stop(WOULD_RAISE)
+
+    def of(one: Neighbor) -> Value:
+        hits = _linked(c, one.source, one.row, _flag(c, inward), layer)
+        return queries.filtered(c, hits, _is_another)
+
+    return with_neighbor(c, other, of)
+
+
+@REQUESTS.method
+def link(
+    c: Context,
+    me: Value,
+    other: Value,
+    layer: Value = NONE,
+    weight: Value = constant(1.0),
+    inward: Value = FALSE,
+) -> None:
+    words = _layer(c, layer), numbers.as_real(c, weight), _flag(c, inward)
+    with_neighbor(c, other, lambda one: c.operate("link", one.source, one.row, *words))
+
+
+@REQUESTS.method
+def unlink(c: Context, me: Value, other: Value, layer: Value = NONE, inward: Value = FALSE) -> None:
+    words = _layer(c, layer), _flag(c, inward)
+    with_neighbor(c, other, lambda one: c.operate("unlink", one.source, one.row, *words))
+
+
+@ANYWHERE.method
+def send(c: Context, sender: Value, body: Value, to: Value = NONE, layer: Value = NONE) -> None:
+    def receiver(to: Value) -> Value:
+        if is_constant(to, None):
+            return constant(EVERYBODY)
+        word = found.id_word(c, to) if isinstance(to, Neighbor) else numbers.as_index(c, to)
+        c.require(c.ir.compare("sge", word, i64(0)), WOULD_RAISE)
+        return Number(int, word)
+
+    def one(body: Value) -> None:
+        number, first = variable_form(body), c.ir.scratch(8)
+        if isinstance(number, Number) and number.cls is float:  # the request itself can hold it
+            c.operate("send", *words, number.word, first)
+            return
+        count = c.operate("send", *words, f64(math.nan), first)
+        notes.write_call(c, constant(Message), [actions.id_(c, sender), body], use=notes.Use.COPIED)
+        requests.attach(c, SEND, c.ir.load("i64", first), count)
+
+    words = word_of(c.split(to, receiver)), _layer(c, layer)
+    c.split(body, one)
+
+
+class Letter(Value):
+    described = "a message"
+    address: Word
+
+
+@protocols.attribute.on(Letter)
+def _of_letter(c: Context, letter: Letter, name: str) -> Value:
+    return LETTER.get(c, letter, name)
+
+
+@protocols.truth.on(Letter)
+def _truth(c: Context, letter: Letter) -> Value:
+    return constant(True)
+
+
+@LETTER.property
+def sender(c: Context, letter: Letter) -> Value:
+    return Number(int, c.field("i64", letter.address, "message.sender"))
+
+
+@LETTER.property
+def body(c: Context, letter: Letter) -> Value:
+    return notes.Object(True, c.operate("body_of", letter.address))
+
+
+@ANYWHERE.method
+def messages(c: Context, _: Value) -> Value:
+    count = c.operate("inbox", out := c.ir.scratch(8))
+    first, made = c.ir.load("ptr", out), lists.new_list(c, count)
+    add = functools.partial(lists.append, c, made)
+    c.count(count, lambda k: add(Letter(c.ir.load("ptr", c.ir.at(first, k, 8)))))
+    return notes.finished(c, made)

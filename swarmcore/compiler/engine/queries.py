@@ -1,0 +1,421 @@
+"""The results of queries, and their filters and reductions.
+
+A query reads only what was published before the turn, so it can stay lazy: its filters and whatever
+consumes it become one loop. That loop is given each candidate with a flag for whether it counts, so
+counting and summing need no branch.
+"""
+
+import functools
+import math
+import operator
+from collections.abc import Callable, Hashable
+from typing import Any
+
+from swarmcore.compiler.core import protocols
+from swarmcore.compiler.core.context import WOULD_RAISE, Context
+from swarmcore.compiler.core.flow import Variable
+from swarmcore.compiler.core.ir import FALSE, TRUE, Word, f64, i64
+from swarmcore.compiler.core.protocols import Members, is_true, word_of
+from swarmcore.compiler.core.values import NONE, Constant, Number, Tuple, Value, constant
+from swarmcore.compiler.engine import columns, found
+from swarmcore.compiler.engine.found import Found, Neighbor
+from swarmcore.compiler.language import constants, lists, notes, numbers
+from swarmcore.kernel.errors import InputError
+from swarmcore.model.native.addresses import HIT_SIZE
+
+Scan = Callable[[Any, Word], object]  # takes a Found, and whether it counts
+TESTS = {
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
+QUERY = Members()
+CELLS = Members(QUERY)
+
+
+class Query(Value):
+    described = "neighbours or cells"
+    sources: tuple[int, ...] | None  # the cohorts of its neighbours; None for cells
+
+    def scan(self, c: Context, visit: Scan) -> None:
+        raise NotImplementedError
+
+    def size(self, c: Context) -> Word:
+        total = Variable(c, Number(int, i64(0)))
+
+        def add(_: Found, counts: Word) -> None:
+            step = numbers.whole(c, Number(bool, counts))
+            total.value = Number(int, c.ir.op("add nuw nsw", total.word, step))
+
+        self.scan(c, add)
+        return word_of(total.end())
+
+    def at(self, c: Context, place: Word) -> Value:
+        """The place must be one that it has."""
+        left = Variable(c, Number(int, place))
+
+        def look(leave: Any, one: Found, counts: Word) -> None:
+            step = numbers.whole(c, Number(bool, counts))
+            left.value = Number(int, c.ir.op("sub", left.word, step))
+            c.when(c.ir.compare("slt", left.word, i64(0)), lambda: leave(one))
+
+        result = c.search(
+            lambda leave: self.scan(c, functools.partial(look, leave)), lambda: c.stop(WOULD_RAISE)
+        )
+        left.end()
+        return result
+
+    def shows_all(self, c: Context, name: str) -> bool:
+        """Whether each is sure to show this column."""
+        return name in found.TOLD or (
+            self.sources is not None and all(found.shows(c, k, name) for k in self.sources)
+        )
+
+
+class Direct(Query):
+    """Each of its places can be read at once."""
+
+    def scan(self, c: Context, visit: Scan) -> None:
+        c.count(self.size(c), lambda place: visit(self.at(c, place), TRUE))
+
+
+class Hits(Direct):
+    """Neighbours that the engine has listed."""
+
+    are_linked: bool
+    first: Word
+    count: Word
+
+    def size(self, c: Context) -> Word:
+        return self.count
+
+    def at(self, c: Context, place: Word) -> Value:
+        hit = c.ir.at(self.first, place, HIT_SIZE)
+        return found.neighbor_in(c, hit, self.sources or c.stop(WOULD_RAISE), self.are_linked)
+
+
+class Gathered(Direct):
+    items: lists.List
+
+    def size(self, c: Context) -> Word:
+        return lists.count_of(c, self.items)
+
+    def at(self, c: Context, place: Word) -> Value:
+        return lists.read(c, self.items, place)
+
+
+class Lazy(Query):
+    """Its length and each of its places take a scan."""
+
+    origin: tuple[Hashable, int]  # its site, and the loops around that
+
+
+class Filtered(Lazy):
+    inner: Query
+    test: Callable[..., Word]  # of the context, the filter, a Found, and whether that counts
+    facts: Any  # what the test needs to know while compiling
+    operand: Value
+
+    def scan(self, c: Context, visit: Scan) -> None:
+        def passing(one: Found, counts: Word) -> None:
+            visit(one, c.ir.both(counts, self.test(c, self, one, counts)))
+
+        self.inner.scan(c, passing)
+
+    def size(self, c: Context) -> Word:
+        quick = getattr(self.inner, "count_passing", None)
+        slow = functools.partial(Lazy.size, self, c)
+        return quick(c, self, slow) if quick else slow()
+
+    def shows_all(self, c: Context, name: str) -> bool:
+        return self.inner.shows_all(c, name)
+
+
+def origin(c: Context) -> tuple[Hashable, int]:
+    return c.site(), c.loops
+
+
+def gathered(c: Context, query: Query) -> Gathered:
+    items = lists.new_list(c, i64(32))
+    query.scan(c, functools.partial(lists.append, c, items))
+    return Gathered(query.sources, items)
+
+
+def kept_lazy(c: Context, query: Lazy) -> Query:
+    return gathered(c, query) if c.is_marked("gathered", query.origin[0]) else query
+
+
+def note_reuse(c: Context, query: Query) -> None:
+    """A scan in each pass of a loop would take time in the square of the neighbours."""
+    if isinstance(query, Lazy) and c.loops > query.origin[1]:
+        c.mark("gathered", query.origin[0])
+
+
+def filtered(
+    c: Context, query: Query, test: Any, facts: Hashable = None, operand: Value = NONE
+) -> Query:
+    return kept_lazy(c, Filtered(query.sources, origin(c), query, test, facts, operand))
+
+
+def with_kinds(c: Context, kind: Value, code: Callable[[Any, set[int]], Value]) -> Value:
+    """Write the code for what an argument `kind` names, and the numbers of those kinds."""
+
+    def one(kind: Value) -> Value:
+        if not (isinstance(kind, Constant) and isinstance(kind.value, str | type | None)):
+            names = [name for cohort in c.layout.cohorts for name, _ in cohort.kinds.values()]
+            return c.split(constants.recognize(c, kind, names), one)
+        if kind.value is None:
+            return code(None, {number for cohort in c.layout.cohorts for number in cohort.kinds})
+        try:
+            wanted = c.engine.filter(kind.value).by_kind()
+        except InputError:
+            c.stop(WOULD_RAISE)
+        c.slot("filter", kind.value)  # so that another simulation must know the name too
+        return code(kind.value, set(wanted.nonzero()[0].tolist()))
+
+    return c.split(kind, one)
+
+
+def having(c: Context, cohorts: tuple[int, ...], kinds: set[int]) -> tuple[int, ...]:
+    return tuple(k for k in cohorts if not kinds.isdisjoint(c.layout.cohorts[k].kinds))
+
+
+def _is_of_kind(c: Context, query: Filtered, one: Neighbor, counts: Word) -> Word:
+    def of(cohort: int) -> Value:
+        kinds, wanted = c.layout.cohorts[cohort].kinds, query.facts
+        number = columns.kind_of(c, cohort, one.row)
+        tests = [c.ir.compare("eq", number, i64(k)) for k in kinds if k in wanted]
+        return Number(
+            bool, TRUE if len(tests) == len(kinds) else functools.reduce(c.ir.either, tests, FALSE)
+        )
+
+    return word_of(found.by_source(c, one, of))
+
+
+def of_kinds(c: Context, query: Query, kinds: set[int]) -> Query:
+    if all(kinds.issuperset(c.layout.cohorts[k].kinds) for k in query.sources or ()):
+        return query
+    return filtered(c, query, _is_of_kind, tuple(sorted(kinds)))
+
+
+# As Python sees a query
+
+
+@protocols.attribute.on(Query)
+def _attribute(c: Context, query: Query, name: str) -> Value:
+    return (CELLS if query.sources is None else QUERY).get(c, query, name)
+
+
+@QUERY.method
+def count(c: Context, query: Query) -> Value:
+    note_reuse(c, query)
+    return Number(int, query.size(c))
+
+
+protocols.length.on(Query)(count)
+protocols.truth.on(Query)(lists.has_items)
+
+
+@protocols.item.on(Query)
+def _item(c: Context, query: Query, index: Value) -> Value:
+    return query.at(c, lists.place_in(c, index, word_of(count(c, query))))
+
+
+@protocols.each.on(Query)
+def _each(c: Context, query: Query, visit: lists.Visit) -> None:
+    query.scan(c, lambda one, counts: c.when(counts, lambda: visit(one)))
+
+
+@protocols.indexed.on(Query)
+def _indexed(c: Context, query: Query) -> Value:
+    return query if isinstance(query, Direct) else gathered(c, query)
+
+
+@QUERY.property
+def ids(c: Context, query: Query) -> Value:
+    made = lists.new_list(c)
+    query.scan(c, lambda one, counts: lists.append(c, made, found.id_(c, one), counts))
+    return notes.finished(c, made)
+
+
+def _with_columns(
+    c: Context, names: tuple[Value, ...], code: Callable[..., Value], *chosen: str
+) -> Value:
+    if len(chosen) < len(names):
+        return constants.text_of(
+            c,
+            names[len(chosen)],
+            lambda name: _with_columns(c, names, code, *chosen, name),
+            c.engine.column_numbers,
+        )
+    return code(*chosen) if set(chosen) <= c.engine.column_numbers.keys() else c.stop(WOULD_RAISE)
+
+
+def _classes_of(c: Context, name: str) -> set[type]:
+    if name in found.TOLD:
+        return {int if name == "id" else float}
+    cohorts = enumerate(c.layout.cohorts)
+    return {cohort.columns[name].cls for k, cohort in cohorts if found.shows(c, k, name)}
+
+
+def _reduce(how: str, c: Context, query: Query, *names: str) -> Value:
+    """As the engine does it: in doubles, in the order of the hits."""
+    ir, size = c.ir, Variable(c, Number(int, i64(0)))
+    start = {"min": math.inf, "max": -math.inf}.get(how, 0.0)
+    are_flags = [how == "sum" and _classes_of(c, name) == {bool} for name in names]
+    totals = [Variable(c, constant(0 if is_flag else start)) for is_flag in are_flags]
+
+    def add(one: Found, counts: Word) -> None:
+        size.value = Number(int, ir.op("add", size.word, numbers.whole(c, Number(bool, counts))))
+        for name, total, is_flag in zip(names, totals, are_flags, strict=True):
+            value, old = found.value_of(c, one, name, counts), word_of(total.value)
+            if is_flag:
+                step = numbers.whole(c, Number(bool, ir.both(counts, is_true(c, value))))
+                total.value = Number(int, ir.op("add", old, step))
+                continue
+            word = numbers.as_real(c, value)
+            if how in ("sum", "mean"):
+                new = ir.op("fadd", old, word)
+            else:
+                wins = ir.compare("olt" if how == "min" else "ogt", word, old)
+                new = ir.select(ir.either(wins, ir.compare("uno", word, word)), word, old)
+            total.value = Number(float, ir.select(counts, new, old))
+
+    def result(name: str, total: Word) -> Value:
+        if how == "mean":
+            return Number(float, ir.op("fdiv", total, ir.cast("sitofp", counted, "double")))
+        if total.type == "i64" or float in _classes_of(c, name):
+            return Number(int if total.type == "i64" else float, total)
+        has_any = TRUE if how == "sum" else ir.compare("ne", counted, i64(0))
+        return c.branch(
+            has_any, lambda: Number(int, numbers.truncated(c, total)), lambda: constant(start)
+        )
+
+    query.scan(c, add)
+    counted, words = word_of(size.end()), [word_of(total.end()) for total in totals]
+    results = list(map(result, names, words))
+    return results[0] if len(results) == 1 else Tuple(tuple, results)
+
+
+def _reduction(how: str) -> None:
+    def reduction(c: Context, query: Query, column: Value, *more: Value) -> Value:
+        def of(*names: str) -> Value:
+            if how == "sum" and len(names) == 1 and _classes_of(c, names[0]) == {bool}:
+                return protocols.length(c, where(c, query, constant(names[0])))
+            return _reduce(how, c, query, *names)
+
+        return _with_columns(c, (column, *more), of)
+
+    QUERY.method(reduction, how)
+
+
+for _how in ("sum", "mean", "min", "max"):
+    _reduction(_how)
+
+
+def passes(c: Context, query: Filtered, one: Found, counts: Word) -> Word:
+    """The engine compares doubles. Integers compare alike, given an operand that is exact."""
+    name, test = query.facts
+    operand: Any = query.operand
+
+    def compared(value: Number) -> Value:
+        if operand.is_real or value.is_real:
+            pair = [Number(float, numbers.real(c, each)) for each in (value, operand)]
+            return numbers.compare_numbers(c, TESTS[test], *pair)
+        return numbers.compare_numbers(c, TESTS[test], value, operand)
+
+    return word_of(numbers.with_number(c, found.value_of(c, one, name, counts), compared))
+
+
+@QUERY.method
+def where(
+    c: Context,
+    query: Query,
+    column: Value,
+    test: Value = constant("!="),
+    value: Value = constant(False),
+) -> Value:
+    def plain(x: Number) -> Value:
+        if x.word.type == "i64":
+            c.require(
+                numbers.in_range(c, x.word, 1 - numbers.EXACT, numbers.EXACT - 1), numbers.TOO_LARGE
+            )
+        return Number({"i1": bool, "i64": int, "double": float}[x.word.type], x.word)
+
+    def one(name: str, test: str, operand: Value) -> Value:
+        if test not in TESTS:
+            c.stop(WOULD_RAISE)
+        made = filtered(c, query, passes, (name, test), operand)
+        return made if query.shows_all(c, name) else gathered(c, made)  # it may raise, and now
+
+    operand = numbers.with_number(c, value, plain)
+    return _with_columns(
+        c,
+        (column,),
+        lambda name: constants.text_of(
+            c, test, lambda text: c.split(operand, lambda x: one(name, text, x)), TESTS
+        ),
+    )
+
+
+def _is_within(c: Context, query: Filtered, one: Found, counts: Word) -> Word:
+    return c.ir.compare("ole", found.squared_distance(c, one), word_of(query.operand))
+
+
+@QUERY.method
+def within(c: Context, query: Query, radius: Value) -> Value:
+    word = numbers.as_real(c, radius)
+    c.require(c.ir.compare("oge", word, f64(0)), WOULD_RAISE)
+    return filtered(c, query, _is_within, None, Number(float, c.ir.op("fmul", word, word)))
+
+
+@QUERY.method
+def filter_(c: Context, query: Query, keep: Value) -> Value:
+    items = lists.new_list(c, i64(32))
+    _each(
+        c,
+        query,
+        lambda one: lists.append(c, items, one, is_true(c, protocols.call(c, keep, [one], {}))),
+    )
+    return Gathered(query.sources, items)
+
+
+@QUERY.method
+def shuffled(c: Context, query: Query) -> Value:
+    made = gathered(c, query)
+    first, width = lists.items_of(c, made.items), lists.width_of(c, made.items.site)
+    c.operate("shuffle_backwards", first, made.size(c), width)
+    return made
+
+
+@QUERY.method
+def nearest(c: Context, query: Query) -> Value:
+    ir, best = c.ir, Variable(c, NONE)
+
+    def consider(one: Any) -> None:
+        def nearer(old: Value) -> Any:
+            if not isinstance(old, Found):
+                return one
+            new_d2, old_d2 = (found.squared_distance(c, each) for each in (one, old))
+            wins = c.branch(
+                ir.compare("oeq", new_d2, old_d2),
+                lambda: Number(
+                    bool, ir.compare("slt", found.id_word(c, one), found.id_word(c, old))
+                ),
+                lambda: Number(bool, ir.compare("olt", new_d2, old_d2)),
+            )
+            return c.branch(word_of(wins), lambda: one, lambda: old)
+
+        best.value = c.split(best.value, nearer)
+
+    _each(c, query, consider)
+    return best.end()
+
+
+@QUERY.method
+def choice(c: Context, query: Query) -> Value:
+    size = word_of(count(c, query))
+    return c.branch(c.ir.compare("ne", size, i64(0)), lambda: query.at(c, c.operate("below", size)))

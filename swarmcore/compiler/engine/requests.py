@@ -1,0 +1,202 @@
+"""What `me` can ask for: additions, claims, births and deaths; and finding any agent."""
+
+import math
+from collections.abc import Callable
+
+from swarmcore.compiler.core import protocols
+from swarmcore.compiler.core.context import WOULD_RAISE, Context
+from swarmcore.compiler.core.ir import NULL, TRUE, Word, i64
+from swarmcore.compiler.core.protocols import is_constant
+from swarmcore.compiler.core.values import NONE, Constant, Number, Tuple, Value, constant, value_in
+from swarmcore.compiler.engine import columns, found, queries, world
+from swarmcore.compiler.engine.actions import REQUESTS, Me
+from swarmcore.compiler.engine.found import Cell, Neighbor
+from swarmcore.compiler.language import dicts, iterators, notes, numbers, outside
+from swarmcore.model.native.addresses import HIT_SIZE, SPAWN, bequest
+from swarmcore.model.native.frame import NoteCode
+from swarmcore.model.requests import Stock
+
+Amounts = dict[str, Value]
+Effect = tuple[Word, Word, Word]  # the column that gains, the one that loses, and the amount
+FALSE = constant(False)
+
+
+def with_target(
+    c: Context, target: Value, code: Callable[[int, Word, Word], Value | None]
+) -> Value:
+    """The code takes the cohort whose columns the target has, and its source and row."""
+
+    def one(target: Value) -> Value | None:
+        if isinstance(target, Neighbor):
+            return found.by_source(c, target, lambda k: code(k, i64(k), target.row))
+        if isinstance(target, Cell):
+            return code(c.layout.home.cells["seen"], target.source, target.row)
+        if isinstance(target, outside.Outside) and target.cls is Stock:
+            number = world.cohort_number(c, target)
+            return code(number, i64(number), i64(0))
+        c.refuse("a target that is {}", target, "give a neighbour, a cell or a stock")
+
+    return c.split(target, one)
+
+
+def _column(c: Context, cohort: int, name: str) -> Word:
+    column = c.layout.cohorts[cohort].columns.get(name)
+    return c.slot("column", cohort, name) if column and column.is_field else c.stop(WOULD_RAISE)
+
+
+def _effect(
+    c: Context, cohort: int, name: str, amount: Value, *, finite: bool = True
+) -> tuple[Word, Word]:
+    """A column, and the bits of an amount for it."""
+    column = _column(c, cohort, name)
+    word = columns.converted(c, c.layout.cohorts[cohort].columns[name].cls, amount)
+    if word.type == "double" and finite:
+        c.require(c.is_finite(word), WOULD_RAISE)
+    return column, c.ir.cast("bitcast", word, "i64") if word.type == "double" else word
+
+
+def _gains(c: Context, amounts: Amounts, *, finite: bool = True) -> list[Effect]:
+    effects = [_effect(c, c.layout.own, *pair, finite=finite) for pair in amounts.items()]
+    return [(column, NULL, bits) for column, bits in effects]
+
+
+def _claim(c: Context, source: Word, row: Word, kills: bool, effects: list[Effect]) -> None:
+    c.operate("claim", source, row, i64(kills))
+    for effect in effects:
+        c.operate("effect", *effect)
+
+
+def _by_name(c: Context, mapping: Value) -> Amounts:
+    if is_constant(mapping, None):
+        return {}
+    if isinstance(mapping, dicts.Mapping):
+        names = list(map(value_in, mapping.keys(c)))
+        if all(type(name) is str for name in names):
+            return {name: mapping.value(c, k) for k, name in enumerate(names)}
+    c.refuse("amounts in {}", mapping, "write the dict out in the call")
+
+
+@REQUESTS.method
+def add(c: Context, me: Me, target: Value, /, **amounts: Value) -> None:
+    def to(cohort: int, source: Word, row: Word) -> None:
+        for name, amount in amounts.items():
+            c.operate("add", source, row, *_effect(c, cohort, name, amount))
+
+    with_target(c, target, to)
+
+
+@REQUESTS.method
+def take(c: Context, me: Me, source: Value, /, gain: Value = NONE, **amounts: Value) -> None:
+    own, gains = c.layout.own, _by_name(c, gain)
+
+    def counterpart(cohort: int, name: str) -> Word:
+        mine, other = c.layout.home.columns.get(name), c.layout.cohorts[cohort]
+        if other.is_stock and not (mine and mine.is_field):
+            return NULL
+        return (
+            _column(c, own, name)
+            if mine and mine.cls is other.columns[name].cls
+            else c.stop(WOULD_RAISE)
+        )
+
+    def of(cohort: int, source: Word, row: Word) -> None:
+        taken = [(name, *_effect(c, cohort, name, amount)) for name, amount in amounts.items()]
+        effects = [(counterpart(cohort, name), theirs, bits) for name, theirs, bits in taken]
+        _claim(c, source, row, False, effects + _gains(c, gains))
+
+    if gains.keys() & amounts.keys():
+        c.stop(WOULD_RAISE)
+    with_target(c, source, of)
+
+
+@REQUESTS.method
+def kill(c: Context, me: Me, prey: Value, /, **gains: Value) -> None:
+    with_target(c, prey, lambda _, source, row: _claim(c, source, row, True, _gains(c, gains)))
+
+
+@REQUESTS.method
+def remove(c: Context, me: Me) -> None:
+    c.operate("remove")
+
+
+def attach(c: Context, type: int, first: Word, count: Word) -> None:
+    """Make the value last noted the payload of some requests, once the turn stands."""
+    notes.write(c, NoteCode.INT, first)
+    notes.write(c, NoteCode.INT, count)
+    notes.write(c, NoteCode.ATTACH, i64(type))
+
+
+@REQUESTS.method
+def spawn(
+    c: Context,
+    me: Me,
+    /,
+    inherit: Value = FALSE,
+    memory: Value = NONE,
+    at: Value = NONE,
+    **columns: Value,
+) -> None:
+    def cell_of(place: Value) -> Value:
+        if isinstance(place, Cell):
+            return Number(int, place.row)
+        return constant(-1) if is_constant(place, None) else c.stop(WOULD_RAISE)
+
+    def born(inherit: Value) -> None:
+        is_flag = protocols.class_of(c, inherit).likeness == constant(bool).likeness
+        if not (is_flag or (isinstance(inherit, Constant) and type(inherit.value) is str)):
+            inherit = Tuple(
+                tuple,
+                iterators.known_items(c, inherit)
+                or c.stop("this `inherit`", "give a tuple of names"),
+            )
+        inherits = numbers.as_index(c, inherit) if is_flag else i64(0)
+        request = c.operate("spawn", inherits, cell)
+        for effect in effects:
+            c.operate("effect", *effect)
+        if remembered or not is_flag:
+            protocols.note(c, constant(bequest), notes.Use.KEPT)
+            notes.write(c, NoteCode.OBJECT, c.slot("kind"))
+            protocols.note(c, inherit, notes.Use.COPIED)
+            notes.write_dict(c, [(constant(k), v) for k, v in remembered.items()], notes.Use.COPIED)
+            notes.write(c, NoteCode.TUPLE, i64(3))
+            notes.write(c, NoteCode.APPLY, i64(0))
+            attach(c, SPAWN, request, i64(1))
+
+    effects, remembered = _gains(c, columns, finite=False), _by_name(c, memory)
+    cell = protocols.word_of(c.split(at, cell_of))
+    c.split(inherit, born)
+
+
+@REQUESTS.method
+def find(c: Context, me: Me, id: Value) -> Value:
+    word, everywhere = numbers.as_index(c, id), c.layout.populations
+
+    def among(cohorts: tuple[int, ...]) -> Value:
+        if not cohorts:
+            return c.stop("an agent that is not on this rank") if c.layout.spread else NONE
+        row, hit = (
+            c.operate("row_of", c.slot("table", cohorts[0]), word),
+            found.fixed_hit(c, "far", math.nan),
+        )
+        return c.branch(
+            c.ir.compare("sge", row, i64(0)),
+            lambda: Neighbor(hit, row, i64(cohorts[0]), everywhere, TRUE),
+            lambda: among(cohorts[1:]),
+        )
+
+    return among(everywhere)
+
+
+@REQUESTS.method
+def anyone(c: Context, me: Me, kind: Value = NONE) -> Value:
+    def of(wanted: object, kinds: set[int]) -> Value:
+        hit, sources = (
+            c.operate("allocate", i64(HIT_SIZE)),
+            queries.having(c, c.layout.populations, kinds),
+        )
+        is_found = c.ir.compare("ne", c.operate("anyone", c.address_of(wanted), hit), i64(0))
+        return c.branch(
+            is_found, lambda: found.neighbor_in(c, hit, sources or c.stop(WOULD_RAISE), True)
+        )
+
+    return queries.with_kinds(c, kind, of)

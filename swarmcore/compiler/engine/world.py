@@ -1,0 +1,109 @@
+"""What a turn may use of its world beyond plain attributes: its clock, its log, and its parts."""
+
+from typing import Any
+
+from swarmcore.compiler.core import protocols
+from swarmcore.compiler.core.context import WOULD_RAISE, Context
+from swarmcore.compiler.core.ir import i64
+from swarmcore.compiler.core.paths import Path
+from swarmcore.compiler.core.protocols import compiles, is_true
+from swarmcore.compiler.core.values import LOST, Number, Same, Value, constant, value_in
+from swarmcore.compiler.engine import columns
+from swarmcore.compiler.language import attributes, constants, notes, numbers, outside
+from swarmcore.compiler.language.outside import Method, Outside
+from swarmcore.model.native.addresses import cohort_of, table_of
+from swarmcore.model.native.inputs import Fetch
+from swarmcore.model.population import Population
+from swarmcore.model.requests import Stock
+from swarmcore.model.world import World
+
+
+def _read_ahead(c: Context, path: Path, world: Outside, name: str) -> Value:
+    return outside.read(c, world.path.child(Fetch.CALL, outside.getter(name)))
+
+
+for _name in ("now", "steps"):
+    attributes.DESCRIPTORS[Same(vars(World)[_name])] = _read_ahead
+
+
+def _is_logging(world: World) -> bool:
+    journal = world._stage.journal
+    return bool(journal.sinks) or journal.early is not None
+
+
+@compiles(World.log)
+def _log(c: Context, world: Value, table: Value, /, **row: Value) -> None:
+    if not isinstance(world, Outside):
+        c.stop(WOULD_RAISE)
+    c.has_shared_effects = True
+    c.branch(
+        is_true(c, outside.read(c, world.path.child(Fetch.CALL, _is_logging))),
+        lambda: notes.write_call(
+            c, Method(constant(World.log), world), [table], row, use=notes.Use.COPIED
+        ),
+    )
+
+
+@compiles(World.schedule)
+def _schedule(
+    c: Context, world: Value, delay: Value, fn: Value, *args: Value, **options: Value
+) -> Value:
+    """The event is made after the turn, so there is none to return."""
+    priority = value_in(options.get("priority", constant(0)))
+    if options.keys() - {"priority"} or type(priority) is not int or abs(priority) > 1 << 30:
+        c.stop("schedule() with a variable priority", "write the priority out")
+    if not isinstance(fn, Method | outside.Function):
+        c.refuse("scheduling {}", fn, "schedule a method of the world")
+    c.operate("tick_after", numbers.as_real(c, delay))
+    c.has_shared_effects = True
+    notes.write_call(c, constant(World.schedule), [world, delay, fn, *args], options)
+    return LOST
+
+
+def _cohort(part: Any) -> Any:
+    return cohort_of(part) if isinstance(part, Stock) else part._cohort
+
+
+def _number(part: Any) -> int:
+    return int(_cohort(part).number)
+
+
+def _table(part: Any) -> object:
+    return table_of(_cohort(part))
+
+
+def cohort_number(c: Context, part: Outside) -> int:
+    """Of a stock or a population, which must be this simulation's."""
+    number: int = c.steps.same(part.path.child(Fetch.CALL, _number))
+    if number >= len(c.layout.cohorts):
+        c.stop(WOULD_RAISE)
+    table = c.found(part.path.child(Fetch.CALL, _table))
+    c.require(c.ir.compare("eq", table, c.slot("table", number)), WOULD_RAISE)
+    return number
+
+
+@protocols.length.on(Outside)
+def _length(c: Context, part: Outside) -> Value:
+    if not issubclass(part.cls, Population) or c.layout.spread:
+        protocols.length.refuse(c, part)
+    table = c.slot("table", cohort_number(c, part))
+    return Number(
+        int, c.ir.op("sub", *[c.field("i64", table, f"table.{n}") for n in ("rows", "dead")])
+    )
+
+
+@protocols.item.on(Outside)
+def _item(c: Context, part: Outside, key: Value) -> Value:
+    if part.cls is not Stock:
+        protocols.item.refuse(c, part)
+    number = cohort_number(c, part)
+    fields = c.layout.cohorts[number].columns
+
+    def amount(name: str) -> Value:
+        return (
+            columns.load(c, number, name, i64(0), seen=False)
+            if name in fields
+            else c.stop(WOULD_RAISE)
+        )
+
+    return constants.text_of(c, key, amount, fields)

@@ -1,0 +1,196 @@
+"""`==`, `<` and their relatives, `is`, and `in`."""
+
+import enum
+import functools
+import operator
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from swarmcore.compiler.core import protocols
+from swarmcore.compiler.core.context import WOULD_RAISE, Context
+from swarmcore.compiler.core.ir import FALSE, Word, flag, i64
+from swarmcore.compiler.core.protocols import boolean, contains, is_true, word_of
+from swarmcore.compiler.core.values import (
+    Constant,
+    Lost,
+    Number,
+    Tuple,
+    Value,
+    alternatives_of,
+    constant,
+    variable_form,
+)
+from swarmcore.compiler.language import constants, lists, numbers, objects
+from swarmcore.compiler.language.notes import Object
+
+_MIRRORED = {
+    operator.lt: operator.gt,
+    operator.le: operator.ge,
+    operator.gt: operator.lt,
+    operator.ge: operator.le,
+}
+
+
+class Entity(Value):
+    """A value that equals only others of its own class, such as a neighbour."""
+
+    def equals(self, c: Context, other: Any) -> Word:
+        raise NotImplementedError
+
+
+def compare(c: Context, function: Any, left: Value, right: Value) -> Value:
+    if constants.are_known([left, right]):
+        return constants.fold(c, function, [left, right])
+    return c.split(left, lambda a: c.split(right, lambda b: _compare(c, function, a, b)))
+
+
+def _as_number(value: Value) -> Number | None:
+    if isinstance(value, Constant) and isinstance(value.value, enum.IntEnum):
+        value = constant(int(value.value)) if numbers.is_plain(value.value) else value
+    found = variable_form(value)
+    return found if isinstance(found, Number) else None
+
+
+def _is_no_number(value: Value) -> bool:
+    if isinstance(value, Constant):
+        return type(value.value) is type or (
+            numbers.is_plain(value.value) and not isinstance(value.value, int | float | np.generic)
+        )
+    return isinstance(value, Tuple | lists.List | Entity)
+
+
+def _compare(c: Context, function: Any, a: Value, b: Value) -> Value:
+    if constants.are_known([a, b]):
+        return constants.fold(c, function, [a, b])
+    x, y = _as_number(a), _as_number(b)
+    if x and y:
+        return numbers.compare_numbers(c, function, x, y)
+    if isinstance(a, Object):
+        return objects.compare_object(c, function, a, y or b)
+    if isinstance(b, Object):
+        return objects.compare_object(c, _MIRRORED.get(function, function), b, x or a)
+    if isinstance(a, Tuple) and isinstance(b, Tuple):
+        return _compare_tuples(c, function, a.items, b.items)
+    if function in (operator.eq, operator.ne) and (same := _equal(c, a, b, x or y)):
+        return boolean(same if function is operator.eq else c.ir.negate(same))
+    return c.refuse(
+        "a comparison with {}", b if x or protocols.is_constant(b, None) else a, protocols.PLAIN
+    )
+
+
+def _equal(c: Context, a: Value, b: Value, number: Number | None) -> Word | None:
+    """Of values that are not both numbers, and not both tuples."""
+    if isinstance(a, Entity) and type(a) is type(b):
+        return a.equals(c, b)
+    if isinstance(a, lists.List) and isinstance(b, lists.List):
+        return _equal_lists(c, a, b)
+    if number:
+        return FALSE if not number.is_numpy and any(map(_is_no_number, (a, b))) else None
+    if _is_no_number(a) and _is_no_number(b):
+        return flag(isinstance(a, Constant) and a.likeness == b.likeness)
+    return None
+
+
+def same_item(c: Context, a: Value, b: Value) -> Word:
+    """As containers compare their items. They find a NaN by its identity, which is not kept."""
+
+    def one(a: Value, b: Value) -> Value:
+        x, y = _as_number(a), _as_number(b)
+        if x and y and x.is_real and y.is_real:
+            c.require(c.ir.compare("ord", x.word, x.word), "a search for NaN")
+        return protocols.truth(c, _compare(c, operator.eq, a, b))
+
+    return word_of(c.split(a, lambda a: c.split(b, lambda b: one(a, b))))
+
+
+def _compare_tuples(c: Context, function: Any, a: Sequence[Value], b: Sequence[Value]) -> Value:
+    if not (a and b):
+        return constant(function(len(a), len(b)))
+
+    def unequal() -> Value:
+        if function in (operator.eq, operator.ne):
+            return constant(function is operator.ne)
+        return compare(c, function, a[0], b[0])
+
+    rest = functools.partial(_compare_tuples, c, function, a[1:], b[1:])
+    return c.branch(same_item(c, a[0], b[0]), rest, unequal)
+
+
+def _equal_lists(c: Context, a: lists.List, b: lists.List) -> Word:
+    if any(
+        isinstance(each, lists.List | Tuple)
+        for each in alternatives_of(lists.template_in(c, a) or constant(None))
+    ):
+        c.stop("a comparison of nested lists", "compare tuples")
+    count = lists.count_of(c, a)
+
+    def find_difference(leave: Any) -> None:
+        def unless(holds: Word) -> None:
+            c.when(c.ir.negate(holds), lambda: leave(constant(False)))
+
+        unless(c.ir.compare("eq", count, lists.count_of(c, b)))
+        c.count(count, lambda k: unless(same_item(c, lists.read(c, a, k), lists.read(c, b, k))))
+
+    return word_of(c.search(find_difference, lambda: constant(True)))
+
+
+def _is_unique(value: Value) -> bool:
+    """Whether it is a constant that has only one object."""
+    return isinstance(value, Constant) and (
+        value.value is None or isinstance(value.value, bool | enum.Enum | type)
+    )
+
+
+def identical(c: Context, left: Value, right: Value) -> Word:
+    def one(a: Value, b: Value) -> Value:
+        a, b = (a, b) if _is_unique(b) else (b, a)
+        if isinstance(a, Number) and isinstance(b, Number) and a.cls is b.cls is bool:
+            return boolean(c.ir.compare("eq", a.word, b.word))
+        if not (isinstance(b, Constant) and _is_unique(b)) or isinstance(a, Lost):
+            c.stop("`is` between such values", "compare with ==")
+        if isinstance(a, Object):
+            return boolean(c.ir.compare("eq", a.address, c.address_of(b.value)))
+        if isinstance(a, Number) and a.cls is bool and isinstance(b.value, bool):
+            return boolean(a.word if b.value else c.ir.negate(a.word))
+        return constant(isinstance(a, Constant) and a.value is b.value)
+
+    return word_of(c.split(left, lambda a: c.split(right, lambda b: one(a, b))))
+
+
+@contains.on(Value)
+def search(c: Context, container: Value, wanted: Value) -> Value:
+    if isinstance(container, Object) and not container.frozen:
+        return objects.object_contains(c, container, wanted)
+    if isinstance(container, Object):
+        c.operate("frozen_item", container.address, i64(0))  # `in` a string is no search
+    if isinstance(container, Constant):
+        if type(container.value) is not str:
+            contains.refuse(c, container)
+        return protocols.truth(c, objects.call_pure(c, operator.contains, container, wanted))
+
+    def look(leave: Any) -> None:
+        def test(one: Value) -> None:
+            c.when(same_item(c, one, wanted), lambda: leave(constant(True)))
+
+        lists.iterate(c, container, test)
+
+    return c.search(look, lambda: constant(False))
+
+
+def require_hashable(c: Context, key: Value) -> None:
+    """For a search that Python would make by hashing."""
+
+    def one(value: Value) -> None:
+        if isinstance(value, Tuple):
+            for each in value.items:
+                require_hashable(c, each)
+        elif isinstance(value, Object):
+            c.require(
+                is_true(c, Number(int, c.operate("is_immutable", value.address))), WOULD_RAISE
+            )
+        elif not isinstance(value, Constant | Number | Entity):
+            c.refuse("a key that is {}", value, protocols.PLAIN)
+
+    c.split(key, one)

@@ -1,0 +1,486 @@
+"""Expressions, in Python's order of evaluation. A node that has no method here stops the turn."""
+
+import ast
+import contextlib
+import functools
+import operator
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from swarmcore.compiler.core import protocols
+from swarmcore.compiler.core.context import WOULD_RAISE
+from swarmcore.compiler.core.flow import Junction, Unreachable
+from swarmcore.compiler.core.ir import i64
+from swarmcore.compiler.core.protocols import boolean, is_true
+from swarmcore.compiler.core.values import NONE, Tuple, Value, alternatives_of, constant, value_in
+from swarmcore.compiler.language import (
+    attributes,
+    comparisons,
+    constants,
+    dicts,
+    functions,
+    iterators,
+    list_methods,
+    lists,
+    notes,
+    numbers,
+    objects,
+    operators,
+    source,
+)
+from swarmcore.compiler.language.scopes import Scope
+
+OPERATORS: dict[type, Any] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.FloorDiv: operator.floordiv,
+    ast.Mod: operator.mod,
+    ast.Pow: operator.pow,
+    ast.MatMult: operator.matmul,
+    ast.LShift: operator.lshift,
+    ast.RShift: operator.rshift,
+    ast.BitAnd: operator.and_,
+    ast.BitOr: operator.or_,
+    ast.BitXor: operator.xor,
+    ast.USub: operator.neg,
+    ast.UAdd: operator.pos,
+    ast.Invert: operator.invert,
+    ast.Eq: operator.eq,
+    ast.NotEq: operator.ne,
+    ast.Lt: operator.lt,
+    ast.LtE: operator.le,
+    ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
+}
+CONVERSIONS = {ord("s"): str, ord("r"): repr, ord("a"): ascii}
+Comprehension = ast.ListComp | ast.DictComp | ast.GeneratorExp
+
+
+class Closure(Value):
+    """A lambda, or a function defined in the turn."""
+
+    described, is_fleeting = "a function", True
+    definition: source.Definition
+    scope: Scope
+    defaults: dict[str, Value]
+
+
+def _joined(*parts: str) -> str:
+    return "".join(parts)
+
+
+class Expressions(Scope):
+    def evaluate(self, node: ast.expr) -> Value:
+        handler: Callable[[Any], Value] | None = getattr(self, f"_{type(node).__name__}", None)
+        if handler is None:
+            self.at(node).stop(f"this kind of expression ({type(node).__name__})", protocols.PLAIN)
+        return handler(node)
+
+    def decide(self, node: ast.expr, yes: Junction, no: Junction) -> None:
+        """Go on at one of two junctions, by the truth of an expression."""
+        with contextlib.suppress(Unreachable):
+            if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not):
+                self.decide(node.operand, no, yes)
+            elif isinstance(node, ast.BoolOp):
+                for operand in node.values[:-1]:
+                    onward = Junction(self.c)
+                    self.decide(
+                        operand, *((onward, no) if isinstance(node.op, ast.And) else (yes, onward))
+                    )
+                    onward.close()
+                self.decide(node.values[-1], yes, no)
+            else:
+                value = self.evaluate(node)
+                self.at(node).branch(is_true(self.c, value), yes.leave, no.leave)
+
+    def choose(self, test: ast.expr, *codes: Callable[[], object]) -> Value:
+        """The first code if the test holds, and otherwise the second."""
+        yes, no, after = (Junction(self.c) for _ in range(3))
+        self.decide(test, yes, no)
+        for start, code in zip((yes, no), codes, strict=True):
+            with contextlib.suppress(Unreachable):
+                start.close()
+                after.add(code())
+        return after.close()
+
+    @contextlib.contextmanager
+    def changing(self, names: frozenset[str], expected: bool = True) -> Iterator[None]:
+        """Tell the loops inside which variables they will change, which saves a pass."""
+        keys = {owner.key(name) for name in names if (owner := self.owner_of(name))}
+        keys = keys - self.c.changing if expected else keys & self.c.changing
+        self.c.changing ^= keys
+        try:
+            yield
+        finally:
+            self.c.changing ^= keys
+
+    # Assignment
+
+    def assign(self, target: ast.expr, value: Value) -> None:
+        if isinstance(target, ast.Name):
+            self.at(target)
+            self.store(target.id, value)
+        elif isinstance(target, ast.Attribute):
+            owner = self.evaluate(target.value)
+            protocols.set_attribute(self.at(target), owner, target.attr, value)
+        elif isinstance(target, ast.Subscript):
+            owner, key = self.evaluate(target.value), self.evaluate(target.slice)
+            protocols.set_item(self.at(target), owner, key, value)
+        elif isinstance(target, ast.Tuple | ast.List):
+            parts = self.at(target).split(value, functools.partial(self._unpack, target.elts))
+            for inner, part in zip(target.elts, getattr(parts, "items", ()), strict=True):
+                self.assign(inner.value if isinstance(inner, ast.Starred) else inner, part)
+        else:
+            self.at(target).stop("this kind of assignment", protocols.PLAIN)
+
+    def _unpack(self, targets: Sequence[ast.expr], value: Value) -> Value:
+        """A tuple with an item for each target."""
+        c = self.c
+        star = next((k for k, t in enumerate(targets) if isinstance(t, ast.Starred)), None)
+        if (items := iterators.known_items(c, value)) is not None and star is None:
+            return Tuple(tuple, items) if len(items) == len(targets) else c.stop(WOULD_RAISE)
+        if items is not None:
+            value = lists.list_of(c, items)
+        elif star is not None or not protocols.indexed.supports(value):
+            value = lists.collect(c, value)
+        value, count = protocols.indexed(c, value), len(targets) - (star is not None)
+        test = "eq" if star is None else "sge"
+        c.require(c.ir.compare(test, lists.size_of(c, value), i64(count)), WOULD_RAISE)
+
+        def part(k: int) -> Value:
+            if k == star:
+                rest = lists.Slice(constant(k), constant(k - count or None), NONE)
+                return self._item(value, rest)
+            return lists.item_at(c, value, i64(k if star is None or k < star else k - len(targets)))
+
+        return Tuple(tuple, list(map(part, range(len(targets)))))
+
+    # Names and literals
+
+    def _Constant(self, node: ast.Constant) -> Value:
+        return constants.known_value(node.value) or self.at(node).stop(
+            "such a literal", protocols.PLAIN
+        )
+
+    def _Name(self, node: ast.Name) -> Value:
+        self.at(node)
+        return self.load(node.id)
+
+    def _NamedExpr(self, node: ast.NamedExpr) -> Value:
+        value = self.evaluate(node.value)
+        self.assign(node.target, value)
+        return value
+
+    def _as_one_tuple(self, value: Value) -> Value:
+        """A variable that holds a tuple or something else, such as None, is taken for the tuple."""
+        first = next((each for each in alternatives_of(value) if isinstance(each, Tuple)), None)
+        if first is None:
+            return value
+        return self.c.split(value, lambda one: one if one is first else self.c.stop(WOULD_RAISE))
+
+    def _spread(self, nodes: Sequence[ast.expr]) -> list[Value]:
+        values: list[Value] = []
+        for node in nodes:
+            if isinstance(node, ast.Starred):
+                value = self._as_one_tuple(self.evaluate(node.value))
+                items = iterators.known_items(self.at(node), value)
+                if items is None:
+                    self.c.refuse("`*` before {}", value, "pass a tuple, or the items one by one")
+                values += items
+            else:
+                values.append(self.evaluate(node))
+        return values
+
+    def _Tuple(self, node: ast.Tuple) -> Value:
+        return Tuple(tuple, self._spread(node.elts))
+
+    def _List(self, node: ast.List) -> Value:
+        if not any(isinstance(each, ast.Starred) for each in node.elts):
+            values = self._spread(node.elts)
+            return notes.finished(self.at(node), lists.list_of(self.c, values))
+        made = lists.new_list(self.at(node))
+        for each in node.elts:
+            if isinstance(each, ast.Starred):
+                list_methods.extend(self.c, made, self.evaluate(each.value))
+            else:
+                lists.append(self.c, made, self.evaluate(each))
+        return notes.finished(self.at(node), made)
+
+    def _Set(self, node: ast.Set) -> Value:
+        values = self._spread(node.elts)
+        comparisons.require_hashable(self.at(node), Tuple(tuple, values))
+        return dicts.SetDisplay(values)
+
+    def _pairs_in(self, node: ast.expr) -> list[tuple[Value, Value]]:
+        mapping = self.evaluate(node)
+        if not isinstance(mapping, dicts.Mapping):
+            self.at(node).refuse("`**` before {}", mapping, "name the items one by one")
+        return [(key, mapping.value(self.c, k)) for k, key in enumerate(mapping.keys(self.c))]
+
+    def _Dict(self, node: ast.Dict) -> Value:
+        pairs: list[tuple[Value, Value]] = []
+        for key, value in zip(node.keys, node.values, strict=True):
+            pairs += [(self.evaluate(key), self.evaluate(value))] if key else self._pairs_in(value)
+        return dicts.new_dict(self.at(node), pairs)
+
+    def _Slice(self, node: ast.Slice) -> Value:
+        bounds = node.lower, node.upper, node.step
+        return lists.Slice(*[NONE if each is None else self.evaluate(each) for each in bounds])
+
+    def _JoinedStr(self, node: ast.JoinedStr) -> Value:
+        parts = [self.evaluate(each) for each in node.values]
+        return objects.call_pure(self.at(node), _joined, *parts)
+
+    def _FormattedValue(self, node: ast.FormattedValue) -> Value:
+        value = self.evaluate(node.value)
+        if node.conversion in CONVERSIONS and node.format_spec is not None:
+            self.at(node).stop("a conversion and a format together", "use one of them")
+        if node.conversion in CONVERSIONS:
+            return objects.call_pure(self.at(node), CONVERSIONS[node.conversion], value)
+        spec = constant("") if node.format_spec is None else self.evaluate(node.format_spec)
+        return objects.call_pure(self.at(node), format, value, spec)
+
+    def _Lambda(self, node: source.Definition) -> Value:
+        given = node.args
+        positional = [*given.posonlyargs, *given.args]
+        pairs = [
+            *zip(positional[len(positional) - len(given.defaults) :], given.defaults, strict=True),
+            *zip(given.kwonlyargs, given.kw_defaults, strict=True),
+        ]
+        defaults = {name.arg: self.evaluate(value) for name, value in pairs if value is not None}
+        return Closure(node, self, defaults)
+
+    # Operators
+
+    def _Attribute(self, node: ast.Attribute) -> Value:
+        owner = self.evaluate(node.value)
+        return protocols.attribute(self.at(node), owner, node.attr)
+
+    def _item(self, owner: Value, key: Value) -> Value:
+        found = protocols.item(self.c, owner, key)
+        if not isinstance(key, lists.Slice):
+            return found
+        return self.c.split(
+            found, lambda one: notes.finished(self.c, one) if isinstance(one, lists.List) else one
+        )
+
+    def _Subscript(self, node: ast.Subscript) -> Value:
+        owner, key = self.evaluate(node.value), self.evaluate(node.slice)
+        self.at(node)
+        return self._item(owner, key)
+
+    def _BinOp(self, node: ast.BinOp) -> Value:
+        left, right = self.evaluate(node.left), self.evaluate(node.right)
+        return operators.binary(self.at(node), OPERATORS[type(node.op)], left, right)
+
+    def _UnaryOp(self, node: ast.UnaryOp) -> Value:
+        value, c = self.evaluate(node.operand), self.at(node)
+        if isinstance(node.op, ast.Not):
+            return boolean(c.ir.negate(is_true(c, value)))
+        if constants.are_known([value]):
+            return constants.fold(c, OPERATORS[type(node.op)], [value])
+        return numbers.unary(c, OPERATORS[type(node.op)], value)
+
+    def _BoolOp(self, node: ast.BoolOp) -> Value:
+        c, done = self.c, Junction(self.c)
+
+        def leave_if_settled(value: Value) -> None:
+            holds = is_true(c, value)
+            settles = holds if isinstance(node.op, ast.Or) else c.ir.negate(holds)
+            c.branch(settles, lambda: done.leave(value))
+
+        def in_order() -> Value:
+            for operand in node.values[:-1]:
+                value = self.evaluate(operand)
+                self.at(operand).split(value, leave_if_settled)
+            return self.evaluate(node.values[-1])
+
+        done.attempt(in_order)
+        return done.close()
+
+    def _IfExp(self, node: ast.IfExp) -> Value:
+        return self.choose(
+            node.test, lambda: self.evaluate(node.body), lambda: self.evaluate(node.orelse)
+        )
+
+    def _Compare(self, node: ast.Compare) -> Value:
+        def from_place(place: int, left: Value) -> Value:
+            right, test = self._container(node.comparators[place], node.ops[place]), node.ops[place]
+            c = self.at(node)
+            if isinstance(test, ast.Is | ast.IsNot):
+                word = comparisons.identical(c, left, right)
+                result = boolean(word if isinstance(test, ast.Is) else c.ir.negate(word))
+            elif isinstance(test, ast.In | ast.NotIn):
+                word = is_true(c, protocols.contains(c, right, left))
+                result = boolean(word if isinstance(test, ast.In) else c.ir.negate(word))
+            else:
+                result = comparisons.compare(c, OPERATORS[type(test)], left, right)
+            if place + 1 == len(node.ops):
+                return result
+            return c.branch(
+                is_true(c, result), lambda: from_place(place + 1, right), lambda: result
+            )
+
+        return from_place(0, self.evaluate(node.left))
+
+    def _container(self, node: ast.expr, test: ast.cmpop | None = None) -> Value:
+        """A list that is written out only to be searched, or looped over, can be a tuple."""
+        if (
+            isinstance(node, ast.List)
+            and isinstance(test, ast.In | ast.NotIn | None)
+            and not any(isinstance(each, ast.Starred) for each in node.elts)
+        ):
+            return Tuple(tuple, self._spread(node.elts))
+        return self.evaluate(node)
+
+    # Calls
+
+    def _Call(self, node: ast.Call) -> Value:
+        if isinstance(node.func, ast.Attribute):
+            owner = self.evaluate(node.func.value)
+            function = protocols.method(self.at(node), owner, node.func.attr)
+        else:
+            function = self.evaluate(node.func)
+        if protocols.is_constant(function, super) and not node.args and not node.keywords:
+            return self._super(node)
+        functions.require_callable(self.at(node), getattr(function, "function", function))
+        arguments = self._spread(node.args)
+        pairs: list[tuple[Value, Value]] = []
+        for keyword in node.keywords:
+            if keyword.arg is not None:
+                pairs.append((constant(keyword.arg), self.evaluate(keyword.value)))
+            elif (
+                isinstance(keyword.value, ast.Dict)
+                and len(keyword.value.keys) == 1
+                and keyword.value.keys[0]
+            ):
+                pairs.append(
+                    (self.evaluate(keyword.value.keys[0]), self.evaluate(keyword.value.values[0]))
+                )
+            else:
+                pairs += self._pairs_in(keyword.value)
+        c = self.at(node)
+
+        def with_keywords(keywords: dict[str, Value]) -> Value:
+            if len(keywords) == len(pairs):
+                return protocols.call(c, function, arguments, keywords)
+            key, value = pairs[len(keywords)]
+            return constants.text_of(
+                c,
+                key,
+                lambda name: (
+                    c.stop(WOULD_RAISE)
+                    if name in keywords
+                    else with_keywords(keywords | {name: value})
+                ),
+                sorted({name for cohort in c.layout.cohorts for name in cohort.columns}),
+            )
+
+        return with_keywords({})
+
+    def _super(self, node: ast.Call) -> Value:
+        c = self.at(node)
+        if (
+            self.parent is not None
+            or "__class__" not in self.code.co_freevars
+            or not self.code.co_argcount
+        ):
+            c.stop("super() in a lambda or a comprehension", "call it before")
+        owner, after = self.load(self.code.co_varnames[0]), self.load("__class__")
+        return c.split(
+            owner,
+            lambda one: attributes.Super(
+                value_in(after), value_in(protocols.class_of(c, one)), one
+            ),
+        )
+
+    # Comprehensions
+
+    def _inner_scope(self, node: Comprehension) -> "Expressions":
+        targets = (n for each in node.generators for n in ast.walk(each.target))
+        names = {n.id for n in targets if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
+        self.at(node)
+        return Expressions(self.c, self.function, self, names)
+
+    def _first_iterable(self, node: Comprehension) -> Value:
+        if any(each.is_async for each in node.generators):
+            self.at(node).stop("an asynchronous loop", protocols.PLAIN)
+        iterable = self._container(node.generators[0].iter)
+        iterators.require_iterable(self.at(node), iterable)
+        return iterable
+
+    def _generate(
+        self, node: Comprehension, iterable: Value, body: Callable[["Expressions"], object]
+    ) -> None:
+        inner = self._inner_scope(node)
+
+        def loop(level: int, iterable: Value) -> None:
+            clause = node.generators[level]
+
+            def test(place: int) -> None:
+                if place < len(clause.ifs):
+                    inner.choose(clause.ifs[place], lambda: test(place + 1), lambda: None)
+                elif level + 1 < len(node.generators):
+                    loop(level + 1, inner._container(node.generators[level + 1].iter))
+                else:
+                    body(inner)
+
+            def visit(item: Value) -> None:
+                inner.assign(clause.target, item)
+                test(0)
+
+            lists.iterate(inner.at(clause.iter), iterable, visit)
+
+        loop(0, iterable)
+        inner.close()
+
+    def _known_results(
+        self, node: Comprehension, iterable: Value, *parts: ast.expr
+    ) -> list[Any] | None:
+        """The parts for each item, if it is known while compiling how many there are."""
+        if len(node.generators) > 1 or node.generators[0].ifs:
+            return None
+        if (items := iterators.known_items(self.at(node), iterable)) is None:
+            return None
+        inner, results = self._inner_scope(node), []
+        for item in items:
+            self.c.check_size()
+            inner.assign(node.generators[0].target, item)
+            results.append([inner.evaluate(part) for part in parts])
+        inner.close()
+        return results
+
+    def _GeneratorExp(self, node: ast.GeneratorExp) -> Value:
+        iterable = self._first_iterable(node)
+
+        def known() -> list[Value] | None:
+            results = self._known_results(node, iterable, node.elt)
+            return None if results is None else [value for (value,) in results]
+
+        def produce(visit: lists.Visit) -> None:
+            self._generate(node, iterable, lambda inner: visit(inner.evaluate(node.elt)))
+
+        return iterators.new_iterator(self.c, produce, known)
+
+    def _ListComp(self, node: ast.ListComp) -> Value:
+        iterable = self._first_iterable(node)
+        made = lists.new_list(self.at(node), i64(16))
+        self._generate(
+            node, iterable, lambda inner: lists.append(self.c, made, inner.evaluate(node.elt))
+        )
+        return notes.finished(self.at(node), made)
+
+    def _DictComp(self, node: ast.DictComp) -> Value:
+        iterable = self._first_iterable(node)
+        if (pairs := self._known_results(node, iterable, node.key, node.value)) is not None:
+            return dicts.new_dict(self.at(node), pairs)
+        made = dicts.new_dict(self.at(node), [])
+
+        def add(inner: "Expressions") -> None:
+            key, value = inner.evaluate(node.key), inner.evaluate(node.value)
+            protocols.set_item(inner.at(node), made, key, value)
+
+        self._generate(node, iterable, add)
+        return made

@@ -1,0 +1,185 @@
+"""Python's own objects: the lists and dicts that agents and worlds keep, and their items."""
+
+import heapq
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from swarmcore.compiler.core import protocols
+from swarmcore.compiler.core.context import UNUSUAL_OBJECT, Context
+from swarmcore.compiler.core.ir import Word, i64
+from swarmcore.compiler.core.protocols import Builtin, boolean, compiles
+from swarmcore.compiler.core.values import NONE, Number, Tuple, Value, constant
+from swarmcore.compiler.language import constants, lists, numbers
+from swarmcore.compiler.language.notes import Object, Use, boxed, write_call
+from swarmcore.model.native.object_operations import CHANGING, READING
+from swarmcore.model.native.value_operations import NumberKind
+
+# As Python's C interface numbers them.
+TESTS = [operator.lt, operator.le, operator.eq, operator.ne, operator.gt, operator.ge]
+
+#: The container that a value stands for, as an Object that the turn may change.
+changeable = protocols.Protocol("changing {}")
+
+
+@changeable.on(Object)
+def _itself(c: Context, value: Object) -> Value:
+    return value
+
+
+@changeable.on(lists.List)
+def _kept_list(c: Context, value: lists.List) -> Value:
+    return Object(False, boxed(c, value))
+
+
+def is_nonzero(c: Context, word: Word) -> Value:
+    return boolean(c.ir.compare("ne", word, i64(0)))
+
+
+def _operation(value: Object, name: str) -> str:
+    return f"frozen_{name}" if value.frozen else name
+
+
+def unboxed(c: Context, value: Object, otherwise: Callable[[], object]) -> Value:
+    bits = c.ir.scratch(8)
+    cases = {
+        NumberKind.INT: lambda: Number(int, c.ir.load("i64", bits)),
+        NumberKind.FLOAT: lambda: Number(float, c.ir.load("double", bits)),
+        NumberKind.BOOL: lambda: is_nonzero(c, c.ir.load("i64", bits)),
+    }
+    kind = c.operate("number", value.address, bits)
+    return c.switch(kind, {int(kind): code for kind, code in cases.items()}, otherwise)
+
+
+@protocols.number.on(Object)
+def _number(c: Context, value: Object) -> Value:
+    return unboxed(c, value, lambda: c.stop("arithmetic with an object that is no int or float"))
+
+
+@protocols.truth.on(Object)
+def _truth(c: Context, value: Object) -> Value:
+    return is_nonzero(c, c.operate(_operation(value, "truth"), value.address))
+
+
+@protocols.length.on(Object)
+def _length(c: Context, value: Object) -> Value:
+    return Number(int, c.operate(_operation(value, "length"), value.address))
+
+
+@protocols.indexed.on(Object)
+def _indexed(c: Context, value: Object) -> Value:
+    if not value.frozen:
+        c.operate("sequence_length", value.address)
+    return value
+
+
+@protocols.item.on(Object)
+def _item(c: Context, value: Object, key: Value) -> Value:
+    if value.frozen and not isinstance(key, lists.Slice):
+        return Object(True, c.operate("frozen_item", value.address, numbers.as_index(c, key)))
+    if isinstance(key, Number) and key.cls is int:
+        return Object(False, c.operate("item_at", value.address, key.word))
+    return Object(False, c.operate("item", value.address, boxed(c, key)))
+
+
+@protocols.note.on(lists.Slice)
+def _note_slice(c: Context, value: lists.Slice, use: Use) -> None:
+    write_call(c, constant(slice), [value.start, value.stop, value.step])
+
+
+@protocols.set_item.on(Object)
+def _set_item(c: Context, value: Object, key: Value, new: Value) -> None:
+    c.has_shared_effects = True
+    c.operate("put_item", value.address, boxed(c, key), boxed(c, new))
+
+
+def object_contains(c: Context, value: Object, wanted: Value) -> Value:
+    return is_nonzero(c, c.operate("contains", value.address, boxed(c, wanted, to_read=True)))
+
+
+@protocols.each.on(Object)
+def _each(c: Context, value: Object, visit: lists.Visit) -> None:
+    if value.frozen:
+        c.count(lists.size_of(c, value), lambda k: visit(lists.item_at(c, value, k)))
+        return
+    iterator, found = c.operate("iterator", value.address), c.ir.scratch(8)
+
+    def goes_on() -> Word:
+        c.burn_fuel()
+        return c.ir.compare("ne", c.operate("advance", iterator, found), i64(0))
+
+    c.loop(goes_on, lambda: visit(Object(False, c.ir.load("ptr", found))))
+
+
+@protocols.attribute.on(Object)
+def object_attribute(c: Context, value: Object, name: str) -> Value:
+    return Object(False, c.operate("attribute", value.address, c.address_of(name)))
+
+
+@protocols.set_attribute.on(Object)
+def set_object_attribute(c: Context, value: Object, name: str, new: Value) -> None:
+    c.mark("assigned", name)  # so no attribute of this name is read ahead of the turn
+    c.has_shared_effects = True
+    c.operate("put_attribute", value.address, c.address_of(name), boxed(c, new))
+
+
+def _calling(name: str) -> protocols.Handler:
+    def call(c: Context, owner: Object, /, *arguments: Value) -> Value:
+        c.has_shared_effects |= name in CHANGING
+        if name == "append" and len(arguments) == 1:
+            c.operate("append", owner.address, boxed(c, arguments[0]))
+            return NONE
+        if name == "get" and len(arguments) in (1, 2):
+            key, default = (boxed(c, each) for each in (*arguments, NONE)[:2])
+            return Object(False, c.operate("get", owner.address, key, default))
+        given = boxed(c, Tuple(tuple, list(arguments)))
+        return Object(False, c.operate("method", owner.address, c.address_of(name), given))
+
+    return call
+
+
+METHODS = {name: _calling(name) for name in READING | CHANGING}
+
+
+@protocols.method.on(Object)
+def _method(c: Context, value: Object, name: str) -> Value:
+    if name not in METHODS:
+        protocols.method.refuse(c, value, name)
+    return Builtin(METHODS[name], value)
+
+
+def compare_object(c: Context, function: Any, left: Object, right: Value) -> Value:
+    test = i64(TESTS.index(function))
+    if isinstance(right, Number) and not right.is_numpy:
+        word = c.operate("compare_number", left.address, numbers.exact_real(c, right), test)
+    else:
+        word = c.operate("compare", left.address, boxed(c, right, to_read=True), test)
+    return is_nonzero(c, word)
+
+
+@constants.recognize.on(Object)
+def _recognize(c: Context, value: Object, names: list[str]) -> Value:
+    if not names:
+        c.stop(UNUSUAL_OBJECT)
+    is_first = protocols.word_of(compare_object(c, operator.eq, value, constant(names[0])))
+    return c.branch(is_first, lambda: constant(names[0]), lambda: _recognize(c, value, names[1:]))
+
+
+def call_pure(c: Context, function: Any, *arguments: Value) -> Value:
+    """Leave a function that changes nothing to Python, with the GIL."""
+    if constants.are_known(arguments):
+        return constants.fold(c, function, arguments)
+    given = boxed(c, Tuple(tuple, list(arguments)), to_read=True)
+    return Object(False, c.operate("call_pure", c.address_of(function), given))
+
+
+@compiles(heapq.heappush)
+def _heappush(c: Context, heap: Value, new: Value, /) -> None:
+    c.has_shared_effects = True
+    c.operate("heap_push", boxed(c, changeable(c, heap)), boxed(c, new))
+
+
+@compiles(heapq.heappop)
+def _heappop(c: Context, heap: Value, /) -> Value:
+    c.has_shared_effects = True
+    return Object(False, c.operate("heap_pop", boxed(c, changeable(c, heap))))

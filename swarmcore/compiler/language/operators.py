@@ -1,0 +1,48 @@
+"""Binary operators, on whatever values they are given."""
+
+import operator
+from typing import Any
+
+from swarmcore.compiler.core import protocols
+from swarmcore.compiler.core.context import Context
+from swarmcore.compiler.core.values import Constant, Tuple, Value, alternatives_of
+from swarmcore.compiler.language import constants, list_methods, lists, numbers, objects, outside
+
+_SEQUENCES = (Tuple, lists.List, outside.Items)
+
+
+def _is_text(value: Value) -> bool:
+    return isinstance(value, Constant) and type(value.value) is str
+
+
+def binary(c: Context, function: Any, left: Value, right: Value) -> Value:
+    if constants.are_known([left, right]):
+        return constants.fold(c, function, [left, right])
+    options = (*alternatives_of(left), *alternatives_of(right))
+    if not any(isinstance(each, _SEQUENCES) or _is_text(each) for each in options):
+        return numbers.arithmetic(c, function, left, right)
+
+    def one(a: Value, b: Value) -> Value:
+        if (_is_text(a) or _is_text(b)) and function in (operator.add, operator.mod):
+            return objects.call_pure(c, function, a, b)
+        if isinstance(a, _SEQUENCES) or isinstance(b, _SEQUENCES):
+            return list_methods.combine(c, function, a, b)
+        return numbers.arithmetic(c, function, a, b)
+
+    return c.split(left, lambda a: c.split(right, lambda b: one(a, b)))
+
+
+def in_place(c: Context, function: Any, left: Value, right: Value) -> Value:
+    """`left += right` and its like. A list is changed, and any other value replaced."""
+
+    def one(a: Value) -> Value:
+        if not isinstance(a, lists.List | outside.Items):
+            return binary(c, function, a, right)
+        if function is not operator.add:
+            c.stop("this operator on a list", "make a new list")
+        protocols.call(c, protocols.method(c, a, "extend"), [right], {})
+        return a
+
+    if any(isinstance(each, lists.List | outside.Items) for each in alternatives_of(left)):
+        return c.split(left, one)
+    return binary(c, function, left, right)

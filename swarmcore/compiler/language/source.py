@@ -1,0 +1,123 @@
+"""The syntax tree of a function, checked against the code that Python is running."""
+
+import ast
+import copy
+import functools
+import inspect
+import types
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+Definition = ast.FunctionDef | ast.Lambda
+_SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ClassDef)
+_COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+
+
+class NoSource(Exception):
+    """Says why a function cannot be read."""
+
+
+@functools.lru_cache(maxsize=1024)
+def definition_of(code: types.CodeType, file: str) -> Definition:
+    """Code objects compare equal across files, so the file is part of the cache's key."""
+    try:
+        lines = inspect.findsource(code)[0]
+        module, codes = _parsed("".join(lines))
+    except (OSError, SyntaxError, ValueError):
+        raise NoSource(f"`{code.co_name}`, whose source cannot be read") from None
+    twins = [each for each in codes if _place(each) == _place(code)]
+    nodes = [pair for pair in _definitions(module, "") if _place_of(pair[0]) == _place(code)]
+    if len(nodes) > 1:  # lambdas on one line, of which the positions of the code tell the right one
+        spots = [(line, column) for line, _, column, end in code.co_positions() if column != end]
+        nodes = [pair for pair in nodes if spots and all(_covers(pair[0], *at) for at in spots)][
+            -1:
+        ]
+    if not nodes or _essence(code) not in map(_essence, twins):
+        raise NoSource(f"`{code.co_name}`, whose file is not the one that Python is running")
+    return _mangled(*nodes[0])
+
+
+def _place(code: types.CodeType) -> tuple[str, int]:
+    return code.co_name, code.co_firstlineno
+
+
+def _place_of(node: Definition) -> tuple[str, int]:
+    if isinstance(node, ast.Lambda):
+        return "<lambda>", node.lineno
+    return node.name, min([node.lineno, *(each.lineno for each in node.decorator_list)])
+
+
+def _covers(node: Any, line: int | None, column: int | None) -> bool:
+    return (node.lineno, node.col_offset) <= (line, column) < (node.end_lineno, node.end_col_offset)
+
+
+def _definitions(node: ast.AST, owner: str) -> Iterator[tuple[Definition, str]]:
+    """With the name of the nearest class around each."""
+    for child in ast.iter_child_nodes(node):
+        if isinstance(child, Definition):
+            yield child, owner
+        yield from _definitions(child, child.name if isinstance(child, ast.ClassDef) else owner)
+
+
+def _mangled(definition: Definition, owner: str) -> Definition:
+    """In a class, `self.__x` means `self._Class__x`."""
+    definition = copy.deepcopy(definition) if "__" in ast.dump(definition) else definition
+    for node in ast.walk(definition):
+        for field in ("attr", "id", "arg"):
+            name = getattr(node, field, None) or ""
+            is_private = name.startswith("__") and not name.endswith("__") and owner.lstrip("_")
+            if is_private and not isinstance(node, ast.keyword):
+                setattr(node, field, f"_{owner.lstrip('_')}{name}")
+    return definition
+
+
+@functools.lru_cache(maxsize=32)
+def _parsed(text: str) -> tuple[ast.Module, list[types.CodeType]]:
+    with warnings.catch_warnings(action="ignore"):  # the import has given them
+        module = ast.parse(text)
+        codes = [compile(module, "", "exec", dont_inherit=True)]
+    for code in codes:
+        codes += [each for each in code.co_consts if isinstance(each, types.CodeType)]
+    return module, codes
+
+
+def _essence(value: Any) -> Any:
+    if isinstance(value, types.CodeType):
+        names = value.co_names, value.co_varnames, value.co_freevars
+        counts = value.co_argcount, value.co_posonlyargcount, value.co_kwonlyargcount
+        return value.co_code, names, counts, [_essence(each) for each in value.co_consts]
+    return sorted(map(repr, value)) if isinstance(value, frozenset) else repr(value)
+
+
+def own_nodes(node: ast.AST) -> Iterator[ast.AST]:
+    """Those below a node that belong to its own scope."""
+    for child in ast.iter_child_nodes(node):
+        yield child
+        if isinstance(child, _COMPREHENSIONS):
+            yield from (n.target for n in ast.walk(child) if isinstance(n, ast.NamedExpr))
+        elif not isinstance(child, _SCOPES):
+            yield from own_nodes(child)
+
+
+@functools.lru_cache(maxsize=4096)
+def assigned_names(node: ast.AST) -> frozenset[str]:
+    names = set()
+    for each in own_nodes(node):
+        if isinstance(each, ast.Name) and not isinstance(each.ctx, ast.Load):
+            names.add(each.id)
+        elif isinstance(each, ast.alias):
+            names.add(each.asname or each.name.partition(".")[0])
+        elif isinstance(name := getattr(each, "name", None) or getattr(each, "rest", None), str):
+            names.add(name)
+    return frozenset(names)
+
+
+@functools.lru_cache(maxsize=4096)
+def declared_names(node: ast.AST, how: type[ast.Global | ast.Nonlocal]) -> frozenset[str]:
+    return frozenset(n for each in own_nodes(node) if isinstance(each, how) for n in each.names)
+
+
+@functools.lru_cache(maxsize=4096)
+def is_generator(node: ast.AST) -> bool:
+    return any(isinstance(each, ast.Yield | ast.YieldFrom) for each in own_nodes(node))

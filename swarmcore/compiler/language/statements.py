@@ -1,0 +1,321 @@
+"""Statements, and the inlining of calls. A node that has no method here stops the turn."""
+
+import ast
+import contextlib
+import operator
+import sys
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from swarmcore.compiler.core import protocols
+from swarmcore.compiler.core.context import WOULD_RAISE, Context
+from swarmcore.compiler.core.flow import Junction, Unreachable
+from swarmcore.compiler.core.ir import FALSE, TRUE, Word
+from swarmcore.compiler.core.values import NONE, Tuple, Value, constant
+from swarmcore.compiler.language import comparisons, dicts, iterators, lists, operators, source
+from swarmcore.compiler.language.expressions import OPERATORS, Closure, Expressions
+from swarmcore.compiler.language.outside import Function, getter, read
+from swarmcore.compiler.language.scopes import Scope
+from swarmcore.model.native.inputs import Absent, Fetch
+
+DEEPEST = 24  # calls within calls
+Keywords = dict[str, Value]
+NAMES = {
+    ast.With: "a `with` statement",
+    ast.Delete: "`del`",
+    ast.ClassDef: "a class inside a function",
+}
+
+
+class Body(Expressions):
+    """One inlined call."""
+
+    def __init__(
+        self, c: Context, function: Function, parent: Scope | None, node: source.Definition
+    ):
+        given = node.args
+        arguments = [*given.posonlyargs, *given.args, *given.kwonlyargs, given.vararg, given.kwarg]
+        outer, shared = (source.declared_names(node, how) for how in (ast.Nonlocal, ast.Global))
+        names = {each.arg for each in arguments if each} | source.assigned_names(node)
+        super().__init__(c, function, parent, names - outer - shared, shared)
+        self.node, self.returns = node, Junction(c)
+        self.loops: list[tuple[Junction, Junction]] = []  # where `break` and `continue` go
+
+    def bind(
+        self, arguments: list[Value], keywords: Keywords, default: Callable[[str], Value | None]
+    ) -> None:
+        c, given, keywords = self.c, self.node.args, dict(keywords)
+        positional = [each.arg for each in (*given.posonlyargs, *given.args)]
+        values = dict(zip(positional, arguments, strict=False))
+        for name in [each.arg for each in (*given.args, *given.kwonlyargs)]:
+            if name in keywords:
+                values[name] = c.stop(WOULD_RAISE) if name in values else keywords.pop(name)
+        for name in (*positional, *(each.arg for each in given.kwonlyargs)):
+            values[name] = values.get(name) or default(name) or c.stop(WOULD_RAISE)
+        if given.vararg:
+            values[given.vararg.arg] = Tuple(tuple, arguments[len(positional) :])
+        elif len(arguments) > len(positional):
+            c.stop(WOULD_RAISE)
+        if given.kwarg:
+            pairs = [(constant(name), value) for name, value in keywords.items()]
+            values[given.kwarg.arg] = (
+                dicts.new_dict(c, pairs) if pairs else dicts.Record((), lists.new_list(c))
+            )
+        elif keywords:
+            c.stop(WOULD_RAISE)
+        for name, value in values.items():
+            self.store(name, value)
+
+    def run(self) -> Value:
+        c, node, position = self.c, self.node, self.c.position
+        c.calls.append(node)
+        if isinstance(node, ast.Lambda):
+            self.returns.attempt(lambda: self.evaluate(node.body))
+        else:
+            self.returns.attempt(lambda: self.block(node.body))
+        c.calls.pop()
+        c.position, self.is_open = position, False
+        for _, c.variables, _ in self.returns.edges:
+            self.close()
+        return self.returns.close()
+
+    def block(self, statements: Sequence[ast.stmt]) -> None:
+        for node in statements:
+            self.at(node).check_size()
+            handler: Callable[[Any], object] | None = getattr(self, f"_{type(node).__name__}", None)
+            if handler is None:
+                what = NAMES.get(type(node), f"this kind of statement ({type(node).__name__})")
+                self.c.stop(what, "do without it, or only in the turns that need it")
+            handler(node)
+
+    def _Pass(self, node: ast.stmt) -> None:
+        pass
+
+    _Global = _Nonlocal = _Pass
+
+    def _Expr(self, node: ast.Expr) -> None:
+        if not isinstance(node.value, ast.Constant):
+            self.evaluate(node.value)
+
+    def _Assign(self, node: ast.Assign) -> None:
+        value = self.evaluate(node.value)
+        for target in node.targets:
+            self.assign(target, value)
+
+    def _AnnAssign(self, node: ast.AnnAssign) -> None:
+        if node.value is not None:
+            self.assign(node.target, self.evaluate(node.value))
+        elif not node.simple:
+            self.c.stop("an annotation of an attribute, without a value", "leave it out")
+
+    def _AugAssign(self, node: ast.AugAssign) -> None:
+        target = node.target
+
+        def changed(old: Value) -> Value:
+            right = self.evaluate(node.value)
+            return operators.in_place(self.at(node), OPERATORS[type(node.op)], old, right)
+
+        if isinstance(target, ast.Name):
+            self.assign(target, changed(self._Name(target)))
+        elif isinstance(target, ast.Attribute):
+            owner = self.evaluate(target.value)
+            new = changed(protocols.attribute(self.at(node), owner, target.attr))
+            protocols.set_attribute(self.c, owner, target.attr, new)
+        else:
+            owner, key = self.evaluate(target.value), self.evaluate(target.slice)
+            protocols.set_item(
+                self.c, owner, key, changed(protocols.item(self.at(node), owner, key))
+            )
+
+    def _Return(self, node: ast.Return) -> None:
+        self.returns.leave(NONE if node.value is None else self.evaluate(node.value))
+
+    def _Raise(self, node: ast.Raise) -> None:
+        self.c.stop("it raises an error")
+
+    def _Assert(self, node: ast.Assert) -> None:
+        if not sys.flags.optimize:
+            self.choose(node.test, lambda: None, lambda: self.at(node).stop("an assertion fails"))
+
+    def _Try(self, node: ast.Try) -> None:
+        """No exception is raised in a kernel: the turn stops, and the interpreter catches it."""
+        if node.finalbody:
+            self.c.stop("`finally`", "do without it")
+        self.block([*node.body, *node.orelse])
+
+    def _If(self, node: ast.If) -> None:
+        self.choose(node.test, lambda: self.block(node.body), lambda: self.block(node.orelse))
+
+    def _FunctionDef(self, node: ast.FunctionDef) -> None:
+        if node.decorator_list:
+            self.c.stop("a decorated function inside a function", "define it at the module's top")
+        self.store(node.name, self._Lambda(node))
+
+    def _module(self, name: str) -> Value:
+        path = self.c.steps.given(sys.modules).child(Fetch.ITEM, name)
+        if self.c.steps[path].found is Absent:
+            self.c.steps.same(path)
+            self.c.stop("the first import of a module")
+        return read(self.c, path)
+
+    def _Import(self, node: ast.Import) -> None:
+        for alias in node.names:
+            module, top = self._module(alias.name), alias.name.partition(".")[0]
+            self.store(alias.asname or top, module if alias.asname else self._module(top))
+
+    def _ImportFrom(self, node: ast.ImportFrom) -> None:
+        if node.level or not node.module:
+            self.c.stop("a relative import inside a function", "import it at the module's top")
+        for alias in node.names:
+            value = protocols.attribute(self.c, self._module(node.module), alias.name)
+            self.store(alias.asname or alias.name, value)
+
+    # Loops
+
+    def _pass_through(self, node: ast.For | ast.While, after: Junction) -> None:
+        onward = Junction(self.c)
+        self.loops.append((after, onward))
+        with self.changing(source.assigned_names(node), expected=False):
+            onward.attempt(lambda: self.block(node.body))
+        self.loops.pop()
+        self.at(node)
+        onward.close()
+
+    def _For(self, node: ast.For) -> None:
+        iterable, after = self._container(node.iter), Junction(self.c)
+
+        def visit(item: Value) -> None:
+            self.assign(node.target, item)
+            self._pass_through(node, after)
+
+        def to_the_end() -> None:
+            with self.changing(source.assigned_names(node)):
+                lists.iterate(self.at(node), iterable, visit)
+            self.block(node.orelse)
+
+        after.attempt(to_the_end)
+        after.close()
+
+    def _While(self, node: ast.While) -> None:
+        c, after, ended = self.c, Junction(self.c), Junction(self.c)
+
+        def once() -> None:
+            c.burn_fuel()
+            self.decide(node.test, again := Junction(c), ended)
+            again.close()
+            self._pass_through(node, after)
+
+        with contextlib.suppress(Unreachable), self.changing(source.assigned_names(node)):
+            c.forever(once)
+        with contextlib.suppress(Unreachable):
+            ended.close()
+            self.block(node.orelse)
+            after.add()
+        after.close()
+
+    def _Break(self, node: ast.Break) -> None:
+        self.loops[-1][0].leave()
+
+    def _Continue(self, node: ast.Continue) -> None:
+        self.loops[-1][1].leave()
+
+    # match
+
+    def _Match(self, node: ast.Match) -> None:
+        c, subject, after = self.c, self.evaluate(node.subject), Junction(self.c)
+
+        def take(case: ast.match_case) -> None:
+            def body() -> None:
+                self.block(case.body)
+                after.leave()
+
+            self.choose(case.guard, body, lambda: None) if case.guard else body()
+
+        def in_order() -> None:
+            for case in node.cases:
+                c.branch(self._matches(case.pattern, subject), lambda: take(case))  # noqa: B023
+
+        after.attempt(in_order)
+        after.close()
+
+    def _matches(self, pattern: ast.pattern, subject: Value) -> Word:
+        c = self.at(pattern)
+        match pattern:
+            case ast.MatchValue(value=value):
+                wanted = self.evaluate(value)
+                return protocols.is_true(c, comparisons.compare(c, operator.eq, subject, wanted))
+            case ast.MatchSingleton(value=value):
+                return comparisons.identical(c, subject, constant(value))
+            case ast.MatchAs(pattern=None, name=None):
+                return TRUE
+            case ast.MatchAs(pattern=None, name=str(name)):
+                self.store(name, subject)
+                return TRUE
+            case ast.MatchOr(patterns=options) if not source.assigned_names(pattern):
+                return self._settled([(each, subject) for each in options], TRUE)
+            case ast.MatchSequence(patterns=parts) if (
+                isinstance(subject, Tuple)
+                and not source.assigned_names(pattern)
+                and not any(isinstance(each, ast.MatchStar) for each in parts)
+            ):
+                if len(parts) != len(subject.items):
+                    return FALSE
+                return self._settled(list(zip(parts, subject.items, strict=True)), FALSE)
+        return c.stop("this kind of pattern", "use `if`, or match on values and tuples of them")
+
+    def _settled(self, pairs: list[tuple[ast.pattern, Value]], by: Word) -> Word:
+        """`by` as soon as one pattern gives that, and otherwise its opposite."""
+        c = self.c
+        if not pairs:
+            return c.ir.negate(by)
+        matches = self._matches(*pairs[0])
+        settles = matches if by == TRUE else c.ir.negate(matches)
+        rest = lambda: protocols.boolean(self._settled(pairs[1:], by))  # noqa: E731
+        return protocols.word_of(c.branch(settles, lambda: protocols.boolean(by), rest))
+
+
+def _enter(c: Context, function: Function, parent: Scope | None, node: source.Definition) -> Body:
+    if node in c.calls or len(c.calls) > DEEPEST:
+        c.stop("a function that calls itself", "write it as a loop")
+    if source.is_generator(node):
+        c.stop("a function with `yield`", "return a list, or use a generator expression in place")
+    return Body(c, function, parent, node)
+
+
+@protocols.call.on(Function)
+def _call_function(
+    c: Context, function: Function, arguments: list[Value], keywords: Keywords
+) -> Value:
+    code = c.steps.same(function.path.child(Fetch.CODE, None))
+    try:
+        body = _enter(c, function, None, source.definition_of(code, code.co_filename))
+    except source.NoSource as error:
+        c.stop(f"the function {error}", "keep it in a file, and restart Python after editing that")
+
+    def default(name: str) -> Value | None:
+        place = code.co_varnames.index(name)
+        is_positional = place < code.co_argcount
+        path = function.path.child(
+            Fetch.CALL, getter("__defaults__" if is_positional else "__kwdefaults__")
+        )
+        if c.steps[path].found is None:
+            return None
+        path = path.child(Fetch.ITEM, place - code.co_argcount if is_positional else name)
+        return None if c.steps[path].found is Absent else read(c, path)
+
+    body.bind(arguments, keywords, default)
+    return body.run()
+
+
+@protocols.call.on(Closure)
+def _call_closure(
+    c: Context, closure: Closure, arguments: list[Value], keywords: Keywords
+) -> Value:
+    body = _enter(c, closure.scope.function, closure.scope, closure.definition)
+    body.bind(arguments, keywords, closure.defaults.get)
+    return body.run()
+
+
+@protocols.truth.on(Closure, iterators.Iterator, protocols.Builtin)
+def _truth(c: Context, value: Value) -> Value:
+    return constant(True)

@@ -1,0 +1,128 @@
+"""When a kind is compiled, and whether its kernel is then used. No result depends on either.
+
+Compiling pays if the interpreter would need much longer for the rest of the run, or has already
+spent ten times its cost in this process. A kernel that leaves many turns to the interpreter is
+timed against it now and then, and the quicker of the two is kept.
+"""
+
+import collections
+import threading
+import time
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from swarmcore.model.engine import Cohort, Kind
+from swarmcore.model.native.kernel import Kernel
+from swarmcore.model.native.plan import PhasePlan
+from swarmcore.model.stage import Stage
+
+if TYPE_CHECKING:
+    from swarmcore.compiler.variants import Variants
+
+TURN_SECONDS = 3e-7  # of a small interpreted turn, until some have been timed
+TRANSLATING_SECONDS = 0.03
+SHORTEST_REVIEW, FIRST_TRIAL = 0.004, 0.05  # seconds of phases
+DOUBTFUL = 0.02  # the share of slow turns from which a kernel is timed against the interpreter
+
+#: Seconds in which the interpreter has run each class, in all simulations.
+_interpreted: dict[int, float] = collections.defaultdict(float)
+_lock = threading.RLock()
+
+
+class Policy:
+    """That of one world. With `at_once`, it compiles without asking whether that pays."""
+
+    def __init__(self, stage: Stage, at_once: bool) -> None:
+        self.stage, self.at_once = stage, at_once
+        self.variants: dict[Kind, Variants] = {}
+
+    def reviewer(self, cohort: Cohort) -> Callable[[PhasePlan, int], float]:
+        return Review(self, cohort)
+
+    def kernel_for(self, kind: Kind, last: Kernel | None, ahead: float) -> Kernel | None:
+        """`ahead` is the time that the interpreter would need for the rest of the run."""
+        behind = _interpreted[hash(kind.cls)]
+
+        def pays(seconds: float, is_sure: bool) -> bool:
+            return ahead + behind >= 10 * seconds or (is_sure and ahead >= 2 * seconds)
+
+        if kind not in self.variants:
+            if not (self.at_once or pays(TRANSLATING_SECONDS, False) or _is_known(kind.cls)):
+                return None
+            from swarmcore.compiler.variants import Variants  # tiny runs never load the compiler
+
+            self.variants[kind] = Variants(self.stage.engine, kind, self.at_once)
+            _known.add(hash(kind.cls))
+        with _lock:
+            return self.variants[kind].kernel(last, pays)
+
+
+_known: set[int] = set()  # the classes that may have a kernel already
+
+
+def _is_known(cls: type) -> bool:
+    return hash(cls) in _known
+
+
+class Review:
+    """Chooses the kernels of one PhasePlan."""
+
+    def __init__(self, policy: Policy, cohort: Cohort) -> None:
+        self._policy, self._cohort = policy, cohort
+        self._first_tick = policy.stage.queue.clock.tick
+        self._seconds, self._turns, self._slow_turns = 0.0, 0, 0  # at the last review
+        self._turn_seconds = TURN_SECONDS
+        self._kernels: dict[Kind, Kernel | None] = {}
+        self._uses_kernels = True
+        self._next_trial = FIRST_TRIAL
+        self._to_beat: float | None = None  # during a trial: the other way's seconds a turn
+
+    def __call__(self, plan: PhasePlan, turns: int) -> float:
+        """Returns the seconds that it has spent on compiling."""
+        kinds = [kind for kind in self._cohort.kinds if kind.store is not None]
+        seconds, done = plan.seconds - self._seconds, plan.turns - self._turns
+        if done:
+            self._account(plan, kinds, seconds, done)
+        self._seconds, self._turns = plan.seconds, plan.turns
+        began, ahead = time.perf_counter(), self._ahead(plan, turns)
+        if self._uses_kernels:
+            for kind in kinds:
+                self._kernels[kind] = self._policy.kernel_for(kind, self._kernels.get(kind), ahead)
+        plan.kernels = [each for each in self._kernels.values() if each and self._uses_kernels]
+        self._slow_turns = _slow_turns(plan)
+        is_trial = self._to_beat is not None
+        plan.review_at = plan.seconds + max(SHORTEST_REVIEW, 0 if is_trial else plan.seconds / 8)
+        plan.review_from = max(2 * turns, 10_000)
+        spent = time.perf_counter() - began
+        return spent if spent > SHORTEST_REVIEW else 0.0
+
+    def _account(self, plan: PhasePlan, kinds: list[Kind], seconds: float, turns: int) -> None:
+        each, slow = seconds / turns, (_slow_turns(plan) - self._slow_turns) / turns
+        if not plan.kernels:
+            self._turn_seconds = each
+        used = {kernel.kind for kernel in plan.kernels}
+        for kind in kinds:
+            _interpreted[hash(kind.cls)] += 0 if kind in used else seconds / len(kinds)
+        if self._to_beat is not None:
+            native, interpreted = (each, self._to_beat)[:: 1 if self._uses_kernels else -1]
+            self._uses_kernels, self._to_beat = native < 1.03 * interpreted, None
+            self._next_trial = 2 * plan.seconds
+        elif plan.seconds >= self._next_trial and (
+            # Where few turns are slow, one interpreted phase may cost as much as many native ones.
+            not self._uses_kernels or (slow > DOUBTFUL and plan.phases * slow >= 2)
+        ):
+            self._uses_kernels, self._to_beat = not self._uses_kernels, each
+
+    def _ahead(self, plan: PhasePlan, turns: int) -> float:
+        stage = self._policy.stage
+        now, step = stage.queue.clock.tick, stage.engine.world.dt
+        passed = now - self._first_tick + (step or 0) / stage.queue.clock.resolution
+        left = (
+            0 if stage.last_tick is None or not passed else max(stage.last_tick - now, 0) / passed
+        )
+        return self._turn_seconds * (turns + (plan.turns + turns) * left)
+
+
+def _slow_turns(plan: PhasePlan) -> int:
+    """Those that may have cost more than in the interpreter."""
+    return sum(kernel.replayed + kernel.with_objects for kernel in plan.kernels)

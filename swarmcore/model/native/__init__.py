@@ -1,0 +1,1 @@
+"""Runs the machine code that `swarmcore.compiler` makes of Python agents."""

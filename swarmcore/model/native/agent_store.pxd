@@ -1,0 +1,65 @@
+cimport cython
+from cpython.object cimport PyObject
+from libc.stdint cimport int32_t
+
+from swarmcore.model.native.shapes cimport MOST_WORDS, Attribute, ClassShapes
+from swarmcore.model.table cimport Column, Table, Values
+
+
+cdef enum Packing:
+    UNFIT     # its attributes cannot go into columns
+    BORROWED  # they are there, but others hold its object, so expose() it before Python runs
+    PACKED
+
+
+# The objects of a table's Python agents, of whichever kinds.
+@cython.final
+cdef class AgentObjects:
+    cdef Table table
+    cdef Column objects  # None in the rows that have none. Itself None until a row has one
+    cdef Values* stale   # BOOL: the row's attributes are in columns, and its object is behind
+
+    cpdef int open(self) except -1  # make those two columns
+
+
+@cython.final
+cdef class AttributeColumns:
+    cdef Attribute attribute
+    cdef Values* tag
+    cdef Values* words[<int>MOST_WORDS]
+    cdef int width
+    cdef readonly list columns  # the tag's Column, and then those of the words
+    cdef public bint written    # by some kernel, so an object may be behind in it
+
+
+# The agents of one Python kind.
+@cython.final
+cdef class AgentStore:
+    cdef AgentObjects shared
+    cdef object cls
+    cdef str prefix                  # of its columns' names
+    cdef readonly ClassShapes shapes
+    cdef dict attributes             # name -> AttributeColumns
+
+    cpdef AttributeColumns columns_of(self, Attribute attribute)
+    cpdef bint is_rebuildable(self) noexcept  # whether an object is no more than its attributes
+    cpdef bint starts_empty(self) noexcept    # and calling its class runs no code
+    cdef int put(self, int32_t row, object agent) except -1  # in a new row
+    cdef object expose(self, int32_t row)  # its object, which is the agent until the next pack()
+    cdef object rebuild(self, int32_t row, object agent)
+    cdef int pack(self, int32_t row) except -1  # an exposed one; returns a Packing
+    cdef bint copy(self, int32_t row, int32_t young) except -1  # False if only deepcopy() can
+    cdef int take_over(self, AgentStore other, Py_ssize_t first) except -1  # all of its rows
+
+
+cdef inline bint is_exposed(AgentObjects shared, Py_ssize_t row) noexcept nogil:
+    return (
+        shared.stale != NULL and not shared.stale.data[row]
+        and (<PyObject**>shared.objects.values.data)[row] != <PyObject*>None
+    )
+
+
+cdef inline object agent_at(AgentStore store, int32_t row):
+    if is_exposed(store.shared, row):
+        return <object>(<PyObject**>store.shared.objects.values.data)[row]
+    return store.expose(row)

@@ -1,0 +1,140 @@
+"""What a kernel can do on cells.
+
+A range comes as hits and a base, which is added to each hit's row to give its cell. So the hits can
+be a grid's own table of offsets, and nothing is copied.
+"""
+
+from cpython.object cimport PyObject
+from libc.math cimport isnan
+from libc.stdint cimport int32_t, int64_t
+
+from swarmcore.model cimport cells
+from swarmcore.model.cell_habitat cimport CellHabitat, cell_of, size_of
+from swarmcore.model.habitat cimport Habitat, limit_of
+from swarmcore.model.native.frame cimport Frame, hits_hold, listed
+from swarmcore.model.turn cimport NO_MEMORY, OK, Near, Status, Turn
+from swarmcore.spaces.cell_list cimport Hit
+from swarmcore.spaces.cells cimport ANYWHERE, Reach
+from swarmcore.spaces.grid cimport Grid, locate as locate_in_grid
+
+from swarmcore.model.native.operation import Operation
+
+
+cdef inline PyObject* home(Frame frame) noexcept nogil:
+    return <PyObject*>frame.turn.cohort.habitat
+
+
+cdef inline int64_t cells_in(Frame frame, Reach reach, int32_t size, int64_t* out) noexcept nogil:
+    """How many cells the range has. `out` gets the address of the hits, and their base."""
+    cdef int32_t here = cell_of(<Habitat>home(frame), frame.turn.row)
+    cdef Py_ssize_t count
+    out[0], out[1] = <int64_t>reach.offsets(here, size, &count), here
+    if out[0]:
+        return count
+    cdef Near near = Near(frame.turn.hits.count, 0)
+    cdef const void* before = frame.turn.hits.at
+    cdef Status status = OK if reach.around(here, size, 0, &frame.turn.hits) else NO_MEMORY
+    near.count, out[1] = frame.turn.hits.count - near.begin, 0
+    return listed(frame, status, &near, before, out)
+
+
+cdef int64_t perceived(Frame frame, double radius, int64_t* out) noexcept nogil:
+    """A radius of NaN is the whole range."""
+    cdef double sight = (<Habitat>home(frame)).sight.value
+    if (<Habitat>home(frame)).sight.column != NULL and frame.turn.sight(&sight) != OK:
+        return -1
+    if isnan(radius):
+        radius = sight
+    elif not 0 <= radius <= sight:
+        return -1
+    return cells_in(frame, (<CellHabitat>home(frame)).perception, size_of(radius), out)
+
+
+cdef int64_t reachable(Frame frame, int64_t* out) noexcept nogil:
+    """The mobility field. Unless all of it is perceived, each hit's source tells whether it is."""
+    cdef double size = limit_of(&(<CellHabitat>home(frame)).mobility_size, frame.turn.row)
+    cdef const void* before = frame.turn.hits.at
+    cdef Near near
+    if (<CellHabitat>home(frame)).sees_its_moves and 0 <= size <= frame.turn.engine.horizon:
+        return cells_in(frame, (<CellHabitat>home(frame)).mobility, size_of(size), out)
+    out[1] = 0
+    return listed(frame, cells.mobility_field(frame.turn, &near), &near, before, out)
+
+
+cdef int64_t count_anywhere(Turn turn, int64_t empty) noexcept nogil:
+    """The size of a mobility field that is the whole space."""
+    cdef Near near
+    return near.count if cells.count_moves(turn, empty != 0, &near) == OK else -1
+
+
+cdef int64_t kth_anywhere(Turn turn, int64_t empty, int64_t k) noexcept nogil:
+    return cells.kth_move(turn, empty != 0, Near(0, 0), k)
+
+
+cdef int64_t locate(Frame frame, int64_t cell, Hit* hit) noexcept nogil:
+    cdef const void* before = frame.turn.hits.at
+    cdef Status status = cells.locate(frame.turn, <int32_t>cell, hit)
+    return status != OK or not hits_hold(frame, before, frame.turn.hits.count)
+
+
+cdef int64_t move_to(Frame frame, int64_t cell) noexcept nogil:
+    cdef const void* before = frame.turn.hits.at
+    cdef Status status = cells.move_to(frame.turn, cell)
+    return status != OK or not hits_hold(frame, before, frame.turn.hits.count)
+
+
+cdef int64_t enter(Turn turn, int64_t cell) noexcept nogil:
+    """Move to a cell that is known to be in the mobility field."""
+    return cells.enter(turn, <int32_t>cell)
+
+
+cdef int64_t index(CellHabitat habitat, int64_t* out) noexcept nogil:
+    """The lists of who is in each cell: the addresses of their heads, and of their links."""
+    if not habitat.ready():
+        return NO_MEMORY
+    out[0], out[1] = <int64_t>habitat.heads, <int64_t>habitat.nexts
+    return OK
+
+
+cdef const int32_t* counts(Frame frame) noexcept nogil:
+    if not (<CellHabitat>home(frame)).ground.count():
+        return NULL
+    return (<CellHabitat>home(frame)).ground.counts
+
+
+cdef int64_t room(Frame frame, int64_t cell) noexcept nogil:
+    return (<CellHabitat>home(frame)).ground.room(<int32_t>cell)
+
+
+cdef void coordinates(CellHabitat habitat, int64_t cell, Py_ssize_t* out) noexcept nogil:
+    locate_in_grid(<Grid>habitat.cells, <int32_t>cell, out)
+
+
+def describe_cells(CellHabitat habitat not None):
+    """What a kernel may take for granted of a population on cells."""
+    return {
+        "coordinates": habitat.cells.dims,
+        "single": habitat.cells.room == 1,
+        "seen": habitat.ground.seen.number,
+        "unseen": habitat.ground.unseen.number,
+        "sees_its_moves": habitat.sees_its_moves,
+        "sees_own_cell": habitat.perception.own,
+        "fixed_sight": habitat.sight.column == NULL,
+        "fixed_mobility": habitat.mobility_size.column == NULL,
+        "moves_anywhere": habitat.mobility.shape == ANYWHERE,
+    }
+
+
+OPERATIONS = {
+    "perceived": Operation(<size_t>perceived, "Fdp>n"),
+    "reachable": Operation(<size_t>reachable, "Fp>n"),
+    "count_anywhere": Operation(<size_t>count_anywhere, "Ti>n"),
+    "kth_anywhere": Operation(<size_t>kth_anywhere, "Tii>i"),
+    "locate": Operation(<size_t>locate, "Fip>s"),
+    "move_to": Operation(<size_t>move_to, "Fi>s"),
+    "enter": Operation(<size_t>enter, "Ti>s"),
+    "index": Operation(<size_t>index, "pp>s"),
+    "counts": Operation(<size_t>counts, "F>o"),
+    "room": Operation(<size_t>room, "Fi>i"),
+    "coordinates": Operation(<size_t>coordinates, "pip>v"),
+}

@@ -1,0 +1,3 @@
+from swarmcore.model.native.operation import Operation
+
+OPERATIONS: dict[str, Operation]

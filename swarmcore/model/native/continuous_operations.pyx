@@ -1,0 +1,59 @@
+"""What a kernel can do in continuous space. Vectors are three doubles."""
+
+from libc.math cimport NAN
+from libc.stdint cimport int32_t, int64_t
+
+from swarmcore.model cimport bodies, carrying, continuous
+from swarmcore.model.turn cimport OK, Turn
+from swarmcore.spaces.cell_list cimport Hit
+
+from swarmcore.model.native.operation import Operation
+
+
+cdef int64_t move(Turn turn, double x, double y, double z) noexcept nogil:
+    cdef bint free = False
+    return free != 0 if continuous.move(turn, [x, y, z], &free) == OK else -1
+
+
+cdef int64_t nearest_wall(Turn turn, double* offset) noexcept nogil:
+    cdef bint found = False
+    return found != 0 if continuous.sense_wall(turn, offset, &found) == OK else -1
+
+
+cdef int64_t wall_distance(Turn turn, double x, double y, double z, double* out) noexcept nogil:
+    return continuous.sense_ray(turn, [x, y, z], out)
+
+
+cdef int64_t ray(Turn turn, double x, double y, double z, double* out, Hit* met) noexcept nogil:
+    return bodies.cast_rays(turn, [x, y, z], 1, out, met)
+
+
+cdef int64_t can_see(Turn turn, double x, double y, double z) noexcept nogil:
+    cdef bint clear = False
+    return clear != 0 if continuous.sense_clear(turn, [x, y, z], &clear) == OK else -1
+
+
+cdef int64_t carried(Turn turn, Hit* thing) noexcept nogil:
+    return carrying.carried(turn, thing)
+
+
+cdef int64_t pick_up(Turn turn, int64_t source, int64_t row) noexcept nogil:
+    cdef Hit thing = Hit(NAN, NAN, NAN, NAN, <int32_t>row, <int32_t>source)
+    return carrying.pick_up(turn, &thing)
+
+
+cdef int64_t drop(Turn turn) noexcept nogil:
+    return carrying.drop(turn)
+
+
+OPERATIONS = {
+    "move": Operation(<size_t>move, "Tddd>n"),
+    "max_move": Operation(<size_t>continuous.max_move, "T>d"),
+    "nearest_wall": Operation(<size_t>nearest_wall, "Tp>n"),
+    "wall_distance": Operation(<size_t>wall_distance, "Tdddp>s"),
+    "ray": Operation(<size_t>ray, "Tdddpp>s"),
+    "can_see": Operation(<size_t>can_see, "Tddd>n"),
+    "carried": Operation(<size_t>carried, "Tp>i"),
+    "pick_up": Operation(<size_t>pick_up, "Tii>s"),
+    "drop": Operation(<size_t>drop, "T>s"),
+}

@@ -1,0 +1,68 @@
+cimport cython
+from cpython.object cimport PyObject
+from libc.stdint cimport int32_t, int64_t
+
+from swarmcore.model.native.inputs cimport Inputs
+from swarmcore.model.turn cimport Near, Status, Turn
+
+
+# One instruction of a small stack machine that builds Python values and calls functions.
+ctypedef struct Note:
+    int64_t code  # a NoteCode
+    int64_t word
+
+# The notes of one finished turn.
+ctypedef struct Noted:
+    int64_t id
+    int32_t row
+    Py_ssize_t begin, end
+
+
+# One worker's scratch space for the turns that kernels take.
+@cython.final
+cdef class Frame:
+    cdef Turn turn
+    cdef char* arena             # for the lists of a turn. It moves only between turns
+    cdef Py_ssize_t arena_used, arena_room
+    cdef bint outgrown           # the turn stopped for want of room, and may be tried again
+    cdef Note* notes             # calls that wait until the turn is sure to stand
+    cdef Py_ssize_t n_notes, notes_room
+    cdef PyObject* inputs        # the running kernel's Inputs; NULL while it has no GIL
+    cdef bint touched            # it has made or changed some
+    cdef list made               # keeps those alive for the turn
+    cdef list changes            # (function, *arguments) that undo them, oldest first
+
+    # What a worker leaves for the ordered part of a phase on threads.
+    cdef Noted* noted
+    cdef Py_ssize_t n_noted, noted_room
+    cdef int32_t* left           # rows, each followed by the site where its kernel stopped
+    cdef Py_ssize_t n_left, left_room
+    cdef bint failed             # memory for those ran out
+    cdef char padding[128]       # keeps two workers off one cache line
+
+    cdef void* allocate(self, Py_ssize_t size) noexcept nogil  # NULL if the arena is full
+    cdef bint grow(self) noexcept nogil  # after a turn has outgrown it; whether to try again
+    cdef list evaluate(self, Py_ssize_t begin, Py_ssize_t end)  # notes; returns the stack
+    cdef int undo_changes(self) except -1
+    cdef int keep_changes(self) except -1
+
+
+cdef enum:
+    MOST_HITS = 1 << 20  # in one turn. The interpreter can do with fewer, since it frees them
+
+
+cdef inline bint hits_hold(Frame frame, const void* before, Py_ssize_t had) noexcept nogil:
+    """After a query. A kernel points into the hits, so it must start again if they have moved."""
+    if had == 0:
+        return True
+    frame.outgrown = frame.turn.hits.at != before and had <= MOST_HITS
+    return frame.turn.hits.at == before and had <= MOST_HITS
+
+
+cdef inline int64_t listed(Frame frame, Status status, const Near* near, const void* before,
+                           int64_t* out) noexcept nogil:
+    """The result of a query as a kernel takes it: the count or -1, and in `out` the first hit."""
+    if status != 0 or not hits_hold(frame, before, near.begin):
+        return -1
+    out[0] = <int64_t>(frame.turn.hits.at + near.begin)
+    return near.count

@@ -1,0 +1,8 @@
+from swarmcore.model.native.operation import Operation
+
+READING: frozenset[str]
+CHANGING: frozenset[str]
+OPERATIONS: dict[str, Operation]
+
+def put_bytes(address: int, old: bytes) -> None: ...
+def refill(container: object, old: object) -> None: ...

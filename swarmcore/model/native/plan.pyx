@@ -1,0 +1,59 @@
+"""Hands the kinds their kernels for one phase, and times it.
+
+This part runs for every phase, so it is short. What to compile, and when, is decided in
+`swarmcore.compiler.policy`, which is asked only now and then.
+"""
+
+cimport cython
+
+from swarmcore.kernel.stopwatch cimport wall_time
+from swarmcore.model.native.frame cimport Frame
+from swarmcore.model.native.kernel cimport Kernel, is_traced
+
+cdef int MOST_PLANS = 64  # for a population; phases of further names share one
+
+
+@cython.final
+cdef class PhasePlan:
+    def __cinit__(self, review):
+        self.review, self.kernels = review, []
+
+
+cdef PhasePlan open_plan(Engine engine, Cohort cohort, Py_ssize_t turns):
+    cdef Kernel kernel
+    if engine.compiler is None or cohort.agents is None or turns == 0 or is_traced():
+        return None
+    cdef PhasePlan plan = cohort.plans.get(engine.phase)
+    if plan is None:
+        name = engine.phase if len(cohort.plans) < MOST_PLANS else None
+        if name not in cohort.plans:
+            cohort.plans[name] = PhasePlan(engine.compiler.reviewer(cohort))
+        plan = cohort.plans[name]
+    plan.began = wall_time()
+    cdef bint due = (
+        plan.seconds >= plan.review_at or turns > plan.review_from
+        or plan.kinds != len(engine.kinds)
+    )
+    for kernel in plan.kernels:
+        due = due or not kernel.open()
+    if due:
+        plan.kinds = len(engine.kinds)
+        compiling = plan.review(plan, turns)
+        plan.began += compiling
+    plan.turns += turns
+    plan.phases += 1
+    for kernel in plan.kernels:
+        kernel.kind.kernel = kernel
+        if kernel.has_shared_effects and engine.spread:
+            engine.border.lend_world()
+    while plan.kernels and len(engine.frames) < len(engine.turns):
+        engine.frames.append(Frame(engine.turns[len(engine.frames)]))
+    return plan
+
+
+cdef int close_plan(PhasePlan plan) except -1:
+    cdef Kernel kernel
+    for kernel in plan.kernels:
+        kernel.kind.kernel = None
+        kernel.inputs.release()
+    plan.seconds += wall_time() - plan.began
