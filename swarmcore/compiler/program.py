@@ -14,7 +14,7 @@ from swarmcore.compiler.engine import actions, agent, cells, links, requests  # 
 from swarmcore.compiler.language import maths, outside, statements  # noqa: F401
 from swarmcore.kernel.errors import InputError
 from swarmcore.model.engine import Engine, Kind
-from swarmcore.model.native import addresses
+from swarmcore.model.native import addresses, cell_operations
 from swarmcore.model.native.inputs import Inputs
 from swarmcore.model.native.kernel import Kernel
 from swarmcore.model.native.shapes import ClassShapes
@@ -100,6 +100,8 @@ def _address(engine: Engine, kind: Kind, what: str, *name: Any) -> int:
             return id(addresses.table_of(engine.cohorts[name[0]]))
         case "habitat":
             return id(engine.cohorts[name[0]].habitat)
+        case "reach":
+            return id(cell_operations.reach_of(kind.cohort.habitat, name[0]))
         case "filter":
             return id(engine.filter(name[0]))
         case "attribute itself":

@@ -84,6 +84,21 @@ cdef int by_id_and_layer(const void* left, const void* right) noexcept nogil:
     return (a.dz > b.dz) - (a.dz < b.dz)
 
 
+cdef void sort_by_id(Hit* hits, Py_ssize_t count) noexcept nogil:
+    """They come layer by layer, so a stable sort keeps the layers of one id in order."""
+    cdef Py_ssize_t k, gap
+    cdef Hit held
+    if count > 48:  # up to here, insertion is quicker
+        qsort(hits, count, sizeof(Hit), by_id_and_layer)
+        return
+    for k in range(1, count):
+        held, gap = hits[k], k
+        while gap and hits[gap - 1].dy > held.dy:
+            hits[gap] = hits[gap - 1]
+            gap -= 1
+        hits[gap] = held
+
+
 @cython.final
 cdef class Bonds:
     def __cinit__(self):
@@ -203,21 +218,33 @@ cdef class Bonds:
         cdef Bond* bond
         if bonds == NULL or bonds.count == 0:
             return True
-        first = 0 if layer == ANY_LAYER else place_in(bonds, layer, -1)
-        count = (bonds.count if layer == ANY_LAYER else place_in(bonds, layer + 1, -1)) - first
+        first, count = 0, bonds.count
+        if layer != ANY_LAYER and not bonds.at[0].layer == layer == bonds.at[count - 1].layer:
+            first = place_in(bonds, layer, -1)
+            count = place_in(bonds, layer + 1, -1) - first
         if not reserve(<void**>&hits.at, &hits.room, hits.count + count, sizeof(Hit)):
             return False
         cdef Hit* found = hits.at + hits.count
+        cdef const int64_t* ids = NULL
+        cdef Py_ssize_t rows = 0
+        cdef int cohort = -1
+        cdef int32_t row
         for k in range(count):
-            bond = &bonds.at[first + k]
-            if bond.row >= 0:
-                found[kept] = Hit(
-                    bond.weight, bond.id, bond.layer, NAN, self.row_of(bond), bond.cohort
-                )
-                kept += 1
+            bond, row = &bonds.at[first + k], bonds.at[first + k].row
+            if row < 0:
+                continue
+            if bond.cohort != cohort:
+                cohort = bond.cohort
+                ids, rows = (<Table>self.table_at[cohort]).ids, (<Table>self.table_at[cohort]).rows
+            if not (row < rows and ids[row] == bond.id):
+                row = self.row_of(bond)
+            found[kept] = Hit(bond.weight, bond.id, bond.layer, NAN, row, cohort)
+            kept += 1
+        if kept == 0 or found[0].dz == found[kept - 1].dz:
+            hits.count += kept
+            return True
         count, kept = kept, 0
-        if count and found[0].dz != found[count - 1].dz:
-            qsort(found, count, sizeof(Hit), by_id_and_layer)
+        sort_by_id(found, count)
         for k in range(count):
             if kept and found[kept - 1].dy == found[k].dy:
                 found[kept - 1].dx += found[k].dx

@@ -55,6 +55,7 @@ def set_up(
     for population in stage.populations.values():
         population._cohort.habitat.complete()
     stage.declaring, stage.declared = False, attributes_of(world)
+    world.__dict__ = dict(vars(world))  # Python 3.11 reads a dict that shares its keys slowly
     stepped = [p for p in stage.populations.values() if not (p.self_timed or p.passive)]
     if world.dt is None and cls.step is not World.step:
         raise InputError(f"{cls.__name__} has a step() but its dt is None; set one, or use every()")

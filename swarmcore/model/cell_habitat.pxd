@@ -1,11 +1,15 @@
 cimport cython
-from libc.stdint cimport int32_t, uint8_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
+from libc.string cimport memcpy
 
 from swarmcore.model.ground cimport Ground
 from swarmcore.model.habitat cimport Habitat, Limit
 from swarmcore.model.table cimport Values
 from swarmcore.spaces.cell_list cimport Hit, Hits
-from swarmcore.spaces.cells cimport CellSpace, Reach
+from swarmcore.spaces.cells cimport CellSpace, Reach, is_interior
+
+cdef enum:
+    MARKED_VALUES = 254  # those from 0 up to here have a mark of their own
 
 
 @cython.final
@@ -28,8 +32,8 @@ cdef class CellHabitat(Habitat):
     cdef Py_ssize_t unread      # single changes since the lists were last read
 
     # Where a cell holds one agent: a byte for each cell, from the column that is counted most.
-    cdef uint8_t* marks         # 0 if empty, else 1 + the value
-    cdef const Values* marked   # the column, of booleans; NULL if there is none
+    cdef uint8_t* marks         # 0 if empty, else 1 + the value, or 1 + MARKED_VALUES
+    cdef const Values* marked   # the column, of booleans or integers; NULL if there is none
     cdef const Values* wanted   # the one to mark before the next phase
     cdef uint64_t marked_at     # the marks hold while this equals Table.published
 
@@ -48,6 +52,32 @@ cdef class CellHabitat(Habitat):
 cdef inline int32_t cell_of(Habitat habitat, Py_ssize_t row) noexcept nogil:
     """As published."""
     return (<int32_t*>habitat.cell.seen)[row]
+
+
+cdef inline Py_ssize_t count_marked(
+    CellHabitat habitat, Reach reach, int32_t cell, const Values* column, int64_t value, bint alone
+) noexcept nogil:
+    """How many in a range have this value, eight cells at a time; -1 if the marks cannot tell.
+
+    Cells must hold one agent each. Only a caller that acts `alone` may have the marks made now.
+    """
+    cdef uint64_t word, sums = 0, ones = 0x0101010101010101ULL, low_bits = 0x7F * ones
+    cdef Py_ssize_t k, count = 0
+    if not (0 <= value < MARKED_VALUES and is_interior(&reach.interior, cell)):
+        return -1
+    if habitat.wanted == NULL:
+        habitat.wanted = column
+        if alone:
+            habitat.mark()
+    if habitat.marked != column or habitat.marked_at != habitat.table.published:
+        return -1
+    for k in range(reach.n_stretches):
+        memcpy(&word, habitat.marks + cell + reach.stretches[k].first, 8)
+        word ^= (1 + value) * ones  # a byte is now 0 where it had the value
+        sums += (~(((word & low_bits) + low_bits) | word) & reach.stretches[k].mask) >> 7
+        if k & 15 == 15:  # before the total of its bytes could pass 255
+            count, sums = count + ((sums * ones) >> 56), 0
+    return count + ((sums * ones) >> 56)
 
 
 cdef inline int32_t size_of(double size) noexcept nogil:

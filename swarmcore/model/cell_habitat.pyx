@@ -5,6 +5,7 @@ date through single moves, and dropped when many move at once.
 """
 
 cimport cython
+from libc.stdint cimport int64_t
 from libc.stdlib cimport calloc, free
 from libc.string cimport memmove, memset
 
@@ -24,6 +25,11 @@ from swarmcore.model.placing import Scatter
 
 cdef Py_ssize_t SORT_FROM = 1 << 17  # smaller tables fit the cache in any order
 cdef Py_ssize_t FAR = 1 << 18        # cells between rows that should be neighbours in memory
+
+
+cdef inline uint8_t mark_of(const Values* column, const char* data, Py_ssize_t row) noexcept nogil:
+    cdef uint64_t value = (<const int64_t*>data)[row] if column.width == 8 else data[row]
+    return 1 + min(value, <uint64_t>MARKED_VALUES)
 
 
 cdef bint index_now(CellHabitat habitat) noexcept with gil:
@@ -48,9 +54,11 @@ cdef class CellHabitat(Habitat):
         self.space = self.cells = space
         self.ground, self.limited, self.dims = ground, ground.limited, max(space.dims, 2)
         perception, mobility = space.range(perception), space.range(mobility)
-        self.perception, self.mobility = space.reach(perception), space.reach(mobility)
+        self.perception = self.mobility = space.reach(perception)
         self.perception.tabulate()
-        self.mobility.tabulate()
+        if mobility != perception:
+            self.mobility = space.reach(mobility)
+            self.mobility.tabulate()
         self.hearing = space.reach(space.range(1))
         self.read_limit(&self.sight, "perception", perception.size)
         self.read_limit(&self.mobility_size, "mobility", mobility.size)
@@ -187,7 +195,7 @@ cdef class CellHabitat(Habitat):
         self.marked = NULL if self.marks == NULL else self.wanted
         for row in range(0 if self.marks == NULL else self.table.rows):
             if self.table.alive[row]:
-                self.marks[cell_of(self, row)] = 1 + self.marked.seen[row]
+                self.marks[cell_of(self, row)] = mark_of(self.marked, self.marked.seen, row)
         self.marked_at = self.table.published
 
     cdef bint scattered(self) noexcept:
@@ -231,7 +239,7 @@ cdef class CellHabitat(Habitat):
         if self.marked != NULL and self.marked_at == self.table.published:
             # The row is published next, and with that these marks hold again.
             self.marks[cell_of(self, row)] = 0
-            self.marks[cell] = 1 + self.marked.data[row]
+            self.marks[cell] = mark_of(self.marked, self.marked.data, row)
             self.marked_at += 1
         if cell == cell_of(self, row):
             return 0

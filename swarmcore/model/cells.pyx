@@ -2,21 +2,17 @@
 
 from cpython.object cimport PyObject
 from libc.math cimport NAN
-from libc.stdint cimport int64_t, uint8_t, uint64_t
-from libc.string cimport memcpy
+from libc.stdint cimport int64_t, uint8_t
 
 from swarmcore.kernel.random cimport next_below
 from swarmcore.model cimport sensing
-from swarmcore.model.cell_habitat cimport CellHabitat, cell_of, size_of
+from swarmcore.model.cell_habitat cimport CellHabitat, cell_of, count_marked, size_of
 from swarmcore.model.engine cimport ID, Cohort, check_horizon
 from swarmcore.model.habitat cimport limit_of
-from swarmcore.model.table cimport BOOL, INT
+from swarmcore.model.table cimport BOOL, INT, real_at
 from swarmcore.model.turn cimport ILLEGAL, OK, OUT_OF_FIELD
 from swarmcore.spaces.cells cimport ANYWHERE, MOORE
 from swarmcore.spaces.grid cimport Grid
-
-cdef extern from "Python.h":
-    const bint PY_LITTLE_ENDIAN
 
 ctypedef fused Whole:
     uint8_t
@@ -193,20 +189,6 @@ cdef Status move_to(Turn turn, double cell) noexcept nogil:
     return enter(turn, <int32_t>cell) if status == OK else status
 
 
-cdef inline Py_ssize_t count_marks(
-    const uint8_t* line, Py_ssize_t lines, int width, Py_ssize_t stride, bint value
-) noexcept nogil:
-    """A line of at most eight marks is one word. Marks are 0, 1 and 2, so a bit tells each."""
-    cdef uint64_t word, sums = 0, ones = 0x0101010101010101ULL
-    cdef uint64_t mask = ones >> 8 * (8 - width) if PY_LITTLE_ENDIAN else ones << 8 * (8 - width)
-    cdef Py_ssize_t _
-    for _ in range(lines):
-        memcpy(&word, line, 8)
-        sums += (word >> value) & mask
-        line += stride
-    return (sums * ones) >> 56
-
-
 cdef inline Py_ssize_t count_block(
     CellHabitat other, const Whole* values, Whole value, const int32_t* low, const int32_t* high,
     int32_t stride,
@@ -231,7 +213,7 @@ cdef Py_ssize_t count_in_square(Turn turn, Filter kind, int column, double value
     cdef const Values* values
     cdef int32_t low[2]
     cdef int32_t high[2]
-    cdef Py_ssize_t count = 0
+    cdef Py_ssize_t count = 0, marked
     cdef int axis, fellow, source
     cdef double sight = limit_of(&turn.cohort.habitat.sight, turn.row)
     if not ((<CellHabitat>habitat).perception.shape == MOORE
@@ -256,17 +238,17 @@ cdef Py_ssize_t count_in_square(Turn turn, Filter kind, int column, double value
             continue
         if (kind is not None and kind.cohorts[source] == 1) or values == NULL:
             return -1
-        if values.type == BOOL and value < 2 and size < 4 and (<CellHabitat>other).cells.room == 1:
-            if (<CellHabitat>other).wanted == NULL:
-                (<CellHabitat>other).wanted = values
-                if turn.engine.alone and not turn.engine.spread:
-                    (<CellHabitat>other).mark()
-            if ((<CellHabitat>other).marked == values
-                    and (<CellHabitat>other).marked_at == (<CellHabitat>other).table.published):
-                count += count_marks(
-                    (<CellHabitat>other).marks + <Py_ssize_t>low[0] * side[1] + low[1],
-                    high[0] - low[0], high[1] - low[1], side[1], value != 0,
-                ) - (other == habitat and (<uint8_t*>values.seen)[turn.row] == value)
+        if values.type in (BOOL, INT) and (<CellHabitat>other).cells.room == 1 and (
+            turn.cohort.habitat.sight.column == NULL
+        ):
+            marked = count_marked(
+                <CellHabitat>other, (<CellHabitat>habitat).perception, here, values,
+                <int64_t>value, turn.engine.alone and not turn.engine.spread,
+            )
+            if marked >= 0:
+                count += marked - (
+                    other == habitat and real_at(values.seen, values.type, turn.row) == value
+                )
                 continue
         if not (<CellHabitat>other).ready():
             return -1

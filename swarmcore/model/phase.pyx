@@ -1,6 +1,7 @@
 """Run a phase: give agents their turns, together or one by one, and commit what they ask for."""
 
 from cpython.exc cimport PyErr_CheckSignals
+from cpython.list cimport PyList_GET_ITEM
 from cpython.object cimport PyObject
 from cpython.sequence cimport PySequence_Fast_ITEMS
 from libc.stdint cimport INT64_MAX, int32_t, int64_t, uint8_t, uint64_t
@@ -21,7 +22,7 @@ from swarmcore.model.meter cimport Account, Meter, turn_time
 from swarmcore.model.mail cimport land
 from swarmcore.model.native.agent_store cimport agent_at
 from swarmcore.model.native.frame cimport Frame
-from swarmcore.model.native.kernel cimport Kernel, take_turn
+from swarmcore.model.native.kernel cimport Kernel, take_turns
 from swarmcore.model.native.parallel cimport run_in_parallel
 from swarmcore.model.native.plan cimport PhasePlan, close_plan, open_plan
 from swarmcore.model.table cimport Column, Table, address, publish_row
@@ -255,11 +256,29 @@ cdef inline PyObject* kind_at(Turn turn, int32_t row) noexcept nogil:
     return turn.engine.kind_at[(<uint8_t*>turn.cohort.kind.data)[row]]
 
 
+cdef inline Py_ssize_t native_turns(
+    Turn turn, Kind kind, const int32_t* rows, Py_ssize_t count, bint commits
+) except -1:
+    """Give the first row its turn, and as many more as its kernel takes in one go.
+
+    Returns how many. If `commits`, only the last of them can have anything to commit.
+    """
+    cdef bint stopped
+    cdef Py_ssize_t taken = take_turns(
+        <Kernel>kind.kernel, <Frame>PyList_GET_ITEM(turn.engine.frames, 0), rows,
+        min(count, <Py_ssize_t>GRAIN), commits, &stopped,
+    )
+    if stopped:
+        turn.engine.agent_steps += commits * taken  # in case it raises
+        interpreted_turn(turn, kind, rows[taken])
+        turn.engine.agent_steps -= commits * taken
+    return taken + stopped
+
+
 cdef inline int python_turn(Turn turn, Kind kind, int32_t row) except -1:
-    if kind.kernel is None or not take_turn(
-        <Kernel>kind.kernel, <Frame>PySequence_Fast_ITEMS(turn.engine.frames)[0], row
-    ):
-        interpreted_turn(turn, kind, row)
+    if kind.kernel is None:
+        return interpreted_turn(turn, kind, row)
+    return native_turns(turn, kind, &row, 1, False)
 
 
 cdef int ordered_turn(Turn turn, int32_t row, bint stopped) except -1:
@@ -302,11 +321,11 @@ cdef inline int single_turn(Turn turn, Kind kind, int32_t row) except -1:
     turn.engine.agent_steps += 1
 
 
-cdef inline int single_commit(Turn turn, Cohort cohort, Kind kind, int32_t row) except -1:
+cdef inline int single_commit(Turn turn, Cohort cohort, int32_t row) except -1:
     if turn.pending and cohort.habitat.limited:
         admit(turn)
-    if turn.own_used.moved:
-        cohort.habitat.moved(row)
+    if turn.own_used.moved or (turn.own_used.wrote and cohort.habitat.cell != NULL):
+        cohort.habitat.moved(row)  # on cells, that also keeps the marks up to date
     if turn.own_used.moved or turn.own_used.wrote:
         publish_row(cohort.table, row)
     if cohort.inbox is not None:
@@ -315,8 +334,9 @@ cdef inline int single_commit(Turn turn, Cohort cohort, Kind kind, int32_t row) 
         commit(turn)
 
 
-cdef inline int let_others_in(int64_t turns) except -1:
-    if turns & 4095 == 0:
+cdef inline int let_others_in(int64_t turns, Py_ssize_t latest) except -1:
+    """Now and then, given a count of turns, and by how many it has just grown."""
+    if turns & 4095 < latest:
         with nogil:  # other threads get their chance
             pass
         PyErr_CheckSignals()
@@ -331,13 +351,19 @@ cdef int one_by_one(Turn turn, const int32_t* rows, Py_ssize_t count) except -1:
     cdef Cohort cohort = turn.cohort
     cdef PyObject* kind
     cdef PyObject* only = only_kind(cohort)
-    cdef Py_ssize_t k
-    for k in range(count):
+    cdef Py_ssize_t k = 0, taken
+    while k < count:
+        taken = 1
         if table.alive[rows[k]]:
             kind = kind_at(turn, rows[k]) if only == NULL else only
-            single_turn(turn, <Kind>kind, rows[k])
-            single_commit(turn, cohort, <Kind>kind, rows[k])
-            let_others_in(turn.engine.agent_steps)
+            if (<Kind>kind).kernel is not None and cohort.inbox is None:
+                taken = native_turns(turn, <Kind>kind, rows + k, count - k, True)
+                turn.engine.agent_steps += taken
+            else:
+                single_turn(turn, <Kind>kind, rows[k])
+            single_commit(turn, cohort, rows[k + taken - 1])
+            let_others_in(turn.engine.agent_steps, taken)
+        k += taken
 
 
 cdef int one_by_one_timed(Turn turn, const int32_t* rows, Py_ssize_t count, Meter meter) except -1:
@@ -364,10 +390,10 @@ cdef int one_by_one_timed(Turn turn, const int32_t* rows, Py_ssize_t count, Mete
             began = turn_time(meter)
             single_turn(turn, <Kind>kind, rows[k])
             decided = turn_time(meter)
-            single_commit(turn, cohort, <Kind>kind, rows[k])
+            single_commit(turn, cohort, rows[k])
             meter.sample((<Kind>kind).number, decided - began, turn_time(meter) - decided,
                          (<Kind>kind).form == COMPILED or (<Kind>kind).kernel is not None)
-            let_others_in(turn.engine.agent_steps)
+            let_others_in(turn.engine.agent_steps, 1)
         account.pending += turn.engine.agent_steps - before
         k += max(stretch, 1)
     meter.close_pass(len(turn.engine.kinds), True)
@@ -435,7 +461,7 @@ cdef int count_turns(Turn turn, const int32_t* rows, Py_ssize_t count, Form form
 
 cdef int python_turn_timed(Turn turn, Kind kind, int32_t row, Meter meter) except -1:
     meter.accounts[kind.number].pending += 1
-    if len(turn.cohort.kinds) == 1 or not is_due(&meter.accounts[kind.number].sampler):
+    if not is_due(&meter.accounts[kind.number].sampler):
         return python_turn(turn, kind, row)
     cdef double began = turn_time(meter)
     python_turn(turn, kind, row)
@@ -445,17 +471,24 @@ cdef int python_turn_timed(Turn turn, Kind kind, int32_t row, Meter meter) excep
 cdef int python_turns(Turn turn, const int32_t* rows, Py_ssize_t count, int64_t last_id) except -1:
     cdef Meter meter = turn.engine.meter
     cdef PyObject* kind
-    cdef Py_ssize_t k
-    for k in range(count):
-        if turn.table.ids[rows[k]] > last_id:
-            break
-        kind = kind_at(turn, rows[k])
-        if (<Kind>kind).form == PYTHON and turn.table.alive[rows[k]]:
-            if meter is None:
-                python_turn(turn, <Kind>kind, rows[k])
+    cdef Py_ssize_t k = 0, taken
+    while count and turn.table.ids[rows[count - 1]] > last_id:
+        count -= 1
+    while k < count:
+        kind, taken = kind_at(turn, rows[k]), 1
+        if (<Kind>kind).form != PYTHON or not turn.table.alive[rows[k]]:
+            pass
+        elif meter is not None and len(turn.cohort.kinds) > 1:
+            python_turn_timed(turn, <Kind>kind, rows[k], meter)
+        else:
+            if (<Kind>kind).kernel is None:
+                interpreted_turn(turn, <Kind>kind, rows[k])
             else:
-                python_turn_timed(turn, <Kind>kind, rows[k], meter)
-            let_others_in(k + 1)
+                taken = native_turns(turn, <Kind>kind, rows + k, count - k, False)
+            if meter is not None:
+                meter.accounts[(<Kind>kind).number].pending += taken
+        k += taken
+        let_others_in(k, taken)
 
 
 cdef int compiled_turns(Turn turn, object rows) except -1:

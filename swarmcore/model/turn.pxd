@@ -1,8 +1,9 @@
 cimport cython
 from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint64_t
+from libc.string cimport memset
 
-from swarmcore.kernel.random cimport Stream
-from swarmcore.model.engine cimport Cohort, Engine, Filter, Outcome
+from swarmcore.kernel.random cimport Stream, seek
+from swarmcore.model.engine cimport NO_CLAIM, WON, WON_EARLIER, Cohort, Engine, Filter, Outcome
 from swarmcore.model.table cimport Number, Table, Values
 from swarmcore.spaces.cell_list cimport Hit, Hits
 
@@ -90,6 +91,7 @@ cdef class Turn:
     cdef uint64_t serial        # changes as a Python turn starts and ends, which voids its handles
     cdef Outcome outcome        # of the agent's claim in its previous turn
     cdef Stream stream
+    cdef uint64_t domain        # of the draws of turns
     cdef Used* used             # `own_used`, except in a batch
     cdef Used own_used
     cdef Offence offence        # of this turn
@@ -152,6 +154,24 @@ cdef class Turn:
 
 cdef enum:
     EVERYBODY = -1  # send(to=...)
+
+
+cdef inline void begin_turn(
+    Turn turn, int32_t row, int64_t id, int64_t* turns, char* outcome, uint64_t seed
+) noexcept nogil:
+    """As Turn.begin(), for a loop that has the row's id, count of turns and outcome at hand."""
+    turn.row, turn.id, turn.hits.count, turn.offence.status, turn.open = row, id, 0, OK, NULL
+    seek(&turn.stream, seed, turn.domain, id, turns[0])
+    turns[0] += 1
+    turn.outcome = WON if outcome[0] == WON_EARLIER else <Outcome>outcome[0]
+    outcome[0] = NO_CLAIM
+    turn.used = &turn.own_used
+    memset(&turn.own_used, 0, sizeof(Used))
+
+
+cdef inline bint needs_commit(Turn turn) noexcept nogil:
+    """After a turn of one agent alone."""
+    return turn.own_used.moved | turn.own_used.wrote | (turn.pending != 0)
 
 
 cdef inline bint lands_here(const Request* request) noexcept nogil:

@@ -8,12 +8,10 @@ cimport cython
 from libc.math cimport INFINITY, fabs, isfinite, isnan
 from libc.stdint cimport INT32_MAX
 from libc.stdlib cimport free
-from libc.string cimport memset
 
 from swarmcore.kernel.buffer cimport checked, reserve
-from swarmcore.kernel.random cimport seek
 from swarmcore.model.bonds cimport ANY_LAYER, Agent
-from swarmcore.model.engine cimport NEVER, NO_CLAIM, check_horizon, outcome_of
+from swarmcore.model.engine cimport NEVER, check_horizon
 from swarmcore.model.habitat cimport limit_of
 from swarmcore.model.table cimport BOOL, FLOAT, INT, real_at, store
 
@@ -21,7 +19,6 @@ from swarmcore.kernel.errors import IllegalActionError, OutOfMobilityFieldError
 from swarmcore.kernel.random import domain
 
 TURN_DOMAIN = domain("an agent's turn")
-cdef uint64_t turn_domain = TURN_DOMAIN
 
 
 cdef list turns_for(Engine engine, Cohort cohort):
@@ -63,7 +60,7 @@ cdef class Turn:
     def __cinit__(self, Engine engine not None):
         self.engine = engine
         self.payloads = []
-        self.used = &self.own_used
+        self.used, self.domain = &self.own_used, TURN_DOMAIN
 
     def __dealloc__(self):
         cdef int type
@@ -81,14 +78,11 @@ cdef class Turn:
         self.open = NULL
 
     cdef void begin(self, int32_t row) noexcept nogil:
-        self.focus(row)
-        cdef int64_t* turns = <int64_t*>self.cohort.turns.data + row
-        seek(&self.stream, self.engine.seed, turn_domain, self.id, turns[0])
-        turns[0] += 1
-        self.outcome = outcome_of(self.cohort, row)
-        self.cohort.outcome.data[row] = NO_CLAIM
-        self.used = &self.own_used
-        memset(self.used, 0, sizeof(Used))
+        begin_turn(
+            self, row, self.table.ids[checked(row, self.table.rows)],
+            <int64_t*>self.cohort.turns.data + row, self.cohort.outcome.data + row,
+            self.engine.seed,
+        )
 
     cdef double duration(self) noexcept nogil:
         """The time that this turn stands for, which a speed is multiplied by."""

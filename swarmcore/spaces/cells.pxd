@@ -1,4 +1,4 @@
-from libc.stdint cimport int32_t, uint8_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 
 from swarmcore.spaces.cell_list cimport Hit, Hits
 from swarmcore.spaces.space cimport Space
@@ -14,11 +14,29 @@ cdef enum Shape:
     ANYWHERE
 
 
+# The cells of a plain 2-D grid around which a whole range fits, for those who cannot afford a call.
+# Cell (x, y) is one if x - low[0] is below extent[0], and likewise y. Elsewhere the extents are 0.
+ctypedef struct Interior:
+    int64_t side        # cells along y
+    int64_t low[2]
+    int64_t extent[2]
+    const Hit* offsets  # as Reach.offsets() gives them there
+    int64_t count
+
+# Up to eight cells with consecutive ids, as a word that is read from an array of a byte a cell.
+ctypedef struct Stretch:
+    Py_ssize_t first  # less the centre's id
+    uint64_t mask     # the top bit of each byte whose cell is in the range
+
+
 # A range, fitted to one space. Cells are listed as Hits, with the cell's id as `row`.
 cdef class Reach:
     cdef Shape shape
     cdef bint own                # the centre is included
     cdef Py_ssize_t most         # around() lists no more than this at the range's own size
+    cdef Interior interior       # set by tabulate()
+    cdef Stretch* stretches      # the interior's offsets again; NULL if it has none
+    cdef Py_ssize_t n_stretches
     cdef CellSpace space         # private
 
     # Append the open cells in the range, each once, by ascending id. False if memory ran out.
@@ -54,6 +72,14 @@ cdef class CellSpace(Space):
     # Take the result of cell_input.read_cells(). StateError if the space is already made.
     cdef int settle(self, tuple extents, int dims, object contents) except -1
     cdef int check_made(self) except -1
+
+
+cdef inline bint is_interior(const Interior* interior, int32_t cell) noexcept nogil:
+    cdef int32_t x = <uint32_t>cell // <uint32_t>interior.side
+    return (
+        <uint64_t>(x - interior.low[0]) < <uint64_t>interior.extent[0]
+        and <uint64_t>(cell - x * interior.side - interior.low[1]) < <uint64_t>interior.extent[1]
+    )
 
 
 cdef inline bint is_open(const uint8_t* shut, Py_ssize_t cell) noexcept nogil:

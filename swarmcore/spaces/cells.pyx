@@ -53,6 +53,12 @@ cdef const void* start_of(bytes store) noexcept:
 cdef class Reach:
     """A range fitted to a space. This class serves OwnCell and Nothing; spaces add the rest."""
 
+    def __cinit__(self):
+        self.interior.side = 1
+
+    def __dealloc__(self):
+        free(self.stretches)
+
     cdef bint around(self, int32_t centre, int32_t size, int32_t source, Hits* hits) noexcept nogil:
         if not self.own or not is_open(self.space.shut, centre):
             return True

@@ -16,7 +16,7 @@ from libc.stdlib cimport calloc, free
 from swarmcore.kernel.buffer cimport reserve
 from swarmcore.spaces.cell_list cimport Hit, Hits
 from swarmcore.spaces.cells cimport (
-    ANYWHERE, OFFSETS, VON_NEUMANN, Reach, Shape, is_open, sort_hits
+    ANYWHERE, OFFSETS, VON_NEUMANN, Reach, Shape, Stretch, is_open, sort_hits
 )
 
 from functools import partial
@@ -26,7 +26,7 @@ from swarmcore.kernel.memory import check_memory
 from swarmcore.spaces import ranges
 from swarmcore.spaces.scalars import read_flag
 
-cdef Py_ssize_t TABULATED = 20_000  # the most offsets that a range keeps for the border's cells
+cdef Py_ssize_t TABULATED = 50_000  # the most offsets that a range keeps for the border's cells
 
 # The coordinates on one axis that lie near a centre. They ascend as the offset runs from `first`
 # to `high`, and then from the lowest offset on.
@@ -49,6 +49,21 @@ cdef inline Py_ssize_t offset_at(const Window* w, Py_ssize_t k) noexcept nogil:
 cdef inline Py_ssize_t place_of(const Window* w, Py_ssize_t offset) noexcept nogil:
     cdef Py_ssize_t at = w.centre + offset
     return at + w.side if at < 0 else at - w.side if at >= w.side else at
+
+
+cdef inline Hit* list_line(
+    Hit* out, const Window* ys, Py_ssize_t plane, double dx, Py_ssize_t first, Py_ssize_t count,
+    int32_t skip, const uint8_t* shut, int32_t source,
+) noexcept nogil:
+    """The cells of a 2-D grid at `count` offsets along y from `first` up. Returns their end."""
+    cdef double dy = first
+    cdef Py_ssize_t offset, cell
+    for offset in range(first, first + count):
+        cell = plane + place_of(ys, offset)
+        out[0] = Hit(dx, dy, 0, dx * dx + dy * dy, <int32_t>cell, source)
+        out += cell != skip and is_open(shut, cell)
+        dy += 1
+    return out
 
 
 cdef inline Py_ssize_t shortest(Grid grid, Py_ssize_t offset, Py_ssize_t period) noexcept nogil:
@@ -178,6 +193,30 @@ cdef class GridReach(Reach):
         return zone
 
     cdef int tabulate(self) except -1:
+        if self.pattern != NULL and self.grid.shut == NULL:
+            self.tabulate_zones()
+            if self.grid.dims == 2 and not self.grid.hexagonal:
+                self.describe_interior()
+
+    cdef int describe_interior(self) except -1:
+        cdef Stretch* last = NULL
+        cdef Py_ssize_t k
+        cdef int axis
+        self.stretches = <Stretch*>calloc(self.count + 1, sizeof(Stretch))
+        if self.stretches == NULL:
+            raise MemoryError
+        for k in range(self.count):
+            if last == NULL or not 0 <= self.pattern[k].row - last.first < 8:
+                last = &self.stretches[self.n_stretches]
+                last.first, self.n_stretches = self.pattern[k].row, self.n_stretches + 1
+            (<uint8_t*>&last.mask)[self.pattern[k].row - last.first] = 0x80
+        self.interior.side = self.grid.side[1]
+        self.interior.offsets, self.interior.count = self.pattern, self.count
+        for axis in range(2):
+            self.interior.low[axis] = self.inner[axis][0]
+            self.interior.extent[axis] = max(self.inner[axis][1] - self.inner[axis][0] + 1, 0)
+
+    cdef int tabulate_zones(self) except -1:
         cdef Py_ssize_t[3] at
         cdef Py_ssize_t zone, rest, k, zones = 1
         cdef int32_t centre
@@ -186,7 +225,7 @@ cdef class GridReach(Reach):
             k = max(self.inner[axis][1] - self.inner[axis][0] - 1, 0)
             self.zones[axis] = self.grid.side[axis] - k
             zones *= self.zones[axis]
-        if self.pattern == NULL or self.grid.shut != NULL or zones * (self.count + 1) > TABULATED:
+        if zones * (self.count + 1) > TABULATED:
             return 0
         cdef Py_ssize_t* starts = <Py_ssize_t*>calloc(zones + 1, sizeof(Py_ssize_t))
         for zone in range(0 if starts == NULL else zones):
@@ -265,13 +304,16 @@ cdef class GridReach(Reach):
             ):
                 return False
             out = hits.at + hits.count
+            if zs.side == 1:
+                j = min(ys.count, ys.high - ys.first + 1)  # before the offsets start again
+                out = list_line(out, &ys, plane, dx, ys.first, j, skip, shut, source)
+                out = list_line(out, &ys, plane, dx, offset_at(&ys, j), ys.count - j, skip, shut,
+                                source)
+                hits.count = out - hits.at
+                continue
             for j in range(ys.count):
                 dy = offset_at(&ys, j)
                 line = (plane + place_of(&ys, dy)) * zs.side
-                if zs.side == 1:
-                    out[0] = Hit(dx, dy, 0, dx * dx + dy * dy, line, source)
-                    out += line != skip and is_open(shut, line)
-                    continue
                 zs = window(self.grid, 2, at[2], left - spent * length(dy))
                 for k in range(zs.count):
                     dz = offset_at(&zs, k)

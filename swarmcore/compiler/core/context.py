@@ -9,6 +9,7 @@ from swarmcore.compiler.core.layout import Layout
 from swarmcore.compiler.core.paths import Path, Steps
 from swarmcore.model.engine import Engine, Kind
 from swarmcore.model.native import (
+    addresses,
     cell_operations,
     continuous_operations,
     number_operations,
@@ -16,7 +17,6 @@ from swarmcore.model.native import (
     turn_operations,
     value_operations,
 )
-from swarmcore.model.native.addresses import OFFSETS
 
 OPERATIONS = (
     turn_operations.OPERATIONS
@@ -26,6 +26,7 @@ OPERATIONS = (
     | cell_operations.OPERATIONS
     | continuous_operations.OPERATIONS
 )
+OFFSETS = addresses.OFFSETS | cell_operations.OFFSETS
 Slot = tuple[Any, ...]  # says what a slot holds
 # The kernel's arguments.
 SLOTS, TURN, FRAME = (Word("ptr", f"%{name}") for name in ("slots", "turn", "frame"))

@@ -1,13 +1,14 @@
 """Moving and sensing on cells. The loops over a range, and over who is in it, are written here."""
 
 import functools
+from collections.abc import Callable
 
 from swarmcore.compiler.core import protocols
-from swarmcore.compiler.core.context import ROW, WOULD_RAISE, Context
+from swarmcore.compiler.core.context import OFFSETS, ROW, TURN, WOULD_RAISE, Context
 from swarmcore.compiler.core.flow import Variable
 from swarmcore.compiler.core.ir import FALSE, TRUE, Word, flag, i64
 from swarmcore.compiler.core.protocols import Members, word_of
-from swarmcore.compiler.core.values import NONE, Number, Tuple, Value
+from swarmcore.compiler.core.values import NONE, Number, Tuple, Value, words_of
 from swarmcore.compiler.engine import actions, columns, found, queries
 from swarmcore.compiler.engine.continuous import radius_of
 from swarmcore.compiler.engine.found import CELL, NEIGHBOR, Cell, Neighbor
@@ -22,7 +23,7 @@ class Range(queries.Direct):
     """Cells whose ids are `base` plus the rows of some hits."""
 
     are_perceived: bool  # otherwise each hit's source tells
-    are_reachable: bool
+    whole: str | None  # "perceived" or "reachable", if it is all of that, and of a fixed size
     first: Word
     count: Word
     base: Word
@@ -35,7 +36,7 @@ class Range(queries.Direct):
         row = c.ir.op("add nsw", self.base, c.field("i32", hit, "hit.row", ""))
         seen = i64(c.layout.home.cells["seen"])
         source = seen if self.are_perceived else c.field("i32", hit, "hit.source", "")
-        return Cell(hit, row, source, flag(self.are_reachable))
+        return Cell(hit, row, source, flag(self.whole == "reachable"))
 
     def shows_all(self, c: Context, name: str) -> bool:
         is_field = self.are_perceived and found.shows(c, c.layout.home.cells["seen"], name)
@@ -55,7 +56,7 @@ class Anywhere(Query):
     only_empty: bool
 
     def scan(self, c: Context, visit: Scan) -> None:
-        everywhere = _reachable(c)
+        everywhere = _range(c, "reachable")
         (empty(c, everywhere) if self.only_empty else everywhere).scan(c, visit)
 
     def size(self, c: Context) -> Word:
@@ -78,11 +79,41 @@ class Occupants(queries.Lazy):
             )
             c.branch(has_rows, functools.partial(self._scan_cohort, c, cohort, visit))
 
+    def count_passing(self, c: Context, query: queries.Filtered, scan: Callable[[], Word]) -> Word:
+        """Where cells hold one agent, those with some value are counted eight cells at a time."""
+        ir, facts, operand = c.ir, c.layout.home.cells, query.operand
+        name, test = query.facts if query.test is queries.passes else ("", "")
+        if not (
+            facts["single"]
+            and facts["is_plane"]
+            and getattr(self.cells, "whole", None) == "perceived"
+            and self.sources is not None
+            and len(self.sources) == 1
+            and found.shows(c, cohort := self.sources[0], name)
+            and (column := c.layout.cohorts[cohort].columns[name]).is_field
+            and column.cls is not float
+            and isinstance(operand, Number)
+            and not operand.is_real
+            and (test == "==" or (test == "!=" and column.cls is operand.cls is bool))
+        ):
+            return scan()
+        value = numbers.whole(c, operand if test == "==" else Number(bool, ir.negate(operand.word)))
+        where = c.slot("habitat", cohort), c.slot("reach", "perceived"), _own_cell(c)
+        count = c.operate("count_equal", *where, c.slot("column", cohort, name), value)
+
+        def without_own() -> Value:
+            if cohort != c.layout.own or not facts["sees_own_cell"]:
+                return Number(int, count)
+            has_it = ir.compare("eq", numbers.whole(c, columns.load(c, cohort, name, ROW)), value)
+            return Number(int, ir.op("sub", count, ir.cast("zext", has_it, "i64")))
+
+        is_counted = ir.compare("sge", count, i64(0))
+        return word_of(c.branch(is_counted, without_own, lambda: Number(int, scan())))
+
     def _scan_cohort(self, c: Context, cohort: int, visit: Scan) -> None:
         """Each cell heads a list of rows plus one. An empty one gives row 0, uncounted."""
         ir = c.ir
-        c.operate("index", c.slot("habitat", cohort), out := ir.scratch(16))
-        heads, links = ir.load("ptr", out), ir.load("ptr", out, 8)
+        heads, links = _lists_of(c, cohort)
 
         def entry(table: Word, place: Word) -> Word:
             return ir.cast("zext", ir.load("i32", ir.at(table, place, 4)), "i64")
@@ -115,6 +146,20 @@ class Occupants(queries.Lazy):
         self.cells.scan(c, in_cell)
 
 
+def _lists_of(c: Context, cohort: int) -> tuple[Word, Word]:
+    """As CellHabitat.ready(). Another thread may have just built them, hence the atomic load."""
+    ir, habitat = c.ir, c.slot("habitat", cohort)
+    flag_at = ir.at(habitat, OFFSETS["habitat.indexed"])
+    is_built = ir.compare(
+        "ne", ir.emit("i32", f"load atomic i32, {flag_at} acquire, align 4"), Word("i32", "0")
+    )
+    is_read = ir.compare("eq", c.field("i64", habitat, "habitat.unread", ""), i64(0))
+    c.when(ir.negate(ir.both(is_built, is_read)), lambda: c.operate("index", habitat))
+    return c.field("ptr", habitat, "habitat.heads", ""), c.field(
+        "ptr", habitat, "habitat.nexts", ""
+    )
+
+
 def _place(c: Context, cohort: int, row: Word) -> Value:
     return _coordinates(c, cohort, columns.load(c, cohort, "location_id", row).word)
 
@@ -130,15 +175,40 @@ def _coordinates(c: Context, cohort: int, cell: Word) -> Value:
     return Tuple(tuple, [Number(int, c.ir.load("i64", out, 8 * k)) for k in range(dims)])
 
 
-def _range(c: Context, operation: str, are_perceived: bool, *arguments: Word) -> Range:
-    count = c.operate(operation, *arguments, out := c.ir.scratch(16))
-    are_reachable = operation == "reachable" and c.layout.home.cells["fixed_mobility"]
-    first, base = c.ir.load("ptr", out), c.ir.load("i64", out, 8)
-    return Range(None, are_perceived, are_reachable, first, count, base)
+def _range(c: Context, which: str, radius: Word = found.NAN) -> Range:
+    """`which` is "perceived" or "reachable". Well inside a plain grid, it takes no call."""
+    ir, facts, is_sight = c.ir, c.layout.home.cells, which == "perceived"
+    is_fixed = facts["fixed_sight" if is_sight else "fixed_mobility"] and radius == found.NAN
+    form = functools.partial(
+        Range, None, is_sight or facts["sees_its_moves"], which if is_fixed else None
+    )
+
+    def listed() -> Range:
+        count = c.operate(which, *[radius] * is_sight, out := ir.scratch(16))
+        return form(ir.load("ptr", out), count, ir.load("i64", out, 8))
+
+    if not (is_fixed and facts["is_plane"] and (is_sight or facts["sees_its_moves"])):
+        return listed()
+    reach, cell = c.slot("reach", which), _own_cell(c)
+    side = ir.cast("trunc", c.field("i64", reach, "reach.side"), "i32")
+    x, y = (ir.op(name, ir.cast("trunc", cell, "i32"), side) for name in ("udiv", "urem"))
+
+    def is_inside(place: Word, axis: str) -> Word:
+        low, extent = (c.field("i64", reach, f"reach.{name}_{axis}") for name in ("low", "extent"))
+        return ir.compare("ult", ir.op("sub", ir.cast("zext", place, "i64"), low), extent)
+
+    merged = c.branch(
+        ir.both(is_inside(x, "x"), is_inside(y, "y")),
+        lambda: form(
+            c.field("ptr", reach, "reach.offsets"), c.field("i64", reach, "reach.count"), cell
+        ),
+        listed,
+    )
+    return form(*words_of(merged))
 
 
-def _reachable(c: Context) -> Range:
-    return _range(c, "reachable", c.layout.home.cells["sees_its_moves"])
+def _own_cell(c: Context) -> Word:
+    return columns.load(c, c.layout.own, "location_id", ROW).word
 
 
 def _located(c: Context, cell: Word) -> Cell:
@@ -166,7 +236,7 @@ def location_id(c: Context, _: Value) -> Number:
 
 @SENSES.property
 def location(c: Context, me: Value) -> Value:
-    facts, cell = c.layout.home.cells, location_id(c, me).word
+    facts, cell = c.layout.home.cells, _own_cell(c)
     if not facts["fixed_sight"]:
         return _located(c, cell)
     source = facts["seen" if facts["sees_own_cell"] else "unseen"]
@@ -185,17 +255,19 @@ def position(c: Context, _: Value) -> Value:
 
 @SENSES.method
 def mobility_field(c: Context, _: Value) -> Value:
-    return Anywhere(None, False) if c.layout.home.cells["moves_anywhere"] else _reachable(c)
+    return (
+        Anywhere(None, False) if c.layout.home.cells["moves_anywhere"] else _range(c, "reachable")
+    )
 
 
 @SENSES.method
 def perceived_cells(c: Context, _: Value) -> Value:
-    return _range(c, "perceived", True, found.NAN)
+    return _range(c, "perceived")
 
 
 @SENSES.method
 def neighbors(c: Context, _: Value, kind: Value = NONE, radius: Value = NONE) -> Value:
-    return _occupants(c, _range(c, "perceived", True, radius_of(c, radius)), kind)
+    return _occupants(c, _range(c, "perceived", radius_of(c, radius)), kind)
 
 
 @SENSES.method
@@ -205,13 +277,23 @@ def perceptions(c: Context, me: Value, kind: Value = NONE) -> Value:
 
 @SENSES.method
 def move_to(c: Context, _: Value, cell: Value) -> None:
-    def go(operation: str, id: Word) -> None:
-        c.operate(operation, id)
+    def enter(cell: Word) -> None:
+        """As cells.enter(), which needs a call only to make its claim."""
+        if c.layout.home.cells["is_limited"]:
+            c.operate("enter", cell)
+            return
+        place = c.column(("column", c.layout.own, "location_id"), 4, ROW)
+        c.ir.store(c.ir.cast("trunc", cell, "i32"), place)
+        for name in ("turn.moved", "turn.any_moved"):
+            c.ir.store(Word("i32", "1"), TURN, OFFSETS[name])
+
+    def checked(cell: Word) -> None:
+        c.operate("move_to", cell)
 
     def one(cell: Value) -> None:
         if not isinstance(cell, Cell):
-            return go("move_to", numbers.as_index(c, cell))
-        c.branch(cell.is_reachable, lambda: go("enter", cell.row), lambda: go("move_to", cell.row))
+            return checked(numbers.as_index(c, cell))
+        c.branch(cell.is_reachable, lambda: enter(cell.row), lambda: checked(cell.row))
 
     c.split(cell, one)
 

@@ -38,6 +38,8 @@ cdef dict measure_offsets():
         "turn.id": offset(turn, &turn.id),
         "turn.outcome": offset(turn, &turn.outcome),
         "turn.wrote": offset(turn, &turn.own_used.wrote),
+        "turn.moved": offset(turn, &turn.own_used.moved),
+        "turn.any_moved": offset(turn, &turn.any_moved),
         "frame.n_notes": offset(frame, &frame.n_notes),
         "frame.inputs": offset(frame, &frame.inputs),
         "table.rows": offset(table, &table.rows),

@@ -9,12 +9,13 @@ from libc.math cimport isnan
 from libc.stdint cimport int32_t, int64_t
 
 from swarmcore.model cimport cells
-from swarmcore.model.cell_habitat cimport CellHabitat, cell_of, size_of
+from swarmcore.model.cell_habitat cimport CellHabitat, cell_of, count_marked, size_of
 from swarmcore.model.habitat cimport Habitat, limit_of
 from swarmcore.model.native.frame cimport Frame, hits_hold, listed
+from swarmcore.model.table cimport Values
 from swarmcore.model.turn cimport NO_MEMORY, OK, Near, Status, Turn
 from swarmcore.spaces.cell_list cimport Hit
-from swarmcore.spaces.cells cimport ANYWHERE, Reach
+from swarmcore.spaces.cells cimport ANYWHERE, Interior, Reach
 from swarmcore.spaces.grid cimport Grid, locate as locate_in_grid
 
 from swarmcore.model.native.operation import Operation
@@ -88,12 +89,15 @@ cdef int64_t enter(Turn turn, int64_t cell) noexcept nogil:
     return cells.enter(turn, <int32_t>cell)
 
 
-cdef int64_t index(CellHabitat habitat, int64_t* out) noexcept nogil:
-    """The lists of who is in each cell: the addresses of their heads, and of their links."""
-    if not habitat.ready():
-        return NO_MEMORY
-    out[0], out[1] = <int64_t>habitat.heads, <int64_t>habitat.nexts
-    return OK
+cdef int64_t index(CellHabitat habitat) noexcept nogil:
+    """Make the lists of who is in each cell ready."""
+    return OK if habitat.ready() else NO_MEMORY
+
+
+cdef int64_t count_equal(Turn turn, CellHabitat habitat, Reach reach, int64_t cell,
+                         const Values* column, int64_t value) noexcept nogil:
+    cdef bint alone = habitat.wanted == NULL and turn.engine.alone and not turn.engine.spread
+    return count_marked(habitat, reach, <int32_t>cell, column, value, alone)
 
 
 cdef const int32_t* counts(Frame frame) noexcept nogil:
@@ -118,6 +122,8 @@ def describe_cells(CellHabitat habitat not None):
         "seen": habitat.ground.seen.number,
         "unseen": habitat.ground.unseen.number,
         "sees_its_moves": habitat.sees_its_moves,
+        "is_plane": type(habitat.cells) is Grid and habitat.cells.dims == 2,
+        "is_limited": habitat.limited,
         "sees_own_cell": habitat.perception.own,
         "fixed_sight": habitat.sight.column == NULL,
         "fixed_mobility": habitat.mobility_size.column == NULL,
@@ -125,6 +131,30 @@ def describe_cells(CellHabitat habitat not None):
     }
 
 
+def reach_of(CellHabitat habitat not None, str name not None):
+    return habitat.perception if name == "perceived" else habitat.mobility
+
+
+cdef dict measure_offsets():
+    cdef object nothing = None  # only the addresses of its fields are taken
+    cdef const char* start = <const char*><PyObject*>nothing
+    cdef Interior* interior = &(<Reach>nothing).interior
+    return {
+        "habitat.indexed": <char*>&(<CellHabitat>nothing).indexed - start,
+        "habitat.unread": <char*>&(<CellHabitat>nothing).unread - start,
+        "habitat.heads": <char*>&(<CellHabitat>nothing).heads - start,
+        "habitat.nexts": <char*>&(<CellHabitat>nothing).nexts - start,
+        "reach.side": <char*>&interior.side - start,
+        "reach.low_x": <char*>&interior.low[0] - start,
+        "reach.low_y": <char*>&interior.low[1] - start,
+        "reach.extent_x": <char*>&interior.extent[0] - start,
+        "reach.extent_y": <char*>&interior.extent[1] - start,
+        "reach.offsets": <char*>&interior.offsets - start,
+        "reach.count": <char*>&interior.count - start,
+    }
+
+
+OFFSETS = measure_offsets()
 OPERATIONS = {
     "perceived": Operation(<size_t>perceived, "Fdp>n"),
     "reachable": Operation(<size_t>reachable, "Fp>n"),
@@ -133,7 +163,8 @@ OPERATIONS = {
     "locate": Operation(<size_t>locate, "Fip>s"),
     "move_to": Operation(<size_t>move_to, "Fi>s"),
     "enter": Operation(<size_t>enter, "Ti>s"),
-    "index": Operation(<size_t>index, "pp>s"),
+    "index": Operation(<size_t>index, "p>s"),
+    "count_equal": Operation(<size_t>count_equal, "Tppipi>i"),
     "counts": Operation(<size_t>counts, "F>o"),
     "room": Operation(<size_t>room, "Fi>i"),
     "coordinates": Operation(<size_t>coordinates, "pip>v"),

@@ -1,11 +1,12 @@
 cimport cython
 from cpython.object cimport PyObject
-from libc.stdint cimport int32_t, int64_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 
 from swarmcore.model.engine cimport Engine, Kind
-from swarmcore.model.native.agent_store cimport AgentStore, is_exposed
+from swarmcore.model.native.agent_store cimport AgentObjects, AgentStore, is_exposed
 from swarmcore.model.native.frame cimport Frame
 from swarmcore.model.native.inputs cimport Inputs
+from swarmcore.model.turn cimport Turn, begin_turn, needs_commit
 
 
 cdef enum:
@@ -23,6 +24,7 @@ cdef class Kernel:
     cdef Engine engine
     cdef readonly Kind kind
     cdef AgentStore store
+    cdef AgentObjects objects
     cdef readonly object program  # what the compiler knows of it
     cdef readonly Inputs inputs
     cdef Code code                # NULL until load()
@@ -42,7 +44,7 @@ cdef class Kernel:
     cdef int refresh(self) except -1  # returns a Freshness
     cdef int give_up(self, int32_t site) except -1  # on one turn
     cdef int finish(self, Frame frame) except -1    # a turn that has notes or changes
-    cdef bint take_exposed(self, Frame frame, int32_t row) except -1
+    cdef Py_ssize_t take_exposed(self, Frame frame, const int32_t* row, bint* stopped) except -1
 
 
 cdef bint is_traced() except -1  # by a debugger or coverage
@@ -51,40 +53,71 @@ cdef int make_calls(Kernel kernel, Frame frame, int32_t row, Py_ssize_t begin,
                     Py_ssize_t end) except -1
 
 
-cdef inline int32_t attempt(Kernel kernel, Frame frame, int32_t row) noexcept nogil:
-    """Run a turn. If it stops at a site, all but its changes to Python objects is undone."""
-    cdef char outcome = frame.turn.cohort.outcome.data[row]
-    cdef Py_ssize_t notes = frame.n_notes
-    cdef int32_t site
-    while True:
-        frame.turn.begin(row)
-        frame.arena_used = 0
-        site = kernel.code(kernel.inputs.slots, <PyObject*>frame.turn, <PyObject*>frame, row)
-        if site == 0:
-            return 0
-        undo(frame, row, outcome, notes)
-        if not (frame.outgrown and frame.grow() and not frame.touched):
-            return site
+cdef inline Py_ssize_t run_turns(
+    Kernel kernel, Frame frame, const int32_t* rows, Py_ssize_t first, Py_ssize_t end,
+    bint commits, int32_t* site,
+) noexcept nogil:
+    """Take the turns of rows[first:end], or of those rows if `rows` is NULL, while that is simple.
+
+    It ends before a row that is dead, exposed or of another kind, and before one that stops: then
+    `site` says where, and all but its changes to Python objects is undone. It ends after a turn
+    that has notes or such changes or, if `commits`, anything to commit. Returns where it ended.
+    """
+    cdef PyObject* turn = <PyObject*>frame.turn
+    cdef const int64_t* ids = frame.turn.table.ids
+    cdef const uint8_t* alive = frame.turn.table.alive
+    cdef const char* kinds = frame.turn.cohort.kind.data
+    cdef int64_t* turns = <int64_t*>frame.turn.cohort.turns.data
+    cdef char* outcomes = frame.turn.cohort.outcome.data
+    cdef const int64_t* slots = kernel.inputs.slots
+    cdef bint has_objects = kernel.objects.stale != NULL
+    cdef char kind = <char>kernel.kind.number, outcome
+    cdef uint64_t seed = kernel.engine.seed
+    cdef Py_ssize_t notes = frame.n_notes, k = first
+    cdef Code code = kernel.code
+    cdef int32_t row, stopped
+    site[0] = 0
+    while k < end:
+        row = <int32_t>k if rows == NULL else rows[k]
+        if not alive[row] or kinds[row] != kind or (
+            has_objects and is_exposed(kernel.objects, row)
+        ):
+            break
+        outcome, frame.arena_used = outcomes[row], 0
+        begin_turn(<Turn>turn, row, ids[row], turns + row, outcomes + row, seed)
+        stopped = code(slots, turn, <PyObject*>frame, row)
+        if stopped:
+            undo(frame, row, outcome, notes)
+            if frame.outgrown and frame.grow() and not frame.touched:
+                continue
+            site[0] = stopped
+            break
+        k += 1
+        if (frame.n_notes != notes) | frame.touched or (commits and needs_commit(<Turn>turn)):
+            break
+    return k
 
 
-cdef inline bint take_packed(Kernel kernel, Frame frame, int32_t row) except -1:
+cdef inline Py_ssize_t take_turns(
+    Kernel kernel, Frame frame, const int32_t* rows, Py_ssize_t count, bint commits, bint* stopped
+) except -1:
+    """As run_turns(), with the GIL and in the interpreter's order. The first row must be alive and
+    of the kernel's kind. If `stopped`, the interpreter must take the turn after those taken."""
+    cdef int32_t site = 0
+    cdef Py_ssize_t taken = 0
+    if is_exposed(kernel.objects, rows[0]):
+        return kernel.take_exposed(frame, rows, stopped)
     if kernel.python_runs != kernel.engine.python_runs:
         kernel.refresh()
-    frame.inputs = <PyObject*>kernel.inputs
-    cdef int32_t site = attempt(kernel, frame, row) if kernel.fits else 0
-    if site or not kernel.fits:
+    if kernel.fits:
+        frame.inputs = <PyObject*>kernel.inputs
+        taken = run_turns(kernel, frame, rows, 0, count, commits, &site)
+        kernel.native += taken
+    stopped[0] = site != 0 or not kernel.fits
+    if stopped[0]:
         if frame.touched:
             frame.undo_changes()
         kernel.give_up(site)
-        return False
-    kernel.native += 1
-    if frame.n_notes or frame.touched:
+    elif frame.n_notes or frame.touched:
         kernel.finish(frame)
-    return True
-
-
-cdef inline bint take_turn(Kernel kernel, Frame frame, int32_t row) except -1:
-    """With the GIL, in the interpreter's order. False if the interpreter must take the turn."""
-    if is_exposed(kernel.store.shared, row):
-        return kernel.take_exposed(frame, row)
-    return take_packed(kernel, frame, row)
+    return taken

@@ -10,7 +10,7 @@ cimport cython
 from swarmcore.model.commit cimport blame
 from swarmcore.model.native cimport agent_store, inputs
 from swarmcore.model.table cimport Values, copy_value
-from swarmcore.model.turn cimport REQUEST_TYPES, Requests, Turn
+from swarmcore.model.turn cimport REQUEST_TYPES, Requests
 
 import sys
 
@@ -65,6 +65,7 @@ cdef class Kernel:
     def __cinit__(self, Engine engine not None, Kind kind not None, program,
                   Inputs inputs not None, list written not None):
         self.engine, self.kind, self.store = engine, kind, kind.store
+        self.objects = kind.cohort.agents
         self.program, self.inputs, self.written = program, inputs, written
         self.reads_memory, self.has_shared_effects = program.reads_memory, program.has_shared_effects
         self.shapes_version, self.stops = -1, {}
@@ -111,16 +112,17 @@ cdef class Kernel:
         self.engine.python_runs += 1
         self.python_runs = self.engine.python_runs
 
-    cdef bint take_exposed(self, Frame frame, int32_t row) except -1:
-        cdef int packing = self.store.pack(row)
+    cdef Py_ssize_t take_exposed(self, Frame frame, const int32_t* row, bint* stopped) except -1:
+        cdef int packing = self.store.pack(row[0])
         if packing == agent_store.UNFIT:
             self.give_up(0)
-            return False
+            stopped[0] = True
+            return 0
         if self.shapes_version != self.store.shapes.version:
             self.refresh()
         try:
-            return take_packed(self, frame, row)
+            return take_turns(self, frame, row, 1, False, stopped)
         finally:
             if packing == agent_store.BORROWED:
                 self.with_objects += 1
-                self.store.expose(row)
+                self.store.expose(row[0])

@@ -17,7 +17,7 @@ from swarmcore.model.engine cimport PYTHON, Kind
 from swarmcore.model.native cimport agent_store, inputs
 from swarmcore.model.native.agent_store cimport is_exposed
 from swarmcore.model.native.frame cimport Frame, Noted
-from swarmcore.model.native.kernel cimport NEEDS_GIL, Kernel, attempt, make_calls
+from swarmcore.model.native.kernel cimport NEEDS_GIL, Kernel, make_calls, run_turns
 from swarmcore.model.table cimport Column, Table, address
 from swarmcore.model.turn cimport REQUEST_TYPES, Requests
 
@@ -38,24 +38,24 @@ cdef void run_chunk(void* job, Py_ssize_t begin, Py_ssize_t end, int worker) noe
     cdef const uint8_t* kinds = <const uint8_t*>(<Frame>frame).turn.cohort.kind.data
     cdef const uint8_t* alive = (<Frame>frame).turn.table.alive
     cdef PyObject* kernel
-    cdef Py_ssize_t k, notes
+    cdef Py_ssize_t k = begin, first, notes
     cdef int32_t row, site
-    for k in range(begin, end):
+    while k < end:
         row = <int32_t>k if work.rows == NULL else work.rows[k]
         kernel = work.kernels[kinds[row]]
-        if kernel == NULL or not alive[row]:
+        if kernel == NULL or not alive[row] or is_exposed((<Kernel>kernel).objects, row):
+            if kernel != NULL and alive[row]:
+                leave(<Frame>frame, row, 0)
+            k += 1
             continue
-        if is_exposed((<Kernel>kernel).store.shared, row):
-            leave(<Frame>frame, row, 0)
-            continue
-        notes = (<Frame>frame).n_notes
-        site = attempt(<Kernel>kernel, <Frame>frame, row)
+        first, notes = k, (<Frame>frame).n_notes
+        k = run_turns(<Kernel>kernel, <Frame>frame, work.rows, first, end, False, &site)
+        work.native[worker * MOST + kinds[row]] += k - first
         if site:
-            leave(<Frame>frame, row, 0 if site == NEEDS_GIL else site)
-            continue
-        work.native[worker * MOST + kinds[row]] += 1
-        if (<Frame>frame).n_notes > notes:
-            note(<Frame>frame, row, notes)
+            leave(<Frame>frame, (<Frame>frame).turn.row, 0 if site == NEEDS_GIL else site)
+            k += 1
+        elif (<Frame>frame).n_notes > notes:
+            note(<Frame>frame, (<Frame>frame).turn.row, notes)
 
 
 cdef void leave(Frame frame, int32_t row, int32_t site) noexcept nogil:
@@ -232,7 +232,11 @@ cdef Py_ssize_t run_in_parallel(
     PhasePlan plan, Turn turn, object rows, Py_ssize_t grain, OrderedTurn ordered_turn
 ) except -1:
     cdef Frame frame, first
-    if len(rows) < 2 * grain or not plan.kernels or not may_run(plan, turn):
+    if not turn.engine.pool.splits(len(rows), grain) and (
+        turn.table.in_id_order or len(rows) < 2 * grain
+    ):
+        return 0  # neither threads nor the order of storage would gain anything
+    if not plan.kernels or not may_run(plan, turn):
         return 0
     cdef ParallelPhase phase = ParallelPhase(plan, turn, rows)
     if not phase.pack():
