@@ -8,6 +8,7 @@ after each test they agree on whether the request is still `ok`.
 """
 
 from cpython.object cimport PyObject
+from libc.math cimport isfinite
 from libc.stdint cimport INT32_MAX, int64_t, uint64_t
 from libc.stdlib cimport qsort
 from libc.string cimport memcpy
@@ -32,6 +33,9 @@ from swarmcore.model.heredity import young_of
 cdef extern from *:
     bint add_overflows "__builtin_add_overflow" (int64_t a, int64_t b, int64_t* sum) nogil
     bint sub_overflows "__builtin_sub_overflow" (int64_t a, int64_t b, int64_t* rest) nogil
+
+cdef enum:
+    FEW = 8
 
 ctypedef int (*Order)(const void*, const void*) noexcept nogil
 
@@ -111,7 +115,7 @@ cdef int commit(Turn turn) except -1:
     turn.clear()
 
 
-cdef void arrange(Requests* requests, Order order) noexcept:
+cdef inline void arrange(Requests* requests, Order order) noexcept:
     cdef Py_ssize_t k
     for k in range(1, requests.count):
         if order(&requests.at[k - 1], &requests.at[k]) > 0:
@@ -229,11 +233,42 @@ cdef int apply_links(Turn turn, Requests* requests) except -1:
             change_end(turn, request, target, not request.inward, asker, request.id)
 
 
+cdef inline bint add_apart(Turn turn, Requests* requests) noexcept:
+    """A few additions to different places, as one turn makes, need no sorting or exact sum.
+
+    False, with nothing changed, if two meet or a result is not an ordinary number.
+    """
+    cdef Number sums[<int>FEW]
+    cdef const Request* each
+    cdef Py_ssize_t k, earlier
+    for k in range(requests.count):
+        each = &requests.at[k]
+        for earlier in range(k):
+            if (requests.at[earlier].column == each.column
+                    and requests.at[earlier].target == each.target):
+                return False
+        sums[k] = (<Number*>each.column.data)[each.target]
+        if each.column.type != FLOAT:
+            if add_overflows(sums[k].whole, each.amount.whole, &sums[k].whole):
+                return False
+        else:
+            sums[k].real = sums[k].real + each.amount.real + 0.0  # an exact sum is never -0.0
+            if not isfinite(sums[k].real):
+                return False
+    for k in range(requests.count):
+        each = &requests.at[k]
+        store(each.column, each.target, sums[k])
+        publish_row((<Cohort>turn.engine.cohort_at[each.source]).table, each.target)
+    return True
+
+
 cdef int apply_additions(Turn turn, Requests* requests) except -1:
     cdef ExactSum total
     cdef Request* first
     cdef Number value
     cdef Py_ssize_t k = 0
+    if requests.count <= FEW and add_apart(turn, requests):
+        return 0
     arrange(requests, by_target)
     while k < requests.count:
         first = &requests.at[k]
@@ -457,31 +492,40 @@ cdef int apply_births(Turn turn, Requests* requests) except -1:
         turn.engine.next_id += requests.count
     for k in range(requests.count):
         birth, young = &requests.at[k], first + <int32_t>k
-        turn.cohort.kind.data[young] = turn.cohort.kind.data[birth.row]
         for j in range(birth.n_effects):
             effect = &turn.effects[birth.effects + j]
             store(effect.mine, young, effect.amount)
-        if turn.cohort.wake != NULL:
-            (<int64_t*>turn.cohort.wake.data)[young] = turn.engine.clock.tick
-            (<int64_t*>turn.cohort.woke.data)[young] = turn.engine.clock.tick
-        try:
-            bequeath(turn, birth, young)
-        except Exception as error:
-            blame(turn, birth.row, error)
-            raise
-        turn.cohort.habitat.inherit(birth.row, young, birth.target)
-        turn.cohort.enter(young)
+        if birth.payload >= 0 or birth.flag or not starts_empty(turn, birth.row):
+            try:
+                bequeath(turn, birth, young)
+            except Exception as error:
+                blame(turn, birth.row, error)
+                raise
+        settle_young(turn, birth.row, young, birth.target)
+
+
+cdef bint starts_empty(Turn turn, int32_t parent) noexcept:
+    """Whether a young that inherits nothing needs nothing done for its memory."""
+    cdef PyObject* kind = turn.engine.kind_at[<unsigned char>turn.cohort.kind.data[parent]]
+    return (<Kind>kind).form != PYTHON or (
+        (<Kind>kind).is_plain and (<Kind>kind).store.starts_empty()
+    )
+
+
+cdef int settle_young(Turn turn, int32_t parent, int32_t young, int32_t cell) except -1:
+    """Once its columns are set. A cell of -1 is the parent's place."""
+    turn.cohort.kind.data[young] = turn.cohort.kind.data[parent]
+    if turn.cohort.wake != NULL:
+        (<int64_t*>turn.cohort.wake.data)[young] = turn.engine.clock.tick
+        (<int64_t*>turn.cohort.woke.data)[young] = turn.engine.clock.tick
+    turn.cohort.habitat.inherit(parent, young, cell)
+    turn.cohort.enter(young)
 
 
 cdef int bequeath(Turn turn, const Request* birth, int32_t young) except -1:
     """Give the young its private memory."""
-    cdef Kind kind = <Kind>turn.engine.kind_at[<unsigned char>turn.cohort.kind.data[young]]
+    cdef Kind kind = <Kind>turn.engine.kind_at[<unsigned char>turn.cohort.kind.data[birth.row]]
     cdef Column column
-    if kind.form != PYTHON and not kind.memory:
-        return 0
-    if (kind.form == PYTHON and birth.payload < 0 and not birth.flag and kind.is_plain
-            and kind.store.starts_empty()):
-        return 0
     inherit, memory = turn.payloads[birth.payload] if birth.payload >= 0 else (birth.flag > 0, None)
     if kind.form == PYTHON:
         if inherit is not True or memory or not kind.store.copy(birth.row, young):

@@ -22,11 +22,11 @@ from swarmcore.model.meter cimport Account, Meter, turn_time
 from swarmcore.model.mail cimport land
 from swarmcore.model.native.agent_store cimport agent_at
 from swarmcore.model.native.frame cimport Frame
-from swarmcore.model.native.kernel cimport Kernel, take_turns
+from swarmcore.model.native.kernel cimport DONE, STOPPED, Commit, Ending, Kernel, take_turns
 from swarmcore.model.native.parallel cimport run_in_parallel
 from swarmcore.model.native.plan cimport PhasePlan, close_plan, open_plan
 from swarmcore.model.table cimport Column, Table, address, publish_row
-from swarmcore.model.turn cimport OK, Offence, Turn, Used, first_offence, turns_for
+from swarmcore.model.turn cimport OK, SEND, SPAWN, Offence, Turn, Used, first_offence, turns_for
 
 import numpy as np
 
@@ -261,18 +261,28 @@ cdef inline Py_ssize_t native_turns(
 ) except -1:
     """Give the first row its turn, and as many more as its kernel takes in one go.
 
-    Returns how many. If `commits`, only the last of them can have anything to commit.
+    Returns how many. If `commits`, each is counted and committed before the next.
     """
-    cdef bint stopped
+    cdef Ending ending
     cdef Py_ssize_t taken = take_turns(
         <Kernel>kind.kernel, <Frame>PyList_GET_ITEM(turn.engine.frames, 0), rows,
-        min(count, <Py_ssize_t>GRAIN), commits, &stopped,
+        min(count, <Py_ssize_t>GRAIN), <Commit>commit_for_kernel if commits else <Commit>NULL,
+        &ending,
     )
-    if stopped:
-        turn.engine.agent_steps += commits * taken  # in case it raises
+    if ending == STOPPED:
         interpreted_turn(turn, kind, rows[taken])
-        turn.engine.agent_steps -= commits * taken
-    return taken + stopped
+    if ending != DONE and commits:
+        turn.engine.agent_steps += 1
+        single_commit(turn, turn.cohort, turn.row)
+    return taken + (ending == STOPPED)
+
+
+cdef bint commit_for_kernel(Turn turn) except -1:
+    cdef bint may_grow = turn.pending and turn.requests[<int>SPAWN].count | (
+        turn.requests[<int>SEND].count
+    )
+    single_commit(turn, turn.cohort, turn.row)
+    return may_grow
 
 
 cdef inline int python_turn(Turn turn, Kind kind, int32_t row) except -1:
@@ -356,12 +366,11 @@ cdef int one_by_one(Turn turn, const int32_t* rows, Py_ssize_t count) except -1:
         taken = 1
         if table.alive[rows[k]]:
             kind = kind_at(turn, rows[k]) if only == NULL else only
-            if (<Kind>kind).kernel is not None and cohort.inbox is None:
+            if (<Kind>kind).kernel is not None:
                 taken = native_turns(turn, <Kind>kind, rows + k, count - k, True)
-                turn.engine.agent_steps += taken
             else:
                 single_turn(turn, <Kind>kind, rows[k])
-            single_commit(turn, cohort, rows[k + taken - 1])
+                single_commit(turn, cohort, rows[k])
             let_others_in(turn.engine.agent_steps, taken)
         k += taken
 

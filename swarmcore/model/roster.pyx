@@ -5,13 +5,13 @@ from libc.stdint cimport int32_t, int64_t, uint64_t
 
 from swarmcore.model.alarms cimport Alarms
 from swarmcore.model.bodies cimport fit_bodies
-from swarmcore.model.commit cimport admit, commit
+from swarmcore.model.commit cimport admit, commit, settle_young
 from swarmcore.model.engine cimport NEVER, Cohort, Engine, Kind
 from swarmcore.model.habitat cimport Habitat
 from swarmcore.model.native.agent_store cimport AgentStore
 from swarmcore.model.requests cimport legacy
 from swarmcore.model.survey cimport Observers, spread, survey
-from swarmcore.model.table cimport FLOAT, Column, Table, object_at, publish_row, store
+from swarmcore.model.table cimport Column, Table, object_at, publish_row, store
 from swarmcore.model.turn cimport Turn, turns_for, whole
 
 import numpy as np
@@ -183,7 +183,8 @@ cdef class Roster:
             return self.cohort.habitat.place_of(self.row_of(id))
 
     def draws(self, key, number):
-        return RandomArray(self.engine.seed, key, self.read("id"), number, self.cohort.habitat.dims)
+        ids = self.stored("id") if self.table.in_id_order else self.read("id")  # it makes a copy
+        return RandomArray(self.engine.seed, key, ids, number, self.cohort.habitat.dims)
 
     def read_columns(self, dict values, Py_ssize_t count):
         """Check what `count` newcomers are given."""
@@ -262,7 +263,7 @@ cdef class Roster:
         self.cohort.settle()
         if mask.shape != (self.table.rows,):
             raise IndexError(mask.shape)
-        return np.flatnonzero(mask)
+        return mask.nonzero()[0]
 
     def remove_where(self, mask):
         """By their places in the id order, which spares looking up each id."""
@@ -276,43 +277,70 @@ cdef class Roster:
     def spawn(self, mask, inherit, dict values):
         """Give these agents a young each, as if they had asked for it. Returns the new ids."""
         ranks, first_id = self.ranks_where(mask), self.engine.next_id
-        cdef Py_ssize_t k, j, count = len(ranks)
         cdef Column column
-        cdef list columns = [self.cohort.field(name) for name in values]
-        amounts = np.empty((len(columns), count), np.int64)
-        for j, column in enumerate(columns):
-            given = column.cast(spread(values[column.name], len(self.cohort), column.name)[ranks])
-            amounts[j] = given if column.values.type != FLOAT else given.view(np.int64)
-        cdef const int64_t[:, :] amount = amounts
+        cdef Kind kind
+        cdef dict given = {}
+        for name, array in values.items():
+            column = self.cohort.field(name)
+            given[column] = column.cast(spread(array, len(self.cohort), name)[ranks])
         legacies = [legacy(kind, inherit, None) for kind in self.cohort.kinds]
-        cdef const int32_t[:] rows = self.table.order_array[:self.table.rows][ranks]
+        rows = self.table.order_array[:self.table.rows][ranks]
+        cdef Habitat habitat = self.cohort.habitat
+        cdef bint is_simple = inherit is False and not (
+            self.engine.spread or habitat.limited or habitat.solid
+        )
+        for kind in self.cohort.kinds:
+            is_simple &= kind.store is None or (kind.is_plain and kind.store.starts_empty())
         self.make_current()
-        cdef Turn turn
-        cdef int32_t payload
+        cdef Py_ssize_t row, first = self.table.rows
         with self.exclusive:
             turn = turns_for(self.engine, self.cohort)[0]
             self.engine.phases += 1
-            payload = turn.keep(legacies[0]) if count and not isinstance(inherit, bool) else -1
             try:
-                for k in range(count):
-                    turn.focus(rows[k])
-                    turn.enforce(turn.spawn(inherit is True))
-                    turn.open.payload, turn.open.number = payload, 0
-                    for j in range(len(columns)):
-                        turn.enforce(turn.endow(&(<Column>columns[j]).values, whole(amount[j, k])))
-                turn.used.requests = 0
-                if self.engine.spread:
-                    self.engine.border.decided(turn, None)
-                if self.cohort.habitat.limited:
-                    admit(turn, False)
-                first = self.table.rows
-                commit(turn)
+                if is_simple:
+                    self.add_young(turn, rows, given)
+                else:
+                    has_payload = len(rows) and not isinstance(inherit, bool)
+                    payload = (<Turn>turn).keep(legacies[0]) if has_payload else -1
+                    self.ask_for_young(turn, rows, given, inherit is True, payload)
             except BaseException as error:
                 self.engine.failure = error
                 raise
-            for k in range(first, self.table.rows if self.cohort.alarms is not None else 0):
-                (<Alarms>self.cohort.alarms).set(<int32_t>k)
+            for row in range(first, self.table.rows if self.cohort.alarms is not None else 0):
+                (<Alarms>self.cohort.alarms).set(<int32_t>row)
         return np.arange(first_id, self.engine.next_id)
+
+    cdef int add_young(self, Turn turn, const int32_t[::1] parents, dict given) except -1:
+        """Where no birth can fail and no memory is made, none needs a request."""
+        cdef Py_ssize_t k, count = len(parents)
+        cdef Py_ssize_t first = self.table.append(count, self.engine.next_id)
+        cdef Column column
+        self.engine.next_id += count
+        for column, values in given.items():
+            column.array[first:first + count] = values
+        for k in range(count):
+            settle_young(turn, parents[k], <int32_t>(first + k), -1)
+
+    cdef int ask_for_young(self, Turn turn, const int32_t[::1] parents, dict given, bint inherit,
+                           int32_t payload) except -1:
+        cdef list columns = list(given)
+        cdef Py_ssize_t k, j
+        amounts = np.empty((len(columns), len(parents)), np.int64)
+        for j, values in enumerate(given.values()):
+            amounts[j] = values.view(np.int64) if values.dtype == np.float64 else values
+        cdef const int64_t[:, :] amount = amounts
+        for k in range(len(parents)):
+            turn.focus(parents[k])
+            turn.enforce(turn.spawn(inherit))
+            turn.open.payload, turn.open.number = payload, 0
+            for j in range(len(columns)):
+                turn.enforce(turn.endow(&(<Column>columns[j]).values, whole(amount[j, k])))
+        turn.used.requests = 0
+        if self.engine.spread:
+            self.engine.border.decided(turn, None)
+        if self.cohort.habitat.limited:
+            admit(turn, False)
+        commit(turn)
 
     def put(self, const int64_t[:] ids not None, places):
         places = self.cohort.habitat.places(places, len(ids))

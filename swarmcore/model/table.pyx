@@ -72,6 +72,8 @@ cdef class Column:
         values = np.asarray(values)
         if values.dtype == self.dtype:
             return values
+        if values.dtype.kind == "b" or (values.dtype.kind in "iu" and self.values.type == FLOAT):
+            return values.astype(self.dtype)  # which changes none, or rounds as Python does
         if values.dtype.kind not in "biuf":
             for value in values.ravel().tolist():
                 self.number(value)
@@ -105,6 +107,13 @@ cdef void publish_chunk(void* job, Py_ssize_t begin, Py_ssize_t end, int worker)
         column = (<Publishing*>job).columns[k]
         memcpy(column.seen + begin * column.width, column.data + begin * column.width,
                (end - begin) * column.width)
+
+
+cdef inline void fill(Values column, Py_ssize_t first, Py_ssize_t count, Number value) noexcept:
+    """It takes a copy of the column, so the compiler knows that its width stays the same."""
+    cdef Py_ssize_t row
+    for row in range(first, first + count):
+        store(&column, row, value)
 
 
 cdef void squeeze(
@@ -189,8 +198,7 @@ cdef class Table:
                 raise InputError(f"a population holds at most {MAX_ROWS:,} agents; add fewer")
             self._grow(min(max(first + count, self.room + self.room // 2, 16), MAX_ROWS))
         for column in self.numeric:
-            for row in range(first, first + count):
-                store(&column.values, checked(row, self.room), column.initial)
+            fill(column.values, checked(first + count, self.room + 1) - count, count, column.initial)
         for row in range(first, first + count):
             self.ids[row] = first_id + row - first
             self.order[row] = <int32_t>row
@@ -235,9 +243,10 @@ cdef class Table:
                     self.order[rank] = kept[self.order[row]]
                     rank += 1
             count = 0
+        cdef const uint8_t* alive = self.alive
         for row in range(self.rows):
             kept[count] = <int32_t>row
-            count += self.alive[row]
+            count += alive[row]
         while first < count and kept[first] == first:
             first += 1
         cdef list objects
@@ -305,7 +314,7 @@ cdef class Table:
             column.array[:self.rows][ranks] = column.cast(values)
         else:
             column.array[self.order_array[:self.rows][ranks]] = column.cast(values)
-        if column.visible and type(ranks) is slice:
+        if column.visible and (type(ranks) is slice or getattr(ranks, "size", 0) > self.rows // 8):
             column.stale = self.stale = True
         elif column.visible:
             rows = self.order_array[:self.rows][ranks]

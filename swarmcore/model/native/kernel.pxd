@@ -17,6 +17,15 @@ ctypedef int32_t (*Code)(
     const int64_t* slots, PyObject* turn, PyObject* frame, int64_t row
 ) noexcept nogil
 
+# Commits a single turn, with the GIL. Returns whether that may have moved columns or run Python.
+ctypedef bint (*Commit)(Turn turn) except -1 nogil
+
+# How a run of turns has ended.
+cdef enum Ending:
+    DONE
+    UNCOMMITTED  # the last turn stands, but has not been counted or committed
+    STOPPED      # the interpreter must take the turn after those taken
+
 
 # The machine code of one Python kind, tied to one simulation.
 @cython.final
@@ -44,7 +53,7 @@ cdef class Kernel:
     cdef int refresh(self) except -1  # returns a Freshness
     cdef int give_up(self, int32_t site) except -1  # on one turn
     cdef int finish(self, Frame frame) except -1    # a turn that has notes or changes
-    cdef Py_ssize_t take_exposed(self, Frame frame, const int32_t* row, bint* stopped) except -1
+    cdef Py_ssize_t take_exposed(self, Frame frame, const int32_t* row, Ending* ending) except -1
 
 
 cdef bint is_traced() except -1  # by a debugger or coverage
@@ -55,13 +64,14 @@ cdef int make_calls(Kernel kernel, Frame frame, int32_t row, Py_ssize_t begin,
 
 cdef inline Py_ssize_t run_turns(
     Kernel kernel, Frame frame, const int32_t* rows, Py_ssize_t first, Py_ssize_t end,
-    bint commits, int32_t* site,
-) noexcept nogil:
+    Commit commit, int32_t* site,
+) except -1 nogil:
     """Take the turns of rows[first:end], or of those rows if `rows` is NULL, while that is simple.
 
     It ends before a row that is dead, exposed or of another kind, and before one that stops: then
     `site` says where, and all but its changes to Python objects is undone. It ends after a turn
-    that has notes or such changes or, if `commits`, anything to commit. Returns where it ended.
+    that has notes or such changes. Every other turn is counted and committed, unless `commit` is
+    NULL. Returns where it ended.
     """
     cdef PyObject* turn = <PyObject*>frame.turn
     cdef const int64_t* ids = frame.turn.table.ids
@@ -71,6 +81,7 @@ cdef inline Py_ssize_t run_turns(
     cdef char* outcomes = frame.turn.cohort.outcome.data
     cdef const int64_t* slots = kernel.inputs.slots
     cdef bint has_objects = kernel.objects.stale != NULL
+    cdef bint has_inbox = frame.turn.cohort.inbox is not None
     cdef char kind = <char>kernel.kind.number, outcome
     cdef uint64_t seed = kernel.engine.seed
     cdef Py_ssize_t notes = frame.n_notes, k = first
@@ -93,31 +104,37 @@ cdef inline Py_ssize_t run_turns(
             site[0] = stopped
             break
         k += 1
-        if (frame.n_notes != notes) | frame.touched or (commits and needs_commit(<Turn>turn)):
+        if (frame.n_notes != notes) | frame.touched:
             break
+        if commit != NULL:
+            kernel.engine.agent_steps += 1
+            if has_inbox | needs_commit(<Turn>turn) and commit(<Turn>turn):
+                break
     return k
 
 
 cdef inline Py_ssize_t take_turns(
-    Kernel kernel, Frame frame, const int32_t* rows, Py_ssize_t count, bint commits, bint* stopped
+    Kernel kernel, Frame frame, const int32_t* rows, Py_ssize_t count, Commit commit, Ending* ending
 ) except -1:
     """As run_turns(), with the GIL and in the interpreter's order. The first row must be alive and
-    of the kernel's kind. If `stopped`, the interpreter must take the turn after those taken."""
+    of the kernel's kind. Returns how many it has taken."""
     cdef int32_t site = 0
     cdef Py_ssize_t taken = 0
     if is_exposed(kernel.objects, rows[0]):
-        return kernel.take_exposed(frame, rows, stopped)
+        return kernel.take_exposed(frame, rows, ending)
     if kernel.python_runs != kernel.engine.python_runs:
         kernel.refresh()
     if kernel.fits:
         frame.inputs = <PyObject*>kernel.inputs
-        taken = run_turns(kernel, frame, rows, 0, count, commits, &site)
+        taken = run_turns(kernel, frame, rows, 0, count, commit, &site)
         kernel.native += taken
-    stopped[0] = site != 0 or not kernel.fits
-    if stopped[0]:
+    ending[0] = DONE
+    if site or not kernel.fits:
+        ending[0] = STOPPED
         if frame.touched:
             frame.undo_changes()
         kernel.give_up(site)
     elif frame.n_notes or frame.touched:
+        ending[0] = UNCOMMITTED
         kernel.finish(frame)
     return taken

@@ -112,16 +112,19 @@ cdef class Kernel:
         self.engine.python_runs += 1
         self.python_runs = self.engine.python_runs
 
-    cdef Py_ssize_t take_exposed(self, Frame frame, const int32_t* row, bint* stopped) except -1:
+    cdef Py_ssize_t take_exposed(self, Frame frame, const int32_t* row, Ending* ending) except -1:
         cdef int packing = self.store.pack(row[0])
+        cdef Py_ssize_t taken
         if packing == agent_store.UNFIT:
             self.give_up(0)
-            stopped[0] = True
+            ending[0] = STOPPED
             return 0
         if self.shapes_version != self.store.shapes.version:
             self.refresh()
         try:
-            return take_turns(self, frame, row, 1, False, stopped)
+            taken = take_turns(self, frame, row, 1, NULL, ending)
+            ending[0] = UNCOMMITTED if taken else STOPPED
+            return taken
         finally:
             if packing == agent_store.BORROWED:
                 self.with_objects += 1

@@ -49,7 +49,7 @@ cdef void run_chunk(void* job, Py_ssize_t begin, Py_ssize_t end, int worker) noe
             k += 1
             continue
         first, notes = k, (<Frame>frame).n_notes
-        k = run_turns(<Kernel>kernel, <Frame>frame, work.rows, first, end, False, &site)
+        k = run_turns(<Kernel>kernel, <Frame>frame, work.rows, first, end, NULL, &site)
         work.native[worker * MOST + kinds[row]] += k - first
         if site:
             leave(<Frame>frame, (<Frame>frame).turn.row, 0 if site == NEEDS_GIL else site)
