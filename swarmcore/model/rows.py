@@ -98,6 +98,7 @@ def restore_rows(roster: Roster, kinds: list[Kind], state: dict[str, Any]) -> No
         if kind.agent is not None:
             _remind(kind.agent, shared)
     python_kinds = [kind for kind in kinds if kind.store is not None]
+    check_memories(cohort.name, state, [kind.store is not None for kind in kinds])
     if python_kinds and not (
         isinstance(state["agents"], EmptyMemories)
         and all(kind.store.is_rebuildable() for kind in python_kinds)
@@ -118,6 +119,16 @@ def restore_rows(roster: Roster, kinds: list[Kind], state: dict[str, Any]) -> No
     roster.load(columns)
     cohort.flying.extend(state["flying"])
     cohort.habitat.restore(state["space"])
+
+
+def check_memories(population: str, state: dict[str, Any], are_python: list[bool]) -> None:
+    """There must be one for each agent of the state's kinds that are Python agents."""
+    count = int(np.array(are_python, bool)[state["columns"]["_kind"]].sum())
+    if len(state["agents"]) != count:
+        raise InputError(
+            f"{population!r} has {len(state['agents']):,} stored memories for {count:,} Python "
+            "agents, so the state is damaged; use an earlier one"
+        )
 
 
 def _counters_fit(state: dict[str, Any]) -> bool:

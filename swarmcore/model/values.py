@@ -60,6 +60,9 @@ class EmptyMemories:
 
     count: int
 
+    def __len__(self) -> int:
+        return self.count
+
     def __iter__(self) -> Iterator[dict[str, Any]]:
         return ({} for _ in range(self.count))
 
@@ -225,6 +228,7 @@ class Decoder:
         self._find = find
         self._modules = modules or {}  # new names: a script is __main__ only while it is run as one
         self._made: list[Any] = []
+        self._most_memories = 0  # one for each byte of the arrays met, less those already counted
 
     def _keep(self, value: Any) -> Any:
         self._made.append(value)
@@ -262,6 +266,7 @@ class Decoder:
             case "same":
                 return self._made[rest[0]]
             case "array":
+                self._most_memories += rest[0].nbytes
                 return self._keep(rest[0].copy())
             case "objects":
                 array = self._keep(np.empty(len(rest) - 1, object))
@@ -303,7 +308,7 @@ class Decoder:
             case "enum":
                 return _class(rest[0], lambda cls: issubclass(cls, enum.Enum))(self.decode(rest[1]))
             case "empty memories":
-                return EmptyMemories(int(rest[0]))
+                return self._empty_memories(*rest)
             case "scalar":
                 return rest[0][()]
             case "namedtuple":
@@ -334,6 +339,16 @@ class Decoder:
 
                 return shapely.from_wkb(rest[0].tobytes())
         return self._find([tag, *rest])
+
+    def _empty_memories(self, count: Any) -> EmptyMemories:
+        """Agents' columns come before their memories, so a count cannot outgrow the file."""
+        if type(count) is not int or not 0 <= count <= self._most_memories:
+            raise InputError(
+                f"the stored count of memories is {count!r:.80}, so the state is damaged; "
+                "use an earlier one"
+            )
+        self._most_memories -= count
+        return EmptyMemories(count)
 
 
 def _contents(value: Any) -> list[Any]:

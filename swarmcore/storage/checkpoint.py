@@ -21,7 +21,8 @@ from swarmcore.kernel.memory import total_memory
 from swarmcore.model.divided import blocks_of
 from swarmcore.storage.atomic import replacing
 
-FORMAT, VERSION = "swarmcore checkpoint", 1
+# Version 2 added the tag "empty memories", so a tree of version 1 is one of version 2 as it stands.
+FORMAT, VERSION = "swarmcore checkpoint", 2
 HEADER, STATE, ARRAYS = "header.json", "state.json", "arrays.bin"
 # The memory that loading takes, for each byte of a member.
 COST = {HEADER: 1000, STATE: 16, ARRAYS: 3}

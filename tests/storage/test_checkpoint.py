@@ -249,7 +249,7 @@ def test_truncated_and_foreign_files(saved):
 @pytest.mark.parametrize(
     ("change", "words"),
     [
-        ({"version": 2}, "newer"),
+        ({"version": checkpoint.VERSION + 1}, "newer"),
         ({"end": "soon"}, "damaged"),
         ({"world": "gone", "class": "gone:Gone", "package": "their-sim"}, "install their-sim"),
     ],
@@ -266,6 +266,37 @@ def test_an_oversized_file(saved, monkeypatch):
     monkeypatch.setattr(checkpoint, "total_memory", lambda: 1000)
     with pytest.raises(sc.InputError, match="too large"):
         sc.load(saved)
+
+
+def forgetful(path):
+    """Save four agents without attributes. Returns the members, with the state as text."""
+    started(agents={"bird-python": 4}).save(path)
+    contents = members(path)
+    assert json.loads(contents["header.json"])["version"] == 2
+    assert contents["state.json"].count(b'["empty memories",4]') == 1
+    return contents | {"state.json": contents["state.json"].decode()}
+
+
+@pytest.mark.parametrize(
+    "count", ["0", "3", "5", "-1", "4.0", '"4"', "true", "null", "NaN", "[]", "4,4", 10**12, 10**30]
+)
+def test_a_wrong_count_of_empty_memories(count, tmp_path):
+    contents = forgetful(tmp_path / "a")
+    state = contents["state.json"].replace('memories",4]', f'memories",{count}]')
+    rewrite(tmp_path / "a", contents | {"state.json": state})
+    with pytest.raises(sc.InputError, match="damaged"):
+        sc.load(tmp_path / "a")
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [('"flying",["list"]', '"flying",{}'), ('["part","birds"]', "{}")]
+)
+def test_countless_empty_memories_in_another_place(old, new, tmp_path):
+    contents = forgetful(tmp_path / "a")
+    state = contents["state.json"].replace(old, new.format(f'["empty memories",{10**15}]'))
+    rewrite(tmp_path / "a", contents | {"state.json": state})
+    with pytest.raises(sc.InputError, match="count of memories"):
+        sc.load(tmp_path / "a")
 
 
 def places(tree):
@@ -336,8 +367,9 @@ def test_forks(world, params, tmp_path):
     assert (other.digest() == sim.digest()) == (world == "flock")  # whose birds draw nothing
 
 
-def test_version_1_still_opens():
-    sim = sc.load(FIXTURES / "version-1.ckpt")
+@pytest.mark.parametrize("version", range(1, checkpoint.VERSION + 1))
+def test_every_version_still_opens(version):
+    sim = sc.load(FIXTURES / f"version-{version}.ckpt")
     table = sim.table()
     assert (sim.name, sim.seed, sim.now, sim.steps, sim.params.size) == ("flock", 1, 3, 3, 20)
     assert table["id"].tolist() == [0, 1, 2, 3]
