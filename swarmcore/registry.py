@@ -3,6 +3,7 @@
 import functools
 import os
 import sys
+from collections.abc import Iterable
 from dataclasses import dataclass
 from importlib import metadata
 from typing import Any, Self
@@ -11,11 +12,14 @@ import pluggy
 
 from swarmcore import hookspecs
 from swarmcore.kernel.errors import InputError, unknown
-from swarmcore.model.agent import form_of
+from swarmcore.model.agent import AGENT_BASES, form_of
+from swarmcore.model.cast import renamed
+from swarmcore.model.values import loaded_subclass
 from swarmcore.model.world import World
 from swarmcore.storage.recorder import Recorder
 
 OWN = "this program"
+FORMER = "former agent"  # what is claimed by a name or a class path that an agent once had
 
 
 @dataclass(frozen=True)
@@ -31,7 +35,9 @@ class Registry:
     def __init__(self) -> None:
         #: What went wrong with each plugin that could not be loaded.
         self.failures: dict[str, str] = {}
-        self._claims: dict[str, dict[str, list[Entry]]] = {"world": {}, "agent": {}, "recorder": {}}
+        self._claims: dict[str, dict[str, list[Entry]]] = {
+            what: {} for what in ("world", "agent", "recorder", FORMER)
+        }
         self._package = OWN
 
     @classmethod
@@ -65,9 +71,24 @@ class Registry:
             raise InputError(f"world {name!r} is {cls!r}; give a subclass of sc.World")
         self._claim("world", name, cls)
 
-    def add_agent(self, name: str, cls: type) -> None:
+    def add_agent(self, name: str, cls: type, *, formerly: Iterable[str] = ()) -> None:
+        """`formerly` lists the names, and the classes as "module:Class", that it was stored under.
+
+        Checkpoints and recordings that have those open with this agent. Programs cannot use them.
+        """
         form_of(cls)
+        if isinstance(formerly, str) or not isinstance(formerly, Iterable):
+            raise InputError(f"formerly is {formerly!r:.80}; give a list of names and classes")
+        formerly = list(formerly)
+        for former in formerly:
+            if not (_is_name(former) or _is_path(former)) or former == name:
+                raise InputError(
+                    f"{former!r:.80} cannot be what {name!r} was formerly; give another name, or "
+                    "a class as the text 'module:Class'"
+                )
         self._claim("agent", name, cls)
+        for former in formerly:
+            self._enter(FORMER, former, cls)
 
     def add_recorder(self, suffix: str, cls: type[Recorder]) -> None:
         """Let `cls` write the recordings whose paths end in `suffix`, such as ".sqlite"."""
@@ -78,8 +99,11 @@ class Registry:
         self._claim("recorder", "." + suffix.removeprefix(".").lower(), cls)
 
     def _claim(self, what: str, name: str, cls: type) -> None:
-        if not isinstance(name, str) or not name or set(name) & set(" =:#/"):
+        if not _is_name(name):
             raise InputError(f"{name!r} cannot name a {what}; use letters, digits and dashes")
+        self._enter(what, name, cls)
+
+    def _enter(self, what: str, name: str, cls: type) -> None:
         rivals = self._claims[what].get(name, [])
         if any(entry.cls is cls for entry in rivals):
             return
@@ -106,6 +130,8 @@ class Registry:
     def entry(self, what: str, name: str) -> Entry:
         claims = self._claims[what].get(name)
         if claims is None:
+            if what == "agent" and (present := self.successor(name)):
+                raise InputError(renamed(name, self.name_of(present)))
             failed = self.problems()[: len(self.failures)]
             raise InputError(". Also, ".join([unknown(what, name, self._claims[what]), *failed]))
         if len(claims) > 1:
@@ -117,6 +143,19 @@ class Registry:
 
     def agent(self, name: str) -> type:
         return self.entry("agent", name).cls
+
+    def formerly(self, cls: type) -> list[str]:
+        """The names and class paths that an agent once had."""
+        former = self._claims[FORMER]
+        return [name for name in former if any(entry.cls is cls for entry in former[name])]
+
+    def successor(self, former: str) -> type | None:
+        """The agent that once had this name or "module:Class", unless another has it now."""
+        if former not in self._claims[FORMER] or former in self._claims["agent"]:
+            return None
+        if _is_path(former) and loaded_subclass(former, AGENT_BASES) is not None:
+            return None
+        return self.entry(FORMER, former).cls
 
     def recorder(self, suffix: str) -> type[Recorder] | None:
         known = suffix.lower() in self._claims["recorder"]
@@ -140,6 +179,14 @@ class Registry:
                 if any(entry.cls is cls for entry in claims):
                     return name
         return cls.__name__
+
+
+def _is_name(name: object) -> bool:
+    return isinstance(name, str) and name != "" and not set(name) & set(" =:#/")
+
+
+def _is_path(path: object) -> bool:
+    return isinstance(path, str) and path.count(":") == 1 and all(map(_is_name, path.split(":")))
 
 
 def _clash(what: str, claims: list[Entry]) -> str:

@@ -22,6 +22,8 @@ class Directory(Protocol):
     def agent(self, name: str) -> type: ...
     def agent_names(self) -> list[str]: ...
     def name_of(self, cls: type) -> str: ...
+    def formerly(self, cls: type) -> list[str]: ...
+    def successor(self, former: str) -> type | None: ...
 
 
 @dataclass(eq=False)
@@ -126,6 +128,8 @@ class Casting:
         if not isinstance(agent, Agent):
             raise InputError(f"{agent!r:.80} is not an sc.Agent object; give a count instead")
         if isinstance(spec, str):
+            if spec in self.directory.formerly(type(agent)):  # a load would rename the kind
+                raise InputError(renamed(spec, self.directory.name_of(type(agent))))
             role = self.named(spec, type(agent))
         else:
             role = self.role(spec or type(agent))
@@ -133,6 +137,10 @@ class Casting:
             raise InputError(f"{agent!r:.80} is not a {role.cls.__name__}; list it apart")
         role.handed.append(agent)
         return role
+
+
+def renamed(former: str, name: str) -> str:
+    return f"the agent {former!r} is now called {name!r}; use that name"
 
 
 def read_count(count: Any, spec: AgentSpec) -> int:

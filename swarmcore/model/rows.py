@@ -90,9 +90,8 @@ def restore_rows(roster: Roster, kinds: list[Kind], state: dict[str, Any]) -> No
         )
     if not _counters_fit(state):
         raise InputError(f"the stored counters of {cohort.name!r} are damaged")
+    check_kinds(cohort.name, state)
     places = columns["_kind"]
-    if not np.isin(places, range(len(kinds))).all():
-        raise InputError(f"the stored kinds of {cohort.name!r} are damaged")
     columns["_kind"] = np.array([kind.number for kind in kinds], np.uint8)[places]
     for kind, (_, _, shared) in zip(kinds, state["kinds"], strict=True):
         if kind.agent is not None:
@@ -119,6 +118,11 @@ def restore_rows(roster: Roster, kinds: list[Kind], state: dict[str, Any]) -> No
     roster.load(columns)
     cohort.flying.extend(state["flying"])
     cohort.habitat.restore(state["space"])
+
+
+def check_kinds(population: str, state: dict[str, Any]) -> None:
+    if not np.isin(state["columns"]["_kind"], range(len(state["kinds"]))).all():
+        raise InputError(f"the stored kinds of {population!r} are damaged")
 
 
 def check_memories(population: str, state: dict[str, Any], are_python: list[bool]) -> None:

@@ -15,6 +15,7 @@ from swarmcore.model.agent import Agent
 from swarmcore.model.attributes import attributes_of, has_own_state, set_attributes
 from swarmcore.model.ground import CellField
 from swarmcore.model.member import Member
+from swarmcore.model.renaming import Renaming
 from swarmcore.model.values import Decoder, Encoder, Tree, Unsavable, digest_of
 from swarmcore.model.world import World
 from swarmcore.spaces.space import Space
@@ -167,7 +168,8 @@ def world_state(world: World) -> dict[str, Tree]:
 def restore_world(world: World, state: dict[str, Tree]) -> None:
     """Put a state into a world that has been set up but not populated."""
     stage, engine = world._stage, world._stage.engine
-    decode = Decoder(References(world).find, {state["module"]: type(world).__module__}).decode
+    directory, modules = stage.casting.directory, {state["module"]: type(world).__module__}
+    decode = Decoder(References(world).find, modules, directory.successor).decode
     if [name for name, _ in state["parts"]] != list(_parts(world)):
         raise InputError(
             f"the stored state has the parts {[name for name, _ in state['parts']]}, and this "
@@ -182,8 +184,10 @@ def restore_world(world: World, state: dict[str, Tree]) -> None:
     stage.steps, stage.finished = int(state["steps"]), bool(state["finished"])
     engine.next_id, engine.phases = state["next_id"], state["phases"]
     engine.agent_steps = state["agent_steps"]
-    for name, part in state["parts"]:
-        stage.parts[name].restore(decode(part))
+    renaming = Renaming(directory)
+    for name, tree in state["parts"]:
+        part = decode(tree)
+        stage.parts[name].restore(renaming.apply(name, part) if name in stage.populations else part)
     own = decode(state["attributes"])
     if has_own_state(type(world)):
         world.restore(own)  # type: ignore[attr-defined]

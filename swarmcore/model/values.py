@@ -222,10 +222,18 @@ class Encoder:
 
 
 class Decoder:
-    """`find` gives the simulation's own object for a tree that `refer` made."""
+    """`find` gives the simulation's own object for a tree that `refer` made.
 
-    def __init__(self, find: Callable[[Tree], Any], modules: dict[str, str] | None = None) -> None:
-        self._find = find
+    `successor` gives the class that has replaced a stored `module:Class`, or None.
+    """
+
+    def __init__(
+        self,
+        find: Callable[[Tree], Any],
+        modules: dict[str, str] | None = None,
+        successor: Callable[[str], type | None] = lambda path: None,
+    ) -> None:
+        self._find, self._successor = find, successor
         self._modules = modules or {}  # new names: a script is __main__ only while it is run as one
         self._made: list[Any] = []
         self._most_memories = 0  # one for each byte of the arrays met, less those already counted
@@ -251,9 +259,13 @@ class Decoder:
         if type(tree) is not list:
             return tree
         tag, *rest = tree
-        if self._modules and tag in _NAMED:
+        if tag in _NAMED:
             module, _, name = rest[0].partition(":")
             rest[0] = f"{self._modules.get(module, module)}:{name}"
+            if (present := self._successor(rest[0])) is not None:
+                if tag == "agent class":
+                    return present
+                rest[0] = f"{present.__module__}:{present.__qualname__}"
         match tag:
             case "dict" | "Counter" | "OrderedDict":
                 return self._fill(self._keep(_MAPPINGS[tag]()), rest)

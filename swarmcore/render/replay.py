@@ -4,6 +4,7 @@ import functools
 import math
 import numbers
 import os
+from collections import Counter
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
@@ -75,9 +76,10 @@ class Replay:
 
     def _rebuild(self, registry: Registry) -> None:
         manifest, known = self._recording.manifest, registry.agent_names()
-        cls, cast = registry.world(self.name), manifest["cast"]
-        if cast is not None:
-            cast = {name: count for name, _, count in cast if name in known} or None
+        cls, counts = registry.world(self.name), Counter[str]()
+        for name, _, count in manifest["cast"] or ():
+            counts[self._kinds.present_name(name)] += count
+        cast = {name: count for name, count in counts.items() if name in known} or None
         params = read_params(cls.Params, located(manifest["params"], None))
         queue, random = EventQueue(manifest["resolution"]), Random(manifest["setup_seed"])
         world = set_up(cls, params, cast, queue, random, Pool(1), registry, [], None, Replaying())
@@ -114,7 +116,10 @@ class Replay:
         """An agent's `population` and recorded columns, or None if it is not in the frame."""
         for name, table in self._frame(k).populations.items():
             if (row := row_of(table, id)) is not None:
-                return {"population": name} | {c: values.item(row) for c, values in table.items()}
+                found = {column: values.item(row) for column, values in table.items()}
+                if "kind" in found:
+                    found["kind"] = self._kinds.present_name(str(found["kind"]))
+                return {"population": name} | found
         return None
 
     def _frame(self, k: int) -> Frame:

@@ -34,6 +34,7 @@ class Kinds:
     def __init__(self, registry: Registry) -> None:
         self._registry = registry
         self.kinds: list[Kind] = []
+        self.any_renamed = False
 
     def numbers(self, table: Table) -> NDArray[np.uint8]:
         numbers, left = np.zeros(len(table["id"]), np.uint8), np.ones(len(table["id"]), bool)
@@ -45,7 +46,15 @@ class Kinds:
             numbers[same], left = self._named(str(names[first])).number, left & ~same
         return numbers
 
-    def _named(self, name: str) -> Kind:
+    def present_name(self, name: str) -> str:
+        """Of a recorded kind, whose agent may have been renamed since."""
+        stem, mark, number = name.partition("#")
+        cls = self._registry.successor(stem)
+        return name if cls is None else self._registry.name_of(cls) + mark + number
+
+    def _named(self, recorded: str) -> Kind:
+        name = self.present_name(recorded)
+        self.any_renamed |= name != recorded
         for kind in self.kinds:
             if kind.name == name:
                 return kind
@@ -80,6 +89,9 @@ class Rows:
                 self.table["location_id"] = np.ravel_multi_index(axes, space.size)
         self.offered = [name for name in self.declared if offer_all or name in self.table]
         self.table["_kind"] = self.engine.numbers(self.table)
+        if self.engine.any_renamed and "kind" in self.table:
+            names = np.array([kind.name for kind in self.engine.kinds], object)
+            self.table["kind"] = names[self.table["_kind"]]
         met = {kind.number for kind in self.kinds} | set(np.unique(self.table["_kind"]).tolist())
         self.kinds = [self.engine.kinds[number] for number in sorted(met)]
         for values in self.table.values():

@@ -3,7 +3,7 @@
 from typing import Any
 
 from swarmcore.model.agent import AGENT_BASES
-from swarmcore.model.cast import Cast, Directory
+from swarmcore.model.cast import Cast, Directory, read_count
 from swarmcore.model.values import loaded_subclass
 from swarmcore.model.world import World
 
@@ -28,15 +28,19 @@ def origin_of(world: World, name: str, package: str | None, cast_given: bool) ->
 
 
 def cast_in(header: dict[str, Any], directory: Directory) -> Cast | None:
-    """Of the classes that are registered or already imported."""
+    """Of the classes that are registered or already imported, under their present names."""
     if header["cast"] is None:
         return None
     known = directory.agent_names()
-    specs = [
-        (name if name in known else loaded_subclass(where, AGENT_BASES), count)
-        for name, where, count in header["cast"]
-    ]
-    return {spec: count for spec, count in specs if spec is not None}
+    cast: dict[Any, int] = {}
+    for name, where, count in header["cast"]:
+        cls = directory.successor(where) or loaded_subclass(where, AGENT_BASES)
+        if cls is not None and name in directory.formerly(cls):
+            name = directory.name_of(cls)
+        spec = name if name in known else cls
+        if spec is not None:
+            cast[spec] = cast.get(spec, 0) + read_count(count, name)
+    return cast
 
 
 def _where(cls: type) -> str:
