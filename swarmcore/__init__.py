@@ -80,7 +80,7 @@ if TYPE_CHECKING:
     from swarmcore.tools.profiler import profile
     from swarmcore.tools.scaffold import new_plugin
     from swarmcore.tools.sweep_results import SweepResult
-    from swarmcore.tools.sweeps import sweep
+    from swarmcore.tools.sweeps import open_sweep, sweep
     from swarmcore.viewer.notebook import widget
     from swarmcore.viewer.server import Viewer, view
 
@@ -105,7 +105,7 @@ _LATER = {
     "swarmcore.tools.profiler": ["profile"],
     "swarmcore.tools.scaffold": ["new_plugin"],
     "swarmcore.tools.sweep_results": ["SweepResult"],
-    "swarmcore.tools.sweeps": ["sweep"],
+    "swarmcore.tools.sweeps": ["open_sweep", "sweep"],
     "swarmcore.viewer.notebook": ["widget"],
     "swarmcore.viewer.server": ["Viewer", "view"],
 }
@@ -189,6 +189,7 @@ __all__ = [
     "load",
     "new_plugin",
     "open_recording",
+    "open_sweep",
     "picture",
     "profile",
     "read_plan",

@@ -27,7 +27,7 @@ class Folder:
 
     def adopt(self, identity: dict[str, Any], seed: int | None, drawn: int) -> int:
         """Refuse a folder of another sweep. Returns the base seed: given, kept or else drawn."""
-        kept = self._manifest()
+        kept = _manifest(self.path)
         if kept is not None:
             wanted = identity | {"seed": kept["seed"] if seed is None else seed}
             difference = _difference(kept, wanted)
@@ -35,7 +35,8 @@ class Folder:
                 return int(wanted["seed"])
             if any(record["error"] is None for record in self.records()):
                 raise InputError(
-                    f"{self.path} holds another sweep: {difference}. Give another folder"
+                    f"{self.path} holds another sweep: {difference}. Give another folder; "
+                    "sc.open_sweep still reads this one"
                 )
             self._journal.truncate(0)  # only failures, as before a model is mended
         seed = drawn if seed is None else seed
@@ -44,32 +45,9 @@ class Folder:
             file.write(json.dumps(manifest, indent=1).encode())
         return seed
 
-    def _manifest(self) -> dict[str, Any] | None:
-        path = self.path / MANIFEST
-        if not path.exists():
-            return None
-        try:
-            kept: dict[str, Any] = json.loads(path.read_bytes())
-            if kept["format"] == FORMAT and type(kept["seed"]) is int:
-                if kept["version"] <= VERSION:
-                    return kept
-                raise InputError(f"{path} is from a newer swarmcore; upgrade this one")
-        except InputError:
-            raise
-        except (OSError, ValueError, KeyError, TypeError, RecursionError):
-            pass
-        raise InputError(f"{path} is damaged, or not a sweep's; give another folder")
-
     def records(self) -> list[Record]:
-        """A line that a crash or a full disk cut short is passed over, so its run is done again."""
         self._journal.seek(0)
-        found = []
-        for line in self._journal.read().splitlines():
-            with contextlib.suppress(ValueError, RecursionError):
-                record = json.loads(line)
-                if isinstance(record, dict) and record.keys() == FIELDS:
-                    found.append(record)
-        return found
+        return _records(self._journal.read())
 
     def add(self, record: Record) -> None:
         descriptor = self._journal.fileno()
@@ -86,6 +64,45 @@ class Folder:
 
         with _writing(self.path), replacing(self.path / RESULTS) as file:
             pq.write_table(table, file)
+
+
+def read_folder(path: Path) -> tuple[dict[str, Any], list[Record]]:
+    """The manifest and the journal's runs. It writes nothing, and waits for no running sweep."""
+    manifest = _manifest(path)
+    if manifest is None:
+        raise InputError(f"{path} has no {MANIFEST}; give a folder that a sweep's --out made")
+    try:
+        return manifest, _records((path / JOURNAL).read_bytes())
+    except OSError as error:
+        raise InputError(f"cannot read {path / JOURNAL}: {error.strerror}") from None
+
+
+def _manifest(folder: Path) -> dict[str, Any] | None:
+    path = folder / MANIFEST
+    if not path.exists():
+        return None
+    try:
+        kept: dict[str, Any] = json.loads(path.read_bytes())
+        if kept["format"] == FORMAT and type(kept["seed"]) is int:
+            if kept["version"] <= VERSION:
+                return kept
+            raise InputError(f"{path} is from a newer swarmcore; upgrade this one")
+    except InputError:
+        raise
+    except (OSError, ValueError, KeyError, TypeError, RecursionError):
+        pass
+    raise InputError(f"{path} is damaged, or not a sweep's; give another folder")
+
+
+def _records(journal: bytes) -> list[Record]:
+    """A line that a crash or a full disk cut short is passed over, so its run is done again."""
+    found = []
+    for line in journal.splitlines():
+        with contextlib.suppress(ValueError, RecursionError):
+            record = json.loads(line)
+            if isinstance(record, dict) and record.keys() == FIELDS:
+                found.append(record)
+    return found
 
 
 @contextlib.contextmanager

@@ -19,7 +19,7 @@ from swarmcore.kernel.random import Random
 from swarmcore.launch import Scenario, WorldSpec
 from swarmcore.loop import whole
 from swarmcore.model.cast import Cast
-from swarmcore.tools.sweep_folder import Folder, Record, opened
+from swarmcore.tools.sweep_folder import Folder, Record, opened, read_folder
 from swarmcore.tools.sweep_plan import Plan, combinations, fingerprint, label, replicate_seed
 from swarmcore.tools.sweep_ranks import leading, on_new_job
 from swarmcore.tools.sweep_results import SweepResult
@@ -89,6 +89,18 @@ def sweep(
         return leading(comm, lead)
     mpiexec()  # its lack is found before the folder is made
     return lead(functools.partial(on_new_job, ranks=ranks))
+
+
+def open_sweep(path: str | os.PathLike[str]) -> SweepResult:
+    """The runs in a sweep's folder, whatever has become of its model. Nothing is run or written.
+
+    Settings come in the order in which the folder got their first runs.
+    """
+    manifest, records = read_folder(Path(path))
+    runs: Runs = {(r["setting"], r["replicate"]): r for r in records}  # the latest try of each
+    places = {key: place for place, key in enumerate(dict.fromkeys(key for key, _ in runs))}
+    order = sorted(runs, key=lambda run: (places[run[0]], run[1]))
+    return SweepResult(str(manifest.get("world")), manifest["seed"], 0, [runs[k] for k in order])
 
 
 def _carry_out(

@@ -218,3 +218,19 @@ def test_commas_in_values():
 def test_student_quantiles():
     known = {1: 12.706205, 2: 4.302653, 3: 3.182446, 9: 2.262157, 30: 2.042272, 1000: 1.962339}
     assert {n: student_95(n) for n in known} == pytest.approx(known)
+
+
+def test_a_folder_opens_from_its_journal_alone(tmp_path):
+    options = {"vary": {"sight": [15, 5]}, "replicates": 2, "steps": 2, "seed": 1, "workers": 1}
+    result = sc.sweep("flock", **options, out=tmp_path)
+    (tmp_path / "results.parquet").unlink()  # as after kill -9
+    journal = tmp_path / "runs.jsonl"
+    failed = json.dumps(result.runs[0] | {"error": "a first try"})
+    journal.write_text(f"{failed}\n{journal.read_text()}{failed[:30]}")
+    opened = sc.open_sweep(tmp_path)
+    assert opened.table.equals(result.table) and opened.summary == result.summary
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["runs.jsonl", "sweep.json"]
+    journal.unlink()
+    for folder, words in (tmp_path, "cannot read"), (tmp_path / "none", "has no sweep.json"):
+        with pytest.raises(sc.InputError, match=words):
+            sc.open_sweep(folder)
