@@ -67,17 +67,19 @@ MESA = {
 }
 
 
-def against_mesa(world, agents, at_least):
-    model = partial(sc.Simulation, world, agents=agents, threads=1)
+def against_mesa(world, compile, at_least):
+    model = partial(sc.Simulation, world, threads=1, compile=compile)
 
     def timed():
         with model(seed=1) as sim:
             sim.run(steps=max(REFERENCE[world]))
 
     def prepare():
+        if compile:
+            timed()  # a whole run, so that the timed one has nothing to compile
         yield timed
 
-    name = " and ".join(f"`{agent}`" for agent in agents)
+    name = "compiled" if compile else "interpreted"
     return compare(
         f"`{world}` defaults, in turn, set-up included",
         Side(name, prepare, check=partial(check_outcomes, world, model, OUR_SEEDS)),
@@ -86,19 +88,19 @@ def against_mesa(world, agents, at_least):
     )
 
 
-test_compiled_schelling = against_mesa("schelling", {"resident": 8000}, at_least=200)
-test_python_schelling = against_mesa("schelling", {"resident-python": 8000}, at_least=5)
-test_compiled_wolfsheep = against_mesa("wolfsheep", {"sheep": 1000, "wolf": 500}, at_least=100)
-test_python_wolfsheep = against_mesa(
-    "wolfsheep", {"sheep-python": 1000, "wolf-python": 500}, at_least=5
-)
+test_compiled_schelling = against_mesa("schelling", compile=True, at_least=200)
+test_interpreted_schelling = against_mesa("schelling", compile=False, at_least=5)
+test_compiled_wolfsheep = against_mesa("wolfsheep", compile=True, at_least=100)
+test_interpreted_wolfsheep = against_mesa("wolfsheep", compile=False, at_least=5)
 
 
 def virus(hosts, size, rounds):
     def prepare():
         params = {"size": size, "infected": hosts // 100}
-        agents = {"host": hosts}
-        with sc.Simulation("virus", seed=1, params=params, agents=agents, threads=1) as sim:
+        model = partial(sc.Simulation, "virus", seed=1, threads=1, compile=True)
+        with model(params={"infected": 10}) as sim:
+            sim.run(steps=VIRUS_STEPS)  # so that the timed run has nothing to compile
+        with model(params=params, agents={"host": hosts}) as sim:
             yield lambda: sim.run(steps=VIRUS_STEPS)
 
     return Side(f"{hosts:,} hosts:", prepare, per=hosts * VIRUS_STEPS, rounds=rounds)

@@ -13,7 +13,7 @@ def timed(sim, profiled, **end):
 
 
 def world(name, steps, profiled):
-    with sc.Simulation(name, seed=1, threads=1) as sim:
+    with sc.Simulation(name, seed=1, threads=1, compile=True) as sim:
         yield timed(sim, profiled, steps=steps)
 
 

@@ -165,6 +165,7 @@ def test_json_stands_alone():
         ("run flock --agents loner=1", "WanderActions"),
         ("run flock --agents bird=1e12", "ask for fewer"),
         ("run flock --agents bird-python=1e30", "ask for fewer"),
+        ("run schelling --agents resident-python=10", "is now called 'resident'"),
         ("run flock --steps -1", "steps is -1"),
         ("run flock --until nan", "finite"),
         ("run flock --seed -1", "seed"),

@@ -40,14 +40,9 @@ MODELS = {
     "flock that sees all": ("flock", 6, {"sight": 110}, {"bird": 100}),  # wider than any region
     "flock in cell order": ("flock", 4, {"size": 2600, "sight": 5}, {"bird": 140_000}),
     "wander": ("wander", 15, {}, None),
-    "schelling": (
-        "schelling",
-        5,
-        TOGETHER | {"size": 30},
-        {"resident": 600, "resident-python": 99},
-    ),
+    "schelling": ("schelling", 5, TOGETHER | {"size": 30}, {"resident": 699}),
     "wolfsheep": ("wolfsheep", 12, TOGETHER | {"size": 30}, {"sheep": 200, "wolf": 40}),
-    "virus": ("virus", 15, {"size": 25, "mortality": 0.05}, {"host": 300, "host-python": 99}),
+    "virus": ("virus", 15, {"size": 25, "mortality": 0.05}, {"host": 399}),
     "virus on a small world": ("virus", 12, {"space": "small_world", "mortality": 0.05}, None),
     "virus on clusters": ("virus", 12, {"space": "clustered", "size": 20}, None),
     "crowd": ("crowd", 140, HALL, None),

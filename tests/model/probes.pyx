@@ -1,7 +1,8 @@
 # cython: language_level=3
 """Compiled agents that do what the Python and batch agents of the tests beside it do."""
 
-from libc.stdint cimport int64_t
+from libc.math cimport pow
+from libc.stdint cimport int32_t, int64_t
 
 from swarmcore.kernel.random cimport next_chance, next_direction, next_unit
 from swarmcore.model.cells cimport CompiledCellActions
@@ -10,10 +11,11 @@ from swarmcore.model.continuous cimport CompiledContinuousActions
 from swarmcore.model.engine cimport WON, Filter
 from swarmcore.model.sensing cimport ABOVE, EQUAL
 from swarmcore.model.table cimport Values
-from swarmcore.model.turn cimport Near, real, whole
+from swarmcore.model.turn cimport OK, Near, real, whole
 from swarmcore.spaces.cell_list cimport Hit
 
 import swarmcore as sc
+from swarmcore_wolfsheep import animals
 
 
 cdef class Jungle(CompiledContinuousActions):
@@ -232,3 +234,138 @@ cdef class Gossip(CompiledAgent):
             actions.me.unlink(other, self.friends, True)
         if luck < 0.03:
             actions.me.remove()
+
+
+# The agents of schelling, wolfsheep and virus, for test_cell_twins.py.
+
+cdef double SHEEP_MEAL = animals.SHEEP_MEAL, WOLF_MEAL = animals.WOLF_MEAL
+cdef int REGROWTH = animals.REGROWTH
+
+
+cdef class Housing(CompiledCellActions):
+    cdef Values* _blue
+    cdef Py_ssize_t wanted
+
+    cdef int bind(self) except -1:
+        self._blue = self.column("blue")
+        self.wanted = min(self.me.engine.world.params.wanted, 2**40)
+
+    cdef bint is_blue(self) noexcept nogil:
+        return self.me.get_int(self._blue)
+
+
+cdef class Resident(CompiledAgent):
+    """Moves to any empty cell if too few of its own group live near."""
+
+    Actions = Housing
+    cdef int blue
+
+    cdef int bind(self, CompiledActions actions) except -1:
+        self.blue = actions.visible("blue")
+
+    cdef void update(self, CompiledActions actions) noexcept nogil:
+        self.settle(<Housing>actions)
+
+    cdef inline void settle(self, Housing actions) noexcept nogil:
+        cdef int home
+        if actions.count_equal(None, self.blue, actions.is_blue()) < actions.wanted:
+            home = actions.random_cell(empty=True)
+            if home >= 0:
+                actions.move_to(home)
+
+
+cdef class Grazing(CompiledCellActions):
+    cdef Values* _energy
+    cdef Values* _grass
+    cdef Values* _timer
+    cdef int _seen_grass
+
+    cdef int bind(self) except -1:
+        self._energy, self._seen_grass = self.column("energy"), self.visible("grass")
+        self._grass, self._timer = self.field("grass"), self.field("timer")
+
+    cdef void graze(self, int32_t cell) noexcept nogil:
+        if self.move_to(cell) != OK:
+            return
+        cdef Hit there = self.destination()
+        if self.value(&there, self._seen_grass) and self.me.claim(&there, False) == OK:
+            self.me.take(NULL, self._grass, whole(1))
+            self.me.take(NULL, self._timer, whole(-REGROWTH))
+            self.me.gain(self._energy, real(SHEEP_MEAL))
+
+
+cdef class Hunting(CompiledCellActions):
+    cdef Values* _energy
+    cdef Filter _herd
+
+    cdef int bind(self) except -1:
+        self._energy, self._herd = self.column("energy"), self.kind("herd")
+
+    cdef void hunt(self, int32_t cell) noexcept nogil:
+        if self.move_to(cell) != OK:
+            return
+        cdef Hit there = self.destination()
+        cdef const Hit* prey = self.choice(self.agents_at(&there, self._herd))
+        if prey != NULL and self.me.claim(prey, True) == OK:
+            self.me.gain(self._energy, real(WOLF_MEAL))
+
+
+cdef class Sheep(CompiledAgent):
+    """Grazes a random cell next to its own."""
+
+    Actions = Grazing
+
+    cdef void update(self, CompiledActions actions) noexcept nogil:
+        cdef int32_t cell = (<Grazing>actions).random_cell()
+        if cell >= 0:
+            (<Grazing>actions).graze(cell)
+
+
+cdef class Wolf(CompiledAgent):
+    """Hunts in a random cell next to its own."""
+
+    Actions = Hunting
+
+    cdef void update(self, CompiledActions actions) noexcept nogil:
+        cdef int32_t cell = (<Hunting>actions).random_cell()
+        if cell >= 0:
+            (<Hunting>actions).hunt(cell)
+
+
+cdef class Living(CompiledCellActions):
+    cdef Values* _infected
+    cdef Values* _recovered
+    cdef int _seen_infected, _infections
+    cdef double _infection, _recovery, _mortality
+
+    cdef int bind(self) except -1:
+        params = self.me.engine.world.params
+        self._infection, self._recovery = params.infection, params.recovery
+        self._mortality = params.mortality
+        self._infected, self._recovered = self.column("infected"), self.column("recovered")
+        self._seen_infected, self._infections = self.visible("infected"), self.layer("infections")
+
+    cdef void before_turn(self) noexcept nogil:
+        cdef Py_ssize_t count
+        cdef Near ill
+        if self.me.get_int(self._infected):
+            if next_chance(self.random(), self._recovery):
+                self.me.set_int(self._infected, False)
+                self.me.set_int(self._recovered, True)
+            elif next_chance(self.random(), self._mortality):
+                self.me.remove()
+        elif not self.me.get_int(self._recovered):
+            count = self.count_equal(None, self._seen_infected, True)
+            if count and next_chance(self.random(), 1 - pow(1 - self._infection, count)):
+                self.me.set_int(self._infected, True)
+                ill = self.where(self.perceptions(None), self._seen_infected, EQUAL, True)
+                self.me.link(self.choice(ill), self._infections, 1, inward=True)
+
+
+cdef class Host(CompiledAgent):
+    """Moves to a random cell of its mobility field."""
+
+    Actions = Living
+
+    cdef void update(self, CompiledActions actions) noexcept nogil:
+        (<Living>actions).move_to((<Living>actions).random_cell())

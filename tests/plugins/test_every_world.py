@@ -21,19 +21,6 @@ CASES = {name: {"world": name} for name in WORLDS} | {
     "schelling together": {"world": "schelling", "params": {"order": "together"}},
     "wolfsheep together": {"world": "wolfsheep", "params": {"order": "together"}},
     **{
-        f"mixed {world} {order}": {
-            "world": world,
-            "params": {"size": 10, "order": order},
-            "agents": {name + form: 20 for name in names for form in ("", "-python")},
-        }
-        for world, names in [
-            ("schelling", ["resident"]),
-            ("wolfsheep", ["sheep", "wolf"]),
-            ("virus", ["host"]),
-        ]
-        for order in ("together", "in_turn")
-    },
-    **{
         f"virus {space} {order}": {
             "world": "virus",
             "params": {"space": space, "order": order, "size": 20, "infected": 50},
@@ -46,11 +33,13 @@ CASES = {name: {"world": name} for name in WORLDS} | {
         "world": "schelling",
         "params": {"size": 550, "radius": 1, "wanted": 1, "order": "together"},
         "agents": {"resident": 141_000},
+        "compile": True,
     },
     "big virus": {
         "world": "virus",
         "params": {"size": 550, "infected": 300},
         "agents": {"host": 141_000},
+        "compile": True,
     },
 }
 
@@ -65,6 +54,8 @@ def test_a_variant_passes_the_checks_in_one_process(case):
     report = check_world(**CASES[case], steps=STEPS, only=IN_ONE_PROCESS)
     assert report["resume"].status == "passed"
     if case.startswith("big"):
+        assert report["threads"].message.startswith("the same on 4 threads")
+    if case == "big flock":  # the check counts only Cython and batch agents as shared out
         assert report["threads"].message == "the same on 4 threads"
 
 

@@ -20,12 +20,10 @@ def test_the_reference_outcomes():
 
 
 @pytest.mark.parametrize("order", ["together", "in_turn"])
-def test_python_residents_do_just_what_compiled_ones_do(order):
+def test_compiling_changes_nothing(order):
     homes = []
-    for agent in "resident", "resident-python":
-        with sc.Simulation(
-            "schelling", seed=1, params={"order": order}, agents={agent: 8000}
-        ) as sim:
+    for compile in False, True:
+        with sc.Simulation("schelling", seed=1, params={"order": order}, compile=compile) as sim:
             sim.run(steps=5)
             homes.append(sim.table()["location_id"].tolist())
     assert homes[0] == homes[1] and len(set(homes[0])) == 8000
@@ -41,9 +39,10 @@ def test_happy_is_the_share_with_enough_of_their_group_around():
         assert blue.sum() == 50
 
 
-@pytest.mark.parametrize("agent", ["resident", "resident-python"])
-def test_in_a_full_town_everybody_stays(agent):
-    with sc.Simulation("schelling", seed=1, params={"size": 3}, agents={agent: 9}) as sim:
+@pytest.mark.parametrize("compile", [False, True])
+def test_in_a_full_town_everybody_stays(compile):
+    town = {"params": {"size": 3}, "agents": {"resident": 9}}
+    with sc.Simulation("schelling", seed=1, **town, compile=compile) as sim:
         homes = sim.table()["location_id"].tolist()
         sim.run(steps=3)
         assert sim.table()["location_id"].tolist() == homes

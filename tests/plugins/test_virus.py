@@ -8,8 +8,8 @@ import swarmcore as sc
 SPACES = ["grid", "small_world", "clustered"]
 
 
-def virus(agents, seed=1, **params):
-    return sc.Simulation("virus", seed=seed, params=params, agents=agents)
+def virus(agents, seed=1, compile=None, **params):
+    return sc.Simulation("virus", seed=seed, params=params, agents=agents, compile=compile)
 
 
 def assert_follows(happened, chances):
@@ -19,12 +19,11 @@ def assert_follows(happened, chances):
 
 @pytest.mark.parametrize("order", ["together", "in_turn"])
 @pytest.mark.parametrize("space", SPACES)
-def test_hosts_are_conserved_and_python_ones_do_what_compiled_ones_do(space, order):
+def test_hosts_are_conserved_and_compiling_changes_nothing(space, order):
     results = []
-    for agent in "host", "host-python":
-        with virus(
-            {agent: 200}, space=space, order=order, size=20, infected=5, mortality=0.05
-        ) as sim:
+    params = {"space": space, "order": order, "size": 20, "infected": 5, "mortality": 0.05}
+    for compile in False, True:
+        with virus({"host": 200}, compile=compile, **params) as sim:
             for _ in range(15):
                 sim.step()
                 counts = sim.metrics()

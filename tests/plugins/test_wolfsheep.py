@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 
 import swarmcore as sc
-from swarmcore_wolfsheep import Animal, Grazing, Hunting, PythonSheep, PythonWolf
-from swarmcore_wolfsheep.compiled import CompiledHunting, CompiledWolf
+from swarmcore_wolfsheep import Animal, Grazing, Hunting, Sheep, Wolf
 
 OUTCOMES = {  # mean and deviation
     10: {"sheep": (2668, 73), "wolves": (1410, 58), "grass": (3999, 106)},
@@ -28,11 +27,10 @@ def test_the_reference_outcomes():
 
 
 @pytest.mark.parametrize("order", ["together", "in_turn"])
-def test_python_animals_do_just_what_compiled_ones_do(order):
+def test_compiling_changes_nothing(order):
     results = []
-    for form in "", "-python":
-        agents = {f"sheep{form}": 1000, f"wolf{form}": 500}
-        with sc.Simulation("wolfsheep", seed=1, params={"order": order}, agents=agents) as sim:
+    for compile in False, True:
+        with sc.Simulation("wolfsheep", seed=1, params={"order": order}, compile=compile) as sim:
             sim.run(steps=10)
             tables = [sim.table(name) for name in ("herd", "pack")]
             columns = [t[name].tolist() for t in tables for name in ("id", "location_id", "energy")]
@@ -41,24 +39,24 @@ def test_python_animals_do_just_what_compiled_ones_do(order):
 
 
 @pytest.mark.parametrize("order", ["together", "in_turn"])
-@pytest.mark.parametrize("wolf", [PythonWolf, CompiledWolf])
-def test_of_two_wolves_after_one_sheep_either_eats_it(wolf, order):
+@pytest.mark.parametrize("compile", [False, True])
+def test_of_two_wolves_after_one_sheep_either_eats_it(compile, order):
     class Lane(sc.World):
         def setup(self):
             lane, around = sc.Grid((3, 1)), sc.Moore(1, own=False)
             self.herd = self.add_population("herd", Grazing, lane)
             self.pack = self.add_population(
-                "pack", (Hunting, CompiledHunting), lane, state=Animal, order=order,
+                "pack", Hunting, lane, state=Animal, order=order,
                 perception=around, mobility=around,
             )  # fmt: skip
 
         def populate(self):
-            self.herd.add(PythonSheep, at=(1, 0))
-            self.pack.add(wolf, 2, at=[(0, 0), (2, 0)])
+            self.herd.add(Sheep, at=(1, 0))
+            self.pack.add(Wolf, 2, at=[(0, 0), (2, 0)])
 
     wins = 0
     for seed in range(200):
-        with sc.Simulation(Lane, seed=seed) as sim:
+        with sc.Simulation(Lane, seed=seed, compile=compile) as sim:
             sim.world.pack.act()
             energy = list(sim.world.pack["energy"])
             assert sorted(energy) == [0, 13] and len(sim.world.herd) == 0
@@ -81,10 +79,10 @@ def test_a_large_pasture_is_the_same_on_threads_and_with_storage_shuffled():
     assert digest(1) == digest(3)
 
 
-@pytest.mark.parametrize("form", ["", "-python"])
-def test_animals_with_nowhere_to_go_starve_and_the_grass_grows(form):
+@pytest.mark.parametrize("compile", [False, True])
+def test_animals_with_nowhere_to_go_starve_and_the_grass_grows(compile):
     params = {"size": 1, "sheep_fertility": 0, "wolf_fertility": 0}
-    agents = {f"sheep{form}": 3, f"wolf{form}": 3}
-    with sc.Simulation("wolfsheep", seed=1, params=params, agents=agents) as sim:
+    agents = {"sheep": 3, "wolf": 3}
+    with sc.Simulation("wolfsheep", seed=1, params=params, agents=agents, compile=compile) as sim:
         sim.run(steps=30)
         assert sim.metrics() == {"sheep": 0, "wolves": 0, "grass": 1}

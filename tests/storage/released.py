@@ -1,13 +1,16 @@
 """Short runs of the bundled worlds, and what they give.
 
 `python tests/storage/released.py FOLDER` writes a checkpoint and a recording of each, with
-results.json. fixtures/released-1 was written so by commit 92631fa, and is never written again.
+results.json, and then a sweep's folder and an unfinished recording. fixtures/released-1 was written
+so by commit 92631fa, and is never written again. The runs have that commit's names for the agents,
+so only it can write them; `present(options)` gives the same situation in today's names.
 """
 
 import hashlib
 import json
 import os
 import sys
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -40,6 +43,26 @@ for world, params, names in [
     for label, forms in [("", [""]), ("-python", ["-python"]), ("-mixed", ["", "-python"])]:
         cast = {name + form: 60 // len(forms) // len(names) for name in names for form in forms}
         RUNS[world + label] = {"world": world, "params": params, "agents": cast}, 3, 8
+
+SWEEP = {
+    "world": "wolfsheep",
+    "vary": {"agents.wolf-python": [2, 6]},
+    "params": {"size": 10},
+    "agents": {"sheep": 30, "wolf": 4},
+    "replicates": 2,
+    "steps": 5,
+    "seed": 7,
+}
+
+
+def present(options):
+    """Of schelling, wolfsheep and virus, each agent now has one version, under its plain name."""
+    if options["world"] not in ("schelling", "wolfsheep", "virus"):
+        return options
+    cast = Counter()
+    for name, count in options["agents"].items():
+        cast[name.removesuffix("-python")] += count
+    return options | {"agents": dict(cast)}
 
 
 def fingerprint(table):
@@ -80,6 +103,19 @@ def write(name):
         return {"saved": saved, "end": results_of(sim), **contents_of(sc.open_recording(name))}
 
 
+def write_unfinished():
+    """A recording that has gone on for two steps since its run's checkpoint."""
+    options, middle, _ = RUNS["virus-mixed"]
+    with sc.Simulation(seed=7, **options) as sim:
+        recorder = sim.record("unfinished")
+        sim.run(until=middle)
+        sim._recordings._live[recorder][0]["path"] = "unfinished"  # not this machine's
+        sim.save("unfinished.ckpt")
+        sim.run(steps=2)
+
+
 if __name__ == "__main__":
     os.chdir(sys.argv[1])
     Path("results.json").write_text(json.dumps({name: write(name) for name in RUNS}, indent=1))
+    sc.sweep(**SWEEP, workers=1, out="sweep")
+    write_unfinished()

@@ -97,13 +97,6 @@ def test_a_small_world_gets_enough_agents_for_threads():
     assert (finding.difference.expected, finding.difference.found) == ("False", "True")
 
 
-def test_threads_that_cannot_be_used_are_not_passed():
-    options = {"params": {"size": 10, "order": "together"}, "agents": {"resident": 20}}
-    finding = check_world("schelling", only="threads", **options)["threads"]
-    assert finding.status == "skipped"
-    assert "4,200 agents would need them" in finding.message
-
-
 @pytest.mark.parametrize(
     ("name", "check", "words"),
     [

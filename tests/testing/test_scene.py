@@ -59,10 +59,9 @@ def test_a_self_timed_agent_moves_for_the_duration():
         assert (me.position, me.agent.seen) == ((2, 1), [("wake", 0)])
 
 
-@pytest.mark.parametrize("agent", ["wolf", "wolf-python"])
-def test_on_cells(agent):
+def test_on_cells():
     with Scene("wolfsheep", params={"size": 5}) as scene:
-        wolf, other = scene.add(agent, at=(2, 2), energy=3), scene.add(agent, at=(0, 0))
+        wolf, other = scene.add("wolf", at=(2, 2), energy=3), scene.add("wolf", at=(0, 0))
         scene.turn(wolf)
         assert max(abs(each - 2) for each in wolf.position) == 1
         assert (other.position, scene.simulation.agent_count) == ((0, 0), 2)

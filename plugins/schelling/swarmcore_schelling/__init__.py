@@ -1,16 +1,21 @@
-"""Schelling's model of segregation."""
+"""Schelling's model of segregation.
+
+Read it from the top: what the world keeps of each resident, what a resident may ask and do, how
+it decides, and then the world.
+"""
 
 from typing import Literal
 
 import swarmcore as sc
-from swarmcore_schelling.compiled import CompiledHousing, CompiledResident
 
 
 class Household(sc.State):
-    blue: bool = sc.visible(False)
+    blue: bool = sc.visible(False)  # its group, which neighbours can see
 
 
 class Housing(sc.CellActions[Household]):
+    """Adds two questions to the looking and moving that any agent on cells has."""
+
     @sc.action
     def is_blue(self, me: Household) -> bool:
         return me.blue
@@ -21,11 +26,12 @@ class Housing(sc.CellActions[Household]):
         return int(me.world.params.wanted)
 
 
-class PythonResident(sc.Agent[Housing]):
+class Resident(sc.Agent[Housing]):
     """Moves to any empty cell if too few of its own group live near."""
 
     def update(self, actions: Housing) -> None:
-        if len(actions.perceptions().where("blue", "==", actions.is_blue())) < actions.wanted():
+        alike = actions.perceptions().where("blue", "==", actions.is_blue())
+        if len(alike) < actions.wanted():
             home = actions.mobility_field().empty().choice()
             if home is not None:
                 actions.move_to(home)
@@ -49,7 +55,7 @@ class Schelling(sc.World):
     def setup(self) -> None:
         self.residents = self.add_population(
             "residents",
-            (Housing, CompiledHousing),
+            Housing,
             sc.Grid((self.params.size, self.params.size), capacity=1),
             order=self.params.order,
             perception=sc.Moore(self.params.radius),
@@ -72,5 +78,12 @@ class Schelling(sc.World):
 @sc.hookimpl
 def swarmcore_register(registry: sc.Registry) -> None:
     registry.add_world("schelling", Schelling)
-    registry.add_agent("resident", CompiledResident)
-    registry.add_agent("resident-python", PythonResident)
+    registry.add_agent(
+        "resident",
+        Resident,
+        formerly=[  # so that files from version 0.1.0 open; a new agent needs none of this
+            "resident-python",
+            "swarmcore_schelling:PythonResident",
+            "swarmcore_schelling.compiled:CompiledResident",
+        ],
+    )

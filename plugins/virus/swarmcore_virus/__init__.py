@@ -1,13 +1,16 @@
-"""An epidemic among moving hosts, with the same agents on a grid and on graphs."""
+"""An epidemic among moving hosts, with the same agents on a grid and on graphs.
+
+Read it from the top: what the world keeps of each host, the disease that befalls it, how it
+moves, and then the world.
+"""
 
 from typing import Literal
 
 import swarmcore as sc
-from swarmcore_virus.compiled import CompiledHost, CompiledLiving
 
 
 class Health(sc.State):
-    infected: bool = sc.visible(False)
+    infected: bool = sc.visible(False)  # others perceive it
     recovered: bool = False
 
 
@@ -27,7 +30,7 @@ class Living(sc.CellActions[Health]):
                 me.link(ill[me.random.integer(0, len(ill))], "infections", inward=True)
 
 
-class PythonHost(sc.Agent[Living]):
+class Host(sc.Agent[Living]):
     """Moves to a random cell of its mobility field."""
 
     def update(self, actions: Living) -> None:
@@ -56,7 +59,7 @@ class Virus(sc.World):
     def setup(self) -> None:
         self.hosts = self.add_population(
             "hosts",
-            (Living, CompiledLiving),
+            Living,
             self.make_space(),
             order=self.params.order,
             perception=1,  # a Moore range on the grid, and one hop in a graph
@@ -99,5 +102,12 @@ class Virus(sc.World):
 @sc.hookimpl
 def swarmcore_register(registry: sc.Registry) -> None:
     registry.add_world("virus", Virus)
-    registry.add_agent("host", CompiledHost)
-    registry.add_agent("host-python", PythonHost)
+    registry.add_agent(
+        "host",
+        Host,
+        formerly=[  # so that files from version 0.1.0 open; a new agent needs none of this
+            "host-python",
+            "swarmcore_virus:PythonHost",
+            "swarmcore_virus.compiled:CompiledHost",
+        ],
+    )

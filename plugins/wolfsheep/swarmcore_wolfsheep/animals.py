@@ -1,4 +1,4 @@
-"""What the animals can do, and the Python ones."""
+"""What the animals can do, and how they decide."""
 
 import swarmcore as sc
 
@@ -29,7 +29,7 @@ class Hunting(sc.CellActions[Animal]):
             me.kill(prey, energy=WOLF_MEAL)
 
 
-class PythonSheep(sc.Agent[Grazing]):
+class Sheep(sc.Agent[Grazing]):
     """Grazes a random cell next to its own."""
 
     def update(self, actions: Grazing) -> None:
@@ -38,7 +38,7 @@ class PythonSheep(sc.Agent[Grazing]):
             actions.graze(cell)
 
 
-class PythonWolf(sc.Agent[Hunting]):
+class Wolf(sc.Agent[Hunting]):
     """Hunts in a random cell next to its own."""
 
     def update(self, actions: Hunting) -> None:

@@ -5,7 +5,6 @@ from typing import Literal
 
 import swarmcore as sc
 from swarmcore_wolfsheep.animals import REGROWTH, SHEEP_MEAL, WOLF_MEAL, Grazing, Hunting
-from swarmcore_wolfsheep.compiled import CompiledGrazing, CompiledHunting
 
 
 class WolfSheep(sc.World):
@@ -25,14 +24,11 @@ class WolfSheep(sc.World):
     def setup(self) -> None:
         pasture, order = sc.Grid((self.params.size, self.params.size)), self.params.order
         around = sc.Moore(1, own=False)
-        self.herd, self.pack = (
-            self.add_population(
-                name, actions, pasture, order=order, perception=around, mobility=around
-            )
-            for name, actions in [
-                ("herd", (Grazing, CompiledGrazing)),
-                ("pack", (Hunting, CompiledHunting)),
-            ]
+        self.herd = self.add_population(
+            "herd", Grazing, pasture, order=order, perception=around, mobility=around
+        )
+        self.pack = self.add_population(
+            "pack", Hunting, pasture, order=order, perception=around, mobility=around
         )
         self.grass = self.add_field("grass", pasture, bool)
         self.timer = self.add_field("timer", pasture, int, visible=False)  # steps until it is grown
@@ -51,6 +47,7 @@ class WolfSheep(sc.World):
         self.grass.values = self.timer.values == 0
 
     def live(self, animals: sc.Population, least_energy: float, fertility: float) -> None:
+        """One species pays for its move and acts; then the starved die, and others may breed."""
         animals["energy"] -= 1
         animals.act()
         animals.remove(animals["energy"] < least_energy)
