@@ -1,7 +1,9 @@
 cimport cython
 from cpython.object cimport PyObject
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
+from libc.string cimport memcpy
 
+from swarmcore.kernel.philox cimport philox
 from swarmcore.model.engine cimport Engine, Kind
 from swarmcore.model.native.agent_store cimport AgentObjects, AgentStore, is_exposed
 from swarmcore.model.native.frame cimport Frame
@@ -11,6 +13,7 @@ from swarmcore.model.turn cimport Turn, begin_turn, needs_commit
 
 cdef enum:
     NEEDS_GIL = -1  # a site: the turn works on Python objects, and was tried on a thread
+    WINDOW = 16     # turns whose random bits are worked out together
 
 # Takes the turn that has been begun. Returns 0, or the number of the site at which it stopped.
 ctypedef int32_t (*Code)(
@@ -62,6 +65,21 @@ cdef int make_calls(Kernel kernel, Frame frame, int32_t row, Py_ssize_t begin,
                     Py_ssize_t end) except -1
 
 
+cdef inline void draw_ahead(
+    Turn turn, const int32_t* rows, Py_ssize_t first, uint64_t* blocks
+) noexcept nogil:
+    """The first block of random bits of each of the next WINDOW turns."""
+    cdef uint64_t zeros[<int>WINDOW]
+    cdef uint64_t ids[<int>WINDOW]
+    cdef uint64_t turns[<int>WINDOW]
+    cdef Py_ssize_t k, row
+    for k in range(<int>WINDOW):
+        row = first + k if rows == NULL else rows[first + k]
+        zeros[k], ids[k] = 0, turn.table.ids[row]
+        turns[k] = (<const int64_t*>turn.cohort.turns.data)[row]
+    philox(turn.engine.seed, turn.domain, zeros, ids, turns, 1, WINDOW, 4, blocks)
+
+
 cdef inline Py_ssize_t run_turns(
     Kernel kernel, Frame frame, const int32_t* rows, Py_ssize_t first, Py_ssize_t end,
     Commit commit, int32_t* site,
@@ -86,7 +104,10 @@ cdef inline Py_ssize_t run_turns(
     cdef uint64_t seed = kernel.engine.seed
     cdef Py_ssize_t notes = frame.n_notes, k = first
     cdef Code code = kernel.code
-    cdef int32_t row, stopped
+    cdef int32_t row, stopped, streak = 0
+    cdef uint64_t blocks[4 * WINDOW]
+    cdef Py_ssize_t window_end = first + WINDOW
+    cdef bint is_ahead = False
     site[0] = 0
     while k < end:
         row = <int32_t>k if rows == NULL else rows[k]
@@ -95,7 +116,16 @@ cdef inline Py_ssize_t run_turns(
         ):
             break
         outcome, frame.arena_used = outcomes[row], 0
+        if k == window_end:
+            # If the last turns of two windows have drawn, it pays to draw ahead for the next.
+            streak = streak + 1 if (<Turn>turn).stream.drawn else 0
+            is_ahead, window_end = streak >= 2 and k + WINDOW <= end, k + WINDOW
+            if is_ahead:
+                draw_ahead(<Turn>turn, rows, k, blocks)
         begin_turn(<Turn>turn, row, ids[row], turns + row, outcomes + row, seed)
+        if is_ahead:
+            memcpy((<Turn>turn).stream.bits, blocks + 4 * (k + WINDOW - window_end), 32)
+            (<Turn>turn).stream.held = 1
         stopped = code(slots, turn, <PyObject*>frame, row)
         if stopped:
             undo(frame, row, outcome, notes)
