@@ -25,9 +25,10 @@ if TYPE_CHECKING:
     from swarmcore.simulation import Simulation
     from swarmcore.tools.profiler import Profiler
 
-MOST_ROWS, MOST_RANKS = 10, 32
+MOST_ROWS, MOST_REASONS, MOST_RANKS = 10, 20, 32
 PARTS = {
     "queue": "event queue",
+    "compiler": "compiler",
     "index": "spatial index",
     "turns": "agents' turns",
     "commit": "commit",
@@ -113,8 +114,16 @@ def print_report(report: dict[str, Any]) -> None:
         [(row["name"], *counted(row, "count")) for row in report["events"]],
     )
     section(
-        ["Agent", "Time", "Share", "Turns", "Each", "Form", "Population"],
-        [(r["name"], *counted(r, "turns"), r["form"], r["population"]) for r in report["classes"]],
+        ["Agent", "Time", "Share", "Turns", "Each", "Native", "Form", "Population"],
+        [
+            (r["name"], *counted(r, "turns"), native_share(r), r["form"], r["population"])
+            for r in report["classes"]
+        ],
+    )
+    section(
+        ["Interpreted", "Turns", "Line", "Why"],
+        list(map(explained, report["interpreted"])),
+        MOST_REASONS,
     )
     section(
         ["Population", "Agents", "Columns", "Python objects"],
@@ -130,11 +139,30 @@ def print_report(report: dict[str, Any]) -> None:
                 f"{os.path.basename(row['file'])}:{row['line']}",
                 *cost(row["seconds"]),
                 row["function"],
-                row["code"] if len(row["code"]) <= 60 else row["code"][:59] + "…",
+                shortened(row["code"]),
             )
             for row in report["lines"] or []
         ],
     )
+
+
+def shortened(code: str) -> str:
+    return code if len(code) <= 60 else code[:59] + "…"
+
+
+def native_share(row: dict[str, Any]) -> str:
+    """Rounded down, so that 100% means every turn."""
+    return (
+        "" if row["form"] == "batch" else f"{1000 * row['native_turns'] // row['turns'] / 10:5.1f}%"
+    )
+
+
+def explained(row: dict[str, Any]) -> tuple[str, ...]:
+    where = f"{os.path.basename(row['file'])}:{row['line']}" if row["file"] else ""
+    reason = f"not compiled: {row['reason']}" if row["file"] and row["advice"] else row["reason"]
+    why = [shortened(row["code"] or ""), reason, row["advice"] and f"→ {row['advice']}"]
+    turns = number(row["turns"]) if row["turns"] else ""
+    return row["agent"], turns, where, "\n".join(filter(None, why))
 
 
 def print_ranks(ranks: list[dict[str, Any]]) -> None:

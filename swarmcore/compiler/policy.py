@@ -5,9 +5,10 @@ spent ten times its cost in this process. A kernel that leaves many turns to the
 timed against it now and then, and the quicker of the two is kept.
 """
 
-import collections
+import dataclasses
 import threading
 import time
+import weakref
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
@@ -20,13 +21,26 @@ if TYPE_CHECKING:
     from swarmcore.compiler.variants import Variants
 
 TURN_SECONDS = 3e-7  # of a small interpreted turn, until some have been timed
-TRANSLATING_SECONDS = 0.03
+TRANSLATING_SECONDS = 0.02
+LOOKING_SECONDS = 0.002  # it takes less to find a kernel that is there
 SHORTEST_REVIEW, FIRST_TRIAL = 0.004, 0.05  # seconds of phases
 DOUBTFUL = 0.02  # the share of slow turns from which a kernel is timed against the interpreter
 
-#: Seconds in which the interpreter has run each class, in all simulations.
-_interpreted: dict[int, float] = collections.defaultdict(float)
+
+@dataclasses.dataclass
+class History:
+    """The seconds that one class of agent has cost this process, in all simulations."""
+
+    interpreting: float = 0.0
+    compiling: float = 0.0
+
+
+_histories: weakref.WeakKeyDictionary[type, History] = weakref.WeakKeyDictionary()
 _lock = threading.RLock()
+
+
+def _history(kind: Kind) -> History:
+    return _histories.get(kind.cls) or _histories.setdefault(kind.cls, History())
 
 
 class Policy:
@@ -35,33 +49,31 @@ class Policy:
     def __init__(self, stage: Stage, at_once: bool) -> None:
         self.stage, self.at_once = stage, at_once
         self.variants: dict[Kind, Variants] = {}
+        self.seconds = 0.0  # of compiling
 
     def reviewer(self, cohort: Cohort) -> Callable[[PhasePlan, int], float]:
         return Review(self, cohort)
 
     def kernel_for(self, kind: Kind, last: Kernel | None, ahead: float) -> Kernel | None:
         """`ahead` is the time that the interpreter would need for the rest of the run."""
-        behind = _interpreted[hash(kind.cls)]
+        history, began = _history(kind), time.perf_counter()
 
         def pays(seconds: float, is_sure: bool) -> bool:
-            return ahead + behind >= 10 * seconds or (is_sure and ahead >= 2 * seconds)
+            is_small_share = ahead + history.interpreting >= 10 * (history.compiling + seconds)
+            return is_small_share or (is_sure and ahead >= 2 * seconds)
 
-        if kind not in self.variants:
-            if not (self.at_once or pays(TRANSLATING_SECONDS, False) or _is_known(kind.cls)):
-                return None
-            from swarmcore.compiler.variants import Variants  # tiny runs never load the compiler
-
-            self.variants[kind] = Variants(self.stage.engine, kind, self.at_once)
-            _known.add(hash(kind.cls))
+        if not (self.at_once or history.compiling or pays(TRANSLATING_SECONDS, False)):
+            return None
         with _lock:
-            return self.variants[kind].kernel(last, pays)
+            if kind not in self.variants:
+                from swarmcore.compiler.variants import Variants  # tiny runs never load it
 
-
-_known: set[int] = set()  # the classes that may have a kernel already
-
-
-def _is_known(cls: type) -> bool:
-    return hash(cls) in _known
+                self.variants[kind] = Variants(self.stage.engine, kind, self.at_once)
+            kernel = self.variants[kind].kernel(last, pays)
+        if (seconds := time.perf_counter() - began) > LOOKING_SECONDS or not history.compiling:
+            history.compiling += seconds
+            self.seconds += seconds
+        return kernel
 
 
 class Review:
@@ -84,7 +96,7 @@ class Review:
         if done:
             self._account(plan, kinds, seconds, done)
         self._seconds, self._turns = plan.seconds, plan.turns
-        began, ahead = time.perf_counter(), self._ahead(plan, turns)
+        before, ahead = self._policy.seconds, self._ahead(plan, turns)
         if self._uses_kernels:
             for kind in kinds:
                 self._kernels[kind] = self._policy.kernel_for(kind, self._kernels.get(kind), ahead)
@@ -93,8 +105,7 @@ class Review:
         is_trial = self._to_beat is not None
         plan.review_at = plan.seconds + max(SHORTEST_REVIEW, 0 if is_trial else plan.seconds / 8)
         plan.review_from = max(2 * turns, 10_000)
-        spent = time.perf_counter() - began
-        return spent if spent > SHORTEST_REVIEW else 0.0
+        return self._policy.seconds - before
 
     def _account(self, plan: PhasePlan, kinds: list[Kind], seconds: float, turns: int) -> None:
         each, slow = seconds / turns, (_slow_turns(plan) - self._slow_turns) / turns
@@ -102,7 +113,7 @@ class Review:
             self._turn_seconds = each
         used = {kernel.kind for kernel in plan.kernels}
         for kind in kinds:
-            _interpreted[hash(kind.cls)] += 0 if kind in used else seconds / len(kinds)
+            _history(kind).interpreting += 0 if kind in used else seconds / len(kinds)
         if self._to_beat is not None:
             native, interpreted = (each, self._to_beat)[:: 1 if self._uses_kernels else -1]
             self._uses_kernels, self._to_beat = native < 1.03 * interpreted, None

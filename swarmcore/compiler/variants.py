@@ -19,7 +19,7 @@ Pays = Callable[[float, bool], bool]  # takes seconds of work, and whether it is
 MOST_PROGRAMS = 32  # that are kept for a class
 FREE_PROGRAMS = 8  # that a kind may have before they must have paid
 # Estimates, in seconds.
-TRANSLATING, STARTING, LOADING, BUILDING, EACH_INSTRUCTION = 0.03, 0.04, 0.002, 0.02, 5e-5
+TRANSLATING, STARTING, LOADING, BUILDING, EACH_INSTRUCTION = 0.02, 0.04, 0.002, 0.02, 5e-5
 
 _log = logging.getLogger("swarmcore.compiler")
 

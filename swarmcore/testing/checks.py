@@ -59,9 +59,9 @@ def check_threads(trial: Trial) -> str:
     sizes = [len(c) for c in cohorts if any(_is_threaded(sim, kind.cls) for kind in c.kinds)]
     if used and max(sizes, default=0) >= CROWDS[-1]:
         return same
-    why = "it has no compiled or batch agents that act together"
+    why = "it has no agents that act together, other than interpreted ones"
     if sizes:
-        why = f"that needs room for {CROWDS[-1]:,} compiled or batch agents"
+        why = f"that needs room for {CROWDS[-1]:,} agents whose turns compile, or batch agents"
         for count, crowded in _crowded(trial):
             try:
                 expected = crowded.record()
@@ -76,7 +76,8 @@ def check_threads(trial: Trial) -> str:
 
 
 def _is_threaded(sim: Simulation, cls: type) -> bool:
-    return not issubclass(cls, Agent) and any(
+    is_interpreted = issubclass(cls, Agent) and sim._parts.compile is False
+    return not is_interpreted and any(
         each.order == "together" and not each.passive and each.accepts(cls)
         for each in sim.world.populations.values()
     )
@@ -99,6 +100,8 @@ def _crowded(trial: Trial) -> Iterator[tuple[int, Course]]:
 def _on_threads(course: Course, expected: list[Frame]) -> bool:
     """Whether the pool started any, which it does only to share out work."""
     before = set(threading.enumerate())
+    if course.scenario.compile is None:  # Python agents use threads only once they are compiled
+        course = dataclasses.replace(course, scenario=course.scenario.but(compile=True))
     with course.simulation(THREADS) as sim:
         if found := first_difference(expected, course.frames(sim)):
             raise Failed(

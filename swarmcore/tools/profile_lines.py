@@ -9,6 +9,7 @@ import threading
 import time
 from collections import defaultdict
 from collections.abc import Iterator
+from traceback import walk_stack
 from types import FrameType
 from typing import Any
 
@@ -18,6 +19,7 @@ INTERVAL = 0.004  # seconds of processor time; the system may round it up
 MOST_ROWS = 20
 
 _CORE = os.path.dirname(os.path.dirname(__file__)) + os.sep
+_COMPILER = _CORE + "compiler" + os.sep
 _STANDARD = sysconfig.get_path("stdlib") + os.sep
 _NUMPY = os.path.dirname(np.__file__) + os.sep
 # The functions of the core that call a model, as opposed to those that a model calls.
@@ -58,6 +60,10 @@ class LineSampler:
         self._last += seconds
         if frame is not None and frame.f_lineno == frame.f_code.co_firstlineno:
             frame = frame.f_back  # it has only just been entered
+        if frame and any(
+            each.f_code.co_filename.startswith(_COMPILER) for each, _ in walk_stack(frame)
+        ):
+            return
         while seconds and frame is not None:
             code = frame.f_code
             if code.co_filename.startswith(_CORE):

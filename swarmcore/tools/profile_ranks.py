@@ -30,7 +30,7 @@ def merged(reports: Sequence[Row]) -> Row:
     }
     seconds = sum(report["run_seconds"] for report in reports) / len(reports)
     queries, found = (sum(report[key] for report in reports) for key in ("queries", "found"))
-    events, classes = table("events"), table("classes", ["turns"])
+    events, classes = table("events"), table("classes", ["turns", "native_turns"])
     return {
         "setup_seconds": max(report["setup_seconds"] for report in reports),
         "run_seconds": seconds,
@@ -42,6 +42,7 @@ def merged(reports: Sequence[Row]) -> Row:
         "parts": parts,
         "events": events,
         "classes": classes,
+        "interpreted": table("interpreted", ["turns"]),
         "memory": table("memory", ["agents", "column_bytes", "object_bytes"]),
         "lines": None if first["lines"] is None else table("lines")[:MOST_ROWS],
         "functions": None if first["functions"] is None else table("functions")[:MOST_ROWS],

@@ -12,12 +12,13 @@ from typing import TYPE_CHECKING, Any
 
 from swarmcore.checkpoints import PathLike
 from swarmcore.cluster.launcher.job import spread
+from swarmcore.compiler.report import Tally, reasons, tally
 from swarmcore.kernel.errors import InputError, StateError
 from swarmcore.kernel.stopwatch import Stopwatch
 from swarmcore.launch import Listener, Outputs, Scenario, WorldSpec, summary
 from swarmcore.model.building import listed
 from swarmcore.model.cast import Cast
-from swarmcore.model.engine import FORMS, Cohort
+from swarmcore.model.engine import FORMS, Cohort, Kind
 from swarmcore.model.meter import Meter
 from swarmcore.simulation import Simulation
 from swarmcore.tools.profile_lines import LineSampler
@@ -114,6 +115,14 @@ class Profiler:
         self._seconds: dict[str, float] = {}
         self._traffic: dict[str, Any] = {}
         self._queries_before = self._engine.queries()
+        self._compiling_before = self._compiling()
+        self._tallies_before = {kind: tally(self._engine, kind) for kind in self._engine.kinds}
+
+    def _compiling(self) -> float:
+        return float(self._engine.compiler.seconds) if self._engine.compiler else 0.0
+
+    def _tally(self, kind: Kind) -> Tally:
+        return tally(self._engine, kind).since(self._tallies_before.get(kind, Tally()))
 
     def timed(self, run: Callable[[], object]) -> None:
         """Measure `run`. The trace is written even if it fails."""
@@ -145,6 +154,7 @@ class Profiler:
         seconds, total = self._seconds, sum(self._seconds.values())
         events, queue = self._events(total - seconds["observers"])
         queue = min(queue, seconds["events"])
+        compiling = min(self._compiling() - self._compiling_before, seconds["index"])
         queries, found = (
             now - before
             for now, before in zip(self._engine.queries(), self._queries_before, strict=True)
@@ -158,7 +168,8 @@ class Profiler:
             "ranks": [rank_row(self._sim, total, self._traffic)],
             "parts": {
                 "queue": queue,
-                "index": seconds["index"],
+                "compiler": compiling,
+                "index": seconds["index"] - compiling,
                 "turns": seconds["turns"],
                 "commit": seconds["commit"],
                 "world": seconds["events"] - queue,
@@ -166,6 +177,13 @@ class Profiler:
             },
             "events": events,
             "classes": self._classes(),
+            "interpreted": [
+                row
+                for kind in self._engine.kinds
+                if kind.store is not None
+                for turns, _ in [self._meter.account(kind.number)]
+                for row in reasons(self._engine, kind, self._tally(kind), turns)
+            ],
             "memory": [
                 _memory(cohort)
                 for cohort in self._engine.cohorts
@@ -203,12 +221,16 @@ class Profiler:
                 "population": kind.cohort.name,
                 "form": forms[kind.form],
                 "turns": turns,
+                "native_turns": self._native_turns(kind, turns),
                 "seconds": seconds,
             }
             for kind in self._engine.kinds
             for turns, seconds in [self._meter.account(kind.number)]
             if turns
         ]
+
+    def _native_turns(self, kind: Kind, turns: int) -> int:
+        return turns if kind.form == FORMS["compiled"] else self._tally(kind).native
 
     def _chrome_trace(self) -> dict[str, Any]:
         spans = sorted(self._watch.spans(), key=lambda span: (span[1], -span[0]))

@@ -54,8 +54,6 @@ def test_a_variant_passes_the_checks_in_one_process(case):
     report = check_world(**CASES[case], steps=STEPS, only=IN_ONE_PROCESS)
     assert report["resume"].status == "passed"
     if case.startswith("big"):
-        assert report["threads"].message.startswith("the same on 4 threads")
-    if case == "big flock":  # the check counts only Cython and batch agents as shared out
         assert report["threads"].message == "the same on 4 threads"
 
 

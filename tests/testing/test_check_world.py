@@ -41,7 +41,7 @@ def test_a_sound_world_passes():
     needs_mpi()
     report = check_world(world("Sound"))
     assert (report.steps, len(report.findings)) == (6, 10)
-    assert [each.check for each in report.findings if each.status != "passed"] == ["threads"]
+    assert all(each.status == "passed" for each in report.findings)
 
 
 @pytest.mark.parametrize(

@@ -59,7 +59,7 @@ cdef class Kernel:
     cdef Py_ssize_t take_exposed(self, Frame frame, const int32_t* row, Ending* ending) except -1
 
 
-cdef bint is_traced() except -1  # by a debugger or coverage
+cpdef bint is_traced() except -1  # by a debugger or coverage
 cdef void undo(Frame frame, int32_t row, char outcome, Py_ssize_t notes) noexcept nogil
 cdef int make_calls(Kernel kernel, Frame frame, int32_t row, Py_ssize_t begin,
                     Py_ssize_t end) except -1

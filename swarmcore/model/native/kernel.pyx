@@ -24,7 +24,7 @@ cdef object monitoring = getattr(sys, "monitoring", None)  # from Python 3.12
 cdef int MISSES = 256  # between two looks at whether trying still pays in a phase
 
 
-cdef bint is_traced() except -1:
+cpdef bint is_traced() except -1:
     return has_trace() or (monitoring is not None and bool(
         monitoring.get_tool(monitoring.DEBUGGER_ID) or monitoring.get_tool(monitoring.COVERAGE_ID)
     ))
