@@ -57,13 +57,14 @@ def _memories(roster: Roster) -> list[Any] | EmptyMemories:
     numbers = [kind.number for kind in roster.cohort.kinds if kind.store is not None]
     if not numbers:
         return []
-    are_python = np.isin(local.read("_kind"), numbers)
+    kinds = local.read("_kind")
+    are_python = np.logical_or.reduce([kinds == number for number in numbers])
     if border.ranks.any(not remembers_nothing(roster.cohort), "looking for memories"):
         pairs = zip(local.read("id").tolist(), local.memories(), strict=True)
         memories = [m for _, m in border.merged(list(itertools.compress(pairs, are_python)))]
         if any(has_own_state(kind.cls) for kind in roster.cohort.kinds) or any(memories):
             return memories
-    return EmptyMemories(sum(border.ranks.all(int(are_python.sum()), "counting memories")))
+    return EmptyMemories(sum(border.ranks.all(int(np.count_nonzero(are_python)), "counting memories")))
 
 
 def _held(roster: Roster, name: str) -> list[tuple[int, Any]]:
