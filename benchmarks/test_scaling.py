@@ -3,17 +3,20 @@
 import math
 from dataclasses import replace
 
+import pytest
+
 import swarmcore as sc
 from harness import Side, compare, peak_megabytes, record
 
 MILLION, DENSITY, SIGHT, STEPS = 1_000_000, 0.02, 5, 20
 
 
-def flock(name, birds, threads=1):
+def flock(name, birds, agent="bird", threads=1):
     def prepare():
         params = {"size": math.sqrt(birds / DENSITY), "sight": SIGHT}
-        agents = {"bird": birds}
-        with sc.Simulation("flock", seed=1, params=params, agents=agents, threads=threads) as sim:
+        with sc.Simulation(
+            "flock", seed=1, params=params, agents={agent: birds}, threads=threads
+        ) as sim:
             yield lambda: sim.run(steps=STEPS)
 
     return Side(name, prepare, per=birds * STEPS)
@@ -27,17 +30,23 @@ test_size = compare(
     flock("10,000 birds:", 10_000),
     at_most=1.5,
 )
-test_threads = compare(
-    "A bird-step among 1,000,000 birds",
+test_cython_threads = compare(
+    "A bird-step among 1,000,000 of `bird`",
     flock("two threads:", MILLION, threads=2),
     replace(LARGE, name="one thread:"),
     at_least=1.6,
 )
+test_python_threads = compare(
+    "A bird-step among 1,000,000 of `bird-loop`",
+    flock("two threads:", MILLION, "bird-loop", threads=2),
+    flock("one thread:", MILLION, "bird-loop"),
+    at_least=1.8,
+)
 
 
-def test_memory():
-    imports = peak_megabytes("run flock --agents bird=1 --steps 1")
+@pytest.mark.parametrize("agent", ["bird", "bird-loop"])
+def test_memory(agent):
     peak = peak_megabytes(
-        "run flock --agents bird=1000000 --set size=7071 --set sight=5 --steps 20"
+        f"run flock --agents {agent}={MILLION} --set size=7071 --set sight={SIGHT} --steps {STEPS}"
     )
-    record("Peak memory beyond the imports, 1,000,000 birds", peak - imports, "MB", under=300)
+    record(f"Peak memory, 1,000,000 of `{agent}`", peak, "MB", under=300)
