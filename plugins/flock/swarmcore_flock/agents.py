@@ -25,7 +25,7 @@ class PythonBird(sc.Agent[BirdActions]):
 
 
 class LoopingBird(sc.Agent[BirdActions]):
-    """A plain loop over its neighbours, which `--compile` turns into C."""
+    """A plain loop over its neighbours."""
 
     def update(self, actions: BirdActions) -> None:
         dx = dy = close_x = close_y = their_vx = their_vy = 0.0
