@@ -115,14 +115,15 @@ cdef class Cells(Neighbors):
     """Cells in id order, with all that Neighbors can do. Their columns are the fields."""
 
     cdef Extent extent
+    cdef bint is_listed
 
     cdef Near listed(self) except *:
         cdef Turn turn = on_cells(self)
-        if self.extent != LISTED:
+        if not self.is_listed:
             turn.enforce(cells.mobility_field(turn, &self.near))
             if self.extent == EMPTY_MOVES:
                 turn.enforce(cells.keep_empty(turn, self.near, &self.near))
-            self.extent = LISTED
+            self.is_listed = True
         return self.near
 
     cdef Neighbors like(self, Near near):
@@ -166,7 +167,7 @@ own_inherited_methods(Cells)
 
 cdef Cells cells_in(Turn turn, Near near, Extent extent):
     cdef Cells result = <Cells>spare_cells(turn, Cells)
-    result.near, result.extent = near, extent
+    result.near, result.extent, result.is_listed = near, extent, extent == LISTED
     return result
 
 

@@ -67,6 +67,12 @@ class Anywhere(Query):
         return cell.but(is_reachable=TRUE)
 
 
+@protocols.item.on(Anywhere)
+def _item_of_anywhere(c: Context, cells: Anywhere, index: Value) -> Value:
+    """Unlike `choice()`, it lists them all, and so knows the distances in a graph."""
+    return protocols.item(c, queries.gathered(c, cells), index)
+
+
 class Occupants(queries.Lazy):
     """Who is in some cells, by cohort, then cell, then id; but for the acting agent."""
 
