@@ -30,6 +30,7 @@ Code = Callable[[], object]  # writes some code, and returns its Value if it has
 Variables = dict[Hashable, Value]
 MOST_INSTRUCTIONS = 40_000
 FUEL = 1 << 27  # passes through open-ended loops in one turn, which no signal can interrupt
+OUT_OF_FUEL = "a turn of very many passes through a loop"
 
 
 class Unreachable(Exception):
@@ -210,7 +211,7 @@ class Flow:
             ir.entry.phis.append(f"store i64 {FUEL}, {self._fuel}")
         left = ir.op("sub", ir.load("i64", self._fuel), i64(1))
         ir.store(left, self._fuel)
-        self.require(ir.compare("ne", left, i64(0)), "a turn of very many passes through a loop")
+        self.require(ir.compare("ne", left, i64(0)), OUT_OF_FUEL)
 
     # Branches
 
