@@ -19,14 +19,16 @@ from swarmcore.model.native.shapes import shapes_of
 cdef extern from "Python.h":
     """
     #define swarmcore_type(cls) ((PyTypeObject*)(cls))
+    #define swarmcore_has_finalizer(cls) (swarmcore_type(cls)->tp_finalize != NULL)
     #define swarmcore_is_rebuildable(cls) ( \
         swarmcore_type(cls)->tp_new == PyBaseObject_Type.tp_new \
-        && swarmcore_type(cls)->tp_finalize == NULL \
+        && !swarmcore_has_finalizer(cls) \
         && !(swarmcore_type(cls)->tp_flags & Py_TPFLAGS_IS_ABSTRACT))
     #define swarmcore_has_no_init(cls) ( \
         swarmcore_type(cls)->tp_init == PyBaseObject_Type.tp_init \
         && Py_TYPE(cls)->tp_call == PyType_Type.tp_call)
     """
+    bint has_finalizer "swarmcore_has_finalizer" (object cls)
     bint is_rebuildable "swarmcore_is_rebuildable" (object cls)
     bint has_no_init "swarmcore_has_no_init" (object cls)
     Py_ssize_t Py_REFCNT(PyObject* value)
@@ -147,6 +149,7 @@ cdef class AgentStore:
         if type(own) is not dict:
             return UNFIT
         shared = shared or Py_REFCNT(<PyObject*>own) > 2 or weak_references(agent)
+        shared = shared or has_finalizer(self.cls)  # which reads the object when the agent dies
         if self.shapes.slots:
             if not own.keys().isdisjoint(self.shapes.slots):
                 return UNFIT
