@@ -6,7 +6,7 @@ from typing import Any
 from swarmcore.compiler import machine_code
 from swarmcore.compiler.core import protocols
 from swarmcore.compiler.core.context import FRAME, OPERATIONS, ROW, SLOTS, TURN, Context, Slot
-from swarmcore.compiler.core.flow import Facts, Stop, Unreachable
+from swarmcore.compiler.core.flow import OUT_OF_FUEL, Facts, Stop, Unreachable
 from swarmcore.compiler.core.ir import Block, Word
 from swarmcore.compiler.core.layout import Layout
 from swarmcore.compiler.core.paths import Path, Root, Step, Steps
@@ -46,6 +46,11 @@ class Program:
     def obstacles(self) -> list[Stop]:
         """The places that were not compiled."""
         return [stop for stop in self.stops if stop.advice is not None]
+
+    @property
+    def endless_sites(self) -> list[int]:
+        """Those at which a turn stops only after it has looped for a long time."""
+        return [site for site, stop in enumerate(self.stops, 1) if stop.reason == OUT_OF_FUEL]
 
     def suits(self, shapes: ClassShapes) -> bool:
         return all(_shapes_of(shapes, name) == count for name, count in self._shapes.items())

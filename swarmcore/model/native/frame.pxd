@@ -38,6 +38,7 @@ cdef class Frame:
     cdef int32_t* left           # rows, each followed by the site where its kernel stopped
     cdef Py_ssize_t n_left, left_room
     cdef bint failed             # memory for those ran out
+    cdef bint has_looped         # one of its turns may be endless, so it tries no more
     cdef char padding[128]       # keeps two workers off one cache line
 
     cdef void* allocate(self, Py_ssize_t size) noexcept nogil  # NULL if the arena is full

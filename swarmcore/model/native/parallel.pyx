@@ -4,6 +4,8 @@ Kernels first take every turn that they can, in storage order. Then, in id order
 they noted are made, and the turns that they left are interpreted. Such a turn may raise, or change
 something that kernels read. In that case the native turns of higher ids came too early, so they are
 undone, from a copy of the columns made at the start.
+
+No signal reaches a thread. So one that meets a loop that may be endless leaves all its other turns.
 """
 
 cimport cython
@@ -30,6 +32,7 @@ ctypedef struct Work:
     const int32_t* rows      # NULL for every row
     PyObject* kernels[MOST]  # by kind; NULL for the other forms
     int64_t* native          # by worker and then by kind: turns taken
+    const uint8_t* endless[MOST]  # by kind and then by site: whether it ends a very long loop
 
 
 cdef void run_chunk(void* job, Py_ssize_t begin, Py_ssize_t end, int worker) noexcept nogil:
@@ -43,7 +46,9 @@ cdef void run_chunk(void* job, Py_ssize_t begin, Py_ssize_t end, int worker) noe
     while k < end:
         row = <int32_t>k if work.rows == NULL else work.rows[k]
         kernel = work.kernels[kinds[row]]
-        if kernel == NULL or not alive[row] or is_exposed((<Kernel>kernel).objects, row):
+        if kernel == NULL or not alive[row] or (<Frame>frame).has_looped or is_exposed(
+            (<Kernel>kernel).objects, row
+        ):
             if kernel != NULL and alive[row]:
                 leave(<Frame>frame, row, 0)
             k += 1
@@ -52,7 +57,9 @@ cdef void run_chunk(void* job, Py_ssize_t begin, Py_ssize_t end, int worker) noe
         k = run_turns(<Kernel>kernel, <Frame>frame, work.rows, first, end, NULL, &site)
         work.native[worker * MOST + kinds[row]] += k - first
         if site:
-            leave(<Frame>frame, (<Frame>frame).turn.row, 0 if site == NEEDS_GIL else site)
+            site = 0 if site == NEEDS_GIL else site
+            (<Frame>frame).has_looped = work.endless[kinds[row]][site]
+            leave(<Frame>frame, (<Frame>frame).turn.row, site)
             k += 1
         elif (<Frame>frame).n_notes > notes:
             note(<Frame>frame, (<Frame>frame).turn.row, notes)
@@ -98,13 +105,19 @@ cdef class ParallelPhase:
     cdef dict saved     # Column -> its values in `picked`
     cdef list left      # (id, row, site), by id
     cdef list noted     # (id, row, frame, begin, end), with the lowest id last
+    cdef list tables    # keeps those of `work.endless` alive
     cdef Work work
 
     def __cinit__(self, PhasePlan plan not None, Turn turn not None, rows):
         cdef Kernel kernel
         self.plan, self.turn, self.table, self.rows = plan, turn, turn.table, rows
+        self.tables = []
         for kernel in plan.kernels:
+            endless = np.zeros(len(kernel.program.stops) + 1, bool)
+            endless[kernel.program.endless_sites] = True
+            self.tables.append(endless)
             self.work.kernels[kernel.kind.number] = <PyObject*>kernel
+            self.work.endless[kernel.kind.number] = <const uint8_t*>address(endless)
 
     cdef inline Kernel kernel_at(self, int32_t row):
         return <Kernel>self.work.kernels[(<uint8_t*>self.turn.cohort.kind.data)[row]]
@@ -145,7 +158,7 @@ cdef class ParallelPhase:
         native = np.zeros((len(frames), MOST), np.int64)
         self.work.frames, self.work.native = PySequence_Fast_ITEMS(frames), <int64_t*>address(native)
         for frame in frames:
-            frame.inputs = NULL
+            frame.inputs, frame.has_looped = NULL, False
         self.turn.engine.pool.run(run_chunk, &self.work, len(rows), grain)
         for kernel in self.plan.kernels:
             kernel.native += native[:, kernel.kind.number].sum()
