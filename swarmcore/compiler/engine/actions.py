@@ -1,7 +1,5 @@
 """`actions` and `me`. The world's own actions are inlined; the engine's are in the tables here."""
 
-import types
-
 from swarmcore.compiler.core import protocols
 from swarmcore.compiler.core.context import ROW, TURN, WOULD_RAISE, Context
 from swarmcore.compiler.core.paths import Path, Root
@@ -10,6 +8,8 @@ from swarmcore.compiler.core.values import Number, Same, Value, constant
 from swarmcore.compiler.engine import columns, found
 from swarmcore.compiler.engine.draws import Draws
 from swarmcore.compiler.language import attributes, functions, numbers, outside
+from swarmcore.model.cell_senses import CellSenses
+from swarmcore.model.continuous_senses import ContinuousSenses, Hands
 from swarmcore.model.handle import Action
 from swarmcore.model.native.addresses import NO_CLAIM, WON
 from swarmcore.model.native.inputs import Absent, Fetch
@@ -18,7 +18,7 @@ from swarmcore.model.native.inputs import Absent, Fetch
 ANYWHERE, REQUESTS = Members(), Members()
 #: What each kind of space adds.
 SPACES: dict[str, Members] = {"none": Members()}
-_PYTHON_MEMBERS = (types.FunctionType, property, staticmethod, classmethod, Action)
+_HANDLES = (Hands, ContinuousSenses, CellSenses)  # between them, they have all those members
 
 
 class Actions(Value):
@@ -34,9 +34,9 @@ def _member(c: Context, owner: Value, cls: type | Path, name: str) -> Value:
         protocols.attribute.refuse(c, owner, name)
     path = attributes.class_member(c, cls, name)
     member = c.steps[path].found
-    is_engines = hasattr(type(member), "__get__") and getattr(member, "__name__", None) == name
-    if member is Absent or isinstance(member, _PYTHON_MEMBERS) or not is_engines:
+    if member is Absent or all(member is not getattr(each, name, None) for each in _HANDLES):
         return attributes.bound(c, path, owner, name)
+    c.steps.same(path)
     return Members(ANYWHERE, REQUESTS, SPACES[c.layout.home.space]).get(c, owner, name)
 
 
