@@ -46,6 +46,7 @@ cdef class AgentStore:
     cpdef bint starts_empty(self) noexcept    # and calling its class runs no code
     cdef int put(self, int32_t row, object agent) except -1  # in a new row
     cdef object expose(self, int32_t row)  # its object, which is the agent until the next pack()
+    cdef object holder(self, int32_t row)  # of a packed agent's references. It stays packed
     cdef object rebuild(self, int32_t row, object agent)
     cdef int pack(self, int32_t row) except -1  # an exposed one; returns a Packing
     cdef bint copy(self, int32_t row, int32_t young) except -1  # False if only deepcopy() can

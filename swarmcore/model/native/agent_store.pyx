@@ -112,6 +112,14 @@ cdef class AgentStore:
             self.shared.stale.data[row] = False
         return agent
 
+    cdef object holder(self, int32_t row):
+        """An object that it has is left as it is: a turn that is undone needs its references."""
+        self.shared.open()
+        if self.shared.objects.array[row] is None:
+            self.shared.objects.array[row] = self.rebuild(row, None)
+            self.shared.stale.data[row] = True
+        return self.shared.objects.array[row]
+
     cdef object rebuild(self, int32_t row, object agent):
         """Bring an object up to date, or make one. No property or __setattr__ runs."""
         cdef AttributeColumns each

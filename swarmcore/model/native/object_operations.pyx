@@ -275,10 +275,8 @@ cdef inline bint is_simple(value) noexcept:
 
 cdef int64_t put_own(Frame frame, AgentStore store, Attribute attribute, value) noexcept:
     """Keep an attribute of the acting agent on its object. Returns whether it failed."""
-    cdef int32_t row = frame.turn.row
     try:
-        agent = store.expose(row)
-        store.shared.stale.data[row] = True
+        agent = store.holder(frame.turn.row)
         old = PyObject_GenericGetAttr(agent, attribute.name)
         object.__setattr__(agent, attribute.name, value)
     except Exception:
