@@ -16,6 +16,7 @@ from swarmcore.compiler.language import constants, lists, notes, numbers, outsid
 from swarmcore.model.links import Links
 from swarmcore.model.mail import Message
 from swarmcore.model.native.addresses import SEND
+from swarmcore.model.native.frame import NoteCode
 from swarmcore.model.native.inputs import Fetch
 
 ANY_LAYER = EVERYBODY = -1
@@ -122,7 +123,11 @@ def send(c: Context, sender: Value, body: Value, to: Value = NONE, layer: Value 
             c.operate("send", *words, number.word, first)
             return
         count = c.operate("send", *words, f64(math.nan), first)
-        notes.write_call(c, constant(Message), [actions.id_(c, sender), body], use=notes.Use.COPIED)
+        protocols.note(c, constant(Message), notes.Use.KEPT)
+        protocols.note(c, actions.id_(c, sender), notes.Use.KEPT)
+        requests.note_copy(c, body)
+        notes.write(c, NoteCode.TUPLE, i64(2))
+        notes.write(c, NoteCode.APPLY, i64(0))
         requests.attach(c, SEND, c.ir.load("i64", first), count)
 
     words = word_of(c.split(to, receiver)), _layer(c, layer)

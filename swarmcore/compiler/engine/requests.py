@@ -1,17 +1,18 @@
 """What `me` can ask for: additions, claims, births and deaths; and finding any agent."""
 
+import copy
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 
 from swarmcore.compiler.core import protocols
 from swarmcore.compiler.core.context import WOULD_RAISE, Context
 from swarmcore.compiler.core.ir import NULL, TRUE, Word, i64
 from swarmcore.compiler.core.protocols import is_constant
-from swarmcore.compiler.core.values import NONE, Constant, Number, Tuple, Value, constant, value_in
+from swarmcore.compiler.core.values import NONE, Number, Tuple, Value, constant, value_in
 from swarmcore.compiler.engine import columns, found, queries, world
 from swarmcore.compiler.engine.actions import REQUESTS, Me
 from swarmcore.compiler.engine.found import Cell, Neighbor
-from swarmcore.compiler.language import dicts, iterators, notes, numbers, outside
+from swarmcore.compiler.language import dicts, iterators, lists, notes, numbers, objects, outside
 from swarmcore.model.native.addresses import HIT_SIZE, SPAWN, bequest
 from swarmcore.model.native.frame import NoteCode
 from swarmcore.model.requests import Stock
@@ -119,6 +120,58 @@ def remove(c: Context, me: Me) -> None:
     c.operate("remove")
 
 
+def _loose_parts(value: Value) -> list[Value]:
+    """What it is made of, where its tuples are taken apart."""
+    if isinstance(value, Tuple):
+        return [part for item in value.items for part in _loose_parts(item)]
+    return [value]
+
+
+def _needs_deepcopy(c: Context, values: list[Value], met: set[Hashable], in_list: bool) -> bool:
+    """Whether they may hold a container of Python's, or one list of the turn's twice.
+
+    Notes would make two lists of that one. `met` has the sites of the lists so far.
+    """
+
+    def needs(value: Value) -> bool:
+        if isinstance(value, notes.Object):
+            return not value.frozen
+        if isinstance(value, outside.Items | outside.OutsideDict):
+            return True
+        if not isinstance(value, lists.List):
+            inner = [part for part in value.parts if isinstance(part, Value)]
+            return _needs_deepcopy(c, inner, met, in_list)
+        if in_list or value.site in met:
+            return True
+        met.add(value.site)
+        return _needs_deepcopy(c, [lists.template_in(c, value) or NONE], met, True)
+
+    return any(map(needs, values))
+
+
+def note_copy(c: Context, value: Value) -> None:
+    """Note a deep copy of the value as it is now."""
+
+    def by_python(value: Value) -> None:
+        original = notes.Object(False, notes.boxed(c, value))
+        protocols.note(c, objects.call_pure(c, copy.deepcopy, original), notes.Use.KEPT)
+
+    def one(value: Value) -> None:
+        parts, notes_do = _loose_parts(value), TRUE
+        for part in parts:
+            if isinstance(part, notes.Object) and not part.frozen:
+                is_immutable = c.ir.compare("ne", c.operate("is_immutable", part.address), i64(0))
+                notes_do = c.ir.both(notes_do, is_immutable)
+        rest = [part for part in parts if not isinstance(part, notes.Object)]
+        if _needs_deepcopy(c, rest, set(), False):
+            return by_python(value)
+        c.branch(
+            notes_do, lambda: protocols.note(c, value, notes.Use.COPIED), lambda: by_python(value)
+        )
+
+    c.split(value, one)
+
+
 def attach(c: Context, type: int, first: Word, count: Word) -> None:
     """Make the value last noted the payload of some requests, once the turn stands."""
     notes.write(c, NoteCode.INT, first)
@@ -143,12 +196,11 @@ def spawn(
 
     def born(inherit: Value) -> None:
         is_flag = protocols.class_of(c, inherit).likeness == constant(bool).likeness
-        if not (is_flag or (isinstance(inherit, Constant) and type(inherit.value) is str)):
-            inherit = Tuple(
-                tuple,
-                iterators.known_items(c, inherit)
-                or c.stop("this `inherit`", "give a tuple of names"),
-            )
+        if not (is_flag or type(value_in(inherit)) is str or isinstance(inherit, lists.List)):
+            names = iterators.known_items(c, inherit)
+            if names is None:
+                c.stop("this `inherit`", "give a tuple of names")
+            inherit = Tuple(tuple, names)
         inherits = numbers.as_index(c, inherit) if is_flag else i64(0)
         request = c.operate("spawn", inherits, cell)
         for effect in effects:
@@ -157,7 +209,10 @@ def spawn(
             protocols.note(c, constant(bequest), notes.Use.KEPT)
             notes.write(c, NoteCode.OBJECT, c.slot("kind"))
             protocols.note(c, inherit, notes.Use.COPIED)
-            notes.write_dict(c, [(constant(k), v) for k, v in remembered.items()], notes.Use.COPIED)
+            for name, value in remembered.items():
+                protocols.note(c, constant(name), notes.Use.KEPT)
+                note_copy(c, value)
+            notes.write(c, NoteCode.DICT, i64(2 * len(remembered)))
             notes.write(c, NoteCode.TUPLE, i64(3))
             notes.write(c, NoteCode.APPLY, i64(0))
             attach(c, SPAWN, request, i64(1))
