@@ -29,7 +29,10 @@ class Program:
     def __init__(self, c: Context, can_end: bool) -> None:
         self.layout, self.can_end, self.size = c.layout, can_end, c.ir.size
         self.stops = list(c.stops)  # site k is at place k - 1
-        self.reads_memory, self.has_shared_effects = c.reads_memory, c.has_shared_effects
+        self.reads_memory = c.reads_memory
+        # Ranks watch the world only where an interpreted turn would have asked for `me.world`.
+        uses_world = any(path.key is Root.WORLD for path in c.steps.taken)
+        self.has_shared_effects = c.has_shared_effects and uses_world
         self.needs_gil = c.without_gil is not None
         self.paths = list(c.steps.taken)
         self.code: machine_code.Code | None = None
