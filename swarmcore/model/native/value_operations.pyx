@@ -181,6 +181,11 @@ cdef PyObject* body_of(Message message) noexcept nogil:
     return <PyObject*>message.body if is_immutable(<PyObject*>message.body) else NULL
 
 
+cdef PyObject* shared_body_of(Message message) noexcept nogil:
+    """The one that all its readers have, which none may change."""
+    return <PyObject*>message.body
+
+
 OPERATIONS = {
     "number": Operation(<size_t>number, "pp>i"),
     "is_immutable": Operation(<size_t>is_immutable, "p>i"),
@@ -190,4 +195,5 @@ OPERATIONS = {
     "frozen_truth": Operation(<size_t>frozen_truth, "p>n"),
     "frozen_item": Operation(<size_t>frozen_item, "pi>o"),
     "body_of": Operation(<size_t>body_of, "p>o"),
+    "shared_body_of": Operation(<size_t>shared_body_of, "p>o"),
 }
