@@ -1,18 +1,19 @@
 """Links and messages."""
 
+import copy
 import functools
 import math
 from collections.abc import Callable
 
 from swarmcore.compiler.core import protocols
 from swarmcore.compiler.core.context import ROW, WOULD_RAISE, Context
-from swarmcore.compiler.core.ir import Word, f64, i64
+from swarmcore.compiler.core.ir import NULL, Word, f64, i64
 from swarmcore.compiler.core.protocols import Members, is_constant, is_true, word_of
 from swarmcore.compiler.core.values import NONE, Number, Value, constant, variable_form
 from swarmcore.compiler.engine import actions, found, queries, requests
 from swarmcore.compiler.engine.actions import ANYWHERE, REQUESTS
 from swarmcore.compiler.engine.found import Neighbor
-from swarmcore.compiler.language import constants, lists, notes, numbers, outside
+from swarmcore.compiler.language import constants, lists, notes, numbers, objects, outside
 from swarmcore.model.links import Links
 from swarmcore.model.mail import Message
 from swarmcore.model.native.addresses import SEND
@@ -22,6 +23,7 @@ from swarmcore.model.native.inputs import Fetch
 ANY_LAYER = EVERYBODY = -1
 FALSE = constant(False)
 LETTER = Members()
+SENDS_CONTAINERS = "sends containers"  # a mark on the turn, which may then expect some too
 
 
 def _layer(c: Context, layer: Value) -> Word:
@@ -123,6 +125,8 @@ def send(c: Context, sender: Value, body: Value, to: Value = NONE, layer: Value 
             c.operate("send", *words, number.word, first)
             return
         count = c.operate("send", *words, f64(math.nan), first)
+        if requests.may_change(body):
+            c.mark(SENDS_CONTAINERS)
         protocols.note(c, constant(Message), notes.Use.KEPT)
         protocols.note(c, actions.id_(c, sender), notes.Use.KEPT)
         requests.note_copy(c, body)
@@ -137,6 +141,7 @@ def send(c: Context, sender: Value, body: Value, to: Value = NONE, layer: Value 
 class Letter(Value):
     described = "a message"
     address: Word
+    copy: Word  # the reader's own copy of the body; null where only frozen bodies are expected
 
 
 @protocols.attribute.on(Letter)
@@ -156,7 +161,21 @@ def sender(c: Context, letter: Letter) -> Value:
 
 @LETTER.property
 def body(c: Context, letter: Letter) -> Value:
+    if c.is_marked(SENDS_CONTAINERS):
+        return notes.Object(False, letter.copy)
     return notes.Object(True, c.operate("body_of", letter.address))
+
+
+def _opened(c: Context, address: Word) -> Letter:
+    """Copying needs the GIL, which a turn that expects only frozen bodies can do without."""
+    if not c.is_marked(SENDS_CONTAINERS):
+        return Letter(address, NULL)
+    shared = notes.Object(False, c.operate("shared_body_of", address))
+    is_immutable = c.ir.compare("ne", c.operate("is_immutable", shared.address), i64(0))
+    own = c.branch(
+        is_immutable, lambda: shared, lambda: objects.call_pure(c, copy.deepcopy, shared)
+    )
+    return Letter(address, notes.boxed(c, own))
 
 
 @ANYWHERE.method
@@ -164,5 +183,5 @@ def messages(c: Context, _: Value) -> Value:
     count = c.operate("inbox", out := c.ir.scratch(8))
     first, made = c.ir.load("ptr", out), lists.new_list(c, count)
     add = functools.partial(lists.append, c, made)
-    c.count(count, lambda k: add(Letter(c.ir.load("ptr", c.ir.at(first, k, 8)))))
+    c.count(count, lambda k: add(_opened(c, c.ir.load("ptr", c.ir.at(first, k, 8)))))
     return notes.finished(c, made)

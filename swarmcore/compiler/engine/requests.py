@@ -149,6 +149,15 @@ def _needs_deepcopy(c: Context, values: list[Value], met: set[Hashable], in_list
     return any(map(needs, values))
 
 
+def may_change(value: Value) -> bool:
+    """Whether it may be, or hold, a list or a dict."""
+    if isinstance(value, notes.Object):
+        return not value.frozen
+    return isinstance(value, lists.List | outside.Items | dicts.Mapping) or any(
+        may_change(part) for part in value.parts if isinstance(part, Value)
+    )
+
+
 def note_copy(c: Context, value: Value) -> None:
     """Note a deep copy of the value as it is now."""
 
