@@ -8,7 +8,7 @@ model's own code, such as a key with its own `__hash__`, stops the turn. So does
 from cpython.dict cimport PyDict_GetItemWithError
 from cpython.list cimport PyList_GET_ITEM
 from cpython.object cimport Py_EQ, Py_LT, PyObject, PyObject_GenericGetAttr
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int64_t
 from libc.string cimport memcpy
 
 from swarmcore.model.native.agent_store cimport AgentStore
