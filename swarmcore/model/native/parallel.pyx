@@ -156,7 +156,8 @@ cdef class ParallelPhase:
             rows = rows if self.table.in_id_order else np.sort(rows)
             self.work.rows = <int32_t*>address(rows)
         native = np.zeros((len(frames), MOST), np.int64)
-        self.work.frames, self.work.native = PySequence_Fast_ITEMS(frames), <int64_t*>address(native)
+        self.work.frames = PySequence_Fast_ITEMS(frames)
+        self.work.native = <int64_t*>address(native)
         for frame in frames:
             frame.inputs, frame.has_looped = NULL, False
         self.turn.engine.pool.run(run_chunk, &self.work, len(rows), grain)

@@ -45,8 +45,10 @@ cdef inline double real_in(int64_t bits) noexcept:
 
 
 def shapes_of(cls):
-    shapes = by_class.get(cls)
-    return by_class.setdefault(cls, ClassShapes(slots_of(cls))) if shapes is None else shapes
+    if cls not in by_class:
+        # The cache of slots_of() would keep the class alive, and any world that it refers to.
+        by_class.setdefault(cls, ClassShapes(slots_of.__wrapped__(cls)))
+    return by_class[cls]
 
 
 cpdef bint is_plain_tuple(cls) except -1:
