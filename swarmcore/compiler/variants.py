@@ -2,6 +2,8 @@
 
 import collections
 import functools
+import gc
+import inspect
 import logging
 import time
 from collections.abc import Callable
@@ -38,10 +40,18 @@ def _shared(cls: type, actions: type, shapes: object) -> Shared:
     return Shared()
 
 
+def _closes_over(cls: type, world: object) -> bool:
+    """Such a class serves one simulation, which a cache of the class would keep alive."""
+    methods = filter(inspect.isfunction, vars(cls).values())
+    cells = [cell for method in methods for cell in method.__closure__ or ()]
+    return any(held is world for held in gc.get_referents(*cells))
+
+
 class Variants:
     def __init__(self, engine: Engine, kind: Kind, at_once: bool) -> None:
         self._engine, self._kind, self._at_once = engine, kind, at_once
-        self._shared = _shared(kind.cls, kind.actions_class, kind.store.shapes)
+        key = kind.cls, kind.actions_class, kind.store.shapes
+        self._shared = Shared() if _closes_over(kind.cls, engine.world) else _shared(*key)
         self._kinds = 0  # of the simulation, when its layout was taken
         self._layout: Layout | None = None
         self._linked: dict[Program, Kernel | None] = {}
