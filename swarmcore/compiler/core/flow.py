@@ -145,15 +145,15 @@ class Flow:
         self.changing: set[Hashable] = set()  # variables that the next loop is expected to change
         self.has_learnt = False  # so this pass's code is void
         self.stops: dict[Stop, Block] = {}
-        self.position: tuple[Hashable, str, int, int] = (
-            None,
-            "",
-            0,
-            0,
-        )  # scope, file, line, column
-        self.loops = 0  # around the present code
+        #: The scope, file, line and column of the present code.
+        self.position: tuple[Hashable, str, int, int] = None, "", 0, 0
+        self.open_loops: tuple[Block, ...] = ()  # the heads of those around the present code
         self._sites: collections.Counter[Hashable] = collections.Counter()
         self._fuel: Word | None = None
+
+    @property
+    def loops(self) -> int:
+        return len(self.open_loops)
 
     def site(self) -> Hashable:
         """A new name for something made here, which is the same in every pass."""
@@ -284,7 +284,7 @@ class Flow:
         phis = {name: [ir.register(w.type) for w in words] for name, words in incoming.items()}
         at_head = self.variables | {n: with_words(carried[n], iter(w)) for n, w in phis.items()}
         sources = [(before, incoming)]
-        self.variables, self.loops = dict(at_head), self.loops + 1
+        self.variables, self.open_loops = dict(at_head), (*self.open_loops, head)
         with contextlib.suppress(Unreachable):
             body()
             for name, old in at_head.items():
@@ -296,7 +296,7 @@ class Flow:
                 ends = {name: self.variables.get(name, at_head[name]) for name in phis}
                 sources.append((ir.block, {n: fitted(ir, ends[n], carried[n]) for n in phis}))
             ir.jump(head)
-        self.loops -= 1
+        self.open_loops = self.open_loops[:-1]
         for name, registers in phis.items():
             for k, register in enumerate(registers):
                 ir.phi(head, register, [(words[name][k], block) for block, words in sources])

@@ -6,7 +6,7 @@ from typing import Any
 
 from swarmcore.compiler.core import protocols
 from swarmcore.compiler.core.context import Context
-from swarmcore.compiler.core.ir import i64
+from swarmcore.compiler.core.ir import Word, i64
 from swarmcore.compiler.core.protocols import Members
 from swarmcore.compiler.core.values import NONE, Constant, Tuple, Value, constant
 from swarmcore.compiler.language import comparisons, constants, lists, notes, numbers, objects
@@ -33,7 +33,12 @@ class Record(Mapping):
     """A dict that lasts for one turn. Its values are in a list."""
 
     names: tuple[Hashable, ...]
-    values: lists.List
+    site: Hashable  # of the list. As a fact of its own, it keeps dicts made elsewhere apart
+    head: Word
+
+    @property
+    def values(self) -> lists.List:
+        return lists.List(self.site, self.head)
 
     def keys(self, c: Context) -> list[Value]:
         return [constants.known_value(name) or NONE for name in self.names]
@@ -47,7 +52,8 @@ class View(Value):
 
     described = "a view of a dict"
     part: str
-    mapping: Value
+    mapping: Mapping
+    source: Hashable  # the mapping's likeness, so that views of unlike dicts do not merge
 
 
 class SetDisplay(Value):
@@ -83,6 +89,11 @@ def _name_of(key: Value) -> Any:
     raise LookupError
 
 
+def empty_record(c: Context) -> Record:
+    values = lists.new_list(c)
+    return Record((), values.site, values.head)
+
+
 def new_dict(c: Context, pairs: Sequence[tuple[Value, Value]]) -> Value:
     try:
         merged = {_name_of(key): value for key, value in pairs}
@@ -92,7 +103,7 @@ def new_dict(c: Context, pairs: Sequence[tuple[Value, Value]]) -> Value:
     if merged and not any(isinstance(name, bool | float) for name in merged):
         values = lists.list_of(c, list(merged.values()))
         if not c.is_marked("escapes", values.site):
-            return Record(tuple(merged), values)
+            return Record(tuple(merged), values.site, values.head)
     for key, _ in pairs:
         comparisons.require_hashable(c, key)
     return notes.made(c, lambda: notes.write_dict(c, pairs, notes.Use.KEPT))
@@ -140,11 +151,15 @@ def _class(c: Context, record: Record) -> Value:
     return constant(dict)
 
 
-def _parts(value: Any) -> tuple[str, Any]:
+def _parts(value: Mapping | View) -> tuple[str, Mapping]:
     return (value.part, value.mapping) if isinstance(value, View) else ("keys", value)
 
 
-def entry(c: Context, value: Value, place: int) -> Value:
+def size_of(c: Context, value: Mapping | View) -> int:
+    return len(_parts(value)[1].keys(c))
+
+
+def entry(c: Context, value: Mapping | View, place: int) -> Value:
     """What a loop over a dict, or over a view of one, gets at this place."""
     part, mapping = _parts(value)
     if part == "values":
@@ -154,23 +169,23 @@ def entry(c: Context, value: Value, place: int) -> Value:
 
 
 @protocols.length.on(Mapping, View)
-def _length(c: Context, value: Value) -> Value:
-    return constant(len(_parts(value)[1].keys(c)))
+def _length(c: Context, value: Mapping | View) -> Value:
+    return constant(size_of(c, value))
 
 
 protocols.truth.on(Mapping, View)(lists.has_items)
 
 
 @protocols.each.on(Mapping, View)
-def _each(c: Context, value: Value, visit: lists.Visit) -> None:
-    for place in range(len(_parts(value)[1].keys(c))):
+def _each(c: Context, value: Mapping | View, visit: lists.Visit) -> None:
+    for place in range(size_of(c, value)):
         c.check_size()
         visit(entry(c, value, place))
 
 
 @protocols.indexed.on(Mapping, View)
-def _indexed(c: Context, value: Value) -> Value:
-    return Tuple(tuple, [entry(c, value, k) for k in range(len(_parts(value)[1].keys(c)))])
+def _indexed(c: Context, value: Mapping | View) -> Value:
+    return Tuple(tuple, [entry(c, value, k) for k in range(size_of(c, value))])
 
 
 MAPPING = Members()
@@ -183,17 +198,17 @@ def get(c: Context, mapping: Mapping, key: Value, default: Value = NONE, /) -> V
 
 @MAPPING.method
 def keys(c: Context, mapping: Mapping, /) -> Value:
-    return View("keys", mapping)
+    return View("keys", mapping, mapping.likeness)
 
 
 @MAPPING.method
 def values(c: Context, mapping: Mapping, /) -> Value:
-    return View("values", mapping)
+    return View("values", mapping, mapping.likeness)
 
 
 @MAPPING.method
 def items(c: Context, mapping: Mapping, /) -> Value:
-    return View("items", mapping)
+    return View("items", mapping, mapping.likeness)
 
 
 @protocols.attribute.on(Mapping)

@@ -16,6 +16,7 @@ from swarmcore.compiler.core.values import NONE, Tuple, Value, alternatives_of, 
 from swarmcore.compiler.language import (
     attributes,
     comparisons,
+    comprehensions,
     constants,
     dicts,
     functions,
@@ -28,6 +29,7 @@ from swarmcore.compiler.language import (
     operators,
     source,
 )
+from swarmcore.compiler.language.comprehensions import Comprehension
 from swarmcore.compiler.language.scopes import Scope
 
 OPERATORS: dict[type, Any] = {
@@ -55,7 +57,6 @@ OPERATORS: dict[type, Any] = {
     ast.GtE: operator.ge,
 }
 CONVERSIONS = {ord("s"): str, ord("r"): repr, ord("a"): ascii}
-Comprehension = ast.ListComp | ast.DictComp | ast.GeneratorExp
 
 
 class Closure(Value):
@@ -72,6 +73,9 @@ def _joined(*parts: str) -> str:
 
 
 class Expressions(Scope):
+    def inner_scope(self, names: set[str]) -> "Expressions":
+        return Expressions(self.c, self.function, self, names)
+
     def evaluate(self, node: ast.expr) -> Value:
         handler: Callable[[Any], Value] | None = getattr(self, f"_{type(node).__name__}", None)
         if handler is None:
@@ -307,7 +311,7 @@ class Expressions(Scope):
 
     def _Compare(self, node: ast.Compare) -> Value:
         def from_place(place: int, left: Value) -> Value:
-            right, test = self._container(node.comparators[place], node.ops[place]), node.ops[place]
+            right, test = self.container(node.comparators[place], node.ops[place]), node.ops[place]
             c = self.at(node)
             if isinstance(test, ast.Is | ast.IsNot):
                 word = comparisons.identical(c, left, right)
@@ -325,7 +329,7 @@ class Expressions(Scope):
 
         return from_place(0, self.evaluate(node.left))
 
-    def _container(self, node: ast.expr, test: ast.cmpop | None = None) -> Value:
+    def container(self, node: ast.expr, test: ast.cmpop | None = None) -> Value:
         """A list that is written out only to be searched, or looped over, can be a tuple."""
         if (
             isinstance(node, ast.List)
@@ -398,89 +402,7 @@ class Expressions(Scope):
 
     # Comprehensions
 
-    def _inner_scope(self, node: Comprehension) -> "Expressions":
-        targets = (n for each in node.generators for n in ast.walk(each.target))
-        names = {n.id for n in targets if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
-        self.at(node)
-        return Expressions(self.c, self.function, self, names)
+    def _comprehend(self, node: Comprehension) -> Value:
+        return comprehensions.evaluate(self, node)
 
-    def _first_iterable(self, node: Comprehension) -> Value:
-        if any(each.is_async for each in node.generators):
-            self.at(node).stop("an asynchronous loop", protocols.PLAIN)
-        iterable = self._container(node.generators[0].iter)
-        iterators.require_iterable(self.at(node), iterable)
-        return iterable
-
-    def _generate(
-        self, node: Comprehension, iterable: Value, body: Callable[["Expressions"], object]
-    ) -> None:
-        inner = self._inner_scope(node)
-
-        def loop(level: int, iterable: Value) -> None:
-            clause = node.generators[level]
-
-            def test(place: int) -> None:
-                if place < len(clause.ifs):
-                    inner.choose(clause.ifs[place], lambda: test(place + 1), lambda: None)
-                elif level + 1 < len(node.generators):
-                    loop(level + 1, inner._container(node.generators[level + 1].iter))
-                else:
-                    body(inner)
-
-            def visit(item: Value) -> None:
-                inner.assign(clause.target, item)
-                test(0)
-
-            lists.iterate(inner.at(clause.iter), iterable, visit)
-
-        loop(0, iterable)
-        inner.close()
-
-    def _known_results(
-        self, node: Comprehension, iterable: Value, *parts: ast.expr
-    ) -> list[Any] | None:
-        """The parts for each item, if it is known while compiling how many there are."""
-        if len(node.generators) > 1 or node.generators[0].ifs:
-            return None
-        if (items := iterators.known_items(self.at(node), iterable)) is None:
-            return None
-        inner, results = self._inner_scope(node), []
-        for item in items:
-            self.c.check_size()
-            inner.assign(node.generators[0].target, item)
-            results.append([inner.evaluate(part) for part in parts])
-        inner.close()
-        return results
-
-    def _GeneratorExp(self, node: ast.GeneratorExp) -> Value:
-        iterable = self._first_iterable(node)
-
-        def known() -> list[Value] | None:
-            results = self._known_results(node, iterable, node.elt)
-            return None if results is None else [value for (value,) in results]
-
-        def produce(visit: lists.Visit) -> None:
-            self._generate(node, iterable, lambda inner: visit(inner.evaluate(node.elt)))
-
-        return iterators.new_iterator(self.c, produce, known)
-
-    def _ListComp(self, node: ast.ListComp) -> Value:
-        iterable = self._first_iterable(node)
-        made = lists.new_list(self.at(node), i64(16))
-        self._generate(
-            node, iterable, lambda inner: lists.append(self.c, made, inner.evaluate(node.elt))
-        )
-        return notes.finished(self.at(node), made)
-
-    def _DictComp(self, node: ast.DictComp) -> Value:
-        iterable = self._first_iterable(node)
-        if (pairs := self._known_results(node, iterable, node.key, node.value)) is not None:
-            return dicts.new_dict(self.at(node), pairs)
-        made = dicts.new_dict(self.at(node), [])
-
-        def add(inner: "Expressions") -> None:
-            key, value = inner.evaluate(node.key), inner.evaluate(node.value)
-            protocols.set_item(inner.at(node), made, key, value)
-
-        self._generate(node, iterable, add)
-        return made
+    _GeneratorExp = _ListComp = _SetComp = _DictComp = _comprehend

@@ -1,19 +1,29 @@
 """Generator expressions, `zip` and their like, which fuse into the one loop that consumes them."""
 
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from typing import Any
 
 from swarmcore.compiler.core import protocols
 from swarmcore.compiler.core.context import WOULD_RAISE, Context
 from swarmcore.compiler.core.flow import Variable
-from swarmcore.compiler.core.ir import Word, i64
+from swarmcore.compiler.core.ir import Block, Word, i64
 from swarmcore.compiler.core.protocols import call, compiles, indexed, is_constant, is_true
-from swarmcore.compiler.core.values import Constant, Number, Tuple, Value, constant
-from swarmcore.compiler.language import lists, numbers, outside
+from swarmcore.compiler.core.values import (
+    NONE,
+    Constant,
+    Number,
+    Tuple,
+    Value,
+    alternatives_of,
+    constant,
+)
+from swarmcore.compiler.language import dicts, lists, notes, numbers, objects, outside
 from swarmcore.compiler.language.lists import Visit, iterate
 from swarmcore.compiler.language.notes import Object
 
 ZERO, FALSE = constant(0), constant(False)
+ENDLESS = i64(2**63 - 1)
 
 
 class Iterator(Value):
@@ -21,20 +31,20 @@ class Iterator(Value):
 
     described, is_fleeting = "an iterator", True
     produce: Callable[[Visit], None]
-    loops: int  # around the place where it was made
-    known: Callable[[], list[Value] | None]  # its items, if their number is known while compiling
+    loops: tuple[Block, ...]  # around the place where it was made
+    known: Callable[[], Iterable[Value] | None]  # see `lazy_items`
 
 
 def new_iterator(
     c: Context,
     produce: Callable[[Visit], None],
-    known: Callable[[], list[Value] | None] = lambda: None,
+    known: Callable[[], Iterable[Value] | None] = lambda: None,
 ) -> Iterator:
-    return Iterator(produce, c.loops, known)
+    return Iterator(produce, c.open_loops, known)
 
 
 def _consume(c: Context, value: Iterator) -> None:
-    if value in c.consumed or c.loops > value.loops:
+    if value in c.consumed or c.open_loops != value.loops[: c.loops]:
         c.stop("an iterator that may be used twice", "make it a list")
     c.consumed.add(value)
 
@@ -45,12 +55,37 @@ def _each(c: Context, value: Iterator, visit: Visit) -> None:
     value.produce(visit)
 
 
-def known_items(c: Context, value: Value) -> list[Value] | None:
+def lazy_items(c: Context, value: Value) -> Iterable[Value] | None:
+    """The items, if their number is known while compiling. Taking each one writes its code."""
+    if isinstance(value, dicts.View):
+        return (dicts.entry(c, value, k) for k in range(dicts.size_of(c, value)))
     if not isinstance(value, Iterator):
         return outside.static_items(c, value)
     if (items := value.known()) is not None:
         _consume(c, value)
     return items
+
+
+def known_items(c: Context, value: Value) -> list[Value] | None:
+    items = lazy_items(c, value)
+    return None if items is None else list(items)
+
+
+def started(c: Context, iterable: Value) -> Value:
+    """Do what Python does when it makes an iterator, even if that is never consumed."""
+
+    def one(value: Value) -> Value:
+        if isinstance(value, Object) and not value.frozen:
+            return objects.cursor_of(c, value)
+        if isinstance(value, Object):
+            protocols.length(c, value)
+        elif not protocols.each.supports(value):
+            protocols.each.refuse(c, value)
+        elif isinstance(value, Constant):
+            indexed(c, value)
+        return value
+
+    return c.split(iterable, one)
 
 
 @compiles(range)
@@ -65,7 +100,7 @@ def _range(
 
 @compiles(enumerate)
 def _enumerate(c: Context, iterable: Value, start: Value = ZERO) -> Value:
-    first = numbers.as_index(c, start)
+    first, iterable = numbers.as_index(c, start), started(c, iterable)
 
     def known() -> list[Value] | None:
         items = outside.static_items(c, iterable) if isinstance(iterable, Tuple) else None
@@ -86,66 +121,90 @@ def _enumerate(c: Context, iterable: Value, start: Value = ZERO) -> Value:
         iterate(c, iterable, numbered)
         place.end()
 
-    require_iterable(c, iterable)
     return new_iterator(c, produce, known)
 
 
-def require_iterable(c: Context, value: Value) -> None:
-    """Python finds that out when an iterator is made, even if it is never consumed."""
-
-    def one(value: Value) -> None:
-        if isinstance(value, Object):
-            protocols.length(c, value)
-        elif not protocols.each.supports(value) or is_constant(value, None):
-            protocols.each.refuse(c, value)
-        elif isinstance(value, Constant):
-            indexed(c, value)
-
-    c.split(value, one)
+def _unless_cursor(c: Context, source: Value) -> Value:
+    return source if isinstance(source, objects.Cursor) else indexed(c, source)
 
 
 @compiles(zip)
 def _zip(c: Context, /, *iterables: Value, strict: Value = FALSE) -> Value:
     ir, is_strict = c.ir, is_true(c, strict)
-    sequences = [indexed(c, each) for each in iterables]
+    sources = [started(c, each) for each in iterables]
+    columns = [c.split(each, lambda one: _unless_cursor(c, one)) for each in sources]
 
     def known() -> list[Value] | None:
-        columns = [each.items for each in sequences if isinstance(each, Tuple)]
-        if len(columns) < len(sequences) or len({len(column) for column in columns}) > 1:
+        tuples = [each.items for each in columns if isinstance(each, Tuple)]
+        if len(tuples) < len(columns) or len(set(map(len, tuples))) > 1:
             return None
-        return [Tuple(tuple, list(row)) for row in zip(*columns, strict=True)]
+        if any(map(_may_change, sources)):
+            return None
+        return [Tuple(tuple, list(row)) for row in zip(*tuples, strict=True)]
 
-    def shortest() -> Word:
-        first, *others = (lists.size_of(c, each) for each in sequences)
-        for other in others:
-            c.require(ir.either(ir.negate(is_strict), ir.compare("eq", first, other)), WOULD_RAISE)
-            first = ir.intrinsic("smin.i64", "i64", first, other)
-        return first
+    def require_all_ended(k: Word) -> None:
+        for each in iterables:
+            c.require(ir.compare("eq", lists.size_of(c, each), k), WOULD_RAISE)
+
+    def row_at(k: Word, leave: Any) -> Value:
+        def end() -> None:
+            c.when(is_strict, lambda: require_all_ended(k))
+            leave(NONE)
+
+        def item_of(source: Value) -> Value:
+            if isinstance(source, objects.Cursor):
+                return objects.advance(c, source, end)
+            items = indexed(c, source)
+            c.when(ir.compare("sge", k, lists.size_of(c, items)), end)
+            return lists.item_at(c, items, k)
+
+        return Tuple(tuple, [c.split(source, item_of) for source in sources])
 
     def produce(visit: Visit) -> None:
         if (rows := known()) is not None:
             return iterate(c, Tuple(tuple, rows), visit)
-        c.count(
-            shortest, lambda k: visit(Tuple(tuple, [lists.item_at(c, s, k) for s in sequences]))
-        )
+        c.search(lambda leave: c.count(ENDLESS, lambda k: visit(row_at(k, leave))), lambda: None)
 
     return new_iterator(c, produce, known)
 
 
+def _may_change(value: Value) -> bool:
+    """Whether `indexed` gives a copy of its items, which may go out of date."""
+    return any(
+        isinstance(each, dicts.View) and isinstance(each.mapping, dicts.Record)
+        for each in alternatives_of(value)
+    )
+
+
 @compiles(reversed)
 def _reversed(c: Context, sequence: Value, /) -> Value:
-    if isinstance(sequence, outside.Items) and sequence.cls is not list:
-        c.stop(WOULD_RAISE)
-    items = indexed(c, sequence)
-    places = lists.new_range(c, c.ir.op("sub", lists.size_of(c, items), i64(1)), i64(-1), i64(-1))
-    return new_iterator(
-        c, lambda visit: iterate(c, places, lambda k: visit(protocols.item(c, items, k)))
-    )
+    def one(value: Value) -> Value:
+        if isinstance(value, outside.Items) and value.cls is not list:
+            c.stop(WOULD_RAISE)
+        items = indexed(c, value)
+        if isinstance(value, Object) and not value.frozen:
+            made = notes.made(c, lambda: notes.write_call(c, constant(reversed), [value]))
+            return objects.Cursor(made.address)
+        return Tuple(tuple, [value, protocols.length(c, items)])
+
+    def walk(visit: Visit, source: Value) -> None:
+        if isinstance(source, objects.Cursor):
+            return iterate(c, source, visit)
+        value, count = lists.items_in(source)
+        last = c.ir.op("sub", protocols.word_of(count), i64(1))
+        places = lists.new_range(c, last, i64(-1), i64(-1))
+        iterate(c, places, lambda k: visit(protocols.item(c, indexed(c, value), k)))
+
+    def produce(visit: Visit) -> None:
+        c.split(source, lambda one: walk(visit, one))
+
+    source = c.split(sequence, one)  # a cursor, or a sequence with the length that it has now
+    return new_iterator(c, produce)
 
 
 @compiles(map)
 def _map(c: Context, function: Value, first: Value, /, *more: Value) -> Value:
-    require_iterable(c, source := _zip(c, first, *more) if more else first)
+    source = _zip(c, first, *more) if more else started(c, first)
 
     def mapped(item: Value) -> Value:
         return call(c, function, item.items if more and isinstance(item, Tuple) else [item], {})
@@ -160,9 +219,9 @@ def _filter(c: Context, function: Value, iterable: Value, /) -> Value:
             verdict = item if is_constant(function, None) else call(c, function, [item], {})
             c.when(is_true(c, verdict), lambda: visit(item))
 
-        iterate(c, iterable, kept)
+        iterate(c, source, kept)
 
-    require_iterable(c, iterable)
+    source = started(c, iterable)
     return new_iterator(c, produce)
 
 
@@ -195,8 +254,8 @@ def _product(c: Context, /, *iterables: Value, repeat: Value = constant(1)) -> V
 
 @compiles(iter)
 def _iter(c: Context, iterable: Value, /) -> Value:
-    require_iterable(c, iterable)
-    return new_iterator(c, lambda visit: iterate(c, iterable, visit))
+    source = started(c, iterable)
+    return new_iterator(c, lambda visit: iterate(c, source, visit))
 
 
 @compiles(next)

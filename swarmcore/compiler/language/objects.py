@@ -97,18 +97,41 @@ def object_contains(c: Context, value: Object, wanted: Value) -> Value:
     return is_nonzero(c, c.operate("contains", value.address, boxed(c, wanted, to_read=True)))
 
 
+class Cursor(Value):
+    """One of Python's own iterators, which notices if its container has changed in size."""
+
+    described = "an iterator"
+    address: Word
+
+
+def cursor_of(c: Context, value: Object) -> Cursor:
+    return Cursor(c.operate("iterator", value.address))
+
+
+def advance(c: Context, cursor: Cursor, at_the_end: Callable[[], object]) -> Object:
+    """The next item. The code `at_the_end` must jump away."""
+    found = c.ir.scratch(8)
+    c.burn_fuel()
+    c.when(c.ir.compare("eq", c.operate("advance", cursor.address, found), i64(0)), at_the_end)
+    return Object(False, c.ir.load("ptr", found))
+
+
+@protocols.each.on(Cursor)
+def _each_of_cursor(c: Context, cursor: Cursor, visit: lists.Visit) -> None:
+    def walk(leave: Any) -> None:
+        c.forever(lambda: visit(advance(c, cursor, lambda: leave(NONE))))
+
+    position = c.position
+    c.search(walk, lambda: None)
+    c.position = position
+
+
 @protocols.each.on(Object)
 def _each(c: Context, value: Object, visit: lists.Visit) -> None:
     if value.frozen:
         c.count(lists.size_of(c, value), lambda k: visit(lists.item_at(c, value, k)))
-        return
-    iterator, found = c.operate("iterator", value.address), c.ir.scratch(8)
-
-    def goes_on() -> Word:
-        c.burn_fuel()
-        return c.ir.compare("ne", c.operate("advance", iterator, found), i64(0))
-
-    c.loop(goes_on, lambda: visit(Object(False, c.ir.load("ptr", found))))
+    else:
+        protocols.each(c, cursor_of(c, value), visit)
 
 
 @protocols.attribute.on(Object)
@@ -169,6 +192,11 @@ def call_pure(c: Context, function: Any, *arguments: Value) -> Value:
     """Leave a function that changes nothing to Python, with the GIL."""
     if constants.are_known(arguments):
         return constants.fold(c, function, arguments)
+    return call_in_python(c, function, *arguments)
+
+
+def call_in_python(c: Context, function: Any, *arguments: Value) -> Object:
+    """As `call_pure`, but always as the turn runs, so its result may be a new container."""
     given = boxed(c, Tuple(tuple, list(arguments)), to_read=True)
     return Object(False, c.operate("call_pure", c.address_of(function), given))
 

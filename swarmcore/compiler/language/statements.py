@@ -58,9 +58,7 @@ class Body(Expressions):
             c.stop(WOULD_RAISE)
         if given.kwarg:
             pairs = [(constant(name), value) for name, value in keywords.items()]
-            values[given.kwarg.arg] = (
-                dicts.new_dict(c, pairs) if pairs else dicts.Record((), lists.new_list(c))
-            )
+            values[given.kwarg.arg] = dicts.new_dict(c, pairs) if pairs else dicts.empty_record(c)
         elif keywords:
             c.stop(WOULD_RAISE)
         for name, value in values.items():
@@ -182,7 +180,7 @@ class Body(Expressions):
         onward.close()
 
     def _For(self, node: ast.For) -> None:
-        iterable, after = self._container(node.iter), Junction(self.c)
+        iterable, after = self.container(node.iter), Junction(self.c)
 
         def visit(item: Value) -> None:
             self.assign(node.target, item)
