@@ -69,7 +69,10 @@ def bound(c: Context, path: Path, owner: Value, name: str) -> Value:
     if type(member) is types.FunctionType:
         return Method(read(c, path), owner)
     if type(member) is property and member.fget is not None:
-        return call(c, bound(c, path.child(Fetch.CALL, getter("fget")), owner, name), [], {})
+        fget = path.child(Fetch.CALL, getter("fget"))
+        if type(c.steps[fget].found) is not types.FunctionType:
+            return call(c, read(c, fget), [owner], {})
+        return call(c, bound(c, fget, owner, name), [], {})
     if type(member) in (staticmethod, classmethod):
         function = read(c, path.child(Fetch.CALL, getter("__func__")))
         is_static = type(member) is staticmethod

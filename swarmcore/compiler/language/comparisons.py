@@ -3,7 +3,7 @@
 import enum
 import functools
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -53,10 +53,15 @@ def _as_number(value: Value) -> Number | None:
     return found if isinstance(found, Number) else None
 
 
+def _has_no_mixin(value: object) -> bool:
+    """Whether it is a string, or equal only to itself. An enum's member may also be a tuple."""
+    return value is None or isinstance(value, str) or type(value).__eq__ is object.__eq__
+
+
 def _is_no_number(value: Value) -> bool:
     if isinstance(value, Constant):
         return type(value.value) is type or (
-            numbers.is_plain(value.value) and not isinstance(value.value, int | float | np.generic)
+            numbers.is_plain(value.value) and _has_no_mixin(value.value)
         )
     return isinstance(value, Tuple | lists.List | Entity)
 
@@ -100,6 +105,9 @@ def same_item(c: Context, a: Value, b: Value) -> Word:
         x, y = _as_number(a), _as_number(b)
         if x and y and x.is_real and y.is_real:
             c.require(c.ir.compare("ord", x.word, x.word), "a search for NaN")
+        for number, other in ((x, b), (y, a)):
+            if number and number.is_real and isinstance(other, Object):
+                c.require(c.ir.compare("ord", number.word, number.word), "a search for NaN")
         return protocols.truth(c, _compare(c, operator.eq, a, b))
 
     return word_of(c.split(a, lambda a: c.split(b, lambda b: one(a, b))))
@@ -179,18 +187,36 @@ def search(c: Context, container: Value, wanted: Value) -> Value:
     return c.search(look, lambda: constant(False))
 
 
+def _for_each_leaf(c: Context, value: Value, code: Callable[[Value], None]) -> None:
+    """Write the code for a value, or for all that is in it if it is a tuple."""
+
+    def one(value: Value) -> None:
+        if not isinstance(value, Tuple):
+            return code(value)
+        for each in value.items:
+            _for_each_leaf(c, each, code)
+
+    c.split(value, one)
+
+
+def require_unchanging(c: Context, value: Value) -> None:
+    def one(leaf: Value) -> None:
+        if isinstance(leaf, Object):
+            c.require(is_true(c, Number(int, c.operate("is_immutable", leaf.address))), WOULD_RAISE)
+        elif not isinstance(leaf, Constant | Number | Entity):
+            c.refuse("{} in this place", leaf, protocols.PLAIN)
+
+    _for_each_leaf(c, value, one)
+
+
 def require_hashable(c: Context, key: Value) -> None:
     """For a search that Python would make by hashing."""
 
-    def one(value: Value) -> None:
-        if isinstance(value, Tuple):
-            for each in value.items:
-                require_hashable(c, each)
-        elif isinstance(value, Object):
-            c.require(
-                is_true(c, Number(int, c.operate("is_immutable", value.address))), WOULD_RAISE
-            )
-        elif not isinstance(value, Constant | Number | Entity):
-            c.refuse("a key that is {}", value, protocols.PLAIN)
+    def one(leaf: Value) -> None:
+        # A 32-bit float equals some doubles that hash otherwise.
+        is_float32 = (number := _as_number(leaf)) and number.cls is np.float32
+        if is_float32 or not isinstance(leaf, Constant | Number | Entity | Object):
+            c.refuse("a key that is {}", leaf, protocols.PLAIN)
+        require_unchanging(c, leaf)
 
-    c.split(key, one)
+    _for_each_leaf(c, key, one)

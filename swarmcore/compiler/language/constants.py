@@ -42,6 +42,8 @@ def fold(c: Context, function: Callable[..., Any], values: Sequence[Value]) -> V
             return c.split(values[len(chosen)], lambda one: with_chosen(*chosen, one.value))
         if _is_huge(function, chosen):
             c.stop("a very large constant")
+        if _may_print(function) and any(map(_prints_itself, chosen)):
+            c.stop("printing an enum that has its own __str__", "print its name or its value")
         try:
             with warnings.catch_warnings(action="error"):
                 result = function(*chosen)
@@ -56,7 +58,20 @@ def _is_huge(function: Callable[..., Any], arguments: Sequence[Any]) -> bool:
     sizes = [abs(each) for each in arguments if isinstance(each, int)]
     if function in (operator.pow, operator.lshift):
         return len(sizes) == 2 and sizes[0].bit_length() + sizes[1] > LONGEST
-    return any(isinstance(each, str) for each in arguments) and max(sizes, default=0) > LONGEST
+    is_repeated = function is operator.mul and any(isinstance(each, str) for each in arguments)
+    return is_repeated and max(sizes, default=0) > LONGEST
+
+
+def _may_print(function: Callable[..., Any]) -> bool:
+    return function in (str, repr, ascii, format, str.format, operator.mod)
+
+
+def _prints_itself(value: object) -> bool:
+    """Whether turning a constant into a string runs the model's code."""
+    methods = (getattr(type(value), name) for name in ("__str__", "__repr__", "__format__"))
+    return isinstance(value, enum.Enum) and any(
+        hasattr(each, "__code__") and each.__module__ != "enum" for each in methods
+    )
 
 
 @protocols.truth.on(Constant)

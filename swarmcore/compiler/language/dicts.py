@@ -129,6 +129,15 @@ def _contains(c: Context, mapping: Mapping, key: Value) -> Value:
     return look_up(c, mapping.keys(c), key, lambda _: constant(True), lambda: constant(False))
 
 
+@protocols.contains.on(View)
+def _in_view(c: Context, view: View, wanted: Value) -> Value:
+    if view.part == "keys":
+        return _contains(c, view.mapping, wanted)
+    if view.part == "items":
+        comparisons.require_hashable(c, wanted)
+    return comparisons.search(c, view, wanted)
+
+
 @protocols.contains.on(SetDisplay)
 def _in_set(c: Context, value: SetDisplay, key: Value) -> Value:
     return look_up(c, value.items, key, lambda _: constant(True), lambda: constant(False))
@@ -215,4 +224,6 @@ def items(c: Context, mapping: Mapping, /) -> Value:
 def _attribute(c: Context, mapping: Mapping, name: str) -> Value:
     if name in MAPPING.table():
         return MAPPING.get(c, mapping, name)
+    if not hasattr(dict, name):
+        protocols.attribute.refuse(c, mapping, name)
     return protocols.method(c, objects.changeable(c, mapping), name)

@@ -5,7 +5,7 @@ import contextlib
 import functools
 import operator
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, cast
 
 from swarmcore.compiler.core import protocols
 from swarmcore.compiler.core.context import WOULD_RAISE
@@ -184,15 +184,18 @@ class Expressions(Scope):
             return value
         return self.c.split(value, lambda one: one if one is first else self.c.stop(WOULD_RAISE))
 
+    def _starred(self, node: ast.expr, value: Value) -> list[Value]:
+        value = self._as_one_tuple(value)
+        items = iterators.known_items(self.at(node), value)
+        if items is None:
+            self.c.refuse("`*` before {}", value, "pass a tuple, or the items one by one")
+        return items
+
     def _spread(self, nodes: Sequence[ast.expr]) -> list[Value]:
         values: list[Value] = []
         for node in nodes:
             if isinstance(node, ast.Starred):
-                value = self._as_one_tuple(self.evaluate(node.value))
-                items = iterators.known_items(self.at(node), value)
-                if items is None:
-                    self.c.refuse("`*` before {}", value, "pass a tuple, or the items one by one")
-                values += items
+                values += self._starred(node, self.evaluate(node.value))
             else:
                 values.append(self.evaluate(node))
         return values
@@ -277,6 +280,11 @@ class Expressions(Scope):
 
     def _BinOp(self, node: ast.BinOp) -> Value:
         left, right = self.evaluate(node.left), self.evaluate(node.right)
+        if isinstance(node.op, ast.Mod) and isinstance(node.right, ast.Tuple):
+            # Python turns `"%s %s" % (a, b())` into an f-string, which prints a before b runs.
+            calls = [k for k, each in enumerate(node.right.elts) if source.has_call(each)]
+            for earlier in lists.items_in(right)[: max(calls, default=0)]:
+                comparisons.require_unchanging(self.at(node), earlier)
         return operators.binary(self.at(node), OPERATORS[type(node.op)], left, right)
 
     def _UnaryOp(self, node: ast.UnaryOp) -> Value:
@@ -311,7 +319,10 @@ class Expressions(Scope):
 
     def _Compare(self, node: ast.Compare) -> Value:
         def from_place(place: int, left: Value) -> Value:
-            right, test = self.container(node.comparators[place], node.ops[place]), node.ops[place]
+            test, operand = node.ops[place], node.comparators[place]
+            is_last = place + 1 == len(node.ops)
+            is_search = is_last and isinstance(test, ast.In | ast.NotIn)
+            right = self.container(operand) if is_search else self.evaluate(operand)
             c = self.at(node)
             if isinstance(test, ast.Is | ast.IsNot):
                 word = comparisons.identical(c, left, right)
@@ -321,7 +332,7 @@ class Expressions(Scope):
                 result = boolean(word if isinstance(test, ast.In) else c.ir.negate(word))
             else:
                 result = comparisons.compare(c, OPERATORS[type(test)], left, right)
-            if place + 1 == len(node.ops):
+            if is_last:
                 return result
             return c.branch(
                 is_true(c, result), lambda: from_place(place + 1, right), lambda: result
@@ -329,13 +340,9 @@ class Expressions(Scope):
 
         return from_place(0, self.evaluate(node.left))
 
-    def container(self, node: ast.expr, test: ast.cmpop | None = None) -> Value:
+    def container(self, node: ast.expr) -> Value:
         """A list that is written out only to be searched, or looped over, can be a tuple."""
-        if (
-            isinstance(node, ast.List)
-            and isinstance(test, ast.In | ast.NotIn | None)
-            and not any(isinstance(each, ast.Starred) for each in node.elts)
-        ):
+        if isinstance(node, ast.List) and not any(isinstance(e, ast.Starred) for e in node.elts):
             return Tuple(tuple, self._spread(node.elts))
         return self.evaluate(node)
 
@@ -350,21 +357,13 @@ class Expressions(Scope):
         if protocols.is_constant(function, super) and not node.args and not node.keywords:
             return self._super(node)
         functions.require_callable(self.at(node), getattr(function, "function", function))
-        arguments = self._spread(node.args)
-        pairs: list[tuple[Value, Value]] = []
-        for keyword in node.keywords:
-            if keyword.arg is not None:
-                pairs.append((constant(keyword.arg), self.evaluate(keyword.value)))
-            elif (
-                isinstance(keyword.value, ast.Dict)
-                and len(keyword.value.keys) == 1
-                and keyword.value.keys[0]
-            ):
-                pairs.append(
-                    (self.evaluate(keyword.value.keys[0]), self.evaluate(keyword.value.values[0]))
-                )
-            else:
-                pairs += self._pairs_in(keyword.value)
+        if node.keywords and [type(each) for each in node.args] == [ast.Starred]:
+            # In `f(*items, key=value)`, Python goes through the items after the keywords.
+            items = self.evaluate(cast(ast.Starred, node.args[0]).value)
+            pairs = self._keywords(node)
+            arguments = self._starred(node, items)
+        else:
+            arguments, pairs = self._spread(node.args), self._keywords(node)
         c = self.at(node)
 
         def with_keywords(keywords: dict[str, Value]) -> Value:
@@ -383,6 +382,18 @@ class Expressions(Scope):
             )
 
         return with_keywords({})
+
+    def _keywords(self, node: ast.Call) -> list[tuple[Value, Value]]:
+        pairs: list[tuple[Value, Value]] = []
+        for keyword in node.keywords:
+            match keyword:
+                case ast.keyword(arg=str(name)):
+                    pairs.append((constant(name), self.evaluate(keyword.value)))
+                case ast.keyword(value=ast.Dict(keys=[ast.expr() as key], values=[value])):
+                    pairs.append((self.evaluate(key), self.evaluate(value)))  # the name may vary
+                case _:
+                    pairs += self._pairs_in(keyword.value)
+        return pairs
 
     def _super(self, node: ast.Call) -> Value:
         c = self.at(node)

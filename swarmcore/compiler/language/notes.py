@@ -3,6 +3,7 @@
 import enum
 from collections.abc import Callable, Sequence
 
+from swarmcore.compiler.core import protocols
 from swarmcore.compiler.core.context import FRAME, Context
 from swarmcore.compiler.core.ir import Word, i64
 from swarmcore.compiler.core.protocols import each, note
@@ -99,7 +100,13 @@ def _note_list(c: Context, value: lists.List, use: Use) -> None:
 
 
 def write_list(c: Context, value: lists.List, use: Use) -> None:
-    each(c, value, lambda item: note(c, item, use))
+    if value.site in c.calls:
+        c.stop("keeping a list that holds lists made at the same place", protocols.PLAIN)
+    c.calls.append(value.site)
+    try:
+        each(c, value, lambda item: note(c, item, use))
+    finally:
+        c.calls.pop()
     write(c, NoteCode.LIST, lists.count_of(c, value))
 
 

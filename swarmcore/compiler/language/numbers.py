@@ -19,9 +19,12 @@ from swarmcore.compiler.core.values import (
     Constant,
     Number,
     Value,
+    alternatives_of,
     constant,
     is_small_number,
     literal,
+    value_in,
+    variable_form,
     word_type,
 )
 
@@ -172,7 +175,28 @@ def narrowed(c: Context, cls: type, word: Word) -> Word:
 
 
 def arithmetic(c: Context, function: Operator, left: Value, right: Value) -> Value:
-    return with_numbers(c, left, right, functools.partial(_arithmetic, c, function))
+    def one(a: Value, b: Value) -> Value:
+        if _has(_is_member, a, b) and _has(_is_numpy, a, b):
+            c.stop("arithmetic of an enum's member and a NumPy number", "use the member's value")
+        return with_numbers(c, a, b, functools.partial(_arithmetic, c, function))
+
+    if _has(_is_member, left, right) and _has(_is_numpy, left, right):
+        return c.split(left, lambda a: c.split(right, lambda b: one(a, b)))
+    return one(left, right)
+
+
+def _has(test: Callable[[Value], bool], *values: Value) -> bool:
+    return any(test(each) for value in values for each in alternatives_of(value))
+
+
+def _is_member(value: Value) -> bool:
+    """NumPy takes one for a 64-bit integer, where an `int` takes on the other number's class."""
+    return isinstance(value_in(value), enum.Enum)
+
+
+def _is_numpy(value: Value) -> bool:
+    number = variable_form(value)
+    return isinstance(number, Number) and number.is_numpy
 
 
 def _arithmetic(c: Context, function: Operator, a: Number, b: Number) -> Value:

@@ -6,7 +6,16 @@ from typing import Any
 from swarmcore.compiler.core import protocols
 from swarmcore.compiler.core.context import Context
 from swarmcore.compiler.core.values import Constant, Tuple, Value, alternatives_of
-from swarmcore.compiler.language import constants, list_methods, lists, numbers, objects, outside
+from swarmcore.compiler.language import (
+    arrays,
+    constants,
+    list_methods,
+    lists,
+    numbers,
+    objects,
+    outside,
+)
+from swarmcore.compiler.language.notes import Object
 
 _SEQUENCES = (Tuple, lists.List, outside.Items)
 
@@ -34,15 +43,24 @@ def binary(c: Context, function: Any, left: Value, right: Value) -> Value:
 
 def in_place(c: Context, function: Any, left: Value, right: Value) -> Value:
     """`left += right` and its like. A list is changed, and any other value replaced."""
+    options = alternatives_of(right)
+    adds_items = function is operator.add and all(isinstance(each, _SEQUENCES) for each in options)
+
+    def is_changed(value: Value) -> bool:
+        # An object that is no list or deque has no `extend`, so then the turn stops.
+        is_kept_list = adds_items and isinstance(value, Object) and not value.frozen
+        return is_kept_list or isinstance(value, lists.List | outside.Items)
 
     def one(a: Value) -> Value:
-        if not isinstance(a, lists.List | outside.Items):
+        if not is_changed(a):
             return binary(c, function, a, right)
         if function is not operator.add:
             c.stop("this operator on a list", "make a new list")
+        if any(isinstance(each, arrays.Array) for each in options):  # NumPy adds item by item
+            c.stop("`+=` of a list and a NumPy array", "use extend()")
         protocols.call(c, protocols.method(c, a, "extend"), [right], {})
         return a
 
-    if any(isinstance(each, lists.List | outside.Items) for each in alternatives_of(left)):
+    if any(map(is_changed, alternatives_of(left))):
         return c.split(left, one)
     return binary(c, function, left, right)

@@ -13,7 +13,6 @@ from swarmcore.compiler.core.ir import f64
 from swarmcore.compiler.core.protocols import call, compiles, is_constant, is_true
 from swarmcore.compiler.core.values import (
     NONE,
-    Constant,
     Number,
     Tuple,
     Value,
@@ -63,14 +62,20 @@ def _summing(value: Value) -> Value:
 
 @compiles(sum)
 def _sum(c: Context, iterable: Value, /, start: Value = ZERO) -> Value:
-    def exact_number(value: Value) -> Value:
-        """An enum's member would end the compensation for the rest of the sum."""
-        if sys.version_info >= (3, 12) and isinstance(value_in(value), enum.Enum):
+    def term(value: Value) -> Value:
+        if not isinstance(value_in(value), enum.Enum):
+            return protocols.number(c, value)
+        if sys.version_info >= (3, 12):  # it would end the compensation for the rest of the sum
             c.stop("a sum of an enum's members", "sum their values")
-        return protocols.number(c, value)
+        return value
 
     def first(value: Value) -> Value:
-        if protocols.class_of(c, value).likeness == constant(bool).likeness:
+        if isinstance(value_in(value), enum.Enum):
+            c.stop("a sum that starts from an enum's member", "start from a number")
+        return c.split(protocols.number(c, value), first_number)
+
+    def first_number(value: Value) -> Value:
+        if is_constant(protocols.class_of(c, value), bool):
             c.stop("a sum that starts from a boolean", "start from a number")
         return _summing(value)
 
@@ -80,12 +85,10 @@ def _sum(c: Context, iterable: Value, /, start: Value = ZERO) -> Value:
         return c.split(numbers.arithmetic(c, operator.add, total, item), _summing)
 
     def add(item: Value) -> None:
-        item = c.split(item, exact_number)
+        item = c.split(item, term)
         total.value = c.split(total.value, lambda a: c.split(item, lambda b: plus(a, b)))
 
-    if isinstance(start, Constant) and isinstance(start.value, enum.Enum):
-        c.stop("a sum that starts from an enum's member", "start from a number")
-    total = Variable(c, c.split(c.split(start, exact_number), first))
+    total = Variable(c, c.split(start, first))
     iterate(c, iterable, add)
     return c.split(total.end(), lambda one: one.result(c) if isinstance(one, Compensated) else one)
 

@@ -30,9 +30,8 @@ def definition_of(code: types.CodeType, file: str) -> Definition:
     nodes = [pair for pair in _definitions(module, "") if _place_of(pair[0]) == _place(code)]
     if len(nodes) > 1:  # lambdas on one line, of which the positions of the code tell the right one
         spots = [(line, column) for line, _, column, end in code.co_positions() if column != end]
-        nodes = [pair for pair in nodes if spots and all(_covers(pair[0], *at) for at in spots)][
-            -1:
-        ]
+        # Of those whose bodies hold some of its code, it is the innermost.
+        nodes = [pair for pair in nodes if any(_covers(pair[0].body, *at) for at in spots)][-1:]
     if not nodes or _essence(code) not in map(_essence, twins):
         raise NoSource(f"`{code.co_name}`, whose file is not the one that Python is running")
     return _mangled(*nodes[0])
@@ -64,10 +63,10 @@ def _mangled(definition: Definition, owner: str) -> Definition:
     """In a class, `self.__x` means `self._Class__x`."""
     definition = copy.deepcopy(definition) if "__" in ast.dump(definition) else definition
     for node in ast.walk(definition):
-        for field in ("attr", "id", "arg"):
+        for field in ("attr", "id", "arg", "name"):
             name = getattr(node, field, None) or ""
             is_private = name.startswith("__") and not name.endswith("__") and owner.lstrip("_")
-            if is_private and not isinstance(node, ast.keyword):
+            if is_private and not isinstance(node, ast.keyword | ast.alias):
                 setattr(node, field, f"_{owner.lstrip('_')}{name}")
     return definition
 
@@ -96,6 +95,8 @@ def own_nodes(node: ast.AST) -> Iterator[ast.AST]:
         yield child
         if isinstance(child, _COMPREHENSIONS):
             yield from (n.target for n in ast.walk(child) if isinstance(n, ast.NamedExpr))
+        elif isinstance(child, Definition):  # its defaults are worked out here
+            yield from own_nodes(child.args)
         elif not isinstance(child, _SCOPES):
             yield from own_nodes(child)
 
@@ -121,3 +122,7 @@ def declared_names(node: ast.AST, how: type[ast.Global | ast.Nonlocal]) -> froze
 @functools.lru_cache(maxsize=4096)
 def is_generator(node: ast.AST) -> bool:
     return any(isinstance(each, ast.Yield | ast.YieldFrom) for each in own_nodes(node))
+
+
+def has_call(node: ast.AST) -> bool:
+    return any(isinstance(each, ast.Call) for each in ast.walk(node))

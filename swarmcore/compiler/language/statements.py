@@ -1,5 +1,7 @@
 """Statements, and the inlining of calls. A node that has no method here stops the turn."""
 
+import __future__
+
 import ast
 import contextlib
 import operator
@@ -147,7 +149,20 @@ class Body(Expressions):
     def _FunctionDef(self, node: ast.FunctionDef) -> None:
         if node.decorator_list:
             self.c.stop("a decorated function inside a function", "define it at the module's top")
-        self.store(node.name, self._Lambda(node))
+        function = self._Lambda(node)
+        if not self.code.co_flags & __future__.annotations.compiler_flag:
+            self._look_up_annotations(node)
+        self.store(node.name, function)
+
+    def _look_up_annotations(self, node: ast.FunctionDef) -> None:
+        """Python works them out, which fails if they have a name that does not exist."""
+        arguments = (each for each in ast.walk(node.args) if isinstance(each, ast.arg))
+        for annotation in filter(None, [node.returns, *(each.annotation for each in arguments)]):
+            if source.has_call(annotation):
+                self.c.stop("a call in an annotation", "leave it out")
+            for each in ast.walk(annotation):
+                if isinstance(each, ast.Name):
+                    self.evaluate(each)
 
     def _module(self, name: str) -> Value:
         path = self.c.steps.given(sys.modules).child(Fetch.ITEM, name)
