@@ -63,7 +63,9 @@ cdef bint alike(one, other) except -1:
         return one is other
     if type(one) is tuple:
         return len(one) == len(other) and all([alike(a, b) for a, b in zip(one, other)])
-    return type(one) in (str, int, float) and one == other
+    if type(one) is float:  # 0.0 equals -0.0
+        return real(one).whole == real(other).whole
+    return type(one) in (str, int) and one == other
 
 
 cpdef object fetch(int how, object parent, object key):

@@ -40,6 +40,7 @@ cdef object deque = collections.deque, defaultdict = collections.defaultdict
 cdef object Counter = collections.Counter
 cdef object set_item = operator.setitem, delete_item = operator.delitem
 cdef frozenset VIEWS = frozenset([type({}.keys()), type({}.values()), type({}.items())])
+cdef frozenset HASHED = frozenset([set, frozenset, type({}.keys())])
 cdef frozenset FIELDS = frozenset([
     types.MemberDescriptorType, type(collections.namedtuple("Named", "field").field)
 ])
@@ -74,7 +75,19 @@ cdef inline bint is_container(value) noexcept:
 
 
 cdef inline bint is_key(value) noexcept:
-    return is_immutable(<PyObject*>value) or type(value) in NUMPY_NUMBERS
+    return (is_immutable(<PyObject*>value) or type(value) in NUMPY_NUMBERS) and not has_nan(value)
+
+
+cdef bint has_nan(value) noexcept:
+    """Containers find a NaN by its identity, which a kernel does not keep."""
+    if type(value) is str or type(value) is int:
+        return False
+    if not isinstance(value, tuple):
+        return (type(value) is float or type(value) in NUMPY_NUMBERS) and value != value
+    for item in tuple.__iter__(value):
+        if has_nan(item):
+            return True
+    return False
 
 
 cdef bint is_plain(value, int depth) except -1:
@@ -152,13 +165,20 @@ cdef int64_t truth(value) noexcept:
     return UNSURE
 
 
+cdef int64_t is_instance(value, cls) noexcept:
+    """An object with a `__class__` of its own can pass for one of another class."""
+    if class_attribute(value, "__class__") != class_attribute(None, "__class__"):
+        return UNSURE
+    return cls in type(value).__mro__
+
+
 cdef int64_t contains(container, item) noexcept:
     cdef int64_t same
-    if is_dict(container) or type(container) is set or type(container) is frozenset:
+    if is_dict(container) or type(container) in HASHED:
         return item in container if is_key(item) else UNSURE
     if type(container) is str:
         return item in container if type(item) is str else UNSURE
-    if not is_container(container):
+    if not is_container(container) or (type(container) in VIEWS and not is_key(item)):
         return UNSURE
     for other in container:
         same = compare(<PyObject*>other, <PyObject*>item, Py_EQ)
@@ -177,7 +197,7 @@ cdef PyObject* item(Frame frame, container, key) noexcept:
     cdef PyObject* found
     try:
         if not is_dict(container):
-            if is_sequence(container) and type(key) in (int, bool, slice):
+            if is_sequence(container) and (type(key) is slice or is_key(key)):
                 return kept(frame, container[key])
             return NULL
         if not is_key(key):
@@ -251,6 +271,8 @@ cdef int64_t put_attribute(Frame frame, owner, name, value) noexcept:
     try:
         if type(owner) is type or type(owner) is types.ModuleType:
             old = vars(owner)[name]
+            if type(owner) is type and is_descriptor(old):  # a method, which may be inlined
+                return True
         elif has_plain_attribute(owner, name) and not has_setattr(owner):
             is_slot = class_attribute(owner, name) != NULL and is_descriptor(
                 <object>class_attribute(owner, name)
@@ -356,6 +378,8 @@ cdef PyObject* method(Frame frame, container, str name, tuple arguments) noexcep
             return NULL
         if name in ("index", "count", "remove") and contains(container, arguments[0]) == UNSURE:
             return NULL
+        if name == "index" and len(arguments) > 1 and not is_plain(container, 4):
+            return NULL
         if name in ("count", "extend", "update", "insert") and not (
             is_plain(container if name == "count" else arguments[:1], 4)
         ):
@@ -450,6 +474,7 @@ OPERATIONS = {
     "length": with_gil(<size_t>length, "p>n"),
     "sequence_length": with_gil(<size_t>sequence_length, "p>n"),
     "truth": with_gil(<size_t>truth, "p>n"),
+    "is_instance": with_gil(<size_t>is_instance, "pp>n"),
     "contains": with_gil(<size_t>contains, "pp>n"),
     "item_at": with_gil(<size_t>item_at, "Fpi>o"),
     "item": with_gil(<size_t>item, "Fpp>o"),
