@@ -148,6 +148,8 @@ class Flow:
         #: The scope, file, line and column of the present code.
         self.position: tuple[Hashable, str, int, int] = None, "", 0, 0
         self.open_loops: tuple[Block, ...] = ()  # the heads of those around the present code
+        #: The code to write where this owner turns out to lack this attribute, as in `hasattr`.
+        self.if_absent: dict[tuple[Value, str], Code] = {}
         self._sites: collections.Counter[Hashable] = collections.Counter()
         self._fuel: Word | None = None
 

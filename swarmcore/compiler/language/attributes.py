@@ -56,11 +56,40 @@ def is_data_descriptor(member: object) -> bool:
     return hasattr(type(member), "__set__") or hasattr(type(member), "__delete__")
 
 
+def _has_plain_look_up(c: Context, member: Path, owner: Value) -> bool:
+    """Whether an attribute that is neither the object's own nor its class's does not exist."""
+    if member.how != Fetch.CLASS_ATTRIBUTE or member.parent is None or isinstance(owner, Constant):
+        return False
+    first, last = (
+        c.steps.same(class_member(c, member.parent, hook))
+        for hook in ("__getattribute__", "__getattr__")
+    )
+    return first is vars(object)["__getattribute__"] and last is Absent
+
+
+def found_or(
+    c: Context, owner: Value, name: str, found: Callable[[Value], Value], default: Value
+) -> Value:
+    """An attribute that may not exist. Where that is not sure, the turn stops."""
+
+    def look(one: Value, leave: Any) -> None:
+        before, c.if_absent = c.if_absent, {(one, name): lambda: leave(default)}
+        try:
+            value = attribute(c, one, name)
+        finally:
+            c.if_absent = before
+        leave(found(value))
+
+    return c.split(owner, lambda one: c.search(functools.partial(look, one), lambda: None))
+
+
 def bound(c: Context, path: Path, owner: Value, name: str) -> Value:
     """What a member of its class gives for an object."""
     member = c.steps[path].found
     if member is Absent:
         c.steps.same(path)
+        if (owner, name) in c.if_absent and _has_plain_look_up(c, path, owner):
+            c.if_absent[owner, name]()
         c.stop(f"the attribute `{name}`, which does not exist yet")
     if Same(member) in DESCRIPTORS:
         return DESCRIPTORS[Same(c.steps.same(path))](c, path, owner, name)

@@ -34,7 +34,6 @@ from swarmcore.model.native.shapes import is_plain_tuple
 ZERO, EMPTY = constant(0), Tuple(tuple, [])
 ADVICE = {
     "print": "use world.log(), or print only in rare turns",
-    "set": "use a list or a tuple",
     "announce": "announce only in rare turns, or from the world's step()",
 }
 #: The names that `getattr` may be given for a value, where they show only as the turn runs.
@@ -131,6 +130,14 @@ def _tuple(c: Context, iterable: Value = EMPTY, /) -> Value:
     return notes.made(c, lambda: notes.write_call(c, constant(tuple), [made], use=notes.Use.READ))
 
 
+def _set_of(cls: type, c: Context, iterable: Value = EMPTY, /) -> Value:
+    return objects.call_in_python(c, cls, iterators.listed(c, iterable))
+
+
+compiles(set)(functools.partial(_set_of, set))
+compiles(frozenset)(functools.partial(_set_of, frozenset))
+
+
 @compiles(dict)
 def _dict(c: Context, /, **values: Value) -> Value:
     return dicts.new_dict(c, [(constant(name), value) for name, value in values.items()])
@@ -160,9 +167,16 @@ def _isinstance(c: Context, value: Value, classes: Value, /) -> Value:
     wanted = list(map(value_in, classes.items if isinstance(classes, Tuple) else [classes]))
     if not all(type(cls) in (type, enum.EnumType) for cls in wanted):
         c.stop("isinstance() with these classes", "name a plain class, or a tuple of them")
-    return c.split(
-        protocols.class_of(c, value), lambda cls: constant(issubclass(cls.value, tuple(wanted)))
-    )
+
+    def of_class(cls: Constant | Subclass) -> Value:
+        return constant(issubclass(cls.value, tuple(wanted)))
+
+    def one(value: Value) -> Value:
+        if isinstance(value, notes.Object):
+            return objects.is_instance(c, value, wanted)
+        return c.split(protocols.class_of(c, value), of_class)
+
+    return c.split(value, one)
 
 
 def _with_name(c: Context, owner: Value, name: Value, code: Any) -> Value:
@@ -171,9 +185,21 @@ def _with_name(c: Context, owner: Value, name: Value, code: Any) -> Value:
 
 
 @compiles(getattr)
-def _getattr(c: Context, owner: Value, name: Value, default: Value = NONE, /) -> Value:
-    """Where the default would be needed, the turn stops."""
-    return _with_name(c, owner, name, functools.partial(protocols.attribute, c, owner))
+def _getattr(c: Context, owner: Value, name: Value, default: Value | None = None, /) -> Value:
+    def named(text: str) -> Value:
+        if default is None:
+            return protocols.attribute(c, owner, text)
+        return attributes.found_or(c, owner, text, lambda value: value, default)
+
+    return _with_name(c, owner, name, named)
+
+
+@compiles(hasattr)
+def _hasattr(c: Context, owner: Value, name: Value, /) -> Value:
+    def named(text: str) -> Value:
+        return attributes.found_or(c, owner, text, lambda _: constant(True), constant(False))
+
+    return _with_name(c, owner, name, named)
 
 
 @compiles(setattr)

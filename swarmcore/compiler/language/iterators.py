@@ -71,6 +71,16 @@ def known_items(c: Context, value: Value) -> list[Value] | None:
     return None if items is None else list(items)
 
 
+def listed(c: Context, iterable: Value) -> Value:
+    """In a form that can be handed to one of Python's functions, which goes through it once."""
+
+    def one(value: Value) -> Value:
+        is_lazy = isinstance(value, Iterator | lists.Range | dicts.View)
+        return lists.collect(c, value) if is_lazy else value
+
+    return c.split(iterable, one)
+
+
 def started(c: Context, iterable: Value) -> Value:
     """Do what Python does when it makes an iterator, even if that is never consumed."""
 

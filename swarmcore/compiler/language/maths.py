@@ -1,8 +1,9 @@
-"""The functions of `math`, and a few of NumPy's on single numbers."""
+"""The functions of `math`, and a few of `statistics` and of NumPy's on single numbers."""
 
 import functools
 import math
 import operator
+import statistics
 from collections.abc import Sequence
 from typing import Any
 
@@ -153,13 +154,13 @@ def _prod(c: Context, iterable: Value, /, *, start: Value = constant(1)) -> Valu
 
 
 def _left_to_python(function: Any, c: Context, /, *values: Value) -> Value:
-    given = [lists.collect(c, v) if isinstance(v, iterators.Iterator) else v for v in values]
-    return objects.call_pure(c, function, *given)
+    return objects.call_pure(c, function, *[iterators.listed(c, value) for value in values])
 
 
 for _function in (
     *(math.comb, math.factorial, math.fsum, math.gamma, math.isqrt, math.lcm, math.ldexp),
     *(math.lgamma, math.perm, math.modf, math.frexp),
+    *(statistics.fmean, statistics.mean, statistics.median),
 ):
     compiles(_function)(functools.partial(_left_to_python, _function))
 

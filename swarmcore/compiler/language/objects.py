@@ -1,5 +1,6 @@
 """Python's own objects: the lists and dicts that agents and worlds keep, and their items."""
 
+import functools
 import heapq
 import operator
 from collections.abc import Callable
@@ -11,7 +12,7 @@ from swarmcore.compiler.core.ir import Word, i64
 from swarmcore.compiler.core.protocols import Builtin, boolean, compiles
 from swarmcore.compiler.core.values import NONE, Number, Tuple, Value, constant
 from swarmcore.compiler.language import constants, lists, numbers
-from swarmcore.compiler.language.notes import Object, Use, boxed, write_call
+from swarmcore.compiler.language.notes import Object, Use, boxed, made, write_call, write_list
 from swarmcore.model.native.object_operations import CHANGING, READING
 from swarmcore.model.native.value_operations import NumberKind
 
@@ -54,6 +55,14 @@ def unboxed(c: Context, value: Object, otherwise: Callable[[], object]) -> Value
 @protocols.number.on(Object)
 def _number(c: Context, value: Object) -> Value:
     return unboxed(c, value, lambda: c.stop("arithmetic with an object that is no int or float"))
+
+
+def is_instance(c: Context, value: Object, classes: list[type]) -> Value:
+    """The classes must have no `__instancecheck__` of their own."""
+    found = i64(0)
+    for cls in classes:
+        found = c.ir.op("or", found, c.operate("is_instance", value.address, c.address_of(cls)))
+    return is_nonzero(c, found)
 
 
 @protocols.truth.on(Object)
@@ -146,6 +155,13 @@ def set_object_attribute(c: Context, value: Object, name: str, new: Value) -> No
     c.operate("put_attribute", value.address, c.address_of(name), boxed(c, new))
 
 
+def _items_to_add(c: Context, value: Value) -> Value:
+    """Only the items of a list are kept, so a copy of it will do."""
+    if isinstance(value, lists.List):
+        return made(c, lambda: write_list(c, value, Use.KEPT))
+    return value
+
+
 def _calling(name: str) -> protocols.Handler:
     def call(c: Context, owner: Object, /, *arguments: Value) -> Value:
         c.has_shared_effects |= name in CHANGING
@@ -155,6 +171,8 @@ def _calling(name: str) -> protocols.Handler:
         if name == "get" and len(arguments) in (1, 2):
             key, default = (boxed(c, each) for each in (*arguments, NONE)[:2])
             return Object(False, c.operate("get", owner.address, key, default))
+        if name == "extend" and len(arguments) == 1:
+            arguments = (c.split(arguments[0], functools.partial(_items_to_add, c)),)
         given = boxed(c, Tuple(tuple, list(arguments)))
         return Object(False, c.operate("method", owner.address, c.address_of(name), given))
 

@@ -4,7 +4,7 @@ import __future__
 
 import ast
 import contextlib
-import operator
+import functools
 import sys
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -12,9 +12,16 @@ from typing import Any
 from swarmcore.compiler.core import protocols
 from swarmcore.compiler.core.context import WOULD_RAISE, Context
 from swarmcore.compiler.core.flow import Junction, Unreachable
-from swarmcore.compiler.core.ir import FALSE, TRUE, Word
 from swarmcore.compiler.core.values import NONE, Tuple, Value, constant
-from swarmcore.compiler.language import comparisons, dicts, iterators, lists, operators, source
+from swarmcore.compiler.language import (
+    dicts,
+    iterators,
+    lists,
+    objects,
+    operators,
+    patterns,
+    source,
+)
 from swarmcore.compiler.language.expressions import OPERATORS, Closure, Expressions
 from swarmcore.compiler.language.outside import Function, getter, read
 from swarmcore.compiler.language.scopes import Scope
@@ -24,7 +31,6 @@ DEEPEST = 24  # calls within calls
 Keywords = dict[str, Value]
 NAMES = {
     ast.With: "a `with` statement",
-    ast.Delete: "`del`",
     ast.ClassDef: "a class inside a function",
 }
 
@@ -42,6 +48,7 @@ class Body(Expressions):
         super().__init__(c, function, parent, names - outer - shared, shared)
         self.node, self.returns = node, Junction(c)
         self.loops: list[tuple[Junction, Junction]] = []  # where `break` and `continue` go
+        self.visit: lists.Visit = lambda item: None  # writes the code that gets what is yielded
 
     def bind(
         self, arguments: list[Value], keywords: Keywords, default: Callable[[str], Value | None]
@@ -65,6 +72,18 @@ class Body(Expressions):
             c.stop(WOULD_RAISE)
         for name, value in values.items():
             self.store(name, value)
+
+    def result(self) -> Value:
+        """What the call gives. A generator's code is written into the loop that consumes it."""
+
+        def produce(visit: lists.Visit) -> None:
+            _require_no_recursion(self.c, self.node)
+            self.visit = visit
+            self.run()
+
+        if source.is_generator(self.node):
+            return iterators.new_iterator(self.c, produce)
+        return self.run()
 
     def run(self) -> Value:
         c, node, position = self.c, self.node, self.c.position
@@ -94,8 +113,16 @@ class Body(Expressions):
     _Global = _Nonlocal = _Pass
 
     def _Expr(self, node: ast.Expr) -> None:
-        if not isinstance(node.value, ast.Constant):
-            self.evaluate(node.value)
+        match node.value:
+            case ast.Yield(value=value):
+                self.visit(NONE if value is None else self.evaluate(value))
+            case ast.YieldFrom(value=value):
+                iterable = self.container(value)
+                lists.iterate(self.at(node), iterable, self.visit)
+            case ast.Constant():
+                pass
+            case value:
+                self.evaluate(value)
 
     def _Assign(self, node: ast.Assign) -> None:
         value = self.evaluate(node.value)
@@ -126,6 +153,13 @@ class Body(Expressions):
             protocols.set_item(
                 self.c, owner, key, changed(protocols.item(self.at(node), owner, key))
             )
+
+    def _Delete(self, node: ast.Delete) -> None:
+        for target in node.targets:
+            if not isinstance(target, ast.Subscript) or isinstance(target.slice, ast.Slice):
+                self.c.stop("`del` of anything but one item", "assign None, or make a new list")
+            owner, key = self.evaluate(target.value), self.evaluate(target.slice)
+            self.at(target).split(owner, functools.partial(_delete_item, self.c, key))
 
     def _Return(self, node: ast.Return) -> None:
         self.returns.leave(NONE if node.value is None else self.evaluate(node.value))
@@ -232,66 +266,42 @@ class Body(Expressions):
     def _Continue(self, node: ast.Continue) -> None:
         self.loops[-1][1].leave()
 
-    # match
-
     def _Match(self, node: ast.Match) -> None:
-        c, subject, after = self.c, self.evaluate(node.subject), Junction(self.c)
+        subject, after = self.evaluate(node.subject), Junction(self.c)
 
-        def take(case: ast.match_case) -> None:
-            def body() -> None:
-                self.block(case.body)
-                after.leave()
-
-            self.choose(case.guard, body, lambda: None) if case.guard else body()
+        def take(case: ast.match_case, otherwise: Junction) -> None:
+            patterns.bind(self, case.pattern, subject, otherwise)
+            if case.guard:
+                self.decide(case.guard, holds := Junction(self.c), otherwise)
+                holds.close()
+            self.block(case.body)
 
         def in_order() -> None:
             for case in node.cases:
-                c.branch(self._matches(case.pattern, subject), lambda: take(case))  # noqa: B023
+                otherwise = Junction(self.c)
+                after.attempt(functools.partial(take, case, otherwise))
+                otherwise.close()
 
         after.attempt(in_order)
         after.close()
 
-    def _matches(self, pattern: ast.pattern, subject: Value) -> Word:
-        c = self.at(pattern)
-        match pattern:
-            case ast.MatchValue(value=value):
-                wanted = self.evaluate(value)
-                return protocols.is_true(c, comparisons.compare(c, operator.eq, subject, wanted))
-            case ast.MatchSingleton(value=value):
-                return comparisons.identical(c, subject, constant(value))
-            case ast.MatchAs(pattern=None, name=None):
-                return TRUE
-            case ast.MatchAs(pattern=None, name=str(name)):
-                self.store(name, subject)
-                return TRUE
-            case ast.MatchOr(patterns=options) if not source.assigned_names(pattern):
-                return self._settled([(each, subject) for each in options], TRUE)
-            case ast.MatchSequence(patterns=parts) if (
-                isinstance(subject, Tuple)
-                and not source.assigned_names(pattern)
-                and not any(isinstance(each, ast.MatchStar) for each in parts)
-            ):
-                if len(parts) != len(subject.items):
-                    return FALSE
-                return self._settled(list(zip(parts, subject.items, strict=True)), FALSE)
-        return c.stop("this kind of pattern", "use `if`, or match on values and tuples of them")
 
-    def _settled(self, pairs: list[tuple[ast.pattern, Value]], by: Word) -> Word:
-        """`by` as soon as one pattern gives that, and otherwise its opposite."""
-        c = self.c
-        if not pairs:
-            return c.ir.negate(by)
-        matches = self._matches(*pairs[0])
-        settles = matches if by == TRUE else c.ir.negate(matches)
-        rest = lambda: protocols.boolean(self._settled(pairs[1:], by))  # noqa: E731
-        return protocols.word_of(c.branch(settles, lambda: protocols.boolean(by), rest))
+def _delete_item(c: Context, key: Value, owner: Value) -> None:
+    """Wherever `pop(key)` compiles and does not raise, it does what `del` does."""
+    container = owner if isinstance(owner, lists.List) else objects.changeable(c, owner)
+    protocols.call(c, protocols.method(c, container, "pop"), [key], {})
+
+
+def _require_no_recursion(c: Context, node: source.Definition) -> None:
+    if node in c.calls or len(c.calls) > DEEPEST:
+        c.stop("a function that calls itself", "write it as a loop")
 
 
 def _enter(c: Context, function: Function, parent: Scope | None, node: source.Definition) -> Body:
-    if node in c.calls or len(c.calls) > DEEPEST:
-        c.stop("a function that calls itself", "write it as a loop")
-    if source.is_generator(node):
-        c.stop("a function with `yield`", "return a list, or use a generator expression in place")
+    _require_no_recursion(c, node)
+    # Python raises GeneratorExit in a generator that is dropped, which `try` could catch.
+    if source.is_generator(node) and ast.Try in map(type, source.own_nodes(node)):
+        c.stop("a function with both `yield` and `try`", "return a list")
     return Body(c, function, parent, node)
 
 
@@ -317,7 +327,7 @@ def _call_function(
         return None if c.steps[path].found is Absent else read(c, path)
 
     body.bind(arguments, keywords, default)
-    return body.run()
+    return body.result()
 
 
 @protocols.call.on(Closure)
@@ -326,7 +336,7 @@ def _call_closure(
 ) -> Value:
     body = _enter(c, closure.scope.function, closure.scope, closure.definition)
     body.bind(arguments, keywords, closure.defaults.get)
-    return body.run()
+    return body.result()
 
 
 @protocols.truth.on(Closure, iterators.Iterator, protocols.Builtin)
