@@ -134,27 +134,44 @@ def _enumerate(c: Context, iterable: Value, start: Value = ZERO) -> Value:
     return new_iterator(c, produce, known)
 
 
-def _unless_cursor(c: Context, source: Value) -> Value:
-    return source if isinstance(source, objects.Cursor) else indexed(c, source)
+def _by_place(c: Context, value: Value) -> Value:
+    """As `indexed`, but a turn may change the values of its own dict, so those are not copied."""
+    items = indexed(c, value)
+    is_own = isinstance(value, dicts.View) and isinstance(value.mapping, dicts.Record)
+    return value if is_own else items
+
+
+def _item_now(c: Context, source: Value, place: Word) -> Value:
+    """Of what `_by_place` gave."""
+
+    def one(value: Value) -> Value:
+        items = indexed(c, value) if isinstance(value, dicts.View) else value
+        return lists.item_at(c, items, place)
+
+    return c.split(source, one)
 
 
 @compiles(zip)
 def _zip(c: Context, /, *iterables: Value, strict: Value = FALSE) -> Value:
+    def source_of(value: Value) -> Value:
+        if isinstance(value, Object) and not value.frozen:
+            return objects.cursor_of(c, value)
+        return _by_place(c, value)
+
     ir, is_strict = c.ir, is_true(c, strict)
-    sources = [started(c, each) for each in iterables]
-    columns = [c.split(each, lambda one: _unless_cursor(c, one)) for each in sources]
+    sources = [c.split(each, source_of) for each in iterables]
 
     def known() -> list[Value] | None:
-        tuples = [each.items for each in columns if isinstance(each, Tuple)]
-        if len(tuples) < len(columns) or len(set(map(len, tuples))) > 1:
+        columns = [each.items for each in sources if isinstance(each, Tuple)]
+        if len(columns) < len(sources) or len(set(map(len, columns))) > 1:
             return None
-        if any(map(_may_change, sources)):
-            return None
-        return [Tuple(tuple, list(row)) for row in zip(*tuples, strict=True)]
+        return [Tuple(tuple, list(row)) for row in zip(*columns, strict=True)]
 
     def require_all_ended(k: Word) -> None:
-        for each in iterables:
-            c.require(ir.compare("eq", lists.size_of(c, each), k), WOULD_RAISE)
+        for given, source in zip(iterables, sources, strict=True):
+            has_cursor = any(isinstance(one, objects.Cursor) for one in alternatives_of(source))
+            size = lists.size_of(c, given if has_cursor else source)
+            c.require(ir.compare("eq", size, k), WOULD_RAISE)
 
     def row_at(k: Word, leave: Any) -> Value:
         def end() -> None:
@@ -164,9 +181,8 @@ def _zip(c: Context, /, *iterables: Value, strict: Value = FALSE) -> Value:
         def item_of(source: Value) -> Value:
             if isinstance(source, objects.Cursor):
                 return objects.advance(c, source, end)
-            items = indexed(c, source)
-            c.when(ir.compare("sge", k, lists.size_of(c, items)), end)
-            return lists.item_at(c, items, k)
+            c.when(ir.compare("sge", k, lists.size_of(c, source)), end)
+            return _item_now(c, source, k)
 
         return Tuple(tuple, [c.split(source, item_of) for source in sources])
 
@@ -178,24 +194,16 @@ def _zip(c: Context, /, *iterables: Value, strict: Value = FALSE) -> Value:
     return new_iterator(c, produce, known)
 
 
-def _may_change(value: Value) -> bool:
-    """Whether `indexed` gives a copy of its items, which may go out of date."""
-    return any(
-        isinstance(each, dicts.View) and isinstance(each.mapping, dicts.Record)
-        for each in alternatives_of(value)
-    )
-
-
 @compiles(reversed)
 def _reversed(c: Context, sequence: Value, /) -> Value:
     def one(value: Value) -> Value:
         if isinstance(value, outside.Items) and value.cls is not list:
             c.stop(WOULD_RAISE)
-        items = indexed(c, value)
+        items = _by_place(c, value)
         if isinstance(value, Object) and not value.frozen:
             made = notes.made(c, lambda: notes.write_call(c, constant(reversed), [value]))
             return objects.Cursor(made.address)
-        return Tuple(tuple, [value, protocols.length(c, items)])
+        return Tuple(tuple, [items, protocols.length(c, items)])
 
     def walk(visit: Visit, source: Value) -> None:
         if isinstance(source, objects.Cursor):
@@ -203,7 +211,7 @@ def _reversed(c: Context, sequence: Value, /) -> Value:
         value, count = lists.items_in(source)
         last = c.ir.op("sub", protocols.word_of(count), i64(1))
         places = lists.new_range(c, last, i64(-1), i64(-1))
-        iterate(c, places, lambda k: visit(protocols.item(c, indexed(c, value), k)))
+        iterate(c, places, lambda k: visit(_item_now(c, value, protocols.word_of(k))))
 
     def produce(visit: Visit) -> None:
         c.split(source, lambda one: walk(visit, one))
