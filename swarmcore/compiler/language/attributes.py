@@ -15,7 +15,7 @@ from swarmcore.compiler.core.context import WOULD_RAISE, Context
 from swarmcore.compiler.core.paths import Path
 from swarmcore.compiler.core.protocols import Builtin, attribute, call
 from swarmcore.compiler.core.values import Constant, Same, Tuple, Value, constant
-from swarmcore.compiler.language import list_methods, objects
+from swarmcore.compiler.language import iterators, list_methods, objects
 from swarmcore.compiler.language.notes import Object
 from swarmcore.compiler.language.outside import Function, Method, Outside, getter, read
 from swarmcore.model.agent import Agent
@@ -181,7 +181,13 @@ def _of_constant(c: Context, value: Constant, name: str) -> Value:
         return _of_member(c, value, name)
     if type(found) is str and name in _STRING_METHODS:
         return Builtin(_string_method(name), value)
+    if type(found) is str and name == "join":
+        return Builtin(_join, value)
     attribute.refuse(c, value, name)
+
+
+def _join(c: Context, separator: Value, parts: Value, /) -> Value:
+    return objects.call_pure(c, str.join, separator, iterators.listed(c, parts))
 
 
 @functools.cache

@@ -2,12 +2,13 @@
 
 import functools
 import operator
+from collections.abc import Callable
 from typing import Any
 
 from swarmcore.compiler.core import protocols
 from swarmcore.compiler.core.context import WOULD_RAISE, Context
 from swarmcore.compiler.core.flow import Variable
-from swarmcore.compiler.core.ir import Word, f64, i64
+from swarmcore.compiler.core.ir import LIST_HEAD, Word, f64, i64
 from swarmcore.compiler.core.protocols import Members, call, is_constant, is_true
 from swarmcore.compiler.core.values import (
     NONE,
@@ -19,7 +20,7 @@ from swarmcore.compiler.core.values import (
     constant,
     value_in,
 )
-from swarmcore.compiler.language import comparisons, lists, notes, numbers
+from swarmcore.compiler.language import comparisons, lists, notes, numbers, objects
 from swarmcore.compiler.language.lists import List
 
 LIST = Members()
@@ -165,16 +166,45 @@ def sort(c: Context, items: List, /, *, key: Value = NONE, reverse: Value = FALS
     def key_at(k: Word) -> None:
         found = lists.read(c, items, k)
         c.split(found if is_constant(key, None) else call(c, key, [found], {}), add_key)
+        room_now = ir.load("i64", items.head, lists.ROOM, LIST_HEAD)
+        c.require(ir.compare("eq", room_now, i64(0)), WOULD_RAISE)
 
-    lists.set_count(c, items, i64(0))  # as in Python, a key sees the list empty
+    # As in Python, a key sees the list empty. It has no room either, which shows any addition.
+    room = ir.load("i64", items.head, lists.ROOM, LIST_HEAD)
+    lists.set_count(c, items, i64(0))
+    ir.store(i64(0), items.head, lists.ROOM, LIST_HEAD)
     c.count(count, key_at)
-    c.require(ir.compare("eq", lists.count_of(c, items), i64(0)), WOULD_RAISE)
+    ir.store(room, items.head, lists.ROOM, LIST_HEAD)
     lists.set_count(c, items, count)
     for _, depth, parts in shapes:
         width = lists.width_of(c, items.site)
         tied = c.operate("sort", items.head, width, lists.items_of(c, keys), i64(depth), backwards)
         if depth < parts:
             c.require(ir.negate(is_true(c, Number(int, tied))), "a tie between tuples in a sort")
+
+
+def rearrange(c: Context, kept: notes.Object, code: Callable[[List], object]) -> None:
+    """Put the items of one of Python's lists in the order that the code gives to a copy."""
+    c.require(is_true(c, objects.is_instance(c, kept, [list])), WOULD_RAISE)
+    items = lists.collect(c, kept)
+    objects.METHODS["clear"](c, kept)
+    c.has_shared_effects = False
+    try:
+        code(items)
+        if c.has_shared_effects:  # perhaps on this very list
+            c.stop("sorting by a key that changes something", "work the keys out first")
+    finally:
+        c.has_shared_effects = True
+    lists.iterate(c, items, functools.partial(objects.METHODS["append"], c, kept))
+
+
+def _sort_kept(
+    c: Context, kept: notes.Object, /, *, key: Value = NONE, reverse: Value = FALSE
+) -> None:
+    rearrange(c, kept, lambda items: sort(c, items, key=key, reverse=reverse))
+
+
+objects.METHODS["sort"] = _sort_kept
 
 
 def combine(c: Context, function: Any, left: Value, right: Value) -> Value:

@@ -14,13 +14,14 @@ from swarmcore.compiler.core.context import WOULD_RAISE, Context
 from swarmcore.compiler.core.flow import Variable
 from swarmcore.compiler.core.ir import Word, f64, i64
 from swarmcore.compiler.core.protocols import boolean, compiles
-from swarmcore.compiler.core.values import Number, Tuple, Value, constant
+from swarmcore.compiler.core.values import Number, Tuple, Value, constant, value_in
 from swarmcore.compiler.language import iterators, lists, numbers, objects
 from swarmcore.compiler.language.notes import Object
 from swarmcore.compiler.language.numbers import as_real
 from swarmcore.model.native.number_operations import MATH_OPERATIONS
 
 FLOAT_VALUE = 16  # its offset in Python's float, and so in NumPy's float64
+_PLAIN = (bool, int, float)
 
 
 def _magnitude(c: Context, word: Word) -> Word:
@@ -160,9 +161,26 @@ def _left_to_python(function: Any, c: Context, /, *values: Value) -> Value:
 for _function in (
     *(math.comb, math.factorial, math.fsum, math.gamma, math.isqrt, math.lcm, math.ldexp),
     *(math.lgamma, math.perm, math.modf, math.frexp),
-    *(statistics.fmean, statistics.mean, statistics.median),
 ):
     compiles(_function)(functools.partial(_left_to_python, _function))
+
+
+def _of_statistics(function: Any, c: Context, data: Value, /) -> Value:
+    """Of Python's own numbers. NumPy's could warn, and an enum's members set the result's class."""
+    items = lists.new_list(c)
+
+    def add(item: Value) -> None:
+        if not isinstance(item, Object) and value_in(protocols.class_of(c, item)) not in _PLAIN:
+            c.refuse(f"{function.__name__}() of {{}}", item, "convert it with float()")
+        lists.append(c, items, protocols.number(c, item))
+
+    lists.iterate(c, data, lambda item: c.split(item, add))
+    return objects.call_pure(c, function, items)
+
+
+for _name in ("fmean", "mean", "median"):
+    _average = getattr(statistics, _name)
+    compiles(_average)(functools.partial(_of_statistics, _average))
 
 
 # NumPy's functions may use other algorithms than the C library's, so most are left to it.

@@ -143,9 +143,17 @@ def _each(c: Context, value: Object, visit: lists.Visit) -> None:
         protocols.each(c, cursor_of(c, value), visit)
 
 
-@protocols.attribute.on(Object)
 def object_attribute(c: Context, value: Object, name: str) -> Value:
     return Object(False, c.operate("attribute", value.address, c.address_of(name)))
+
+
+@protocols.attribute.on(Object)
+def _attribute(c: Context, value: Object, name: str) -> Value:
+    if name != "get":
+        return object_attribute(c, value, name)
+    # As in `max(scores, key=scores.get)`.
+    c.require(protocols.is_true(c, is_instance(c, value, [dict])), UNUSUAL_OBJECT)
+    return Builtin(METHODS[name], value)
 
 
 @protocols.set_attribute.on(Object)

@@ -94,6 +94,8 @@ cdef bint is_plain(value, int depth) except -1:
     """Whether it is made of built-in containers, numbers and strings alone."""
     if isinstance(value, enum.Enum) or is_named_tuple(value):  # they may print in any way
         return False
+    if type(value) is defaultdict:  # even a format that names a key would add it
+        return False
     if not is_container(value) or type(value) is str:
         return is_key(value)
     for item in value.items() if is_dict(value) else value:
@@ -363,7 +365,7 @@ cdef tuple how_to_undo(container, str name, tuple arguments):
         return (len, container) if arguments[0] in container else (
             delete_item, container, arguments[0]
         )
-    if len(container) <= SMALL:
+    if len(container) <= SMALL or name in ("clear", "reverse"):  # which cost as much as a copy
         return refill, container, dict(container) if is_dict(container) else list(container)
     return None
 
