@@ -5,6 +5,7 @@ import dataclasses
 import importlib.util
 import io
 import re
+import signal
 import sys
 import textwrap
 import traceback
@@ -24,6 +25,26 @@ class Report:
     replayed: int = 0
     stops: list = dataclasses.field(default_factory=list)  # (line, reason, turns)
     error: str | None = None
+
+
+class TooSlow(BaseException):
+    """A random turn may never end, or square a number again and again."""
+
+
+@contextlib.contextmanager
+def _limited(seconds):
+    """Of processor time; 0 for no limit."""
+
+    def give_up(*_):
+        raise TooSlow
+
+    before = signal.signal(signal.SIGPROF, give_up)
+    signal.setitimer(signal.ITIMER_PROF, seconds)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
+        signal.signal(signal.SIGPROF, before)
 
 
 def model(turn, top="", between=""):
@@ -75,7 +96,7 @@ def _described(error, path):
     return type(error).__name__, message, getattr(error, "__notes__", None), lines
 
 
-def _run(path, compiled, agents, steps, threads):
+def _run(path, compiled, agents, steps, threads, seconds=0):
     """All that can be seen of a run."""
     seen = {"error": None}
     with (
@@ -87,7 +108,8 @@ def _run(path, compiled, agents, steps, threads):
         ) as sim,
     ):
         try:
-            sim.run(steps=steps)
+            with _limited(seconds):
+                sim.run(steps=steps)
         except Exception as error:
             seen["error"] = _described(error, path)
         report = _report(sim) if compiled else Report()
@@ -103,11 +125,14 @@ def _run(path, compiled, agents, steps, threads):
     return seen, report
 
 
-def check(source, folder, *, agents=6, steps=3, threads=1):
-    """Assert that both ways agree, and return the report of the compiled one."""
+def check(source, folder, *, agents=6, steps=3, threads=1, seconds=0):
+    """Assert that both ways agree, and return the report of the compiled one.
+
+    Raises TooSlow if the interpreter needs more than so many seconds.
+    """
     path = folder / f"model_{len(list(folder.iterdir()))}.py"
     path.write_text(source)
-    expected, _ = _run(path, False, agents, steps, threads)
+    expected, _ = _run(path, False, agents, steps, threads, seconds)
     found, report = _run(path, True, agents, steps, threads)
     for k, (got, wanted) in enumerate(zip(found["kept"], expected["kept"], strict=False)):
         assert got == wanted, f"{path}: kept value {k} is {got}, and not {wanted}"

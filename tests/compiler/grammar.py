@@ -63,7 +63,8 @@ BRANCHES = {
         blend(b=$num, a=$num, **{'c': $any}) ¦ $dict.get($key, $num) ¦ PRICES.get($key, 0)
         next(iter($items), $num) ¦ Point(*$pair).norm() ¦ (v := $num) ¦ keep($num) ¦ $int ¦ $float
         np.sqrt(abs($float)) ¦ np.clip($float, -1, 1) ¦ np.mean($list) ¦ np.exp($float)
-        getattr(self, 'fresh', 1) ¦ round($num, 1) ¦ r.choice($sequence)
+        getattr(self, 'fresh', 1) ¦ statistics.mean($items)
+        round($num, 1) ¦ r.choice($sequence)
         (lambda a, b=$num: a - b)($num)""",
     "bool": """($num $order $num) ¦ ($edge $order $num) ¦ ($num $order $num $order $num)
         ($any == $any) ¦ ($any != $any) ¦ (not $any) ¦ ($bool and $bool) ¦ ($bool or $bool)
@@ -100,14 +101,16 @@ BRANCHES = {
         $number_place = $num ¦ $number_place $operator= $num ¦ $number_place += $num ¦ j = $int
         u = $any ¦ self.any = $any ¦ self.any = $kept ¦ self.color = r.choice(list(Color))
         self.n = $int ¦ self.double = $int ¦ p = $pair ¦ v, y = $pair ¦ v, *ys = $items
-        xs = $list ¦ ys = xs ¦ xs += $items ¦ d = $dict ¦ $dict[$key] = $num ¦ COUNT += $int
+        xs = $list ¦ ys = xs ¦ xs += $sequence ¦ d = $dict ¦ $dict[$key] = $num ¦ COUNT += $int
         self.other = $list ¦ self.list, self.other = self.other, self.list ¦ self.other = $kept
         $kept.append($num) ¦ $kept.append($num) ¦ $kept.extend($pair) ¦ $kept.insert($int, $num)
-        $kept.reverse() ¦ xs.sort(key=$function) ¦ r.shuffle(xs) ¦ ys.clear() ¦ $deque.append($num)
+        $kept.reverse() ¦ xs.sort(key=$function)
+        $kept.sort(reverse=$bool) ¦ keep(max(d, key=d.get, default=0))
+        r.shuffle(xs) ¦ ys.clear() ¦ $deque.append($num)
         $deque.appendleft($num) ¦ keep($dict.pop($key, None)) ¦ $dict.setdefault($key, $num)
         $dict.update({'b': $num}) ¦ heapq.heappush(world.heap, ($num, $int)) ¦ self.list += $list
         del $kept[$index] ¦ del $dict[$key] ¦ world.list = $kept ¦ self.any = ($kept, $num)
-        self.dict[$key] = $kept[0] ¦ self.other.extend($kept) ¦ self.account.items = $list
+        self.dict[$key] = $kept[0] ¦ self.other.extend($kept[:3]) ¦ self.account.items = $list
         world.log('rows', a=$num, b=$str) ¦ $compound ¦ $compound ¦ $compound ¦ $compound
         $compound ¦ $compound ¦ $compound ¦ $compound ¦ $compound ¦ $compound ¦ $compound""",
 }

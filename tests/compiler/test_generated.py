@@ -4,10 +4,12 @@ For a longer search, set SWARMCORE_FUZZ_MINUTES, and SWARMCORE_FUZZ_SEED to meet
 failure names the model's file, which pytest keeps.
 """
 
+import contextlib
 import itertools
 import os
 import random
 import runpy
+import statistics
 import time
 from pathlib import Path
 
@@ -22,22 +24,29 @@ SEED = int(os.environ.get("SWARMCORE_FUZZ_SEED", 0))
 AGENTS, STEPS = 10, 3
 
 
+def run_batch(name, folder):
+    """Returns the share of native turns of each model."""
+    shares = []
+
+    @seed(name)
+    @settings(max_examples=50, phases=[Phase.generate])  # a smaller number is no simpler turn
+    @given(st.integers(0, 2**64))
+    def agree(number):
+        source = generated["model"](grammar["turn"](random.Random(f"{name} {number}")))
+        with contextlib.suppress(generated["TooSlow"]):
+            report = generated["check"](source, folder, agents=AGENTS, steps=STEPS, seconds=0.2)
+            shares.append(report.native / (AGENTS * STEPS))
+
+    agree()
+    return shares
+
+
 @pytest.mark.filterwarnings("ignore::SyntaxWarning")  # such as for `1 is None`
 def test_random_turns(tmp_path_factory):
-    native, end = [], time.monotonic() + 60 * MINUTES
+    shares, end = [], time.monotonic() + 60 * MINUTES
     for batch in itertools.count():
-        folder = tmp_path_factory.mktemp("models")
-
-        @seed(f"{SEED} {batch}")
-        @settings(max_examples=50, phases=[Phase.generate])  # a smaller number is no simpler turn
-        @given(st.integers(0, 2**64))
-        def agree(number):
-            turn = grammar["turn"](random.Random(f"{SEED} {batch} {number}"))  # noqa: B023
-            source = generated["model"](turn)
-            report = generated["check"](source, folder, agents=AGENTS, steps=STEPS)  # noqa: B023
-            native.append(report.native)
-
-        agree()
+        shares += run_batch(f"{SEED} {batch}", tmp_path_factory.mktemp("models"))
         if time.monotonic() >= end:
             break
-    assert sum(native) >= 0.55 * len(native) * AGENTS * STEPS
+    assert len(shares) >= 45
+    assert statistics.mean(shares) > 0.55
