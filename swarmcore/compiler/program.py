@@ -32,7 +32,8 @@ class Program:
         self.reads_memory = c.reads_memory
         # Ranks watch the world only where an interpreted turn would have asked for `me.world`.
         uses_world = any(path.key is Root.WORLD for path in c.steps.taken)
-        self.has_shared_effects = c.has_shared_effects and uses_world
+        # Even reading may change it, as with a defaultdict.
+        self.has_shared_effects = uses_world and (c.has_shared_effects or c.reads_objects)
         self.needs_gil = c.without_gil is not None
         self.paths = list(c.steps.taken)
         self.code: machine_code.Code | None = None

@@ -14,12 +14,14 @@ from swarmcore.compiler.core.layout import Layout, layout_of
 from swarmcore.compiler.core.paths import Path
 from swarmcore.compiler.program import Program, translate
 from swarmcore.model.engine import Engine, Kind
+from swarmcore.model.native.addresses import rows_of
 from swarmcore.model.native.inputs import Fetch
 from swarmcore.model.native.kernel import Kernel
 
 Pays = Callable[[float, bool], bool]  # takes seconds of work, and whether it is sure to help
 MOST_PROGRAMS = 32  # that are kept for a class
 FREE_PROGRAMS = 8  # that a kind may have before they must have paid
+SAMPLE = 8  # agents
 # Estimates, in seconds.
 TRANSLATING, STARTING, LOADING, BUILDING, EACH_INSTRUCTION = 0.02, 0.04, 0.002, 0.02, 5e-5
 
@@ -72,6 +74,9 @@ class Variants:
             pays = lambda seconds, is_sure: True  # noqa: E731
         began = time.perf_counter()
         try:
+            if any(not each.program.can_end for each in self.kernels):
+                # The agents may have gained the attribute for want of which no turn could end.
+                self._kind.store.pack_all(rows_of(self._kind)[:SAMPLE])
             kernel = self._fitting(last)
             if kernel is None and pays(TRANSLATING, False):
                 kernel = self._new(last, self._layout)

@@ -64,7 +64,9 @@ def _memories(roster: Roster) -> list[Any] | EmptyMemories:
         memories = [m for _, m in border.merged(list(itertools.compress(pairs, are_python)))]
         if any(has_own_state(kind.cls) for kind in roster.cohort.kinds) or any(memories):
             return memories
-    return EmptyMemories(sum(border.ranks.all(int(np.count_nonzero(are_python)), "counting memories")))
+    return EmptyMemories(
+        sum(border.ranks.all(int(np.count_nonzero(are_python)), "counting memories"))
+    )
 
 
 def _held(roster: Roster, name: str) -> list[tuple[int, Any]]:

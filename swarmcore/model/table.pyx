@@ -197,8 +197,9 @@ cdef class Table:
             if first + count > MAX_ROWS:
                 raise InputError(f"a population holds at most {MAX_ROWS:,} agents; add fewer")
             self._grow(min(max(first + count, self.room + self.room // 2, 16), MAX_ROWS))
+        checked(first + count, self.room + 1)
         for column in self.numeric:
-            fill(column.values, checked(first + count, self.room + 1) - count, count, column.initial)
+            fill(column.values, first, count, column.initial)
         for row in range(first, first + count):
             self.ids[row] = first_id + row - first
             self.order[row] = <int32_t>row

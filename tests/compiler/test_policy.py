@@ -170,7 +170,7 @@ def test_the_profile_names_the_lines_that_sent_turns_back(town, tmp_path, capsys
 
 
 def test_the_profile_counts_only_its_own_part_of_a_run(town):
-    with sc.Simulation(town("if actions.id == 7: set()"), compile=True) as sim:
+    with sc.Simulation(town("if actions.id == 7: print()"), compile=True) as sim:
         sim.run(steps=5)
         report = sc.profile(sim, steps=2)
     assert report["classes"][0]["native_turns"] == 98
@@ -199,3 +199,27 @@ def test_compiled_agents_have_no_objects_until_python_asks(town):
         assert sc.profile(sim, steps=2)["memory"][0]["object_bytes"] == 0
         assert type(sim.world.people.get(3).agent).__name__ == "Worker"
         assert sc.profile(sim, steps=0)["memory"][0]["object_bytes"] > 0
+
+
+@pytest.mark.parametrize(
+    ("more", "advice"),
+    [
+        ("import random; random.random()", "actions.random"),
+        ("import random; random.choice([1, 2])", "actions.random"),
+        ("import numpy; numpy.random.rand()", "actions.random"),
+        ("import numpy; numpy.linalg.norm([1, 2])", "use `math`"),
+    ],
+)
+def test_the_advice_fits_the_call(town, tmp_path, more, advice):
+    module, call = more.split("; ")
+    (tmp_path / "model.py").write_text(f"{module}\n{MODEL.format(more=call)}")
+    report = sc.profile(runpy.run_path(str(tmp_path / "model.py"))["Town"], compile=True, steps=1)
+    assert advice in report["interpreted"][0]["advice"]
+
+
+def test_a_kind_is_compiled_once_it_has_the_attribute_that_it_reads(town, monkeypatch):
+    monkeypatch.setattr(policy, "SHORTEST_REVIEW", 0)
+    world = town(
+        "try: actions.earn(self.bonus)\n        except AttributeError: vars(self)['bonus'] = 1"
+    )
+    assert native_share(world, compile=True, steps=100) > 0.5

@@ -1,13 +1,23 @@
 """`actions.random`: the agent's own random numbers."""
 
 import functools
+from typing import Any
 
 from swarmcore.compiler.core import protocols
 from swarmcore.compiler.core.context import WOULD_RAISE, Context
 from swarmcore.compiler.core.ir import Word, f64, i64
 from swarmcore.compiler.core.protocols import Members, is_constant
 from swarmcore.compiler.core.values import NONE, Constant, Number, Tuple, Value, constant
-from swarmcore.compiler.language import dicts, iterators, lists, notes, numbers, outside
+from swarmcore.compiler.language import (
+    dicts,
+    iterators,
+    list_methods,
+    lists,
+    notes,
+    numbers,
+    objects,
+    outside,
+)
 from swarmcore.compiler.language.numbers import as_index, as_real
 
 DRAWS = Members()
@@ -133,6 +143,9 @@ def _draw_place(c: Context, count: Word, weights: Value) -> Value:
 @DRAWS.method
 def shuffle(c: Context, _: Draws, items: Value) -> None:
     def one(items: Value) -> None:
+        if isinstance(items, outside.Items | notes.Object):
+            kept: Any = objects.changeable(c, items)
+            return list_methods.rearrange(c, kept, one)
         if not isinstance(items, lists.List):
             c.refuse("shuffling {}", items, "shuffle a copy made with list()")
         count = lists.count_of(c, items)

@@ -15,7 +15,7 @@ from swarmcore.compiler.core.context import WOULD_RAISE, Context
 from swarmcore.compiler.core.paths import Path
 from swarmcore.compiler.core.protocols import Builtin, attribute, call
 from swarmcore.compiler.core.values import Constant, Same, Tuple, Value, constant
-from swarmcore.compiler.language import iterators, list_methods, objects
+from swarmcore.compiler.language import advice, iterators, list_methods, objects
 from swarmcore.compiler.language.notes import Object
 from swarmcore.compiler.language.outside import Function, Method, Outside, getter, read
 from swarmcore.model.agent import Agent
@@ -106,6 +106,8 @@ def bound(c: Context, path: Path, owner: Value, name: str) -> Value:
         function = read(c, path.child(Fetch.CALL, getter("__func__")))
         is_static = type(member) is staticmethod
         return function if is_static else Method(function, protocols.class_of(c, owner))
+    if hasattr(type(member), "__get__") and callable(member):
+        advice.refuse_call(c, member, getattr(owner, "cls", None))
     if hasattr(type(member), "__get__"):
         c.stop(f"`{name}`, which is a {type(member).__name__}", "use a plain method or attribute")
     if c.is_marked("assigned", name) and path.parent and path.how == Fetch.CLASS_ATTRIBUTE:

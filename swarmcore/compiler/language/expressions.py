@@ -356,7 +356,7 @@ class Expressions(Scope):
             function = self.evaluate(node.func)
         if protocols.is_constant(function, super) and not node.args and not node.keywords:
             return self._super(node)
-        functions.require_callable(self.at(node), getattr(function, "function", function))
+        functions.require_callable(self.at(node), function)
         if node.keywords and [type(each) for each in node.args] == [ast.Starred]:
             # In `f(*items, key=value)`, Python goes through the items after the keywords.
             items = self.evaluate(cast(ast.Starred, node.args[0]).value)

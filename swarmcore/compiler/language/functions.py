@@ -2,6 +2,7 @@
 
 import enum
 import functools
+import inspect
 import operator
 from typing import Any
 
@@ -18,6 +19,7 @@ from swarmcore.compiler.core.values import (
     value_in,
 )
 from swarmcore.compiler.language import (
+    advice,
     attributes,
     constants,
     dicts,
@@ -27,33 +29,29 @@ from swarmcore.compiler.language import (
     numbers,
     objects,
     operators,
+    outside,
     reductions,  # noqa: F401 (it adds to the table of functions)
 )
 from swarmcore.model.native.shapes import is_plain_tuple
 
 ZERO, EMPTY = constant(0), Tuple(tuple, [])
-ADVICE = {
-    "print": "use world.log(), or print only in rare turns",
-    "announce": "announce only in rare turns, or from the world's step()",
-}
 #: The names that `getattr` may be given for a value, where they show only as the turn runs.
 names_in = protocols.Protocol("getattr() on {} with a name from a container", "write the name out")
 
 
 def require_callable(c: Context, function: Value) -> None:
     """Stop before the arguments of a call that would stop are worked out."""
+    owner = None
+    if isinstance(function, outside.Method):
+        owner, function = getattr(function.owner, "cls", None), function.function
+    if type(function) is outside.Outside and inspect.isroutine(c.steps[function.path].found):
+        advice.refuse_call(c, c.steps[function.path].found, owner)
     if not isinstance(function, Constant):
         return
     found = function.value
     is_class = type(found) is enum.EnumType or (isinstance(found, type) and is_plain_tuple(found))
     if function.same not in protocols.FUNCTIONS and not is_class:
-        default = "do it in the world's step(), or only in the turns that need it"
-        if (
-            str(getattr(found, "__module__", "")).startswith("numpy")
-            or type(found).__name__ == "ufunc"
-        ):
-            default = "use `math`, or plain Python, on single numbers"
-        c.refuse("a call of {}()", function, ADVICE.get(function.describe(), default))
+        advice.refuse_call(c, found, owner)
 
 
 @call.on(Constant)

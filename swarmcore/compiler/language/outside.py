@@ -38,7 +38,7 @@ from swarmcore.model.native.shapes import array_shape, is_plain_tuple
 
 MOST_COPIED = 48  # numbers and strings in a container that is taken as constants
 DICTS = (dict, collections.defaultdict, collections.Counter)
-_UNCHANGING = (type, types.ModuleType, types.BuiltinFunctionType, enum.Enum, np.ufunc)
+_UNCHANGING = (type, types.ModuleType, types.BuiltinFunctionType, enum.Enum, np.ufunc, type(np.sum))
 _LIBRARIES = {"swarmcore", "numpy", "scipy", "pandas", "networkx", "shapely", "pydantic"}
 _STANDARD = sysconfig.get_path("stdlib")
 

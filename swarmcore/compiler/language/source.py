@@ -1,15 +1,18 @@
 """The syntax tree of a function, checked against the code that Python is running."""
 
 import ast
+import collections
 import copy
 import functools
-import inspect
+import linecache
 import types
 import warnings
 from collections.abc import Iterator
 from typing import Any
 
 Definition = ast.FunctionDef | ast.Lambda
+Index = dict[tuple[str, int], list[tuple[Definition, str]]]  # with the nearest class around each
+_NAME_FIELDS = frozenset(["attr", "id", "arg", "name"])
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ClassDef)
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 
@@ -22,12 +25,14 @@ class NoSource(Exception):
 def definition_of(code: types.CodeType, file: str) -> Definition:
     """Code objects compare equal across files, so the file is part of the cache's key."""
     try:
-        lines = inspect.findsource(code)[0]
-        module, codes = _parsed("".join(lines))
-    except (OSError, SyntaxError, ValueError):
-        raise NoSource(f"`{code.co_name}`, whose source cannot be read") from None
+        linecache.checkcache(file)
+        definitions, codes = _parsed("".join(linecache.getlines(file)))
+    except (SyntaxError, ValueError):
+        definitions = {}
+    if not definitions:
+        raise NoSource(f"`{code.co_name}`, whose source cannot be read")
     twins = [each for each in codes if _place(each) == _place(code)]
-    nodes = [pair for pair in _definitions(module, "") if _place_of(pair[0]) == _place(code)]
+    nodes = definitions.get(_place(code), [])
     if len(nodes) > 1:  # lambdas on one line, of which the positions of the code tell the right one
         spots = [(line, column) for line, _, column, end in code.co_positions() if column != end]
         # Of those whose bodies hold some of its code, it is the innermost.
@@ -51,34 +56,48 @@ def _covers(node: Any, line: int | None, column: int | None) -> bool:
     return (node.lineno, node.col_offset) <= (line, column) < (node.end_lineno, node.end_col_offset)
 
 
-def _definitions(node: ast.AST, owner: str) -> Iterator[tuple[Definition, str]]:
-    """With the name of the nearest class around each."""
-    for child in ast.iter_child_nodes(node):
-        if isinstance(child, Definition):
-            yield child, owner
-        yield from _definitions(child, child.name if isinstance(child, ast.ClassDef) else owner)
+def _definitions(module: ast.Module) -> Index:
+    """Outer ones come before those inside them."""
+    found: Index = {}
+    waiting: collections.deque[tuple[ast.AST, str]] = collections.deque([(module, "")])
+    while waiting:
+        node, owner = waiting.popleft()
+        if isinstance(node, Definition):
+            found.setdefault(_place_of(node), []).append((node, owner))
+        elif isinstance(node, ast.ClassDef):
+            owner = node.name
+        if not isinstance(node, ast.Name | ast.Constant):
+            waiting += [(child, owner) for child in ast.iter_child_nodes(node)]
+    return found
 
 
 def _mangled(definition: Definition, owner: str) -> Definition:
     """In a class, `self.__x` means `self._Class__x`."""
-    definition = copy.deepcopy(definition) if "__" in ast.dump(definition) else definition
-    for node in ast.walk(definition):
-        for field in ("attr", "id", "arg", "name"):
-            name = getattr(node, field, None) or ""
-            is_private = name.startswith("__") and not name.endswith("__") and owner.lstrip("_")
-            if is_private and not isinstance(node, ast.keyword | ast.alias):
-                setattr(node, field, f"_{owner.lstrip('_')}{name}")
+    if not owner.lstrip("_") or not any(_private_names(definition)):
+        return definition
+    definition = copy.deepcopy(definition)
+    for node, field, name in _private_names(definition):
+        setattr(node, field, f"_{owner.lstrip('_')}{name}")
     return definition
 
 
+def _private_names(definition: Definition) -> Iterator[tuple[ast.AST, str, str]]:
+    for node in ast.walk(definition):
+        for field in _NAME_FIELDS.intersection(node._fields):
+            name = getattr(node, field) or ""
+            is_private = name.startswith("__") and not name.endswith("__")
+            if is_private and not isinstance(node, ast.keyword | ast.alias):
+                yield node, field, name
+
+
 @functools.lru_cache(maxsize=32)
-def _parsed(text: str) -> tuple[ast.Module, list[types.CodeType]]:
+def _parsed(text: str) -> tuple[Index, list[types.CodeType]]:
     with warnings.catch_warnings(action="ignore"):  # the import has given them
         module = ast.parse(text)
         codes = [compile(module, "", "exec", dont_inherit=True)]
     for code in codes:
         codes += [each for each in code.co_consts if isinstance(each, types.CodeType)]
-    return module, codes
+    return _definitions(module), codes
 
 
 def _essence(value: Any) -> Any:
@@ -89,16 +108,19 @@ def _essence(value: Any) -> Any:
     return sorted(map(repr, value)) if isinstance(value, frozenset) else repr(value)
 
 
-def own_nodes(node: ast.AST) -> Iterator[ast.AST]:
-    """Those below a node that belong to its own scope."""
-    for child in ast.iter_child_nodes(node):
-        yield child
+@functools.lru_cache(maxsize=256)
+def own_nodes(node: ast.AST) -> list[ast.AST]:
+    """Those below a node that belong to its own scope, in no particular order."""
+    found = list(ast.iter_child_nodes(node))
+    targets: list[ast.AST] = []
+    for child in found:
         if isinstance(child, _COMPREHENSIONS):
-            yield from (n.target for n in ast.walk(child) if isinstance(n, ast.NamedExpr))
+            targets += [n.target for n in ast.walk(child) if isinstance(n, ast.NamedExpr)]
         elif isinstance(child, Definition):  # its defaults are worked out here
-            yield from own_nodes(child.args)
+            found += ast.iter_child_nodes(child.args)
         elif not isinstance(child, _SCOPES):
-            yield from own_nodes(child)
+            found += ast.iter_child_nodes(child)
+    return found + targets
 
 
 @functools.lru_cache(maxsize=4096)

@@ -5,6 +5,7 @@ import __future__
 import ast
 import contextlib
 import functools
+import linecache
 import sys
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -310,6 +311,7 @@ def _call_function(
     c: Context, function: Function, arguments: list[Value], keywords: Keywords
 ) -> Value:
     code = c.steps.same(function.path.child(Fetch.CODE, None))
+    linecache.lazycache(code.co_filename, c.steps[function.path].found.__globals__)  # for zip files
     try:
         body = _enter(c, function, None, source.definition_of(code, code.co_filename))
     except source.NoSource as error:

@@ -1,7 +1,9 @@
 cimport cython
 from cpython.object cimport PyObject
+from cpython.ref cimport Py_XINCREF
 from libc.stdint cimport int32_t, int64_t
 
+from swarmcore.kernel.buffer cimport reserve
 from swarmcore.model.native.inputs cimport Inputs
 from swarmcore.model.turn cimport Near, Status, Turn
 
@@ -17,6 +19,14 @@ ctypedef struct Noted:
     int32_t row
     Py_ssize_t begin, end
 
+# A stack of references, some of which may be NULL. Unlike a list, it keeps its room when emptied.
+ctypedef struct Held:
+    PyObject** at
+    Py_ssize_t count, room
+
+cdef enum:
+    CHANGE_SIZE = 4  # the function that undoes a change, and its arguments; NULL after the last
+
 
 # One worker's scratch space for the turns that kernels take.
 @cython.final
@@ -29,8 +39,8 @@ cdef class Frame:
     cdef Py_ssize_t n_notes, notes_room
     cdef PyObject* inputs        # the running kernel's Inputs; NULL while it has no GIL
     cdef bint touched            # it has made or changed some
-    cdef list made               # keeps those alive for the turn
-    cdef list changes            # (function, *arguments) that undo them, oldest first
+    cdef Held made               # keeps those alive for the turn
+    cdef Held changes            # oldest first
 
     # What a worker leaves for the ordered part of a phase on threads.
     cdef Noted* noted
@@ -43,9 +53,33 @@ cdef class Frame:
 
     cdef void* allocate(self, Py_ssize_t size) noexcept nogil  # NULL if the arena is full
     cdef bint grow(self) noexcept nogil  # after a turn has outgrown it; whether to try again
-    cdef list evaluate(self, Py_ssize_t begin, Py_ssize_t end)  # notes; returns the stack
+    cdef int evaluate(self, Py_ssize_t begin, Py_ssize_t end) except -1  # notes, onto `made`
     cdef int undo_changes(self) except -1
     cdef int keep_changes(self) except -1
+
+
+cdef void let_go(Held* held, Py_ssize_t count) noexcept  # of all but the first `count`
+
+
+cdef inline int hold(Held* held, PyObject* value) except -1:
+    if not reserve(<void**>&held.at, &held.room, held.count + 1, sizeof(PyObject*)):
+        raise MemoryError
+    Py_XINCREF(value)
+    held.at[held.count] = value
+    held.count += 1
+
+
+cdef inline int will_undo(Frame frame, function, first, PyObject* second,
+                          PyObject* third) except -1:
+    """Note the call that undoes a change to a Python object."""
+    cdef Held* held = &frame.changes
+    if not reserve(<void**>&held.at, &held.room, held.count + CHANGE_SIZE, sizeof(PyObject*)):
+        raise MemoryError
+    frame.touched = True
+    hold(held, <PyObject*>function)
+    hold(held, <PyObject*>first)
+    hold(held, second)
+    hold(held, third)
 
 
 cdef enum:

@@ -5,9 +5,14 @@ writes notes in postfix order, from which the call is made once the turn stands.
 """
 
 cimport cython
+from cpython.ref cimport Py_XDECREF
+from cpython.tuple cimport PyTuple_New
 from libc.stdlib cimport free, malloc
 
 from swarmcore.model.turn cimport Request, whole
+
+cdef extern from "Python.h":
+    void PyTuple_SET_ITEM(object items, Py_ssize_t k, PyObject* taken)
 
 cpdef enum NoteCode:
     FLOAT
@@ -28,9 +33,13 @@ cdef enum:
 @cython.final
 cdef class Frame:
     def __cinit__(self, Turn turn not None):
-        self.turn, self.made, self.changes = turn, [], []
+        self.turn = turn
 
     def __dealloc__(self):
+        let_go(&self.changes, 0)
+        let_go(&self.made, 0)
+        free(self.changes.at)
+        free(self.made.at)
         free(self.arena)
         free(self.notes)
         free(self.noted)
@@ -54,45 +63,80 @@ cdef class Frame:
         self.arena_room = 0 if self.arena == NULL else room
         return self.arena != NULL
 
-    cdef list evaluate(self, Py_ssize_t begin, Py_ssize_t end):
-        cdef list stack = [], items
+    cdef int evaluate(self, Py_ssize_t begin, Py_ssize_t end) except -1:
+        cdef Held* stack = &self.made
         cdef Note note
         cdef Py_ssize_t k
         for k in range(begin, end):
             note = self.notes[k]
-            if note.code == FLOAT:
-                stack.append(whole(note.word).real)
+            if note.code == OBJECT:
+                value = <object><PyObject*>note.word
+            elif note.code == FLOAT:
+                value = whole(note.word).real
             elif note.code == INT:
-                stack.append(note.word)
+                value = note.word
             elif note.code == BOOL:
-                stack.append(note.word != 0)
-            elif note.code == OBJECT:
-                stack.append(<object><PyObject*>note.word)
+                value = note.word != 0
+            elif note.code == TUPLE:
+                value = take_tuple(stack, note.word)
+            elif note.code == LIST:
+                value = list(take_tuple(stack, note.word))
+            elif note.code == DICT:
+                value = take_dict(stack, note.word)
             elif note.code == APPLY:
-                keywords = stack.pop() if note.word else None
-                arguments, function = stack.pop(), stack.pop()
-                stack.append(function(*arguments, **keywords) if keywords else function(*arguments))
-            elif note.code == ATTACH:
-                count, first = stack.pop(), stack.pop()
-                attach(self.turn, note.word, first, count, stack.pop())
+                keywords = take(stack) if note.word else None
+                arguments, function = take(stack), take(stack)
+                value = function(*arguments, **keywords) if keywords else function(*arguments)
             else:
-                items = stack[len(stack) - note.word:]
-                del stack[len(stack) - note.word:]
-                if note.code == DICT:
-                    stack.append(dict(zip(items[::2], items[1::2])))
-                else:
-                    stack.append(tuple(items) if note.code == TUPLE else items)
-        return stack
+                count, first = take(stack), take(stack)
+                attach(self.turn, note.word, first, count, take(stack))
+                continue
+            hold(stack, <PyObject*>value)
 
     cdef int undo_changes(self) except -1:
-        for function, *arguments in reversed(self.changes):
-            function(*arguments)
+        cdef PyObject** change
+        cdef int k
+        while self.changes.count:
+            change = self.changes.at + self.changes.count - CHANGE_SIZE
+            call = [<object>change[k] for k in range(<int>CHANGE_SIZE) if change[k] != NULL]
+            let_go(&self.changes, self.changes.count - CHANGE_SIZE)
+            call[0](*call[1:])
         self.keep_changes()
 
     cdef int keep_changes(self) except -1:
         self.touched = False
-        del self.changes[:]
-        del self.made[:]
+        let_go(&self.changes, 0)
+        let_go(&self.made, 0)
+
+
+cdef void let_go(Held* held, Py_ssize_t count) noexcept:
+    while held.count > count:
+        held.count -= 1
+        Py_XDECREF(held.at[held.count])
+
+
+cdef inline object take(Held* stack):
+    top = <object>stack.at[stack.count - 1]
+    let_go(stack, stack.count - 1)
+    return top
+
+
+cdef tuple take_tuple(Held* stack, Py_ssize_t count):
+    cdef tuple items = PyTuple_New(count)
+    cdef Py_ssize_t k
+    stack.count -= count
+    for k in range(count):
+        PyTuple_SET_ITEM(items, k, stack.at[stack.count + k])
+    return items
+
+
+cdef dict take_dict(Held* stack, Py_ssize_t count):
+    cdef dict items = {}
+    cdef Py_ssize_t k
+    for k in range(stack.count - count, stack.count, 2):
+        items[<object>stack.at[k]] = <object>stack.at[k + 1]
+    let_go(stack, stack.count - count)
+    return items
 
 
 cdef int attach(Turn turn, int type, Py_ssize_t first, Py_ssize_t count, payload) except -1:

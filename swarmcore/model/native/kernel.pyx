@@ -8,7 +8,9 @@ draws. The kernel itself puts back the hidden columns; `undo` does the rest.
 cimport cython
 
 from swarmcore.model.commit cimport blame
-from swarmcore.model.native cimport agent_store, inputs
+from swarmcore.model.native cimport agent_store
+from swarmcore.model.native.frame cimport let_go
+from swarmcore.model.native.inputs cimport UNFIT
 from swarmcore.model.table cimport Values, copy_value
 from swarmcore.model.turn cimport REQUEST_TYPES, Requests
 
@@ -52,12 +54,15 @@ cdef int make_calls(Kernel kernel, Frame frame, int32_t row, Py_ssize_t begin,
                     Py_ssize_t end) except -1:
     """Those that the turn of this row has noted."""
     cdef Turn first = kernel.engine.turns[0]
+    cdef Py_ssize_t made = frame.made.count
     first.id = first.table.ids[row]  # ranks put the rows of a log in order by it
     try:
         frame.evaluate(begin, end)
     except Exception as error:
         blame(first, row, error)
         raise
+    finally:
+        let_go(&frame.made, made)
 
 
 @cython.final
@@ -67,7 +72,8 @@ cdef class Kernel:
         self.engine, self.kind, self.store = engine, kind, kind.store
         self.objects = kind.cohort.agents
         self.program, self.inputs, self.written = program, inputs, written
-        self.reads_memory, self.has_shared_effects = program.reads_memory, program.has_shared_effects
+        self.reads_memory = program.reads_memory
+        self.has_shared_effects = program.has_shared_effects
         self.shapes_version, self.stops = -1, {}
 
     def load(self, size_t address):
@@ -76,17 +82,17 @@ cdef class Kernel:
 
     cpdef bint open(self) except -1:
         self.tried, self.missed = self.native + self.replayed, 0
-        return self.refresh() != inputs.UNFIT
+        return self.refresh() != UNFIT
 
     cdef int refresh(self) except -1:
-        cdef int freshness = inputs.UNFIT
+        cdef int freshness = UNFIT
         self.python_runs = self.engine.python_runs
         if self.shapes_version != self.store.shapes.version:
             if self.program.suits(self.store.shapes):
                 self.shapes_version = self.store.shapes.version
         if self.shapes_version == self.store.shapes.version and not is_traced():
             freshness = self.inputs.refresh()
-        self.fits = freshness != inputs.UNFIT
+        self.fits = freshness != UNFIT
         return freshness
 
     cdef int give_up(self, int32_t site) except -1:

@@ -7,12 +7,16 @@ model's own code, such as a key with its own `__hash__`, stops the turn. So does
 
 from cpython.dict cimport PyDict_GetItemWithError
 from cpython.list cimport PyList_GET_ITEM
-from cpython.object cimport Py_EQ, Py_LT, PyObject, PyObject_GenericGetAttr
+from cpython.object cimport (
+    Py_EQ, Py_LT, PyObject, PyObject_GenericGetAttr, PyObject_GenericSetAttr, PyObject_TypeCheck,
+    PyTypeObject,
+)
+from cpython.tuple cimport PyTuple_GET_ITEM, PyTuple_GET_SIZE
 from libc.stdint cimport int64_t
 from libc.string cimport memcpy
 
 from swarmcore.model.native.agent_store cimport AgentStore
-from swarmcore.model.native.frame cimport Frame
+from swarmcore.model.native.frame cimport CHANGE_SIZE, Frame, hold, let_go, will_undo
 from swarmcore.model.native.inputs cimport Inputs
 from swarmcore.model.native.shapes cimport Attribute
 from swarmcore.model.native.value_operations cimport UNSURE, compare, is_immutable
@@ -30,15 +34,23 @@ cdef extern from "Python.h":
     """
     #define swarmcore_lookup_in(owner, name) _PyType_Lookup(Py_TYPE(owner), name)
     #define swarmcore_has_setattr(owner) (Py_TYPE(owner)->tp_setattro != PyObject_GenericSetAttr)
+    #define swarmcore_has_getattr(owner) (Py_TYPE(owner)->tp_getattro != PyObject_GenericGetAttr)
+    #define swarmcore_has_finalizer(value) (Py_TYPE(value)->tp_finalize != NULL)
     #define swarmcore_is_descriptor(member) (Py_TYPE(member)->tp_descr_get != NULL)
     """
     PyObject* class_attribute "swarmcore_lookup_in" (object owner, object name)
     bint has_setattr "swarmcore_has_setattr" (object owner)
+    bint has_getattr "swarmcore_has_getattr" (object owner)
+    bint has_finalizer "swarmcore_has_finalizer" (object value)
+    object PyObject_GenericGetDict(object owner, void* context)
     bint is_descriptor "swarmcore_is_descriptor" (object member)
 
 cdef object deque = collections.deque, defaultdict = collections.defaultdict
 cdef object Counter = collections.Counter
 cdef object set_item = operator.setitem, delete_item = operator.delitem
+cdef object set_attribute = setattr, set_own = object.__setattr__
+cdef object list_pop = list.pop, list_append = list.append
+cdef object agent_class = Agent, module_class = types.ModuleType
 cdef frozenset VIEWS = frozenset([type({}.keys()), type({}.values()), type({}.items())])
 cdef frozenset HASHED = frozenset([set, frozenset, type({}.keys())])
 cdef frozenset FIELDS = frozenset([
@@ -75,17 +87,20 @@ cdef inline bint is_container(value) noexcept:
 
 
 cdef inline bint is_key(value) noexcept:
+    if type(value) is str or type(value) is int:
+        return True
     return (is_immutable(<PyObject*>value) or type(value) in NUMPY_NUMBERS) and not has_nan(value)
 
 
 cdef bint has_nan(value) noexcept:
     """Containers find a NaN by its identity, which a kernel does not keep."""
+    cdef Py_ssize_t k
     if type(value) is str or type(value) is int:
         return False
     if not isinstance(value, tuple):
         return (type(value) is float or type(value) in NUMPY_NUMBERS) and value != value
-    for item in tuple.__iter__(value):
-        if has_nan(item):
+    for k in range(PyTuple_GET_SIZE(value)):
+        if has_nan(<object>PyTuple_GET_ITEM(value, k)):
             return True
     return False
 
@@ -106,16 +121,19 @@ cdef bint is_plain(value, int depth) except -1:
 
 cdef inline PyObject* kept(Frame frame, value) except NULL:
     frame.touched = True
-    frame.made.append(value)
+    hold(&frame.made, <PyObject*>value)
     return <PyObject*>value
 
 
-cdef inline bint may_change(Frame frame, container, tuple undo) except -1:
-    """A kernel must not change a container whose content it has been given as constants."""
+cdef inline bint may_change(Frame frame, container, undo, PyObject* key,
+                            PyObject* old) except -1:
+    """If so, notes `undo(container, key, old)`, without the arguments that are NULL.
+
+    A kernel must not change a container whose content it has been given as constants.
+    """
     if (<Inputs>frame.inputs).has_copied(<PyObject*>container):
         return False
-    frame.touched = True
-    frame.changes.append(undo)
+    will_undo(frame, undo, container, key, old)
     return True
 
 
@@ -132,7 +150,9 @@ cdef PyObject* box_float(Frame frame, double value) noexcept:
 cdef PyObject* box(Frame frame, int64_t first_note) noexcept:
     """The value that the latest notes describe."""
     try:
-        return kept(frame, frame.evaluate(first_note, frame.n_notes)[0])
+        frame.touched = True
+        frame.evaluate(first_note, frame.n_notes)
+        return frame.made.at[frame.made.count - 1]
     except Exception:
         return NULL
     finally:
@@ -209,7 +229,7 @@ cdef PyObject* item(Frame frame, container, key) noexcept:
             return found
         if type(container) is defaultdict and not (
             container.default_factory in FACTORIES
-            and may_change(frame, container, (delete_item, container, key))
+            and may_change(frame, container, delete_item, <PyObject*>key, NULL)
         ):
             return NULL
         return kept(frame, container[key])
@@ -242,9 +262,12 @@ cdef int64_t advance(Frame frame, iterator, PyObject** out) noexcept:
 cdef inline bint has_plain_attribute(owner, name) except -1:
     """Whether it is one that no property stands for. An agent's may be in columns."""
     cdef PyObject* member = class_attribute(owner, name)
-    return not isinstance(owner, Agent) and (
+    return not PyObject_TypeCheck(owner, <PyTypeObject*>agent_class) and (
         member == NULL or not is_descriptor(<object>member) or type(<object>member) in FIELDS
-    ) and type(<object>class_attribute(owner, "__getattribute__")) is types.WrapperDescriptorType
+    ) and (
+        not has_getattr(owner)
+        or type(<object>class_attribute(owner, "__getattribute__")) is types.WrapperDescriptorType
+    )
 
 
 cdef PyObject* attribute(Frame frame, owner, name) noexcept:
@@ -271,7 +294,7 @@ cdef object class_member(cls, name):
 cdef int64_t put_attribute(Frame frame, owner, name, value) noexcept:
     """Only one that it has already. Returns whether it failed."""
     try:
-        if type(owner) is type or type(owner) is types.ModuleType:
+        if type(owner) is type or type(owner) is module_class:
             old = vars(owner)[name]
             if type(owner) is type and is_descriptor(old):  # a method, which may be inlined
                 return True
@@ -279,22 +302,16 @@ cdef int64_t put_attribute(Frame frame, owner, name, value) noexcept:
             is_slot = class_attribute(owner, name) != NULL and is_descriptor(
                 <object>class_attribute(owner, name)
             )
-            old = getattr(owner, name) if is_slot else vars(owner)[name]
+            old = getattr(owner, name) if is_slot else PyObject_GenericGetDict(owner, NULL)[name]
         else:
             return True
-        if not is_simple(old):
+        if has_finalizer(old):  # which would run later than in the interpreter
             return True
         setattr(owner, name, value)
     except Exception:
         return True
-    frame.touched = True
-    frame.changes.append((setattr, owner, name, old))
+    will_undo(frame, set_attribute, owner, <PyObject*>name, <PyObject*>old)
     return False
-
-
-cdef inline bint is_simple(value) noexcept:
-    """Whether letting go of it a little later than the interpreter would can make no difference."""
-    return class_attribute(value, "__del__") == NULL
 
 
 cdef int64_t put_own(Frame frame, AgentStore store, Attribute attribute, value) noexcept:
@@ -302,11 +319,10 @@ cdef int64_t put_own(Frame frame, AgentStore store, Attribute attribute, value) 
     try:
         agent = store.holder(frame.turn.row)
         old = PyObject_GenericGetAttr(agent, attribute.name)
-        object.__setattr__(agent, attribute.name, value)
+        PyObject_GenericSetAttr(agent, attribute.name, value)
     except Exception:
         return True
-    frame.touched = True
-    frame.changes.append((object.__setattr__, agent, attribute.name, old))
+    will_undo(frame, set_own, agent, <PyObject*>attribute.name, <PyObject*>old)
     return False
 
 
@@ -315,14 +331,12 @@ cdef int64_t put_item(Frame frame, container, key, value) noexcept:
     try:
         if is_dict(container) and is_key(key):
             old = PyDict_GetItemWithError(container, key)
-            undo = (delete_item, container, key) if old == NULL else (
-                set_item, container, key, <object>old
-            )
-        elif type(container) in (list, deque) and type(key) is int:
-            undo = set_item, container, key, container[key]
+        elif (type(container) is list or type(container) is deque) and type(key) is int:
+            old = kept(frame, container[key])
         else:
             return True
-        if not may_change(frame, container, undo):
+        undo = delete_item if old == NULL else set_item
+        if not may_change(frame, container, undo, <PyObject*>key, old):
             return True
         container[key] = value
     except Exception:
@@ -336,8 +350,8 @@ def put_bytes(size_t address, bytes old):
 
 cdef void change_bytes(Frame frame, const char* address, int64_t size) noexcept:
     """Before the kernel stores an item of an array."""
-    frame.touched = True
-    frame.changes.append((put_bytes, <size_t>address, address[:size]))
+    old = address[:size]
+    will_undo(frame, put_bytes, <size_t>address, <PyObject*>old, NULL)
 
 
 def refill(container, old):
@@ -349,24 +363,22 @@ def refill(container, old):
 
 
 cdef tuple how_to_undo(container, str name, tuple arguments):
-    """None if that would cost too much."""
+    """A function, and what it takes after the container. None if that would cost too much."""
     cls = type(container)
     if cls is list or (cls is deque and container.maxlen != len(container)):
         if name == "append" and len(arguments) == 1:
-            return cls.pop, container
+            return (cls.pop,)
         if name == "pop" and container and (not arguments or type(arguments[0]) is int):
             place = range(len(container))[arguments[0] if arguments else -1]
-            return cls.insert, container, place, container[place]
+            return cls.insert, place, container[place]
     if cls is deque and container and name == "popleft" and not arguments:
-        return cls.appendleft, container, container[0]
+        return cls.appendleft, container[0]
     if cls is deque and container and name == "append" and len(arguments) == 1:
-        return cls.appendleft, container, container[0]  # it is full, so that drops the last
+        return cls.appendleft, container[0]  # it is full, so that drops the last
     if name == "setdefault" and is_dict(container) and arguments:
-        return (len, container) if arguments[0] in container else (
-            delete_item, container, arguments[0]
-        )
+        return (len,) if arguments[0] in container else (delete_item, arguments[0])
     if len(container) <= SMALL or name in ("clear", "reverse"):  # which cost as much as a copy
-        return refill, container, dict(container) if is_dict(container) else list(container)
+        return refill, dict(container) if is_dict(container) else list(container)
     return None
 
 
@@ -388,7 +400,9 @@ cdef PyObject* method(Frame frame, container, str name, tuple arguments) noexcep
             return NULL
         if name in CHANGING:
             undo = how_to_undo(container, name, arguments)
-            if undo is None or not may_change(frame, container, undo):
+            if undo is None or not may_change(
+                frame, container, undo[0], item_or_null(undo, 1), item_or_null(undo, 2)
+            ):
                 return NULL
             if undo[0] is not refill:  # which holds even if the call fails
                 return kept(frame, called_or_forgotten(frame, container, name, arguments))
@@ -397,18 +411,22 @@ cdef PyObject* method(Frame frame, container, str name, tuple arguments) noexcep
         return NULL
 
 
+cdef inline PyObject* item_or_null(tuple items, Py_ssize_t k) noexcept:
+    return PyTuple_GET_ITEM(items, k) if k < len(items) else NULL
+
+
 cdef object called_or_forgotten(Frame frame, container, str name, tuple arguments):
     try:
         return getattr(container, name)(*arguments)
     except Exception:
-        frame.changes.pop()
+        let_go(&frame.changes, frame.changes.count - CHANGE_SIZE)
         raise
 
 
 cdef int64_t append(Frame frame, container, value) noexcept:
     if type(container) is not list:
         return method(frame, container, "append", (value,)) == NULL
-    if not may_change(frame, container, (list.pop, container)):
+    if not may_change(frame, container, list_pop, NULL, NULL):
         return True
     (<list>container).append(value)
     return False
@@ -417,7 +435,8 @@ cdef int64_t append(Frame frame, container, value) noexcept:
 # The heaps of `heapq`. Its moves are repeated here, so that each can be undone.
 
 cdef inline int place(Frame frame, list heap, Py_ssize_t k, value) except -1:
-    frame.changes.append((set_item, heap, k, heap[k]))
+    cdef object index = k
+    will_undo(frame, set_item, heap, <PyObject*>index, PyList_GET_ITEM(heap, k))
     heap[k] = value
 
 
@@ -450,7 +469,7 @@ cdef PyObject* heap_pop(Frame frame, container) noexcept:
         return NULL
     cdef list heap = container
     first, last = heap[0], heap[len(heap) - 1]
-    if not may_change(frame, heap, (list.append, heap, last)):
+    if not may_change(frame, heap, list_append, <PyObject*>last, NULL):
         return NULL
     heap.pop()
     while child < len(heap):

@@ -14,7 +14,7 @@ from swarmcore.kernel.buffer cimport reserve
 from swarmcore.model.bonds cimport Agent
 from swarmcore.model.engine cimport Engine, Filter
 from swarmcore.model.habitat cimport limit_of
-from swarmcore.model.native.frame cimport Frame, Note, listed
+from swarmcore.model.native.frame cimport Frame, Note, listed, will_undo
 from swarmcore.model.strangers cimport draw_anyone
 from swarmcore.model.table cimport Table, Values
 from swarmcore.model.turn cimport NO_MEMORY, OK, SEND, SPAWN, Near, Status, Turn, whole
@@ -247,11 +247,12 @@ cdef int64_t anyone(Frame frame, object kind, Hit* hit) noexcept:
         return -1
     finally:
         if engine.rolls and engine.rolls.get(kind) is not roll:
-            frame.touched = True
-            frame.changes.append((restore_roll, engine, kind, roll, checked))
+            old = roll, checked
+            will_undo(frame, restore_roll, engine, <PyObject*>kind, <PyObject*>old)
 
 
-def restore_roll(Engine engine, kind, roll, bint checked):
+def restore_roll(Engine engine, kind, tuple old):
+    roll, checked = old
     if roll is None:
         del engine.rolls[kind]
     else:
