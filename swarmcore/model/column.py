@@ -27,7 +27,7 @@ def _is_plain(value: Any) -> bool:
 # The operators below do what the mixin's do through `__array_ufunc__`, in half the time.
 
 
-def _operator(ufunc: np.ufunc) -> Callable[["ColumnView", Any], Any]:
+def _operator(ufunc: np.ufunc) -> Callable[..., Any]:
     def operate(self: "ColumnView", other: Any) -> Any:
         if _is_plain(other):
             return ufunc(self.copy(), other)
@@ -40,7 +40,7 @@ def _operator(ufunc: np.ufunc) -> Callable[["ColumnView", Any], Any]:
     return operate
 
 
-def _in_place_operator(ufunc: np.ufunc) -> Callable[["ColumnView", Any], Any]:
+def _in_place_operator(ufunc: np.ufunc) -> Callable[..., Any]:
     def operate(self: "ColumnView", other: Any) -> Any:
         roster = self._check()
         if self._ranks is not EVERY:
