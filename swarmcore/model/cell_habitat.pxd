@@ -55,15 +55,17 @@ cdef inline int32_t cell_of(Habitat habitat, Py_ssize_t row) noexcept nogil:
 
 
 cdef inline Py_ssize_t count_marked(
-    CellHabitat habitat, Reach reach, int32_t cell, const Values* column, int64_t value, bint alone
+    CellHabitat habitat, Reach reach, int32_t cell, int32_t size, const Values* column,
+    int64_t value, bint alone,
 ) noexcept nogil:
     """How many in a range have this value, eight cells at a time; -1 if the marks cannot tell.
 
     Cells must hold one agent each. Only a caller that acts `alone` may have the marks made now.
     """
     cdef uint64_t word, sums = 0, ones = 0x0101010101010101ULL, low_bits = 0x7F * ones
-    cdef Py_ssize_t k, count = 0
-    if not (0 <= value < MARKED_VALUES and is_interior(&reach.interior, cell)):
+    cdef Py_ssize_t k, count = 0, n_offsets = 0
+    cdef const Hit* offsets
+    if not 0 <= value < MARKED_VALUES or reach.stretches == NULL:
         return -1
     if habitat.wanted == NULL:
         habitat.wanted = column
@@ -71,6 +73,11 @@ cdef inline Py_ssize_t count_marked(
             habitat.mark()
     if habitat.marked != column or habitat.marked_at != habitat.table.published:
         return -1
+    if not is_interior(&reach.interior, cell):
+        offsets = reach.offsets(cell, size, &n_offsets)
+        for k in range(n_offsets):
+            count += habitat.marks[cell + offsets[k].row] == 1 + value
+        return -1 if offsets == NULL else count
     for k in range(reach.n_stretches):
         memcpy(&word, habitat.marks + cell + reach.stretches[k].first, 8)
         word ^= (1 + value) * ones  # a byte is now 0 where it had the value

@@ -242,7 +242,7 @@ cdef Py_ssize_t count_in_square(Turn turn, Filter kind, int column, double value
             turn.cohort.habitat.sight.column == NULL
         ):
             marked = count_marked(
-                <CellHabitat>other, (<CellHabitat>habitat).perception, here, values,
+                <CellHabitat>other, (<CellHabitat>habitat).perception, here, size, values,
                 <int64_t>value, turn.engine.alone and not turn.engine.spread,
             )
             if marked >= 0:

@@ -97,7 +97,8 @@ cdef int64_t index(CellHabitat habitat) noexcept nogil:
 cdef int64_t count_equal(Turn turn, CellHabitat habitat, Reach reach, int64_t cell,
                          const Values* column, int64_t value) noexcept nogil:
     cdef bint alone = habitat.wanted == NULL and turn.engine.alone and not turn.engine.spread
-    return count_marked(habitat, reach, <int32_t>cell, column, value, alone)
+    cdef int32_t size = size_of(turn.cohort.habitat.sight.value)
+    return count_marked(habitat, reach, <int32_t>cell, size, column, value, alone)
 
 
 cdef const int32_t* counts(Frame frame) noexcept nogil:

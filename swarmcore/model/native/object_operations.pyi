@@ -1,5 +1,6 @@
 from swarmcore.model.native.operation import Operation
 
+NUMPY_NUMBERS: frozenset[type]
 READING: frozenset[str]
 CHANGING: frozenset[str]
 OPERATIONS: dict[str, Operation]
