@@ -50,6 +50,13 @@ class OneCell(Query):
         visit(self.cell, TRUE)
 
 
+class Perception(Query):
+    """All of a perception of a fixed size. A count from the marks never has to list it."""
+
+    def scan(self, c: Context, visit: Scan) -> None:
+        _range(c, "perceived").scan(c, visit)
+
+
 class Anywhere(Query):
     """A mobility field of the whole space, or its empty cells. It is listed only if it must be."""
 
@@ -92,7 +99,10 @@ class Occupants(queries.Lazy):
         if not (
             facts["single"]
             and facts["is_plane"]
-            and getattr(self.cells, "whole", None) == "perceived"
+            and (
+                isinstance(self.cells, Perception)
+                or getattr(self.cells, "whole", None) == "perceived"
+            )
             and self.sources is not None
             and len(self.sources) == 1
             and found.shows(c, cohort := self.sources[0], name)
@@ -273,7 +283,10 @@ def perceived_cells(c: Context, _: Value) -> Value:
 
 @SENSES.method
 def neighbors(c: Context, _: Value, kind: Value = NONE, radius: Value = NONE) -> Value:
-    return _occupants(c, _range(c, "perceived", radius_of(c, radius)), kind)
+    facts, size = c.layout.home.cells, radius_of(c, radius)
+    if size == found.NAN and facts["fixed_sight"] and facts["single"] and facts["is_plane"]:
+        return _occupants(c, Perception(None), kind)
+    return _occupants(c, _range(c, "perceived", size), kind)
 
 
 @SENSES.method
