@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 TURN_SECONDS = 3e-7  # of a small interpreted turn, until some have been timed
 TRANSLATING_SECONDS = 0.02
 LOOKING_SECONDS = 0.002  # it takes less to find a kernel that is there
-SHORTEST_REVIEW, FIRST_TRIAL = 0.004, 0.05  # seconds of phases
+SHORTEST_REVIEW, FIRST_TRIAL = 0.004, 0.01  # seconds of phases
 DOUBTFUL = 0.02  # the share of slow turns from which a kernel is timed against the interpreter
 
 

@@ -9,7 +9,7 @@ import weakref
 
 import numpy as np
 import pytest
-from both_ways import agree, run, turns_of
+from both_ways import agree, module_of, run, turns_of
 
 import swarmcore as sc
 
@@ -350,3 +350,25 @@ def test_agents_are_interpreted_under_a_monitoring_debugger():
         assert run(colony({Counter: 9}), 2, compile=True)[1].native == 0
     finally:
         sys.monitoring.free_tool_id(sys.monitoring.DEBUGGER_ID)
+
+
+def test_a_model_that_calls_id_keeps_each_object():
+    model = module_of(
+        """
+import swarmcore as sc
+
+def key_of(agent):
+    return id(agent)
+
+class Counter(sc.Agent):
+    def update(self, actions):
+        if actions.random.chance(0.1):
+            SEEN.setdefault(key_of(self), set()).add(actions.id)
+
+SEEN = {}
+"""
+    )
+    _, turns = run(colony({model.Counter: 200}), 50, compile=True)
+    assert turns.native > 5000
+    assert all(len(ids) == 1 for ids in model.SEEN.values())
+    assert len(model.SEEN) == len(set().union(*model.SEEN.values()))

@@ -27,7 +27,16 @@ cdef extern from "Python.h":
     #define swarmcore_has_no_init(cls) ( \
         swarmcore_type(cls)->tp_init == PyBaseObject_Type.tp_init \
         && Py_TYPE(cls)->tp_call == PyType_Type.tp_call)
+    static int swarmcore_has_setter(PyObject* cls, PyObject* name) {
+        PyObject* member = _PyType_Lookup(swarmcore_type(cls), name);
+        return member != NULL && Py_TYPE(member)->tp_descr_set != NULL;
+    }
+    #define swarmcore_is_slow(own) \
+        (PY_VERSION_HEX < 0x030D0000 && ((PyDictObject*)(own))->ma_values != NULL)
     """
+    bint has_setter "swarmcore_has_setter" (object cls, object name)
+    bint is_slow "swarmcore_is_slow" (object own)  # before Python 3.13: a dict that shares its keys
+    int PyObject_GenericSetDict(object owner, object own, void* context) except -1
     bint has_finalizer "swarmcore_has_finalizer" (object cls)
     bint is_rebuildable "swarmcore_is_rebuildable" (object cls)
     bint has_no_init "swarmcore_has_no_init" (object cls)
@@ -78,10 +87,10 @@ cdef class AgentStore:
         return found
 
     cpdef bint is_rebuildable(self) noexcept:
-        return is_rebuildable(self.cls)
+        return is_rebuildable(self.cls) and not self.shapes.keeps_identity
 
     cpdef bint starts_empty(self) noexcept:
-        return is_rebuildable(self.cls) and has_no_init(self.cls)
+        return self.is_rebuildable() and has_no_init(self.cls)
 
     def is_empty(self):
         """Whether it is sure that no agent has an attribute."""
@@ -137,7 +146,8 @@ cdef class AgentStore:
                 continue
             for k in range(each.width):
                 words[k] = (<int64_t*>each.words[k].data)[row]
-            if each.attribute.is_slot:
+            # Where it can, it makes no __dict__, with which Python reads attributes more slowly.
+            if each.attribute.is_slot or not has_setter(self.cls, name):
                 PyObject_GenericSetAttr(agent, name, each.attribute.decode(tag, words))
             else:
                 PyObject_GenericGetDict(agent, NULL)[name] = each.attribute.decode(tag, words)
@@ -145,7 +155,7 @@ cdef class AgentStore:
 
     cdef int pack(self, int32_t row) except -1:
         cdef PyObject* held = (<PyObject**>self.shared.objects.values.data)[row]
-        cdef bint shared = Py_REFCNT(held) > 1, needed = not is_rebuildable(self.cls)
+        cdef bint shared = Py_REFCNT(held) > 1, needed = not self.is_rebuildable()
         cdef AttributeColumns each
         cdef Attribute attribute
         cdef int64_t words[<int>MOST_WORDS]
@@ -156,7 +166,9 @@ cdef class AgentStore:
         own = PyObject_GenericGetDict(agent, NULL) if self.cls.__dictoffset__ else {}
         if type(own) is not dict:
             return UNFIT
-        shared = shared or Py_REFCNT(<PyObject*>own) > 2 or weak_references(agent)
+        cdef bint is_dict_shared = Py_REFCNT(<PyObject*>own) > 2
+        cdef bint may_replace_dict = is_slow(own) and not is_dict_shared
+        shared = shared or is_dict_shared or weak_references(agent)
         shared = shared or has_finalizer(self.cls)  # which reads the object when the agent dies
         if self.shapes.slots:
             if not own.keys().isdisjoint(self.shapes.slots):
@@ -177,6 +189,9 @@ cdef class AgentStore:
             needed = needed or attribute.by_reference[tag] or attribute.number < last
             last = attribute.number
         if shared or needed:
+            if may_replace_dict:
+                own = dict((<dict>PyObject_GenericGetDict(agent, NULL)).items())
+                PyObject_GenericSetDict(agent, own, NULL)
             self.shared.stale.data[row] = True
         else:
             self.shared.objects.array[row] = None

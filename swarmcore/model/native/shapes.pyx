@@ -24,6 +24,7 @@ import weakref
 import numpy as np
 
 from swarmcore.model.attributes import slots_of
+from swarmcore.model.native.identity import may_call_id
 
 NUMPY_NUMBERS = frozenset([
     np.bool_, np.int8, np.int16, np.int32, np.int64, np.uint8, np.uint16, np.uint32, np.float32,
@@ -47,7 +48,7 @@ cdef inline double real_in(int64_t bits) noexcept:
 def shapes_of(cls):
     if cls not in by_class:
         # The cache of slots_of() would keep the class alive, and any world that it refers to.
-        by_class.setdefault(cls, ClassShapes(slots_of.__wrapped__(cls)))
+        by_class.setdefault(cls, ClassShapes(slots_of.__wrapped__(cls), may_call_id(cls)))
     return by_class[cls]
 
 
@@ -185,8 +186,8 @@ cdef class Attribute:
 cdef class ClassShapes:
     """The attributes that agents of one class have been seen with."""
 
-    def __cinit__(self, tuple slots not None):
-        self.attributes, self.slots = {}, slots
+    def __cinit__(self, tuple slots not None, bint keeps_identity):
+        self.attributes, self.slots, self.keeps_identity = {}, slots, keeps_identity
 
     cpdef Attribute attribute(self, object name):
         found = self.attributes.get(name)
