@@ -1,5 +1,6 @@
 """Find the packages and Cython modules of the core and of the bundled plugins."""
 
+import compileall
 import multiprocessing
 import os
 from pathlib import Path
@@ -61,6 +62,11 @@ class BuildExtensions(build_ext):
             self.reuse_binaries()
             self.expose_plugins()
         super().run()
+        if self.inplace or self.editable_mode:
+            # As pip does for an ordinary install. Where Python may not write bytecode itself,
+            # loading the compiler would take ten times as long.
+            for root in ROOTS:
+                compileall.compile_dir(root, quiet=1)
 
     def reuse_binaries(self) -> None:
         """`pip install -e` would compile everything each time, in a folder that it then deletes."""

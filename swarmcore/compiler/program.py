@@ -10,7 +10,7 @@ from swarmcore.compiler.core.flow import OUT_OF_FUEL, Facts, Stop, Unreachable
 from swarmcore.compiler.core.ir import Block, Word
 from swarmcore.compiler.core.layout import Layout
 from swarmcore.compiler.core.paths import Path, Root, Step, Steps
-from swarmcore.compiler.engine import actions, agent, cells, links, requests  # noqa: F401
+from swarmcore.compiler.engine import actions, agent, cells, links, requests, spaces  # noqa: F401
 from swarmcore.compiler.language import maths, outside, statements  # noqa: F401
 from swarmcore.kernel.errors import InputError
 from swarmcore.model.engine import Engine, Kind
@@ -29,7 +29,7 @@ class Program:
     def __init__(self, c: Context, can_end: bool) -> None:
         self.layout, self.can_end, self.size = c.layout, can_end, c.ir.size
         self.stops = list(c.stops)  # site k is at place k - 1
-        self.reads_memory = c.reads_memory
+        self.left_out, self.reads_memory = frozenset(c.left_out), c.reads_memory
         # Ranks watch the world only where an interpreted turn would have asked for `me.world`.
         uses_world = any(path.key is Root.WORLD for path in c.steps.taken)
         # Even reading may change it, as with a defaultdict.
@@ -55,6 +55,10 @@ class Program:
     def endless_sites(self) -> list[int]:
         """Those at which a turn stops only after it has looped for a long time."""
         return [site for site, stop in enumerate(self.stops, 1) if stop.reason == OUT_OF_FUEL]
+
+    def asks_for_more(self, site: int) -> bool:
+        """Whether another translation could compile what stopped a turn at this site."""
+        return site > 0 and self.stops[site - 1].reason in self.left_out
 
     def suits(self, shapes: ClassShapes) -> bool:
         return all(_shapes_of(shapes, name) == count for name, count in self._shapes.items())
@@ -118,9 +122,12 @@ def _address(engine: Engine, kind: Kind, what: str, *name: Any) -> int:
     return id({"store": kind.store, "kind": kind}[what])
 
 
-def translate(engine: Engine, kind: Kind, layout: Layout, origin: Path) -> Program:
+def translate(
+    engine: Engine, kind: Kind, layout: Layout, origin: Path, wanted: set[str]
+) -> Program:
     """Write the turn again until a pass learns nothing new about its types."""
     facts, shapes = Facts(), kind.store.shapes
+    facts.wanted = wanted
     kind.store.pack_all(addresses.rows_of(kind))
     for number in range(MOST_PASSES + 1):
         version = shapes.version
@@ -129,7 +136,9 @@ def translate(engine: Engine, kind: Kind, layout: Layout, origin: Path) -> Progr
         if c.reads_objects:  # one of those may be a list to which it would append later
             for step in c.steps.appended:
                 c.mark("live", id(step.found))
-        if not c.has_learnt and shapes.version == version:
+        if c.left_out and not (can_end or c.has_learnt):
+            wanted |= c.left_out
+        elif not c.has_learnt and shapes.version == version:
             break
     return Program(c, can_end)
 

@@ -34,6 +34,7 @@ class Shared:
     def __init__(self) -> None:
         self.origin = Path()
         self.programs: collections.deque[Program] = collections.deque(maxlen=MOST_PROGRAMS)
+        self.wanted: set[str] = set()  # cases that are compiled only once a turn has met one
         self.changes: collections.Counter[Path] = collections.Counter()
 
 
@@ -77,6 +78,11 @@ class Variants:
             if any(not each.program.can_end for each in self.kernels):
                 # The agents may have gained the attribute for want of which no turn could end.
                 self._kind.store.pack_all(rows_of(self._kind)[:SAMPLE])
+            if last is not None and pays(TRANSLATING + BUILDING, False):
+                asking = filter(last.program.asks_for_more, last.stops)
+                self._shared.wanted |= {last.program.stops[site - 1].reason for site in asking}
+            if last is not None and last.program.left_out & self._shared.wanted:
+                last = None
             kernel = self._fitting(last)
             if kernel is None and pays(TRANSLATING, False):
                 kernel = self._new(last, self._layout)
@@ -98,6 +104,8 @@ class Variants:
         if last is not None and last.open():
             return last
         for program in self._shared.programs:
+            if program.left_out & self._shared.wanted:
+                continue
             if (kernel := self._link(program)) is not None and kernel.open():
                 if kernel not in self.kernels:
                     self.kernels.append(kernel)
@@ -109,7 +117,7 @@ class Variants:
             self._note_change(last.program.paths[last.inputs.last_step])
         self._made += 1
         self._shared.programs.appendleft(
-            translate(self._engine, self._kind, layout, self._shared.origin)
+            translate(self._engine, self._kind, layout, self._shared.origin, self._shared.wanted)
         )
         return self._fitting(None)
 

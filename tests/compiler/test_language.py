@@ -32,7 +32,7 @@ def check(case, folder, **options):
 def test_native(case, tmp_path):
     report = check(case, tmp_path)
     assert report.error is None
-    assert report.native >= 17, report.stops  # the first of 18 may stop to make room for lists
+    assert report.native == 18, report.stops
 
 
 @pytest.mark.parametrize("case", cases("Some turns run natively, and others stop"))

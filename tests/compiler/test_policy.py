@@ -223,3 +223,11 @@ def test_a_kind_is_compiled_once_it_has_the_attribute_that_it_reads(town, monkey
         "try: actions.earn(self.bonus)\n        except AttributeError: vars(self)['bonus'] = 1"
     )
     assert native_share(world, compile=True, steps=100) > 0.5
+
+
+def test_a_rare_case_is_compiled_once_a_turn_has_met_it(town, tmp_path):
+    prelude = "import numpy\nWAGES = [numpy.int64(2), 1] * 50"
+    more = "actions.earn(int(WAGES[actions.id] * 2))"
+    (tmp_path / "model.py").write_text(f"{prelude}\n{MODEL.format(more=more)}")
+    world = runpy.run_path(str(tmp_path / "model.py"))["Town"]
+    assert native_share(world, compile=True, steps=10) == 0.95

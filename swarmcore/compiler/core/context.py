@@ -32,10 +32,7 @@ Slot = tuple[Any, ...]  # says what a slot holds
 SLOTS, TURN, FRAME = (Word("ptr", f"%{name}") for name in ("slots", "turn", "frame"))
 ROW = Word("i64", "%row")
 WOULD_RAISE = "it raises an error, or gives a number that is not finite"
-UNUSUAL_OBJECT = (
-    "it raises an error, or works on an object that is not made of numbers, strings, lists, dicts "
-    "and tuples"
-)
+UNUSUAL_OBJECT = "it raises an error, such as KeyError, or meets an object that is not plain data"
 _WITHOUT_CONTAINERS = {
     "box_int",
     "box_float",
@@ -56,10 +53,17 @@ class Context(Flow):
         self.written: dict[Slot, int] = {}  # hidden columns, with the bytes of a value
         self.attributes: set[str] = set()  # of the agent, that it has looked for
         self.sized: set[Hashable] = set()  # lists whose template code already depends on
+        self.left_out: set[str] = set()  # the reasons of stops that are compiled on demand
         self.consumed: set[object] = set()  # iterators
         self.calls: list[object] = []  # the code of the functions being inlined
         self.without_gil: Block | None = None  # where a thread goes that meets a Python object
         self.reads_memory = self.reads_objects = self.has_shared_effects = False
+
+    def on_demand(self, reason: str) -> None:
+        """Stop here, unless a turn has met such a case: few models do, and its code is large."""
+        if reason not in self.facts.wanted:
+            self.left_out.add(reason)
+            self.stop(reason)
 
     def slot(self, *name: Hashable, type: str = "ptr") -> Word:
         number = self.slots.setdefault(name, len(self.slots))

@@ -163,7 +163,15 @@ def sender(c: Context, letter: Letter) -> Value:
 def body(c: Context, letter: Letter) -> Value:
     if c.is_marked(SENDS_CONTAINERS):
         return notes.Object(False, letter.copy)
-    return notes.Object(True, c.operate("body_of", letter.address))
+
+    def expect_containers() -> None:
+        c.on_demand("the first message whose body is a container")
+        c.mark(SENDS_CONTAINERS)
+        c.stop("a message whose body is a container")  # the next pass does not get here
+
+    shared = c.operate("shared_body_of", letter.address)
+    c.when(c.ir.compare("eq", c.operate("is_immutable", shared), i64(0)), expect_containers)
+    return notes.Object(True, shared)
 
 
 def _opened(c: Context, address: Word) -> Letter:

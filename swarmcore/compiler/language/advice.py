@@ -23,6 +23,10 @@ def refuse_call(c: Context, function: object, owner: type | None = None) -> NoRe
         advice = "draw from actions.random, which also keeps the run repeatable"
     elif any(str(module).startswith("numpy") for module in modules):
         advice = "use `math`, or plain Python, on single numbers"
+    elif isinstance(function, type) and function.__module__ != "builtins":
+        advice = "use a tuple, or a dataclass or named tuple with no special methods"
+    elif hasattr(function, "cache_info"):
+        advice = "leave the cache out, since the function itself may compile"
     else:
         advice = "do it in the world's step(), or only in the turns that need it"
     c.stop(f"a call of {name}()", BY_NAME.get(name, advice))

@@ -1,5 +1,7 @@
 """Python's built-in functions."""
 
+import collections
+import dataclasses
 import enum
 import functools
 import inspect
@@ -30,6 +32,7 @@ from swarmcore.compiler.language import (
     objects,
     operators,
     outside,
+    records,
     reductions,  # noqa: F401 (it adds to the table of functions)
 )
 from swarmcore.model.native.shapes import is_plain_tuple
@@ -50,7 +53,7 @@ def require_callable(c: Context, function: Value) -> None:
         return
     found = function.value
     is_class = type(found) is enum.EnumType or (isinstance(found, type) and is_plain_tuple(found))
-    if function.same not in protocols.FUNCTIONS and not is_class:
+    if not (function.same in protocols.FUNCTIONS or is_class or records.is_plain_record(c, found)):
         advice.refuse_call(c, found, owner)
 
 
@@ -59,6 +62,8 @@ def _call(c: Context, f: Constant, arguments: list[Value], keywords: dict[str, V
     require_callable(c, f)
     if f.same in protocols.FUNCTIONS:
         return protocols.apply(c, protocols.FUNCTIONS[f.same], arguments, keywords)
+    if dataclasses.is_dataclass(f.value) and type(f.value) is type:
+        return records.new_record(c, f.value, arguments, keywords)
     if type(f.value) is not enum.EnumType:
         return _named_tuple(c, f.value, arguments, keywords)
     members: list[enum.Enum] = list(f.value)
@@ -134,6 +139,16 @@ def _set_of(cls: type, c: Context, iterable: Value = EMPTY, /) -> Value:
 
 compiles(set)(functools.partial(_set_of, set))
 compiles(frozenset)(functools.partial(_set_of, frozenset))
+
+
+@compiles(collections.Counter)
+def _counter(c: Context, iterable: Value = EMPTY, /) -> Value:
+    def one(items: Value) -> Value:
+        if isinstance(items, dicts.Mapping):
+            c.refuse("Counter() of {}", items, "count in a loop")
+        return objects.call_in_python(c, collections.Counter, items)
+
+    return c.split(iterators.listed(c, iterable), one)
 
 
 @compiles(dict)

@@ -1,5 +1,6 @@
 """The functions of `math`, and a few of `statistics` and of NumPy's on single numbers."""
 
+import bisect
 import functools
 import math
 import operator
@@ -20,7 +21,6 @@ from swarmcore.compiler.language.notes import Object
 from swarmcore.compiler.language.numbers import as_real
 from swarmcore.model.native.number_operations import MATH_OPERATIONS
 
-FLOAT_VALUE = 16  # its offset in Python's float, and so in NumPy's float64
 _PLAIN = (bool, int, float)
 
 
@@ -161,6 +161,7 @@ def _left_to_python(function: Any, c: Context, /, *values: Value) -> Value:
 for _function in (
     *(math.comb, math.factorial, math.fsum, math.gamma, math.isqrt, math.lcm, math.ldexp),
     *(math.lgamma, math.perm, math.modf, math.frexp),
+    *(bisect.bisect_left, bisect.bisect_right),
 ):
     compiles(_function)(functools.partial(_left_to_python, _function))
 
@@ -170,7 +171,12 @@ def _of_statistics(function: Any, c: Context, data: Value, /) -> Value:
     items = lists.new_list(c)
 
     def add(item: Value) -> None:
-        if not isinstance(item, Object) and value_in(protocols.class_of(c, item)) not in _PLAIN:
+        if isinstance(item, Object):
+            item = protocols.number(c, item)
+        c.split(item, add_number)
+
+    def add_number(item: Value) -> None:
+        if value_in(protocols.class_of(c, item)) not in _PLAIN:
             c.refuse(f"{function.__name__}() of {{}}", item, "convert it with float()")
         lists.append(c, items, protocols.number(c, item))
 
@@ -200,7 +206,7 @@ def _double(c: Context, value: Value) -> Number:
 def _of_numpy(c: Context, function: Any, *arguments: Value) -> Value:
     result = objects.call_pure(c, function, *arguments)
     assert isinstance(result, Object)
-    return Number(np.float64, c.ir.load("double", result.address, FLOAT_VALUE))
+    return Number(np.float64, c.ir.load("double", result.address, objects.VALUE_OFFSET))
 
 
 def _numpy_within(low: float, high: float, function: Any, c: Context, value: Value, /) -> Value:

@@ -180,6 +180,10 @@ def arithmetic(c: Context, function: Operator, left: Value, right: Value) -> Val
             c.stop("arithmetic of an enum's member and a NumPy number", "use the member's value")
         return with_numbers(c, a, b, functools.partial(_arithmetic, c, function))
 
+    if _has(_is_member, left, right):  # an item of a container may turn out to be NumPy's
+        left, right = (
+            c.split(side, lambda v: v if _is_member(v) else number(c, v)) for side in (left, right)
+        )
     if _has(_is_member, left, right) and _has(_is_numpy, left, right):
         return c.split(left, lambda a: c.split(right, lambda b: one(a, b)))
     return one(left, right)

@@ -6,6 +6,8 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from swarmcore.compiler.core import protocols
 from swarmcore.compiler.core.context import UNUSUAL_OBJECT, Context
 from swarmcore.compiler.core.ir import Word, i64
@@ -16,6 +18,7 @@ from swarmcore.compiler.language.notes import Object, Use, boxed, made, write_ca
 from swarmcore.model.native.object_operations import CHANGING, READING
 from swarmcore.model.native.value_operations import NumberKind
 
+CLASS_OFFSET, VALUE_OFFSET = 8, 16  # in any object, and in one of NumPy's numbers
 # As Python's C interface numbers them.
 TESTS = [operator.lt, operator.le, operator.eq, operator.ne, operator.gt, operator.ge]
 
@@ -54,7 +57,39 @@ def unboxed(c: Context, value: Object, otherwise: Callable[[], object]) -> Value
 
 @protocols.number.on(Object)
 def _number(c: Context, value: Object) -> Value:
-    return unboxed(c, value, lambda: c.stop("arithmetic with an object that is no int or float"))
+    reason = "arithmetic with an object that is no int or float, such as a set or an array"
+    return unboxed(c, value, lambda: of_numpy(c, value, lambda x: x, lambda: c.stop(reason)))
+
+
+def of_numpy(
+    c: Context, value: Object, code: Callable[[Number], Value], otherwise: Callable[[], Value]
+) -> Value:
+    """Write the code for an object that is NumPy's float64 or int64, and for any other."""
+    cls = c.ir.load("ptr", value.address, CLASS_OFFSET)
+    is_real, is_whole = (c.ir.compare("eq", cls, c.address_of(t)) for t in (np.float64, np.int64))
+
+    def unbox() -> Value:
+        c.on_demand("the first of NumPy's numbers in a container")
+        return c.branch(
+            is_real,
+            lambda: code(Number(np.float64, c.ir.load("double", value.address, VALUE_OFFSET))),
+            lambda: code(Number(np.int64, c.ir.load("i64", value.address, VALUE_OFFSET))),
+        )
+
+    return c.branch(c.ir.op("or", is_real, is_whole), unbox, otherwise)
+
+
+def is_container(c: Context, value: Object) -> Word:
+    """Whether it is exactly a list, a tuple, a string or a set."""
+    cls = c.ir.load("ptr", value.address, CLASS_OFFSET)
+    tests = [c.ir.compare("eq", cls, c.address_of(t)) for t in (list, tuple, str, set, frozenset)]
+    return functools.reduce(functools.partial(c.ir.op, "or"), tests)
+
+
+def combine(c: Context, function: Any, left: Value, right: Value, is_in_place: bool) -> Value:
+    """An operator on Python's containers, which gives a new one."""
+    a, b = (boxed(c, _items_to_add(c, side)) for side in (left, right))
+    return Object(False, c.operate("combine", c.address_of(function), a, b, i64(is_in_place)))
 
 
 def is_instance(c: Context, value: Object, classes: list[type]) -> Value:
@@ -199,11 +234,17 @@ def _method(c: Context, value: Object, name: str) -> Value:
 
 def compare_object(c: Context, function: Any, left: Object, right: Value) -> Value:
     test = i64(TESTS.index(function))
-    if isinstance(right, Number) and not right.is_numpy:
-        word = c.operate("compare_number", left.address, numbers.exact_real(c, right), test)
-    else:
+    if not isinstance(right, Number) or right.is_numpy:
         word = c.operate("compare", left.address, boxed(c, right, to_read=True), test)
-    return is_nonzero(c, word)
+        return is_nonzero(c, word)
+    return of_numpy(
+        c,
+        left,
+        lambda number: numbers.compare_numbers(c, function, number, right),
+        lambda: is_nonzero(
+            c, c.operate("compare_number", left.address, numbers.exact_real(c, right), test)
+        ),
+    )
 
 
 @constants.recognize.on(Object)

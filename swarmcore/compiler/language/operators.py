@@ -18,24 +18,42 @@ from swarmcore.compiler.language import (
 from swarmcore.compiler.language.notes import Object
 
 _SEQUENCES = (Tuple, lists.List, outside.Items)
+_COMBINING = (operator.add, operator.sub, operator.and_, operator.or_, operator.xor)
 
 
 def _is_text(value: Value) -> bool:
     return isinstance(value, Constant) and type(value.value) is str
 
 
-def binary(c: Context, function: Any, left: Value, right: Value) -> Value:
+def binary(
+    c: Context, function: Any, left: Value, right: Value, is_in_place: bool = False
+) -> Value:
     if constants.are_known([left, right]):
         return constants.fold(c, function, [left, right])
     options = (*alternatives_of(left), *alternatives_of(right))
-    if not any(isinstance(each, _SEQUENCES) or _is_text(each) for each in options):
+    may_combine = function in _COMBINING and all(
+        any(isinstance(each, Object) for each in alternatives_of(side)) for side in (left, right)
+    )
+    if not (may_combine or any(isinstance(each, _SEQUENCES) or _is_text(each) for each in options)):
         return numbers.arithmetic(c, function, left, right)
+
+    def of_containers(a: Value, b: Value) -> Value:
+        c.on_demand("the first operator on two of Python's containers")
+        return objects.combine(c, function, a, b, is_in_place)
 
     def one(a: Value, b: Value) -> Value:
         if (_is_text(a) or _is_text(b)) and function in (operator.add, operator.mod):
             return objects.call_pure(c, function, a, b)
         if isinstance(a, _SEQUENCES) or isinstance(b, _SEQUENCES):
+            if function is operator.add and (isinstance(a, Object) or isinstance(b, Object)):
+                return objects.combine(c, function, a, b, is_in_place)
             return list_methods.combine(c, function, a, b)
+        if may_combine and isinstance(a, Object) and isinstance(b, Object):
+            return c.branch(
+                objects.is_container(c, a),
+                lambda: of_containers(a, b),
+                lambda: numbers.arithmetic(c, function, a, b),
+            )
         return numbers.arithmetic(c, function, a, b)
 
     return c.split(left, lambda a: c.split(right, lambda b: one(a, b)))
@@ -53,7 +71,7 @@ def in_place(c: Context, function: Any, left: Value, right: Value) -> Value:
 
     def one(a: Value) -> Value:
         if not is_changed(a):
-            return binary(c, function, a, right)
+            return binary(c, function, a, right, is_in_place=True)
         if function is not operator.add:
             c.stop("this operator on a list", "make a new list")
         if any(isinstance(each, arrays.Array) for each in options):  # NumPy adds item by item
@@ -63,4 +81,4 @@ def in_place(c: Context, function: Any, left: Value, right: Value) -> Value:
 
     if any(map(is_changed, alternatives_of(left))):
         return c.split(left, one)
-    return binary(c, function, left, right)
+    return binary(c, function, left, right, is_in_place=True)

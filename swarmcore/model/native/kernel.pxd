@@ -46,6 +46,7 @@ cdef class Kernel:
     cdef int64_t shapes_version   # of the class's shapes, when they were last checked
     cdef uint64_t python_runs     # the engine's count, when the inputs were last read
     cdef readonly bint fits       # they were as it needs
+    cdef bint asks_for_more       # a turn has met a case that another kernel could compile
     cdef int64_t tried, missed    # in this phase, since it was last asked whether that pays
     cdef readonly int64_t native  # turns that it has taken, ever
     cdef readonly int64_t replayed  # and those that it has left to the interpreter
@@ -61,6 +62,7 @@ cdef class Kernel:
 
 cpdef bint is_traced() except -1  # by a debugger or coverage
 cdef void undo(Frame frame, int32_t row, char outcome, Py_ssize_t notes) noexcept nogil
+cdef int take_back_changes(Frame frame) except -1 nogil  # to Python objects
 cdef int make_calls(Kernel kernel, Frame frame, int32_t row, Py_ssize_t begin,
                     Py_ssize_t end) except -1
 
@@ -129,7 +131,9 @@ cdef inline Py_ssize_t run_turns(
         stopped = code(slots, turn, <PyObject*>frame, row)
         if stopped:
             undo(frame, row, outcome, notes)
-            if frame.outgrown and frame.grow() and not frame.touched:
+            if frame.outgrown and frame.grow():
+                if frame.touched:
+                    take_back_changes(frame)
                 continue
             site[0] = stopped
             break

@@ -50,6 +50,11 @@ cdef void undo(Frame frame, int32_t row, char outcome, Py_ssize_t notes) noexcep
     frame.n_notes = notes
 
 
+cdef int take_back_changes(Frame frame) except -1 nogil:
+    with gil:
+        frame.undo_changes()
+
+
 cdef int make_calls(Kernel kernel, Frame frame, int32_t row, Py_ssize_t begin,
                     Py_ssize_t end) except -1:
     """Those that the turn of this row has noted."""
@@ -99,6 +104,7 @@ cdef class Kernel:
         self.replayed += 1
         self.missed += 1
         if site:
+            self.asks_for_more |= site not in self.stops and self.program.asks_for_more(site)
             self.stops[site] = self.stops.get(site, 0) + 1
         if self.missed == MISSES:
             if self.native + self.replayed - self.tried < MISSES + MISSES // 4:

@@ -60,7 +60,7 @@ cdef frozenset FACTORIES = frozenset([int, float, bool, list, dict, set, deque])
 cdef Py_ssize_t SMALL = 64  # a container of at most so many items is copied to undo a change
 
 # Methods by what they do to their container, and by whether they compare or hash their arguments.
-READING = frozenset("get keys values items index count copy".split())
+READING = frozenset("get keys values items index count copy most_common".split())
 CHANGING = frozenset(
     "append appendleft pop popleft setdefault insert remove extend clear update reverse".split()
 )
@@ -165,6 +165,21 @@ cdef PyObject* call_pure(Frame frame, function, tuple arguments) noexcept:
         return kept(frame, function(*arguments)) if is_plain(arguments, 4) else NULL
     except Exception:
         return NULL
+
+
+cdef PyObject* combine(Frame frame, function, left, right, int64_t is_in_place) noexcept:
+    """An operator on two lists, tuples, strings or sets. In place, a list or a set would change."""
+    cls = type(left)
+    try:
+        if cls is not type(right) or (is_in_place and (cls is list or cls is set)):
+            return NULL
+        if cls is list or cls is tuple or cls is str or (
+            (cls is set or cls is frozenset) and is_plain((left, right), 4)
+        ):
+            return kept(frame, function(left, right))
+    except Exception:
+        pass
+    return NULL
 
 
 # Reading
@@ -392,6 +407,8 @@ cdef PyObject* method(Frame frame, container, str name, tuple arguments) noexcep
             return NULL
         if name in ("index", "count", "remove") and contains(container, arguments[0]) == UNSURE:
             return NULL
+        if name == "most_common" and not is_plain((container, arguments), 4):
+            return NULL
         if name == "index" and len(arguments) > 1 and not is_plain(container, 4):
             return NULL
         if name in ("count", "extend", "update", "insert") and not (
@@ -492,6 +509,7 @@ OPERATIONS = {
     "box_float": with_gil(<size_t>box_float, "Fd>o"),
     "box": with_gil(<size_t>box, "Fi>o"),
     "call_pure": with_gil(<size_t>call_pure, "Fpp>o"),
+    "combine": with_gil(<size_t>combine, "Fpppi>o"),
     "length": with_gil(<size_t>length, "p>n"),
     "sequence_length": with_gil(<size_t>sequence_length, "p>n"),
     "truth": with_gil(<size_t>truth, "p>n"),

@@ -35,7 +35,8 @@ cdef PhasePlan open_plan(Engine engine, Cohort cohort, Py_ssize_t turns):
         or plan.kinds != len(engine.kinds)
     )
     for kernel in plan.kernels:
-        due = due or not kernel.open()
+        due = due or kernel.asks_for_more or not kernel.open()
+        kernel.asks_for_more = False
     if due:
         plan.kinds = len(engine.kinds)
         compiling = plan.review(plan, turns)

@@ -176,11 +176,6 @@ cdef PyObject* frozen_item(PyObject* items, int64_t k) noexcept nogil:
     return PyTuple_GET_ITEM(items, k + (k < 0) * PyTuple_GET_SIZE(items))
 
 
-cdef PyObject* body_of(Message message) noexcept nogil:
-    """Its reader would get a copy of anything that can change."""
-    return <PyObject*>message.body if is_immutable(<PyObject*>message.body) else NULL
-
-
 cdef PyObject* shared_body_of(Message message) noexcept nogil:
     """The one that all its readers have, which none may change."""
     return <PyObject*>message.body
@@ -194,6 +189,5 @@ OPERATIONS = {
     "frozen_length": Operation(<size_t>frozen_length, "p>n"),
     "frozen_truth": Operation(<size_t>frozen_truth, "p>n"),
     "frozen_item": Operation(<size_t>frozen_item, "pi>o"),
-    "body_of": Operation(<size_t>body_of, "p>o"),
     "shared_body_of": Operation(<size_t>shared_body_of, "p>o"),
 }
