@@ -1,18 +1,21 @@
 """When a kind is compiled, and whether its kernel is then used. No result depends on either.
 
 Compiling pays if the interpreter would need much longer for the rest of the run, or has already
-spent ten times its cost in this process. A kernel that leaves many turns to the interpreter is
+spent twelve times its cost in this process. A kernel that leaves many turns to the interpreter is
 timed against it now and then, and the quicker of the two is kept.
 """
 
 import dataclasses
+import sys
 import threading
 import time
+import types
 import weakref
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from swarmcore.model.engine import Cohort, Kind
+from swarmcore.model.handle import Action
 from swarmcore.model.native.kernel import Kernel
 from swarmcore.model.native.plan import PhasePlan
 from swarmcore.model.stage import Stage
@@ -21,7 +24,8 @@ if TYPE_CHECKING:
     from swarmcore.compiler.variants import Variants
 
 TURN_SECONDS = 3e-7  # of a small interpreted turn, until some have been timed
-TRANSLATING_SECONDS = 0.02
+IMPORTING_SECONDS, SECONDS_A_BYTE = 0.016, 3e-5  # the latter of translating, by the bytecode
+PAYBACK = 12  # so that a kernel which turns out no quicker costs under a tenth
 LOOKING_SECONDS = 0.002  # it takes less to find a kernel that is there
 SHORTEST_REVIEW, FIRST_TRIAL = 0.004, 0.01  # seconds of phases
 DOUBTFUL = 0.02  # the share of slow turns from which a kernel is timed against the interpreter
@@ -33,14 +37,26 @@ class History:
 
     interpreting: float = 0.0
     compiling: float = 0.0
+    translating: float = 0.0  # an estimate, for one kernel
 
 
 _histories: weakref.WeakKeyDictionary[type, History] = weakref.WeakKeyDictionary()
 _lock = threading.RLock()
+_ENGINE = ("swarmcore", "typing", "builtins")
 
 
 def _history(kind: Kind) -> History:
     return _histories.get(kind.cls) or _histories.setdefault(kind.cls, History())
+
+
+def _translating_seconds(kind: Kind) -> float:
+    """From the size of the methods of the agent and its actions."""
+    bases = [*kind.cls.__mro__, *kind.actions_class.__mro__]
+    own = [base for base in bases if base.__module__.partition(".")[0] not in _ENGINE]
+    members = [each for base in own for name, each in vars(base).items() if name != "__init__"]
+    functions = [each.rule if type(each) is Action else each for each in members]
+    codes = [each.__code__ for each in functions if type(each) is types.FunctionType]
+    return SECONDS_A_BYTE * max(sum(len(code.co_code) for code in codes), 200)
 
 
 class Policy:
@@ -50,6 +66,8 @@ class Policy:
         self.stage, self.at_once = stage, at_once
         self.variants: dict[Kind, Variants] = {}
         self.seconds = 0.0  # of compiling
+        #: The kinds that were timed against the interpreter, and whether it has ever been quicker.
+        self.outpaced: dict[Kind, bool] = {}
 
     def reviewer(self, cohort: Cohort) -> Callable[[PhasePlan, int], float]:
         return Review(self, cohort)
@@ -59,16 +77,18 @@ class Policy:
         history, began = _history(kind), time.perf_counter()
 
         def pays(seconds: float, is_sure: bool) -> bool:
-            is_small_share = ahead + history.interpreting >= 10 * (history.compiling + seconds)
+            is_small_share = ahead + history.interpreting >= PAYBACK * (history.compiling + seconds)
             return is_small_share or (is_sure and ahead >= 2 * seconds)
 
-        if not (self.at_once or history.compiling or pays(TRANSLATING_SECONDS, False)):
+        translating = history.translating = history.translating or _translating_seconds(kind)
+        importing = 0 if "swarmcore.compiler.variants" in sys.modules else IMPORTING_SECONDS
+        if not (self.at_once or history.compiling or pays(importing + translating, False)):
             return None
         with _lock:
             if kind not in self.variants:
                 from swarmcore.compiler.variants import Variants  # tiny runs never load it
 
-                self.variants[kind] = Variants(self.stage.engine, kind, self.at_once)
+                self.variants[kind] = Variants(self.stage.engine, kind, self.at_once, translating)
             kernel = self.variants[kind].kernel(last, pays)
         if (seconds := time.perf_counter() - began) > LOOKING_SECONDS or not history.compiling:
             history.compiling += seconds
@@ -117,7 +137,10 @@ class Review:
         if self._to_beat is not None:
             native, interpreted = (each, self._to_beat)[:: 1 if self._uses_kernels else -1]
             self._uses_kernels, self._to_beat = native < 1.03 * interpreted, None
-            self._next_trial = 2 * plan.seconds
+            self._next_trial = (2 if self._uses_kernels else 3) * plan.seconds
+            for kind in kinds:
+                outpaced = self._policy.outpaced
+                outpaced[kind] = outpaced.get(kind, False) or not self._uses_kernels
         elif plan.seconds >= self._next_trial and (
             # Where few turns are slow, one interpreted phase may cost as much as many native ones.
             not self._uses_kernels or (slow > DOUBTFUL and plan.phases * slow >= 2)

@@ -69,10 +69,14 @@ def _cause(engine: Engine, kind: Kind, is_hopeless: bool, counted: Tally) -> tup
         return failure, None
     if is_hopeless:
         return "no path through the turn avoids the lines above", None
-    if 4 * counted.stops.total() > counted.native:
+    if policy.outpaced.get(kind):
+        if any(kernel.with_objects > kernel.replayed for kernel in _kernels(engine, kind)):
+            return "the interpreter is as quick with so many lists, dicts or shared objects", None
         return "so many turns were sent back that the interpreter was quicker", None
-    if any(kernel.with_objects > kernel.native / 4 for kernel in _kernels(engine, kind)):
-        return "the interpreter is as quick with so many lists, dicts or shared objects", None
+    if any(kernel.phases_left for kernel in _kernels(engine, kind)):
+        return "not tried, since most turns before them in their phase had been sent back", None
+    if kind in policy.outpaced:
+        return "a few phases were interpreted, to see which way is quicker", None
     if policy.at_once:
         return "a method, a global or the type of a value changed during a phase", None
     return "compiling would not have paid until then" if counted.native else (

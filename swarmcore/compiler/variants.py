@@ -23,7 +23,7 @@ MOST_PROGRAMS = 32  # that are kept for a class
 FREE_PROGRAMS = 8  # that a kind may have before they must have paid
 SAMPLE = 8  # agents
 # Estimates, in seconds.
-TRANSLATING, STARTING, LOADING, BUILDING, EACH_INSTRUCTION = 0.02, 0.04, 0.002, 0.02, 5e-5
+STARTING, LOADING, BUILDING, EACH_INSTRUCTION = 0.025, 0.002, 0.008, 8e-5
 
 _log = logging.getLogger("swarmcore.compiler")
 
@@ -51,7 +51,8 @@ def _closes_over(cls: type, world: object) -> bool:
 
 
 class Variants:
-    def __init__(self, engine: Engine, kind: Kind, at_once: bool) -> None:
+    def __init__(self, engine: Engine, kind: Kind, at_once: bool, translating: float) -> None:
+        self._translating = translating  # the seconds of one translation, roughly
         self._engine, self._kind, self._at_once = engine, kind, at_once
         key = kind.cls, kind.actions_class, kind.store.shapes
         self._shared = Shared() if _closes_over(kind.cls, engine.world) else _shared(*key)
@@ -78,13 +79,13 @@ class Variants:
             if any(not each.program.can_end for each in self.kernels):
                 # The agents may have gained the attribute for want of which no turn could end.
                 self._kind.store.pack_all(rows_of(self._kind)[:SAMPLE])
-            if last is not None and pays(TRANSLATING + BUILDING, False):
+            if last is not None and pays(3 * self._translating, False):
                 asking = filter(last.program.asks_for_more, last.stops)
                 self._shared.wanted |= {last.program.stops[site - 1].reason for site in asking}
             if last is not None and last.program.left_out & self._shared.wanted:
                 last = None
             kernel = self._fitting(last)
-            if kernel is None and pays(TRANSLATING, False):
+            if kernel is None and pays(self._translating, False):
                 kernel = self._new(last, self._layout)
             return kernel if kernel and kernel.program.can_end and _load(kernel, pays) else None
         except Exception as error:  # a fault of the compiler's must not stop a model

@@ -51,6 +51,7 @@ cdef class Kernel:
     cdef readonly int64_t native  # turns that it has taken, ever
     cdef readonly int64_t replayed  # and those that it has left to the interpreter
     cdef readonly int64_t with_objects  # native turns that worked on Python objects
+    cdef readonly int64_t phases_left   # whose remaining turns it did not try
     cdef readonly dict stops      # site -> how many of those stopped there
 
     cpdef bint open(self) except -1  # for a phase; whether it fits

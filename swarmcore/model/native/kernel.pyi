@@ -13,6 +13,7 @@ class Kernel:
     native: int
     replayed: int
     with_objects: int
+    phases_left: int
     stops: dict[int, int]
     def __new__(
         cls, engine: Engine, kind: Kind, program: object, inputs: Inputs, written: list[Column]

@@ -109,6 +109,7 @@ cdef class Kernel:
         if self.missed == MISSES:
             if self.native + self.replayed - self.tried < MISSES + MISSES // 4:
                 self.kind.kernel = None
+                self.phases_left += 1
             self.tried, self.missed = self.native + self.replayed, 0
 
     cdef int finish(self, Frame frame) except -1:
