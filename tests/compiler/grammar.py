@@ -14,7 +14,7 @@ LEAVES = {
         r.normal()""",
     "num": "$int ¦ $int ¦ $float ¦ $float ¦ v ¦ v ¦ $bool ¦ $edge",
     "edge": """r.choice(INTS) ¦ r.choice(FLOATS) ¦ $array[i] ¦ $array[r.integer(0, 2)] ¦ Level.MID
-        world.total ¦ self.list[0] ¦ world.grid[1, i] ¦ self.account.cash""",
+        world.total ¦ self.list[0] ¦ world.grid[1, i] ¦ self.account.cash ¦ MIXED[i]""",
     "array": """BOOL ¦ INT8 ¦ INT16 ¦ INT32 ¦ INT64 ¦ UINT8 ¦ UINT16 ¦ UINT32 ¦ FLOAT32
         FLOAT64""",
     "bool": "True ¦ False ¦ (i > 1) ¦ (x < 0) ¦ r.chance(0.5)",
@@ -47,7 +47,9 @@ BRANCHES = {
         len($sequence) ¦ len($dict) ¦ len($str) ¦ int($num) ¦ round($num) ¦ math.floor($num)
         math.ceil($num) ¦ math.trunc($float) ¦ math.gcd($int, $int) ¦ $list.count($num)
         ($int if $bool else $int) ¦ keep($int) ¦ (j := $int) ¦ Level(i % 3 + 1).value
-        math.isqrt(abs($int)) ¦ len($deque) ¦ len(set($items))""",
+        math.isqrt(abs($int)) ¦ len($deque) ¦ len(set($items))
+        TORUS.id_of(($int, $int)) ¦ TORUS.coordinates($int)[0] ¦ bisect.bisect($list, $num)
+        collections.Counter($items)[$num] ¦ len(self.set | set($items))""",
     "float": """($float $operator $num) ¦ float($num) ¦ math.sqrt(abs($num)) ¦ math.sin($num)
         math.exp($float) ¦ math.log(abs($num) + 1) ¦ math.log(abs($num) + 1, 3) ¦ math.tanh($num)
         math.atan2($num, $num) ¦ math.hypot($num, $num) ¦ math.dist($pair, $pair)
@@ -65,7 +67,7 @@ BRANCHES = {
         np.sqrt(abs($float)) ¦ np.clip($float, -1, 1) ¦ np.mean($list) ¦ np.exp($float)
         getattr(self, 'fresh', 1) ¦ statistics.mean($items)
         round($num, 1) ¦ r.choice($sequence)
-        (lambda a, b=$num: a - b)($num)""",
+        (lambda a, b=$num: a - b)($num) ¦ Account($num).cash""",
     "bool": """($num $order $num) ¦ ($edge $order $num) ¦ ($num $order $num $order $num)
         ($any == $any) ¦ ($any != $any) ¦ (not $any) ¦ ($bool and $bool) ¦ ($bool or $bool)
         ($num in $items) ¦ ($any not in ($any, $any)) ¦ ($key in $dict) ¦ ($num in {1, 2.0, j})
@@ -85,7 +87,7 @@ BRANCHES = {
         sorted($items) ¦ sorted($items, key=$function, reverse=$bool) ¦ ($list + $list)
         ($list * i) ¦ $list[$index:] ¦ $list[:$int] ¦ $list[::-1] ¦ [*$items, $num] ¦ $list.copy()
         [v * w for v in $items for w in $pair] ¦ ($list if $bool else $list)
-        r.sample($sequence, 1)""",
+        r.sample($sequence, 1) ¦ ($kept[-3:] + $list) ¦ ($kept + $kept)[:5]""",
     "dict": """{'a': $num, 'b': $num} ¦ dict(a=$num, b=$num) ¦ {k: $num for k in 'ab'}
         {v: $num for v in $items} ¦ ($dict if $bool else $dict) ¦ {'a': $num, i: $num}""",
     "items": """$sequence ¦ $sequence ¦ ($num for v in $items) ¦ (v for v in $items if $bool)
@@ -106,7 +108,8 @@ BRANCHES = {
         $kept.append($num) ¦ $kept.append($num) ¦ $kept.extend($pair) ¦ $kept.insert($int, $num)
         $kept.reverse() ¦ xs.sort(key=$function)
         $kept.sort(reverse=$bool) ¦ keep(max(d, key=d.get, default=0))
-        r.shuffle(xs) ¦ ys.clear() ¦ $deque.append($num)
+        self.account = Account($num, $list) ¦ keep(collections.Counter($items).most_common(2))
+        r.shuffle($kept) ¦ ys.clear() ¦ $deque.append($num)
         $deque.appendleft($num) ¦ keep($dict.pop($key, None)) ¦ $dict.setdefault($key, $num)
         $dict.update({'b': $num}) ¦ heapq.heappush(world.heap, ($num, $int)) ¦ self.list += $list
         del $kept[$index] ¦ del $dict[$key] ¦ world.list = $kept ¦ self.any = ($kept, $num)
