@@ -43,12 +43,8 @@ class Result(NamedTuple):
 
 
 def described(error):
-    """All that a user is shown of it, but for the lines of the engine."""
-    lines = [
-        (frame.filename, frame.lineno)
-        for frame in traceback.extract_tb(error.__traceback__)
-        if not frame.filename.endswith((".pyx", ".pxd"))
-    ]
+    """All that a user is shown of it."""
+    lines = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
     return type(error), str(error), getattr(error, "__notes__", None), lines
 
 

@@ -6,6 +6,7 @@ import runpy
 import subprocess
 import sys
 import time
+import traceback
 
 import pytest
 from click.testing import CliRunner
@@ -231,3 +232,20 @@ def test_a_rare_case_is_compiled_once_a_turn_has_met_it(town, tmp_path):
     (tmp_path / "model.py").write_text(f"{prelude}\n{MODEL.format(more=more)}")
     world = runpy.run_path(str(tmp_path / "model.py"))["Town"]
     assert native_share(world, compile=True, steps=10) == 0.95
+
+
+def test_a_row_that_cannot_be_recorded_shows_the_line_that_logged_it(tmp_path):
+    source = MODEL.format(more="pass").replace(
+        "wage\n\nclass Worker", "wage\n        me.world.log('', coins=coins)\n\nclass Worker"
+    )
+    (tmp_path / "model.py").write_text(source)
+    world = runpy.run_path(str(tmp_path / "model.py"))["Town"]
+
+    def shown(compile):
+        with pytest.raises(sc.InputError) as raised:
+            sc.run(world, seed=1, steps=2, compile=compile, record=tmp_path / str(compile))
+        entries = traceback.extract_tb(raised.tb)
+        lines = [(e.name, e.lineno, e.line) for e in entries if e.filename.endswith(".py")]
+        return str(raised.value), lines
+
+    assert shown(True) == shown(False)

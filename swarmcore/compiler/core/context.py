@@ -56,6 +56,7 @@ class Context(Flow):
         self.left_out: set[str] = set()  # the reasons of stops that are compiled on demand
         self.consumed: set[object] = set()  # iterators
         self.calls: list[object] = []  # the code of the functions being inlined
+        self.callers: list[tuple[str, int, str]] = []  # for each: where it is called, and its name
         self.without_gil: Block | None = None  # where a thread goes that meets a Python object
         self.reads_memory = self.reads_objects = self.has_shared_effects = False
 
@@ -64,6 +65,11 @@ class Context(Flow):
         if reason not in self.facts.wanted:
             self.left_out.add(reason)
             self.stop(reason)
+
+    def places(self) -> list[tuple[str, int, str]]:
+        """The file, line and function of each entry that a traceback would have here."""
+        lines = [caller[:2] for caller in self.callers[1:]] + [self.position[1:3]]
+        return [(*line, caller[2]) for line, caller in zip(lines, self.callers, strict=False)]
 
     def slot(self, *name: Hashable, type: str = "ptr") -> Word:
         number = self.slots.setdefault(name, len(self.slots))

@@ -13,6 +13,7 @@ from swarmcore.compiler.language import attributes, constants, notes, numbers, o
 from swarmcore.compiler.language.outside import Method, Outside
 from swarmcore.model.native.addresses import cohort_of, table_of
 from swarmcore.model.native.inputs import Fetch
+from swarmcore.model.native.late_calls import call_from
 from swarmcore.model.population import Population
 from swarmcore.model.requests import Stock
 from swarmcore.model.world import World
@@ -36,11 +37,10 @@ def _log(c: Context, world: Value, table: Value, /, **row: Value) -> None:
     if not isinstance(world, Outside):
         c.stop(WOULD_RAISE)
     c.has_shared_effects = True
+    arguments = [constant(tuple(c.places())), Method(constant(World.log), world), table]
     c.branch(
         is_true(c, outside.read(c, world.path.child(Fetch.CALL, _is_logging))),
-        lambda: notes.write_call(
-            c, Method(constant(World.log), world), [table], row, use=notes.Use.COPIED
-        ),
+        lambda: notes.write_call(c, constant(call_from), arguments, row, use=notes.Use.COPIED),
     )
 
 

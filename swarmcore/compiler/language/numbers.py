@@ -158,7 +158,8 @@ def checked(c: Context, name: str, left: Word, right: Word) -> Word:
 @functools.cache
 def _result_class(function: Operator, *classes: type) -> type | None:
     try:
-        return type(function(*[cls(1) for cls in classes]))
+        with np.errstate(all="ignore"):  # as of the negative of an unsigned 1
+            return type(function(*[cls(1) for cls in classes]))
     except TypeError:
         return None
 

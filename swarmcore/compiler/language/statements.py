@@ -89,11 +89,13 @@ class Body(Expressions):
     def run(self) -> Value:
         c, node, position = self.c, self.node, self.c.position
         c.calls.append(node)
+        c.callers.append((*position[1:3], getattr(node, "name", "<lambda>")))
         if isinstance(node, ast.Lambda):
             self.returns.attempt(lambda: self.evaluate(node.body))
         else:
             self.returns.attempt(lambda: self.block(node.body))
         c.calls.pop()
+        c.callers.pop()
         c.position, self.is_open = position, False
         for _, c.variables, _ in self.returns.edges:
             self.close()
