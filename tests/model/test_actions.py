@@ -109,7 +109,10 @@ def test_reductions_and_filters_equal_plain_loops(turns):
     def check(actions):
         near = actions.neighbors()
         sizes = [other.size for other in near]
-        assert near.sum("size", "dx") == (sum(sizes), sum(other.dx for other in near))
+        offset = 0.0
+        for other in near:  # sum() rounds differently from Python 3.12
+            offset += other.dx
+        assert near.sum("size", "dx") == (sum(sizes), offset)
         assert near.min("size") == min(sizes, default=math.inf)
         assert near.max("distance") == max((o.distance for o in near), default=-math.inf)
         assert near.mean("size") == pytest.approx(np.mean(sizes) if near else math.nan, nan_ok=True)
