@@ -413,13 +413,22 @@ def loaded_subclass(name: str, bases: tuple[type, ...]) -> Any:
     return None
 
 
+def _with_one_nan(block: Any, dtype: np.dtype[Any]) -> Any:
+    """The sign of a NaN depends on the processor, and on how the arithmetic was compiled."""
+    if dtype.kind == "f" and block.size and np.isnan(block.view(dtype).min()):
+        block = block.copy()
+        numbers = block.view(dtype)
+        numbers[np.isnan(numbers)] = np.nan
+    return block
+
+
 def _text(tree: Tree) -> str:
     def summary(array: Any) -> Any:
         if isinstance(array, EmptyMemories):
             return {"empty memories": array.count}
         hashed = hashlib.sha256()
         for block in blocks_of(array):
-            hashed.update(block.data)
+            hashed.update(_with_one_nan(block, array.dtype).data)
         text = array.from_first(hashed.hexdigest()) if isinstance(array, Divided) else None
         return [array.dtype.str, array.shape, text or hashed.hexdigest()]
 

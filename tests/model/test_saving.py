@@ -172,6 +172,14 @@ def test_the_digest_covers_all_state_but_not_the_seed(change):
     assert first.digest() != second.digest()
 
 
+@pytest.mark.parametrize("dtype", ["f2", "f4", "f8", ">f8"])
+def test_the_digest_ignores_the_sign_of_a_nan_alone(dtype):
+    negative = np.array([0.0, -np.nan], dtype)
+    assert digest_of(negative) == digest_of(np.array([0.0, np.nan], dtype))
+    assert digest_of(negative) != digest_of(np.array([-0.0, np.nan], dtype))
+    assert np.signbit(negative[1])
+
+
 def test_what_cannot_be_saved_is_named_but_still_has_a_digest():
     sim = sc.Simulation(Office)
     sim.world.notes = {"a": [threading.Lock()]}
