@@ -90,4 +90,4 @@ def no_cliff(share):
     )
 
 
-test_few_go_back, test_most_go_back, test_all_go_back = map(no_cliff, [0.1, 0.9, 1.0])
+test_few_go_back, test_most_go_back, test_all_go_back = map(no_cliff, [0.1, 0.6, 1.0])
