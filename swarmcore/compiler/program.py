@@ -11,7 +11,7 @@ from swarmcore.compiler.core.ir import Block, Word
 from swarmcore.compiler.core.layout import Layout
 from swarmcore.compiler.core.paths import Path, Root, Step, Steps
 from swarmcore.compiler.engine import actions, agent, cells, links, requests, spaces  # noqa: F401
-from swarmcore.compiler.language import maths, outside, statements  # noqa: F401
+from swarmcore.compiler.language import kept_objects, maths, outside, statements  # noqa: F401
 from swarmcore.kernel.errors import InputError
 from swarmcore.model.engine import Engine, Kind
 from swarmcore.model.native import addresses, cell_operations

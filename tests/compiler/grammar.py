@@ -67,7 +67,8 @@ BRANCHES = {
         np.sqrt(abs($float)) ¦ np.clip($float, -1, 1) ¦ np.mean($list) ¦ np.exp($float)
         getattr(self, 'fresh', 1) ¦ statistics.mean($items)
         round($num, 1) ¦ r.choice($sequence)
-        (lambda a, b=$num: a - b)($num) ¦ Account($num).cash""",
+        (lambda a, b=$num: a - b)($num) ¦ Account($num).cash ¦ self.account.worth
+        self.account.pay($num)""",
     "bool": """($num $order $num) ¦ ($edge $order $num) ¦ ($num $order $num $order $num)
         ($any == $any) ¦ ($any != $any) ¦ (not $any) ¦ ($bool and $bool) ¦ ($bool or $bool)
         ($num in $items) ¦ ($any not in ($any, $any)) ¦ ($key in $dict) ¦ ($num in {1, 2.0, j})
@@ -109,6 +110,7 @@ BRANCHES = {
         $kept.reverse() ¦ xs.sort(key=$function)
         $kept.sort(reverse=$bool) ¦ keep(max(d, key=d.get, default=0))
         self.account = Account($num, $list) ¦ keep(collections.Counter($items).most_common(2))
+        self.set.add($num) ¦ keep(list(self.set))
         r.shuffle($kept) ¦ ys.clear() ¦ $deque.append($num)
         $deque.appendleft($num) ¦ keep($dict.pop($key, None)) ¦ $dict.setdefault($key, $num)
         $dict.update({'b': $num}) ¦ heapq.heappush(world.heap, ($num, $int)) ¦ self.list += $list
@@ -140,7 +142,7 @@ COMPOUND = """if $bool:; >$statement ¦ if $any:; >$statement; else:; >$statemen
 OUTSIDE = """print($any) ¦ assert $bool, $any ¦ raise ValueError($any) ¦ keep(UINT64[i] + $num)
     keep(FLOAT16[i] * $num) ¦ keep($any + $any) ¦ keep(2**70 + $num) ¦ keep(missing) ¦ del u
     keep(sorted({v for v in $pair})) ¦ self.fresh = $any ¦ keep(complex($num, 1)) ¦ keep($any[0])
-    keep($any < $any) ¦ keep(-$any) ¦ keep(len($any)) ¦ keep($any * i) ¦ self.set.add($int)
+    keep($any < $any) ¦ keep(-$any) ¦ keep(len($any)) ¦ keep($any * i) ¦ self.set.discard(i)
     keep([x] * $array[0]) ¦ keep($array[0] * (x, 1))"""
 START = """j, y, v, u, p = i - 1, x / 3, i or x, None, (x, 1)
 xs, ys, d, f = [i, 2, x], [j], {'a': i, 'b': x}, lambda a: a + j"""

@@ -37,6 +37,7 @@ _WITHOUT_CONTAINERS = {
     "box_int",
     "box_float",
     "attribute",
+    "has_member",
     "put_attribute",
     "change_bytes",
     "anyone",

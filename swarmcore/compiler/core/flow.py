@@ -54,6 +54,7 @@ class Facts:
     items: dict[Hashable, Value] = dataclasses.field(default_factory=dict)  # templates, by list
     scopes: dict[Hashable, int] = dataclasses.field(default_factory=dict)
     marks: set[Hashable] = dataclasses.field(default_factory=set)
+    classes: list[type] | None = None  # that the model's modules name
     wanted: set[str] = dataclasses.field(default_factory=set)  # of what is compiled on demand
 
 

@@ -182,8 +182,7 @@ def object_attribute(c: Context, value: Object, name: str) -> Value:
     return Object(False, c.operate("attribute", value.address, c.address_of(name)))
 
 
-@protocols.attribute.on(Object)
-def _attribute(c: Context, value: Object, name: str) -> Value:
+def plain_attribute(c: Context, value: Object, name: str) -> Value:
     if name != "get":
         return object_attribute(c, value, name)
     # As in `max(scores, key=scores.get)`.
@@ -211,6 +210,10 @@ def _calling(name: str) -> protocols.Handler:
         if name == "append" and len(arguments) == 1:
             c.operate("append", owner.address, boxed(c, arguments[0]))
             return NONE
+        if name == "add" and len(arguments) == 1:
+            c.has_shared_effects = True
+            c.operate("add_to_set", owner.address, boxed(c, arguments[0]))
+            return NONE
         if name == "get" and len(arguments) in (1, 2):
             key, default = (boxed(c, each) for each in (*arguments, NONE)[:2])
             return Object(False, c.operate("get", owner.address, key, default))
@@ -222,11 +225,10 @@ def _calling(name: str) -> protocols.Handler:
     return call
 
 
-METHODS = {name: _calling(name) for name in READING | CHANGING}
+METHODS = {name: _calling(name) for name in READING | CHANGING | {"add"}}
 
 
-@protocols.method.on(Object)
-def _method(c: Context, value: Object, name: str) -> Value:
+def container_method(c: Context, value: Object, name: str) -> Value:
     if name not in METHODS:
         protocols.method.refuse(c, value, name)
     return Builtin(METHODS[name], value)

@@ -7,10 +7,12 @@ model's own code, such as a key with its own `__hash__`, stops the turn. So does
 
 from cpython.dict cimport PyDict_GetItemWithError
 from cpython.list cimport PyList_GET_ITEM
+from cpython.method cimport PyMethod_Check, PyMethod_GET_FUNCTION, PyMethod_GET_SELF
 from cpython.object cimport (
     Py_EQ, Py_LT, PyObject, PyObject_GenericGetAttr, PyObject_GenericSetAttr, PyObject_TypeCheck,
     PyTypeObject,
 )
+from cpython.ref cimport Py_DECREF
 from cpython.tuple cimport PyTuple_GET_ITEM, PyTuple_GET_SIZE
 from libc.stdint cimport int64_t
 from libc.string cimport memcpy
@@ -42,6 +44,12 @@ cdef extern from "Python.h":
     bint has_setattr "swarmcore_has_setattr" (object owner)
     bint has_getattr "swarmcore_has_getattr" (object owner)
     bint has_finalizer "swarmcore_has_finalizer" (object value)
+    ctypedef struct setentry:
+        PyObject* key
+        Py_ssize_t hash
+    ctypedef struct PySetObject:
+        Py_ssize_t fill, used, mask  # places ever taken, items, and places less one
+        setentry* table
     object PyObject_GenericGetDict(object owner, void* context)
     bint is_descriptor "swarmcore_is_descriptor" (object member)
 
@@ -297,6 +305,21 @@ cdef PyObject* attribute(Frame frame, owner, name) noexcept:
     return NULL
 
 
+cdef int64_t has_member(owner, name, member) noexcept:
+    """Whether the name leads to this function or property of its class."""
+    if class_attribute(owner, name) != <PyObject*>member or has_getattr(owner) or (
+        PyObject_TypeCheck(owner, <PyTypeObject*>agent_class)
+    ):
+        return False
+    if type(member) is property:
+        return True
+    found = PyObject_GenericGetAttr(owner, name)  # which may be the object's own
+    return PyMethod_Check(found) and (
+        PyMethod_GET_FUNCTION(found) == <PyObject*>member
+        and PyMethod_GET_SELF(found) == <PyObject*>owner
+    )
+
+
 cdef object class_member(cls, name):
     for base in cls.__mro__:
         if name in vars(base) and not hasattr(type, name):
@@ -449,6 +472,39 @@ cdef int64_t append(Frame frame, container, value) noexcept:
     return False
 
 
+cdef int64_t add_to_set(Frame frame, container, value) noexcept:
+    """Not if the set must grow its table for it, since its old order could not be had back."""
+    cdef PySetObject* table = <PySetObject*><PyObject*>container
+    try:
+        if type(container) is not set or not is_key(value):
+            return True
+        if value in <set>container:
+            return False
+        fill = <object>table.fill
+        if 5 * (table.fill + 1) >= 3 * table.mask or not may_change(
+            frame, container, take_out, <PyObject*>value, <PyObject*>fill
+        ):
+            return True
+        (<set>container).add(value)
+    except Exception:
+        return True
+    return False
+
+
+def take_out(set container, value, Py_ssize_t fill):
+    """Undo `add`. If that took a new place, `discard` would leave a mark there."""
+    cdef PySetObject* table = <PySetObject*><PyObject*>container
+    cdef Py_ssize_t k
+    if table.fill == fill:
+        container.discard(value)
+        return
+    for k in range(table.mask + 1):
+        if table.table[k].key == <PyObject*>value:
+            table.table[k].key, table.table[k].hash = NULL, 0
+            table.fill, table.used = fill, table.used - 1
+            Py_DECREF(value)
+
+
 # The heaps of `heapq`. Its moves are repeated here, so that each can be undone.
 
 cdef inline int place(Frame frame, list heap, Py_ssize_t k, value) except -1:
@@ -521,6 +577,8 @@ OPERATIONS = {
     "iterator": with_gil(<size_t>iterator, "Fp>o"),
     "advance": with_gil(<size_t>advance, "Fpp>n"),
     "attribute": with_gil(<size_t>attribute, "Fpp>o"),
+    "has_member": with_gil(<size_t>has_member, "ppp>i"),
+    "add_to_set": with_gil(<size_t>add_to_set, "Fpp>s"),
     "put_attribute": with_gil(<size_t>put_attribute, "Fppp>s"),
     "put_own": with_gil(<size_t>put_own, "Fppp>s"),
     "put_item": with_gil(<size_t>put_item, "Fppp>s"),
