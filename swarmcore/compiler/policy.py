@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from swarmcore.compiler.variants import Variants
 
 TURN_SECONDS = 3e-7  # of a small interpreted turn, until some have been timed
+MANY = 100_000  # agents, whose turns wait for memory and take longer
 IMPORTING_SECONDS, SECONDS_A_BYTE = 0.016, 3e-5  # the latter of translating, by the bytecode
 PAYBACK = 12  # so that a kernel which turns out no quicker costs under a tenth
 LOOKING_SECONDS = 0.002  # it takes less to find a kernel that is there
@@ -113,6 +114,8 @@ class Review:
         """Returns the seconds that it has spent on compiling."""
         kinds = [kind for kind in self._cohort.kinds if kind.store is not None]
         seconds, done = plan.seconds - self._seconds, plan.turns - self._turns
+        if not plan.turns and turns >= MANY:
+            self._turn_seconds = 3 * TURN_SECONDS
         if done:
             self._account(plan, kinds, seconds, done)
         self._seconds, self._turns = plan.seconds, plan.turns

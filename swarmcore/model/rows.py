@@ -22,8 +22,10 @@ def rows_state(roster: Roster) -> dict[str, Any]:
     cohort, kinds = roster.cohort, roster.cohort.kinds
     places = np.zeros(256, np.uint8)
     places[[kind.number for kind in kinds]] = range(len(kinds))
+    # Before the columns are copied, since `take` needs eight bytes a row for a moment.
+    kind_places = frozen(entrywise(places.take, roster.read("_kind")))
     columns = {name: frozen(roster.read(name)) for name in cohort.columns(*SAVED)}
-    columns["_kind"] = frozen(entrywise(places.take, roster.read("_kind")))
+    columns["_kind"] = kind_places
     merged = roster.engine.border.merged
     mail = merged([(id, *_letter(m)) for id, inbox in _held(roster, "_inbox") for m in inbox])
     ranks = np.searchsorted(roster.read("id"), [id for id, *_ in mail]).tolist() if mail else []

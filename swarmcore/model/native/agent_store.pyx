@@ -94,7 +94,11 @@ cdef class AgentStore:
 
     def is_empty(self):
         """Whether it is sure that no agent has an attribute."""
-        return self.shared.objects is None and not self.attributes
+        cdef Py_ssize_t row
+        for row in range(0 if self.shared.objects is None else self.shared.table.rows):
+            if (<PyObject**>self.shared.objects.values.data)[row] != <PyObject*>None:
+                return False
+        return not self.attributes
 
     def pack_all(self, const int32_t[:] rows not None):
         """Pack those in these rows, so that the class's shapes are known."""
