@@ -29,6 +29,7 @@ IMPORTING_SECONDS, SECONDS_A_BYTE = 0.016, 3e-5  # the latter of translating, by
 PAYBACK = 12  # so that a kernel which turns out no quicker costs under a tenth
 LOOKING_SECONDS = 0.002  # it takes less to find a kernel that is there
 SHORTEST_REVIEW, FIRST_TRIAL = 0.004, 0.01  # seconds of phases
+FARTHEST = 16  # times the seconds measured, that they are extrapolated
 DOUBTFUL = 0.02  # the share of slow turns from which a kernel is timed against the interpreter
 
 
@@ -157,7 +158,10 @@ class Review:
         left = (
             0 if stage.last_tick is None or not passed else max(stage.last_tick - now, 0) / passed
         )
-        return self._turn_seconds * (turns + (plan.turns + turns) * left)
+        coming = turns + (plan.turns + turns) * left
+        # A short measurement is not taken far: the process may have been held up during it.
+        trusted = max(FARTHEST * plan.seconds, 3 * TURN_SECONDS * coming)
+        return min(self._turn_seconds * coming, trusted)
 
 
 def _slow_turns(plan: PhasePlan) -> int:

@@ -70,7 +70,7 @@ def profile_in_new_process(folder, cache, *options, prelude=""):
 def test_a_tiny_run_loads_no_compiler(town, tmp_path):
     town()
     code = (
-        "import sys, swarmcore as sc; sc.run('model.py:Town');"
+        "import sys, swarmcore as sc; sc.run('model.py:Town', steps=5);"
         "assert not {'llvmlite', 'swarmcore.compiler.program'} & sys.modules.keys()"
     )
     subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
@@ -82,7 +82,7 @@ def test_a_long_run_is_compiled_from_its_first_step(town):
 
 def test_many_short_runs_come_to_be_compiled(town, monkeypatch):
     world = town()
-    assert native_share(world) == 0
+    assert native_share(world, steps=1) == 0
     monkeypatch.setitem(policy._histories, world.populate.__globals__["Worker"], policy.History(60))
     assert native_share(world) == 1
 
@@ -183,7 +183,7 @@ def test_the_profile_counts_only_its_own_part_of_a_run(town):
     [
         ("pass", "--compile", ["100.0%"]),
         ("pass", "--no-compile", ["0.0%", "compiling is switched off"]),
-        ("pass", "--steps=3", ["too short for compiling to pay", "--compile does it at once"]),
+        ("pass", "--steps=1", ["too short for compiling to pay", "--compile does it at once"]),
         ("open", "--compile", ["100.0%"]),
         ("dir()", "--compile", ["model.py:15", "not compiled: a call of dir()", "no path through"]),
     ],
