@@ -239,7 +239,8 @@ cdef class Samplers:
         cdef PyObject** slots = PySequence_Fast_ITEMS(items)
         cdef Py_ssize_t i, other, count = PyList_GET_SIZE(items)
         for i in range(count - 1):
-            other = checked(i + next_below(s, count - i), count)
+            other = i + next_below(s, count - i)
+            other = checked(other, count)  # a macro, which may work out its argument twice
             slots[i], slots[other] = slots[other], slots[i]
 
     def sample(self, sequence, k):
