@@ -21,10 +21,6 @@ def _path(space: Outside, name: str) -> Path:
     return space.path.child(Fetch.CALL, outside.getter(name))
 
 
-def _read_ahead(c: Context, path: Path, space: Outside, name: str) -> Value:
-    return outside.read(c, _path(space, name))
-
-
 def _left_to_python(c: Context, path: Path, space: Outside, name: str) -> Value:
     return Builtin(_caller(name), space)
 
@@ -85,11 +81,11 @@ def _native(handler: protocols.Handler) -> Any:
 
 
 for _cls, _names, _how in [
-    (CellSpace, "shape cells dims", _read_ahead),
-    (Grid, "size wrap", _read_ahead),
+    (CellSpace, "shape cells dims", attributes.read_ahead),
+    (Grid, "size wrap", attributes.read_ahead),
     (Grid, "id_of", _native(_id_of)),
     (Grid, "coordinates", _native(_coordinates)),
-    (ContinuousSpace, "size origin dims wrap", _read_ahead),
+    (ContinuousSpace, "size origin dims wrap", attributes.read_ahead),
     (ContinuousSpace, "contains wrapped offset distance line_of_sight", _left_to_python),
 ]:
     attributes.DESCRIPTORS |= {Same(vars(_cls)[_name]): _how for _name in _names.split()}

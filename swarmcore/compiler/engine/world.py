@@ -5,7 +5,6 @@ from typing import Any
 from swarmcore.compiler.core import protocols
 from swarmcore.compiler.core.context import WOULD_RAISE, Context
 from swarmcore.compiler.core.ir import i64
-from swarmcore.compiler.core.paths import Path
 from swarmcore.compiler.core.protocols import compiles, is_true
 from swarmcore.compiler.core.values import LOST, Number, Same, Value, constant, value_in
 from swarmcore.compiler.engine import columns
@@ -18,13 +17,8 @@ from swarmcore.model.population import Population
 from swarmcore.model.requests import Stock
 from swarmcore.model.world import World
 
-
-def _read_ahead(c: Context, path: Path, world: Outside, name: str) -> Value:
-    return outside.read(c, world.path.child(Fetch.CALL, outside.getter(name)))
-
-
 for _name in ("now", "steps"):
-    attributes.DESCRIPTORS[Same(vars(World)[_name])] = _read_ahead
+    attributes.DESCRIPTORS[Same(vars(World)[_name])] = attributes.read_ahead
 
 
 def _is_logging(world: World) -> bool:

@@ -43,6 +43,11 @@ class Super(Value):
     owner: Value
 
 
+def read_ahead(c: Context, path: Path, owner: Outside, name: str) -> Value:
+    """For DESCRIPTORS: one of the engine's, whose value cannot change during a turn."""
+    return read(c, owner.path.child(Fetch.CALL, getter(name)))
+
+
 def class_member(c: Context, cls: type | Path, name: str) -> Path:
     """As it stands in a class or its bases."""
     return (cls if isinstance(cls, Path) else c.steps.given(cls)).child(Fetch.CLASS_ATTRIBUTE, name)
