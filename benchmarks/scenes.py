@@ -13,7 +13,7 @@ import shapely
 from shapely import box
 
 import swarmcore as sc
-from swarmcore_crowd.placing import Region, bits_from, scattered
+from swarmcore_crowd.scenario.placement import Region, bits_from, scattered
 
 BUW = Path(__file__).resolve().parents[2] / "shared" / "data" / "BUW.wkt"  # not ours to ship
 SPACING, WALL_DISTANCE = 0.45, 0.25  # JuPedSim refuses bodies that touch each other or a wall

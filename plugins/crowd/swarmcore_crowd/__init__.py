@@ -1,14 +1,14 @@
 """Evacuations and other crowds."""
 
 import swarmcore as sc
-from swarmcore_crowd.avm import AnticipationVelocity
-from swarmcore_crowd.cfsm import CollisionFreeSpeed, CollisionFreeSpeedV2
-from swarmcore_crowd.cfsm_v3 import CollisionFreeSpeedV3
-from swarmcore_crowd.gcfm import CentrifugalForce
+from swarmcore_crowd.models.avm import AnticipationVelocity
+from swarmcore_crowd.models.cfsm import CollisionFreeSpeed, CollisionFreeSpeedV2
+from swarmcore_crowd.models.cfsm_v3 import CollisionFreeSpeedV3
+from swarmcore_crowd.models.gcfm import CentrifugalForce
+from swarmcore_crowd.models.sfm import SocialForce
+from swarmcore_crowd.models.walker import Walker
 from swarmcore_crowd.person import Person, Walking
-from swarmcore_crowd.sfm import SocialForce
 from swarmcore_crowd.trajectories import SqliteTrajectories
-from swarmcore_crowd.walker import Walker
 from swarmcore_crowd.world import Crowd
 
 __all__ = [

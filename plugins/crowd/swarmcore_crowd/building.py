@@ -14,8 +14,8 @@ import numpy as np
 import pydantic
 
 import swarmcore as sc
-from swarmcore_crowd.floor import Floor
-from swarmcore_crowd.params import FASTEST_PACE
+from swarmcore_crowd.scenario.params import FASTEST_PACE
+from swarmcore_crowd.wall_grid import Floor
 from swarmcore_crowd.zones import Zones
 
 if TYPE_CHECKING:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from swarmcore_crowd.floor import FARTHEST
+from swarmcore_crowd.wall_grid import FARTHEST
 
 RANGES = 14  # of repulsion, beyond which it has fallen to a millionth
 # What vision depends on.

@@ -7,7 +7,7 @@ from swarmcore.model.table cimport Values
 from swarmcore.model.turn cimport Near, Status, Turn
 from swarmcore.spaces.cell_list cimport Hit
 from swarmcore.spaces.routes cimport Steer
-from swarmcore_crowd.floor cimport Floor, Wall
+from swarmcore_crowd.wall_grid cimport Floor, Wall
 from swarmcore_crowd.zones cimport Zones
 
 

@@ -4,7 +4,7 @@ from numpy.typing import ArrayLike
 from typing_extensions import disjoint_base
 
 import swarmcore as sc
-from swarmcore_crowd.floor import Floor
+from swarmcore_crowd.wall_grid import Floor
 from swarmcore_crowd.zones import Zones
 
 @final

@@ -12,17 +12,18 @@ from numpy.typing import ArrayLike, NDArray
 
 import swarmcore as sc
 from swarmcore.journeys import Journeys
-from swarmcore_crowd import itinerary, picture
-from swarmcore_crowd.attributes import check_attributes
+from swarmcore_crowd import painting
 from swarmcore_crowd.building import Building
-from swarmcore_crowd.params import CrowdParams, Exit, Queue, WaitingSet
-from swarmcore_crowd.people import People
 from swarmcore_crowd.person import Walking
+from swarmcore_crowd.scenario.distributions import check_attributes
+from swarmcore_crowd.scenario.groups import People
+from swarmcore_crowd.scenario.journeys import add_journey, add_stage, leads_on, weighs_queues
+from swarmcore_crowd.scenario.params import CrowdParams, Exit, Queue, WaitingSet
 from swarmcore_crowd.vision import SEEING, vision
 from swarmcore_crowd.walking import CompiledWalking, Rules
 
 if TYPE_CHECKING:
-    from swarmcore_crowd.placing import Site
+    from swarmcore_crowd.scenario.placement import Site
 
 PROGRESS = 0.5  # m closer to its goal than ever before
 RECONSIDER = 2  # s between looks at the queues
@@ -54,11 +55,10 @@ class Crowd(sc.World):
         journeys = Journeys(self.people, clearance=params.clearance, painted=False)
         self.journeys = self.attach("journeys", journeys)
         self.stage_ids = {
-            name: itinerary.add_stage(self.journeys, name, stage)
-            for name, stage in params.stages.items()
+            name: add_stage(self.journeys, name, stage) for name, stage in params.stages.items()
         }
         self.journey_ids = {
-            name: itinerary.add_journey(self.journeys, name, journey, self.stage_ids)
+            name: add_journey(self.journeys, name, journey, self.stage_ids)
             for name, journey in params.all_journeys().items()
         }
         self.open_routes = {name: self.stage(name).route for name in params.stages}
@@ -103,7 +103,7 @@ class Crowd(sc.World):
             for time in stage.toggle_at if isinstance(stage, WaitingSet) else ():
                 self.schedule_at(time, self.toggle, name)
         self.every(1, self.watch_progress)
-        if any(map(itinerary.weighs_queues, self.params.journeys.values())):
+        if any(map(weighs_queues, self.params.journeys.values())):
             self.every(RECONSIDER, self.journeys.reconsider)
 
     @property
@@ -138,14 +138,16 @@ class Crowd(sc.World):
     # Adding people
 
     def site(self, group: People) -> "Site":
-        from swarmcore_crowd.placing import Site  # shapely, which other worlds need not load
+        from swarmcore_crowd.scenario.placement import (
+            Site,  # shapely, which other worlds need not load
+        )
 
         params = self.params
         journeys = dict(zip(self.journey_ids.values(), params.all_journeys().values(), strict=True))
         start = journeys[self.journey_id(group.journey)].start
         exits = [stage.area for stage in params.stages.values() if isinstance(stage, Exit)]
-        leads_on = functools.partial(itinerary.leads_on, start, self.open_routes)
-        return Site(group, self.space, exits, params.clearance, leads_on)
+        reachable = functools.partial(leads_on, start, self.open_routes)
+        return Site(group, self.space, exits, params.clearance, reachable)
 
     def add_group(self, group: People, name: str, agent: Any) -> None:
         random = self.random.stream(name)
@@ -360,16 +362,16 @@ class Crowd(sc.World):
         canvas.view(self.extent())
 
     def paint_space(self, canvas: sc.Canvas, space: Any) -> None:
-        picture.paint_density(canvas, self.people, self.extent())
+        painting.paint_density(canvas, self.people, self.extent())
         zones = tuple(self.building.zones.values())
-        canvas.once(zones, lambda part: picture.paint_zones(part, zones))
+        canvas.once(zones, lambda part: painting.paint_zones(part, zones))
         super().paint_space(canvas, space)
-        canvas.once("places", lambda part: picture.paint_places(part, self.params))
+        canvas.once("places", lambda part: painting.paint_places(part, self.params))
         doors = tuple(self.building.doors.values())
-        canvas.once((doors, space), lambda part: picture.paint_doors(part, doors, space))
+        canvas.once((doors, space), lambda part: painting.paint_doors(part, doors, space))
 
     def looks(self, population: sc.Population) -> sc.Look:
-        return picture.PEOPLE
+        return painting.PEOPLE
 
     def metrics(self) -> dict[str, float]:
         exits = [name for name, stage in self.params.stages.items() if stage.kind == "exit"]

@@ -5,7 +5,7 @@ from libc.math cimport INFINITY
 
 import numpy as np
 
-from swarmcore_crowd.floor import segments_of
+from swarmcore_crowd.wall_grid import segments_of
 
 
 @cython.final

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from swarmcore_crowd.jupedsim import library
+from swarmcore_crowd.jupedsim import reporting
 from swarmcore_crowd.jupedsim.agent import Agent
 from swarmcore_crowd.jupedsim.distributions import (
     AgentNumberError,
@@ -18,14 +18,6 @@ from swarmcore_crowd.jupedsim.distributions import (
 )
 from swarmcore_crowd.jupedsim.geometry import Geometry, GeometryError
 from swarmcore_crowd.jupedsim.journey import JourneyDescription, Transition
-from swarmcore_crowd.jupedsim.library import (
-    BuildInfo,
-    get_build_info,
-    set_debug_callback,
-    set_error_callback,
-    set_info_callback,
-    set_warning_callback,
-)
 from swarmcore_crowd.jupedsim.models import (
     AnticipationVelocityModel,
     AnticipationVelocityModelAgentParameters,
@@ -42,6 +34,14 @@ from swarmcore_crowd.jupedsim.models import (
     WalkerModel,
 )
 from swarmcore_crowd.jupedsim.recording import Recording, RecordingAgent, RecordingFrame
+from swarmcore_crowd.jupedsim.reporting import (
+    BuildInfo,
+    get_build_info,
+    set_debug_callback,
+    set_error_callback,
+    set_info_callback,
+    set_warning_callback,
+)
 from swarmcore_crowd.jupedsim.routing import RoutingEngine
 from swarmcore_crowd.jupedsim.serialization import SqliteTrajectoryWriter, TrajectoryWriter
 from swarmcore_crowd.jupedsim.simulation import Simulation, Trace
@@ -120,7 +120,7 @@ __all__ = [
     "set_warning_callback",
 ]
 
-__version__ = library.VERSION
+__version__ = reporting.VERSION
 __commit__ = BuildInfo.git_commit_hash
 __compiler__ = BuildInfo.compiler
 
@@ -137,7 +137,7 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> object:
         # Not an AttributeError, whose text `from ... import` would drop.
         if name in _UNSUPPORTED:
-            raise library.unsupported(name, _UNSUPPORTED[name])
+            raise reporting.unsupported(name, _UNSUPPORTED[name])
         raise AttributeError(
             f"{__name__} does not support {name!r}; use the public names of JuPedSim "
             f"{__version__}, which are in __all__"

@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from swarmcore_crowd.jupedsim.agent_store import POSITION, Roll
 from swarmcore_crowd.jupedsim.columns import VECTORS
 from swarmcore_crowd.jupedsim.geometry import Point, read_point
-from swarmcore_crowd.jupedsim.roll import POSITION, Roll
 
 ORIENTATION = VECTORS["orientation"]
 

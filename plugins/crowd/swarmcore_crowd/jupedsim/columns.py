@@ -3,9 +3,9 @@
 import math
 from typing import Any
 
-from swarmcore_crowd.attributes import LIMITS
 from swarmcore_crowd.jupedsim.geometry import Point, read_point
-from swarmcore_crowd.jupedsim.library import refusal
+from swarmcore_crowd.jupedsim.reporting import refusal
+from swarmcore_crowd.scenario.distributions import LIMITS
 
 NUMBERS = {
     "radius": "radius",

@@ -14,8 +14,8 @@ import shapely
 from shapely.geometry.base import BaseGeometry
 
 import swarmcore as sc
-from swarmcore_crowd import placing
 from swarmcore_crowd.jupedsim.geometry import Point
+from swarmcore_crowd.scenario import placement
 
 LEAST_SPACING = 1e-3  # m; the search counts in squares of the spacing
 
@@ -67,27 +67,27 @@ class _Floor:
         self.polygon = polygon
         self.spacing = max(_amount(spacing, "distance_to_agents"), LEAST_SPACING)
         margin = _amount(margin, "distance_to_polygon")
-        self.room = placing.standing_room(polygon, margin, lambda _: True)
+        self.room = placement.standing_room(polygon, margin, lambda _: True)
         self.bits = np.random.default_rng(None if seed is None else _count(seed, "seed"))
         self.taken = np.empty((0, 2))
 
     def scatter(self, count: int, within: BaseGeometry | None = None, where: str = "") -> None:
-        region = placing.Region(self.room if within is None else self.room & within)
+        region = placement.Region(self.room if within is None else self.room & within)
         try:
-            found = placing.scattered(region, count, self.spacing, self.taken, self.bits)
+            found = placement.scattered(region, count, self.spacing, self.taken, self.bits)
         except sc.InputError as error:
             raise AgentNumberError(f"{where}{error}") from None
         self.taken = np.concatenate([self.taken, found])
 
     def fill(self, share: float) -> None:
-        region = placing.Region(self.room)
+        region = placement.Region(self.room)
         if not region.area:
             raise IncorrectParameterError(
                 f"no point of {self.polygon!r:.80} is that far from its edge; give a smaller "
                 "distance_to_polygon"
             )
         try:
-            self.taken = placing.filled(region, share, self.spacing, self.taken, self.bits)
+            self.taken = placement.filled(region, share, self.spacing, self.taken, self.bits)
         except sc.InputError as error:
             raise AgentNumberError(str(error)) from None
 
@@ -115,7 +115,7 @@ def _rings(
             raise OverlappingCirclesError(
                 f"the rings {first} and {second} overlap; let one begin where the other ends"
             )
-    return [(placing.band(center, a, b), f"ring {a:g} to {b:g} m: ") for a, b in radii]
+    return [(placement.band(center, a, b), f"ring {a:g} to {b:g} m: ") for a, b in radii]
 
 
 def distribute_by_number(

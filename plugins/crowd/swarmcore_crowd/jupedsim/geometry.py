@@ -8,7 +8,7 @@ import shapely
 from shapely.geometry.base import BaseGeometry
 
 import swarmcore as sc
-from swarmcore_crowd.jupedsim.library import refusal
+from swarmcore_crowd.jupedsim.reporting import refusal
 
 Point: TypeAlias = tuple[float, float]
 Area: TypeAlias = "str | BaseGeometry | Sequence[Point] | Geometry"

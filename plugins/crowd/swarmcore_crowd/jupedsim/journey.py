@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 import swarmcore.journeys as journeys
-from swarmcore_crowd.jupedsim.library import refusal, refusing
+from swarmcore_crowd.jupedsim.reporting import refusal, refusing
 
 
 class Transition:

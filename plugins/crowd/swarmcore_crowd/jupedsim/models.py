@@ -6,9 +6,9 @@
 from dataclasses import dataclass
 from typing import Any
 
+from swarmcore_crowd.jupedsim.deprecation import renamed
 from swarmcore_crowd.jupedsim.geometry import Point
-from swarmcore_crowd.jupedsim.library import unsupported
-from swarmcore_crowd.jupedsim.renaming import renamed
+from swarmcore_crowd.jupedsim.reporting import unsupported
 
 OLD_FORCE_NAMES = {
     "desiredSpeed": "desired_speed",

@@ -10,7 +10,7 @@ import shapely
 from shapely.geometry.base import BaseGeometry
 
 from swarmcore_crowd.jupedsim.geometry import Point
-from swarmcore_crowd.jupedsim.library import refusal
+from swarmcore_crowd.jupedsim.reporting import refusal
 
 
 @dataclass

@@ -8,7 +8,7 @@ import shapely
 
 import swarmcore as sc
 from swarmcore_crowd.jupedsim.geometry import Area, Point, read_floor, read_point
-from swarmcore_crowd.jupedsim.library import refusal, refusing, unsupported
+from swarmcore_crowd.jupedsim.reporting import refusal, refusing, unsupported
 
 CLEARANCE = 0.2  # m, as in a simulation
 

@@ -15,6 +15,7 @@ import swarmcore as sc
 import swarmcore.journeys as journeys
 from swarmcore_crowd.jupedsim import stages
 from swarmcore_crowd.jupedsim.agent import Agent
+from swarmcore_crowd.jupedsim.agent_store import Roll
 from swarmcore_crowd.jupedsim.geometry import (
     Area,
     Geometry,
@@ -24,10 +25,9 @@ from swarmcore_crowd.jupedsim.geometry import (
     read_point,
 )
 from swarmcore_crowd.jupedsim.journey import JourneyDescription
-from swarmcore_crowd.jupedsim.kinds import Kind
-from swarmcore_crowd.jupedsim.library import log, refusal, refusing, warn
+from swarmcore_crowd.jupedsim.model_binding import Kind
 from swarmcore_crowd.jupedsim.models import AgentParameters
-from swarmcore_crowd.jupedsim.roll import Roll
+from swarmcore_crowd.jupedsim.reporting import log, refusal, refusing, warn
 from swarmcore_crowd.jupedsim.serialization import TrajectoryWriter
 from swarmcore_crowd.world import Crowd
 

@@ -3,8 +3,8 @@
 import enum
 from typing import Any
 
-from swarmcore_crowd.jupedsim.library import refusal, refusing
-from swarmcore_crowd.jupedsim.roll import Roll
+from swarmcore_crowd.jupedsim.agent_store import Roll
+from swarmcore_crowd.jupedsim.reporting import refusal, refusing
 
 
 class WaitingSetState(enum.Enum):

@@ -4,11 +4,11 @@ import math
 from typing import TYPE_CHECKING, Any
 
 from swarmcore_crowd.jupedsim.columns import NUMBERS, VECTORS, read_number
+from swarmcore_crowd.jupedsim.deprecation import old_name
 from swarmcore_crowd.jupedsim.geometry import Point, read_point
-from swarmcore_crowd.jupedsim.renaming import old_name
 
 if TYPE_CHECKING:
-    from swarmcore_crowd.jupedsim.roll import Roll
+    from swarmcore_crowd.jupedsim.agent_store import Roll
 
 
 class ModelState:

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from swarmcore_crowd.rimea import diagrams, evacuations, individuals
-from swarmcore_crowd.rimea.trial import Outcome, Trial
+from swarmcore_crowd.rimea import evacuations, fundamental_diagrams, individuals
+from swarmcore_crowd.rimea.runner import Outcome, Trial
 
 
 class Case(NamedTuple):
@@ -20,7 +20,7 @@ CASES = {
     "4": Case(
         "Speed and density",
         "Speed is lower at each density than at the one before",
-        diagrams.wide_corridor,
+        fundamental_diagrams.wide_corridor,
     ),
     "5": Case("Start delays", "Each sets off within 0.5 s after its own time", individuals.delays),
     "6": Case("Bend", "All get round, and no step crosses a wall", individuals.bend),
@@ -47,6 +47,6 @@ CASES = {
     "16": Case(
         "Single file",
         "At each density, speed lies between the 10th and 90th percentile of measurements",
-        diagrams.single_file,
+        fundamental_diagrams.single_file,
     ),
 }

@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 import shapely
 
-from swarmcore_crowd.rimea.trial import Outcome, Trial, jam_seconds
+from swarmcore_crowd.rimea.runner import Outcome, Trial, jam_seconds
 
 
 def shut_exits(trial: Trial) -> Outcome:

@@ -6,7 +6,7 @@ import numpy as np
 import shapely
 
 import swarmcore as sc
-from swarmcore_crowd.rimea.trial import Outcome, Trial, moves
+from swarmcore_crowd.rimea.runner import Outcome, Trial, moves
 
 
 def by_id(sim: sc.Simulation, column: str) -> dict[int, float]:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import swarmcore as sc
 from swarmcore_crowd.rimea.cases import CASES
-from swarmcore_crowd.rimea.trial import Trial
+from swarmcore_crowd.rimea.runner import Trial
 
 BEGIN, END = "<!-- rimea:begin -->", "<!-- rimea:end -->"
 HEAD = ["| Case | Subject | Criterion | Result | Verdict |", "|---" * 5 + "|"]

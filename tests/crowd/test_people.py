@@ -9,7 +9,7 @@ from scipy.spatial import cKDTree
 from shapely import box
 
 import swarmcore as sc
-from swarmcore_crowd.starts import read_positions
+from swarmcore_crowd.scenario.positions_csv import read_positions
 
 HALL = box(0, 0, 22, 20) - box(8, 8, 12, 12)
 DOOR = {"door": {"kind": "exit", "area": box(21, 0, 22, 20)}}

@@ -8,7 +8,7 @@ import numpy as np
 
 import swarmcore as sc
 from swarmcore_crowd.experiments import single_file_percentiles
-from swarmcore_crowd.rimea.trial import Outcome, Trial, moves
+from swarmcore_crowd.rimea.runner import Outcome, Trial, moves
 
 SPOTS = np.array([(450, 5), (500, 5), (500, 2)])  # the centres of squares in the corridor
 SIDE = 2.0

@@ -6,7 +6,7 @@ from swarmcore.model.compiled cimport CompiledActions, CompiledAgent
 from swarmcore.model.table cimport Values
 from swarmcore.model.turn cimport Near
 from swarmcore.spaces.cell_list cimport Hit
-from swarmcore_crowd.motion cimport (
+from swarmcore_crowd.models.motion cimport (
     RANGES,
     Vector,
     accelerate,

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 import swarmcore as sc
-from swarmcore_crowd.params import CrowdParams, Exit, Queue, WaitingSet, Waypoint
+from swarmcore_crowd.scenario.params import CrowdParams, Exit, Queue, WaitingSet, Waypoint
 
 BLUR = 0.7  # m over which a person counts towards the density
 MOST_CELLS = 256  # along a side of the density map

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 import pydantic
 
 import swarmcore as sc
-from swarmcore_crowd.people import People, Point
+from swarmcore_crowd.scenario.groups import People, Point
 
 MOST_LINES = 62
 FASTEST_PACE = 5

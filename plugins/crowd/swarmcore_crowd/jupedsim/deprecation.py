@@ -5,7 +5,7 @@ import inspect
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from swarmcore_crowd.jupedsim.library import warn
+from swarmcore_crowd.jupedsim.reporting import warn
 
 C = TypeVar("C", bound=type)
 

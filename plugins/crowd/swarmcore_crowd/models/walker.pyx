@@ -11,7 +11,7 @@ from libc.math cimport INFINITY, fabs, sqrt
 from swarmcore.model.compiled cimport CompiledActions, CompiledAgent
 from swarmcore.model.turn cimport Near
 from swarmcore.spaces.cell_list cimport Hit
-from swarmcore_crowd.floor cimport Wall
+from swarmcore_crowd.wall_grid cimport Wall
 from swarmcore_crowd.walking cimport CompiledWalking
 
 cdef double SIGHT = 1.6           # m

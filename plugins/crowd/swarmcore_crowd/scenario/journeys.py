@@ -6,8 +6,16 @@ from typing import Any
 
 import swarmcore as sc
 from swarmcore.journeys import JourneyDescription, Journeys, Transition
-from swarmcore_crowd.params import Choice, Exit, Journey, Queue, Stage, WaitingSet, Waypoint
-from swarmcore_crowd.people import Point
+from swarmcore_crowd.scenario.groups import Point
+from swarmcore_crowd.scenario.params import (
+    Choice,
+    Exit,
+    Journey,
+    Queue,
+    Stage,
+    WaitingSet,
+    Waypoint,
+)
 
 
 def add_stage(journeys: Journeys, name: str, stage: Stage) -> int:

@@ -4,7 +4,7 @@ from swarmcore.model.compiled cimport CompiledActions, CompiledAgent
 from swarmcore.model.table cimport Values
 from swarmcore.model.turn cimport Near
 from swarmcore.spaces.cell_list cimport Hit
-from swarmcore_crowd.motion cimport Vector, push_off_walls, unit, walk_into_gap
+from swarmcore_crowd.models.motion cimport Vector, push_off_walls, unit, walk_into_gap
 from swarmcore_crowd.walking cimport CompiledWalking
 
 cdef extern from *:

@@ -6,7 +6,7 @@ from typing import Any
 
 from swarmcore_crowd.jupedsim import models, states
 from swarmcore_crowd.jupedsim.columns import NUMBERS, read_number
-from swarmcore_crowd.jupedsim.library import refusal
+from swarmcore_crowd.jupedsim.reporting import refusal
 
 AGENTS = {
     models.CollisionFreeSpeedModel: "cfsm",

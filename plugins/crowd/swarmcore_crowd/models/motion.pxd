@@ -3,7 +3,7 @@ from libc.math cimport INFINITY, exp, fabs, fmax, fmin, sqrt
 
 from swarmcore.model.turn cimport Near
 from swarmcore.spaces.cell_list cimport Hit
-from swarmcore_crowd.floor cimport Wall
+from swarmcore_crowd.wall_grid cimport Wall
 from swarmcore_crowd.walking cimport CompiledWalking
 
 

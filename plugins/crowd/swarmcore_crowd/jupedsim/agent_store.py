@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 from swarmcore.journeys import DirectSteering, JourneyDescription
 from swarmcore_crowd.jupedsim.columns import motion_of
 from swarmcore_crowd.jupedsim.geometry import Point
-from swarmcore_crowd.jupedsim.kinds import Kind
-from swarmcore_crowd.jupedsim.library import refusal, refusing
+from swarmcore_crowd.jupedsim.model_binding import Kind
+from swarmcore_crowd.jupedsim.reporting import refusal, refusing
 from swarmcore_crowd.vision import SEEING
 from swarmcore_crowd.world import Crowd
 

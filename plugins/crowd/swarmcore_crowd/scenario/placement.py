@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from shapely.geometry.base import BaseGeometry
 
 import swarmcore as sc
-from swarmcore_crowd.people import People
+from swarmcore_crowd.scenario.groups import People
 
 Points = NDArray[np.float64]
 

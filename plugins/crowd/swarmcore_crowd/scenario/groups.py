@@ -9,8 +9,8 @@ import pydantic
 from numpy.typing import ArrayLike
 
 import swarmcore as sc
-from swarmcore_crowd.attributes import LIMITS, Attribute, Distribution, check_attributes
-from swarmcore_crowd.starts import read_positions
+from swarmcore_crowd.scenario.distributions import LIMITS, Attribute, Distribution, check_attributes
+from swarmcore_crowd.scenario.positions_csv import read_positions
 
 Point = tuple[float, float]
 Positions = Annotated[list[Point] | None, pydantic.BeforeValidator(read_positions)]
