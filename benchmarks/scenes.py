@@ -13,7 +13,7 @@ import shapely
 from shapely import box
 
 import swarmcore as sc
-from swarmcore_crowd.scenario.placement import Region, bits_from, scattered
+from swarmcore_crowd.scenario.placement import SamplingArea, numpy_generator, place_exactly
 
 BUW = Path(__file__).resolve().parents[2] / "shared" / "data" / "BUW.wkt"  # not ours to ship
 SPACING, WALL_DISTANCE = 0.45, 0.25  # JuPedSim refuses bodies that touch each other or a wall
@@ -29,8 +29,8 @@ class Scene:
 
 
 def starts_in(area, count, seed=1):
-    region, nobody = Region(area.buffer(-WALL_DISTANCE)), shapely.get_coordinates([])
-    return scattered(region, count, SPACING, nobody, bits_from(sc.Random(seed))).tolist()
+    region, nobody = SamplingArea(area.buffer(-WALL_DISTANCE)), shapely.get_coordinates([])
+    return place_exactly(region, count, SPACING, nobody, numpy_generator(sc.Random(seed))).tolist()
 
 
 @cache

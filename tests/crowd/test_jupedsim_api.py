@@ -330,7 +330,7 @@ def test_unsupported_names_say_so():
 
 
 def test_tracing_and_log_callbacks(room, monkeypatch):
-    monkeypatch.setattr(jps.library, "_callbacks", {})
+    monkeypatch.setattr(jps.reporting, "_callbacks", {})
     jps.set_error_callback((heard := []).append)
     with pytest.raises(RuntimeError) as error:
         room.sim.agent(1)

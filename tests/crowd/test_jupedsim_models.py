@@ -10,6 +10,7 @@ import shapely
 from shapely import box
 
 import swarmcore as sc
+from swarmcore.model.state import fields_of
 from swarmcore_crowd import Person
 
 DT = 0.01
@@ -172,7 +173,7 @@ def gcfm(me, others, walls):
 
 
 def snapshot(people):
-    names = [name for name in Person.__annotations__ if not name.startswith("_")]
+    names = [field.name for field in fields_of(Person)]
     rows = zip(*(people[name].tolist() for name in names), strict=True)
     everybody = [SimpleNamespace(**dict(zip(names, row, strict=True))) for row in rows]
     for one, (x, y) in zip(everybody, people.positions, strict=True):

@@ -6,11 +6,11 @@ import pytest
 
 import swarmcore as sc
 from swarmcore_crowd.experiments import PERCENTILES
-from swarmcore_crowd.rimea import CASES, FOLDER, Trial, table
+from swarmcore_crowd.rimea import CASES, FOLDER, CaseRunner, table
 from swarmcore_crowd.rimea.__main__ import main
 
 PAGE = Path(__file__).parents[2] / "docs" / "rimea.md"
-ONCE = Trial(seeds=(1,))
+ONE_SEED = CaseRunner(seeds=(1,))
 PEOPLE = {"1": 1, "4": 5000, "5": 10, "6": 20, "7": 50, "9": 1000, "10": 23, "11": 1000}
 PEOPLE |= dict.fromkeys(["12a", "12b", "12c", "12d"], 150) | {"15": 500, "16": 40}
 
@@ -23,32 +23,32 @@ def test_each_file_runs_at_full_size(path):
 
 @pytest.mark.parametrize("name", ["1", "5", "6", "7", "10", "12a", "12b", "12c", "12d"])
 def test_a_quick_case_passes(name):
-    outcome = CASES[name].judge(ONCE)
-    assert outcome.passed is True, outcome.result
+    outcome = CASES[name].judge(ONE_SEED)
+    assert outcome.passed is True, outcome.summary
 
 
 @pytest.mark.xfail(strict=True, raises=AssertionError, reason="the crowd jams at the inner corner")
 def test_a_corner_takes_between_the_straight_times():
-    outcome = CASES["15"].judge(ONCE)
-    assert outcome.passed is True, outcome.result
+    outcome = CASES["15"].judge(ONE_SEED)
+    assert outcome.passed is True, outcome.summary
 
 
 @pytest.mark.xfail(strict=True, raises=AssertionError, reason="too fast at 1 person a metre")
 def test_a_single_file_is_within_the_measured_band(shared_data):
-    outcome = CASES["16"].judge(Trial(seeds=(1,), data=shared_data))
-    assert outcome.passed is True, outcome.result
+    outcome = CASES["16"].judge(CaseRunner(seeds=(1,), data=shared_data))
+    assert outcome.passed is True, outcome.summary
 
 
 def test_a_single_file_is_judged_by_the_outer_percentiles(tmp_path):
     (tmp_path / PERCENTILES).write_text("title\n" * 5 + "0;1,0;1,5;2,0\n4;0,0;0,5;1,0\n")
-    result, passed = CASES["16"].judge(Trial(seeds=(1,), data=tmp_path))
+    result, passed = CASES["16"].judge(CaseRunner(seeds=(1,), data=tmp_path))
     sparse, *_, dense = result.split("<br>")
     assert sparse.endswith("in 0.875 to 1.875") and dense.endswith("**outside** 0.250 to 1.250")
     assert passed is False
 
 
 def test_a_single_file_has_no_verdict_without_data():
-    result, passed = CASES["16"].judge(ONCE)
+    result, passed = CASES["16"].judge(ONE_SEED)
     speeds = [float(line.split()[2]) for line in result.split("<br>")]
     assert passed is None
     assert speeds[0] == pytest.approx(1.34, abs=0.02)  # free walking
@@ -67,8 +67,8 @@ def test_a_single_file_has_no_verdict_without_data():
         ("12c", {"people.0.count": 8}),
     ],
 )
-def test_a_spoilt_case_fails(name, changes):
-    assert CASES[name].judge(Trial(seeds=(1,), changes=changes)).passed is False
+def test_a_case_fails_with_unfit_parameters(name, changes):
+    assert CASES[name].judge(CaseRunner(seeds=(1,), changes=changes)).passed is False
 
 
 def test_the_page_has_every_case_with_its_criterion():
@@ -84,13 +84,15 @@ def test_the_command_replaces_only_its_rows(tmp_path, capsys):
     main(["--out", str(page), "2", "1"])
     stair, corridor = capsys.readouterr().out.splitlines()[2:]
     assert stair.endswith("| not run |") and corridor.endswith("| pass |")
-    rows = [*table.HEAD, corridor, stair, "| 9 | kept |"]
+    rows = [*table.HEADER, corridor, stair, "| 9 | kept |"]
     lines = ["above", table.BEGIN, "", *rows, "", table.END, "below"]
     assert page.read_text().splitlines() == lines
 
 
 def test_a_failure_is_in_the_table():
-    assert table.row("1", Trial(changes={"people.0.desired_speed": 2})).endswith("| **fail** |")
+    assert table.row("1", CaseRunner(changes={"people.0.desired_speed": 2})).endswith(
+        "| **fail** |"
+    )
 
 
 @pytest.mark.parametrize(

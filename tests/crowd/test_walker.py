@@ -134,13 +134,15 @@ def check_cases(cases):
 
 
 def test_the_walker_agrees_with_the_fitted_experiments():
-    values = check_cases([case for case in experiments.cases() if case.fitted])
+    values = check_cases([case for case in experiments.all_experiments() if case.fitted])
     doors = [value for name, value in values.items() if name.startswith("Door")]
     assert doors == sorted(doors) and len(doors) == 5
 
 
 def test_the_walker_agrees_at_the_gate_and_in_single_file(shared_data):
-    cases = [c for c in experiments.cases(shared_data) if c.name.startswith(("Gate", "Single"))]
+    cases = [
+        c for c in experiments.all_experiments(shared_data) if c.name.startswith(("Gate", "Single"))
+    ]
     assert len(check_cases(cases)) == 6
     assert min(experiments.gate(shared_data, seed) for seed in SEEDS) > 0
 

@@ -1,13 +1,14 @@
 """Evacuations and other crowds."""
 
 import swarmcore as sc
+from swarmcore_crowd.actions import Walking
 from swarmcore_crowd.models.avm import AnticipationVelocity
 from swarmcore_crowd.models.cfsm import CollisionFreeSpeed, CollisionFreeSpeedV2
 from swarmcore_crowd.models.cfsm_v3 import CollisionFreeSpeedV3
 from swarmcore_crowd.models.gcfm import CentrifugalForce
 from swarmcore_crowd.models.sfm import SocialForce
 from swarmcore_crowd.models.walker import Walker
-from swarmcore_crowd.person import Person, Walking
+from swarmcore_crowd.person import Person
 from swarmcore_crowd.trajectories import SqliteTrajectories
 from swarmcore_crowd.world import Crowd
 
@@ -24,15 +25,22 @@ __all__ = [
     "Walking",
 ]
 
+MODELS: dict[str, type] = {
+    "walker": Walker,
+    "cfsm": CollisionFreeSpeed,
+    "cfsm-v2": CollisionFreeSpeedV2,
+    "cfsm-v3": CollisionFreeSpeedV3,
+    "avm": AnticipationVelocity,
+    "sfm": SocialForce,
+    "gcfm": CentrifugalForce,
+}
+
 
 @sc.hookimpl
 def swarmcore_register(registry: sc.Registry) -> None:
     registry.add_world("crowd", Crowd)
-    registry.add_agent("walker", Walker)
-    registry.add_agent("cfsm", CollisionFreeSpeed)
-    registry.add_agent("cfsm-v2", CollisionFreeSpeedV2)
-    registry.add_agent("cfsm-v3", CollisionFreeSpeedV3)
-    registry.add_agent("avm", AnticipationVelocity)
-    registry.add_agent("sfm", SocialForce)
-    registry.add_agent("gcfm", CentrifugalForce)
+    for name, model in MODELS.items():
+        # Checkpoints of version 0.1.0 name each model's module without its folder.
+        former = f"{model.__module__.replace('.models', '')}:{model.__name__}"
+        registry.add_agent(name, model, formerly=[former])
     registry.add_recorder(".sqlite", SqliteTrajectories)

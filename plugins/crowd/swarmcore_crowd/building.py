@@ -1,7 +1,7 @@
-"""What changes in a building: its doors, its plan and its zones.
+"""The parts of a building that can change during a run: its doors, its plan and its zones.
 
-A change that is asked for between events is refused if it would harm anybody. In an event nothing
-may raise, since that would end the run. So there a door closes even if it cuts people off, a plan
+Between events, a change raises if it would cut somebody off or leave somebody in a wall. Within an
+event an exception would end the run. So there a door closes even if it cuts people off, a new plan
 waits until nobody would be in a wall, and both are announced.
 """
 
@@ -14,19 +14,20 @@ import numpy as np
 import pydantic
 
 import swarmcore as sc
-from swarmcore_crowd.scenario.params import FASTEST_PACE
-from swarmcore_crowd.wall_grid import Floor
+from swarmcore_crowd.scenario.params import MAX_PACE
+from swarmcore_crowd.wall_grid import WallGrid
 from swarmcore_crowd.zones import Zones
 
 if TYPE_CHECKING:
     from swarmcore_crowd.world import Crowd
 
 PLAN = pydantic.TypeAdapter(sc.Plan)
-KEPT = 8  # floors that are remembered, so that a door that swings costs little
-ASIDE = 0.1  # m from the walls, to which a closing door moves those who stand in it
+CACHE_SIZE = 8  # spaces and wall grids, so that toggling a door does not rebuild them
+DOOR_MARGIN = 0.1  # m from the walls, to which a closing door moves those who stand in it
 
 
-def space_of(plan: str, doors: tuple[str, ...]) -> sc.ContinuousSpace:
+def make_space(plan: str, doors: tuple[str, ...]) -> sc.ContinuousSpace:
+    """The space of a plan, with the areas of these closed doors as walls."""
     import shapely
 
     if not doors:
@@ -37,8 +38,12 @@ def space_of(plan: str, doors: tuple[str, ...]) -> sc.ContinuousSpace:
     return sc.ContinuousSpace.from_plan(area)
 
 
-def text_of(area: Any) -> str:
-    """The WKT of WKT, of a file or of a shapely area."""
+def make_grid(space: sc.ContinuousSpace) -> WallGrid:
+    return WallGrid(space.plan)
+
+
+def read_wkt(area: Any) -> str:
+    """An area as WKT text. It may be given as WKT, as a file or as a shapely geometry."""
     given = getattr(area, "wkt", area)
     if not isinstance(given, str | os.PathLike):
         raise sc.InputError(f"the area is {area!r:.80}; give WKT, a file or a shapely polygon")
@@ -56,26 +61,32 @@ def check_on_floor(what: str, area: str, *plans: Any) -> None:
 
 
 class Building:
+    """Its public attributes are its saved state, so digests depend on their names."""
+
     def __init__(self, crowd: "Crowd") -> None:
         self._crowd, params = crowd, crowd.params
-        self._space_of = crowd.once("spaces", lambda: functools.lru_cache(KEPT)(space_of))
-        self._floor_of = crowd.once("floors", lambda: functools.lru_cache(KEPT)(floor_of))
+        self._cached_space = crowd.once(
+            "spaces", lambda: functools.lru_cache(CACHE_SIZE)(make_space)
+        )
+        self._cached_grid = crowd.once(
+            "wall grids", lambda: functools.lru_cache(CACHE_SIZE)(make_grid)
+        )
         self.plan: str = params.plan  # with every door open
         self.doors = {name: door.area for name, door in params.doors.items()}
         self.closed = [name for name, door in params.doors.items() if not door.open]
         self.zones = {name: (zone.area, zone.pace) for name, zone in params.zones.items()}
-        self.coming: str | None = None  # a plan that waits for people to leave its walls
-        self.cut_off: list[int] = []
-        self.has_changed = False
+        self.coming: str | None = None  # a new plan, while somebody still stands in its walls
+        self.cut_off: list[int] = []  # the ids of those who have no route to their stage
+        self.has_changed = False  # whether the floor has ever been replaced
         self.declared = params.model_dump(mode="json", include={"plan", "doors", "zones", "swaps"})
 
-    def whole(self) -> sc.ContinuousSpace:
-        """Every floor that the scenario ever has, in which its stages and journeys are checked."""
+    def union_space(self) -> sc.ContinuousSpace:
+        """The union of the scenario's plans, against which stages and journeys are checked."""
         import shapely
 
         plans = [self.plan, *(swap.plan for swap in self._crowd.params.swaps)]
         union = shapely.union_all([sc.read_plan(p) for p in plans]).wkt if plans[1:] else self.plan
-        space = self._space_of(union, ())
+        space = self._cached_space(union, ())
         for name, area in self.doors.items():
             check_on_floor(f"door {name!r}", area, space.plan)
         for name, (area, _) in self.zones.items():
@@ -87,17 +98,17 @@ class Building:
         return self._space_for(self.plan, self.closed)
 
     def _space_for(self, plan: str, closed: list[str]) -> sc.ContinuousSpace:
-        return self._space_of(plan, tuple(self.doors[name] for name in sorted(closed)))
+        return self._cached_space(plan, tuple(self.doors[name] for name in sorted(closed)))
 
-    def floor(self, space: sc.ContinuousSpace) -> Floor:
-        return self._floor_of(space)
+    def wall_grid(self, space: sc.ContinuousSpace) -> WallGrid:
+        return self._cached_grid(space)
 
     @property
-    def top_pace(self) -> float:
+    def max_pace(self) -> float:
         return max([1, *(pace for _, pace in self.zones.values())])
 
-    def open_up(self) -> None:
-        """Before anybody is in it: take the first plan, and plan the timetable."""
+    def initialize(self) -> None:
+        """Before people are added: apply the first plan, and schedule the scenario's changes."""
         crowd = self._crowd
         if self.space is not crowd.space:
             self._change(self.plan, self.closed, True)
@@ -117,11 +128,11 @@ class Building:
     def add_door(self, name: str, area: Any) -> None:
         if name in self.doors:
             raise sc.InputError(f"there is a door {name!r} already; choose another name")
-        self.doors[name] = self._on_floor(f"door {name!r}", area)
+        self.doors[name] = self._read_area(f"door {name!r}", area)
 
-    def _on_floor(self, what: str, area: Any) -> str:
-        whole = self._crowd.once("space", self.whole)
-        check_on_floor(what, text := text_of(area), sc.read_plan(self.plan), whole.plan)
+    def _read_area(self, what: str, area: Any) -> str:
+        union_space = self._crowd.once("space", self.union_space)
+        check_on_floor(what, text := read_wkt(area), sc.read_plan(self.plan), union_space.plan)
         return text
 
     def set_door(self, name: str, is_open: bool, strand: bool = False) -> None:
@@ -135,7 +146,7 @@ class Building:
         self.set_door(name, name in self.closed)
 
     def swap(self, plan: Any, strand: bool = False) -> None:
-        plan = text_of(plan)
+        plan = read_wkt(plan)
         try:
             self._crowd.people.check_plan(self._space_for(plan, self.closed))
         except sc.InputError as error:
@@ -152,34 +163,34 @@ class Building:
             self.coming = None
 
     def has_room_at(self, point: Any) -> bool:
-        """Whether somebody may appear there: on floor that is there now, and is to stay."""
+        """Whether a point is on the floor, both now and in the plan that is waiting."""
         plans = filter(None, [self.plan, self.coming])
         return all(self._space_for(plan, self.closed).contains(point) for plan in plans)
 
     def _change(self, plan: str, closed: list[str], strand: bool, what: str = "") -> None:
         crowd, space = self._crowd, self._space_for(plan, closed)
-        people, aside = crowd.people, self._out_of_the_way(space)
+        people, moved = crowd.people, self._positions_beside_doors(space)
         if not (strand or crowd.in_event):
-            lost = np.setdiff1d(crowd.journeys.cut_off(space, aside), crowd.journeys.cut_off())
+            lost = np.setdiff1d(crowd.journeys.cut_off(space, moved), crowd.journeys.cut_off())
             if len(lost):
                 raise sc.InputError(
                     f"{what} would cut off {people.describe(lost)}; open another way first, or "
                     "pass strand=True to let them wait"
                 )
-        people.place(list(aside), np.reshape(list(aside.values()), (-1, 2)))
+        people.place(list(moved), np.reshape(list(moved.values()), (-1, 2)))
         crowd.journeys.replace_plan(space)
         self.plan, self.closed, self.has_changed = plan, closed, True
-        self._lay_floor()
+        self._update_wall_grid()
         people["aimed_for"], people["closest"] = -1, np.inf
         crowd.progressed = crowd.now
-        self.report()
+        self.announce_cut_off()
 
-    def _lay_floor(self) -> None:
-        self._crowd.rules.set_floor(self.floor(self.space))
-        self._crowd.rules.holds_cut_off = self.has_changed
+    def _update_wall_grid(self) -> None:
+        self._crowd.rules.set_wall_grid(self.wall_grid(self.space))
+        self._crowd.rules.stops_cut_off = self.has_changed
 
-    def _out_of_the_way(self, space: sc.ContinuousSpace) -> dict[int, tuple[float, float]]:
-        """Where those who stand in a closing door go: to its nearer side."""
+    def _positions_beside_doors(self, space: sc.ContinuousSpace) -> dict[int, tuple[float, float]]:
+        """New positions, by id, for those who stand in a closing door: on its nearer side."""
         import shapely
 
         people, plan = self._crowd.people, space.plan
@@ -189,20 +200,20 @@ class Building:
         caught[[k for k in np.flatnonzero(caught) if space.contains(points[k])]] = False
         if not caught.any():
             return {}
-        before, room = self._crowd.space.plan, plan.buffer(-ASIDE)
+        before, room = self._crowd.space.plan, plan.buffer(-DOOR_MARGIN)
         assert before is not None
         # The floor round the door, in pieces, so that nobody is moved through a thin wall.
-        around = shapely.get_parts(before & (before - plan).buffer(2 * ASIDE))
-        places = {}
+        around = shapely.get_parts(before & (before - plan).buffer(2 * DOOR_MARGIN))
+        positions = {}
         for id, xy in zip(np.asarray(people.ids)[caught], points[caught], strict=True):
             point = shapely.Point(xy)
             sides = around[shapely.distance(around, point).argmin()] & room
-            way = shapely.shortest_line(point, next(f for f in (sides, room, plan) if f.area))
-            places[int(id)] = way.coords[1][0], way.coords[1][1]
-        return places
+            line = shapely.shortest_line(point, next(f for f in (sides, room, plan) if f.area))
+            positions[int(id)] = line.coords[1][0], line.coords[1][1]
+        return positions
 
-    def report(self) -> None:
-        """Announce who has come to be cut off."""
+    def announce_cut_off(self) -> None:
+        """Update `cut_off`, and announce those who are new in it."""
         crowd, before = self._crowd, self.cut_off
         self.cut_off = crowd.journeys.cut_off().tolist()
         if len(new := np.setdiff1d(self.cut_off, before)):
@@ -214,10 +225,10 @@ class Building:
     # Zones
 
     def set_zone(self, name: str, area: Any, pace: float) -> None:
-        if not (isinstance(pace, numbers.Real) and 0 < float(pace) <= FASTEST_PACE):
-            raise sc.InputError(f"pace is {pace!r}; give a factor above 0, up to {FASTEST_PACE}")
-        self.zones[name] = self._on_floor(f"zone {name!r}", area), float(pace)
-        self.lay_zones()
+        if not (isinstance(pace, numbers.Real) and 0 < float(pace) <= MAX_PACE):
+            raise sc.InputError(f"pace is {pace!r}; give a factor above 0, up to {MAX_PACE}")
+        self.zones[name] = self._read_area(f"zone {name!r}", area), float(pace)
+        self.update_zones()
         self._crowd.fit_vision()
 
     def remove_zone(self, name: str) -> None:
@@ -225,9 +236,9 @@ class Building:
             raise sc.InputError(sc.unknown("zone", name, self.zones))
         del self.zones[name]
         self._crowd.people["pace"] = 1
-        self.lay_zones()
+        self.update_zones()
 
-    def lay_zones(self) -> None:
+    def update_zones(self) -> None:
         areas = [sc.read_plan(area) for area, _ in self.zones.values()]
         paces = [pace for _, pace in self.zones.values()]
         self._crowd.rules.set_zones(Zones(areas, paces) if areas else None)
@@ -249,9 +260,5 @@ class Building:
         vars(self).update({k: state[k] for k in fresh.keys() - changed - {"declared"}})
         if "zones" in changed and not self.zones:
             self._crowd.people["pace"] = 1
-        self._lay_floor()
-        self.lay_zones()
-
-
-def floor_of(space: sc.ContinuousSpace) -> Floor:
-    return Floor(space.plan)
+        self._update_wall_grid()
+        self.update_zones()

@@ -22,20 +22,24 @@ PERCENTILES = "rimea16_percentile_reference.csv"
 
 
 @dataclass(frozen=True)
-class Case:
+class Experiment:
+    """One measured value, and how to simulate it."""
+
     name: str
     unit: str
     measured: float
     low: float  # the range that counts as agreement
     high: float
-    fitted: bool
+    fitted: bool  # whether the walker's constants were fitted to it
     simulate: Callable[[int], float]  # from a seed
 
     def mean(self, seeds: Iterable[int]) -> float:
         return float(np.mean([self.simulate(seed) for seed in seeds]))
 
 
-def crowd(seed: int, plan: Any, exit: Any, people: dict[str, Any], **more: Any) -> sc.Simulation:
+def simulation(
+    seed: int, plan: Any, exit: Any, people: dict[str, Any], **more: Any
+) -> sc.Simulation:
     params = {
         "plan": plan,
         "stages": {"out": {"kind": "exit", "area": exit}},
@@ -45,8 +49,8 @@ def crowd(seed: int, plan: Any, exit: Any, people: dict[str, Any], **more: Any) 
     return sc.Simulation("crowd", seed=seed, params=params | more, threads=1)
 
 
-def flow(sim: sc.Simulation, share: float = 0, line: str = "line") -> float:
-    """People a second over the line, leaving out this share of them at each end."""
+def measure_flow(sim: sc.Simulation, share: float = 0, line: str = "line") -> float:
+    """Run to the end. Returns people a second over a line, without the first and last `share`."""
     with sim:
         sim.run()
         if sim.world.stuck:
@@ -56,7 +60,7 @@ def flow(sim: sc.Simulation, share: float = 0, line: str = "line") -> float:
     return float((last - first) / (times[last] - times[first]))
 
 
-def opening(room: float, width: float, length: float) -> tuple[Any, Any, dict[str, Any]]:
+def room_with_opening(room: float, width: float, length: float) -> tuple[Any, Any, dict[str, Any]]:
     """A room above y = 0 with an opening in that wall, its exit, and a line across its middle."""
     plan = shapely.union_all(
         [
@@ -70,32 +74,32 @@ def opening(room: float, width: float, length: float) -> tuple[Any, Any, dict[st
 
 
 def gate(folder: Path, seed: int) -> float:
-    """The real starts, each moved by up to a centimetre so that seeds differ."""
+    """The flow from the measured start positions, each moved up to 1 cm so that seeds differ."""
     starts = np.loadtxt(folder / "gate_starts.csv", delimiter=",", skiprows=1, usecols=(1, 2))
     random = sc.Random(seed)
     starts += [[random.uniform(-0.01, 0.01) for _ in "xy"] for _ in starts]
     people, lines = {"positions": starts.tolist()}, {"line": [(-0.5, 0), (0.5, 0)]}
     exit = shapely.box(-3.5, -2, 3.5, -1.6)
-    return flow(crowd(seed, folder / "gate.wkt", exit, people, lines=lines))
+    return measure_flow(simulation(seed, folder / "gate.wkt", exit, people, lines=lines))
 
 
 def bottleneck(width: float, seed: int) -> float:
-    plan, exit, lines = opening(20, width, 1)
+    plan, exit, lines = room_with_opening(20, width, 1)
     disc = shapely.Point(0, 0).buffer(math.sqrt(2 * 350 / 3 / math.pi))
     people = {"count": 350, "area": disc & shapely.box(-10, 0, 10, 12)}
-    return flow(crowd(seed, plan, exit, people, lines=lines), 0.1)
+    return measure_flow(simulation(seed, plan, exit, people, lines=lines), 0.1)
 
 
 def door(width: float, length: float, seed: int) -> float:
-    plan, exit, lines = opening(4, width, length)
+    plan, exit, lines = room_with_opening(4, width, length)
     people = {"count": 60, "area": shapely.box(-2, 3, 2, 3 + 60 / 3.3 / 4)}
-    return flow(crowd(seed, plan, exit, people, lines=lines))
+    return measure_flow(simulation(seed, plan, exit, people, lines=lines))
 
 
-def speed(width: float, length: float, people: dict[str, Any], seed: int) -> float:
-    """In the middle of a long corridor, before its empty ends are felt there."""
+def measure_speed(width: float, length: float, people: dict[str, Any], seed: int) -> float:
+    """The mean speed in the middle of a long corridor, before its ends have any effect there."""
     plan = shapely.box(0, 0, length + 40, width)
-    with crowd(seed, plan, shapely.box(length + 39, 0, length + 40, width), people) as sim:
+    with simulation(seed, plan, shapely.box(length + 39, 0, length + 40, width), people) as sim:
         sim.run(until=10)
         before = sim.world.people.positions[:, 0]
         sim.run(until=20)
@@ -105,13 +109,13 @@ def speed(width: float, length: float, people: dict[str, Any], seed: int) -> flo
 
 def corridor(width: float, density: float, seed: int) -> float:
     people = {"count": round(100 * width * density), "area": shapely.box(0, 0, 100, width)}
-    return speed(width, 100, people, seed)
+    return measure_speed(width, 100, people, seed)
 
 
 def single_file(density: float, seed: int) -> float:
     random = sc.Random(seed)
-    places = [(x + random.uniform(-0.02, 0.02), 0.3) for x in np.arange(0.5, 100, 1 / density)]
-    return speed(0.6, 100, {"positions": places}, seed)
+    positions = [(x + random.uniform(-0.02, 0.02), 0.3) for x in np.arange(0.5, 100, 1 / density)]
+    return measure_speed(0.6, 100, {"positions": positions}, seed)
 
 
 def single_file_percentiles(folder: Path) -> NDArray[np.float64]:
@@ -120,29 +124,33 @@ def single_file_percentiles(folder: Path) -> NDArray[np.float64]:
     return np.loadtxt(text.replace(",", ".").splitlines()[5:], delimiter=";", ndmin=2)
 
 
-def cases(folder: Path | None = None) -> list[Case]:
-    def near(name: str, unit: str, value: float, fitted: bool, low: float, *call: Any) -> Case:
+def all_experiments(folder: Path | None = None) -> list[Experiment]:
+    def around(
+        name: str, unit: str, value: float, fitted: bool, low: float, *call: Any
+    ) -> Experiment:
         simulate = functools.partial(call[0], *call[1:])
-        return Case(name, unit, value, low * value, 1.1 * value, fitted, simulate)
+        return Experiment(name, unit, value, low * value, 1.1 * value, fitted, simulate)
 
-    found = [near("Gate, 0.5 m", "/s", 1.148, True, 0.9, gate, folder)] if folder else []
+    found = [around("Gate, 0.5 m", "/s", 1.148, True, 0.9, gate, folder)] if folder else []
     for width, value in (2.4, 6.07), (3.6, 8.96), (5.0, 13.82):
-        found.append(near(f"Bottleneck, {width} m", "/s", value, True, 0.9, bottleneck, width))
+        found.append(around(f"Bottleneck, {width} m", "/s", value, True, 0.9, bottleneck, width))
     for density, value in (0.5, 1.34), (1.14, 1.2), (2.06, 0.66):
         name = f"Corridor 1.8 m wide, {density} /m²"
-        found.append(near(name, "m/s", value, True, 0.9, corridor, 1.8, density))
+        found.append(around(name, "m/s", value, True, 0.9, corridor, 1.8, density))
     for width, value in (0.8, 1.29), (0.9, 1.68), (1.0, 1.9), (1.1, 2.12), (1.2, 2.37):
-        found.append(near(f"Door {width} m, 2.8 m long", "/s", value, True, 0.8, door, width, 2.8))
+        found.append(
+            around(f"Door {width} m, 2.8 m long", "/s", value, True, 0.8, door, width, 2.8)
+        )
     for width in 1.0, 1.2:
         name = f"Door {width} m, 0.2 m long"
-        found.append(near(name, "/s", 1.85 * width, False, 0.8, door, width, 0.2))
-    found.append(near("Corridor 5 m wide, 2.06 /m²", "m/s", 0.66, False, 0.9, corridor, 5, 2.06))
+        found.append(around(name, "/s", 1.85 * width, False, 0.8, door, width, 0.2))
+    found.append(around("Corridor 5 m wide, 2.06 /m²", "m/s", 0.66, False, 0.9, corridor, 5, 2.06))
     if folder:
         rows = single_file_percentiles(folder)
         for density, low, median, high in rows[(rows[:, 0] > 0.85) & (rows[:, 0] < 2.55)][::2]:
             simulate = functools.partial(single_file, density)
             name = f"Single file, {density:.1f} /m"
-            found.append(Case(name, "m/s", median, low, high, True, simulate))
+            found.append(Experiment(name, "m/s", median, low, high, True, simulate))
     return found
 
 
@@ -151,12 +159,12 @@ def report(folder: Path | None, seeds: int) -> list[str]:
     lines = []
     for fitted, title in (True, "Fitted"), (False, "Not fitted"):
         lines += [f"| {title} | Measured | Simulated | Off by | Allowed | Met |", "|---" * 6 + "|"]
-        for case in (case for case in cases(folder) if case.fitted == fitted):
-            value = case.mean(range(seeds))
+        for each in (each for each in all_experiments(folder) if each.fitted == fitted):
+            value = each.mean(range(seeds))
             lines.append(
-                f"| {case.name} | {case.measured:.2f} {case.unit} | {value:.2f} "
-                f"| {value / case.measured - 1:+.0%} | {case.low:.2f} to {case.high:.2f} "
-                f"| {'yes' if case.low <= value <= case.high else '**no**'} |"
+                f"| {each.name} | {each.measured:.2f} {each.unit} | {value:.2f} "
+                f"| {value / each.measured - 1:+.0%} | {each.low:.2f} to {each.high:.2f} "
+                f"| {'yes' if each.low <= value <= each.high else '**no**'} |"
             )
         lines.append("")
     return lines

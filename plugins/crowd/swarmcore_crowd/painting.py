@@ -1,17 +1,23 @@
-"""What the building's picture has beyond walls and people."""
+"""Painting a crowd: the look of people, the density map, zones, doors and stages."""
 
 from collections.abc import Iterable
 
 import numpy as np
 
 import swarmcore as sc
-from swarmcore_crowd.scenario.params import CrowdParams, Exit, Queue, WaitingSet, Waypoint
+from swarmcore_crowd.scenario.params import (
+    CrowdParams,
+    ExitParams,
+    QueueParams,
+    WaitingSetParams,
+    WaypointParams,
+)
 
-BLUR = 0.7  # m over which a person counts towards the density
-MOST_CELLS = 256  # along a side of the density map
-MOST_NAMES = 30
-PARTITION = 0.6  # m; a narrower gap between rooms is shown as a solid wall
-PEOPLE = sc.Look(
+BLUR = 0.7  # m; the standard deviation of the Gaussian that smooths the density
+MAX_CELLS = 256  # along a side of the density map
+MAX_LABELS = 30  # if there are more stages with names, none is labelled
+MAX_WALL_WIDTH = 0.6  # m; a narrower gap between rooms is shown as a solid wall
+PEOPLE_LOOK = sc.Look(
     color=lambda people: np.sqrt(people["vx"] ** 2 + people["vy"] ** 2),
     size=lambda people: 2 * people["radius"],
     shape="disc",
@@ -26,7 +32,7 @@ def paint_density(canvas: sc.Canvas, people: sc.Population, extent: tuple[float,
 
     (left, bottom, right, top), columns = extent, sc.Columns(people)
     size = right - left, top - bottom
-    cell = max(BLUR / 3, max(size) / MOST_CELLS)
+    cell = max(BLUR / 3, max(size) / MAX_CELLS)
     nx, ny = (int(side / cell) + 1 for side in size)
     i, j = ((columns["x"] - left) / cell).astype(int), ((columns["y"] - bottom) / cell).astype(int)
     density = np.bincount(i * ny + j, minlength=nx * ny).reshape(nx, ny) / cell**2
@@ -41,8 +47,8 @@ def paint_density(canvas: sc.Canvas, people: sc.Population, extent: tuple[float,
         box = shapely.box(*bounds).buffer(cell, join_style="mitre")
         plan = people.space.plan
         canvas.polygons(box.difference(plan), "border")
-        closed = plan.buffer(PARTITION / 2, join_style="mitre")
-        closed = closed.buffer(-PARTITION / 2, join_style="mitre")
+        closed = plan.buffer(MAX_WALL_WIDTH / 2, join_style="mitre")
+        closed = closed.buffer(-MAX_WALL_WIDTH / 2, join_style="mitre")
         canvas.polygons(closed.difference(plan), "wall")
 
     canvas.once(("outside", people.space), cover_outside)
@@ -65,32 +71,34 @@ def paint_doors(canvas: sc.Canvas, doors: Iterable[str], space: sc.ContinuousSpa
         canvas.legend("", {name: color})
 
 
-def paint_places(canvas: sc.Canvas, params: CrowdParams) -> None:
+def paint_stages_and_lines(canvas: sc.Canvas, params: CrowdParams) -> None:
     """Exits, queues, waiting places, waypoints and measurement lines, with their names."""
     left, bottom, right, top = canvas.bounds
-    size, names = max(right - left, top - bottom) / 60, []
+    size, labels = max(right - left, top - bottom) / 60, []
     for name, stage in params.stages.items():
-        if isinstance(stage, Exit):
+        if isinstance(stage, ExitParams):
             area = sc.read_plan(stage.area)
             canvas.polygons(area, "good")
             canvas.legend("", {"exit": "good"})
             west, south, east, north = area.bounds
-            if east - west > north - south:  # people come from above or below, so keep clear
-                names.append((name, east + 0.3 * size * (len(name) + 1), south - 0.2 * size))
+            if east - west > north - south:  # label a wide exit at its side, clear of people
+                labels.append((name, east + 0.3 * size * (len(name) + 1), south - 0.2 * size))
             else:
-                names.append((name, area.centroid.x, north))
-        elif isinstance(stage, Queue | WaitingSet):
-            kind, color = ("queue", "warn") if isinstance(stage, Queue) else ("waiting", "accent")
-            if isinstance(stage, Queue):
+                labels.append((name, area.centroid.x, north))
+        elif isinstance(stage, QueueParams | WaitingSetParams):
+            kind, color = (
+                ("queue", "warn") if isinstance(stage, QueueParams) else ("waiting", "accent")
+            )
+            if isinstance(stage, QueueParams):
                 canvas.lines(stage.slots, color)
             canvas.markers(stage.slots, 0.6, color, "ring")
             canvas.legend("", {kind: color})
-            names.append((name, stage.slots[0][0], stage.slots[0][1] + 0.3))
-        elif isinstance(stage, Waypoint):
+            labels.append((name, stage.slots[0][0], stage.slots[0][1] + 0.3))
+        elif isinstance(stage, WaypointParams):
             canvas.markers(stage.at, max(2 * stage.distance, 0.3), "faint", "ring")
             canvas.legend("", {"waypoint": "faint"})
     if params.lines:
         canvas.lines(list(params.lines.values()), "ink", 2)
         canvas.legend("", {"counting line": "ink"})
-    for name, x, y in names if len(names) <= MOST_NAMES else ():
+    for name, x, y in labels if len(labels) <= MAX_LABELS else ():
         canvas.text((x, y + 0.7 * size), name, size=size)

@@ -28,7 +28,7 @@ CREATE UNIQUE INDEX geometry_hash ON geometry (hash);
 CREATE TABLE frame_data (frame INTEGER NOT NULL, geometry_hash INTEGER NOT NULL);
 """
 COLUMNS = ("id", "x", "y", "heading_x", "heading_y")
-ID = "swarmcore_id"  # our one addition to the metadata
+ID_KEY = "swarmcore_id"  # the metadata key of the recording's id, which JuPedSim's files lack
 BOUNDS = {"xmin": min, "ymin": min, "xmax": max, "ymax": max}
 
 
@@ -39,7 +39,7 @@ def add_tables(db: sqlite3.Connection, fps: float, **more: object) -> None:
 
 
 def add_plan(db: sqlite3.Connection, plan: "BaseGeometry") -> int:
-    """Returns the number by which frames name it. The bounds grow to hold it."""
+    """Store a plan, widen the stored bounds to hold it, and return its hash for frames."""
     number, known = zlib.crc32(plan.wkb), dict(db.execute("SELECT key, value FROM metadata"))
     db.execute("INSERT OR IGNORE INTO geometry VALUES (?, ?)", [number, plan.wkt])
     for (key, outermost), bound in zip(BOUNDS.items(), plan.bounds, strict=True):
@@ -51,7 +51,7 @@ def add_plan(db: sqlite3.Connection, plan: "BaseGeometry") -> int:
 def add_frame(
     db: sqlite3.Connection, number: int, plan: int, columns: Iterable[NDArray[Any]]
 ) -> None:
-    """`columns` has the values of COLUMNS."""
+    """Store one frame. `columns` has an array for each name in COLUMNS."""
     ids, x, y, east, north = columns
     length = np.hypot(east, north)
     faces = length > 0  # before its first step, a person faces along x
@@ -97,7 +97,7 @@ class SqliteTrajectories(sc.Recorder):
                 raise
 
     def _begin(self) -> None:
-        add_tables(self.db, 1 / self.period, **{ID: self.manifest["id"]})
+        add_tables(self.db, 1 / self.period, **{ID_KEY: self.manifest["id"]})
         add_plan(self.db, sc.read_plan(self.manifest["params"]["plan"]))
 
     @contextlib.contextmanager
@@ -114,7 +114,7 @@ class SqliteTrajectories(sc.Recorder):
         try:
             # Not read-only: after a crash, the first reader must roll the journal back.
             with contextlib.closing(sqlite3.connect(path)) as db:
-                row = db.execute("SELECT value FROM metadata WHERE key = ?", [ID]).fetchone()
+                row = db.execute("SELECT value FROM metadata WHERE key = ?", [ID_KEY]).fetchone()
         except sqlite3.Error:
             return None
         return str(row[0]) if row else None
@@ -122,7 +122,7 @@ class SqliteTrajectories(sc.Recorder):
     def frame(self, frame: sc.Frame) -> None:
         number = round(frame.time / self.period)
         if abs(number * self.period - frame.time) > 1e-3 * self.period or number <= self.last:
-            return  # the format has no time for the first frame of a late start
+            return  # the format can only hold times that are multiples of the period
         people = frame.populations["people"]
         with self._writing():
             add_frame(self.db, number, self.geometry, (people[name] for name in COLUMNS))

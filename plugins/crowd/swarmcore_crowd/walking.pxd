@@ -7,12 +7,12 @@ from swarmcore.model.table cimport Values
 from swarmcore.model.turn cimport Near, Status, Turn
 from swarmcore.spaces.cell_list cimport Hit
 from swarmcore.spaces.routes cimport Steer
-from swarmcore_crowd.wall_grid cimport Floor, Wall
+from swarmcore_crowd.wall_grid cimport WallGrid, SensedWall
 from swarmcore_crowd.zones cimport Zones
 
 
-# The columns of a Person.
-ctypedef struct Columns:
+# The columns that the rules use. See Person for their meanings.
+ctypedef struct PersonColumns:
     Values* x
     Values* y
     Values* radius
@@ -40,47 +40,48 @@ ctypedef struct Columns:
     Values* crossing
 
 
-# The rules of one crowd, which every form of agent goes through.
+# Steering, sensing and the speed limit of one crowd, for compiled and Python models alike.
 @cython.final
-cdef class Rules:
-    cdef readonly Floor floor
-    cdef list routes               # by a person's `goal`
-    cdef const double[:, ::1] lines  # that count people: (ax, ay, bx, by)
-    cdef Zones zones
-    cdef public bint holds_cut_off  # whoever has a goal but no way to it stands still
-    cdef Columns columns
-    cdef list walkers              # the CompiledWalking of each worker
+cdef class WalkingRules:
+    cdef readonly WallGrid grid
+    cdef list routes                 # indexed by a person's `goal`
+    cdef const double[:, ::1] lines  # measurement lines, as rows (ax, ay, bx, by)
+    cdef Zones zones                 # None if there are none
+    cdef public bint stops_cut_off   # whether those with no route to their goal must stand still
+    cdef PersonColumns columns
+    cdef list compiled_actions       # every CompiledWalking that uses these rules
 
     cdef int bind(self, Turn turn, object cohort) except -1
-    cdef void aim(self, Turn turn, Steer* aim) noexcept nogil
+    cdef void begin_turn(self, Turn turn, Steer* aim) noexcept nogil
     cdef Near neighbors(self, Turn turn) noexcept nogil
     cdef Status walk(self, Turn turn, double vx, double vy, double clearance) noexcept nogil
 
 
-# What a person knows at the start of its turn. Lengths are in m, and times in s.
+# The actions of a compiled movement model. The fields describe the person whose turn it is, and are
+# set before each turn. Lengths are in m, and times in s.
 cdef class CompiledWalking(CompiledActions):
-    cdef Rules _rules
-    cdef double _clearance
+    cdef WalkingRules rules  # for the helpers in models/motion.pxd, not for models
+    cdef double _clearance   # no wall is nearer than this
 
     cdef double dt
     cdef double radius, time_gap
-    cdef double desired_speed         # here, where a zone may change it
-    cdef double heading_x, heading_y  # the way that it faces
+    cdef double desired_speed         # times the pace of the zone that it is in
+    cdef double heading_x, heading_y  # the direction that it faces
     cdef double wish_x, wish_y        # the unit vector to its next steering point; 0 if it waits
-    cdef double to_aim                # the distance to that point
-    cdef double remaining             # the length of its way
-    cdef double ranked                # that length as others see it: a step old
-    cdef bint stops                   # the steering point is a place at which it is to wait
-    cdef Wall* walls                  # those that sense_walls() found
+    cdef double aim_distance          # the distance to that point
+    cdef double remaining             # the length of its route to its goal
+    cdef double previous_remaining    # that length a step ago, which is what neighbours see
+    cdef bint waits_at_aim            # the steering point is a place at which it is to wait
+    cdef SensedWall* walls            # those that sense_walls() found
     cdef int n_walls
 
     @cython.final
     cdef Near neighbors(self) noexcept nogil  # within its sight, and not behind a wall
     @cython.final
     cdef void sense_walls(self, double reach) noexcept nogil  # no farther than its sight
-    # A visible column of floats, from visible(), by a neighbour's `row`.
+    # The values of a float column from visible(). Index them by a neighbour's `row`.
     @cython.final
-    cdef const double* shown(self, int column) noexcept nogil
+    cdef const double* values_of(self, int column) noexcept nogil
     @cython.final
     cdef int64_t id_of(self, const Hit* other) noexcept nogil
     @cython.final
@@ -93,6 +94,6 @@ cdef class CompiledWalking(CompiledActions):
     @cython.final
     cdef Status walk(self, double vx, double vy) noexcept nogil
     @cython.final
-    cdef void face(self, double x, double y) noexcept nogil    # its heading
+    cdef void face(self, double x, double y) noexcept nogil    # set its heading
     @cython.final
     cdef void signal(self, double value) noexcept nogil        # neighbours see it as `signal`

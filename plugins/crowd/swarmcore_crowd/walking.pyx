@@ -21,58 +21,59 @@ cdef extern from "Python.h":
     Py_ssize_t list_size "PyList_GET_SIZE" (PyObject* list) nogil
     PyObject* list_item "PyList_GET_ITEM" (PyObject* list, Py_ssize_t k) nogil
 
-cdef double REAIM = 0.049  # s for which a steering point is kept, so not at all at the default dt
+cdef double AIM_PERIOD = 0.049  # s between route look-ups; just under the default dt
 
 
 cdef inline double* own(Turn turn, Values* column) noexcept nogil:
+    """The present person's entry in a column of floats."""
     return <double*>column.data + turn.row
 
 
-cdef inline double free_speed(Rules rules, Turn turn) noexcept nogil:
+cdef inline double free_speed(WalkingRules rules, Turn turn) noexcept nogil:
     return own(turn, rules.columns.desired_speed)[0] * own(turn, rules.columns.pace)[0]
 
 
-cdef inline void position(Rules rules, Turn turn, double* point) noexcept nogil:
+cdef inline void position(WalkingRules rules, Turn turn, double* point) noexcept nogil:
     point[0] = (<double*>rules.columns.x.seen)[turn.row]
     point[1] = (<double*>rules.columns.y.seen)[turn.row]
 
 
-cdef inline int find_walls(Rules rules, Turn turn, double reach, Wall* found,
+cdef inline int find_walls(WalkingRules rules, Turn turn, double reach, SensedWall* found,
                            double* clearance) noexcept nogil:
     cdef double point[3]
     cdef double sight = limit_of(&turn.cohort.habitat.sight, turn.row)
     position(rules, turn, point)
     reach = min(reach, sight) if sight >= 0 else 0
-    reach = reach if reach < rules.floor.reach else rules.floor.reach
-    return rules.floor.walls(point[0], point[1], reach, found, clearance)
+    reach = reach if reach < rules.grid.reach else rules.grid.reach
+    return rules.grid.walls_near(point[0], point[1], reach, found, clearance)
 
 
 @cython.final
-cdef class Rules:
-    def __cinit__(self, Floor floor not None, routes, lines):
+cdef class WalkingRules:
+    def __cinit__(self, WallGrid grid not None, routes, lines):
         if not isinstance(routes, list):  # declared as a list, it could not be of a subclass
             raise TypeError(f"the routes are {routes!r:.80}; give Journeys.routes")
-        self.floor, self.routes, self.walkers = floor, <list>routes, []
+        self.grid, self.routes, self.compiled_actions = grid, <list>routes, []
         self.lines = np.array(lines, np.float64).reshape(-1, 4)
 
-    def set_floor(self, Floor floor not None):
-        """Between phases."""
-        cdef CompiledWalking walker
-        cdef Wall* walls
-        floor = floor.reaching(self.floor.reach)
-        for walker in self.walkers:
-            walls = new_walls(floor if floor.most > self.floor.most else self.floor)
-            free(walker.walls)
-            walker.walls = walls
-        self.floor = floor
+    def set_wall_grid(self, WallGrid grid not None):
+        """Call it only between phases."""
+        cdef CompiledWalking actions
+        cdef SensedWall* walls
+        grid = grid.with_reach(self.grid.reach)
+        for actions in self.compiled_actions:
+            walls = new_walls(grid if grid.max_walls > self.grid.max_walls else self.grid)
+            free(actions.walls)
+            actions.walls = walls
+        self.grid = grid
 
     def set_zones(self, Zones zones):
-        """Between phases. With None, `pace` stays as it is."""
+        """Call it only between phases. With None, the `pace` column is no longer updated."""
         self.zones = zones
 
     cdef int bind(self, Turn turn, object cohort) except -1:
         cdef Cohort people = <Cohort?>cohort
-        self.columns = Columns(
+        self.columns = PersonColumns(
             people.visible[turn.engine.column_number("x")],
             people.visible[turn.engine.column_number("y")],
             &people.field("radius").values, &people.field("desired_speed").values,
@@ -90,8 +91,8 @@ cdef class Rules:
             &people.field("crossed").values, &people.field("crossing").values,
         )
 
-    cdef void aim(self, Turn turn, Steer* aim) noexcept nogil:
-        """Begin a turn: find the steering point, as an offset, and stand still unless told."""
+    cdef void begin_turn(self, Turn turn, Steer* aim) noexcept nogil:
+        """Set `aim` to the offset of the steering point, and reset the velocity to zero."""
         cdef double point[3]
         cdef int64_t goal = (<int64_t*>self.columns.goal.data)[turn.row]
         cdef PyObject* routes = <PyObject*>self.routes
@@ -107,8 +108,8 @@ cdef class Rules:
             aim.x = own(turn, self.columns.aim_x)[0] - point[0]
             aim.y = own(turn, self.columns.aim_y)[0] - point[1]
             length = sqrt(aim.x * aim.x + aim.y * aim.y)
-            if (now - own(turn, self.columns.aimed_at)[0] >= REAIM or goal != aimed_for[0]
-                    or length < free_speed(self, turn) * REAIM):
+            if (now - own(turn, self.columns.aimed_at)[0] >= AIM_PERIOD or goal != aimed_for[0]
+                    or length < free_speed(self, turn) * AIM_PERIOD):
                 (<Route>list_item(routes, goal)).steer(point[0], point[1], aim)
                 own(turn, self.columns.aim_x)[0], own(turn, self.columns.aim_y)[0] = aim.x, aim.y
                 aim.x -= point[0]
@@ -134,12 +135,12 @@ cdef class Rules:
     cdef Near neighbors(self, Turn turn) noexcept nogil:
         cdef Near near
         cdef double point[3]
-        cdef double sight = min(limit_of(&turn.cohort.habitat.sight, turn.row), self.floor.reach)
+        cdef double sight = min(limit_of(&turn.cohort.habitat.sight, turn.row), self.grid.reach)
         cdef Py_ssize_t k, kept = 0
         turn.look(sight, None, &near)
         position(self, turn, point)
         cdef Hit* hits = turn.hits.at + near.begin
-        if self.floor.hide(point[0], point[1], sight, hits, near.count):
+        if self.grid.mark_hidden(point[0], point[1], sight, hits, near.count):
             for k in range(near.count):
                 hits[kept] = hits[k]
                 kept += hits[kept].dz == 0
@@ -157,7 +158,7 @@ cdef class Rules:
             return turn.refuse("a person asks for one velocity in a turn")
         if turn.engine.now <= own(turn, self.columns.start)[0]:
             return OK
-        if self.holds_cut_off and own(turn, self.columns.remaining)[0] == INFINITY and (
+        if self.stops_cut_off and own(turn, self.columns.remaining)[0] == INFINITY and (
             (<int64_t*>self.columns.goal.data)[turn.row] >= 0
         ):
             return OK
@@ -179,14 +180,14 @@ cdef class Rules:
                 (<int64_t*>self.columns.crossing.data)[turn.row] |= <int64_t>1 << k
         return OK
 
-    # For the Python actions, which pass their `me`.
+    # For the Python actions in actions.py, which pass their `me`.
 
-    def begin(self, Handle me not None):
+    def before_turn(self, Handle me not None):
         cdef Turn turn = turn_of(me)
         cdef Steer aim
         if self.columns.goal == NULL:
             self.bind(turn, turn.cohort)
-        self.aim(turn, &aim)
+        self.begin_turn(turn, &aim)
 
     def steering_point(self, Handle me not None):
         cdef Turn turn = checked_turn(self, me)
@@ -197,16 +198,16 @@ cdef class Rules:
         return (own(turn, self.columns.aim_x)[0] - point[0],
                 own(turn, self.columns.aim_y)[0] - point[1])
 
-    def seen_by(self, Handle me not None):
+    def visible_neighbors(self, Handle me not None):
         cdef Turn turn = checked_turn(self, me)
         cdef Near near = self.neighbors(turn)
         turn.enforce(turn.offence.status)
         return neighbors_in(turn, near)
 
     def walls_near(self, Handle me not None):
-        """As (distance, nx, ny)."""
+        """A tuple (distance, nx, ny) for each wall in sight."""
         cdef Turn turn = checked_turn(self, me)
-        cdef Wall* walls = new_walls(self.floor)
+        cdef SensedWall* walls = new_walls(self.grid)
         cdef double clearance
         cdef int k, count = find_walls(self, turn, INFINITY, walls, &clearance)
         try:
@@ -214,26 +215,27 @@ cdef class Rules:
         finally:
             free(walls)
 
-    def ask(self, Handle me not None, double vx, double vy):
+    def request_velocity(self, Handle me not None, double vx, double vy):
         cdef Turn turn = checked_turn(self, me)
         turn.enforce(self.walk(turn, vx, vy, 0))
 
 
-cdef Turn checked_turn(Rules rules, Handle me):
+cdef Turn checked_turn(WalkingRules rules, Handle me):
     cdef Turn turn = turn_of(me)
     if rules.columns.goal != &turn.cohort.field("goal").values:
         raise TypeError("these rules are another crowd's")
     return turn
 
 
-cdef Wall* new_walls(Floor floor) except NULL:
-    cdef Wall* walls = <Wall*>malloc((floor.most + 1) * sizeof(Wall))
+cdef SensedWall* new_walls(WallGrid grid) except NULL:
+    cdef SensedWall* walls = <SensedWall*>malloc((grid.max_walls + 1) * sizeof(SensedWall))
     if walls == NULL:
         raise MemoryError
     return walls
 
 
 cdef inline bint crosses(const double* line, const double* start, const double* end) noexcept nogil:
+    """Whether the step from `start` to `end` crosses a measurement line."""
     cdef double ex = line[2] - line[0], ey = line[3] - line[1]
     cdef double before = ex * (start[1] - line[1]) - ey * (start[0] - line[0])
     cdef double after = ex * (end[1] - line[1]) - ey * (end[0] - line[0])
@@ -248,39 +250,40 @@ cdef inline bint crosses(const double* line, const double* start, const double* 
 
 
 cdef class CompiledWalking(CompiledActions):
-    """What a compiled movement model is given. See walking.pxd."""
+    """The actions of a compiled movement model. See walking.pxd."""
 
     def __dealloc__(self):
         free(self.walls)
 
     cdef int bind(self) except -1:
-        self._rules = <Rules?>self.me.engine.world.rules
-        self._rules.bind(self.me, self._kind.cohort)
-        self.walls = new_walls(self._rules.floor)
-        self._rules.walkers.append(self)
+        self.rules = <WalkingRules?>self.me.engine.world.rules
+        self.rules.bind(self.me, self._kind.cohort)
+        self.walls = new_walls(self.rules.grid)
+        self.rules.compiled_actions.append(self)
 
     cdef void before_turn(self) noexcept nogil:
-        cdef Columns* columns = &self._rules.columns
+        cdef PersonColumns* columns = &self.rules.columns
         cdef Steer aim
-        self._rules.aim(self.me, &aim)
+        self.rules.begin_turn(self.me, &aim)
         self.n_walls, self._clearance = 0, 0
         self.dt, self.radius = self.me.engine.duration, own(self.me, columns.radius)[0]
-        self.desired_speed = free_speed(self._rules, self.me)
+        self.desired_speed = free_speed(self.rules, self.me)
         self.time_gap = own(self.me, columns.time_gap)[0]
         self.heading_x = own(self.me, columns.heading_x)[0]
         self.heading_y = own(self.me, columns.heading_y)[0]
         self.wish_x, self.wish_y = own(self.me, columns.wish_x)[0], own(self.me, columns.wish_y)[0]
-        self.to_aim = aim.x * self.wish_x + aim.y * self.wish_y
-        self.remaining, self.ranked = aim.remaining, (<double*>columns.remaining.seen)[self.me.row]
-        self.stops = aim.last and columns.stays.data[self.me.row]
+        self.aim_distance = aim.x * self.wish_x + aim.y * self.wish_y
+        self.remaining = aim.remaining
+        self.previous_remaining = (<double*>columns.remaining.seen)[self.me.row]
+        self.waits_at_aim = aim.last and columns.stays.data[self.me.row]
 
     cdef Near neighbors(self) noexcept nogil:
-        return self._rules.neighbors(self.me)
+        return self.rules.neighbors(self.me)
 
     cdef void sense_walls(self, double reach) noexcept nogil:
-        self.n_walls = find_walls(self._rules, self.me, reach, self.walls, &self._clearance)
+        self.n_walls = find_walls(self.rules, self.me, reach, self.walls, &self._clearance)
 
-    cdef const double* shown(self, int column) noexcept nogil:
+    cdef const double* values_of(self, int column) noexcept nogil:
         cdef const Values* values = self.me.cohort.visible[column]
         return <const double*>values.seen if values != NULL and values.type == FLOAT else NULL
 
@@ -291,14 +294,14 @@ cdef class CompiledWalking(CompiledActions):
         return self.column(name)
 
     cdef int extend_sight(self, double reach) except -1:
-        self._rules.set_floor(self._rules.floor.reaching(reach))
+        self.rules.set_wall_grid(self.rules.grid.with_reach(reach))
 
     cdef Status walk(self, double vx, double vy) noexcept nogil:
-        return self._rules.walk(self.me, vx, vy, self._clearance)
+        return self.rules.walk(self.me, vx, vy, self._clearance)
 
     cdef void face(self, double x, double y) noexcept nogil:
-        own(self.me, self._rules.columns.heading_x)[0] = x
-        own(self.me, self._rules.columns.heading_y)[0] = y
+        own(self.me, self.rules.columns.heading_x)[0] = x
+        own(self.me, self.rules.columns.heading_y)[0] = y
 
     cdef void signal(self, double value) noexcept nogil:
-        own(self.me, self._rules.columns.signal)[0] = value
+        own(self.me, self.rules.columns.signal)[0] = value

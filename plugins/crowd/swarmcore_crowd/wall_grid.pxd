@@ -4,40 +4,41 @@ from libc.stdint cimport int32_t
 from swarmcore.spaces.cell_list cimport Hit
 
 
-# A wall as one person senses it.
-ctypedef struct Wall:
+# A wall segment, as one person senses it.
+ctypedef struct SensedWall:
     double distance     # to its nearest point
     double nx           # the unit vector from that point to the person
     double ny
-    bint at_end         # the nearest point is an end, which the next wall shares
+    bint at_end         # the nearest point is an end point, which the next wall shares
     bint is_short       # under 0.1 m long
 
-ctypedef struct Listed:
-    float distance      # from the square to the wall, at least
+# One wall in the list of one cell.
+ctypedef struct WallEntry:
+    float distance      # a lower bound on the distance from any point of the cell to the wall
     int32_t wall
-    int32_t hides       # whether it can hide anybody from there
+    int32_t hides       # whether the wall can block the view from the cell
 
 
-# The walls of a plan, listed for each small square by their distance from it.
+# A grid over a plan. Each cell lists the walls within reach of it, nearest first.
 @cython.final
-cdef class Floor:
-    cdef double low[2]
-    cdef double scale            # squares in a metre
+cdef class WallGrid:
+    cdef double origin[2]          # the lower left corner
+    cdef double scale              # cells per metre
     cdef Py_ssize_t columns, rows
-    cdef object memory           # owns the next three
-    cdef const int32_t* starts   # by square, into `listed`
-    cdef const Listed* listed
-    cdef const double* ends      # five for each wall: a, b - a, and 1 / its squared length
-    cdef readonly int most       # walls that one square lists
-    cdef readonly double reach   # up to which they are listed
-    cdef object area
-    cdef Floor wider             # the same with a longer reach, once that is asked for
+    cdef object memory             # the arrays that the next three point into
+    cdef const int32_t* starts     # for each cell, where its list begins in `entries`
+    cdef const WallEntry* entries
+    cdef const double* wall_data   # five for each wall from a to b: a, b - a, and 1 / |b - a|²
+    cdef readonly int max_walls    # the length of the longest list
+    cdef readonly double reach     # walls are listed up to this distance
+    cdef object area               # the plan, as a shapely area
+    cdef WallGrid wider            # the cached result of with_reach()
 
-    cdef Floor reaching(self, double reach)  # this one, or one that reaches far enough
-    # Those within `reach`, which is at most its own. `found` has room for `most`. Returns their
-    # number, and lowers `clearance` to a distance within which there is no wall.
-    cdef int walls(self, double x, double y, double reach, Wall* found,
-                   double* clearance) noexcept nogil
+    cdef WallGrid with_reach(self, double reach)  # this grid, or a new one that reaches farther
+    # Write the walls within `reach` (at most the grid's own) to `found`, which must have room for
+    # `max_walls`, and return their number. No wall is nearer than the `clearance` that it sets.
+    cdef int walls_near(self, double x, double y, double reach, SensedWall* found,
+                        double* clearance) noexcept nogil
     # Add 1 to the `dz` of each hit that a wall hides from (x, y). Returns whether any is hidden.
-    cdef bint hide(self, double x, double y, double reach, Hit* hits,
-                   Py_ssize_t count) noexcept nogil
+    cdef bint mark_hidden(self, double x, double y, double reach, Hit* hits,
+                          Py_ssize_t count) noexcept nogil

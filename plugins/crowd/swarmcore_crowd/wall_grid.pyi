@@ -4,16 +4,16 @@ import numpy as np
 from numpy.typing import NDArray
 from shapely import MultiPolygon, Polygon
 
-FARTHEST: float
-SQUARE: float
-MOST_SQUARES: int
+DEFAULT_REACH: float
+CELL_SIZE: float
+MAX_CELLS: int
 
 def segments_of(area: Polygon | MultiPolygon) -> NDArray[np.float64]: ...
 
 @final
-class Floor:
+class WallGrid:
     def __new__(cls, area: Polygon | MultiPolygon | None, reach: float = ...) -> Self: ...
     @property
     def reach(self) -> float: ...
     @property
-    def most(self) -> int: ...
+    def max_walls(self) -> int: ...

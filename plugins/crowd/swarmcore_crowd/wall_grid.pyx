@@ -1,7 +1,7 @@
-"""The walls near a person, at the cost of a look-up.
+"""A grid that finds the walls near a person quickly.
 
-A person needs every wall within reach, at each step. So the plan is cut into squares, each with its
-walls by distance, and a search ends at the first one that is too far.
+A person needs every wall within reach, at each step. So the plan is cut into square cells, each
+with a list of its walls sorted by distance, and a search ends at the first wall that is too far.
 """
 
 cimport cython
@@ -11,25 +11,25 @@ from swarmcore.model.table cimport address
 
 import numpy as np
 
-FARTHEST = 3.0  # m, that anybody senses, unless a model asks for a floor with a longer reach
-SQUARE, MOST_SQUARES = 0.5, 4_000_000
+DEFAULT_REACH = 3.0  # m; nobody senses farther, unless a movement model asks for a longer reach
+CELL_SIZE, MAX_CELLS = 0.5, 4_000_000  # m; cells are larger if there would be too many
 
 cdef enum:
     BLOCK = 16  # people that are tested against a wall at a time
 
 
 cdef inline double offset_to(const double* wall, double x, double y, double* out) noexcept nogil:
-    """From the nearest point to (x, y). Returns the share of the wall at which that point is."""
+    """Set `out` to (x, y) less the wall's nearest point. Returns that point's place, 0 to 1."""
     cdef double dx = x - wall[0], dy = y - wall[1]
     cdef double share = min(max((dx * wall[2] + dy * wall[3]) * wall[4], 0.0), 1.0)
     out[0], out[1] = dx - share * wall[2], dy - share * wall[3]
     return share
 
 
-cdef inline Py_ssize_t square_at(Floor floor, double x, double y) noexcept nogil:
+cdef inline Py_ssize_t cell_at(WallGrid grid, double x, double y) noexcept nogil:
     return (
-        <Py_ssize_t>((y - floor.low[1]) * floor.scale) * floor.columns
-        + <Py_ssize_t>((x - floor.low[0]) * floor.scale)
+        <Py_ssize_t>((y - grid.origin[1]) * grid.scale) * grid.columns
+        + <Py_ssize_t>((x - grid.origin[0]) * grid.scale)
     )
 
 
@@ -45,71 +45,72 @@ def segments_of(area):
 
 
 @cython.final
-cdef class Floor:
-    def __cinit__(self, area, double reach=FARTHEST):
+cdef class WallGrid:
+    def __cinit__(self, area, double reach=DEFAULT_REACH):
         import shapely
 
         self.area, self.reach = area, reach
         segments = segments_of(area)
         left, bottom, right, top = area.bounds
-        side = max(SQUARE, sqrt((right - left) * (top - bottom) / MOST_SQUARES))
-        side = max(side, (right - left + top - bottom) / MOST_SQUARES)
-        self.low[0], self.low[1], self.scale = left, bottom, 1 / side
+        side = max(CELL_SIZE, sqrt((right - left) * (top - bottom) / MAX_CELLS))
+        side = max(side, (right - left + top - bottom) / MAX_CELLS)
+        self.origin[0], self.origin[1], self.scale = left, bottom, 1 / side
         self.columns, self.rows = int((right - left) / side) + 2, int((top - bottom) / side) + 2
-        ways = segments[:, 2:] - segments[:, :2]
-        ends = np.column_stack([segments[:, :2], ways, 1 / (ways * ways).sum(axis=1)])
-        ends = np.ascontiguousarray(ends)
-        self.ends = <double*>address(ends)
-        squares, walls, distances = pairs(self, len(ends), side)
-        order = np.lexsort((walls, distances, squares))
-        listed = np.empty(len(order), [("distance", "f4"), ("wall", "i4"), ("hides", "i4")])
-        listed["distance"], listed["wall"] = distances[order], walls[order]
-        # Nobody stands behind a wall on the hull, nor sees one's face from far behind it.
-        middles = shapely.points(segments[:, :2] + ways / 2)
+        spans = segments[:, 2:] - segments[:, :2]
+        wall_data = np.column_stack([segments[:, :2], spans, 1 / (spans * spans).sum(axis=1)])
+        wall_data = np.ascontiguousarray(wall_data)
+        self.wall_data = <double*>address(wall_data)
+        cells, walls, distances = cell_wall_pairs(self, len(wall_data), side)
+        order = np.lexsort((walls, distances, cells))
+        entries = np.empty(len(order), [("distance", "f4"), ("wall", "i4"), ("hides", "i4")])
+        entries["distance"], entries["wall"] = distances[order], walls[order]
+        # A wall blocks no view if it is on the convex hull, or if the whole cell is behind it.
+        middles = shapely.points(segments[:, :2] + spans / 2)
         inside = shapely.distance(area.convex_hull.exterior, middles) > 1e-9 * side
-        offsets = (np.column_stack([squares % self.columns, squares // self.columns]) + 0.5) * side
+        offsets = (np.column_stack([cells % self.columns, cells // self.columns]) + 0.5) * side
         offsets += (left, bottom) - segments[walls, :2]
-        ahead = ways[walls, 0] * offsets[:, 1] - ways[walls, 1] * offsets[:, 0]
-        listed["hides"] = (inside[walls] & (ahead * np.sqrt(ends[walls, 4]) > -0.71 * side))[order]
-        counts = np.bincount(squares, minlength=self.columns * self.rows)
+        ahead = spans[walls, 0] * offsets[:, 1] - spans[walls, 1] * offsets[:, 0]
+        in_front = ahead * np.sqrt(wall_data[walls, 4]) > -0.71 * side
+        entries["hides"] = (inside[walls] & in_front)[order]
+        counts = np.bincount(cells, minlength=self.columns * self.rows)
         starts = np.concatenate([[0], np.cumsum(counts)]).astype(np.int32)
-        self.memory, self.most = (ends, listed, starts), counts.max()
-        self.starts, self.listed = <int32_t*>address(starts), <Listed*>address(listed)
+        self.memory, self.max_walls = (wall_data, entries, starts), counts.max()
+        self.starts, self.entries = <int32_t*>address(starts), <WallEntry*>address(entries)
 
-    cdef Floor reaching(self, double reach):
+    cdef WallGrid with_reach(self, double reach):
         if reach <= self.reach:
             return self
         if self.wider is None or self.wider.reach != reach:
-            self.wider = Floor(self.area, reach)
+            self.wider = WallGrid(self.area, reach)
         return self.wider
 
-    cdef int walls(self, double x, double y, double reach, Wall* found,
-                   double* clearance) noexcept nogil:
-        cdef Py_ssize_t square = square_at(self, x, y)
+    cdef int walls_near(self, double x, double y, double reach, SensedWall* found,
+                        double* clearance) noexcept nogil:
+        cdef Py_ssize_t cell = cell_at(self, x, y)
         cdef const double* wall
         cdef double out[2]
         cdef double share, distance
         cdef int k, count = 0
         clearance[0] = reach
-        for k in range(self.starts[square], self.starts[square + 1]):
-            if self.listed[k].distance > reach:
+        for k in range(self.starts[cell], self.starts[cell + 1]):
+            if self.entries[k].distance > reach:
                 break
-            wall = self.ends + 5 * self.listed[k].wall
+            wall = self.wall_data + 5 * self.entries[k].wall
             share = offset_to(wall, x, y, out)
             distance = out[0] * out[0] + out[1] * out[1]
             if distance <= reach * reach:
                 distance = max(sqrt(distance), 1e-300)
                 clearance[0] = min(clearance[0], distance)
-                found[count] = Wall(
+                found[count] = SensedWall(
                     distance, out[0] / distance, out[1] / distance, (share == 0) | (share == 1),
                     wall[4] > 100,
                 )
                 count += 1
         return count
 
-    cdef bint hide(self, double x, double y, double reach, Hit* hits,
-                   Py_ssize_t count) noexcept nogil:
-        cdef Py_ssize_t square = square_at(self, x, y), j, part, first, block
+    cdef bint mark_hidden(self, double x, double y, double reach, Hit* hits,
+                          Py_ssize_t count) noexcept nogil:
+        cdef Py_ssize_t cell = cell_at(self, x, y), j, part, first, block
         cdef const double* wall
         cdef float[BLOCK] dx, dy, depth  # in single precision, four are tested at once
         cdef float ax, ay, ex, ey, span, before, across
@@ -118,10 +119,10 @@ cdef class Floor:
         for part in range((count + BLOCK - 1) // BLOCK):
             first = part * BLOCK
             block, loaded = min(count - first, BLOCK), False
-            for k in range(self.starts[square], self.starts[square + 1]):
-                if self.listed[k].distance > reach:
+            for k in range(self.starts[cell], self.starts[cell + 1]):
+                if self.entries[k].distance > reach:
                     break
-                if not self.listed[k].hides:
+                if not self.entries[k].hides:
                     continue
                 if not loaded:
                     for j in range(BLOCK):
@@ -129,11 +130,11 @@ cdef class Floor:
                     for j in range(block):
                         dx[j], dy[j] = <float>hits[first + j].dx, <float>hits[first + j].dy
                     loaded = True
-                wall = self.ends + 5 * self.listed[k].wall
+                wall = self.wall_data + 5 * self.entries[k].wall
                 ax, ay = <float>(wall[0] - x), <float>(wall[1] - y)
                 ex, ey = <float>wall[2], <float>wall[3]
                 span = <float>((wall[0] - x) * wall[3] - (wall[1] - y) * wall[2])
-                span = span if span > 0 else INFINITY  # from behind, another wall hides as much
+                span = span if span > 0 else INFINITY  # skip walls that are seen from behind
                 for j in range(BLOCK):
                     before, across = ax * dy[j] - ay * dx[j], dx[j] * ey - dy[j] * ex
                     depth[j] = fmaxf(depth[j], fminf(fminf(before, across - before), across - span))
@@ -143,35 +144,35 @@ cdef class Floor:
         return any_hidden
 
 
-cdef tuple pairs(Floor floor, Py_ssize_t count, double side):
-    """Each square and wall that lie within reach of each other, and how near they can be."""
-    cdef double slack = side * 0.7072 + 1e-4, reach = floor.reach + slack, distance
+cdef tuple cell_wall_pairs(WallGrid grid, Py_ssize_t count, double side):
+    """Arrays of the cells and walls within reach of each other, and their least distances."""
+    cdef double slack = side * 0.7072 + 1e-4, reach = grid.reach + slack, distance
     cdef double out[2]
     cdef const double* wall
     cdef Py_ssize_t k, row, column, found = 0, filling
     cdef Py_ssize_t first[2]
     cdef Py_ssize_t last[2]
-    cdef int32_t[::1] squares = None, walls = None
+    cdef int32_t[::1] cells = None, walls = None
     cdef float[::1] distances = None
     cdef int axis
-    for filling in range(2):
+    for filling in range(2):  # the first pass counts the pairs, and the second stores them
         if filling:
-            squares, walls = np.empty((2, found), np.int32)
+            cells, walls = np.empty((2, found), np.int32)
             distances, found = np.empty(found, np.float32), 0
         for k in range(count):
-            wall = floor.ends + 5 * k
+            wall = grid.wall_data + 5 * k
             for axis in range(2):
-                out[0] = wall[axis] - floor.low[axis]
+                out[0] = wall[axis] - grid.origin[axis]
                 first[axis] = <Py_ssize_t>max((out[0] + min(wall[2 + axis], 0) - reach) / side, 0)
                 last[axis] = <Py_ssize_t>((out[0] + max(wall[2 + axis], 0) + reach) / side)
-            for row in range(first[1], min(last[1] + 1, floor.rows)):
-                for column in range(first[0], min(last[0] + 1, floor.columns)):
-                    offset_to(wall, floor.low[0] + (column + 0.5) * side,
-                              floor.low[1] + (row + 0.5) * side, out)
+            for row in range(first[1], min(last[1] + 1, grid.rows)):
+                for column in range(first[0], min(last[0] + 1, grid.columns)):
+                    offset_to(wall, grid.origin[0] + (column + 0.5) * side,
+                              grid.origin[1] + (row + 0.5) * side, out)
                     distance = sqrt(out[0] * out[0] + out[1] * out[1])
                     if distance <= reach:
                         if filling:
-                            squares[found], walls[found] = row * floor.columns + column, k
+                            cells[found], walls[found] = row * grid.columns + column, k
                             distances[found] = distance - slack
                         found += 1
-    return np.asarray(squares), np.asarray(walls), np.asarray(distances)
+    return np.asarray(cells), np.asarray(walls), np.asarray(distances)

@@ -1,4 +1,4 @@
-"""The building: it owns the walls, the journeys and the speed limit."""
+"""The crowd world. It owns the walls, the journeys and the speed limit."""
 
 import contextlib
 import functools
@@ -13,21 +13,26 @@ from numpy.typing import ArrayLike, NDArray
 import swarmcore as sc
 from swarmcore.journeys import Journeys
 from swarmcore_crowd import painting
+from swarmcore_crowd.actions import Walking
 from swarmcore_crowd.building import Building
-from swarmcore_crowd.person import Walking
-from swarmcore_crowd.scenario.distributions import check_attributes
-from swarmcore_crowd.scenario.groups import People
-from swarmcore_crowd.scenario.journeys import add_journey, add_stage, leads_on, weighs_queues
-from swarmcore_crowd.scenario.params import CrowdParams, Exit, Queue, WaitingSet
-from swarmcore_crowd.vision import SEEING, vision
-from swarmcore_crowd.walking import CompiledWalking, Rules
+from swarmcore_crowd.person import check_parameters
+from swarmcore_crowd.scenario.groups import GroupParams
+from swarmcore_crowd.scenario.journeys import (
+    add_journey,
+    add_stage,
+    has_quickest_choice,
+    has_route_to_start,
+)
+from swarmcore_crowd.scenario.params import CrowdParams, ExitParams, QueueParams, WaitingSetParams
+from swarmcore_crowd.vision import VISION_PARAMETERS, vision
+from swarmcore_crowd.walking import CompiledWalking, WalkingRules
 
 if TYPE_CHECKING:
-    from swarmcore_crowd.scenario.placement import Site
+    from swarmcore_crowd.scenario.placement import GroupPlacer
 
-PROGRESS = 0.5  # m closer to its goal than ever before
-RECONSIDER = 2  # s between looks at the queues
-NAMED = 20  # people, when the run is stuck
+MIN_PROGRESS = 0.5  # m; a person makes progress by coming this much nearer to its goal
+RECONSIDER_PERIOD = 2  # s between the times at which a `quickest` stage is chosen again
+MAX_LISTED = 20  # people who are listed when the run is stuck
 
 
 class Crowd(sc.World):
@@ -48,9 +53,9 @@ class Crowd(sc.World):
         self.people = self.add_population(
             "people",
             (Walking, CompiledWalking),
-            self.once("space", building.whole),
+            self.once("space", building.union_space),
             sight="vision",
-            max_speed=math.inf,  # the rules have the limit
+            max_speed=math.inf,  # WalkingRules applies each person's own limit
         )
         journeys = Journeys(self.people, clearance=params.clearance, painted=False)
         self.journeys = self.attach("journeys", journeys)
@@ -61,36 +66,37 @@ class Crowd(sc.World):
             name: add_journey(self.journeys, name, journey, self.stage_ids)
             for name, journey in params.all_journeys().items()
         }
+        #: The route to each stage with every door open, by which people are placed.
         self.open_routes = {name: self.stage(name).route for name in params.stages}
-        floor = building.floor(self.space)
-        self.rules = Rules(floor, self.journeys.routes, list(params.lines.values()))
+        grid = building.wall_grid(self.space)
+        self.rules = WalkingRules(grid, self.journeys.routes, list(params.lines.values()))
         self.building = self.attach("building", building)
-        building.lay_zones()
-        self.journeys.on_exit(self.count_out)
+        building.update_zones()
+        self.journeys.on_exit(self.record_exit)
         self.exits: Counter[str] = Counter()
         self.last_exit = 0.0
         #: For each measurement line, who first crossed it when: (id, time).
         self.crossings: dict[str, list[tuple[int, float]]] = {name: [] for name in params.lines}
         self.stuck: list[int] = []
-        self.progressed = 0.0  # when anybody last did, or was still meant to wait
-        self.widest = 0.0  # radius
-        #: By the number of their group. With `--agents`, the scenario's own people stay away.
-        self.sources: dict[int, Site] = {}
+        self.progressed = 0.0  # the last time of any progress, or of waiting for the timetable
+        self.widest = 0.0  # the greatest radius so far
+        #: By their index in `params.people`, which `--agents` replaces altogether.
+        self.sources: dict[int, GroupPlacer] = {}
         for number, group in enumerate(() if self.cast else params.people):
-            with naming(f"people.{number}"):
+            with error_prefix(f"people.{number}"):
                 self.journey_id(group.journey)
                 self.population_for(group.agent)
                 if group.rate is not None:
-                    self.sources[number] = self.site(group)
-        self.issued = dict.fromkeys(self.sources, 0)
-        self.owed = dict.fromkeys(self.sources, 0)  # issued, and waiting for room
+                    self.sources[number] = self.placer_for(group)
+        self.issued = dict.fromkeys(self.sources, 0)  # how many people each source has issued
+        self.owed = dict.fromkeys(self.sources, 0)  # how many of those still wait for room
 
     def populate(self) -> None:
-        self.building.open_up()
+        self.building.initialize()
         groups = self.params.people
-        for agent, count in self.cast.items():  # the same building, with those anywhere in it
+        for agent, count in self.cast.items():  # from `--agents`: placed anywhere in the plan
             journey = groups[0].journey if groups else None
-            group = People.model_validate({"count": count, "journey": journey})
+            group = GroupParams.model_validate({"count": count, "journey": journey})
             self.add_group(group, f"agents.{agent.name}", agent)
         if not self.cast:
             # Those with positions come first, so that the others keep clear of them.
@@ -98,13 +104,13 @@ class Crowd(sc.World):
                 if number not in self.sources:
                     self.add_group(groups[number], f"people.{number}", groups[number].agent)
         for name, stage in self.params.stages.items():
-            if isinstance(stage, Queue) and stage.every is not None:
+            if isinstance(stage, QueueParams) and stage.every is not None:
                 self.every(stage.every, self.release, name, stage.count, start=stage.start)
-            for time in stage.toggle_at if isinstance(stage, WaitingSet) else ():
+            for time in stage.toggle_at if isinstance(stage, WaitingSetParams) else ():
                 self.schedule_at(time, self.toggle, name)
         self.every(1, self.watch_progress)
-        if any(map(weighs_queues, self.params.journeys.values())):
-            self.every(RECONSIDER, self.journeys.reconsider)
+        if any(map(has_quickest_choice, self.params.journeys.values())):
+            self.every(RECONSIDER_PERIOD, self.journeys.reconsider)
 
     @property
     def space(self) -> sc.ContinuousSpace:
@@ -115,18 +121,18 @@ class Crowd(sc.World):
     # Changing the building
 
     def add_door(self, name: str, area: Any) -> None:
-        """It is open at first."""
+        """Add a door, which is open at first."""
         self.building.add_door(name, area)
 
     def open_door(self, name: str) -> None:
         self.building.set_door(name, True)
 
     def close_door(self, name: str, strand: bool = False) -> None:
-        """Between events it is refused if it cuts anybody off, unless they are to `strand`."""
+        """Between events this raises if it would cut anybody off, unless `strand` is true."""
         self.building.set_door(name, False, strand)
 
     def swap_plan(self, plan: Any, strand: bool = False) -> None:
-        """Between events it is refused as a door is, and if it leaves anybody in a wall."""
+        """Between events this raises as `close_door` does, or if anybody would be in a wall."""
         self.building.swap(plan, strand)
 
     def set_zone(self, name: str, area: Any, pace: float) -> None:
@@ -137,24 +143,24 @@ class Crowd(sc.World):
 
     # Adding people
 
-    def site(self, group: People) -> "Site":
+    def placer_for(self, group: GroupParams) -> "GroupPlacer":
         from swarmcore_crowd.scenario.placement import (
-            Site,  # shapely, which other worlds need not load
+            GroupPlacer,  # here, since it loads shapely
         )
 
         params = self.params
         journeys = dict(zip(self.journey_ids.values(), params.all_journeys().values(), strict=True))
         start = journeys[self.journey_id(group.journey)].start
-        exits = [stage.area for stage in params.stages.values() if isinstance(stage, Exit)]
-        reachable = functools.partial(leads_on, start, self.open_routes)
-        return Site(group, self.space, exits, params.clearance, reachable)
+        exits = [stage.area for stage in params.stages.values() if isinstance(stage, ExitParams)]
+        reachable = functools.partial(has_route_to_start, start, self.open_routes)
+        return GroupPlacer(group, self.space, exits, params.clearance, reachable)
 
-    def add_group(self, group: People, name: str, agent: Any) -> None:
+    def add_group(self, group: GroupParams, name: str, agent: Any) -> None:
         random = self.random.stream(name)
-        with naming(name):
-            positions = self.site(group).places(self.people.positions, random)
-            attributes: dict[str, Any] = group.attributes(len(positions), random)
-            self.add_people(positions, group.journey, agent, **attributes)
+        with error_prefix(name):
+            positions = self.placer_for(group).positions(self.people.positions, random)
+            parameters: dict[str, Any] = group.parameters(len(positions), random)
+            self.add_people(positions, group.journey, agent, **parameters)
 
     def add_people(
         self,
@@ -163,24 +169,24 @@ class Crowd(sc.World):
         agent: Any = "walker",
         *,
         stage: str | int | None = None,
-        **attributes: ArrayLike,
+        **parameters: ArrayLike,
     ) -> NDArray[np.int64]:
-        """Add people, also while the run goes on. Attributes default to those of the agent."""
+        """Add people, also while the run goes on. Parameters default to those of the agent."""
         points = read_points(positions)
         journey_id = self.journey_id(journey)
         if isinstance(stage, str):
             stage = self.stage_id(stage)
-        check_attributes(attributes)
-        for name, value in attributes.items():
+        check_parameters(parameters)
+        for name, value in parameters.items():
             if np.shape(value) not in ((), (len(points),)):
                 raise sc.InputError(
                     f"{name} has shape {np.shape(value)}; give one value, or {len(points)}"
                 )
         if not len(points):
             return np.empty(0, np.int64)
-        ids = self.people.add(agent, len(points), at=points, **attributes)
+        ids = self.people.add(agent, len(points), at=points, **parameters)
         try:
-            self.equip(ids, attributes)
+            self.apply_defaults(ids, parameters)
             self.journeys.start(ids, journey_id, stage, strand=self.building.has_changed)
         except sc.InputError:
             self.people.remove(ids)
@@ -188,24 +194,24 @@ class Crowd(sc.World):
         self.progressed = self.now
         return ids
 
-    def equip(self, ids: NDArray[np.int64], given: dict[str, ArrayLike]) -> None:
+    def apply_defaults(self, ids: NDArray[np.int64], given: dict[str, ArrayLike]) -> None:
         """Give the newest people their model's defaults, and a vision to match."""
         people, newest = self.people, slice(-len(ids), None)
         first = people.get(int(ids[0]))
         defaults = getattr(first.agent, "defaults", {})
-        check_attributes(defaults)
+        check_parameters(defaults)
         for name in defaults.keys() - given.keys():
             people[name][newest] = defaults[name]
-        values = {name: given.get(name, getattr(first, name)) for name in SEEING}
+        values = {name: given.get(name, getattr(first, name)) for name in VISION_PARAMETERS}
         if np.max(values["radius"]) > self.widest:
             self.fit_vision()
         else:
-            people["vision"][newest] = vision(values, self.widest, self.building.top_pace)
+            people["vision"][newest] = vision(values, self.widest, self.building.max_pace)
 
     def fit_vision(self) -> None:
         """Call it after changing people's parameters, so that they look far enough."""
         self.widest = max(self.widest, self.people.max("radius"))
-        self.people["vision"] = vision(self.people, self.widest, self.building.top_pace)
+        self.people["vision"] = vision(self.people, self.widest, self.building.max_pace)
 
     def journey_id(self, journey: str | int | None) -> int:
         if journey is None and len(self.journey_ids) == 1:
@@ -229,25 +235,29 @@ class Crowd(sc.World):
         """A stage of the scenario, with its counts and controls."""
         return self.journeys.stage(self.stage_id(name))
 
-    def admit(self) -> None:
-        """Sources wait for room, so that nobody appears inside another."""
+    def run_sources(self) -> None:
+        """Add the people who are due from each source, as far as there is room for them."""
         others = None
-        for number, site in self.sources.items():
-            source, random = site.group, self.random.stream(f"people.{number}")
-            clock = random.stream("arrivals")
-            due = source.due(self.now - self.params.dt, self.now, self.issued[number], clock)
+        for number, placer in self.sources.items():
+            source, random = placer.group, self.random.stream(f"people.{number}")
+            arrivals = random.stream("arrivals")
+            due = source.count_due(
+                self.now - self.params.dt, self.now, self.issued[number], arrivals
+            )
             self.issued[number] += due
             self.owed[number] += due
             if self.owed[number]:
                 others = self.people.positions if others is None else others
-                places = site.free_places(self.owed[number], others, random)
+                positions = placer.free_positions(self.owed[number], others, random)
                 if self.building.has_changed:
-                    places = places[[self.building.has_room_at(place) for place in places]]
-                self.owed[number] -= len(places)
-                if len(places):
-                    attributes: dict[str, Any] = source.attributes(len(places), random)
-                    self.add_people(places, source.journey, source.agent, **attributes)
-                    others = np.concatenate([others, places])
+                    positions = positions[
+                        [self.building.has_room_at(position) for position in positions]
+                    ]
+                self.owed[number] -= len(positions)
+                if len(positions):
+                    parameters: dict[str, Any] = source.parameters(len(positions), random)
+                    self.add_people(positions, source.journey, source.agent, **parameters)
+                    others = np.concatenate([others, positions])
 
     # Events
 
@@ -258,7 +268,7 @@ class Crowd(sc.World):
         stage = self.stage(waiting_set)
         stage.active = not stage.active
 
-    def count_out(self, id: int, stage: Any) -> None:
+    def record_exit(self, id: int, stage: Any) -> None:
         self.exits[stage.name] += 1
         self.last_exit = self.progressed = self.now
         self.log("exits", id=id, exit=stage.name)
@@ -266,15 +276,15 @@ class Crowd(sc.World):
     def step(self) -> None:
         self.people.act()
         if self.crossings and self.people.max("crossing") > 0:
-            self.note_crossings()
+            self.record_crossings()
         self.journeys.update()
         if self.building.coming is not None:
             self.building.swap(self.building.coming)
-        self.admit()
+        self.run_sources()
         if not len(self.people) and not self.expects_more():
             self.finish()
 
-    def note_crossings(self) -> None:
+    def record_crossings(self) -> None:
         bits = self.people["crossing"].copy()
         who = bits != 0
         lines = list(self.params.lines)
@@ -286,12 +296,13 @@ class Crowd(sc.World):
         self.people["crossing"][who] = 0
 
     def expects_more(self) -> bool:
+        """Whether any source still has people to add."""
         return any(
-            self.owed[number] or not site.group.is_dry(self.now, self.issued[number])
-            for number, site in self.sources.items()
+            self.owed[number] or not placer.group.is_exhausted(self.now, self.issued[number])
+            for number, placer in self.sources.items()
         )
 
-    # Getting stuck
+    # Detecting that the crowd is stuck
 
     def watch_progress(self) -> None:
         people, patience = self.people, self.params.patience
@@ -302,57 +313,59 @@ class Crowd(sc.World):
                 & (people["start"] < self.now)
             )
             if people.count(lost) != len(self.building.cut_off):
-                self.building.report()
+                self.building.announce_cut_off()
         if patience is None:
             return
         remaining, goal, closest = (people[c].copy() for c in ("remaining", "goal", "closest"))
-        turned = goal != people["last_goal"].copy()  # its `remaining` may be for the old goal
-        nearer = remaining < closest - PROGRESS
-        people["closest"] = np.where(turned, np.inf, np.where(nearer, remaining, closest))
+        has_new_goal = (
+            goal != people["last_goal"].copy()
+        )  # if so, `remaining` may be for the old goal
+        nearer = remaining < closest - MIN_PROGRESS
+        people["closest"] = np.where(has_new_goal, np.inf, np.where(nearer, remaining, closest))
         people["last_goal"] = goal
-        if turned.any() or nearer.any() or self.waits_for_timetable():
+        if has_new_goal.any() or nearer.any() or self.waits_for_timetable():
             self.progressed = self.now
         elif self.now - self.progressed >= patience:
-            self.give_up()
+            self.finish_as_stuck()
 
     def waits_for_timetable(self) -> bool:
-        """Whether something that the scenario has planned will set somebody going."""
+        """Whether a scheduled release, start, arrival or change may yet let somebody move."""
         for name, planned in self.params.stages.items():
             stage = self.stage(name)
-            if isinstance(planned, Queue) and planned.every and stage.count_enqueued():
+            if isinstance(planned, QueueParams) and planned.every and stage.count_enqueued():
                 return True
-            toggles = planned.toggle_at if isinstance(planned, WaitingSet) else []
+            toggles = planned.toggle_at if isinstance(planned, WaitingSetParams) else []
             if max(toggles, default=-1) >= self.now and stage.count_targeting():
                 return True
         if self.building.expects_change():
             return True
         return self.people.max("start") >= self.now or any(
-            not (self.owed[number] or site.group.is_dry(self.now, self.issued[number]))
-            for number, site in self.sources.items()
+            not (self.owed[number] or placer.group.is_exhausted(self.now, self.issued[number]))
+            for number, placer in self.sources.items()
         )
 
-    def give_up(self) -> None:
+    def finish_as_stuck(self) -> None:
         self.stuck = self.people.ids.tolist()
         self.announce(
             f"Nobody has made progress for {self.now - self.progressed:.0f} s. "
             f"Stuck: {len(self.stuck)}."
         )
-        for person in map(self.people.get, self.stuck[:NAMED]):
+        for person in map(self.people.get, self.stuck[:MAX_LISTED]):
             x, y = person.position
             name = self.journeys.stage(person.stage).name if person.stage >= 0 else None
             self.announce(f"  {person.kind} {person.id} at ({x:.2f}, {y:.2f}), heading for {name}")
         for number, owed in self.owed.items():
             if owed:
                 self.announce(f"  {owed} of people.{number} have found no room to enter")
-        if len(self.stuck) > NAMED:
-            self.announce(f"  and {len(self.stuck) - NAMED} more; world.stuck lists them all")
+        if len(self.stuck) > MAX_LISTED:
+            self.announce(f"  and {len(self.stuck) - MAX_LISTED} more; world.stuck lists them all")
         self.finish()
 
-    # What is seen
+    # Painting and metrics
 
     def extent(self) -> tuple[float, float, float, float]:
-        """Of all the scenario's plans and the present one, so that the view keeps still."""
-        spaces = self.once("space", self.building.whole), self.space
+        """The bounds of all the scenario's plans and the present one, so the view stays still."""
+        spaces = self.once("space", self.building.union_space), self.space
         corners = np.array([(s.origin, np.add(s.origin, s.size)) for s in spaces]).reshape(-1, 2)
         (left, bottom), (right, top) = corners.min(axis=0).tolist(), corners.max(axis=0).tolist()
         return left, bottom, right, top
@@ -366,12 +379,12 @@ class Crowd(sc.World):
         zones = tuple(self.building.zones.values())
         canvas.once(zones, lambda part: painting.paint_zones(part, zones))
         super().paint_space(canvas, space)
-        canvas.once("places", lambda part: painting.paint_places(part, self.params))
+        canvas.once("places", lambda part: painting.paint_stages_and_lines(part, self.params))
         doors = tuple(self.building.doors.values())
         canvas.once((doors, space), lambda part: painting.paint_doors(part, doors, space))
 
     def looks(self, population: sc.Population) -> sc.Look:
-        return painting.PEOPLE
+        return painting.PEOPLE_LOOK
 
     def metrics(self) -> dict[str, float]:
         exits = [name for name, stage in self.params.stages.items() if stage.kind == "exit"]
@@ -396,8 +409,8 @@ def read_points(positions: ArrayLike) -> NDArray[np.float64]:
 
 
 @contextlib.contextmanager
-def naming(group: str) -> Iterator[None]:
+def error_prefix(prefix: str) -> Iterator[None]:
     try:
         yield
     except sc.InputError as error:
-        raise sc.InputError(f"{group}: {error}") from None
+        raise sc.InputError(f"{prefix}: {error}") from None

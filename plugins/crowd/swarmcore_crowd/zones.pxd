@@ -3,10 +3,10 @@ cimport cython
 cimport swarmcore.kernel.abi
 
 
-# Areas in which people walk at another pace.
+# Areas that multiply the desired speed by a factor, their `pace`.
 @cython.final
 cdef class Zones:
-    cdef const double[:, ::1] zones  # left, bottom, right, top, pace, and the end of its edges
-    cdef const double[:, ::1] edges  # ax, ay, bx, by
+    cdef const double[:, ::1] zones  # a row each: left, bottom, right, top, pace, end in `edges`
+    cdef const double[:, ::1] edges  # the outlines of all zones, as rows (ax, ay, bx, by)
 
-    cdef double pace_at(self, double x, double y) noexcept nogil  # the lowest, where they overlap
+    cdef double pace_at(self, double x, double y) noexcept nogil  # the lowest there, or else 1

@@ -1,4 +1,4 @@
-"""Areas in which people walk at another pace, such as a stair or a wet floor."""
+"""Areas that multiply the desired speed by a factor, such as a ramp or a wet floor."""
 
 cimport cython
 from libc.math cimport INFINITY

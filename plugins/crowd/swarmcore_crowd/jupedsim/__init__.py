@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from swarmcore_crowd.jupedsim import reporting
 from swarmcore_crowd.jupedsim.agent import Agent
+from swarmcore_crowd.jupedsim.build_info import VERSION, BuildInfo, get_build_info
 from swarmcore_crowd.jupedsim.distributions import (
     AgentNumberError,
     IncorrectParameterError,
@@ -35,12 +35,11 @@ from swarmcore_crowd.jupedsim.models import (
 )
 from swarmcore_crowd.jupedsim.recording import Recording, RecordingAgent, RecordingFrame
 from swarmcore_crowd.jupedsim.reporting import (
-    BuildInfo,
-    get_build_info,
     set_debug_callback,
     set_error_callback,
     set_info_callback,
     set_warning_callback,
+    unsupported,
 )
 from swarmcore_crowd.jupedsim.routing import RoutingEngine
 from swarmcore_crowd.jupedsim.serialization import SqliteTrajectoryWriter, TrajectoryWriter
@@ -120,7 +119,7 @@ __all__ = [
     "set_warning_callback",
 ]
 
-__version__ = reporting.VERSION
+__version__ = VERSION
 __commit__ = BuildInfo.git_commit_hash
 __compiler__ = BuildInfo.compiler
 
@@ -137,7 +136,7 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> object:
         # Not an AttributeError, whose text `from ... import` would drop.
         if name in _UNSUPPORTED:
-            raise reporting.unsupported(name, _UNSUPPORTED[name])
+            raise unsupported(name, _UNSUPPORTED[name])
         raise AttributeError(
             f"{__name__} does not support {name!r}; use the public names of JuPedSim "
             f"{__version__}, which are in __all__"

@@ -3,9 +3,10 @@
 import math
 from typing import Any
 
-from swarmcore_crowd.jupedsim.geometry import Point, read_point
-from swarmcore_crowd.jupedsim.reporting import refusal
-from swarmcore_crowd.scenario.distributions import LIMITS
+from swarmcore_crowd.jupedsim.geometry import read_point
+from swarmcore_crowd.jupedsim.reporting import runtime_error
+from swarmcore_crowd.person import LIMITS
+from swarmcore_crowd.scenario.groups import Point
 
 NUMBERS = {
     "radius": "radius",
@@ -56,18 +57,18 @@ def read_number(value: Any, name: str) -> float:
             return float(value)
     except (TypeError, ValueError):
         pass
-    raise refusal(f"{name} is {value!r:.80}; give a number from {low:g} to {high:g}")
+    raise runtime_error(f"{name} is {value!r:.80}; give a number from {low:g} to {high:g}")
 
 
-def motion_of(parameters: Any) -> dict[str, float]:
-    """The columns with which a person of a force model sets out."""
+def initial_motion(parameters: Any) -> dict[str, float]:
+    """The initial heading and velocity of a person of a force model, by column."""
     x, y = read_point(parameters.orientation, "orientation")
     length = math.hypot(x, y)
     vectors: dict[str, Point] = {"orientation": (x / length, y / length) if length else (x, y)}
     if hasattr(parameters, "velocity"):
         vectors["velocity"] = read_point(parameters.velocity, "velocity")
     elif not length:
-        raise refusal("orientation is (0, 0); give the direction in which the ellipse faces")
+        raise runtime_error("orientation is (0, 0); give the direction in which the ellipse faces")
     else:
         scale = read_number(parameters.speed, "speed") / length
         vectors["velocity"] = x * scale, y * scale

@@ -10,7 +10,7 @@ from swarmcore_crowd.jupedsim.reporting import warn
 C = TypeVar("C", bound=type)
 
 
-def old_name(old: str, new: str) -> property:
+def deprecated_property(old: str, new: str) -> property:
     def read(self: object) -> Any:
         warn(f"{old} is deprecated; use {new}", DeprecationWarning)
         return getattr(self, new)
@@ -22,7 +22,7 @@ def old_name(old: str, new: str) -> property:
     return property(read, write, doc=f"The old name of `{new}`.")
 
 
-def renamed(**new_names: str) -> Callable[[C], C]:
+def deprecated_names(**new_names: str) -> Callable[[C], C]:
     """Let a dataclass take old names, as keywords and as attributes."""
 
     def decorate(cls: Any) -> Any:
@@ -44,7 +44,7 @@ def renamed(**new_names: str) -> Callable[[C], C]:
         )
         cls.__init__ = init
         for old, new in new_names.items():
-            setattr(cls, old, old_name(old, new))
+            setattr(cls, old, deprecated_property(old, new))
         return cls
 
     return decorate

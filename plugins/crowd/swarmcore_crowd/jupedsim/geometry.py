@@ -8,9 +8,9 @@ import shapely
 from shapely.geometry.base import BaseGeometry
 
 import swarmcore as sc
-from swarmcore_crowd.jupedsim.reporting import refusal
+from swarmcore_crowd.jupedsim.reporting import runtime_error
+from swarmcore_crowd.scenario.groups import Point
 
-Point: TypeAlias = tuple[float, float]
 Area: TypeAlias = "str | BaseGeometry | Sequence[Point] | Geometry"
 
 
@@ -22,17 +22,17 @@ class Geometry:
     """A walkable area: one polygon with holes."""
 
     def __init__(self, obj: shapely.Polygon) -> None:
-        self._polygon = shapely.orient_polygons(obj)
+        self.polygon = shapely.orient_polygons(obj)
 
     def boundary(self) -> list[Point]:
         """The corners of the outline, anticlockwise. The first is not repeated."""
-        return _corners(self._polygon.exterior)
+        return _corners(self.polygon.exterior)
 
     def holes(self) -> list[list[Point]]:
-        return [_corners(ring) for ring in self._polygon.interiors]
+        return [_corners(ring) for ring in self.polygon.interiors]
 
     def as_wkt(self) -> str:
-        return self._polygon.wkt
+        return self.polygon.wkt
 
 
 def _corners(ring: shapely.LinearRing) -> list[Point]:
@@ -46,12 +46,12 @@ def read_point(given: Any, what: str) -> Point:
             return float(x), float(y)
     except (TypeError, ValueError):
         pass
-    raise refusal(f"{what} is {given!r:.80}; give two finite numbers, (x, y)")
+    raise runtime_error(f"{what} is {given!r:.80}; give two finite numbers, (x, y)")
 
 
 def read_area(given: Area, what: str) -> shapely.Polygon | shapely.MultiPolygon:
     if isinstance(given, Geometry):
-        return given._polygon
+        return given.polygon
     try:
         if isinstance(given, shapely.MultiPoint):
             given = shapely.Polygon(shapely.get_coordinates(given))
@@ -71,11 +71,11 @@ def read_floor(given: Area, excluded_areas: Iterable[Area] | None = None) -> sha
     for area in () if excluded_areas is None else excluded_areas:
         floor -= read_area(area, "an excluded area")
     if floor.is_empty:
-        raise refusal("the excluded areas cover the whole geometry; leave some floor")
+        raise runtime_error("the excluded areas cover the whole geometry; leave some floor")
     first, *others = shapely.get_parts(floor)
     if others:
         here, there = (part.representative_point() for part in (first, others[0]))
-        raise refusal(
+        raise runtime_error(
             f"the geometry is in {len(others) + 1} parts: ({here.x:g}, {here.y:g}) is not "
             f"connected to ({there.x:g}, {there.y:g}); join them, or leave one out"
         )

@@ -1,4 +1,4 @@
-"""Each model with its agent, and the classes that go with it."""
+"""Which swarmcore agent, parameter class and state class belong to each JuPedSim model."""
 
 import dataclasses
 import operator
@@ -6,7 +6,7 @@ from typing import Any
 
 from swarmcore_crowd.jupedsim import models, states
 from swarmcore_crowd.jupedsim.columns import NUMBERS, read_number
-from swarmcore_crowd.jupedsim.reporting import refusal
+from swarmcore_crowd.jupedsim.reporting import runtime_error
 
 AGENTS = {
     models.CollisionFreeSpeedModel: "cfsm",
@@ -19,35 +19,37 @@ AGENTS = {
 }
 
 
-def numbers_in(cls: Any) -> list[str]:
+def numeric_fields(cls: Any) -> list[str]:
     return [field.name for field in dataclasses.fields(cls) if field.name in NUMBERS]
 
 
-class Kind:
-    """The model of one simulation."""
+class ModelBinding:
+    """Translates the model of one simulation, and its agent parameters, into columns."""
 
     def __init__(self, model: object) -> None:
         known = next((cls for cls in AGENTS if isinstance(model, cls)), None)
         if known is None:
             names = ", ".join(f"{cls.__name__}()" for cls in AGENTS)
-            raise refusal(f"the model is {model!r:.80}; give one of {names}")
+            raise runtime_error(f"the model is {model!r:.80}; give one of {names}")
         self.agent = AGENTS[known]
         family = models.CollisionFreeSpeedModel if known is models.WalkerModel else known
         self.parameters = getattr(models, f"{family.__name__}AgentParameters")
         self.state: type[states.ModelState] = getattr(states, f"{family.__name__}State")
         self.has_inertia = hasattr(self.parameters, "orientation")
-        #: The columns that are the same for everybody.
-        self.shared = {NUMBERS[n]: read_number(getattr(model, n), n) for n in numbers_in(known)}
-        self._names = numbers_in(self.parameters)
+        #: The values that the model sets for everybody, by column.
+        self.shared_values = {
+            NUMBERS[n]: read_number(getattr(model, n), n) for n in numeric_fields(known)
+        }
+        self._names = numeric_fields(self.parameters)
         self._values = operator.attrgetter(*self._names)
-        #: The columns that each person brings.
-        self.own = [NUMBERS[name] for name in self._names]
-        self.radius = self.own.index("radius")
+        #: The columns that each person's agent parameters set.
+        self.own_columns = [NUMBERS[name] for name in self._names]
+        self.radius_index = self.own_columns.index("radius")
 
     def read(self, parameters: object) -> list[float]:
-        """The values for `own`."""
+        """The checked values of one person, in the order of `own_columns`."""
         if not isinstance(parameters, self.parameters):
-            raise refusal(
+            raise runtime_error(
                 f"the parameters are {parameters!r:.80}; give this model's, "
                 f"{self.parameters.__name__}"
             )

@@ -1,14 +1,14 @@
-"""What scripts say about movement models, and about each person. In m, s, kg and N.
+"""JuPedSim's classes for movement models and for each person's parameters. In m, s, kg and N.
 
-`columns` has the column of `Person` in which each value ends up.
+columns.py maps each field to a column of `Person`.
 """
 
 from dataclasses import dataclass
 from typing import Any
 
-from swarmcore_crowd.jupedsim.deprecation import renamed
-from swarmcore_crowd.jupedsim.geometry import Point
+from swarmcore_crowd.jupedsim.deprecation import deprecated_names
 from swarmcore_crowd.jupedsim.reporting import unsupported
+from swarmcore_crowd.scenario.groups import Point
 
 OLD_FORCE_NAMES = {
     "desiredSpeed": "desired_speed",
@@ -58,15 +58,15 @@ class _RepulsionParameters(_SpeedParameters):
     range_geometry_repulsion: float = 0.02
 
 
-@renamed(v0="desired_speed")
+@deprecated_names(v0="desired_speed")
 @dataclass(kw_only=True)
 class CollisionFreeSpeedModelAgentParameters(_SpeedParameters):
-    """A person whose repulsion is the model's."""
+    """The parameters of one person. Repulsion is set on the model."""
 
 
 @dataclass
 class WalkerModel:
-    """Our own `walker`, which gives way. It takes CollisionFreeSpeedModelAgentParameters."""
+    """The agent `walker`, not in JuPedSim. It takes CollisionFreeSpeedModelAgentParameters."""
 
 
 @dataclass
@@ -74,10 +74,10 @@ class CollisionFreeSpeedModelV2:
     """The agent `cfsm-v2`."""
 
 
-@renamed(v0="desired_speed")
+@deprecated_names(v0="desired_speed")
 @dataclass(kw_only=True)
 class CollisionFreeSpeedModelV2AgentParameters(_RepulsionParameters):
-    """A person with a repulsion of its own."""
+    """The parameters of one person, with its own repulsion."""
 
 
 @dataclass
@@ -85,7 +85,7 @@ class CollisionFreeSpeedModelV3:
     """The agent `cfsm-v3`."""
 
 
-@renamed(v0="desired_speed")
+@deprecated_names(v0="desired_speed")
 @dataclass(kw_only=True)
 class CollisionFreeSpeedModelV3AgentParameters(_RepulsionParameters):
     range_x_scale: float = 20.0
@@ -112,7 +112,7 @@ class AnticipationVelocityModelAgentParameters(_SpeedParameters):
     reaction_time: float = 0.3
 
 
-@renamed(bodyForce="body_force")
+@deprecated_names(bodyForce="body_force")
 @dataclass(kw_only=True)
 class SocialForceModel:
     """The agent `sfm`."""
@@ -121,7 +121,7 @@ class SocialForceModel:
     friction: float = 240000
 
 
-@renamed(**OLD_FORCE_NAMES)
+@deprecated_names(**OLD_FORCE_NAMES)
 @dataclass
 class SocialForceModelAgentParameters(AgentParameters):
     position: Point = (0.0, 0.0)
@@ -152,7 +152,7 @@ class GeneralizedCentrifugalForceModel:
     max_geometry_repulsion_force: float = 3
 
 
-@renamed(v0="desired_speed", e0="desired_direction")
+@deprecated_names(v0="desired_speed", e0="desired_direction")
 @dataclass(kw_only=True)
 class GeneralizedCentrifugalForceModelAgentParameters(AgentParameters):
     speed: float = 0.0

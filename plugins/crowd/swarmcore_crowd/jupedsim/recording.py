@@ -9,8 +9,8 @@ from typing import Any
 import shapely
 from shapely.geometry.base import BaseGeometry
 
-from swarmcore_crowd.jupedsim.geometry import Point
-from swarmcore_crowd.jupedsim.reporting import refusal
+from swarmcore_crowd.jupedsim.reporting import runtime_error
+from swarmcore_crowd.scenario.groups import Point
 
 
 @dataclass
@@ -28,7 +28,7 @@ class RecordingFrame:
 
 @dataclass(frozen=True, kw_only=True)
 class AABB:
-    """A box along the axes."""
+    """An axis-aligned bounding box."""
 
     xmin: float
     xmax: float
@@ -48,7 +48,7 @@ class AABB:
         return (self.xmin + self.xmax) / 2, (self.ymin + self.ymax) / 2
 
     def combine(self, other: "AABB") -> "AABB":
-        """The smallest that holds both."""
+        """The smallest box that holds both."""
         return AABB(
             xmin=min(self.xmin, other.xmin),
             xmax=max(self.xmax, other.xmax),
@@ -58,22 +58,26 @@ class AABB:
 
 
 class Recording:
-    """An SQLite file of trajectories in version 2, by either program. It is never changed."""
+    """Reads an SQLite trajectory file in version 2, written by JuPedSim or by swarmcore."""
 
     def __init__(self, db_connection_str: str | os.PathLike[str], uri: bool = False) -> None:
         self._name = os.fspath(db_connection_str)
         if not uri and not os.path.isfile(self._name):
-            raise refusal(f"there is no file {self._name}; give that of a SqliteTrajectoryWriter")
+            raise runtime_error(
+                f"there is no file {self._name}; give that of a SqliteTrajectoryWriter"
+            )
         self._db = sqlite3.connect(self._name, uri=uri, check_same_thread=False)
         weakref.finalize(self, self._db.close)
         if (version := self._metadata().get("version")) != "2":
-            raise refusal(f"{self._name} is in version {version} of the format; give one in 2")
+            raise runtime_error(
+                f"{self._name} is in version {version} of the format; give one in 2"
+            )
 
     def _rows(self, query: str, *values: int) -> list[Any]:
         try:
             return self._db.execute(query, [int(value) for value in values]).fetchall()
         except sqlite3.Error as error:
-            raise refusal(
+            raise runtime_error(
                 f"cannot read trajectories from {self._name}: {error}; give a file that a "
                 "SqliteTrajectoryWriter has written"
             ) from error
@@ -90,20 +94,22 @@ class Recording:
         return int(self._rows("SELECT count(*) FROM frame_data")[0][0])
 
     def frame(self, index: int) -> RecordingFrame:
-        """Its people are in id order. Beyond the end there are none."""
+        """One frame, with its people in id order. A frame beyond the last has none."""
         columns = "id, pos_x, pos_y, ori_x, ori_y"
         rows = self._rows(f"SELECT {columns} FROM trajectory_data WHERE frame=? ORDER BY id", index)
         return RecordingFrame(index, [RecordingAgent(row[0], row[1:3], row[3:]) for row in rows])
 
     def geometry(self) -> BaseGeometry:
-        """All that was walkable at any time."""
+        """The union of all the geometries in the file."""
         texts = [text for (text,) in self._rows("SELECT wkt FROM geometry")]
         return shapely.union_all(shapely.from_wkt(texts))
 
     def geometry_id_for_frame(self, frame_id: int) -> int:
         for (number,) in self._rows("SELECT geometry_hash FROM frame_data WHERE frame=?", frame_id):
             return int(number)
-        raise refusal(f"{self._name} has no frame {frame_id}; give one below {self.num_frames}")
+        raise runtime_error(
+            f"{self._name} has no frame {frame_id}; give one below {self.num_frames}"
+        )
 
     def bounds(self) -> AABB:
         known = self._metadata()

@@ -51,17 +51,17 @@ class SqliteTrajectoryWriter(TrajectoryWriter):
         every_nth_frame: int = 4,
         commit_every_nth_write: int = 100,
     ) -> None:
-        self._every = self._whole(every_nth_frame, "every_nth_frame")
-        self._commit_every = self._whole(commit_every_nth_write, "commit_every_nth_write")
+        self._every = self._read_count(every_nth_frame, "every_nth_frame")
+        self._commit_every = self._read_count(commit_every_nth_write, "commit_every_nth_write")
         self._path, self._writes = output_file, 0
         self._geometry: Geometry | None = None
         self._plan = 0  # that geometry's number in the file
-        self._uncommitted = False  # rows of people
+        self._uncommitted = False  # whether rows of people await a commit
         with self._writing():
             self._db = sqlite3.connect(output_file, check_same_thread=False)
         self._finish = weakref.finalize(self, _commit_and_close, self._db)
 
-    def _whole(self, value: int, name: str) -> int:
+    def _read_count(self, value: int, name: str) -> int:
         if not isinstance(value, numbers.Real) or value < 1 or value % 1:
             raise self.Exception(f"{name} is {value!r:.80}; give a whole number from 1 up")
         return int(value)
@@ -80,20 +80,20 @@ class SqliteTrajectoryWriter(TrajectoryWriter):
         with self._writing():
             self._db.executescript("".join(f"DROP TABLE IF EXISTS {name};" for name in TABLES))
             trajectories.add_tables(self._db, 1 / simulation.delta_time() / self._every)
-            self._note_geometry(simulation)
+            self._store_geometry(simulation)
             self._db.commit()
 
-    def _note_geometry(self, simulation: "Simulation") -> None:
+    def _store_geometry(self, simulation: "Simulation") -> None:
         self._geometry = simulation.get_geometry()
-        self._plan = trajectories.add_plan(self._db, self._geometry._polygon)
+        self._plan = trajectories.add_plan(self._db, self._geometry.polygon)
 
     def write_iteration_state(self, simulation: "Simulation") -> None:
         frame, between = divmod(simulation.iteration_count(), self._every)
         if not between:
             with self._writing():
                 if simulation.get_geometry() is not self._geometry:
-                    self._note_geometry(simulation)
-                columns = map(simulation._roll.column, trajectories.COLUMNS)
+                    self._store_geometry(simulation)
+                columns = map(simulation.store.column, trajectories.COLUMNS)
                 trajectories.add_frame(self._db, frame, self._plan, columns)
             self._writes += 1
             self._uncommitted |= simulation.agent_count() > 0

@@ -15,27 +15,21 @@ import swarmcore as sc
 import swarmcore.journeys as journeys
 from swarmcore_crowd.jupedsim import stages
 from swarmcore_crowd.jupedsim.agent import Agent
-from swarmcore_crowd.jupedsim.agent_store import Roll
-from swarmcore_crowd.jupedsim.geometry import (
-    Area,
-    Geometry,
-    Point,
-    read_area,
-    read_floor,
-    read_point,
-)
+from swarmcore_crowd.jupedsim.geometry import Area, Geometry, read_area, read_floor, read_point
 from swarmcore_crowd.jupedsim.journey import JourneyDescription
-from swarmcore_crowd.jupedsim.model_binding import Kind
+from swarmcore_crowd.jupedsim.model_binding import ModelBinding
 from swarmcore_crowd.jupedsim.models import AgentParameters
-from swarmcore_crowd.jupedsim.reporting import log, refusal, refusing, warn
+from swarmcore_crowd.jupedsim.people_store import PeopleStore
+from swarmcore_crowd.jupedsim.reporting import as_runtime_error, log, runtime_error, warn
 from swarmcore_crowd.jupedsim.serialization import TrajectoryWriter
+from swarmcore_crowd.scenario.groups import Point
 from swarmcore_crowd.world import Crowd
 
 OPTIONS = ("excluded_areas", "threads")
 
 
 class OpenCrowd(Crowd):
-    """It does not end when it is empty, as the script may add more people."""
+    """A crowd that does not finish when it is empty, as the script may add more people."""
 
     def expects_more(self) -> bool:
         return True
@@ -63,31 +57,31 @@ class Simulation:
     ) -> None:
         for name in kwargs.keys() - OPTIONS:
             warn(f"{name}= is ignored; the further keywords are {' and '.join(OPTIONS)}")
-        kind = Kind(model)
+        binding = ModelBinding(model)
         self._geometry = Geometry(read_floor(geometry, kwargs.get("excluded_areas")))
-        with refusing():
+        with as_runtime_error():
             self._run = sc.Simulation(
                 OpenCrowd,
                 seed=getattr(model, "rng_seed", 0),
-                params={"plan": self._geometry._polygon, "dt": dt, "patience": None},
+                params={"plan": self._geometry.polygon, "dt": dt, "patience": None},
                 threads=kwargs.get("threads", 1),
                 listener=functools.partial(log, "info"),
             )
         self._world: Crowd = self._run.world
-        self._roll, self._journeys = Roll(self._world, kind), self._world.journeys
+        self.store, self._journeys = PeopleStore(self._world, binding), self._world.journeys
         self._dt, self._writer, self._begun = float(dt), trajectory_writer, False
-        self._stages: dict[int, stages.Stage] = {}
+        self._stages: dict[int, stages.StageHandle] = {}
         self._stages_of: dict[int, set[int]] = {}  # by journey
         self._agents: dict[int, Agent] = {}
         self._tracing, self._trace = False, Trace()
-        log("debug", f"A simulation of {kind.agent}, with steps of {dt} s")
+        log("debug", f"A simulation of {binding.agent}, with steps of {dt} s")
 
     # Stages and journeys
 
-    def _add(self, handle: type[stages.Stage], add: Any, *place: Any) -> int:
-        with refusing():
+    def _add(self, handle: type[stages.StageHandle], add: Any, *place: Any) -> int:
+        with as_runtime_error():
             id: int = add(*place)
-        self._stages[id] = handle(self._roll, id)
+        self._stages[id] = handle(self.store, id)
         return id
 
     def add_waypoint_stage(self, position: Point, distance: float) -> int:
@@ -102,34 +96,34 @@ class Simulation:
         return self._add(stages.NotifiableQueueStage, self._journeys.add_queue, positions)
 
     def add_waiting_set_stage(self, positions: Sequence[Point]) -> int:
-        """It is active at first."""
+        """The set is active at first."""
         return self._add(stages.WaitingSetStage, self._journeys.add_waiting_set, positions)
 
     def add_direct_steering_stage(self) -> int:
         """Its people head for what is written to their `target`."""
-        return self._add(stages.Stage, self._journeys.add_direct_steering)
+        return self._add(stages.StageHandle, self._journeys.add_direct_steering)
 
     def get_stage(self, stage_id: int) -> Any:
         if stage_id not in self._stages:
-            raise refusal(
+            raise runtime_error(
                 f"there is no stage {stage_id!r:.80}; give one of {[*self._stages]!s:.80}"
             )
         return self._stages[stage_id]
 
     def add_journey(self, journey: JourneyDescription) -> int:
         if not isinstance(journey, JourneyDescription):
-            raise refusal(f"the journey is {journey!r:.80}; give a JourneyDescription")
-        handles = {stage: self.get_stage(stage) for stage in journey._next}
-        if len(handles) > 1 and any(type(each) is stages.Stage for each in handles.values()):
-            raise refusal(
+            raise runtime_error(f"the journey is {journey!r:.80}; give a JourneyDescription")
+        handles = {stage: self.get_stage(stage) for stage in journey.transitions}
+        if len(handles) > 1 and any(type(each) is stages.StageHandle for each in handles.values()):
+            raise runtime_error(
                 f"the journey {[*handles]} mixes direct steering with other stages; give that a "
                 "journey of its own, and use switch_agent_journey()"
             )
-        with refusing():
+        with as_runtime_error():
             description = journeys.JourneyDescription(handles)
-            for stage, transition in journey._next.items():
+            for stage, transition in journey.transitions.items():
                 if transition is not None:
-                    description.set_transition_for_stage(stage, transition._rule)
+                    description.set_transition_for_stage(stage, transition.backing)
                 elif isinstance(
                     handles[stage], stages.NotifiableQueueStage | stages.WaitingSetStage
                 ):
@@ -139,43 +133,43 @@ class Simulation:
         self._stages_of[id] = set(handles)
         return id
 
-    def _check_way(self, journey: int, stage: int) -> None:
+    def _check_journey_stage(self, journey: int, stage: int) -> None:
         if journey not in self._stages_of:
-            raise refusal(
+            raise runtime_error(
                 f"there is no journey {journey!r:.80}; give an id that add_journey() returned"
             )
         if stage not in self._stages_of[journey]:
             own = sorted(self._stages_of[journey])
-            raise refusal(f"journey {journey} has no stage {stage!r:.80}; give one of {own}")
+            raise runtime_error(f"journey {journey} has no stage {stage!r:.80}; give one of {own}")
 
     # People
 
     def add_agent(self, parameters: AgentParameters) -> int:
         """Returns its id. Before the first iteration bodies may overlap, as measured ones do."""
-        values = self._roll.kind.read(parameters)
+        values = self.store.binding.read(parameters)
         position = read_point(parameters.position, "the position")
-        self._check_way(parameters.journey_id, parameters.stage_id)
+        self._check_journey_stage(parameters.journey_id, parameters.stage_id)
         if not self._world.space.contains(position):
-            raise refusal(f"{position} is in a wall or outside the geometry; move the agent")
-        stage = self._stages[parameters.stage_id]._stage
+            raise runtime_error(f"{position} is in a wall or outside the geometry; move the agent")
+        stage = self._stages[parameters.stage_id].backing
         if stage.route is not None and stage.route.length(position) == math.inf:
-            raise refusal(
+            raise runtime_error(
                 f"no way leads from {position} to {stage}; move the agent, or open a way that is "
                 "wide enough"
             )
-        way = int(parameters.journey_id), stage.id
-        id = self._roll.add(parameters, values, position, way, strict=self._begun)
-        self._agents[id] = Agent(self._roll, id)
+        journey_stage = int(parameters.journey_id), stage.id
+        id = self.store.add(parameters, values, position, journey_stage, strict=self._begun)
+        self._agents[id] = Agent(self.store, id)
         return id
 
     def agent(self, agent_id: int) -> Agent:
         if agent_id not in self._agents:
-            self._roll.member(agent_id)  # which says why not
+            self.store.member(agent_id)  # raises an error that says why it is missing
         return self._agents[agent_id]
 
     def agents(self) -> Iterator[Agent]:
-        """In the order of their coming. Those added meanwhile are left out."""
-        self._roll.sweeping = True
+        """The agents in the order of adding. Those added during the loop are left out."""
+        self.store.is_looping = True
         return iter(list(self._agents.values()))
 
     def agent_count(self) -> int:
@@ -183,42 +177,42 @@ class Simulation:
 
     def agents_in_range(self, pos: Point, distance: float) -> list[int]:
         """The ids of those whose centres are at most so far away, also behind walls."""
-        (x, y), column = read_point(pos, "the centre"), self._roll.column
+        (x, y), column = read_point(pos, "the centre"), self.store.column
         near = np.hypot(column("x") - x, column("y") - y) <= distance
         return list(column("id")[near].tolist())
 
     def agents_in_polygon(self, poly: Area) -> list[int]:
         """The ids of those whose centres are in it, or on its edge."""
-        area, column = read_area(poly, "the polygon"), self._roll.column
+        area, column = read_area(poly, "the polygon"), self.store.column
         return list(column("id")[shapely.intersects_xy(area, column("x"), column("y"))].tolist())
 
     def switch_agent_journey(self, agent_id: int, journey_id: int, stage_id: int) -> None:
-        self._check_way(journey_id, stage_id)
-        self._roll.switch(self.agent(agent_id).id, int(journey_id), int(stage_id))
+        self._check_journey_stage(journey_id, stage_id)
+        self.store.switch(self.agent(agent_id).id, int(journey_id), int(stage_id))
 
     def mark_agent_for_removal(self, agent_id: int) -> bool:
-        """It goes at the start of the next iteration."""
-        self._roll.marked[self.agent(agent_id).id] = None
+        """The agent is removed at the start of the next iteration."""
+        self.store.marked[self.agent(agent_id).id] = None
         return True
 
     def removed_agents(self) -> list[int]:
         """The ids of those who have reached an exit or been marked, and are still present."""
-        return list(self._roll.marked)
+        return list(self.store.marked)
 
     # Time
 
     def iterate(self, count: int = 1) -> None:
         if (type(count) is not int and not isinstance(count, numbers.Integral)) or count < 0:
-            raise refusal(f"count is {count!r:.80}; give a whole number from 0 up")
+            raise runtime_error(f"count is {count!r:.80}; give a whole number from 0 up")
         if not self._begun and self._writer is not None:
             self._writer.begin_writing(self)
             self._writer.write_iteration_state(self)
         self._begun = True
         for _ in range(count):
             began = time.perf_counter_ns()
-            for id in self._roll.marked:
+            for id in self.store.marked:
                 del self._agents[id]
-            self._roll.before_step()
+            self.store.before_step()
             ready = time.perf_counter_ns()
             self._run.step()
             if self._tracing:
@@ -248,9 +242,9 @@ class Simulation:
         return self._geometry
 
     def switch_geometry(self, geometry: Area) -> None:
-        """It is refused, and changes nothing, if it leaves anybody in a wall or cut off."""
+        """This raises, and changes nothing, if it would leave anybody in a wall or cut off."""
         floor = read_floor(geometry)
-        self._roll.admit()
-        with refusing():
+        self.store.flush()
+        with as_runtime_error():
             self._world.swap_plan(floor)
         self._geometry = Geometry(floor)

@@ -7,9 +7,9 @@ from swarmcore.model.compiled cimport CompiledActions, CompiledAgent
 from swarmcore.model.table cimport Values
 from swarmcore.model.turn cimport Near
 from swarmcore.spaces.cell_list cimport Hit
-from swarmcore_crowd.wall_grid cimport Wall
+from swarmcore_crowd.wall_grid cimport SensedWall
 from swarmcore_crowd.models.motion cimport (
-    RANGES,
+    CUTOFF_RANGES,
     Vector,
     cross,
     dot,
@@ -25,7 +25,7 @@ from swarmcore_crowd.models.motion cimport (
 )
 from swarmcore_crowd.walking cimport CompiledWalking
 
-cdef double IN_LINE = 0.001  # m to the side, within which a coin chooses the side
+cdef double IN_LINE = 0.001  # m; a neighbour less far to the side is passed on a random side
 
 
 cdef class AnticipationVelocity(CompiledAgent):
@@ -37,19 +37,19 @@ cdef class AnticipationVelocity(CompiledAgent):
         "min_vision": 3.0,
     }
 
-    cdef int radii, foresights
+    cdef int radii, horizons
     cdef Values* strength
-    cdef Values* spread
-    cdef Values* foresight
+    cdef Values* decay
+    cdef Values* horizon
     cdef Values* reaction_time
     cdef Values* wall_buffer
     cdef Values* pushout
 
     cdef int bind(self, CompiledActions actions) except -1:
         cdef CompiledWalking me = <CompiledWalking?>actions
-        self.radii, self.foresights = me.visible("radius"), me.visible("anticipation_time")
-        self.strength, self.spread = me.parameter("repulsion"), me.parameter("repulsion_range")
-        self.foresight = me.parameter("anticipation_time")
+        self.radii, self.horizons = me.visible("radius"), me.visible("anticipation_time")
+        self.strength, self.decay = me.parameter("repulsion"), me.parameter("repulsion_range")
+        self.horizon = me.parameter("anticipation_time")
         self.reaction_time = me.parameter("reaction_time")
         self.wall_buffer, self.pushout = me.parameter("wall_buffer"), me.parameter("pushout")
 
@@ -60,51 +60,52 @@ cdef class AnticipationVelocity(CompiledAgent):
         cdef Near near = me.neighbors()
         cdef Vector wish = Vector(me.wish_x, me.wish_y)
         cdef Vector heading = own_heading(me)
-        cdef Vector way = unit(plus(wish, self.push_to_the_left(me, near), left_of(wish)), heading)
+        cdef double sideways = self.sideways_repulsion(me, near)
+        cdef Vector direction = unit(plus(wish, sideways, left_of(wish)), heading)
         cdef double share = me.dt / me.recall(self.reaction_time)
-        if dot(wish, way) * dot(wish, heading) >= 0:
-            way = unit(plus(heading, share, plus(way, -1, heading)), heading)
-        walk_into_gap(me, near, me.shown(self.radii), self.along_walls(me, way))
+        if dot(wish, direction) * dot(wish, heading) >= 0:
+            direction = unit(plus(heading, share, plus(direction, -1, heading)), heading)
+        walk_into_gap(me, near, me.values_of(self.radii), self.avoid_wall(me, direction))
 
-    cdef inline double push_to_the_left(self, CompiledWalking me, Near near) noexcept nogil:
-        """Away from where those ahead will soon be."""
+    cdef inline double sideways_repulsion(self, CompiledWalking me, Near near) noexcept nogil:
+        """The sideways repulsion from the predicted positions of those ahead; left is positive."""
         cdef const Hit* others = me.hit(near, 0)
-        cdef const double* radii = me.shown(self.radii)
-        cdef const double* foresights = me.shown(self.foresights)
-        cdef Vector wish = Vector(me.wish_x, me.wish_y), mine = own_velocity(me), theirs, to
+        cdef const double* radii = me.values_of(self.radii)
+        cdef const double* horizons = me.values_of(self.horizons)
+        cdef Vector wish = Vector(me.wish_x, me.wish_y), velocity = own_velocity(me), theirs, to
         cdef Vector heading = own_heading(me)
-        cdef double foresight = me.recall(self.foresight), steepness = 1 / me.recall(self.spread)
+        cdef double horizon = me.recall(self.horizon), steepness = 1 / me.recall(self.decay)
         cdef double total = 0, distance, gap, aside, push
         cdef Py_ssize_t k, row
         for k in range(near.count):
             row, distance = others[k].row, sqrt(others[k].d2)
             to, theirs = towards(&others[k], distance), velocity_of(me, row)
-            gap = distance - me.radius - radii[row] - foresight * dot(plus(mine, -1, theirs), to)
-            # One test, for those who are too far and those who are behind.
-            if fmin(RANGES - gap * steepness, fmax(dot(wish, to), dot(heading, to))) < 0:
+            gap = distance - me.radius - radii[row] - horizon * dot(plus(velocity, -1, theirs), to)
+            # Skip those who are too far away or behind, with a single branch.
+            if fmin(CUTOFF_RANGES - gap * steepness, fmax(dot(wish, to), dot(heading, to))) < 0:
                 continue
             push = (1.5 - 0.5 * dot(wish, heading_of(me, row))) * exp(-fmax(gap, 0) * steepness)
-            aside = cross(wish, plus(Vector(others[k].dx, others[k].dy), foresights[row], theirs))
+            aside = cross(wish, plus(Vector(others[k].dx, others[k].dy), horizons[row], theirs))
             if fabs(aside) < IN_LINE:
                 aside = 1 if next_chance(me.random(), 0.5) else -1
             total += -push if aside > 0 else push
         return me.recall(self.strength) * total
 
-    cdef inline Vector along_walls(self, CompiledWalking me, Vector way) noexcept nogil:
-        """The nearest wall bends its way, and turns it back if it is within the buffer."""
-        cdef double least = me.radius + me.recall(self.wall_buffer)
-        me.sense_walls(2 * least)
+    cdef inline Vector avoid_wall(self, CompiledWalking me, Vector direction) noexcept nogil:
+        """Bend a direction along the nearest wall, or away from it if within `wall_buffer`."""
+        cdef double min_distance = me.radius + me.recall(self.wall_buffer)
+        me.sense_walls(2 * min_distance)
         if me.n_walls == 0:
-            return way
-        cdef const Wall* wall = me.walls
+            return direction
+        cdef const SensedWall* wall = me.walls
         cdef int k
         for k in range(1, me.n_walls):
             if me.walls[k].distance < wall.distance:
                 wall = &me.walls[k]
         cdef Vector normal = Vector(wall.nx, wall.ny)
-        cdef double outwards = dot(way, normal), wanted = outwards
-        if wall.distance < least:
+        cdef double outwards = dot(direction, normal), wanted = outwards
+        if wall.distance < min_distance:
             wanted = me.recall(self.pushout)
         elif outwards < 0:
-            wanted = outwards * (wall.distance - least) / least
-        return unit(plus(way, wanted - outwards, normal), way)
+            wanted = outwards * (wall.distance - min_distance) / min_distance
+        return unit(plus(direction, wanted - outwards, normal), direction)

@@ -4,13 +4,13 @@ from swarmcore.model.compiled cimport CompiledActions, CompiledAgent
 from swarmcore.model.table cimport Values
 from swarmcore.model.turn cimport Near
 from swarmcore.spaces.cell_list cimport Hit
-from swarmcore_crowd.models.motion cimport Vector, push_off_walls, unit, walk_into_gap
+from swarmcore_crowd.models.motion cimport Vector, repel_from_walls, unit, walk_into_gap
 from swarmcore_crowd.walking cimport CompiledWalking
 
 cdef extern from *:
     """
     /* exp((reach - d) * steepness) / d, for four squared distances. Single precision lets the
-       compiler do them at once, and its error, a millionth, is that of the cut-off. */
+       compiler vectorise it. Its error, a millionth, is no more than the cut-off leaves out. */
     static inline void four_pushes(const float* squares, const float* reaches, float steepness,
                                    float* pushes) {
         #pragma GCC unroll 1
@@ -40,16 +40,16 @@ cdef class CollisionFreeSpeed(CompiledAgent):
 
     cdef int radii
     cdef Values* strength
-    cdef Values* spread
+    cdef Values* decay
     cdef Values* wall_strength
-    cdef Values* wall_spread
+    cdef Values* wall_decay
 
     cdef int bind(self, CompiledActions actions) except -1:
         cdef CompiledWalking me = <CompiledWalking?>actions
         self.radii = me.visible("radius")
-        self.strength, self.spread = me.parameter("repulsion"), me.parameter("repulsion_range")
+        self.strength, self.decay = me.parameter("repulsion"), me.parameter("repulsion_range")
         self.wall_strength = me.parameter("wall_repulsion")
-        self.wall_spread = me.parameter("wall_repulsion_range")
+        self.wall_decay = me.parameter("wall_repulsion_range")
 
     cdef void update(self, CompiledActions actions) noexcept nogil:
         self.step(<CompiledWalking>actions)
@@ -57,9 +57,9 @@ cdef class CollisionFreeSpeed(CompiledAgent):
     cdef inline void step(self, CompiledWalking me) noexcept nogil:
         cdef Near near = me.neighbors()
         cdef const Hit* others = me.hit(near, 0)
-        cdef const double* radii = me.shown(self.radii)
+        cdef const double* radii = me.values_of(self.radii)
         cdef double x = 0, y = 0, radius = me.radius, push
-        cdef double steepness = 1 / me.recall(self.spread)
+        cdef double steepness = 1 / me.recall(self.decay)
         cdef Py_ssize_t k
         cdef float[BLOCK + 4] squares, reaches, pushes
         cdef Py_ssize_t first = 0, count
@@ -77,10 +77,10 @@ cdef class CollisionFreeSpeed(CompiledAgent):
                 y -= pushes[k] * others[first + k].dy
             first += count
         push = me.recall(self.strength)
-        cdef Vector way = Vector(me.wish_x + push * x, me.wish_y + push * y)
-        push_off_walls(me, me.recall(self.wall_strength), me.recall(self.wall_spread), &way)
-        way = unit(way, Vector(me.heading_x, me.heading_y))
-        walk_into_gap(me, near, radii, way)
+        cdef Vector direction = Vector(me.wish_x + push * x, me.wish_y + push * y)
+        repel_from_walls(me, me.recall(self.wall_strength), me.recall(self.wall_decay), &direction)
+        direction = unit(direction, Vector(me.heading_x, me.heading_y))
+        walk_into_gap(me, near, radii, direction)
 
 
 cdef class CollisionFreeSpeedV2(CollisionFreeSpeed):

@@ -1,4 +1,4 @@
-"""JuPedSim's third collision-free speed model, in which a person swerves round one other."""
+"""JuPedSim's third collision-free speed model, in which a person avoids one neighbour at a time."""
 
 from libc.math cimport INFINITY, cos, exp, fabs, fmax, fmin, sin, tanh
 
@@ -6,14 +6,14 @@ from swarmcore.model.compiled cimport CompiledActions, CompiledAgent
 from swarmcore.model.table cimport Values
 from swarmcore.model.turn cimport Near
 from swarmcore.spaces.cell_list cimport Hit
-from swarmcore_crowd.models.motion cimport Vector, cross, dot, gap_along, push_off_walls, unit
+from swarmcore_crowd.models.motion cimport Vector, cross, dot, gap_along, repel_from_walls, unit
 from swarmcore_crowd.walking cimport CompiledWalking
 
-cdef double TURNING_TIME = 0.3  # s
-cdef double IN_LINE = 0.05      # m to the side, within which the choice of a side fades out
-cdef double WISH_SHARE = 0.15   # of the gap along its wish, in the gap that sets its speed
-cdef double BACKWARDS = 0.01    # m/s, at most
-cdef double OPEN = 1e6          # m of gap, which means that nobody is in line
+cdef double TURNING_TIME = 0.3     # s
+cdef double IN_LINE = 0.05         # m; the swerve fades out for a neighbour less far to the side
+cdef double WISH_SHARE = 0.15      # the weight of the gap along the desired direction in the speed
+cdef double MAX_BACK_SPEED = 0.01  # m/s
+cdef double OPEN_GAP = 1e6         # m; a longer gap means that nobody is in line
 
 
 cdef class CollisionFreeSpeedV3(CompiledAgent):
@@ -24,9 +24,9 @@ cdef class CollisionFreeSpeedV3(CompiledAgent):
 
     cdef int radii
     cdef Values* strength
-    cdef Values* spread
+    cdef Values* decay
     cdef Values* wall_strength
-    cdef Values* wall_spread
+    cdef Values* wall_decay
     cdef Values* ahead
     cdef Values* aside
     cdef Values* max_swerve
@@ -36,9 +36,9 @@ cdef class CollisionFreeSpeedV3(CompiledAgent):
     cdef int bind(self, CompiledActions actions) except -1:
         cdef CompiledWalking me = <CompiledWalking?>actions
         self.radii = me.visible("radius")
-        self.strength, self.spread = me.parameter("repulsion"), me.parameter("repulsion_range")
+        self.strength, self.decay = me.parameter("repulsion"), me.parameter("repulsion_range")
         self.wall_strength = me.parameter("wall_repulsion")
-        self.wall_spread = me.parameter("wall_repulsion_range")
+        self.wall_decay = me.parameter("wall_repulsion_range")
         self.ahead, self.aside = me.parameter("range_ahead"), me.parameter("range_aside")
         self.max_swerve, self.buffer = me.parameter("max_swerve"), me.parameter("buffer")
         self.swerve = me.parameter("swerve")
@@ -48,40 +48,42 @@ cdef class CollisionFreeSpeedV3(CompiledAgent):
 
     cdef inline void step(self, CompiledWalking me) noexcept nogil:
         cdef Near near = me.neighbors()
-        cdef const double* radii = me.shown(self.radii)
-        cdef Vector wish = Vector(me.wish_x, me.wish_y), way = wish
-        push_off_walls(me, me.recall(self.wall_strength), me.recall(self.wall_spread), &way)
-        way = unit(way, Vector(me.heading_x, me.heading_y))
+        cdef const double* radii = me.values_of(self.radii)
+        cdef Vector wish = Vector(me.wish_x, me.wish_y), direction = wish
+        repel_from_walls(me, me.recall(self.wall_strength), me.recall(self.wall_decay), &direction)
+        direction = unit(direction, Vector(me.heading_x, me.heading_y))
         cdef double swerve = me.recall(self.swerve)
-        swerve += fmin(me.dt / TURNING_TIME, 1) * (self.wanted_swerve(me, near, way) - swerve)
+        cdef double wanted = self.wanted_swerve(me, near, direction)
+        swerve += fmin(me.dt / TURNING_TIME, 1) * (wanted - swerve)
         me.remember(self.swerve, swerve)
         cdef double cosine = cos(swerve), sine = sin(swerve)
-        way = Vector(way.x * cosine - way.y * sine, way.x * sine + way.y * cosine)
-        cdef double gap = (1 - WISH_SHARE) * gap_along(me, near, radii, way)
+        direction = Vector(direction.x * cosine - direction.y * sine,
+                           direction.x * sine + direction.y * cosine)
+        cdef double gap = (1 - WISH_SHARE) * gap_along(me, near, radii, direction)
         gap -= me.recall(self.buffer)
-        if gap < OPEN:
+        if gap < OPEN_GAP:
             gap += WISH_SHARE * gap_along(me, near, radii, wish)
-        cdef double speed = min(max(gap / me.time_gap, -BACKWARDS), me.desired_speed)
-        me.face(way.x, way.y)
-        me.walk(speed * way.x, speed * way.y)
+        cdef double speed = min(max(gap / me.time_gap, -MAX_BACK_SPEED), me.desired_speed)
+        me.face(direction.x, direction.y)
+        me.walk(speed * direction.x, speed * direction.y)
 
     cdef inline double wanted_swerve(self, CompiledWalking me, Near near,
-                                     Vector way) noexcept nogil:
-        """To the left, away from the one who is most in its way."""
+                                     Vector direction) noexcept nogil:
+        """The angle, positive to the left, away from the neighbour who obstructs it most."""
         cdef const Hit* others = me.hit(near, 0)
-        cdef double per_ahead = 1 / (me.recall(self.spread) * me.recall(self.ahead))
-        cdef double per_aside = 1 / (me.recall(self.spread) * me.recall(self.aside))
-        cdef double least = INFINITY, side = 0, ahead, aside, remoteness
+        cdef double per_ahead = 1 / (me.recall(self.decay) * me.recall(self.ahead))
+        cdef double per_aside = 1 / (me.recall(self.decay) * me.recall(self.aside))
+        cdef double least = INFINITY, side = 0, ahead, aside, scaled_distance
         cdef Vector offset
         cdef Py_ssize_t k
         for k in range(near.count):
             offset = Vector(others[k].dx, others[k].dy)
-            ahead, aside = dot(way, offset), cross(way, offset)
-            # Those who are not ahead are made remote, which is quicker than a branch.
-            remoteness = ahead * per_ahead + fabs(aside) * per_aside
-            remoteness += fmax(1e-100 - ahead, 0) * 1e300
-            side = aside if remoteness < least else side
-            least = fmin(least, remoteness)
+            ahead, aside = dot(direction, offset), cross(direction, offset)
+            # Adding a huge number rules out those not ahead, and is faster than a branch.
+            scaled_distance = ahead * per_ahead + fabs(aside) * per_aside
+            scaled_distance += fmax(1e-100 - ahead, 0) * 1e300
+            side = aside if scaled_distance < least else side
+            least = fmin(least, scaled_distance)
         return fmin(me.recall(self.strength), me.recall(self.max_swerve)) * tanh(
             -exp(-least) * side / (fabs(side) + IN_LINE)
         )

@@ -9,7 +9,7 @@ from swarmcore.model.compiled cimport CompiledActions, CompiledAgent
 from swarmcore.model.table cimport Values
 from swarmcore.model.turn cimport Near
 from swarmcore.spaces.cell_list cimport Hit
-from swarmcore_crowd.wall_grid cimport Wall
+from swarmcore_crowd.wall_grid cimport SensedWall
 from swarmcore_crowd.models.motion cimport (
     Vector,
     accelerate,
@@ -25,25 +25,25 @@ from swarmcore_crowd.models.motion cimport (
 from swarmcore_crowd.walking cimport CompiledWalking
 
 cdef double SIGHT = 4           # m
-cdef double CLOSE = 0.5         # m between bodies, about which a force levels off
+cdef double CLOSE = 0.5         # m; around this gap between bodies a force stops growing
 cdef double TURNING_TIME = 0.5  # s
-cdef double ARRIVED = 0.005     # m from the steering point, within which it keeps its direction
-cdef double STANDING = 0.001    # m/s, below which nothing pushes it
+cdef double ARRIVED = 0.005     # m; nearer to the steering point, a person keeps its direction
+cdef double STANDING = 0.001    # m/s; a slower person feels no repulsion
 
 ctypedef struct Ellipse:
     Vector heading
     double half_length
     double half_width
 
-# A force that goes as 1 / gap, but levels off when close and fades out at its reach.
-ctypedef struct Law:
+# A force that is proportional to 1 / gap, but constant at small gaps and zero beyond its reach.
+ctypedef struct ForceLaw:
     double reach
-    double fade     # the width of the fade, and half that of the levelling
-    double rise     # its level, over its value where the levelling begins
+    double fade     # the width of the transition to zero; that to the constant is twice as wide
+    double peak     # the constant, as a multiple of the force where the transition to it begins
 
 
-cdef inline Vector border(Ellipse body, Vector to) noexcept nogil:
-    """From its centre to the point of its edge that stands for the direction `to`."""
+cdef inline Vector edge_point(Ellipse body, Vector to) noexcept nogil:
+    """The offset from the centre to the edge, taking the angle of `to` as the ellipse parameter."""
     cdef double along = body.half_length * dot(body.heading, to)
     return plus(
         Vector(along * body.heading.x, along * body.heading.y),
@@ -51,22 +51,22 @@ cdef inline Vector border(Ellipse body, Vector to) noexcept nogil:
     )
 
 
-cdef inline double blend(double gap, double level_at, double level, double join_at,
-                         double scale) noexcept nogil:
+cdef inline double hermite(double gap, double level_at, double level, double join_at,
+                           double scale) noexcept nogil:
     """The cubic that is flat at one end, and joins scale / gap smoothly at the other."""
     cdef double span = join_at - level_at, t = (gap - level_at) / span, value = scale / join_at
     return level + t * t * ((value - level) * (3 - 2 * t) - value / join_at * span * (t - 1))
 
 
-cdef inline double force_at(Law law, double gap, double scale) noexcept nogil:
+cdef inline double force_at(ForceLaw law, double gap, double scale) noexcept nogil:
     if gap >= law.reach:
         return 0
     if gap >= law.reach - law.fade:
-        return blend(gap, law.reach, 0, law.reach - law.fade, scale)
+        return hermite(gap, law.reach, 0, law.reach - law.fade, scale)
     if gap >= CLOSE + law.fade:
         return scale / gap
-    cdef double level = law.rise * scale / (CLOSE + law.fade)
-    return blend(fmax(gap, CLOSE - law.fade), CLOSE - law.fade, level, CLOSE + law.fade, scale)
+    cdef double level = law.peak * scale / (CLOSE + law.fade)
+    return hermite(fmax(gap, CLOSE - law.fade), CLOSE - law.fade, level, CLOSE + law.fade, scale)
 
 
 cdef class CentrifugalForce(CompiledAgent):
@@ -83,11 +83,11 @@ cdef class CentrifugalForce(CompiledAgent):
     cdef Values* strength
     cdef Values* reach
     cdef Values* fade
-    cdef Values* most
+    cdef Values* peak
     cdef Values* wall_strength
     cdef Values* wall_reach
     cdef Values* wall_fade
-    cdef Values* wall_most
+    cdef Values* wall_peak
     cdef Values* mass
     cdef Values* reaction_time
     cdef Values* rest_half_length
@@ -105,11 +105,11 @@ cdef class CentrifugalForce(CompiledAgent):
         self.radii = me.visible("radius")
         self.half_lengths, self.half_widths = me.visible("half_length"), me.visible("half_width")
         self.strength, self.reach = me.parameter("repulsion"), me.parameter("repulsion_range")
-        self.fade, self.most = me.parameter("fade"), me.parameter("max_repulsion")
+        self.fade, self.peak = me.parameter("fade"), me.parameter("max_repulsion")
         self.wall_strength = me.parameter("wall_repulsion")
         self.wall_reach = me.parameter("wall_repulsion_range")
         self.wall_fade = me.parameter("wall_fade")
-        self.wall_most = me.parameter("max_wall_repulsion")
+        self.wall_peak = me.parameter("max_wall_repulsion")
         self.mass, self.reaction_time = me.parameter("mass"), me.parameter("reaction_time")
         self.rest_half_length = me.parameter("rest_half_length")
         self.rest_half_width = me.parameter("rest_half_width")
@@ -126,45 +126,48 @@ cdef class CentrifugalForce(CompiledAgent):
         cdef Ellipse body = self.body_at(me, speed)
         if speed >= STANDING:
             force = plus(self.from_walls(me, body, speed), mass, self.from_people(me, body, speed))
-        speed = accelerate(me, self.drive(me), me.recall(self.reaction_time), force, mass)
+        cdef Vector drive = self.driving_direction(me)
+        speed = accelerate(me, drive, me.recall(self.reaction_time), force, mass)
         body = self.body_at(me, speed)
         me.remember(self.half_length, body.half_length)
         me.remember(self.half_width, body.half_width)
 
     cdef inline Ellipse body_at(self, CompiledWalking me, double speed) noexcept nogil:
         cdef double widest = me.recall(self.rest_half_width)
-        cdef double haste = speed / me.desired_speed if me.desired_speed > STANDING else 0
+        cdef double speed_ratio = speed / me.desired_speed if me.desired_speed > STANDING else 0
         return Ellipse(
             Vector(me.heading_x, me.heading_y),
             me.recall(self.rest_half_length) + me.recall(self.stretch) * speed,
-            widest - (widest - me.radius) * haste,
+            widest - (widest - me.radius) * speed_ratio,
         )
 
-    cdef inline Vector drive(self, CompiledWalking me) noexcept nogil:
-        """Its wish, to which it turns slowly just after it has set off."""
+    cdef inline Vector driving_direction(self, CompiledWalking me) noexcept nogil:
+        """The desired direction, smoothed so that a person who has just set off turns slowly."""
         cdef Vector drive = Vector(me.recall(self.drive_x), me.recall(self.drive_y))
         cdef double age = me.recall(self.age)
-        if me.to_aim > ARRIVED:
+        if me.aim_distance > ARRIVED:
             drive = plus(
                 drive, 1 - exp(-age / TURNING_TIME), plus(Vector(me.wish_x, me.wish_y), -1, drive)
             )
             me.remember(self.drive_x, drive.x)
             me.remember(self.drive_y, drive.y)
             me.remember(self.age, age + me.dt)
-        elif me.remaining > ARRIVED and me.to_aim == 0:  # it has nowhere to go
+        elif me.remaining > ARRIVED and me.aim_distance == 0:  # it has nowhere to go
             return Vector(0, 0)
         return drive
 
     cdef inline Vector from_people(self, CompiledWalking me, Ellipse body,
                                    double speed) noexcept nogil:
-        """The force on each kilogram."""
+        """The repulsion from neighbours, per kilogram."""
         cdef Near near = me.neighbors()
         cdef const Hit* others = me.hit(near, 0)
-        cdef const double* radii = me.shown(self.radii)
-        cdef const double* half_lengths = me.shown(self.half_lengths)
-        cdef const double* half_widths = me.shown(self.half_widths)
-        cdef Law law = Law(me.recall(self.reach), me.recall(self.fade), me.recall(self.most))
-        cdef double urge = me.recall(self.strength) * me.desired_speed, scale
+        cdef const double* radii = me.values_of(self.radii)
+        cdef const double* half_lengths = me.values_of(self.half_lengths)
+        cdef const double* half_widths = me.values_of(self.half_widths)
+        cdef ForceLaw law = ForceLaw(
+            me.recall(self.reach), me.recall(self.fade), me.recall(self.peak)
+        )
+        cdef double base_speed = me.recall(self.strength) * me.desired_speed, scale
         cdef double per_speed = 1 / speed
         cdef Vector mine = own_velocity(me), force = Vector(0, 0), offset, to, between
         cdef Ellipse theirs
@@ -177,21 +180,21 @@ cdef class CentrifugalForce(CompiledAgent):
             theirs = Ellipse(heading_of(me, row), half_lengths[row], half_widths[row])
             if theirs.half_length == 0 or dot(theirs.heading, theirs.heading) == 0:
                 theirs = Ellipse(to, radii[row], radii[row])
-            between = plus(plus(offset, -1, border(body, to)), -1, border(theirs, to))
-            scale = urge + fmax(dot(plus(mine, -1, velocity_of(me, row)), to), 0)
+            between = plus(plus(offset, -1, edge_point(body, to)), -1, edge_point(theirs, to))
+            scale = base_speed + fmax(dot(plus(mine, -1, velocity_of(me, row)), to), 0)
             scale *= scale * dot(mine, to) * per_speed
             force = plus(force, -force_at(law, sqrt(dot(between, between)), scale), to)
         return force
 
     cdef inline Vector from_walls(self, CompiledWalking me, Ellipse body,
                                   double speed) noexcept nogil:
-        cdef Law law = Law(
-            me.recall(self.wall_reach), me.recall(self.wall_fade), me.recall(self.wall_most)
+        cdef ForceLaw law = ForceLaw(
+            me.recall(self.wall_reach), me.recall(self.wall_fade), me.recall(self.wall_peak)
         )
-        cdef double urge = me.recall(self.wall_strength) * me.desired_speed
+        cdef double base_speed = me.recall(self.wall_strength) * me.desired_speed
         cdef double closing, extent, gap, scale
         cdef Vector mine = own_velocity(me), force = Vector(0, 0), normal, edge
-        cdef const Wall* wall
+        cdef const SensedWall* wall
         cdef int k
         me.sense_walls(law.reach + fmax(body.half_length, fabs(body.half_width)))
         for k in range(me.n_walls):
@@ -200,13 +203,13 @@ cdef class CentrifugalForce(CompiledAgent):
             closing = -dot(mine, normal)
             if wall.at_end or wall.is_short or closing <= 0:
                 continue
-            edge = border(body, normal)
+            edge = edge_point(body, normal)
             extent = sqrt(dot(edge, edge))
             gap = wall.distance - extent
             # The body's extent counts twice here, as it does in JuPedSim.
             if gap < law.reach and gap <= CLOSE - law.fade + extent:
-                force = plus(force, law.rise, normal)
+                force = plus(force, law.peak, normal)
             else:
-                scale = (urge + closing) * (urge + closing) * closing / speed
+                scale = (base_speed + closing) * (base_speed + closing) * closing / speed
                 force = plus(force, force_at(law, gap, scale), normal)
         return force

@@ -1,15 +1,15 @@
-# What the movement models share: vectors, the push of walls, the gap ahead, and inertia.
+# What the movement models share: vectors, repulsion from walls, the gap ahead, and inertia.
 from libc.math cimport INFINITY, exp, fabs, fmax, fmin, sqrt
 
 from swarmcore.model.turn cimport Near
 from swarmcore.spaces.cell_list cimport Hit
-from swarmcore_crowd.wall_grid cimport Wall
+from swarmcore_crowd.wall_grid cimport SensedWall
 from swarmcore_crowd.walking cimport CompiledWalking
 
 
 cdef enum:
-    RANGES = 14   # of a push, beyond which it is under a millionth of its strength
-    STEEPEST = 60  # the greatest exponent of a push, which keeps sums and their squares finite
+    CUTOFF_RANGES = 14  # a repulsion falls below a millionth of its strength in so many ranges
+    MAX_EXPONENT = 60   # of a repulsion; it keeps sums and their squares finite
 
 ctypedef struct Vector:
     double x
@@ -39,65 +39,65 @@ cdef inline Vector unit(Vector a, Vector if_zero) noexcept nogil:
 
 
 cdef inline Vector towards(const Hit* other, double distance) noexcept nogil:
-    """A unit vector, or zero for one who is on the same spot."""
+    """The unit vector to a neighbour, or zero if it is on the same spot."""
     cdef double scale = 1 / fmax(distance, 1e-100)
     return Vector(other.dx * scale, other.dy * scale)
 
 
 cdef inline double falloff(double exponent) noexcept nogil:
-    return exp(fmin(exponent, STEEPEST))
+    return exp(fmin(exponent, MAX_EXPONENT))
 
 
-cdef inline void push_off_walls(CompiledWalking me, double strength, double spread,
-                                Vector* way) noexcept nogil:
-    """Add a push from each wall, which falls off exponentially from the edge of the body."""
-    cdef double steepness = 1 / spread, push
-    cdef const Wall* wall
+cdef inline void repel_from_walls(CompiledWalking me, double strength, double decay,
+                                  Vector* direction) noexcept nogil:
+    """Add each wall's repulsion, which decays exponentially from the edge of the body."""
+    cdef double steepness = 1 / decay, push
+    cdef const SensedWall* wall
     cdef int k
-    me.sense_walls(me.radius + <double>RANGES / steepness)
+    me.sense_walls(me.radius + <double>CUTOFF_RANGES / steepness)
     for k in range(me.n_walls):
         wall = &me.walls[k]
         push = strength * falloff((me.radius - wall.distance) * steepness)
-        way[0] = plus(way[0], push, Vector(wall.nx, wall.ny))
+        direction[0] = plus(direction[0], push, Vector(wall.nx, wall.ny))
 
 
 cdef inline double gap_along(CompiledWalking me, Near near, const double* radii,
-                             Vector way) noexcept nogil:
-    """Between its body and the nearest one in line. It is vast if there is none."""
+                             Vector direction) noexcept nogil:
+    """The free distance to the nearest body in a direction. It is huge if there is none."""
     cdef const Hit* others = me.hit(near, 0)
     cdef double radius = me.radius, gap = INFINITY, touching, aside
     cdef Py_ssize_t k
     for k in range(near.count):
         touching = radius + radii[others[k].row]
-        # A sum, not a branch, which would be mispredicted for each one in line.
-        aside = fmax(-(way.x * others[k].dx + way.y * others[k].dy),
-                     fabs(way.x * others[k].dy - way.y * others[k].dx) - touching)
+        # Adding a huge number rules out those not in line, and is faster than a branch.
+        aside = fmax(-(direction.x * others[k].dx + direction.y * others[k].dy),
+                     fabs(direction.x * others[k].dy - direction.y * others[k].dx) - touching)
         gap = fmin(gap, sqrt(others[k].d2) - touching + fmax(aside, 0) * 1e300)
     return gap
 
 
 cdef inline void walk_into_gap(CompiledWalking me, Near near, const double* radii,
-                               Vector way) noexcept nogil:
+                               Vector direction) noexcept nogil:
     """Face along a unit vector, and walk so as to keep the time gap."""
-    cdef double gap = gap_along(me, near, radii, way)
+    cdef double gap = gap_along(me, near, radii, direction)
     cdef double speed = min(max(gap / me.time_gap, 0.0), me.desired_speed)
-    me.face(way.x, way.y)
-    me.walk(speed * way.x, speed * way.y)
+    me.face(direction.x, direction.y)
+    me.walk(speed * direction.x, speed * direction.y)
 
 
 cdef inline Vector velocity_of(CompiledWalking me, Py_ssize_t row) noexcept nogil:
-    """In the last step, by a neighbour's `row`."""
-    return Vector((<const double*>me._rules.columns.vx.seen)[row],
-                  (<const double*>me._rules.columns.vy.seen)[row])
+    """The velocity in the last step of the person in a `row`."""
+    return Vector((<const double*>me.rules.columns.vx.seen)[row],
+                  (<const double*>me.rules.columns.vy.seen)[row])
 
 
 cdef inline Vector heading_of(CompiledWalking me, Py_ssize_t row) noexcept nogil:
-    return Vector((<const double*>me._rules.columns.heading_x.seen)[row],
-                  (<const double*>me._rules.columns.heading_y.seen)[row])
+    return Vector((<const double*>me.rules.columns.heading_x.seen)[row],
+                  (<const double*>me.rules.columns.heading_y.seen)[row])
 
 
 cdef inline Vector own_heading(CompiledWalking me) noexcept nogil:
-    """As the last step left it, so zero before the first unless it was given one."""
+    """The heading after the last step. Before the first it is zero, unless one was given."""
     return heading_of(me, me.me.row)
 
 
@@ -107,7 +107,7 @@ cdef inline Vector own_velocity(CompiledWalking me) noexcept nogil:
 
 cdef inline double accelerate(CompiledWalking me, Vector wish, double reaction_time,
                               Vector force, double mass) noexcept nogil:
-    """Relax towards the desired speed along `wish`, yield to a force, and face where that leads.
+    """Relax towards the desired speed along `wish`, add a force, walk, and face that direction.
 
     Returns the speed that the world allowed.
     """
@@ -115,7 +115,7 @@ cdef inline double accelerate(CompiledWalking me, Vector wish, double reaction_t
     cdef Vector excess = plus(velocity, -me.desired_speed, wish)
     velocity = plus(plus(velocity, -me.dt / reaction_time, excess), me.dt / mass, force)
     me.walk(velocity.x, velocity.y)
-    velocity = Vector(me.recall(me._rules.columns.vx), me.recall(me._rules.columns.vy))
+    velocity = Vector(me.recall(me.rules.columns.vx), me.recall(me.rules.columns.vy))
     cdef double speed = sqrt(dot(velocity, velocity))
     if speed > 0:
         me.face(velocity.x / speed, velocity.y / speed)

@@ -7,7 +7,7 @@ from swarmcore.model.table cimport Values
 from swarmcore.model.turn cimport Near
 from swarmcore.spaces.cell_list cimport Hit
 from swarmcore_crowd.models.motion cimport (
-    RANGES,
+    CUTOFF_RANGES,
     Vector,
     accelerate,
     dot,
@@ -22,20 +22,20 @@ from swarmcore_crowd.walking cimport CompiledWalking
 
 from swarmcore import InputError
 
-cdef double LONGEST_DT = 0.02  # s. With longer steps, even a crowd at a walk flies apart at a door
+cdef double MAX_DT = 0.02  # s; with longer steps the contact forces are unstable
 
-ctypedef struct Body:
+ctypedef struct ContactLaw:
     double steepness
     double stiffness
     double friction
 
 
-cdef inline Vector contact(Body body, double strength, double overlap, Vector away,
-                           Vector slip) noexcept nogil:
-    """The force from a person or a wall. `slip` is its velocity, less one's own."""
+cdef inline Vector contact_force(ContactLaw law, double strength, double overlap, Vector away,
+                                 Vector slip) noexcept nogil:
+    """The force from a person or a wall. `slip` is its velocity relative to this person."""
     cdef double pressed = fmax(overlap, 0)
-    cdef double push = strength * falloff(overlap * body.steepness) + body.stiffness * pressed
-    cdef double drag = body.friction * pressed * dot(slip, left_of(away))
+    cdef double push = strength * falloff(overlap * law.steepness) + law.stiffness * pressed
+    cdef double drag = law.friction * pressed * dot(slip, left_of(away))
     return plus(Vector(push * away.x, push * away.y), drag, left_of(away))
 
 
@@ -51,7 +51,7 @@ cdef class SocialForce(CompiledAgent):
     cdef int radii
     cdef Values* strength
     cdef Values* wall_strength
-    cdef Values* spread
+    cdef Values* decay
     cdef Values* stiffness
     cdef Values* friction
     cdef Values* mass
@@ -60,12 +60,12 @@ cdef class SocialForce(CompiledAgent):
     cdef int bind(self, CompiledActions actions) except -1:
         cdef CompiledWalking me = <CompiledWalking?>actions
         dt = me.me.engine.world.dt
-        if dt > LONGEST_DT:
+        if dt > MAX_DT:
             raise InputError(
-                f"dt is {dt:g}, but sfm is unstable above {LONGEST_DT:g}; give dt = 0.01"
+                f"dt is {dt:g}, but sfm is unstable above {MAX_DT:g}; give dt = 0.01"
             )
         self.radii = me.visible("radius")
-        self.strength, self.spread = me.parameter("repulsion"), me.parameter("repulsion_range")
+        self.strength, self.decay = me.parameter("repulsion"), me.parameter("repulsion_range")
         self.wall_strength = me.parameter("wall_repulsion")
         self.stiffness, self.friction = me.parameter("stiffness"), me.parameter("friction")
         self.mass, self.reaction_time = me.parameter("mass"), me.parameter("reaction_time")
@@ -76,23 +76,25 @@ cdef class SocialForce(CompiledAgent):
     cdef inline void step(self, CompiledWalking me) noexcept nogil:
         cdef Near near = me.neighbors()
         cdef const Hit* others = me.hit(near, 0)
-        cdef const double* radii = me.shown(self.radii)
-        cdef double spread = me.recall(self.spread), strength = me.recall(self.strength), distance
-        cdef Body body = Body(1 / spread, me.recall(self.stiffness), me.recall(self.friction))
-        cdef Vector mine = own_velocity(me), force = Vector(0, 0), to
+        cdef const double* radii = me.values_of(self.radii)
+        cdef double decay = me.recall(self.decay), strength = me.recall(self.strength), distance
+        cdef ContactLaw law = ContactLaw(
+            1 / decay, me.recall(self.stiffness), me.recall(self.friction)
+        )
+        cdef Vector velocity = own_velocity(me), force = Vector(0, 0), to
         cdef Py_ssize_t k
         for k in range(near.count):
             distance = sqrt(others[k].d2)
             to = towards(&others[k], distance)
-            force = plus(force, 1, contact(
-                body, strength, me.radius + radii[others[k].row] - distance, Vector(-to.x, -to.y),
-                plus(velocity_of(me, others[k].row), -1, mine),
+            force = plus(force, 1, contact_force(
+                law, strength, me.radius + radii[others[k].row] - distance, Vector(-to.x, -to.y),
+                plus(velocity_of(me, others[k].row), -1, velocity),
             ))
-        me.sense_walls(me.radius + RANGES * spread)
+        me.sense_walls(me.radius + CUTOFF_RANGES * decay)
         for k in range(me.n_walls):
-            force = plus(force, 1, contact(
-                body, me.recall(self.wall_strength), me.radius - me.walls[k].distance,
-                Vector(me.walls[k].nx, me.walls[k].ny), Vector(-mine.x, -mine.y),
+            force = plus(force, 1, contact_force(
+                law, me.recall(self.wall_strength), me.radius - me.walls[k].distance,
+                Vector(me.walls[k].nx, me.walls[k].ny), Vector(-velocity.x, -velocity.y),
             ))
         accelerate(
             me, Vector(me.wish_x, me.wish_y), me.recall(self.reaction_time), force,

@@ -1,9 +1,9 @@
-"""The walker: a movement model that is fitted to experiments, and settles who goes first.
+"""The walker: a movement model that is fitted to experiments, and has a rule for right of way.
 
-Each step it picks a direction from its wish and the pushes of walls and people, a speed from the
-gap ahead, and then shortens the step so that nobody comes too close. Of two people, the one with
-the shorter way left outranks the other: it is pushed less, and may always creep on. That is what
-keeps a door from clogging. Where two cannot pass, one backs out.
+In each step a person picks a direction from its desired one and the repulsion of walls and people,
+picks a speed from the gap ahead, and shortens the step so that nobody comes too close. Of two
+people, the one with the shorter route left has priority: it is repelled less, and may always move
+on slowly. That keeps a door from clogging. Where two cannot pass, the other one backs out.
 """
 
 from libc.math cimport INFINITY, fabs, sqrt
@@ -11,31 +11,28 @@ from libc.math cimport INFINITY, fabs, sqrt
 from swarmcore.model.compiled cimport CompiledActions, CompiledAgent
 from swarmcore.model.turn cimport Near
 from swarmcore.spaces.cell_list cimport Hit
-from swarmcore_crowd.wall_grid cimport Wall
+from swarmcore_crowd.models.motion cimport Vector
+from swarmcore_crowd.wall_grid cimport SensedWall
 from swarmcore_crowd.walking cimport CompiledWalking
 
 cdef double SIGHT = 1.6           # m
 cdef double PUSH = 5.5, PUSH_RANGE = 0.595
 cdef double WALL_PUSH = 12.5, WALL_RANGE = 0.37
 cdef double CORNER_PUSH = 3.8, CORNER_RANGE = 0.485  # from each of the two walls that meet there
-cdef double SIDESTEP = 0.73       # away from the side on which more people are
-cdef double TURNING = 0.18        # s
-cdef double LANE = 0.715          # the half width in which others slow it, in touching distances
-cdef double CREEP = 0.2           # m/s, the least at which it follows one that it outranks
-cdef double DEFERENCE = 0.06      # what is left of a push from one that it outranks
-cdef double SPRING = 5            # 1/s, with which bodies that touch part
-cdef double CORE = 0.675          # the share of a body that never gives way to another
-cdef double WALL_CORE = 0.81      # or to a wall
-cdef double NARROW = 0.75         # m between walls, below which two cannot pass
+cdef double SIDESTEP = 0.73       # the strength of the turn away from the more crowded side
+cdef double TURNING_TIME = 0.18   # s
+cdef double LANE = 0.715          # others slow it if less far aside than this times both radii
+cdef double CREEP_SPEED = 0.2     # m/s, the least speed behind somebody over whom it has priority
+cdef double PRIORITY_PUSH = 0.06  # scales the repulsion from somebody over whom it has priority
+cdef double SPRING = 5            # 1/s: the speed at which bodies part, per metre of overlap
+cdef double CORE = 0.675          # the share of a radius that another body cannot compress
+cdef double WALL_CORE = 0.81      # the share that a wall cannot compress
+cdef double NARROW = 0.75         # m; two people cannot pass between walls that are closer
 
-# What a walker signals.
-cdef double IN_THE_OPEN = 0, IN_A_NARROW = 1, BACKING = 2
+# The values of a walker's `signal` column.
+cdef double IN_THE_OPEN = 0, IN_PASSAGE = 1, BACKING = 2
 
-ctypedef struct Vector:
-    double x
-    double y
-
-# The visible columns, by a neighbour's row.
+# A person's neighbours, and their columns. Index those by the `row` of a hit.
 ctypedef struct Others:
     const Hit* at
     Py_ssize_t count
@@ -50,19 +47,20 @@ cdef inline double square(double value) noexcept nogil:
     return value * value
 
 
-cdef inline Vector unit(double x, double y) noexcept nogil:
+cdef inline Vector normalized(double x, double y) noexcept nogil:
     cdef double length = sqrt(x * x + y * y)
     return Vector(x / length, y / length) if length > 1e-12 else Vector(0, 0)
 
 
-cdef inline bint outranks(CompiledWalking me, const Others* others, Py_ssize_t k) noexcept nogil:
+cdef inline bint has_priority(CompiledWalking me, const Others* others,
+                              Py_ssize_t k) noexcept nogil:
     cdef double theirs = others.remaining[others.at[k].row]
-    if theirs != me.ranked:
-        return me.ranked < theirs
+    if theirs != me.previous_remaining:
+        return me.previous_remaining < theirs
     return me.id() < me.id_of(&others.at[k])
 
 
-cdef inline bint is_in_a_narrow(CompiledWalking me) noexcept nogil:
+cdef inline bint in_narrow_passage(CompiledWalking me) noexcept nogil:
     cdef double left = INFINITY, right = INFINITY, side
     cdef int k
     for k in range(me.n_walls):
@@ -74,8 +72,9 @@ cdef inline bint is_in_a_narrow(CompiledWalking me) noexcept nogil:
     return left + right < NARROW
 
 
-cdef inline bint must_back(CompiledWalking me, const Others* others, bint narrow) noexcept nogil:
-    """Whether somebody ahead has the right of way through a narrow, or is backing out of one."""
+cdef inline bint must_back_out(CompiledWalking me, const Others* others,
+                               bint narrow) noexcept nogil:
+    """Whether somebody ahead has priority in a narrow passage, or is backing out of one."""
     cdef const Hit* other
     cdef double agreement, signal, x, y
     cdef Py_ssize_t k
@@ -86,18 +85,19 @@ cdef inline bint must_back(CompiledWalking me, const Others* others, bint narrow
             continue
         agreement = me.wish_x * others.wish_x[other.row] + me.wish_y * others.wish_y[other.row]
         if signal == BACKING:
-            if agreement > 0 and other.d2 < square(0.7) and not outranks(me, others, k):
+            if agreement > 0 and other.d2 < square(0.7) and not has_priority(me, others, k):
                 return True
-        elif agreement < 0 and not (narrow and outranks(me, others, k)):
+        elif agreement < 0 and not (narrow and has_priority(me, others, k)):
             x, y = others.wish_x[other.row], others.wish_y[other.row]
             if x * other.dx + y * other.dy < 0 and fabs(x * other.dy - y * other.dx) < 0.5:
                 return True
     return False
 
 
-cdef inline Vector direction(CompiledWalking me, const Others* others, Vector wish) noexcept nogil:
+cdef inline Vector choose_direction(CompiledWalking me, const Others* others,
+                                    Vector wish) noexcept nogil:
     cdef const Hit* other
-    cdef const Wall* wall
+    cdef const SensedWall* wall
     cdef Vector force = Vector(0, 0)
     cdef double push, d, ahead, side, rightward = 0
     cdef Py_ssize_t k
@@ -121,47 +121,47 @@ cdef inline Vector direction(CompiledWalking me, const Others* others, Vector wi
         side = wish.x * other.dy - wish.y * other.dx
         if d < PUSH_RANGE:
             push = PUSH * square(1 - d / PUSH_RANGE) * (0.6 + 0.4 * ahead) / d
-            push *= DEFERENCE if outranks(me, others, k) else 1
+            push *= PRIORITY_PUSH if has_priority(me, others, k) else 1
             force.x -= push * other.dx
             force.y -= push * other.dy
         rightward += SIDESTEP * square(1 - d / SIGHT) * side / d
         if ahead > 0 and fabs(side) < 0.6 and (
             wish.x * others.wish_x[other.row] + wish.y * others.wish_y[other.row] < -0.5
             or others.wish_x[other.row] == 0 == others.wish_y[other.row]
-        ):  # it passes those who come towards it, or stand, on its left
+        ):  # keep right of those who come the other way, or stand still
             rightward += (1 - d / SIGHT) * (1 if side > -0.15 else -1)
-    return unit(force.x + rightward * wish.y, force.y - rightward * wish.x)
+    return normalized(force.x + rightward * wish.y, force.y - rightward * wish.x)
 
 
-cdef inline Vector velocity(CompiledWalking me, const Others* others, Vector way,
-                            double top) noexcept nogil:
+cdef inline Vector choose_velocity(CompiledWalking me, const Others* others, Vector direction,
+                                   double max_speed) noexcept nogil:
     cdef const Hit* other
     cdef Vector parting = Vector(0, 0)
-    cdef double speed = top, touching, d, side, theirs
+    cdef double speed = max_speed, touching, d, side, theirs
     cdef bint first
     cdef Py_ssize_t k
     for k in range(others.count):
         other = &others.at[k]
         touching = me.radius + others.radius[other.row]
-        side = square((way.x * other.dy - way.y * other.dx) / (LANE * touching))
+        side = square((direction.x * other.dy - direction.y * other.dx) / (LANE * touching))
         if side >= 1 and other.d2 >= touching * touching:
             continue
-        d, first = sqrt(other.d2), outranks(me, others, k)
-        if side < 1 and way.x * other.dx + way.y * other.dy > 0:
+        d, first = sqrt(other.d2), has_priority(me, others, k)
+        if side < 1 and direction.x * other.dx + direction.y * other.dy > 0:
             theirs = max(d - touching, 0.0) / (me.time_gap * (1 - side))
-            speed = min(speed, max(theirs, CREEP) if first else theirs)
+            speed = min(speed, max(theirs, CREEP_SPEED) if first else theirs)
         if 0 < d < touching:
             theirs = SPRING * (touching - d) / d
             side = others.wish_x[other.row] * other.dx + others.wish_y[other.row] * other.dy
-            if first or side > 0:  # only one who comes at it with the right of way moves it much
-                theirs *= DEFERENCE
+            if first or side > 0:  # full push only from one who approaches with priority
+                theirs *= PRIORITY_PUSH
             parting.x -= theirs * other.dx
             parting.y -= theirs * other.dy
-    return Vector(speed * way.x + parting.x, speed * way.y + parting.y)
+    return Vector(speed * direction.x + parting.x, speed * direction.y + parting.y)
 
 
-cdef inline Vector kept_apart(CompiledWalking me, const Others* others, Vector step) noexcept nogil:
-    """Slide along whatever the step would come too close to, and then shorten it until it fits."""
+cdef inline Vector keep_apart(CompiledWalking me, const Others* others, Vector step) noexcept nogil:
+    """Deflect a step along the bodies and walls that it would hit, then shorten it to fit."""
     cdef const Hit* other
     cdef double d, closing, room, share = 1, length = sqrt(step.x * step.x + step.y * step.y)
     cdef double wall_core = min(WALL_CORE * me.radius, 0.19)
@@ -198,7 +198,7 @@ cdef inline Vector kept_apart(CompiledWalking me, const Others* others, Vector s
 
 
 cdef class Walker(CompiledAgent):
-    """The default: it matches measured flows, and does not get stuck."""
+    """The default movement model. It is fitted to measured flows, and does not get stuck."""
 
     Actions = CompiledWalking
     defaults = {"desired_speed": 1.34, "time_gap": 0.69, "radius": 0.185}
@@ -216,29 +216,30 @@ cdef class Walker(CompiledAgent):
     cdef inline void step(self, CompiledWalking me) noexcept nogil:
         cdef Near near = me.neighbors()
         cdef Others others = Others(
-            me.hit(near, 0), near.count, me.shown(self.radius), me.shown(self.wish_x),
-            me.shown(self.wish_y), me.shown(self.remaining), me.shown(self.signal),
+            me.hit(near, 0), near.count, me.values_of(self.radius), me.values_of(self.wish_x),
+            me.values_of(self.wish_y), me.values_of(self.remaining), me.values_of(self.signal),
         )
         cdef Vector wish = Vector(me.wish_x, me.wish_y)
-        cdef double top = me.desired_speed
-        me.sense_walls(max(NARROW, me.radius + top * me.dt))
-        if me.remaining < 2 * me.radius and not me.stops:
+        cdef double max_speed = me.desired_speed
+        me.sense_walls(max(NARROW, me.radius + max_speed * me.dt))
+        if me.remaining < 2 * me.radius and not me.waits_at_aim:
             me.n_walls = 0  # an exit may lie closer to a wall than a body would go
-        cdef bint narrow = is_in_a_narrow(me)
-        if must_back(me, &others, narrow):
-            wish = unit(-wish.x + 0.5 * wish.y, -wish.y - 0.5 * wish.x)
+        cdef bint narrow = in_narrow_passage(me)
+        if must_back_out(me, &others, narrow):
+            wish = normalized(-wish.x + 0.5 * wish.y, -wish.y - 0.5 * wish.x)
             me.signal(BACKING)
         else:
-            me.signal(IN_A_NARROW if narrow else IN_THE_OPEN)
-            if me.stops:
-                top = min(top, me.to_aim / max(me.time_gap, me.dt))
-        cdef Vector way = direction(me, &others, wish)
-        cdef double turn = min(1.0, me.dt / TURNING)
-        way.x = me.heading_x + turn * (way.x - me.heading_x)
-        way.y = me.heading_y + turn * (way.y - me.heading_y)
-        me.face(way.x, way.y)
-        cdef Vector step = velocity(me, &others, unit(way.x, way.y), top)
+            me.signal(IN_PASSAGE if narrow else IN_THE_OPEN)
+            if me.waits_at_aim:
+                max_speed = min(max_speed, me.aim_distance / max(me.time_gap, me.dt))
+        cdef Vector direction = choose_direction(me, &others, wish)
+        cdef double turn = min(1.0, me.dt / TURNING_TIME)
+        direction.x = me.heading_x + turn * (direction.x - me.heading_x)
+        direction.y = me.heading_y + turn * (direction.y - me.heading_y)
+        me.face(direction.x, direction.y)
+        direction = normalized(direction.x, direction.y)
+        cdef Vector step = choose_velocity(me, &others, direction, max_speed)
         cdef double speed = max(sqrt(square(step.x) + square(step.y)), 1e-12)
         cdef double scale = me.dt * min(1.0, me.desired_speed / speed)
-        step = kept_apart(me, &others, Vector(scale * step.x, scale * step.y))
+        step = keep_apart(me, &others, Vector(scale * step.x, scale * step.y))
         me.walk(step.x / me.dt, step.y / me.dt)

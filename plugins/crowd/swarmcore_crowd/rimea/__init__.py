@@ -5,6 +5,6 @@ is no claim of conformity with the guideline.
 """
 
 from swarmcore_crowd.rimea.cases import CASES, Case
-from swarmcore_crowd.rimea.runner import FOLDER, Outcome, Trial
+from swarmcore_crowd.rimea.runner import FOLDER, CaseResult, CaseRunner
 
-__all__ = ["CASES", "FOLDER", "Case", "Outcome", "Trial"]
+__all__ = ["CASES", "FOLDER", "Case", "CaseResult", "CaseRunner"]

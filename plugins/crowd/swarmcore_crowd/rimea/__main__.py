@@ -6,10 +6,10 @@ from pathlib import Path
 
 import swarmcore as sc
 from swarmcore_crowd.experiments import PERCENTILES, single_file_percentiles
-from swarmcore_crowd.rimea import CASES, Trial, table
+from swarmcore_crowd.rimea import CASES, CaseRunner, table
 
 
-def check(names: Sequence[str], data: Path | None, page: Path | None) -> None:
+def check_arguments(names: Sequence[str], data: Path | None, page: Path | None) -> None:
     """Refuse bad input before the runs, which take minutes."""
     for name in names:
         if name not in CASES:
@@ -34,12 +34,12 @@ def main(arguments: Sequence[str] | None = None) -> None:
     parser.add_argument("--out", type=Path, metavar="PAGE", help="also write the rows to this page")
     options = parser.parse_args(arguments)
     try:
-        check(options.cases, options.data, options.out)
+        check_arguments(options.cases, options.data, options.out)
     except sc.InputError as error:
         parser.error(str(error))
-    print(*table.HEAD, sep="\n")
+    print(*table.HEADER, sep="\n")
     for name in options.cases or CASES:
-        row = table.row(name, Trial(data=options.data))
+        row = table.row(name, CaseRunner(data=options.data))
         print(row, flush=True)
         if options.out is not None:
             table.write(options.out, {name: row})

@@ -4,13 +4,13 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from swarmcore_crowd.rimea import evacuations, fundamental_diagrams, individuals
-from swarmcore_crowd.rimea.runner import Outcome, Trial
+from swarmcore_crowd.rimea.runner import CaseResult, CaseRunner
 
 
 class Case(NamedTuple):
     title: str
     criterion: str = ""
-    judge: Callable[[Trial], Outcome] | None = None  # None if it needs stairs
+    judge: Callable[[CaseRunner], CaseResult] | None = None  # None if it needs stairs
 
 
 CASES = {

@@ -8,18 +8,18 @@ import numpy as np
 
 import swarmcore as sc
 from swarmcore_crowd.experiments import single_file_percentiles
-from swarmcore_crowd.rimea.runner import Outcome, Trial, moves
+from swarmcore_crowd.rimea.runner import CaseResult, CaseRunner, displacements
 
-SPOTS = np.array([(450, 5), (500, 5), (500, 2)])  # the centres of squares in the corridor
-SIDE = 2.0
-RING = 40.0  # m along its middle, round the origin
+SPOTS = np.array([(450, 5), (500, 5), (500, 2)])  # the centres of the measurement squares
+SIDE = 2.0  # m, of each square
+RING_LENGTH = 40.0  # m, of the centre line of the ring, which is centred on the origin
 
 
-def in_the_spots(sim: sc.Simulation) -> tuple[float, float]:
+def density_and_speed(sim: sc.Simulation) -> tuple[float, float]:
     """The density, and the speed along the corridor, for 60 s after the first 10."""
     sim.run(until=10)
     walked = stayed = 0.0
-    for move in moves(sim, 10, until=70):
+    for move in displacements(sim, 10, until=70):
         for spot in SPOTS:
             inside = np.all(np.abs(move.before - spot) < SIDE / 2, axis=1)
             walked += float(np.sum(move.after[inside, 0] - move.before[inside, 0]))
@@ -27,38 +27,42 @@ def in_the_spots(sim: sc.Simulation) -> tuple[float, float]:
     return stayed / (60 * len(SPOTS) * SIDE**2), walked / stayed if stayed else math.nan
 
 
-def wide_corridor(trial: Trial) -> Outcome:
-    once = dataclasses.replace(trial, seeds=trial.seeds[:1])  # it has up to 60,000 people
+def wide_corridor(runner: CaseRunner) -> CaseResult:
+    one_seed = dataclasses.replace(
+        runner, seeds=runner.seeds[:1]
+    )  # as a run has up to 60,000 people
     lines, speeds = [], []
     for filled in 0.5, 1, 2, 3, 4, 5, 6:
-        ((density, speed),) = map(in_the_spots, once.runs("4", {"people.0.density": filled}))
+        ((density, speed),) = map(
+            density_and_speed, one_seed.runs("4", {"people.0.density": filled})
+        )
         speeds.append(speed)
         lines.append(
             f"{filled} /m² ({density:.2f} in the spots): "
             f"{speed:.3f} m/s, {density * speed:.2f} /(m s)"
         )
-    return Outcome("<br>".join(lines), all(a > b for a, b in itertools.pairwise(speeds)))
+    return CaseResult("<br>".join(lines), all(a > b for a, b in itertools.pairwise(speeds)))
 
 
-def round_the_ring(sim: sc.Simulation) -> float:
+def speed_on_ring(sim: sc.Simulation) -> float:
     """The mean speed along the middle of the ring, for 60 s after the first 60."""
     sim.run(until=60)
     turned = 0.0
-    for move in moves(sim, 20, until=120):
+    for move in displacements(sim, 20, until=120):
         turned += float(np.mean(np.angle((move.after @ [1, 1j]) / (move.before @ [1, 1j]))))
-    return turned / math.tau * RING / 60
+    return turned / math.tau * RING_LENGTH / 60
 
 
-def single_file(trial: Trial) -> Outcome:
-    rows = None if trial.data is None else single_file_percentiles(trial.data)
+def single_file(runner: CaseRunner) -> CaseResult:
+    rows = None if runner.data is None else single_file_percentiles(runner.data)
     lines, within = [], []
     for density in 0.5, 1.0, 1.5, 2.0, 2.5, 3.0:
-        runs = trial.runs("16", {"people.0.count": round(density * RING)})
-        speed = float(np.mean([round_the_ring(sim) for sim in runs]))
+        runs = runner.runs("16", {"people.0.count": round(density * RING_LENGTH)})
+        speed = float(np.mean([speed_on_ring(sim) for sim in runs]))
         line = f"{density} /m: {speed:.3f} m/s"
         if rows is not None:
             low, high = (float(np.interp(density, rows[:, 0], rows[:, k])) for k in (1, 3))
             within.append(low <= speed <= high)
             line += f", {'in' if within[-1] else '**outside**'} {low:.3f} to {high:.3f}"
         lines.append(line)
-    return Outcome("<br>".join(lines), None if rows is None else all(within))
+    return CaseResult("<br>".join(lines), None if rows is None else all(within))

@@ -6,7 +6,7 @@ import numpy as np
 import shapely
 
 import swarmcore as sc
-from swarmcore_crowd.rimea.runner import Outcome, Trial, moves
+from swarmcore_crowd.rimea.runner import CaseResult, CaseRunner, displacements
 
 
 def by_id(sim: sc.Simulation, column: str) -> dict[int, float]:
@@ -14,30 +14,32 @@ def by_id(sim: sc.Simulation, column: str) -> dict[int, float]:
     return dict(zip(people.ids.tolist(), people[column].tolist(), strict=True))
 
 
-def corridor(trial: Trial) -> Outcome:
-    time = trial.time("1")
-    return Outcome(f"{time:.1f} s", 26 <= time <= 34)
+def corridor(runner: CaseRunner) -> CaseResult:
+    time = runner.time("1")
+    return CaseResult(f"{time:.1f} s", 26 <= time <= 34)
 
 
-def delays(trial: Trial) -> Outcome:
+def delays(runner: CaseRunner) -> CaseResult:
     late = []
-    for sim in trial.runs("5"):
+    for sim in runner.runs("5"):
         starts = by_id(sim, "start")
         moved: dict[int, float] = {}
-        for move in moves(sim, 1):
+        for move in displacements(sim, 1):
             moved = dict.fromkeys(move.ids[move.speeds > 0].tolist(), sim.now) | moved
         late += [moved.get(id, math.inf) - start for id, start in starts.items()]
     result = f"The first step ends {min(late):.2f} to {max(late):.2f} s after it"
-    return Outcome(result, min(late) >= 0 and max(late) <= 0.5)
+    return CaseResult(result, min(late) >= 0 and max(late) <= 0.5)
 
 
-def bend(trial: Trial) -> Outcome:
+def bend(runner: CaseRunner) -> CaseResult:
     people = out = through = 0
     nearest = math.inf
-    for sim in trial.runs("6"):
+    for sim in runner.runs("6"):
         plan = sim.world.space.plan
         people += sim.agent_count
-        ends = np.concatenate([np.stack([m.before, m.after], axis=1) for m in moves(sim, 1)])
+        ends = np.concatenate(
+            [np.stack([m.before, m.after], axis=1) for m in displacements(sim, 1)]
+        )
         steps = shapely.linestrings(ends)
         through += int(np.sum(~shapely.covers(plan, steps)))
         nearest = min(nearest, float(np.min(shapely.distance(plan.boundary, steps))))
@@ -46,16 +48,16 @@ def bend(trial: Trial) -> Outcome:
         f"{out} of {people} get round; {through} steps cross a wall; "
         f"no centre is nearer to one than {nearest:.2f} m"
     )
-    return Outcome(result, out == people and not through)
+    return CaseResult(result, out == people and not through)
 
 
-def free_speeds(trial: Trial) -> Outcome:
+def free_speeds(runner: CaseRunner) -> CaseResult:
     drawn: list[float] = []
     seen: list[float] = []
-    for sim in trial.runs("7"):
+    for sim in runner.runs("7"):
         speeds = by_id(sim, "desired_speed")
         sim.run(until=2)
-        move = next(moves(sim, round(20 / sim.world.dt)))
+        move = next(displacements(sim, round(20 / sim.world.dt)))
         walked = dict(zip(move.ids.tolist(), move.speeds.tolist(), strict=True))
         drawn += speeds.values()
         seen += [walked.get(id, math.nan) for id in speeds]
@@ -64,7 +66,7 @@ def free_speeds(trial: Trial) -> Outcome:
         f"Drawn {np.mean(drawn):.2f} ± {np.std(drawn):.2f} m/s, "
         f"walked {np.mean(seen):.2f} ± {np.std(seen):.2f}; off by {error:.1%} at most"
     )
-    return Outcome(result, error <= 0.02)
+    return CaseResult(result, error <= 0.02)
 
 
 def exits_taken(sim: sc.Simulation) -> dict[int, str]:
@@ -74,14 +76,14 @@ def exits_taken(sim: sc.Simulation) -> dict[int, str]:
     return taken
 
 
-def assigned_exits(trial: Trial) -> Outcome:
+def assigned_exits(runner: CaseRunner) -> CaseResult:
     names = ["main", "side"]
     free = {"journeys.out.start": {"nearest": names}}
     people = obeyed = detours = 0
-    for sim, unassigned in zip(trial.runs("10"), trial.runs("10", free), strict=True):
+    for sim, unassigned in zip(runner.runs("10"), runner.runs("10", free), strict=True):
         assigned = {id: names[int(group)] for id, group in by_id(sim, "group").items()}
         people += len(assigned)
         obeyed += len(assigned.items() & exits_taken(sim).items())
         detours += len(assigned.items() - exits_taken(unassigned).items())
     result = f"{obeyed} of {people} do; for {detours} the other exit is nearer"
-    return Outcome(result, obeyed == people)
+    return CaseResult(result, obeyed == people)

@@ -1,4 +1,4 @@
-"""Running a case's scenario files, and watching what people do in them."""
+"""Run the scenario files of a case, and measure how people move in them."""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -14,19 +14,19 @@ from swarmcore_crowd import experiments
 
 FOLDER = Path(__file__).parent
 
-# A jam is so many people, so near an opening, who are all so slow.
+# A jam is at least 10 people, within 3 m of an opening, who are slower than 0.5 m/s.
 JAM_PEOPLE, JAM_REACH, JAM_SPEED = 10, 3.0, 0.5
 
-Changes = Mapping[str, Any]  # as from --set
+Changes = Mapping[str, Any]  # parameter values by dotted key, as from --set
 
 
-class Outcome(NamedTuple):
-    result: str
+class CaseResult(NamedTuple):
+    summary: str
     passed: bool | None  # None if there is nothing to judge it by
 
 
 @dataclass(frozen=True)
-class Trial:
+class CaseRunner:
     """How the cases are run. `changes` apply to every scenario, as `--set` does."""
 
     seeds: tuple[int, ...] = (1, 2, 3, 4, 5)
@@ -50,11 +50,13 @@ class Trial:
 
     def flow(self, name: str) -> float:
         """The mean flow into the passage, between the 10% and 90% crossings."""
-        return float(np.mean([experiments.flow(sim, 0.1, "passage") for sim in self.runs(name)]))
+        return float(
+            np.mean([experiments.measure_flow(sim, 0.1, "passage") for sim in self.runs(name)])
+        )
 
 
-class Move(NamedTuple):
-    """Where those people were, and are, who stayed inside for a while."""
+class Displacement(NamedTuple):
+    """The positions before and after an interval, of those who were inside throughout."""
 
     ids: NDArray[np.int64]
     before: NDArray[np.float64]
@@ -66,20 +68,22 @@ class Move(NamedTuple):
         return np.asarray(np.linalg.norm(self.after - self.before, axis=1) / self.seconds)
 
 
-def moves(sim: sc.Simulation, steps: int, until: float = math.inf) -> Iterator[Move]:
-    """Run on, so many steps at a time. Cases go by positions, not by what a model reports."""
+def displacements(
+    sim: sc.Simulation, steps: int, until: float = math.inf
+) -> Iterator[Displacement]:
+    """Run on, `steps` at a time. Speeds come from positions, not from what a model reports."""
     people = sim.world.people
     while not sim.finished and sim.now < until:
         ids, positions, then = people.ids.copy(), people.positions.copy(), sim.now
         sim.run(steps)
         both, old, new = np.intersect1d(ids, people.ids, assume_unique=True, return_indices=True)
-        yield Move(both, positions[old], people.positions[new], sim.now - then)
+        yield Displacement(both, positions[old], people.positions[new], sim.now - then)
 
 
 def jam_seconds(sim: sc.Simulation, openings: list[Any]) -> list[float]:
     """Run to the end, and tell for how long there was a jam at each of these points."""
     seconds = [0.0] * len(openings)
-    for move in moves(sim, 20):
+    for move in displacements(sim, 20):
         slow = move.after[move.speeds < JAM_SPEED]
         for k, opening in enumerate(openings):
             if np.sum(np.linalg.norm(slow - opening, axis=1) < JAM_REACH) >= JAM_PEOPLE:

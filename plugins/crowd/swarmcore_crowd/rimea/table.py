@@ -5,20 +5,20 @@ from pathlib import Path
 
 import swarmcore as sc
 from swarmcore_crowd.rimea.cases import CASES
-from swarmcore_crowd.rimea.runner import Trial
+from swarmcore_crowd.rimea.runner import CaseRunner
 
 BEGIN, END = "<!-- rimea:begin -->", "<!-- rimea:end -->"
-HEAD = ["| Case | Subject | Criterion | Result | Verdict |", "|---" * 5 + "|"]
+HEADER = ["| Case | Subject | Criterion | Result | Verdict |", "|---" * 5 + "|"]
 VERDICTS = {True: "pass", False: "**fail**", None: "none without `--data`"}
 
 
-def row(name: str, trial: Trial) -> str:
+def row(name: str, runner: CaseRunner) -> str:
     """Run a case, if it can be run."""
     case = CASES[name]
     if case.judge is None:
         result, verdict = "Needs stairs", "not run"
     else:
-        result, passed = case.judge(trial)
+        result, passed = case.judge(runner)
         verdict = VERDICTS[passed]
     return f"| {name} | {case.title} | {case.criterion} | {result} | {verdict} |"
 
@@ -38,5 +38,5 @@ def write(page: Path, rows: Mapping[str, str]) -> None:
     before, between, after = split(page)
     kept = {line.split("|")[1].strip(): line for line in between.splitlines() if "|" in line}
     merged = kept | dict(rows)
-    lines = [BEGIN, "", *HEAD, *(merged[name] for name in CASES if name in merged), "", END]
+    lines = [BEGIN, "", *HEADER, *(merged[name] for name in CASES if name in merged), "", END]
     page.write_text(before + "\n".join(lines) + after, "utf-8")

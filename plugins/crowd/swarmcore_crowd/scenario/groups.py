@@ -1,29 +1,30 @@
-"""A scenario's groups of people: where they are, when they come, and what they are like."""
+"""A scenario's groups of people: where they stand, when they arrive, and their parameters."""
 
 import itertools
 import math
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 import numpy as np
 import pydantic
 from numpy.typing import ArrayLike
 
 import swarmcore as sc
-from swarmcore_crowd.scenario.distributions import LIMITS, Attribute, Distribution, check_attributes
+from swarmcore_crowd.person import LIMITS, check_parameters
+from swarmcore_crowd.scenario.distributions import Distribution, NumberOrDistribution
 from swarmcore_crowd.scenario.positions_csv import read_positions
 
 Point = tuple[float, float]
 Positions = Annotated[list[Point] | None, pydantic.BeforeValidator(read_positions)]
 
 
-class Ring(sc.Params):
+class RingParams(sc.Params):
     inner: float = sc.Field(0, ge=0, description="Radius, m")
     outer: float = sc.Field(gt=0, description="Radius, m")
     count: int | None = sc.Field(None, ge=0)
     density: float | None = sc.Field(None, ge=0, le=1000, description="People a square metre")
 
     @pydantic.model_validator(mode="after")
-    def _is_a_ring(self) -> Self:
+    def _check_keys(self) -> Self:
         if self.inner >= self.outer:
             raise ValueError(f"inner is {self.inner:g}; give less than outer, {self.outer:g}")
         if (self.count is None) == (self.density is None):
@@ -31,9 +32,7 @@ class Ring(sc.Params):
         return self
 
 
-class People(sc.Params):
-    """Give one of `positions`, `count`, `density`, `fill` and `rings`; or `rate`, for a source."""
-
+class _GroupKeys(sc.Params):
     agent: str = sc.Field("walker", description="The movement model")
     journey: str | None = sc.Field(None, description="Needed if there are several")
 
@@ -41,7 +40,7 @@ class People(sc.Params):
     count: int | None = sc.Field(None, ge=0)
     density: float | None = sc.Field(None, ge=0, le=1000, description="People a square metre")
     fill: float | None = sc.Field(None, gt=0, le=1, description="Share of a Poisson-disc fill")
-    rings: list[Ring] | None = sc.Field(None, min_length=1)
+    rings: list[RingParams] | None = sc.Field(None, min_length=1)
     center: Point | None = sc.Field(None, description="Of the rings")
     area: sc.Plan | None = sc.Field(None, description="The whole plan by default")
     spacing: float = sc.Field(0.4, ge=0.05, le=1000, description="Least between centres, m")
@@ -51,58 +50,48 @@ class People(sc.Params):
     end: float | None = sc.Field(None, gt=0, le=1e9, description="When a source closes, s")
     arrivals: Literal["regular", "poisson"] = "regular"
 
-    start: Attribute | None = sc.Field(None, description="When they set off, or a source opens, s")
-    radius: Attribute | None = None
-    desired_speed: Attribute | None = None
-    time_gap: Attribute | None = None
-    repulsion: Attribute | None = None
-    repulsion_range: Attribute | None = None
-    wall_repulsion: Attribute | None = None
-    wall_repulsion_range: Attribute | None = None
-    top_speed: Attribute | None = None
-    min_vision: Attribute | None = None
-    range_ahead: Attribute | None = None
-    range_aside: Attribute | None = None
-    max_swerve: Attribute | None = None
-    buffer: Attribute | None = None
-    wall_buffer: Attribute | None = None
-    pushout: Attribute | None = None
-    anticipation_time: Attribute | None = None
-    reaction_time: Attribute | None = None
-    mass: Attribute | None = None
-    stiffness: Attribute | None = None
-    friction: Attribute | None = None
-    rest_half_length: Attribute | None = None
-    rest_half_width: Attribute | None = None
-    stretch: Attribute | None = None
-    fade: Attribute | None = None
-    wall_fade: Attribute | None = None
-    max_repulsion: Attribute | None = None
-    max_wall_repulsion: Attribute | None = None
-    group: Attribute | None = sc.Field(None, description="A number for `by_group` to go by")
+    start: NumberOrDistribution | None = sc.Field(
+        None, description="When they set off, or a source opens, s"
+    )
+
+
+if not TYPE_CHECKING:  # add a key for each of a person's other parameters
+    _GroupKeys = pydantic.create_model(
+        "_GroupKeys",
+        __base__=_GroupKeys,
+        **{name: (NumberOrDistribution | None, None) for name in LIMITS if name != "start"},
+    )
+
+
+class GroupParams(_GroupKeys):
+    """Give one of `positions`, `count`, `density`, `fill` and `rings`; or `rate`, for a source."""
+
+    group: NumberOrDistribution | None = sc.Field(
+        None, description="A number for `by_group` to go by"
+    )
 
     @pydantic.field_validator(*LIMITS)
     @classmethod
-    def _is_within_limits(cls, value: Any, info: pydantic.ValidationInfo) -> Any:
+    def _check_limits(cls, value: Any, info: pydantic.ValidationInfo) -> Any:
         name = str(info.field_name)
         if isinstance(value, Distribution):
             if name == "group" and value.choice is None:
                 raise ValueError("groups are whole numbers; draw them as in {choice = [0, 1]}")
-            check_attributes({name: value.named_values()})
+            check_parameters({name: value.typical_values()})
         elif value is not None:
-            check_attributes({name: value})
+            check_parameters({name: value})
         return value
 
     @pydantic.model_validator(mode="after")
-    def _says_where(self) -> Self:
-        ways = ["positions", "count", "density", "fill", "rings"]
-        given = [way for way in ways if getattr(self, way) is not None]
+    def _check_placement(self) -> Self:
+        keys = ["positions", "count", "density", "fill", "rings"]
+        given = [key for key in keys if getattr(self, key) is not None]
         if self.rate is not None:
             self._check_source(given)
         elif len(given) != 1:
             raise ValueError(
                 f"it has {' and '.join(given) or 'nobody'}; give exactly one of "
-                f"{', '.join(ways)}, or a rate"
+                f"{', '.join(keys)}, or a rate"
             )
         elif self.end is not None or self.arrivals != "regular":
             raise ValueError("end and arrivals belong to a source; give a rate, or leave them out")
@@ -116,41 +105,45 @@ class People(sc.Params):
         return self
 
     def _check_source(self, given: list[str]) -> None:
-        for way in set(given) - {"positions", "count"}:
-            raise ValueError(f"a source has no {way}; give it an area or positions")
+        for key in set(given) - {"positions", "count"}:
+            raise ValueError(f"a source has no {key}; give it an area or positions")
         if self.positions == []:
             raise ValueError("positions is empty; give a source at least one, or an area")
         if self.count is None and self.end is None:
             raise ValueError("a source must run dry; give it a count or an end")
         if isinstance(self.start, Distribution):
             raise ValueError("start is when a source opens; give one number")
-        if self.end is not None and self.end <= self.opens:
-            raise ValueError(f"end is {self.end:g}; give a time after the start, {self.opens:g}")
+        if self.end is not None and self.end <= self.opening_time:
+            raise ValueError(
+                f"end is {self.end:g}; give a time after the start, {self.opening_time:g}"
+            )
 
     @property
-    def opens(self) -> float:
+    def opening_time(self) -> float:
         return self.start if isinstance(self.start, float) else 0.0
 
-    def is_dry(self, now: float, issued: int) -> bool:
+    def is_exhausted(self, now: float, issued: int) -> bool:
         """Whether a source has nobody more to issue."""
         return issued == self.count or (self.end is not None and now >= self.end)
 
-    def due(self, before: float, now: float, issued: int, random: sc.Random) -> int:
+    def count_due(self, before: float, now: float, issued: int, random: sc.Random) -> int:
         """How many more a source issues in the step from `before` to `now`."""
         assert self.rate is not None
         end = math.inf if self.end is None else self.end
-        if now < self.opens:
+        if now < self.opening_time:
             return 0
         if self.arrivals == "poisson":
-            more = random.poisson(self.rate * max(min(now, end) - max(before, self.opens), 0))
+            more = random.poisson(
+                self.rate * max(min(now, end) - max(before, self.opening_time), 0)
+            )
         elif now < end:  # the first comes as it opens, and none as it closes
-            more = math.floor(round((now - self.opens) * self.rate, 9)) + 1 - issued
+            more = math.floor(round((now - self.opening_time) * self.rate, 9)) + 1 - issued
         else:
-            more = math.ceil(round((end - self.opens) * self.rate, 9)) - issued
+            more = math.ceil(round((end - self.opening_time) * self.rate, 9)) - issued
         return max(more if self.count is None else min(more, self.count - issued), 0)
 
-    def attributes(self, count: int, random: sc.Random) -> dict[str, ArrayLike]:
-        """Those that are given. Each has its own stream, so that it does not shift the others."""
+    def parameters(self, count: int, random: sc.Random) -> dict[str, ArrayLike]:
+        """Values of the parameters that the group sets. Each is drawn from its own stream."""
         found: dict[str, ArrayLike] = {}
         for name in LIMITS:
             if isinstance(value := getattr(self, name), Distribution):

@@ -1,4 +1,4 @@
-"""From a scenario's stages and journeys, by name, to those of swarmcore.journeys."""
+"""Add a scenario's named stages and journeys to a `swarmcore.journeys.Journeys`."""
 
 import math
 from collections.abc import Mapping
@@ -8,30 +8,32 @@ import swarmcore as sc
 from swarmcore.journeys import JourneyDescription, Journeys, Transition
 from swarmcore_crowd.scenario.groups import Point
 from swarmcore_crowd.scenario.params import (
-    Choice,
-    Exit,
-    Journey,
-    Queue,
-    Stage,
-    WaitingSet,
-    Waypoint,
+    ChoiceParams,
+    ExitParams,
+    JourneyParams,
+    QueueParams,
+    StageParams,
+    WaitingSetParams,
+    WaypointParams,
 )
 
 
-def add_stage(journeys: Journeys, name: str, stage: Stage) -> int:
+def add_stage(journeys: Journeys, name: str, stage: StageParams) -> int:
     match stage:
-        case Exit():
+        case ExitParams():
             return journeys.add_exit(stage.area, name=name)
-        case Waypoint():
+        case WaypointParams():
             return journeys.add_waypoint(stage.at, stage.distance, name=name)
-        case Queue():
+        case QueueParams():
             return journeys.add_queue(stage.slots, name=name)
-        case WaitingSet():
+        case WaitingSetParams():
             return journeys.add_waiting_set(stage.slots, active=stage.active, name=name)
     return journeys.add_direct_steering(name=name)
 
 
-def add_journey(journeys: Journeys, name: str, journey: Journey, stages: Mapping[str, int]) -> int:
+def add_journey(
+    journeys: Journeys, name: str, journey: JourneyParams, stages: Mapping[str, int]
+) -> int:
     description = JourneyDescription()
 
     def stage(named: str) -> int:
@@ -40,7 +42,7 @@ def add_journey(journeys: Journeys, name: str, journey: Journey, stages: Mapping
         description.add(stages[named])
         return stages[named]
 
-    def transition(choice: str | Choice) -> Transition:
+    def transition(choice: str | ChoiceParams) -> Transition:
         if isinstance(choice, str):
             return Transition.create_fixed_transition(stage(choice))
         if choice.round_robin is not None:
@@ -67,17 +69,21 @@ def add_journey(journeys: Journeys, name: str, journey: Journey, stages: Mapping
     return journeys.add_journey(description, start=start, name=name)
 
 
-def leads_on(start: str | Choice, routes_by_name: Mapping[str, Any], point: Point) -> bool:
-    """Whether there is a route from a point to whichever first stage a person may get."""
+def has_route_to_start(
+    start: str | ChoiceParams, routes_by_name: Mapping[str, Any], point: Point
+) -> bool:
+    """Whether a person at `point` has a route to the first stage, whichever it is given."""
     names = [start] if isinstance(start, str) else next(value for _, value in start if value)
     routes = [routes_by_name[name] for name in names]
-    ways = (route is None or math.isfinite(route.lengths([point])[0]) for route in routes)
+    reachable = (route is None or math.isfinite(route.lengths([point])[0]) for route in routes)
     return (
-        any(ways) if isinstance(start, Choice) and (start.nearest or start.quickest) else all(ways)
+        any(reachable)
+        if isinstance(start, ChoiceParams) and (start.nearest or start.quickest)
+        else all(reachable)
     )
 
 
-def weighs_queues(journey: Journey) -> bool:
+def has_quickest_choice(journey: JourneyParams) -> bool:
     return any(
-        isinstance(c, Choice) and c.quickest for c in (journey.start, *journey.next.values())
+        isinstance(c, ChoiceParams) and c.quickest for c in (journey.start, *journey.next.values())
     )

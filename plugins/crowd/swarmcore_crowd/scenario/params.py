@@ -7,26 +7,28 @@ from typing import Annotated, Any, Literal, Self
 import pydantic
 
 import swarmcore as sc
-from swarmcore_crowd.scenario.groups import People, Point
+from swarmcore_crowd.scenario.groups import GroupParams, Point
 
-MOST_LINES = 62
-FASTEST_PACE = 5
-USUAL_FLOW = 1.9  # people a second through a door of 1 m
+MAX_LINES = 62  # each has a bit in a person's `crossed` column
+MAX_PACE = 5
+DEFAULT_FLOW = 1.9  # people a second through a door of 1 m
 OFFICE = "office"  # the bundled plan, which comes with its stages and people
 
+Times = list[Annotated[float, sc.Field(ge=0)]]
 
-class Exit(sc.Params):
+
+class ExitParams(sc.Params):
     kind: Literal["exit"]
     area: sc.Plan
 
 
-class Waypoint(sc.Params):
+class WaypointParams(sc.Params):
     kind: Literal["waypoint"]
     at: Point
     distance: float = sc.Field(0.5, gt=0, description="From which it counts as reached, m")
 
 
-class Queue(sc.Params):
+class QueueParams(sc.Params):
     kind: Literal["queue"]
     slots: list[Point] = sc.Field(min_length=1)
     every: float | None = sc.Field(None, gt=0, description="Seconds between releases")
@@ -34,50 +36,48 @@ class Queue(sc.Params):
     start: float | None = sc.Field(None, ge=0, description="Time of the first release")
 
     @pydantic.model_validator(mode="after")
-    def _is_timed(self) -> Self:
+    def _check_timing(self) -> Self:
         if self.every is None and (self.start is not None or self.count != 1):
             raise ValueError("start and count belong to timed releases; give `every` as well")
         return self
 
 
-class WaitingSet(sc.Params):
+class WaitingSetParams(sc.Params):
     kind: Literal["waiting_set"]
     slots: list[Point] = sc.Field(min_length=1)
     active: bool = True
-    toggle_at: list[Annotated[float, sc.Field(ge=0)]] = sc.Field(
+    toggle_at: Times = sc.Field(
         [], description="Times at which it lets its people go, or holds them again"
     )
 
 
-class DirectSteering(sc.Params):
+class DirectSteeringParams(sc.Params):
     kind: Literal["direct_steering"]
 
 
-Stage = Annotated[
-    Exit | Waypoint | Queue | WaitingSet | DirectSteering, sc.Field(discriminator="kind")
+StageParams = Annotated[
+    ExitParams | WaypointParams | QueueParams | WaitingSetParams | DirectSteeringParams,
+    sc.Field(discriminator="kind"),
 ]
 
 
-Times = list[Annotated[float, sc.Field(ge=0)]]
-
-
-class Door(sc.Params):
+class DoorParams(sc.Params):
     area: sc.Plan = sc.Field(description="What is a wall while the door is closed")
     open: bool = True
     toggle_at: Times = sc.Field([], description="Times at which it closes, or opens again")
 
 
-class Zone(sc.Params):
+class ZoneParams(sc.Params):
     area: sc.Plan
-    pace: float = sc.Field(gt=0, le=FASTEST_PACE, description="Multiplies the desired speed")
+    pace: float = sc.Field(gt=0, le=MAX_PACE, description="Multiplies the desired speed")
 
 
-class Swap(sc.Params):
+class SwapParams(sc.Params):
     at: float = sc.Field(ge=0, description="Time, s")
     plan: sc.Plan
 
 
-class Choice(sc.Params):
+class ChoiceParams(sc.Params):
     """A transition to one of several stages. Give one of its keys."""
 
     round_robin: dict[str, Annotated[int, sc.Field(gt=0)]] | None = sc.Field(None, min_length=1)
@@ -93,30 +93,30 @@ class Choice(sc.Params):
 
     @pydantic.field_validator("quickest", mode="before")
     @classmethod
-    def _with_flows(cls, given: Any) -> Any:
+    def _add_default_flows(cls, given: Any) -> Any:
         is_listed = isinstance(given, list | tuple) and all(isinstance(n, str) for n in given)
-        return dict.fromkeys(given, USUAL_FLOW) if is_listed else given
+        return dict.fromkeys(given, DEFAULT_FLOW) if is_listed else given
 
     @pydantic.model_validator(mode="after")
-    def _is_one(self) -> Self:
+    def _check_keys(self) -> Self:
         if sum(value is not None for _, value in self) != 1:
             raise ValueError(f"give exactly one of {', '.join(type(self).model_fields)}")
         return self
 
 
-def _form(value: Any) -> str:
-    return "<choice>" if isinstance(value, dict | Choice) else "<stage>"
+def _tag_of(value: Any) -> str:
+    return "<choice>" if isinstance(value, dict | ChoiceParams) else "<stage>"
 
 
-Next = Annotated[
-    Annotated[str, pydantic.Tag("<stage>")] | Annotated[Choice, pydantic.Tag("<choice>")],
-    pydantic.Discriminator(_form),
+StageOrChoice = Annotated[
+    Annotated[str, pydantic.Tag("<stage>")] | Annotated[ChoiceParams, pydantic.Tag("<choice>")],
+    pydantic.Discriminator(_tag_of),
 ]
 
 
-class Journey(sc.Params):
-    start: Next
-    next: dict[str, Next] = sc.Field({}, description="What follows each stage")
+class JourneyParams(sc.Params):
+    start: StageOrChoice
+    next: dict[str, StageOrChoice] = sc.Field({}, description="What follows each stage")
 
 
 class CrowdParams(sc.Params):
@@ -126,20 +126,22 @@ class CrowdParams(sc.Params):
     patience: float | None = sc.Field(
         120, gt=0, description="Seconds without any progress, after which the run ends"
     )
-    stages: dict[str, Stage] = sc.Field({}, description="Exits, waypoints, queues, waiting sets")
-    journeys: dict[str, Journey] = sc.Field({}, description="Ways through the stages")
-    lines: dict[str, tuple[Point, Point]] = sc.Field(
-        {}, max_length=MOST_LINES, description="Measurement lines, each from a point to a point"
+    stages: dict[str, StageParams] = sc.Field(
+        {}, description="Exits, waypoints, queues, waiting sets"
     )
-    doors: dict[str, Door] = sc.Field({}, description="Areas that can be closed")
-    zones: dict[str, Zone] = sc.Field({}, description="Areas that change people's speed")
-    swaps: list[Swap] = sc.Field([], description="Plans that replace the present one")
-    people: list[People] = sc.Field([], description="Groups of people, and sources")
+    journeys: dict[str, JourneyParams] = sc.Field({}, description="Ways through the stages")
+    lines: dict[str, tuple[Point, Point]] = sc.Field(
+        {}, max_length=MAX_LINES, description="Measurement lines, each from a point to a point"
+    )
+    doors: dict[str, DoorParams] = sc.Field({}, description="Areas that can be closed")
+    zones: dict[str, ZoneParams] = sc.Field({}, description="Areas that change people's speed")
+    swaps: list[SwapParams] = sc.Field([], description="Plans that replace the present one")
+    people: list[GroupParams] = sc.Field([], description="Groups of people, and sources")
 
     @pydantic.model_validator(mode="before")
     @classmethod
-    def _furnish(cls, given: Any) -> Any:
-        """Without a plan of its own, a scenario changes the bundled office."""
+    def _default_to_office(cls, given: Any) -> Any:
+        """A scenario without a plan starts from the bundled office, and overrides its keys."""
         if not isinstance(given, dict) or given.get("plan", OFFICE) != OFFICE:
             return given
         text = resources.files("swarmcore_crowd").joinpath("office.toml").read_text("utf-8")
@@ -154,15 +156,15 @@ class CrowdParams(sc.Params):
 
     @pydantic.field_validator("lines")
     @classmethod
-    def _have_length(cls, lines: dict[str, tuple[Point, Point]]) -> Any:
+    def _check_lines(cls, lines: dict[str, tuple[Point, Point]]) -> Any:
         for name, (start, end) in lines.items():
             if start == end:
                 raise ValueError(f"{name!r} starts and ends at {start}; give two different points")
         return lines
 
-    def all_journeys(self) -> dict[str, Journey]:
-        """Without any of its own, a scenario has one, `out`, to the nearest exit."""
-        exits = [name for name, stage in self.stages.items() if isinstance(stage, Exit)]
+    def all_journeys(self) -> dict[str, JourneyParams]:
+        """The journeys by name. The default is one, `out`, to the nearest exit."""
+        exits = [name for name, stage in self.stages.items() if isinstance(stage, ExitParams)]
         if self.journeys or not exits:
             return self.journeys
-        return {"out": Journey.model_validate({"start": {"nearest": exits}})}
+        return {"out": JourneyParams.model_validate({"start": {"nearest": exits}})}

@@ -1,8 +1,8 @@
-"""Finding room for people.
+"""Choose start positions that keep a minimum spacing.
 
-Darts are thrown in batches, and those that land too near another are dropped. That jams at about
-0.6 people to a square of the spacing, so a denser crowd stands on a shaken hexagonal lattice,
-which holds up to 1.15.
+Random points are drawn in batches, and those too near another are rejected. That saturates at about
+0.6 people per spacing², so a denser crowd is put on a jittered hexagonal lattice, which holds up to
+1.15. `others` are always the positions of people who are there already.
 """
 
 import math
@@ -15,17 +15,17 @@ from numpy.typing import NDArray
 from shapely.geometry.base import BaseGeometry
 
 import swarmcore as sc
-from swarmcore_crowd.scenario.groups import People
+from swarmcore_crowd.scenario.groups import GroupParams
 
 Points = NDArray[np.float64]
 
-ROUNDS = 24  # of darts, each with one to a square of the spacing
-JAMMED = 0.6  # people to a square of the spacing
-MOST = 20_000_000  # people in one group
-ARC = 4  # segments to a quarter circle round a corner
+ROUNDS = 24  # batches of random points, each with at most one point per spacing²
+SATURATION = 0.6  # people per spacing², above which random placement is not tried
+MAX_PEOPLE = 20_000_000  # people in one group
+ARC_SEGMENTS = 4  # segments in the quarter circle that rounds a wall's corner
 
 
-class Region:
+class SamplingArea:
     """An area in which centres may lie, cut into triangles to draw from."""
 
     def __init__(self, shape: BaseGeometry) -> None:
@@ -34,21 +34,21 @@ class Region:
         shapely.prepare(self.shape)
         triangles = shapely.get_parts(shapely.constrained_delaunay_triangles(self.shape))
         self.corners = shapely.get_coordinates(triangles).reshape(-1, 4, 2)[:, :3]
-        self.running_area = np.cumsum(shapely.area(triangles))
-        self.area = float(self.running_area[-1]) if len(triangles) else 0.0
+        self.cumulative_area = np.cumsum(shapely.area(triangles))
+        self.area = float(self.cumulative_area[-1]) if len(triangles) else 0.0
 
-    def darts(self, count: int, bits: np.random.Generator) -> Points:
-        which = np.searchsorted(self.running_area, bits.random(count) * self.area)
-        shares = bits.random((count, 2))
+    def sample(self, count: int, rng: np.random.Generator) -> Points:
+        which = np.searchsorted(self.cumulative_area, rng.random(count) * self.area)
+        shares = rng.random((count, 2))
         shares = np.where(shares.sum(axis=1, keepdims=True) > 1, 1 - shares, shares)
         a, b, c = self.corners[which].transpose(1, 0, 2)
         return np.asarray(a + shares[:, :1] * (b - a) + shares[:, 1:] * (c - a))
 
-    def holds(self, points: Points) -> NDArray[np.bool_]:
+    def contains(self, points: Points) -> NDArray[np.bool_]:
         return np.asarray(shapely.intersects_xy(self.shape, points[:, 0], points[:, 1]))
 
     def lattice(self, pitch: float) -> Points:
-        """Laid for each part by itself, along its length, so that narrow ones lose no row."""
+        """Hexagonal lattice points, aligned with each part's long side to fit the most rows."""
         found = []
         for part in shapely.get_parts(self.shape):
             a, b, c = shapely.get_coordinates(shapely.oriented_envelope(part))[:3]
@@ -67,21 +67,21 @@ def _centred(length: float, pitch: float) -> Points:
     return np.asarray((length - gaps * pitch) / 2 + pitch * np.arange(gaps + 1))
 
 
-def bits_from(random: sc.Random) -> np.random.Generator:
-    """For uniform numbers by the million."""
+def numpy_generator(random: sc.Random) -> np.random.Generator:
+    """A generator seeded from a stream, for drawing large arrays quickly."""
     return np.random.Generator(np.random.PCG64(random.integer(0, 2**62)))
 
 
-def nearby(points: Points, bounds: Any, reach: float) -> Points:
-    """Those within reach of a box."""
+def near_box(points: Points, bounds: Any, reach: float) -> Points:
+    """The points that lie in a box that is grown by `reach`."""
     x, y = points.T
     left, bottom, right, top = bounds
     near = (x >= left - reach) & (x <= right + reach) & (y >= bottom - reach) & (y <= top + reach)
     return np.compress(near, points, axis=0)
 
 
-def spaced(points: Points, others: Points, spacing: float) -> Points:
-    """Without those that are too near one of the others, or an earlier one of their own."""
+def drop_too_close(points: Points, others: Points, spacing: float) -> Points:
+    """The points that keep `spacing` from the others, and from all earlier points."""
     if len(others) and len(points):
         pairs = sc.SpatialHash.from_points(np.concatenate([others, points])).pairs(spacing)
         first, second = pairs[:, 0] - len(others), pairs[:, 1] - len(others)
@@ -92,68 +92,70 @@ def spaced(points: Points, others: Points, spacing: float) -> Points:
     return points
 
 
-def thrown(
-    region: Region,
+def place_randomly(
+    region: SamplingArea,
     count: int,
     spacing: float,
     others: Points,
-    bits: np.random.Generator,
+    rng: np.random.Generator,
     rounds: int = ROUNDS,
 ) -> Points:
-    """Up to `count` places at random."""
+    """Up to `count` random positions, by rejection sampling."""
     found = np.empty((0, 2))
-    squares, success = math.ceil(region.area / spacing**2), 1.0
+    max_batch, success = math.ceil(region.area / spacing**2), 1.0
     for _ in range(rounds):
-        if len(found) >= count or not squares:
+        if len(found) >= count or not max_batch:
             break
-        # On an empty floor, a full batch would mostly hit itself.
-        most = squares if success < 0.2 else math.ceil(squares / 3)
+        # While most points succeed, a smaller batch loses fewer to clashes within itself.
+        most = max_batch if success < 0.2 else math.ceil(max_batch / 3)
         batch = min(math.ceil(1.5 * (count - len(found)) / success) + 8, most)
-        fresh = spaced(region.darts(batch, bits), np.concatenate([others, found]), spacing)
+        fresh = drop_too_close(region.sample(batch, rng), np.concatenate([others, found]), spacing)
         found, success = np.concatenate([found, fresh]), (len(fresh) + 1) / (batch + 1)
     return found[:count]
 
 
-def packed(
-    region: Region, count: int, spacing: float, others: Points, bits: np.random.Generator
+def place_on_lattice(
+    region: SamplingArea, count: int, spacing: float, others: Points, rng: np.random.Generator
 ) -> Points:
-    """Up to `count` places on the widest lattice that has as many."""
+    """Up to `count` positions, jittered about the widest lattice that has room for as many."""
     tightest = spacing * (1 + 1e-6)
     pitch = max(1.1 * math.sqrt(region.area / count / math.sqrt(0.75)), tightest)
     while True:
         if pitch == tightest or len(region.lattice(pitch)) >= count:
-            points = spaced(region.lattice(pitch), others, spacing)
+            points = drop_too_close(region.lattice(pitch), others, spacing)
             if len(points) >= count or pitch == tightest:
                 break
         pitch = max(0.96 * pitch, tightest)
-    points = points[np.argsort(bits.random(len(points)))[:count]]
-    angle, reach = 2 * math.pi * bits.random(len(points)), np.sqrt(bits.random(len(points)))
+    points = points[np.argsort(rng.random(len(points)))[:count]]
+    angle, reach = 2 * math.pi * rng.random(len(points)), np.sqrt(rng.random(len(points)))
     moved = points + ((pitch - tightest) / 2 * reach * [np.cos(angle), np.sin(angle)]).T
-    stay = ~region.holds(moved)
-    while True:  # beside a stranger, or on the next part's lattice, there is less play
-        shaken = np.where(stay[:, None], points, moved)
-        if not len(shaken):
-            return shaken
-        pairs = sc.SpatialHash.from_points(np.concatenate([shaken, others])).pairs(spacing)
+    stay = ~region.contains(moved)
+    while True:  # undo each jitter that brings two people too close
+        jittered = np.where(stay[:, None], points, moved)
+        if not len(jittered):
+            return jittered
+        pairs = sc.SpatialHash.from_points(np.concatenate([jittered, others])).pairs(spacing)
         clashing = pairs[pairs < len(points)]
         if stay[clashing].all():
-            return shaken
+            return jittered
         stay[clashing] = True
 
 
-def scattered(
-    region: Region, count: int, spacing: float, others: Points, bits: np.random.Generator
+def place_exactly(
+    region: SamplingArea, count: int, spacing: float, others: Points, rng: np.random.Generator
 ) -> Points:
-    """Exactly `count` places."""
-    if count > MOST and region.area > MOST * spacing**2:
-        raise sc.InputError(f"{count:,} people are too many; give at most {MOST:,} in a group")
+    """Exactly `count` positions: random ones if they fit, and otherwise on a lattice."""
+    if count > MAX_PEOPLE and region.area > MAX_PEOPLE * spacing**2:
+        raise sc.InputError(
+            f"{count:,} people are too many; give at most {MAX_PEOPLE:,} in a group"
+        )
     found = np.empty((0, 2))
     if count and region.area:
         rim = region.shape.length * spacing / 2  # bodies reach beyond where centres may be
-        if count * spacing**2 <= JAMMED * (region.area + rim):
-            found = thrown(region, count, spacing, others, bits)
+        if count * spacing**2 <= SATURATION * (region.area + rim):
+            found = place_randomly(region, count, spacing, others, rng)
         if len(found) < count:
-            found = max(found, packed(region, count, spacing, others, bits), key=len)
+            found = max(found, place_on_lattice(region, count, spacing, others, rng), key=len)
     if len(found) < count:
         raise sc.InputError(
             f"{count:,} people do not fit into {region.area:,.1f} m² of free floor, {spacing:g} m "
@@ -162,30 +164,32 @@ def scattered(
     return found
 
 
-def filled(
-    region: Region, share: float, spacing: float, others: Points, bits: np.random.Generator
+def place_by_fill(
+    region: SamplingArea, share: float, spacing: float, others: Points, rng: np.random.Generator
 ) -> Points:
-    """A share of as many places as darts can find."""
-    if region.area > MOST * spacing**2:
+    """A share of the positions that random placement finds before it saturates."""
+    if region.area > MAX_PEOPLE * spacing**2:
         raise sc.InputError(f"{region.area:,.0f} m² is too much to fill; give less area")
-    full = thrown(region, MOST, spacing, others, bits)
-    return full[np.argsort(bits.random(len(full)))[: round(share * len(full))]]
+    full = place_randomly(region, MAX_PEOPLE, spacing, others, rng)
+    return full[np.argsort(rng.random(len(full)))[: round(share * len(full))]]
 
 
-def band(center: Any, inner: float, outer: float) -> BaseGeometry:
+def annulus(center: Any, inner: float, outer: float) -> BaseGeometry:
     point = shapely.Point(center)
     return point.buffer(outer, quad_segs=64) - point.buffer(inner, quad_segs=64)
 
 
-def standing_room(
-    plan: BaseGeometry, margin: float, leads_out: Callable[[tuple[float, float]], bool]
+def reachable_floor(
+    plan: BaseGeometry, margin: float, has_route: Callable[[tuple[float, float]], bool]
 ) -> BaseGeometry:
-    """The floor that is `margin` from all walls, without pockets from which there is no way."""
-    # The chords of an arc cut inside it.
-    inner = plan.buffer(-margin / math.cos(math.pi / 4 / ARC * 1.5), quad_segs=ARC)
+    """The floor that is at least `margin` from all walls, less the parts that have no route."""
+    # Widen the margin a little, since the segments of a rounded corner cut inside its arc.
+    inner = plan.buffer(
+        -margin / math.cos(math.pi / 4 / ARC_SEGMENTS * 1.5), quad_segs=ARC_SEGMENTS
+    )
     parts = [part for part in shapely.get_parts(inner) if part.area]
     spots = [part.representative_point() for part in parts]
-    kept = [part for part, spot in zip(parts, spots, strict=True) if leads_out((spot.x, spot.y))]
+    kept = [part for part, spot in zip(parts, spots, strict=True) if has_route((spot.x, spot.y))]
     if parts and not kept:
         raise sc.InputError(
             f"no route leads from ({spots[0].x:.2f}, {spots[0].y:.2f}), or anywhere else, to the "
@@ -194,16 +198,16 @@ def standing_room(
     return shapely.MultiPolygon(kept)
 
 
-class Site:
-    """Where the people of one group may appear."""
+class GroupPlacer:
+    """Chooses the positions of the people of one group or source."""
 
     def __init__(
         self,
-        group: People,
+        group: GroupParams,
         space: sc.ContinuousSpace,
         exits: list[str],
         clearance: float,
-        leads_out: Callable[[tuple[float, float]], bool],
+        has_route: Callable[[tuple[float, float]], bool],
     ) -> None:
         self.group, plan = group, space.plan
         assert plan is not None
@@ -217,7 +221,7 @@ class Site:
                     + "; give positions on the floor, in the plan's units"
                 )
             for x, y in self.given if group.rate else ():
-                if not leads_out((x, y)):
+                if not has_route((x, y)):
                     raise sc.InputError(f"no route leads from ({x:.12g}, {y:.12g}); move it")
             return
         if group.area is None:
@@ -225,46 +229,48 @@ class Site:
         else:
             area = plan & sc.read_plan(group.area)
         margin = max(group.wall_distance, clearance)
-        self.area = area  # right up to the walls, which is what a density counts by
-        self.room = Region(area & standing_room(plan, margin, leads_out))
-        if not self.room.area:
+        self.area = area  # with no margin from the walls: a `density` refers to this
+        self.region = SamplingArea(area & reachable_floor(plan, margin, has_route))
+        if not self.region.area:
             raise sc.InputError(
                 f"its area, {group.area or 'the plan':.60}, has no floor that is {margin:g} m from "
                 "the walls and has a route out; move it, or make it larger"
             )
 
-    def places(self, others: Points, random: sc.Random) -> Points:
-        """For the whole group, clear of the others."""
+    def positions(self, others: Points, random: sc.Random) -> Points:
+        """The positions of the whole group."""
         group = self.group
         if group.positions is not None:
             return self.given
-        bits, spacing = bits_from(random), group.spacing
-        others = nearby(others, self.area.bounds, spacing)
+        rng, spacing = numpy_generator(random), group.spacing
+        others = near_box(others, self.area.bounds, spacing)
         if group.rings is not None:
-            return self._rings(others, bits)
+            return self._rings(others, rng)
         if group.fill is None:
             count = round(group.density * self.area.area) if group.density else group.count or 0
-            return scattered(self.room, count, spacing, others, bits)
-        return filled(self.room, group.fill, spacing, others, bits)
+            return place_exactly(self.region, count, spacing, others, rng)
+        return place_by_fill(self.region, group.fill, spacing, others, rng)
 
-    def _rings(self, others: Points, bits: np.random.Generator) -> Points:
+    def _rings(self, others: Points, rng: np.random.Generator) -> Points:
         taken = others
         for ring in self.group.rings or ():
-            zone = band(self.group.center, ring.inner, ring.outer)
-            count = int(ring.density * (zone & self.area).area) if ring.density else ring.count or 0
+            shape = annulus(self.group.center, ring.inner, ring.outer)
+            count = (
+                int(ring.density * (shape & self.area).area) if ring.density else ring.count or 0
+            )
             try:
-                room = Region(zone & self.room.shape)
-                places = scattered(room, count, self.group.spacing, taken, bits)
+                region = SamplingArea(shape & self.region.shape)
+                positions = place_exactly(region, count, self.group.spacing, taken, rng)
             except sc.InputError as error:
                 raise sc.InputError(f"ring {ring.inner:g} to {ring.outer:g} m: {error}") from None
-            taken = np.concatenate([taken, places])
+            taken = np.concatenate([taken, positions])
         return taken[len(others) :]
 
-    def free_places(self, count: int, others: Points, random: sc.Random) -> Points:
-        """Up to `count` places where a source has room just now."""
-        bits, spacing, given = bits_from(random), self.group.spacing, self.given
+    def free_positions(self, count: int, others: Points, random: sc.Random) -> Points:
+        """Up to `count` positions at which a source has room now."""
+        rng, spacing, given = numpy_generator(random), self.group.spacing, self.given
         if self.group.positions is None:
-            others = nearby(others, self.area.bounds, spacing)
-            return thrown(self.room, count, spacing, others, bits, rounds=3)
-        others = nearby(others, (*given.min(axis=0), *given.max(axis=0)), spacing)
-        return spaced(given[np.argsort(bits.random(len(given)))], others, spacing)[:count]
+            others = near_box(others, self.area.bounds, spacing)
+            return place_randomly(self.region, count, spacing, others, rng, rounds=3)
+        others = near_box(others, (*given.min(axis=0), *given.max(axis=0)), spacing)
+        return drop_too_close(given[np.argsort(rng.random(len(given)))], others, spacing)[:count]

@@ -12,14 +12,14 @@ import numpy as np
 import swarmcore as sc
 
 DELIMITERS = ",;\t| "
-HEADER_WITHIN = 100  # lines
+MAX_HEADER_LINE = 100  # lines
 _TITLE = re.compile(r"(?:pos(?:ition)?[ _.-]?)?([xy])(?:\s*[(\[]m[)\]]|\s*[/_ ]\s*m)?")
 _SUMMARY = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|mean|average):?", re.IGNORECASE)
-_GROUPED = re.compile(r"[-+]?\d{1,3}([ ',.])\d{3}(\1\d{3})*(?!\1)([.,]\d*)?")
+_THOUSANDS = re.compile(r"[-+]?\d{1,3}([ ',.])\d{3}(\1\d{3})*(?!\1)([.,]\d*)?")  # 1,234.5
 
 
 def read_positions(value: Any) -> Any:
-    """A parameter's value, with a file's name replaced by its content."""
+    """Validate `positions`: a file name becomes the points in that file, an array a list."""
     if isinstance(value, np.ndarray):
         return value.tolist()
     if not isinstance(value, str | os.PathLike):
@@ -34,26 +34,26 @@ def read_positions(value: Any) -> Any:
         )
     try:
         # Only numbers and two titles are read, so other columns may be in any 8-bit encoding.
-        return _points(path.read_text("utf-8-sig", errors="replace").split("\n"))
+        return _read_points(path.read_text("utf-8-sig", errors="replace").split("\n"))
     except OSError as error:
         raise sc.InputError(f"cannot read {path}: {error.strerror}") from None
     except (sc.InputError, csv.Error) as error:
         raise sc.InputError(f"{path}: {error}") from None
 
 
-def _titles(row: list[str]) -> list[str]:
+def _axis_titles(row: list[str]) -> list[str]:
     matches = [_TITLE.fullmatch(cell.strip("#\ufeff \t\xa0").lower()) for cell in row]
     return [match[1] if match else "" for match in matches]
 
 
-def _header(lines: list[str]) -> tuple[int, str, list[str]]:
+def _find_header(lines: list[str]) -> tuple[int, str, list[str]]:
     """The number of the line that has the titles, its delimiter, and the titles."""
-    for number, line in enumerate(lines[:HEADER_WITHIN], 1):
+    for number, line in enumerate(lines[:MAX_HEADER_LINE], 1):
         for delimiter in DELIMITERS:
             cells = next(csv.reader([line.lstrip("#")], delimiter=delimiter, skipinitialspace=True))
-            titles = _titles(cells)
+            titles = _axis_titles(cells)
             if delimiter == " " and re.search("[,;\t|]", "".join(lines[number : number + 2])):
-                continue  # a sentence about x and y, above the table
+                continue  # this line is prose that mentions x and y, above the real header
             if titles.count("x") == titles.count("y") == 1:
                 return number, delimiter, titles
     raise sc.InputError(
@@ -62,8 +62,8 @@ def _header(lines: list[str]) -> tuple[int, str, list[str]]:
     )
 
 
-def _points(lines: list[str]) -> list[tuple[float, float]]:
-    above, delimiter, titles = _header(lines)
+def _read_points(lines: list[str]) -> list[tuple[float, float]]:
+    above, delimiter, titles = _find_header(lines)
     rows = csv.reader(lines[above:], delimiter=delimiter, skipinitialspace=True)
     columns = titles.index("x"), titles.index("y")
     marks: dict[str, str] = {}  # the first use of a decimal point, and of a decimal comma
@@ -77,13 +77,13 @@ def _points(lines: list[str]) -> list[tuple[float, float]]:
                 f"line {line}, {lines[line - 1][:60]!r}, has {len(row)} values under "
                 f"{len(titles)} titles; remove it, or with decimal commas use semicolons between"
             )
-        if row[columns[0]].strip().lower().startswith(("x", "pos")) and _titles(row) == titles:
-            continue  # files joined end to end
+        if row[columns[0]].strip().lower().startswith(("x", "pos")) and _axis_titles(row) == titles:
+            continue  # a repeated header, as in concatenated files
         if all(row[column].strip("[]() ") == "m" for column in columns):
             continue  # a row of units
         if _SUMMARY.fullmatch(row[0].strip()):
             raise sc.InputError(f"line {line}, {row[0]!r}, is a summary and no person; remove it")
-        x, y = (_number(row[column], line, marks) for column in columns)
+        x, y = (_read_number(row[column], line, marks) for column in columns)
         points.append((x, y))
     if len(marks) > 1:
         raise sc.InputError(
@@ -95,9 +95,9 @@ def _points(lines: list[str]) -> list[tuple[float, float]]:
     return points
 
 
-def _number(cell: str, line: int, marks: dict[str, str]) -> float:
+def _read_number(cell: str, line: int, marks: dict[str, str]) -> float:
     text = " ".join(cell.split()).replace("−", "-").replace("’", "'")
-    grouped = _GROUPED.fullmatch(text)
+    grouped = _THOUSANDS.fullmatch(text)
     if grouped and (grouped[2] or grouped[3] or grouped[1] in " '"):
         text = text.replace(grouped[1], "")
     try:
