@@ -3,6 +3,7 @@
 import math
 from itertools import pairwise
 from types import SimpleNamespace
+from zipfile import ZipFile
 
 import numpy as np
 import pytest
@@ -10,7 +11,6 @@ import shapely
 from shapely import box
 
 import swarmcore as sc
-from swarmcore.model.state import fields_of
 from swarmcore_crowd import Person
 
 DT = 0.01
@@ -173,7 +173,7 @@ def gcfm(me, others, walls):
 
 
 def snapshot(people):
-    names = [field.name for field in fields_of(Person)]
+    names = [name for base in Person.__mro__ for name in vars(base).get("__annotations__", ())]
     rows = zip(*(people[name].tolist() for name in names), strict=True)
     everybody = [SimpleNamespace(**dict(zip(names, row, strict=True))) for row in rows]
     for one, (x, y) in zip(everybody, people.positions, strict=True):
@@ -296,7 +296,7 @@ def test_the_world_holds_forces_to_the_top_speed(top_speed, allowed):
 )
 def test_threads_storage_and_resuming_change_nothing(models, tmp_path):
     plan = box(0, 0, 70, 70) - box(30, 5, 31, 60)
-    # In rows that head straight for the exit, so that `avm` tosses coins.
+    # In rows that head straight for the exit, so that `avm` picks sides at random.
     spots = [(x + 0.5, y + 0.5) for x in range(69) for y in range(70) if x != 30]
     groups = [{"agent": m, "positions": spots[k :: len(models)]} for k, m in enumerate(models)]
     with crowd(groups, plan) as sim:
@@ -311,3 +311,16 @@ def test_threads_storage_and_resuming_change_nothing(models, tmp_path):
     with sc.load(tmp_path / "run.ckpt") as sim:
         sim.run(steps=5)
         assert sim.digest() == whole
+
+
+@pytest.mark.parametrize("model", ["walker", "cfsm", *MODELS])
+def test_a_checkpoint_from_before_the_models_folder_opens(model, tmp_path):
+    with crowd([{"agent": model, "count": 3}]) as sim:
+        sim.step()
+        sim.save(tmp_path / "new.ckpt")
+        digest = sim.digest()
+    with ZipFile(tmp_path / "new.ckpt") as new, ZipFile(tmp_path / "old.ckpt", "w") as old:
+        for name in new.namelist():
+            old.writestr(name, new.read(name).replace(b"_crowd.models.", b"_crowd."))
+    with sc.load(tmp_path / "old.ckpt") as sim:
+        assert sim.digest() == digest

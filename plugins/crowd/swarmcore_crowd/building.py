@@ -38,10 +38,6 @@ def make_space(plan: str, doors: tuple[str, ...]) -> sc.ContinuousSpace:
     return sc.ContinuousSpace.from_plan(area)
 
 
-def make_grid(space: sc.ContinuousSpace) -> WallGrid:
-    return WallGrid(space.plan)
-
-
 def read_wkt(area: Any) -> str:
     """An area as WKT text. It may be given as WKT, as a file or as a shapely geometry."""
     given = getattr(area, "wkt", area)
@@ -61,16 +57,13 @@ def check_on_floor(what: str, area: str, *plans: Any) -> None:
 
 
 class Building:
-    """Its public attributes are its saved state, so digests depend on their names."""
+    """The plan, doors and zones. Public attributes are saved, so digests depend on their names."""
 
     def __init__(self, crowd: "Crowd") -> None:
         self._crowd, params = crowd, crowd.params
-        self._cached_space = crowd.once(
-            "spaces", lambda: functools.lru_cache(CACHE_SIZE)(make_space)
-        )
-        self._cached_grid = crowd.once(
-            "wall grids", lambda: functools.lru_cache(CACHE_SIZE)(make_grid)
-        )
+        cached = functools.lru_cache(CACHE_SIZE)
+        self._cached_space = crowd.once("spaces", lambda: cached(make_space))
+        self._cached_grid = crowd.once("wall grids", lambda: cached(lambda s: WallGrid(s.plan)))
         self.plan: str = params.plan  # with every door open
         self.doors = {name: door.area for name, door in params.doors.items()}
         self.closed = [name for name, door in params.doors.items() if not door.open]

@@ -37,9 +37,7 @@ class Experiment:
         return float(np.mean([self.simulate(seed) for seed in seeds]))
 
 
-def simulation(
-    seed: int, plan: Any, exit: Any, people: dict[str, Any], **more: Any
-) -> sc.Simulation:
+def make_run(seed: int, plan: Any, exit: Any, people: dict[str, Any], **more: Any) -> sc.Simulation:
     params = {
         "plan": plan,
         "stages": {"out": {"kind": "exit", "area": exit}},
@@ -80,26 +78,26 @@ def gate(folder: Path, seed: int) -> float:
     starts += [[random.uniform(-0.01, 0.01) for _ in "xy"] for _ in starts]
     people, lines = {"positions": starts.tolist()}, {"line": [(-0.5, 0), (0.5, 0)]}
     exit = shapely.box(-3.5, -2, 3.5, -1.6)
-    return measure_flow(simulation(seed, folder / "gate.wkt", exit, people, lines=lines))
+    return measure_flow(make_run(seed, folder / "gate.wkt", exit, people, lines=lines))
 
 
 def bottleneck(width: float, seed: int) -> float:
     plan, exit, lines = room_with_opening(20, width, 1)
     disc = shapely.Point(0, 0).buffer(math.sqrt(2 * 350 / 3 / math.pi))
     people = {"count": 350, "area": disc & shapely.box(-10, 0, 10, 12)}
-    return measure_flow(simulation(seed, plan, exit, people, lines=lines), 0.1)
+    return measure_flow(make_run(seed, plan, exit, people, lines=lines), 0.1)
 
 
 def door(width: float, length: float, seed: int) -> float:
     plan, exit, lines = room_with_opening(4, width, length)
     people = {"count": 60, "area": shapely.box(-2, 3, 2, 3 + 60 / 3.3 / 4)}
-    return measure_flow(simulation(seed, plan, exit, people, lines=lines))
+    return measure_flow(make_run(seed, plan, exit, people, lines=lines))
 
 
 def measure_speed(width: float, length: float, people: dict[str, Any], seed: int) -> float:
     """The mean speed in the middle of a long corridor, before its ends have any effect there."""
     plan = shapely.box(0, 0, length + 40, width)
-    with simulation(seed, plan, shapely.box(length + 39, 0, length + 40, width), people) as sim:
+    with make_run(seed, plan, shapely.box(length + 39, 0, length + 40, width), people) as sim:
         sim.run(until=10)
         before = sim.world.people.positions[:, 0]
         sim.run(until=20)
@@ -125,26 +123,24 @@ def single_file_percentiles(folder: Path) -> NDArray[np.float64]:
 
 
 def all_experiments(folder: Path | None = None) -> list[Experiment]:
-    def around(
+    def near(
         name: str, unit: str, value: float, fitted: bool, low: float, *call: Any
     ) -> Experiment:
         simulate = functools.partial(call[0], *call[1:])
         return Experiment(name, unit, value, low * value, 1.1 * value, fitted, simulate)
 
-    found = [around("Gate, 0.5 m", "/s", 1.148, True, 0.9, gate, folder)] if folder else []
+    found = [near("Gate, 0.5 m", "/s", 1.148, True, 0.9, gate, folder)] if folder else []
     for width, value in (2.4, 6.07), (3.6, 8.96), (5.0, 13.82):
-        found.append(around(f"Bottleneck, {width} m", "/s", value, True, 0.9, bottleneck, width))
+        found.append(near(f"Bottleneck, {width} m", "/s", value, True, 0.9, bottleneck, width))
     for density, value in (0.5, 1.34), (1.14, 1.2), (2.06, 0.66):
         name = f"Corridor 1.8 m wide, {density} /m²"
-        found.append(around(name, "m/s", value, True, 0.9, corridor, 1.8, density))
+        found.append(near(name, "m/s", value, True, 0.9, corridor, 1.8, density))
     for width, value in (0.8, 1.29), (0.9, 1.68), (1.0, 1.9), (1.1, 2.12), (1.2, 2.37):
-        found.append(
-            around(f"Door {width} m, 2.8 m long", "/s", value, True, 0.8, door, width, 2.8)
-        )
+        found.append(near(f"Door {width} m, 2.8 m long", "/s", value, True, 0.8, door, width, 2.8))
     for width in 1.0, 1.2:
         name = f"Door {width} m, 0.2 m long"
-        found.append(around(name, "/s", 1.85 * width, False, 0.8, door, width, 0.2))
-    found.append(around("Corridor 5 m wide, 2.06 /m²", "m/s", 0.66, False, 0.9, corridor, 5, 2.06))
+        found.append(near(name, "/s", 1.85 * width, False, 0.8, door, width, 0.2))
+    found.append(near("Corridor 5 m wide, 2.06 /m²", "m/s", 0.66, False, 0.9, corridor, 5, 2.06))
     if folder:
         rows = single_file_percentiles(folder)
         for density, low, median, high in rows[(rows[:, 0] > 0.85) & (rows[:, 0] < 2.55)][::2]:

@@ -5,13 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 import swarmcore as sc
-from swarmcore_crowd.scenario.params import (
-    CrowdParams,
-    ExitParams,
-    QueueParams,
-    WaitingSetParams,
-    WaypointParams,
-)
+from swarmcore_crowd.scenario.params import CrowdParams
 
 BLUR = 0.7  # m; the standard deviation of the Gaussian that smooths the density
 MAX_CELLS = 256  # along a side of the density map
@@ -76,7 +70,7 @@ def paint_stages_and_lines(canvas: sc.Canvas, params: CrowdParams) -> None:
     left, bottom, right, top = canvas.bounds
     size, labels = max(right - left, top - bottom) / 60, []
     for name, stage in params.stages.items():
-        if isinstance(stage, ExitParams):
+        if stage.kind == "exit":
             area = sc.read_plan(stage.area)
             canvas.polygons(area, "good")
             canvas.legend("", {"exit": "good"})
@@ -85,16 +79,14 @@ def paint_stages_and_lines(canvas: sc.Canvas, params: CrowdParams) -> None:
                 labels.append((name, east + 0.3 * size * (len(name) + 1), south - 0.2 * size))
             else:
                 labels.append((name, area.centroid.x, north))
-        elif isinstance(stage, QueueParams | WaitingSetParams):
-            kind, color = (
-                ("queue", "warn") if isinstance(stage, QueueParams) else ("waiting", "accent")
-            )
-            if isinstance(stage, QueueParams):
+        elif stage.kind == "queue" or stage.kind == "waiting_set":
+            kind, color = ("queue", "warn") if stage.kind == "queue" else ("waiting", "accent")
+            if stage.kind == "queue":
                 canvas.lines(stage.slots, color)
             canvas.markers(stage.slots, 0.6, color, "ring")
             canvas.legend("", {kind: color})
             labels.append((name, stage.slots[0][0], stage.slots[0][1] + 0.3))
-        elif isinstance(stage, WaypointParams):
+        elif stage.kind == "waypoint":
             canvas.markers(stage.at, max(2 * stage.distance, 0.3), "faint", "ring")
             canvas.legend("", {"waypoint": "faint"})
     if params.lines:

@@ -9,29 +9,24 @@ from numpy.typing import ArrayLike
 
 import swarmcore as sc
 from swarmcore.journeys import Traveller
+from swarmcore_crowd.models import shared_columns as shared
 from swarmcore_crowd.models.avm_columns import AvmParameters
 from swarmcore_crowd.models.cfsm_v3_columns import CfsmV3Parameters, CfsmV3Variables
 from swarmcore_crowd.models.gcfm_columns import GcfmParameters, GcfmVariables
 from swarmcore_crowd.models.sfm_columns import SfmParameters
-from swarmcore_crowd.models.shared_columns import (
-    CommonParameters,
-    CommonVariables,
-    InertiaParameters,
-    Limits,
-)
 
 
 # The columns of the last base come first. Digests depend on that order.
 class Person(
     GcfmVariables,
     CfsmV3Variables,
-    CommonVariables,
+    shared.CommonVariables,
     GcfmParameters,
     SfmParameters,
-    InertiaParameters,
+    shared.InertiaParameters,
     AvmParameters,
     CfsmV3Parameters,
-    CommonParameters,
+    shared.CommonParameters,
     Traveller,
 ):
     """All models share one table, so a person has the columns of all. These are the world's own."""
@@ -47,7 +42,7 @@ class Person(
     crossing: int = 0  # a bit for each one that it crossed in this step
 
 
-LIMITS: dict[str, Limits] = {
+LIMITS: dict[str, shared.Limits] = {
     name: hint.__metadata__[0]
     for base in reversed(Person.__mro__)
     for name, hint in inspect.get_annotations(base).items()

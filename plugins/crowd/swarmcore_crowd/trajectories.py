@@ -85,7 +85,8 @@ class SqliteTrajectories(sc.Recorder):
             self.db = sqlite3.connect(path, check_same_thread=False)
             try:
                 if mark is None:
-                    self._begin()
+                    add_tables(self.db, 1 / self.period, **{ID_KEY: manifest["id"]})
+                    add_plan(self.db, sc.read_plan(params["plan"]))
                 for table in "trajectory_data", "frame_data":
                     self.db.execute(f"DELETE FROM {table} WHERE frame > ?", [self.last])
                 latest = "SELECT geometry_hash FROM frame_data ORDER BY frame DESC"
@@ -95,10 +96,6 @@ class SqliteTrajectories(sc.Recorder):
             except BaseException:
                 self.db.close()
                 raise
-
-    def _begin(self) -> None:
-        add_tables(self.db, 1 / self.period, **{ID_KEY: self.manifest["id"]})
-        add_plan(self.db, sc.read_plan(self.manifest["params"]["plan"]))
 
     @contextlib.contextmanager
     def _writing(self) -> Iterator[None]:

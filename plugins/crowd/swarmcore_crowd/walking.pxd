@@ -2,12 +2,12 @@
 cimport cython
 from libc.stdint cimport int64_t
 
-from swarmcore.model.compiled cimport CompiledActions
+from swarmcore.model.compiled cimport CompiledActions, CompiledAgent
 from swarmcore.model.table cimport Values
 from swarmcore.model.turn cimport Near, Status, Turn
 from swarmcore.spaces.cell_list cimport Hit
 from swarmcore.spaces.routes cimport Steer
-from swarmcore_crowd.wall_grid cimport WallGrid, SensedWall
+from swarmcore_crowd.wall_grid cimport SensedWall, WallGrid
 from swarmcore_crowd.zones cimport Zones
 
 
@@ -85,8 +85,8 @@ cdef class CompiledWalking(CompiledActions):
     @cython.final
     cdef int64_t id_of(self, const Hit* other) noexcept nogil
     @cython.final
-    cdef Values* parameter(self, str name) except NULL  # in bind(); read it with recall()
-    # In bind(): let a `min_vision` of up to `reach` count. Otherwise sight ends at 3 m.
+    cdef Values* parameter(self, str name) except NULL  # a column, to read with recall()
+    # While binding: let a `min_vision` of up to `reach` count. Otherwise sight ends at 3 m.
     @cython.final
     cdef int extend_sight(self, double reach) except -1
     # Ask for a velocity. The world holds it to the desired speed, or to the person's `top_speed`
@@ -97,3 +97,17 @@ cdef class CompiledWalking(CompiledActions):
     cdef void face(self, double x, double y) noexcept nogil    # set its heading
     @cython.final
     cdef void signal(self, double value) noexcept nogil        # neighbours see it as `signal`
+
+
+# The base of compiled movement models. It looks up the columns that most of them read.
+cdef class MovementModel(CompiledAgent):
+    cdef int radii              # `radius`, for values_of()
+    cdef Values* strength       # `repulsion`
+    cdef Values* range          # `repulsion_range`
+    cdef Values* wall_strength  # `wall_repulsion`
+    cdef Values* wall_range     # `wall_repulsion_range`
+    cdef Values* reaction_time
+    cdef Values* mass
+
+    cdef int bind_columns(self, CompiledWalking me) except -1  # once, to look up further columns
+    cdef void step(self, CompiledWalking me) noexcept nogil    # one person's turn

@@ -1,4 +1,4 @@
-from typing import Any, Self, final
+from typing import Any, ClassVar, Self, final
 
 from numpy.typing import ArrayLike
 from typing_extensions import disjoint_base
@@ -23,3 +23,7 @@ class WalkingRules:
 
 @disjoint_base
 class CompiledWalking(sc.CompiledActions): ...
+
+@disjoint_base
+class MovementModel(sc.CompiledAgent):
+    defaults: ClassVar[dict[str, float]]

@@ -305,3 +305,28 @@ cdef class CompiledWalking(CompiledActions):
 
     cdef void signal(self, double value) noexcept nogil:
         own(self.me, self.rules.columns.signal)[0] = value
+
+
+cdef class MovementModel(CompiledAgent):
+    """The base of compiled movement models. See walking.pxd."""
+
+    Actions = CompiledWalking
+    defaults = {}  # parameter values that replace the defaults of the columns
+
+    cdef int bind(self, CompiledActions actions) except -1:
+        cdef CompiledWalking me = <CompiledWalking?>actions
+        self.radii = me.visible("radius")
+        self.strength, self.range = me.parameter("repulsion"), me.parameter("repulsion_range")
+        self.wall_strength = me.parameter("wall_repulsion")
+        self.wall_range = me.parameter("wall_repulsion_range")
+        self.reaction_time, self.mass = me.parameter("reaction_time"), me.parameter("mass")
+        self.bind_columns(me)
+
+    cdef int bind_columns(self, CompiledWalking me) except -1:
+        pass
+
+    cdef void update(self, CompiledActions actions) noexcept nogil:
+        self.step(<CompiledWalking>actions)
+
+    cdef void step(self, CompiledWalking me) noexcept nogil:
+        me.me.refuse("a movement model needs a `cdef void step(...)`, written in Cython")

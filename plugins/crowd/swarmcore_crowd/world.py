@@ -17,12 +17,7 @@ from swarmcore_crowd.actions import Walking
 from swarmcore_crowd.building import Building
 from swarmcore_crowd.person import check_parameters
 from swarmcore_crowd.scenario.groups import GroupParams
-from swarmcore_crowd.scenario.journeys import (
-    add_journey,
-    add_stage,
-    has_quickest_choice,
-    has_route_to_start,
-)
+from swarmcore_crowd.scenario.journeys import add_journey, add_stage, has_route_to_start
 from swarmcore_crowd.scenario.params import CrowdParams, ExitParams, QueueParams, WaitingSetParams
 from swarmcore_crowd.vision import VISION_PARAMETERS, vision
 from swarmcore_crowd.walking import CompiledWalking, WalkingRules
@@ -109,7 +104,7 @@ class Crowd(sc.World):
             for time in stage.toggle_at if isinstance(stage, WaitingSetParams) else ():
                 self.schedule_at(time, self.toggle, name)
         self.every(1, self.watch_progress)
-        if any(map(has_quickest_choice, self.params.journeys.values())):
+        if any(journey.has_quickest_choice() for journey in self.params.journeys.values()):
             self.every(RECONSIDER_PERIOD, self.journeys.reconsider)
 
     @property

@@ -1,5 +1,6 @@
 """Where JuPedSim's parameters go among the columns of `Person`."""
 
+import dataclasses
 import math
 from typing import Any
 
@@ -8,10 +9,8 @@ from swarmcore_crowd.jupedsim.reporting import runtime_error
 from swarmcore_crowd.person import LIMITS
 from swarmcore_crowd.scenario.groups import Point
 
-NUMBERS = {
-    "radius": "radius",
-    "desired_speed": "desired_speed",
-    "time_gap": "time_gap",
+#: The column for each of JuPedSim's numbers. Those that are not listed have the column's name.
+NUMBERS = {name: name for name in LIMITS} | {
     "strength_neighbor_repulsion": "repulsion",
     "range_neighbor_repulsion": "repulsion_range",
     "strength_geometry_repulsion": "wall_repulsion",
@@ -22,11 +21,7 @@ NUMBERS = {
     "agent_buffer": "buffer",
     "pushout_strength": "pushout",
     "wall_buffer_distance": "wall_buffer",
-    "anticipation_time": "anticipation_time",
-    "reaction_time": "reaction_time",
     "body_force": "stiffness",
-    "friction": "friction",
-    "mass": "mass",
     "agent_scale": "repulsion",
     "obstacle_scale": "wall_repulsion",
     "force_distance": "repulsion_range",
@@ -48,6 +43,10 @@ VECTORS = {
     "desired_direction": ("drive_x", "drive_y"),
 }
 RANGES = {name: LIMITS[column] for name, column in NUMBERS.items()} | {"speed": LIMITS["top_speed"]}
+
+
+def numeric_fields(cls: Any) -> list[str]:
+    return [field.name for field in dataclasses.fields(cls) if field.name in NUMBERS]
 
 
 def read_number(value: Any, name: str) -> float:

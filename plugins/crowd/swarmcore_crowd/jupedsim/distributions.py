@@ -108,9 +108,8 @@ def _rings(
     for ring in radii:
         if np.shape(ring) != (2,):
             raise IncorrectParameterError(f"a ring is {ring!r:.80}; give (inner, outer)")
-        if _read_nonnegative(ring[0], "an inner radius") >= _read_nonnegative(
-            ring[1], "an outer radius"
-        ):
+        inner = _read_nonnegative(ring[0], "an inner radius")
+        if inner >= _read_nonnegative(ring[1], "an outer radius"):
             raise OverlappingCirclesError(f"a ring is {ring}; give the smaller radius first")
     for first, second in itertools.pairwise(sorted(map(tuple, radii))):
         if second[0] < first[1]:

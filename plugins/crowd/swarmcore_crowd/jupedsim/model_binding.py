@@ -1,11 +1,9 @@
 """Which swarmcore agent, parameter class and state class belong to each JuPedSim model."""
 
-import dataclasses
 import operator
-from typing import Any
 
 from swarmcore_crowd.jupedsim import models, states
-from swarmcore_crowd.jupedsim.columns import NUMBERS, read_number
+from swarmcore_crowd.jupedsim.columns import NUMBERS, numeric_fields, read_number
 from swarmcore_crowd.jupedsim.reporting import runtime_error
 
 AGENTS = {
@@ -17,10 +15,6 @@ AGENTS = {
     models.GeneralizedCentrifugalForceModel: "gcfm",
     models.WalkerModel: "walker",
 }
-
-
-def numeric_fields(cls: Any) -> list[str]:
-    return [field.name for field in dataclasses.fields(cls) if field.name in NUMBERS]
 
 
 class ModelBinding:

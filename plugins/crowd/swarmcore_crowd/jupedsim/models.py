@@ -10,14 +10,6 @@ from swarmcore_crowd.jupedsim.deprecation import deprecated_names
 from swarmcore_crowd.jupedsim.reporting import unsupported
 from swarmcore_crowd.scenario.groups import Point
 
-OLD_FORCE_NAMES = {
-    "desiredSpeed": "desired_speed",
-    "reactionTime": "reaction_time",
-    "agentScale": "agent_scale",
-    "obstacleScale": "obstacle_scale",
-    "forceDistance": "force_distance",
-}
-
 
 class AgentParameters:
     """`add_agent` copies them, so one object can be changed and added again."""
@@ -31,13 +23,16 @@ class AgentParameters:
 
 
 @dataclass(kw_only=True)
-class CollisionFreeSpeedModel:
-    """The agent `cfsm`."""
-
+class _Repulsion:
     strength_neighbor_repulsion: float = 8.0
     range_neighbor_repulsion: float = 0.1
     strength_geometry_repulsion: float = 5.0
     range_geometry_repulsion: float = 0.02
+
+
+@dataclass(kw_only=True)
+class CollisionFreeSpeedModel(_Repulsion):
+    """The agent `cfsm`."""
 
 
 @dataclass(kw_only=True)
@@ -48,14 +43,6 @@ class _SpeedParameters(AgentParameters):
     radius: float = 0.2
     journey_id: int = 0
     stage_id: int = 0
-
-
-@dataclass(kw_only=True)
-class _RepulsionParameters(_SpeedParameters):
-    strength_neighbor_repulsion: float = 8.0
-    range_neighbor_repulsion: float = 0.1
-    strength_geometry_repulsion: float = 5.0
-    range_geometry_repulsion: float = 0.02
 
 
 @deprecated_names(v0="desired_speed")
@@ -76,7 +63,7 @@ class CollisionFreeSpeedModelV2:
 
 @deprecated_names(v0="desired_speed")
 @dataclass(kw_only=True)
-class CollisionFreeSpeedModelV2AgentParameters(_RepulsionParameters):
+class CollisionFreeSpeedModelV2AgentParameters(_Repulsion, _SpeedParameters):
     """The parameters of one person, with its own repulsion."""
 
 
@@ -87,7 +74,7 @@ class CollisionFreeSpeedModelV3:
 
 @deprecated_names(v0="desired_speed")
 @dataclass(kw_only=True)
-class CollisionFreeSpeedModelV3AgentParameters(_RepulsionParameters):
+class CollisionFreeSpeedModelV3AgentParameters(_Repulsion, _SpeedParameters):
     range_x_scale: float = 20.0
     range_y_scale: float = 8.0
     theta_max_upper_bound: float = 1.57
@@ -121,7 +108,13 @@ class SocialForceModel:
     friction: float = 240000
 
 
-@deprecated_names(**OLD_FORCE_NAMES)
+@deprecated_names(
+    desiredSpeed="desired_speed",
+    reactionTime="reaction_time",
+    agentScale="agent_scale",
+    obstacleScale="obstacle_scale",
+    forceDistance="force_distance",
+)
 @dataclass
 class SocialForceModelAgentParameters(AgentParameters):
     position: Point = (0.0, 0.0)

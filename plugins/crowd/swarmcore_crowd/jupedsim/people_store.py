@@ -23,7 +23,7 @@ POSITION = ("x", "y")
 #: The id of a placeholder stage and journey with no goal. Those of scripts then begin at 1.
 IDLE = 0
 MIN_DISTANCE = 0.25  # m between centres at the start; people have been measured 0.27 m apart
-CELL_SIZE = 1.0  # m, of the grid that finds overlaps between pending people
+CELL = 1.0  # m; the side of a cell of the grid that finds overlaps between pending people
 
 Disc = tuple[int, Point, float]  # an id, its position and its radius
 
@@ -52,13 +52,13 @@ class PeopleStore:
         #: The last journey and stage of those who have reached an exit, until they are removed.
         self.exited: dict[int, tuple[int, int]] = {}
         #: Targets written outside direct steering. A switch to it in this step applies them.
-        self.unapplied_targets: dict[int, Point] = {}
+        self.held_targets: dict[int, Point] = {}
         #: Whether the script has called agents() in this step, so that columns are worth caching.
         self.is_looping = False
         self._cache: dict[Any, dict[int, Any]] = {}  # by column, or pair of columns; then by id
         self._pending_discs: dict[tuple[int, int], list[Disc]] = {}  # of pending people, by cell
         self._widest = 0.0  # the greatest radius of a pending person
-        self._world_discs: list[NDArray[Any]] = []  # id, x, y and radius of those in the world
+        self._discs: list[NDArray[Any]] = []  # id, x, y and radius of those in the world
         self._vision_is_stale = False  # whether a parameter that vision depends on has changed
 
     # Adding and removing
@@ -82,7 +82,7 @@ class PeopleStore:
                     f"{position} is too close to agent {other} at ({place[0]:g}, {place[1]:g}); "
                     f"keep more than {least:g} m away, or wait until it has moved"
                 )
-        cell = math.floor(position[0] / CELL_SIZE), math.floor(position[1] / CELL_SIZE)
+        cell = math.floor(position[0] / CELL), math.floor(position[1] / CELL)
         self._pending_discs.setdefault(cell, []).append((id, position, radius))
         self._widest = max(self._widest, radius)
         self._pending.append(PendingPerson(position, journey_stage, values, motion))
@@ -93,18 +93,14 @@ class PeopleStore:
         """All the bodies that a body at this position would touch, and perhaps a few more."""
         (x, y), reach = position, radius + self._widest
         found: list[Disc] = []
-        rows = range(math.floor((y - reach) / CELL_SIZE), math.floor((y + reach) / CELL_SIZE) + 1)
-        for column in range(
-            math.floor((x - reach) / CELL_SIZE), math.floor((x + reach) / CELL_SIZE) + 1
-        ):
+        rows = range(math.floor((y - reach) / CELL), math.floor((y + reach) / CELL) + 1)
+        for column in range(math.floor((x - reach) / CELL), math.floor((x + reach) / CELL) + 1):
             for row in rows:
                 found += self._pending_discs.get((column, row), ())
         if len(self.people):
-            if not self._world_discs:
-                self._world_discs = [
-                    self.people[name].copy() for name in ("id", "x", "y", "radius")
-                ]
-            ids, xs, ys, radii = self._world_discs
+            if not self._discs:
+                self._discs = [self.people[name].copy() for name in ("id", "x", "y", "radius")]
+            ids, xs, ys, radii = self._discs
             for k in np.flatnonzero((xs - x) ** 2 + (ys - y) ** 2 <= (radii + radius) ** 2):
                 found.append((ids[k], (xs[k], ys[k]), radii[k]))
         return found
@@ -146,13 +142,13 @@ class PeopleStore:
         if self._vision_is_stale:
             self.world.fit_vision()
         self.is_looping = self._vision_is_stale = False
-        self.unapplied_targets.clear()
+        self.held_targets.clear()
         self._clear_cache()
 
     # Columns
 
     def _clear_cache(self) -> None:
-        self._cache, self._world_discs = {}, []
+        self._cache, self._discs = {}, []
 
     def column(self, name: str) -> NDArray[Any]:
         self.flush()
@@ -192,7 +188,7 @@ class PeopleStore:
             self._cache[name][id] = value
         self._vision_is_stale |= name in VISION_PARAMETERS
         if name == "radius":
-            self._world_discs = []
+            self._discs = []
 
     def write_pair(self, id: int, names: tuple[str, str], vector: Point) -> None:
         for name, value in zip(names, vector, strict=True):
@@ -209,9 +205,7 @@ class PeopleStore:
 
     def target_of(self, id: int) -> Point:
         member = self.member(id)
-        target: Point = (
-            self.unapplied_targets.get(id) or self.journeys.target_of(id) or member.position
-        )
+        target: Point = self.held_targets.get(id) or self.journeys.target_of(id) or member.position
         return target
 
     def set_target(self, id: int, point: Point) -> None:
@@ -219,7 +213,7 @@ class PeopleStore:
             with as_runtime_error():
                 self.journeys.steer(id, point)
         else:
-            self.unapplied_targets[id] = point
+            self.held_targets[id] = point
 
     def switch(self, id: int, journey: int, stage: int) -> None:
         """One who is switched to direct steering keeps its target until it gets another."""
@@ -233,6 +227,6 @@ class PeopleStore:
         for name, value in ("journey", journey), ("stage", stage):
             if name in self._cache:
                 self._cache[name][id] = value
-        self.unapplied_targets.pop(id, None)
+        self.held_targets.pop(id, None)
         if target is not None:
             self.set_target(id, target)

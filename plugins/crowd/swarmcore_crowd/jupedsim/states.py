@@ -3,8 +3,8 @@
 import math
 from typing import TYPE_CHECKING, Any
 
-from swarmcore_crowd.jupedsim.columns import NUMBERS, VECTORS, read_number
-from swarmcore_crowd.jupedsim.deprecation import deprecated_property
+from swarmcore_crowd.jupedsim import models
+from swarmcore_crowd.jupedsim.columns import NUMBERS, VECTORS, numeric_fields, read_number
 from swarmcore_crowd.jupedsim.geometry import read_point
 from swarmcore_crowd.scenario.groups import Point
 
@@ -19,6 +19,14 @@ class ModelState:
 
     def __init__(self, store: "PeopleStore", id: int) -> None:
         self._store, self._id = store, id
+
+    def __init_subclass__(cls, parameters: type, without: str = "") -> None:
+        """Add a property for each number and each deprecated name of the agent parameters."""
+        for name in set(numeric_fields(parameters)) - {without}:
+            setattr(cls, name, number_property(name))
+        for name, member in vars(parameters).items():
+            if isinstance(member, property):
+                setattr(cls, name, member)
 
 
 def number_property(name: str) -> Any:
@@ -43,78 +51,40 @@ def vector_property(name: str) -> Any:
     return property(read, write)
 
 
-class _SpeedState(ModelState):
-    __slots__ = ()
-    desired_speed = number_property("desired_speed")
-    radius = number_property("radius")
-    time_gap = number_property("time_gap")
-
-
-class _NeighborState(_SpeedState):
-    __slots__ = ()
-    strength_neighbor_repulsion = number_property("strength_neighbor_repulsion")
-    range_neighbor_repulsion = number_property("range_neighbor_repulsion")
-
-
-class _RepulsionState(_NeighborState):
-    __slots__ = ()
-    strength_geometry_repulsion = number_property("strength_geometry_repulsion")
-    range_geometry_repulsion = number_property("range_geometry_repulsion")
-    v0 = deprecated_property("v0", "desired_speed")
-
-
-class CollisionFreeSpeedModelState(_SpeedState):
-    __slots__ = ()
-    v0 = deprecated_property("v0", "desired_speed")
-
-
-class CollisionFreeSpeedModelV2State(_RepulsionState):
+class CollisionFreeSpeedModelState(
+    ModelState, parameters=models.CollisionFreeSpeedModelAgentParameters
+):
     __slots__ = ()
 
 
-class CollisionFreeSpeedModelV3State(_RepulsionState):
+class CollisionFreeSpeedModelV2State(
+    ModelState, parameters=models.CollisionFreeSpeedModelV2AgentParameters
+):
     __slots__ = ()
-    range_x_scale = number_property("range_x_scale")
-    range_y_scale = number_property("range_y_scale")
-    theta_max_upper_bound = number_property("theta_max_upper_bound")
-    agent_buffer = number_property("agent_buffer")
 
 
-class AnticipationVelocityModelState(_NeighborState):
+class CollisionFreeSpeedModelV3State(
+    ModelState, parameters=models.CollisionFreeSpeedModelV3AgentParameters
+):
     __slots__ = ()
-    wall_buffer_distance = number_property("wall_buffer_distance")
-    anticipation_time = number_property("anticipation_time")
-    reaction_time = number_property("reaction_time")
 
 
-class SocialForceModelState(ModelState):
+class AnticipationVelocityModelState(
+    ModelState, parameters=models.AnticipationVelocityModelAgentParameters
+):
+    __slots__ = ()
+
+
+class SocialForceModelState(ModelState, parameters=models.SocialForceModelAgentParameters):
     __slots__ = ()
     velocity = vector_property("velocity")
-    mass = number_property("mass")
-    desired_speed = number_property("desired_speed")
-    reaction_time = number_property("reaction_time")
-    agent_scale = number_property("agent_scale")
-    obstacle_scale = number_property("obstacle_scale")
-    force_distance = number_property("force_distance")
-    radius = number_property("radius")
-    desiredSpeed = deprecated_property("desiredSpeed", "desired_speed")
-    reactionTime = deprecated_property("reactionTime", "reaction_time")
-    agentScale = deprecated_property("agentScale", "agent_scale")
-    obstacleScale = deprecated_property("obstacleScale", "obstacle_scale")
-    forceDistance = deprecated_property("forceDistance", "force_distance")
 
 
-class GeneralizedCentrifugalForceModelState(ModelState):
+class GeneralizedCentrifugalForceModelState(
+    ModelState, parameters=models.GeneralizedCentrifugalForceModelAgentParameters, without="mass"
+):
     __slots__ = ()
     desired_direction = vector_property("desired_direction")
-    desired_speed = number_property("desired_speed")
-    tau = number_property("tau")
-    a_v = number_property("a_v")
-    a_min = number_property("a_min")
-    b_min = number_property("b_min")
-    b_max = number_property("b_max")
-    v0 = deprecated_property("v0", "desired_speed")
-    e0 = deprecated_property("e0", "desired_direction")
 
     @property
     def speed(self) -> float:

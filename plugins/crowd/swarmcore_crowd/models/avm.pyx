@@ -3,7 +3,6 @@
 from libc.math cimport exp, fabs, fmax, fmin, sqrt
 
 from swarmcore.kernel.random cimport next_chance
-from swarmcore.model.compiled cimport CompiledActions, CompiledAgent
 from swarmcore.model.table cimport Values
 from swarmcore.model.turn cimport Near
 from swarmcore.spaces.cell_list cimport Hit
@@ -23,40 +22,30 @@ from swarmcore_crowd.models.motion cimport (
     velocity_of,
     walk_into_gap,
 )
-from swarmcore_crowd.walking cimport CompiledWalking
+from swarmcore_crowd.walking cimport CompiledWalking, MovementModel
 
 cdef double IN_LINE = 0.001  # m; a neighbour less far to the side is passed on a random side
 
 
-cdef class AnticipationVelocity(CompiledAgent):
+cdef class AnticipationVelocity(MovementModel):
     """JuPedSim's anticipation velocity model, with its defaults."""
 
-    Actions = CompiledWalking
     defaults = {
         "desired_speed": 1.2, "time_gap": 1.06, "radius": 0.2, "reaction_time": 0.3,
         "min_vision": 3.0,
     }
 
-    cdef int radii, horizons
-    cdef Values* strength
-    cdef Values* decay
+    cdef int horizons
     cdef Values* horizon
-    cdef Values* reaction_time
     cdef Values* wall_buffer
     cdef Values* pushout
 
-    cdef int bind(self, CompiledActions actions) except -1:
-        cdef CompiledWalking me = <CompiledWalking?>actions
-        self.radii, self.horizons = me.visible("radius"), me.visible("anticipation_time")
-        self.strength, self.decay = me.parameter("repulsion"), me.parameter("repulsion_range")
+    cdef int bind_columns(self, CompiledWalking me) except -1:
+        self.horizons = me.visible("anticipation_time")
         self.horizon = me.parameter("anticipation_time")
-        self.reaction_time = me.parameter("reaction_time")
         self.wall_buffer, self.pushout = me.parameter("wall_buffer"), me.parameter("pushout")
 
-    cdef void update(self, CompiledActions actions) noexcept nogil:
-        self.step(<CompiledWalking>actions)
-
-    cdef inline void step(self, CompiledWalking me) noexcept nogil:
+    cdef void step(self, CompiledWalking me) noexcept nogil:
         cdef Near near = me.neighbors()
         cdef Vector wish = Vector(me.wish_x, me.wish_y)
         cdef Vector heading = own_heading(me)
@@ -74,7 +63,7 @@ cdef class AnticipationVelocity(CompiledAgent):
         cdef const double* horizons = me.values_of(self.horizons)
         cdef Vector wish = Vector(me.wish_x, me.wish_y), velocity = own_velocity(me), theirs, to
         cdef Vector heading = own_heading(me)
-        cdef double horizon = me.recall(self.horizon), steepness = 1 / me.recall(self.decay)
+        cdef double horizon = me.recall(self.horizon), steepness = 1 / me.recall(self.range)
         cdef double total = 0, distance, gap, aside, push
         cdef Py_ssize_t k, row
         for k in range(near.count):

@@ -1,11 +1,4 @@
-from typing import ClassVar
+from swarmcore_crowd.walking import MovementModel
 
-from typing_extensions import disjoint_base
-
-import swarmcore as sc
-
-@disjoint_base
-class CollisionFreeSpeed(sc.CompiledAgent):
-    defaults: ClassVar[dict[str, float]]
-
+class CollisionFreeSpeed(MovementModel): ...
 class CollisionFreeSpeedV2(CollisionFreeSpeed): ...

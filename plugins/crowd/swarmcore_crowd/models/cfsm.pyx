@@ -1,11 +1,9 @@
 """The collision-free speed model of Tordeux, Chraibi and Seyfried, with JuPedSim's equations."""
 
-from swarmcore.model.compiled cimport CompiledActions, CompiledAgent
-from swarmcore.model.table cimport Values
 from swarmcore.model.turn cimport Near
 from swarmcore.spaces.cell_list cimport Hit
 from swarmcore_crowd.models.motion cimport Vector, repel_from_walls, unit, walk_into_gap
-from swarmcore_crowd.walking cimport CompiledWalking
+from swarmcore_crowd.walking cimport CompiledWalking, MovementModel
 
 cdef extern from *:
     """
@@ -32,34 +30,17 @@ cdef enum:
     BLOCK = 64  # neighbours at a time
 
 
-cdef class CollisionFreeSpeed(CompiledAgent):
+cdef class CollisionFreeSpeed(MovementModel):
     """JuPedSim's collision-free speed model, with its defaults."""
 
-    Actions = CompiledWalking
     defaults = {"desired_speed": 1.2, "time_gap": 1.0, "radius": 0.2}
 
-    cdef int radii
-    cdef Values* strength
-    cdef Values* decay
-    cdef Values* wall_strength
-    cdef Values* wall_decay
-
-    cdef int bind(self, CompiledActions actions) except -1:
-        cdef CompiledWalking me = <CompiledWalking?>actions
-        self.radii = me.visible("radius")
-        self.strength, self.decay = me.parameter("repulsion"), me.parameter("repulsion_range")
-        self.wall_strength = me.parameter("wall_repulsion")
-        self.wall_decay = me.parameter("wall_repulsion_range")
-
-    cdef void update(self, CompiledActions actions) noexcept nogil:
-        self.step(<CompiledWalking>actions)
-
-    cdef inline void step(self, CompiledWalking me) noexcept nogil:
+    cdef void step(self, CompiledWalking me) noexcept nogil:
         cdef Near near = me.neighbors()
         cdef const Hit* others = me.hit(near, 0)
         cdef const double* radii = me.values_of(self.radii)
         cdef double x = 0, y = 0, radius = me.radius, push
-        cdef double steepness = 1 / me.recall(self.decay)
+        cdef double steepness = 1 / me.recall(self.range)
         cdef Py_ssize_t k
         cdef float[BLOCK + 4] squares, reaches, pushes
         cdef Py_ssize_t first = 0, count
@@ -78,7 +59,7 @@ cdef class CollisionFreeSpeed(CompiledAgent):
             first += count
         push = me.recall(self.strength)
         cdef Vector direction = Vector(me.wish_x + push * x, me.wish_y + push * y)
-        repel_from_walls(me, me.recall(self.wall_strength), me.recall(self.wall_decay), &direction)
+        repel_from_walls(me, me.recall(self.wall_strength), me.recall(self.wall_range), &direction)
         direction = unit(direction, Vector(me.heading_x, me.heading_y))
         walk_into_gap(me, near, radii, direction)
 

@@ -2,12 +2,11 @@
 
 from libc.math cimport INFINITY, cos, exp, fabs, fmax, fmin, sin, tanh
 
-from swarmcore.model.compiled cimport CompiledActions, CompiledAgent
 from swarmcore.model.table cimport Values
 from swarmcore.model.turn cimport Near
 from swarmcore.spaces.cell_list cimport Hit
 from swarmcore_crowd.models.motion cimport Vector, cross, dot, gap_along, repel_from_walls, unit
-from swarmcore_crowd.walking cimport CompiledWalking
+from swarmcore_crowd.walking cimport CompiledWalking, MovementModel
 
 cdef double TURNING_TIME = 0.3     # s
 cdef double IN_LINE = 0.05         # m; the swerve fades out for a neighbour less far to the side
@@ -16,41 +15,27 @@ cdef double MAX_BACK_SPEED = 0.01  # m/s
 cdef double OPEN_GAP = 1e6         # m; a longer gap means that nobody is in line
 
 
-cdef class CollisionFreeSpeedV3(CompiledAgent):
+cdef class CollisionFreeSpeedV3(MovementModel):
     """JuPedSim's third collision-free speed model, with its defaults."""
 
-    Actions = CompiledWalking
     defaults = {"desired_speed": 1.2, "time_gap": 1.0, "radius": 0.2, "min_vision": 3.0}
 
-    cdef int radii
-    cdef Values* strength
-    cdef Values* decay
-    cdef Values* wall_strength
-    cdef Values* wall_decay
     cdef Values* ahead
     cdef Values* aside
     cdef Values* max_swerve
     cdef Values* buffer
     cdef Values* swerve
 
-    cdef int bind(self, CompiledActions actions) except -1:
-        cdef CompiledWalking me = <CompiledWalking?>actions
-        self.radii = me.visible("radius")
-        self.strength, self.decay = me.parameter("repulsion"), me.parameter("repulsion_range")
-        self.wall_strength = me.parameter("wall_repulsion")
-        self.wall_decay = me.parameter("wall_repulsion_range")
+    cdef int bind_columns(self, CompiledWalking me) except -1:
         self.ahead, self.aside = me.parameter("range_ahead"), me.parameter("range_aside")
         self.max_swerve, self.buffer = me.parameter("max_swerve"), me.parameter("buffer")
         self.swerve = me.parameter("swerve")
 
-    cdef void update(self, CompiledActions actions) noexcept nogil:
-        self.step(<CompiledWalking>actions)
-
-    cdef inline void step(self, CompiledWalking me) noexcept nogil:
+    cdef void step(self, CompiledWalking me) noexcept nogil:
         cdef Near near = me.neighbors()
         cdef const double* radii = me.values_of(self.radii)
         cdef Vector wish = Vector(me.wish_x, me.wish_y), direction = wish
-        repel_from_walls(me, me.recall(self.wall_strength), me.recall(self.wall_decay), &direction)
+        repel_from_walls(me, me.recall(self.wall_strength), me.recall(self.wall_range), &direction)
         direction = unit(direction, Vector(me.heading_x, me.heading_y))
         cdef double swerve = me.recall(self.swerve)
         cdef double wanted = self.wanted_swerve(me, near, direction)
@@ -71,8 +56,8 @@ cdef class CollisionFreeSpeedV3(CompiledAgent):
                                      Vector direction) noexcept nogil:
         """The angle, positive to the left, away from the neighbour who obstructs it most."""
         cdef const Hit* others = me.hit(near, 0)
-        cdef double per_ahead = 1 / (me.recall(self.decay) * me.recall(self.ahead))
-        cdef double per_aside = 1 / (me.recall(self.decay) * me.recall(self.aside))
+        cdef double per_ahead = 1 / (me.recall(self.range) * me.recall(self.ahead))
+        cdef double per_aside = 1 / (me.recall(self.range) * me.recall(self.aside))
         cdef double least = INFINITY, side = 0, ahead, aside, scaled_distance
         cdef Vector offset
         cdef Py_ssize_t k

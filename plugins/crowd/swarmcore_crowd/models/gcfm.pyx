@@ -5,7 +5,6 @@ Its equations are JuPedSim's. A body is an ellipse that grows longer and narrowe
 
 from libc.math cimport exp, fabs, fmax, sqrt
 
-from swarmcore.model.compiled cimport CompiledActions, CompiledAgent
 from swarmcore.model.table cimport Values
 from swarmcore.model.turn cimport Near
 from swarmcore.spaces.cell_list cimport Hit
@@ -22,7 +21,7 @@ from swarmcore_crowd.models.motion cimport (
     towards,
     velocity_of,
 )
-from swarmcore_crowd.walking cimport CompiledWalking
+from swarmcore_crowd.walking cimport CompiledWalking, MovementModel
 
 cdef double SIGHT = 4           # m
 cdef double CLOSE = 0.5         # m; around this gap between bodies a force stops growing
@@ -69,27 +68,20 @@ cdef inline double force_at(ForceLaw law, double gap, double scale) noexcept nog
     return hermite(fmax(gap, CLOSE - law.fade), CLOSE - law.fade, level, CLOSE + law.fade, scale)
 
 
-cdef class CentrifugalForce(CompiledAgent):
+cdef class CentrifugalForce(MovementModel):
     """JuPedSim's generalized centrifugal force model, with its defaults."""
 
-    Actions = CompiledWalking
     defaults = {
         "desired_speed": 1.2, "radius": 0.2, "mass": 1.0, "reaction_time": 0.5,
         "repulsion": 0.3, "wall_repulsion": 0.2, "repulsion_range": 2.0,
         "wall_repulsion_range": 2.0, "top_speed": 10.0, "min_vision": SIGHT,
     }
 
-    cdef int radii, half_lengths, half_widths
-    cdef Values* strength
-    cdef Values* reach
+    cdef int half_lengths, half_widths
     cdef Values* fade
     cdef Values* peak
-    cdef Values* wall_strength
-    cdef Values* wall_reach
     cdef Values* wall_fade
     cdef Values* wall_peak
-    cdef Values* mass
-    cdef Values* reaction_time
     cdef Values* rest_half_length
     cdef Values* rest_half_width
     cdef Values* stretch
@@ -99,28 +91,19 @@ cdef class CentrifugalForce(CompiledAgent):
     cdef Values* drive_y
     cdef Values* age
 
-    cdef int bind(self, CompiledActions actions) except -1:
-        cdef CompiledWalking me = <CompiledWalking?>actions
+    cdef int bind_columns(self, CompiledWalking me) except -1:
         me.extend_sight(SIGHT)
-        self.radii = me.visible("radius")
         self.half_lengths, self.half_widths = me.visible("half_length"), me.visible("half_width")
-        self.strength, self.reach = me.parameter("repulsion"), me.parameter("repulsion_range")
         self.fade, self.peak = me.parameter("fade"), me.parameter("max_repulsion")
-        self.wall_strength = me.parameter("wall_repulsion")
-        self.wall_reach = me.parameter("wall_repulsion_range")
         self.wall_fade = me.parameter("wall_fade")
         self.wall_peak = me.parameter("max_wall_repulsion")
-        self.mass, self.reaction_time = me.parameter("mass"), me.parameter("reaction_time")
         self.rest_half_length = me.parameter("rest_half_length")
         self.rest_half_width = me.parameter("rest_half_width")
         self.stretch, self.age = me.parameter("stretch"), me.parameter("age")
         self.half_length, self.half_width = me.parameter("half_length"), me.parameter("half_width")
         self.drive_x, self.drive_y = me.parameter("drive_x"), me.parameter("drive_y")
 
-    cdef void update(self, CompiledActions actions) noexcept nogil:
-        self.step(<CompiledWalking>actions)
-
-    cdef inline void step(self, CompiledWalking me) noexcept nogil:
+    cdef void step(self, CompiledWalking me) noexcept nogil:
         cdef Vector velocity = own_velocity(me), force = Vector(0, 0)
         cdef double speed = sqrt(dot(velocity, velocity)), mass = me.recall(self.mass)
         cdef Ellipse body = self.body_at(me, speed)
@@ -165,7 +148,7 @@ cdef class CentrifugalForce(CompiledAgent):
         cdef const double* half_lengths = me.values_of(self.half_lengths)
         cdef const double* half_widths = me.values_of(self.half_widths)
         cdef ForceLaw law = ForceLaw(
-            me.recall(self.reach), me.recall(self.fade), me.recall(self.peak)
+            me.recall(self.range), me.recall(self.fade), me.recall(self.peak)
         )
         cdef double base_speed = me.recall(self.strength) * me.desired_speed, scale
         cdef double per_speed = 1 / speed
@@ -189,7 +172,7 @@ cdef class CentrifugalForce(CompiledAgent):
     cdef inline Vector from_walls(self, CompiledWalking me, Ellipse body,
                                   double speed) noexcept nogil:
         cdef ForceLaw law = ForceLaw(
-            me.recall(self.wall_reach), me.recall(self.wall_fade), me.recall(self.wall_peak)
+            me.recall(self.wall_range), me.recall(self.wall_fade), me.recall(self.wall_peak)
         )
         cdef double base_speed = me.recall(self.wall_strength) * me.desired_speed
         cdef double closing, extent, gap, scale

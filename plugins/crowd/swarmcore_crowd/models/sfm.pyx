@@ -2,7 +2,6 @@
 
 from libc.math cimport fmax, sqrt
 
-from swarmcore.model.compiled cimport CompiledActions, CompiledAgent
 from swarmcore.model.table cimport Values
 from swarmcore.model.turn cimport Near
 from swarmcore.spaces.cell_list cimport Hit
@@ -18,7 +17,7 @@ from swarmcore_crowd.models.motion cimport (
     towards,
     velocity_of,
 )
-from swarmcore_crowd.walking cimport CompiledWalking
+from swarmcore_crowd.walking cimport CompiledWalking, MovementModel
 
 from swarmcore import InputError
 
@@ -39,45 +38,28 @@ cdef inline Vector contact_force(ContactLaw law, double strength, double overlap
     return plus(Vector(push * away.x, push * away.y), drag, left_of(away))
 
 
-cdef class SocialForce(CompiledAgent):
+cdef class SocialForce(MovementModel):
     """JuPedSim's social force model, with its defaults, and walls whose friction slows people."""
 
-    Actions = CompiledWalking
     defaults = {
         "desired_speed": 0.8, "radius": 0.3, "mass": 80.0, "reaction_time": 0.5,
         "repulsion": 2000.0, "wall_repulsion": 2000.0, "repulsion_range": 0.08, "top_speed": 10.0,
     }
 
-    cdef int radii
-    cdef Values* strength
-    cdef Values* wall_strength
-    cdef Values* decay
     cdef Values* stiffness
     cdef Values* friction
-    cdef Values* mass
-    cdef Values* reaction_time
 
-    cdef int bind(self, CompiledActions actions) except -1:
-        cdef CompiledWalking me = <CompiledWalking?>actions
+    cdef int bind_columns(self, CompiledWalking me) except -1:
         dt = me.me.engine.world.dt
         if dt > MAX_DT:
-            raise InputError(
-                f"dt is {dt:g}, but sfm is unstable above {MAX_DT:g}; give dt = 0.01"
-            )
-        self.radii = me.visible("radius")
-        self.strength, self.decay = me.parameter("repulsion"), me.parameter("repulsion_range")
-        self.wall_strength = me.parameter("wall_repulsion")
+            raise InputError(f"dt is {dt:g}, but sfm is unstable above {MAX_DT:g}; give dt = 0.01")
         self.stiffness, self.friction = me.parameter("stiffness"), me.parameter("friction")
-        self.mass, self.reaction_time = me.parameter("mass"), me.parameter("reaction_time")
 
-    cdef void update(self, CompiledActions actions) noexcept nogil:
-        self.step(<CompiledWalking>actions)
-
-    cdef inline void step(self, CompiledWalking me) noexcept nogil:
+    cdef void step(self, CompiledWalking me) noexcept nogil:
         cdef Near near = me.neighbors()
         cdef const Hit* others = me.hit(near, 0)
         cdef const double* radii = me.values_of(self.radii)
-        cdef double decay = me.recall(self.decay), strength = me.recall(self.strength), distance
+        cdef double decay = me.recall(self.range), strength = me.recall(self.strength), distance
         cdef ContactLaw law = ContactLaw(
             1 / decay, me.recall(self.stiffness), me.recall(self.friction)
         )

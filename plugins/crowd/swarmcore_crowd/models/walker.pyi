@@ -1,9 +1,6 @@
-from typing import ClassVar
-
 from typing_extensions import disjoint_base
 
-import swarmcore as sc
+from swarmcore_crowd.walking import MovementModel
 
 @disjoint_base
-class Walker(sc.CompiledAgent):
-    defaults: ClassVar[dict[str, float]]
+class Walker(MovementModel): ...

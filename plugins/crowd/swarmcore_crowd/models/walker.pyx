@@ -8,12 +8,11 @@ on slowly. That keeps a door from clogging. Where two cannot pass, the other one
 
 from libc.math cimport INFINITY, fabs, sqrt
 
-from swarmcore.model.compiled cimport CompiledActions, CompiledAgent
 from swarmcore.model.turn cimport Near
 from swarmcore.spaces.cell_list cimport Hit
 from swarmcore_crowd.models.motion cimport Vector
 from swarmcore_crowd.wall_grid cimport SensedWall
-from swarmcore_crowd.walking cimport CompiledWalking
+from swarmcore_crowd.walking cimport CompiledWalking, MovementModel
 
 cdef double SIGHT = 1.6           # m
 cdef double PUSH = 5.5, PUSH_RANGE = 0.595
@@ -197,26 +196,21 @@ cdef inline Vector keep_apart(CompiledWalking me, const Others* others, Vector s
     return Vector(share * step.x, share * step.y)
 
 
-cdef class Walker(CompiledAgent):
+cdef class Walker(MovementModel):
     """The default movement model. It is fitted to measured flows, and does not get stuck."""
 
-    Actions = CompiledWalking
     defaults = {"desired_speed": 1.34, "time_gap": 0.69, "radius": 0.185}
 
-    cdef int radius, wish_x, wish_y, remaining, signal
+    cdef int wish_x, wish_y, remaining, signal
 
-    cdef int bind(self, CompiledActions actions) except -1:
-        self.radius, self.signal = actions.visible("radius"), actions.visible("signal")
-        self.wish_x, self.wish_y = actions.visible("wish_x"), actions.visible("wish_y")
-        self.remaining = actions.visible("remaining")
+    cdef int bind_columns(self, CompiledWalking me) except -1:
+        self.wish_x, self.wish_y = me.visible("wish_x"), me.visible("wish_y")
+        self.remaining, self.signal = me.visible("remaining"), me.visible("signal")
 
-    cdef void update(self, CompiledActions actions) noexcept nogil:
-        self.step(<CompiledWalking>actions)
-
-    cdef inline void step(self, CompiledWalking me) noexcept nogil:
+    cdef void step(self, CompiledWalking me) noexcept nogil:
         cdef Near near = me.neighbors()
         cdef Others others = Others(
-            me.hit(near, 0), near.count, me.values_of(self.radius), me.values_of(self.wish_x),
+            me.hit(near, 0), near.count, me.values_of(self.radii), me.values_of(self.wish_x),
             me.values_of(self.wish_y), me.values_of(self.remaining), me.values_of(self.signal),
         )
         cdef Vector wish = Vector(me.wish_x, me.wish_y)

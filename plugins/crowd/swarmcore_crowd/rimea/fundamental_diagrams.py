@@ -8,7 +8,7 @@ import numpy as np
 
 import swarmcore as sc
 from swarmcore_crowd.experiments import single_file_percentiles
-from swarmcore_crowd.rimea.runner import CaseResult, CaseRunner, displacements
+from swarmcore_crowd.rimea.runner import CaseResult, CaseRunner, track
 
 SPOTS = np.array([(450, 5), (500, 5), (500, 2)])  # the centres of the measurement squares
 SIDE = 2.0  # m, of each square
@@ -19,7 +19,7 @@ def density_and_speed(sim: sc.Simulation) -> tuple[float, float]:
     """The density, and the speed along the corridor, for 60 s after the first 10."""
     sim.run(until=10)
     walked = stayed = 0.0
-    for move in displacements(sim, 10, until=70):
+    for move in track(sim, 10, until=70):
         for spot in SPOTS:
             inside = np.all(np.abs(move.before - spot) < SIDE / 2, axis=1)
             walked += float(np.sum(move.after[inside, 0] - move.before[inside, 0]))
@@ -28,14 +28,11 @@ def density_and_speed(sim: sc.Simulation) -> tuple[float, float]:
 
 
 def wide_corridor(runner: CaseRunner) -> CaseResult:
-    one_seed = dataclasses.replace(
-        runner, seeds=runner.seeds[:1]
-    )  # as a run has up to 60,000 people
+    one_seed = dataclasses.replace(runner, seeds=runner.seeds[:1])  # a run has up to 60,000 people
     lines, speeds = [], []
     for filled in 0.5, 1, 2, 3, 4, 5, 6:
-        ((density, speed),) = map(
-            density_and_speed, one_seed.runs("4", {"people.0.density": filled})
-        )
+        runs = one_seed.runs("4", {"people.0.density": filled})
+        ((density, speed),) = map(density_and_speed, runs)
         speeds.append(speed)
         lines.append(
             f"{filled} /m² ({density:.2f} in the spots): "
@@ -48,7 +45,7 @@ def speed_on_ring(sim: sc.Simulation) -> float:
     """The mean speed along the middle of the ring, for 60 s after the first 60."""
     sim.run(until=60)
     turned = 0.0
-    for move in displacements(sim, 20, until=120):
+    for move in track(sim, 20, until=120):
         turned += float(np.mean(np.angle((move.after @ [1, 1j]) / (move.before @ [1, 1j]))))
     return turned / math.tau * RING_LENGTH / 60
 

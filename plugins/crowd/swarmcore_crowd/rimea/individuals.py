@@ -6,7 +6,7 @@ import numpy as np
 import shapely
 
 import swarmcore as sc
-from swarmcore_crowd.rimea.runner import CaseResult, CaseRunner, displacements
+from swarmcore_crowd.rimea.runner import CaseResult, CaseRunner, track
 
 
 def by_id(sim: sc.Simulation, column: str) -> dict[int, float]:
@@ -24,7 +24,7 @@ def delays(runner: CaseRunner) -> CaseResult:
     for sim in runner.runs("5"):
         starts = by_id(sim, "start")
         moved: dict[int, float] = {}
-        for move in displacements(sim, 1):
+        for move in track(sim, 1):
             moved = dict.fromkeys(move.ids[move.speeds > 0].tolist(), sim.now) | moved
         late += [moved.get(id, math.inf) - start for id, start in starts.items()]
     result = f"The first step ends {min(late):.2f} to {max(late):.2f} s after it"
@@ -37,9 +37,7 @@ def bend(runner: CaseRunner) -> CaseResult:
     for sim in runner.runs("6"):
         plan = sim.world.space.plan
         people += sim.agent_count
-        ends = np.concatenate(
-            [np.stack([m.before, m.after], axis=1) for m in displacements(sim, 1)]
-        )
+        ends = np.concatenate([np.stack([m.before, m.after], axis=1) for m in track(sim, 1)])
         steps = shapely.linestrings(ends)
         through += int(np.sum(~shapely.covers(plan, steps)))
         nearest = min(nearest, float(np.min(shapely.distance(plan.boundary, steps))))
@@ -57,7 +55,7 @@ def free_speeds(runner: CaseRunner) -> CaseResult:
     for sim in runner.runs("7"):
         speeds = by_id(sim, "desired_speed")
         sim.run(until=2)
-        move = next(displacements(sim, round(20 / sim.world.dt)))
+        move = next(track(sim, round(20 / sim.world.dt)))
         walked = dict(zip(move.ids.tolist(), move.speeds.tolist(), strict=True))
         drawn += speeds.values()
         seen += [walked.get(id, math.nan) for id in speeds]

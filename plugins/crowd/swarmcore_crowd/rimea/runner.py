@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import swarmcore as sc
-from swarmcore_crowd import experiments
+from swarmcore_crowd.experiments import measure_flow
 
 FOLDER = Path(__file__).parent
 
@@ -50,9 +50,7 @@ class CaseRunner:
 
     def flow(self, name: str) -> float:
         """The mean flow into the passage, between the 10% and 90% crossings."""
-        return float(
-            np.mean([experiments.measure_flow(sim, 0.1, "passage") for sim in self.runs(name)])
-        )
+        return float(np.mean([measure_flow(sim, 0.1, "passage") for sim in self.runs(name)]))
 
 
 class Displacement(NamedTuple):
@@ -68,9 +66,7 @@ class Displacement(NamedTuple):
         return np.asarray(np.linalg.norm(self.after - self.before, axis=1) / self.seconds)
 
 
-def displacements(
-    sim: sc.Simulation, steps: int, until: float = math.inf
-) -> Iterator[Displacement]:
+def track(sim: sc.Simulation, steps: int, until: float = math.inf) -> Iterator[Displacement]:
     """Run on, `steps` at a time. Speeds come from positions, not from what a model reports."""
     people = sim.world.people
     while not sim.finished and sim.now < until:
@@ -83,7 +79,7 @@ def displacements(
 def jam_seconds(sim: sc.Simulation, openings: list[Any]) -> list[float]:
     """Run to the end, and tell for how long there was a jam at each of these points."""
     seconds = [0.0] * len(openings)
-    for move in displacements(sim, 20):
+    for move in track(sim, 20):
         slow = move.after[move.speeds < JAM_SPEED]
         for k, opening in enumerate(openings):
             if np.sum(np.linalg.norm(slow - opening, axis=1) < JAM_REACH) >= JAM_PEOPLE:

@@ -103,6 +103,10 @@ class ChoiceParams(sc.Params):
             raise ValueError(f"give exactly one of {', '.join(type(self).model_fields)}")
         return self
 
+    def given(self) -> tuple[str, Any]:
+        """The one key that is given, and its value."""
+        return next((key, value) for key, value in self if value is not None)
+
 
 def _tag_of(value: Any) -> str:
     return "<choice>" if isinstance(value, dict | ChoiceParams) else "<stage>"
@@ -117,6 +121,10 @@ StageOrChoice = Annotated[
 class JourneyParams(sc.Params):
     start: StageOrChoice
     next: dict[str, StageOrChoice] = sc.Field({}, description="What follows each stage")
+
+    def has_quickest_choice(self) -> bool:
+        choices = self.start, *self.next.values()
+        return any(isinstance(each, ChoiceParams) and each.quickest for each in choices)
 
 
 class CrowdParams(sc.Params):

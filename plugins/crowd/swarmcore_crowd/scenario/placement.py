@@ -184,9 +184,8 @@ def reachable_floor(
 ) -> BaseGeometry:
     """The floor that is at least `margin` from all walls, less the parts that have no route."""
     # Widen the margin a little, since the segments of a rounded corner cut inside its arc.
-    inner = plan.buffer(
-        -margin / math.cos(math.pi / 4 / ARC_SEGMENTS * 1.5), quad_segs=ARC_SEGMENTS
-    )
+    widened = margin / math.cos(math.pi / 4 / ARC_SEGMENTS * 1.5)
+    inner = plan.buffer(-widened, quad_segs=ARC_SEGMENTS)
     parts = [part for part in shapely.get_parts(inner) if part.area]
     spots = [part.representative_point() for part in parts]
     kept = [part for part, spot in zip(parts, spots, strict=True) if has_route((spot.x, spot.y))]
@@ -255,9 +254,8 @@ class GroupPlacer:
         taken = others
         for ring in self.group.rings or ():
             shape = annulus(self.group.center, ring.inner, ring.outer)
-            count = (
-                int(ring.density * (shape & self.area).area) if ring.density else ring.count or 0
-            )
+            floor = shape & self.area
+            count = int(ring.density * floor.area) if ring.density else ring.count or 0
             try:
                 region = SamplingArea(shape & self.region.shape)
                 positions = place_exactly(region, count, self.group.spacing, taken, rng)
