@@ -63,10 +63,18 @@ class BuildExtensions(build_ext):
             self.expose_plugins()
         super().run()
         if self.inplace or self.editable_mode:
+            self.remove_orphans()
             # As pip does for an ordinary install. Where Python may not write bytecode itself,
             # loading the compiler would take ten times as long.
             for root in ROOTS:
                 compileall.compile_dir(root, quiet=1)
+
+    def remove_orphans(self) -> None:
+        """The binary of a module that has moved would go on being imported."""
+        for binary in (path for root in ROOTS for path in root.rglob("*.so")):
+            name = binary.name.partition(".")[0]
+            if not (binary.with_name(f"{name}.pyx").exists() or SUPPORT.endswith(f".{name}")):
+                binary.unlink()
 
     def reuse_binaries(self) -> None:
         """`pip install -e` would compile everything each time, in a folder that it then deletes."""
@@ -82,7 +90,9 @@ class BuildExtensions(build_ext):
         (site / "swarmcore_sim_plugins.pth").write_text(folders)
 
 
-packages = [dotted(init.parent, root) for root in ROOTS for init in root.rglob("__init__.py")]
+# The two built-in spaces have an __init__.pyx, which Cython agents cimport by the package's name.
+inits = [(init, root) for root in ROOTS for init in root.rglob("__init__.py*")]
+packages = sorted({dotted(init.parent, root) for init, root in inits if init.stem == "__init__"})
 extensions = [
     Extension(
         dotted(source, root),

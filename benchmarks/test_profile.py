@@ -4,7 +4,7 @@ from functools import partial
 
 import swarmcore as sc
 from harness import Side, compare
-from swarmcore.tools.profiler import Profiler
+from swarmcore.tools.profile.profiler import Profiler
 
 
 def timed(sim, profiled, **end):

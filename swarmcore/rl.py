@@ -11,14 +11,16 @@ from typing import Any
 import numpy as np
 
 from swarmcore.kernel.errors import IllegalActionError, InputError, StateError
-from swarmcore.model.actions import Actions
-from swarmcore.model.agent import Agent
-from swarmcore.model.cast import AgentSpec, read_count
-from swarmcore.model.member import Member
-from swarmcore.model.phase import sense
+from swarmcore.model.agents.actions import Actions
+from swarmcore.model.agents.agent import Agent
+from swarmcore.model.agents.cast import AgentSpec, read_count
+from swarmcore.model.context import context_of
+from swarmcore.model.phase.run import sense
+from swarmcore.model.population.core import core_of
+from swarmcore.model.population.member import Member
 from swarmcore.model.world import World
 from swarmcore.render.files import picture
-from swarmcore.simulation import Simulation
+from swarmcore.runtime.simulation import Simulation
 from swarmcore.spaces.scalars import read_whole
 
 try:
@@ -126,7 +128,7 @@ class Environment(ParallelEnv[str, Any, Any]):  # type: ignore[misc]
         for name, member in self._members.items():
             member.agent.chosen_for, member.agent.choice = member.id, actions[name]
             population = member.population
-            if population.self_timed and population._roster.get(member.id, "_wake") < 0:
+            if population.self_timed and core_of(population).store.get(member.id, "_wake") < 0:
                 population.wake(member.id)
         self._taken += 1
         if self._interval is None:
@@ -158,8 +160,8 @@ class Environment(ParallelEnv[str, Any, Any]):  # type: ignore[misc]
             population = world.population_for(cls)
             mask, duration = population.is_kind(cls), self._interval or world.dt
             observe = functools.partial(self._look, self._learners[kind])
-            engine, cohort = world._stage.engine, population._cohort
-            seen = sense(engine, cohort, mask, observe, duration, self._taken)
+            engine, data = context_of(world).engine, core_of(population).data
+            seen = sense(engine, data, mask, observe, duration, self._taken)
             for id, observation in zip(population.ids[mask].tolist(), seen, strict=True):
                 name = self._names.get(id) or self._name(kind, id)
                 self._seen[name], self._members[name] = observation, population.get(id)

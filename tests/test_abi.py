@@ -8,8 +8,14 @@ from pathlib import Path
 ROOT = Path(__file__).parent.parent
 RECORD = Path(__file__).with_name("abi.json")
 ABI = "swarmcore.kernel.abi"
+
+
+def dotted(path):
+    return ".".join(path.with_suffix("").parts).removesuffix(".__init__")
+
+
 PXDS = {
-    ".".join(path.relative_to(root.parent).with_suffix("").parts): path.read_text("utf-8")
+    dotted(path.relative_to(root.parent)): path.read_text("utf-8")
     for root in [ROOT / "swarmcore", *ROOT.glob("plugins/*/swarmcore_*")]
     for path in root.rglob("*.pxd")
 }

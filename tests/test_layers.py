@@ -3,6 +3,8 @@
 Import linters skip Cython, so this reads the import statements of all three kinds of source.
 """
 
+import collections
+import graphlib
 import re
 from pathlib import Path
 
@@ -20,7 +22,8 @@ LAYERS = [
     "journeys",
     "storage",
     "cluster",
-    "registry hookspecs assembly simulation loop runner launch catalog checkpoints recordings",
+    "model.cells model.continuous",  # the built-in spaces, which no part before them knows
+    "runtime",
     "render",
     "rl",
     "tools",
@@ -29,10 +32,12 @@ LAYERS = [
     "cli __main__",
 ]
 LEVELS = {part: level for level, parts in enumerate(LAYERS) for part in parts.split()}
-# The package's own names come from as far down as simulation.py.
-PACKAGE_LEVEL = LEVELS["simulation"] + 0.5
+# The package's own names come from as far down as the runtime.
+PACKAGE_LEVEL = LEVELS["runtime"] + 0.5
 PUBLIC_PACKAGES = {"swarmcore.journeys", "swarmcore.testing"}
+MOST_MODULES = 20  # in one folder
 
+FOR_TYPE_CHECKERS = re.compile(r"^if TYPE_CHECKING:\n(?:(?:    .*)?\n)+", re.M)
 TEXT = re.compile(r'''""".*?"""|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|#[^\n]*''', re.S)
 IMPORT = re.compile(r"(?:^|[:;])[ \t]*(?:from +([\w.]+) +)?(c?import)\b *(\([^)]*\)|[^;\n]*)", re.M)
 
@@ -43,7 +48,7 @@ def sources(*folders):
 
 
 def code_of(source):
-    return TEXT.sub("", source).replace("\\\n", " ")
+    return FOR_TYPE_CHECKERS.sub("", TEXT.sub("", source)).replace("\\\n", " ")
 
 
 def imports(source, package):
@@ -55,11 +60,16 @@ def imports(source, package):
             yield keyword, f"{module}.{words[0]}".lstrip("."), words[-1]
 
 
+def part_of(names):
+    """Of a dotted name below `swarmcore`, given as a list."""
+    return next((part for n in (2, 1) if (part := ".".join(names[:n])) in LEVELS), None)
+
+
 def upward_imports(source, package, part):
     found = []
     for _, name, _ in imports(source, package):
-        top, target, *_ = [*name.split("."), None]
-        level = LEVELS.get(target, PACKAGE_LEVEL)
+        top, *rest = name.split(".")
+        level = LEVELS.get(part_of(rest), PACKAGE_LEVEL)
         if top.startswith("swarmcore_") or (top == "swarmcore" and level > LEVELS[part]):
             found.append(name)
     return found
@@ -73,7 +83,8 @@ def private_imports(source, package):
             continue
         if keyword == "cimport":
             path = ROOT.joinpath(*name.split("."))
-            if not any(module.with_suffix(".pxd").exists() for module in (path, path.parent)):
+            modules = path, path.parent, path / "__init__", path.parent / "__init__"
+            if not any(module.with_suffix(".pxd").exists() for module in modules):
                 found.append(name)
         elif name == "swarmcore":
             used = re.findall(rf"(?<![\w.]){alias}\.(\w+)", IMPORT.sub("", code_of(source)))
@@ -88,10 +99,45 @@ def test_parts_import_only_parts_above_them():
     for path in sources(ROOT / "swarmcore"):
         names = path.relative_to(ROOT).with_suffix("").parts
         if names[1] != "__init__":
-            assert names[1] in LEVELS, f"give {names[1]} a place in LAYERS"
-            if found := upward_imports(path.read_text("utf-8"), names[:-1], names[1]):
+            part = part_of(names[1:])
+            assert part, f"give {names[1]} a place in LAYERS"
+            if found := upward_imports(path.read_text("utf-8"), names[:-1], part):
                 faults[str(path.relative_to(ROOT))] = found
     assert not faults
+
+
+def modules():
+    """The dotted name of each module of the core and the plugins, with its files."""
+    found = collections.defaultdict(list)
+    for root in [ROOT / "swarmcore", *PLUGINS]:
+        for path in sources(root):
+            name = ".".join(path.relative_to(root.parent).with_suffix("").parts)
+            found[name.removesuffix(".__init__")].append(path)
+    return found
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    known, needs = modules(), collections.defaultdict(set)
+    for name, paths in known.items():
+        for path in paths:
+            package = name.split(".")[: None if path.stem == "__init__" else -1]
+            for _, used, _ in imports(path.read_text("utf-8"), package):
+                needs[name].add(used if used in known else used.rpartition(".")[0])
+        needs[name] = needs[name] & known.keys() - {name}
+    graphlib.TopologicalSorter(needs).prepare()
+
+
+def test_no_module_of_ours_is_imported_by_a_string():
+    for paths in modules().values():
+        for path in paths:
+            assert not re.search(r"import_module\(f?.swarmcore", path.read_text("utf-8")), path
+
+
+def test_no_folder_is_crowded():
+    counts = collections.Counter(
+        paths[0].parent for paths in modules().values() if paths[0].stem != "__init__"
+    )
+    assert not {folder for folder, count in counts.items() if count > MOST_MODULES}
 
 
 PLUGINS = sorted(path.parent for path in ROOT.glob("plugins/**/swarmcore_*/__init__.py"))

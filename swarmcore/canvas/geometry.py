@@ -145,3 +145,8 @@ def angles(x: NDArray[Any], y: NDArray[Any]) -> NDArray[np.float32]:
             steep = math.pi / 4 + slope * (0.995354 + square * (0.079331 * square - 0.288679))
             np.copysign(math.pi / 2 - np.copysign(steep, dx), dy, out=turns[part])
     return turns
+
+
+def corners(box: tuple[float, float, float, float]) -> list[tuple[float, float]]:
+    left, bottom, right, top = box
+    return [(left, bottom), (right, bottom), (right, top), (left, top)]

@@ -9,7 +9,7 @@ from swarmcore.cli.options import json_option, takes_scenario
 from swarmcore.cli.output import MODEL_FAILED, print_json, printable, reporting, stdout_kept_clear
 
 if TYPE_CHECKING:
-    from swarmcore.launch import Scenario
+    from swarmcore.runtime.launch import Scenario
 
 
 @click.command()

@@ -12,7 +12,7 @@ from swarmcore.cli.output import Failure, fail_in_model, number, speaks
 from swarmcore.kernel.errors import InputError
 
 if TYPE_CHECKING:
-    from swarmcore.simulation import Simulation
+    from swarmcore.runtime.simulation import Simulation
 
 Ending = tuple[dict[str, Any], signal.Signals | None]  # a result, and any signal that cut it short
 Reading = tuple[float, float | None]  # the time that has been run, of how much

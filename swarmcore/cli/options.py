@@ -11,8 +11,8 @@ from swarmcore.cli.output import reporting, stdout_kept_clear
 from swarmcore.kernel.errors import InputError
 
 if TYPE_CHECKING:
-    from swarmcore.launch import Scenario
     from swarmcore.model.params import Params
+    from swarmcore.runtime.launch import Scenario
 
 Command = Callable[..., None]
 
@@ -58,7 +58,7 @@ def read_scenario(
     until: float | None,
     compile: bool | None,
 ) -> "Scenario":
-    from swarmcore.launch import Scenario
+    from swarmcore.runtime.launch import Scenario
 
     scenario = Scenario.of(world)
     return scenario.but(
@@ -113,7 +113,7 @@ def takes_outputs(command: Command) -> Command:
 
     @functools.wraps(command)
     def with_outputs(*args: Any, **others: Any) -> None:
-        from swarmcore.launch import Outputs
+        from swarmcore.runtime.launch import Outputs
 
         given = {field.name: others.pop(field.name) for field in dataclasses.fields(Outputs)}
         command(*args, outputs=Outputs(**given), **others)

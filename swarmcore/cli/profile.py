@@ -21,9 +21,9 @@ from swarmcore.cli.run import carry_out, print_summary
 if TYPE_CHECKING:
     from mpi4py.MPI import Intracomm
 
-    from swarmcore.launch import Listener, Outputs, Scenario
-    from swarmcore.simulation import Simulation
-    from swarmcore.tools.profiler import Profiler
+    from swarmcore.runtime.launch import Listener, Outputs, Scenario
+    from swarmcore.runtime.simulation import Simulation
+    from swarmcore.tools.profile.profiler import Profiler
 
 MOST_ROWS, MOST_REASONS, MOST_RANKS = 10, 20, 32
 PARTS = {
@@ -82,7 +82,7 @@ def _measure(
     listener: "Listener | None",
     progress: Progress | None,
 ) -> Ending:
-    from swarmcore.tools.profiler import Profiler
+    from swarmcore.tools.profile.profiler import Profiler
 
     steps, until = scenario.steps, scenario.until
     with reporting(), scenario.simulation(threads, listener, comm) as sim:

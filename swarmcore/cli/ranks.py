@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from swarmcore.cli.output import BAD_INPUT, MODEL_FAILED, Failure, fail, reporting
+from swarmcore.cli.plugin_commands import WithPlugins
 from swarmcore.cluster.launcher.environment import place
 from swarmcore.cluster.launcher.rank import take_part
 
@@ -12,14 +13,15 @@ if TYPE_CHECKING:
     from mpi4py.MPI import Intracomm
 
 
-class Commands(click.Group):
+class Commands(WithPlugins):
     """One that takes `--ranks` joins the job before its arguments are read, to refuse them once."""
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
         name, command, rest = super().resolve_command(ctx, args)
-        spreads = command is not None and any(each.name == "ranks" for each in command.params)
+        own = self.commands.get(name or "")
+        spreads = own is not None and any(each.name == "ranks" for each in own.params)
         here = place() if spreads and not ctx.resilient_parsing else None
         if command is None or here is None or here.size == 1 or "--help" in rest:
             return name, command, rest

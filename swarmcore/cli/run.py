@@ -36,8 +36,8 @@ from swarmcore.cluster.launcher.rank import joined
 if TYPE_CHECKING:
     from mpi4py.MPI import Intracomm
 
-    from swarmcore.launch import Listener, Outputs, Scenario
-    from swarmcore.simulation import Simulation
+    from swarmcore.runtime.launch import Listener, Outputs, Scenario
+    from swarmcore.runtime.simulation import Simulation
 
 #: Gives a simulation, and the time to run it up to.
 Start = Callable[["Intracomm | None", "Listener | None"], tuple["Simulation", float | None]]
@@ -92,7 +92,7 @@ def resume(
     as_json: bool,
 ) -> None:
     """Go on from a checkpoint, by default to the end that its run had."""
-    from swarmcore.launch import check_resumable
+    from swarmcore.runtime.launch import check_resumable
 
     if agents:
         fail("a checkpoint has its agents already; leave --agents out", BAD_INPUT)
@@ -113,7 +113,7 @@ def _reopen(
     comm: "Intracomm | None",
     listener: "Listener | None",
 ) -> tuple["Simulation", float | None]:
-    from swarmcore.launch import reopen, resumed_until
+    from swarmcore.runtime.launch import reopen, resumed_until
 
     sim = reopen(file, world, seed, None, compile, threads, comm)
     if settings:  # only the world knows how to read them
@@ -134,7 +134,7 @@ def _complete(
     listener: "Listener | None",
     progress: Progress | None,
 ) -> Ending:
-    from swarmcore.launch import summary
+    from swarmcore.runtime.launch import summary
 
     with reporting():
         sim, until = start(comm, listener)

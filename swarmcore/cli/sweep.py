@@ -25,8 +25,8 @@ from swarmcore.cluster.launcher.rank import joined
 from swarmcore.kernel.errors import InputError
 
 if TYPE_CHECKING:
-    from swarmcore.launch import Scenario
-    from swarmcore.tools.sweep_results import SweepResult
+    from swarmcore.runtime.launch import Scenario
+    from swarmcore.tools.sweep.results import SweepResult
 
 
 @click.command()
@@ -85,7 +85,7 @@ def sweep(
 
 def read_grid(scenario: "Scenario", pairs: tuple[str, ...]) -> dict[str, list[Any]]:
     from swarmcore.model.params import value_from_text
-    from swarmcore.tools.sweep_plan import varies_agents
+    from swarmcore.tools.sweep.plan import varies_agents
 
     model = scenario.resolve()[1].Params
     grid: dict[str, list[Any]] = {}
@@ -133,7 +133,7 @@ def _ending_on_sigterm() -> Iterator[None]:
 
 def _print_failures(result: "SweepResult") -> None:
     """Every failed run is named, and each distinct error is shown once."""
-    from swarmcore.tools.sweep_plan import label
+    from swarmcore.tools.sweep.plan import label
 
     names: dict[str, list[str]] = {}
     for run in result.failures:
@@ -144,7 +144,7 @@ def _print_failures(result: "SweepResult") -> None:
 
 
 def _print_summary(result: "SweepResult", results: str | None) -> None:
-    from swarmcore.tools.sweep_results import worded
+    from swarmcore.tools.sweep.results import worded
 
     keys = list(result.summary[0]["values"])
     metrics = list(dict.fromkeys(name for each in result.summary for name in each["metrics"]))

@@ -6,16 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from swarmcore.cluster.ends import change_ends, ends_of, release
-from swarmcore.cluster.gate import Gate
-from swarmcore.cluster.layout import Array
-from swarmcore.cluster.regions import by_rank
-from swarmcore.cluster.territory import Territory
-from swarmcore.cluster.vigil import Vigil, refusal
-from swarmcore.model.mail import Message
-from swarmcore.model.roster import Roster
-from swarmcore.model.rows import SAVED, remembers_nothing, revive
-from swarmcore.model.saving import References
+from swarmcore.cluster.array_layout import Array
+from swarmcore.cluster.domain import Domain
+from swarmcore.cluster.link_ends import change_ends, ends_of, release
+from swarmcore.cluster.partition import by_rank
+from swarmcore.cluster.shard import Shard
+from swarmcore.cluster.shared_state_check import SharedStateCheck, refusal
+from swarmcore.model.context import context_of
+from swarmcore.model.phase.messages import Message
+from swarmcore.model.population.store import PopulationStore
+from swarmcore.model.snapshot.population_state import SAVED, remembers_nothing, revive
+from swarmcore.model.snapshot.world_state import References
 from swarmcore.model.world import World
 
 PLAIN = {type(None), bool, int, float, str, tuple, list, dict}
@@ -50,51 +51,55 @@ def unpack(world: World, data: bytes) -> Any:
     return Unpickler(io.BytesIO(data)).load()
 
 
-def migrate(world: World, vigil: Vigil, territory: Territory) -> None:
+def migrate(world: World, state_check: SharedStateCheck, domain: Domain) -> None:
     """Bring every agent of a space to the rank that owns its place."""
-    parcels: dict[int, dict[int, Any]] = {}
-    for gate in territory.gates:
-        gate.settle()
-    for gate, (rows, owners) in territory.strays().items():
+    packets: dict[int, dict[int, Any]] = {}
+    for shard in domain.shards:
+        shard.drop_dead()
+    for shard, (rows, owners) in domain.misplaced().items():
         for rank, which in by_rank(owners).items():
-            luggage = _luggage(world, vigil, gate, rows[which])
-            parcels.setdefault(rank, {})[gate.cohort.number] = luggage
-        release(gate.cohort, rows)
-        gate.leave(rows)
-    came = territory.network.swap(parcels, "migrating").values()
-    for gate in territory.gates:
-        number = gate.cohort.number
-        for luggage in [parcel[number] for parcel in came if number in parcel]:
-            _settle_in(world, gate, *luggage)
+            migrants = _migrants(world, state_check, shard, rows[which])
+            packets.setdefault(rank, {})[shard.population.number] = migrants
+        release(shard.population, rows)
+        shard.leave(rows)
+    came = domain.comm.swap(packets, "migrating").values()
+    for shard in domain.shards:
+        number = shard.population.number
+        for migrants in [packet[number] for packet in came if number in packet]:
+            _take_in(world, shard, *migrants)
 
 
-def _luggage(world: World, vigil: Vigil, gate: Gate, rows: Array) -> tuple[Any, ...]:
-    columns = {name: gate.array(name)[rows] for name in [*gate.cohort.columns(*SAVED), "_kind"]}
+def _migrants(
+    world: World, state_check: SharedStateCheck, shard: Shard, rows: Array
+) -> tuple[Any, ...]:
+    columns = {
+        name: shard.array(name)[rows] for name in [*shard.population.columns(*SAVED), "_kind"]
+    }
     objects: dict[str, list[Any]] = {}
-    if not remembers_nothing(gate.cohort):
-        roster = Roster(world._stage.engine, gate.cohort)
-        objects["_agent"] = roster.memories(rows.astype(np.int32))
-        vigil.check_apart(objects["_agent"], gate.cohort.kinds)
-    if gate.has_column("_inbox"):
-        inboxes = map(gate.array("_inbox").__getitem__, rows.tolist())
+    if not remembers_nothing(shard.population):
+        store = PopulationStore(context_of(world).engine, shard.population)
+        objects["_agent"] = store.memories(rows.astype(np.int32))
+        state_check.check_apart(objects["_agent"], shard.population.kinds)
+    if shard.has_column("_inbox"):
+        inboxes = map(shard.array("_inbox").__getitem__, rows.tolist())
         objects["_inbox"] = [[(m.sender, m.body) for m in inbox or ()] for inbox in inboxes]
-    return columns, pack(world, objects) if objects else None, ends_of(gate.cohort, rows)
+    return columns, pack(world, objects) if objects else None, ends_of(shard.population, rows)
 
 
-def _settle_in(
-    world: World, gate: Gate, columns: dict[str, Any], packed: bytes | None, ends: Array
+def _take_in(
+    world: World, shard: Shard, columns: dict[str, Any], packed: bytes | None, ends: Array
 ) -> None:
-    engine = world._stage.engine
+    engine = context_of(world).engine
     objects = {} if packed is None else unpack(world, packed)
     if "_agent" in objects:
-        gate.cohort.agents.open()
+        shard.population.agents.open()
         kinds = np.array(engine.kinds, object)[columns["_kind"]]
         columns["_agent"] = [
             revive(kind, memory) if kind.agent is None else None
             for kind, memory in zip(kinds, objects["_agent"], strict=True)
         ]
     if "_inbox" in objects:
-        gate.cohort.open_inbox()
+        shard.population.open_inbox()
         columns["_inbox"] = [[Message(*m) for m in inbox] or None for inbox in objects["_inbox"]]
-    gate.arrive(columns, False)
-    change_ends(engine.bonds, ends, False)
+    shard.arrive(columns, False)
+    change_ends(engine.links, ends, False)

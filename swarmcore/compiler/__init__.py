@@ -7,6 +7,6 @@ that would raise, overflow, or meet a value of a type that was not foreseen.
 
     core/      symbolic values, control flow, and the writing of LLVM code
     language/  Python's statements, expressions, containers and built-in functions
-    engine/    the agent, its actions, its draws, and each kind of space
+    engine/    the agent, its actions, its draws and its queries; each space adds a translation
     program    one whole translation; machine_code builds it; policy says when
 """

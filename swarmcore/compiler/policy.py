@@ -14,11 +14,11 @@ import weakref
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from swarmcore.model.engine import Cohort, Kind
-from swarmcore.model.handle import Action
+from swarmcore.model.agents.handle import Action
+from swarmcore.model.context import WorldContext
+from swarmcore.model.engine import Kind, PopulationData
 from swarmcore.model.native.kernel import Kernel
 from swarmcore.model.native.plan import PhasePlan
-from swarmcore.model.stage import Stage
 
 if TYPE_CHECKING:
     from swarmcore.compiler.variants import Variants
@@ -64,15 +64,15 @@ def _translating_seconds(kind: Kind) -> float:
 class Policy:
     """That of one world. With `at_once`, it compiles without asking whether that pays."""
 
-    def __init__(self, stage: Stage, at_once: bool) -> None:
-        self.stage, self.at_once = stage, at_once
+    def __init__(self, context: WorldContext, at_once: bool) -> None:
+        self.context, self.at_once = context, at_once
         self.variants: dict[Kind, Variants] = {}
         self.seconds = 0.0  # of compiling
         #: The kinds that were timed against the interpreter, and whether it has ever been quicker.
         self.outpaced: dict[Kind, bool] = {}
 
-    def reviewer(self, cohort: Cohort) -> Callable[[PhasePlan, int], float]:
-        return Review(self, cohort)
+    def reviewer(self, population: PopulationData) -> Callable[[PhasePlan, int], float]:
+        return Review(self, population)
 
     def kernel_for(self, kind: Kind, last: Kernel | None, ahead: float) -> Kernel | None:
         """`ahead` is the time that the interpreter would need for the rest of the run."""
@@ -90,7 +90,7 @@ class Policy:
             if kind not in self.variants:
                 from swarmcore.compiler.variants import Variants  # tiny runs never load it
 
-                self.variants[kind] = Variants(self.stage.engine, kind, self.at_once, translating)
+                self.variants[kind] = Variants(self.context.engine, kind, self.at_once, translating)
             kernel = self.variants[kind].kernel(last, pays)
         if (seconds := time.perf_counter() - began) > LOOKING_SECONDS or not history.compiling:
             history.compiling += seconds
@@ -101,9 +101,9 @@ class Policy:
 class Review:
     """Chooses the kernels of one PhasePlan."""
 
-    def __init__(self, policy: Policy, cohort: Cohort) -> None:
-        self._policy, self._cohort = policy, cohort
-        self._first_tick = policy.stage.queue.clock.tick
+    def __init__(self, policy: Policy, population: PopulationData) -> None:
+        self._policy, self._data = policy, population
+        self._first_tick = policy.context.queue.clock.tick
         self._seconds, self._turns, self._slow_turns = 0.0, 0, 0  # at the last review
         self._turn_seconds = TURN_SECONDS
         self._kernels: dict[Kind, Kernel | None] = {}
@@ -113,7 +113,7 @@ class Review:
 
     def __call__(self, plan: PhasePlan, turns: int) -> float:
         """Returns the seconds that it has spent on compiling."""
-        kinds = [kind for kind in self._cohort.kinds if kind.store is not None]
+        kinds = [kind for kind in self._data.kinds if kind.store is not None]
         seconds, done = plan.seconds - self._seconds, plan.turns - self._turns
         if not plan.turns and turns >= MANY:
             self._turn_seconds = 3 * TURN_SECONDS
@@ -152,11 +152,13 @@ class Review:
             self._uses_kernels, self._to_beat = not self._uses_kernels, each
 
     def _ahead(self, plan: PhasePlan, turns: int) -> float:
-        stage = self._policy.stage
-        now, step = stage.queue.clock.tick, stage.engine.world.dt
-        passed = now - self._first_tick + (step or 0) / stage.queue.clock.resolution
+        context = self._policy.context
+        now, step = context.queue.clock.tick, context.engine.world.dt
+        passed = now - self._first_tick + (step or 0) / context.queue.clock.resolution
         left = (
-            0 if stage.last_tick is None or not passed else max(stage.last_tick - now, 0) / passed
+            0
+            if context.last_tick is None or not passed
+            else max(context.last_tick - now, 0) / passed
         )
         coming = turns + (plan.turns + turns) * left
         # A short measurement is not taken far: the process may have been held up during it.

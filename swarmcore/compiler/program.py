@@ -10,11 +10,11 @@ from swarmcore.compiler.core.flow import OUT_OF_FUEL, Facts, Stop, Unreachable
 from swarmcore.compiler.core.ir import Block, Word
 from swarmcore.compiler.core.layout import Layout
 from swarmcore.compiler.core.paths import Path, Root, Step, Steps
-from swarmcore.compiler.engine import actions, agent, cells, links, requests, spaces  # noqa: F401
+from swarmcore.compiler.engine import actions, agent, geometry, links, requests  # noqa: F401
 from swarmcore.compiler.language import kept_objects, maths, outside, statements  # noqa: F401
 from swarmcore.kernel.errors import InputError
 from swarmcore.model.engine import Engine, Kind
-from swarmcore.model.native import addresses, cell_operations
+from swarmcore.model.native import addresses
 from swarmcore.model.native.inputs import Inputs
 from swarmcore.model.native.kernel import Kernel
 from swarmcore.model.native.shapes import ClassShapes
@@ -91,14 +91,14 @@ def _roots(engine: Engine, kind: Kind) -> dict[Root, Any]:
     return {
         Root.ENGINE: engine,
         Root.WORLD: engine.world,
-        Root.ME_CLASS: kind.cohort.me_class,
+        Root.ME_CLASS: kind.population.me_class,
         Root.BEFORE_TURN: kind.before_turn,
     }
 
 
 def _column(engine: Engine, kind: Kind, what: str, owner: Any, name: Any) -> Any:
     if what == "column":
-        return addresses.column_of(engine.cohorts[owner], name)
+        return addresses.column_of(engine.populations[owner], name)
     return kind.store.columns_of(kind.store.shapes.attributes[owner]).columns[name - agent.TAG]
 
 
@@ -110,11 +110,11 @@ def _address(engine: Engine, kind: Kind, what: str, *name: Any) -> int:
         case "column" | "attribute":
             return addresses.column_address(_column(engine, kind, what, *name))
         case "table":
-            return id(addresses.table_of(engine.cohorts[name[0]]))
-        case "habitat":
-            return id(engine.cohorts[name[0]].habitat)
-        case "reach":
-            return id(cell_operations.reach_of(kind.cohort.habitat, name[0]))
+            return id(addresses.table_of(engine.populations[name[0]]))
+        case "index":
+            return id(engine.populations[name[0]].index)
+        case "of index":
+            return id(name[0](kind.population.index, *name[1:]))
         case "filter":
             return id(engine.filter(name[0]))
         case "attribute itself":

@@ -10,6 +10,7 @@ import numpy as np
 from swarmcore.journeys.stages import StageRef, read_stage
 from swarmcore.journeys.transitions import Option, Transition
 from swarmcore.kernel.errors import InputError
+from swarmcore.model.population.core import core_of
 from swarmcore.spaces.scalars import shown
 
 if TYPE_CHECKING:
@@ -83,7 +84,7 @@ def checked(
 
     def keep(transition: Transition, key: int, after: int, measured: bool) -> int:
         if transition.kind == "column":
-            journeys.population._readable(transition.column)
+            core_of(journeys.population).readable(transition.column)
         measured = measured or transition.kind in ("nearest", "quickest")
         options = tuple(
             keep(option, next(keys), after, measured)
@@ -103,7 +104,7 @@ def checked(
 
 
 def _check_leg(journeys: "Journeys", journey: Journey, after: int, to: int, measured: bool) -> None:
-    terrain, target = journeys._terrain, journeys.stage(to)
+    navigation, target = journeys._navigation, journeys.stage(to)
     source = None if after == START else journeys.stage(after)
     leg = f"journey {journey.name!r} leads from {source or 'its start'} to {target}"
     if to not in journey.stages:
@@ -112,8 +113,8 @@ def _check_leg(journeys: "Journeys", journey: Journey, after: int, to: int, meas
         raise InputError(f"{leg} by its distance, but it has no place; use another transition")
     if target.route is None or source is None or source._origin is None:
         return
-    if np.isinf(terrain.lengths(target.route, np.array([source._origin]))[0]):
+    if np.isinf(navigation.lengths(target.route, np.array([source._origin]))[0]):
         raise InputError(
-            f"{leg}, which cannot be reached from {terrain.describe(source._origin)}; "
+            f"{leg}, which cannot be reached from {navigation.describe(source._origin)}; "
             "move one of them, or open a way that is wide enough"
         )

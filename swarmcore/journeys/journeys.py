@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 
 from swarmcore.canvas import Canvas
-from swarmcore.journeys.atlas import KINDS, Atlas, read_id
-from swarmcore.journeys.choosing import Choice, choose
+from swarmcore.journeys.choice import Choice, choose
 from swarmcore.journeys.description import START, UNCHOSEN, Journey, JourneyDescription, checked
-from swarmcore.journeys.lines import Line, Queue, WaitingSet
+from swarmcore.journeys.navigation import Ids
 from swarmcore.journeys.picture import paint_stages
+from swarmcore.journeys.queues import Line, Queue, WaitingSet
 from swarmcore.journeys.rechoosing import cut_off, rechoose
 from swarmcore.journeys.services import Service
+from swarmcore.journeys.stage_registry import KINDS, Atlas, read_id
 from swarmcore.journeys.stages import (
     Callback,
     Callbacks,
@@ -24,15 +25,15 @@ from swarmcore.journeys.stages import (
     StageRef,
     Waypoint,
 )
-from swarmcore.journeys.terrain import Cells, Ids, Plane
 from swarmcore.journeys.transitions import Option
 from swarmcore.journeys.traveller import Traveller
 from swarmcore.kernel.errors import InputError
 from swarmcore.kernel.resources import Request
-from swarmcore.model.population import Population
-from swarmcore.model.state import fields_of
+from swarmcore.model.agents.state import fields_of
+from swarmcore.model.population.core import core_of
+from swarmcore.model.population.population import Population
 from swarmcore.model.world import World
-from swarmcore.spaces.continuous import ContinuousSpace
+from swarmcore.spaces.continuous.space import ContinuousSpace
 from swarmcore.spaces.scalars import read_flag, shown
 
 
@@ -60,9 +61,12 @@ class Journeys(Atlas):
                 "State is a subclass of Traveller"
             )
         super().__init__(population, clearance, speed)
-        self._queue, self._painted = population._stage.queue, read_flag(painted, "painted")
-        habitat = population._cohort.habitat
-        if speed is not None and (habitat.solid or habitat.limited):
+        self._queue, self._painted = (
+            core_of(population).context.queue,
+            read_flag(painted, "painted"),
+        )
+        index = core_of(population).data.index
+        if speed is not None and (index.solid or index.limited):
             raise InputError(
                 f"journeys with a speed put many on one place, but those of {population.name!r} "
                 "need room; leave out the speed, or their radius or the cells' capacity"
@@ -71,8 +75,8 @@ class Journeys(Atlas):
             raise InputError("the speed is 0; give one above 0, or the name of a column")
         #: For compiled actions: a route or None by the column `goal`, which must not be -1. It is
         #: only ever changed in place.
-        self.routes = self._terrain.routes
-        self._scan, self._roster = self._terrain.scan, population._roster
+        self.routes = self._navigation.routes
+        self._scan, self._store = self._navigation.scan, core_of(population).store
         self._journeys: list[Journey] = []
         self._holders: list[Stage] = []  # the stages that keep ids
         self._exiting = Callbacks(self)
@@ -80,7 +84,7 @@ class Journeys(Atlas):
         # The population's count of changes when we last counted, and of deaths when we last
         # looked for the removed.
         self._counted = self._swept = -1
-        population._plan_watchers.append(self._reroute)
+        core_of(population).plan_watchers.append(self._reroute)
 
     # Stages and journeys
 
@@ -89,7 +93,7 @@ class Journeys(Atlas):
         self._counts.append(0)
         if isinstance(stage, Line | DirectSteering | Service):
             self._holders.append(stage)
-        watchers = self.population._watchers
+        watchers = core_of(self.population).watchers
         if isinstance(stage, Service) and self._forget_removed not in watchers:
             watchers.append(self._forget_removed)  # so that a unit is freed at once
         return stage.id
@@ -123,7 +127,7 @@ class Journeys(Atlas):
 
     def next_cell(self, me: Any) -> int:
         """The id of the next cell on an agent's way: its own with no goal or no way."""
-        if not isinstance(self._terrain, Cells):
+        if self._navigation.place_type != "cell":
             raise self._misplaced("next_cell", "a grid or a graph", "in a plane, use next_point()")
         route = self.route_of(me)
         cell: int = me.location_id if route is None else route.next(me.location_id)
@@ -131,7 +135,7 @@ class Journeys(Atlas):
 
     def next_point(self, me: Any) -> tuple[float, float]:
         """The point for which an agent should head straight: its own with no goal or no way."""
-        if not isinstance(self._terrain, Plane):
+        if self._navigation.place_type != "point":
             raise self._misplaced("next_point", "a plane", "on cells, use next_cell()")
         route = self.route_of(me)
         point: tuple[float, float] = me.position
@@ -146,9 +150,9 @@ class Journeys(Atlas):
         )
 
     def _paint_floor(self, world: World, canvas: Canvas) -> None:
-        if self._painted and self._terrain.has_places:
+        if self._painted and self._navigation.place_type:
             key = "stages", self.population.name, len(self._stages)
-            canvas.once(key, lambda part: paint_stages(world, part, self._terrain, self._stages))
+            canvas.once(key, lambda part: paint_stages(part, self._navigation, self._stages))
 
     # What a world does. As methods of a part, these can be events that survive a checkpoint.
 
@@ -208,19 +212,19 @@ class Journeys(Atlas):
     def target_of(self, id: int) -> Any:
         """The position for which an agent heads, or None."""
         stage = self._stage_of(id)
-        return None if stage is None else stage._target(id, self._roster.get(id, "goal"))
+        return None if stage is None else stage._target(id, self._store.get(id, "goal"))
 
     def update(self) -> None:
         """Fill free slots, and take each agent that has arrived one stage on, in id order."""
         self._forget_removed()
         if self._speed is not None:
             return
-        arrived = self._scan.arrivals() if self._terrain.has_places else self._there_already()
+        arrived = self._scan.arrivals() if self._navigation.place_type else self._there_already()
         if not arrived:
             return
         finished, lines = [], {}
         for id, _ in arrived:
-            stage = self._stages[self._roster.get(id, "stage")]
+            stage = self._stages[self._store.get(id, "stage")]
             if isinstance(stage, Line) and stage._stays:
                 lines[stage.id] = stage
             elif isinstance(stage, Service) and id not in stage._placed:
@@ -261,16 +265,16 @@ class Journeys(Atlas):
 
     @contextlib.contextmanager
     def _lenient(self) -> Iterator[None]:
-        self._terrain.lenient = True
+        self._navigation.lenient = True
         try:
             yield
         finally:
-            self._terrain.lenient = False
+            self._navigation.lenient = False
 
     # Events
 
     def _value(self, id: int, value: float | str) -> Any:
-        return self._roster.get(id, value) if isinstance(value, str) else value
+        return self._store.get(id, value) if isinstance(value, str) else value
 
     def _speed_of(self, id: int) -> float:
         speed: float = self._value(id, self._speed or 0)
@@ -280,19 +284,19 @@ class Journeys(Atlas):
 
     def _set_out(self, id: int) -> None:
         route, begun = (
-            self.routes[self._roster.get(id, "goal")],
-            self._roster.get(id, "stages_begun"),
+            self.routes[self._store.get(id, "goal")],
+            self._store.get(id, "stages_begun"),
         )
-        length = 0 if route is None else route.length(self._terrain.place_of(id))
+        length = 0 if route is None else route.length(self._navigation.place_of(id))
         self._queue.schedule(length / self._speed_of(id), self._arrive, id, begun)
 
     def _arrive(self, id: int, begun: int) -> None:
         if not self._is_still(id, begun):
             return
         self._forget_removed()
-        stage = self._stages[self._roster.get(id, "stage")]
+        stage = self._stages[self._store.get(id, "stage")]
         if isinstance(stage, Waypoint):
-            self._roster.put(np.array([id]), stage._target(id, self._roster.get(id, "goal")))
+            self._store.put(np.array([id]), stage._target(id, self._store.get(id, "goal")))
         if isinstance(stage, Service):
             stage._reach(id)
         else:
@@ -302,7 +306,7 @@ class Journeys(Atlas):
         self._stage_as(stage, Service)._grant(id)
 
     def _go_on(self, id: int) -> None:
-        self._finish(id, self._roster.get(id, "stages_begun"))
+        self._finish(id, self._store.get(id, "stages_begun"))
 
     # From one stage to the next
 
@@ -316,34 +320,35 @@ class Journeys(Atlas):
         return None if stage < 0 else self._stages[stage]
 
     def _tally(self) -> list[int]:
-        if self._counted != self._roster.cohort.changes:
+        if self._counted != self._store.population.changes:
             self._counts = self._scan.count_by_stage(len(self._stages))
-            self._counted = self._roster.cohort.changes
+            self._counted = self._store.population.changes
         return self._counts
 
     def _forget_removed(self) -> None:
-        self._roster.engine.check_idle()
-        if self._swept != self._roster.cohort.deaths:
-            self._swept, has = self._roster.cohort.deaths, self._roster.has
+        self._store.engine.check_idle()
+        if self._swept != self._store.population.deaths:
+            self._swept, has = self._store.population.deaths, self._store.has
             for stage in self._holders:
                 if gone := [id for id in stage._held() if not has(id)]:
                     stage._drop(gone)
 
     def _check_ways(self, ids: Ids, stages: Ids) -> None:
-        terrain = self._terrain
+        navigation = self._navigation
         if len(ids) == 1:  # as arrivals come, for whom the arrays below cost the most
             route = self._stages[stages[0]].route
-            if route is None or route.length(terrain.place_of(ids[0])) < np.inf:
+            if route is None or route.length(navigation.place_of(ids[0])) < np.inf:
                 return
-        places, lost = terrain.places_of(ids), np.zeros(len(ids), bool)
+        places, lost = navigation.places_of(ids), np.zeros(len(ids), bool)
         for stage in set(stages.tolist()):
             if (route := self._stages[stage].route) is not None:
-                lost[stages == stage] = np.isinf(terrain.lengths(route, places[stages == stage]))
+                lost[stages == stage] = np.isinf(navigation.lengths(route, places[stages == stage]))
         for k in np.flatnonzero(lost)[:1]:
             others = f", nor can {lost.sum() - 1} more reach theirs" if lost.sum() > 1 else ""
             raise InputError(
                 f"agent {ids[k]} cannot reach {self._stages[stages[k]]} from "
-                f"{terrain.describe(places[k])}{others}; move it, or open a way that is wide enough"
+                f"{navigation.describe(places[k])}{others}; move it, or open a way that is wide "
+                "enough"
             )
 
     def _finish_all(self, ids: Ids, arriving: bool = False) -> None:
@@ -353,7 +358,7 @@ class Journeys(Atlas):
             if not self._is_still(id, count):
                 continue
             if arriving and isinstance(
-                stage := self._stages[self._roster.get(id, "stage")], Service
+                stage := self._stages[self._store.get(id, "stage")], Service
             ):
                 stage._reach(id)
             else:
@@ -361,11 +366,11 @@ class Journeys(Atlas):
 
     def _is_still(self, id: int, begun: int) -> bool:
         """A callback may have removed or switched anybody."""
-        return self._roster.has(id) and self._roster.get(id, "stages_begun") == begun
+        return self._store.has(id) and self._store.get(id, "stages_begun") == begun
 
     def _finish(self, id: int, begun: int) -> None:
-        stage, ids = self._stages[self._roster.get(id, "stage")], np.array([id])
-        journey = self._roster.get(id, "journey")
+        stage, ids = self._stages[self._store.get(id, "stage")], np.array([id])
+        journey = self._store.get(id, "journey")
         plan = self._journeys[journey]
         if isinstance(stage, Exit):
             stage._leaving.call(id, stage)
@@ -384,13 +389,13 @@ class Journeys(Atlas):
 
     def _remove(self, ids: Ids, exit: Exit) -> None:
         """Our own removals spare us a recount and a sweep."""
-        before = self._roster.cohort.changes
-        if self._swept == self._roster.cohort.deaths:
+        before = self._store.population.changes
+        if self._swept == self._store.population.deaths:
             self._swept += len(ids)
         self.population.remove(ids)
         self._counts[exit.id] -= len(ids)
         if self._counted == before:
-            self._counted = self._roster.cohort.changes
+            self._counted = self._store.population.changes
 
     def _move(self, ids: Ids, journey: int, stages: Ids, after: int | Ids) -> None:
         """Change everything first, so that callbacks find it all in order."""
@@ -422,7 +427,7 @@ class Journeys(Atlas):
             if to and (to.route or isinstance(to, Exit)):
                 self._set_out(id)
         for id, was, to, begun in moves:
-            if was and was._leaving and self._roster.has(id):
+            if was and was._leaving and self._store.has(id):
                 was._leaving.call(id, was)
             if to and to._entering and self._is_still(id, begun):
                 to._entering.call(id, to)
@@ -451,9 +456,9 @@ class Journeys(Atlas):
                 "use the version of the world that stored them"
             )
         for kind, name, goal, spec in state["stages"][len(declared) :]:
-            self._terrain.new_goals(goal - len(self.routes))  # steering took those between
+            self._navigation.new_goals(goal - len(self.routes))  # steering took those between
             self._add(KINDS[kind], name, *spec)
-        self._terrain.new_goals(state["goals"] - len(self.routes))
+        self._navigation.new_goals(state["goals"] - len(self.routes))
         for stage, contents in zip(self._stages, state["contents"], strict=True):
             dumped, stage._entering.later, stage._leaving.later = contents
             stage._load(dumped)

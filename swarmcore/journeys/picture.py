@@ -3,15 +3,11 @@
 from collections import defaultdict
 from typing import Any
 
-import numpy as np
-
 from swarmcore.canvas import Canvas
-from swarmcore.journeys.lines import Line
+from swarmcore.journeys.navigation import Navigation
+from swarmcore.journeys.queues import Line
 from swarmcore.journeys.services import Service
 from swarmcore.journeys.stages import Exit, Stage, Waypoint
-from swarmcore.journeys.terrain import Cells, Terrain
-from swarmcore.model import paint_spaces
-from swarmcore.model.world import World
 
 # Translucent, so that they suit both themes and do not pass for agents.
 TINTS = {
@@ -21,23 +17,15 @@ TINTS = {
     "service": "#b06ad866",
     "exit": "#3fae6a77",
 }
-SPOTS_ACROSS = 40  # in a plane, this many would span the longer side
 
 
-def paint_stages(world: World, canvas: Canvas, terrain: Terrain, stages: list[Stage]) -> None:
+def paint_stages(canvas: Canvas, navigation: Navigation, stages: list[Stage]) -> None:
     places: dict[str, list[Any]] = defaultdict(list)
     for stage in stages:
         places[stage.kind] += _places_of(stage)
     shown = {kind: tint for kind, tint in TINTS.items() if places[kind]}
     for kind, tint in shown.items():
-        if isinstance(terrain, Cells):
-            paint_spaces.cells(
-                world, canvas, terrain.space, np.unique(np.hstack(places[kind])), tint
-            )
-        elif kind == Exit.kind:
-            canvas.polygons(places[kind], tint)
-        else:
-            canvas.markers(places[kind], max(terrain.space.size) / SPOTS_ACROSS, tint, "square")
+        navigation.paint(canvas, places[kind], kind == Exit.kind, tint)
     if shown:
         canvas.legend("stages", shown)
 

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from swarmcore.journeys.choosing import OPEN, lengths_to, quickest
-from swarmcore.journeys.terrain import Ids
+from swarmcore.journeys.choice import OPEN, lengths_to, quickest
+from swarmcore.journeys.navigation import Ids
 from swarmcore.journeys.transitions import Transition
 
 if TYPE_CHECKING:
@@ -61,13 +61,13 @@ def cut_off(journeys: "Journeys", space: Any, places: dict[int, Any]) -> Ids:
 
     `places` has the positions that some of them are to be moved to.
     """
-    terrain = journeys._terrain
+    navigation = journeys._navigation
 
     def lost(ids: Ids, target: Any) -> Any:
-        points = terrain.places_of(ids)
+        points = navigation.places_of(ids)
         for k in np.flatnonzero(np.isin(ids, list(places))):
             points[k] = places[int(ids[k])]
-        return np.isinf(terrain.lengths(terrain.route_in(space, target), points))
+        return np.isinf(navigation.lengths(navigation.route_in(space, target), points))
 
     found = [np.empty(0, np.int64)]
     for stage in journeys._stages:

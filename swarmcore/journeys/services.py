@@ -5,19 +5,21 @@ from typing import Any
 
 import numpy as np
 
+from swarmcore.journeys.navigation import Navigation
 from swarmcore.journeys.stages import Callback, Callbacks, Waypoint
-from swarmcore.journeys.terrain import Terrain
 from swarmcore.kernel.errors import InputError
 from swarmcore.kernel.events import Event
 from swarmcore.kernel.resources import Request, Resource
 from swarmcore.spaces.scalars import shown
 
 
-def read_places(terrain: Terrain, places: Any, point: Any, resource: Resource, what: str) -> Any:
+def read_places(
+    navigation: Navigation, places: Any, point: Any, resource: Resource, what: str
+) -> Any:
     """One for each unit. `point` has been read."""
     if places is None:
         return ()
-    listed = terrain._listed(places, what)
+    listed = navigation._listed(places, what)
     if point is None or len({point, *listed}) <= len(listed):
         raise InputError(
             f"{what} has the places {shown(places)}; give different ones, and apart from them a "
@@ -41,21 +43,21 @@ class Service(Waypoint):
 
     def _build(self, *spec: Any) -> None:
         self.resource, self._duration, self._priority, place, distance, self._places = spec
-        terrain, self.point, self.distance = self._terrain, None, distance
-        self.places = [terrain.position(each) for each in self._places]
-        routes = [terrain.route(each) for each in self._places]
+        navigation, self.point, self.distance = self._navigation, None, distance
+        self.places = [navigation.position(each) for each in self._places]
+        routes = [navigation.route(each) for each in self._places]
         for each, route in zip(self._places, routes, strict=True):
-            if not terrain.lenient and route.length(place) == math.inf:
+            if not navigation.lenient and route.length(place) == math.inf:
                 raise InputError(
-                    f"its place at {terrain.describe(each)} cannot be reached from its point; "
+                    f"its place at {navigation.describe(each)} cannot be reached from its point; "
                     "move one of them"
                 )
         if place is not None:
             super()._build(place, distance)
         for each, route in zip(self._places, routes, strict=True):
-            goal = terrain.new_goals(2)
-            terrain.routes[goal:] = route, route
-            terrain.mark_place(goal, each, terrain.standing)
+            goal = navigation.new_goals(2)
+            navigation.routes[goal:] = route, route
+            navigation.mark_place(goal, each, navigation.standing)
         self._placed: dict[int, int] = {}  # id -> which of the places it has
         self._serving = Callbacks(self._journeys)
         self._requests: dict[int, Request] = {}  # in order of coming
@@ -90,8 +92,8 @@ class Service(Waypoint):
         return self._goal + 2 + 2 * k
 
     def _send(self, id: int, goal: int, stays: bool) -> None:
-        self._journeys._roster.set(id, "goal", goal)
-        self._journeys._roster.set(id, "stays", stays)
+        self._journeys._store.set(id, "goal", goal)
+        self._journeys._store.set(id, "stays", stays)
 
     def _reach(self, id: int) -> None:
         if id in self._placed:
@@ -153,7 +155,7 @@ class Service(Waypoint):
         super()._reroute()
         for k, place in enumerate(self._places):
             goal = self._goal_of(k)
-            self._terrain.routes[goal : goal + 2] = [self._terrain.route(place)] * 2
+            self._navigation.routes[goal : goal + 2] = [self._navigation.route(place)] * 2
 
     def _dump(self) -> Any:
         held = (list(each.items()) for each in (self._requests, self._ends, self._placed))

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
 import numpy as np
 
 from swarmcore.kernel.errors import InputError
+from swarmcore.model.population.core import core_of
 from swarmcore.spaces.scalars import shown
 
 if TYPE_CHECKING:
@@ -24,7 +25,7 @@ class Callbacks:
     """Those that setup() gives come back by themselves on loading; later ones are state."""
 
     def __init__(self, journeys: "Journeys") -> None:
-        self._world = journeys.population._stage
+        self._world = core_of(journeys.population).context
         self.declared: list[Callback] = []
         self.later: list[Callback] = []
 
@@ -50,7 +51,7 @@ class Stage:
         self.id, self.name = id, name
         #: The ways to it, or to its first slot. None if it has no place.
         self.route: Any = None
-        self._journeys, self._terrain, self._spec = journeys, journeys._terrain, spec
+        self._journeys, self._navigation, self._spec = journeys, journeys._navigation, spec
         self._goal, self._stays = -1, False  # the columns of a newcomer
         self._origin: Any = None  # the place from which its agents go on
         self._entering, self._leaving = Callbacks(journeys), Callbacks(journeys)
@@ -65,7 +66,7 @@ class Stage:
 
     def targeting(self) -> list[int]:
         """Their ids, ascending."""
-        ids: list[int] = self._terrain.scan.ids_where("stage", self.id).tolist()
+        ids: list[int] = self._navigation.scan.ids_where("stage", self.id).tolist()
         return ids
 
     def on_enter(self, fn: Callback) -> None:
@@ -86,7 +87,7 @@ class Stage:
         """Each of its targets, with the ids of those who head for it."""
         if self.route is None:
             return []
-        return [(self.route.target, self._terrain.scan.ids_where("stage", self.id))]
+        return [(self.route.target, self._navigation.scan.ids_where("stage", self.id))]
 
     def _join(self, ids: list[int]) -> None:
         """These agents' columns now name this stage."""
@@ -128,16 +129,16 @@ class Waypoint(Stage):
     kind = "waypoint"
 
     def _build(self, *spec: Any) -> None:
-        terrain, (self._origin, self.distance) = self._terrain, spec
-        self.point, self.route = terrain.position(self._origin), terrain.route(self._origin)
-        self._goal = terrain.new_goals(2)  # the second is for those whose journey ends here
-        terrain.routes[self._goal :] = self.route, self.route
-        terrain.mark_place(self._goal, self._origin, self.distance)
+        navigation, (self._origin, self.distance) = self._navigation, spec
+        self.point, self.route = navigation.position(self._origin), navigation.route(self._origin)
+        self._goal = navigation.new_goals(2)  # the second is for those whose journey ends here
+        navigation.routes[self._goal :] = self.route, self.route
+        navigation.mark_place(self._goal, self._origin, self.distance)
 
     def _reroute(self) -> None:
         if self.route is not None:
-            self.route = self._terrain.route(self._origin)
-            self._terrain.routes[self._goal : self._goal + 2] = self.route, self.route
+            self.route = self._navigation.route(self._origin)
+            self._navigation.routes[self._goal : self._goal + 2] = self.route, self.route
 
     def _target(self, id: int, goal: int) -> Any:
         return self.point
@@ -149,17 +150,17 @@ class Exit(Stage):
     kind = "exit"
 
     def _build(self, *spec: Any) -> None:
-        terrain, (self.area,) = self._terrain, spec
-        self.route = terrain.route(self.area)
-        self._goal = terrain.new_goals(1)
-        terrain.routes[self._goal] = self.route
-        terrain.mark_area(self._goal, self.area)
+        navigation, (self.area,) = self._navigation, spec
+        self.route = navigation.route(self.area)
+        self._goal = navigation.new_goals(1)
+        navigation.routes[self._goal] = self.route
+        navigation.mark_area(self._goal, self.area)
 
     def _reroute(self) -> None:
-        self.route = self._terrain.routes[self._goal] = self._terrain.route(self.area)
+        self.route = self._navigation.routes[self._goal] = self._navigation.route(self.area)
 
     def _target(self, id: int, goal: int) -> Any:
-        return None if self.route is None else self._terrain.end_of(self.route, id)
+        return None if self.route is None else self._navigation.end_of(self.route, id)
 
 
 class DirectSteering(Stage):
@@ -173,27 +174,27 @@ class DirectSteering(Stage):
         self._spare: list[int] = []  # a heap of the goals that agents have left behind
 
     def _steer(self, id: int, point: Any) -> None:
-        terrain, ids = self._terrain, np.array([id])
-        place = terrain.place(point, f"the target of agent {id}")
+        navigation, ids = self._navigation, np.array([id])
+        place = navigation.place(point, f"the target of agent {id}")
         goal, before = self._aims.get(id, (-1, None))
         if place == before:
             return
-        route, here = terrain.route(place), terrain.places_of(ids)
-        if np.isinf(terrain.lengths(route, here)[0]):
+        route, here = navigation.route(place), navigation.places_of(ids)
+        if np.isinf(navigation.lengths(route, here)[0]):
             raise InputError(
-                f"agent {id} cannot reach {terrain.describe(place)} from "
-                f"{terrain.describe(here[0])}; steer it to a place to which there is a way"
+                f"agent {id} cannot reach {navigation.describe(place)} from "
+                f"{navigation.describe(here[0])}; steer it to a place to which there is a way"
             )
         if goal < 0:
-            goal = heapq.heappop(self._spare) if self._spare else terrain.new_goals(1)
-            terrain.scan.write(ids, goal=goal)
-        terrain.routes[goal], self._aims[id] = route, (goal, place)
+            goal = heapq.heappop(self._spare) if self._spare else navigation.new_goals(1)
+            navigation.scan.write(ids, goal=goal)
+        navigation.routes[goal], self._aims[id] = route, (goal, place)
 
     def _drop(self, ids: list[int]) -> None:
         for id in ids:
             if id in self._aims:
                 goal, _ = self._aims.pop(id)
-                self._terrain.routes[goal] = None
+                self._navigation.routes[goal] = None
                 heapq.heappush(self._spare, goal)
 
     def _held(self) -> list[int]:
@@ -201,8 +202,8 @@ class DirectSteering(Stage):
 
     def _target(self, id: int, goal: int) -> Any:
         if id in self._aims:
-            return self._terrain.position(self._aims[id][1])
-        return self._terrain.population.get(id).position
+            return self._navigation.position(self._aims[id][1])
+        return self._navigation.population.get(id).position
 
     def _dump(self) -> Any:
         return dict(self._aims), sorted(self._spare)
@@ -216,4 +217,4 @@ class DirectSteering(Stage):
 
     def _reroute(self) -> None:
         for goal, place in self._aims.values():
-            self._terrain.routes[goal] = self._terrain.route(place)
+            self._navigation.routes[goal] = self._navigation.route(place)

@@ -1,6 +1,6 @@
 """The columns that journeys need."""
 
-from swarmcore.model.state import State
+from swarmcore.model.agents.state import State
 
 
 class Traveller(State):

@@ -1,4 +1,5 @@
 # Growable C arrays, and the index check of the bounds-checked build.
+from libc.stdint cimport int64_t
 from libc.stdlib cimport realloc
 
 cimport swarmcore.kernel.abi
@@ -29,3 +30,8 @@ cdef inline bint reserve(
     items[0] = grown
     room[0] = needed
     return True
+
+
+cdef extern from *:
+    bint add_overflows "__builtin_add_overflow" (int64_t a, int64_t b, int64_t* sum) nogil
+    bint sub_overflows "__builtin_sub_overflow" (int64_t a, int64_t b, int64_t* rest) nogil

@@ -8,12 +8,7 @@ from libc.stdint cimport INT64_MAX, INT64_MIN
 from swarmcore.kernel.arguments cimport fields, whole
 from swarmcore.kernel.clock cimport LAST_TICK, Rhythm
 from swarmcore.kernel.stopwatch cimport (
-    BETWEEN_EVENTS,
-    IN_EVENTS,
-    Callback,
-    callback_of,
-    is_due,
-    wall_time,
+    BETWEEN_EVENTS, IN_EVENTS, Callback, callback_of, is_due, wall_time,
 )
 
 from swarmcore.kernel import event_heap

@@ -22,7 +22,7 @@ from swarmcore.kernel.arguments cimport whole
 
 from functools import partial
 
-from swarmcore.kernel.crew import Crew
+from swarmcore.kernel.worker_threads import Crew
 
 cdef extern from *:
     """

@@ -3,8 +3,8 @@ from libc.stdint cimport int64_t
 
 from swarmcore.kernel.random cimport Stream
 from swarmcore.model.engine cimport Filter, Kind, Outcome
-from swarmcore.model.mail cimport Message
-from swarmcore.model.sensing cimport Comparison
+from swarmcore.model.phase.messages cimport Message
+from swarmcore.model.phase.reductions cimport Comparison
 from swarmcore.model.table cimport Values
 from swarmcore.model.turn cimport Near, Status, Turn
 from swarmcore.spaces.cell_list cimport Hit
@@ -104,4 +104,4 @@ cdef class CompiledAgent:
     cdef void update(self, CompiledActions actions) noexcept nogil
 
 
-cdef int equip(Kind kind, list turns) except -1
+cdef int bind_actions(Kind kind, list turns) except -1

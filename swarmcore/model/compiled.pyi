@@ -2,7 +2,7 @@ from typing import ClassVar
 
 from typing_extensions import disjoint_base
 
-from swarmcore.model.state import State
+from swarmcore.model.agents.state import State
 
 @disjoint_base
 class CompiledActions: ...

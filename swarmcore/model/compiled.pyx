@@ -5,10 +5,10 @@ from libc.math cimport NAN
 
 from swarmcore.kernel.buffer cimport checked
 from swarmcore.kernel.random cimport next_below
-from swarmcore.model cimport sensing
-from swarmcore.model.bonds cimport ANY_LAYER
-from swarmcore.model.engine cimport Cohort
-from swarmcore.model.sensing cimport MAX, MEAN, MIN, SUM, Reduction
+from swarmcore.model.engine cimport PopulationData
+from swarmcore.model.link_store cimport ANY_LAYER
+from swarmcore.model.phase cimport reductions
+from swarmcore.model.phase.reductions cimport MAX, MEAN, MIN, SUM, Reduction
 from swarmcore.model.table cimport Column
 from swarmcore.model.turn cimport EVERYBODY, OK
 
@@ -20,7 +20,7 @@ cdef extern from "Python.h":
     PyObject* list_item "PyList_GET_ITEM" (PyObject* list, Py_ssize_t k) nogil
 
 
-cdef int equip(Kind kind, list turns) except -1:
+cdef int bind_actions(Kind kind, list turns) except -1:
     """Give each worker its own actions for a compiled kind."""
     cdef CompiledActions actions
     cdef list made = []
@@ -35,7 +35,7 @@ cdef int equip(Kind kind, list turns) except -1:
 
 cdef inline double reduced(Turn turn, Near near, int column, Reduction how) noexcept nogil:
     cdef double result
-    sensing.reduce(turn, near, column, how, &result)
+    reductions.reduce(turn, near, column, how, &result)
     return result
 
 
@@ -49,10 +49,11 @@ cdef class CompiledActions:
         pass
 
     cdef Values* column(self, str name, str population=None) except NULL:
-        cohorts = {cohort.name: cohort for cohort in self.me.engine.cohorts}
-        if population is not None and population not in cohorts:
-            raise InputError(unknown("population", population, cohorts))
-        return &(<Cohort>cohorts.get(population, self._kind.cohort)).field(name).values
+        populations = {each.name: each for each in self.me.engine.populations}
+        if population is not None and population not in populations:
+            raise InputError(unknown("population", population, populations))
+        cdef PopulationData owner = populations.get(population, self._kind.population)
+        return &owner.field(name).values
 
     cdef Values* memory(self, str name) except NULL:
         if name not in self._kind.memory:
@@ -60,7 +61,7 @@ cdef class CompiledActions:
         return &(<Column>self._kind.memory[name]).values
 
     cdef int visible(self, str name) except -1:
-        return sensing.visible_column(self.me, name)
+        return reductions.visible_column(self.me, name)
 
     cdef int phase_named(self, str name) except -1:
         return self.me.engine.number_of_phase(name)
@@ -93,15 +94,15 @@ cdef class CompiledActions:
         return self.me.set(memory, value)
 
     cdef void catch(self) noexcept nogil:
-        self.me.offence.status = OK
+        self.me.violation.status = OK
 
     cdef const Hit* hit(self, Near near, Py_ssize_t k) noexcept nogil:
         return self.me.hits.at + near.begin + (checked(k, near.count) if k else 0)
 
     cdef double value(self, const Hit* hit, int column) noexcept nogil:
         cdef double result = NAN
-        if not sensing.value_of(self.me, hit, column, &result):
-            sensing.hidden(self.me)
+        if not reductions.value_of(self.me, hit, column, &result):
+            reductions.hidden(self.me)
         return result
 
     cdef double sum(self, Near near, int column) noexcept nogil:
@@ -118,16 +119,16 @@ cdef class CompiledActions:
 
     cdef Near within(self, Near near, double radius) noexcept nogil:
         cdef Near found
-        sensing.within(self.me, near, radius, &found)
+        reductions.within(self.me, near, radius, &found)
         return found
 
     cdef Near where(self, Near near, int column, Comparison test, double value) noexcept nogil:
         cdef Near found
-        sensing.where(self.me, near, column, test, value, &found)
+        reductions.where(self.me, near, column, test, value, &found)
         return found
 
     cdef const Hit* nearest(self, Near near) noexcept nogil:
-        return self.hit(near, sensing.nearest(self.me, near)) if near.count else NULL
+        return self.hit(near, reductions.nearest(self.me, near)) if near.count else NULL
 
     cdef const Hit* choice(self, Near near) noexcept nogil:
         return self.hit(near, next_below(&self.me.stream, near.count)) if near.count else NULL
@@ -137,7 +138,7 @@ cdef class CompiledLinkActions(CompiledActions):
     """Links and messages for compiled agents. See compiled.pxd."""
 
     cdef int layer(self, object name) except -2:
-        return self.me.engine.bonds.layer(name)
+        return self.me.engine.links.layer(name)
 
     cdef Near out_neighbors(self, int layer, Filter kind) noexcept nogil:
         cdef Near near
@@ -153,16 +154,16 @@ cdef class CompiledLinkActions(CompiledActions):
         return self.me.send(to, layer, value, -1)
 
     cdef Py_ssize_t message_count(self) noexcept nogil:
-        if self.me.cohort.inbox is None:
+        if self.me.population.inbox is None:
             return 0
-        cdef PyObject* inbox = (<PyObject**>self.me.cohort.inbox.values.data)[self.me.row]
+        cdef PyObject* inbox = (<PyObject**>self.me.population.inbox.values.data)[self.me.row]
         return 0 if inbox == <PyObject*>None else list_size(inbox)
 
     cdef double message(self, Py_ssize_t k, int64_t* sender) noexcept nogil:
         if not 0 <= k < self.message_count():
             self.me.refuse("there is no message {0:g} among {1:g}", k, self.message_count())
             return NAN
-        cdef PyObject* inbox = (<PyObject**>self.me.cohort.inbox.values.data)[self.me.row]
+        cdef PyObject* inbox = (<PyObject**>self.me.population.inbox.values.data)[self.me.row]
         cdef PyObject* message = list_item(inbox, k)
         if sender != NULL:
             sender[0] = (<Message>message).sender

@@ -3,11 +3,12 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 
 from swarmcore.kernel.clock cimport Clock
 from swarmcore.kernel.pool cimport Pool
-from swarmcore.model.bonds cimport MOST, Bonds
-from swarmcore.model.habitat cimport Habitat, Limit
-from swarmcore.model.meter cimport Meter
+from swarmcore.model.link_store cimport MOST, LinkStore
 from swarmcore.model.native.agent_store cimport AgentObjects, AgentStore
+from swarmcore.model.phase.turn_timer cimport TurnTimer
+from swarmcore.model.space_index cimport Limit, SpaceIndex
 from swarmcore.model.table cimport Column, Table, Values
+from swarmcore.model.transport cimport Transport
 
 
 cdef enum:
@@ -34,15 +35,15 @@ cdef enum Outcome:
     WON_EARLIER  # in the column alone: a win before a phase that the agent sat out
 
 
-# The compiled side of a population, or of a stock, which is a cohort of one row and no agent.
-cdef class Cohort:
+# The compiled side of a population, or of a stock, which is a population of one row and no agent.
+cdef class PopulationData:
     cdef readonly str name
-    cdef readonly int number      # in Engine.cohorts
+    cdef readonly int number      # in Engine.populations
     cdef readonly bint is_stock
-    cdef readonly bint is_ground  # a stock whose rows are cells, and whose columns are fields
+    cdef readonly bint is_cells  # a stock whose rows are cells, and whose columns are fields
     cdef Table table
-    cdef Bonds bonds
-    cdef readonly Habitat habitat
+    cdef LinkStore links
+    cdef readonly SpaceIndex index
     cdef Values* turns            # INT: how many turns each agent has had; keys its draws
     cdef Values* kind             # BYTE: its number in Engine.kinds
     cdef Values* outcome          # BYTE: an Outcome, until its next turn
@@ -56,32 +57,32 @@ cdef class Cohort:
     cdef Limit message_range
     cdef public double message_loss   # the chance, for each receiver
     cdef public int64_t message_delay  # in ticks
-    cdef readonly object flying       # a deque of (tick, cohort, id, Message) that it has sent
+    cdef readonly object in_flight    # delayed messages: a deque of (tick, population, id, Message)
     cdef Values* visible[MOST]    # by Engine.column_number; NULL where hidden or absent
-    cdef uint8_t fellows[MOST]    # the numbers of the cohorts in its space, its own included
-    cdef int n_fellows
+    cdef uint8_t same_space[MOST]    # the numbers of the populations in its space, its own included
+    cdef int n_same_space
     cdef readonly dict fields     # name -> Column, for the columns that the world may write
     cdef readonly list kinds
     cdef public object me_class         # of `me`, for Python agents
     cdef public object batch_me_class   # and for batches
     cdef public object neighbor_class   # of a handle to one of these agents
-    cdef public object alarms           # Alarms, if self-timed
+    cdef public object wake_queue           # Alarms, if self-timed
     cdef public uint64_t changes        # counts the births and deaths
     cdef public uint64_t deaths
 
     cpdef int open_inbox(self) except -1
-    cpdef int settle(self) except -1
-    cdef int bury(self, int32_t row) except -1
+    cpdef int drop_dead(self) except -1
+    cdef int mark_dead(self, int32_t row) except -1
     cdef int enter(self, int32_t row) except -1
     cdef Column field(self, object name)
-    cdef int index_fellows(self, Py_ssize_t lookers, Py_ssize_t grain, bint may_sort) except -1
+    cpdef int index_space(self, Py_ssize_t lookers, Py_ssize_t grain, bint may_sort) except -1
 
 
 # One class of agent in one population.
 cdef class Kind:
     cdef readonly str name
     cdef readonly int number          # in Engine.kinds
-    cdef readonly Cohort cohort
+    cdef readonly PopulationData population
     cdef readonly object cls
     cdef readonly Form form
     cdef readonly object factory      # makes a fresh agent
@@ -102,14 +103,14 @@ cdef class Kind:
 cdef class Filter:
     cdef object wanted             # a class, or the name of a kind or population
     cdef uint8_t kinds[MOST]       # by kind: 1 if wanted
-    cdef uint8_t cohorts[MOST]     # by cohort: 0 none of it, 1 some, 2 all
+    cdef uint8_t populations[MOST]     # by population: 0 none of it, 1 some, 2 all
 
 
 # What the populations of one simulation share.
 cdef class Engine:
     cdef readonly Clock clock
     cdef readonly Pool pool
-    cdef readonly Bonds bonds
+    cdef readonly LinkStore links
     cdef public uint64_t seed
     cdef public int64_t next_id
     cdef public uint64_t phases        # run so far; keys shuffles and the lots of claims
@@ -123,8 +124,8 @@ cdef class Engine:
     cdef bint busy                     # compiled code holds pointers into the tables
     cdef public bint retired           # its simulation has been reset
     cdef readonly object failure       # the exception that left a phase half done
-    cdef readonly list cohorts
-    cdef PyObject* cohort_at[MOST]     # the same, for use without the GIL
+    cdef readonly list populations
+    cdef PyObject* data_at[MOST]     # the same, for use without the GIL
     cdef readonly list kinds
     cdef PyObject* kind_at[MOST]
     cdef list turns                    # one Turn for each worker
@@ -135,29 +136,28 @@ cdef class Engine:
     cdef dict phase_numbers            # name -> number
     cdef dict filters                  # what was asked for -> Filter
     cdef object agent_names            # of all registered agents, present or not
-    cdef readonly Meter meter          # None unless it is being profiled
-    cdef readonly object border        # a Border
-    cdef readonly bint spread          # over several ranks; otherwise the border is never called
-    cdef dict rolls                    # by kind: a census, and the ids that anyone() draws from
-    cdef set rolled                    # the kinds whose rolls this phase has checked, or None
-    cdef public double horizon         # how far the ghosts of this phase reach
-    cdef const char* strayed           # what an agent did that no ghost could serve, or NULL
-    cdef readonly int64_t blamed       # the id of the last agent to fail
+    cdef readonly TurnTimer timer          # None unless it is being profiled
+    cdef readonly Transport transport
+    cdef dict id_lists                 # by kind: a census, and the ids that anyone() draws from
+    cdef set checked_lists             # the kinds whose id lists this phase has checked, or None
+    cdef public double ghost_range     # on ranks, how far around them agents have ghosts
+    cdef const char* unservable        # what an agent did that needed more ghosts, or NULL
+    cdef readonly int64_t failed_id    # of the last agent that raised an error
 
     cpdef int column_number(self, str name) except -1
     cpdef int number_of_phase(self, str name) except -1
     cpdef Filter filter(self, object wanted)
     cpdef int check_idle(self) except -1
-    cdef int make_current(self, Cohort cohort, bint whole, bint in_phase) except -1
+    cdef int make_current(self, PopulationData population, bint whole, bint in_phase) except -1
     cdef int _fill(self, Filter filter) except -1
 
 
-cdef inline void check_horizon(Engine engine, double reach) noexcept nogil:
-    if reach > engine.horizon:
-        engine.strayed = "an agent raised its own range and used it in one turn"
+cdef inline void check_ghost_range(Engine engine, double reach) noexcept nogil:
+    if reach > engine.ghost_range:
+        engine.unservable = "an agent raised its own range and used it in one turn"
 
 
-cdef inline Outcome outcome_of(Cohort cohort, Py_ssize_t row) noexcept nogil:
+cdef inline Outcome outcome_of(PopulationData population, Py_ssize_t row) noexcept nogil:
     """As its agent learns it."""
-    cdef Outcome outcome = <Outcome>cohort.outcome.data[row]
+    cdef Outcome outcome = <Outcome>population.outcome.data[row]
     return WON if outcome == WON_EARLIER else outcome

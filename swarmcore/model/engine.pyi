@@ -7,14 +7,14 @@ from numpy.typing import NDArray
 
 from swarmcore.kernel.clock import Clock
 from swarmcore.kernel.pool import Pool
-from swarmcore.model.alarms import Alarms
-from swarmcore.model.bonds import Bonds
-from swarmcore.model.border import Border
-from swarmcore.model.habitat import Habitat
-from swarmcore.model.meter import Meter
+from swarmcore.model.agents.state import Field
+from swarmcore.model.link_store import LinkStore
 from swarmcore.model.native.agent_store import AgentObjects, AgentStore
-from swarmcore.model.state import Field
+from swarmcore.model.phase.turn_timer import TurnTimer
+from swarmcore.model.phase.wake_queue import WakeQueue
+from swarmcore.model.space_index import SpaceIndex
 from swarmcore.model.table import Column
+from swarmcore.model.transport import Transport
 
 TYPES: dict[type, int]
 FORMS: dict[str, int]
@@ -22,28 +22,25 @@ FORMS: dict[str, int]
 GRANTED: int
 
 @final
-class Cohort:
+class PopulationData:
     me_class: type
     batch_me_class: type
     neighbor_class: type
-    alarms: Alarms | None
+    wake_queue: WakeQueue | None
     message_loss: float
     message_delay: int
     changes: int
     deaths: int
     @property
-    def flying(self) -> deque[Any]: ...
+    def in_flight(self) -> deque[Any]: ...
     def __new__(
         cls,
         engine: Engine,
         name: str,
         fields: Iterable[Field],
-        habitat_class: type[Habitat],
-        space: object,
-        options: dict[str, Any],
+        new_index: Callable[..., SpaceIndex] | None = None,
         message_range: float | str | None = None,
         self_timed: bool = False,
-        is_stock: bool = False,
     ) -> Self: ...
     def __len__(self) -> int: ...
     @property
@@ -53,11 +50,11 @@ class Cohort:
     @property
     def is_stock(self) -> bool: ...
     @property
-    def is_ground(self) -> bool: ...
+    def is_cells(self) -> bool: ...
     @property
     def agents(self) -> AgentObjects | Any: ...  # None until a Python kind joins
     @property
-    def habitat(self) -> Habitat: ...
+    def index(self) -> SpaceIndex: ...
     @property
     def fields(self) -> dict[str, Column]: ...
     @property
@@ -68,8 +65,9 @@ class Cohort:
     def row_bytes(self) -> int: ...
     def table_bytes(self) -> int: ...
     def some_agents(self, most: int) -> list[Any]: ...
+    def index_space(self, lookers: int, grain: int, may_sort: bool) -> int: ...
     def open_inbox(self) -> int: ...
-    def settle(self) -> int: ...
+    def drop_dead(self) -> int: ...
 
 @final
 class Kind:
@@ -77,7 +75,7 @@ class Kind:
     def __new__(
         _cls,
         engine: Engine,
-        cohort: Cohort,
+        population: PopulationData,
         name: str,
         cls: type,
         form: str,
@@ -92,7 +90,7 @@ class Kind:
     @property
     def number(self) -> int: ...
     @property
-    def cohort(self) -> Cohort: ...
+    def population(self) -> PopulationData: ...
     @property
     def cls(self) -> type: ...
     @property
@@ -118,7 +116,7 @@ class Filter:
 class Engine:
     seed: int
     retired: bool
-    horizon: float
+    ghost_range: float
     next_id: int
     phases: int
     agent_steps: int
@@ -130,20 +128,18 @@ class Engine:
         seed: int,
         world: Any,
         agent_names: Callable[[], list[str]],
-        border: Border,
+        transport: Transport,
     ) -> Self: ...
     @property
-    def border(self) -> Border: ...
+    def transport(self) -> Transport: ...
     @property
-    def spread(self) -> bool: ...
-    @property
-    def blamed(self) -> int: ...
+    def failed_id(self) -> int: ...
     @property
     def clock(self) -> Clock: ...
     @property
     def pool(self) -> Pool: ...
     @property
-    def bonds(self) -> Bonds: ...
+    def links(self) -> LinkStore: ...
     @property
     def world(self) -> Any: ...
     @property
@@ -151,14 +147,14 @@ class Engine:
     @property
     def failure(self) -> BaseException | None: ...
     @property
-    def cohorts(self) -> list[Cohort]: ...
+    def populations(self) -> list[PopulationData]: ...
     @property
     def kinds(self) -> list[Kind]: ...
     @property
     def column_numbers(self) -> dict[str, int]: ...
     @property
-    def meter(self) -> Meter | None: ...
-    def set_meter(self, meter: Meter | None) -> None: ...
+    def timer(self) -> TurnTimer | None: ...
+    def set_timer(self, timer: TurnTimer | None) -> None: ...
     def queries(self) -> tuple[int, int]: ...
     def column_number(self, name: str) -> int: ...
     def number_of_phase(self, name: str) -> int: ...

@@ -1,10 +1,10 @@
-"""The compiled side of a world: its cohorts, its kinds of agent, and the numbers they go by."""
+"""The compiled side of a world: its populations, its kinds of agent, and their numbers."""
 
 cimport cython
 from libc.math cimport INFINITY
 
 from swarmcore.kernel.stopwatch cimport index_begins, index_ends
-from swarmcore.model.bonds cimport Agent
+from swarmcore.model.link_store cimport AgentRow
 from swarmcore.model.table cimport BOOL, BYTE, FLOAT, INT, OBJECT, publish_row
 
 import collections
@@ -25,25 +25,25 @@ cdef int check_room(Py_ssize_t count, str what) except -1:
 
 
 @cython.final
-cdef class Cohort:
-    def __cinit__(self, Engine engine not None, str name not None, fields, habitat_class, space,
-                  dict options not None, message_range=None, bint self_timed=False,
-                  bint is_stock=False):
+cdef class PopulationData:
+    def __cinit__(self, Engine engine not None, str name not None, fields, new_index=None,
+                  message_range=None, bint self_timed=False):
+        """`new_index(table, pool)` makes its SpaceIndex. Without one, it is a stock."""
         engine.check_idle()
-        check_room(len(engine.cohorts), "populations and stocks")
-        self.name, self.number, self.is_stock = name, len(engine.cohorts), is_stock
+        check_room(len(engine.populations), "populations and stocks")
+        self.name, self.number, self.is_stock = name, len(engine.populations), new_index is None
         self.table = Table()
-        self.fields, self.kinds, self.flying, self.plans = {}, [], collections.deque(), {}
+        self.fields, self.kinds, self.in_flight, self.plans = {}, [], collections.deque(), {}
         self.turns = &self.table.add_column("_turns", INT, 0, "engine", False).values
         self.kind = &self.table.add_column("_kind", BYTE, 0, "scratch", False).values
         self.outcome = &self.table.add_column("_outcome", BYTE, 0, "engine", False).values
         for field in fields:
             self.add_field(engine, field)
-        self.habitat = habitat_class(self.table, engine.pool, space, **options)
-        if self.habitat is None or self.habitat.table is not self.table:
-            raise TypeError(f"{habitat_class!r} did not make a habitat for this population")
+        self.index = (new_index or SpaceIndex)(self.table, engine.pool)
+        if self.index is None or self.index.table is not self.table:
+            raise TypeError(f"{new_index!r} did not make an index for this population")
         if message_range is not None:
-            self.habitat.read_limit(&self.message_range, "message_range", message_range)
+            self.index.read_limit(&self.message_range, "message_range", message_range)
             self.in_range = True
         if self_timed:
             self.wake = &self.table.add_column("_wake", INT, NEVER, "engine", False).values
@@ -52,24 +52,24 @@ cdef class Cohort:
         for column in self.table.numeric:
             if column.visible:
                 self.visible[engine.column_number(column.name)] = &column.values
-        if is_stock:
+        if self.is_stock:
             self.table.append(1, -1 - self.number)
             publish_row(self.table, 0)
 
-        engine.cohort_at[self.number] = <PyObject*>self
-        engine.cohorts.append(self)
-        self.bonds = engine.bonds
-        self.bonds.enrol(self.table)
-        cdef Cohort other
-        for other in engine.cohorts:
-            if space is not None and other.habitat.space is space:
-                self.fellows[self.n_fellows] = other.number
-                self.n_fellows += 1
+        engine.data_at[self.number] = <PyObject*>self
+        engine.populations.append(self)
+        self.links = engine.links
+        self.links.add_table(self.table)
+        cdef PopulationData other
+        for other in engine.populations:
+            if self.index.space is not None and other.index.space is self.index.space:
+                self.same_space[self.n_same_space] = other.number
+                self.n_same_space += 1
                 if other is not self:
-                    other.fellows[other.n_fellows] = self.number
-                    other.n_fellows += 1
-                    other.habitat.fellows.append(self.habitat)
-                    self.habitat.fellows.append(other.habitat)
+                    other.same_space[other.n_same_space] = self.number
+                    other.n_same_space += 1
+                    other.index.same_space.append(self.index)
+                    self.index.same_space.append(other.index)
 
     def add_field(self, Engine engine not None, field):
         engine.check_idle()
@@ -112,24 +112,24 @@ cdef class Cohort:
         if self.inbox is None:
             self.inbox = self.table.add_column("_inbox", OBJECT, None, "scratch", False)
 
-    cpdef int settle(self) except -1:
+    cpdef int drop_dead(self) except -1:
         """Drop the dead rows, so that the k-th in id order is the k-th agent."""
         if self.table.dead:
-            self.habitat.forget()
+            self.index.forget()
             self.table.compact()
 
-    cdef int bury(self, int32_t row) except -1:
+    cdef int mark_dead(self, int32_t row) except -1:
         if self.table.alive[row]:
-            self.habitat.left(row)
-            if self.bonds.slots[self.number] != NULL:
-                self.bonds.drop(Agent(self.number, row))
-            self.table.bury(row)
+            self.index.left(row)
+            if self.links.slots[self.number] != NULL:
+                self.links.drop(AgentRow(self.number, row))
+            self.table.mark_dead(row)
             self.deaths += 1
             self.changes += 1
 
     cdef int enter(self, int32_t row) except -1:
         publish_row(self.table, row)
-        self.habitat.entered(row)
+        self.index.entered(row)
         self.changes += 1
 
     cdef Column field(self, object name):
@@ -138,42 +138,42 @@ cdef class Cohort:
             raise InputError(f"{self.name!r}: {unknown('column', name, self.fields)}")
         return <Column>column
 
-    cdef int index_fellows(self, Py_ssize_t lookers, Py_ssize_t grain, bint may_sort) except -1:
+    cpdef int index_space(self, Py_ssize_t lookers, Py_ssize_t grain, bint may_sort) except -1:
         """Build the indexes that threads will share. One thread alone builds them on first use."""
-        cdef Habitat other
+        cdef SpaceIndex other
         cdef double began
-        cdef bint shared = self.habitat.pool.splits(lookers, grain)
-        if self.habitat.senses or self.habitat.solid or self.in_range:
-            for other in self.habitat.fellows:
-                if shared or (may_sort and other is self.habitat and lookers > 2 * grain):
+        cdef bint shared = self.index.pool.splits(lookers, grain)
+        if self.index.senses or self.index.solid or self.in_range:
+            for other in self.index.same_space:
+                if shared or (may_sort and other is self.index and lookers > 2 * grain):
                     began = index_begins(other.watch)
-                    other.index(other.pool, may_sort and other is self.habitat)
+                    other.prepare(other.pool, may_sort and other is self.index)
                     index_ends(other.watch, began)
 
 
 @cython.final
 cdef class Kind:
-    def __cinit__(self, Engine engine not None, Cohort cohort not None, str name not None,
-                  cls, str form, actions_class, factory, bint is_plain, agent,
+    def __cinit__(self, Engine engine not None, PopulationData population not None,
+                  str name not None, cls, str form, actions_class, factory, bint is_plain, agent,
                   memory_fields):
         engine.check_idle()
         check_room(len(engine.kinds), "kinds of agent, and each factory is a kind")
-        self.name, self.number, self.cohort = name, len(engine.kinds), cohort
+        self.name, self.number, self.population = name, len(engine.kinds), population
         self.cls, self.form, self.actions_class = cls, FORMS[form], actions_class
         self.factory, self.is_plain, self.agent = factory, is_plain, agent
         self.before_turn = getattr(actions_class, "before_turn", None)
         self.memory = {
-            field.name: cohort.table.add_column(
+            field.name: population.table.add_column(
                 f"{name}.{field.name}", TYPES[field.type], field.default, "memory", False
             )
             for field in memory_fields
         }
         if self.form == PYTHON:
-            cohort.agents = cohort.agents or AgentObjects(cohort.table)
-            self.store = AgentStore(cohort.agents, cls, f"_{self.number}")
+            population.agents = population.agents or AgentObjects(population.table)
+            self.store = AgentStore(population.agents, cls, f"_{self.number}")
         engine.kind_at[self.number] = <PyObject*>self
         engine.kinds.append(self)
-        cohort.kinds.append(self)
+        population.kinds.append(self)
         for filter in engine.filters.values():
             engine._fill(filter)
 
@@ -187,24 +187,24 @@ cdef class Filter:
 @cython.final
 cdef class Engine:
     def __cinit__(self, Clock clock not None, Pool pool not None, uint64_t seed, world,
-                  agent_names, border):
+                  agent_names, Transport transport not None):
         self.clock, self.pool, self.seed, self.world = clock, pool, seed, world
         self.agent_names = agent_names
-        self.border, self.spread, self.horizon = border, border.ranks.size > 1, INFINITY
-        self.cohorts, self.kinds, self.turns, self.frames = [], [], [], []
+        self.transport, self.ghost_range = transport, INFINITY
+        self.populations, self.kinds, self.turns, self.frames = [], [], [], []
         self.column_numbers = {"dx": DX, "dy": DY, "dz": DZ, "distance": DISTANCE, "id": ID}
         self.column_numbers["link_weight"] = LINK_WEIGHT
-        self.bonds = Bonds()
+        self.links = LinkStore()
         self.phase_numbers, self.filters = {}, {}
 
-    def set_meter(self, Meter meter):
+    def set_timer(self, TurnTimer timer):
         """Time the phases from now on; with None, no longer."""
-        cdef Cohort cohort
+        cdef PopulationData population
         if self.busy:
             raise StateError("a profile cannot begin or end during a phase; do it between runs")
-        self.meter = meter
-        for cohort in self.cohorts:
-            cohort.habitat.watch = None if meter is None else meter.watch
+        self.timer = timer
+        for population in self.populations:
+            population.index.watch = None if timer is None else timer.watch
 
     def queries(self):
         """How many times neighbours have been listed, and how many were found."""
@@ -227,7 +227,7 @@ cdef class Engine:
             return filter
         if isinstance(wanted, str):
             names = {part.name for part in self.kinds}
-            names |= {cohort.name for cohort in self.cohorts if not cohort.is_stock}
+            names |= {population.name for population in self.populations if not population.is_stock}
             if wanted not in names and wanted not in self.agent_names():
                 raise InputError(unknown("population or agent", wanted, names))
         elif not isinstance(wanted, type):
@@ -241,32 +241,31 @@ cdef class Engine:
         return filter
 
     cdef int _fill(self, Filter filter) except -1:
-        cdef Cohort cohort
+        cdef PopulationData population
         cdef Kind kind
         cdef int found
-        for cohort in self.cohorts:
+        for population in self.populations:
             found = 0
-            for kind in cohort.kinds:
+            for kind in population.kinds:
                 filter.kinds[kind.number] = (
-                    filter.wanted in (kind.name, cohort.name)
+                    filter.wanted in (kind.name, population.name)
                     if isinstance(filter.wanted, str)
                     else issubclass(kind.cls, filter.wanted)
                 )
                 found += filter.kinds[kind.number]
-            filter.cohorts[cohort.number] = 0 if not found else 1 + (found == len(cohort.kinds))
+            filter.populations[population.number] = found and 1 + (found == len(population.kinds))
 
-    cdef int make_current(self, Cohort cohort, bint whole, bint in_phase) except -1:
-        """Let the agents of a cohort see what the world has written since the last commit."""
-        cdef Cohort other
-        cdef Habitat habitat
-        for other in self.cohorts:
+    cdef int make_current(self, PopulationData population, bint whole, bint in_phase) except -1:
+        """Let the agents of a population see what the world has written since the last commit."""
+        cdef PopulationData other
+        cdef SpaceIndex index
+        for other in self.populations:
             other.table.publish(self.pool, False)
-        for habitat in cohort.habitat.fellows:
-            habitat.measure(whole, in_phase)
-            if self.spread:
-                habitat.agree(self.border.ranks)
-        for habitat in cohort.habitat.fellows:
-            habitat.tune()
+        for index in population.index.same_space:
+            index.measure(whole, in_phase)
+            index.agree(self.transport.ranks)
+        for index in population.index.same_space:
+            index.tune()
 
     cpdef int check_idle(self) except -1:
         if self.retired:

@@ -2,9 +2,9 @@
 
 from libc.stdint cimport int32_t, int64_t
 
-from swarmcore.model.bonds cimport MOST, Agent, BondList, Bonds
-from swarmcore.model.engine cimport Cohort, Engine
-from swarmcore.model.strangers cimport locate
+from swarmcore.model.engine cimport Engine, PopulationData
+from swarmcore.model.link_store cimport MOST, AgentRow, LinkList, LinkStore
+from swarmcore.model.phase.global_lookup cimport locate
 from swarmcore.spaces.cell_list cimport Hit
 
 import numpy as np
@@ -16,37 +16,37 @@ cdef class Links:
     """Weighted links between agents of any populations. Made by `World.add_links`."""
 
     cdef Engine engine
-    cdef Bonds bonds
+    cdef LinkStore links
     cdef readonly int _number
     cdef readonly str name
 
     def __cinit__(self, Engine engine not None, str name not None, bint directed=True):
-        self.engine, self.bonds, self.name = engine, engine.bonds, name
-        self._number = self.bonds.n_layers
+        self.engine, self.links, self.name = engine, engine.links, name
+        self._number = self.links.n_layers
         if self._number >= MOST:
             raise InputError(f"a simulation has at most {MOST} layers of links; use fewer")
-        self.bonds.layers[name] = self._number
-        self.bonds.n_layers += 1
-        self.bonds.mutual[self._number] = not directed
+        self.links.layers[name] = self._number
+        self.links.n_layers += 1
+        self.links.mutual[self._number] = not directed
 
     @property
     def directed(self):
-        return not self.bonds.mutual[self._number]
+        return not self.links.mutual[self._number]
 
     def __len__(self):
         """An undirected link counts once."""
-        return self._arrows() >> self.bonds.mutual[self._number]
+        return self._arrows() >> self.links.mutual[self._number]
 
     def _arrows(self):
-        return self.bonds.counts[self._number]
+        return self.links.counts[self._number]
 
     def __repr__(self):
         return f"<{len(self)} links of layer {self.name!r}>"
 
-    cdef Agent find(self, int64_t id) except *:
+    cdef AgentRow find(self, int64_t id) except *:
         cdef Hit hit
         if locate(self.engine, id, &hit):
-            return Agent(hit.source, hit.row)
+            return AgentRow(hit.source, hit.row)
         raise StateError(f"there is no agent {id}: it was removed, or never existed")
 
     def _read(self, sources, targets, weights):
@@ -83,9 +83,9 @@ cdef class Links:
             self.find(target[k])
         for k in range(len(source)):
             if weights is None:
-                self.bonds.cut(self.find(source[k]), self.find(target[k]), self._number)
+                self.links.cut(self.find(source[k]), self.find(target[k]), self._number)
             else:
-                self.bonds.link(self.find(source[k]), self.find(target[k]), self._number, weight[k])
+                self.links.link(self.find(source[k]), self.find(target[k]), self._number, weight[k])
 
     def add(self, sources, targets, weight=1.0):
         """Link ids to ids: one of each, or arrays. A link that is there gets the new weight."""
@@ -97,11 +97,11 @@ cdef class Links:
 
     def _ends(self, int64_t id, bint inward):
         self.engine.check_idle()
-        cdef BondList* bonds = self.bonds.list_of(self.find(id), inward)
+        cdef LinkList* links = self.links.list_of(self.find(id), inward)
         cdef int k
         return np.array([
-            bonds.at[k].id for k in range(0 if bonds == NULL else bonds.count)
-            if bonds.at[k].layer == self._number and bonds.at[k].row >= 0
+            links.at[k].id for k in range(0 if links == NULL else links.count)
+            if links.at[k].layer == self._number and links.at[k].row >= 0
         ], np.int64)
 
     def out_of(self, id):
@@ -117,22 +117,22 @@ cdef class Links:
 
         An undirected link has a row for each way.
         """
-        cdef Cohort cohort
-        cdef BondList* bonds
+        cdef PopulationData population
+        cdef LinkList* links
         cdef Py_ssize_t count = 0, k
         cdef int32_t row
-        sources, targets = np.empty((2, self.bonds.counts[self._number]), np.int64)
+        sources, targets = np.empty((2, self.links.counts[self._number]), np.int64)
         weights = np.empty(len(sources))
         cdef int64_t[:] source = sources, target = targets
         cdef double[:] weight = weights
         self.engine.check_idle()
-        for cohort in self.engine.cohorts:
-            for row in range(cohort.table.rows if self.bonds.slots[cohort.number] else 0):
-                bonds = self.bonds.list_of(Agent(cohort.number, row), False)
-                for k in range(0 if bonds == NULL else bonds.count):
-                    if bonds.at[k].layer == self._number and bonds.at[k].row >= 0:
-                        source[count], target[count] = cohort.table.ids[row], bonds.at[k].id
-                        weight[count] = bonds.at[k].weight
+        for population in self.engine.populations:
+            for row in range(population.table.rows if self.links.slots[population.number] else 0):
+                links = self.links.list_of(AgentRow(population.number, row), False)
+                for k in range(0 if links == NULL else links.count):
+                    if links.at[k].layer == self._number and links.at[k].row >= 0:
+                        source[count], target[count] = population.table.ids[row], links.at[k].id
+                        weight[count] = links.at[k].weight
                         count += 1
         order = np.argsort(sources, kind="stable")
         return {"source": sources[order], "target": targets[order], "weight": weights[order]}

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
 import pydantic
+from pydantic import Field as Field
 from pydantic.fields import FieldInfo
 
 from swarmcore.kernel.errors import InputError, unknown
@@ -45,7 +46,7 @@ def located(value: Any, folder: Path | None) -> Any:
 
 
 def _read_plan(value: Any) -> str:
-    from swarmcore.spaces.plan import plan_text
+    from swarmcore.spaces.continuous.floor_plan import plan_text
 
     return plan_text(value, getattr(value, "folder", Path()))
 

@@ -100,12 +100,12 @@ cdef class Table:
     cdef Column add_column(self, str name, ValueType type, object default, str role, bint visible)
     cdef Py_ssize_t append(self, Py_ssize_t count, int64_t first_id) except -1
     cdef int32_t row_of(self, int64_t id) noexcept nogil
-    cdef int bury(self, int32_t row) except -1
+    cdef int mark_dead(self, int32_t row) except -1
     cdef int compact(self) except -1
     cdef int permute(self, object old_rows) except -1
     cdef int publish(self, Pool pool, bint everything) except -1
-    cdef object read(self, Column column, object ranks)
-    cdef int write(self, Column column, object ranks, object values) except -1
+    cdef object read(self, Column column, object indices)
+    cdef int write(self, Column column, object indices, object values) except -1
     cdef int _grow(self, Py_ssize_t room) except -1
     cdef int _refresh(self) except -1
 

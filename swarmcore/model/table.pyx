@@ -222,7 +222,7 @@ cdef class Table:
         cdef int32_t row = self.order[checked(high, self.rows)]
         return row if self.ids[row] == id and self.alive[row] else -1
 
-    cdef int bury(self, int32_t row) except -1:
+    cdef int mark_dead(self, int32_t row) except -1:
         cdef Column column
         self.alive[checked(row, self.rows)] = False
         self.dead += 1
@@ -231,7 +231,7 @@ cdef class Table:
 
     cdef int compact(self) except -1:
         """Drop the dead rows. The rest keep their order, under new numbers."""
-        cdef Py_ssize_t row, count = 0, first = 0, rank = 0
+        cdef Py_ssize_t row, count = 0, first = 0, place = 0
         cdef Column column
         scratch = np.empty(self.rows, np.int32)
         cdef int32_t* kept = <int32_t*>address(scratch)
@@ -241,8 +241,8 @@ cdef class Table:
                 count += self.alive[row]
             for row in range(self.rows):
                 if self.alive[self.order[row]]:
-                    self.order[rank] = kept[self.order[row]]
-                    rank += 1
+                    self.order[place] = kept[self.order[row]]
+                    place += 1
             count = 0
         cdef const uint8_t* alive = self.alive
         for row in range(self.rows):
@@ -298,27 +298,28 @@ cdef class Table:
             column.stale = False
         self.stale = False
 
-    cdef object read(self, Column column, object ranks):
+    cdef object read(self, Column column, object indices):
         """A copy of the values at these places of the id order. No row may be dead."""
         if column.values.type == OBJECT:
-            return [column.array[row] for row in self.order_array[:self.rows][ranks].tolist()]
-        if self.in_id_order and type(ranks) is slice:
-            return column.array[:self.rows][ranks].copy()
-        return column.array[self.order_array[:self.rows][ranks]]
+            return [column.array[row] for row in self.order_array[:self.rows][indices].tolist()]
+        if self.in_id_order and type(indices) is slice:
+            return column.array[:self.rows][indices].copy()
+        return column.array[self.order_array[:self.rows][indices]]
 
-    cdef int write(self, Column column, object ranks, object values) except -1:
+    cdef int write(self, Column column, object indices, object values) except -1:
         if column.values.type == OBJECT:
-            for row, value in zip(self.order_array[:self.rows][ranks].tolist(), values):
+            for row, value in zip(self.order_array[:self.rows][indices].tolist(), values):
                 column.array[row] = value
             return 0
         if self.in_id_order:
-            column.array[:self.rows][ranks] = column.cast(values)
+            column.array[:self.rows][indices] = column.cast(values)
         else:
-            column.array[self.order_array[:self.rows][ranks]] = column.cast(values)
-        if column.visible and (type(ranks) is slice or getattr(ranks, "size", 0) > self.rows // 8):
+            column.array[self.order_array[:self.rows][indices]] = column.cast(values)
+        are_many = type(indices) is slice or getattr(indices, "size", 0) > self.rows // 8
+        if column.visible and are_many:
             column.stale = self.stale = True
         elif column.visible:
-            rows = self.order_array[:self.rows][ranks]
+            rows = self.order_array[:self.rows][indices]
             column.seen_array[rows] = column.array[rows]
             self.published += 1
 

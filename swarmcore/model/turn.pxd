@@ -3,7 +3,9 @@ from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint64_t
 from libc.string cimport memset
 
 from swarmcore.kernel.random cimport Stream, seek
-from swarmcore.model.engine cimport NO_CLAIM, WON, WON_EARLIER, Cohort, Engine, Filter, Outcome
+from swarmcore.model.engine cimport (
+    NO_CLAIM, WON, WON_EARLIER, Engine, Filter, Outcome, PopulationData,
+)
 from swarmcore.model.table cimport Number, Table, Values
 from swarmcore.spaces.cell_list cimport Hit, Hits
 
@@ -39,7 +41,7 @@ ctypedef struct Request:
     int64_t id          # of who asks
     int32_t row         # of who asks; -1 if that is on another rank
     int32_t number      # among the requests of its turn
-    int32_t source      # the target's cohort
+    int32_t source      # the target's population
     int32_t target      # and row. SPAWN: the young's cell, or -1 for the parent's place
     int32_t effects     # where its effects start in Turn.effects
     int32_t n_effects
@@ -70,7 +72,7 @@ ctypedef struct Used:
     int32_t drawn       # 1 + a cell that was drawn from its mobility field; 0 if none
 
 # A broken rule. Its words are put together only if it is reported.
-ctypedef struct Offence:
+ctypedef struct Violation:
     Status status
     const char* rule    # a Python format string for `first` and `second`
     double first
@@ -84,7 +86,7 @@ ctypedef struct Offence:
 @cython.final
 cdef class Turn:
     cdef Engine engine
-    cdef Cohort cohort
+    cdef PopulationData population
     cdef Table table
     cdef int32_t row
     cdef int64_t id
@@ -94,8 +96,8 @@ cdef class Turn:
     cdef uint64_t domain        # of the draws of turns
     cdef Used* used             # `own_used`, except in a batch
     cdef Used own_used
-    cdef Offence offence        # of this turn
-    cdef Offence first_offence  # of the lowest id that this worker ran in the phase
+    cdef Violation violation        # of this turn
+    cdef Violation first_violation  # of the lowest id that this worker ran in the phase
     cdef Hits hits
     cdef Requests requests[<int>REQUEST_TYPES]
     cdef Py_ssize_t pending     # requests of all types
@@ -114,10 +116,10 @@ cdef class Turn:
     cdef void begin(self, int32_t row) noexcept nogil
     cdef double duration(self) noexcept nogil
     cdef Status refuse(self, const char* rule, double first=*, double second=*) noexcept nogil
-    cdef Status offend(self, Status status, const char* rule, double first,
-                       double second) noexcept nogil
-    cdef void note_offence(self) noexcept nogil
-    cdef object error(self, const Offence* offence)
+    cdef Status note_broken(self, Status status, const char* rule, double first,
+                            double second) noexcept nogil
+    cdef void note_violation(self) noexcept nogil
+    cdef object error(self, const Violation* violation)
     cdef int enforce(self, Status status) except -1
 
     # The agent's own row.
@@ -160,7 +162,7 @@ cdef inline void begin_turn(
     Turn turn, int32_t row, int64_t id, int64_t* turns, char* outcome, uint64_t seed
 ) noexcept nogil:
     """As Turn.begin(), for a loop that has the row's id, count of turns and outcome at hand."""
-    turn.row, turn.id, turn.hits.count, turn.offence.status, turn.open = row, id, 0, OK, NULL
+    turn.row, turn.id, turn.hits.count, turn.violation.status, turn.open = row, id, 0, OK, NULL
     seek(&turn.stream, seed, turn.domain, id, turns[0])
     turns[0] += 1
     turn.outcome = WON if outcome[0] == WON_EARLIER else <Outcome>outcome[0]
@@ -174,7 +176,7 @@ cdef inline bint needs_commit(Turn turn) noexcept nogil:
     return turn.own_used.moved | turn.own_used.wrote | (turn.pending != 0)
 
 
-cdef inline bint lands_here(const Request* request) noexcept nogil:
+cdef inline bint owns_target(const Request* request) noexcept nogil:
     """Whether this rank owns its target."""
     return request.peer < 0 or request.row < 0
 
@@ -193,5 +195,6 @@ cdef inline Number whole(int64_t value) noexcept nogil:
     return number
 
 
-cdef list turns_for(Engine engine, Cohort cohort)
-cdef const Offence* first_offence(list turns) noexcept
+cdef list turns_for(Engine engine, PopulationData population)
+cdef const Violation* first_violation(list turns) noexcept
+cdef int name_agent_in(Turn turn, int32_t row, object error) except -1

@@ -10,9 +10,9 @@ from libc.stdint cimport INT32_MAX
 from libc.stdlib cimport free
 
 from swarmcore.kernel.buffer cimport checked, reserve
-from swarmcore.model.bonds cimport ANY_LAYER, Agent
-from swarmcore.model.engine cimport NEVER, check_horizon
-from swarmcore.model.habitat cimport limit_of
+from swarmcore.model.engine cimport NEVER, Kind, check_ghost_range
+from swarmcore.model.link_store cimport ANY_LAYER, AgentRow
+from swarmcore.model.space_index cimport limit_of
 from swarmcore.model.table cimport BOOL, FLOAT, INT, real_at, store
 
 from swarmcore.kernel.errors import IllegalActionError, OutOfMobilityFieldError
@@ -21,26 +21,39 @@ from swarmcore.kernel.random import domain
 TURN_DOMAIN = domain("an agent's turn")
 
 
-cdef list turns_for(Engine engine, Cohort cohort):
-    """Every worker's turn, made ready for the rows of this cohort."""
+cdef list turns_for(Engine engine, PopulationData population):
+    """Every worker's turn, made ready for the rows of this population."""
     cdef Turn turn
     while len(engine.turns) < engine.pool.threads:
         engine.turns.append(Turn(engine))
     for turn in engine.turns:
-        turn.cohort, turn.table = cohort, cohort.table
-        turn.first_offence.status = OK
+        turn.population, turn.table = population, population.table
+        turn.first_violation.status = OK
         turn.any_moved = False
     return engine.turns
 
 
-cdef const Offence* first_offence(list turns) noexcept:
-    """The offence of the lowest id that any worker met, or NULL."""
-    cdef const Offence* first = NULL
+cdef const Violation* first_violation(list turns) noexcept:
+    """The violation of the lowest id that any worker met, or NULL."""
+    cdef const Violation* first = NULL
     cdef Turn turn
     for turn in turns:
-        if turn.first_offence.status != OK and (first == NULL or turn.first_offence.id < first.id):
-            first = &turn.first_offence
+        if turn.first_violation.status != OK and (
+            first == NULL or turn.first_violation.id < first.id
+        ):
+            first = &turn.first_violation
     return first
+
+
+cdef int name_agent_in(Turn turn, int32_t row, object error) except -1:
+    """Say on an exception which agent it came from, and when."""
+    cdef Kind kind = <Kind>turn.engine.kind_at[<unsigned char>turn.population.kind.data[row]]
+    who, name, now = turn.table.ids[row], kind.cls.__name__, turn.engine.clock.now
+    turn.engine.failed_id = who
+    if not isinstance(error, IllegalActionError):
+        error.add_note(f"raised by agent {who} ({name}) at time {now}")
+    elif error.agent_id is None:
+        error.agent_id, error.agent_class, error.time = who, name, now
 
 
 cdef bint has_id(const Hit* linked, Py_ssize_t count, int64_t id) noexcept nogil:
@@ -74,13 +87,13 @@ cdef class Turn:
         self.row = <int32_t>checked(row, self.table.rows)
         self.id = self.table.ids[row]
         self.hits.count = 0
-        self.offence.status = OK
+        self.violation.status = OK
         self.open = NULL
 
     cdef void begin(self, int32_t row) noexcept nogil:
         begin_turn(
             self, row, self.table.ids[checked(row, self.table.rows)],
-            <int64_t*>self.cohort.turns.data + row, self.cohort.outcome.data + row,
+            <int64_t*>self.population.turns.data + row, self.population.outcome.data + row,
             self.engine.seed,
         )
 
@@ -88,37 +101,38 @@ cdef class Turn:
         """The time that this turn stands for, which a speed is multiplied by."""
         if self.engine.duration >= 0:
             return self.engine.duration
-        cdef int64_t last = (<int64_t*>self.cohort.woke.data)[self.row]
+        cdef int64_t last = (<int64_t*>self.population.woke.data)[self.row]
         return (self.engine.clock.tick - last) * self.engine.clock.resolution
 
     cdef Status refuse(self, const char* rule, double first=0, double second=0) noexcept nogil:
         """Note a broken rule. A NULL one means that memory ran out."""
-        return self.offend(ILLEGAL if rule != NULL else NO_MEMORY, rule, first, second)
+        return self.note_broken(ILLEGAL if rule != NULL else NO_MEMORY, rule, first, second)
 
-    cdef Status offend(self, Status status, const char* rule, double first,
-                       double second) noexcept nogil:
-        if self.offence.status == OK:
-            self.offence = Offence(status, rule, first, second, self.id, self.row)
+    cdef Status note_broken(self, Status status, const char* rule, double first,
+                            double second) noexcept nogil:
+        if self.violation.status == OK:
+            self.violation = Violation(status, rule, first, second, self.id, self.row)
         return status
 
-    cdef void note_offence(self) noexcept nogil:
-        """Keep this turn's offence for the report, if it is that of the lowest id so far."""
-        if self.offence.status != OK and (
-            self.first_offence.status == OK or self.offence.id < self.first_offence.id
+    cdef void note_violation(self) noexcept nogil:
+        """Keep this turn's violation for the report, if it is that of the lowest id so far."""
+        if self.violation.status != OK and (
+            self.first_violation.status == OK or self.violation.id < self.first_violation.id
         ):
-            self.first_offence = self.offence
+            self.first_violation = self.violation
 
-    cdef object error(self, const Offence* offence):
-        if offence.status == NO_MEMORY:
-            return MemoryError("no memory is left for an agent's neighbours or requests")
-        cls = OutOfMobilityFieldError if offence.status == OUT_OF_FIELD else IllegalActionError
-        return cls(offence.rule.decode().format(offence.first, offence.second))
+    cdef object error(self, const Violation* violation):
+        if violation.status == NO_MEMORY:
+            failure, self.population.index.failure = self.population.index.failure, None
+            return failure or MemoryError("no memory is left for an agent's neighbours or requests")
+        cls = OutOfMobilityFieldError if violation.status == OUT_OF_FIELD else IllegalActionError
+        return cls(violation.rule.decode().format(violation.first, violation.second))
 
     cdef int enforce(self, Status status) except -1:
         """Turn a failed check into an exception, which a Python agent may catch."""
         if status != OK:
-            error = self.error(&self.offence)
-            self.offence.status = OK
+            error = self.error(&self.violation)
+            self.violation.status = OK
             raise error
 
     cdef double get(self, const Values* column) noexcept nogil:
@@ -146,7 +160,7 @@ cdef class Turn:
         return OK
 
     cdef Status sleep(self, double delay) noexcept nogil:
-        if self.cohort.wake == NULL:
+        if self.population.wake == NULL:
             return self.refuse("only the agents of a self-timed population can sleep")
         cdef int64_t tick = NEVER
         if delay != INFINITY:
@@ -156,7 +170,7 @@ cdef class Turn:
                     "cannot sleep for {0}; give a time from 0 up that the clock's range holds at "
                     "a resolution of {1}", delay, self.engine.clock.resolution
                 )
-        cdef int64_t* wake = <int64_t*>self.cohort.wake.data + self.row
+        cdef int64_t* wake = <int64_t*>self.population.wake.data + self.row
         # The longest sleep of a turn holds, so an agent cannot cut short one that an action set.
         if not self.used.slept or <uint64_t>tick > <uint64_t>wake[0]:
             wake[0] = tick
@@ -164,14 +178,14 @@ cdef class Turn:
         return OK
 
     cdef Status sight(self, double* sight) noexcept nogil:
-        sight[0] = limit_of(&self.cohort.habitat.sight, self.row)
-        if not self.cohort.habitat.senses:
+        sight[0] = limit_of(&self.population.index.sight, self.row)
+        if not self.population.index.senses:
             return self.refuse(
                 "these agents sense nothing; give their population a sight, in a space"
             )
         if not sight[0] >= 0:
             return self.refuse("its sight is {0}; the world must set one from 0 up", sight[0])
-        check_horizon(self.engine, sight[0])
+        check_ghost_range(self.engine, sight[0])
         return OK
 
     cdef Status look(self, double radius, Filter filter, Near* near) noexcept nogil:
@@ -187,24 +201,24 @@ cdef class Turn:
 
     cdef Status collect(self, double radius, bint sending, Filter filter,
                         Near* near) noexcept nogil:
-        """Gather from every cohort of the space, whatever the agent's sight."""
+        """Gather from every population of the space, whatever the agent's sight."""
         cdef Py_ssize_t first
-        cdef int fellow, source
+        cdef int k, source
         near.begin, near.count = self.hits.count, 0
-        check_horizon(self.engine, radius)
-        for fellow in range(self.cohort.n_fellows):
-            source = self.cohort.fellows[fellow]
-            if (filter is not None and filter.cohorts[source] == 0) or (
-                sending and not (<Cohort>self.engine.cohort_at[source]).in_range
+        check_ghost_range(self.engine, radius)
+        for k in range(self.population.n_same_space):
+            source = self.population.same_space[k]
+            if (filter is not None and filter.populations[source] == 0) or (
+                sending and not (<PopulationData>self.engine.data_at[source]).in_range
             ):
                 continue
             first = self.hits.count
-            if not self.cohort.habitat.gather(
-                self.row, radius, sending, (<Cohort>self.engine.cohort_at[source]).habitat, source,
-                &self.hits,
+            if not self.population.index.gather(
+                self.row, radius, sending, (<PopulationData>self.engine.data_at[source]).index,
+                source, &self.hits,
             ):
                 return self.refuse(NULL)
-            if filter is not None and filter.cohorts[source] == 1:
+            if filter is not None and filter.populations[source] == 1:
                 self.sift(first, filter)
         near.count = self.hits.count - near.begin
         self.queries += 1  # cheaper than asking whether anybody wants to know
@@ -215,15 +229,15 @@ cdef class Turn:
         cdef Py_ssize_t k, kept = first
         cdef const char* kinds
         for k in range(first, self.hits.count):
-            kinds = (<Cohort>self.engine.cohort_at[self.hits.at[k].source]).kind.data
+            kinds = (<PopulationData>self.engine.data_at[self.hits.at[k].source]).kind.data
             self.hits.at[kept] = self.hits.at[k]
             kept += filter.kinds[<unsigned char>kinds[self.hits.at[k].row]]
         self.hits.count = kept
 
     cdef Status linked(self, bint inward, int layer, Filter filter, Near* near) noexcept nogil:
         near.begin, near.count = self.hits.count, 0
-        if not self.engine.bonds.gather(
-            Agent(self.cohort.number, self.row), inward, layer, &self.hits
+        if not self.engine.links.gather(
+            AgentRow(self.population.number, self.row), inward, layer, &self.hits
         ):
             return self.refuse(NULL)
         if filter is not None:
@@ -232,7 +246,7 @@ cdef class Turn:
         return OK
 
     cdef Request* request(self, RequestType type) noexcept nogil:
-        """Append a blank request. NULL, with the offence noted, if memory ran out."""
+        """Append a blank request. NULL, with the violation noted, if memory ran out."""
         cdef Requests* requests = &self.requests[<int>type]
         self.open = NULL
         if not reserve(<void**>&requests.at, &requests.room, requests.count + 1, sizeof(Request)):
@@ -260,9 +274,9 @@ cdef class Turn:
     cdef Status check_claim(self, const Hit* target, bint kill) noexcept nogil:
         if self.used.claimed:
             return self.refuse("an agent can take or kill once in a turn; run a phase for each")
-        if target.source == self.cohort.number and target.row == self.row:
+        if target.source == self.population.number and target.row == self.row:
             return self.refuse("an agent cannot take from itself")
-        if kill and (<Cohort>self.engine.cohort_at[target.source]).is_stock:
+        if kill and (<PopulationData>self.engine.data_at[target.source]).is_stock:
             return self.refuse("only an agent can be killed")
         return OK
 
@@ -299,7 +313,7 @@ cdef class Turn:
         return self.take(mine, NULL, amount)
 
     cdef Status spawn(self, bint inherit) noexcept nogil:
-        if self.cohort.habitat.solid:
+        if self.population.index.solid:
             self.open = NULL
             return self.refuse("a young would overlap its parent's body; let the world add() it")
         self.open = self.request(SPAWN)
@@ -320,19 +334,19 @@ cdef class Turn:
         cdef const Hit* hit
         cdef Py_ssize_t k, before = self.pending
         cdef int64_t id
-        cdef double reach = limit_of(&self.cohort.message_range, self.row)
-        if not self.cohort.in_range and not self.engine.bonds.n_layers:
+        cdef double reach = limit_of(&self.population.message_range, self.row)
+        if not self.population.in_range and not self.engine.links.n_layers:
             return self.refuse("these agents send nothing; give them a message_range, or links")
         if not reach >= 0:
             return self.refuse("its message range is {0}; the world must set one from 0 up", reach)
         if self.linked(False, layer, None, &linked) != OK or (
-            self.cohort.in_range and layer == ANY_LAYER
+            self.population.in_range and layer == ANY_LAYER
             and self.collect(reach, True, None, &near) != OK
         ):
             return NO_MEMORY
         for k in range(linked.count + near.count):
             hit = &self.hits.at[linked.begin + k]
-            id = (<Cohort>self.engine.cohort_at[hit.source]).table.ids[hit.row]
+            id = (<PopulationData>self.engine.data_at[hit.source]).table.ids[hit.row]
             if (to != EVERYBODY and to != id) or (
                 k >= linked.count and has_id(self.hits.at + linked.begin, linked.count, id)
             ):
@@ -373,16 +387,16 @@ cdef Status change_link(Turn turn, const Hit* other, int layer, double weight, b
                         bint cut) noexcept nogil:
     cdef Request* request
     cdef int twin
-    if layer == ANY_LAYER and turn.engine.bonds.n_layers != 1:
-        return turn.refuse("name one of the {0:g} layers of links", turn.engine.bonds.n_layers)
-    if (<Cohort>turn.engine.cohort_at[other.source]).is_stock or (
-        other.source == turn.cohort.number and other.row == turn.row
+    if layer == ANY_LAYER and turn.engine.links.n_layers != 1:
+        return turn.refuse("name one of the {0:g} layers of links", turn.engine.links.n_layers)
+    if (<PopulationData>turn.engine.data_at[other.source]).is_stock or (
+        other.source == turn.population.number and other.row == turn.row
     ):
         return turn.refuse("a link must lead to another agent")
     if not isfinite(weight):
         return turn.refuse("a link cannot weigh {0}; give a finite number", weight)
     layer = max(layer, 0)
-    for twin in range(1 + turn.engine.bonds.mutual[layer]):
+    for twin in range(1 + turn.engine.links.mutual[layer]):
         request = turn.request(LINK)
         if request == NULL:
             return NO_MEMORY

@@ -10,8 +10,8 @@ from PIL import Image
 from swarmcore.canvas import THEMES, Canvas, Legend, Lines, Markers
 from swarmcore.kernel.errors import InputError, unknown
 from swarmcore.render.layers import Pen, extent, rgba
-from swarmcore.render.lettering import label
 from swarmcore.render.raster import Sheet
+from swarmcore.render.text import label
 
 Size = int | tuple[int, int]  # the width alone, or with the height
 DEFAULT_SIZE = 800

@@ -16,19 +16,19 @@ from PIL import Image
 
 from swarmcore.canvas import Canvas
 from swarmcore.kernel.errors import InputError
-from swarmcore.launch import Scenario, WorldSpec
-from swarmcore.loop import Watch
-from swarmcore.model.cast import Cast
-from swarmcore.registry import Registry
+from swarmcore.model.agents.cast import Cast
 from swarmcore.render.drawing import DEFAULT_SIZE, Size, check_look, draw
-from swarmcore.render.films import video_library, write_gif, write_mp4
-from swarmcore.render.reel import MOST_FRAMES, Reel
-from swarmcore.simulation import Simulation
+from swarmcore.render.frame_spool import MOST_FRAMES, Reel
+from swarmcore.render.video import video_library, write_gif, write_mp4
+from swarmcore.runtime.launch import Scenario, WorldSpec
+from swarmcore.runtime.loop import Watch
+from swarmcore.runtime.registry import Registry
+from swarmcore.runtime.simulation import Simulation
 from swarmcore.storage.atomic import replacing
-from swarmcore.storage.manifest import MANIFEST
+from swarmcore.storage.recording.manifest import MANIFEST
 
 if TYPE_CHECKING:
-    from swarmcore.storage.reader import Recording
+    from swarmcore.storage.recording.reader import Recording
 
 DEFAULT_FPS = 20
 FASTEST = {".png": math.inf, ".gif": 50, ".mp4": 240}  # browsers slow a faster GIF to 10 a second
@@ -174,7 +174,7 @@ class Target:
     ) -> dict[str, Any]:
         """`run` takes the simulation to that end. After Ctrl-C a film has what there was."""
         end = sim.end_time(steps, until)
-        if self.every is not None and sim._stage.step_event is None:
+        if self.every is not None and sim._context.step_event is None:
             raise InputError(f"{sim.name} has no steps; give an `interval` of time, not `every`")
         with contextlib.ExitStack() as stack:
             if not self.is_film:

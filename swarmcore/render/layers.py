@@ -7,8 +7,8 @@ import numpy as np
 from PIL import Image, ImageColor, ImageDraw
 
 from swarmcore import canvas as layers
-from swarmcore.render.lettering import font, legible
 from swarmcore.render.raster import Array, Sheet
+from swarmcore.render.text import font, legible
 
 SMALLEST = 2.0  # pixels across a marker
 RING = 1.5  # pixels: the width of its line

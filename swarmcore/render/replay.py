@@ -16,23 +16,30 @@ from swarmcore.kernel.errors import InputError
 from swarmcore.kernel.events import EventQueue
 from swarmcore.kernel.pool import Pool
 from swarmcore.kernel.random import Random
-from swarmcore.model import paint_layout
-from swarmcore.model.attributes import attributes_of
-from swarmcore.model.building import set_up
-from swarmcore.model.ground import CellField
+from swarmcore.model.agents.attributes import attributes_of
+from swarmcore.model.agents.me import Stock
+from swarmcore.model.context import context_of
+from swarmcore.model.event_log import PLANS
 from swarmcore.model.links import Links
-from swarmcore.model.paint_places import MOST_LINKS, project
-from swarmcore.model.painting import paint
+from swarmcore.model.painting import graph_layout
+from swarmcore.model.painting.links import MOST_LINKS
+from swarmcore.model.painting.panels import project
+from swarmcore.model.painting.picture import paint
 from swarmcore.model.params import located, read_params
-from swarmcore.model.replanning import PLANS
-from swarmcore.model.requests import Stock
 from swarmcore.model.world import World
-from swarmcore.registry import Registry
-from swarmcore.render.stand_ins import Kinds, Recorded, Replaying, Rows, Table, row_of
-from swarmcore.spaces.continuous import ContinuousSpace
-from swarmcore.storage.parts import damaged
-from swarmcore.storage.reader import Moment, open_recording
-from swarmcore.storage.rows import own_name
+from swarmcore.model.world_setup import set_up
+from swarmcore.render.replay_populations import (
+    Kinds,
+    Recorded,
+    ReplayTransport,
+    Rows,
+    Table,
+    row_of,
+)
+from swarmcore.runtime.registry import Registry
+from swarmcore.storage.recording.parquet_parts import damaged
+from swarmcore.storage.recording.reader import Moment, open_recording
+from swarmcore.storage.recording.row_buffer import own_name
 
 PARTS = ("field", "links", "stock")  # the kinds of table that are put back into a world's parts
 
@@ -65,7 +72,7 @@ class Replay:
         self._painters: list[World] = []  # the best first
         self._bounds: Bounds | None = None
         self._network = _Network()
-        self._space_of = functools.lru_cache(4)(ContinuousSpace.from_plan)
+        self._space_of = functools.lru_cache(4)(lambda first, plan: first.from_plan(plan))
         self.note: str | None = None
         for table in self._frame(0).populations.values():
             self._kinds.numbers(table)
@@ -82,20 +89,23 @@ class Replay:
         cast = {name: count for name, count in counts.items() if name in known} or None
         params = read_params(cls.Params, located(manifest["params"], None))
         queue, random = EventQueue(manifest["resolution"]), Random(manifest["setup_seed"])
-        world = set_up(cls, params, cast, queue, random, Pool(1), registry, [], None, Replaying())
-        stage = world._stage
-        if strange := manifest["populations"].keys() - stage.populations.keys():
+        world = set_up(
+            cls, params, cast, queue, random, Pool(1), registry, [], None, ReplayTransport()
+        )
+        context = context_of(world)
+        if strange := manifest["populations"].keys() - context.populations.keys():
             raise InputError(f"it has no population {min(strange)!r}")
-        self._rows = {n: Recorded.take_over(p, self._kinds) for n, p in stage.populations.items()}
+        self._rows = {n: Recorded.take_over(p, self._kinds) for n, p in context.populations.items()}
         # A part that was not recorded must not be painted as setup() left it.
         recorded = {t["source"] for t in manifest["tables"].values() if t["kind"] in PARTS}
-        for name, part in list(stage.parts.items()):
-            if isinstance(part, CellField | Links | Stock) and name not in recorded:
-                del stage.parts[name]
+        for name, part in list(context.parts.items()):
+            if (name in context.fields or isinstance(part, Links | Stock)) and name not in recorded:
+                del context.parts[name]
+                context.fields.pop(name, None)
                 for attribute in [k for k, value in attributes_of(world).items() if value is part]:
                     delattr(world, attribute)
         plain = World()
-        plain._stage, plain.params = stage, params
+        plain._context, plain.params = context, params
         self._painters = [world, plain]
 
     def paint(self, k: int) -> Canvas:
@@ -162,22 +172,22 @@ class Replay:
         return self._layers[name][1]
 
     def _enter(self, world: World, frame: Frame) -> None:
-        stage: Any = world._stage
-        stage.steps = int(self.steps[frame.number])
-        stage.queue = SimpleNamespace(now=float(self.times[frame.number]))
+        context: Any = context_of(world)
+        context.steps = int(self.steps[frame.number])
+        context.queue = SimpleNamespace(now=float(self.times[frame.number]))
         for name, rows in self._rows.items():
             rows.fill(frame.populations.get(name), offer_all=type(world) is not World)
-            if (plan := self._plan_of(name, stage.queue.now)) is not None:
-                stage.populations[name].space = self._space_of(plan)
-            else:
-                stage.populations[name].space = rows.habitat.space
+            space, adapter = rows.index.space, rows.index.adapter
+            adapter.new_plan = plan = self._plan_of(name, context.queue.now)
+            adapter.space = space if plan is None else self._space_of(space, plan)
+            context.populations[name].space = adapter.space
         for name, values in frame.fields.items():
-            field = stage.parts[name]
+            field = context.parts[name]
             field.values = values.reshape(field.values.shape)
         for name, table in frame.links.items():
-            stage.parts[name].shown = table
+            context.parts[name].shown = table
         for name, amounts in frame.stocks.items():
-            stage.parts[name].restore(amounts)
+            context.parts[name].restore(amounts)
 
     @functools.cached_property
     def _plans(self) -> Table:
@@ -226,16 +236,16 @@ class _Network:
         self.ids, self._edges = np.empty(0, np.int64), np.empty((0, 2), np.intp)
         self._places = np.empty(0, complex)
 
-    def places(self, frame: Frame) -> paint_layout.Places:
+    def places(self, frame: Frame) -> graph_layout.Places:
         """Of `ids`. They start from where they were, so that a film does not jump."""
         tables = [t for t in frame.populations.values() if not _is_placed(t)]
         ids = np.sort(np.concatenate([table["id"] for table in tables]))
         shown = [layer for layer in frame.links.values() if len(layer["source"]) <= MOST_LINKS]
         edges = np.concatenate([self._edges[:0], *(_edges(ids, layer) for layer in shown)])
         if not (np.array_equal(ids, self.ids) and 0 < len(edges) <= 2 * len(self._edges)):
-            self._places = paint_layout.lay_out(len(ids), edges)
+            self._places = graph_layout.lay_out(len(ids), edges)
         elif not np.array_equal(edges, self._edges):
-            self._places = paint_layout.relax(self._places, edges, 6, 0.7)
+            self._places = graph_layout.relax(self._places, edges, 6, 0.7)
         self.ids, self._edges = ids, edges
         x, y = self._places.real, self._places.imag
         middle = complex(x.min() + x.max(), y.min() + y.max()) / 2
@@ -257,7 +267,7 @@ def _places(frame: Frame, network: _Network | None) -> NDArray[np.float64]:
             found.append(np.column_stack(project(*(table[a] for a in "xyz" if a in table))))
             continue
         if not (frame.links and len(table["id"])):
-            places = paint_layout.rows(len(table["id"]))
+            places = graph_layout.rows(len(table["id"]))
         elif network is None:
             places = np.array([-0.5 - 0.5j, 0.5 + 0.5j])
         else:

@@ -3,8 +3,8 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 
 from swarmcore.kernel.pool cimport Pool
 from swarmcore.spaces.box cimport Box
-from swarmcore.spaces.cell_sort cimport Sort
-from swarmcore.spaces.cell_table cimport Table
+from swarmcore.spaces.index.cell_sort cimport Sort
+from swarmcore.spaces.index.cell_table cimport Table
 
 
 # One point that a query found.

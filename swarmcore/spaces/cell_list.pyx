@@ -19,9 +19,9 @@ from libc.string cimport memcpy
 
 from swarmcore.kernel.buffer cimport checked, reserve
 from swarmcore.spaces.box cimport shorter_way
-from swarmcore.spaces.cell_sort cimport free_sort, sort_into_cells
-from swarmcore.spaces.cell_table cimport bucket_of, end_of_cell, key_in, point_in, walk
-from swarmcore.spaces.tiling cimport Window, key_of, tile, window_around
+from swarmcore.spaces.index.cell_sort cimport free_sort, sort_into_cells
+from swarmcore.spaces.index.cell_table cimport bucket_of, end_of_cell, key_in, point_in, walk
+from swarmcore.spaces.index.tiling cimport Window, key_of, tile, window_around
 
 from swarmcore.kernel.errors import StateError
 

@@ -18,7 +18,7 @@ from numpy.lib import format as npy
 
 from swarmcore.kernel.errors import InputError
 from swarmcore.kernel.memory import total_memory
-from swarmcore.model.divided import blocks_of
+from swarmcore.model.distributed import blocks_of
 from swarmcore.storage.atomic import replacing
 
 # Version 2 added the tag "empty memories", so a tree of version 1 is one of version 2 as it stands.

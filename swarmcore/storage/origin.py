@@ -2,41 +2,42 @@
 
 from typing import Any
 
-from swarmcore.model.agent import AGENT_BASES
-from swarmcore.model.cast import Cast, Directory, read_count
-from swarmcore.model.values import loaded_subclass
+from swarmcore.model.agents.agent import AGENT_BASES
+from swarmcore.model.agents.cast import Cast, RegistryView, read_count
+from swarmcore.model.context import context_of
+from swarmcore.model.snapshot.codec import loaded_subclass
 from swarmcore.model.world import World
 
 
 def origin_of(world: World, name: str, package: str | None, cast_given: bool) -> dict[str, Any]:
     """The cast is None if it is the world's default, and leaves out what factories make."""
-    stage = world._stage
+    context = context_of(world)
     cast = [
         [role.name, _where(role.cls), count]
-        for role, count in stage.cast.items()
+        for role, count in context.cast.items()
         if role.factory is role.cls
     ]
     return {
         "world": name,
         "class": _where(type(world)),
         "package": package,
-        "seed": stage.random.seed,
+        "seed": context.random.seed,
         "time": world.now,
-        "steps": stage.steps,
+        "steps": context.steps,
         "cast": cast if cast_given else None,
     }
 
 
-def cast_in(header: dict[str, Any], directory: Directory) -> Cast | None:
+def cast_in(header: dict[str, Any], registry: RegistryView) -> Cast | None:
     """Of the classes that are registered or already imported, under their present names."""
     if header["cast"] is None:
         return None
-    known = directory.agent_names()
+    known = registry.agent_names()
     cast: dict[Any, int] = {}
     for name, where, count in header["cast"]:
-        cls = directory.successor(where) or loaded_subclass(where, AGENT_BASES)
-        if cls is not None and name in directory.formerly(cls):
-            name = directory.name_of(cls)
+        cls = registry.successor(where) or loaded_subclass(where, AGENT_BASES)
+        if cls is not None and name in registry.formerly(cls):
+            name = registry.name_of(cls)
         spec = name if name in known else cls
         if spec is not None:
             cast[spec] = cast.get(spec, 0) + read_count(count, name)

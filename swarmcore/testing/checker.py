@@ -5,23 +5,23 @@ from typing import Any
 
 from swarmcore.cluster.launcher.handover import refuse_while_importing
 from swarmcore.kernel.errors import InputError, unknown
-from swarmcore.launch import Scenario, WorldSpec
-from swarmcore.model.building import listed
-from swarmcore.model.cast import Cast
-from swarmcore.testing import checks, elsewhere
+from swarmcore.model.agents.cast import Cast
+from swarmcore.model.world_setup import listed
+from swarmcore.runtime.launch import Scenario, WorldSpec
+from swarmcore.testing import checks, process_checks
+from swarmcore.testing.baseline import Failed, Skipped, Trial, described
 from swarmcore.testing.report import CheckError, Finding, Report
-from swarmcore.testing.trial import Failed, Skipped, Trial, described
 
 CHECKS: dict[str, Callable[[Trial], str]] = {
     "seed": checks.check_seed,
-    "process": elsewhere.check_process,
+    "process": process_checks.check_process,
     "instances": checks.check_instances,
     "threads": checks.check_threads,
     "storage": checks.check_storage,
     "resume": checks.check_resume,
     "painting": checks.check_painting,
     "metrics": checks.check_metrics,
-    "ranks": elsewhere.check_ranks,
+    "ranks": process_checks.check_ranks,
 }
 
 

@@ -7,15 +7,18 @@ import threading
 from collections.abc import Iterator
 from pathlib import Path
 
-from swarmcore.checkpoints import load
 from swarmcore.kernel.errors import InputError, StateError
-from swarmcore.model.agent import Agent
-from swarmcore.model.building import pristine
-from swarmcore.simulation import Simulation
-from swarmcore.testing import evidence
-from swarmcore.testing.course import Course, Visit, advance, first_difference
+from swarmcore.model.agents.agent import Agent
+from swarmcore.model.context import context_of
+from swarmcore.model.population.core import core_of
+from swarmcore.model.world_setup import cast_copier
+from swarmcore.runtime.checkpoints import load
+from swarmcore.runtime.simulation import Simulation
+from swarmcore.testing import untracked_state
+from swarmcore.testing.baseline import Failed, Skipped, Trial
 from swarmcore.testing.frames import Frame, frame_of
-from swarmcore.testing.trial import Failed, Skipped, Trial
+from swarmcore.testing.run_plan import Course, Visit, advance, first_difference
+from swarmcore.testing.untracked_state import listing
 
 THREADS = 4
 CROWDS = (8_400, 4_200)  # agents to try; the pool shares out chunks of 2,048, from two up
@@ -31,7 +34,7 @@ def check_seed(trial: Trial) -> str:
 
 
 def check_instances(trial: Trial) -> str:
-    course, before = trial.course, evidence.generators()
+    course, before = trial.course, untracked_state.generators()
     with course.simulation() as sim, course.with_another_seed().simulation() as other:
         trial.note(other)
 
@@ -47,7 +50,7 @@ def check_instances(trial: Trial) -> str:
     if found:
         cause = trial.outside_cause() or "an object that a module or another package holds"
         raise Failed("it differs beside a simulation with another seed", found, cause)
-    if evidence.changed(before, evidence.generators()):
+    if untracked_state.changed(before, untracked_state.generators()):
         raise Failed("it changes a generator that all share", None, trial.outside_cause())
     return "the same beside a simulation with another seed"
 
@@ -55,8 +58,8 @@ def check_instances(trial: Trial) -> str:
 def check_threads(trial: Trial) -> str:
     sim, same = trial.first, f"the same on {THREADS} threads"
     used = _on_threads(trial.course, trial.expected)
-    cohorts = [each._cohort for each in sim.world.populations.values()]
-    sizes = [len(c) for c in cohorts if any(_is_threaded(sim, kind.cls) for kind in c.kinds)]
+    populations = [core_of(each).data for each in sim.world.populations.values()]
+    sizes = [len(c) for c in populations if any(_is_threaded(sim, kind.cls) for kind in c.kinds)]
     if used and max(sizes, default=0) >= CROWDS[-1]:
         return same
     why = "it has no agents that act together, other than interpreted ones"
@@ -85,7 +88,7 @@ def _is_threaded(sim: Simulation, cls: type) -> bool:
 
 def _crowded(trial: Trial) -> Iterator[tuple[int, Course]]:
     """Short runs with more of the agents that can use threads, and how many each has in all."""
-    cast = trial.first.world._stage.cast
+    cast = context_of(trial.first.world).cast
     roles = [role for role in cast if _is_threaded(trial.first, role.cls)]
     most = max((cast[role] for role in roles), default=0)
     for wanted in (count for count in CROWDS if 0 < most < count):
@@ -136,11 +139,11 @@ def check_resume(trial: Trial) -> str:
 
     def reload(path: Path) -> None:
         nonlocal sim
-        if sim.world._stage.queue.processes:
+        if context_of(sim.world).queue.processes:
             raise Skipped("a running generator cannot be saved; use schedule() and request(then)")
         try:
             sim.save(path)
-            agents = pristine(course.scenario.agents)()
+            agents = cast_copier(course.scenario.agents)()
             loaded = load(
                 path,
                 world=cls,
@@ -152,7 +155,11 @@ def check_resume(trial: Trial) -> str:
         except (StateError, InputError) as error:
             text = str(error).removeprefix(f"{path}: ")
             raise Failed(f"at time {sim.now:g}: {text}", None, None) from error
-        lost.extend(evidence.changed(evidence.transients(sim), evidence.transients(loaded)))
+        lost.extend(
+            untracked_state.changed(
+                untracked_state.transients(sim), untracked_state.transients(loaded)
+            )
+        )
         sim.close()
         sim = loaded
 
@@ -184,7 +191,7 @@ def check_resume(trial: Trial) -> str:
 
 
 def _lost(places: list[str]) -> str:
-    return f"{evidence.listing(places)} is not saved, but has changed; take it out of `transient`"
+    return f"{listing(places)} is not saved, but has changed; take it out of `transient`"
 
 
 def check_painting(trial: Trial) -> str:
@@ -204,11 +211,11 @@ def _check_watching(trial: Trial, name: str, watch: Visit) -> None:
     touched: list[str] = []
 
     def visit(sim: Simulation) -> None:
-        before = evidence.unsaved(sim)
+        before = untracked_state.unsaved(sim)
         watch(sim)
-        touched.extend(evidence.changed(before, evidence.unsaved(sim)))
+        touched.extend(untracked_state.changed(before, untracked_state.unsaved(sim)))
 
     if found := trial.repeat(watch):
         trial.repeat(visit)  # looking for the cause is slow
-        cause = f"{name} changes {evidence.listing(touched) or 'the state'}; it may only read"
+        cause = f"{name} changes {listing(touched) or 'the state'}; it may only read"
         raise Failed(f"it differs when {name} is called", found, cause)

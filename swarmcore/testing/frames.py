@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 
 from swarmcore.kernel.events import Event
-from swarmcore.model.agent import Agent
-from swarmcore.model.attributes import has_own_state
-from swarmcore.model.divided import made_whole
-from swarmcore.model.ground import CellField
-from swarmcore.model.population import Population
-from swarmcore.model.saving import References, own_attributes
-from swarmcore.model.values import Encoder, Tree, digest_of
-from swarmcore.simulation import Simulation
+from swarmcore.model.agents.agent import Agent
+from swarmcore.model.agents.attributes import has_own_state
+from swarmcore.model.context import context_of
+from swarmcore.model.distributed import made_whole
+from swarmcore.model.population.population import Population
+from swarmcore.model.snapshot.codec import Encoder, Tree, digest_of
+from swarmcore.model.snapshot.world_state import References, own_attributes
+from swarmcore.runtime.simulation import Simulation
 from swarmcore.testing.report import Difference
 
 #: By what a message calls it: the ids of the agents that its items belong to, if any, and a value.
@@ -66,8 +66,8 @@ def _metrics(sim: Simulation) -> dict[str, Any]:
 
 def _values(sim: Simulation) -> Iterator[tuple[str, Any, Any]]:
     """Those that say most about a fault come first."""
-    world, stage = sim.world, sim.world._stage
-    states = {name: each.state() for name, each in stage.populations.items()}
+    world, context = sim.world, context_of(sim.world)
+    states = {name: each.state() for name, each in context.populations.items()}
     for name, state in states.items():
         columns = state.pop("columns")
         ids = np.asarray(columns.pop("id"))
@@ -77,8 +77,8 @@ def _values(sim: Simulation) -> Iterator[tuple[str, Any, Any]]:
         own = [k for k, (_, cls, _) in enumerate(state["kinds"]) if issubclass(cls, Agent)]
         ids = ids[np.isin(np.asarray(columns["_kind"]), own)]
         yield f"the memory of {name!r}", ids, state.pop("agents")
-    for name, part in stage.parts.items():
-        if isinstance(part, CellField):
+    for name, part in context.parts.items():
+        if name in context.fields:
             state = part.state()
             yield f"field {name!r}", None, state.pop("values")
             yield f"the draws of field {name!r}", None, state
@@ -92,10 +92,10 @@ def _values(sim: Simulation) -> Iterator[tuple[str, Any, Any]]:
     for name, state in states.items():
         yield f"population {name!r}", None, state
     yield "the time", None, sim.now
-    yield "whether it has finished", None, stage.finished
-    yield "the next id", None, stage.engine.next_id
-    yield "the number of phases", None, stage.engine.phases
-    yield "the number of turns", None, stage.engine.agent_steps
+    yield "whether it has finished", None, context.finished
+    yield "the next id", None, context.engine.next_id
+    yield "the number of phases", None, context.engine.phases
+    yield "the number of turns", None, context.engine.agent_steps
 
 
 def difference(expected: Frame, found: Frame) -> Difference | None:

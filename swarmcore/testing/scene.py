@@ -6,11 +6,12 @@ from typing import Any, Self
 import numpy as np
 
 from swarmcore.kernel.errors import InputError, unknown
-from swarmcore.launch import Scenario, WorldSpec
-from swarmcore.model.cast import AgentSpec
-from swarmcore.model.member import Member
+from swarmcore.model.agents.cast import AgentSpec
+from swarmcore.model.context import context_of
+from swarmcore.model.population.member import Member
 from swarmcore.model.world import World
-from swarmcore.simulation import Simulation
+from swarmcore.runtime.launch import Scenario, WorldSpec
+from swarmcore.runtime.simulation import Simulation
 
 
 class Scene:
@@ -40,9 +41,9 @@ class Scene:
             listener=self.announced.append,
         )
         self.world = self.simulation.world
-        stage = self.world._stage
-        if stage.step_event is not None:  # no agent of a run takes a turn at time 0
-            stage.queue.advance(stage.queue.next_tick)
+        context = context_of(self.world)
+        if context.step_event is not None:  # no agent of a run takes a turn at time 0
+            context.queue.advance(context.queue.next_tick or 0)
 
     def __enter__(self) -> Self:
         return self

@@ -12,7 +12,7 @@ from pydantic_core import to_jsonable_python
 
 from swarmcore.kernel.errors import InputError, unknown
 from swarmcore.model.params import Params, _is_model, _leaves, located, type_words, value_from_text
-from swarmcore.simulation import Simulation
+from swarmcore.runtime.simulation import Simulation
 
 LONGEST = 100_000  # characters of a value that the form offers to edit
 
@@ -71,11 +71,11 @@ def _imports(hint: Any) -> bool:
 
 def _cast(sim: Simulation) -> dict[str, int]:
     """The cast, and with a count of 0 the installed agents that could join it."""
-    if not sim._stage.cast_was_read:
+    if not sim._context.cast_was_read:
         return {}
-    cast = {role.name: count for role, count in sim._stage.cast.items()}
+    cast = {role.name: count for role, count in sim._context.cast.items()}
     for entry in sim.registry.entries("agent"):
-        if any(each.accepts(entry.cls) for each in sim._stage.populations.values()):
+        if any(each.accepts(entry.cls) for each in sim._context.populations.values()):
             cast.setdefault(entry.name, 0)
     return cast
 
@@ -111,7 +111,7 @@ def params_from(model: type[Params], given: Any) -> dict[str, Any]:
 def cast_from(sim: Simulation, given: Any) -> dict[Any, int]:
     """Only the agents that the form offered."""
     offered, installed = _cast(sim), sim.registry.agent_names()
-    roles = {role.name: role for role in sim._stage.cast}
+    roles = {role.name: role for role in sim._context.cast}
     cast: dict[Any, int] = {}
     for name, text in _texts(given, "agents").items():
         if name not in offered:

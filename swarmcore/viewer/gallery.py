@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from swarmcore.canvas import Canvas
-from swarmcore.catalog import list_plugins
 from swarmcore.kernel.errors import InputError, unknown
-from swarmcore.simulation import Simulation
+from swarmcore.runtime.catalog import list_plugins
+from swarmcore.runtime.simulation import Simulation
 from swarmcore.viewer.source import Look
 
 PREVIEW_STEPS, PREVIEW_SECONDS = 60, 0.15

@@ -10,9 +10,9 @@ from typing import Any
 
 from swarmcore.canvas import Canvas
 from swarmcore.kernel.errors import InputError
-from swarmcore.launch import Scenario
-from swarmcore.model.painting import paint_range
-from swarmcore.simulation import Simulation
+from swarmcore.model.painting.picture import paint_range
+from swarmcore.runtime.launch import Scenario
+from swarmcore.runtime.simulation import Simulation
 from swarmcore.viewer.form import cast_from, form_of, params_from, whole_from
 from swarmcore.viewer.source import Budget, Charts, Look, problem_of, speed_in
 
@@ -59,7 +59,7 @@ class Live:
         sim, scenario = self.sim, self._scenario
         self._world, self._charts, self._budget = sim._world, Charts(), Budget(METRICS_SHARE)
         self._fault: BaseException | None = None  # of metrics(), which leaves the state whole
-        self._dt = sim._world.dt if sim._stage.step_event else None
+        self._dt = sim._world.dt if sim._context.step_event else None
         self._end = sim._world.default_until
         if scenario and (scenario.steps is not None or scenario.until is not None):
             self._end = sim.end_time(scenario.steps, scenario.until)

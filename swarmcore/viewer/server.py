@@ -21,7 +21,7 @@ from websockets.exceptions import ConnectionClosed
 from websockets.http11 import Request, Response
 
 from swarmcore.kernel.errors import InputError
-from swarmcore.model.cast import Cast
+from swarmcore.model.agents.cast import Cast
 from swarmcore.viewer.session import Session, Viewable, source_of
 
 HOST = "127.0.0.1"

@@ -18,8 +18,8 @@ import numpy as np
 
 from swarmcore.canvas import THEMES, Canvas
 from swarmcore.kernel.errors import InputError
-from swarmcore.launch import Scenario, WorldSpec
-from swarmcore.simulation import Simulation
+from swarmcore.runtime.launch import Scenario, WorldSpec
+from swarmcore.runtime.simulation import Simulation
 from swarmcore.viewer.gallery import Gallery
 from swarmcore.viewer.live import Live
 from swarmcore.viewer.source import Budget, Look, Source, number_in, problem_of
@@ -37,7 +37,7 @@ def is_recording(what: object) -> bool:
     """A folder that merely shares its name with a world is none."""
     if not (isinstance(what, str | os.PathLike) and os.path.isdir(what)):
         return False
-    from swarmcore.registry import Registry
+    from swarmcore.runtime.registry import Registry
 
     return isinstance(what, Path) or what not in Registry.installed().world_names()
 

@@ -9,7 +9,8 @@ import spread_worlds as worlds
 from mpi4py import MPI
 
 import swarmcore as sc
-from swarmcore.model.values import digest_of
+from swarmcore.model.population.core import core_of
+from swarmcore.model.snapshot.codec import digest_of
 
 COMM, TOGETHER = MPI.COMM_WORLD, {"order": "together"}
 HALL = {
@@ -110,7 +111,7 @@ def ranks(world, steps):
             sim.run(1)
             (population,) = sim.world.populations.values()
             population.neighbors().count()  # which brings everybody home
-            owners.append(COMM.allgather(population._roster.local.read("id").tolist()))
+            owners.append(COMM.allgather(core_of(population).store.local.read("id").tolist()))
         return {"owners": owners, "x": sim.table()["x"].tolist(), "digest": sim.digest()}
 
 

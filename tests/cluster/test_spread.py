@@ -144,7 +144,7 @@ def test_sums_are_exact_across_ranks(on):
 def test_a_world_that_cannot_be_spread_is_refused_on_every_rank(on, fault, reason):
     assert len(on(2)[fault]) == 2
     for kind, message, _ in on(2)[fault]:
-        assert kind == ("Diverged" if fault == "process" else "CannotSpread")
+        assert kind == ("Diverged" if fault == "process" else "CannotDistribute")
         assert message.startswith("Faulty cannot be spread over ranks")
         assert reason in message
 

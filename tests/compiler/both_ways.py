@@ -23,7 +23,7 @@ class Turns(NamedTuple):
 
 def turns_of(sim):
     native, replayed, stops = 0, 0, collections.Counter()
-    compiler = sim._stage.engine.compiler
+    compiler = sim._context.engine.compiler
     for variants in compiler.variants.values() if compiler else ():
         assert variants.failure is None
         for kernel in variants.kernels:
@@ -54,7 +54,7 @@ def run(world, steps, drive=None, **options):
         options.setdefault("registry", sc.Registry())
     with sc.Simulation(world, **options) as sim:
         error, seen = None, []
-        sim._stage.journal.sinks.append(lambda *row: seen.append(repr(row)))
+        sim._context.event_log.sinks.append(lambda *row: seen.append(repr(row)))
         try:
             sim.run(steps) if drive is None else drive(sim)
         except Exception as raised:

@@ -73,7 +73,7 @@ def _imported(path):
 def _report(sim):
     """The only place that knows where the compiler keeps its counts."""
     report = Report()
-    for variants in sim._stage.engine.compiler.variants.values():
+    for variants in sim._context.engine.compiler.variants.values():
         assert variants.failure is None, variants.failure
         for kernel in variants.kernels:
             stops = kernel.program.stops

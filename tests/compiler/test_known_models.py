@@ -11,7 +11,7 @@ from both_ways import turns_of
 from known_models import MODELS, ROOT
 
 import swarmcore as sc
-from swarmcore.assembly import Assembly
+from swarmcore.runtime.builder import WorldBuilder
 
 EXAMPLES = [
     pytest.param(code, id=f"{page.stem}-{number}")
@@ -57,7 +57,7 @@ def test_ranks_give_the_same_digests_and_refusals(mpiexec):
 
 @pytest.mark.parametrize("code", EXAMPLES)
 def test_an_example_of_the_manual(code, tmp_path_factory, monkeypatch):
-    assemble, close, digests = Assembly.__init__, sc.Simulation.close, {False: [], True: []}
+    assemble, close, digests = WorldBuilder.__init__, sc.Simulation.close, {False: [], True: []}
 
     def assemble_one_way(parts, world, seed, *rest):
         assemble(parts, world, 1 if seed is None else seed, *rest[:-1], way)
@@ -66,7 +66,7 @@ def test_an_example_of_the_manual(code, tmp_path_factory, monkeypatch):
         digests[way].append(sim.digest())
         close(sim)
 
-    monkeypatch.setattr(Assembly, "__init__", assemble_one_way)
+    monkeypatch.setattr(WorldBuilder, "__init__", assemble_one_way)
     monkeypatch.setattr(sc.Simulation, "close", note_and_close)
     for way in digests:  # noqa: B007
         monkeypatch.chdir(folder := tmp_path_factory.mktemp("example"))

@@ -105,7 +105,7 @@ def test_a_kernel_that_is_slower_than_the_interpreter_is_set_aside(town, monkeyp
     world = town("if actions.id % 2: str.join('', [])")
     with sc.Simulation(world, compile=True) as sim:
         sim.run(steps=1)
-        (kernel,) = next(iter(sim._stage.engine.compiler.variants.values())).kernels
+        (kernel,) = next(iter(sim._context.engine.compiler.variants.values())).kernels
 
         class Slow(int):
             def __add__(self, more):

@@ -15,11 +15,13 @@ from swarmcore.compiler import program  # noqa: F401 (it fills the tables)
 from swarmcore.compiler.core.protocols import Members
 from swarmcore.compiler.engine import actions, draws, found, links, queries
 from swarmcore.kernel.random import Samplers
-from swarmcore.model.cell_senses import Cell, CellNeighbor, Cells, CellSenses
-from swarmcore.model.continuous_senses import ContinuousSenses, Hands
-from swarmcore.model.mail import Message
-from swarmcore.model.neighbors import Neighbor, Neighbors
-from swarmcore.model.requests import Me
+from swarmcore.model.agents.me import Me
+from swarmcore.model.agents.neighbors import Neighbor, Neighbors
+from swarmcore.model.cells import translation as cells
+from swarmcore.model.cells.senses import Cell, CellNeighbor, Cells, CellSenses
+from swarmcore.model.continuous import translation as continuous
+from swarmcore.model.continuous.senses import CarryActions, ContinuousSenses
+from swarmcore.model.phase.messages import Message
 
 ORDERS = ["together", "in_turn", "by_id"]
 
@@ -27,10 +29,10 @@ ORDERS = ["together", "in_turn", "by_id"]
 @pytest.mark.parametrize(
     ("cls", "tables"),
     [
-        (CellSenses, [actions.ANYWHERE, actions.SPACES["cells"]]),
-        (ContinuousSenses, [actions.ANYWHERE, actions.SPACES["continuous"]]),
+        (CellSenses, [actions.ANYWHERE, cells.SENSES]),
+        (ContinuousSenses, [actions.ANYWHERE, continuous.SENSES]),
         (Me, [actions.ANYWHERE, actions.REQUESTS]),
-        (Hands, [actions.ANYWHERE, actions.REQUESTS, actions.SPACES["continuous"]]),
+        (CarryActions, [actions.ANYWHERE, actions.REQUESTS, continuous.SENSES]),
         (Neighbor, [found.NEIGHBOR]),
         (CellNeighbor, [found.NEIGHBOR]),
         (Cell, [found.CELL]),

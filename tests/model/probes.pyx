@@ -9,7 +9,7 @@ from swarmcore.model.cells cimport CompiledCellActions
 from swarmcore.model.compiled cimport CompiledActions, CompiledAgent, CompiledLinkActions
 from swarmcore.model.continuous cimport CompiledContinuousActions
 from swarmcore.model.engine cimport WON, Filter
-from swarmcore.model.sensing cimport ABOVE, EQUAL
+from swarmcore.model.phase.reductions cimport ABOVE, EQUAL
 from swarmcore.model.table cimport Values
 from swarmcore.model.turn cimport OK, Near, real, whole
 from swarmcore.spaces.cell_list cimport Hit

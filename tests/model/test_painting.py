@@ -8,8 +8,8 @@ import shapely
 
 import swarmcore as sc
 from swarmcore.canvas import Lines, Markers
-from swarmcore.model.paint_layout import lay_out
-from swarmcore.model.painting import paint_range
+from swarmcore.model.painting.graph_layout import lay_out
+from swarmcore.model.painting.picture import paint_range
 
 
 class Body(sc.State):

@@ -21,7 +21,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import swarmcore as sc
-from swarmcore.model.values import Decoder, Encoder, digest_of
+from swarmcore.model.snapshot.codec import Decoder, Encoder, digest_of
 
 
 class Mood(enum.Enum):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
 MODULES = [
-    ".".join(path.relative_to(root.parent).with_suffix("").parts)
+    ".".join(path.relative_to(root.parent).with_suffix("").parts).removesuffix(".__init__")
     for root in [ROOT / "swarmcore", *ROOT.glob("plugins/*/swarmcore_*")]
     for path in root.rglob("*.pyx")
 ]

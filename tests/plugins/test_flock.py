@@ -79,7 +79,7 @@ def test_an_empty_sky():
 
 MILLION = """
 import resource, sys
-import swarmcore.launch, swarmcore_flock
+import swarmcore.runtime.launch, swarmcore_flock
 from swarmcore.cli import main
 
 def peak():

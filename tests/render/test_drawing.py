@@ -9,7 +9,7 @@ import swarmcore as sc
 from swarmcore.canvas import THEMES, Canvas, Colors, Image, Legend, Lines, Markers, Polygons, Text
 from swarmcore.render import raster
 from swarmcore.render.drawing import draw
-from swarmcore.render.lettering import legible
+from swarmcore.render.text import legible
 
 RED, BLUE, WHITE = (255, 0, 0), (0, 0, 255), (255, 255, 255)
 SOLID = Colors(("#ff0000",))

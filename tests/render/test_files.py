@@ -10,7 +10,7 @@ from PIL import Image, ImageSequence
 
 import swarmcore as sc
 from swarmcore.cli import main
-from swarmcore.render import reel
+from swarmcore.render import frame_spool
 
 
 class Bar(sc.World):
@@ -63,10 +63,10 @@ def test_a_png_has_the_last_state(tmp_path):
     assert (result["frames"], result["time"], result["size"]) == (1, 4, [114, 136])
 
 
-@pytest.mark.parametrize("large", [0, reel.LARGE])
+@pytest.mark.parametrize("large", [0, frame_spool.LARGE])
 @pytest.mark.parametrize("pace", [{"every": 4}, {"interval": 4}])
 def test_a_gif_has_the_first_state_the_last_and_those_between(pace, large, tmp_path, monkeypatch):
-    monkeypatch.setattr(reel, "LARGE", large)
+    monkeypatch.setattr(frame_spool, "LARGE", large)
     sc.render_to(Bar, tmp_path / "a.gif", size=114, fps=10, **pace)
     assert times_in(tmp_path / "a.gif") == [0, 4, 8, 10]
     with Image.open(tmp_path / "a.gif") as gif:
@@ -85,7 +85,7 @@ def test_an_mp4_has_every_frame(tmp_path):
 
 @pytest.mark.parametrize("world", [Early, Events])
 def test_a_run_of_unknown_length_gets_evenly_spaced_frames(world, tmp_path, monkeypatch):
-    monkeypatch.setattr(reel, "MOST_FRAMES", 20)
+    monkeypatch.setattr(frame_spool, "MOST_FRAMES", 20)
     sc.render_to(world, tmp_path / "a.gif", size=114)
     times = times_in(tmp_path / "a.gif")
     assert 10 <= len(times) <= 22

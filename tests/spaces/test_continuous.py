@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 from pytest import approx
 
 from swarmcore.kernel.errors import InputError, StateError
-from swarmcore.spaces.continuous import ContinuousSpace
-from swarmcore.spaces.obstacles import Circle
-from swarmcore.spaces.walls import Walls
+from swarmcore.spaces.continuous.obstacles import Circle
+from swarmcore.spaces.continuous.space import ContinuousSpace
+from swarmcore.spaces.continuous.walls import Walls
 
 SQUARE = [(4, 4), (6, 4), (6, 6), (4, 6)]
 FINITE = st.floats(allow_nan=False, allow_infinity=False)
@@ -193,7 +193,7 @@ def test_pickling():
 
 def test_an_open_space_does_not_load_shapely():
     code = (
-        "import sys; from swarmcore.spaces.continuous import ContinuousSpace;"
+        "import sys; from swarmcore.spaces.continuous.space import ContinuousSpace;"
         "ContinuousSpace((1, 1)); sys.exit('shapely' in sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 from swarmcore.kernel.errors import InputError
 from swarmcore.kernel.pool import Pool
-from swarmcore.spaces.diffusion import diffuse
-from swarmcore.spaces.graph import Graph
-from swarmcore.spaces.grid import Grid, HexGrid
+from swarmcore.spaces.discrete.diffusion import diffuse
+from swarmcore.spaces.discrete.graph import Graph
+from swarmcore.spaces.discrete.grid import Grid, HexGrid
 
 
 @st.composite

@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 
 from swarmcore.kernel.errors import InputError, StateError
 from swarmcore.kernel.random import Random
-from swarmcore.spaces.graph import Graph
-from swarmcore.spaces.ranges import Anywhere, Hops, Moore, Nothing, OwnCell
-from swarmcore.spaces.stencils import HIT
+from swarmcore.spaces.discrete.graph import Graph
+from swarmcore.spaces.discrete.ranges import Anywhere, Hops, Moore, Nothing, OwnCell
+from swarmcore.spaces.discrete.stencils import HIT
 
 SIZES = st.integers(0, 4) | st.just(2**31 - 1)
 RANGES = st.builds(Hops, SIZES, st.booleans()) | st.sampled_from(

@@ -10,10 +10,18 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from swarmcore.kernel.errors import InputError, StateError
-from swarmcore.spaces.cells import CellSpace
-from swarmcore.spaces.grid import Grid, HexGrid
-from swarmcore.spaces.ranges import Anywhere, Hops, Moore, Nothing, Offsets, OwnCell, VonNeumann
-from swarmcore.spaces.stencils import HIT
+from swarmcore.spaces.discrete.grid import Grid, HexGrid
+from swarmcore.spaces.discrete.ranges import (
+    Anywhere,
+    Hops,
+    Moore,
+    Nothing,
+    Offsets,
+    OwnCell,
+    VonNeumann,
+)
+from swarmcore.spaces.discrete.space import CellSpace
+from swarmcore.spaces.discrete.stencils import HIT
 
 SIZES = st.integers(0, 3) | st.sampled_from([5, 40, 2**31 - 1])
 

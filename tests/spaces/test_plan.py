@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from swarmcore.kernel.errors import InputError
-from swarmcore.spaces import plan
-from swarmcore.spaces.plan import plan_text, read_plan
+from swarmcore.spaces.continuous import floor_plan
+from swarmcore.spaces.continuous.floor_plan import plan_text, read_plan
 
 ROOM = "POLYGON ((0 0, 4 0, 4 2, 0 2, 0 0))"
 WEST, EAST = "((0 0, 2 0, 2 2, 0 2, 0 0))", "((2 0, 4 0, 4 2, 2 2, 2 0))"
@@ -101,7 +101,7 @@ def test_a_geometry_keeps_its_map_coordinates():
     ids=lambda value: ascii(value)[:20],
 )
 def test_bad_files(tmp_path, monkeypatch, value, message):
-    monkeypatch.setattr(plan, "MAX_CHARACTERS", 100)
+    monkeypatch.setattr(floor_plan, "MAX_CHARACTERS", 100)
     (tmp_path / "image.png").write_bytes(b"\x89PNG\r\n")
     (tmp_path / "big.wkt").write_text(ROOM * 3)
     os.mkfifo(tmp_path / "pipe")

@@ -8,10 +8,10 @@ import shapely
 from shapely import LineString, Point, Polygon, box
 
 from swarmcore.kernel.errors import InputError, StateError
-from swarmcore.spaces.continuous import ContinuousSpace
-from swarmcore.spaces.obstacles import Circle
-from swarmcore.spaces.plan import read_plan
-from swarmcore.spaces.routes import Route, Router
+from swarmcore.spaces.continuous.floor_plan import read_plan
+from swarmcore.spaces.continuous.obstacles import Circle
+from swarmcore.spaces.continuous.space import ContinuousSpace
+from swarmcore.spaces.routing.routes import Route, Router
 
 ROOM = box(0, 0, 10, 10)
 PLANS = ["BUW", "arena", "SiB2023_entrance_jupedsim"]

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from swarmcore.kernel.errors import InputError, StateError
 from swarmcore.kernel.pool import Pool
-from swarmcore.spaces.spatial_hash import SpatialHash
+from swarmcore.spaces.index.spatial_hash import SpatialHash
 
 
 class BruteForce:

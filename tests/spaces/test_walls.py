@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 from pytest import approx
 from shapely.affinity import rotate, translate
 
-from swarmcore.spaces.continuous import ContinuousSpace
-from swarmcore.spaces.obstacles import Circle
-from swarmcore.spaces.plan import read_plan
+from swarmcore.spaces.continuous.floor_plan import read_plan
+from swarmcore.spaces.continuous.obstacles import Circle
+from swarmcore.spaces.continuous.space import ContinuousSpace
 
 REAL_PLANS = ["BUW.wkt", "SiB2023_entrance_jupedsim.wkt", "arena.wkt"]
 # A room with a pillar, a needle, a sharp corner, and two holes that meet in a point.

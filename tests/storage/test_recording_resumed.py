@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 import swarmcore as sc
-from swarmcore.storage import parts
+from swarmcore.storage.recording import parquet_parts
 
 MARKET = str(Path(__file__).parent / "fixtures" / "market.py")
 Market = runpy.run_path(MARKET)["Market"]
@@ -83,7 +83,7 @@ def test_no_checkpoint_counts_on_rows_that_were_not_written(monkeypatch):
     with sc.Simulation(Market, seed=1) as sim:
         sim.record("out")
         with monkeypatch.context() as patch, pytest.raises(OSError, match="No space left"):
-            patch.setattr(parts.Parts, "_write", full)
+            patch.setattr(parquet_parts.Parts, "_write", full)
             sim.run(2)
         with pytest.raises(OSError, match="No space left"):
             sim.save("saved")

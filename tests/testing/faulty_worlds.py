@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import numpy as np
 
 import swarmcore as sc
+from swarmcore.model.population.core import core_of
 from swarmcore_flock import Flock
 
 
@@ -136,7 +137,7 @@ THREADS_BEFORE = set()
 
 class ReadsRows(Sound):
     def income(self):
-        return self.folk._roster.stored("x")[0]
+        return core_of(self.folk).store.stored("x")[0]
 
 
 class Forgetful(Sound):

@@ -10,7 +10,7 @@ from click.testing import CliRunner
 
 import swarmcore as sc
 from swarmcore.cli import main
-from swarmcore.testing import CheckError, check_world, course
+from swarmcore.testing import CheckError, check_world, run_plan
 
 FILE = Path(__file__).with_name("faulty_worlds.py")
 ANTS = Path(__file__).parents[2] / "plugins" / "ants" / "src"
@@ -85,7 +85,7 @@ def test_a_missing_agent_is_named():
 
 
 def test_a_long_run_is_compared_by_digests(monkeypatch):
-    monkeypatch.setattr(course, "KEPT_BYTES", 0)
+    monkeypatch.setattr(run_plan, "KEPT_BYTES", 0)
     found = failure("Forgetful", "resume").difference
     assert (found.step, found.where) == (2, "column 'wealth' of 'folk'")
 

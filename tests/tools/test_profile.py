@@ -11,7 +11,7 @@ from click.testing import CliRunner
 
 import swarmcore as sc
 from swarmcore.cli import main
-from swarmcore.tools import profiler
+from swarmcore.tools.profile import profiler
 
 
 def spin(seconds):

@@ -12,7 +12,7 @@ from click.testing import CliRunner
 import swarmcore as sc
 from swarmcore.cli import main
 from swarmcore.cli.sweep import _items
-from swarmcore.tools.sweep_results import student_95
+from swarmcore.tools.sweep.results import student_95
 
 MODEL = """
 import os

@@ -6,7 +6,7 @@ from swarmcore.model.compiled cimport CompiledActions, CompiledAgent
 from swarmcore.model.table cimport Values
 from swarmcore.model.turn cimport Near, Status, Turn
 from swarmcore.spaces.cell_list cimport Hit
-from swarmcore.spaces.routes cimport Steer
+from swarmcore.spaces.routing.routes cimport Steer
 from swarmcore_crowd.wall_grid cimport SensedWall, WallGrid
 from swarmcore_crowd.zones cimport Zones
 
@@ -51,7 +51,7 @@ cdef class WalkingRules:
     cdef PersonColumns columns
     cdef list compiled_actions       # every CompiledWalking that uses these rules
 
-    cdef int bind(self, Turn turn, object cohort) except -1
+    cdef int bind(self, Turn turn, object population) except -1
     cdef void begin_turn(self, Turn turn, Steer* aim) noexcept nogil
     cdef Near neighbors(self, Turn turn) noexcept nogil
     cdef Status walk(self, Turn turn, double vx, double vy, double clearance) noexcept nogil

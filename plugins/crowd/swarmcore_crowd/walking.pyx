@@ -6,13 +6,13 @@ from libc.math cimport INFINITY, isfinite, sqrt
 from libc.stdlib cimport free, malloc
 
 from swarmcore.model cimport continuous
-from swarmcore.model.engine cimport Cohort
-from swarmcore.model.habitat cimport limit_of
-from swarmcore.model.handle cimport Handle, turn_of
-from swarmcore.model.neighbors cimport neighbors_in
+from swarmcore.model.agents.handle cimport Handle, turn_of
+from swarmcore.model.agents.neighbors cimport neighbors_in
+from swarmcore.model.engine cimport PopulationData
+from swarmcore.model.space_index cimport limit_of
 from swarmcore.model.table cimport FLOAT
 from swarmcore.model.turn cimport OK
-from swarmcore.spaces.routes cimport Route
+from swarmcore.spaces.routing.routes cimport Route
 
 import numpy as np
 
@@ -41,7 +41,7 @@ cdef inline void position(WalkingRules rules, Turn turn, double* point) noexcept
 cdef inline int find_walls(WalkingRules rules, Turn turn, double reach, SensedWall* found,
                            double* clearance) noexcept nogil:
     cdef double point[3]
-    cdef double sight = limit_of(&turn.cohort.habitat.sight, turn.row)
+    cdef double sight = limit_of(&turn.population.index.sight, turn.row)
     position(rules, turn, point)
     reach = min(reach, sight) if sight >= 0 else 0
     reach = reach if reach < rules.grid.reach else rules.grid.reach
@@ -71,8 +71,8 @@ cdef class WalkingRules:
         """Call it only between phases. With None, the `pace` column is no longer updated."""
         self.zones = zones
 
-    cdef int bind(self, Turn turn, object cohort) except -1:
-        cdef Cohort people = <Cohort?>cohort
+    cdef int bind(self, Turn turn, object population) except -1:
+        cdef PopulationData people = <PopulationData?>population
         self.columns = PersonColumns(
             people.visible[turn.engine.column_number("x")],
             people.visible[turn.engine.column_number("y")],
@@ -135,7 +135,7 @@ cdef class WalkingRules:
     cdef Near neighbors(self, Turn turn) noexcept nogil:
         cdef Near near
         cdef double point[3]
-        cdef double sight = min(limit_of(&turn.cohort.habitat.sight, turn.row), self.grid.reach)
+        cdef double sight = min(limit_of(&turn.population.index.sight, turn.row), self.grid.reach)
         cdef Py_ssize_t k, kept = 0
         turn.look(sight, None, &near)
         position(self, turn, point)
@@ -186,7 +186,7 @@ cdef class WalkingRules:
         cdef Turn turn = turn_of(me)
         cdef Steer aim
         if self.columns.goal == NULL:
-            self.bind(turn, turn.cohort)
+            self.bind(turn, turn.population)
         self.begin_turn(turn, &aim)
 
     def steering_point(self, Handle me not None):
@@ -201,7 +201,7 @@ cdef class WalkingRules:
     def visible_neighbors(self, Handle me not None):
         cdef Turn turn = checked_turn(self, me)
         cdef Near near = self.neighbors(turn)
-        turn.enforce(turn.offence.status)
+        turn.enforce(turn.violation.status)
         return neighbors_in(turn, near)
 
     def walls_near(self, Handle me not None):
@@ -222,7 +222,7 @@ cdef class WalkingRules:
 
 cdef Turn checked_turn(WalkingRules rules, Handle me):
     cdef Turn turn = turn_of(me)
-    if rules.columns.goal != &turn.cohort.field("goal").values:
+    if rules.columns.goal != &turn.population.field("goal").values:
         raise TypeError("these rules are another crowd's")
     return turn
 
@@ -257,7 +257,7 @@ cdef class CompiledWalking(CompiledActions):
 
     cdef int bind(self) except -1:
         self.rules = <WalkingRules?>self.me.engine.world.rules
-        self.rules.bind(self.me, self._kind.cohort)
+        self.rules.bind(self.me, self._kind.population)
         self.walls = new_walls(self.rules.grid)
         self.rules.compiled_actions.append(self)
 
@@ -284,7 +284,7 @@ cdef class CompiledWalking(CompiledActions):
         self.n_walls = find_walls(self.rules, self.me, reach, self.walls, &self._clearance)
 
     cdef const double* values_of(self, int column) noexcept nogil:
-        cdef const Values* values = self.me.cohort.visible[column]
+        cdef const Values* values = self.me.population.visible[column]
         return <const double*>values.seen if values != NULL and values.type == FLOAT else NULL
 
     cdef int64_t id_of(self, const Hit* other) noexcept nogil:

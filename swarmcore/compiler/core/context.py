@@ -10,23 +10,20 @@ from swarmcore.compiler.core.paths import Path, Steps
 from swarmcore.model.engine import Engine, Kind
 from swarmcore.model.native import (
     addresses,
-    cell_operations,
-    continuous_operations,
     number_operations,
     object_operations,
     turn_operations,
     value_operations,
 )
 
+# The translation of each kind of space adds its own to these two.
 OPERATIONS = (
     turn_operations.OPERATIONS
     | number_operations.OPERATIONS
     | value_operations.OPERATIONS
     | object_operations.OPERATIONS
-    | cell_operations.OPERATIONS
-    | continuous_operations.OPERATIONS
 )
-OFFSETS = addresses.OFFSETS | cell_operations.OFFSETS
+OFFSETS = dict(addresses.OFFSETS)
 Slot = tuple[Any, ...]  # says what a slot holds
 # The kernel's arguments.
 SLOTS, TURN, FRAME = (Word("ptr", f"%{name}") for name in ("slots", "turn", "frame"))

@@ -7,11 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from swarmcore.model.cell_habitat import CellHabitat
-from swarmcore.model.continuous_habitat import ContinuousHabitat
-from swarmcore.model.engine import Cohort, Engine, Kind
-from swarmcore.model.native.addresses import fellows_of
-from swarmcore.model.native.cell_operations import describe_cells
+from swarmcore.model.engine import Engine, Kind, PopulationData
+from swarmcore.model.native.addresses import same_space_of
 
 CLASSES = {"f": float, "i": int, "b": bool}
 
@@ -23,57 +20,66 @@ class ColumnLayout(NamedTuple):
     is_field: bool  # the world and its actions may write it
 
 
-class CohortLayout(NamedTuple):
+class PopulationLayout(NamedTuple):
     """A population, a stock, or the cells of a space."""
 
     name: str
     is_stock: bool
     columns: dict[str, ColumnLayout]
     kinds: dict[int, tuple[str, type]]  # names and classes, by number
-    fellows: tuple[int, ...]  # the cohorts in its space
-    space: str  # "continuous", "cells" or "none"
+    same_space: tuple[int, ...]  # the populations in its space
+    space: Any  # the Translation of its kind of space, or None
+    has_places: bool
     dims: int
-    cells: dict[str, Any]  # see describe_cells
+    facts: dict[str, Any]  # what that translation may take for granted
 
 
 class Layout(NamedTuple):
-    cohorts: list[CohortLayout]
-    own: int  # the acting cohort
+    populations: list[PopulationLayout]
+    own: int  # the acting population
     kind: int
     layers: dict[str, int]
-    spread: bool  # over ranks
+    on_ranks: bool
 
     @property
-    def home(self) -> CohortLayout:
-        return self.cohorts[self.own]
+    def home(self) -> PopulationLayout:
+        return self.populations[self.own]
 
     @property
-    def populations(self) -> tuple[int, ...]:
-        return tuple(k for k, cohort in enumerate(self.cohorts) if not cohort.is_stock)
+    def agent_populations(self) -> tuple[int, ...]:
+        return tuple(k for k, population in enumerate(self.populations) if not population.is_stock)
 
 
 def layout_of(engine: Engine, kind: Kind) -> Layout:
-    cohorts = list(map(_describe, engine.cohorts))
-    return Layout(cohorts, kind.cohort.number, kind.number, engine.bonds.layers, engine.spread)
+    populations = list(map(_describe, engine.populations))
+    return Layout(
+        populations,
+        kind.population.number,
+        kind.number,
+        engine.links.layers,
+        not engine.transport.is_local,
+    )
 
 
-def _describe(cohort: Cohort) -> CohortLayout:
-    habitat = cohort.habitat
-    return CohortLayout(
-        "" if cohort.is_ground else cohort.name,
-        cohort.is_stock,
+def _describe(population: PopulationData) -> PopulationLayout:
+    index = population.index
+    space = None if population.is_stock else index.adapter.translation()
+    return PopulationLayout(
+        "" if population.is_cells else population.name,
+        population.is_stock,
         {
             name: ColumnLayout(
                 CLASSES[np.dtype(column.dtype).kind],
                 np.dtype(column.dtype).itemsize,
                 column.visible,
-                name in cohort.fields,
+                name in population.fields,
             )
-            for name, column in (cohort.columns("place") | cohort.fields).items()
+            for name, column in (population.columns("place") | population.fields).items()
         },
-        {kind.number: (kind.name, kind.cls) for kind in cohort.kinds},
-        fellows_of(cohort),
-        {CellHabitat: "cells", ContinuousHabitat: "continuous"}.get(type(habitat), "none"),
-        habitat.dims,
-        describe_cells(habitat) if isinstance(habitat, CellHabitat) else {},
+        {kind.number: (kind.name, kind.cls) for kind in population.kinds},
+        same_space_of(population),
+        space,
+        index.space is not None,
+        index.dims,
+        {} if space is None else space.facts(index),
     )

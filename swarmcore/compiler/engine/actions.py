@@ -8,17 +8,15 @@ from swarmcore.compiler.core.values import Number, Same, Value, constant
 from swarmcore.compiler.engine import columns, found
 from swarmcore.compiler.engine.draws import Draws
 from swarmcore.compiler.language import attributes, functions, numbers, outside
-from swarmcore.model.cell_senses import CellSenses
-from swarmcore.model.continuous_senses import ContinuousSenses, Hands
-from swarmcore.model.handle import Action
+from swarmcore.model.agents import me as me_handle
+from swarmcore.model.agents.handle import Action
+from swarmcore.model.agents.link_senses import LinkSenses
 from swarmcore.model.native.addresses import NO_CLAIM, WON
 from swarmcore.model.native.inputs import Absent, Fetch
 
 #: What agents can do in any space or none, and what only `me` can ask for.
 ANYWHERE, REQUESTS = Members(), Members()
-#: What each kind of space adds.
-SPACES: dict[str, Members] = {"none": Members()}
-_HANDLES = (Hands, ContinuousSenses, CellSenses)  # between them, they have all those members
+_HANDLES = (me_handle.Me, LinkSenses)  # between them, they have all those members
 
 
 class Actions(Value):
@@ -34,10 +32,14 @@ def _member(c: Context, owner: Value, cls: type | Path, name: str) -> Value:
         protocols.attribute.refuse(c, owner, name)
     path = attributes.class_member(c, cls, name)
     member = c.steps[path].found
-    if member is Absent or all(member is not getattr(each, name, None) for each in _HANDLES):
+    space = c.layout.home.space
+    handles = _HANDLES if space is None else _HANDLES + space.handles
+    if member is Absent or all(member is not getattr(each, name, None) for each in handles):
         return attributes.bound(c, path, owner, name)
     c.steps.same(path)
-    return Members(ANYWHERE, REQUESTS, SPACES[c.layout.home.space]).get(c, owner, name)
+    return Members(ANYWHERE, REQUESTS, *([] if space is None else [space.senses])).get(
+        c, owner, name
+    )
 
 
 @protocols.attribute.on(Actions)

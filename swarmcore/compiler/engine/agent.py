@@ -19,7 +19,8 @@ from swarmcore.compiler.core.values import (
     word_type,
     words_of,
 )
-from swarmcore.compiler.language import arrays, attributes, notes, numbers, objects, outside
+from swarmcore.compiler.language import attributes, notes, numbers, objects, outside
+from swarmcore.compiler.language.containers import arrays
 from swarmcore.compiler.language.notes import Object
 from swarmcore.model.native.inputs import Fetch
 from swarmcore.model.native.shapes import Attribute

@@ -8,23 +8,23 @@ from swarmcore.compiler.language import numbers
 from swarmcore.model.native.addresses import OFFSETS
 
 
-def load(c: Context, cohort: int, name: str, row: Word, *, seen: bool = True) -> Number:
+def load(c: Context, population: int, name: str, row: Word, *, seen: bool = True) -> Number:
     """As others see it, which does not change during a turn, or else as its own agent does."""
-    column = c.layout.cohorts[cohort].columns[name]
+    column = c.layout.populations[population].columns[name]
     type = "double" if column.cls is float else f"i{8 * column.size}"
-    address = c.column(("column", cohort, name), column.size, row, seen=seen)
+    address = c.column(("column", population, name), column.size, row, seen=seen)
     word = c.ir.load(type, address, 0, FIXED if seen else COLUMN)
     if column.cls is bool:
         return Number(bool, c.ir.cast("trunc", word, "i1"))
     return Number(column.cls, c.ir.cast("sext", word, "i64") if type == "i32" else word)
 
 
-def id_of(c: Context, cohort: int, row: Word) -> Word:
-    return c.ir.load("i64", c.column(("column", cohort, "id"), 8, row), 0, FIXED)
+def id_of(c: Context, population: int, row: Word) -> Word:
+    return c.ir.load("i64", c.column(("column", population, "id"), 8, row), 0, FIXED)
 
 
-def kind_of(c: Context, cohort: int, row: Word) -> Word:
-    byte = c.ir.load("i8", c.column(("column", cohort, "_kind"), 1, row), 0, FIXED)
+def kind_of(c: Context, population: int, row: Word) -> Word:
+    byte = c.ir.load("i8", c.column(("column", population, "_kind"), 1, row), 0, FIXED)
     return c.ir.cast("zext", byte, "i64")
 
 

@@ -8,16 +8,8 @@ from swarmcore.compiler.core.context import WOULD_RAISE, Context
 from swarmcore.compiler.core.ir import Word, f64, i64
 from swarmcore.compiler.core.protocols import Members, is_constant
 from swarmcore.compiler.core.values import NONE, Constant, Number, Tuple, Value, constant
-from swarmcore.compiler.language import (
-    dicts,
-    iterators,
-    list_methods,
-    lists,
-    notes,
-    numbers,
-    objects,
-    outside,
-)
+from swarmcore.compiler.language import notes, numbers, objects, outside
+from swarmcore.compiler.language.containers import dicts, iterators, list_methods, lists
 from swarmcore.compiler.language.numbers import as_index, as_real
 
 DRAWS = Members()

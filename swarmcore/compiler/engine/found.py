@@ -12,21 +12,19 @@ from swarmcore.compiler.core.values import Number, Tuple, Value, constant
 from swarmcore.compiler.engine import columns
 from swarmcore.compiler.language import functions
 from swarmcore.compiler.language.comparisons import Entity
-from swarmcore.model import cell_senses, neighbors
+from swarmcore.model.agents import neighbors
 
 NAN = f64(math.nan)
 #: What a query itself tells of each, beside the visible columns.
-TOLD = ("dx", "dy", "dz", "distance", "link_weight", "id")
+FROM_QUERY = ("dx", "dy", "dz", "distance", "link_weight", "id")
 FOUND = Members()
 NEIGHBOR, CELL = Members(FOUND), Members(FOUND)
-#: For each kind of space: the place of a row of a cohort.
-PLACES: dict[str, Callable[[Context, int, Word], Value]] = {"none": lambda *_: constant(None)}
 
 
 class Found(Entity):
     hit: Word
     row: Word
-    source: Word  # the cohort
+    source: Word  # the population
 
 
 class Neighbor(Found):
@@ -69,28 +67,28 @@ def by_source(c: Context, found: Neighbor, code: Callable[[int], object]) -> Val
     return c.switch(found.source, {k: functools.partial(code, k) for k in found.sources})
 
 
-def shows(c: Context, cohort: int, name: str) -> bool:
-    column = c.layout.cohorts[cohort].columns.get(name)
+def shows(c: Context, population: int, name: str) -> bool:
+    column = c.layout.populations[population].columns.get(name)
     return column is not None and column.visible
 
 
 def is_perceived(c: Context, cell: Found) -> Word:
-    return c.ir.compare("eq", cell.source, i64(c.layout.home.cells["seen"]))
+    return c.ir.compare("eq", cell.source, i64(c.layout.home.facts["seen"]))
 
 
 def value_of(c: Context, found: Found, name: str, counts: Word = TRUE) -> Value:
     """One of TOLD, or a visible column. If it does not count, a hidden one is no error."""
-    if name in TOLD:
+    if name in FROM_QUERY:
         return NEIGHBOR.get(c, found, name)
 
-    def of(cohort: int, is_allowed: Word = TRUE) -> Value:
-        is_shown = is_allowed if shows(c, cohort, name) else FALSE
+    def of(population: int, is_allowed: Word = TRUE) -> Value:
+        is_shown = is_allowed if shows(c, population, name) else FALSE
         c.require(c.ir.either(is_shown, c.ir.negate(counts)), WOULD_RAISE)
-        return columns.load(c, cohort, name, found.row) if is_shown != FALSE else constant(0)
+        return columns.load(c, population, name, found.row) if is_shown != FALSE else constant(0)
 
     if isinstance(found, Neighbor):
         return by_source(c, found, of)
-    return of(c.layout.home.cells["seen"], is_perceived(c, found))
+    return of(c.layout.home.facts["seen"], is_perceived(c, found))
 
 
 @protocols.attribute.on(Neighbor, Cell)
@@ -98,7 +96,7 @@ def _attribute(c: Context, found: Found, name: str) -> Value:
     members = NEIGHBOR if isinstance(found, Neighbor) else CELL
     if name in members.table():
         return members.get(c, found, name)
-    return c.stop(WOULD_RAISE) if name in TOLD else value_of(c, found, name)
+    return c.stop(WOULD_RAISE) if name in FROM_QUERY else value_of(c, found, name)
 
 
 @protocols.truth.on(Found)
@@ -106,17 +104,15 @@ def _truth(c: Context, found: Found) -> Value:
     return constant(True)
 
 
-@protocols.class_of.on(Found)
+@protocols.class_of.on(Neighbor)
 def _class(c: Context, found: Found) -> Value:
     """Only `isinstance` may use it, since each population has a subclass of its own."""
-    return functions.Subclass(
-        neighbors.Neighbor if isinstance(found, Neighbor) else cell_senses.Cell
-    )
+    return functions.Subclass(neighbors.Neighbor)
 
 
 @functions.names_in.on(Found)
 def column_names(c: Context, owner: Value) -> Value:
-    names = {name for cohort in c.layout.cohorts for name in cohort.columns}
+    names = {name for population in c.layout.populations for name in population.columns}
     return Tuple(tuple, list(map(constant, sorted(names))))
 
 
@@ -146,7 +142,7 @@ def dz(c: Context, found: Found) -> Value:
 
 @FOUND.property
 def offset(c: Context, found: Found) -> Value:
-    return Tuple(tuple, [_along(c, found, axis) for axis in TOLD[: c.layout.home.dims]])
+    return Tuple(tuple, [_along(c, found, axis) for axis in FROM_QUERY[: c.layout.home.dims]])
 
 
 @FOUND.property
@@ -157,7 +153,9 @@ def distance(c: Context, found: Found) -> Value:
 @FOUND.property
 def id_(c: Context, found: Found) -> Value:
     if isinstance(found, Neighbor):
-        return by_source(c, found, lambda cohort: Number(int, columns.id_of(c, cohort, found.row)))
+        return by_source(
+            c, found, lambda population: Number(int, columns.id_of(c, population, found.row))
+        )
     return Number(int, found.row)
 
 
@@ -169,22 +167,30 @@ def link_weight(c: Context, found: Found) -> Value:
 
 @NEIGHBOR.property
 def kind(c: Context, found: Neighbor) -> Value:
-    def of(cohort: int) -> Value:
-        kinds = c.layout.cohorts[cohort].kinds or c.stop(WOULD_RAISE)
+    def of(population: int) -> Value:
+        kinds = c.layout.populations[population].kinds or c.stop(WOULD_RAISE)
         cases = {number: functools.partial(constant, name) for number, (name, _) in kinds.items()}
-        return c.switch(columns.kind_of(c, cohort, found.row), cases)
+        return c.switch(columns.kind_of(c, population, found.row), cases)
 
     return by_source(c, found, of)
 
 
 @NEIGHBOR.property
 def population(c: Context, found: Neighbor) -> Value:
-    return by_source(c, found, lambda cohort: constant(c.layout.cohorts[cohort].name))
+    return by_source(c, found, lambda population: constant(c.layout.populations[population].name))
 
 
 @NEIGHBOR.property
 def position(c: Context, found: Neighbor) -> Value:
-    return by_source(c, found, lambda k: PLACES[c.layout.cohorts[k].space](c, k, found.row))
+    def of(population: int) -> Value:
+        layout = c.layout.populations[population]
+        if layout.space is None and layout.has_places:
+            c.stop("a place in this kind of space", "let its adapter give a translation()")
+        return (
+            constant(None) if layout.space is None else layout.space.place(c, population, found.row)
+        )
+
+    return by_source(c, found, of)
 
 
 def id_word(c: Context, found: Found) -> Word:

@@ -13,12 +13,13 @@ from swarmcore.compiler.core.values import NONE, Number, Value, constant, variab
 from swarmcore.compiler.engine import actions, found, queries, requests
 from swarmcore.compiler.engine.actions import ANYWHERE, REQUESTS
 from swarmcore.compiler.engine.found import Neighbor
-from swarmcore.compiler.language import constants, lists, notes, numbers, objects, outside
+from swarmcore.compiler.language import constants, notes, numbers, objects, outside
+from swarmcore.compiler.language.containers import lists
 from swarmcore.model.links import Links
-from swarmcore.model.mail import Message
 from swarmcore.model.native.addresses import SEND
 from swarmcore.model.native.frame import NoteCode
 from swarmcore.model.native.inputs import Fetch
+from swarmcore.model.phase.messages import Message
 
 ANY_LAYER = EVERYBODY = -1
 FALSE = constant(False)
@@ -49,7 +50,7 @@ def _flag(c: Context, value: Value) -> Word:
 
 def _linked(c: Context, source: Word, row: Word, inward: Word, layer: Value) -> queries.Hits:
     count = c.operate("linked", source, row, inward, _layer(c, layer), first := c.ir.scratch(8))
-    return queries.Hits(c.layout.populations, True, c.ir.load("ptr", first), count)
+    return queries.Hits(c.layout.agent_populations, True, c.ir.load("ptr", first), count)
 
 
 def _own_links(c: Context, inward: bool, layer: Value, kind: Value) -> Value:
@@ -81,7 +82,7 @@ def _is_another(c: Context, query: queries.Filtered, one: Neighbor, counts: Word
 def neighbors_of(
     c: Context, me: Value, other: Value, layer: Value = NONE, inward: Value = FALSE
 ) -> Value:
-    if c.layout.spread:
+    if c.layout.on_ranks:
         c.stop(WOULD_RAISE)
 
     def of(one: Neighbor) -> Value:

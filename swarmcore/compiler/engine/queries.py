@@ -19,7 +19,8 @@ from swarmcore.compiler.core.protocols import Members, is_true, word_of
 from swarmcore.compiler.core.values import NONE, Constant, Number, Tuple, Value, constant
 from swarmcore.compiler.engine import columns, found
 from swarmcore.compiler.engine.found import Found, Neighbor
-from swarmcore.compiler.language import constants, lists, notes, numbers
+from swarmcore.compiler.language import constants, notes, numbers
+from swarmcore.compiler.language.containers import lists
 from swarmcore.kernel.errors import InputError
 from swarmcore.model.native.addresses import HIT_SIZE
 
@@ -38,7 +39,7 @@ CELLS = Members(QUERY)
 
 class Query(Value):
     described = "neighbours or cells"
-    sources: tuple[int, ...] | None  # the cohorts of its neighbours; None for cells
+    sources: tuple[int, ...] | None  # the populations of its neighbours; None for cells
 
     def scan(self, c: Context, visit: Scan) -> None:
         raise NotImplementedError
@@ -70,7 +71,7 @@ class Query(Value):
 
     def shows_all(self, c: Context, name: str) -> bool:
         """Whether each is sure to show this column."""
-        return name in found.TOLD or (
+        return name in found.FROM_QUERY or (
             self.sources is not None and all(found.shows(c, k, name) for k in self.sources)
         )
 
@@ -165,10 +166,14 @@ def with_kinds(c: Context, kind: Value, code: Callable[[Any, set[int]], Value]) 
 
     def one(kind: Value) -> Value:
         if not (isinstance(kind, Constant) and isinstance(kind.value, str | type | None)):
-            names = [name for cohort in c.layout.cohorts for name, _ in cohort.kinds.values()]
+            names = [
+                name for population in c.layout.populations for name, _ in population.kinds.values()
+            ]
             return c.split(constants.recognize(c, kind, names), one)
         if kind.value is None:
-            return code(None, {number for cohort in c.layout.cohorts for number in cohort.kinds})
+            return code(
+                None, {number for population in c.layout.populations for number in population.kinds}
+            )
         try:
             wanted = c.engine.filter(kind.value).by_kind()
         except InputError:
@@ -179,14 +184,14 @@ def with_kinds(c: Context, kind: Value, code: Callable[[Any, set[int]], Value]) 
     return c.split(kind, one)
 
 
-def having(c: Context, cohorts: tuple[int, ...], kinds: set[int]) -> tuple[int, ...]:
-    return tuple(k for k in cohorts if not kinds.isdisjoint(c.layout.cohorts[k].kinds))
+def having(c: Context, populations: tuple[int, ...], kinds: set[int]) -> tuple[int, ...]:
+    return tuple(k for k in populations if not kinds.isdisjoint(c.layout.populations[k].kinds))
 
 
 def _is_of_kind(c: Context, query: Filtered, one: Neighbor, counts: Word) -> Word:
-    def of(cohort: int) -> Value:
-        kinds, wanted = c.layout.cohorts[cohort].kinds, query.facts
-        number = columns.kind_of(c, cohort, one.row)
+    def of(population: int) -> Value:
+        kinds, wanted = c.layout.populations[population].kinds, query.facts
+        number = columns.kind_of(c, population, one.row)
         tests = [c.ir.compare("eq", number, i64(k)) for k in kinds if k in wanted]
         return Number(
             bool, TRUE if len(tests) == len(kinds) else functools.reduce(c.ir.either, tests, FALSE)
@@ -196,7 +201,7 @@ def _is_of_kind(c: Context, query: Filtered, one: Neighbor, counts: Word) -> Wor
 
 
 def of_kinds(c: Context, query: Query, kinds: set[int]) -> Query:
-    if all(kinds.issuperset(c.layout.cohorts[k].kinds) for k in query.sources or ()):
+    if all(kinds.issuperset(c.layout.populations[k].kinds) for k in query.sources or ()):
         return query
     return filtered(c, query, _is_of_kind, tuple(sorted(kinds)))
 
@@ -255,10 +260,12 @@ def _with_columns(
 
 
 def _classes_of(c: Context, name: str) -> set[type]:
-    if name in found.TOLD:
+    if name in found.FROM_QUERY:
         return {int if name == "id" else float}
-    cohorts = enumerate(c.layout.cohorts)
-    return {cohort.columns[name].cls for k, cohort in cohorts if found.shows(c, k, name)}
+    populations = enumerate(c.layout.populations)
+    return {
+        population.columns[name].cls for k, population in populations if found.shows(c, k, name)
+    }
 
 
 def _reduce(how: str, c: Context, query: Query, *names: str) -> Value:

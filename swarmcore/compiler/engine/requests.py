@@ -12,10 +12,11 @@ from swarmcore.compiler.core.values import NONE, Number, Tuple, Value, constant,
 from swarmcore.compiler.engine import columns, found, queries, world
 from swarmcore.compiler.engine.actions import REQUESTS, Me
 from swarmcore.compiler.engine.found import Cell, Neighbor
-from swarmcore.compiler.language import dicts, iterators, lists, notes, numbers, objects, outside
-from swarmcore.model.native.addresses import HIT_SIZE, SPAWN, bequest
+from swarmcore.compiler.language import notes, numbers, objects, outside
+from swarmcore.compiler.language.containers import dicts, iterators, lists
+from swarmcore.model.agents.me import Stock
+from swarmcore.model.native.addresses import HIT_SIZE, SPAWN, inheritance_of
 from swarmcore.model.native.frame import NoteCode
-from swarmcore.model.requests import Stock
 
 Amounts = dict[str, Value]
 Effect = tuple[Word, Word, Word]  # the column that gains, the one that loses, and the amount
@@ -25,32 +26,32 @@ FALSE = constant(False)
 def with_target(
     c: Context, target: Value, code: Callable[[int, Word, Word], Value | None]
 ) -> Value:
-    """The code takes the cohort whose columns the target has, and its source and row."""
+    """The code takes the population whose columns the target has, and its source and row."""
 
     def one(target: Value) -> Value | None:
         if isinstance(target, Neighbor):
             return found.by_source(c, target, lambda k: code(k, i64(k), target.row))
         if isinstance(target, Cell):
-            return code(c.layout.home.cells["seen"], target.source, target.row)
+            return code(c.layout.home.facts["seen"], target.source, target.row)
         if isinstance(target, outside.Outside) and target.cls is Stock:
-            number = world.cohort_number(c, target)
+            number = world.population_number(c, target)
             return code(number, i64(number), i64(0))
         c.refuse("a target that is {}", target, "give a neighbour, a cell or a stock")
 
     return c.split(target, one)
 
 
-def _column(c: Context, cohort: int, name: str) -> Word:
-    column = c.layout.cohorts[cohort].columns.get(name)
-    return c.slot("column", cohort, name) if column and column.is_field else c.stop(WOULD_RAISE)
+def _column(c: Context, population: int, name: str) -> Word:
+    column = c.layout.populations[population].columns.get(name)
+    return c.slot("column", population, name) if column and column.is_field else c.stop(WOULD_RAISE)
 
 
 def _effect(
-    c: Context, cohort: int, name: str, amount: Value, *, finite: bool = True
+    c: Context, population: int, name: str, amount: Value, *, finite: bool = True
 ) -> tuple[Word, Word]:
     """A column, and the bits of an amount for it."""
-    column = _column(c, cohort, name)
-    word = columns.converted(c, c.layout.cohorts[cohort].columns[name].cls, amount)
+    column = _column(c, population, name)
+    word = columns.converted(c, c.layout.populations[population].columns[name].cls, amount)
     if word.type == "double" and finite:
         c.require(c.is_finite(word), WOULD_RAISE)
     return column, c.ir.cast("bitcast", word, "i64") if word.type == "double" else word
@@ -79,9 +80,9 @@ def _by_name(c: Context, mapping: Value) -> Amounts:
 
 @REQUESTS.method
 def add(c: Context, me: Me, target: Value, /, **amounts: Value) -> None:
-    def to(cohort: int, source: Word, row: Word) -> None:
+    def to(population: int, source: Word, row: Word) -> None:
         for name, amount in amounts.items():
-            c.operate("add", source, row, *_effect(c, cohort, name, amount))
+            c.operate("add", source, row, *_effect(c, population, name, amount))
 
     with_target(c, target, to)
 
@@ -90,8 +91,8 @@ def add(c: Context, me: Me, target: Value, /, **amounts: Value) -> None:
 def take(c: Context, me: Me, source: Value, /, gain: Value = NONE, **amounts: Value) -> None:
     own, gains = c.layout.own, _by_name(c, gain)
 
-    def counterpart(cohort: int, name: str) -> Word:
-        mine, other = c.layout.home.columns.get(name), c.layout.cohorts[cohort]
+    def counterpart(population: int, name: str) -> Word:
+        mine, other = c.layout.home.columns.get(name), c.layout.populations[population]
         if other.is_stock and not (mine and mine.is_field):
             return NULL
         return (
@@ -100,9 +101,9 @@ def take(c: Context, me: Me, source: Value, /, gain: Value = NONE, **amounts: Va
             else c.stop(WOULD_RAISE)
         )
 
-    def of(cohort: int, source: Word, row: Word) -> None:
-        taken = [(name, *_effect(c, cohort, name, amount)) for name, amount in amounts.items()]
-        effects = [(counterpart(cohort, name), theirs, bits) for name, theirs, bits in taken]
+    def of(population: int, source: Word, row: Word) -> None:
+        taken = [(name, *_effect(c, population, name, amount)) for name, amount in amounts.items()]
+        effects = [(counterpart(population, name), theirs, bits) for name, theirs, bits in taken]
         _claim(c, source, row, False, effects + _gains(c, gains))
 
     if gains.keys() & amounts.keys():
@@ -215,7 +216,7 @@ def spawn(
         for effect in effects:
             c.operate("effect", *effect)
         if remembered or not is_flag:
-            protocols.note(c, constant(bequest), notes.Use.KEPT)
+            protocols.note(c, constant(inheritance_of), notes.Use.KEPT)
             notes.write(c, NoteCode.OBJECT, c.slot("kind"))
             protocols.note(c, inherit, notes.Use.COPIED)
             for name, value in remembered.items():
@@ -233,19 +234,19 @@ def spawn(
 
 @REQUESTS.method
 def find(c: Context, me: Me, id: Value) -> Value:
-    word, everywhere = numbers.as_index(c, id), c.layout.populations
+    word, everywhere = numbers.as_index(c, id), c.layout.agent_populations
 
-    def among(cohorts: tuple[int, ...]) -> Value:
-        if not cohorts:
-            return c.stop("an agent that is not on this rank") if c.layout.spread else NONE
+    def among(populations: tuple[int, ...]) -> Value:
+        if not populations:
+            return c.stop("an agent that is not on this rank") if c.layout.on_ranks else NONE
         row, hit = (
-            c.operate("row_of", c.slot("table", cohorts[0]), word),
+            c.operate("row_of", c.slot("table", populations[0]), word),
             found.fixed_hit(c, "far", math.nan),
         )
         return c.branch(
             c.ir.compare("sge", row, i64(0)),
-            lambda: Neighbor(hit, row, i64(cohorts[0]), everywhere, TRUE),
-            lambda: among(cohorts[1:]),
+            lambda: Neighbor(hit, row, i64(populations[0]), everywhere, TRUE),
+            lambda: among(populations[1:]),
         )
 
     return among(everywhere)
@@ -256,7 +257,7 @@ def anyone(c: Context, me: Me, kind: Value = NONE) -> Value:
     def of(wanted: object, kinds: set[int]) -> Value:
         hit, sources = (
             c.operate("allocate", i64(HIT_SIZE)),
-            queries.having(c, c.layout.populations, kinds),
+            queries.having(c, c.layout.agent_populations, kinds),
         )
         is_found = c.ir.compare("ne", c.operate("anyone", c.address_of(wanted), hit), i64(0))
         return c.branch(

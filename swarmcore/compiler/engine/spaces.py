@@ -1,91 +1,33 @@
-"""What a turn may ask of a space itself, as in `me.world.grid.id_of((x, y))`. None can change."""
+"""What a kind of space gives the compiler."""
 
-import functools
-from typing import Any
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
-from swarmcore.compiler.core import protocols
 from swarmcore.compiler.core.context import WOULD_RAISE, Context
-from swarmcore.compiler.core.ir import Word, i64
-from swarmcore.compiler.core.paths import Path
-from swarmcore.compiler.core.protocols import Builtin, is_true, word_of
-from swarmcore.compiler.core.values import Number, Same, Tuple, Value
-from swarmcore.compiler.language import attributes, lists, notes, numbers, outside
-from swarmcore.compiler.language.outside import Outside
-from swarmcore.model.native.inputs import Fetch
-from swarmcore.spaces.cells import CellSpace
-from swarmcore.spaces.continuous import ContinuousSpace
-from swarmcore.spaces.grid import Grid
+from swarmcore.compiler.core.ir import Word, f64
+from swarmcore.compiler.core.protocols import Members, is_constant, word_of
+from swarmcore.compiler.core.values import Number, Value
+from swarmcore.compiler.language import numbers
 
 
-def _path(space: Outside, name: str) -> Path:
-    return space.path.child(Fetch.CALL, outside.getter(name))
+class Translation(NamedTuple):
+    """Returned by `SpaceAdapter.translation`."""
+
+    handles: tuple[type, ...]  # the classes of senses and requests that `senses` translates
+    senses: Members
+    place: Callable[[Context, int, Word], Value]  # of a row of a population
+    facts: Callable[[Any], dict[str, Any]] = lambda index: {}  # fixed for a population's index
 
 
-def _left_to_python(c: Context, path: Path, space: Outside, name: str) -> Value:
-    return Builtin(_caller(name), space)
+def radius_of(c: Context, radius: Value) -> Word:
+    """NaN stands for the whole sight."""
 
+    def one(radius: Value) -> Value:
+        if is_constant(radius, None):
+            return Number(float, f64(math.nan))
+        word = numbers.as_real(c, radius)
+        c.require(c.ir.compare("ord", word, word), WOULD_RAISE)
+        return Number(float, word)
 
-@functools.cache
-def _caller(name: str) -> protocols.Handler:
-    def call(c: Context, space: Outside, /, *arguments: Value) -> Value:
-        given = notes.boxed(c, Tuple(tuple, list(arguments)), to_read=True)
-        return notes.Object(False, c.operate("call_pure", c.found(_path(space, name)), given))
-
-    return call
-
-
-def _sides(c: Context, grid: Outside) -> list[Word]:
-    return [word_of(side) for side in lists.items_in(outside.read(c, _path(grid, "shape")))]
-
-
-def _whole(c: Context, value: Value) -> Word:
-    def one(number: Number) -> Value:
-        if number.cls is not int:
-            c.refuse("a cell given as {}", number, "convert it with int()")
-        return number
-
-    return word_of(numbers.with_number(c, value, one))
-
-
-def _id_of(c: Context, grid: Outside, coordinates: Value) -> Value:
-    ir, sides = c.ir, _sides(c, grid)
-    wraps = is_true(c, outside.read(c, _path(grid, "wrap")))
-
-    def one(coordinates: Value) -> Value:
-        if not isinstance(coordinates, Tuple) or len(coordinates.items) != len(sides):
-            c.refuse("id_of() of {}", coordinates, "give a tuple, such as (x, y)")
-        cell = i64(0)
-        for given, side in zip(coordinates.items, sides, strict=True):
-            place = _whole(c, given)
-            rest = ir.op("srem", place, side)
-            rest = ir.select(ir.compare("slt", rest, i64(0)), ir.op("add", rest, side), rest)
-            c.require(ir.op("or", wraps, ir.compare("eq", rest, place)), WOULD_RAISE)
-            cell = ir.op("add", ir.op("mul", cell, side), rest)
-        return Number(int, cell)
-
-    return c.split(coordinates, one)
-
-
-def _coordinates(c: Context, grid: Outside, ids: Value) -> Value:
-    rest = _whole(c, ids)
-    places: list[Value] = []
-    for side in reversed(_sides(c, grid)):
-        places.insert(0, Number(int, c.ir.op("urem", rest, side)))
-        rest = c.ir.op("udiv", rest, side)
-    c.require(c.ir.compare("eq", rest, i64(0)), WOULD_RAISE)
-    return Tuple(tuple, places)
-
-
-def _native(handler: protocols.Handler) -> Any:
-    return lambda c, path, space, name: Builtin(handler, space)
-
-
-for _cls, _names, _how in [
-    (CellSpace, "shape cells dims", attributes.read_ahead),
-    (Grid, "size wrap", attributes.read_ahead),
-    (Grid, "id_of", _native(_id_of)),
-    (Grid, "coordinates", _native(_coordinates)),
-    (ContinuousSpace, "size origin dims wrap", attributes.read_ahead),
-    (ContinuousSpace, "contains wrapped offset distance line_of_sight", _left_to_python),
-]:
-    attributes.DESCRIPTORS |= {Same(vars(_cls)[_name]): _how for _name in _names.split()}
+    return word_of(c.split(radius, one))

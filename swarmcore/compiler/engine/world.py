@@ -10,11 +10,13 @@ from swarmcore.compiler.core.values import LOST, Number, Same, Value, constant, 
 from swarmcore.compiler.engine import columns
 from swarmcore.compiler.language import attributes, constants, notes, numbers, outside
 from swarmcore.compiler.language.outside import Method, Outside
-from swarmcore.model.native.addresses import cohort_of, table_of
+from swarmcore.model.agents.me import Stock
+from swarmcore.model.context import context_of
+from swarmcore.model.native.addresses import population_of, table_of
 from swarmcore.model.native.inputs import Fetch
 from swarmcore.model.native.late_calls import call_from
-from swarmcore.model.population import Population
-from swarmcore.model.requests import Stock
+from swarmcore.model.population.core import core_of
+from swarmcore.model.population.population import Population
 from swarmcore.model.world import World
 
 for _name in ("now", "steps"):
@@ -22,8 +24,8 @@ for _name in ("now", "steps"):
 
 
 def _is_logging(world: World) -> bool:
-    journal = world._stage.journal
-    return bool(journal.sinks) or journal.early is not None
+    event_log = context_of(world).event_log
+    return bool(event_log.sinks) or event_log.early is not None
 
 
 @compiles(World.log)
@@ -54,22 +56,22 @@ def _schedule(
     return LOST
 
 
-def _cohort(part: Any) -> Any:
-    return cohort_of(part) if isinstance(part, Stock) else part._cohort
+def _data(part: Any) -> Any:
+    return population_of(part) if isinstance(part, Stock) else core_of(part).data
 
 
 def _number(part: Any) -> int:
-    return int(_cohort(part).number)
+    return int(_data(part).number)
 
 
 def _table(part: Any) -> object:
-    return table_of(_cohort(part))
+    return table_of(_data(part))
 
 
-def cohort_number(c: Context, part: Outside) -> int:
+def population_number(c: Context, part: Outside) -> int:
     """Of a stock or a population, which must be this simulation's."""
     number: int = c.steps.same(part.path.child(Fetch.CALL, _number))
-    if number >= len(c.layout.cohorts):
+    if number >= len(c.layout.populations):
         c.stop(WOULD_RAISE)
     table = c.found(part.path.child(Fetch.CALL, _table))
     c.require(c.ir.compare("eq", table, c.slot("table", number)), WOULD_RAISE)
@@ -78,9 +80,9 @@ def cohort_number(c: Context, part: Outside) -> int:
 
 @protocols.length.on(Outside)
 def _length(c: Context, part: Outside) -> Value:
-    if not issubclass(part.cls, Population) or c.layout.spread:
+    if not issubclass(part.cls, Population) or c.layout.on_ranks:
         protocols.length.refuse(c, part)
-    table = c.slot("table", cohort_number(c, part))
+    table = c.slot("table", population_number(c, part))
     return Number(
         int, c.ir.op("sub", *[c.field("i64", table, f"table.{n}") for n in ("rows", "dead")])
     )
@@ -90,8 +92,8 @@ def _length(c: Context, part: Outside) -> Value:
 def _item(c: Context, part: Outside, key: Value) -> Value:
     if part.cls is not Stock:
         protocols.item.refuse(c, part)
-    number = cohort_number(c, part)
-    fields = c.layout.cohorts[number].columns
+    number = population_number(c, part)
+    fields = c.layout.populations[number].columns
 
     def amount(name: str) -> Value:
         return (

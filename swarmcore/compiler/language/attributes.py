@@ -15,10 +15,11 @@ from swarmcore.compiler.core.context import WOULD_RAISE, Context
 from swarmcore.compiler.core.paths import Path
 from swarmcore.compiler.core.protocols import Builtin, attribute, call
 from swarmcore.compiler.core.values import Constant, Same, Tuple, Value, constant
-from swarmcore.compiler.language import advice, iterators, list_methods, objects
+from swarmcore.compiler.language import advice, objects
+from swarmcore.compiler.language.containers import iterators, list_methods
 from swarmcore.compiler.language.notes import Object
 from swarmcore.compiler.language.outside import Function, Method, Outside, getter, read
-from swarmcore.model.agent import Agent
+from swarmcore.model.agents.agent import Agent
 from swarmcore.model.native.inputs import Absent, Fetch
 
 #: For descriptors that compile in a way of their own, by the descriptor or by its class. A handler

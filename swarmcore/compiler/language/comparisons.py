@@ -22,7 +22,8 @@ from swarmcore.compiler.core.values import (
     constant,
     variable_form,
 )
-from swarmcore.compiler.language import constants, lists, numbers, objects
+from swarmcore.compiler.language import constants, numbers, objects
+from swarmcore.compiler.language.containers import lists
 from swarmcore.compiler.language.notes import Object
 
 _MIRRORED = {

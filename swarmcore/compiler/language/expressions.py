@@ -16,20 +16,22 @@ from swarmcore.compiler.core.values import NONE, Tuple, Value, alternatives_of, 
 from swarmcore.compiler.language import (
     attributes,
     comparisons,
-    comprehensions,
     constants,
-    dicts,
     functions,
-    iterators,
-    list_methods,
-    lists,
     notes,
     numbers,
     objects,
     operators,
     source,
 )
-from swarmcore.compiler.language.comprehensions import Comprehension
+from swarmcore.compiler.language.containers import (
+    comprehensions,
+    dicts,
+    iterators,
+    list_methods,
+    lists,
+)
+from swarmcore.compiler.language.containers.comprehensions import Comprehension
 from swarmcore.compiler.language.scopes import Scope
 
 OPERATORS: dict[type, Any] = {
@@ -378,7 +380,9 @@ class Expressions(Scope):
                     if name in keywords
                     else with_keywords(keywords | {name: value})
                 ),
-                sorted({name for cohort in c.layout.cohorts for name in cohort.columns}),
+                sorted(
+                    {name for population in c.layout.populations for name in population.columns}
+                ),
             )
 
         return with_keywords({})

@@ -24,9 +24,6 @@ from swarmcore.compiler.language import (
     advice,
     attributes,
     constants,
-    dicts,
-    iterators,
-    lists,
     notes,
     numbers,
     objects,
@@ -35,6 +32,7 @@ from swarmcore.compiler.language import (
     records,
     reductions,  # noqa: F401 (it adds to the table of functions)
 )
+from swarmcore.compiler.language.containers import dicts, iterators, lists
 from swarmcore.model.native.shapes import is_plain_tuple
 
 ZERO, EMPTY = constant(0), Tuple(tuple, [])

@@ -13,8 +13,8 @@ from swarmcore.compiler.core.paths import Path
 from swarmcore.compiler.core.values import Value
 from swarmcore.compiler.language import attributes, objects, outside
 from swarmcore.compiler.language.notes import Object
-from swarmcore.model.agent import Agent
-from swarmcore.model.handle import Handle
+from swarmcore.model.agents.agent import Agent
+from swarmcore.model.agents.handle import Handle
 from swarmcore.model.world import World
 
 MOST_CANDIDATES = 4

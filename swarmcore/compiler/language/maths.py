@@ -16,7 +16,8 @@ from swarmcore.compiler.core.flow import Variable
 from swarmcore.compiler.core.ir import Word, f64, i64
 from swarmcore.compiler.core.protocols import boolean, compiles
 from swarmcore.compiler.core.values import Number, Tuple, Value, constant, value_in
-from swarmcore.compiler.language import iterators, lists, numbers, objects
+from swarmcore.compiler.language import numbers, objects
+from swarmcore.compiler.language.containers import iterators, lists
 from swarmcore.compiler.language.notes import Object
 from swarmcore.compiler.language.numbers import as_real
 from swarmcore.model.native.number_operations import MATH_OPERATIONS

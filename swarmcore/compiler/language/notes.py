@@ -15,7 +15,7 @@ from swarmcore.compiler.core.values import (
     constant,
     words_of,
 )
-from swarmcore.compiler.language import lists
+from swarmcore.compiler.language.containers import lists
 from swarmcore.model.native.frame import NoteCode
 
 

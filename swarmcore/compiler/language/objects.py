@@ -13,7 +13,8 @@ from swarmcore.compiler.core.context import UNUSUAL_OBJECT, Context
 from swarmcore.compiler.core.ir import Word, i64
 from swarmcore.compiler.core.protocols import Builtin, boolean, compiles
 from swarmcore.compiler.core.values import NONE, Number, Tuple, Value, constant
-from swarmcore.compiler.language import constants, lists, numbers
+from swarmcore.compiler.language import constants, numbers
+from swarmcore.compiler.language.containers import lists
 from swarmcore.compiler.language.notes import Object, Use, boxed, made, write_call, write_list
 from swarmcore.model.native.object_operations import CHANGING, READING
 from swarmcore.model.native.value_operations import NumberKind

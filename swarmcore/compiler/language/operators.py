@@ -6,15 +6,8 @@ from typing import Any
 from swarmcore.compiler.core import protocols
 from swarmcore.compiler.core.context import Context
 from swarmcore.compiler.core.values import Constant, Tuple, Value, alternatives_of
-from swarmcore.compiler.language import (
-    arrays,
-    constants,
-    list_methods,
-    lists,
-    numbers,
-    objects,
-    outside,
-)
+from swarmcore.compiler.language import constants, numbers, objects, outside
+from swarmcore.compiler.language.containers import arrays, list_methods, lists
 from swarmcore.compiler.language.notes import Object
 
 _SEQUENCES = (Tuple, lists.List, outside.Items)

@@ -31,7 +31,8 @@ from swarmcore.compiler.core.values import (
     word_type,
     words_of,
 )
-from swarmcore.compiler.language import arrays, constants, dicts, lists, notes, objects
+from swarmcore.compiler.language import constants, notes, objects
+from swarmcore.compiler.language.containers import arrays, dicts, lists
 from swarmcore.compiler.language.notes import Object
 from swarmcore.model.native.inputs import Absent, Check, Fetch
 from swarmcore.model.native.shapes import array_shape, is_plain_tuple

@@ -8,7 +8,8 @@ from swarmcore.compiler.core import protocols
 from swarmcore.compiler.core.flow import Junction
 from swarmcore.compiler.core.ir import Word, i64
 from swarmcore.compiler.core.values import Constant, Number, Tuple, Value, constant
-from swarmcore.compiler.language import comparisons, lists, source
+from swarmcore.compiler.language import comparisons, source
+from swarmcore.compiler.language.containers import lists
 from swarmcore.compiler.language.expressions import Expressions
 
 ADVICE = "use `if`, or match on values and tuples of them"

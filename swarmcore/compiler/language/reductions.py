@@ -20,8 +20,9 @@ from swarmcore.compiler.core.values import (
     value_in,
     variable_form,
 )
-from swarmcore.compiler.language import comparisons, list_methods, lists, notes, numbers
-from swarmcore.compiler.language.lists import iterate
+from swarmcore.compiler.language import comparisons, notes, numbers
+from swarmcore.compiler.language.containers import list_methods, lists
+from swarmcore.compiler.language.containers.lists import iterate
 
 ZERO = constant(0)
 NOTHING_YET = constant(object())

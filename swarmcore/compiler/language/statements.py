@@ -14,15 +14,8 @@ from swarmcore.compiler.core import protocols
 from swarmcore.compiler.core.context import WOULD_RAISE, Context
 from swarmcore.compiler.core.flow import Junction, Unreachable
 from swarmcore.compiler.core.values import NONE, Tuple, Value, constant
-from swarmcore.compiler.language import (
-    dicts,
-    iterators,
-    lists,
-    objects,
-    operators,
-    patterns,
-    source,
-)
+from swarmcore.compiler.language import objects, operators, patterns, source
+from swarmcore.compiler.language.containers import dicts, iterators, lists
 from swarmcore.compiler.language.expressions import OPERATORS, Closure, Expressions
 from swarmcore.compiler.language.outside import Function, getter, read
 from swarmcore.compiler.language.scopes import Scope

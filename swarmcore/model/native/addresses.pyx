@@ -6,15 +6,16 @@ from swarmcore.kernel.clock cimport Clock
 from swarmcore.kernel.pool cimport Pool
 from swarmcore.model cimport engine as engines
 from swarmcore.model cimport turn as turns
-from swarmcore.model.engine cimport Cohort, Engine, Kind
-from swarmcore.model.mail cimport Message
+from swarmcore.model.agents.me cimport Stock, inheritance
+from swarmcore.model.engine cimport Engine, Kind, PopulationData
 from swarmcore.model.native.frame cimport Frame
-from swarmcore.model.requests cimport Stock, legacy
+from swarmcore.model.phase.messages cimport Message
 from swarmcore.model.table cimport Column, Table, Values
+from swarmcore.model.transport cimport Transport
 from swarmcore.model.turn cimport Turn
 from swarmcore.spaces.cell_list cimport Hit
 
-from swarmcore.model.border import Ranks
+from swarmcore.model.ranks import Ranks
 
 NO_CLAIM, WON = engines.NO_CLAIM, engines.WON
 SEND, SPAWN = turns.SEND, turns.SPAWN
@@ -26,7 +27,7 @@ cdef inline Py_ssize_t offset(object owner, const void* field):
 
 
 cdef dict measure_offsets():
-    cdef Engine engine = Engine(Clock(1e-9), Pool(1), 0, None, None, Ranks().border())
+    cdef Engine engine = Engine(Clock(1e-9), Pool(1), 0, None, None, Transport(Ranks()))
     cdef Turn turn = Turn(engine)
     cdef Frame frame = Frame(turn)
     cdef Table table = Table()
@@ -59,33 +60,33 @@ cdef dict measure_offsets():
 OFFSETS = measure_offsets()
 
 
-def column_of(Cohort cohort not None, str name not None):
-    return cohort.fields.get(name) or cohort.table.columns[name]
+def column_of(PopulationData population not None, str name not None):
+    return population.fields.get(name) or population.table.columns[name]
 
 
 def column_address(Column column not None):
     return <size_t>&column.values
 
 
-def table_of(Cohort cohort not None):
-    return cohort.table
+def table_of(PopulationData population not None):
+    return population.table
 
 
 def rows_of(Kind kind not None):
-    cdef Table table = kind.cohort.table
+    cdef Table table = kind.population.table
     is_kind = (<Column>table.columns["_kind"]).array[:table.rows] == kind.number
     return is_kind.nonzero()[0].astype("int32")
 
 
-def fellows_of(Cohort cohort not None):
-    """The numbers of the cohorts in its space, in the order in which it finds them."""
-    return tuple([cohort.fellows[k] for k in range(cohort.n_fellows)])
+def same_space_of(PopulationData population not None):
+    """The numbers of the populations in its space, in the order in which it finds them."""
+    return tuple([population.same_space[k] for k in range(population.n_same_space)])
 
 
-def cohort_of(Stock stock not None):
-    return stock.cohort
+def population_of(Stock stock not None):
+    return stock.population
 
 
-def bequest(kind, inherit, memory):
+def inheritance_of(kind, inherit, memory):
     """The payload of a birth."""
-    return legacy(kind, inherit, memory)
+    return inheritance(kind, inherit, memory)

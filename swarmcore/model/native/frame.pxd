@@ -58,7 +58,7 @@ cdef class Frame:
     cdef int keep_changes(self) except -1
 
 
-cdef void let_go(Held* held, Py_ssize_t count) noexcept  # of all but the first `count`
+cdef void remove_end(Held* held, Py_ssize_t count) noexcept  # of all but the first `count`
 
 
 cdef inline int hold(Held* held, PyObject* value) except -1:

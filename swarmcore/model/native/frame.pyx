@@ -36,8 +36,8 @@ cdef class Frame:
         self.turn = turn
 
     def __dealloc__(self):
-        let_go(&self.changes, 0)
-        let_go(&self.made, 0)
+        remove_end(&self.changes, 0)
+        remove_end(&self.made, 0)
         free(self.changes.at)
         free(self.made.at)
         free(self.arena)
@@ -99,17 +99,17 @@ cdef class Frame:
         while self.changes.count:
             change = self.changes.at + self.changes.count - CHANGE_SIZE
             call = [<object>change[k] for k in range(<int>CHANGE_SIZE) if change[k] != NULL]
-            let_go(&self.changes, self.changes.count - CHANGE_SIZE)
+            remove_end(&self.changes, self.changes.count - CHANGE_SIZE)
             call[0](*call[1:])
         self.keep_changes()
 
     cdef int keep_changes(self) except -1:
         self.touched = False
-        let_go(&self.changes, 0)
-        let_go(&self.made, 0)
+        remove_end(&self.changes, 0)
+        remove_end(&self.made, 0)
 
 
-cdef void let_go(Held* held, Py_ssize_t count) noexcept:
+cdef void remove_end(Held* held, Py_ssize_t count) noexcept:
     while held.count > count:
         held.count -= 1
         Py_XDECREF(held.at[held.count])
@@ -117,7 +117,7 @@ cdef void let_go(Held* held, Py_ssize_t count) noexcept:
 
 cdef inline object take(Held* stack):
     top = <object>stack.at[stack.count - 1]
-    let_go(stack, stack.count - 1)
+    remove_end(stack, stack.count - 1)
     return top
 
 
@@ -135,7 +135,7 @@ cdef dict take_dict(Held* stack, Py_ssize_t count):
     cdef Py_ssize_t k
     for k in range(stack.count - count, stack.count, 2):
         items[<object>stack.at[k]] = <object>stack.at[k + 1]
-    let_go(stack, stack.count - count)
+    remove_end(stack, stack.count - count)
     return items
 
 

@@ -79,7 +79,7 @@ cdef inline void draw_ahead(
     for k in range(<int>WINDOW):
         row = first + k if rows == NULL else rows[first + k]
         zeros[k], ids[k] = 0, turn.table.ids[row]
-        turns[k] = (<const int64_t*>turn.cohort.turns.data)[row]
+        turns[k] = (<const int64_t*>turn.population.turns.data)[row]
     philox(turn.engine.seed, turn.domain, zeros, ids, turns, 1, WINDOW, 4, blocks)
 
 
@@ -97,12 +97,12 @@ cdef inline Py_ssize_t run_turns(
     cdef PyObject* turn = <PyObject*>frame.turn
     cdef const int64_t* ids = frame.turn.table.ids
     cdef const uint8_t* alive = frame.turn.table.alive
-    cdef const char* kinds = frame.turn.cohort.kind.data
-    cdef int64_t* turns = <int64_t*>frame.turn.cohort.turns.data
-    cdef char* outcomes = frame.turn.cohort.outcome.data
+    cdef const char* kinds = frame.turn.population.kind.data
+    cdef int64_t* turns = <int64_t*>frame.turn.population.turns.data
+    cdef char* outcomes = frame.turn.population.outcome.data
     cdef const int64_t* slots = kernel.inputs.slots
     cdef bint has_objects = kernel.objects.stale != NULL
-    cdef bint has_inbox = frame.turn.cohort.inbox is not None
+    cdef bint has_inbox = frame.turn.population.inbox is not None
     cdef char kind = <char>kernel.kind.number, outcome
     cdef uint64_t seed = kernel.engine.seed
     cdef Py_ssize_t notes = frame.n_notes, k = first

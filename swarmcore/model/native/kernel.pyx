@@ -7,12 +7,11 @@ draws. The kernel itself puts back the hidden columns; `undo` does the rest.
 
 cimport cython
 
-from swarmcore.model.commit cimport blame
 from swarmcore.model.native cimport agent_store
-from swarmcore.model.native.frame cimport let_go
+from swarmcore.model.native.frame cimport remove_end
 from swarmcore.model.native.inputs cimport UNFIT
 from swarmcore.model.table cimport Values, copy_value
-from swarmcore.model.turn cimport REQUEST_TYPES, Requests
+from swarmcore.model.turn cimport REQUEST_TYPES, Requests, name_agent_in
 
 import sys
 
@@ -45,8 +44,8 @@ cdef void undo(Frame frame, int32_t row, char outcome, Py_ssize_t notes) noexcep
     for k in range(frame.turn.table.n_shown):
         column = frame.turn.table.shown[k]
         copy_value(column.data, row, column.seen, row, column.width)
-    (<int64_t*>frame.turn.cohort.turns.data)[row] -= 1
-    frame.turn.cohort.outcome.data[row] = outcome
+    (<int64_t*>frame.turn.population.turns.data)[row] -= 1
+    frame.turn.population.outcome.data[row] = outcome
     frame.n_notes = notes
 
 
@@ -64,10 +63,10 @@ cdef int make_calls(Kernel kernel, Frame frame, int32_t row, Py_ssize_t begin,
     try:
         frame.evaluate(begin, end)
     except Exception as error:
-        blame(first, row, error)
+        name_agent_in(first, row, error)
         raise
     finally:
-        let_go(&frame.made, made)
+        remove_end(&frame.made, made)
 
 
 @cython.final
@@ -75,7 +74,7 @@ cdef class Kernel:
     def __cinit__(self, Engine engine not None, Kind kind not None, program,
                   Inputs inputs not None, list written not None):
         self.engine, self.kind, self.store = engine, kind, kind.store
-        self.objects = kind.cohort.agents
+        self.objects = kind.population.agents
         self.program, self.inputs, self.written = program, inputs, written
         self.reads_memory = program.reads_memory
         self.has_shared_effects = program.has_shared_effects

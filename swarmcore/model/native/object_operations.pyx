@@ -18,7 +18,7 @@ from libc.stdint cimport int64_t
 from libc.string cimport memcpy
 
 from swarmcore.model.native.agent_store cimport AgentStore
-from swarmcore.model.native.frame cimport CHANGE_SIZE, Frame, hold, let_go, will_undo
+from swarmcore.model.native.frame cimport CHANGE_SIZE, Frame, hold, remove_end, will_undo
 from swarmcore.model.native.inputs cimport Inputs
 from swarmcore.model.native.shapes cimport Attribute
 from swarmcore.model.native.value_operations cimport UNSURE, compare, is_immutable
@@ -28,7 +28,7 @@ import enum
 import operator
 import types
 
-from swarmcore.model.agent import Agent
+from swarmcore.model.agents.agent import Agent
 from swarmcore.model.native.operation import Operation
 from swarmcore.model.native.shapes import NUMPY_NUMBERS, is_plain_tuple
 
@@ -459,7 +459,7 @@ cdef object called_or_forgotten(Frame frame, container, str name, tuple argument
     try:
         return getattr(container, name)(*arguments)
     except Exception:
-        let_go(&frame.changes, frame.changes.count - CHANGE_SIZE)
+        remove_end(&frame.changes, frame.changes.count - CHANGE_SIZE)
         raise
 
 

@@ -14,8 +14,8 @@ from cpython.sequence cimport PySequence_Fast_ITEMS
 from libc.stdint cimport INT64_MAX, int64_t, uint8_t, uint64_t
 
 from swarmcore.kernel.buffer cimport reserve
-from swarmcore.model.bonds cimport MOST
 from swarmcore.model.engine cimport PYTHON, Kind
+from swarmcore.model.link_store cimport MOST
 from swarmcore.model.native cimport agent_store, inputs
 from swarmcore.model.native.agent_store cimport is_exposed
 from swarmcore.model.native.frame cimport Frame, Noted
@@ -38,7 +38,7 @@ ctypedef struct Work:
 cdef void run_chunk(void* job, Py_ssize_t begin, Py_ssize_t end, int worker) noexcept nogil:
     cdef Work* work = <Work*>job
     cdef PyObject* frame = work.frames[worker]
-    cdef const uint8_t* kinds = <const uint8_t*>(<Frame>frame).turn.cohort.kind.data
+    cdef const uint8_t* kinds = <const uint8_t*>(<Frame>frame).turn.population.kind.data
     cdef const uint8_t* alive = (<Frame>frame).turn.table.alive
     cdef PyObject* kernel
     cdef Py_ssize_t k = begin, first, notes
@@ -87,7 +87,7 @@ cdef bint may_run(PhasePlan plan, Turn turn) except -1:
     if plan.ordered_phases:
         plan.ordered_phases -= 1
         return False
-    for kind in turn.cohort.kinds:
+    for kind in turn.population.kinds:
         if kind.form == PYTHON and kind.kernel is None:
             return False
     if len(plan.kernels) > 1 and any([kernel.inputs.appended for kernel in plan.kernels]):
@@ -120,15 +120,15 @@ cdef class ParallelPhase:
             self.work.endless[kernel.kind.number] = <const uint8_t*>address(endless)
 
     cdef inline Kernel kernel_at(self, int32_t row):
-        return <Kernel>self.work.kernels[(<uint8_t*>self.turn.cohort.kind.data)[row]]
+        return <Kernel>self.work.kernels[(<uint8_t*>self.turn.population.kind.data)[row]]
 
     cdef bint pack(self) except -1:
         """Returns whether the kernels still fit."""
         cdef const int32_t* rows = <int32_t*>address(self.rows)
         cdef Kernel kernel
         cdef Py_ssize_t k
-        for k in range(0 if self.turn.cohort.agents.objects is None else len(self.rows)):
-            if is_exposed(self.turn.cohort.agents, rows[k]):
+        for k in range(0 if self.turn.population.agents.objects is None else len(self.rows)):
+            if is_exposed(self.turn.population.agents, rows[k]):
                 kernel = self.kernel_at(rows[k])
                 if kernel.store.pack(rows[k]) == agent_store.BORROWED:
                     kernel.store.expose(rows[k])

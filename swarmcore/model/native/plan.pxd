@@ -1,7 +1,7 @@
 cimport cython
 from libc.stdint cimport int64_t
 
-from swarmcore.model.engine cimport Cohort, Engine
+from swarmcore.model.engine cimport Engine, PopulationData
 
 
 # How the Python kinds of one population take their turns in the phases of one name.
@@ -19,5 +19,6 @@ cdef class PhasePlan:
     cdef double began
 
 
-cdef PhasePlan open_plan(Engine engine, Cohort cohort, Py_ssize_t turns)  # None if all interpret
+# None if every kind is interpreted.
+cdef PhasePlan open_plan(Engine engine, PopulationData population, Py_ssize_t turns)
 cdef int close_plan(PhasePlan plan) except -1

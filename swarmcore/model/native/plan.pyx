@@ -19,16 +19,16 @@ cdef class PhasePlan:
         self.review, self.kernels = review, []
 
 
-cdef PhasePlan open_plan(Engine engine, Cohort cohort, Py_ssize_t turns):
+cdef PhasePlan open_plan(Engine engine, PopulationData population, Py_ssize_t turns):
     cdef Kernel kernel
-    if engine.compiler is None or cohort.agents is None or turns == 0 or is_traced():
+    if engine.compiler is None or population.agents is None or turns == 0 or is_traced():
         return None
-    cdef PhasePlan plan = cohort.plans.get(engine.phase)
+    cdef PhasePlan plan = population.plans.get(engine.phase)
     if plan is None:
-        name = engine.phase if len(cohort.plans) < MOST_PLANS else None
-        if name not in cohort.plans:
-            cohort.plans[name] = PhasePlan(engine.compiler.reviewer(cohort))
-        plan = cohort.plans[name]
+        name = engine.phase if len(population.plans) < MOST_PLANS else None
+        if name not in population.plans:
+            population.plans[name] = PhasePlan(engine.compiler.reviewer(population))
+        plan = population.plans[name]
     plan.began = wall_time()
     cdef bint due = (
         plan.seconds >= plan.review_at or turns > plan.review_from
@@ -45,8 +45,8 @@ cdef PhasePlan open_plan(Engine engine, Cohort cohort, Py_ssize_t turns):
     plan.phases += 1
     for kernel in plan.kernels:
         kernel.kind.kernel = kernel
-        if kernel.has_shared_effects and engine.spread:
-            engine.border.lend_world()
+        if kernel.has_shared_effects:
+            engine.transport.lend_world()
     while plan.kernels and len(engine.frames) < len(engine.turns):
         engine.frames.append(Frame(engine.turns[len(engine.frames)]))
     return plan

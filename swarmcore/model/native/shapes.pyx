@@ -23,7 +23,7 @@ import weakref
 
 import numpy as np
 
-from swarmcore.model.attributes import slots_of
+from swarmcore.model.agents.attributes import slots_of
 from swarmcore.model.native.identity import may_call_id
 
 NUMPY_NUMBERS = frozenset([

@@ -11,11 +11,11 @@ from libc.string cimport memcpy
 
 from swarmcore.kernel cimport random
 from swarmcore.kernel.buffer cimport reserve
-from swarmcore.model.bonds cimport Agent
 from swarmcore.model.engine cimport Engine, Filter
-from swarmcore.model.habitat cimport limit_of
+from swarmcore.model.link_store cimport AgentRow
 from swarmcore.model.native.frame cimport Frame, Note, listed, will_undo
-from swarmcore.model.strangers cimport draw_anyone
+from swarmcore.model.phase.global_lookup cimport draw_anyone
+from swarmcore.model.space_index cimport limit_of
 from swarmcore.model.table cimport Table, Values
 from swarmcore.model.turn cimport NO_MEMORY, OK, SEND, SPAWN, Near, Status, Turn, whole
 from swarmcore.spaces.cell_list cimport Hit
@@ -147,7 +147,7 @@ cdef void shuffle_backwards(Turn turn, int64_t* items, int64_t count,
         swap(items, width, k, random.next_below(&turn.stream, k + 1))
 
 
-# Requests. A target is its cohort and its row, and an amount is the bits of a Number.
+# Requests. A target is its population and its row, and an amount is the bits of a Number.
 
 cdef inline Hit target(int64_t source, int64_t row) noexcept nogil:
     return Hit(0, 0, 0, 0, <int32_t>row, <int32_t>source)
@@ -211,7 +211,7 @@ cdef int64_t send(Frame frame, int64_t to, int64_t layer, double value,
 # Senses
 
 cdef double sight(Turn turn) noexcept nogil:
-    return limit_of(&turn.cohort.habitat.sight, turn.row)
+    return limit_of(&turn.population.index.sight, turn.row)
 
 
 cdef int64_t look(Frame frame, double radius, Filter kind, int64_t* out) noexcept nogil:
@@ -225,8 +225,8 @@ cdef int64_t linked(Frame frame, int64_t source, int64_t row, int64_t inward, in
     """Those that any agent is linked with."""
     cdef Near near = Near(frame.turn.hits.count, 0)
     cdef const void* before = frame.turn.hits.at
-    cdef Status status = OK if frame.turn.engine.bonds.gather(
-        Agent(<int>source, <int32_t>row), inward != 0, <int>layer, &frame.turn.hits
+    cdef Status status = OK if frame.turn.engine.links.gather(
+        AgentRow(<int>source, <int32_t>row), inward != 0, <int>layer, &frame.turn.hits
     ) else NO_MEMORY
     near.count = frame.turn.hits.count - near.begin
     return listed(frame, status, &near, before, out)
@@ -239,33 +239,33 @@ cdef int64_t row_of(Table table, int64_t id) noexcept nogil:
 cdef int64_t anyone(Frame frame, object kind, Hit* hit) noexcept:
     """Whether there is somebody. The list of all ids may be made anew, and that can be undone."""
     cdef Engine engine = frame.turn.engine
-    roll = engine.rolls.get(kind) if engine.rolls else None
-    checked = engine.rolled is not None and kind in engine.rolled
+    id_list = engine.id_lists.get(kind) if engine.id_lists else None
+    checked = engine.checked_lists is not None and kind in engine.checked_lists
     try:
         return draw_anyone(frame.turn, kind, hit)
     except Exception:
         return -1
     finally:
-        if engine.rolls and engine.rolls.get(kind) is not roll:
-            old = roll, checked
+        if engine.id_lists and engine.id_lists.get(kind) is not id_list:
+            old = id_list, checked
             will_undo(frame, restore_roll, engine, <PyObject*>kind, <PyObject*>old)
 
 
 def restore_roll(Engine engine, kind, tuple old):
-    roll, checked = old
-    if roll is None:
-        del engine.rolls[kind]
+    id_list, checked = old
+    if id_list is None:
+        del engine.id_lists[kind]
     else:
-        engine.rolls[kind] = roll
+        engine.id_lists[kind] = id_list
     if not checked:
-        engine.rolled.discard(kind)
+        engine.checked_lists.discard(kind)
 
 
 cdef int64_t inbox(Turn turn, int64_t* out) noexcept nogil:
     """How many messages there are, and in `out` where their addresses are."""
     cdef PyObject* messages = <PyObject*>None
-    if turn.cohort.inbox is not None:
-        messages = (<PyObject**>turn.cohort.inbox.values.data)[turn.row]
+    if turn.population.inbox is not None:
+        messages = (<PyObject**>turn.population.inbox.values.data)[turn.row]
     if messages == <PyObject*>None:
         out[0] = 0
         return 0

@@ -7,7 +7,7 @@ value they give up, and the turn stops.
 from cpython.object cimport Py_EQ, Py_GE, Py_LE, Py_LT, Py_NE
 from libc.math cimport fabs
 
-from swarmcore.model.mail cimport Message
+from swarmcore.model.phase.messages cimport Message
 from swarmcore.model.turn cimport real
 
 import enum

@@ -7,7 +7,7 @@ from importlib import metadata, util
 from pathlib import Path
 
 from swarmcore.kernel.errors import InputError
-from swarmcore.registry import Registry
+from swarmcore.runtime.registry import Registry
 
 LONGEST = 30  # with more, lines of the templates would grow too long
 # What building or testing the package imports, whether or not it is installed yet.

@@ -6,23 +6,12 @@ from swarmcore.kernel.random cimport next_chance
 from swarmcore.model.table cimport Values
 from swarmcore.model.turn cimport Near
 from swarmcore.spaces.cell_list cimport Hit
-from swarmcore_crowd.wall_grid cimport SensedWall
 from swarmcore_crowd.models.motion cimport (
-    CUTOFF_RANGES,
-    Vector,
-    cross,
-    dot,
-    heading_of,
-    left_of,
-    own_heading,
-    own_velocity,
-    plus,
-    towards,
-    unit,
-    velocity_of,
-    walk_into_gap,
+    CUTOFF_RANGES, Vector, cross, dot, heading_of, left_of, own_heading, own_velocity, plus,
+    towards, unit, velocity_of, walk_into_gap,
 )
 from swarmcore_crowd.walking cimport CompiledWalking, MovementModel
+from swarmcore_crowd.wall_grid cimport SensedWall
 
 cdef double IN_LINE = 0.001  # m; a neighbour less far to the side is passed on a random side
 

@@ -8,20 +8,11 @@ from libc.math cimport exp, fabs, fmax, sqrt
 from swarmcore.model.table cimport Values
 from swarmcore.model.turn cimport Near
 from swarmcore.spaces.cell_list cimport Hit
-from swarmcore_crowd.wall_grid cimport SensedWall
 from swarmcore_crowd.models.motion cimport (
-    Vector,
-    accelerate,
-    cross,
-    dot,
-    heading_of,
-    left_of,
-    own_velocity,
-    plus,
-    towards,
-    velocity_of,
+    Vector, accelerate, cross, dot, heading_of, left_of, own_velocity, plus, towards, velocity_of,
 )
 from swarmcore_crowd.walking cimport CompiledWalking, MovementModel
+from swarmcore_crowd.wall_grid cimport SensedWall
 
 cdef double SIGHT = 4           # m
 cdef double CLOSE = 0.5         # m; around this gap between bodies a force stops growing

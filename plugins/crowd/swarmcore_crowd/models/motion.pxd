@@ -3,8 +3,8 @@ from libc.math cimport INFINITY, exp, fabs, fmax, fmin, sqrt
 
 from swarmcore.model.turn cimport Near
 from swarmcore.spaces.cell_list cimport Hit
-from swarmcore_crowd.wall_grid cimport SensedWall
 from swarmcore_crowd.walking cimport CompiledWalking
+from swarmcore_crowd.wall_grid cimport SensedWall
 
 
 cdef enum:

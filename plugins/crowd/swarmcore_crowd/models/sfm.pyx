@@ -6,15 +6,7 @@ from swarmcore.model.table cimport Values
 from swarmcore.model.turn cimport Near
 from swarmcore.spaces.cell_list cimport Hit
 from swarmcore_crowd.models.motion cimport (
-    CUTOFF_RANGES,
-    Vector,
-    accelerate,
-    dot,
-    falloff,
-    left_of,
-    own_velocity,
-    plus,
-    towards,
+    CUTOFF_RANGES, Vector, accelerate, dot, falloff, left_of, own_velocity, plus, towards,
     velocity_of,
 )
 from swarmcore_crowd.walking cimport CompiledWalking, MovementModel

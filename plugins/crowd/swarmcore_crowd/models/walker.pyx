@@ -11,8 +11,8 @@ from libc.math cimport INFINITY, fabs, sqrt
 from swarmcore.model.turn cimport Near
 from swarmcore.spaces.cell_list cimport Hit
 from swarmcore_crowd.models.motion cimport Vector
-from swarmcore_crowd.wall_grid cimport SensedWall
 from swarmcore_crowd.walking cimport CompiledWalking, MovementModel
+from swarmcore_crowd.wall_grid cimport SensedWall
 
 cdef double SIGHT = 1.6           # m
 cdef double PUSH = 5.5, PUSH_RANGE = 0.595

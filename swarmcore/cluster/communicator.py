@@ -1,0 +1,209 @@
+"""The exchanges between ranks, on MPI's collectives.
+
+Each begins with all ranks gathering a short header that says what they are doing. A rank that has
+failed, or is leaving, sends a header too, so the others learn of it at their next exchange instead
+of waiting for ever. Ranks that have come to do different things are found in the same way.
+"""
+
+import atexit
+import contextlib
+import pickle
+import sys
+import time
+import traceback
+import zlib
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from swarmcore.cluster.serialization import Bytes, Packet, unpack
+from swarmcore.kernel.errors import InputError, StateError
+from swarmcore.model.ranks import Ranks
+
+T = TypeVar("T")
+
+HEADER, INLINE = 256, 240  # bytes; a short value travels in the header
+FAILED, LEAVING, EXITING = "failing", "closing its simulation", "exiting"
+
+_communicators: list["Communicator"] = []  # one for each communicator, for the life of the process
+
+
+def communicator_of(comm: Any) -> Ranks:
+    mpi = sys.modules.get("mpi4py.MPI")
+    if mpi is None or not isinstance(comm, mpi.Intracomm) or comm == mpi.COMM_NULL:
+        raise InputError(f"comm is {comm!r:.80}; give one from mpi4py, such as MPI.COMM_WORLD")
+    if comm.size == 1:
+        return Ranks()
+    for known in _communicators:
+        if mpi.Comm.Compare(known.comm, comm) == mpi.CONGRUENT and not known.broken:
+            return known
+    if not _communicators:
+        atexit.register(_at_exit)
+    _communicators.append(
+        Communicator(comm.Dup())
+    )  # so that our exchanges never meet the program's own
+    return _communicators[-1]
+
+
+def _at_exit() -> None:
+    from mpi4py import MPI, run
+
+    if MPI.Is_finalized():
+        return
+    if hasattr(sys, "last_value"):  # uncaught; the others may wait in the program's own MPI call
+        sys.stderr.flush()
+        time.sleep(0.3)  # for the launcher to pass the traceback on
+        run.set_abort_status(1)
+        return
+    for known in _communicators:
+        known.leave(EXITING)
+
+
+class Communicator(Ranks):
+    def __init__(self, comm: Any) -> None:
+        super().__init__()
+        self.comm, self.rank, self.size = comm, comm.rank, comm.size
+        self.broken: str | None = None  # why no more can be exchanged
+        #: Set while agents take turns. It is called in place of an exchange, and raises.
+        self.forbid: Callable[[], None] | None = None
+        self._told: BaseException | None = None  # the last error that all ranks know of
+
+    # Exchanges
+
+    def all(self, value: T, what: str = "a value") -> list[T]:
+        packet = Packet(value)
+        return self._rest_of(packet, self._meet(what, packet))
+
+    def first(self, fn: Callable[[], T]) -> T:
+        with self._telling():
+            value = None if self.rank else fn()
+            return self.all(value, "waiting for the first rank")[0]  # type: ignore[return-value]
+
+    def sum(self, values: NDArray[Any], what: str) -> NDArray[np.int64]:
+        self._meet(what)
+        mine, total = values.astype(np.int64), np.empty(values.shape, np.int64)
+        self._call(self.comm.Allreduce, mine, total, sent=mine.nbytes)
+        return total
+
+    def swap(self, values: dict[int, Any], what: str) -> dict[int, Any]:
+        """Send each rank its value, and return what came, by sender. It empties `values`."""
+        packets = {rank: Packet(values.pop(rank)) for rank in list(values)}
+        if not any(self.all(bool(packets), what)):
+            return {}
+        sizes, coming = np.zeros((2, self.size), np.int64)
+        for rank, packet in packets.items():
+            sizes[rank] = packet.size
+        starts, out = sizes.cumsum() - sizes, np.empty(sizes.sum(), np.uint8)
+        self.traffic.messages += len(packets) - (self.rank in packets)
+        for rank in list(packets):
+            packets.pop(rank).write(out[starts[rank] :])
+        self._call(self.comm.Alltoall, sizes, coming, sent=sizes.nbytes)
+        came, sent = np.empty(coming.sum(), np.uint8), int(len(out) - sizes[self.rank])
+        self._call(self.comm.Alltoallv, [out, sizes.tolist()], [came, coming.tolist()], sent=sent)
+        pieces = np.split(came, coming.cumsum()[:-1])
+        return {rank: unpack(pieces[rank]) for rank in np.flatnonzero(coming).tolist()}
+
+    def _call(self, collective: Callable[..., None], *buffers: Any, sent: int) -> None:
+        began = time.perf_counter()
+        collective(*buffers)
+        self.traffic.wait_seconds += time.perf_counter() - began
+        self.traffic.exchanges += 1
+        self.traffic.sent_bytes += sent
+
+    def _headers(self, what: str, packet: Packet | None) -> Bytes:
+        header, headers = np.zeros(HEADER, np.uint8), np.empty((self.size, HEADER), np.uint8)
+        header[:16].view(np.int64)[:] = zlib.crc32(what.encode()), packet.size if packet else 0
+        if packet and packet.size <= INLINE:
+            packet.write(header[16:])
+        self._call(self.comm.Allgather, header, headers, sent=HEADER)
+        return headers
+
+    def _rest_of(self, packet: Packet, headers: Bytes) -> list[Any]:
+        sizes = headers.view(np.int64)[:, 1]
+        if sizes.max() <= INLINE:
+            return [unpack(header[16:]) for header in headers]
+        out, came = np.empty(packet.size, np.uint8), np.empty(sizes.sum(), np.uint8)
+        packet.write(out)
+        self._call(self.comm.Allgatherv, out, [came, sizes.tolist()], sent=packet.size)
+        return [unpack(piece) for piece in np.split(came, sizes.cumsum()[:-1])]
+
+    def _meet(self, what: str, packet: Packet | None = None) -> Bytes:
+        if self.forbid is not None:
+            self.forbid()
+        if self.broken:
+            raise StateError(self.broken)
+        headers = self._headers(what, packet)
+        if _differ(headers):
+            self._told = self._inquire(what, None)
+            raise self._told
+        return headers
+
+    # Failures
+
+    @contextlib.contextmanager
+    def together(self, what: str) -> Iterator[None]:
+        with self._telling():
+            yield
+            self._meet(f"done with {what}")
+
+    @contextlib.contextmanager
+    def _telling(self) -> Iterator[None]:
+        try:
+            yield
+        except BaseException as error:
+            if error is not self._told and not self.broken and self.forbid is None:
+                self._told = error
+                if _differ(self._headers(FAILED, None)):
+                    self._inquire(FAILED, error)
+            raise
+
+    def known_to_all(self, error: BaseException) -> BaseException:
+        self._told = error
+        return error
+
+    def leave(self, what: str = LEAVING) -> None:
+        if not self.broken and _differ(self._headers(what, None)):
+            self._inquire(what, None)
+
+    def _inquire(self, what: str, error: BaseException | None) -> BaseException:
+        """Every rank comes here once headers differ. Returns what the bystanders are to raise."""
+        packet = Packet((what, None if error is None else report_of(error, self.rank)))
+        doings, reports = zip(*self._rest_of(packet, self._headers("", packet)), strict=True)
+        gone = [rank for rank, doing in enumerate(doings) if doing in (LEAVING, EXITING)]
+        if gone or not any(reports):
+            odd = gone[0] if gone else next(r for r, doing in enumerate(doings) if doing != what)
+            self.broken = (
+                f"rank {odd} was {doings[odd]} while rank {self.rank} was {what}; every rank must "
+                "make the same calls, and a world must not depend on its process"
+            )
+        for report in filter(None, reports):
+            return error_in(report)
+        return StateError(self.broken)
+
+
+def _differ(headers: Bytes) -> bool:
+    tags = headers.view(np.int64)[:, 0]
+    return bool((tags != tags[0]).any())
+
+
+Report = tuple[bytes | None, str, str]  # an error, its line, and a note with its traceback
+
+
+def report_of(error: BaseException, rank: int) -> Report:
+    pickled = None
+    if isinstance(error, Exception | KeyboardInterrupt):  # not SystemExit, whose status may be 0
+        with contextlib.suppress(Exception):
+            pickled = pickle.dumps(error)
+    lines = "".join(traceback.format_exception(error)).rstrip()
+    return pickled, f"rank {rank} raised {error!r}", f"It was raised on rank {rank}:\n{lines}"
+
+
+def error_in(report: Report) -> BaseException:
+    pickled, line, note = report
+    error: BaseException = StateError(line)
+    with contextlib.suppress(Exception):  # its class may need other arguments than it keeps
+        error = pickle.loads(pickled or b"")
+    error.add_note(note)
+    return error

@@ -1,0 +1,1 @@
+"""Python's lists, dicts and iterators, and NumPy's arrays."""

@@ -1,0 +1,1 @@
+"""What an agent is and holds in its turn: its actions, `me` and its neighbours."""

@@ -1,0 +1,179 @@
+"""The turn of a batch agent: arrays in id order, and the same checks applied row by row."""
+
+cimport cython
+from libc.stdint cimport int64_t, uint8_t
+
+from swarmcore.model.agents.handle cimport expired, issue, turn_of
+from swarmcore.model.agents.neighborhoods cimport broadcast
+from swarmcore.model.engine cimport LOST, WON
+from swarmcore.model.table cimport address
+from swarmcore.model.turn cimport OK, name_agent_in
+
+import numpy as np
+
+from swarmcore.kernel.errors import InputError, unknown
+from swarmcore.kernel.random_array import RandomArray
+from swarmcore.model.turn import TURN_DOMAIN
+
+
+cdef int run_batch(Turn turn, Kind kind, object rows) except -1:
+    cdef Batch batch = Batch.__new__(Batch)
+    cdef Column column
+    cdef Py_ssize_t k
+    batch.engine, batch.population = turn.engine, turn.population
+    batch.turn, batch.kind = turn, kind
+    batch.rows, batch.row, batch.count = rows, <int32_t*>address(rows), len(rows)
+    batch.used_memory = np.zeros(batch.count * sizeof(Used), np.uint8)
+    batch.used = <Used*>address(batch.used_memory)
+    batch.turns, batch.outcomes = np.empty(batch.count, np.int64), np.empty(batch.count, np.uint8)
+    batch.lent = {}
+    cdef int64_t* turns = <int64_t*>address(batch.turns)
+    cdef uint8_t* outcomes = <uint8_t*>address(batch.outcomes)
+    for k in range(batch.count):
+        turn.begin(batch.row[k])
+        turns[k], outcomes[k] = turn.stream.turn, turn.outcome
+
+    turn.serial += 1
+    batch.serial = turn.serial
+    try:
+        turn.batch_me = lent_to(turn.population.batch_me_class(), batch)
+        actions = lent_to(kind.actions_class(), batch)
+        if kind.before_turn is not None:
+            kind.before_turn(actions, turn.batch_me)
+        kind.agent.update(actions)
+        for column, values in batch.lent.items():
+            column.array[rows] = values
+    finally:
+        turn.serial += 1
+        turn.batch_me, turn.used = None, &turn.own_used
+        for values in batch.lent.values():
+            values.flags.writeable = False  # a write to one that was kept would be lost
+
+
+cdef BatchHandle lent_to(object handle, Batch batch):
+    (<BatchHandle?>handle).batch = batch
+    return <BatchHandle>issue(handle, batch.turn)
+
+
+cdef Batch batch_of(BatchHandle handle):
+    turn_of(handle)
+    return handle.batch
+
+
+@cython.final
+cdef class Batch(Observers):
+    cdef int check(self) except -1:
+        if self.turn is None or self.turn.serial != self.serial:
+            expired()
+
+    cdef object draw_below(self, object limits):
+        return random_of(self).integer(0, limits)
+
+    cdef void focus(self, Py_ssize_t k) noexcept:
+        self.turn.focus(self.row[k])
+        self.turn.used = &self.used[k]
+
+    cdef object chosen(self, object where):
+        """The places of the agents that a mask picks; of all for None."""
+        if where is None:
+            return np.arange(self.count)
+        mask = broadcast(where, self.count, "where")
+        if mask.dtype != bool:
+            raise InputError(f"where holds {mask.dtype}; give True or False for each agent")
+        return np.flatnonzero(mask)
+
+    cdef object gathered(self, Column column):
+        return (column.array if column.role != "place" else column.seen_array).take(self.rows)
+
+    cdef object lend(self, Column column):
+        if column not in self.lent:
+            self.lent[column] = self.gathered(column)
+        return self.lent[column]
+
+    cdef int assign(self, Column column, object values) except -1:
+        self.lend(column)[:] = column.cast(broadcast(values, self.count, column.name))
+
+    cdef int enforce(self) except -1:
+        """Raise the violation of the agent in focus."""
+        error = self.turn.error(&self.turn.violation)
+        self.turn.violation.status = OK
+        name_agent_in(self.turn, self.turn.row, error)
+        raise error
+
+
+cdef object random_of(Batch batch):
+    if batch.random is None:
+        batch.random = RandomArray(
+            batch.engine.seed, TURN_DOMAIN, batch.gathered(batch.population.table.columns["id"]),
+            batch.turns, batch.population.index.dims,
+        )
+    return batch.random
+
+
+@cython.final
+cdef class Memory(BatchHandle):
+    """The columns that a batch agent declares, as arrays that it may change or replace."""
+
+    cdef Column column(self, str name):
+        memory = batch_of(self).kind.memory
+        if name not in memory:
+            raise AttributeError(unknown("memory", name, memory))
+        return memory[name]
+
+    def __getattr__(self, name):
+        return batch_of(self).lend(self.column(name))
+
+    def __setattr__(self, name, values):
+        batch_of(self).assign(self.column(name), values)
+
+
+cdef class BatchSenses(BatchHandle):
+    def __len__(self):
+        return batch_of(self).count
+
+    @property
+    def id(self):
+        """The ids of the agents that act, ascending. Every other array is in this order."""
+        cdef Batch batch = batch_of(self)
+        return batch.gathered(batch.population.table.columns["id"])
+
+    @property
+    def now(self):
+        """The simulation's time."""
+        return turn_of(self).engine.now
+
+    @property
+    def phase(self):
+        """The name of the running phase."""
+        return turn_of(self).engine.phase
+
+    @property
+    def won(self):
+        """Where the claim of the previous turn won."""
+        return batch_of(self).outcomes == <int>WON
+
+    @property
+    def lost(self):
+        """Where it lost."""
+        return batch_of(self).outcomes == <int>LOST
+
+    @property
+    def random(self):
+        """One draw for each agent: the same that it would get in the other forms."""
+        return random_of(batch_of(self))
+
+    @property
+    def memory(self):
+        """The columns of the agent's `Memory` class, as attributes."""
+        return lent_to(Memory.__new__(Memory), batch_of(self))
+
+    def sleep(self, delay, where=None):
+        """Ask for the next turns after `delay`."""
+        cdef Batch batch = batch_of(self)
+        cdef const double[:] delays = broadcast(delay, batch.count, "delay").astype(np.float64)
+        cdef const int64_t[:] chosen = batch.chosen(where)
+        cdef int64_t k
+        for k in chosen:
+            batch.focus(k)
+            if batch.turn.sleep(delays[k]) != OK:
+                batch.enforce()

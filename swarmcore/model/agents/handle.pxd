@@ -1,0 +1,57 @@
+from cpython.object cimport PyObject
+from libc.stdint cimport uint64_t
+
+from swarmcore.model.engine cimport Kind
+from swarmcore.model.turn cimport Turn
+
+
+# Anything that Python code holds for the length of one turn.
+cdef class Handle:
+    cdef Turn turn        # None if Python code made it
+    cdef uint64_t serial  # the turn's, while it lasts
+
+
+# What every agent knows, and the base of Actions and of `me`.
+cdef class BasicSenses(Handle):
+    pass
+
+
+cdef int expired() except -1
+cdef object me_of(Handle actions)
+
+
+cdef inline int check_turn(Handle handle) except -1:
+    """After this, `handle.turn` may be used. Unlike turn_of(), it counts no reference."""
+    if handle.turn is None or handle.turn.serial != handle.serial:
+        expired()
+    return 0
+
+
+cdef inline Turn turn_of(Handle handle):
+    if handle.turn is None or handle.turn.serial != handle.serial:
+        expired()
+    return handle.turn
+
+
+cdef inline object world_of(Turn turn):
+    turn.engine.transport.lend_world()
+    return turn.engine.world
+
+
+cdef inline Kind kind_of(Turn turn):
+    return <Kind>turn.engine.kind_at[<unsigned char>turn.population.kind.data[turn.row]]
+
+
+cdef inline bint is_unshared(PyObject* spare) noexcept:
+    """Whether nobody but its owner holds an object, so that it can serve another turn."""
+    return spare != <PyObject*>None and Py_REFCNT(spare) == 1
+
+
+cdef extern from "Python.h":
+    Py_ssize_t Py_REFCNT(PyObject* object)
+
+
+cdef inline Handle issue(object handle, Turn turn):
+    (<Handle?>handle).turn = turn
+    (<Handle>handle).serial = turn.serial
+    return <Handle>handle

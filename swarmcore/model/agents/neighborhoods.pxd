@@ -1,0 +1,26 @@
+from swarmcore.model.engine cimport Engine, Filter, PopulationData
+from swarmcore.model.turn cimport Near, Status, Turn
+from swarmcore.spaces.cell_list cimport Hit
+
+ctypedef Status (*Query)(Turn turn, Near* near) noexcept nogil
+
+
+# Whose eyes a survey looks through: a batch in its turn, or a whole population between phases.
+cdef class Observers:
+    cdef Engine engine
+    cdef PopulationData population
+    cdef object rows  # int32, in id order
+
+    cdef int check(self) except -1  # raises once the rows no longer hold
+    cdef object draw_below(self, object limits)
+
+
+cdef class Picks:
+    cdef Observers observers
+    cdef object memory  # owns `hits`
+    cdef Hit* hits      # one for each observer; row -1 where there was nobody
+
+
+cdef object neighborhoods_of(Observers observers, object kind, object radius)
+cdef object query_each(Observers observers, Query query)  # of something other than neighbours
+cdef object broadcast(object values, Py_ssize_t count, str name)

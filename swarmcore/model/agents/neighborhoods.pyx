@@ -1,0 +1,280 @@
+"""Neighbour reductions for many agents at once. Each is one threaded pass, and stores no pairs."""
+
+cimport cython
+from cpython.object cimport PyObject
+from cpython.sequence cimport PySequence_Fast_ITEMS
+from libc.math cimport INFINITY, NAN, isnan
+from libc.stdint cimport int32_t, int64_t
+
+from swarmcore.model.agents.neighbors cimport read_radius
+from swarmcore.model.phase cimport reductions
+from swarmcore.model.phase.reductions cimport MAX, MEAN, MIN, SUM, Comparison, Reduction
+from swarmcore.model.space_index cimport limit_of
+from swarmcore.model.table cimport address
+from swarmcore.model.turn cimport OK, Violation, first_violation, name_agent_in
+
+import numpy as np
+
+from swarmcore.kernel.errors import IllegalActionError, InputError
+
+cdef enum:
+    MOST_TERMS = 32  # tests, or columns, in one pass
+    GRAIN = 2048
+
+ctypedef struct Test:
+    int column
+    Comparison comparison
+    const double* values  # one for each observer
+
+ctypedef struct Pass:
+    PyObject** turns
+    const int32_t* rows
+    const int64_t* visits     # the observers in storage order; NULL if that is their order
+    Py_ssize_t count
+    Query query               # NULL for the neighbours
+    PyObject* filter
+    double radius             # NaN for the whole sight
+    double cap                # from within()
+    Test tests[MOST_TERMS]
+    int n_tests
+    int columns[MOST_TERMS]
+    int n_columns
+    Reduction how
+    double* results           # n_columns × count
+    int64_t* counts
+    Hit* picks                # NULL unless one neighbour is picked
+    const int64_t* choices    # which; NULL for the nearest
+
+
+cdef void observe(Pass* job, Turn turn, Py_ssize_t k) noexcept nogil:
+    cdef Near near
+    cdef double radius = job.radius
+    cdef int j
+    turn.focus(job.rows[k])
+    if (turn.population.index.is_round and isnan(radius)
+            and job.cap < limit_of(&turn.population.index.sight, turn.row)):
+        radius = job.cap
+    if OK != (
+        turn.look(radius, <Filter>job.filter, &near) if job.query == NULL
+        else job.query(turn, &near)
+    ):
+        return
+    if job.cap < INFINITY:
+        reductions.within(turn, near, job.cap, &near)
+    for j in range(job.n_tests):
+        reductions.where(turn, near, job.tests[j].column, job.tests[j].comparison,
+                         job.tests[j].values[k], &near)
+    job.counts[k] = near.count
+    for j in range(job.n_columns):
+        reductions.reduce(turn, near, job.columns[j], job.how, &job.results[j * job.count + k])
+    if job.picks == NULL:
+        return
+    if near.count == 0:
+        job.picks[k] = Hit(NAN, NAN, NAN, NAN, -1, 0)
+    elif job.choices == NULL:
+        job.picks[k] = turn.hits.at[near.begin + reductions.nearest(turn, near)]
+    else:
+        job.picks[k] = turn.hits.at[near.begin + min(job.choices[k], near.count - 1)]
+
+
+cdef void observe_chunk(void* job, Py_ssize_t begin, Py_ssize_t end, int worker) noexcept nogil:
+    cdef Pass* this = <Pass*>job
+    cdef Py_ssize_t k
+    for k in range(begin, end):
+        observe(this, <Turn>this.turns[worker], k if this.visits == NULL else this.visits[k])
+        (<Turn>this.turns[worker]).note_violation()
+
+
+cdef object broadcast(object values, Py_ssize_t count, str name):
+    """One value for each of `count` agents, from that many or from one."""
+    values = np.asarray(values)
+    if values.shape == (count,):
+        return values
+    if values.ndim:
+        raise InputError(f"{name} has shape {values.shape}; give one value, or {count}")
+    return np.full(count, values)
+
+
+cdef class Observers:
+    cdef int check(self) except -1:
+        raise NotImplementedError
+
+    cdef object draw_below(self, object limits):
+        raise NotImplementedError
+
+
+cdef object neighborhoods_of(Observers observers, object kind, object radius):
+    observers.check()
+    cdef Neighborhoods result = Neighborhoods.__new__(Neighborhoods, observers)
+    result.filter = None if kind is None else observers.engine.filter(kind)
+    result.radius = read_radius(radius)
+    return result
+
+
+cdef object query_each(Observers observers, Query query):
+    cdef Neighborhoods result = neighborhoods_of(observers, None, None)
+    result.query = query
+    return result
+
+
+@cython.final
+cdef class Neighborhoods:
+    """The neighbours of many agents. Each reduction gives one value for each agent, in id order.
+
+    It takes the names of visible columns, or "dx", "dy", "dz" and "distance". Several names give
+    a tuple of arrays from a single pass, which is much faster than a pass for each.
+    """
+
+    cdef Observers observers
+    cdef Query query
+    cdef Filter filter
+    cdef double radius, cap
+    cdef tuple tests
+    cdef object counts  # from the last pass
+
+    def __cinit__(self, Observers observers not None):
+        self.observers, self.tests = observers, ()
+        self.radius, self.cap = NAN, INFINITY
+
+    cdef Neighborhoods narrowed(self, double cap, tuple tests):
+        cdef Neighborhoods result = Neighborhoods.__new__(Neighborhoods, self.observers)
+        result.query, result.filter, result.radius = self.query, self.filter, self.radius
+        result.cap, result.tests = min(cap, self.cap), self.tests + tests
+        return result
+
+    cdef object run(self, Reduction how, tuple names, Picks picks=None, object choices=None):
+        cdef Engine engine = self.observers.engine
+        cdef Pass job
+        cdef int j
+        self.observers.check()
+        cdef Turn turn = engine.turns[0]
+        if max(len(names), len(self.tests)) > MOST_TERMS:
+            raise InputError(f"a pass takes at most {MOST_TERMS} columns and tests; split it")
+        rows = self.observers.rows
+        job.count, job.rows = len(rows), <int32_t*>address(rows)
+        visits = None if self.observers.population.table.in_id_order else np.argsort(rows)
+        job.visits = NULL if visits is None else <int64_t*>address(visits)
+        job.filter, job.radius, job.cap = <PyObject*>self.filter, self.radius, self.cap
+        job.query = self.query
+        job.n_tests, job.n_columns, job.how = len(self.tests), len(names), how
+        for j, (name, comparison, values) in enumerate(self.tests):
+            job.tests[j] = Test(
+                reductions.visible_column(turn, name), comparison, <double*>address(values)
+            )
+        for j, name in enumerate(names):
+            job.columns[j] = reductions.visible_column(turn, name)
+        results, counts = np.empty((len(names), job.count)), np.empty(job.count, np.int64)
+        job.results, job.counts = <double*>address(results), <int64_t*>address(counts)
+        job.picks = NULL if picks is None else picks.hits
+        job.choices = NULL if choices is None else <int64_t*>address(choices)
+        job.turns = PySequence_Fast_ITEMS(engine.turns)
+
+        cdef PopulationData population = self.observers.population
+        cdef bint was_busy = engine.busy
+        engine.busy = True
+        try:
+            for turn in engine.turns:
+                turn.population, turn.table = population, population.table
+                turn.first_violation.status = OK
+            population.index_space(job.count, GRAIN, False)
+            engine.pool.run(observe_chunk, &job, job.count, GRAIN)
+        finally:
+            engine.busy = was_busy
+        cdef const Violation* violation = first_violation(engine.turns)
+        if violation != NULL:
+            for turn in engine.turns:
+                turn.violation.status = OK
+            error = turn.error(violation)
+            name_agent_in(turn, violation.row, error)
+            raise error
+        self.counts = counts
+        return results[0] if len(names) == 1 else tuple(results)
+
+    def count(self):
+        """In a batch's turn it is free after a reduction, which counts as it goes."""
+        self.observers.check()
+        if self.counts is None or not self.observers.engine.busy:  # a world may have written since
+            self.run(SUM, ())
+        return self.counts.copy()
+
+    def sum(self, column, *more):
+        return self.run(SUM, (column, *more))
+
+    def mean(self, column, *more):
+        """NaN where there is nobody."""
+        return self.run(MEAN, (column, *more))
+
+    def min(self, column, *more):
+        """Infinity where there is nobody."""
+        return self.run(MIN, (column, *more))
+
+    def max(self, column, *more):
+        """Minus infinity where there is nobody."""
+        return self.run(MAX, (column, *more))
+
+    def within(self, double radius):
+        """Those at most this far away."""
+        if not radius >= 0:
+            raise IllegalActionError(f"a radius cannot be {radius}; give a number from 0 up")
+        return self.narrowed(radius, ())
+
+    def where(self, column, test="!=", value=0):
+        """Those whose column passes a test against one value, or against one for each agent."""
+        self.observers.check()
+        values = broadcast(value, len(self.observers.rows), "value").astype(np.float64)
+        return self.narrowed(INFINITY, ((column, reductions.read_comparison(test), values),))
+
+    def nearest(self):
+        """Each agent's closest neighbour, with the lowest id among equals."""
+        cdef Picks picks = Picks(self.observers)
+        self.run(SUM, (), picks)
+        return picks
+
+    def choice(self):
+        """One neighbour at random for each agent."""
+        cdef Picks picks = Picks(self.observers)
+        self.run(SUM, (), picks, self.observers.draw_below(np.maximum(self.count(), 1)))
+        return picks
+
+
+@cython.final
+cdef class Picks:
+    """At most one neighbour for each agent. `picks[column]` is NaN where there was none."""
+
+    def __cinit__(self, Observers observers not None):
+        observers.check()
+        self.observers = observers
+        self.memory = np.full(len(observers.rows) * sizeof(Hit), 0xFF, np.uint8)
+        self.hits = <Hit*>address(self.memory)
+
+    def __getitem__(self, name):
+        self.observers.check()
+        cdef Turn turn = self.observers.engine.turns[0]
+        cdef int column = reductions.visible_column(turn, name)
+        values = np.full(len(self.observers.rows), NAN)
+        cdef double* out = <double*>address(values)
+        cdef Py_ssize_t k
+        cdef const Hit* hits = self.hits
+        for k in range(len(values)):
+            if hits[k].row >= 0 and not reductions.value_of(turn, hits + k, column, out + k):
+                turn.enforce(reductions.hidden(turn))
+        return values
+
+    @property
+    def found(self):
+        """Where there was somebody."""
+        return self.id >= 0
+
+    @property
+    def id(self):
+        """-1 where there was nobody."""
+        return np.nan_to_num(self["id"], nan=-1).astype(np.int64)
+
+    @property
+    def offset(self):
+        names = ("dx", "dy", "dz")[:self.observers.population.index.dims]
+        return np.column_stack([self[name] for name in names])
+
+    @property
+    def distance(self):
+        return self["distance"]

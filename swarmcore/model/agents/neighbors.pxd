@@ -1,0 +1,29 @@
+from swarmcore.model.agents.handle cimport Handle
+from swarmcore.model.engine cimport PopulationData
+from swarmcore.model.turn cimport Near, Turn
+from swarmcore.spaces.cell_list cimport Hit
+
+
+cdef class Found(Handle):
+    cdef Hit hit
+
+    cdef PopulationData population(self)
+    cdef double told(self, int column) except? -1  # one of the columns up to ID
+
+
+cdef class Neighbor(Found):
+    pass
+
+
+cdef class Neighbors(Handle):
+    cdef Near near
+
+    cdef Near listed(self) except *       # `near`, once the turn is checked
+    cdef Neighbors like(self, Near near)  # another of its class
+
+
+cdef Found found_at(Turn turn, const Hit* hit)
+cdef Neighbors neighbors_in(Turn turn, Near near)
+cdef Neighbors blank_cells(Turn turn, object cls)  # for the caller to fill in
+cdef Neighbors look(Handle handle, object kind, object radius)
+cdef double read_radius(object radius) except? -1

@@ -1,0 +1,369 @@
+# cython: binding=False, embedsignature=True, embedsignature.format=clinic
+"""What a Python agent gets when it looks around: others as they were at the last commit.
+
+The directives above make the methods plain C methods, which the interpreter calls faster.
+"""
+
+cimport cython
+from cpython.list cimport PyList_New, PyList_SET_ITEM
+from cpython.object cimport Py_TYPE, PyObject, PyObject_GenericGetAttr
+from cpython.ref cimport Py_INCREF
+from libc.math cimport NAN, isnan
+
+from swarmcore.kernel.fast_calls cimport class_attribute
+from swarmcore.kernel.random cimport next_below
+from swarmcore.model.agents.handle cimport check_turn, turn_of
+from swarmcore.model.agents.handle_pool cimport (
+    HandlePool, QueryPools, pool_of, query_pools, take_handle,
+)
+from swarmcore.model.engine cimport DISTANCE, DX, DY, DZ, ID, LINK_WEIGHT, Kind, PopulationData
+from swarmcore.model.phase cimport reductions
+from swarmcore.model.phase.reductions cimport MAX, MEAN, MIN, SUM, Reduction
+from swarmcore.model.table cimport FLOAT, Column, Values, object_at
+
+from swarmcore.kernel.errors import IllegalActionError
+
+cdef extern from *:
+    """
+    #define swarmcore_is_property_of(member, cls) \\
+        (Py_IS_TYPE(member, &PyGetSetDescr_Type) && (PyObject*)PyDescr_TYPE(member) == (cls))
+    #define swarmcore_getset(member) (((PyGetSetDescrObject*)(member))->d_getset)
+    #define swarmcore_read_property(member, owner) \\
+        swarmcore_getset(member)->get(owner, swarmcore_getset(member)->closure)
+    """
+    # For the properties of extension classes. `owner` must be an instance of that class.
+    bint is_property_of "swarmcore_is_property_of" (PyObject* member, PyObject* cls)
+    object read_property "swarmcore_read_property" (PyObject* member, object owner)
+
+# Lists of neighbours that are reused. One that is kept for that holds on to its hits until the turn
+# ends, so there are few.
+cdef Py_ssize_t SPARE_LISTS = 8
+
+
+cdef inline double measure(Found found, int column) except? -1:
+    """Inline, so that a constant column leaves only its own case."""
+    cdef double value = 0
+    check_turn(found)
+    reductions.value_of(found.turn, &found.hit, column, &value)
+    return value
+
+
+cdef class Found(Handle):
+    """An agent or a cell that a query found."""
+
+    cdef PopulationData population(self):
+        check_turn(self)
+        return <PopulationData>self.turn.engine.data_at[self.hit.source]
+
+    cdef double told(self, int column) except? -1:
+        return measure(self, column)
+
+    @property
+    def id(self):
+        check_turn(self)
+        return reductions.id_of(self.turn, &self.hit)
+
+    @property
+    def offset(self):
+        """The shortest way to it from the one who looks."""
+        if turn_of(self).population.index.dims == 3:
+            return measure(self, DX), measure(self, DY), measure(self, DZ)
+        return measure(self, DX), measure(self, DY)
+
+    @property
+    def dx(self):
+        return measure(self, DX)
+
+    @property
+    def dy(self):
+        return measure(self, DY)
+
+    @property
+    def dz(self):
+        return measure(self, DZ)
+
+    @property
+    def distance(self):
+        return measure(self, DISTANCE)
+
+    def __eq__(self, other):
+        if not isinstance(other, Found):
+            return NotImplemented
+        return self.id == other.id and isinstance(self, Neighbor) == isinstance(other, Neighbor)
+
+    def __hash__(self):
+        return hash(self.id)
+
+
+cdef class Neighbor(Found):
+    """Another agent, for this turn. Its visible columns are attributes."""
+
+    def __getattribute__(self, name):
+        # Loops over neighbours do little else, and the usual way takes half as long again.
+        cdef PyObject* member = class_attribute(Py_TYPE(self), name) if type(name) is str else NULL
+        if member != NULL and type(<object>member) is VisibleColumn:
+            return (<VisibleColumn>member).read(self)
+        if member != NULL and is_property_of(member, <PyObject*>Found):
+            return read_property(member, self)
+        return PyObject_GenericGetAttr(self, name)
+
+    @property
+    def kind(self):
+        """The name of its kind of agent."""
+        cdef unsigned char number = self.population().kind.data[self.hit.row]
+        return (<Kind>self.turn.engine.kind_at[number]).name
+
+    @property
+    def population(self):
+        """The name of its population."""
+        return self.population().name
+
+    @property
+    def position(self):
+        return self.population().index.place_of(self.hit.row)
+
+    @property
+    def link_weight(self):
+        """Of the link by which it was found."""
+        return measure(self, LINK_WEIGHT)
+
+    def __repr__(self):
+        if self.turn is None or self.turn.serial != self.serial:
+            return "<a neighbour from an earlier turn>"
+        return f"<neighbour {self.id} ({self.kind})>"
+
+
+@cython.final
+cdef class VisibleColumn:
+    """A column as an attribute of a neighbour."""
+
+    cdef PopulationData population
+    cdef Column column
+
+    def __cinit__(self, PopulationData population not None, Column column not None):
+        self.population, self.column = population, column
+
+    def __get__(self, other, owner):
+        if other is None:
+            return self
+        cdef bint usual = type(other) is self.population.neighbor_class
+        return self.read(<Found>other if usual else <Found?>other)
+
+    cdef inline object read(self, Found other):
+        check_turn(other)
+        cdef bint ours = other.turn.engine.data_at[other.hit.source] == <PyObject*>self.population
+        if not ours and self.population.is_cells:
+            raise IllegalActionError(f"cell {other.id} is outside its perception")
+        if not ours or not self.column.visible:
+            raise IllegalActionError(
+                f"column {self.column.name!r} is hidden from neighbours; a world shows a column "
+                "by declaring it with sc.visible()"
+            )
+        cdef Values* values = &self.column.values
+        return object_at(values.seen, values.type, other.hit.row)
+
+
+cdef inline PyObject* pools_about(Turn turn, int population) except NULL:
+    return query_pools((<PopulationData>turn.engine.data_at[population]).neighbor_class)
+
+
+cdef Found found_at(Turn turn, const Hit* hit):
+    cdef Hit found = hit[0]
+    other = take_handle((<QueryPools>pools_about(turn, hit.source)).found, turn)
+    (<Found>other).hit = found
+    return <Found>other
+
+
+cdef list all_found(Turn turn, Near near):
+    cdef list found = PyList_New(near.count)
+    cdef HandlePool pools = None
+    cdef Hit hit
+    cdef int source = -1
+    cdef Py_ssize_t k
+    for k in range(near.count):
+        hit = turn.hits.at[near.begin + k]
+        if hit.source != source:
+            source, pools = hit.source, (<QueryPools>pools_about(turn, hit.source)).found
+        other = take_handle(pools, turn)
+        (<Found>other).hit = hit
+        Py_INCREF(other)
+        PyList_SET_ITEM(found, k, other)
+    return found
+
+
+cdef Neighbors neighbors_in(Turn turn, Near near):
+    cdef PyObject* pools = pools_about(turn, turn.population.number)
+    if (<QueryPools>pools).neighbors is None:
+        (<QueryPools>pools).neighbors = pool_of(Neighbors, SPARE_LISTS)
+    result = take_handle((<QueryPools>pools).neighbors, turn)
+    (<Neighbors>result).near = near
+    return <Neighbors>result
+
+
+cdef Neighbors blank_cells(Turn turn, object cls):
+    cdef PyObject* pools = pools_about(turn, turn.population.number)
+    if (<QueryPools>pools).cells is None:
+        (<QueryPools>pools).cells = pool_of(cls, SPARE_LISTS)
+    return <Neighbors>take_handle((<QueryPools>pools).cells, turn)
+
+
+cdef double read_radius(object radius) except? -1:
+    """NaN stands for the whole sight, so a caller's own NaN must not get through."""
+    if radius is None:
+        return NAN
+    if isnan(radius):
+        raise IllegalActionError("a radius cannot be nan; give a number from 0 up")
+    return radius
+
+
+cdef Neighbors look(Handle handle, object kind, object radius):
+    cdef Turn turn = turn_of(handle)
+    cdef Near near
+    turn.enforce(
+        turn.look(read_radius(radius), None if kind is None else turn.engine.filter(kind), &near)
+    )
+    return neighbors_in(turn, near)
+
+
+cdef object reduced_column(Neighbors neighbors, Reduction how, object name):
+    cdef Near near = neighbors.listed()
+    cdef Turn turn = neighbors.turn
+    cdef PopulationData population
+    cdef int column = reductions.visible_column(turn, name)
+    cdef const Values* values
+    cdef double result
+    turn.enforce(reductions.reduce(turn, near, column, how, &result))
+    if column < ID or how == MEAN or (how != SUM and not near.count):
+        return result
+    for population in turn.engine.populations:
+        values = population.visible[column]
+        if values != NULL and values.type == FLOAT:
+            return result
+    if -1e18 < result < 1e18:
+        return <long long>result
+    return int(result)
+
+
+cdef object reduced(Neighbors neighbors, Reduction how, object name, tuple more):
+    if not more:
+        return reduced_column(neighbors, how, name)
+    return tuple([reduced_column(neighbors, how, name) for name in (name, *more)])
+
+
+cdef class Neighbors(Handle):
+    """The agents that a query found, in a fixed order. Iterate over them, or reduce them in C.
+
+    A reduction takes the names of visible columns, or "dx", "dy", "dz" and "distance". One name
+    gives one value, and several give a tuple.
+    """
+
+    def __dealloc__(self):
+        # Lets an agent query in a loop without the turn's hits piling up.
+        if (self.turn is not None and self.turn.serial == self.serial and self.near.count
+                and self.near.begin + self.near.count == self.turn.hits.count):
+            self.turn.hits.count = self.near.begin
+
+    cdef Near listed(self) except *:
+        check_turn(self)
+        return self.near
+
+    cdef Neighbors like(self, Near near):
+        return neighbors_in(self.turn, near)
+
+    def __len__(self):
+        return self.listed().count
+
+    def __getitem__(self, Py_ssize_t index):
+        cdef Near near = self.listed()
+        if not -near.count <= index < near.count:
+            raise IndexError(f"there is no number {index} among {near.count}")
+        if index < 0:
+            index += near.count
+        return found_at(self.turn, &self.turn.hits.at[near.begin + index])
+
+    def __iter__(self):
+        cdef Near near = self.listed()
+        return iter(all_found(self.turn, near))
+
+    @property
+    def ids(self):
+        cdef Near near = self.listed()
+        cdef Py_ssize_t k
+        cdef const Hit* hits = self.turn.hits.at + near.begin
+        return [reductions.id_of(self.turn, hits + k) for k in range(near.count)]
+
+    def count(self):
+        return len(self)
+
+    def sum(self, column, *more):
+        return reduced(self, SUM, column, more)
+
+    def mean(self, column, *more):
+        """NaN if there is nobody."""
+        return reduced(self, MEAN, column, more)
+
+    def min(self, column, *more):
+        """Infinity if there is nobody."""
+        return reduced(self, MIN, column, more)
+
+    def max(self, column, *more):
+        """Minus infinity if there is nobody."""
+        return reduced(self, MAX, column, more)
+
+    def within(self, double radius):
+        """Those at most this far away."""
+        cdef Near found, near = self.listed()
+        cdef Turn turn = self.turn
+        turn.enforce(reductions.within(turn, near, radius, &found))
+        return self.like(found)
+
+    def where(self, column, test="!=", double value=0.0):
+        """Those whose column passes a test: `where("energy", ">", 5)`, or just `where("lit")`."""
+        cdef Near found, near = self.listed()
+        cdef Turn turn = self.turn
+        turn.enforce(reductions.where(
+            turn, near, reductions.visible_column(turn, column), reductions.read_comparison(test),
+            value, &found,
+        ))
+        return self.like(found)
+
+    def filter(self, keep):
+        """Those for which `keep(neighbor)` is true."""
+        cdef list kept = [other for other in self if keep(other)]
+        cdef Near found, near = self.listed()
+        cdef Turn turn = self.turn
+        cdef Py_ssize_t k
+        turn.enforce(reductions.duplicate(turn, near, &found))
+        found.count = len(kept)
+        for k in range(found.count):
+            turn.hits.at[found.begin + k] = (<Found>kept[k]).hit
+        turn.hits.count = found.begin + found.count
+        return self.like(found)
+
+    def shuffled(self):
+        """The same agents in a random order."""
+        cdef Near found, near = self.listed()
+        cdef Turn turn = self.turn
+        cdef Py_ssize_t k, j
+        turn.enforce(reductions.duplicate(turn, near, &found))
+        cdef Hit* hits = turn.hits.at + found.begin
+        for k in range(found.count - 1, 0, -1):
+            j = next_below(&turn.stream, k + 1)
+            hits[k], hits[j] = hits[j], hits[k]
+        return self.like(found)
+
+    def nearest(self):
+        """The closest, with the lowest id among equals; None if there is nobody."""
+        cdef Near near = self.listed()
+        if near.count == 0:
+            return None
+        cdef Py_ssize_t k = reductions.nearest(self.turn, near)
+        return found_at(self.turn, &self.turn.hits.at[near.begin + k])
+
+    def choice(self):
+        """One at random; None if there is nobody."""
+        cdef Near near = self.listed()
+        if near.count == 0:
+            return None
+        cdef Py_ssize_t k = next_below(&self.turn.stream, near.count)
+        return found_at(self.turn, &self.turn.hits.at[near.begin + k])

@@ -1,9 +1,0 @@
-from typing import Self, final
-
-from swarmcore.model.engine import Cohort
-
-@final
-class Alarms:
-    def __new__(cls, cohort: Cohort) -> Self: ...
-    def rebuild(self) -> int: ...
-    def next_tick(self) -> int: ...

@@ -1,9 +1,0 @@
-from typing import final
-
-@final
-class Bonds:
-    @property
-    def layers(self) -> dict[str, int]: ...
-    @property
-    def severed(self) -> list[tuple[int, int, float, int, int, int, bool]]: ...
-    def layer(self, name: object) -> int: ...

@@ -1,0 +1,118 @@
+"""Places and routes in a plane, for journeys. A place is (x, y)."""
+
+import math
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from swarmcore.canvas import Canvas
+from swarmcore.journeys.navigation import Ids, Navigation
+from swarmcore.kernel.errors import InputError
+from swarmcore.model.population.core import core_of
+from swarmcore.model.population.population import Population
+from swarmcore.spaces.continuous.floor_plan import read_plan, walkable_area
+from swarmcore.spaces.routing.routes import Router
+from swarmcore.spaces.scalars import shown
+
+KEPT_ROUTERS = 8  # for plans that come back, as when a door swings
+SPOTS_ACROSS = 40  # this many painted places would span the longer side of the space
+
+
+class PlaneNavigation(Navigation):
+    place_type, joining, passing = "point", 2.0, 1.0
+
+    def __init__(self, population: Population, clearance: float) -> None:
+        super().__init__(population)
+        self.clearance = self.standing = clearance
+
+    def _router_of(self, space: Any) -> Router:
+        key, kept = ("routers", self.population.name), core_of(self.population).context.kept
+        if key not in kept:
+            kept[key] = lru_cache(KEPT_ROUTERS)(Router)
+        router: Router = kept[key](space, self.clearance)
+        return router
+
+    def place(self, value: Any, what: str) -> tuple[float, float]:
+        try:
+            x, y = map(float, () if isinstance(value, str) else value)
+        except (TypeError, ValueError):
+            x = y = math.nan
+        if not (math.isfinite(x) and math.isfinite(y)):
+            raise InputError(f"{what} is at {shown(value)}; give two finite numbers, (x, y)")
+        if not self.space.contains((x, y)):
+            raise InputError(
+                f"{what} is at {self.describe((x, y))}, in a wall or outside the space; "
+                "move it to where one can walk"
+            )
+        return x, y
+
+    def area(self, value: Any, what: str) -> Any:
+        import shapely
+
+        try:
+            if isinstance(value, str):
+                return read_plan(value)
+            shape: Any = value if isinstance(value, shapely.Geometry) else shapely.Polygon(value)
+            return walkable_area([shape])
+        except InputError as error:
+            raise InputError(f"{what}: {str(error).replace('the plan', 'its area')}") from None
+        except (TypeError, ValueError, shapely.errors.ShapelyError):
+            raise InputError(
+                f"the area of {what} is {shown(value)}; give a polygon, its WKT, or its corners"
+            ) from None
+
+    def slots(self, value: Any, what: str) -> tuple[Any, ...]:
+        return self._listed(value, what)
+
+    def route(self, target: Any) -> Any:
+        if self.lenient:
+            return self.route_in(self.space, target)
+        return self._router_of(self.space).to(target)
+
+    def route_in(self, space: Any, target: Any) -> Any:
+        router = self._router_of(space)
+        try:
+            return router.to(target)
+        except InputError:
+            return router.nowhere(target)
+
+    def mark_place(self, goal: int, place: Any, reach: float) -> None:
+        self.scan.mark_disc(goal, place[0], place[1], reach)
+
+    def mark_area(self, goal: int, area: Any) -> None:
+        import shapely
+
+        rings = map(shapely.get_coordinates, shapely.get_rings(shapely.get_parts(area)))
+        edges = np.vstack([np.hstack([ring[:-1], ring[1:]]) for ring in rings])
+        self.scan.mark_area(goal, edges[(edges[:, :2] != edges[:, 2:]).any(axis=1)])
+
+    def places_of(self, ids: Ids) -> NDArray[Any]:
+        places = np.empty((len(ids), 2))
+        places[:, 0], places[:, 1] = self.scan.read(ids, "x"), self.scan.read(ids, "y")
+        return places
+
+    def place_of(self, id: int) -> Any:
+        get = core_of(self.population).store.get
+        return get(id, "x"), get(id, "y")
+
+    def lengths(self, route: Any, places: NDArray[Any]) -> NDArray[np.float64]:
+        return np.asarray(route.lengths(places))
+
+    def taker(self, slot: Any, places: NDArray[Any]) -> int | None:
+        squares = ((places - slot) ** 2).sum(axis=1)
+        near = np.flatnonzero(squares <= self.joining**2)
+        for k in near[np.argsort(squares[near], kind="stable")].tolist():
+            if self.space.line_of_sight(places[k], slot):
+                return int(k)
+        return None
+
+    def describe(self, place: Any) -> str:
+        return f"({place[0]:.10g}, {place[1]:.10g})"
+
+    def paint(self, canvas: Canvas, places: list[Any], are_areas: bool, tint: str) -> None:
+        if are_areas:
+            canvas.polygons(places, tint)
+        else:
+            canvas.markers(places, max(self.space.size) / SPOTS_ACROSS, tint, "square")

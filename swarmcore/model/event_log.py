@@ -1,0 +1,66 @@
+"""Where the rows that a world logs go, and how their values are copied."""
+
+import contextlib
+import enum
+import json
+import numbers
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from swarmcore.kernel.errors import InputError
+
+Sink = Callable[[str, int, float, dict[str, Any]], None]  # table, step, time, values
+PLANS = "plans"  # the table of the floor plans that replace a population's first
+_PLAIN = {type(None), bool, int, float, str}
+
+
+class EventLog:
+    def __init__(self) -> None:
+        self.sinks: list[Sink] = []
+        #: Rows from before the first run, for recorders that are yet to come. Then None.
+        self.early: list[tuple[str, int, float, dict[str, Any]]] | None = []
+
+    def write(self, table: str, step: int, time: float, row: dict[str, Any]) -> None:
+        if self.early is not None:
+            with contextlib.suppress(InputError):  # it is a fault only once somebody records
+                row = plain_row(table, row)
+            self.early.append((table, step, time, row))
+        for sink in self.sinks:
+            sink(table, step, time, row)
+
+
+def plain_row(table: str, row: Mapping[str, Any]) -> dict[str, Any]:
+    """A copy made of None, booleans, numbers, text and lists. A dict becomes JSON text."""
+    if not (isinstance(table, str) and table):
+        raise InputError(f"{table!r:.80} cannot name a table; give a word")
+    copied = {}
+    for name, value in row.items():
+        try:
+            copied[str(name)] = value if type(value) in _PLAIN else _plain(value)
+        except (TypeError, ValueError, RecursionError):
+            raise InputError(
+                f"cannot record {value!r:.60} as {name!r} of {table!r}; give a number, text, "
+                "None, or a list, array or dict of those"
+            ) from None
+    return copied
+
+
+def _plain(value: Any) -> Any:
+    if type(value) in _PLAIN:
+        return value
+    if isinstance(value, enum.Enum):
+        return _plain(value.value)
+    if isinstance(value, np.generic | np.ndarray) and value.dtype.kind in "biufUO":
+        return _plain(value.tolist())
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if isinstance(value, Mapping):
+        return json.dumps(dict(value), default=_plain)
+    for base, plain in ((numbers.Integral, int), (float, float), (str, str)):
+        if isinstance(value, base):
+            return plain(value)
+    if hasattr(value, "__array__") and not isinstance(value, np.generic | np.ndarray):
+        return _plain(np.asarray(value))
+    raise TypeError

@@ -1,0 +1,9 @@
+from typing import final
+
+@final
+class LinkStore:
+    @property
+    def layers(self) -> dict[str, int]: ...
+    @property
+    def remote_cuts(self) -> list[tuple[int, int, float, int, int, int, bool]]: ...
+    def layer(self, name: object) -> int: ...

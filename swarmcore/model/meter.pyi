@@ -1,8 +1,0 @@
-from typing import Self, final
-
-from swarmcore.kernel.stopwatch import Stopwatch
-
-@final
-class Meter:
-    def __new__(cls, watch: Stopwatch) -> Self: ...
-    def account(self, kind: int) -> tuple[int, float]: ...

@@ -1,0 +1,177 @@
+"""Apply the requests of a phase: additions, claims, messages, links, births, deaths.
+
+Requests arrive in whatever order threads and rows produced them. Each step here either sorts them
+by ids and lots, or is one whose result no order can change.
+
+If the asker and the target of a request are on different ranks, both ranks have a copy. Each tests
+and changes the end that it owns, and after each test they agree on whether it is still `ok`.
+"""
+
+from libc.math cimport isfinite
+from libc.stdint cimport INT32_MAX, int64_t
+from libc.string cimport memcpy
+
+from swarmcore.kernel.buffer cimport add_overflows, reserve
+from swarmcore.kernel.exact cimport ExactSum, exact_add, exact_clear, exact_value
+from swarmcore.model.engine cimport PopulationData
+from swarmcore.model.link_store cimport AgentRow, LinkEnd
+from swarmcore.model.phase.births cimport apply_births
+from swarmcore.model.phase.claims cimport settle_claims
+from swarmcore.model.phase.messages cimport apply_messages
+from swarmcore.model.phase.requests cimport anywhere, by_asker, forward, sort_requests
+from swarmcore.model.table cimport FLOAT, Number, publish_row, store
+from swarmcore.model.turn cimport (
+    ADD, CLAIM, LINK, REMOVE, REQUEST_TYPES, SEND, SPAWN, Effect, Request, Requests, name_agent_in,
+    owns_target,
+)
+
+cdef enum:
+    FEW = 8  # additions that are tried without sorting
+
+
+cdef int merge_requests(Turn turn, Turn other) except -1:
+    """Move another worker's requests to this one. Only this one can have payloads."""
+    cdef Requests* mine
+    cdef Requests* theirs
+    cdef Py_ssize_t k, effects = turn.n_effects + other.n_effects
+    cdef int type
+    if effects >= INT32_MAX or not reserve(
+        <void**>&turn.effects, &turn.effects_room, effects, sizeof(Effect)
+    ):
+        raise MemoryError
+    for type in range(<int>REQUEST_TYPES):
+        mine, theirs = &turn.requests[type], &other.requests[type]
+        if not reserve(<void**>&mine.at, &mine.room, mine.count + theirs.count, sizeof(Request)):
+            raise MemoryError
+        for k in range(theirs.count):
+            mine.at[mine.count] = theirs.at[k]
+            mine.at[mine.count].effects += turn.n_effects
+            mine.count += 1
+    if other.n_effects:
+        memcpy(turn.effects + turn.n_effects, other.effects, other.n_effects * sizeof(Effect))
+    turn.n_effects = effects
+    turn.pending += other.pending
+    other.clear()
+
+
+cdef int commit(Turn turn) except -1:
+    cdef const Request* claim
+    cdef Py_ssize_t k
+    if forward(turn, ADD):
+        apply_additions(turn, &turn.requests[<int>ADD])
+    if forward(turn, CLAIM):
+        settle_claims(turn, &turn.requests[<int>CLAIM])
+    if forward(turn, SEND):
+        apply_messages(turn, &turn.requests[<int>SEND])
+    if forward(turn, LINK):
+        apply_links(turn, &turn.requests[<int>LINK])
+    if anywhere(turn, turn.requests[<int>SPAWN].count > 0):
+        apply_births(turn, &turn.requests[<int>SPAWN])
+    cdef Requests* requests = &turn.requests[<int>CLAIM]
+    for k in range(requests.count if turn.population.index.carries else 0):
+        if requests.at[k].row >= 0:
+            turn.population.index.moved(requests.at[k].row)  # what it has picked up comes to it
+    for k in range(requests.count):
+        claim = &requests.at[k]
+        if claim.flag and owns_target(claim):
+            (<PopulationData>turn.engine.data_at[claim.source]).mark_dead(claim.target)
+    requests = &turn.requests[<int>REMOVE]
+    for k in range(requests.count):
+        turn.population.mark_dead(requests.at[k].row)
+    if anywhere(turn, False):
+        turn.engine.transport.committed(turn)
+    turn.clear()
+
+
+cdef int by_target(const void* left, const void* right) noexcept nogil:
+    cdef const Request* a = <const Request*>left
+    cdef const Request* b = <const Request*>right
+    if a.column != b.column:
+        return -1 if <size_t>a.column < <size_t>b.column else 1
+    return a.target - b.target if a.target != b.target else by_asker(left, right)
+
+
+cdef inline int change_end(Turn turn, const Request* request, AgentRow holder, bint inward,
+                           AgentRow other, int64_t id) except -1:
+    if request.flag:
+        turn.engine.links.remove_end(holder, inward, request.layer, id)
+    else:
+        turn.engine.links.add_end(holder, inward, LinkEnd(
+            id, request.amount.real, max(other.row, 0), other.population, request.layer
+        ))
+
+
+cdef int apply_links(Turn turn, Requests* requests) except -1:
+    cdef Request* request
+    cdef AgentRow asker, target
+    cdef int64_t id
+    cdef Py_ssize_t k
+    sort_requests(requests, by_asker)
+    for k in range(requests.count):
+        request = &requests.at[k]
+        asker = AgentRow(turn.population.number, request.row)
+        target = AgentRow(request.source, request.target)
+        if asker.row >= 0:
+            id = (<PopulationData>turn.engine.data_at[request.source]).table.ids[target.row]
+            change_end(turn, request, asker, request.inward, target, id)
+        if owns_target(request):
+            change_end(turn, request, target, not request.inward, asker, request.id)
+
+
+cdef inline bint add_apart(Turn turn, Requests* requests) noexcept:
+    """A few additions to different places, as one turn makes, need no sorting or exact sum.
+
+    False, with nothing changed, if two meet or a result is not an ordinary number.
+    """
+    cdef Number sums[<int>FEW]
+    cdef const Request* each
+    cdef Py_ssize_t k, earlier
+    for k in range(requests.count):
+        each = &requests.at[k]
+        for earlier in range(k):
+            if (requests.at[earlier].column == each.column
+                    and requests.at[earlier].target == each.target):
+                return False
+        sums[k] = (<Number*>each.column.data)[each.target]
+        if each.column.type != FLOAT:
+            if add_overflows(sums[k].whole, each.amount.whole, &sums[k].whole):
+                return False
+        else:
+            sums[k].real = sums[k].real + each.amount.real + 0.0  # an exact sum is never -0.0
+            if not isfinite(sums[k].real):
+                return False
+    for k in range(requests.count):
+        each = &requests.at[k]
+        store(each.column, each.target, sums[k])
+        publish_row((<PopulationData>turn.engine.data_at[each.source]).table, each.target)
+    return True
+
+
+cdef int apply_additions(Turn turn, Requests* requests) except -1:
+    cdef ExactSum total
+    cdef Request* first
+    cdef Number value
+    cdef Py_ssize_t k = 0
+    if requests.count <= FEW and add_apart(turn, requests):
+        return 0
+    sort_requests(requests, by_target)
+    while k < requests.count:
+        first = &requests.at[k]
+        value = (<Number*>first.column.data)[first.target]
+        if first.column.type == FLOAT:
+            exact_clear(&total)
+            exact_add(&total, value.real)
+        while (k < requests.count and requests.at[k].column == first.column
+               and requests.at[k].target == first.target):
+            if first.column.type == FLOAT:
+                exact_add(&total, requests.at[k].amount.real)
+            elif add_overflows(value.whole, requests.at[k].amount.whole, &value.whole):
+                error = OverflowError("an addition took a column past 64 bits; use floats")
+                if requests.at[k].row >= 0:
+                    name_agent_in(turn, requests.at[k].row, error)
+                raise error
+            k += 1
+        if first.column.type == FLOAT:
+            value.real = exact_value(&total)
+        store(first.column, first.target, value)
+        publish_row((<PopulationData>turn.engine.data_at[first.source]).table, first.target)

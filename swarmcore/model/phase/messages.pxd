@@ -1,0 +1,17 @@
+from libc.stdint cimport int32_t, int64_t
+
+from swarmcore.model.engine cimport Engine, PopulationData
+from swarmcore.model.turn cimport Requests, Turn
+
+
+cdef class Message:
+    cdef readonly int64_t sender  # an id
+    cdef readonly object body
+    cdef double value             # the body for compiled agents: NaN unless it is a number
+
+
+cdef object copied(object body)
+cdef int deliver(PopulationData population, int32_t row, Message message) except -1
+cdef int deliver_due(Engine engine) except -1  # deliver the delayed messages whose time has come
+cdef list inbox_of(PopulationData population, int32_t row)
+cdef int apply_messages(Turn turn, Requests* requests) except -1

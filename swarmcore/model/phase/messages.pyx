@@ -1,0 +1,106 @@
+"""Messages, and the inboxes in which they wait for their reader's next turn."""
+
+cimport cython
+from libc.math cimport NAN
+
+from swarmcore.kernel.random cimport mix
+from swarmcore.model.engine cimport BATCH, Kind
+from swarmcore.model.phase.requests cimport by_asker, lot, sort_requests
+from swarmcore.model.turn cimport Request
+
+import copy
+
+from swarmcore.kernel.errors import IllegalActionError
+
+
+@cython.final
+cdef class Message:
+    """What one agent sent to another: `sender` is an id, and `body` a copy of what was sent."""
+
+    def __cinit__(self, int64_t sender, body):
+        self.sender, self.body = sender, body
+        self.value = NAN
+        if isinstance(body, float) or (isinstance(body, int) and abs(body) < 2**1023):
+            self.value = body
+
+    def __repr__(self):
+        return f"Message(sender={self.sender}, body={self.body!r})"
+
+
+cdef object copied(object body):
+    if type(body) is str or type(body) is float or type(body) is int or body is None:
+        return body
+    try:
+        return copy.deepcopy(body)
+    except TypeError as error:
+        raise IllegalActionError(
+            f"a message is copied, and this {type(body).__name__} cannot be; send plain values"
+        ) from error
+
+
+cdef int deliver(PopulationData population, int32_t row, Message message) except -1:
+    """Put a message in an inbox, which is sorted by sender and then by the time of sending."""
+    cdef Kind kind
+    population.open_inbox()
+    cdef list inboxes = population.inbox.array
+    cdef list inbox = inboxes[row]
+    if inbox is None:
+        for kind in population.kinds:
+            if kind.form == BATCH and kind.number == <unsigned char>population.kind.data[row]:
+                return 0
+        inboxes[row] = [message]
+        return 0
+    cdef Py_ssize_t place = len(inbox)
+    while place and (<Message>inbox[place - 1]).sender > message.sender:
+        place -= 1
+    inbox.insert(place, message)
+
+
+cdef int deliver_due(Engine engine) except -1:
+    cdef PopulationData sender, population
+    cdef int32_t row
+    cdef int64_t now = engine.clock.tick
+    for sender in engine.populations:
+        while sender.message_delay and sender.in_flight and sender.in_flight[0][0] <= now:
+            _, number, id, message = sender.in_flight.popleft()
+            population = engine.populations[number]
+            row = -1 if population.is_stock else population.table.row_of(id)
+            if row >= 0:
+                deliver(population, row, <Message?>message)
+
+
+cdef list inbox_of(PopulationData population, int32_t row):
+    """The inbox, with bodies that its reader may change."""
+    cdef Message message
+    if population.inbox is None:
+        return []
+    cdef list mine = []
+    for message in population.inbox.array[row] or ():
+        body = copied(message.body)
+        mine.append(message if body is message.body else Message(message.sender, body))
+    return mine
+
+
+cdef int apply_messages(Turn turn, Requests* requests) except -1:
+    cdef PopulationData population
+    cdef Message message
+    cdef int64_t id
+    cdef Request* request
+    cdef double loss = turn.population.message_loss
+    cdef Py_ssize_t k
+    sort_requests(requests, by_asker)
+    for k in range(requests.count):
+        request = &requests.at[k]
+        population = <PopulationData>turn.engine.data_at[request.source]
+        id = population.table.ids[request.target]
+        if mix(lot(turn, id, request), request.number) >> 11 < loss * 2.0**53:
+            continue
+        message = (
+            Message(request.id, request.amount.real) if request.payload < 0
+            else <Message?>turn.payloads[request.payload]
+        )
+        if turn.population.message_delay:
+            due = <object>turn.engine.clock.tick + turn.population.message_delay
+            turn.population.in_flight.append((due, population.number, id, message))
+        else:
+            deliver(population, request.target, message)

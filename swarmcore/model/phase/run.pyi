@@ -1,0 +1,30 @@
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from swarmcore.model.engine import Engine, PopulationData
+
+ORDERS: tuple[str, ...]
+SHUFFLE_DOMAIN: int
+SENSE_DOMAIN: int
+
+def act(
+    engine: Engine,
+    population: PopulationData,
+    name: str,
+    mask: NDArray[np.bool_] | None,
+    order: str,
+    duration: float | None,
+) -> None: ...
+def wake(engine: Engine, population: PopulationData) -> None: ...
+def check_order(cls: type, is_batch: bool, order: str) -> None: ...
+def sense(
+    engine: Engine,
+    population: PopulationData,
+    mask: NDArray[np.bool_],
+    observe: Callable[[Any], object],
+    duration: float,
+    number: int,
+) -> list[Any]: ...

@@ -1,0 +1,251 @@
+"""Open a phase, choose who acts and in what order, and close it."""
+
+from libc.stdint cimport int32_t, int64_t, uint64_t
+from libc.string cimport memset
+
+from swarmcore.kernel.random cimport Stream, high_product, next_bits, seek
+from swarmcore.kernel.stopwatch cimport DECIDING, INDEXING, Part
+from swarmcore.model.agents.handle cimport Handle, issue
+from swarmcore.model.compiled cimport bind_actions
+from swarmcore.model.engine cimport (
+    BATCH, COMPILED, WON, WON_EARLIER, Engine, Kind, PopulationData, outcome_of,
+)
+from swarmcore.model.native.plan cimport PhasePlan, close_plan, open_plan
+from swarmcore.model.phase.messages cimport deliver_due
+from swarmcore.model.phase.taking_turns cimport (
+    GRAIN, kind_at, one_by_one, one_by_one_timed, together,
+)
+from swarmcore.model.phase.wake_queue cimport WakeQueue
+from swarmcore.model.table cimport address
+from swarmcore.model.turn cimport Turn, Used, name_agent_in, turns_for
+
+from swarmcore.kernel.errors import IllegalActionError, InputError, StateError
+from swarmcore.kernel.random import domain
+
+ORDERS = ("together", "in_turn", "by_id")
+SHUFFLE_DOMAIN = domain("the order of turns")
+SENSE_DOMAIN = domain("an observation")
+cdef tuple OWN_FILES = (
+    "phase/run.pyx", "taking_turns.pyx", "parallel.pyx", "kernel.pxd", "kernel.pyx", "frame.pyx"
+)
+
+# What the profiler's stopwatch was at when a phase began.
+ctypedef struct Opening:
+    Part part
+    double time
+
+
+def act(Engine engine not None, PopulationData population not None, str name not None, mask,
+        str order, duration):
+    """Run a phase for the agents that `mask` picks, in id order; for all if it is None.
+
+    A duration of None is each self-timed agent's time since its last turn.
+    """
+    check_ready(engine)
+    if order != "together":
+        for kind in population.kinds:
+            check_order(kind.cls, kind.form == BATCH, order)
+    if duration is None and population.wake_queue is not None:
+        duration = -1
+    elif not duration >= 0:
+        raise InputError(f"a phase cannot last {duration}; give a duration from 0 up")
+    cdef Opening opening = start_timing(engine)
+    engine.busy = True
+    try:
+        # A few dead rows cost less to step over than to squeeze out.
+        if (mask is not None or order != "together" or population.index.scattered()
+                or 16 * population.table.dead > population.table.rows):
+            population.drop_dead()
+        open_phase(engine, population, name, duration, True)
+        if order == "together" and population.table.rows > GRAIN:
+            engine.transport.sort_rows(population, population.table.rows, GRAIN)
+        rows = population.table.order_array[:population.table.rows]
+        if mask is not None:
+            rows = rows[mask]
+            age_wins(population)
+        elif order != "together" or population.wake_queue is not None:
+            rows = rows.copy()
+        else:
+            rows = engine.transport.keep_rows(rows)
+        run(engine, population, rows, order)
+    except BaseException as error:
+        engine.failure = error
+        raise
+    finally:
+        engine.busy = False
+        stop_timing(engine, population, opening)
+
+
+def wake(Engine engine not None, PopulationData population not None):
+    """Run a phase for the self-timed agents that are due. Its cost follows their number."""
+    cdef WakeQueue wake_queue = <WakeQueue?>population.wake_queue
+    check_ready(engine)
+    cdef Opening opening = start_timing(engine)
+    engine.busy = True
+    try:
+        if 2 * population.table.dead > population.table.rows:
+            population.drop_dead()
+        open_phase(engine, population, "wake", -1, False)
+        rows = wake_queue.take_due(engine.clock.tick)
+        run(engine, population, rows, "together")
+    except BaseException as error:
+        engine.failure = error
+        raise
+    finally:
+        engine.busy = False
+        stop_timing(engine, population, opening)
+
+
+def sense(Engine engine not None, PopulationData population not None, mask, observe,
+          double duration, int64_t number):
+    """`observe(actions)` for the Python agents that `mask` picks, in id order. It is no turn.
+
+    `number` keys its random draws.
+    """
+    cdef Turn turn
+    cdef Handle actions
+    cdef int32_t row
+    cdef list seen = []
+    check_ready(engine)
+    engine.busy = True
+    try:
+        population.drop_dead()
+        duration = duration if population.wake_queue is None else -1
+        open_phase(engine, population, "observe", duration, True)
+        engine.phases -= 1
+        population.index_space(population.table.rows, GRAIN, True)
+        turn = engine.turns[0]
+        for row in population.table.order_array[:population.table.rows][mask].tolist():
+            turn.focus(row)
+            seek(&turn.stream, engine.seed, SENSE_DOMAIN, turn.id, number)
+            turn.outcome, turn.used = outcome_of(population, row), &turn.own_used
+            memset(turn.used, 0, sizeof(Used))
+            actions = <Handle?>(<Kind>kind_at(turn, row)).actions_class()
+            turn.serial += 1
+            try:
+                seen.append(observe(issue(actions, turn)))
+                if turn.pending or turn.used.moved or turn.used.wrote or turn.used.slept:
+                    raise IllegalActionError("an observation may only sense; act in the turn")
+            except Exception as error:
+                name_agent_in(turn, row, error)
+                raise
+            finally:
+                turn.serial += 1
+    except BaseException as error:
+        engine.failure = error
+        raise
+    finally:
+        engine.busy = False
+    return seen
+
+
+def check_order(cls, bint is_batch, order):
+    if is_batch and order != "together":
+        raise InputError(
+            f"{cls.__name__} is a batch agent, which only acts together, but the order is "
+            f"{order!r}; use the order 'together', or a Python or compiled agent"
+        )
+
+
+cdef void age_wins(PopulationData population) noexcept:
+    cdef char* outcomes = population.outcome.data
+    cdef Py_ssize_t row
+    for row in range(population.table.rows):
+        outcomes[row] = <char>WON_EARLIER if outcomes[row] == WON else outcomes[row]
+
+
+cdef int check_ready(Engine engine) except -1:
+    engine.check_idle()
+    if engine.failure is not None:
+        raise StateError("an earlier phase failed half-way; reset the simulation") from (
+            engine.failure
+        )
+
+
+cdef inline Opening start_timing(Engine engine) except *:
+    cdef Opening opening = Opening(INDEXING, 0)
+    if engine.timer is not None:
+        opening.part = engine.timer.watch.switch(INDEXING)
+        opening.time = engine.timer.watch.mark
+    return opening
+
+
+cdef inline int stop_timing(Engine engine, PopulationData population, Opening opening) except -1:
+    if engine.timer is not None:
+        engine.timer.watch.switch(opening.part)
+        if engine.timer.watch.room:
+            engine.timer.watch.span(
+                "phase", f"{population.name}: {engine.phase}", opening.time, engine.timer.watch.mark
+            )
+
+
+cdef int open_phase(Engine engine, PopulationData population, str name, double duration,
+                    bint whole) except -1:
+    cdef Kind kind
+    engine.phase, engine.phase_number = name, engine.number_of_phase(name)
+    engine.duration, engine.now = duration, engine.clock.time_of(engine.clock.tick)
+    engine.phases, engine.checked_lists = engine.phases + 1, None
+    engine.make_current(population, whole, True)
+    deliver_due(engine)
+    turns_for(engine, population)
+    for kind in population.kinds:
+        if kind.form == COMPILED and kind.actions is None:
+            bind_actions(kind, engine.turns)
+
+
+cdef int run(Engine engine, PopulationData population, object rows, str order) except -1:
+    cdef int32_t* row = <int32_t*>address(rows)
+    cdef Py_ssize_t count = len(rows), rows_before = population.table.rows, k
+    cdef Stream stream
+    cdef Py_ssize_t acting = count - (count == rows_before) * population.table.dead
+    acting = engine.transport.open_phase(population, acting, engine.duration)
+    population.index_space(count if order == "together" else 0, GRAIN, False)
+    cdef PhasePlan plan = open_plan(engine, population, count)
+    if engine.timer is not None:
+        engine.timer.watch.switch(DECIDING)
+    engine.alone = order != "together" or acting == 1
+    if order == "in_turn":
+        seek(&stream, engine.seed, SHUFFLE_DOMAIN, population.number, engine.phases)
+        shuffle(&stream, row, count)
+    try:
+        if order == "together":
+            together(engine.turns[0], rows, acting, plan)
+        elif engine.timer is None:
+            one_by_one(engine.turns[0], row, count)
+        else:
+            one_by_one_timed(engine.turns[0], row, count, engine.timer)
+    except Exception as error:
+        raise error.with_traceback(from_first_python_line(error.__traceback__))
+    finally:
+        if plan is not None:
+            close_plan(plan)
+    if population.wake_queue is not None:
+        for k in range(count):
+            (<int64_t*>population.woke.data)[row[k]] = engine.clock.tick
+            (<WakeQueue>population.wake_queue).set(row[k])
+        for k in range(rows_before, population.table.rows):
+            (<WakeQueue>population.wake_queue).set(<int32_t>k)
+
+
+cdef object from_first_python_line(traceback):
+    """The engine's own lines before it depend on whether a kernel has tried the turn."""
+    while traceback is not None and traceback.tb_frame.f_code.co_filename.endswith(OWN_FILES):
+        traceback = traceback.tb_next
+    return traceback
+
+
+cdef void shuffle(Stream* stream, int32_t* rows, Py_ssize_t count) noexcept:
+    """Fisher and Yates's, with as many places from each draw as fit in 60 bits."""
+    cdef Py_ssize_t k = count, places = 4 if count < 1 << 15 else 2, j, _, place
+    cdef uint64_t bits, ways
+    while k > 1:
+        places, ways = min(places, k - 1), 1
+        for j in range(places):
+            ways *= k - j
+        bits = next_bits(stream)
+        while bits * ways < ways and bits * ways < (0 - ways) % ways:  # as next_below() rejects
+            bits = next_bits(stream)
+        for _ in range(places):
+            place, bits = high_product(bits, k), bits * k
+            k -= 1
+            rows[k], rows[place] = rows[place], rows[k]

@@ -1,0 +1,29 @@
+cimport cython
+from libc.stdint cimport int64_t
+
+from swarmcore.kernel.stopwatch cimport INDEXING, Sampler, Stopwatch, wall_time
+from swarmcore.model.link_store cimport MOST
+
+
+ctypedef struct KindTime:
+    int64_t turns
+    int64_t pending  # turns of the present pass
+    double seconds
+    Sampler sampler  # the overhead of a turn is its commit
+
+
+# The time of agents' turns, by Kind.number.
+@cython.final
+cdef class TurnTimer:
+    cdef Stopwatch watch
+    cdef KindTime accounts[MOST]
+    cdef double shared_out  # how much of the stopwatch's DECIDING has gone to accounts
+
+    cdef void sample(self, int kind, double deciding, double committing,
+                     bint compiled) noexcept nogil
+    cdef int close_pass(self, int kinds, bint with_commits) except -1
+
+
+cdef inline double turn_time(TurnTimer timer) noexcept nogil:
+    """A clock that stands while an index is built, which the first turn to look may cause."""
+    return wall_time() - timer.watch.seconds[<int>INDEXING]

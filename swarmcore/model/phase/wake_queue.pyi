@@ -1,0 +1,9 @@
+from typing import Self, final
+
+from swarmcore.model.engine import PopulationData
+
+@final
+class WakeQueue:
+    def __new__(cls, population: PopulationData) -> Self: ...
+    def rebuild(self) -> int: ...
+    def next_tick(self) -> int: ...

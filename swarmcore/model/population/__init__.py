@@ -1,0 +1,1 @@
+"""Populations, as a world reads and changes them between phases."""

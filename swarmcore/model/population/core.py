@@ -1,0 +1,133 @@
+"""The engine's side of one population: its parts, its phases, its next wake and its state."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from swarmcore.kernel.errors import InputError, unknown
+from swarmcore.kernel.events import Event
+from swarmcore.kernel.random import domain
+from swarmcore.kernel.random_array import RandomArray
+from swarmcore.model.context import WorldContext
+from swarmcore.model.phase import run
+from swarmcore.model.phase.wake_queue import WakeQueue
+from swarmcore.model.population.schema import Schema
+from swarmcore.model.population.store import PopulationStore
+from swarmcore.model.snapshot.population_state import restore_rows, rows_state
+from swarmcore.model.space_adapter import SpaceAdapter
+
+if TYPE_CHECKING:
+    from swarmcore.model.population.population import Population
+
+
+class PopulationCore:
+    """The engine's other parts and tools reach it with `core_of(population)`.
+
+    `on_wake` is the event that calls `wake_due`, or None unless the agents are self-timed.
+    """
+
+    def __init__(
+        self, context: WorldContext, schema: Schema, order: str, on_wake: Callable[[], None] | None
+    ) -> None:
+        self.context, self.schema, self.data = context, schema, schema.data
+        self.adapter: SpaceAdapter[Any] = self.data.index.adapter
+        self.transport = context.engine.transport
+        local = PopulationStore(context.engine, self.data)
+        self.store = self.transport.store(local, schema.limits, order)
+        self.watchers: list[Callable[[], None]] = []  # called when agents may have come or gone
+        self.plan_watchers: list[Callable[[], None]] = []  # called when its space is replaced
+        self._draws = 0  # calls of `population.random` so far
+        self._acted = (0, 0.0)  # the tick of the last act(), and its duration
+        self._on_wake = on_wake
+        self._next_wake: Event | None = None  # of any of its agents
+        if on_wake is not None:
+            self.data.wake_queue = WakeQueue(self.data)
+        context.after_phase.append(self.after_change)
+
+    def column_names(self) -> list[str]:
+        roles = ("identity", "place", "state")
+        return [name for role in roles for name in self.data.columns(role)]
+
+    def readable(self, name: str) -> str:
+        """The name, if it is that of a column which a world may read."""
+        if not isinstance(name, str):
+            raise InputError(f"{name!r:.80} is not a column's name; for one agent, use get(id)")
+        if name not in self.data.fields and name not in (names := self.column_names()):
+            raise InputError(f"{self.data.name!r}: {unknown('column', name, names)}")
+        return name
+
+    def next_draws(self) -> RandomArray:
+        self.context.engine.check_idle()
+        self._draws += 1
+        return self.store.draws(domain(f"the columns of {self.data.name}"), self._draws)
+
+    # Phases
+
+    def act(self, phase: str, mask: Any, order: str, duration: float | None) -> None:
+        engine = self.context.engine
+        if duration is None and self._on_wake is None:
+            duration = engine.world.dt or self._since_last_act()
+        mask = self.transport.before_phase(self.data, order, mask)
+        try:
+            run.act(engine, self.data, phase, mask, order, duration)
+        finally:
+            self.transport.after_phase()
+        for after_change in self.context.after_phase:
+            after_change()
+
+    def wake_due(self) -> None:
+        self.transport.before_phase(self.data, "together", None)
+        try:
+            run.wake(self.context.engine, self.data)
+        finally:
+            self.transport.after_phase()
+        for after_change in self.context.after_phase:
+            after_change()
+
+    def _since_last_act(self) -> float:
+        clock = self.context.queue.clock
+        if clock.tick != self._acted[0]:
+            self._acted = (clock.tick, clock.time_of(clock.tick - self._acted[0]))
+        return self._acted[1]
+
+    def after_change(self) -> None:
+        """After agents have acted, come or gone: tell the watchers, and schedule the next wake."""
+        for watcher in self.watchers:
+            watcher()
+        if self._on_wake is None or self.data.wake_queue is None:
+            return
+        tick = self.transport.earliest(self.data.wake_queue.next_tick())
+        if self._next_wake is not None:
+            if self._next_wake.tick == tick:
+                return
+            self._next_wake.cancel()
+        queue = self.context.queue
+        self._next_wake = None if tick < 0 else queue.schedule_tick(tick, self._on_wake)
+
+    # State
+
+    def state(self) -> dict[str, Any]:
+        plan = {"plan": self.adapter.new_plan} if self.adapter.new_plan else {}
+        return rows_state(self.store) | {
+            **plan,
+            "plain": [role.factory is role.cls for role in self.schema.kinds],
+            "draws": self._draws,
+            "acted": self._acted,
+            "alarm": self._next_wake,
+        }
+
+    def restore(self, state: dict[str, Any], order: str) -> None:
+        if "plan" in state and not self.adapter.new_plan:
+            self.adapter.replace_plan(state["plan"])
+        kinds = []
+        for (name, cls, _), plain in zip(state["kinds"], state["plain"], strict=True):
+            role = self.context.roles.named(name, cls, plain)
+            if role.cls.__name__ != cls.__name__:
+                raise InputError(f"the stored {name!r} is a {cls}, but this cast's is a {role.cls}")
+            blank = None if plain or getattr(cls, "transient", ()) else cls.__new__(role.cls)
+            kinds.append(self.schema.kind(role, order, blank))
+        restore_rows(self.store, kinds, state)
+        self._draws, self._acted, self._next_wake = state["draws"], state["acted"], state["alarm"]
+
+
+def core_of(population: "Population") -> PopulationCore:
+    return population._core

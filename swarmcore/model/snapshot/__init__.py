@@ -1,0 +1,1 @@
+"""A world's state as plain values and arrays, for digests, checkpoints and forks."""

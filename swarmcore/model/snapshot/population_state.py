@@ -1,0 +1,163 @@
+"""The agents of a population as plain values and arrays, in id order, and back."""
+
+import copy
+import itertools
+from typing import Any
+
+import numpy as np
+
+from swarmcore.kernel.errors import InputError
+from swarmcore.kernel.events import Event
+from swarmcore.model.agents.attributes import has_own_state, restore_to, state_of
+from swarmcore.model.distributed import entrywise, frozen
+from swarmcore.model.engine import Kind, PopulationData
+from swarmcore.model.phase.messages import Message
+from swarmcore.model.population.store import PopulationStore
+from swarmcore.model.snapshot.codec import EmptyMemories
+
+SAVED = ("identity", "place", "state", "memory", "engine")  # roles of columns
+
+
+def rows_state(store: PopulationStore) -> dict[str, Any]:
+    population, kinds = store.population, store.population.kinds
+    places = np.zeros(256, np.uint8)
+    places[[kind.number for kind in kinds]] = range(len(kinds))
+    # Before the columns are copied, since `take` needs eight bytes a row for a moment.
+    kind_places = frozen(entrywise(places.take, store.read("_kind")))
+    columns = {name: frozen(store.read(name)) for name in population.columns(*SAVED)}
+    columns["_kind"] = kind_places
+    merged = store.engine.transport.merged
+    mail = merged([(id, *_letter(m)) for id, inbox in _held(store, "_inbox") for m in inbox])
+    ranks = np.searchsorted(store.read("id"), [id for id, *_ in mail]).tolist() if mail else []
+    # Landing keeps only the order of what one agent has sent to another.
+    in_flight = sorted(population.in_flight, key=lambda each: (each[0], each[3].sender, each[2]))
+    return {
+        "kinds": [
+            (kind.name, kind.cls, None if kind.agent is None else state_of(kind.agent))
+            for kind in kinds
+        ],
+        "columns": columns,
+        "agents": _memories(store),
+        "mail": [(rank, *letter) for rank, (_, *letter) in zip(ranks, mail, strict=True)],
+        "flying": [(*address, Message(*_letter(message))) for *address, message in in_flight],
+        "space": population.index.state(),
+    }
+
+
+def remembers_nothing(population: PopulationData) -> bool:
+    """Whether it is sure, without a look at each, that none of its Python agents has any state."""
+    return all(
+        kind.store.is_empty() and not has_own_state(kind.cls)
+        for kind in population.kinds
+        if kind.store is not None
+    )
+
+
+def _memories(store: PopulationStore) -> list[Any] | EmptyMemories:
+    """Those of the Python agents."""
+    local, transport = store.local, store.engine.transport
+    numbers = [kind.number for kind in store.population.kinds if kind.store is not None]
+    if not numbers:
+        return []
+    kinds = local.read("_kind")
+    are_python = np.logical_or.reduce([kinds == number for number in numbers])
+    if transport.ranks.any(not remembers_nothing(store.population), "looking for memories"):
+        pairs = zip(local.read("id").tolist(), local.memories(), strict=True)
+        memories = [m for _, m in transport.merged(list(itertools.compress(pairs, are_python)))]
+        if any(has_own_state(kind.cls) for kind in store.population.kinds) or any(memories):
+            return memories
+    return EmptyMemories(
+        sum(transport.ranks.all(int(np.count_nonzero(are_python)), "counting memories"))
+    )
+
+
+def _held(store: PopulationStore, name: str) -> list[tuple[int, Any]]:
+    """This process's objects in a column, with their ids."""
+    if name not in store.population.columns("scratch"):
+        return []
+    pairs = zip(store.local.read("id").tolist(), store.local.read(name), strict=True)
+    return [pair for pair in pairs if pair[1] is not None]
+
+
+def _letter(message: Message) -> tuple[int, Any]:
+    """A copy, since whether receivers share one body is no part of the state."""
+    return message.sender, copy.deepcopy(message.body)
+
+
+def restore_rows(store: PopulationStore, kinds: list[Kind], state: dict[str, Any]) -> None:
+    """`kinds` are those that the state lists, in its order."""
+    population, columns = store.population, dict(state["columns"])
+    expected = {"_kind", *population.columns(*SAVED)}
+    if columns.keys() != expected:
+        raise InputError(
+            f"the stored columns of {population.name!r} differ from its world's in "
+            f"{sorted(columns.keys() ^ expected)}; use the version that stored them"
+        )
+    if not _counters_fit(state):
+        raise InputError(f"the stored counters of {population.name!r} are damaged")
+    check_kinds(population.name, state)
+    places = columns["_kind"]
+    columns["_kind"] = np.array([kind.number for kind in kinds], np.uint8)[places]
+    for kind, (_, _, shared) in zip(kinds, state["kinds"], strict=True):
+        if kind.agent is not None:
+            _remind(kind.agent, shared)
+    python_kinds = [kind for kind in kinds if kind.store is not None]
+    check_memories(population.name, state, [kind.store is not None for kind in kinds])
+    if python_kinds and not (
+        isinstance(state["agents"], EmptyMemories)
+        and all(kind.store.is_rebuildable() for kind in python_kinds)
+        and not any(getattr(kind.cls, "transient", ()) for kind in python_kinds)
+    ):
+        population.agents.open()
+        memories = iter(state["agents"])
+        columns["_agent"] = [
+            revive(kinds[k], next(memories)) if kinds[k].agent is None else None
+            for k in places.tolist()
+        ]
+    if state["mail"]:
+        population.open_inbox()
+        inboxes = columns["_inbox"] = [None] * len(places)
+        for rank, sender, body in state["mail"]:
+            inboxes[rank] = inboxes[rank] or []
+            inboxes[rank].append(Message(sender, body))
+    store.load(columns)
+    population.in_flight.extend(state["flying"])
+    population.index.restore(state["space"])
+
+
+def check_kinds(population: str, state: dict[str, Any]) -> None:
+    if not np.isin(state["columns"]["_kind"], range(len(state["kinds"]))).all():
+        raise InputError(f"the stored kinds of {population!r} are damaged")
+
+
+def check_memories(population: str, state: dict[str, Any], are_python: list[bool]) -> None:
+    """There must be one for each agent of the state's kinds that are Python agents."""
+    count = int(np.array(are_python, bool)[state["columns"]["_kind"]].sum())
+    if len(state["agents"]) != count:
+        raise InputError(
+            f"{population!r} has {len(state['agents']):,} stored memories for {count:,} Python "
+            "agents, so the state is damaged; use an earlier one"
+        )
+
+
+def _counters_fit(state: dict[str, Any]) -> bool:
+    """Those that the population keeps beside its rows."""
+    tick, duration = state["acted"]
+    return (
+        all(type(count) is int and 0 <= count < 2**63 for count in (tick, state["draws"]))
+        and isinstance(duration, int | float)
+        and 0 <= duration < np.inf
+        and isinstance(state["alarm"], Event | None)
+    )
+
+
+def revive(kind: Kind, memory: Any) -> Any:
+    agent = kind.factory() if getattr(kind.cls, "transient", ()) else object.__new__(kind.cls)
+    _remind(agent, memory)
+    return agent
+
+
+def _remind(agent: Any, memory: Any) -> None:
+    if not has_own_state(type(agent)) and not all(isinstance(name, str) for name in memory):
+        raise InputError(f"the stored memory of a {type(agent).__name__} is damaged")
+    restore_to(agent, memory)

@@ -1,0 +1,164 @@
+"""What a simulation is made from, and how its world is built from that, anew or from a state."""
+
+import contextlib
+import secrets
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+from swarmcore.compiler.policy import Policy
+from swarmcore.kernel.cores import cores
+from swarmcore.kernel.errors import InputError
+from swarmcore.kernel.events import EventQueue
+from swarmcore.kernel.pool import Pool
+from swarmcore.kernel.random import Random
+from swarmcore.model.agents.cast import Cast
+from swarmcore.model.context import context_of
+from swarmcore.model.params import Params, located, read_params
+from swarmcore.model.ranks import Ranks
+from swarmcore.model.snapshot.world_state import restore_world
+from swarmcore.model.transport import Transport
+from swarmcore.model.world import World
+from swarmcore.model.world_setup import cast_copier, listed, populate, set_up
+from swarmcore.runtime.registry import Registry
+
+State = dict[str, Any]
+
+
+class Bare(World):
+    """The world of a simulation that has none."""
+
+    dt = None
+
+
+class WorldBuilder:
+    """The parts that outlast a world, which a reset or a restore replaces.
+
+    The arguments are those of `Simulation`.
+    """
+
+    def __init__(
+        self,
+        world: str | type[World] | None,
+        seed: int | None,
+        params: Mapping[str, Any] | Params | None,
+        agents: Cast | None,
+        threads: int | None,
+        resolution: float | None,
+        registry: Registry | None,
+        ranks: Ranks,
+        compile: bool | None,
+    ) -> None:
+        self.registry = registry or (Registry() if world is None else Registry.installed())
+        cls = self.registry.world(world) if isinstance(world, str) else world
+        cls = Bare if cls is None else cls
+        if not (isinstance(cls, type) and issubclass(cls, World)):
+            raise InputError(f"world is {world!r:.80}; give a name, or a subclass of sc.World")
+        if not (compile is None or isinstance(compile, bool)):
+            raise InputError(
+                f"compile is {compile!r:.80}; give True, False, or None for once it pays"
+            )
+        self.cls, self.ranks, self.compile = cls, ranks, compile
+        self.name = world if isinstance(world, str) else self.registry.name_of(cls)
+        self.params = read_params(cls.Params, params)
+        self.random = Random(ranks.first(lambda: secrets.randbits(32)) if seed is None else seed)
+        self.pool = Pool((cores() if ranks.size == 1 else 1) if threads is None else threads)
+        self.queue = EventQueue(cls.resolution if resolution is None else resolution)
+        self.listeners: list[Callable[[str], object]] = []
+        self._kept: dict[object, Any] = {}
+        agents = listed(agents)
+        self.cast_given = agents is not None
+        self._copy_of_cast = cast_copier(agents)
+        self._unused_cast = [agents]  # the first world gets the program's own objects
+
+    def cast(self) -> Cast | None:
+        """The agents as they were given, for one more world."""
+        return self._unused_cast.pop() if self._unused_cast else self._copy_of_cast()
+
+    def change(self, params: Params, seed: int) -> None:
+        """Build the next world with these."""
+        self.random.reseed(seed)
+        if params is not self.params:
+            self.params, self._kept = params, {}
+
+    def build(self, agents: Cast | None, state: State | None) -> World:
+        self.queue.clear()
+        self.setup_seed = self.random.seed  # structure may be drawn, and a run may be reseeded
+        world = set_up(
+            self.cls, self.params, agents, self.queue, self.random, self.pool, self.registry,
+            self.listeners, self._kept, transport_for(self.ranks),
+        )  # fmt: skip
+        context = context_of(world)
+        if self.compile is not False:
+            context.engine.compiler = Policy(context, at_once=bool(self.compile))
+        if state is None:
+            populate(world, self.cast_given)
+        else:
+            restore_world(world, state)
+            context.event_log.early = None  # setup() logged its rows in the first run
+            for role in context.cast:
+                role.handed.clear()  # the state has those agents, so newcomers must be new
+        context.engine.transport.ready()
+        return world
+
+    def rehearse(self, state: State) -> Params:
+        """Restore into a spare world, to find any fault first. Returns the state's parameters.
+
+        The spare cannot become the real one: programs hold on to `schedule` and `random`.
+        """
+        agents, queue = self.cast(), EventQueue(self.queue.clock.resolution)
+        with undamaged():
+            params, random = self.params, Random(state["setup_seed"])
+            if state["params"] != params.model_dump(mode="json"):
+                params = read_params(self.cls.Params, located(state["params"], None))
+            kept = self._kept if params is self.params else {}
+            spare = set_up(
+                self.cls, params, agents, queue, random, self.pool, self.registry, [], kept,
+                transport_for(self.ranks),
+            )  # fmt: skip
+            restore_world(spare, state)
+        return params
+
+    def twin(self) -> "WorldBuilder":
+        world = self.name if self.name in self.registry.world_names() else self.cls
+        return WorldBuilder(
+            world, self.setup_seed, self.params, self.cast(), self.pool.threads,
+            self.queue.clock.resolution, self.registry, self.ranks, self.compile,
+        )  # fmt: skip
+
+
+def structure_of(
+    cls: type[World],
+    params: Mapping[str, Any] | Params,
+    registry: Registry,
+    agents: Cast | None = None,
+) -> World:
+    """A world that has been set up, but has no agents."""
+    checked, queue = read_params(cls.Params, params), EventQueue(cls.resolution)
+    return set_up(cls, checked, agents, queue, Random(0), Pool(1), registry, [])
+
+
+def ranks_of(comm: Any) -> Ranks:
+    if comm is None:
+        return Ranks()
+    from swarmcore.cluster.communicator import communicator_of
+
+    return communicator_of(comm)
+
+
+def transport_for(ranks: Ranks) -> Transport:
+    if ranks.size == 1:
+        return Transport(ranks)
+    from swarmcore.cluster.transport import MpiTransport
+
+    return MpiTransport(ranks)
+
+
+@contextlib.contextmanager
+def undamaged() -> Iterator[None]:
+    """Blame a stored state for what goes wrong while it is read."""
+    try:
+        yield
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:
+        raise InputError(f"the state is damaged ({error!r:.200}); use an earlier one") from error

@@ -1,0 +1,153 @@
+"""Going on from a checkpoint, and keeping one up to date during a run."""
+
+import contextlib
+import math
+import numbers
+import os
+import threading
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from swarmcore.kernel.errors import InputError, StateError
+from swarmcore.model.agents.cast import Cast
+from swarmcore.model.params import located, with_values
+from swarmcore.model.snapshot.codec import loaded_subclass
+from swarmcore.model.world import World
+from swarmcore.runtime.builder import WorldBuilder, ranks_of, undamaged
+from swarmcore.runtime.loop import enlist
+from swarmcore.runtime.registry import Registry
+from swarmcore.runtime.simulation import Simulation
+from swarmcore.storage.checkpoint import check_target, read_checkpoint
+from swarmcore.storage.origin import cast_in
+
+PathLike = str | os.PathLike[str]
+DEFAULT_SECONDS = 600.0
+
+
+def load(
+    path: PathLike,
+    *,
+    world: type[World] | None = None,
+    params: Mapping[str, Any] | None = None,
+    agents: Cast | None = None,
+    threads: int | None = None,
+    registry: Registry | None = None,
+    comm: Any = None,
+    compile: bool | None = None,
+) -> Simulation:
+    """The simulation that `save` or `--checkpoint` wrote to a file.
+
+    Its world must be installed, already imported, or given. `params` changes parameters from here
+    on. `agents` is needed only for the factories of a cast that had some. With `comm` it goes on
+    over those ranks, however many wrote the file.
+    """
+    ranks = ranks_of(comm)
+    with ranks.together("reading a checkpoint"):
+        header, state = read_checkpoint(Path(path))
+    registry = registry or Registry.installed()
+    try:
+        cls = world or _world_of(header, registry)
+        parts = WorldBuilder(
+            cls,
+            state["setup_seed"],
+            with_values(located(state["params"], None), params or {}),
+            cast_in(header, registry) if agents is None else agents,
+            threads,
+            state["queue"]["resolution"],
+            registry,
+            ranks,
+            compile,
+        )
+        with ranks.together("loading"), undamaged():
+            sim = Simulation._from_state(parts, state)
+        sim._planned_end = header["end"]
+        sim._recordings.read(header)
+        return sim
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error.__cause__
+    except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
+        raise InputError(f"the checkpoint {path} is damaged ({error!r:.100})") from error
+
+
+def _world_of(header: dict[str, Any], registry: Registry) -> type[World]:
+    name, package = header["world"], header["package"]
+    if package is not None and name in registry.world_names():
+        return registry.world(name)
+    found: type[World] | None = loaded_subclass(header["class"], (World,))
+    if found is not None:
+        return found
+    if package is None:
+        raise InputError(
+            f"its world {header['class']} is not from a plugin, and opening a file never runs "
+            f"code; name it with --world file.py:{name}, or with load(..., world={name})"
+        )
+    problems = "".join(f". Also, {problem}" for problem in registry.problems())
+    raise InputError(f"its world {name!r} is not installed; install {package}{problems}")
+
+
+@contextlib.contextmanager
+def keeping_checkpoint(
+    sim: Simulation, path: PathLike, every: int | None = None, seconds: float | None = None
+) -> Iterator[None]:
+    """Save each `every` steps and `seconds` of the wall clock, and on leaving with a whole state.
+
+    What cannot be saved is found now, and again after the first step, which adds most events.
+    """
+    seconds = DEFAULT_SECONDS if seconds is None else seconds
+    if not (isinstance(seconds, numbers.Real) and 0 < seconds < math.inf):
+        raise InputError(f"the seconds between checkpoints are {seconds!r}; give a number above 0")
+    if every is not None and sim._context.step_event is None:
+        raise InputError("this simulation has no steps; give the seconds between checkpoints")
+    sim._ranks.first(lambda: check_target(Path(path)))
+    try:
+        sim._state()
+    except StateError as error:
+        raise InputError(str(error)) from None
+    over, due = threading.Event(), threading.Event()
+    failures: list[Exception] = []
+
+    def probe(sim: Simulation) -> None:
+        leave[0]()
+        sim._state()
+
+    def keep() -> None:
+        while not over.wait(min(float(seconds), threading.TIMEOUT_MAX)):
+            if sim.ranks > 1:
+                due.set()
+                continue
+            try:
+                sim.save(path)
+            except Exception as error:
+                failures.append(error)
+                sim.stop()
+                return
+
+    def save_if_due() -> None:
+        """Ranks must save at one tick, so the clock of the first decides for all."""
+        if sim._ranks.first(due.is_set):
+            sim.save(path)
+            due.clear()
+
+    leave = [sim.subscribe(probe)]
+    if sim.ranks > 1:
+        leave.append(enlist(sim._loop.chores, save_if_due))
+    if every is not None:
+        leave.append(sim.subscribe(lambda sim: sim.save(path), every))
+    timer = threading.Thread(target=keep, name="swarmcore checkpoints", daemon=True)
+    timer.start()
+    try:
+        yield
+    except KeyboardInterrupt:
+        if sim.failure is None:
+            sim.save(path)
+        raise
+    else:
+        if failures:
+            raise failures[0]
+        sim.save(path)
+    finally:
+        over.set()
+        timer.join()
+        for unsubscribe in leave:
+            unsubscribe()

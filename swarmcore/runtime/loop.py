@@ -1,0 +1,240 @@
+"""The run loop: where a run ends, how it gets there, and when its observers are called."""
+
+import math
+import numbers
+import sys
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
+
+from swarmcore.kernel.errors import InputError, StateError
+from swarmcore.kernel.events import EventQueue
+from swarmcore.model.context import context_of
+from swarmcore.model.world import World
+from swarmcore.runtime.thread_owner import Runner
+
+T = TypeVar("T")
+
+
+class Watch:
+    """An observer, and when it is due: each `every` steps, or each `interval` of time from 0."""
+
+    def __init__(
+        self, call: Callable[[Any], object], every: int | None, interval: float | None, tick: float
+    ) -> None:
+        self.call, self.every, self.interval = call, None, None
+        self.seen = 0  # the last step, or else tick, that it has had its chance at
+        if interval is None:
+            self.every = 1 if every is None else whole(every, "every", 1)
+            return
+        if every is not None:
+            raise InputError("both `every` (steps) and `interval` (time) are given; give one")
+        if isinstance(interval, bool) or not (
+            isinstance(interval, numbers.Real) and 0 < float(interval) < math.inf
+        ):
+            raise InputError(f"interval is {interval!r:.80}; give a time above 0")
+        self.interval = float(interval)
+        # An event on a queue that never runs, so that beats are rounded as a world's own are.
+        self._queue = EventQueue(tick)
+        self._beats = self._queue.every(self.interval, int)
+        self._ticks = self.interval / tick
+
+    def next_tick(self) -> int | None:
+        """The first beat that it has not seen."""
+        if self.interval is None:
+            return None
+        beat = max(int(self.seen / self._ticks * (1 - 1e-15)), 1)
+        while (tick := self._beats.tick_of(beat)) is not None and tick <= self.seen:
+            beat += 1
+        return tick
+
+
+class End(NamedTuple):
+    """None is no end. The two differ only at times so large that ticks are finer than floats."""
+
+    last: int | None  # the last tick to run
+    rest: int | None  # the tick to leave the clock on
+
+
+class Loop:
+    """Runs one world, for the thread that has claimed the runner. A new world gets a new loop."""
+
+    def __init__(self, world: World, runner: Runner, watches: list[Watch]) -> None:
+        self._world, self._context, self._queue = world, context_of(world), runner.queue
+        self._runner, self._watches = runner, watches
+        self._ranks = self._context.engine.transport.ranks
+        # Ranks keep in step: they look up only between ticks, and agree there on whether to stop.
+        self._in_step = self._ranks.size > 1
+        self._observed = self._context.steps
+        self._failure: BaseException | None = None
+        #: Called between events, at least whenever the queue's attention has been asked for.
+        self.chores: list[Callable[[], None]] = []
+        for watch in watches:
+            watch.seen = self._observed if watch.every else self._queue.clock.tick
+
+    def new_watch(
+        self, call: Callable[[Any], object], every: int | None, interval: float | None
+    ) -> Watch:
+        """One that is first due after the present."""
+        watch = Watch(call, every, interval, self._queue.clock.resolution)
+        watch.seen = self._observed if watch.every else self._queue.clock.tick
+        return watch
+
+    def watch(self, watch: Watch) -> Callable[[], None]:
+        """Returns how to stop. A resumed watch may have yet to see the present step or tick."""
+        if watch.every:
+            self._observed = min(self._observed, watch.seen)
+        self._queue.attention = True
+        return enlist(self._watches, watch)
+
+    def owes(self, watch: Watch) -> bool:
+        """Whether the present step is still to be shown to it."""
+        steps = self._context.steps
+        return watch.every is not None and watch.seen < steps and steps % watch.every == 0
+
+    @property
+    def failure(self) -> BaseException | None:
+        return self._context.engine.failure if self._failure is None else self._failure
+
+    def fail(self, error: BaseException) -> None:
+        self._failure = error
+
+    def check_whole(self) -> None:
+        if (failure := self.failure) is not None:
+            raise StateError(
+                f"the simulation was left half-stepped by {failure!r}; it can be inspected, but "
+                "must be reset() before it is run or saved"
+            ) from failure
+
+    def end(self, steps: int | None, until: float | None) -> End:
+        """After `steps` more steps or at `until`, whichever is first; else the world's default."""
+        clock, step = self._queue.clock, self._context.step_event
+        if steps is None and until is None:
+            if self._world.default_until is not None:
+                until = max(self._world.default_until, self._queue.now)
+            elif step is not None:
+                steps = max(self._world.default_steps - self._context.steps, 0)
+        last = rest = None
+        if until is not None and until != math.inf:
+            if isinstance(until, bool) or not isinstance(until, numbers.Real):
+                raise InputError(f"until is {until!r:.80}; give a time, as a number")
+            last, rest = clock.tick_until(until), clock.tick_at(until)
+        if steps is not None:
+            if step is None:
+                raise InputError("this simulation has no steps; give a time, `until`, instead")
+            count = min(whole(steps, "steps", 0), sys.maxsize)  # no clock has more ticks
+            tick = step.tick_of(count) if count else clock.tick
+            if tick is None and last is None:
+                raise InputError(
+                    f"{steps} steps go beyond the clock's range; ask for fewer, or use a "
+                    "coarser resolution"
+                )
+            if tick is not None and (last is None or tick < last):
+                last = rest = tick
+        return End(last, rest)
+
+    def end_of_step(self) -> End:
+        """After one step or, where there are none, the events of the next time that has any."""
+        if self._context.step_event is not None:
+            return self.end(1, None)
+        tick = self._queue.next_tick
+        tick = self._queue.clock.tick if tick is None else tick
+        return End(tick, tick)
+
+    def advance(self, end: End, subject: object) -> None:
+        """Run to the end, or until told to stop. Observers are called with `subject`."""
+        queue, runner, context = self._queue, self._runner, self._context
+        last, rest = end
+        context.last_tick = last
+        while True:
+            runner.serve()
+            queue.attention = False  # before reading what it stands for, so that no call is lost
+            self.check_whole()
+            for chore in self.chores:
+                chore()
+            stopping = self._agree_to_stop() if self._in_step else runner.stopping
+            due, now = queue.next_tick, queue.clock.tick
+            beat = self._next_beat() if self._watches else None
+            unseen = self._observed < context.steps or (beat is not None and beat <= now)
+            # A step or beat is shown once its whole tick is over, as run(steps=...) leaves it.
+            if unseen and (context.finished or due != now):
+                self._observe(subject)
+            elif stopping or context.finished:
+                return
+            elif due is None or (last is not None and due > last):
+                if rest is None or rest <= now:
+                    return
+                self._wait_until(rest if beat is None else min(beat, rest))
+            elif beat is not None and now < beat < due:
+                self._wait_until(beat)
+            elif self._hold(due):
+                self._fire(self._reach(due, last, beat))
+
+    def _agree_to_stop(self) -> bool:
+        return self._ranks.any(self._runner.stopping, f"going on from time {self._queue.now}")
+
+    def _hold(self, tick: int) -> bool:
+        while not (held := self._runner.hold(self._queue.clock.time_of(tick))) and self._in_step:
+            self._queue.attention = False
+            if self._runner.stopping:
+                return True
+        return held
+
+    def _wait_until(self, tick: int) -> None:
+        if self._hold(tick):
+            self._queue.advance(tick)
+
+    def _next_beat(self) -> int | None:
+        ticks = [watch.next_tick() for watch in tuple(self._watches) if watch.interval]
+        return min((tick for tick in ticks if tick is not None), default=None)
+
+    def _observe(self, subject: object) -> None:
+        """Each watch keeps its own place, since an earlier observer may save, or raise."""
+        steps, now = self._context.steps, self._queue.clock.tick
+        for watch in tuple(self._watches):
+            if watch.every:
+                due, watch.seen = self.owes(watch), steps
+            else:
+                beat = watch.next_tick()
+                due, watch.seen = beat is not None and beat <= now, now
+            if due:
+                watch.call(subject)
+        self._observed = steps
+
+    def _reach(self, due: int, last: int | None, beat: int | None) -> int | None:
+        """The last tick that the queue may run before this loop must look again."""
+        runner, context = self._runner, self._context
+        if self._in_step or runner.speed or runner.has_work or self._observed < context.steps:
+            return due
+        step = context.step_event.tick if context.step_event else None
+        beat = None if beat is None else max(beat, due)
+        return min((tick for tick in (last, step, beat) if tick is not None), default=None)
+
+    def _fire(self, until_tick: int | None) -> None:
+        self._runner.in_event = True
+        try:
+            while not self._queue.run(until_tick) and self._in_step and not self._context.finished:
+                self._queue.attention = False
+            if self._context.engine.failure is not None:
+                raise self._context.engine.failure  # the world caught it, but cannot undo the phase
+        except BaseException as error:
+            self._failure = error
+            raise
+        finally:
+            self._runner.in_event = False
+
+
+def whole(value: Any, name: str, least: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:
+        raise InputError(f"{name} is {value!r:.80}; give a whole number from {least} up")
+    return int(value)
+
+
+def enlist(items: list[T], item: T) -> Callable[[], None]:
+    present = [item]
+
+    def leave() -> None:
+        if present:  # a second call must not take away an equal entry of somebody else's
+            items.remove(present.pop())
+
+    items.append(item)
+    return leave

@@ -1,0 +1,1 @@
+"""The geometry of continuous space: its box, floor plan, obstacles and walls."""

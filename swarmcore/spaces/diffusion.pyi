@@ -1,9 +1,0 @@
-import numpy as np
-from numpy.typing import NDArray
-
-from swarmcore.kernel.pool import Pool
-from swarmcore.spaces.cells import CellSpace
-
-def diffuse(
-    space: CellSpace, values: NDArray[np.float64], share: float, pool: Pool | None = None
-) -> None: ...

@@ -1,0 +1,21 @@
+from libc.stdint cimport int32_t, int64_t
+
+from swarmcore.spaces.discrete.space cimport CellSpace
+
+
+# The edges at node n lead to ends[starts[n]:starts[n + 1]], which ascend.
+ctypedef struct Adjacency:
+    const int64_t* starts
+    const int32_t* ends
+
+
+cdef class Graph(CellSpace):
+    cdef Adjacency out            # the edges that leave each node
+    cdef readonly bint directed   # if not, every edge is stored both ways
+
+    # Private.
+    cdef object layout            # a graph_input.Layout, which owns what `out` points to
+    cdef object reversed_edges    # the bytes behind incoming(); None until first needed
+
+    # The edges that arrive at each node. They last as long as the graph.
+    cdef int incoming(self, Adjacency* edges) except -1

@@ -1,0 +1,317 @@
+"""Graphs of cells.
+
+A range of several hops is a breadth-first search, whose queue is the list of hits itself. The nodes
+seen so far are in a hash set that starts on the stack and grows with them, so a search costs what
+it finds, however large the graph, and threads share nothing.
+"""
+
+cimport cython
+from cpython.bytes cimport PyBytes_AS_STRING
+from libc.stdint cimport INT32_MAX, uint32_t, uint64_t
+from libc.stdlib cimport calloc, free
+from libc.string cimport memset
+
+from swarmcore.kernel.buffer cimport reserve
+from swarmcore.spaces.cell_list cimport Hit, Hits
+from swarmcore.spaces.discrete.space cimport ANYWHERE, Reach, Shape, is_open, sort_hits
+
+from functools import partial
+
+from swarmcore.spaces.scalars import read_flag
+
+cdef enum:
+    FIRST_BITS = 8  # the set starts with 2 to this power of slots
+
+ctypedef struct Seen:
+    uint32_t* slots  # a node plus 1, or 0 if empty
+    int bits
+    Py_ssize_t count
+    uint32_t first_slots[1 << FIRST_BITS]
+
+
+cdef inline uint32_t* slot_for(uint32_t* slots, int bits, uint32_t key) noexcept nogil:
+    cdef uint64_t at = (key * 0x9E3779B97F4A7C15ULL) >> (64 - bits)
+    while slots[at] != 0 and slots[at] != key:
+        at = (at + 1) & ((1ULL << bits) - 1)
+    return slots + at
+
+
+cdef inline int see(Seen* seen, uint32_t node) noexcept nogil:
+    """1 if the node is new, 0 if not, -1 if memory ran out."""
+    cdef uint32_t* slot = slot_for(seen.slots, seen.bits, node + 1)
+    if slot[0] != 0:
+        return 0
+    slot[0] = node + 1
+    seen.count += 1
+    return 1 if 2 * seen.count < (1LL << seen.bits) or grow(seen) else -1
+
+
+cdef bint grow(Seen* seen) noexcept nogil:
+    cdef uint32_t* slots = <uint32_t*>calloc(4ULL << seen.bits, sizeof(uint32_t))
+    cdef Py_ssize_t i
+    if slots == NULL:
+        return False
+    for i in range(1LL << seen.bits):
+        if seen.slots[i] != 0:
+            slot_for(slots, seen.bits + 2, seen.slots[i])[0] = seen.slots[i]
+    if seen.bits > FIRST_BITS:
+        free(seen.slots)
+    seen.slots, seen.bits = slots, seen.bits + 2
+    return True
+
+
+cdef inline bint append(Hits* hits, int32_t cell, double hops, int32_t source) noexcept nogil:
+    if not reserve(<void**>&hits.at, &hits.room, hits.count + 1, sizeof(Hit)):
+        return False
+    hits.at[hits.count] = Hit(0, 0, 0, hops * hops, cell, source)
+    hits.count += 1
+    return True
+
+
+@cython.final
+@cython.internal
+cdef class GraphReach(Reach):
+    """Hops, and Anywhere, which takes a node that no path leads to as `cells` hops away."""
+
+    cdef Graph graph
+
+    cdef bint around(self, int32_t centre, int32_t size, int32_t source, Hits* hits) noexcept nogil:
+        if self.shape != ANYWHERE and size <= 1:
+            return self.adjacent(centre, size == 1, source, hits)
+        cdef Py_ssize_t first = hits.count
+        cdef Seen seen
+        seen.slots, seen.bits, seen.count = seen.first_slots, FIRST_BITS, 0
+        memset(seen.slots, 0, sizeof(seen.first_slots))
+        cdef bint done = self.search(centre, size, source, hits, &seen)
+        if seen.bits > FIRST_BITS:
+            free(seen.slots)
+        if not done:
+            hits.count = first
+            return False
+        if not self.own or not is_open(self.graph.shut, centre):
+            hits.count -= 1
+            hits.at[first] = hits.at[hits.count]
+        sort_hits(hits, first)
+        return True
+
+    cdef int holds(self, int32_t centre, int32_t size, int32_t cell, Hits* scratch) noexcept nogil:
+        cdef const Adjacency* out = &self.graph.out
+        cdef int64_t low = out.starts[centre], high = out.starts[centre + 1], middle
+        while size > 0 and low < high:
+            middle = (low + high) >> 1
+            if out.ends[middle] == cell:
+                return is_open(self.graph.shut, cell) and (self.own or cell != centre)
+            if out.ends[middle] < cell:
+                low = middle + 1
+            else:
+                high = middle
+        if size <= 1 and cell != centre and self.shape != ANYWHERE:
+            return 0
+        return Reach.holds(self, centre, size, cell, scratch)
+
+    cdef bint adjacent(self, int32_t centre, bint hop, int32_t source, Hits* hits) noexcept nogil:
+        cdef const Adjacency* edges = &self.graph.out
+        cdef int64_t edge = edges.starts[centre], stop = edges.starts[centre + hop]
+        if not reserve(<void**>&hits.at, &hits.room, hits.count + stop - edge + 1, sizeof(Hit)):
+            return False
+        cdef Hit* out = hits.at + hits.count
+        while edge < stop and edges.ends[edge] < centre:
+            out[0] = Hit(0, 0, 0, 1, edges.ends[edge], source)
+            out += is_open(self.graph.shut, edges.ends[edge])
+            edge += 1
+        out[0] = Hit(0, 0, 0, 0, centre, source)
+        out += self.own and is_open(self.graph.shut, centre)
+        edge += edge < stop and edges.ends[edge] == centre
+        while edge < stop:
+            out[0] = Hit(0, 0, 0, 1, edges.ends[edge], source)
+            out += is_open(self.graph.shut, edges.ends[edge])
+            edge += 1
+        hits.count = out - hits.at
+        return True
+
+    cdef bint search(
+        self, int32_t centre, int32_t size, int32_t source, Hits* hits, Seen* seen
+    ) noexcept nogil:
+        """Append the centre, and then the others in order of distance."""
+        cdef const Adjacency* out = &self.graph.out
+        cdef Py_ssize_t head = hits.count, stop, edge, hops = 0
+        cdef int32_t node
+        if see(seen, centre) < 0 or not append(hits, centre, 0, source):
+            return False
+        while head < hits.count and hops < (INT32_MAX if self.shape == ANYWHERE else size):
+            hops, stop = hops + 1, hits.count
+            while head < stop:
+                node, head = hits.at[head].row, head + 1
+                for edge in range(out.starts[node], out.starts[node + 1]):
+                    if not self.visit(out.ends[edge], hops, source, hits, seen):
+                        return False
+        if self.shape == ANYWHERE:
+            for node in range(self.graph.cells):
+                if not self.visit(node, self.graph.cells, source, hits, seen):
+                    return False
+        return True
+
+    cdef inline bint visit(
+        self, int32_t node, Py_ssize_t hops, int32_t source, Hits* hits, Seen* seen
+    ) noexcept nogil:
+        cdef int new = see(seen, node) if is_open(self.graph.shut, node) else 0
+        return new == 0 or new == 1 and append(hits, node, hops, source)
+
+
+cdef Adjacency point_into(bytes starts, bytes ends) noexcept:
+    return Adjacency(
+        <const int64_t*>PyBytes_AS_STRING(starts), <const int32_t*>PyBytes_AS_STRING(ends)
+    )
+
+
+cdef class Graph(CellSpace):
+    """Cells joined by edges: towns and roads, or people and who meets whom.
+
+    `nodes` is their number, or a list of labels, which `edges` and `blocked` then use; a node's id
+    is its place in that list. Repeated edges count once. Unless `directed`, each goes both ways.
+    `blocked` is a list of nodes or a bool array, and `capacity` one number or one for each node,
+    where 0 blocks it. `positions`, an array or a dict by node, is only for painting.
+
+    The builders make undirected graphs, in which `degree` is the mean number of neighbours. They
+    take a generator or a seed as `random`, and pass other keywords on to Graph.
+    """
+
+    def __init__(self, nodes, edges, *, directed=True, blocked=None, capacity=None, positions=None):
+        from swarmcore.spaces.discrete.cell_input import read_cells
+        from swarmcore.spaces.discrete.graph_input import read_layout
+
+        cdef bint one_way = read_flag(directed, "directed")
+        layout = read_layout(nodes, edges, one_way, positions)
+        cdef Adjacency out = point_into(layout.starts, layout.ends)
+        shape = (layout.nodes.count,)
+        self.settle(shape, 0, read_cells(shape, blocked, capacity, layout.nodes.ids_of))
+        self.layout, self.out, self.directed = layout, out, one_way
+
+    @classmethod
+    def from_networkx(cls, graph, **options):
+        """A copy of a NetworkX graph, with positions if every node has a "pos"."""
+        from swarmcore.spaces.discrete.graph_input import networkx_arguments
+
+        return cls(**{**networkx_arguments(graph), **options})
+
+    @classmethod
+    def uniform(cls, n, degree, random, **options):
+        """Erdős and Rényi's graph: n × degree / 2 edges, with every pair as likely as any other."""
+        from swarmcore.spaces.discrete.graph_builders import uniform_edges
+
+        return cls(n, uniform_edges(n, degree, random), directed=False, **options)
+
+    @classmethod
+    def clustered(cls, n, degree, random, **options):
+        """Random points in a square of area n, of which the closest n × degree / 2 pairs link."""
+        from swarmcore.spaces.discrete.graph_builders import clustered_edges
+
+        edges, positions = clustered_edges(n, degree, random)
+        return cls(n, edges, directed=False, **{"positions": positions, **options})
+
+    @classmethod
+    def ring(cls, n, degree=2, **options):
+        """A circle, in which each node links to the degree / 2 nearest on either side."""
+        from swarmcore.spaces.discrete.graph_builders import ring_edges
+
+        return cls(n, ring_edges(n, degree), directed=False, **options)
+
+    @classmethod
+    def small_world(cls, n, degree, rewire, random, **options):
+        """Watts and Strogatz's graph: a ring whose edges each lead far off with chance `rewire`."""
+        from swarmcore.spaces.discrete.graph_builders import small_world_edges
+
+        return cls(n, small_world_edges(n, degree, rewire, random), directed=False, **options)
+
+    @classmethod
+    def scale_free(cls, n, degree, random, **options):
+        """Barabási and Albert's graph: each node links to degree / 2 older ones, by popularity."""
+        from swarmcore.spaces.discrete.graph_builders import scale_free_edges
+
+        return cls(n, scale_free_edges(n, degree, random), directed=False, **options)
+
+    def to_networkx(self):
+        """A networkx.DiGraph, or a networkx.Graph if undirected, with any positions as "pos"."""
+        import networkx
+
+        graph = networkx.DiGraph() if self.directed else networkx.Graph()
+        graph.add_nodes_from(self.labels)
+        graph.add_edges_from(labelled_edges(self))
+        if self.positions is not None:
+            points = map(tuple, self.positions.tolist())
+            networkx.set_node_attributes(graph, dict(zip(self.labels, points)), "pos")
+        return graph
+
+    def __reduce__(self):
+        self.check_made()
+        blocked = None if self.shut == NULL else self.blocked
+        make = partial(
+            type(self), directed=self.directed, blocked=blocked, capacity=self.capacity,
+            positions=self.positions,
+        )
+        if self.layout.nodes.labels is None:
+            return make, (self.cells, self.edges)
+        return make, (self.labels, labelled_edges(self))
+
+    def __repr__(self):
+        if self.extents is None:
+            return "<Graph, not initialised>"
+        blocked = "" if self.shut == NULL else f", {self.cells - self.open_cells} blocked"
+        return f"<Graph of {self.cells} nodes and {self.out.starts[self.cells]} edges{blocked}>"
+
+    @property
+    def labels(self):
+        """The label of each node, by id. Nodes that were only counted have their ids as labels."""
+        self.check_made()
+        return self.layout.nodes.labels or range(self.cells)
+
+    @property
+    def edges(self):
+        """A new, sorted (m, 2) array of ids. An edge that goes both ways is two rows."""
+        from swarmcore.spaces.discrete.graph_input import edges_in
+
+        self.check_made()
+        return edges_in(self.layout)
+
+    @property
+    def positions(self):
+        """A read-only array with a row for each node, or None."""
+        import numpy
+
+        self.check_made()
+        if self.layout.positions is None:
+            return None
+        return numpy.frombuffer(self.layout.positions).reshape(self.cells, -1)
+
+    def centres(self):
+        """The positions, if the graph has any."""
+        return self.positions
+
+    def id_of(self, label):
+        """The id of the node with this label."""
+        self.check_made()
+        return self.layout.nodes.id_of(label)
+
+    cdef Reach fit(self, Shape shape, object range):
+        cdef GraphReach reach = GraphReach()
+        reach.graph, reach.most = self, self.cells
+        if shape != ANYWHERE and not isinstance(range.size, str) and range.size < 32:
+            reach.most = min((self.layout.widest + 1) ** range.size, self.cells)
+        return reach
+
+    cdef int incoming(self, Adjacency* edges) except -1:
+        from swarmcore.spaces.discrete.graph_input import adjacency, edges_in
+
+        edges[0] = self.out
+        if self.directed:
+            if self.reversed_edges is None:
+                made = adjacency(self.cells, edges_in(self.layout)[:, ::-1])
+                if self.reversed_edges is None:  # another thread may be using its own by now
+                    self.reversed_edges = made
+            edges[0] = point_into(self.reversed_edges[0], self.reversed_edges[1])
+        return 0
+
+
+cdef list labelled_edges(Graph graph):
+    labels = graph.labels
+    return [(labels[start], labels[end]) for start, end in graph.edges.tolist()]

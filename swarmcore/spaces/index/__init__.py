@@ -1,0 +1,1 @@
+"""Finding the points near a point. `swarmcore.spaces.cell_list` is built from these."""

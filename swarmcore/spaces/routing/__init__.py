@@ -1,0 +1,1 @@
+"""Shortest routes round the walls of a floor plan."""

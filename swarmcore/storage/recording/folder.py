@@ -1,0 +1,254 @@
+"""Writing a recording as a folder of Parquet tables."""
+
+import contextlib
+import fcntl
+import os
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from swarmcore.kernel.errors import InputError
+from swarmcore.storage.recording.link_layers import Layer
+from swarmcore.storage.recording.manifest import SCRATCH, folder_for, read_manifest, write_manifest
+from swarmcore.storage.recording.parquet_parts import Parts, arrow_type, damaged, parts_in, reading
+from swarmcore.storage.recording.recorder import Columns, Frame, Recorder
+from swarmcore.storage.recording.row_buffer import Rows, column_name
+from swarmcore.storage.recording.spreadsheet import Spreadsheet
+
+CSV = "metrics.csv"
+
+
+class FolderRecorder(Recorder):
+    def __init__(self, path: Path, manifest: dict[str, Any], mark: Any = None) -> None:
+        super().__init__(path, manifest | {"tables": {}})
+        self._scratch = path / SCRATCH
+        self._names: dict[tuple[str, str], str] = {}  # of tables, by kind and source
+        self._parts: dict[str, Parts] = {}
+        self._rows: dict[str, Rows] = {}
+        self._layers: dict[str, Layer] = {}  # by table
+        self._frames: list[Frame] = []
+        self._csv = Spreadsheet(path / CSV, self._scratch)
+        self._listed = 0  # how many tables the manifest on the disk has
+        pa.array(np.empty(0))  # its first call imports pandas, which fails once Python is exiting
+        path.mkdir(parents=True, exist_ok=True)
+        with contextlib.ExitStack() as stack:
+            stack.enter_context(_locked(path))
+            if mark is None:
+                self._begin()
+            else:
+                self._go_back(mark)
+            self._held = stack.pop_all()
+
+    @classmethod
+    def id_at(cls, path: Path) -> str | None:
+        try:
+            return str(read_manifest(path)["id"])
+        except InputError:
+            return None
+
+    @classmethod
+    def discard(cls, path: Path) -> None:
+        """Other files stay. So does the manifest, until the new one replaces it."""
+        with _locked(path):
+            (path / CSV).unlink(missing_ok=True)
+            for table in read_manifest(path)["tables"].values():
+                _remove(path / table["folder"])
+
+    def _clear_scratch(self) -> None:
+        shutil.rmtree(self._scratch, ignore_errors=True)
+        self._scratch.mkdir()
+
+    def _begin(self) -> None:
+        self._clear_scratch()
+        self._rows[self._table("metrics", "metrics")] = Rows("metrics")
+        for name in self.manifest["populations"]:
+            self._table("population", name)
+        for name in self.manifest["fields"]:
+            self._table("field", name)
+        for name in self.manifest["stocks"]:
+            self._rows[self._table("stock", name)] = Rows(name)
+        for name in self.manifest["links"]:
+            self._layers[self._table("links", name)] = Layer()
+        for name in self.manifest["links"]:
+            self._rows[self._table("frames", name)] = Rows(name)
+        self._list_tables()
+
+    def _go_back(self, mark: dict[str, Any]) -> None:
+        self.manifest = read_manifest(self.path)
+        tables = self.manifest["tables"]
+        if not mark.keys() <= tables.keys():
+            raise InputError(
+                f"{self.path} lacks the tables {sorted(mark.keys() - tables.keys())} that it had "
+                "at the checkpoint; resume from an earlier one, or record to another place"
+            )
+        for name in mark:
+            self._enter(name, tables[name])
+            if tables[name]["kind"] == "links":
+                self._layers[name] = Layer(mark[name]["layer"])
+        # Nothing is dropped until all that should stay has been found.
+        sizes = {name: parts.survey(mark[name]["rows"]) for name, parts in self._parts.items()}
+        self._clear_scratch()
+        for name, parts in self._parts.items():  # the metrics first, which list the frames
+            parts.cut(mark[name]["rows"], sizes[name])
+            if kinds := mark[name]["kinds"]:
+                self._rows[name] = Rows(name, kinds)
+                parts.conform(_schema(self._rows[name]))
+        for name in tables.keys() - mark.keys():
+            _remove(self.path / tables.pop(name)["folder"])
+        self._list_tables()
+        self._rewrite_csv()
+
+    def _table(self, kind: str, source: str) -> str:
+        """The name of a table, which is that of its source unless another has it."""
+        if (kind, source) not in self._names:
+            name = source
+            while name in self._parts:
+                name += f"_{kind}"
+            taken = {parts.folder.name for parts in self._parts.values()}
+            folder = folder_for(name, taken | {entry.lower() for entry in os.listdir(self.path)})
+            self._enter(name, {"kind": kind, "source": source, "folder": folder})
+        return self._names[kind, source]
+
+    def _enter(self, name: str, table: dict[str, str]) -> None:
+        if (folder := self.path / table["folder"]).is_symlink():
+            raise damaged(self.path, f"{folder.name} is a link to another place")
+        self.manifest["tables"][name] = table
+        self._names[table["kind"], table["source"]] = name
+        self._parts[name] = Parts(folder, self._scratch)
+
+    def _list_tables(self) -> None:
+        if self._listed != len(self._parts):
+            write_manifest(self.path, self.manifest)
+            self._listed = len(self._parts)
+
+    def frame(self, frame: Frame) -> None:
+        self._rows["metrics"].add(frame.step, frame.time, frame.metrics)
+        for name, amounts in frame.stocks.items():
+            self._add("stock", name, frame.step, frame.time, amounts)
+        self._frames.append(frame)
+
+    def row(self, table: str, step: int, time: float, values: dict[str, Any]) -> None:
+        self._add("log", table, step, time, values)
+
+    def _add(self, kind: str, source: str, step: int, time: float, values: dict[str, Any]) -> None:
+        name = self._table(kind, source)
+        if name not in self._rows:
+            self._rows[name] = Rows(name)
+        self._rows[name].add(step, time, values)
+
+    def flush(self) -> dict[str, Any]:
+        self._list_tables()
+        if frames := self._frames:
+            for name in frames[0].populations:
+                table = _stacked(frames, [frame.populations[name] for frame in frames])
+                self._parts[self._table("population", name)].append(table)
+            for name, values in frames[0].fields.items():
+                cells = np.arange(values.size)
+                table = _stacked(
+                    frames, [{"cell": cells, "value": f.fields[name].reshape(-1)} for f in frames]
+                )
+                self._parts[self._table("field", name)].append(table)
+            for name in frames[0].links:
+                self._write_links(name, frames)
+            self._frames = []
+        # The metrics go last, so that a frame which they list is whole in every table.
+        for name, rows in reversed(self._rows.items()):
+            if len(rows):
+                schema = _schema(rows)
+                arrays = [_array(rows.columns[f.name], f.type) for f in schema]
+                self._parts[name].append(pa.table(arrays, schema=schema))
+                if name == "metrics":
+                    self._extend_csv(rows)
+                rows.clear()
+        kinds = {name: dict(rows.kinds) for name, rows in self._rows.items()}
+        mark = {name: {"rows": p.rows, "kinds": kinds.get(name)} for name, p in self._parts.items()}
+        for name, layer in self._layers.items():
+            mark[name]["layer"] = layer.mark
+        return mark
+
+    def _write_links(self, source: str, frames: list[Frame]) -> None:
+        name, changed = self._table("links", source), []
+        layer = self._layers.setdefault(name, Layer())
+        for frame in frames:
+            if layer.take(frame, frame.links[source]):
+                changed.append(frame)
+            self._add("frames", source, frame.step, frame.time, layer.row)
+        if changed:
+            self._parts[name].append(_stacked(changed, [f.links[source] for f in changed]))
+
+    def _extend_csv(self, rows: Rows) -> None:
+        if self._csv.names == list(rows.kinds) and (self.path / CSV).exists():
+            self._csv.append(zip(*rows.columns.values(), strict=True))
+        else:
+            self._rewrite_csv()
+
+    def _rewrite_csv(self) -> None:
+        def batches() -> Iterator[Iterator[tuple[Any, ...]]]:
+            for part in parts_in(self._parts["metrics"].folder):
+                with reading(part) as file:
+                    columns = file.read().to_pydict()
+                yield zip(*columns.values(), strict=True)
+
+        self._csv.rewrite(list(self._rows["metrics"].kinds), batches())
+
+    def close(self) -> None:
+        with self._held:
+            shutil.rmtree(self._scratch, ignore_errors=True)
+
+
+def _schema(rows: Rows) -> pa.Schema:
+    return pa.schema([(name, arrow_type(kind)) for name, kind in rows.kinds.items()])
+
+
+def _array(values: list[Any], type: pa.DataType) -> Any:
+    try:
+        return pa.array(values, type)
+    except (pa.ArrowInvalid, pa.ArrowTypeError):
+        return pa.array(_without_booleans(values), type)
+
+
+def _without_booleans(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_without_booleans(item) for item in value]
+    return int(value) if isinstance(value, bool) else value
+
+
+def _stacked(frames: list[Frame], tables: list[Columns]) -> pa.Table:
+    sizes = [len(next(iter(table.values()))) for table in tables]
+    columns = {
+        "step": np.repeat(np.array([frame.step for frame in frames], np.int64), sizes),
+        "time": np.repeat(np.array([frame.time for frame in frames], float), sizes),
+    } | {column_name(name): np.concatenate([t[name] for t in tables]) for name in tables[0]}
+    arrays = [pa.array(v, pa.string() if v.dtype == object else None) for v in columns.values()]
+    fields = [pa.field(name, a.type, False) for name, a in zip(columns, arrays, strict=True)]
+    return pa.table(arrays, schema=pa.schema(fields))
+
+
+def _remove(table: Path) -> None:
+    if not table.is_symlink():
+        for part in reversed(parts_in(table)):
+            part.unlink()
+    with contextlib.suppress(OSError):
+        table.rmdir()
+
+
+@contextlib.contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    """The lock ends with its process, however that ends."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise InputError(
+                f"another simulation is recording to {folder}; close it, or give another place"
+            ) from None
+        except OSError:
+            pass  # some network file systems have no locks
+        yield
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,215 @@
+"""A recording in progress: feeding its recorder, and flushing it in time."""
+
+import contextlib
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+from swarmcore.kernel.errors import InputError
+from swarmcore.kernel.events import EventQueue
+from swarmcore.model.event_log import plain_row
+from swarmcore.model.ranks import Ranks
+from swarmcore.storage.recording.manifest import SCRATCH
+from swarmcore.storage.recording.recorder import Columns, Recorder
+from swarmcore.storage.recording.row_buffer import Rows
+from swarmcore.storage.recording.selection import Selection, size_of, size_of_row
+
+FLUSH_SECONDS = 3.0
+FLUSH_BYTES = 32 * 2**20
+
+Call = Callable[[Callable[[], Any]], Any]  # does some work between two events
+
+
+class Handle:
+    """What `sim.record` returns. Any thread may use it."""
+
+    def __init__(self, selection: Selection, call: Call) -> None:
+        self._selection, self._call = selection, call
+        self._undo = contextlib.ExitStack()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Stop recording. What was recorded can still be read."""
+        self._call(self._undo.close)
+
+
+class History(Handle):
+    """The metrics of each frame, in memory."""
+
+    def __init__(self, selection: Selection, call: Call) -> None:
+        super().__init__(selection, call)
+        self._rows = Rows("metrics")
+
+    def table(self) -> Columns:
+        """A dict of arrays: `step`, `time` and each metric."""
+        table: Columns = self._call(self._rows.arrays)
+        return table
+
+    def _frame(self, subject: object = None) -> None:
+        frame = self._selection.frame()
+        self._rows.add(frame.step, frame.time, frame.metrics)
+
+
+class LiveRecording(Handle):
+    """After a failure it takes nothing more, and `run` and `save` raise until it is closed.
+
+    So a recording has no gaps, and no checkpoint counts on rows that were never written.
+    """
+
+    def __init__(
+        self,
+        recorder: Recorder,
+        path: Path,
+        selection: Selection,
+        call: Call,
+        queue: EventQueue,
+        ranks: Ranks,
+    ) -> None:
+        super().__init__(selection, call)
+        self._ranks = ranks
+        self.path, self._recorder, self._queue = path, recorder, queue
+        self._failure: BaseException | None = None
+        self._reported = self._closed = self._overdue = False
+        self._unwritten = 1  # bytes; not 0, so that the first flush gets a mark
+        self._mark: Any = None
+        self._timer: threading.Timer | None = None
+        self._process = os.getpid()
+        self._undo.callback(self._finish)
+
+    def flush(self) -> None:
+        """Write all that has been recorded."""
+        with self._ranks.together("flushing a recording"):
+            self._call(self._flush)
+
+    def table(
+        self, name: str = "metrics", step: int | None = None, columns: Sequence[str] | None = None
+    ) -> Columns:
+        """Flush, and read a table of the folder."""
+        from swarmcore.storage.recording.reader import open_recording
+
+        self.flush()
+        return open_recording(self.path).table(name, step, columns)
+
+    def _frame(self, subject: object = None) -> None:
+        if self._closed:  # by an observer that came just before
+            return
+        self._check()
+        try:
+            frame = self._selection.frame()
+            self._recorder.frame(frame)
+            self._took(size_of(frame, self._selection.new_links))
+        except BaseException as error:
+            self._fail(error)
+        self._check()
+
+    def _row(self, table: str, step: int, time: float, row: dict[str, Any]) -> None:
+        """A failure waits until the event is over, so that it leaves the state whole."""
+        if self._failure is None:
+            try:
+                values = plain_row(table, row)
+                self._recorder.row(table, step, time, values)
+                self._took(size_of_row(values.values()))
+            except BaseException as error:
+                self._fail(error)
+                if not isinstance(error, Exception):
+                    raise
+
+    def _took(self, size: int) -> None:
+        self._unwritten += size
+        if self._unwritten >= FLUSH_BYTES or self._overdue:
+            self._write()
+        elif self._timer is None:
+            self._timer = threading.Timer(FLUSH_SECONDS, self._ring)
+            self._timer.name, self._timer.daemon = "swarmcore recording", True
+            self._timer.start()
+
+    def _ring(self) -> None:
+        self._overdue = self._queue.attention = True
+
+    def _tend(self) -> None:
+        """Between events."""
+        if self._overdue or self._failure is not None:
+            self._flush()
+
+    def _flush(self) -> None:
+        if self._failure is None:
+            try:
+                self._write()
+            except BaseException as error:
+                self._fail(error)
+        if not self._closed:
+            self._check()
+
+    def _write(self) -> None:
+        self._silence()
+        # The amount is cleared first: a write that has failed halfway is not tried again.
+        unwritten, self._unwritten = self._unwritten, 0
+        if unwritten:
+            self._mark = self._recorder.flush()
+
+    def _silence(self) -> None:
+        if self._timer is not None:
+            self._timer.cancel()
+        self._timer, self._overdue = None, False
+
+    def _fail(self, error: BaseException) -> None:
+        self._failure = _explained(error, self.path) if isinstance(error, OSError) else error
+        self._queue.attention = True
+        with contextlib.suppress(Exception):  # the rows before a bad one are good
+            self._write()
+
+    def _check(self) -> None:
+        if self._failure is not None:
+            self._reported = True
+            raise self._failure
+
+    def _finish(self) -> None:
+        try:
+            if not self._reported:
+                self._flush()
+        finally:
+            self._closed = True
+            self._silence()
+            with writing(self.path):
+                self._recorder.close()
+
+    def _abandoned(self) -> None:
+        if os.getpid() == self._process:  # a forked child must not write its parent's rows
+            self.close()
+
+
+@contextlib.contextmanager
+def writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise _explained(error, path) from error
+
+
+def _explained(error: OSError, path: Path) -> OSError:
+    why = os.strerror(error.errno) if error.errno else error
+    return OSError(error.errno, f"cannot write the recording {path}: {why}")
+
+
+def make_way(cls: type[Recorder], path: Path, overwrite: bool, hint: str) -> None:
+    """See that a new recording at `path` destroys nothing, unless it is a recording and may."""
+    if not path.exists() or (path.is_dir() and set(os.listdir(path)) <= {SCRATCH}):
+        return
+    if cls.id_at(path) is None:
+        raise InputError(
+            f"{path} exists and is no recording that this version can replace; give another "
+            "name, or remove it"
+        )
+    if not overwrite:
+        raise InputError(
+            f"{path} holds a recording already{hint}; give another name, or replace it with "
+            "--overwrite (overwrite=True)"
+        )
+    cls.discard(path)

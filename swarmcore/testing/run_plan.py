@@ -1,0 +1,102 @@
+"""The run that every check repeats: a scenario, and the moments at which it is looked at."""
+
+import dataclasses
+import itertools
+import math
+import time
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+
+from swarmcore.model.context import context_of
+from swarmcore.model.world_setup import cast_copier
+from swarmcore.runtime.launch import Scenario
+from swarmcore.runtime.simulation import Simulation
+from swarmcore.testing.frames import Frame, difference, frame_of
+from swarmcore.testing.report import Difference
+
+if TYPE_CHECKING:
+    from mpi4py.MPI import Intracomm
+
+Stop = float | None  # a time to run to; None for one `step()`
+Visit = Callable[[Simulation], object]
+
+# With no end given, a run has this many steps, or times with events, unless they take too long.
+STEPS, TIMES, SECONDS, FEWEST = 30, 200, 0.3, 3
+KEPT_BYTES = 200_000_000  # of one run's values; of later frames, only digests are kept
+
+
+@dataclass(frozen=True)
+class Course:
+    scenario: Scenario
+    stops: tuple[Stop, ...] = ()
+
+    def simulation(self, threads: int = 1, comm: "Intracomm | None" = None) -> Simulation:
+        """Agent objects are copied, since a run changes them."""
+        agents = cast_copier(self.scenario.agents)()
+        return dataclasses.replace(self.scenario, agents=agents).simulation(threads, None, comm)
+
+    def with_another_seed(self) -> Self:
+        scenario = self.scenario.but(seed=(self.scenario.seed or 0) ^ 1)
+        return dataclasses.replace(self, scenario=scenario)
+
+    def frames(self, sim: Simulation, visit: Visit | None = None) -> Iterator[Frame]:
+        """One at the start and at each stop, after `visit`, and then one with the metrics."""
+        return walk(sim, self.stops, visit)
+
+    def record(self, comm: "Intracomm | None" = None) -> list[Frame]:
+        with self.simulation(comm=comm) as sim:
+            return kept(self.frames(sim))
+
+
+def advance(sim: Simulation, stop: Stop) -> None:
+    if stop is None:
+        sim.step()
+    else:
+        sim.run(until=stop)
+
+
+def walk(sim: Simulation, stops: Iterable[Stop], visit: Visit | None = None) -> Iterator[Frame]:
+    def look() -> Frame:
+        if visit is not None:
+            visit(sim)
+        return frame_of(sim)
+
+    yield look()
+    for stop in stops:
+        advance(sim, stop)
+        yield look()
+    yield frame_of(sim, with_metrics=True)
+
+
+def kept(frames: Iterable[Frame]) -> list[Frame]:
+    size, result = 0, []
+    for frame in frames:
+        size += len(frame.packed or b"")
+        result.append(frame if size < KEPT_BYTES else dataclasses.replace(frame, packed=None))
+    return result
+
+
+def first_difference(expected: Iterable[Frame], found: Iterable[Frame]) -> Difference | None:
+    return next(filter(None, map(difference, expected, found)), None)
+
+
+def stops_of(sim: Simulation, end: float | None, brief: bool) -> Iterator[Stop]:
+    """Where to look at a run as it goes on. A `brief` one may stop short of its end."""
+    end, context = math.inf if end is None else end, context_of(sim.world)
+    step, started = context.step_event, time.perf_counter()
+    if step is None and not brief and end < math.inf:
+        yield from np.linspace(0, end, TIMES + 1).tolist()
+        return
+    for count in itertools.count():
+        slow = count >= FEWEST and time.perf_counter() - started > SECONDS
+        if sim.finished or (brief and (slow or count == (TIMES if step is None else STEPS))):
+            return
+        tick = context.queue.next_tick if step is None else step.tick
+        if tick is None or context.queue.clock.time_of(tick) > end:
+            if sim.now < end < math.inf:
+                yield end
+            return
+        yield None

@@ -1,0 +1,1 @@
+"""Running a world over many settings and seeds."""

@@ -1,0 +1,151 @@
+"""A sweep's folder: what its runs have in common, a journal of them, and their table."""
+
+import contextlib
+import fcntl
+import json
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, BinaryIO
+
+from swarmcore.kernel.errors import InputError
+from swarmcore.storage.atomic import replacing
+from swarmcore.tools.sweep.plan import fingerprint
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+FORMAT, VERSION = "swarmcore sweep", 1
+MANIFEST, JOURNAL, RESULTS = "sweep.json", "runs.jsonl", "results.parquet"
+FIELDS = {"setting", "values", "replicate", "seed", "digest", "metrics", "error"}
+Record = dict[str, Any]  # one run, with those fields
+
+
+class Folder:
+    def __init__(self, path: Path, journal: BinaryIO) -> None:
+        self.path, self._journal = path, journal
+
+    def adopt(self, identity: dict[str, Any], seed: int | None, drawn: int) -> int:
+        """Refuse a folder of another sweep. Returns the base seed: given, kept or else drawn."""
+        kept = _manifest(self.path)
+        if kept is not None:
+            wanted = identity | {"seed": kept["seed"] if seed is None else seed}
+            difference = _difference(kept, wanted)
+            if difference is None:
+                return int(wanted["seed"])
+            if any(record["error"] is None for record in self.records()):
+                raise InputError(
+                    f"{self.path} holds another sweep: {difference}. Give another folder; "
+                    "sc.open_sweep still reads this one"
+                )
+            self._journal.truncate(0)  # only failures, as before a model is mended
+        seed = drawn if seed is None else seed
+        manifest = {"format": FORMAT, "version": VERSION, "seed": seed} | identity
+        with _writing(self.path), replacing(self.path / MANIFEST) as file:
+            file.write(json.dumps(manifest, indent=1).encode())
+        return seed
+
+    def records(self) -> list[Record]:
+        self._journal.seek(0)
+        return _records(self._journal.read())
+
+    def add(self, record: Record) -> None:
+        descriptor = self._journal.fileno()
+        size = os.fstat(descriptor).st_size
+        torn = size and os.pread(descriptor, 1, size - 1) != b"\n"
+        line = b"\n" * bool(torn) + json.dumps(record).encode() + b"\n"
+        with _writing(self.path):
+            while line:
+                line = line[os.write(descriptor, line) :]
+            os.fsync(descriptor)
+
+    def write(self, table: "pa.Table") -> None:
+        import pyarrow.parquet as pq
+
+        with _writing(self.path), replacing(self.path / RESULTS) as file:
+            pq.write_table(table, file)
+
+
+def read_folder(path: Path) -> tuple[dict[str, Any], list[Record]]:
+    """The manifest and the journal's runs. It writes nothing, and waits for no running sweep."""
+    manifest = _manifest(path)
+    if manifest is None:
+        raise InputError(f"{path} has no {MANIFEST}; give a folder that a sweep's --out made")
+    try:
+        return manifest, _records((path / JOURNAL).read_bytes())
+    except OSError as error:
+        raise InputError(f"cannot read {path / JOURNAL}: {error.strerror}") from None
+
+
+def _manifest(folder: Path) -> dict[str, Any] | None:
+    path = folder / MANIFEST
+    if not path.exists():
+        return None
+    try:
+        kept: dict[str, Any] = json.loads(path.read_bytes())
+        if kept["format"] == FORMAT and type(kept["seed"]) is int:
+            if kept["version"] <= VERSION:
+                return kept
+            raise InputError(f"{path} is from a newer swarmcore; upgrade this one")
+    except InputError:
+        raise
+    except (OSError, ValueError, KeyError, TypeError, RecursionError):
+        pass
+    raise InputError(f"{path} is damaged, or not a sweep's; give another folder")
+
+
+def _records(journal: bytes) -> list[Record]:
+    """A line that a crash or a full disk cut short is passed over, so its run is done again."""
+    found = []
+    for line in journal.splitlines():
+        with contextlib.suppress(ValueError, RecursionError):
+            record = json.loads(line)
+            if isinstance(record, dict) and record.keys() == FIELDS:
+                found.append(record)
+    return found
+
+
+@contextlib.contextmanager
+def opened(path: Path) -> Iterator[Folder]:
+    """The folder, for this process alone."""
+    with _writing(path):
+        path.mkdir(parents=True, exist_ok=True)
+        for name, needs in [(RESULTS, JOURNAL), (RESULTS, MANIFEST), (JOURNAL, MANIFEST)]:
+            file = path / name
+            if file.exists() and file.stat().st_size and not (path / needs).exists():
+                raise InputError(f"{path} has a {name} but no {needs}; give another folder")
+        journal = (path / JOURNAL).open("a+b", buffering=0)
+    with journal:
+        try:
+            fcntl.flock(journal, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise InputError(f"another sweep is running in {path}; wait for it to end") from None
+        except OSError:
+            pass  # some network file systems have no locks
+        for name in (MANIFEST, RESULTS):
+            for leftover in path.glob(f".{name}.*.partial"):
+                leftover.unlink(missing_ok=True)
+        yield Folder(path, journal)
+
+
+@contextlib.contextmanager
+def _writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(
+            f"cannot write in the folder {path}: {error.strerror}; mend that and run again"
+        ) from error
+
+
+def _difference(kept: dict[str, Any], wanted: dict[str, Any], prefix: str = "") -> str | None:
+    for key in {**kept, **wanted} if prefix else wanted:
+        old, new = kept.get(key), wanted.get(key)
+        if isinstance(old, dict) and isinstance(new, dict):
+            if found := _difference(old, new, f"{prefix}{key}."):
+                return found
+        elif fingerprint(old) != fingerprint(new):
+            if prefix == "code.":
+                return f"the model's code has changed, in {key}"
+            return f"{prefix}{key} is {old!r:.80} there, and {new!r:.80} here"
+    return None

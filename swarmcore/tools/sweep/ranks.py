@@ -1,0 +1,103 @@
+"""Doing the runs of a sweep on MPI ranks, which `mpi4py.futures` deals out from rank 0.
+
+A rank that dies takes the whole job with it. So each hands its runs to a worker process, and a
+run that crashes costs only itself, as on one machine.
+"""
+
+import contextlib
+import functools
+import signal
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from multiprocessing.connection import wait
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from swarmcore.cluster.launcher.handover import Script
+from swarmcore.cluster.launcher.job import Tell, launched, portable
+from swarmcore.cluster.launcher.rank import joined
+from swarmcore.kernel.errors import InputError
+from swarmcore.tools.sweep.plan import Setting
+from swarmcore.tools.sweep.workers import Job, Outcome, Outcomes, Worker, on_executor, script_of
+
+if TYPE_CHECKING:
+    from mpi4py.MPI import Intracomm
+
+T = TypeVar("T")
+Lead = Callable[[Callable[[Sequence[Job]], Outcomes]], T]  # is given the means to do jobs
+
+_workers: list[Worker] = []  # this rank's one, kept from run to run
+
+
+def on_new_job(jobs: Sequence[Job], ranks: int) -> Outcomes:
+    if jobs:
+        script_of(jobs)  # refuses in a sweep's words
+        yield from launched(functools.partial(_relay, jobs), ranks)
+
+
+def _relay(jobs: Sequence[Job], comm: "Intracomm", tell: Tell) -> None:
+    def lead(do: Callable[[Sequence[Job]], Outcomes]) -> None:
+        with contextlib.closing(do(jobs)) as outcomes:
+            for outcome in outcomes:
+                tell(outcome)
+
+    leading(comm, lead)
+
+
+def leading(comm: "Intracomm", lead: Lead[T]) -> T:
+    """Call `lead` on rank 0, with the others as its workers. All get its result, or its error."""
+    from mpi4py.futures import MPICommExecutor
+
+    pool = MPICommExecutor(comm)
+    result: Any = None
+    error: BaseException | None = None
+    if comm.rank:
+        with _serving(), pool:
+            pass  # entering it is the work
+    else:
+        executor: Any = pool.__enter__()
+        try:
+            result = lead(
+                lambda jobs: on_executor(
+                    jobs, executor, functools.partial(_run_apart, script_of(jobs))
+                )
+            )
+        except BaseException as raised:
+            if joined() is not None and not isinstance(raised, InputError):
+                raise  # the job is ours to end, without waiting for the runs under way
+            error = raised
+        pool.__exit__()
+    shared: tuple[T, BaseException | None] = comm.bcast((result, error and portable(error)))
+    if (error := error or shared[1]) is not None:
+        raise error
+    return shared[0]
+
+
+@contextlib.contextmanager
+def _serving() -> Iterator[None]:
+    """A signal reaches the whole job, and is for rank 0 to act on."""
+    with contextlib.ExitStack() as stack:
+        if threading.current_thread() is threading.main_thread():
+            for number in [signal.SIGINT, signal.SIGTERM] if joined() else [signal.SIGINT]:
+                if (before := signal.getsignal(number)) is not None:
+                    signal.signal(number, signal.SIG_IGN)
+                    stack.callback(signal.signal, number, before)
+        try:
+            yield
+        finally:
+            while _workers:
+                _workers.pop().close()
+
+
+def _run_apart(script: Script, setting: Setting, seed: int) -> Outcome:
+    if _workers and _workers[0].process.poll() is not None:
+        _workers.pop().close()
+    if _workers:
+        _workers[0].give(0, (setting, seed))
+    else:
+        _workers.append(Worker(script, 0, (setting, seed)))
+    worker = _workers[0]
+    while True:
+        # A child of the model's may hold a dead worker's pipe open, so look at the process too.
+        has_news = wait([worker.pipe], timeout=1) or worker.process.poll() is not None
+        if has_news and (outcome := worker.receive()) is not None:
+            return outcome
