@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable
+from functools import partialmethod
 from types import SimpleNamespace
 from typing import Any
 
@@ -11,6 +12,7 @@ from swarmcore.cluster.array_layout import Array, find
 from swarmcore.cluster.distributed_array import DistributedArray, own_entries
 from swarmcore.cluster.ghosts import with_ghosts
 from swarmcore.kernel.errors import InputError, StateError
+from swarmcore.model.agents.neighborhoods import PickedColumns
 from swarmcore.model.population.column_view import as_array
 from swarmcore.model.population.store import changes_in
 
@@ -66,20 +68,14 @@ class DistributedNeighborhoods:
             return tuple(DistributedArray(layout, each) for each in found)
         return DistributedArray(layout, found)
 
-    def count(self) -> Any:
-        return self._run(lambda near: near.count())
+    def _reduce(self, how: str, *columns: str) -> Any:
+        return self._run(lambda near: getattr(near, how)(*columns))
 
-    def sum(self, *columns: str) -> Any:
-        return self._run(lambda near: near.sum(*columns))
-
-    def mean(self, *columns: str) -> Any:
-        return self._run(lambda near: near.mean(*columns))
-
-    def min(self, *columns: str) -> Any:
-        return self._run(lambda near: near.min(*columns))
-
-    def max(self, *columns: str) -> Any:
-        return self._run(lambda near: near.max(*columns))
+    count = partialmethod(_reduce, "count")
+    sum = partialmethod(_reduce, "sum")
+    mean = partialmethod(_reduce, "mean")
+    min = partialmethod(_reduce, "min")
+    max = partialmethod(_reduce, "max")
 
     def nearest(self) -> "DistributedPicks":
         return DistributedPicks(self, self._run(lambda near: _geometry(near.nearest())))
@@ -92,8 +88,8 @@ def _geometry(picks: Any) -> tuple[Array, ...]:
     return tuple(picks[name] for name in GEOMETRY)
 
 
-class DistributedPicks:
-    """Has the methods of Picks. The ghosts are gone by now, so a column is looked up by id."""
+class DistributedPicks(PickedColumns):
+    """The ghosts are gone by now, so a column is looked up by id."""
 
     def __init__(
         self, neighborhoods: DistributedNeighborhoods, geometry: tuple[DistributedArray, ...]
@@ -102,6 +98,7 @@ class DistributedPicks:
             neighborhoods,
             dict(zip(GEOMETRY, geometry, strict=True)),
         )
+        self.dims = neighborhoods.store.population.index.dims
 
     def __getitem__(self, name: str) -> Any:
         self._neighborhoods.check()
@@ -116,20 +113,3 @@ class DistributedPicks:
                 places, found = find(other.read("id").whole(), ids.local)
                 values[found] = other.read(name).whole()[places[found]]
         return DistributedArray(ids.layout, values)
-
-    @property
-    def found(self) -> Any:
-        return self.id >= 0
-
-    @property
-    def id(self) -> Any:
-        return np.nan_to_num(self["id"], nan=-1).astype(np.int64)
-
-    @property
-    def offset(self) -> Any:
-        dims = self._neighborhoods.store.population.index.dims
-        return np.column_stack([self[name] for name in GEOMETRY[1 : 1 + dims]])
-
-    @property
-    def distance(self) -> Any:
-        return self["distance"]

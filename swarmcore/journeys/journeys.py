@@ -31,7 +31,7 @@ from swarmcore.kernel.errors import InputError
 from swarmcore.kernel.resources import Request
 from swarmcore.model.agents.state import fields_of
 from swarmcore.model.population.core import core_of
-from swarmcore.model.population.population import Population
+from swarmcore.model.population.population import Population, ids_of
 from swarmcore.model.world import World
 from swarmcore.spaces.continuous.space import ContinuousSpace
 from swarmcore.spaces.scalars import read_flag, shown
@@ -169,7 +169,7 @@ class Journeys(Atlas):
 
         With `strand`, those who have no way there at present are not refused.
         """
-        ids = np.unique(self.population._ids(who))
+        ids = np.unique(ids_of(self.population, who))
         plan = self._journeys[read_id(journey, "journey", len(self._journeys))]
         if stage is None:
             choice = choose(self, plan, START, ids)
@@ -192,7 +192,7 @@ class Journeys(Atlas):
 
     def complete(self, who: Any) -> None:
         """Finish these agents' stages now, in id order, wherever they are."""
-        ids = np.unique(self.population._ids(who))
+        ids = np.unique(ids_of(self.population, who))
         for id in ids[self._scan.read(ids, "stage") < 0][:1]:
             raise InputError(f"agent {id} has no stage to complete; start() it on a journey")
         self._forget_removed()

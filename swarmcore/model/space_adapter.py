@@ -41,7 +41,7 @@ class SpaceAdapter(Generic[S]):
     columns: ClassVar[Mapping[str, type]] = {}
     #: What agents in this space can sense and do: Python agents, batch agents and Cython agents.
     senses: ClassVar[tuple[type, type, type]] = (SpaceSenses, BatchSenses, CompiledLinkActions)
-    #: The requests that only a world's actions can make, through `me`.
+    #: What `me` has beside those senses: the requests that only a world's actions can make.
     requests: ClassVar[type] = Me
     #: The class of the agents that a query finds.
     neighbor: ClassVar[type] = Neighbor

@@ -142,7 +142,7 @@ cdef class Turn:
     cdef Status claim(self, const Hit* target, bint kill) noexcept nogil
     cdef Status take(self, Values* mine, Values* theirs, Number amount) noexcept nogil
     cdef Status gain(self, Values* mine, Number amount) noexcept nogil
-    cdef Status spawn(self, bint inherit) noexcept nogil
+    cdef Status spawn(self, bint inherit, const Hit* at=*) noexcept nogil  # `at` is a cell
     cdef Status endow(self, Values* column, Number value) noexcept nogil
     cdef Status remove(self) noexcept nogil
     cdef Status send(self, int64_t to, int layer, double value, int32_t payload) noexcept nogil

@@ -312,14 +312,16 @@ cdef class Turn:
     cdef Status gain(self, Values* mine, Number amount) noexcept nogil:
         return self.take(mine, NULL, amount)
 
-    cdef Status spawn(self, bint inherit) noexcept nogil:
+    cdef Status spawn(self, bint inherit, const Hit* at=NULL) noexcept nogil:
+        self.open = NULL
+        if at != NULL and not (<PopulationData>self.engine.data_at[at.source]).is_cells:
+            return self.refuse("a young cannot be born at an agent or a stock; give a cell")
         if self.population.index.solid:
-            self.open = NULL
             return self.refuse("a young would overlap its parent's body; let the world add() it")
         self.open = self.request(SPAWN)
         if self.open == NULL:
             return NO_MEMORY
-        self.open.flag, self.open.target = inherit, -1
+        self.open.flag, self.open.target = inherit, -1 if at == NULL else at.row
         return OK
 
     cdef Status endow(self, Values* column, Number value) noexcept nogil:

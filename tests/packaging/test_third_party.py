@@ -7,7 +7,9 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
+from PIL import Image
 
 import swarmcore
 from swarmcore.kernel.abi import ABI
@@ -36,6 +38,11 @@ def extras(tmp_path_factory):
 @pytest.fixture(scope="module")
 def faulty(tmp_path_factory):
     return installed("faulty", tmp_path_factory)
+
+
+@pytest.fixture(scope="module")
+def ring(tmp_path_factory):
+    return installed("ring", tmp_path_factory)
 
 
 def cli(line, *sites, status=0):
@@ -129,3 +136,38 @@ def test_a_plugin_built_for_another_abi_is_refused(tmp_path):
     assert f"ImportError: this module was compiled for swarmcore ABI {ABI + 1}" in problem
     assert "reinstall" in problem
     assert "swift" not in [agent["name"] for agent in found["agents"]]
+
+
+def test_a_new_space_runs_paints_records_and_resumes(ring):
+    whole = report("run road --seed 1 --steps 20", ring)
+    assert 0.3 < whole["metrics"]["speed"] < 1.25  # the mean gap is 2.5
+    report("run road --seed 1 --steps 8 --checkpoint road.ckpt --record drive", ring)
+    assert report("resume road.ckpt --steps 12", ring)["digest"] == whole["digest"]
+
+    cars = swarmcore.open_recording(ring.parent / "drive").table("cars", 20)
+    assert len(cars["along"]) == 40 and np.ptp(cars["along"]) > 50
+    cli("render road --seed 1 --steps 20 --out live.png", ring)
+    cli("render drive --out replay.png", ring)
+    live, replay = (np.asarray(Image.open(ring.parent / f"{n}.png")) for n in ("live", "replay"))
+    assert np.array_equal(live, replay)
+    assert len(np.unique(live.reshape(-1, live.shape[2]), axis=0)) > 3  # more than a bare floor
+
+
+def test_a_new_space_passes_the_checks(ring, mpiexec_path):
+    assert "failed" not in cli("check road --steps 5 --set shared=true", ring).stdout
+
+
+def test_a_new_space_is_refused_on_ranks_unless_it_has_a_partition(ring, mpiexec_path):
+    refusal = cli("run road --ranks 2", ring, status=2).stderr
+    assert "Ring(length=100) cannot be partitioned" in refusal
+    run = "run road --seed 1 --steps 30 --set shared=true"
+    assert report(f"{run} --ranks 2", ring)["digest"] == report(run, ring)["digest"]
+
+
+def test_a_new_command_is_loaded_only_when_used(ring):
+    listing = cli("--help", ring)
+    assert "Count the laps in a distance." in listing.stdout
+    assert "loading" not in listing.stderr + cli("list", ring).stderr
+    assert cli("laps 250", ring).stdout == "2.5\n"
+    assert "'lost' of swarm-ring, ring.missing:lost, failed" in cli("lost", ring, status=2).stderr
+    assert "No such command" in cli("lapz", ring, status=2).stderr

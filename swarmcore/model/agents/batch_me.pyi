@@ -33,6 +33,7 @@ class BatchMe(BatchSenses):
         where: ArrayLike | None = None,
         inherit: bool | Iterable[str] = False,
         memory: Mapping[str, ArrayLike] | None = None,
+        at: Picks | None = None,
         **columns: ArrayLike,
     ) -> None: ...
     def remove(self, where: ArrayLike | None = None) -> None: ...

@@ -1,4 +1,4 @@
-"""`me` in a world's batch actions: the requests of requests.pyx, for many agents at once."""
+"""`me` in a world's batch actions: the requests of me.pyx, for many agents at once."""
 
 cimport cython
 from libc.stdint cimport int32_t, int64_t
@@ -133,10 +133,13 @@ cdef class BatchMe(BatchSenses):
     def kill(self, prey, /, where=None, **gains):
         claim(batch_of(self), prey, where, {}, gains, True)
 
-    def spawn(self, /, where=None, inherit=False, memory=None, **columns):
+    def spawn(self, /, where=None, inherit=False, memory=None, at=None, **columns):
         cdef Batch batch = batch_of(self)
         cdef Turn turn = batch.turn
         cdef int64_t k
+        if at is not None and not (isinstance(at, Picks) and (<Picks>at).observers is batch):
+            raise IllegalActionError(f"the young cannot be born at {at!r}; give this turn's cells")
+        cdef const Hit* cells = NULL if at is None else (<Picks>at).hits
         chosen = batch.chosen(where)
         cdef const int64_t[:] agents = chosen
         cdef list effects = [
@@ -152,7 +155,7 @@ cdef class BatchMe(BatchSenses):
         cdef int32_t payload = turn.keep((set(inherited) - set(memory), None))
         for k in agents:
             batch.focus(k)
-            if turn.spawn(False) != OK:
+            if turn.spawn(False, cells + k if cells != NULL and cells[k].row >= 0 else NULL) != OK:
                 batch.enforce()
             turn.open.payload = payload
             apply_effects(batch, k, effects)

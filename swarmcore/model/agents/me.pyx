@@ -319,13 +319,13 @@ cdef class Me(BasicSenses):
             convert(column, value, &number)
             effects.append(&column.values, NULL, number)
         cdef int32_t payload = -1
-        cdef Hit cell = Hit(0, 0, 0, 0, -1, 0)
-        if at is not None and not read_target(turn, at, &cell).is_cells:
-            raise IllegalActionError(f"a young cannot be born at {at!r}; give a cell")
+        cdef Hit cell
+        if at is not None:
+            read_target(turn, at, &cell)
         if memory or not isinstance(inherit, bool):
             payload = turn.keep(inheritance(kind_of(turn), inherit, memory))
-        turn.enforce(turn.spawn(inherit is True))
-        turn.open.payload, turn.open.target = payload, cell.row
+        turn.enforce(turn.spawn(inherit is True, NULL if at is None else &cell))
+        turn.open.payload = payload
         effects.attach(turn)
 
     def link(self, other, layer=None, double weight=1, bint inward=False):

@@ -32,6 +32,9 @@ ctypedef struct Pass:
     const int64_t* visits     # the observers in storage order; NULL if that is their order
     Py_ssize_t count
     Query query               # NULL for the neighbours
+    KeepEmpty keep_empty      # NULL unless only empty cells are wanted
+    AgentsAt agents_at
+    const Hit* cells          # if not NULL, the query is for those in each observer's cell
     PyObject* filter
     double radius             # NaN for the whole sight
     double cap                # from within()
@@ -47,18 +50,23 @@ ctypedef struct Pass:
 
 
 cdef void observe(Pass* job, Turn turn, Py_ssize_t k) noexcept nogil:
-    cdef Near near
+    cdef Near near = Near(0, 0)
     cdef double radius = job.radius
     cdef int j
     turn.focus(job.rows[k])
     if (turn.population.index.is_round and isnan(radius)
             and job.cap < limit_of(&turn.population.index.sight, turn.row)):
         radius = job.cap
-    if OK != (
+    if job.cells != NULL:
+        if job.cells[k].row >= 0 and job.agents_at(turn, &job.cells[k], <Filter>job.filter, &near):
+            return
+    elif OK != (
         turn.look(radius, <Filter>job.filter, &near) if job.query == NULL
         else job.query(turn, &near)
     ):
         return
+    if job.keep_empty != NULL:
+        job.keep_empty(turn, near, &near)
     if job.cap < INFINITY:
         reductions.within(turn, near, job.cap, &near)
     for j in range(job.n_tests):
@@ -127,6 +135,8 @@ cdef class Neighborhoods:
 
     cdef Observers observers
     cdef Query query
+    cdef bint only_empty
+    cdef Picks cells  # None unless these are the agents in picked cells
     cdef Filter filter
     cdef double radius, cap
     cdef tuple tests
@@ -139,6 +149,7 @@ cdef class Neighborhoods:
     cdef Neighborhoods narrowed(self, double cap, tuple tests):
         cdef Neighborhoods result = Neighborhoods.__new__(Neighborhoods, self.observers)
         result.query, result.filter, result.radius = self.query, self.filter, self.radius
+        result.only_empty, result.cells = self.only_empty, self.cells
         result.cap, result.tests = min(cap, self.cap), self.tests + tests
         return result
 
@@ -155,7 +166,9 @@ cdef class Neighborhoods:
         visits = None if self.observers.population.table.in_id_order else np.argsort(rows)
         job.visits = NULL if visits is None else <int64_t*>address(visits)
         job.filter, job.radius, job.cap = <PyObject*>self.filter, self.radius, self.cap
-        job.query = self.query
+        job.query, job.agents_at = self.query, self.observers.agents_at
+        job.keep_empty = self.observers.keep_empty if self.only_empty else NULL
+        job.cells = NULL if self.cells is None else self.cells.hits
         job.n_tests, job.n_columns, job.how = len(self.tests), len(names), how
         for j, (name, comparison, values) in enumerate(self.tests):
             job.tests[j] = Test(
@@ -224,6 +237,14 @@ cdef class Neighborhoods:
         values = broadcast(value, len(self.observers.rows), "value").astype(np.float64)
         return self.narrowed(INFINITY, ((column, reductions.read_comparison(test), values),))
 
+    def empty(self):
+        """Of cells: those that nobody is in."""
+        if self.query == NULL:
+            raise IllegalActionError("these are agents, and only cells can be empty")
+        cdef Neighborhoods result = self.narrowed(INFINITY, ())
+        result.only_empty = True
+        return result
+
     def nearest(self):
         """Each agent's closest neighbour, with the lowest id among equals."""
         cdef Picks picks = Picks(self.observers)
@@ -237,13 +258,36 @@ cdef class Neighborhoods:
         return picks
 
 
+cdef class PickedColumns:
+    """What follows from the columns of picks, in one process or on ranks."""
+
+    @property
+    def found(self):
+        """Where there was somebody."""
+        return self.id >= 0
+
+    @property
+    def id(self):
+        """-1 where there was nobody."""
+        return np.nan_to_num(self["id"], nan=-1).astype(np.int64)
+
+    @property
+    def offset(self):
+        names = ("dx", "dy", "dz")[:self.dims]
+        return np.column_stack([self[name] for name in names])
+
+    @property
+    def distance(self):
+        return self["distance"]
+
+
 @cython.final
-cdef class Picks:
+cdef class Picks(PickedColumns):
     """At most one neighbour for each agent. `picks[column]` is NaN where there was none."""
 
     def __cinit__(self, Observers observers not None):
         observers.check()
-        self.observers = observers
+        self.observers, self.dims = observers, observers.population.index.dims
         self.memory = np.full(len(observers.rows) * sizeof(Hit), 0xFF, np.uint8)
         self.hits = <Hit*>address(self.memory)
 
@@ -260,21 +304,10 @@ cdef class Picks:
                 turn.enforce(reductions.hidden(turn))
         return values
 
-    @property
-    def found(self):
-        """Where there was somebody."""
-        return self.id >= 0
-
-    @property
-    def id(self):
-        """-1 where there was nobody."""
-        return np.nan_to_num(self["id"], nan=-1).astype(np.int64)
-
-    @property
-    def offset(self):
-        names = ("dx", "dy", "dz")[:self.observers.population.index.dims]
-        return np.column_stack([self[name] for name in names])
-
-    @property
-    def distance(self):
-        return self["distance"]
+    def agents(self, kind=None):
+        """Of cells: who is in each agent's pick, other than that agent."""
+        if self.observers.agents_at == NULL:
+            raise IllegalActionError("these are agents, and only cells have agents in them")
+        cdef Neighborhoods result = neighborhoods_of(self.observers, kind, None)
+        result.cells = self
+        return result

@@ -42,10 +42,10 @@ class Slotted(type):
 
 if TYPE_CHECKING:
     # At run time `me` has the senses and requests of its population's own space.
-    from swarmcore.model.cells.senses import CellSenses
+    from swarmcore.model.cells.actions import CellShortcuts
     from swarmcore.model.continuous.senses import CarryActions, ContinuousSenses
 
-    class _Me(CarryActions, ContinuousSenses, CellSenses): ...
+    class _Me(CarryActions, ContinuousSenses, CellShortcuts): ...
 else:
     from swarmcore.model.agents.me import Me as _Me
 

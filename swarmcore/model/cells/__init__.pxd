@@ -45,6 +45,8 @@ cdef class CompiledCellActions(CompiledLinkActions):
     @cython.final
     cdef Near perceived_cells(self) noexcept nogil
     @cython.final
+    cdef Near empty(self, Near cells) noexcept nogil  # those that nobody is in
+    @cython.final
     cdef int32_t random_cell(self, bint empty=*) noexcept nogil  # of the mobility field; or -1
     @cython.final
     cdef Status move_to(self, int32_t cell) noexcept nogil

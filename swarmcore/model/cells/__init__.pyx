@@ -268,7 +268,7 @@ cdef Py_ssize_t count_in_square(Turn turn, Filter kind, int column, double value
 
 
 cdef class CompiledCellActions(CompiledLinkActions):
-    """Moving and sensing on cells for compiled agents. See cells.pxd."""
+    """Moving and sensing on cells for compiled agents. See __init__.pxd."""
 
     cdef Values* field(self, str name) except NULL:
         return &(<CellIndex?>self._kind.population.index).cell_data.seen.field(name).values
@@ -298,6 +298,10 @@ cdef class CompiledCellActions(CompiledLinkActions):
         cdef Near near
         perceived_cells(self.me, &near)
         return near
+
+    cdef Near empty(self, Near cells) noexcept nogil:
+        keep_empty(self.me, cells, &cells)
+        return cells
 
     cdef int32_t random_cell(self, bint empty=False) noexcept nogil:
         cdef Near near

@@ -15,6 +15,7 @@ from swarmcore.kernel.pool import Pool
 from swarmcore.model.agents.neighbors import VisibleColumn
 from swarmcore.model.agents.state import Slotted
 from swarmcore.model.cells import CompiledCellActions
+from swarmcore.model.cells.actions import CellShortcuts
 from swarmcore.model.cells.fields import CellData, CellField
 from swarmcore.model.cells.index import CellIndex
 from swarmcore.model.cells.senses import Cell, CellBatchSenses, CellNeighbor, CellSenses
@@ -37,6 +38,7 @@ class CellAdapter(SpaceAdapter[S]):
 
     description = "a grid or graph"
     senses = CellSenses, CellBatchSenses, CompiledCellActions
+    requests = CellShortcuts
     neighbor = CellNeighbor
 
     def set_up(self) -> None:

@@ -235,6 +235,7 @@ cdef class CellSenses(LinkSenses):
 
 cdef inline Batch batch_on_cells(BatchSenses handle):
     on_cells(handle)
+    handle.batch.keep_empty, handle.batch.agents_at = cells.keep_empty, cells.agents_at
     return handle.batch
 
 
@@ -281,6 +282,9 @@ cdef class CellBatchSenses(BatchSenses):
 
     def neighbors(self, kind=None, radius=None):
         return neighborhoods_of(batch_on_cells(self), kind, radius)
+
+    def count_equal(self, column, value, kind=None):
+        return self.perceptions(kind).where(column, "==", value).count()
 
     def random_cell(self, bint empty=False):
         """The id of a cell of each mobility field, or of an empty one."""

@@ -140,7 +140,7 @@ cdef Status sense_clear(Turn turn, const double* offset, bint* clear) noexcept n
 
 
 cdef class CompiledContinuousActions(CompiledLinkActions):
-    """Moving and sensing for compiled agents. See continuous.pxd."""
+    """Moving and sensing for compiled agents. See __init__.pxd."""
 
     cdef void position(self, double* point) noexcept nogil:
         position(self.me, point)

@@ -78,23 +78,14 @@ class ColumnAccess:
         """Whose claim was granted in the latest `act()`; if self-timed, in its latest turn."""
         return typing.cast(NDArray[np.bool_], self._core.store.read("_outcome") == GRANTED)
 
-    def _mask(self, where: Mask) -> NDArray[np.bool_]:
-        mask: NDArray[np.bool_] = as_array(self[where] if isinstance(where, str) else where)
-        if mask.dtype != bool or mask.shape != (len(self),):
-            raise InputError(
-                f"where has shape {mask.shape} and type {mask.dtype}; give a group's name, or "
-                f"True or False for each of the {len(self)} agents"
-            )
-        return mask
-
     def _values(self, column: str | ColumnView | ArrayLike, where: Mask) -> NDArray[Any]:
         if isinstance(column, str) and where is None:
             return self._core.store.stored(self._core.readable(column))
         values: NDArray[Any] = as_array(self[column] if isinstance(column, str) else column)
-        return values if where is None else values[self._mask(where)]
+        return values if where is None else values[mask_of(self, where)]
 
     def count(self, where: Mask = None) -> int:
-        return len(self) if where is None else int(np.count_nonzero(self._mask(where)))
+        return len(self) if where is None else int(np.count_nonzero(mask_of(self, where)))
 
     def sum(self, column: str | ColumnView | ArrayLike, where: Mask = None) -> Any:
         """The exact total of a column, or of any array of one value for each agent."""
@@ -125,3 +116,13 @@ class ColumnAccess:
     def random(self) -> RandomArray:
         """The usual samplers, with one draw for each agent, keyed by its id."""
         return typing.cast(RandomArray, Draws(self._core.next_draws))
+
+
+def mask_of(population: ColumnAccess, where: Mask) -> NDArray[np.bool_]:
+    mask: NDArray[np.bool_] = as_array(population[where] if isinstance(where, str) else where)
+    if mask.dtype != bool or mask.shape != (len(population),):
+        raise InputError(
+            f"where has shape {mask.shape} and type {mask.dtype}; give a group's name, or "
+            f"True or False for each of the {len(population)} agents"
+        )
+    return mask

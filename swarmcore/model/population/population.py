@@ -17,7 +17,7 @@ from swarmcore.model.distributed import Distributed
 from swarmcore.model.event_log import PLANS
 from swarmcore.model.phase.run import ORDERS
 from swarmcore.model.population.column_view import ColumnView, as_array
-from swarmcore.model.population.columns import ColumnAccess, Mask
+from swarmcore.model.population.columns import ColumnAccess, Mask, mask_of
 from swarmcore.model.population.core import PopulationCore
 from swarmcore.model.population.member import Member
 from swarmcore.model.population.schema import Schema
@@ -102,25 +102,13 @@ class Population(ColumnAccess):
             return self._core.context.roles.hand(agent)
         return self._core.context.roles.role(agent)
 
-    def _ids(self, who: Any) -> NDArray[np.int64]:
-        """The ids of an id, a Member, a list of either, a group or a mask."""
-        if isinstance(who, list | tuple | set | Member):
-            who = [getattr(one, "id", one) for one in ([who] if isinstance(who, Member) else who)]
-        array = self._mask(who) if isinstance(who, str) else as_array(who)
-        if array.dtype == bool:
-            return np.asarray(self.ids[self._mask(array if array.ndim else array[None])])
-        array = np.atleast_1d(array)
-        if array.ndim > 1 or (array.size and array.dtype.kind not in "iu"):
-            raise InputError(f"{who!r:.80} names no agents; give ids, a group's name or a mask")
-        return array.astype(np.int64)
-
     def remove(self, who: Any) -> None:
         """Remove agents, given as ids, as a group's name or as a mask."""
-        mask = self._mask(who) if isinstance(who, str) else who
+        mask = mask_of(self, who) if isinstance(who, str) else who
         if isinstance(mask, np.ndarray | ColumnView | Distributed) and mask.dtype == bool:
-            self._core.store.remove_where(self._mask(typing.cast(Mask, mask)))
+            self._core.store.remove_where(mask_of(self, typing.cast(Mask, mask)))
         else:
-            self._core.store.remove(self._ids(who))
+            self._core.store.remove(ids_of(self, who))
         self._core.after_change()
 
     def spawn(
@@ -130,17 +118,17 @@ class Population(ColumnAccess):
 
         Each column takes one value, or one for each agent of the population.
         """
-        ids = self._core.store.spawn(self._mask(where), inherit, columns)
+        ids = self._core.store.spawn(mask_of(self, where), inherit, columns)
         self._core.after_change()
         return ids
 
     def place(self, who: Any, at: ArrayLike) -> None:
         """Put agents somewhere, whatever their speed."""
-        self._core.store.put(self._ids(who), at)
+        self._core.store.put(ids_of(self, who), at)
 
     def describe(self, who: Any) -> str:
         """Who and where the first few of some agents in a plane are, for a message."""
-        ids = self._ids(who)
+        ids = ids_of(self, who)
         return who_and_where(ids, [self.get(id).position for id in ids[:NAMED]])
 
     def check_plan(self, space: Any) -> None:
@@ -174,12 +162,12 @@ class Population(ColumnAccess):
         it is the time since its last turn.
         """
         self._core.context.engine.check_idle()
-        mask = None if where is None else self._mask(where)
+        mask = None if where is None else mask_of(self, where)
         self._core.act(phase, mask, self.order if order is None else _read_order(order), duration)
 
     def wake(self, who: Any, delay: ArrayLike = 0.0) -> None:
         """Give self-timed agents their next turn after `delay`, in place of the one they set."""
-        ids = self._ids(who)
+        ids = ids_of(self, who)
         self._core.store.wake(ids, self._wake_ticks(delay, len(ids)))
         self._core.after_change()
 
@@ -207,6 +195,19 @@ class Population(ColumnAccess):
     def restore(self, state: dict[str, Any]) -> None:
         """Fill a population that is still empty."""
         self._core.restore(state, self.order)
+
+
+def ids_of(population: Population, who: Any) -> NDArray[np.int64]:
+    """The ids of an id, a Member, a list of either, a group or a mask."""
+    if isinstance(who, list | tuple | set | Member):
+        who = [getattr(one, "id", one) for one in ([who] if isinstance(who, Member) else who)]
+    array = mask_of(population, who) if isinstance(who, str) else as_array(who)
+    if array.dtype == bool:
+        return np.asarray(population.ids[mask_of(population, array if array.ndim else array[None])])
+    array = np.atleast_1d(array)
+    if array.ndim > 1 or (array.size and array.dtype.kind not in "iu"):
+        raise InputError(f"{who!r:.80} names no agents; give ids, a group's name or a mask")
+    return array.astype(np.int64)
 
 
 def who_and_where(ids: Any, points: Any) -> str:
