@@ -24,7 +24,8 @@ COMPILED_TESTS := $(wildcard tests/kernel tests/spaces tests/model tests/cluster
 	tests/compiler/test_senses.py)
 BUILT := build/release/built
 
-unexport SWARMCORE_DEBUG
+# The tests start hundreds of processes, and each would compile the same Python source again.
+unexport SWARMCORE_DEBUG PYTHONDONTWRITEBYTECODE
 .NOTPARALLEL:
 .PHONY: demo test test-python test-debug test-ants test-wheel lint bench pictures clean
 

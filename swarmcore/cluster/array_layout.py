@@ -1,4 +1,4 @@
-"""Which entries of a divided array a rank holds."""
+"""Which entries of an array a rank holds, when each rank holds a part of it."""
 
 import itertools
 import math
@@ -37,7 +37,7 @@ class ArrayLayout:
 
     @cached_property
     def positions(self) -> Array:
-        """Of this rank's entries, in the flat whole."""
+        """Where this rank's entries stand in the flattened whole array."""
         span: list[int] = self.ids[[0, -1]].tolist() if len(self.ids) else []
         ends = list(itertools.chain(*self.comm.all(span, "spanning"))) or [0]
         if max(ends) - min(ends) < math.prod(self.shape):
@@ -59,7 +59,7 @@ class ArrayLayout:
         return part[self.positions]
 
     def blocks(self, values: Array) -> Iterator[Array]:
-        """The flat whole, piece by piece, on the first rank."""
+        """The flattened whole array, piece by piece, on the first rank."""
         starts = self.comm.all(self.ids[BLOCK::BLOCK].copy(), "streaming an array")
         cuts = np.searchsorted(self.ids, np.sort(np.concatenate(starts)))
         for part in zip(np.split(self.ids, cuts), np.split(values, cuts), strict=True):

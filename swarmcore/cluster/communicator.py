@@ -52,7 +52,7 @@ def _at_exit() -> None:
 
     if MPI.Is_finalized():
         return
-    if hasattr(sys, "last_value"):  # uncaught; the others may wait in the program's own MPI call
+    if hasattr(sys, "last_value"):  # an uncaught error; abort, or other ranks may wait for ever
         sys.stderr.flush()
         time.sleep(0.3)  # for the launcher to pass the traceback on
         run.set_abort_status(1)
@@ -68,21 +68,21 @@ class Communicator(Ranks):
         self.broken: str | None = None  # why no more can be exchanged
         #: Set while agents take turns. It is called in place of an exchange, and raises.
         self.forbid: Callable[[], None] | None = None
-        self._told: BaseException | None = None  # the last error that all ranks know of
+        self._shared_error: BaseException | None = None  # the last error that all ranks know of
 
     # Exchanges
 
     def all(self, value: T, what: str = "a value") -> list[T]:
         packet = Packet(value)
-        return self._rest_of(packet, self._meet(what, packet))
+        return self._rest_of(packet, self._check_in_step(what, packet))
 
     def first(self, fn: Callable[[], T]) -> T:
-        with self._telling():
+        with self._sharing_errors():
             value = None if self.rank else fn()
             return self.all(value, "waiting for the first rank")[0]  # type: ignore[return-value]
 
     def sum(self, values: NDArray[Any], what: str) -> NDArray[np.int64]:
-        self._meet(what)
+        self._check_in_step(what)
         mine, total = values.astype(np.int64), np.empty(values.shape, np.int64)
         self._call(self.comm.Allreduce, mine, total, sent=mine.nbytes)
         return total
@@ -129,46 +129,46 @@ class Communicator(Ranks):
         self._call(self.comm.Allgatherv, out, [came, sizes.tolist()], sent=packet.size)
         return [unpack(piece) for piece in np.split(came, sizes.cumsum()[:-1])]
 
-    def _meet(self, what: str, packet: Packet | None = None) -> Bytes:
+    def _check_in_step(self, what: str, packet: Packet | None = None) -> Bytes:
         if self.forbid is not None:
             self.forbid()
         if self.broken:
             raise StateError(self.broken)
         headers = self._headers(what, packet)
         if _differ(headers):
-            self._told = self._inquire(what, None)
-            raise self._told
+            self._shared_error = self._find_cause(what, None)
+            raise self._shared_error
         return headers
 
     # Failures
 
     @contextlib.contextmanager
     def together(self, what: str) -> Iterator[None]:
-        with self._telling():
+        with self._sharing_errors():
             yield
-            self._meet(f"done with {what}")
+            self._check_in_step(f"done with {what}")
 
     @contextlib.contextmanager
-    def _telling(self) -> Iterator[None]:
+    def _sharing_errors(self) -> Iterator[None]:
         try:
             yield
         except BaseException as error:
-            if error is not self._told and not self.broken and self.forbid is None:
-                self._told = error
+            if error is not self._shared_error and not self.broken and self.forbid is None:
+                self._shared_error = error
                 if _differ(self._headers(FAILED, None)):
-                    self._inquire(FAILED, error)
+                    self._find_cause(FAILED, error)
             raise
 
     def known_to_all(self, error: BaseException) -> BaseException:
-        self._told = error
+        self._shared_error = error
         return error
 
     def leave(self, what: str = LEAVING) -> None:
         if not self.broken and _differ(self._headers(what, None)):
-            self._inquire(what, None)
+            self._find_cause(what, None)
 
-    def _inquire(self, what: str, error: BaseException | None) -> BaseException:
-        """Every rank comes here once headers differ. Returns what the bystanders are to raise."""
+    def _find_cause(self, what: str, error: BaseException | None) -> BaseException:
+        """Once headers differ, all ranks say what they were doing. Returns the error to raise."""
         packet = Packet((what, None if error is None else report_of(error, self.rank)))
         doings, reports = zip(*self._rest_of(packet, self._headers("", packet)), strict=True)
         gone = [rank for rank, doing in enumerate(doings) if doing in (LEAVING, EXITING)]
@@ -188,10 +188,10 @@ def _differ(headers: Bytes) -> bool:
     return bool((tags != tags[0]).any())
 
 
-Report = tuple[bytes | None, str, str]  # an error, its line, and a note with its traceback
+ErrorReport = tuple[bytes | None, str, str]  # an error, its line, and a note with its traceback
 
 
-def report_of(error: BaseException, rank: int) -> Report:
+def report_of(error: BaseException, rank: int) -> ErrorReport:
     pickled = None
     if isinstance(error, Exception | KeyboardInterrupt):  # not SystemExit, whose status may be 0
         with contextlib.suppress(Exception):
@@ -200,10 +200,10 @@ def report_of(error: BaseException, rank: int) -> Report:
     return pickled, f"rank {rank} raised {error!r}", f"It was raised on rank {rank}:\n{lines}"
 
 
-def error_in(report: Report) -> BaseException:
+def error_in(report: ErrorReport) -> BaseException:
     pickled, line, note = report
     error: BaseException = StateError(line)
-    with contextlib.suppress(Exception):  # its class may need other arguments than it keeps
+    with contextlib.suppress(Exception):  # some exception classes cannot be unpickled
         error = pickle.loads(pickled or b"")
     error.add_note(note)
     return error

@@ -2,7 +2,7 @@
 
 World code runs on every rank, and must see what it would in one process. So whatever goes entry by
 entry, or is a total that no order can change, is done on this rank's part. Anything else first
-gathers the whole array, which the share then stands for. That is slower, and never wrong.
+gathers the whole array, and uses that from then on. That is slower, and never wrong.
 """
 
 import contextlib
@@ -121,11 +121,11 @@ class DistributedArray(NDArrayOperatorsMixin, Distributed):
             return DistributedArray(
                 ArrayLayout(self.layout.comm, self.layout.ids[mask]), self.local[mask]
             )
-        return self.whole()[wholes(index)]
+        return self.whole()[gathered(index)]
 
     def __setitem__(self, index: Any, values: Any) -> None:
         if not self.put(index, values):
-            self.whole()[wholes(index)] = wholes(values)
+            self.whole()[gathered(index)] = gathered(values)
 
     def put(self, index: Any, values: Any) -> bool:
         """Assign without gathering, if that can be done."""
@@ -142,7 +142,7 @@ class DistributedArray(NDArrayOperatorsMixin, Distributed):
         return part is not None
 
     def _is_by_row(self, index: Any) -> bool:
-        """Whether it is as in `points[:, 0]`."""
+        """Whether an index keeps every row, as in `points[:, 0]`."""
         return (
             not self.is_whole
             and self.layout.dims == 1
@@ -152,7 +152,7 @@ class DistributedArray(NDArrayOperatorsMixin, Distributed):
         )
 
     def mask_in(self, index: Any) -> Array | None:
-        """This rank's part of a mask with an entry for each of its own."""
+        """This rank's part of a boolean mask over this array; None for any other index."""
         is_mask = (
             isinstance(index, np.ndarray | DistributedArray | ColumnView) and index.dtype == bool
         )
@@ -169,15 +169,15 @@ class DistributedArray(NDArrayOperatorsMixin, Distributed):
             result = _by_entry(ufunc, inputs, options)
             if result is not None:
                 return result
-        result = getattr(ufunc, method)(*wholes(inputs), **wholes(options))
+        result = getattr(ufunc, method)(*gathered(inputs), **gathered(options))
         return outputs[0] if len(outputs) == 1 else result
 
     def __array_function__(self, fn: Any, types: Any, args: Any, options: Any) -> Any:
         result = None if self.is_whole else self._in_parts(fn, args, options)
-        return fn(*wholes(args), **wholes(options)) if result is None else result
+        return fn(*gathered(args), **gathered(options)) if result is None else result
 
     def _in_parts(self, fn: Any, args: tuple[Any, ...], options: dict[str, Any]) -> Any:
-        """None if it cannot be done so."""
+        """Apply a NumPy function without gathering; None if that cannot be done."""
         if len(args) == ENTRYWISE.get(fn) and all(map(np.isscalar, options.values())):
             return _by_entry(fn, args, options)
         if fn is np.column_stack and all(np.ndim(each) == 1 for each in args[0]):
@@ -217,7 +217,7 @@ class DistributedArray(NDArrayOperatorsMixin, Distributed):
 
 
 class DistributedView(DistributedArray):
-    """Some columns of a share, which must stay one with it when either is gathered."""
+    """Some columns of a distributed array. Gathering either gathers both."""
 
     def __init__(self, base: DistributedArray, index: Any) -> None:
         super().__init__(base.layout, base.local[index])
@@ -232,23 +232,23 @@ class DistributedView(DistributedArray):
         return view
 
 
-def wholes(value: Any) -> Any:
-    """Arguments, with ordinary arrays in place of shares."""
+def gathered(value: Any) -> Any:
+    """Arguments, with each distributed array gathered into an ordinary one."""
     if type(value) in (list, tuple):
-        return type(value)(map(wholes, value))
+        return type(value)(map(gathered, value))
     if type(value) is dict:
-        return {key: wholes(item) for key, item in value.items()}
+        return {key: gathered(item) for key, item in value.items()}
     return value.whole() if isinstance(value, DistributedArray) else value
 
 
-def _opened(value: Any) -> Any:
+def _plain(value: Any) -> Any:
     value = value.copy() if isinstance(value, ColumnView) else value
     return value.whole() if isinstance(value, DistributedArray) and value.is_whole else value
 
 
 def part_of(value: Any, layout: ArrayLayout, ndim: int) -> Any:
-    """What stands for a value beside a rank's part of an array of `ndim` axes, or None."""
-    value = _opened(value)
+    """The part of an operand that lines up with this rank's part of an array, or None."""
+    value = _plain(value)
     if isinstance(value, DistributedArray):
         fits = value.ndim == ndim and value.layout.dims == layout.dims
         return layout.taken_from(value.layout, value.local) if fits else None
@@ -260,10 +260,10 @@ def part_of(value: Any, layout: ArrayLayout, ndim: int) -> Any:
 
 
 def _by_entry(fn: Any, inputs: tuple[Any, ...], options: dict[str, Any]) -> Any:
-    """None if the arrays do not line up."""
-    inputs, outputs = tuple(map(_opened, inputs)), options.get("out", ())
+    """Apply a function to this rank's entries alone; None if the arrays do not line up."""
+    inputs, outputs = tuple(map(_plain, inputs)), options.get("out", ())
     shares = outputs or [value for value in inputs if isinstance(value, DistributedArray)]
-    if len(outputs) > 1 or not shares or not isinstance(_opened(shares[0]), DistributedArray):
+    if len(outputs) > 1 or not shares or not isinstance(_plain(shares[0]), DistributedArray):
         return None
     lead = max(shares, key=lambda share: (share.ndim, share.layout.serial))
     parts = [part_of(value, lead.layout, lead.ndim) for value in inputs]
@@ -290,7 +290,7 @@ def own_entries(values: Any, layout: ArrayLayout) -> Any:
 
 
 class DistributedSamplers:
-    """Those of a RandomArray for this rank's ids, with divided parameters and results."""
+    """The samplers of a RandomArray, with distributed arrays as parameters and results."""
 
     def __init__(self, random: Any, layout: ArrayLayout) -> None:
         self._random, self._layout = random, layout
@@ -305,12 +305,12 @@ class DistributedSamplers:
         return draw
 
     def choice(self, sequence: Any, weights: Any = None) -> DistributedArray:
-        layout, weights = self._layout, wholes(weights)
+        layout, weights = self._layout, gathered(weights)
         if np.ndim(weights) == 2:  # a row for each entry
             rows = np.broadcast_to(weights, (math.prod(layout.shape), np.shape(weights)[1]))
             weights = rows[layout.positions]
         with _alike(layout, np.ndim(weights) == 2):
-            return DistributedArray(layout, self._random.choice(wholes(sequence), weights))
+            return DistributedArray(layout, self._random.choice(gathered(sequence), weights))
 
 
 def cast(column: Any, values: Any) -> Any:

@@ -106,7 +106,7 @@ def linked_ghosts(
 
 
 def _listed(came: dict[int, Any], side: int) -> tuple[Array, Array]:
-    """The ids on one side of all notes, and who sent each."""
+    """The ids that ranks hold (side 0) or want (side 1), and the rank that sent each."""
     parts = [note[side] for note in came.values()]
     senders = np.repeat(np.array(list(came), np.int64), list(map(len, parts)))
     return np.concatenate([np.empty(0, np.int64), *parts]), senders

@@ -24,7 +24,7 @@ END = np.dtype([
 
 
 def link_counts(LinkStore links not None):
-    """By layer, of the links whose source is here."""
+    """For each layer, the number of links whose source is on this rank."""
     return [links.counts[layer] for layer in range(links.n_layers)]
 
 
@@ -53,7 +53,7 @@ cdef Py_ssize_t list_ends(PopulationData population, const int32_t[:] rows, bint
 
 
 def ends_of(PopulationData population not None, rows, bint foreign=False):
-    """What these rows hold; if `foreign`, only of links whose other end is on another rank."""
+    """The link ends of these rows; if `foreign`, only those that lead to another rank."""
     if population.links.slots[population.number] == NULL:
         return np.empty(0, END)
     rows = rows.astype(np.int32)
@@ -63,7 +63,7 @@ def ends_of(PopulationData population not None, rows, bint foreign=False):
 
 
 def release(PopulationData population not None, rows):
-    """Forget what these rows hold, and leave the other ends as they are."""
+    """Drop the link ends of rows that are leaving this rank. The opposite ends stay."""
     for row in rows.tolist() if population.links.slots[population.number] != NULL else ():
         population.links.release(AgentRow(population.number, row))
 

@@ -23,7 +23,7 @@ PLAIN = {type(None), bool, int, float, str, tuple, list, dict}
 
 
 def pack(world: World, value: Any) -> bytes:
-    """Python values of a model. What the simulation owns is named, and found again."""
+    """Pickle a model's values. The world and its parts go by name, and are not copied."""
     references, file = References(world), io.BytesIO()
 
     class Pickler(pickle.Pickler):

@@ -55,7 +55,8 @@ class DistributedNeighborhoods:
         layout = store.layout
 
         def integer(low: int, limits: Array) -> Array:
-            return self._random.integer(low, DistributedArray(layout, limits)).local  # type: ignore[no-any-return]
+            # Type: ignore[no-any-return].
+            return self._random.integer(low, DistributedArray(layout, limits)).local
 
         near = store.local.neighbors(*self._query, SimpleNamespace(integer=integer))
         for method, (*args, last) in self._narrowing:

@@ -14,8 +14,8 @@ from swarmcore.cluster.array_layout import Array
 from swarmcore.cluster.communicator import Communicator
 from swarmcore.cluster.shard import Shard
 
-SAMPLES = 4096  # places that each rank gives for a cut, which then errs by about 2%
-SLACK = 1 + 1e-6  # a factor on a range that is more than any limit lets an agent exceed it by
+SAMPLES = 4096  # places that each rank gives for a cut, which balances ranks to about 2%
+SLACK = 1 + 1e-6  # widens a range by more than the rounding that its check allows
 Keys = list[Array]
 
 
@@ -26,7 +26,7 @@ class Partition:
         self.comm, self.columns = comm, columns
 
     def sight(self, shard: Shard) -> float:
-        """The longest among this rank's agents of a population."""
+        """The longest sight among this rank's agents of a population."""
         return shard.greatest("sight")
 
     def turn_range(self, shard: Shard, duration: float) -> float:
@@ -77,7 +77,8 @@ class BoxPartition(Partition):
         #: By rank: each box holds [low, high), and the outer ones reach to infinity.
         self.lows = np.full((self.comm.size, len(self.low)), -np.inf)
         self.highs = -self.lows
-        self._planes: dict[int, tuple[int, float]] = {}  # by the first rank above each
+        # The cuts as (axis, position), by the first rank above.
+        self._planes: dict[int, tuple[int, float]] = {}
         pending = [(0, self.comm.size, points, weights)]
         while pending:
             first, end, points, weights = pending.pop()
@@ -137,7 +138,7 @@ class BoxPartition(Partition):
         return self._beyond(keys, self.lows[self.comm.rank], self.highs[self.comm.rank])
 
     def _gaps(self, low: Array, high: Array, ranks: Any) -> Array:
-        """Along each axis, between boxes and those of some ranks."""
+        """The distance along each axis from a box, or points, to the boxes of some ranks."""
         their_low, their_high = self._within(ranks)
         gaps: Array = np.maximum(their_low - high, low - their_high)
         for shift in (self.size, -self.size) if self.wrap else ():

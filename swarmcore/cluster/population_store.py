@@ -13,8 +13,8 @@ from swarmcore.cluster.distributed_array import (
     DistributedArray,
     DistributedSamplers,
     cast,
+    gathered,
     own_entries,
-    wholes,
 )
 from swarmcore.cluster.ghosts import with_ghosts
 from swarmcore.cluster.local_world import LocalWorld
@@ -76,8 +76,8 @@ class DistributedStore:
             if type(indices) is slice:
                 wanted = np.arange(*indices.indices(len(self)))
             else:
-                wanted = np.asarray(np.arange(len(self))[wholes(indices)])
-            values = np.broadcast_to(wholes(values), wanted.shape).ravel()
+                wanted = np.asarray(np.arange(len(self))[gathered(indices)])
+            values = np.broadcast_to(gathered(values), wanted.shape).ravel()
             places, mine = find(layout.positions, wanted.ravel())
             self.local.write(name, places[mine], values[mine])
 
@@ -144,7 +144,7 @@ class DistributedStore:
         self.local_world.sync()
 
     def _block(self, count: int) -> slice:
-        """This rank's part of some newcomers. They go to their places' ranks before a phase."""
+        """Which new agents this rank makes. They migrate to their own ranks before a phase."""
         rank, size = self.comm.rank, self.comm.size
         return slice(count * rank // size, count * (rank + 1) // size)
 
@@ -155,8 +155,8 @@ class DistributedStore:
         block, first, index = self._block(count), self.engine.next_id, self.population.index
         are_made = kind.agent is None and not needs_no_objects(kind, role)
         own_role = self._own_agents(kind, role, count) if are_made else role
-        places = None if places is None else index.places(wholes(places), count)
-        values = self.local.read_columns(wholes(dict(values)), count)
+        places = None if places is None else index.places(gathered(places), count)
+        values = self.local.read_columns(gathered(dict(values)), count)
         if index.needs_room(places):
             self.local_world.migrate_all(self.domain)
             with with_ghosts(self.local_world, self.domain, math.inf):
@@ -207,7 +207,7 @@ class DistributedStore:
             )
 
     def _bring_loads(self) -> None:
-        """What an agent carries must be on its rank, to follow it or to be let go."""
+        """What an agent carries must be on its rank, to move with it or be dropped."""
         if self.shard.has_column("_load"):
             self.local_world.migrate_all(self.domain)
 
@@ -243,7 +243,7 @@ class DistributedStore:
         )
 
     def put(self, ids: Array, places: Any) -> None:
-        places = self.population.index.places(wholes(places), len(ids))
+        places = self.population.index.places(gathered(places), len(ids))
         self._bring_loads()
         if self.population.index.needs_room(None):
             self.local_world.migrate_all(self.domain)

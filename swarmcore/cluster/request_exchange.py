@@ -78,7 +78,7 @@ class RequestExchange:
             for rank, which in by_rank(owners[away]).items()
         }
         kept = len(requests)
-        if type in (ADD, SEND) and len(away):  # who asks has no more to do with these
+        if type in (ADD, SEND) and len(away):  # the asker's rank needs no copy of these
             kept -= len(away)
             requests[:kept] = np.delete(requests, away)
         came = self._comm.swap(packets, "forwarding requests")
@@ -131,7 +131,8 @@ class RequestExchange:
         """A request that has failed at one end has failed at the other."""
         requests = request_records.requests_of(self._turn, type)
         crossing = np.flatnonzero(requests["peer"] >= 0)
-        names = requests["id"][crossing] + 1j * requests["number"][crossing]  # sortable pairs
+        # (id, number) as one sortable value.
+        names = requests["id"][crossing] + 1j * requests["number"][crossing]
         failed = requests["ok"][crossing] == 0
         verdicts = by_rank(requests["peer"][crossing[failed]]).items()
         came = self._comm.swap({r: names[failed][k] for r, k in verdicts}, "agreeing")
@@ -139,7 +140,7 @@ class RequestExchange:
             requests["ok"][crossing[np.isin(names, np.concatenate(list(came.values())))]] = 0
 
     def number_young(self) -> list[int]:
-        """By parent, and then by birth. This rank's requests are in that order."""
+        """Ids for this rank's births. All ranks' young are numbered by parent, then by birth."""
         if not self.expected[SPAWN]:
             return []
         parents, engine = (
@@ -159,7 +160,7 @@ class RequestExchange:
             self._return_objects()
 
     def _share_changes(self, requests: Array) -> None:
-        """Every rank has a copy of each stock, and of each field that is whole."""
+        """Bring every rank's copy of the stocks, and of gathered fields, up to date."""
         engine, changes = self._local_world.engine, []
         stocks = {
             population.number: Shard(engine, population)

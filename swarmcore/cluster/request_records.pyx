@@ -55,7 +55,7 @@ def requests_of(Turn turn not None, unsigned type):
 
 
 def set_requests(Turn turn not None, unsigned type, Py_ssize_t kept, more):
-    """Keep the first few, and append more."""
+    """Keep the first `kept` requests of a type, and append `more`."""
     if not 0 <= kept <= len(requests_of(turn, type)):
         raise IndexError(kept)
     cdef Requests* requests = &turn.requests[type]
@@ -64,12 +64,12 @@ def set_requests(Turn turn not None, unsigned type, Py_ssize_t kept, more):
 
 
 def effects_of(Turn turn not None):
-    """A view, likewise."""
+    """A view, which must not be kept beyond `add_effects` or the commit."""
     return records(turn.effects, turn.n_effects, EFFECT)
 
 
 def add_effects(Turn turn not None, effects):
-    """Returns where they start."""
+    """Append effects, and return the index of the first."""
     append(<void**>&turn.effects, &turn.effects_room, turn.n_effects, effects.astype(EFFECT))
     turn.n_effects += len(effects)
     return turn.n_effects - len(effects)
@@ -88,12 +88,12 @@ def address_of(Column column not None):
 
 
 def acting_id(Engine engine not None):
-    """Of the Python agent whose turn it is."""
+    """The id of the Python agent whose turn it is."""
     return (<Turn>engine.turns[0]).id
 
 
 def take_unservable(Engine engine not None):
-    """What an agent did that no ghost could serve, or None."""
+    """What an agent did that needed agents beyond its ghosts, or None. It is then forgotten."""
     what = None if engine.unservable == NULL else engine.unservable.decode()
     engine.unservable = NULL
     return what

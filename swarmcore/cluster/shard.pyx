@@ -52,12 +52,12 @@ cdef class Shard:
         return self.greatest_of(self.limits.get(name) or 0)
 
     def greatest_of(self, limit):
-        """Of a number, or the name of a column."""
+        """The greatest value of a column, given by name. A number stands for itself."""
         values = self.array(limit) if isinstance(limit, str) else [limit]
         return float(np.fmax.reduce(values, initial=0))
 
     def rows_of(self, const int64_t[:] ids not None):
-        """-1 for those that are not here."""
+        """The row of each id; -1 for an agent that is not on this rank."""
         rows = np.empty(ids.shape[0], np.int32)
         cdef int32_t[::1] row = rows
         cdef Py_ssize_t k
@@ -105,7 +105,7 @@ cdef class Shard:
             self.unsorted += count
 
     cdef int merge(self, Py_ssize_t end, const int32_t[::1] newcomers) except -1:
-        """From the back, so that each stretch of the order moves once."""
+        """Merge new rows into the id order, from the back so that each entry moves once."""
         cdef int32_t* order = self.table.order
         cdef const int64_t* ids = self.table.ids
         cdef Py_ssize_t k, low, high, middle

@@ -31,7 +31,7 @@ from swarmcore.model.world import World
 
 DATA = (bool, int, float, str, list, dict, set, deque, bytearray, np.ndarray)
 GENERATORS = (random.Random, np.random.Generator, np.random.RandomState)
-Place = tuple[str, Callable[[], Any]]  # where state may be kept: its name, and how to read it
+Location = tuple[str, Callable[[], Any]]  # where state may be kept: its name, and how to read it
 IN_COLUMNS = "keep it in a column, a field or a stock"
 
 
@@ -40,7 +40,7 @@ class CannotDistribute(InputError):
 
 
 class Diverged(CannotDistribute):
-    """Its own code has given different results in different processes."""
+    """A world's own code has given different results on different ranks."""
 
 
 def refusal(
@@ -53,13 +53,13 @@ def refusal(
 class SharedStateCheck:
     def __init__(self, world: World) -> None:
         self._world = world
-        self._places: dict[object, list[Place]] = {}  # by class or function
+        self._locations: dict[object, list[Location]] = {}  # by class or function
         self._watched: PopulationData | None = None
         self._before: dict[str, str] = {}
         self._lent = False
 
     def _encoder(self, references: References, own_parts: bool = False) -> Encoder:
-        """With `own_parts` it covers this rank's entries of shares and fields."""
+        """With `own_parts` it covers this rank's entries of distributed arrays and fields."""
 
         def refer(value: Any) -> Any:
             if isinstance(value, DistributedArray) and own_parts:
@@ -94,16 +94,17 @@ class SharedStateCheck:
         }
         for name, part in context.parts.items():
             if name not in context.fields and not isinstance(part, Population | Links | Stock):
-                with contextlib.suppress(StateError):  # it reads columns, as an action cannot
+                # Its state() reads columns, which fails in a phase.
+                with contextlib.suppress(StateError):
                     values[f"the part {name!r}"] = part.state()
         return values
 
     def of_code(self, owners: Iterable[Any]) -> dict[str, Any]:
         values = {}
         for owner in owners:
-            if owner not in self._places:
-                self._places[owner] = list(_places_of(owner, set()))
-            for name, read in self._places[owner]:
+            if owner not in self._locations:
+                self._locations[owner] = list(_locations_of(owner, set()))
+            for name, read in self._locations[owner]:
                 if isinstance(value := read(), DATA + GENERATORS):
                     values[name] = value
                 elif isinstance(value, itertools.count):
@@ -111,7 +112,7 @@ class SharedStateCheck:
         return values
 
     def _of_classes(self, kinds: Iterable[Kind]) -> dict[str, Any]:
-        """Compiled agents run without the GIL, and so can change no object."""
+        """What these kinds could share. Cython agents have no GIL, so they change no object."""
         kinds = [kind for kind in kinds if not issubclass(kind.cls, CompiledAgent)]
         values = self.of_code(cls for kind in kinds for cls in (kind.cls, kind.actions_class))
         batches = [kind.agent for kind in kinds if kind.agent is not None]
@@ -184,8 +185,8 @@ def of_generators() -> dict[str, Any]:
     }
 
 
-def _places_of(owner: Any, met: set[int]) -> Iterator[Place]:
-    """Of a class or function, and of those of its own package that it names."""
+def _locations_of(owner: Any, met: set[int]) -> Iterator[Location]:
+    """Where a class or function, and those of its package that it uses, may keep state."""
     package = str(getattr(owner, "__module__", "")).partition(".")[0]
     if id(owner) in met or package in ("swarmcore", "builtins", "typing"):
         return
@@ -196,19 +197,19 @@ def _places_of(owner: Any, met: set[int]) -> Iterator[Place]:
             if _is_own(name):
                 yield f"{owner.__name__}.{name}", functools.partial(vars(owner).get, name)
             if inspect.isroutine(member):
-                yield from _places_of(getattr(member, "__rule__", inspect.unwrap(member)), met)
+                yield from _locations_of(getattr(member, "__rule__", inspect.unwrap(member)), met)
         for base in owner.__bases__:
-            yield from _places_of(base, met)
+            yield from _locations_of(base, met)
     elif inspect.isfunction(owner):
         for name, cell in zip(owner.__code__.co_freevars, owner.__closure__ or (), strict=True):
             yield f"the variable {name}", functools.partial(_contents, cell)
             if inspect.isfunction(_contents(cell)):
-                yield from _places_of(cell.cell_contents, met)
+                yield from _locations_of(cell.cell_contents, met)
         for name in _names_in(owner.__code__):
             yield f"the global {name}", functools.partial(owner.__globals__.get, name)
             named = owner.__globals__.get(name)
             if str(getattr(named, "__module__", "")).partition(".")[0] == package:
-                yield from _places_of(named, met)
+                yield from _locations_of(named, met)
 
 
 def _is_own(name: str) -> bool:

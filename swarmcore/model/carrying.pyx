@@ -1,4 +1,4 @@
-"""Picking up is a claim, which one agent wins. Dropping is an addition that undoes it."""
+"""Carrying objects. Picking up claims the object's `carrier` column, and dropping resets it."""
 
 from cpython.object cimport PyObject
 from libc.stdint cimport int64_t

@@ -50,7 +50,7 @@ cdef class CompiledActions:
     cdef double recall(self, const Values* memory) noexcept nogil
     @cython.final
     cdef Status remember(self, Values* memory, double value) noexcept nogil
-    # A broken rule stops the run at the end of the phase, unless the agent owns up to it here.
+    # A broken rule stops the run at the end of the phase, unless the agent calls this.
     @cython.final
     cdef void catch(self) noexcept nogil
 

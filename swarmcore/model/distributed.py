@@ -13,7 +13,7 @@ from swarmcore.kernel.exact import exact_sum
 
 
 class Distributed:
-    """It acts as the whole array would. All ranks must do the same with it."""
+    """An array that acts as the whole one would. All ranks must do the same with it."""
 
     dtype: np.dtype[Any]
     shape: tuple[int, ...]
@@ -49,7 +49,7 @@ def total_of(values: Any) -> Any:
 
 
 def frozen(values: Any) -> Any:
-    """Mark a private copy as such, which spares a state tree a second one."""
+    """Make a fresh copy read-only, which tells the state's encoder not to copy it again."""
     if not isinstance(values, Distributed):
         values.setflags(write=False)
     return values

@@ -32,10 +32,10 @@ cdef enum Outcome:
     NO_CLAIM
     WON
     LOST
-    WON_EARLIER  # in the column alone: a win before a phase that the agent sat out
+    WON_EARLIER  # WON, but before a later phase in which the agent did not act
 
 
-# The compiled side of a population, or of a stock, which is a population of one row and no agent.
+# The compiled side of a population, or of a stock, which has one row and no agent.
 cdef class PopulationData:
     cdef readonly str name
     cdef readonly int number      # in Engine.populations
@@ -53,7 +53,7 @@ cdef class PopulationData:
     cdef bint in_range            # it has a message range, and so sends and hears over it
     cdef Values* wake             # INT: tick of the next wake, or NEVER. NULL unless self-timed
     cdef Values* woke             # INT: tick of the last one
-    cdef Values* best             # scratch for claims; NULL until there is one
+    cdef Values* best             # the best claim on each row during a commit; NULL before any
     cdef Limit message_range
     cdef public double message_loss   # the chance, for each receiver
     cdef public int64_t message_delay  # in ticks
@@ -66,7 +66,7 @@ cdef class PopulationData:
     cdef public object me_class         # of `me`, for Python agents
     cdef public object batch_me_class   # and for batches
     cdef public object neighbor_class   # of a handle to one of these agents
-    cdef public object wake_queue           # Alarms, if self-timed
+    cdef public object wake_queue           # a WakeQueue, if self-timed
     cdef public uint64_t changes        # counts the births and deaths
     cdef public uint64_t deaths
 
@@ -138,7 +138,7 @@ cdef class Engine:
     cdef object agent_names            # of all registered agents, present or not
     cdef readonly TurnTimer timer          # None unless it is being profiled
     cdef readonly Transport transport
-    cdef dict id_lists                 # by kind: a census, and the ids that anyone() draws from
+    cdef dict id_lists  # by kind: (population version, the ids that anyone() draws from)
     cdef set checked_lists             # the kinds whose id lists this phase has checked, or None
     cdef public double ghost_range     # on ranks, how far around them agents have ghosts
     cdef const char* unservable        # what an agent did that needed more ghosts, or NULL
@@ -158,6 +158,6 @@ cdef inline void check_ghost_range(Engine engine, double reach) noexcept nogil:
 
 
 cdef inline Outcome outcome_of(PopulationData population, Py_ssize_t row) noexcept nogil:
-    """As its agent learns it."""
+    """The outcome of a row's last claim, as its agent is told."""
     cdef Outcome outcome = <Outcome>population.outcome.data[row]
     return WON if outcome == WON_EARLIER else outcome

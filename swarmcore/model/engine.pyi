@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from swarmcore.kernel.clock import Clock
 from swarmcore.kernel.pool import Pool
-from swarmcore.model.agents.state import Field
+from swarmcore.model.agents.state import ColumnSpec
 from swarmcore.model.link_store import LinkStore
 from swarmcore.model.native.agent_store import AgentObjects, AgentStore
 from swarmcore.model.phase.turn_timer import TurnTimer
@@ -37,7 +37,7 @@ class PopulationData:
         cls,
         engine: Engine,
         name: str,
-        fields: Iterable[Field],
+        fields: Iterable[ColumnSpec],
         new_index: Callable[..., SpaceIndex] | None = None,
         message_range: float | str | None = None,
         self_timed: bool = False,
@@ -59,9 +59,8 @@ class PopulationData:
     def fields(self) -> dict[str, Column]: ...
     @property
     def kinds(self) -> list[Kind]: ...
-    def add_field(self, engine: Engine, field: Field) -> None: ...
+    def add_field(self, engine: Engine, field: ColumnSpec) -> None: ...
     def columns(self, *roles: str) -> dict[str, Column]: ...
-    def column_index(self, name: str) -> int: ...
     def row_bytes(self) -> int: ...
     def table_bytes(self) -> int: ...
     def some_agents(self, most: int) -> list[Any]: ...
@@ -83,7 +82,7 @@ class Kind:
         factory: Callable[[], Any],
         is_plain: bool,
         agent: object,
-        memory_fields: Iterable[Field],
+        memory_fields: Iterable[ColumnSpec],
     ) -> Self: ...
     @property
     def name(self) -> str: ...

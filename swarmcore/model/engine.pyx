@@ -87,10 +87,6 @@ cdef class PopulationData:
         """The columns that have one of these roles, by name."""
         return {name: column for name, column in self.table.columns.items() if column.role in roles}
 
-    def column_index(self, name):
-        """Its place among the table's columns of numbers."""
-        return self.table.numeric.index(self.table.columns[name])
-
     def row_bytes(self):
         cdef Column column
         return sum([
@@ -98,7 +94,7 @@ cdef class PopulationData:
         ])
 
     def table_bytes(self):
-        """Of all the rows that are allocated."""
+        """The size of all the rows that are allocated."""
         return self.row_bytes() * self.table.room
 
     def some_agents(self, Py_ssize_t most):

@@ -24,7 +24,7 @@ class EventLog:
 
     def write(self, table: str, step: int, time: float, row: dict[str, Any]) -> None:
         if self.early is not None:
-            with contextlib.suppress(InputError):  # it is a fault only once somebody records
+            with contextlib.suppress(InputError):  # a bad value is an error only if it is recorded
                 row = plain_row(table, row)
             self.early.append((table, step, time, row))
         for sink in self.sinks:

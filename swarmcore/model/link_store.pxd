@@ -22,7 +22,7 @@ ctypedef struct LinkList:
     LinkEnd* at
     int32_t count
     int32_t room
-    int32_t cut     # how many of them wait to be squeezed out
+    int32_t cut     # how many are cut, but not yet removed from the array
 
 ctypedef struct AgentRow:
     int population
@@ -44,12 +44,12 @@ cdef class LinkStore:
     cdef list free_slots
     cdef readonly list remote_cuts     # ends on other ranks, of links whose other end has died
 
-    cdef int add_table(self, Table table) except -1  # the next population's
+    cdef int add_table(self, Table table) except -1  # for each new population, in order
     cpdef int layer(self, object name) except -2
     cdef LinkList* list_of(self, AgentRow agent, bint inward) noexcept nogil  # NULL if it has none
     cdef int link(self, AgentRow source, AgentRow target, int layer, double weight) except -1
     cdef int cut(self, AgentRow source, AgentRow target, int layer) except -1
-    cdef int drop(self, AgentRow agent) except -1   # all of its links
+    cdef int drop(self, AgentRow agent) except -1   # cut all of its links
     # The same for one end alone. A link is counted where its source is.
     cdef int add_end(self, AgentRow agent, bint inward, LinkEnd end) except -1
     cdef void remove_end(self, AgentRow agent, bint inward, int layer, int64_t id) noexcept

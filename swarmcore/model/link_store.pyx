@@ -17,7 +17,7 @@ from swarmcore.kernel.errors import InputError, unknown
 
 
 cdef inline int32_t place_in(const LinkList* links, int layer, int64_t id) noexcept nogil:
-    """Of the first bond that is not before (layer, id)."""
+    """The index of the first end that is not before (layer, id)."""
     cdef int32_t low = 0, high = links.count, middle
     while low < high:
         middle = low + (high - low) // 2
@@ -45,7 +45,7 @@ cdef int make_room(LinkList* links) except -1:
 
 
 cdef bint put(LinkList* links, LinkEnd end) noexcept:
-    """Whether it is new. There must be room."""
+    """Insert or replace an end, and return whether it is new. There must be room."""
     cdef int32_t k = place_in(links, end.layer, end.id)
     cdef bint new = not stands_at(links, k, end.layer, end.id)
     if not new and links.at[k].row < 0:

@@ -66,7 +66,7 @@ cdef class Links:
         if not np.isfinite(given[2]).all():
             raise InputError("a link's weight is not finite; give real numbers")
         self.engine.check_idle()
-        if not self.directed:  # each beside its twin, so that a repeat has one last weight
+        if not self.directed:  # add each reverse beside it, so both get the last weight
             twins = given[1], given[0], given[2]
             given = [np.column_stack(pair).ravel() for pair in zip(given, twins)]
         order = np.lexsort((given[1], given[0]))

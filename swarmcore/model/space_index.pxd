@@ -6,7 +6,7 @@ from swarmcore.model.table cimport Table, Values, real_at
 from swarmcore.spaces.cell_list cimport Hits
 
 
-# A bound such as sight: one number for everybody, or a column.
+# A limit such as sight: one number for everybody, or a column.
 ctypedef struct Limit:
     double value
     Values* column  # NULL where `value` holds
@@ -50,13 +50,13 @@ cdef class SpaceIndex:
     # Make gather() ready now, as threads need. It may reorder the rows if `may_sort`.
     # Without a pool it keeps the GIL, and no signal can interrupt it.
     cdef int prepare(self, Pool pool, bint may_sort) except -1
-    cdef bint scattered(self) noexcept  # whether prepare() would like to
+    cdef bint scattered(self) noexcept  # whether reordering the rows would pay
     # Append the agents of `other` within `radius` of `row`, in an order that no storage changes.
     cdef bint gather(self, int32_t row, double radius, bint sending, SpaceIndex other,
                      int32_t source, Hits* hits) noexcept nogil
 
-    cdef int scatter(self, Py_ssize_t first, object places, object seed) except -1  # new rows
-    cdef int inherit(self, int32_t parent, int32_t young, int32_t cell) except -1  # -1: parent's
+    cdef int scatter(self, Py_ssize_t first, object places, object seed) except -1  # place new rows
+    cdef int inherit(self, int32_t parent, int32_t young, int32_t cell) except -1  # place a young
     cdef int entered(self, int32_t row) except -1  # a new row has been published
     cdef int moved(self, int32_t row) except -1    # its place differs from the published one
     cdef int left(self, int32_t row) except -1     # it is about to be marked dead
@@ -66,4 +66,4 @@ cdef class SpaceIndex:
     cdef int hold(self, int32_t cell) except -1     # if limited: hold a place there, if one is free
     cdef void release(self, int32_t cell) noexcept
     cdef int put(self, int32_t row, object places, Py_ssize_t k) except -1  # to places[k]
-    cdef object place_of(self, int32_t row)        # as published
+    cdef object place_of(self, int32_t row)        # as of the last commit

@@ -71,7 +71,7 @@ cdef class Column:
     cdef readonly str role      # see Table.add_column
     cdef readonly object dtype  # None for OBJECT
     cdef readonly bint visible
-    cdef bint stale             # `seen` is behind `data` in rows that nobody has listed
+    cdef bint stale             # `data` has changed, and all of `seen` must be copied again
     cdef object array           # owns `data`: an ndarray, or a list for OBJECT
     cdef object seen_array      # owns `seen`
 
@@ -94,7 +94,7 @@ cdef class Table:
     cdef int32_t* order         # the rows, by ascending id
     cdef object order_array     # owns `order`
     cdef bint in_id_order       # order[k] == k
-    cdef bint stale             # some column is
+    cdef bint stale             # some column is stale
     cdef uint64_t published     # counts the changes to any `seen`, for copies of it to check
 
     cdef Column add_column(self, str name, ValueType type, object default, str role, bint visible)

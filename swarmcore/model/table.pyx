@@ -1,8 +1,8 @@
 """The storage of a population: contiguous columns, with rows in any order.
 
-A row is an address and never shows. `order` lists the rows by id, which is how everything outside
-a phase reads them. A death only marks its row, so that it costs O(1) and rows stay put during a
-phase; the marked rows are squeezed out when something needs the whole table.
+Row numbers are never shown to a model. `order` lists the rows by id, which is how everything
+outside a phase reads them. A death only marks its row, so that it costs O(1) and rows stay put
+during a phase; the marked rows are removed when something needs the whole table.
 """
 
 from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBuffer_Release, PyObject_GetBuffer
@@ -210,7 +210,7 @@ cdef class Table:
         """The row of a living agent, or -1."""
         if self.rows == 0 or id < self.ids[self.order[0]]:
             return -1
-        # Ids ascend by at least one, so this rank is an upper bound, and exact until a death.
+        # Ids ascend by at least one, so this index is an upper bound, and exact until a death.
         cdef Py_ssize_t low = 0, high = min(self.rows - 1, id - self.ids[self.order[0]]), middle
         if self.ids[self.order[high]] != id:
             while low < high:

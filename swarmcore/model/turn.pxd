@@ -38,8 +38,8 @@ ctypedef struct Effect:
     Number amount
 
 ctypedef struct Request:
-    int64_t id          # of who asks
-    int32_t row         # of who asks; -1 if that is on another rank
+    int64_t id          # of the asker
+    int32_t row         # of the asker; -1 if that is on another rank
     int32_t number      # among the requests of its turn
     int32_t source      # the target's population
     int32_t target      # and row. SPAWN: the young's cell, or -1 for the parent's place
@@ -71,13 +71,13 @@ ctypedef struct Used:
     bint wrote          # to its own row, through set() or set_int()
     int32_t drawn       # 1 + a cell that was drawn from its mobility field; 0 if none
 
-# A broken rule. Its words are put together only if it is reported.
+# A broken rule. Its message is put together only if it is reported.
 ctypedef struct Violation:
     Status status
     const char* rule    # a Python format string for `first` and `second`
     double first
     double second
-    int64_t id          # the offender
+    int64_t id          # of the agent that broke it
     int32_t row
 
 
@@ -90,7 +90,7 @@ cdef class Turn:
     cdef Table table
     cdef int32_t row
     cdef int64_t id
-    cdef uint64_t serial        # changes as a Python turn starts and ends, which voids its handles
+    cdef uint64_t serial  # changes as a Python turn starts and ends, which expires its handles
     cdef Outcome outcome        # of the agent's claim in its previous turn
     cdef Stream stream
     cdef uint64_t domain        # of the draws of turns
@@ -108,8 +108,8 @@ cdef class Turn:
     cdef list payloads          # the Python parts of the requests
     cdef object batch_me        # `me`, during the turn of a batch
     cdef bint any_moved         # in this phase
-    cdef readonly int64_t queries     # for neighbours, ever
-    cdef readonly int64_t neighbors   # that those found
+    cdef readonly int64_t queries     # how many queries for neighbours it has run
+    cdef readonly int64_t neighbors   # how many neighbours they found
     cdef char padding[128]      # keeps two workers off one cache line
 
     cdef void focus(self, int32_t row) noexcept nogil
@@ -134,7 +134,8 @@ cdef class Turn:
     cdef Status look(self, double radius, Filter filter, Near* near) noexcept nogil
     cdef Status linked(self, bint inward, int layer, Filter filter, Near* near) noexcept nogil
     cdef Status collect(self, double radius, bint sending, Filter filter, Near* near) noexcept nogil
-    cdef void sift(self, Py_ssize_t first, Filter filter) noexcept nogil  # the hits from there on
+    # Filter the hits from `first` on.
+    cdef void keep_kinds(self, Py_ssize_t first, Filter filter) noexcept nogil
 
     # Requests. After claim() come its take() and gain() calls; after spawn(), its endow() calls.
     cdef Status add(self, const Hit* target, Values* column, Number amount) noexcept nogil

@@ -83,7 +83,7 @@ cdef class Turn:
         free(self.hits.at)
 
     cdef void focus(self, int32_t row) noexcept nogil:
-        """Look through this row's eyes, without counting a turn."""
+        """Make this row the current agent, without counting a turn."""
         self.row = <int32_t>checked(row, self.table.rows)
         self.id = self.table.ids[row]
         self.hits.count = 0
@@ -155,7 +155,8 @@ cdef class Turn:
     cdef Status set_int(self, Values* column, int64_t value) noexcept nogil:
         if column.type == BOOL and not 0 <= value <= 1:
             return self.refuse("a column of booleans cannot take {0:g}", value)
-        self.used.wrote, self.used.drawn = True, 0  # the column may be its mobility
+        # The column may be its mobility, so the drawn cell is void.
+        self.used.wrote, self.used.drawn = True, 0
         store(column, self.row, real(value) if column.type == FLOAT else whole(value))
         return OK
 
@@ -219,13 +220,13 @@ cdef class Turn:
             ):
                 return self.refuse(NULL)
             if filter is not None and filter.populations[source] == 1:
-                self.sift(first, filter)
+                self.keep_kinds(first, filter)
         near.count = self.hits.count - near.begin
-        self.queries += 1  # cheaper than asking whether anybody wants to know
+        self.queries += 1  # for the profiler; counting is cheaper than testing for it
         self.neighbors += near.count
         return OK
 
-    cdef void sift(self, Py_ssize_t first, Filter filter) noexcept nogil:
+    cdef void keep_kinds(self, Py_ssize_t first, Filter filter) noexcept nogil:
         cdef Py_ssize_t k, kept = first
         cdef const char* kinds
         for k in range(first, self.hits.count):
@@ -241,7 +242,7 @@ cdef class Turn:
         ):
             return self.refuse(NULL)
         if filter is not None:
-            self.sift(near.begin, filter)
+            self.keep_kinds(near.begin, filter)
         near.count = self.hits.count - near.begin
         return OK
 

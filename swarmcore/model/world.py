@@ -17,7 +17,7 @@ from swarmcore.model import params
 from swarmcore.model.agents.agent import actions_of
 from swarmcore.model.agents.cast import AgentSpec, Role
 from swarmcore.model.agents.me import Stock
-from swarmcore.model.agents.state import Field, State
+from swarmcore.model.agents.state import ColumnSpec, State
 from swarmcore.model.compiled import CompiledActions
 from swarmcore.model.context import Part, WorldContext
 from swarmcore.model.links import Links
@@ -235,7 +235,7 @@ class World:
         """Declare amounts that agents share. One that starts as an int stays whole."""
         self._check_new(name)
         fields = [
-            Field(key, int if isinstance(amount, numbers.Integral) else float, amount)
+            ColumnSpec(key, int if isinstance(amount, numbers.Integral) else float, amount)
             for key, amount in amounts.items()
         ]
         return self.attach(name, Stock(self._context.engine, name, fields))

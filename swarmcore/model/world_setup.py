@@ -89,7 +89,7 @@ def listed(agents: Cast | None) -> Cast | None:
 def cast_copier(agents: Cast | None) -> Callable[[], Cast | None]:
     """How to get the cast again as it is now, before a run has changed the objects in it."""
     specs = agents if isinstance(agents, dict) else ()
-    # A factory stays itself: the copy of a bound method would copy its owner, and go stale.
+    # Factories are not copied: the copy of a bound method would get a copy of its owner.
     factories = {id(spec): spec for spec in specs if not isinstance(spec, AGENT_BASES)}
     try:
         kept = copy.deepcopy(agents, dict(factories))

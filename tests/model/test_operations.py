@@ -154,7 +154,7 @@ def test_the_operations_on_cells_give_the_same_in_each_form(capacity):
             sim.run(steps=3)
             if compile:
                 report = sc.profile(Meadow, agents={agent: 60}, steps=3, compile=True)
-                assert report["kinds"][0]["native_turns"] == report["kinds"][0]["turns"]
+                assert report["classes"][0]["native_turns"] == report["classes"][0]["turns"]
             return {name: values for name, values in sim.table().items() if name != "kind"}
 
     expected = table(One, False)

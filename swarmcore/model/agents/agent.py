@@ -9,7 +9,7 @@ from swarmcore.model.compiled import CompiledActions, CompiledAgent
 
 A = TypeVar("A", bound=Actions[Any])
 B = TypeVar("B", bound=BatchActions[Any])
-Form = Literal["python", "batch", "compiled"]
+FormName = Literal["python", "batch", "compiled"]
 
 
 class Agent(Generic[A]):
@@ -47,7 +47,7 @@ AGENT_BASES = (Agent, BatchAgent, CompiledAgent)
 ACTIONS_BASES = (Actions, BatchActions, CompiledActions)
 
 
-def form_of(cls: type) -> Form:
+def form_of(cls: type) -> FormName:
     """The form of an agent class."""
     if not (isinstance(cls, type) and issubclass(cls, AGENT_BASES)):
         raise InputError(f"{cls!r} is no agent; subclass sc.Agent[...] or sc.BatchAgent[...]")

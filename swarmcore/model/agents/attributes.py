@@ -22,7 +22,7 @@ def has_own_state(cls: type) -> bool:
 
 
 def attributes_of(owner: Any) -> dict[str, Any]:
-    """By name, without those listed in `transient`."""
+    """An object's attributes by name, without those listed in `transient`."""
     found = dict(getattr(owner, "__dict__", ()))
     for name in slots_of(owner.__class__):
         if hasattr(owner, name):
@@ -33,7 +33,7 @@ def attributes_of(owner: Any) -> dict[str, Any]:
 
 
 def set_attributes(owner: Any, values: Mapping[str, Any]) -> None:
-    """The reverse. No property or __setattr__ runs, so stored data cannot set off code."""
+    """Replace an object's attributes. No property or __setattr__ runs on stored data."""
     slots = slots_of(owner.__class__)
     for name in attributes_of(owner).keys() - values.keys():
         object.__delattr__(owner, name)

@@ -10,7 +10,7 @@ from swarmcore.model.turn cimport Turn, Used
 # The turn of all agents of one batch kind.
 cdef class Batch(Observers):
     cdef Turn turn
-    cdef uint64_t serial     # the turn's, while it lasts
+    cdef uint64_t serial     # equals Turn.serial until that turn ends
     cdef Kind kind
     cdef Py_ssize_t count
     cdef int32_t* row        # the data of `rows`

@@ -36,8 +36,8 @@ cdef int run_batch(Turn turn, Kind kind, object rows) except -1:
     turn.serial += 1
     batch.serial = turn.serial
     try:
-        turn.batch_me = lent_to(turn.population.batch_me_class(), batch)
-        actions = lent_to(kind.actions_class(), batch)
+        turn.batch_me = issued_to(turn.population.batch_me_class(), batch)
+        actions = issued_to(kind.actions_class(), batch)
         if kind.before_turn is not None:
             kind.before_turn(actions, turn.batch_me)
         kind.agent.update(actions)
@@ -47,10 +47,10 @@ cdef int run_batch(Turn turn, Kind kind, object rows) except -1:
         turn.serial += 1
         turn.batch_me, turn.used = None, &turn.own_used
         for values in batch.lent.values():
-            values.flags.writeable = False  # a write to one that was kept would be lost
+            values.flags.writeable = False  # so that a write after the turn raises
 
 
-cdef BatchHandle lent_to(object handle, Batch batch):
+cdef BatchHandle issued_to(object handle, Batch batch):
     (<BatchHandle?>handle).batch = batch
     return <BatchHandle>issue(handle, batch.turn)
 
@@ -74,7 +74,7 @@ cdef class Batch(Observers):
         self.turn.used = &self.used[k]
 
     cdef object chosen(self, object where):
-        """The places of the agents that a mask picks; of all for None."""
+        """The indices in the batch of the agents that a mask picks; of all for None."""
         if where is None:
             return np.arange(self.count)
         mask = broadcast(where, self.count, "where")
@@ -94,7 +94,7 @@ cdef class Batch(Observers):
         self.lend(column)[:] = column.cast(broadcast(values, self.count, column.name))
 
     cdef int enforce(self) except -1:
-        """Raise the violation of the agent in focus."""
+        """Raise the error for the rule that the current agent has broken."""
         error = self.turn.error(&self.turn.violation)
         self.turn.violation.status = OK
         name_agent_in(self.turn, self.turn.row, error)
@@ -111,7 +111,7 @@ cdef object random_of(Batch batch):
 
 
 @cython.final
-cdef class Memory(BatchHandle):
+cdef class BatchMemory(BatchHandle):
     """The columns that a batch agent declares, as arrays that it may change or replace."""
 
     cdef Column column(self, str name):
@@ -165,7 +165,7 @@ cdef class BatchSenses(BatchHandle):
     @property
     def memory(self):
         """The columns of the agent's `Memory` class, as attributes."""
-        return lent_to(Memory.__new__(Memory), batch_of(self))
+        return issued_to(BatchMemory.__new__(BatchMemory), batch_of(self))
 
     def sleep(self, delay, where=None):
         """Ask for the next turns after `delay`."""

@@ -7,8 +7,8 @@ from swarmcore.model.turn cimport Turn
 
 # Anything that Python code holds for the length of one turn.
 cdef class Handle:
-    cdef Turn turn        # None if Python code made it
-    cdef uint64_t serial  # the turn's, while it lasts
+    cdef Turn turn        # None if the engine did not issue this handle
+    cdef uint64_t serial  # equals Turn.serial until that turn ends
 
 
 # What every agent knows, and the base of Actions and of `me`.
@@ -21,7 +21,7 @@ cdef object me_of(Handle actions)
 
 
 cdef inline int check_turn(Handle handle) except -1:
-    """After this, `handle.turn` may be used. Unlike turn_of(), it counts no reference."""
+    """After this, `handle.turn` may be used. Unlike turn_of(), it takes no reference."""
     if handle.turn is None or handle.turn.serial != handle.serial:
         expired()
     return 0

@@ -1,7 +1,7 @@
-"""The objects that a Python agent holds during its turn, and that are void after it.
+"""The objects that a Python agent holds during its turn, and that raise after it.
 
 Making them anew for each turn would cost as much as a small agent's whole update, so the last
-turn's are reused, unless somebody kept one: that one stays void.
+turn's are reused, unless somebody kept one: a kept one goes on raising.
 """
 
 cimport cython
@@ -86,7 +86,7 @@ own_inherited_methods(TurnRandom)
 
 
 cdef inline PyObject* acting_kind(Turn turn) noexcept:
-    """As kind_of(), but borrowed."""
+    """As kind_of(), but without taking a reference."""
     return turn.engine.kind_at[<unsigned char>turn.population.kind.data[turn.row]]
 
 
@@ -125,7 +125,7 @@ cdef class BasicSenses(Handle):
         return <object>random
 
     def sleep(self, double delay):
-        """Ask for the next turn after `delay`. A self-timed agent that does not, sleeps on."""
+        """Ask for the next turn after `delay`. Without it, a self-timed agent never wakes."""
         cdef Turn turn = turn_of(self)
         turn.enforce(turn.sleep(delay))
 
@@ -165,10 +165,10 @@ cdef class Action(FastMethod):
     """What `@action` makes of a method: it puts `me` among the arguments."""
 
     cdef readonly object rule  # the method as its author wrote it
-    cdef object owner   # the Actions class through which it was last called, and may be
+    cdef object owner   # the Actions class that last called it, known to be in `owners`
     cdef readonly set owners   # all the Actions classes that have it as a method
     cdef tuple path     # ("a", "b") if all that the rule does is `return me.a.b`; otherwise None
-    cdef object code    # that `path` was read from
+    cdef object code    # the code object that `path` was read from
 
     @property
     def __signature__(self):

@@ -13,13 +13,13 @@ cdef class HandlePool:
     cdef object cls
     cdef list handles
     cdef Py_ssize_t limit  # the most that are kept
-    cdef Py_ssize_t taken  # how many of `handles` the latest turn has been through
+    cdef Py_ssize_t taken  # how many of `handles` the latest turn has used
     cdef uint64_t serial   # of that turn
 
     cdef Handle make(self, Turn turn)
 
 
-# The spares for queries about one population, or about the cells of one space.
+# The pools for queries about one population, or about the cells of one space.
 @cython.final
 cdef class QueryPools:
     cdef HandlePool found      # single neighbours or cells

@@ -1,7 +1,7 @@
 """Reuse the objects that queries return, since making and freeing one costs more than the query.
 
-Each turn goes through the spares from the first. One that nobody else holds is handed out again.
-One that an agent has kept is left to the agent, still void, and a new one takes its place.
+Each turn goes through the pool from the first. One that nobody else holds is handed out again.
+One that an agent has kept is left to the agent, raises if used, and is replaced by a new one.
 """
 
 cimport cython
@@ -38,7 +38,7 @@ cdef HandlePool pool_of(object cls, Py_ssize_t limit):
 
 
 cdef PyObject* query_pools(object neighbor_class) except NULL:
-    """They live on the class, which is made for one simulation and is freed with it."""
+    """The pools are kept on the class, which is made for one simulation and is freed with it."""
     cdef PyObject* known = class_attribute(<PyTypeObject*>neighbor_class, "__pools__")
     if known != NULL:
         return known

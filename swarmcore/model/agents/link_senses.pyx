@@ -50,7 +50,7 @@ cdef class LinkSenses(BasicSenses):
         cdef int32_t payload = turn.keep(Message(turn.id, body))
         cdef Py_ssize_t before = turn.pending
         cdef Status status = turn.send(EVERYBODY if to is None else to, number, NAN, payload)
-        if turn.pending == before:  # nobody listens, so no commit may come to clear it
+        if turn.pending == before:  # nobody receives it, so no commit would free the payload
             turn.payloads.pop()
         turn.enforce(status)
 

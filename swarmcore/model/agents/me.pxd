@@ -1,6 +1,6 @@
 from swarmcore.model.agents.handle cimport BasicSenses
 from swarmcore.model.engine cimport Engine, Kind, PopulationData
-from swarmcore.model.table cimport Column, Number
+from swarmcore.model.table cimport Column
 from swarmcore.model.turn cimport Turn
 from swarmcore.spaces.cell_list cimport Hit
 
@@ -15,6 +15,5 @@ cdef class Me(BasicSenses):
 
 
 cdef int stock_target(Turn turn, Stock stock, Hit* hit) except -1
-cdef Number amount_for(Column column, object amount) except *
 cdef Column counterpart(Column theirs, PopulationData population, PopulationData other)
 cdef object inheritance(Kind kind, object inherit, object memory)

@@ -3,14 +3,14 @@ from typing import Any, Self, final
 
 from swarmcore.model.agents.handle import BasicSenses
 from swarmcore.model.agents.neighbors import Found, Neighbor, Neighbors
-from swarmcore.model.agents.state import Field
+from swarmcore.model.agents.state import ColumnSpec
 from swarmcore.model.engine import Engine, PopulationData
 from swarmcore.model.links import Links
 from swarmcore.model.table import Column
 
 @final
 class Stock:
-    def __new__(cls, engine: Engine, name: str, fields: Iterable[Field]) -> Self: ...
+    def __new__(cls, engine: Engine, name: str, fields: Iterable[ColumnSpec]) -> Self: ...
     def __getitem__(self, name: str, /) -> Any: ...
     def __setitem__(self, name: str, value: float, /) -> None: ...
     def state(self) -> dict[str, Any]: ...

@@ -17,7 +17,9 @@ from swarmcore.model.agents.neighbors cimport Found, Neighbor, found_at, neighbo
 from swarmcore.model.engine cimport PYTHON
 from swarmcore.model.phase.global_lookup cimport draw_anyone, linked_to, locate
 from swarmcore.model.phase.messages cimport copied
-from swarmcore.model.table cimport BOOL, FLOAT, Values, object_at, publish_row, store, values_of
+from swarmcore.model.table cimport (
+    BOOL, FLOAT, Number, Values, object_at, publish_row, store, values_of,
+)
 from swarmcore.model.turn cimport Effect
 
 import numpy as np
@@ -35,7 +37,7 @@ cdef extern from *:
     bint acts_as_int "swarmcore_acts_as_int" (object value)
 
 cdef enum:
-    FEW = 8  # effects that need no memory of their own
+    FEW = 8  # effects that fit without an allocation
 
 cdef object NUMPY_FLOAT = np.float64
 
@@ -128,14 +130,8 @@ cdef int convert_amount(Column column, object amount, Number* number) except -1:
         raise IllegalActionError(f"the amount of {column.name!r} is {amount}; give a finite one")
 
 
-cdef Number amount_for(Column column, object amount) except *:
-    cdef Number number
-    convert_amount(column, amount, &number)
-    return number
-
-
 cdef Column counterpart(Column theirs, PopulationData population, PopulationData other):
-    """The taker's column. What it takes from a stock or cell without having one is used up."""
+    """The taker's column of the same name; None if an amount from a stock is just used up."""
     if other.is_stock and theirs.name not in population.fields:
         return None
     cdef Column mine = population.field(theirs.name)
@@ -167,8 +163,8 @@ cdef class Effects:
 
     cdef Effect* at
     cdef Py_ssize_t count
-    cdef Effect few[FEW]  # where they are at first
-    cdef Effect* many     # and once they are more
+    cdef Effect few[FEW]  # `at` points here while they fit
+    cdef Effect* many     # and here when they do not
     cdef Py_ssize_t room  # of `many`
 
     def __dealloc__(self):
@@ -329,7 +325,7 @@ cdef class Me(BasicSenses):
         effects.attach(turn)
 
     def link(self, other, layer=None, double weight=1, bint inward=False):
-        """Ask for a link to a neighbour, or from it if `inward`. One that is there is reweighed."""
+        """Ask for a link to a neighbour, or from it if `inward`. An old one gets the weight."""
         cdef Turn turn = turn_of(self)
         cdef Hit hit
         read_agent(turn, other, &hit)

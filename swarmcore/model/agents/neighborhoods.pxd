@@ -15,7 +15,7 @@ cdef class Observers:
     cdef KeepEmpty keep_empty  # these two are NULL unless they are on cells
     cdef AgentsAt agents_at
 
-    cdef int check(self) except -1  # raises once the rows no longer hold
+    cdef int check(self) except -1  # raises once `rows` is out of date
     cdef object draw_below(self, object limits)
 
 
@@ -30,5 +30,5 @@ cdef class Picks(PickedColumns):
 
 
 cdef object neighborhoods_of(Observers observers, object kind, object radius)
-cdef object query_each(Observers observers, Query query)  # of something other than neighbours
+cdef object query_each(Observers observers, Query query)  # a query for cells
 cdef object broadcast(object values, Py_ssize_t count, str name)

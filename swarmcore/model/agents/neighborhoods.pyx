@@ -21,12 +21,12 @@ cdef enum:
     MOST_TERMS = 32  # tests, or columns, in one pass
     GRAIN = 2048
 
-ctypedef struct Test:
+ctypedef struct ColumnTest:
     int column
     Comparison comparison
     const double* values  # one for each observer
 
-ctypedef struct Pass:
+ctypedef struct QueryPass:
     PyObject** turns
     const int32_t* rows
     const int64_t* visits     # the observers in storage order; NULL if that is their order
@@ -38,7 +38,7 @@ ctypedef struct Pass:
     PyObject* filter
     double radius             # NaN for the whole sight
     double cap                # from within()
-    Test tests[MOST_TERMS]
+    ColumnTest tests[MOST_TERMS]
     int n_tests
     int columns[MOST_TERMS]
     int n_columns
@@ -46,10 +46,10 @@ ctypedef struct Pass:
     double* results           # n_columns × count
     int64_t* counts
     Hit* picks                # NULL unless one neighbour is picked
-    const int64_t* choices    # which; NULL for the nearest
+    const int64_t* choices    # which neighbour each picks; NULL for the nearest
 
 
-cdef void observe(Pass* job, Turn turn, Py_ssize_t k) noexcept nogil:
+cdef void observe(QueryPass* job, Turn turn, Py_ssize_t k) noexcept nogil:
     cdef Near near = Near(0, 0)
     cdef double radius = job.radius
     cdef int j
@@ -86,7 +86,7 @@ cdef void observe(Pass* job, Turn turn, Py_ssize_t k) noexcept nogil:
 
 
 cdef void observe_chunk(void* job, Py_ssize_t begin, Py_ssize_t end, int worker) noexcept nogil:
-    cdef Pass* this = <Pass*>job
+    cdef QueryPass* this = <QueryPass*>job
     cdef Py_ssize_t k
     for k in range(begin, end):
         observe(this, <Turn>this.turns[worker], k if this.visits == NULL else this.visits[k])
@@ -155,7 +155,7 @@ cdef class Neighborhoods:
 
     cdef object run(self, Reduction how, tuple names, Picks picks=None, object choices=None):
         cdef Engine engine = self.observers.engine
-        cdef Pass job
+        cdef QueryPass job
         cdef int j
         self.observers.check()
         cdef Turn turn = engine.turns[0]
@@ -171,7 +171,7 @@ cdef class Neighborhoods:
         job.cells = NULL if self.cells is None else self.cells.hits
         job.n_tests, job.n_columns, job.how = len(self.tests), len(names), how
         for j, (name, comparison, values) in enumerate(self.tests):
-            job.tests[j] = Test(
+            job.tests[j] = ColumnTest(
                 reductions.visible_column(turn, name), comparison, <double*>address(values)
             )
         for j, name in enumerate(names):

@@ -8,7 +8,6 @@ cdef class Found(Handle):
     cdef Hit hit
 
     cdef PopulationData population(self)
-    cdef double told(self, int column) except? -1  # one of the columns up to ID
 
 
 cdef class Neighbor(Found):
@@ -19,7 +18,7 @@ cdef class Neighbors(Handle):
     cdef Near near
 
     cdef Near listed(self) except *       # `near`, once the turn is checked
-    cdef Neighbors like(self, Near near)  # another of its class
+    cdef Neighbors like(self, Near near)  # an object of its own class, for other hits
 
 
 cdef Found found_at(Turn turn, const Hit* hit)

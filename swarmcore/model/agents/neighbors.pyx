@@ -35,13 +35,13 @@ cdef extern from *:
     bint is_property_of "swarmcore_is_property_of" (PyObject* member, PyObject* cls)
     object read_property "swarmcore_read_property" (PyObject* member, object owner)
 
-# Lists of neighbours that are reused. One that is kept for that holds on to its hits until the turn
-# ends, so there are few.
-cdef Py_ssize_t SPARE_LISTS = 8
+# How many Neighbors objects are reused. There are few, since a pooled one keeps its hits in the
+# turn's buffer until the turn ends.
+cdef Py_ssize_t POOLED_LISTS = 8
 
 
 cdef inline double measure(Found found, int column) except? -1:
-    """Inline, so that a constant column leaves only its own case."""
+    """It is inline, so that the C compiler drops the branches for other columns."""
     cdef double value = 0
     check_turn(found)
     reductions.value_of(found.turn, &found.hit, column, &value)
@@ -54,9 +54,6 @@ cdef class Found(Handle):
     cdef PopulationData population(self):
         check_turn(self)
         return <PopulationData>self.turn.engine.data_at[self.hit.source]
-
-    cdef double told(self, int column) except? -1:
-        return measure(self, column)
 
     @property
     def id(self):
@@ -99,7 +96,7 @@ cdef class Neighbor(Found):
     """Another agent, for this turn. Its visible columns are attributes."""
 
     def __getattribute__(self, name):
-        # Loops over neighbours do little else, and the usual way takes half as long again.
+        # Loops over neighbours mostly read attributes, and Python's own look-up is 50% slower.
         cdef PyObject* member = class_attribute(Py_TYPE(self), name) if type(name) is str else NULL
         if member != NULL and type(<object>member) is VisibleColumn:
             return (<VisibleColumn>member).read(self)
@@ -124,7 +121,7 @@ cdef class Neighbor(Found):
 
     @property
     def link_weight(self):
-        """Of the link by which it was found."""
+        """The weight of the link by which it was found."""
         return measure(self, LINK_WEIGHT)
 
     def __repr__(self):
@@ -194,7 +191,7 @@ cdef list all_found(Turn turn, Near near):
 cdef Neighbors neighbors_in(Turn turn, Near near):
     cdef PyObject* pools = pools_about(turn, turn.population.number)
     if (<QueryPools>pools).neighbors is None:
-        (<QueryPools>pools).neighbors = pool_of(Neighbors, SPARE_LISTS)
+        (<QueryPools>pools).neighbors = pool_of(Neighbors, POOLED_LISTS)
     result = take_handle((<QueryPools>pools).neighbors, turn)
     (<Neighbors>result).near = near
     return <Neighbors>result
@@ -203,7 +200,7 @@ cdef Neighbors neighbors_in(Turn turn, Near near):
 cdef Neighbors blank_cells(Turn turn, object cls):
     cdef PyObject* pools = pools_about(turn, turn.population.number)
     if (<QueryPools>pools).cells is None:
-        (<QueryPools>pools).cells = pool_of(cls, SPARE_LISTS)
+        (<QueryPools>pools).cells = pool_of(cls, POOLED_LISTS)
     return <Neighbors>take_handle((<QueryPools>pools).cells, turn)
 
 

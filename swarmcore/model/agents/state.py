@@ -12,7 +12,7 @@ T = TypeVar("T", int, float, bool)
 
 
 @dataclass(frozen=True)
-class Field:
+class ColumnSpec:
     """One declared column."""
 
     name: str
@@ -32,7 +32,7 @@ def visible(default: T) -> T:
 
 
 class Slotted(type):
-    """Gives instances no __dict__, so that a misspelt or smuggled attribute is an error."""
+    """Gives instances no __dict__, so that a misspelt or added attribute is an error."""
 
     def __new__(
         cls, name: str, bases: tuple[type, ...], namespace: dict[str, Any], **options: Any
@@ -58,7 +58,7 @@ class State(_Me, metaclass=Slotted):
 
 
 @functools.lru_cache(maxsize=256)
-def fields_of(state: type) -> tuple[Field, ...]:
+def fields_of(state: type) -> tuple[ColumnSpec, ...]:
     """The columns that a State class declares, those of its bases first."""
     if not (isinstance(state, type) and issubclass(state, State)):
         raise InputError(f"{state!r} is not a subclass of sc.State; declare the columns in one")
@@ -81,12 +81,12 @@ def fields_of(state: type) -> tuple[Field, ...]:
             )
         default: Any = getattr(state, name) if _declared(state, name) else 0
         shown = isinstance(default, _Visible)
-        fields.append(Field(name, hint, getattr(default, "default", default), shown))
+        fields.append(ColumnSpec(name, hint, getattr(default, "default", default), shown))
     return tuple(fields)
 
 
 def _hints(state: type) -> dict[str, Any]:
-    """`world` is no column. Its hint is for type checkers, and may name a class not made yet."""
+    """The annotations, without `world`: it is no column, and may name a later class."""
     hints: dict[str, Any] = {}
     for base in reversed(state.__mro__):
         own = {

@@ -33,7 +33,7 @@ cdef inline Status mobility_size(Turn turn, int32_t* size) noexcept nogil:
 
 
 cdef Status classify(Turn turn, Py_ssize_t cell, int32_t* source) noexcept nogil:
-    """Which of the ground's populations a cell is in, for this agent."""
+    """The `source` for a cell's Hit: `seen` if this agent perceives it, else `unseen`."""
     cdef double sight
     if turn.sight(&sight) != OK:
         return ILLEGAL
@@ -160,7 +160,7 @@ cdef Status agents_at(Turn turn, const Hit* cell, Filter kind, Near* near) noexc
             ):
                 return turn.refuse(NULL)
             if kind is not None and kind.populations[source] == 1:
-                turn.sift(first, kind)
+                turn.keep_kinds(first, kind)
     near.count = turn.hits.count - near.begin
     return OK
 

@@ -15,12 +15,11 @@ from swarmcore.cluster.distributed_array import (
     DistributedArray,
     DistributedSamplers,
     cast,
+    gathered,
     own_entries,
-    wholes,
 )
 from swarmcore.cluster.domain import Domain
 from swarmcore.cluster.partition import BoxPartition
-from swarmcore.kernel.errors import InputError
 from swarmcore.kernel.exact import exact_sum
 from swarmcore.model.cells.fields import CellField
 from swarmcore.model.engine import Engine
@@ -65,15 +64,9 @@ class DistributedField(CellField):
     def values(self, values: Any) -> None:
         if values is self.values:
             return
-        values, shape = as_array(values), self._array.shape
-        if values.shape not in ((), shape):
-            raise InputError(
-                f"field {self.name!r} is given shape {values.shape}; give one value, or "
-                f"an array of shape {shape}"
-            )
-        values = cast(self._column, values)
+        values = cast(self._column, self._fitting(as_array(values)))
         if self.is_whole:
-            self._array[...] = wholes(values)
+            self._array[...] = gathered(values)
         else:
             self.flat[slice(*self.span)] = own_entries(values, self.layout)
 
@@ -84,7 +77,8 @@ class DistributedField(CellField):
     def random(self) -> Any:
         if self.is_whole:
             return super().random
-        return Draws(lambda: DistributedSamplers(self._draws_for(self.layout.ids), self.layout))  # type: ignore[arg-type, return-value]
+        # Type: ignore[arg-type, return-value].
+        return Draws(lambda: DistributedSamplers(self._draws_for(self.layout.ids), self.layout))
 
     def sum(self) -> Any:
         return exact_sum(self.values.reshape(-1)) if self.is_whole else self.values.total()
@@ -153,8 +147,8 @@ class FieldValues(DistributedArray):
         return self._field.make_whole()
 
     def __setitem__(self, index: Any, values: Any) -> None:
-        if not self.put(index, values):  # each rank writes them all, and its own are among them
-            self._field.flat.reshape(self.shape)[wholes(index)] = wholes(values)
+        if not self.put(index, values):  # every rank writes all of these cells, its own included
+            self._field.flat.reshape(self.shape)[gathered(index)] = gathered(values)
 
 
 def _pieces(flat: Array, own: Span, wanted: list[Span]) -> list[tuple[int, Array]]:

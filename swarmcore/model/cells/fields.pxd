@@ -9,7 +9,7 @@ cdef extern from *:
     #define swarmcore_is_set(flag) __atomic_load_n(flag, __ATOMIC_ACQUIRE)
     #define swarmcore_set(flag) __atomic_store_n(flag, 1, __ATOMIC_RELEASE)
     """
-    # For the flag of something that the first thread to need it builds, under the GIL.
+    # For a flag that says an index is built. The first thread to need it builds it, with the GIL.
     bint is_set "swarmcore_is_set" (const bint* flag) noexcept nogil
     void set_flag "swarmcore_set" (bint* flag) noexcept nogil
 
@@ -22,19 +22,19 @@ cdef enum:
 cdef class CellData:
     cdef Engine engine
     cdef readonly CellSpace space
-    # A cell is a row of one of these: of the first if the agent at hand perceives it.
+    # The cells as two stocks. A cell's Hit names the first if the acting agent perceives it.
     cdef readonly PopulationData seen
     cdef readonly PopulationData unseen
-    cdef list residents           # (Table, Column of cells), for each population
+    cdef list cell_columns           # (Table, Column of cells), for each population
     cdef bint limited             # cells have a capacity
-    cdef bint counted             # the rest is valid, and is kept so from then on
+    cdef bint counted             # the fields below are filled, and kept up to date
     cdef int32_t* counts          # of agents, by cell
-    cdef Py_ssize_t empty         # open cells without any
-    cdef int32_t* sums[LEVELS]    # sums[k][i]: how many of those among the i-th 32 ** (k + 1) cells
+    cdef Py_ssize_t empty         # how many open cells have no agent
+    cdef int32_t* sums[LEVELS]    # sums[k][i]: empty cells in the i-th block of 32 ** (k + 1)
     cdef int depth
 
     cdef bint count(self) noexcept nogil  # make `counted` true; False if memory ran out
     cdef int recount(self) except -1
     cdef void change(self, int32_t cell, int by) noexcept
     cdef int32_t room(self, int32_t cell) noexcept nogil
-    cdef int32_t empty_cell(self, Py_ssize_t k) noexcept nogil  # the k-th, by id
+    cdef int32_t empty_cell(self, Py_ssize_t k) noexcept nogil  # the k-th empty cell, by id

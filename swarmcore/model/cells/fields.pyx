@@ -36,7 +36,7 @@ cdef bint count_now(CellData cell_data) noexcept with gil:
 @cython.final
 cdef class CellData:
     def __cinit__(self, Engine engine not None, CellSpace space not None):
-        self.engine, self.space, self.residents = engine, space, []
+        self.engine, self.space, self.cell_columns = engine, space, []
         self.limited = space.room > 0 or space.rooms != NULL
         name = f"the cells of {space!r}"
         self.seen, self.unseen = PopulationData(engine, name, ()), PopulationData(engine, name, ())
@@ -77,7 +77,7 @@ cdef class CellData:
             for k in range(width):
                 self.sums[level][k >> 5] += self.sums[level - 1][k]
         self.empty = self.space.open_cells
-        for table, places in self.residents:
+        for table, places in self.cell_columns:
             for row in range(table.rows):
                 if table.alive[row]:
                     self.change((<int32_t*>places.values.seen)[row], 1)
@@ -163,13 +163,15 @@ cdef class CellField:
     @values.setter
     def values(self, values):
         if values is not self.values:
-            values = np.asarray(values)
-            if values.shape not in ((), self._array.shape):
-                raise InputError(
-                    f"field {self.name!r} is given shape {values.shape}; give one value, or "
-                    f"an array of shape {self._array.shape}"
-                )
-            self._array[...] = self._column.cast(values)
+            self._array[...] = self._column.cast(self._fitting(np.asarray(values)))
+
+    def _fitting(self, values):
+        if values.shape not in ((), self._array.shape):
+            raise InputError(
+                f"field {self.name!r} is given shape {values.shape}; give one value, or "
+                f"an array of shape {self._array.shape}"
+            )
+        return values
 
     def __getitem__(self, index):
         return self.values[index]

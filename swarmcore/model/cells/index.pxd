@@ -9,7 +9,7 @@ from swarmcore.spaces.cell_list cimport Hit, Hits
 from swarmcore.spaces.discrete.space cimport CellSpace, Reach, is_interior
 
 cdef enum:
-    MARKED_VALUES = 254  # those from 0 up to here have a mark of their own
+    MARKED_VALUES = 254  # values below this have a mark of their own
 
 
 @cython.final
@@ -19,19 +19,19 @@ cdef class CellIndex(SpaceIndex):
     cdef Reach perception       # its size is `sight`
     cdef Reach mobility
     cdef Limit mobility_size
-    cdef Reach hearing          # of messages
+    cdef Reach hearing          # the range of messages
     cdef bint sees_its_moves    # whatever it can reach, it perceives
 
-    # Who is in each cell, as published: lists by id, of rows plus one, which 0 ends.
+    # Who is in each cell, as linked lists in id order. An entry is row + 1, and 0 ends a list.
     cdef bint indexed
     cdef int32_t* heads         # by cell
     cdef int32_t* nexts         # by row
     cdef int32_t* homes         # by row: the cell under which it was last listed
-    cdef Py_ssize_t listed      # rows that have a home
+    cdef Py_ssize_t listed      # how many entries of `homes` are in use
     cdef Py_ssize_t next_room, home_room
     cdef Py_ssize_t unread      # single changes since the lists were last read
 
-    # Where a cell holds one agent: a byte for each cell, from the column that is counted most.
+    # Marks make counting fast where cells hold one agent: a byte a cell, with its agent's value.
     cdef uint8_t* marks         # 0 if empty, else 1 + the value, or 1 + MARKED_VALUES
     cdef const Values* marked   # the column, of booleans or integers; NULL if there is none
     cdef const Values* wanted   # the one to mark before the next phase
@@ -50,7 +50,7 @@ cdef class CellIndex(SpaceIndex):
 
 
 cdef inline int32_t cell_of(SpaceIndex index, Py_ssize_t row) noexcept nogil:
-    """As published."""
+    """A row's cell as of the last commit."""
     return (<int32_t*>index.cell.seen)[row]
 
 

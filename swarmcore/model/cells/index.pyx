@@ -24,7 +24,7 @@ from swarmcore.model.cells.scatter import Scatter
 from swarmcore.model.distributed import entrywise
 
 cdef Py_ssize_t SORT_FROM = 1 << 17  # smaller tables fit the cache in any order
-cdef Py_ssize_t FAR = 1 << 18        # cells between rows that should be neighbours in memory
+cdef Py_ssize_t FAR = 1 << 18        # adjacent rows this many cells apart count as scattered
 
 
 cdef inline uint8_t mark_of(const Values* column, const char* data, Py_ssize_t row) noexcept nogil:
@@ -68,7 +68,7 @@ cdef class CellIndex(SpaceIndex):
         )
         cdef Column column = self.table.add_column("location_id", INDEX, -1, "place", True)
         self.cell = &column.values
-        cell_data.residents.append((self.table, column))
+        cell_data.cell_columns.append((self.table, column))
 
     def __init__(self, *args, **options):
         pass
@@ -111,7 +111,7 @@ cdef class CellIndex(SpaceIndex):
             for k in range(self.listed):
                 self.heads[self.homes[k]] = 0
         self.listed = self.table.rows
-        # In storage order, cells come in a stream; but in a crowded one each insertion must walk.
+        # Storage order is quickest, unless crowded cells make insertion slow: then use id order.
         for row in range(self.table.rows - 1, -1, -1):
             if self.table.alive[row]:
                 walked += self.insert(row, cell_of(self, row))
@@ -126,7 +126,7 @@ cdef class CellIndex(SpaceIndex):
         set_flag(&self.indexed)
 
     cdef Py_ssize_t insert(self, int32_t row, int32_t cell) noexcept:
-        """Returns how many it had to pass."""
+        """Put a row in its cell's list. Returns how many entries it had to pass."""
         cdef int32_t* link = &self.heads[checked(cell, self.cells.cells)]
         cdef Py_ssize_t passed = 0
         while link[0] and self.table.ids[link[0] - 1] < self.table.ids[row]:
@@ -143,7 +143,7 @@ cdef class CellIndex(SpaceIndex):
         link[0] = self.nexts[row]
 
     cdef bint keeps_index(self) noexcept:
-        """Single changes stop being worth it when nobody has looked for long."""
+        """Whether to update the index for one change. One that is never read is dropped."""
         if self.indexed:
             self.unread += 1
             self.indexed = 8 * self.unread <= self.table.rows + 64
@@ -237,7 +237,7 @@ cdef class CellIndex(SpaceIndex):
     cdef int moved(self, int32_t row) except -1:
         cdef int32_t cell = (<int32_t*>self.cell.data)[row]
         if self.marked != NULL and self.marked_at == self.table.published:
-            # The row is published next, and with that these marks hold again.
+            # Publishing the row will raise Table.published by one, so the marks stay valid.
             self.marks[cell_of(self, row)] = 0
             self.marks[cell] = mark_of(self.marked, self.marked.data, row)
             self.marked_at += 1

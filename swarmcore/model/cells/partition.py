@@ -63,10 +63,11 @@ class GraphPartition(CellPartition):
         self._assign(self.comm.sum(np.asarray(counts), "weighing a graph"))
 
     def _assign(self, agents: Array) -> None:
-        # Nodes count a little too, so that a part without agents is not all of the rest.
+        # Empty nodes weigh a little too, so that they are spread over the ranks as well.
         weights = 1 + agents * (16 * self.nodes // max(int(agents.sum()), 1) or 1)
         self.parts = self.comm.first(lambda: self._partition(weights))
-        self._wanted: dict[float, dict[int, Array]] = {}  # by reach and rank: nodes of this one
+        # By reach and rank: our nodes that it needs.
+        self._wanted: dict[float, dict[int, Array]] = {}
 
     def _partition(self, weights: Array) -> Array:
         size = self.comm.size
@@ -75,7 +76,7 @@ class GraphPartition(CellPartition):
         import pymetis
 
         ends = np.concatenate([[self._tails, self._heads], [self._heads, self._tails]], axis=1)
-        ends = ends[:, ends[0] != ends[1]].astype(np.int64)  # it needs both ways, and no loops
+        ends = ends[:, ends[0] != ends[1]].astype(np.int64)  # METIS needs both ways, and no loops
         tails, heads = np.divmod(np.unique(ends[0] * self.nodes + ends[1]), self.nodes)
         adjacency = pymetis.CSRAdjacency(tails.searchsorted(np.arange(self.nodes + 1)), heads)
         return np.array(pymetis.part_graph(size, adjacency, vweights=weights)[1], np.int32)

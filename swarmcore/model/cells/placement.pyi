@@ -1,1 +1,1 @@
-"""Everything here is for Cython: see scattering.pxd."""
+"""Everything here is for Cython: see placement.pxd."""

@@ -305,7 +305,7 @@ cdef class CellBatchSenses(BatchSenses):
         return found.base
 
     def move_to(self, cell, where=None):
-        """Those whose cell is none stay. If any move is illegal, none is made."""
+        """An agent with no cell stays. If any move is illegal, none is made."""
         cdef Batch batch = batch_on_cells(self)
         cdef int64_t k
         for k in range(batch.count if isinstance(cell, Picks) else 0):
@@ -314,7 +314,7 @@ cdef class CellBatchSenses(BatchSenses):
             ).is_cells):
                 raise OutOfMobilityFieldError('these are no cells; give their ["location_id"]')
         ids = broadcast(cell.id if isinstance(cell, Picks) else cell, batch.count, "cell")
-        if ids.dtype.kind == "f" and (np.nan_to_num(ids) % 1 == 0).all():  # a column of picks
+        if ids.dtype.kind == "f" and (np.nan_to_num(ids) % 1 == 0).all():  # from a column of picks
             ids = np.nan_to_num(ids, nan=-1).clip(-2, 2**31).astype(np.int64)
         if ids.dtype.kind not in "iu":
             raise OutOfMobilityFieldError(f"the cells are {ids.dtype}; give picked cells, or ids")

@@ -1,1 +1,1 @@
-"""Everything here is for Cython: see bodies.pxd."""
+"""Everything here is for Cython: see collisions.pxd."""

@@ -18,8 +18,8 @@ cdef inline double along(const Hit* hit, const double* vector) noexcept nogil:
     return hit.dx * vector[0] + hit.dy * vector[1] + hit.dz * vector[2]
 
 
-cdef inline double meeting(const Hit* hit, const double* way, double radius) noexcept nogil:
-    """How far along a unit vector a sphere round the hit is entered; infinite if it is not."""
+cdef inline double sphere_distance(const Hit* hit, const double* way, double radius) noexcept nogil:
+    """The distance along a unit vector to a sphere round the hit; infinite if it misses."""
     cdef double ahead = along(hit, way), inside = radius * radius - hit.d2 + ahead * ahead
     return max(ahead - sqrt(inside), 0.0) if (ahead > 0) & (inside > 0) else INFINITY
 
@@ -59,7 +59,7 @@ cdef inline double clearance(ContinuousSpace area, const double* start, const do
 
 cdef double until_wall(ContinuousSpace area, const double* start, const double* way, double length,
                        double radius) noexcept nogil:
-    """It advances by its clearance, or a little more so that it can slide along a wall."""
+    """How far a body can go before it touches a wall, found in steps of its clearance."""
     cdef double done = 0, room = clearance(area, start, way, 0, radius + length), further
     cdef int _
     radius = min(radius, room)  # one that was put right against a wall may still slide along it
@@ -96,7 +96,7 @@ cdef double free_share(Turn turn, const double* start, const double* step) noexc
         hit = &turn.hits.at[k]
         touching = (radius + radius_at(turn, hit)) * skin()
         if turn.engine.alone or hit.source != turn.population.number:
-            go = min(go, meeting(hit, way, touching))
+            go = min(go, sphere_distance(hit, way, touching))
             continue
         d = sqrt(hit.d2)
         closing = along(hit, way) / d
@@ -132,7 +132,7 @@ cdef Status cast_rays(Turn turn, const double* directions, Py_ssize_t count, dou
         if met != NULL:
             met[ray] = Hit(NAN, NAN, NAN, NAN, -1, 0)
         for k in range(first, turn.hits.count):
-            distance = meeting(&turn.hits.at[k], way, radius_at(turn, &turn.hits.at[k]))
+            distance = sphere_distance(&turn.hits.at[k], way, radius_at(turn, &turn.hits.at[k]))
             if distance < distances[ray]:
                 distances[ray] = distance
                 if met != NULL:

@@ -18,11 +18,11 @@ cdef class ContinuousIndex(SpaceIndex):
     cdef double radius          # of each body; 0 for points
     cdef CellList cells         # of the published positions
     cdef bint indexed           # `cells` is up to date
-    cdef bint is_scattered      # when it was last built
+    cdef bint is_scattered      # the rows were far from cell order when it was last built
     cdef double reach           # the radius that `cells` is built for
     cdef double longest_sight   # as a phase last measured it; negative before the first
-    cdef int32_t unmeasured     # phases since
-    cdef double latest_sight    # the same, or as of a query since
+    cdef int32_t unmeasured     # phases since that measurement
+    cdef double latest_sight    # the longest sight, also counting queries between phases
     cdef Py_ssize_t unread      # single changes to `cells` since it was last read
 
     cdef void published(self, int32_t row, double* point) noexcept nogil
@@ -30,7 +30,7 @@ cdef class ContinuousIndex(SpaceIndex):
     cdef bint touching(self, const double* point, double reach, int32_t skip, int32_t source,
                        Hits* hits) noexcept nogil
     cdef bint ready(self) noexcept nogil  # make `indexed` true; False if memory ran out
-    cdef int bring(self, int32_t row, bint lets_go) except -1  # its load, to where it is going
+    cdef int move_load(self, int32_t row, bint drops) except -1  # to the row's new place
     cdef bint keeps_index(self) noexcept
 
 

@@ -83,7 +83,7 @@ cdef class ContinuousIndex(SpaceIndex):
         cdef double longest = 0
         if self.sight.column == NULL:
             return 0
-        # Small phases share the cost of the scan.
+        # Small phases scan all rows only now and then, so that their cost stays small.
         self.unmeasured += in_phase
         if self.longest_sight < 0 or (in_phase and (whole or 256 * self.unmeasured >= living)):
             for row in range(self.table.rows):
@@ -91,7 +91,7 @@ cdef class ContinuousIndex(SpaceIndex):
                         and not is_ghost(self.table, row)):
                     longest = limit_of(&self.sight, row)
             self.latest_sight = longest
-            # A query must leave no trace, since the grid decides the order of neighbours.
+            # Only phases change the saved sight, which sets the cell size and neighbour order.
             if in_phase:
                 self.longest_sight, self.unmeasured = longest, 0
 
@@ -101,7 +101,7 @@ cdef class ContinuousIndex(SpaceIndex):
             self.latest_sight, self.longest_sight = map(max, zip(*sights))
 
     cdef int tune(self) except -1:
-        """Those who do not look get the grid of the shortest-sighted of those who do."""
+        """Set the cell size: the longest sight or, without one, another population's shortest."""
         cdef ContinuousIndex other
         cdef double reach = self.latest_sight
         if reach == 0:
@@ -176,7 +176,7 @@ cdef class ContinuousIndex(SpaceIndex):
         return True
 
     cdef bint keeps_index(self) noexcept:
-        """Single changes stop being worth it when nobody has looked for long."""
+        """Whether to update the index for one change. One that is never read is dropped."""
         self.unread += 1
         if 4 * self.unread > self.table.rows + 64:
             self.indexed = False
@@ -193,7 +193,7 @@ cdef class ContinuousIndex(SpaceIndex):
         cdef double new[3]
         cdef int k
         if self.load != NULL:
-            self.bring(row, False)
+            self.move_load(row, False)
         if self.keeps_index():
             self.published(row, old)
             for k in range(3):
@@ -205,9 +205,9 @@ cdef class ContinuousIndex(SpaceIndex):
         self.indexed = False
         for row in range(0 if self.load == NULL else self.table.rows):
             if self.table.alive[row]:
-                self.bring(row, False)
+                self.move_load(row, False)
 
-    cdef int bring(self, int32_t row, bint lets_go) except -1:
+    cdef int move_load(self, int32_t row, bint drops) except -1:
         cdef int64_t id = (<int64_t*>self.load.data)[row]
         cdef ContinuousIndex other
         cdef int32_t thing
@@ -219,7 +219,7 @@ cdef class ContinuousIndex(SpaceIndex):
             if thing >= 0:
                 for k in range(self.dims):
                     (<double*>other.axis[k].data)[thing] = (<double*>self.axis[k].data)[row]
-                if lets_go:
+                if drops:
                     (<int64_t*>other.carrier.data)[thing] = -1
                 other.moved(thing)
                 publish_row(other.table, thing)
@@ -239,7 +239,7 @@ cdef class ContinuousIndex(SpaceIndex):
     cdef int left(self, int32_t row) except -1:
         cdef double point[3]
         if self.load != NULL:
-            self.bring(row, True)
+            self.move_load(row, True)
         if self.keeps_index():
             self.published(row, point)
             self.cells.remove(row, point)

@@ -30,7 +30,9 @@ cdef inline Turn placed(Handle handle):
     return turn
 
 
-cdef int read_vector(Turn turn, object vector, double* out) except -1:
+cdef Turn read_vector(Handle handle, object vector, double* out):
+    """Returns the turn, checked again since reading the vector may have run Python code."""
+    cdef Turn turn = placed(handle)
     out[2] = 0
     try:
         if turn.population.index.dims == 2:
@@ -41,6 +43,7 @@ cdef int read_vector(Turn turn, object vector, double* out) except -1:
         raise IllegalActionError(
             f"{vector!r:.80} is no vector of this space; give {turn.population.index.dims} numbers"
         ) from None
+    return turn_of(handle)
 
 
 cdef class ContinuousSenses(LinkSenses):
@@ -65,8 +68,7 @@ cdef class ContinuousSenses(LinkSenses):
         """Move by a vector, up to the first wall. Returns whether the whole way is free."""
         cdef double vector[3]
         cdef bint free = False
-        read_vector(placed(self), step, vector)
-        cdef Turn turn = turn_of(self)
+        cdef Turn turn = read_vector(self, step, vector)
         turn.enforce(continuous.move(turn, vector, &free))
         return free
 
@@ -91,8 +93,7 @@ cdef class ContinuousSenses(LinkSenses):
         """How far it is to the first wall in a direction; the sight if there is none nearer."""
         cdef double vector[3]
         cdef double distance = 0
-        read_vector(placed(self), direction, vector)
-        cdef Turn turn = turn_of(self)
+        cdef Turn turn = read_vector(self, direction, vector)
         turn.enforce(continuous.sense_ray(turn, vector, &distance))
         return distance
 
@@ -101,8 +102,7 @@ cdef class ContinuousSenses(LinkSenses):
         cdef double vector[3]
         cdef double distance = 0
         cdef Hit met
-        read_vector(placed(self), direction, vector)
-        cdef Turn turn = turn_of(self)
+        cdef Turn turn = read_vector(self, direction, vector)
         turn.enforce(collisions.cast_rays(turn, vector, 1, &distance, &met))
         return distance, None if met.row < 0 else found_at(turn, &met)
 
@@ -117,8 +117,7 @@ cdef class ContinuousSenses(LinkSenses):
         """Whether the point at this offset is within sight, with no wall between."""
         cdef double vector[3]
         cdef bint clear = False
-        read_vector(placed(self), offset, vector)
-        cdef Turn turn = turn_of(self)
+        cdef Turn turn = read_vector(self, offset, vector)
         turn.enforce(continuous.sense_clear(turn, vector, &clear))
         return clear
 

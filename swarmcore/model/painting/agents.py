@@ -31,7 +31,7 @@ class Columns:
         return self._core.store.stored(self._core.readable(name))
 
 
-Source = str | ArrayLike | ColumnView | Callable[[Columns], ArrayLike] | None
+LookValue = str | ArrayLike | ColumnView | Callable[[Columns], ArrayLike] | None
 
 
 @dataclass(frozen=True)
@@ -43,10 +43,10 @@ class Look:
     The colour "heading" shows it, and the `label` of a single colour names it in the legend.
     """
 
-    color: Source = None
-    size: Source = None  # the diameter, in the world's units
+    color: LookValue = None
+    size: LookValue = None  # the diameter, in the world's units
     shape: Shape | None = None
-    heading: Source | tuple[str, ...] = None
+    heading: LookValue | tuple[str, ...] = None
     range: tuple[float, float] | None = None
     colormap: str | Sequence[str] | None = None
     categories: Categories | None = None
@@ -59,7 +59,7 @@ def points_of(population: Population) -> Axes:
 
 
 def paint_agents(world: "World", canvas: Canvas, population: Population, each: bool) -> None:
-    """`each` says that the world has a `look` for single agents."""
+    """Paint a population. `each` says that the world has a `look` for single agents."""
     if not len(population):
         return
     look, ids = _checked(world.looks(population), "looks"), Columns(population)["id"]

@@ -45,7 +45,7 @@ def _lay_out(count: int, edges: Edges, random: np.random.Generator) -> Places:
 
 
 def _merge(count: int, edges: Edges, random: np.random.Generator) -> NDArray[np.intp]:
-    """Each node joins the least of itself and its neighbours, in a shuffled order."""
+    """Group nodes: after a shuffle, each joins the first of itself and its neighbours."""
     rank = random.permutation(count)
     least = rank.copy()
     for a, b in (edges.T, edges.T[::-1]):
@@ -70,7 +70,7 @@ def relax(places: Places, edges: Edges, rounds: int, stride: float) -> Places:
 
 
 def _push(places: Places) -> Places:
-    """From every other node, in inverse proportion to its distance."""
+    """The push on each node from all others, in inverse proportion to their distance."""
     if len(places) <= EXACT:
         return np.asarray(_falloff(places[:, None] - places).sum(axis=1))
     side = int(min(192, 16 * np.ceil(np.sqrt(len(places)) / 8)))

@@ -19,7 +19,7 @@ def paint(world: World) -> Canvas:
 
 
 def _paint_parts(world: World, canvas: Canvas) -> None:
-    """Parts from the layers above this one, such as journeys, paint just beneath the agents."""
+    """Let attached parts, such as journeys, paint just beneath the agents."""
     layers = canvas.layers
     agents = (
         k for k, each in enumerate(layers) if isinstance(each, Markers) and each.ids is not None

@@ -48,7 +48,7 @@ cdef bint starts_empty(Turn turn, int32_t parent) noexcept:
 
 
 cdef int place_young(Turn turn, int32_t parent, int32_t young, int32_t cell) except -1:
-    """Once its columns are set. A cell of -1 is the parent's place."""
+    """Finish a young whose columns are set. A cell of -1 is the parent's place."""
     turn.population.kind.data[young] = turn.population.kind.data[parent]
     if turn.population.wake != NULL:
         (<int64_t*>turn.population.wake.data)[young] = turn.engine.clock.tick

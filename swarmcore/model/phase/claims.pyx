@@ -99,7 +99,7 @@ cdef inline bint shift(
 
 
 cdef bint is_affordable(Turn turn, const Request* claim) noexcept:
-    """Whether the ends that are here can bear every effect of a claim."""
+    """Whether the claimant and the target, if on this rank, can afford a claim."""
     cdef const Effect* effect
     cdef int k
     if claim.inward:
@@ -138,7 +138,7 @@ cdef inline Request** best_at(PopulationData population, int32_t row) except NUL
 
 
 cdef inline int own_ends(Turn turn, const Request* claim, Request*** ends) except -1:
-    """Where the best claim is noted for each of its agents that is here. Returns how many."""
+    """Find the `best` entries of a claim's agents on this rank, and return how many."""
     if claim.row >= 0:
         ends[0] = best_at(turn.population, claim.row)
     if owns_target(claim):

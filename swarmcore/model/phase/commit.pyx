@@ -70,7 +70,7 @@ cdef int commit(Turn turn) except -1:
     cdef Requests* requests = &turn.requests[<int>CLAIM]
     for k in range(requests.count if turn.population.index.carries else 0):
         if requests.at[k].row >= 0:
-            turn.population.index.moved(requests.at[k].row)  # what it has picked up comes to it
+            turn.population.index.moved(requests.at[k].row)  # this moves a picked-up object to it
     for k in range(requests.count):
         claim = &requests.at[k]
         if claim.flag and owns_target(claim):
@@ -118,7 +118,7 @@ cdef int apply_links(Turn turn, Requests* requests) except -1:
             change_end(turn, request, target, not request.inward, asker, request.id)
 
 
-cdef inline bint add_apart(Turn turn, Requests* requests) noexcept:
+cdef inline bint add_unsorted(Turn turn, Requests* requests) noexcept:
     """A few additions to different places, as one turn makes, need no sorting or exact sum.
 
     False, with nothing changed, if two meet or a result is not an ordinary number.
@@ -152,7 +152,7 @@ cdef int apply_additions(Turn turn, Requests* requests) except -1:
     cdef Request* first
     cdef Number value
     cdef Py_ssize_t k = 0
-    if requests.count <= FEW and add_apart(turn, requests):
+    if requests.count <= FEW and add_unsorted(turn, requests):
         return 0
     sort_requests(requests, by_target)
     while k < requests.count:

@@ -1,1 +1,1 @@
-"""Everything here is for Cython: see strangers.pxd."""
+"""Everything here is for Cython: see global_lookup.pxd."""

@@ -21,8 +21,8 @@ cdef list populations_for(Engine engine, object kind):
     ]
 
 
-cdef tuple census_of(Engine engine):
-    """Equal censuses are of the same agents, since ids are never reused."""
+cdef tuple members_version(Engine engine):
+    """A value that changes with every birth and death, since ids are never reused."""
     return engine.next_id, sum(map(len, engine.populations))
 
 
@@ -36,7 +36,7 @@ cdef int list_ids(Engine engine, object kind) except -1:
         if wanted is not None:
             rows = rows[wanted[(<Column>population.table.columns["_kind"]).array[rows]]]
         parts.append((<Column>population.table.columns["id"]).array[rows])
-    engine.id_lists[kind] = census_of(engine), np.concatenate(parts).tobytes()
+    engine.id_lists[kind] = members_version(engine), np.concatenate(parts).tobytes()
 
 
 cdef bint draw_anyone(Turn turn, object kind, Hit* hit) except -1:
@@ -49,7 +49,7 @@ cdef bint draw_anyone(Turn turn, object kind, Hit* hit) except -1:
         return False
     engine.id_lists, engine.checked_lists = engine.id_lists or {}, engine.checked_lists or set()
     if kind not in engine.checked_lists:
-        if kind not in engine.id_lists or engine.id_lists[kind][0] != census_of(engine):
+        if kind not in engine.id_lists or engine.id_lists[kind][0] != members_version(engine):
             list_ids(engine, kind)
         engine.checked_lists.add(kind)
     while True:

@@ -10,8 +10,8 @@ from swarmcore.spaces.cell_list cimport Hit
 
 cdef enum Reduction:
     SUM
-    MEAN  # NaN of nobody
-    MIN   # infinity of nobody
+    MEAN  # NaN if there are no hits
+    MIN   # infinity if there are no hits
     MAX
 
 cdef enum Comparison:
@@ -59,7 +59,7 @@ cdef Status within(Turn turn, Near near, double radius, Near* found) noexcept no
 cdef Status where(Turn turn, Near near, int column, Comparison test, double value,
                   Near* found) noexcept nogil
 cdef Status duplicate(Turn turn, Near near, Near* found) noexcept nogil
-# The place in `near` of the closest, the lowest id among equals; -1 of nobody.
+# The place in `near` of the closest, the lowest id among equals; -1 if there are no hits.
 cdef Py_ssize_t nearest(Turn turn, Near near) noexcept nogil
 
 cdef int visible_column(Turn turn, object name) except -1

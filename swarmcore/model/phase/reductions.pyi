@@ -1,3 +1,3 @@
-"""The rest is for Cython: see sensing.pxd."""
+"""The rest is for Cython: see reductions.pxd."""
 
 COMPARISONS: dict[str, int]

@@ -6,10 +6,10 @@ from libc.stdlib cimport qsort
 from swarmcore.kernel.random cimport mix
 from swarmcore.model.turn cimport Request, Requests, RequestType, Turn
 
-ctypedef int (*Order)(const void*, const void*) noexcept nogil
+ctypedef int (*Compare)(const void*, const void*) noexcept nogil
 
 
-cdef inline void sort_requests(Requests* requests, Order order) noexcept:
+cdef inline void sort_requests(Requests* requests, Compare order) noexcept:
     cdef Py_ssize_t k
     for k in range(1, requests.count):
         if order(&requests.at[k - 1], &requests.at[k]) > 0:

@@ -62,7 +62,7 @@ def act(Engine engine not None, PopulationData population not None, str name not
         rows = population.table.order_array[:population.table.rows]
         if mask is not None:
             rows = rows[mask]
-            age_wins(population)
+            mark_earlier_wins(population)
         elif order != "together" or population.wake_queue is not None:
             rows = rows.copy()
         else:
@@ -147,7 +147,7 @@ def check_order(cls, bint is_batch, order):
         )
 
 
-cdef void age_wins(PopulationData population) noexcept:
+cdef void mark_earlier_wins(PopulationData population) noexcept:
     cdef char* outcomes = population.outcome.data
     cdef Py_ssize_t row
     for row in range(population.table.rows):
@@ -228,14 +228,14 @@ cdef int run(Engine engine, PopulationData population, object rows, str order) e
 
 
 cdef object from_first_python_line(traceback):
-    """The engine's own lines before it depend on whether a kernel has tried the turn."""
+    """Drop the engine's frames, so that compiled and interpreted turns fail alike."""
     while traceback is not None and traceback.tb_frame.f_code.co_filename.endswith(OWN_FILES):
         traceback = traceback.tb_next
     return traceback
 
 
 cdef void shuffle(Stream* stream, int32_t* rows, Py_ssize_t count) noexcept:
-    """Fisher and Yates's, with as many places from each draw as fit in 60 bits."""
+    """The Fisher-Yates shuffle, with as many places from each draw as fit in 60 bits."""
     cdef Py_ssize_t k = count, places = 4 if count < 1 << 15 else 2, j, _, place
     cdef uint64_t bits, ways
     while k > 1:

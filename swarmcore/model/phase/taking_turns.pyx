@@ -105,7 +105,7 @@ cdef inline int single_commit(Turn turn, PopulationData population, int32_t row)
     if turn.pending and population.index.limited:
         assign_places(turn)
     if turn.own_used.moved or (turn.own_used.wrote and population.index.cell != NULL):
-        population.index.moved(row)  # on cells, that also keeps the marks up to date
+        population.index.moved(row)  # on cells, this also updates its cached values
     if turn.own_used.moved or turn.own_used.wrote:
         publish_row(population.table, row)
     if population.inbox is not None:
@@ -114,8 +114,8 @@ cdef inline int single_commit(Turn turn, PopulationData population, int32_t row)
         commit(turn)
 
 
-cdef inline int let_others_in(int64_t turns, Py_ssize_t latest) except -1:
-    """Now and then, given a count of turns, and by how many it has just grown."""
+cdef inline int yield_gil(int64_t turns, Py_ssize_t latest) except -1:
+    """Every 4,096 turns, release the GIL and check for Ctrl-C. `latest` turns were just taken."""
     if turns & 4095 < latest:
         with nogil:  # other threads get their chance
             pass
@@ -141,7 +141,7 @@ cdef int one_by_one(Turn turn, const int32_t* rows, Py_ssize_t count) except -1:
             else:
                 single_turn(turn, <Kind>kind, rows[k])
                 single_commit(turn, population, rows[k])
-            let_others_in(turn.engine.agent_steps, taken)
+            yield_gil(turn.engine.agent_steps, taken)
         k += taken
 
 
@@ -173,7 +173,7 @@ cdef int one_by_one_timed(Turn turn, const int32_t* rows, Py_ssize_t count,
             single_commit(turn, population, rows[k])
             timer.sample((<Kind>kind).number, decided - began, turn_time(timer) - decided,
                          (<Kind>kind).form == COMPILED or (<Kind>kind).kernel is not None)
-            let_others_in(turn.engine.agent_steps, 1)
+            yield_gil(turn.engine.agent_steps, 1)
         account.pending += turn.engine.agent_steps - before
         k += max(stretch, 1)
     timer.close_pass(len(turn.engine.kinds), True)
@@ -226,7 +226,7 @@ cdef void sampled_chunk(void* job, Py_ssize_t begin, Py_ssize_t end, int worker)
 
 
 cdef int count_turns(Turn turn, const int32_t* rows, Py_ssize_t count, Form form) except -1:
-    """For the profiler: those of one form that were taken on threads."""
+    """Tell the profiler how many turns of one form were taken on threads."""
     cdef TurnTimer timer = turn.engine.timer
     cdef PyObject* kind = only_kind(turn.population)
     cdef Py_ssize_t k
@@ -268,11 +268,11 @@ cdef int python_turns(Turn turn, const int32_t* rows, Py_ssize_t count, int64_t 
             if timer is not None:
                 timer.accounts[(<Kind>kind).number].pending += taken
         k += taken
-        let_others_in(k, taken)
+        yield_gil(k, taken)
 
 
 cdef int compiled_turns(Turn turn, object rows) except -1:
-    """They go in storage order, in which neighbours lie close in memory."""
+    """Run the Cython agents on threads, in storage order, which keeps neighbours in the cache."""
     cdef CompiledWork work
     cdef Kind kind
     for kind in turn.population.kinds:

@@ -25,5 +25,5 @@ cdef class TurnTimer:
 
 
 cdef inline double turn_time(TurnTimer timer) noexcept nogil:
-    """A clock that stands while an index is built, which the first turn to look may cause."""
+    """The wall clock, less the time spent on building indexes, which a turn may set off."""
     return wall_time() - timer.watch.seconds[<int>INDEXING]

@@ -6,7 +6,7 @@ from swarmcore.model.engine cimport PopulationData
 ctypedef struct Wake:
     int64_t tick
     int64_t id
-    int32_t row  # where the agent was when the alarm was set; checked before use
+    int32_t row  # where the agent was when the wake was set; checked before use
 
 
 cdef class WakeQueue:

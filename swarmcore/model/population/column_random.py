@@ -10,7 +10,7 @@ from swarmcore.kernel.random_array import RandomArray
 
 
 class Draws:
-    """The samplers of a RandomArray that `start` makes anew at each call, not at each look.
+    """The samplers of a RandomArray. Each call gets a new one, with new draws, from `start`.
 
     With a `shape`, parameters and results are arrays of that shape.
     """

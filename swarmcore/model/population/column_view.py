@@ -187,7 +187,7 @@ class ColumnView(NDArrayOperatorsMixin):
 
 
 def as_array(values: Any) -> Any:
-    """As `np.asarray`, but what is divided among ranks stays so."""
+    """As `np.asarray`, but an array that is distributed over ranks is not gathered."""
     if isinstance(values, ColumnView):
         return frozen(values.copy())
     return values if isinstance(values, Distributed) else np.asarray(values)

@@ -10,7 +10,7 @@ from swarmcore.model.agents.batch_me import BatchColumn, BatchMe
 from swarmcore.model.agents.cast import Role
 from swarmcore.model.agents.me import OwnColumn
 from swarmcore.model.agents.neighbors import VisibleColumn
-from swarmcore.model.agents.state import Field, Slotted, State, fields_of
+from swarmcore.model.agents.state import ColumnSpec, Slotted, State, fields_of
 from swarmcore.model.engine import Engine, Kind, PopulationData
 from swarmcore.model.phase.run import check_order
 from swarmcore.model.space_adapter import SpaceAdapter
@@ -74,7 +74,7 @@ class Schema:
 
     def add_group(self, name: str, visible: bool) -> None:
         self._check_name(name)
-        self.data.add_field(self.engine, Field(name, bool, False, visible))
+        self.data.add_field(self.engine, ColumnSpec(name, bool, False, visible))
         self._expose(name)
 
     def actions_for(self, cls: type) -> type | None:

@@ -11,12 +11,12 @@ from swarmcore.model.engine import Engine, Kind, PopulationData
 EVERY: slice
 
 @final
-class Exclusive:
+class TableLock:
     def __enter__(self) -> None: ...
     def __exit__(self, *error: object) -> None: ...
 
 @final
-class Everybody(Observers): ...
+class WholePopulation(Observers): ...
 
 @final
 class PopulationStore:

@@ -23,17 +23,17 @@ from swarmcore.model.agents.attributes import state_of
 from swarmcore.model.native.agent_store import newcomers
 
 EVERY = slice(None)
-# So many new Python agents go into columns one by one, so that their objects never add up.
+# From this many, each new Python agent is packed into columns at once, to save memory.
 cdef Py_ssize_t PACKED_FROM = 50_000
 
 
 def needs_no_objects(Kind kind not None, role):
-    """Whether the role's next agents are as good as made, since they have no attributes."""
+    """Whether the role's next agents have no attributes, so that no object need be made."""
     return kind.is_plain and not role.handed and kind.store.starts_empty()
 
 
 @cython.final
-cdef class Exclusive:
+cdef class TableLock:
     """Keeps other threads out of the tables while NumPy or the pool has let go of the GIL."""
 
     cdef Engine engine
@@ -54,7 +54,7 @@ def changes_in(Engine engine not None):
 
 
 @cython.final
-cdef class Everybody(Observers):
+cdef class WholePopulation(Observers):
     cdef PopulationStore store
     cdef uint64_t version
     cdef object random
@@ -66,7 +66,7 @@ cdef class Everybody(Observers):
             raise StateError(
                 "these neighbours are from before the last phase, birth or death; ask again"
             )
-        with self.store.exclusive:
+        with self.store.lock:
             self.engine.make_current(self.population, True, False)
             turns_for(self.engine, self.population)
 
@@ -79,13 +79,13 @@ cdef class PopulationStore:
     cdef readonly Engine engine
     cdef readonly PopulationData population
     cdef Table table
-    cdef Exclusive exclusive
+    cdef TableLock lock
 
     def __cinit__(self, Engine engine not None, PopulationData population not None):
         if population not in engine.populations:
             raise TypeError("the population belongs to another engine")
         self.engine, self.population, self.table = engine, population, population.table
-        self.exclusive = Exclusive(engine)
+        self.lock = TableLock(engine)
 
     def __len__(self):
         return self.table.rows - self.table.dead
@@ -108,19 +108,19 @@ cdef class PopulationStore:
             )
 
     def read(self, name, indices=EVERY):
-        with self.exclusive:
+        with self.lock:
             self.population.drop_dead()
             return self.table.read(self.table.columns[name], indices)
 
     def write(self, name, indices, values):
-        with self.exclusive:
+        with self.lock:
             self.population.drop_dead()
             self.table.write(self.population.field(name), indices, values)
 
     def stored(self, name, bint writing=False):
         """The values in storage order, not copied, for work that no order can change."""
         cdef Column column = self.population.field(name) if writing else self.table.columns[name]
-        with self.exclusive:
+        with self.lock:
             self.population.drop_dead()
         values = column.array[:self.table.rows]
         if not writing:
@@ -132,7 +132,7 @@ cdef class PopulationStore:
     cdef int make_current(self) except -1:
         """Publish what the world has written, before places are read or changed."""
         cdef SpaceIndex other
-        with self.exclusive:
+        with self.lock:
             for other in self.population.index.same_space:
                 other.table.publish(self.engine.pool, False)
 
@@ -151,7 +151,7 @@ cdef class PopulationStore:
 
     def get(self, int64_t id, name):
         cdef Column column = self.table.columns[name]
-        with self.exclusive:
+        with self.lock:
             return object_at(column.values.data, column.values.type, self.row_of(id))
 
     def agent(self, int64_t id):
@@ -165,7 +165,7 @@ cdef class PopulationStore:
         cdef int32_t row
         cdef list memories = []
         if rows is None:
-            with self.exclusive:
+            with self.lock:
                 self.population.drop_dead()
             rows = self.table.order_array[:self.table.rows]
         for row in rows:
@@ -175,12 +175,12 @@ cdef class PopulationStore:
 
     def set(self, int64_t id, name, value):
         cdef Column column = self.population.field(name)
-        with self.exclusive:
+        with self.lock:
             store(&column.values, self.row_of(id), column.number(value))
             publish_row(self.table, self.row_of(id))
 
     def place_of(self, int64_t id):
-        with self.exclusive:
+        with self.lock:
             self.table.publish(self.engine.pool, False)
             return self.population.index.place_of(self.row_of(id))
 
@@ -212,7 +212,7 @@ cdef class PopulationStore:
             places = self.population.index.places(places, count)
         values = self.read_columns(values, count)
         self.make_current()
-        with self.exclusive:
+        with self.lock:
             places = self.population.index.find_room(
                 places, count, self.engine.next_id, self.engine.seed, []
             )
@@ -247,12 +247,12 @@ cdef class PopulationStore:
         return [self.row_of(id) for id in ids]
 
     def wake(self, const int64_t[:] ids not None, ticks):
-        with self.exclusive:
+        with self.lock:
             for row, tick in zip(self.rows_of(ids), ticks):
                 self.set_wake(row, tick)
 
     def remove(self, const int64_t[:] ids not None):
-        with self.exclusive:
+        with self.lock:
             self.table.publish(self.engine.pool, False)
             for row in self.rows_of(ids):
                 self.population.mark_dead(row)
@@ -269,7 +269,7 @@ cdef class PopulationStore:
         cdef const int64_t[:] indices = self.indices_where(mask)
         cdef int64_t place
         self.make_current()
-        with self.exclusive:
+        with self.lock:
             for place in indices:
                 self.population.mark_dead(self.table.order[place])
 
@@ -290,7 +290,7 @@ cdef class PopulationStore:
             is_simple &= kind.store is None or (kind.is_plain and kind.store.starts_empty())
         self.make_current()
         cdef Py_ssize_t row, first = self.table.rows
-        with self.exclusive:
+        with self.lock:
             turn = turns_for(self.engine, self.population)[0]
             self.engine.phases += 1
             try:
@@ -341,10 +341,10 @@ cdef class PopulationStore:
     def put(self, const int64_t[:] ids not None, places):
         places = self.population.index.places(places, len(ids))
         self.make_current()
-        with self.exclusive:
+        with self.lock:
             rows = self.rows_of(ids)
             self.population.index.find_room(places, len(rows), 0, 0, rows)
-            self.table.published += 1  # one may take the cell that a later one leaves
+            self.table.published += 1  # drops the cells' marks, as two may share a cell for now
             for k, row in enumerate(rows):
                 self.population.index.put(row, places, k)
                 self.population.index.moved(row)
@@ -352,16 +352,16 @@ cdef class PopulationStore:
             self.population.changes += 1
 
     def neighbors(self, kind, radius, random):
-        cdef Everybody everybody = Everybody.__new__(Everybody)
-        with self.exclusive:
+        cdef WholePopulation observers = WholePopulation.__new__(WholePopulation)
+        with self.lock:
             self.population.drop_dead()
-        everybody.engine, everybody.population, everybody.store = self.engine, self.population, self
-        everybody.rows = self.engine.transport.keep_rows(self.table.order_array[:self.table.rows])
-        everybody.version, everybody.random = changes_in(self.engine), random
-        return neighborhoods_of(everybody, kind, radius)
+        observers.engine, observers.population, observers.store = self.engine, self.population, self
+        observers.rows = self.engine.transport.keep_rows(self.table.order_array[:self.table.rows])
+        observers.version, observers.random = changes_in(self.engine), random
+        return neighborhoods_of(observers, kind, radius)
 
     def shuffle(self, seed):
-        with self.exclusive:
+        with self.lock:
             self.population.drop_dead()
             self.population.index.forget()
             self.table.permute(np.random.default_rng(seed).permutation(self.table.rows))
@@ -386,7 +386,7 @@ cdef class PopulationStore:
             and (ids >= 0).all() and np.isin(columns["_kind"], numbers).all()
         ):
             raise InputError(f"the stored ids or kinds of {self.population.name!r} are damaged")
-        with self.exclusive:
+        with self.lock:
             self.table.append(len(ids), 0)
             try:
                 for name, values in columns.items():
