@@ -11,6 +11,7 @@ import sys
 from mpi4py import MPI
 
 import swarmcore as sc
+from swarmcore.runtime.simulation import internals_of
 from swarmcore_flock.world import Flock
 
 DENSITY, SIGHT = 0.02, 5
@@ -38,14 +39,16 @@ def main(birds, steps, start):
         sim.run(1)
     imports = peak_bytes()
     with sc.Simulation(Cornered if corner else "flock", agents={"bird": birds}, **options) as sim:
-        before = dataclasses.asdict(sim._ranks.traffic)
+        before = dataclasses.asdict(internals_of(sim).ranks.traffic)
         if comm.rank == 0:
             print("ready", flush=True)
             input()
         sim.run(steps)
         if comm.rank == 0:
             print("done", flush=True)
-        used = {k: v - before[k] for k, v in dataclasses.asdict(sim._ranks.traffic).items()}
+        used = {
+            k: v - before[k] for k, v in dataclasses.asdict(internals_of(sim).ranks.traffic).items()
+        }
         sim.metrics(), sim.digest()  # as the command line does, so that their memory counts
         figures = comm.gather(used | {"agents": sim.own_agents, "peak": peak_bytes() - imports})
     if comm.rank == 0:

@@ -20,7 +20,7 @@ from swarmcore.model.population.core import core_of
 from swarmcore.model.population.member import Member
 from swarmcore.model.world import World
 from swarmcore.render.files import picture
-from swarmcore.runtime.simulation import Simulation
+from swarmcore.runtime.simulation import Simulation, internals_of
 from swarmcore.spaces.scalars import read_whole
 
 try:
@@ -168,9 +168,9 @@ class Environment(ParallelEnv[str, Any, Any]):  # type: ignore[misc]
         self.agents = list(self._seen)
 
     def _look(self, learners: Learners, actions: object) -> Any:
-        events = len(self.sim._queue)
+        events = len(internals_of(self.sim).queue)
         observation = learners.observe(actions)
-        if len(self.sim._queue) != events:
+        if len(internals_of(self.sim).queue) != events:
             raise IllegalActionError("an observation may only sense; act in the turn")
         return observation
 

@@ -16,6 +16,7 @@ ROOT = Path(__file__).parent.parent
 LAYERS = [
     "kernel",
     "canvas",
+    "render.drawing render.layers render.raster render.text",  # these need only a canvas
     "spaces",
     "model",
     "compiler",

@@ -8,8 +8,9 @@ import time
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
-from swarmcore.cli.output import Failure, fail_in_model, number, speaks
+from swarmcore.cli.output import Failure, fail_in_model, is_printing_rank, number
 from swarmcore.kernel.errors import InputError
+from swarmcore.runtime.simulation import internals_of
 
 if TYPE_CHECKING:
     from swarmcore.runtime.simulation import Simulation
@@ -34,7 +35,7 @@ def drive(
     def on_signal(number: int, frame: object) -> None:
         nonlocal stopped_by
         stopped_by = signal.Signals(number)
-        # A second one ends an event that will not.
+        # A second signal has its usual effect, in case the present event never ends.
         signal.signal(number, before[stopped_by] if number == signal.SIGINT else signal.SIG_DFL)
         sim.stop()
 
@@ -45,7 +46,7 @@ def drive(
 
     seconds = 0.0
     try:
-        with _bar(read) if progress is None else _telling(read, progress):
+        with _bar(read) if progress is None else _reporting_progress(read, progress):
             for each in handled:
                 signal.signal(each, on_signal)
             started = time.perf_counter()  # only now, since the bar imports a library
@@ -61,15 +62,15 @@ def drive(
     except BrokenPipeError:
         raise
     except Exception as error:
-        # On ranks, InputError is how a world that cannot be spread is refused.
+        # On ranks, InputError is how a world that cannot be distributed is refused.
         if sim.failure is None or (sim.ranks > 1 and isinstance(error, InputError)):
             raise
         heading = f"{sim.name} failed at time {number(sim.now)}, with seed {sim.seed}:\n"
         fail_in_model(error, heading)
     finally:
-        if sim.ranks == 1:  # a rank keeps them, so that a late first signal spares the checkpoint
+        if sim.ranks == 1:  # a rank keeps its handlers: a late signal must not cut a save short
             signal.signal(signal.SIGTERM, before[signal.SIGTERM])
-    return seconds, next(filter(None, sim._ranks.all(stopped_by)), None)
+    return seconds, next(filter(None, internals_of(sim).ranks.all(stopped_by)), None)
 
 
 @contextlib.contextmanager
@@ -89,15 +90,15 @@ def relayed_bar(wanted: bool) -> Iterator[Progress | None]:
 
 
 def _has_terminal() -> bool:
-    return speaks() and sys.stderr is not None and sys.stderr.isatty()
+    return is_printing_rank() and sys.stderr is not None and sys.stderr.isatty()
 
 
 @contextlib.contextmanager
-def _telling(read: Callable[[], Reading], progress: Progress) -> Iterator[None]:
+def _reporting_progress(read: Callable[[], Reading], progress: Progress) -> Iterator[None]:
     over = threading.Event()
 
     def tell() -> None:
-        while speaks() and not over.wait(0.2):
+        while is_printing_rank() and not over.wait(0.2):
             progress(read())
 
     thread = threading.Thread(target=tell, name="swarmcore progress", daemon=True)

@@ -12,9 +12,9 @@ from typing import IO, Any, NoReturn
 
 import click
 
-import swarmcore
-from swarmcore.cluster.launcher.rank import RankLost, Worded, joined
-from swarmcore.kernel.errors import InputError
+from swarmcore.cluster.launcher.rank import FormattedError, RankLost, job_communicator
+from swarmcore.kernel.errors import InputError, model_frames
+from swarmcore.kernel.platform import flush_c_output
 
 BAD_INPUT, MODEL_FAILED = 2, 1
 
@@ -24,7 +24,7 @@ def printable(text: object) -> str:
     return "".join(c if c.isprintable() or c in "\n\t" else repr(c)[1:-1] for c in str(text))
 
 
-class Failure(click.ClickException, Worded):
+class Failure(click.ClickException, FormattedError):
     """How a command ends badly. It is shown only at the top, and so by one process of a job."""
 
     def __init__(self, text: str, status: int, cause: str | None = None) -> None:
@@ -47,14 +47,7 @@ def fail(message: object, status: int) -> NoReturn:
 def fail_in_model(error: BaseException, heading: str = "") -> NoReturn:
     """Show the traceback without the engine's own frames, unless those are all that it has."""
     report = traceback.TracebackException.from_exception(error)
-    ours = (
-        os.path.dirname(swarmcore.__file__) + os.sep,
-        "swarmcore/",
-        "<frozen ",
-        contextlib.__file__,
-    )
-    theirs = [frame for frame in report.stack if not frame.filename.startswith(ours)]
-    report.stack = traceback.StackSummary.from_list(theirs or report.stack)
+    report.stack = traceback.StackSummary.from_list(model_frames(error) or report.stack)
     raise Failure(heading + "".join(report.format()).rstrip(), MODEL_FAILED, str(error))
 
 
@@ -73,7 +66,7 @@ def reporting() -> Iterator[None]:
         by = getattr(error, "signal", signal.SIGINT)
         raise Failure(f"Stopped by {by.name}.", 128 + by) from None
     except SystemExit as error:
-        if joined() is None or error.code == 128 + signal.SIGTERM:
+        if job_communicator() is None or error.code == 128 + signal.SIGTERM:
             raise
         fail_in_model(error)  # one rank's exit is the failure of the job
     except (click.ClickException, BrokenPipeError):
@@ -96,8 +89,6 @@ def stdout_kept_clear(wanted: bool) -> Iterator[None]:
 @contextlib.contextmanager
 def _descriptor_redirected() -> Iterator[None]:
     """Compiled agents and child processes print without `sys.stdout`."""
-    import ctypes
-
     sys.stdout.flush()
     kept = os.dup(1)
     os.dup2(2, 1)
@@ -105,14 +96,14 @@ def _descriptor_redirected() -> Iterator[None]:
         yield
     finally:
         sys.stdout.flush()
-        ctypes.CDLL(None).fflush(None)
+        flush_c_output()
         os.dup2(kept, 1)
         os.close(kept)
 
 
-def speaks() -> bool:
+def is_printing_rank() -> bool:
     """Whether this process prints: of a job's ranks, only the first does."""
-    comm = joined()
+    comm = job_communicator()
     return comm is None or comm.rank == 0
 
 

@@ -16,7 +16,7 @@ from swarmcore.cli.options import (
     threads_option,
 )
 from swarmcore.cli.output import number, print_table, reporting
-from swarmcore.cli.run import carry_out, print_summary
+from swarmcore.cli.run import print_summary, run_and_report
 
 if TYPE_CHECKING:
     from mpi4py.MPI import Intracomm
@@ -69,7 +69,7 @@ def profile(
 ) -> None:
     """Run WORLD, and say where its time and memory go."""
     work = functools.partial(_measure, scenario, outputs, trace, lines, threads)
-    carry_out(work, scenario.check, ranks, print_report, as_json)
+    run_and_report(work, scenario.check, ranks, print_report, as_json)
 
 
 def _measure(

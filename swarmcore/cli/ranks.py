@@ -7,14 +7,14 @@ import click
 from swarmcore.cli.output import BAD_INPUT, MODEL_FAILED, Failure, fail, reporting
 from swarmcore.cli.plugin_commands import WithPlugins
 from swarmcore.cluster.launcher.environment import place
-from swarmcore.cluster.launcher.rank import take_part
+from swarmcore.cluster.launcher.rank import run_as_rank
 
 if TYPE_CHECKING:
     from mpi4py.MPI import Intracomm
 
 
 class Commands(WithPlugins):
-    """One that takes `--ranks` joins the job before its arguments are read, to refuse them once."""
+    """A command with `--ranks` joins the job first, so that bad arguments are reported once."""
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]
@@ -40,7 +40,7 @@ class Commands(WithPlugins):
             with context:
                 command.invoke(context)
 
-        take_part(here, work, _finish)
+        run_as_rank(here, work, _finish)
 
 
 def _finish(result: Any, error: BaseException | None) -> int:

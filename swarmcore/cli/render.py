@@ -39,11 +39,11 @@ def render(
     **file: Any,
 ) -> None:
     """Draw WORLD, or a recording: its last state as a PNG, or its run as a GIF or MP4."""
-    from swarmcore.render.files import Target, recording_at, refuse_model
+    from swarmcore.render.files import PictureFile, recording_at, refuse_model
 
     stops: list[signal.Signals | None] = [None]
     with reporting(), stdout_kept_clear(as_json), reporting_files():
-        target = Target(size=read_size(size), **file)
+        target = PictureFile(size=read_size(size), **file)
         if (path := recording_at(world)) is not None:
             model = {"--seed": seed, "--set": settings or None, "--agents": agents or None}
             refuse_model("a recording", model)

@@ -23,15 +23,15 @@ from swarmcore.cli.output import (
     BAD_INPUT,
     Failure,
     fail,
+    is_printing_rank,
     number,
     print_json,
     print_table,
     printable,
     reporting,
-    speaks,
     stdout_kept_clear,
 )
-from swarmcore.cluster.launcher.rank import joined
+from swarmcore.cluster.launcher.rank import job_communicator
 
 if TYPE_CHECKING:
     from mpi4py.MPI import Intracomm
@@ -55,7 +55,7 @@ def run(
     """Run WORLD: a name, a scenario.toml, or file.py:Class."""
     start = functools.partial(_set_up, scenario, threads)
     work = functools.partial(_complete, start, scenario.steps, outputs)
-    carry_out(work, scenario.check, ranks, print_summary, as_json)
+    run_and_report(work, scenario.check, ranks, print_summary, as_json)
 
 
 def _set_up(
@@ -98,7 +98,7 @@ def resume(
         fail("a checkpoint has its agents already; leave --agents out", BAD_INPUT)
     start = functools.partial(_reopen, file, world, settings, seed, steps, until, compile, threads)
     work = functools.partial(_complete, start, steps, outputs)
-    carry_out(work, lambda: check_resumable(file, world), ranks, print_summary, as_json)
+    run_and_report(work, lambda: check_resumable(file, world), ranks, print_summary, as_json)
 
 
 def _reopen(
@@ -145,7 +145,7 @@ def _complete(
             return summary(sim, seconds), stopped_by
 
 
-def carry_out(
+def run_and_report(
     work: Callable[..., Ending],
     check: Callable[[], object],
     ranks: int | None,
@@ -153,12 +153,12 @@ def carry_out(
     as_json: bool,
 ) -> None:
     """Do `work(comm=, listener=, progress=)` here or on the ranks, and report."""
-    from swarmcore.cluster.launcher.job import spread
+    from swarmcore.cluster.launcher.job import call_on_ranks
 
-    comm = joined()
+    comm = job_communicator()
     launches = comm is None and ranks is not None and ranks > 1
     with reporting(), stdout_kept_clear(as_json), relayed_bar(launches) as progress:
-        result, stopped_by = spread(
+        result, stopped_by = call_on_ranks(
             work,
             ranks,
             comm,
@@ -167,7 +167,7 @@ def carry_out(
             listener=echo,
             progress=progress,
         )
-    if speaks():
+    if is_printing_rank():
         (print_json if as_json else show)(result)
         if stopped_by is not None:
             when = number(result["time"])
@@ -188,7 +188,7 @@ def reporting_files() -> Iterator[None]:
 
 
 def echo(text: str) -> None:
-    if speaks():
+    if is_printing_rank():
         print(printable(text))
 
 

@@ -5,7 +5,6 @@ import os
 import re
 import signal
 import sys
-from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -14,15 +13,16 @@ import swarmcore as sc
 from swarmcore.cli.options import json_option, ranks_option, read_count, split, takes_scenario
 from swarmcore.cli.output import (
     MODEL_FAILED,
+    is_printing_rank,
     print_json,
     print_table,
     printable,
     reporting,
-    speaks,
     stdout_kept_clear,
 )
-from swarmcore.cluster.launcher.rank import joined
+from swarmcore.cluster.launcher.rank import job_communicator
 from swarmcore.kernel.errors import InputError
+from swarmcore.kernel.platform import handling
 
 if TYPE_CHECKING:
     from swarmcore.runtime.launch import Scenario
@@ -57,11 +57,11 @@ def sweep(
             replicates=replicates,
             workers=workers,
             ranks=ranks,
-            comm=joined(),
+            comm=job_communicator(),
             out=out,
             progress=True,
         )
-    if not speaks():
+    if not is_printing_rank():
         return
     results = None if out is None else os.path.join(out, "results.parquet")
     _print_failures(result)
@@ -114,21 +114,16 @@ def _items(text: str) -> list[str]:
     return [re.sub(r'^"([^"]*)"$', r"\1", item.strip()) for item in items]
 
 
-@contextlib.contextmanager
-def _ending_on_sigterm() -> Iterator[None]:
+def _ending_on_sigterm() -> contextlib.AbstractContextManager[None]:
     """Unwind, so that the workers are ended and the table is written."""
 
     def leave(number: int, frame: object) -> None:
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
-        if speaks():
+        if is_printing_rank():
             click.echo("Stopped by SIGTERM.", err=True)
         sys.exit(128 + number)
 
-    before = signal.signal(signal.SIGTERM, leave)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, before)
+    return handling([signal.SIGTERM], leave)
 
 
 def _print_failures(result: "SweepResult") -> None:

@@ -9,6 +9,7 @@ import click
 import swarmcore as sc
 from swarmcore.cli.options import model_options, read_agents, read_settings, threads_option
 from swarmcore.cli.output import reporting
+from swarmcore.kernel.platform import handling
 
 
 @click.command()
@@ -36,15 +37,12 @@ def view(
             params = read_settings(sc.Scenario.of(world).resolve()[1].Params, settings)
         cast = read_agents(agents) if agents else None
         viewer = sc.view(world, params=params, agents=cast, port=port, browser=False, **options)
-    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        with contextlib.suppress(KeyboardInterrupt), viewer:
-            if port and port != viewer.port:
-                click.echo(f"Port {port} is not free, so this is on {viewer.port}.", err=True)
-            click.echo(viewer.url)
-            click.echo("Open that URL in a browser. Ctrl-C ends the viewer.", err=True)
-            if not no_browser:
-                viewer.open_browser()
-            viewer.wait()
-    finally:
-        signal.signal(signal.SIGTERM, before)
+    sigterm_as_ctrl_c = handling([signal.SIGTERM], signal.default_int_handler)
+    with sigterm_as_ctrl_c, contextlib.suppress(KeyboardInterrupt), viewer:
+        if port and port != viewer.port:
+            click.echo(f"Port {port} is not free, so this is on {viewer.port}.", err=True)
+        click.echo(viewer.url)
+        click.echo("Open that URL in a browser. Ctrl-C ends the viewer.", err=True)
+        if not no_browser:
+            viewer.open_browser()
+        viewer.wait()

@@ -25,7 +25,7 @@ class DistributedNeighborhoods:
     def __init__(self, store: Any, kind: Any, radius: Any, random: Any) -> None:
         self.store, self._query, self._random = store, (kind, radius), random
         self._version = changes_in(store.engine)
-        self._narrowing: list[tuple[str, tuple[Any, ...]]] = []
+        self.narrowing: list[tuple[str, tuple[Any, ...]]] = []
 
     def check(self) -> None:
         if self._version != changes_in(self.store.engine):
@@ -35,7 +35,7 @@ class DistributedNeighborhoods:
 
     def _narrowed(self, method: str, *args: Any) -> "DistributedNeighborhoods":
         neighborhoods = copy.copy(self)
-        neighborhoods._narrowing = [*self._narrowing, (method, args)]
+        neighborhoods.narrowing = [*self.narrowing, (method, args)]
         return neighborhoods
 
     def within(self, radius: float) -> "DistributedNeighborhoods":
@@ -55,11 +55,10 @@ class DistributedNeighborhoods:
         layout = store.layout
 
         def integer(low: int, limits: Array) -> Array:
-            # Type: ignore[no-any-return].
-            return self._random.integer(low, DistributedArray(layout, limits)).local
+            return self._random.integer(low, DistributedArray(layout, limits)).local  # type: ignore[no-any-return]
 
         near = store.local.neighbors(*self._query, SimpleNamespace(integer=integer))
-        for method, (*args, last) in self._narrowing:
+        for method, (*args, last) in self.narrowing:
             near = getattr(near, method)(*args, own_entries(last, layout))
         with with_ghosts(
             store.local_world, store.domain, store.domain.partition.sight(store.shard)
@@ -106,7 +105,8 @@ class DistributedPicks(PickedColumns):
         if name in self._geometry:
             return self._geometry[name].copy()
         self._neighborhoods.sum(name)  # which refuses a column that neighbours cannot see
-        ids, store = self.id, self._neighborhoods.store
+        ids: Any = self.id  # a DistributedArray
+        store = self._neighborhoods.store
         values = np.full(len(ids.local), np.nan)
         for shard in store.domain.shards:
             if shard.has_column(name):

@@ -1,6 +1,13 @@
-"""The errors that swarmcore raises."""
+"""The errors that swarmcore raises, and how they are worded."""
 
+import contextlib
+import os
+import traceback
 from collections.abc import Iterable
+
+PACKAGE_FOLDER = os.path.dirname(os.path.dirname(__file__)) + os.sep
+# Cython names its files from the project's root.
+_ENGINE_FILES = (PACKAGE_FOLDER, "swarmcore/", "<frozen ", contextlib.__file__)
 
 
 class InputError(ValueError):
@@ -61,3 +68,9 @@ def unknown(what: str, name: object, known: Iterable[str]) -> str:
     return f"unknown {what} {name!r}; {hint}{'Choose' if hint else 'choose'} from: " + ", ".join(
         names
     )
+
+
+def model_frames(error: BaseException) -> list[traceback.FrameSummary]:
+    """The frames of an error's traceback, without those of the engine."""
+    frames = traceback.extract_tb(error.__traceback__)
+    return [frame for frame in frames if not frame.filename.startswith(_ENGINE_FILES)]

@@ -74,4 +74,4 @@ class WorldContext:
 
 
 def context_of(world: "World") -> WorldContext:
-    return world._context
+    return world._context  # noqa: SLF001

@@ -20,6 +20,11 @@ from swarmcore.model.transport import Transport
 from swarmcore.model.world import World
 
 
+def bind(world: World, context: WorldContext, params: Params) -> World:
+    world._context, world.params = context, params  # noqa: SLF001
+    return world
+
+
 def set_up(
     cls: type[World],
     params: Params,
@@ -39,7 +44,7 @@ def set_up(
     context = WorldContext(
         queue, random, engine, Roles(registry), listeners, {} if kept is None else kept
     )
-    world._context, world.params = context, params
+    bind(world, context, params)
     # Read before setup(), which may then size its structure by the cast, or set a default one.
     default = world.default_agents
     context.cast = context.roles.read(default if agents is None else agents)

@@ -1,5 +1,6 @@
 """A canvas as one picture: the caption above, the world, and the legends below."""
 
+import io
 import numbers
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -19,7 +20,7 @@ LEAST, MOST = 64, 4096  # pixels along a side
 MOST_NAMES = 12  # of one legend
 
 
-def check_look(size: Size, theme: str) -> None:
+def check_size_and_theme(size: Size, theme: str) -> None:
     sides = size if isinstance(size, tuple | list) and len(size) == 2 else [size]
     if not all(isinstance(n, numbers.Integral) and LEAST <= int(n) <= MOST for n in sides):
         raise InputError(
@@ -34,7 +35,7 @@ def draw(
     canvas: Canvas, size: Size = DEFAULT_SIZE, theme: str = "light", caption: str = ""
 ) -> Image.Image:
     """With a width alone, the height follows the world's shape, and is even, as video needs."""
-    check_look(size, theme)
+    check_size_and_theme(size, theme)
     colors = THEMES[theme]
     width, height = map(int, size) if isinstance(size, tuple | list) else (int(size), 0)
     em = max(round(width / 60), 11)
@@ -46,7 +47,7 @@ def draw(
         across, up = extent(canvas.bounds)
         inside = round((width - 2 * margin) * min(max(up / across, 0.15), 1.25))
         height = min((inside + 2 * margin + head + foot + 1) // 2 * 2, MOST)
-    if head + foot > height * 2 // 3:  # the world matters most
+    if head + foot > height * 2 // 3:  # leave the legend out rather than squeeze the world
         foot, places = 0, []
     page = Image.new("RGB", (width, height), colors["border"])
     page.paste(_world(canvas, width, height - head - foot, margin, colors), (0, head))
@@ -54,6 +55,16 @@ def draw(
     for key, (x, row) in zip(keys, places, strict=False):
         key.draw(page, x, height - foot + row * line + line * 2 // 5, em, colors)
     return page
+
+
+def caption_for(name: str, time: float) -> str:
+    return f"{name}, time {time:,.0f}" if time >= 1e5 else f"{name}, time {time:,.5g}"
+
+
+def png_of(canvas: Canvas, name: str, time: float) -> bytes:
+    """At a size for a notebook."""
+    draw(canvas, 560, caption=caption_for(name, time)).save(data := io.BytesIO(), "PNG")
+    return data.getvalue()
 
 
 def _world(
@@ -72,7 +83,7 @@ def _world(
 
 
 @dataclass(frozen=True)
-class Key:
+class LegendEntry:
     """A piece of a legend that stays on one line: words, a swatch or a bar, and more words."""
 
     before: str
@@ -98,17 +109,17 @@ class Key:
         page.paste(colors["ink"], (x, y - em), label(self.after, em))
 
 
-def _keys(legend: Legend) -> list[Key]:
+def _keys(legend: Legend) -> list[LegendEntry]:
     if legend.low is not None and legend.high is not None:
         low, high = _number(legend.low), _number(legend.high)
-        return [Key(f"{legend.label}   {low}".strip(), legend.palette, high)]
+        return [LegendEntry(f"{legend.label}   {low}".strip(), legend.palette, high)]
     pairs = list(zip(legend.palette, legend.names, strict=False))
     keys = [
-        Key("" if k else legend.label, (color,), name)
+        LegendEntry("" if k else legend.label, (color,), name)
         for k, (color, name) in enumerate(pairs[:MOST_NAMES])
     ]
     more = len(pairs) - len(keys)
-    return [*keys, Key(f"and {more} more", (), "")] if more else keys
+    return [*keys, LegendEntry(f"and {more} more", (), "")] if more else keys
 
 
 def _number(value: float) -> str:
@@ -116,8 +127,8 @@ def _number(value: float) -> str:
     return f"{value:,.0f}" if 1000 <= abs(value) < 1e7 else f"{value:.3g}"
 
 
-def _flow(keys: list[Key], em: int, left: int, right: int) -> list[tuple[int, int]]:
-    """The x and the line of each."""
+def _flow(keys: list[LegendEntry], em: int, left: int, right: int) -> list[tuple[int, int]]:
+    """Wrap the legend's entries into lines. Returns the x and the line of each."""
     places, x, row = [], left, 0
     for key in keys:
         width = sum(key.widths(em))

@@ -1,7 +1,6 @@
 """From a world, a simulation or a recording to a picture, or to a file of one or many."""
 
 import contextlib
-import io
 import math
 import numbers
 import os
@@ -17,13 +16,13 @@ from PIL import Image
 from swarmcore.canvas import Canvas
 from swarmcore.kernel.errors import InputError
 from swarmcore.model.agents.cast import Cast
-from swarmcore.render.drawing import DEFAULT_SIZE, Size, check_look, draw
-from swarmcore.render.frame_spool import MOST_FRAMES, Reel
+from swarmcore.render.drawing import DEFAULT_SIZE, Size, caption_for, check_size_and_theme, draw
+from swarmcore.render.frame_spool import MOST_FRAMES, FrameSpool
 from swarmcore.render.video import video_library, write_gif, write_mp4
 from swarmcore.runtime.launch import Scenario, WorldSpec
-from swarmcore.runtime.loop import Watch
+from swarmcore.runtime.loop import Observer
 from swarmcore.runtime.registry import Registry
-from swarmcore.runtime.simulation import Simulation
+from swarmcore.runtime.simulation import Simulation, internals_of
 from swarmcore.storage.atomic import replacing
 from swarmcore.storage.recording.manifest import MANIFEST
 
@@ -38,16 +37,8 @@ def picture(sim: Simulation, size: Size = DEFAULT_SIZE, theme: str = "light") ->
     """The present state of a simulation, as a Pillow image."""
     if not isinstance(sim, Simulation):
         raise InputError(f"sim is {sim!r:.80}; give a Simulation, or use sc.render_to")
-    canvas, now = sim._runner.call(lambda: (sim.paint(), sim.now))
-    return draw(canvas, size, theme, _caption(sim.name, now))
-
-
-def png_of(sim: Simulation) -> bytes | None:
-    """For Jupyter, which shows the text alone if there is None."""
-    if sim.world is None:
-        return None
-    picture(sim, 560).save(data := io.BytesIO(), "PNG")
-    return data.getvalue()
+    canvas, now = internals_of(sim).owner.call(lambda: (sim.paint(), sim.now))
+    return draw(canvas, size, theme, caption_for(sim.name, now))
 
 
 def render_to(
@@ -72,12 +63,12 @@ def render_to(
     A Simulation goes on from where it is; for a PNG, only if `steps` or `until` is given.
     Returns what `--json` prints.
     """
-    target = Target(out, size, theme, every, interval, fps)
+    target = PictureFile(out, size, theme, every, interval, fps)
     model = {"seed": seed, "params": params, "agents": agents, "threads": threads}
     model |= {} if compile is None else {"compile": compile}
     if isinstance(source, Simulation):
         refuse_model("a simulation", model)
-        if not target.is_film and steps is None and until is None:
+        if not target.is_video and steps is None and until is None:
             return target.of_run(source, None, None, lambda: None)
         return target.of_run(source, steps, until, lambda: source.run(steps, until))
     if (path := recording_at(source)) is not None:
@@ -128,7 +119,7 @@ def refuse_model(source: str, options: Mapping[str, object]) -> None:
 
 
 @dataclass
-class Target:
+class PictureFile:
     """A file to write, and how. All that can be refused is refused here, before any run."""
 
     out: str | os.PathLike[str]
@@ -145,10 +136,10 @@ class Target:
         self.suffix = self.path.suffix.lower()
         if self.suffix not in FASTEST:
             raise InputError(f"out is {str(self.out)!r}; end it in .png, .gif or .mp4")
-        self.is_film = self.suffix != ".png"
-        check_look(self.size, self.theme)
-        Watch(id, self.every, self.interval, 1e-9)  # which checks them
-        if not self.is_film and (self.every is not None or self.interval is not None):
+        self.is_video = self.suffix != ".png"
+        check_size_and_theme(self.size, self.theme)
+        Observer(id, self.every, self.interval, 1e-9)  # which checks them
+        if not self.is_video and (self.every is not None or self.interval is not None):
             raise InputError(
                 "a PNG has one frame; leave `every` and `interval` out, or write a .gif or .mp4"
             )
@@ -174,26 +165,28 @@ class Target:
     ) -> dict[str, Any]:
         """`run` takes the simulation to that end. After Ctrl-C a film has what there was."""
         end = sim.end_time(steps, until)
-        if self.every is not None and sim._context.step_event is None:
+        if self.every is not None and not internals_of(sim).has_steps:
             raise InputError(f"{sim.name} has no steps; give an `interval` of time, not `every`")
         with contextlib.ExitStack() as stack:
-            if not self.is_film:
+            if not self.is_video:
                 run()
                 frames = self._write([self._draw(sim.name, sim.paint(), sim.now)])
             else:
                 # Beside the file, since the system's temporary folder may be in memory.
                 scratch = tempfile.TemporaryDirectory(".partial", ".frames.", self.path.parent)
                 folder = Path(stack.enter_context(scratch))
-                reel = Reel(sim, folder, lambda canvas, now: self._draw(sim.name, canvas, now))
+                spool = FrameSpool(
+                    sim, folder, lambda canvas, now: self._draw(sim.name, canvas, now)
+                )
                 given = steps is not None or until is not None  # a default is often only a limit
                 try:
-                    reel.shoot(run, end if given else None, self.every, self.interval)
+                    spool.capture(run, end if given else None, self.every, self.interval)
                 except KeyboardInterrupt:
                     if sim.failure is None:
-                        reel.finish()
-                        self._write(reel)
+                        spool.finish()
+                        self._write(spool)
                     raise
-                frames = self._write(reel)
+                frames = self._write(spool)
         return self._summary(sim.name, sim.seed, sim.now, frames)
 
     def of_recording(self, path: Path, steps: int | None, until: float | None) -> dict[str, Any]:
@@ -214,7 +207,7 @@ class Target:
             beats = np.floor(replay.times[:count] / self.interval + 1e-9)
         else:
             beats = np.arange(count) // math.ceil(max(count - 1, 1) / MOST_FRAMES)
-        firsts = np.unique(beats, return_index=True)[1].tolist() if self.is_film else []
+        firsts = np.unique(beats, return_index=True)[1].tolist() if self.is_video else []
         frames = self._write(
             self._draw(replay.name, replay.paint(k), replay.times[k])
             for k in sorted({*firsts, count - 1})
@@ -222,7 +215,7 @@ class Target:
         return self._summary(replay.name, replay.seed, float(replay.times[count - 1]), frames)
 
     def _draw(self, name: str, canvas: Canvas, time: float) -> Image.Image:
-        image = draw(canvas, self.size, self.theme, _caption(name, time))
+        image = draw(canvas, self.size, self.theme, caption_for(name, time))
         self.size = image.size  # a film keeps that of the first frame drawn
         return image
 
@@ -236,7 +229,7 @@ class Target:
                 yield image
 
         with replacing(self.path) as file:
-            if self.is_film:
+            if self.is_video:
                 (write_gif if self.suffix == ".gif" else write_mp4)(file, counted(), self.fps)
             else:
                 next(counted()).save(file, "PNG")
@@ -245,7 +238,3 @@ class Target:
     def _summary(self, name: str, seed: int | None, time: float, frames: int) -> dict[str, Any]:
         found = {"world": name, "seed": seed, "time": time, "out": os.fspath(self.out)}
         return found | {"frames": frames, "size": np.array(self.size).tolist()}
-
-
-def _caption(name: str, time: float) -> str:
-    return f"{name}, time {time:,.0f}" if time >= 1e5 else f"{name}, time {time:,.5g}"

@@ -13,24 +13,24 @@ from PIL import Image
 
 from swarmcore.canvas import Canvas
 from swarmcore.canvas.memory import Memory
-from swarmcore.runtime.simulation import Simulation
+from swarmcore.runtime.simulation import Simulation, internals_of
 
 MOST_FRAMES = 200  # unless the caller sets the pace
 LARGE = 2_000_000  # bytes of a canvas, beyond which its picture is the smaller thing to keep
-Camera = Callable[[Canvas, float], Image.Image]  # takes the time too
+Draw = Callable[[Canvas, float], Image.Image]  # takes the time too
 
 
-class Reel:
-    def __init__(self, sim: Simulation, folder: Path, camera: Camera) -> None:
-        self._sim, self._folder, self._camera = sim, folder, camera
+class FrameSpool:
+    def __init__(self, sim: Simulation, folder: Path, draw: Draw) -> None:
+        self._sim, self._folder, self._draw = sim, folder, draw
         self._frames: list[tuple[int, Path]] = []  # each with its beat; the first with 0
         self._taken, self._time = 0, sim.now
         self._every: int | None = None
         self._interval: float | None = None
         self._stride, self._thins = 1, False  # beats between frames, and whether that may grow
-        self._leave: Callable[[], None] = lambda: None
+        self._unsubscribe: Callable[[], None] = lambda: None
 
-    def shoot(
+    def capture(
         self,
         run: Callable[[], object],
         end: float | None,
@@ -45,7 +45,7 @@ class Reel:
             self._take(0)
             run()
         finally:
-            self._leave()
+            self._unsubscribe()
         self.finish()
 
     def finish(self) -> None:
@@ -55,22 +55,22 @@ class Reel:
             self._take(0)
 
     def _first_pace(self, end: float | None) -> tuple[int | None, float | None]:
-        sim, clock = self._sim, self._sim._queue.clock
+        sim, clock = self._sim, internals_of(self._sim).queue.clock
         gap = None if end is None else (end - sim.now) / MOST_FRAMES
-        if sim._context.step_event is not None:
-            return max(int((gap or 0) / (sim._world.dt or 1)), 1), None
+        if internals_of(sim).has_steps:
+            return max(int((gap or 0) / (internals_of(sim).world.dt or 1)), 1), None
         if gap is None:
             # A small part of the time to the next event, or of 1 if that is now.
-            due = sim._queue.next_tick
+            due = internals_of(sim).queue.next_tick
             gap = ((0 if due is None else clock.time_of(due) - sim.now) or 1) / 128
         return None, max(gap, clock.resolution)
 
     def _subscribe(self) -> None:
-        self._leave()
+        self._unsubscribe()
         every, interval = self._every, self._interval
         if self._stride > 1:
             every, interval = every and every * self._stride, interval and interval * self._stride
-        self._leave = self._sim.subscribe(self._observe, every, interval=interval)
+        self._unsubscribe = self._sim.subscribe(self._observe, every, interval=interval)
 
     def _observe(self, sim: Simulation) -> None:
         interval, every = self._interval, self._every or 1
@@ -89,7 +89,7 @@ class Reel:
         canvas, now = self._sim.paint(), self._sim.now
         data = pickle.dumps((replace(canvas, memory=Memory()), now))  # without the painter's cache
         if len(data) > LARGE:
-            data = pickle.dumps((self._camera(canvas, now), now))
+            data = pickle.dumps((self._draw(canvas, now), now))
         path = self._folder / str(self._taken)
         path.write_bytes(data)
         self._frames.append((beat, path))
@@ -98,4 +98,4 @@ class Reel:
     def __iter__(self) -> Iterator[Image.Image]:
         for _, path in self._frames:
             kept, time = pickle.loads(path.read_bytes())  # ours, in a folder that is private
-            yield self._camera(kept, time) if isinstance(kept, Canvas) else kept
+            yield self._draw(kept, time) if isinstance(kept, Canvas) else kept

@@ -73,7 +73,7 @@ class Sheet:
             self._fill(rows.repeat(2), left, right, palette, colors.repeat(2))
 
     def _rows(self, top: Array, bottom: Array) -> Iterator[tuple[slice, Array, Array]]:
-        """Some of the shapes, how many rows each has on the sheet, and those rows."""
+        """In chunks: the shapes' numbers, how many rows of pixels each covers, and those rows."""
         first = _first_after(top, self.height)
         counts = np.maximum(_first_after(bottom, self.height) - first, 0)
         for part in _chunks(counts, CHUNK):
@@ -93,7 +93,7 @@ class Sheet:
 
     def _blend(self, pixels: Array, palette: Array, index: Array) -> None:
         """Where shapes overlap, the cover is exact and the colour is their weighted mean."""
-        # Each pixel gets one of the entries that name it, under which all of them are summed.
+        # Of the entries for one pixel, one is chosen, and all are summed under its number.
         slots = np.empty(len(self._words), np.int32)
         slots[pixels] = np.arange(len(pixels), dtype=np.int32)
         slot = slots[pixels]

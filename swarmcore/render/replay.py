@@ -27,12 +27,12 @@ from swarmcore.model.painting.panels import project
 from swarmcore.model.painting.picture import paint
 from swarmcore.model.params import located, read_params
 from swarmcore.model.world import World
-from swarmcore.model.world_setup import set_up
+from swarmcore.model.world_setup import bind, set_up
 from swarmcore.render.replay_populations import (
-    Kinds,
-    Recorded,
+    RecordedKinds,
+    RecordedPopulation,
+    RecordedRows,
     ReplayTransport,
-    Rows,
     Table,
     row_of,
 )
@@ -44,7 +44,7 @@ from swarmcore.storage.recording.row_buffer import own_name
 PARTS = ("field", "links", "stock")  # the kinds of table that are put back into a world's parts
 
 
-class Frame(NamedTuple):
+class ReplayFrame(NamedTuple):
     number: int
     populations: dict[str, Table]
     fields: dict[str, NDArray[Any]]
@@ -66,12 +66,12 @@ class Replay:
         if not len(self.times):
             raise InputError(f"{path} has no frame yet; open it once its run has written one")
         registry = registry or Registry.installed()
-        self._kinds, self._latest = Kinds(registry), Frame(-1, {}, {}, {}, {})
+        self._kinds, self._latest = RecordedKinds(registry), ReplayFrame(-1, {}, {}, {}, {})
         self._layers: dict[str, tuple[Moment, Table]] = {}  # the latest read, by table
-        self._rows: dict[str, Rows] = {}
+        self._rows: dict[str, RecordedRows] = {}
         self._painters: list[World] = []  # the best first
         self._bounds: Bounds | None = None
-        self._network = _Network()
+        self._network = _NetworkLayout()
         self._space_of = functools.lru_cache(4)(lambda first, plan: first.from_plan(plan))
         self.note: str | None = None
         for table in self._frame(0).populations.values():
@@ -93,9 +93,11 @@ class Replay:
             cls, params, cast, queue, random, Pool(1), registry, [], None, ReplayTransport()
         )
         context = context_of(world)
-        if strange := manifest["populations"].keys() - context.populations.keys():
-            raise InputError(f"it has no population {min(strange)!r}")
-        self._rows = {n: Recorded.take_over(p, self._kinds) for n, p in context.populations.items()}
+        if missing := manifest["populations"].keys() - context.populations.keys():
+            raise InputError(f"it has no population {min(missing)!r}")
+        self._rows = {
+            n: RecordedPopulation.take_over(p, self._kinds) for n, p in context.populations.items()
+        }
         # A part that was not recorded must not be painted as setup() left it.
         recorded = {t["source"] for t in manifest["tables"].values() if t["kind"] in PARTS}
         for name, part in list(context.parts.items()):
@@ -104,9 +106,7 @@ class Replay:
                 context.fields.pop(name, None)
                 for attribute in [k for k, value in attributes_of(world).items() if value is part]:
                     delattr(world, attribute)
-        plain = World()
-        plain._context, plain.params = context, params
-        self._painters = [world, plain]
+        self._painters = [world, bind(World(), context, params)]
 
     def paint(self, k: int) -> Canvas:
         frame, notes = self._frame(k), []
@@ -132,12 +132,12 @@ class Replay:
                 return {"population": name} | found
         return None
 
-    def _frame(self, k: int) -> Frame:
+    def _frame(self, k: int) -> ReplayFrame:
         count = len(self.times)
         if not (isinstance(k, numbers.Integral) and -count <= k < count):
             raise InputError(f"frame is {k!r:.80}; give a whole number from 0 to {count - 1}")
         if (k := k % count) != self._latest.number:
-            frame, recording = Frame(k, {}, {}, {}, {}), self._recording
+            frame, recording = ReplayFrame(k, {}, {}, {}, {}), self._recording
             step, time = int(self.steps[k]), float(self.times[k])
             for name, entry in recording.manifest["tables"].items():
                 if entry["kind"] == "links":
@@ -163,7 +163,7 @@ class Replay:
     def _links(self, name: str, step: int, time: float) -> Table:
         """A layer is read again only where it has changed."""
         recording = self._recording
-        if not (written := recording._links_written(name, step, time)):
+        if not (written := recording.links_written(name, step, time)):
             raise damaged(recording.path, f"the links {name!r} lack step {step}")
         _, as_of = written[-1]
         if name not in self._layers or self._layers[name][0] != as_of:
@@ -171,7 +171,7 @@ class Replay:
             self._layers[name] = as_of, table
         return self._layers[name][1]
 
-    def _enter(self, world: World, frame: Frame) -> None:
+    def _enter(self, world: World, frame: ReplayFrame) -> None:
         context: Any = context_of(world)
         context.steps = int(self.steps[frame.number])
         context.queue = SimpleNamespace(now=float(self.times[frame.number]))
@@ -196,13 +196,13 @@ class Replay:
         return table if is_ours and "population" in table else {}
 
     def _plan_of(self, population: str, time: float) -> str | None:
-        """The latest that has replaced its first."""
+        """The latest floor plan that a population's space was given after the start."""
         if not (plans := self._plans):
             return None
         taken = plans["plan"][(plans["population"] == population) & (plans["time"] <= time)]
         return str(taken[-1]) if len(taken) else None
 
-    def _plain(self, frame: Frame) -> Canvas:
+    def _plain(self, frame: ReplayFrame) -> Canvas:
         if self._bounds is None:  # one view for all frames
             ends = [self._frame(k) for k in (0, len(self.times) // 2, -1)]
             self._bounds = _around([_places(each, None) for each in ends])
@@ -229,15 +229,15 @@ def _edges(ids: NDArray[Any], layer: Table) -> NDArray[np.intp]:
     return order[np.searchsorted(ids[order], ends[np.isin(ends, ids).all(axis=1)])]
 
 
-class _Network:
+class _NetworkLayout:
     """Places for linked agents that have no coordinates, within a square of side 1."""
 
     def __init__(self) -> None:
         self.ids, self._edges = np.empty(0, np.int64), np.empty((0, 2), np.intp)
         self._places = np.empty(0, complex)
 
-    def places(self, frame: Frame) -> graph_layout.Places:
-        """Of `ids`. They start from where they were, so that a film does not jump."""
+    def places(self, frame: ReplayFrame) -> graph_layout.Places:
+        """The places of `ids`. They start from where they were, so that a film does not jump."""
         tables = [t for t in frame.populations.values() if not _is_placed(t)]
         ids = np.sort(np.concatenate([table["id"] for table in tables]))
         shown = [layer for layer in frame.links.values() if len(layer["source"]) <= MOST_LINKS]
@@ -256,7 +256,7 @@ def _is_placed(table: Table) -> bool:
     return "x" in table and "y" in table
 
 
-def _places(frame: Frame, network: _Network | None) -> NDArray[np.float64]:
+def _places(frame: ReplayFrame, network: _NetworkLayout | None) -> NDArray[np.float64]:
     """Those with no coordinates stand in rows, unless there are links.
 
     Without a `network`, the corners of its square stand for them.

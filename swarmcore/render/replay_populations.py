@@ -22,18 +22,18 @@ from swarmcore.runtime.registry import Registry
 Table = Mapping[str, NDArray[Any]]
 
 
-class Kind(NamedTuple):
+class RecordedKind(NamedTuple):
     name: str
     number: int
     cls: type = object  # if it is not registered
 
 
-class Kinds:
-    """Numbered as they are met, which is the engine's order too, so that colours match."""
+class RecordedKinds:
+    """The kinds of agent, numbered in order of appearance as in a run, so that colours match."""
 
     def __init__(self, registry: Registry) -> None:
         self._registry = registry
-        self.kinds: list[Kind] = []
+        self.kinds: list[RecordedKind] = []
         self.any_renamed = False
 
     def numbers(self, table: Table) -> NDArray[np.uint8]:
@@ -52,32 +52,32 @@ class Kinds:
         cls = self._registry.successor(stem)
         return name if cls is None else self._registry.name_of(cls) + mark + number
 
-    def _named(self, recorded: str) -> Kind:
+    def _named(self, recorded: str) -> RecordedKind:
         name = self.present_name(recorded)
         self.any_renamed |= name != recorded
         for kind in self.kinds:
             if kind.name == name:
                 return kind
         cls = self._registry.agent(name) if name in self._registry.agent_names() else object
-        self.kinds.append(Kind(name, len(self.kinds), cls))
+        self.kinds.append(RecordedKind(name, len(self.kinds), cls))
         return self.kinds[-1]
 
 
-class Rows:
+class RecordedRows:
     """Stands for both the store and the data of a population, as far as they are read."""
 
     version = 0
 
-    def __init__(self, population: Population, engine: Kinds) -> None:
+    def __init__(self, population: Population, engine: RecordedKinds) -> None:
         self.engine = engine
         self.index, self.fields = core_of(population).data.index, ()
         self.declared = {name: core_of(population).store.read(name) for name in population.columns}
         self.table: dict[str, NDArray[Any]] = {}
-        self.kinds: list[Kind] = []
+        self.kinds: list[RecordedKind] = []
         self.offered: list[str] = []
 
     def fill(self, table: Table | None, offer_all: bool) -> None:
-        """None is nobody. `offer_all` lists even the columns that will raise when they are read.
+        """None leaves it empty. `offer_all` also lists the columns that raise when they are read.
 
         A world's own code needs that, or it would take a missing column "blue" for the colour.
         """
@@ -123,13 +123,13 @@ class Rows:
         return tuple(place) if isinstance(place, list) else place
 
 
-class Recorded(Population):
+class RecordedPopulation(Population):
     _core: Any
 
     @classmethod
-    def take_over(cls, population: Population, kinds: Kinds) -> Rows:
-        """In place, since the world and its parts hold the population itself."""
-        rows = Rows(population, kinds)
+    def take_over(cls, population: Population, kinds: RecordedKinds) -> RecordedRows:
+        """Turn a population into a recorded one in place, since its world and parts refer to it."""
+        rows = RecordedRows(population, kinds)
         population.__class__ = cls
         vars(core_of(population)).update(store=rows, data=rows)
         return rows

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from swarmcore.compiler.policy import Policy
-from swarmcore.kernel.cores import cores
 from swarmcore.kernel.errors import InputError
 from swarmcore.kernel.events import EventQueue
+from swarmcore.kernel.platform import cores
 from swarmcore.kernel.pool import Pool
 from swarmcore.kernel.random import Random
 from swarmcore.model.agents.cast import Cast
@@ -20,11 +20,12 @@ from swarmcore.model.transport import Transport
 from swarmcore.model.world import World
 from swarmcore.model.world_setup import cast_copier, listed, populate, set_up
 from swarmcore.runtime.registry import Registry
+from swarmcore.storage.origin import origin_of
 
 State = dict[str, Any]
 
 
-class Bare(World):
+class NoWorld(World):
     """The world of a simulation that has none."""
 
     dt = None
@@ -50,7 +51,7 @@ class WorldBuilder:
     ) -> None:
         self.registry = registry or (Registry() if world is None else Registry.installed())
         cls = self.registry.world(world) if isinstance(world, str) else world
-        cls = Bare if cls is None else cls
+        cls = NoWorld if cls is None else cls
         if not (isinstance(cls, type) and issubclass(cls, World)):
             raise InputError(f"world is {world!r:.80}; give a name, or a subclass of sc.World")
         if not (compile is None or isinstance(compile, bool)):
@@ -100,7 +101,7 @@ class WorldBuilder:
         context.engine.transport.ready()
         return world
 
-    def rehearse(self, state: State) -> Params:
+    def check_state(self, state: State) -> Params:
         """Restore into a spare world, to find any fault first. Returns the state's parameters.
 
         The spare cannot become the real one: programs hold on to `schedule` and `random`.
@@ -118,7 +119,11 @@ class WorldBuilder:
             restore_world(spare, state)
         return params
 
-    def twin(self) -> "WorldBuilder":
+    def origin(self, world: World) -> dict[str, Any]:
+        """What a stored file says of the run that it comes from."""
+        return origin_of(world, self.name, self.registry.package_of(self.cls), self.cast_given)
+
+    def copy(self) -> "WorldBuilder":
         world = self.name if self.name in self.registry.world_names() else self.cls
         return WorldBuilder(
             world, self.setup_seed, self.params, self.cast(), self.pool.threads,

@@ -15,9 +15,10 @@ from swarmcore.model.params import located, with_values
 from swarmcore.model.snapshot.codec import loaded_subclass
 from swarmcore.model.world import World
 from swarmcore.runtime.builder import WorldBuilder, ranks_of, undamaged
-from swarmcore.runtime.loop import enlist
+from swarmcore.runtime.core import SimulationCore
+from swarmcore.runtime.loop import add_removable
 from swarmcore.runtime.registry import Registry
-from swarmcore.runtime.simulation import Simulation
+from swarmcore.runtime.simulation import Simulation, internals_of, simulation_of
 from swarmcore.storage.checkpoint import check_target, read_checkpoint
 from swarmcore.storage.origin import cast_in
 
@@ -48,7 +49,7 @@ def load(
     registry = registry or Registry.installed()
     try:
         cls = world or _world_of(header, registry)
-        parts = WorldBuilder(
+        builder = WorldBuilder(
             cls,
             state["setup_seed"],
             with_values(located(state["params"], None), params or {}),
@@ -60,10 +61,10 @@ def load(
             compile,
         )
         with ranks.together("loading"), undamaged():
-            sim = Simulation._from_state(parts, state)
-        sim._planned_end = header["end"]
-        sim._recordings.read(header)
-        return sim
+            core = SimulationCore(builder, state)
+        core.planned_end = header["end"]
+        core.recordings.read(header)
+        return simulation_of(core, Simulation)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error.__cause__
     except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
@@ -94,14 +95,15 @@ def keeping_checkpoint(
 
     What cannot be saved is found now, and again after the first step, which adds most events.
     """
+    core = internals_of(sim)
     seconds = DEFAULT_SECONDS if seconds is None else seconds
     if not (isinstance(seconds, numbers.Real) and 0 < seconds < math.inf):
         raise InputError(f"the seconds between checkpoints are {seconds!r}; give a number above 0")
-    if every is not None and sim._context.step_event is None:
+    if every is not None and not core.has_steps:
         raise InputError("this simulation has no steps; give the seconds between checkpoints")
-    sim._ranks.first(lambda: check_target(Path(path)))
+    core.ranks.first(lambda: check_target(Path(path)))
     try:
-        sim._state()
+        core.state()
     except StateError as error:
         raise InputError(str(error)) from None
     over, due = threading.Event(), threading.Event()
@@ -109,7 +111,7 @@ def keeping_checkpoint(
 
     def probe(sim: Simulation) -> None:
         leave[0]()
-        sim._state()
+        core.state()
 
     def keep() -> None:
         while not over.wait(min(float(seconds), threading.TIMEOUT_MAX)):
@@ -125,13 +127,13 @@ def keeping_checkpoint(
 
     def save_if_due() -> None:
         """Ranks must save at one tick, so the clock of the first decides for all."""
-        if sim._ranks.first(due.is_set):
+        if core.ranks.first(due.is_set):
             sim.save(path)
             due.clear()
 
     leave = [sim.subscribe(probe)]
     if sim.ranks > 1:
-        leave.append(enlist(sim._loop.chores, save_if_due))
+        leave.append(add_removable(core.loop.between_events, save_if_due))
     if every is not None:
         leave.append(sim.subscribe(lambda sim: sim.save(path), every))
     timer = threading.Thread(target=keep, name="swarmcore checkpoints", daemon=True)

@@ -13,7 +13,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, Self
 
-from swarmcore.cluster.launcher.job import spread
+from swarmcore.cluster.launcher.job import call_on_ranks
 from swarmcore.kernel.errors import InputError, unknown
 from swarmcore.model.agents.agent import AGENT_BASES
 from swarmcore.model.agents.cast import Cast
@@ -22,7 +22,7 @@ from swarmcore.model.world import World
 from swarmcore.model.world_setup import listed
 from swarmcore.runtime.checkpoints import PathLike, keeping_checkpoint, load
 from swarmcore.runtime.registry import Registry
-from swarmcore.runtime.simulation import Simulation
+from swarmcore.runtime.simulation import Simulation, internals_of
 from swarmcore.storage.scenario import read_scenario
 
 if TYPE_CHECKING:
@@ -147,7 +147,8 @@ class Outputs:
                 "interval": self.record_interval,
                 "columns": self.record_columns,
             }
-            paths = sim._recordings.unfinished(sim) if self.record is None else [self.record]
+            unfinished = internals_of(sim).recordings.unfinished
+            paths = unfinished() if self.record is None else [self.record]
             if not paths and any(value is not None for value in options.values()):
                 raise InputError("there are options for a recording, but no path; give --record")
             for path in paths:
@@ -179,7 +180,7 @@ def run(
         seed=seed, steps=steps, until=until, params=params, agents=listed(agents), compile=compile
     )
     work = functools.partial(_run, scenario, threads, Outputs(**outputs))
-    return spread(work, ranks, comm, check=scenario.check, listener=listener)
+    return call_on_ranks(work, ranks, comm, check=scenario.check, listener=listener)
 
 
 def _run(
@@ -210,7 +211,7 @@ def resume(
     """Do what `swarmcore resume` does: by default, run to the end that the saved run had."""
     start = functools.partial(reopen, path, world, seed, params, compile, threads)
     work = functools.partial(_resume, start, steps, until, Outputs(**outputs))
-    return spread(work, ranks, comm, check=lambda: check_resumable(path, world))
+    return call_on_ranks(work, ranks, comm, check=lambda: check_resumable(path, world))
 
 
 def _resume(
@@ -251,15 +252,16 @@ def reopen(
         comm=comm,
         compile=compile,
     )
-    sim._recordings.locate(Path(path), sim.registry)
+    internals_of(sim).recordings.locate(Path(path))
     if seed is not None and seed != sim.seed:
         sim.reseed(seed)
     return sim
 
 
 def resumed_until(sim: Simulation, steps: int | None, until: float | None) -> float | None:
-    if steps is None and until is None and sim._planned_end is not None:
-        return max(sim._planned_end, sim.now)
+    planned = internals_of(sim).planned_end
+    if steps is None and until is None and planned is not None:
+        return max(planned, sim.now)
     return until
 
 

@@ -10,21 +10,21 @@ from swarmcore.kernel.errors import InputError, StateError
 from swarmcore.kernel.events import EventQueue
 from swarmcore.model.context import context_of
 from swarmcore.model.world import World
-from swarmcore.runtime.thread_owner import Runner
+from swarmcore.runtime.thread_owner import ThreadOwner
 
 T = TypeVar("T")
 
 
-class Watch:
-    """An observer, and when it is due: each `every` steps, or each `interval` of time from 0."""
+class Observer:
+    """A function that is due each `every` steps, or at each beat: each `interval` from time 0."""
 
     def __init__(
         self, call: Callable[[Any], object], every: int | None, interval: float | None, tick: float
     ) -> None:
         self.call, self.every, self.interval = call, None, None
-        self.seen = 0  # the last step, or else tick, that it has had its chance at
+        self.seen = 0  # the last step, or with an interval the last tick, that was checked for it
         if interval is None:
-            self.every = 1 if every is None else whole(every, "every", 1)
+            self.every = 1 if every is None else whole_number(every, "every", 1)
             return
         if every is not None:
             raise InputError("both `every` (steps) and `interval` (time) are given; give one")
@@ -56,40 +56,40 @@ class End(NamedTuple):
 
 
 class Loop:
-    """Runs one world, for the thread that has claimed the runner. A new world gets a new loop."""
+    """Runs one world, for the thread that owns it. A new world gets a new loop."""
 
-    def __init__(self, world: World, runner: Runner, watches: list[Watch]) -> None:
-        self._world, self._context, self._queue = world, context_of(world), runner.queue
-        self._runner, self._watches = runner, watches
+    def __init__(self, world: World, owner: ThreadOwner, observers: list[Observer]) -> None:
+        self._world, self._context, self._queue = world, context_of(world), owner.queue
+        self._owner, self._observers = owner, observers
         self._ranks = self._context.engine.transport.ranks
         # Ranks keep in step: they look up only between ticks, and agree there on whether to stop.
-        self._in_step = self._ranks.size > 1
+        self._lockstep = self._ranks.size > 1
         self._observed = self._context.steps
         self._failure: BaseException | None = None
         #: Called between events, at least whenever the queue's attention has been asked for.
-        self.chores: list[Callable[[], None]] = []
-        for watch in watches:
-            watch.seen = self._observed if watch.every else self._queue.clock.tick
+        self.between_events: list[Callable[[], None]] = []
+        for observer in observers:
+            observer.seen = self._observed if observer.every else self._queue.clock.tick
 
-    def new_watch(
+    def new_observer(
         self, call: Callable[[Any], object], every: int | None, interval: float | None
-    ) -> Watch:
+    ) -> Observer:
         """One that is first due after the present."""
-        watch = Watch(call, every, interval, self._queue.clock.resolution)
-        watch.seen = self._observed if watch.every else self._queue.clock.tick
-        return watch
+        observer = Observer(call, every, interval, self._queue.clock.resolution)
+        observer.seen = self._observed if observer.every else self._queue.clock.tick
+        return observer
 
-    def watch(self, watch: Watch) -> Callable[[], None]:
-        """Returns how to stop. A resumed watch may have yet to see the present step or tick."""
-        if watch.every:
-            self._observed = min(self._observed, watch.seen)
+    def subscribe(self, observer: Observer) -> Callable[[], None]:
+        """Returns how to stop. A resumed observer may have yet to see the present step or tick."""
+        if observer.every:
+            self._observed = min(self._observed, observer.seen)
         self._queue.attention = True
-        return enlist(self._watches, watch)
+        return add_removable(self._observers, observer)
 
-    def owes(self, watch: Watch) -> bool:
-        """Whether the present step is still to be shown to it."""
+    def is_due(self, observer: Observer) -> bool:
+        """Whether the observer is still to be called for the present step."""
         steps = self._context.steps
-        return watch.every is not None and watch.seen < steps and steps % watch.every == 0
+        return observer.every is not None and observer.seen < steps and steps % observer.every == 0
 
     @property
     def failure(self) -> BaseException | None:
@@ -121,7 +121,7 @@ class Loop:
         if steps is not None:
             if step is None:
                 raise InputError("this simulation has no steps; give a time, `until`, instead")
-            count = min(whole(steps, "steps", 0), sys.maxsize)  # no clock has more ticks
+            count = min(whole_number(steps, "steps", 0), sys.maxsize)  # no clock has more ticks
             tick = step.tick_of(count) if count else clock.tick
             if tick is None and last is None:
                 raise InputError(
@@ -142,18 +142,18 @@ class Loop:
 
     def advance(self, end: End, subject: object) -> None:
         """Run to the end, or until told to stop. Observers are called with `subject`."""
-        queue, runner, context = self._queue, self._runner, self._context
+        queue, owner, context = self._queue, self._owner, self._context
         last, rest = end
         context.last_tick = last
         while True:
-            runner.serve()
-            queue.attention = False  # before reading what it stands for, so that no call is lost
+            owner.serve()
+            queue.attention = False  # cleared first, so that a request from now on is not lost
             self.check_whole()
-            for chore in self.chores:
-                chore()
-            stopping = self._agree_to_stop() if self._in_step else runner.stopping
+            for task in self.between_events:
+                task()
+            stopping = self._agree_to_stop() if self._lockstep else owner.stopping
             due, now = queue.next_tick, queue.clock.tick
-            beat = self._next_beat() if self._watches else None
+            beat = self._next_beat() if self._observers else None
             unseen = self._observed < context.steps or (beat is not None and beat <= now)
             # A step or beat is shown once its whole tick is over, as run(steps=...) leaves it.
             if unseen and (context.finished or due != now):
@@ -166,53 +166,53 @@ class Loop:
                 self._wait_until(rest if beat is None else min(beat, rest))
             elif beat is not None and now < beat < due:
                 self._wait_until(beat)
-            elif self._hold(due):
-                self._fire(self._reach(due, last, beat))
+            elif self._wait_for(due):
+                self._fire(self._limit(due, last, beat))
 
     def _agree_to_stop(self) -> bool:
-        return self._ranks.any(self._runner.stopping, f"going on from time {self._queue.now}")
+        return self._ranks.any(self._owner.stopping, f"going on from time {self._queue.now}")
 
-    def _hold(self, tick: int) -> bool:
-        while not (held := self._runner.hold(self._queue.clock.time_of(tick))) and self._in_step:
+    def _wait_for(self, tick: int) -> bool:
+        while not (held := self._owner.hold(self._queue.clock.time_of(tick))) and self._lockstep:
             self._queue.attention = False
-            if self._runner.stopping:
+            if self._owner.stopping:
                 return True
         return held
 
     def _wait_until(self, tick: int) -> None:
-        if self._hold(tick):
+        if self._wait_for(tick):
             self._queue.advance(tick)
 
     def _next_beat(self) -> int | None:
-        ticks = [watch.next_tick() for watch in tuple(self._watches) if watch.interval]
+        ticks = [observer.next_tick() for observer in tuple(self._observers) if observer.interval]
         return min((tick for tick in ticks if tick is not None), default=None)
 
     def _observe(self, subject: object) -> None:
-        """Each watch keeps its own place, since an earlier observer may save, or raise."""
+        """Each observer notes what it has seen, since an earlier one may save, or raise."""
         steps, now = self._context.steps, self._queue.clock.tick
-        for watch in tuple(self._watches):
-            if watch.every:
-                due, watch.seen = self.owes(watch), steps
+        for observer in tuple(self._observers):
+            if observer.every:
+                due, observer.seen = self.is_due(observer), steps
             else:
-                beat = watch.next_tick()
-                due, watch.seen = beat is not None and beat <= now, now
+                beat = observer.next_tick()
+                due, observer.seen = beat is not None and beat <= now, now
             if due:
-                watch.call(subject)
+                observer.call(subject)
         self._observed = steps
 
-    def _reach(self, due: int, last: int | None, beat: int | None) -> int | None:
+    def _limit(self, due: int, last: int | None, beat: int | None) -> int | None:
         """The last tick that the queue may run before this loop must look again."""
-        runner, context = self._runner, self._context
-        if self._in_step or runner.speed or runner.has_work or self._observed < context.steps:
+        owner, context = self._owner, self._context
+        if self._lockstep or owner.speed or owner.has_work or self._observed < context.steps:
             return due
         step = context.step_event.tick if context.step_event else None
         beat = None if beat is None else max(beat, due)
         return min((tick for tick in (last, step, beat) if tick is not None), default=None)
 
     def _fire(self, until_tick: int | None) -> None:
-        self._runner.in_event = True
+        self._owner.in_event = True
         try:
-            while not self._queue.run(until_tick) and self._in_step and not self._context.finished:
+            while not self._queue.run(until_tick) and self._lockstep and not self._context.finished:
                 self._queue.attention = False
             if self._context.engine.failure is not None:
                 raise self._context.engine.failure  # the world caught it, but cannot undo the phase
@@ -220,16 +220,17 @@ class Loop:
             self._failure = error
             raise
         finally:
-            self._runner.in_event = False
+            self._owner.in_event = False
 
 
-def whole(value: Any, name: str, least: int) -> int:
+def whole_number(value: Any, name: str, least: int) -> int:
     if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:
         raise InputError(f"{name} is {value!r:.80}; give a whole number from {least} up")
     return int(value)
 
 
-def enlist(items: list[T], item: T) -> Callable[[], None]:
+def add_removable(items: list[T], item: T) -> Callable[[], None]:
+    """Append an item, and return how to remove it again."""
     present = [item]
 
     def leave() -> None:

@@ -1,28 +1,31 @@
 """The recordings of one simulation: starting them, marking them in checkpoints, and going on."""
 
 import contextlib
+import math
 import os
 import platform
 import uuid
 import weakref
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from importlib import metadata
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from swarmcore.kernel.errors import InputError, StateError
 from swarmcore.kernel.version import __version__
+from swarmcore.model.context import context_of
 from swarmcore.model.event_log import PLANS
 from swarmcore.model.population.core import core_of
 from swarmcore.model.snapshot.codec import digest_of
-from swarmcore.runtime.loop import Watch
+from swarmcore.model.world import World
+from swarmcore.runtime.builder import WorldBuilder
+from swarmcore.runtime.loop import Loop, Observer, add_removable
 from swarmcore.runtime.registry import Registry
-from swarmcore.storage.recording.live import Handle, History, LiveRecording, make_way, writing
+from swarmcore.runtime.thread_owner import ThreadOwner
+from swarmcore.storage.recording.live import Feed, History, LiveRecording, clear_path, writing
 from swarmcore.storage.recording.recorder import Recorder
+from swarmcore.storage.recording.row_buffer import RowBuffer
 from swarmcore.storage.recording.selection import Selection, column_list
-
-if TYPE_CHECKING:
-    from swarmcore.runtime.simulation import Simulation
 
 DEFAULT_FRAMES = 100  # up to its default end, for a world without steps
 Bookmark = dict[str, Any]  # what a checkpoint keeps of a recording
@@ -31,112 +34,162 @@ Bookmark = dict[str, Any]  # what a checkpoint keeps of a recording
 class Recordings:
     """Belongs to one world of a simulation, and is used by the thread that owns it."""
 
-    def __init__(self) -> None:
-        self._handles: list[Handle] = []
-        self._live: dict[LiveRecording, tuple[Bookmark, Watch]] = {}
+    def __init__(self, builder: WorldBuilder, world: World, loop: Loop, owner: ThreadOwner) -> None:
+        self._builder, self._world, self._loop, self._owner = builder, world, loop, owner
+        self._context, self._ranks = context_of(world), builder.ranks
+        self._open: list[contextlib.ExitStack] = []  # each closes one recording or history
+        self._feeds: dict[Feed, tuple[Bookmark, Observer]] = {}
         #: From the checkpoint that was loaded, until the simulation moves on.
         self.bookmarks: list[Bookmark] = []
 
     def start(
         self,
-        sim: "Simulation",
         path: Path | None,
         every: int | None,
         interval: float | None,
         columns: str | Iterable[str] | None,
         overwrite: bool,
     ) -> History | LiveRecording:
-        sim._loop.check_whole()
-        if sim._runner.in_event or sim._runner.closed:
+        self._loop.check_whole()
+        if self._owner.in_event or self._owner.closed:
             raise StateError("a recording cannot start during an event, or after close()")
         options = {"every": every, "interval": interval, "columns": column_list(columns)}
-        if path is None:
-            if columns is not None:
-                raise InputError("a history in memory has only metrics; give a path for columns")
-            history = History(Selection(sim._world, []), sim._runner.call)
-            self._attach(sim, history, _watch(sim, history._frame, options), True)
-            return history
-        with writing(path):
-            return self._start_live(sim, path, options, overwrite)
+        if path is not None:
+            with writing(path):
+                return self._start_on_disk(path, options, overwrite)
+        if columns is not None:
+            raise InputError("a history in memory has only metrics; give a path for columns")
+        selection, rows, undo = (
+            Selection(self._world, []),
+            RowBuffer("metrics"),
+            contextlib.ExitStack(),
+        )
 
-    def _start_live(
-        self, sim: "Simulation", path: Path, options: dict[str, Any], overwrite: bool
-    ) -> LiveRecording:
-        cls = recorder_for(path, sim.registry)
+        def add_frame(subject: object) -> None:
+            frame = selection.frame()
+            rows.add(frame.step, frame.time, frame.metrics)
+
+        self._attach(undo, self._observer(add_frame, options), is_new=True)
+        return History(undo, self._owner.call, rows)
+
+    def _start_on_disk(self, path: Path, options: dict[str, Any], overwrite: bool) -> LiveRecording:
+        cls = recorder_for(path, self._builder.registry)
         path = path.resolve()  # the program may change its folder
-        if any(live.path == path for live in self._live):
+        if any(feed.path == path for feed in self._feeds):
             raise InputError(f"{path} is being recorded already; close that, or give another name")
-        first = sim._ranks.first  # the only rank that touches files
+        first = self._ranks.first  # the only rank that touches files
         found = first(lambda: cls.id_at(path) if self.bookmarks and path.exists() else None)
         ours = next((each for each in self.bookmarks if each["id"] == found), None)
-        bookmark = ours if ours and _is_unchanged(sim, ours) else None
+        bookmark = ours if ours and self._is_unchanged(ours) else None
         if bookmark is not None:
             options = _same_options(path, options, bookmark["options"])
-        timing = _watch(sim, id, options)  # a bad one is refused before any file is touched
+        timing = self._observer(id, options)  # a bad one is refused before any file is touched
         options |= {"every": timing.every, "interval": timing.interval}
-        selection = Selection(sim._world, options["columns"])
-        manifest = _manifest(sim, selection, options)
+        selection = Selection(self._world, options["columns"])
+        manifest = self._manifest(selection, options)
         if bookmark is None:
             hint = ", which a run with another seed or parameters cannot continue" if ours else ""
-            first(lambda: make_way(cls, path, overwrite, hint))
+            first(lambda: clear_path(cls, path, overwrite, hint))
             first(lambda: path.parent.mkdir(parents=True, exist_ok=True))
         else:
             manifest["id"] = bookmark["id"]
-        with sim._ranks.together("starting a recording"), writing(path):
-            writer = Recorder if sim.rank else cls
+        with self._ranks.together("starting a recording"), writing(path):
             mark = () if bookmark is None else (bookmark["mark"],)
-            recorder = writer(path, manifest, *mark)
+            recorder = (Recorder if self._ranks.rank else cls)(path, manifest, *mark)
+        feed, undo = Feed(recorder, path, selection, self._builder.queue), contextlib.ExitStack()
+        live = LiveRecording(undo, self._owner.call, feed, self._ranks)
+        observer = self._observer(feed.add_frame, options)
         if bookmark is not None:
             self.bookmarks.remove(bookmark)
-        live = LiveRecording(recorder, path, selection, sim._runner.call, sim._queue, sim._ranks)
-        watch = _watch(sim, live._frame, options)
-        if bookmark is not None:
-            watch.seen = bookmark["seen"]
-        self._live[live] = {"id": manifest["id"], "path": str(path), "options": options}, watch
-        event_log, undo = sim._context.event_log, live._undo
-        undo.callback(self._live.pop, live)
-        undo.callback(weakref.finalize(sim, live._abandoned).detach)  # it also runs at exit
-        for items, item in ((event_log.sinks, live._row), (sim._loop.chores, live._tend)):
-            items.append(item)  # type: ignore[arg-type]
-            undo.callback(items.remove, item)  # type: ignore[arg-type]
-        for row in event_log.early or ():
-            live._row(*row)
-        for population in sim._context.populations.values():
-            if (plan := core_of(population).adapter.new_plan) and event_log.early is None:
-                live._row(PLANS, sim.steps, sim.now, {"population": population.name, "plan": plan})
-        self._attach(sim, live, watch, bookmark is None)
+            observer.seen = bookmark["seen"]
+        self._feeds[feed] = {"id": manifest["id"], "path": str(path), "options": options}, observer
+        undo.callback(feed.close)
+        undo.callback(self._feeds.pop, feed)
+        undo.callback(weakref.finalize(self, _close_abandoned, live, os.getpid()).detach)
+        undo.callback(add_removable(self._context.event_log.sinks, feed.add_row))
+        undo.callback(add_removable(self._loop.between_events, feed.flush_if_due))
+        self._add_earlier_rows(feed)
+        self._attach(undo, observer, is_new=bookmark is None)
         return live
 
-    def _attach(
-        self, sim: "Simulation", handle: History | LiveRecording, watch: Watch, new: bool
-    ) -> None:
-        self._handles.append(handle)
-        handle._undo.callback(self._handles.remove, handle)
-        handle._undo.callback(sim._loop.watch(watch))
-        if new and not sim._loop.owes(watch):
+    def _add_earlier_rows(self, feed: Feed) -> None:
+        """What setup() logged or, once the run has begun, the floor plans that have changed."""
+        context = self._context
+        for row in context.event_log.early or ():
+            feed.add_row(*row)
+        for population in context.populations.values():
+            if (plan := core_of(population).adapter.new_plan) and context.event_log.early is None:
+                change = {"population": population.name, "plan": plan}
+                feed.add_row(PLANS, context.steps, context.queue.now, change)
+
+    def _observer(self, call: Callable[[Any], object], options: dict[str, Any]) -> Observer:
+        every, interval = options["every"], options["interval"]
+        if self._context.step_event is None and interval is None:
+            if every not in (None, 1):
+                raise InputError("this simulation has no steps; record it at an `interval` of time")
+            end = self._world.default_until
+            gap = end / DEFAULT_FRAMES if end is not None and 0 < end < math.inf else 1.0
+            every, interval = None, max(gap, self._builder.queue.clock.resolution)
+        return self._loop.new_observer(call, every, interval)
+
+    def _manifest(self, selection: Selection, options: dict[str, Any]) -> dict[str, Any]:
+        origin = self._builder.origin(self._world)
+        versions = {"swarmcore": __version__, "python": platform.python_version()}
+        for package in filter(None, ["numpy", "pyarrow", origin["package"]]):
+            with contextlib.suppress(metadata.PackageNotFoundError):
+                versions[package] = metadata.version(package)
+        start = {"step": origin.pop("steps"), "time": origin.pop("time")}
+        return {
+            "id": uuid.uuid4().hex,
+            **origin,
+            "setup_seed": self._builder.setup_seed,
+            "params": self._builder.params.model_dump(mode="json"),
+            "agents": {role.name: count for role, count in self._context.cast.items()},
+            "resolution": self._builder.queue.clock.resolution,
+            "start": start,
+            "versions": versions,
+            "options": options,
+            "populations": selection.populations,
+            "fields": {name: list(field.values.shape) for name, field in selection.fields.items()},
+            "links": list(selection.links),
+            "stocks": list(selection.stocks),
+        }
+
+    def _attach(self, undo: contextlib.ExitStack, observer: Observer, is_new: bool) -> None:
+        """Subscribe the observer. A new one gets a frame now, unless the loop is about to."""
+        undo.callback(add_removable(self._open, undo))
+        undo.callback(self._loop.subscribe(observer))
+        if is_new and not self._loop.is_due(observer):
             try:
-                handle._frame()
+                observer.call(None)
             except BaseException:
-                handle.close()
+                undo.close()
                 raise
 
     def flush(self) -> None:
         with contextlib.ExitStack() as stack:  # one that fails must not cost the others' rows
-            for live in self._live:
-                stack.callback(live._flush)
+            for feed in self._feeds:
+                stack.callback(feed.flush)
 
     def close(self) -> None:
         with contextlib.ExitStack() as stack:
-            for handle in self._handles:
-                stack.callback(handle.close)
+            for undo in self._open:
+                stack.callback(self._owner.call, undo.close)
 
-    def mark(self, sim: "Simulation", checkpoint: Path) -> list[Bookmark]:
+    def _run(self) -> dict[str, Any]:
+        """What a run must share with a recording to continue it."""
+        params = self._builder.params.model_dump(mode="json")
+        return {"seed": self._builder.random.seed, "params": digest_of(params)}
+
+    def _is_unchanged(self, bookmark: Bookmark) -> bool:
+        return self._run().items() <= bookmark.items()
+
+    def mark(self, checkpoint: Path) -> list[Bookmark]:
         """Flush, and say how far each recording has come."""
         self.flush()
-        run = {"seed": sim.seed, "params": _fingerprint(sim)}
         bookmarks = self.bookmarks + [
-            bookmark | run | {"seen": watch.seen, "mark": live._mark}
-            for live, (bookmark, watch) in self._live.items()
+            bookmark | self._run() | {"seen": observer.seen, "mark": feed.mark}
+            for feed, (bookmark, observer) in self._feeds.items()
         ]
         folder = checkpoint.resolve().parent
         return [each | {"nearby": os.path.relpath(each["path"], folder)} for each in bookmarks]
@@ -152,17 +205,21 @@ class Recordings:
             ):
                 raise TypeError(f"a recording's mark is {each!r:.60}")
 
-    def locate(self, checkpoint: Path, registry: Registry) -> None:
+    def locate(self, checkpoint: Path) -> None:
         """Prefer a recording that was moved or copied along with its checkpoint."""
         for each in self.bookmarks:
             nearby = checkpoint.resolve().parent / each["nearby"]
-            if _is_at(nearby, each, registry):
+            if self._is_at(nearby, each):
                 each["path"] = str(nearby.resolve())
 
-    def unfinished(self, sim: "Simulation") -> list[Path]:
+    def unfinished(self) -> list[Path]:
         """The recordings of the loaded checkpoint that this simulation can continue."""
-        ours = [(Path(each["path"]), each) for each in self.bookmarks if _is_unchanged(sim, each)]
-        return sim._ranks.first(lambda: [p for p, each in ours if _is_at(p, each, sim.registry)])
+        ours = [(Path(each["path"]), each) for each in self.bookmarks if self._is_unchanged(each)]
+        return self._ranks.first(lambda: [path for path, each in ours if self._is_at(path, each)])
+
+    def _is_at(self, path: Path, bookmark: Bookmark) -> bool:
+        registry = self._builder.registry
+        return path.exists() and recorder_for(path, registry).id_at(path) == bookmark["id"]
 
 
 def recorder_for(path: Path, registry: Registry) -> type[Recorder]:
@@ -173,16 +230,10 @@ def recorder_for(path: Path, registry: Registry) -> type[Recorder]:
     return FolderRecorder
 
 
-def _is_at(path: Path, bookmark: Bookmark, registry: Registry) -> bool:
-    return path.exists() and recorder_for(path, registry).id_at(path) == bookmark["id"]
-
-
-def _fingerprint(sim: "Simulation") -> str:
-    return digest_of(sim.params.model_dump(mode="json"))
-
-
-def _is_unchanged(sim: "Simulation", bookmark: Bookmark) -> bool:
-    return (bookmark["seed"], bookmark["params"]) == (sim.seed, _fingerprint(sim))
+def _close_abandoned(live: LiveRecording, process: int) -> None:
+    """Called when a simulation is dropped without `close()`, or Python exits."""
+    if os.getpid() == process:  # a forked child must not write its parent's rows
+        live.close()
 
 
 def _same_options(path: Path, given: dict[str, Any], kept: dict[str, Any]) -> dict[str, Any]:
@@ -193,38 +244,3 @@ def _same_options(path: Path, given: dict[str, Any], kept: dict[str, Any]) -> di
                 "option out to continue it, or record to another place"
             )
     return dict(kept)
-
-
-def _watch(sim: "Simulation", call: Any, options: dict[str, Any]) -> Watch:
-    every, interval, resolution = options["every"], options["interval"], sim._queue.clock.resolution
-    if sim._context.step_event is None and interval is None:
-        if every not in (None, 1):
-            raise InputError("this simulation has no steps; record it at an `interval` of time")
-        end = sim._world.default_until
-        usable = end is not None and 0 < end < float("inf")
-        every, interval = None, max(end / DEFAULT_FRAMES if end and usable else 1.0, resolution)
-    return sim._loop.new_watch(call, every, interval)
-
-
-def _manifest(sim: "Simulation", selection: Selection, options: dict[str, Any]) -> dict[str, Any]:
-    origin = sim._origin()
-    versions = {"swarmcore": __version__, "python": platform.python_version()}
-    for package in filter(None, ["numpy", "pyarrow", origin["package"]]):
-        with contextlib.suppress(metadata.PackageNotFoundError):
-            versions[package] = metadata.version(package)
-    start = {"step": origin.pop("steps"), "time": origin.pop("time")}
-    return {
-        "id": uuid.uuid4().hex,
-        **origin,
-        "setup_seed": sim._parts.setup_seed,
-        "params": sim.params.model_dump(mode="json"),
-        "agents": {role.name: count for role, count in sim._context.cast.items()},
-        "resolution": sim._queue.clock.resolution,
-        "start": start,
-        "versions": versions,
-        "options": options,
-        "populations": selection.populations,
-        "fields": {name: list(field.values.shape) for name, field in selection.fields.items()},
-        "links": list(selection.links),
-        "stocks": list(selection.stocks),
-    }

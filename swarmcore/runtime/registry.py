@@ -66,7 +66,7 @@ class Registry:
     @classmethod
     def installed(cls) -> Self:
         registry, found = cls(), _installed(_path_stamps())
-        registry.failures, registry._claims = dict(found.failures), found._copy_claims()
+        registry.failures, registry._claims = dict(found.failures), found._copy_claims()  # noqa: SLF001
         return registry
 
     def _copy_claims(self) -> dict[str, dict[Any, list[Entry]]]:

@@ -21,17 +21,17 @@ from swarmcore.kernel.events import EventQueue
 
 T = TypeVar("T")
 
-# Seconds between looks of a thread that waits for a run, or holds one. A signal handler may run
-# just before its own thread starts to wait, and then wakes nobody.
-NAP = 0.05
+# A waiting thread looks up this often, because a signal handler may run just before its own thread
+# starts to wait, and then wakes nobody.
+POLL_SECONDS = 0.05
 
 
-class Promise(futures.Future[T]):
+class CheckedFuture(futures.Future[T]):
     """A Future that raises where waiting for it would never end."""
 
-    def __init__(self, runner: "Runner") -> None:
+    def __init__(self, owner: "ThreadOwner") -> None:
         super().__init__()
-        self._runner = weakref.ref(runner)
+        self._owner = weakref.ref(owner)
 
     def result(self, timeout: float | None = None) -> T:
         self.wait(timeout)
@@ -44,34 +44,36 @@ class Promise(futures.Future[T]):
     def wait(self, timeout: float | None) -> None:
         deadline = time.monotonic() + (math.inf if timeout is None else timeout)
         while not self.done() and (left := deadline - time.monotonic()) > 0:
-            runner = self._runner()
-            if runner is not None and runner.is_mine:
+            owner = self._owner()
+            if owner is not None and owner.is_mine:
                 raise StateError(
                     "an event, an observer or submitted work cannot wait for what happens only "
                     "after it has returned; use add_done_callback()"
                 )
-            futures.wait([self], min(left, NAP))
-            if runner is not None and runner.has_work:
-                runner.queue.attention = True  # a run puts work off for a tick, which may not end
+            futures.wait([self], min(left, POLL_SECONDS))
+            if owner is not None and owner.has_work:
+                owner.queue.attention = True  # else a run serves work only once its tick is over
 
 
-class Runner:
-    def __init__(self, queue: EventQueue, spread: bool = False) -> None:
-        self.queue, self._spread = queue, spread
+class ThreadOwner:
+    """Which thread owns the model, and the work and requests that wait for it."""
+
+    def __init__(self, queue: EventQueue, on_ranks: bool = False) -> None:
+        self.queue, self._on_ranks = queue, on_ranks
         self.running = self.paused = self.stopping = self.closed = self.in_event = False
         self.speed: float | None = None  # of the simulation's time to the wall clock's
         self._changed = threading.Condition()
-        self._owner: threading.Thread | None = None
-        self._line: deque[object] = deque()  # a ticket for each thread that waits to be the owner
+        self._thread: threading.Thread | None = None
+        self._tickets: deque[object] = deque()  # one for each thread that waits to be the owner
         self._serving = False  # whether the owner takes work from other threads
         self._work: deque[tuple[futures.Future[Any], Callable[[], Any]]] = deque()
         self._paced_from: tuple[float, float] | None = None  # wall time, simulation time
-        self._background: Promise[None] | None = None
+        self._background: CheckedFuture[None] | None = None
         self._aborted = False
 
     @property
     def is_mine(self) -> bool:
-        return self._owner is threading.current_thread()
+        return self._thread is threading.current_thread()
 
     @property
     def has_work(self) -> bool:
@@ -91,16 +93,16 @@ class Runner:
     def _take(self, unless: Callable[[], bool]) -> bool:
         """With the lock held, wait to become the owner. False as soon as `unless()` holds."""
         ticket = object()
-        self._line.append(ticket)
+        self._tickets.append(ticket)
         try:
             while not (self.is_mine or unless()):
-                if self._owner is None and self._line[0] is ticket:
-                    self._owner = threading.current_thread()
+                if self._thread is None and self._tickets[0] is ticket:
+                    self._thread = threading.current_thread()
                     return True
                 self._changed.wait()
             return False
         finally:
-            self._line.remove(ticket)
+            self._tickets.remove(ticket)
             self._changed.notify_all()
 
     def claim(self, *, to_run: bool) -> None:
@@ -117,6 +119,14 @@ class Runner:
             self.stopping = self._aborted = False
             self._paced_from = self._background = None
 
+    @contextlib.contextmanager
+    def claimed(self, *, to_run: bool) -> Iterator[None]:
+        self.claim(to_run=to_run)
+        try:
+            yield
+        finally:
+            self.release()
+
     def release(self) -> None:
         """Do the work that is left, and give the model up. A pause or a pace ends with its run."""
         try:
@@ -129,7 +139,7 @@ class Runner:
                 dropped, self._work = self._work, deque()
                 if self.running:
                     self.paused, self.speed = False, None
-                self._owner, self.running = None, False
+                self._thread, self.running = None, False
                 self._changed.notify_all()
             for future, _ in dropped:
                 if future.set_running_or_notify_cancel():
@@ -146,7 +156,7 @@ class Runner:
     # Work from any thread
 
     def submit(self, work: Callable[[], T]) -> futures.Future[T]:
-        future: Promise[T] = Promise(self)
+        future: CheckedFuture[T] = CheckedFuture(self)
         with self._changed:
             taken = self._take(lambda: self.closed or self._serving)
             if self.closed:
@@ -159,11 +169,11 @@ class Runner:
 
     def call(self, work: Callable[[], T]) -> T:
         """Do some reading between events, and wait for it. It also works once closed."""
-        future: Promise[T] | None = None
+        future: CheckedFuture[T] | None = None
         with self._changed:
             taken = self._take(lambda: self._serving)
             if not self.is_mine:
-                self._enqueue(future := Promise(self), work)
+                self._enqueue(future := CheckedFuture(self), work)
         try:
             return work() if future is None else future.result()
         finally:
@@ -171,7 +181,7 @@ class Runner:
                 self.release()
 
     def _enqueue(self, future: futures.Future[T], work: Callable[[], T]) -> None:
-        if self._spread and not self.is_mine:
+        if self._on_ranks and not self.is_mine:
             raise StateError(
                 "work from another thread would come at another moment on each rank; "
                 "use subscribe(), or wait until the run is over"
@@ -208,14 +218,14 @@ class Runner:
                 wall, start = self._paced_from = origin
                 left = wall + (until_time - start) / self.speed - time.monotonic()
             if left > 0 and not (self.queue.attention or self._work):
-                self._changed.wait(min(left, NAP))
+                self._changed.wait(min(left, POLL_SECONDS))
             return left <= 0
 
     # Running in the background
 
     def start(self, run: Callable[[], None]) -> futures.Future[None]:
         """Pass the model, which the caller has claimed, to a new thread that calls `run`."""
-        future: Promise[None] = Promise(self)
+        future: CheckedFuture[None] = CheckedFuture(self)
         future.set_running_or_notify_cancel()
 
         def work() -> None:
@@ -230,11 +240,11 @@ class Runner:
                 future.set_result(None)
 
         thread = threading.Thread(target=work, name="swarmcore run", daemon=True)
-        self._owner, self._background = thread, future
+        self._thread, self._background = thread, future
         try:
             thread.start()
         except RuntimeError:  # the system has no more threads
-            self._owner, self._background = threading.current_thread(), None
+            self._thread, self._background = threading.current_thread(), None
             raise
         return future
 
@@ -284,10 +294,10 @@ class Runner:
             import ctypes
 
             self.set(stopping=True)
-            future, owner = self._background, self._owner
-            if future is not None and owner is not None and not self.is_mine and self.in_event:
+            future, thread = self._background, self._thread
+            if future is not None and thread is not None and not self.is_mine and self.in_event:
                 ctypes.pythonapi.PyThreadState_SetAsyncExc(
-                    ctypes.c_ulong(owner.ident or 0), ctypes.py_object(KeyboardInterrupt)
+                    ctypes.c_ulong(thread.ident or 0), ctypes.py_object(KeyboardInterrupt)
                 )
                 # It lands only in Python code, so an event that is blocked in C is left behind.
                 self._aborted = True

@@ -1,7 +1,6 @@
 """The checkpoint file: a ZIP of a state tree as JSON, and of the bytes of its arrays."""
 
 import contextlib
-import fcntl
 import glob
 import itertools
 import json
@@ -17,7 +16,7 @@ import numpy as np
 from numpy.lib import format as npy
 
 from swarmcore.kernel.errors import InputError
-from swarmcore.kernel.memory import total_memory
+from swarmcore.kernel.platform import total_memory, try_lock
 from swarmcore.model.distributed import blocks_of
 from swarmcore.storage.atomic import replacing
 
@@ -82,15 +81,14 @@ def _replacing_alone(path: Path) -> Iterator[BinaryIO]:
     for leftover in path.parent.glob(f".{glob.escape(path.name[:100])}.{'[0-9a-f]' * 8}.partial"):
         with contextlib.suppress(OSError), leftover.open("r+b") as file:
             if os.fstat(file.fileno()).st_size:  # an empty one may not have been locked yet
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                leftover.unlink()
+                if try_lock(file.fileno(), without_locks=False):
+                    leftover.unlink()
             elif time.time() - leftover.stat().st_mtime > 60:
                 leftover.unlink()
     with contextlib.ExitStack() as until_renamed, replacing(path) as writer:
         lock = os.dup(writer.fileno())
         until_renamed.callback(os.close, lock)
-        with contextlib.suppress(OSError):  # some network file systems have no locks
-            fcntl.flock(lock, fcntl.LOCK_EX)
+        try_lock(lock)  # nobody else locks a file that is still empty
         yield writer
 
 

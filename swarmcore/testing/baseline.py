@@ -3,12 +3,13 @@
 import traceback
 from collections.abc import Iterable, Iterator
 
+from swarmcore.kernel.errors import model_frames
 from swarmcore.runtime.launch import Scenario
 from swarmcore.runtime.simulation import Simulation
 from swarmcore.testing import untracked_state
-from swarmcore.testing.frames import Frame
+from swarmcore.testing.frames import StateFrame
 from swarmcore.testing.report import Difference
-from swarmcore.testing.run_plan import Course, Stop, Visit, first_difference, kept, stops_of, walk
+from swarmcore.testing.run_plan import RunPlan, Stop, Visit, first_difference, kept, stops_of, walk
 from swarmcore.testing.untracked_state import listing
 
 
@@ -24,13 +25,13 @@ class Failed(Exception):
         self.message, self.difference, self.cause = message, found, cause
 
 
-class Trial:
+class Baseline:
     """Setting it up refuses bad input; `begin` then makes the first run."""
 
     def __init__(self, scenario: Scenario, brief: bool) -> None:
-        self.course, self.expected = Course(scenario), list[Frame]()
+        self.plan, self.expected = RunPlan(scenario), list[StateFrame]()
         self._generators, self._brief = untracked_state.generators(), brief
-        self.first = self.course.simulation()
+        self.first = self.plan.simulation()
         try:
             self._end = self.first.end_time(scenario.steps, scenario.until)
         except BaseException:
@@ -49,20 +50,20 @@ class Trial:
         with self.first as sim:
             self.expected = kept(walk(sim, noted()))
             self.note(sim)
-        self.course = Course(self.course.scenario, tuple(stops))
+        self.plan = RunPlan(self.plan.scenario, tuple(stops))
 
-    def compare(self, frames: Iterable[Frame]) -> Difference | None:
+    def compare(self, frames: Iterable[StateFrame]) -> Difference | None:
         return first_difference(self.expected, frames)
 
     def repeat(self, visit: Visit | None = None) -> Difference | None:
-        with self.course.simulation() as sim:
+        with self.plan.simulation() as sim:
             self.note(sim)
-            found = self.compare(self.course.frames(sim, visit))
+            found = self.compare(self.plan.frames(sim, visit))
             self.note(sim)
             return found
 
     def note(self, sim: Simulation) -> None:
-        """Remember what its classes and modules hold now."""
+        """Remember what the model's classes and modules hold now."""
         self._shared.append(untracked_state.shared(sim))
 
     def outside_cause(self) -> str | None:
@@ -88,10 +89,5 @@ class Trial:
 
 def described(error: BaseException) -> str:
     """With the model's last lines, and none of the engine's."""
-    ours = (__file__.rpartition("testing")[0], "swarmcore/", "<frozen ")
-    frames = traceback.extract_tb(error.__traceback__)
-    theirs = [
-        f for f in frames if not f.filename.startswith(ours) and "contextlib" not in f.filename
-    ]
-    lines = traceback.format_exception_only(error) + traceback.format_list(theirs[-3:])
+    lines = traceback.format_exception_only(error) + traceback.format_list(model_frames(error)[-3:])
     return "".join(lines).rstrip()

@@ -9,10 +9,10 @@ from swarmcore.model.agents.cast import Cast
 from swarmcore.model.world_setup import listed
 from swarmcore.runtime.launch import Scenario, WorldSpec
 from swarmcore.testing import checks, process_checks
-from swarmcore.testing.baseline import Failed, Skipped, Trial, described
+from swarmcore.testing.baseline import Baseline, Failed, Skipped, described
 from swarmcore.testing.report import CheckError, Finding, Report
 
-CHECKS: dict[str, Callable[[Trial], str]] = {
+CHECKS: dict[str, Callable[[Baseline], str]] = {
     "seed": checks.check_seed,
     "process": process_checks.check_process,
     "instances": checks.check_instances,
@@ -60,12 +60,12 @@ def check_world(
 
 def _report(scenario: Scenario, brief: bool, names: list[str]) -> Report:
     registry, cls = scenario.resolve()
-    trial = None
+    baseline = None
     try:
-        trial = Trial(scenario, brief)
-        trial.begin()
+        baseline = Baseline(scenario, brief)
+        baseline.begin()
     except Exception as error:
-        if trial is None and isinstance(error, InputError | MemoryError):
+        if baseline is None and isinstance(error, InputError | MemoryError):
             raise
         findings = [Finding("run", "failed", described(error))]
     else:
@@ -74,17 +74,17 @@ def _report(scenario: Scenario, brief: bool, names: list[str]) -> Report:
             if any(each.check == "seed" and each.status == "failed" for each in findings):
                 findings.append(Finding(name, "skipped", "there is no one result to compare with"))
             else:
-                findings.append(_finding(name, trial))
-    steps, time = (0, 0.0) if trial is None else (trial.first.steps, trial.first.now)
+                findings.append(_finding(name, baseline))
+    steps, time = (0, 0.0) if baseline is None else (baseline.first.steps, baseline.first.now)
     return Report(registry.name_of(cls), scenario.seed or 0, steps, time, tuple(findings))
 
 
-def _finding(name: str, trial: Trial) -> Finding:
+def _finding(name: str, baseline: Baseline) -> Finding:
     try:
-        return Finding(name, "passed", CHECKS[name](trial))
+        return Finding(name, "passed", CHECKS[name](baseline))
     except Skipped as reason:
         return Finding(name, "skipped", str(reason))
     except Failed as fault:
         return Finding(name, "failed", fault.message, fault.difference, fault.cause)
     except Exception as error:
-        return Finding(name, "failed", described(error), None, trial.outside_cause())
+        return Finding(name, "failed", described(error), None, baseline.outside_cause())

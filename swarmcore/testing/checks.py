@@ -13,59 +13,60 @@ from swarmcore.model.context import context_of
 from swarmcore.model.population.core import core_of
 from swarmcore.model.world_setup import cast_copier
 from swarmcore.runtime.checkpoints import load
-from swarmcore.runtime.simulation import Simulation
+from swarmcore.runtime.simulation import Simulation, internals_of
 from swarmcore.testing import untracked_state
-from swarmcore.testing.baseline import Failed, Skipped, Trial
-from swarmcore.testing.frames import Frame, frame_of
-from swarmcore.testing.run_plan import Course, Visit, advance, first_difference
+from swarmcore.testing.baseline import Baseline, Failed, Skipped
+from swarmcore.testing.frames import StateFrame, frame_of
+from swarmcore.testing.run_plan import RunPlan, Visit, advance, first_difference
 from swarmcore.testing.untracked_state import listing
 
 THREADS = 4
-CROWDS = (8_400, 4_200)  # agents to try; the pool shares out chunks of 2,048, from two up
-CROWDED_STOPS = 3
+THREADED_COUNTS = (8_400, 4_200)  # agents to try; the pool shares out chunks of 2,048, from two up
+THREADED_STOPS = 3
 
 
-def check_seed(trial: Trial) -> str:
-    if found := trial.repeat():
+def check_seed(baseline: Baseline) -> str:
+    if found := baseline.repeat():
         otherwise = "a generator with no seed, the wall clock, id(), or a set of objects"
-        cause = trial.outside_cause() or trial.set_cause() or otherwise
+        cause = baseline.outside_cause() or baseline.set_cause() or otherwise
         raise Failed("a second run with the same seed differs", found, cause)
     return "a second run is the same"
 
 
-def check_instances(trial: Trial) -> str:
-    course, before = trial.course, untracked_state.generators()
-    with course.simulation() as sim, course.with_another_seed().simulation() as other:
-        trial.note(other)
+def check_instances(baseline: Baseline) -> str:
+    plan, before = baseline.plan, untracked_state.generators()
+    with plan.simulation() as sim, plan.with_another_seed().simulation() as other:
+        baseline.note(other)
 
-        def frames() -> Iterator[Frame]:
-            stops = iter(course.stops)
-            for frame in course.frames(sim):
+        def frames() -> Iterator[StateFrame]:
+            stops = iter(plan.stops)
+            for frame in plan.frames(sim):
                 yield frame
                 if (stop := next(stops, math.inf)) != math.inf:
                     advance(other, stop)
 
-        found = trial.compare(frames())
-        trial.note(sim)
+        found = baseline.compare(frames())
+        baseline.note(sim)
     if found:
-        cause = trial.outside_cause() or "an object that a module or another package holds"
+        cause = baseline.outside_cause() or "an object that a module or another package holds"
         raise Failed("it differs beside a simulation with another seed", found, cause)
     if untracked_state.changed(before, untracked_state.generators()):
-        raise Failed("it changes a generator that all share", None, trial.outside_cause())
+        raise Failed("it changes a generator that all share", None, baseline.outside_cause())
     return "the same beside a simulation with another seed"
 
 
-def check_threads(trial: Trial) -> str:
-    sim, same = trial.first, f"the same on {THREADS} threads"
-    used = _on_threads(trial.course, trial.expected)
+def check_threads(baseline: Baseline) -> str:
+    sim, same = baseline.first, f"the same on {THREADS} threads"
+    used = _on_threads(baseline.plan, baseline.expected)
     populations = [core_of(each).data for each in sim.world.populations.values()]
     sizes = [len(c) for c in populations if any(_is_threaded(sim, kind.cls) for kind in c.kinds)]
-    if used and max(sizes, default=0) >= CROWDS[-1]:
+    if used and max(sizes, default=0) >= THREADED_COUNTS[-1]:
         return same
     why = "it has no agents that act together, other than interpreted ones"
     if sizes:
-        why = f"that needs room for {CROWDS[-1]:,} agents whose turns compile, or batch agents"
-        for count, crowded in _crowded(trial):
+        least = THREADED_COUNTS[-1]
+        why = f"that needs room for {least:,} agents whose turns compile, or batch agents"
+        for count, crowded in _with_more_agents(baseline):
             try:
                 expected = crowded.record()
             except Exception as error:  # nobody has said that the world can hold so many
@@ -79,34 +80,34 @@ def check_threads(trial: Trial) -> str:
 
 
 def _is_threaded(sim: Simulation, cls: type) -> bool:
-    is_interpreted = issubclass(cls, Agent) and sim._parts.compile is False
+    is_interpreted = issubclass(cls, Agent) and internals_of(sim).builder.compile is False
     return not is_interpreted and any(
         each.order == "together" and not each.passive and each.accepts(cls)
         for each in sim.world.populations.values()
     )
 
 
-def _crowded(trial: Trial) -> Iterator[tuple[int, Course]]:
+def _with_more_agents(baseline: Baseline) -> Iterator[tuple[int, RunPlan]]:
     """Short runs with more of the agents that can use threads, and how many each has in all."""
-    cast = context_of(trial.first.world).cast
-    roles = [role for role in cast if _is_threaded(trial.first, role.cls)]
+    cast = context_of(baseline.first.world).cast
+    roles = [role for role in cast if _is_threaded(baseline.first, role.cls)]
     most = max((cast[role] for role in roles), default=0)
-    for wanted in (count for count in CROWDS if 0 < most < count):
+    for wanted in (count for count in THREADED_COUNTS if 0 < most < count):
         agents = {
             role.factory: math.ceil(count * wanted / most) if role in roles else count
             for role, count in cast.items()
         }
-        scenario = dataclasses.replace(trial.course.scenario, agents=agents)
-        yield sum(agents.values()), Course(scenario, trial.course.stops[:CROWDED_STOPS])
+        scenario = dataclasses.replace(baseline.plan.scenario, agents=agents)
+        yield sum(agents.values()), RunPlan(scenario, baseline.plan.stops[:THREADED_STOPS])
 
 
-def _on_threads(course: Course, expected: list[Frame]) -> bool:
+def _on_threads(plan: RunPlan, expected: list[StateFrame]) -> bool:
     """Whether the pool started any, which it does only to share out work."""
     before = set(threading.enumerate())
-    if course.scenario.compile is None:  # Python agents use threads only once they are compiled
-        course = dataclasses.replace(course, scenario=course.scenario.but(compile=True))
-    with course.simulation(THREADS) as sim:
-        if found := first_difference(expected, course.frames(sim)):
+    if plan.scenario.compile is None:  # Python agents use threads only once they are compiled
+        plan = dataclasses.replace(plan, scenario=plan.scenario.but(compile=True))
+    with plan.simulation(THREADS) as sim:
+        if found := first_difference(expected, plan.frames(sim)):
             raise Failed(
                 f"it differs on {THREADS} threads, with {sim.agent_count:,} agents",
                 found,
@@ -116,26 +117,26 @@ def _on_threads(course: Course, expected: list[Frame]) -> bool:
         return any(each.name == "swarmcore worker" for each in set(threading.enumerate()) - before)
 
 
-def check_storage(trial: Trial) -> str:
-    if not trial.first.world.populations:
+def check_storage(baseline: Baseline) -> str:
+    if not baseline.first.world.populations:
         raise Skipped("it has no populations")
 
     def shuffle(sim: Simulation) -> None:
         for population in sim.world.populations.values():
             population.shuffle_storage(sim.agent_steps)
 
-    if found := trial.repeat(shuffle):
+    if found := baseline.repeat(shuffle):
         cause = "code that depends on the rows in which agents are stored; go by their ids"
         raise Failed("it differs when the rows are shuffled", found, cause)
     return "the same with the rows shuffled"
 
 
-def check_resume(trial: Trial) -> str:
-    course, lost = trial.course, list[str]()
-    registry, cls = course.scenario.resolve()
-    count = len(course.stops)
+def check_resume(baseline: Baseline) -> str:
+    plan, lost = baseline.plan, list[str]()
+    registry, cls = plan.scenario.resolve()
+    count = len(plan.stops)
     breaks = {0, 1, count // 2, count - 1}
-    sim = course.simulation()
+    sim = plan.simulation()
 
     def reload(path: Path) -> None:
         nonlocal sim
@@ -143,14 +144,14 @@ def check_resume(trial: Trial) -> str:
             raise Skipped("a running generator cannot be saved; use schedule() and request(then)")
         try:
             sim.save(path)
-            agents = cast_copier(course.scenario.agents)()
+            agents = cast_copier(plan.scenario.agents)()
             loaded = load(
                 path,
                 world=cls,
                 agents=agents,
                 threads=1,
                 registry=registry,
-                compile=course.scenario.compile,
+                compile=plan.scenario.compile,
             )
         except (StateError, InputError) as error:
             text = str(error).removeprefix(f"{path}: ")
@@ -163,10 +164,10 @@ def check_resume(trial: Trial) -> str:
         sim.close()
         sim = loaded
 
-    def frames(path: Path) -> Iterator[Frame]:
+    def frames(path: Path) -> Iterator[StateFrame]:
         for number in range(count + 1):
             if number:
-                advance(sim, course.stops[number - 1])
+                advance(sim, plan.stops[number - 1])
             if number in breaks:
                 reload(path)
             yield frame_of(sim)
@@ -174,7 +175,7 @@ def check_resume(trial: Trial) -> str:
 
     with tempfile.TemporaryDirectory(prefix="swarmcore-") as folder:
         try:
-            found = trial.compare(frames(Path(folder) / "check.ckpt"))
+            found = baseline.compare(frames(Path(folder) / "check.ckpt"))
         except (Failed, Skipped):
             raise
         except Exception as error:
@@ -185,7 +186,9 @@ def check_resume(trial: Trial) -> str:
             sim.close()
     if found:
         otherwise = "a state() that leaves something out, or a restore() that does"
-        cause = _lost(lost) if lost else trial.outside_cause() or trial.set_cause() or otherwise
+        cause = (
+            _lost(lost) if lost else baseline.outside_cause() or baseline.set_cause() or otherwise
+        )
         raise Failed("it differs once saved and resumed", found, cause)
     return "the same when saved to a file and resumed"
 
@@ -194,20 +197,20 @@ def _lost(places: list[str]) -> str:
     return f"{listing(places)} is not saved, but has changed; take it out of `transient`"
 
 
-def check_painting(trial: Trial) -> str:
+def check_painting(baseline: Baseline) -> str:
     from swarmcore.render.files import picture
 
-    _check_watching(trial, "paint()", Simulation.paint)
-    picture(trial.first, 200)
+    _check_watching(baseline, "paint()", Simulation.paint)
+    picture(baseline.first, 200)
     return "it paints, and that changes nothing"
 
 
-def check_metrics(trial: Trial) -> str:
-    _check_watching(trial, "metrics()", Simulation.metrics)
+def check_metrics(baseline: Baseline) -> str:
+    _check_watching(baseline, "metrics()", Simulation.metrics)
     return "they can be read, and that changes nothing"
 
 
-def _check_watching(trial: Trial, name: str, watch: Visit) -> None:
+def _check_watching(baseline: Baseline, name: str, watch: Visit) -> None:
     touched: list[str] = []
 
     def visit(sim: Simulation) -> None:
@@ -215,7 +218,7 @@ def _check_watching(trial: Trial, name: str, watch: Visit) -> None:
         watch(sim)
         touched.extend(untracked_state.changed(before, untracked_state.unsaved(sim)))
 
-    if found := trial.repeat(watch):
-        trial.repeat(visit)  # looking for the cause is slow
+    if found := baseline.repeat(watch):
+        baseline.repeat(visit)  # looking for the cause is slow
         cause = f"{name} changes {listing(touched) or 'the state'}; it may only read"
         raise Failed(f"it differs when {name} is called", found, cause)

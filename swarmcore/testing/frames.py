@@ -18,7 +18,7 @@ from swarmcore.model.snapshot.world_state import References, own_attributes
 from swarmcore.runtime.simulation import Simulation
 from swarmcore.testing.report import Difference
 
-#: By what a message calls it: the ids of the agents that its items belong to, if any, and a value.
+#: For each piece, by its name in messages: the ids of the agents that own its items, and its value.
 Pieces = dict[str, tuple[Any, Tree]]
 MAPPINGS = {"dict": 1, "Counter": 1, "OrderedDict": 1, "defaultdict": 2, "dataclass": 2}
 SEQUENCES = {"list": 1, "tuple": 1, "deque": 2, "namedtuple": 2}  # with where the items start
@@ -26,10 +26,10 @@ NOTHING = ["nothing"]
 
 
 @dataclass(frozen=True)
-class Frame:
+class StateFrame:
     step: int
     time: float
-    prints: dict[str, str]  # a digest of each piece
+    digests: dict[str, str]  # a digest of each piece
     packed: bytes | None  # the pieces, unless the run was too long to keep them
 
     def pieces(self) -> Pieces:
@@ -40,7 +40,7 @@ class Frame:
         return [name for name, (_, tree) in self.pieces().items() if _has_set(tree)]
 
 
-def frame_of(sim: Simulation, with_metrics: bool = False) -> Frame:
+def frame_of(sim: Simulation, with_metrics: bool = False) -> StateFrame:
     """It covers what the digest does."""
     references = References(sim.world)
 
@@ -53,8 +53,8 @@ def frame_of(sim: Simulation, with_metrics: bool = False) -> Frame:
         pieces[name] = ids, made_whole(tree) if sim.ranks > 1 else tree
     for name, value in _metrics(sim).items() if with_metrics else ():
         pieces[f"metric {name!r}"] = None, encoder.encode(value, "a metric")
-    prints = {name: digest_of(tree) for name, (_, tree) in pieces.items()}
-    return Frame(sim.steps, sim.now, prints, pickle.dumps(pieces))
+    digests = {name: digest_of(tree) for name, (_, tree) in pieces.items()}
+    return StateFrame(sim.steps, sim.now, digests, pickle.dumps(pieces))
 
 
 def _metrics(sim: Simulation) -> dict[str, Any]:
@@ -65,7 +65,7 @@ def _metrics(sim: Simulation) -> dict[str, Any]:
 
 
 def _values(sim: Simulation) -> Iterator[tuple[str, Any, Any]]:
-    """Those that say most about a fault come first."""
+    """The pieces of a state, with those first that say most about a fault."""
     world, context = sim.world, context_of(sim.world)
     states = {name: each.state() for name, each in context.populations.items()}
     for name, state in states.items():
@@ -98,17 +98,17 @@ def _values(sim: Simulation) -> Iterator[tuple[str, Any, Any]]:
     yield "the number of turns", None, context.engine.agent_steps
 
 
-def difference(expected: Frame, found: Frame) -> Difference | None:
-    names = expected.prints | found.prints
-    name = next((n for n in names if expected.prints.get(n) != found.prints.get(n)), None)
+def difference(expected: StateFrame, found: StateFrame) -> Difference | None:
+    names = expected.digests | found.digests
+    name = next((n for n in names if expected.digests.get(n) != found.digests.get(n)), None)
     if name is None:
         return None
     if expected.packed is None or found.packed is None:
-        one, other = (f"digest {each.prints.get(name)}" for each in (expected, found))
+        one, other = (f"digest {each.digests.get(name)}" for each in (expected, found))
         return Difference(expected.step, expected.time, name, None, one, other)
     ids, ours = expected.pieces().get(name, (None, NOTHING))
     _, theirs = found.pieces().get(name, (None, NOTHING))
-    path, one, other = _parting(ours, theirs)
+    path, one, other = _first_unequal(ours, theirs)
     agent = None
     if name.startswith("the ids of"):
         agent = int(np.setxor1d(ours[1], theirs[1])[0])
@@ -120,7 +120,7 @@ def difference(expected: Frame, found: Frame) -> Difference | None:
     return Difference(expected.step, expected.time, where, agent, one, other)
 
 
-def _parting(one: Tree, other: Tree) -> tuple[list[Any], str, str]:
+def _first_unequal(one: Tree, other: Tree) -> tuple[list[Any], str, str]:
     """The keys that lead to the first items that differ, and those items in words."""
     tag = one[0] if type(one) is type(other) is list and one[0] == other[0] else None
     if tag == "array":
@@ -131,13 +131,13 @@ def _parting(one: Tree, other: Tree) -> tuple[list[Any], str, str]:
             at = np.unravel_index(int(unlike.argmax()) // a.itemsize, a.shape)
             return [int(k) for k in at], repr(a[at].item()), repr(b[at].item())
     elif tag == "object" and one[1] == other[1]:
-        return _parting(one[2], other[2])
+        return _first_unequal(one[2], other[2])
     elif tag in MAPPINGS or tag in SEQUENCES:
         ours, theirs = _items(one), _items(other)
         for key in ours | theirs:
             pair = ours.get(key, NOTHING), theirs.get(key, NOTHING)
             if digest_of(pair[0]) != digest_of(pair[1]):
-                path, *words = _parting(*pair)
+                path, *words = _first_unequal(*pair)
                 return [key, *path], words[0], words[1]
     return [], _words(one), _words(other)
 

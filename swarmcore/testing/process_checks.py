@@ -11,15 +11,15 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from swarmcore.cluster.launcher.environment import INSTALL, place, unmarked
+from swarmcore.cluster.launcher.environment import INSTALL, place, without_rank_variables
 from swarmcore.cluster.launcher.handover import ONE_THREAD, Script, import_script, script_for
-from swarmcore.cluster.launcher.job import spread
+from swarmcore.cluster.launcher.job import call_on_ranks
 from swarmcore.cluster.shared_state_check import CannotDistribute, Diverged
 from swarmcore.kernel.errors import InputError
 from swarmcore.testing import untracked_state
-from swarmcore.testing.baseline import Failed, Skipped, Trial, described
-from swarmcore.testing.frames import Frame
-from swarmcore.testing.run_plan import FEWEST, Course, first_difference
+from swarmcore.testing.baseline import Baseline, Failed, Skipped, described
+from swarmcore.testing.frames import StateFrame
+from swarmcore.testing.run_plan import FEWEST, RunPlan, first_difference
 
 if TYPE_CHECKING:
     from mpi4py.MPI import Intracomm
@@ -33,50 +33,52 @@ RANKS = 2
 Start = tuple[int, bool]
 
 
-def check_process(trial: Trial) -> str:
-    """A small set often has one order under two hash seeds, so there are several."""
+def check_process(baseline: Baseline) -> str:
+    """Several hash seeds are tried, since a small set often has the same order under two."""
     own = os.environ.get("PYTHONHASHSEED")
     hashes = [number for number in (1, 2, 3, 4) if str(number) != own][:3]
     starts = [(number, number == hashes[-1]) for number in hashes]
-    runs = _in_fresh_processes(trial.course, starts)
+    runs = _in_fresh_processes(baseline.plan, starts)
     for (number, second), frames in zip(starts, runs, strict=True):
-        if not (found := trial.compare(frames)):
+        if not (found := baseline.compare(frames)):
             continue
-        again, twice = _in_fresh_processes(trial.course, [(number, False)] * 2)
+        again, twice = _in_fresh_processes(baseline.plan, [(number, False)] * 2)
         if first_difference(again, twice):
-            cause = trial.outside_cause() or "the process's id, the wall clock, or id() of objects"
+            cause = (
+                baseline.outside_cause() or "the process's id, the wall clock, or id() of objects"
+            )
         elif second and first_difference(again, frames):
             otherwise = "a cache on a class or module keeps something of an earlier simulation"
-            cause = trial.outside_cause() or otherwise
+            cause = baseline.outside_cause() or otherwise
             raise Failed("it differs after a run with another seed", found, cause)
         else:
             hashed = "the order of a set of strings, or hash(); loop over sorted(a_set)"
-            cause = trial.set_cause() or hashed
+            cause = baseline.set_cause() or hashed
             if not any(first_difference(again, each) for each in runs):
                 left = "or else something that this process has changed in a class or module"
-                cause = trial.outside_cause() or f"{cause}; {left}"
+                cause = baseline.outside_cause() or f"{cause}; {left}"
         raise Failed(f"it differs in a fresh process with PYTHONHASHSEED={number}", found, cause)
     return f"the same in {len(starts)} fresh processes, each with another PYTHONHASHSEED"
 
 
-def _script(course: Course, to: str) -> Script:
+def _script(plan: RunPlan, to: str) -> Script:
     try:
-        return script_for([course], "the world", to, "do without this check")
+        return script_for([plan], "the world", to, "do without this check")
     except InputError as error:
         raise Skipped(str(error)) from None
 
 
-def _unpacked(packed: bytes) -> Course:
+def _unpacked(packed: bytes) -> RunPlan:
     try:
-        course: Course = pickle.loads(packed)
-        course.scenario.resolve()
+        plan: RunPlan = pickle.loads(packed)
+        plan.scenario.resolve()
     except Exception as error:
         raise Skipped(f"another process cannot import the world: {error}") from None
-    return course
+    return plan
 
 
-def _in_fresh_processes(course: Course, starts: Sequence[Start]) -> list[list[Frame]]:
-    script, packed = _script(course, "another process"), pickle.dumps(course)
+def _in_fresh_processes(plan: RunPlan, starts: Sequence[Start]) -> list[list[StateFrame]]:
+    script, packed = _script(plan, "another process"), pickle.dumps(plan)
     paths = [os.path.abspath(path) for path in sys.path]
     with contextlib.ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="swarmcore-")))
@@ -88,7 +90,9 @@ def _in_fresh_processes(course: Course, starts: Sequence[Start]) -> list[list[Fr
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 stderr=stack.enter_context((folder / f"{k}.errors").open("wb")),
-                env=ONE_THREAD | unmarked(os.environ) | {"PYTHONHASHSEED": str(number)},
+                env=ONE_THREAD
+                | without_rank_variables(os.environ)
+                | {"PYTHONHASHSEED": str(number)},
             )
             jobs.append(stack.enter_context(job))
             stack.callback(job.kill)
@@ -106,16 +110,16 @@ def _in_fresh_processes(course: Course, starts: Sequence[Start]) -> list[list[Fr
 
 
 def serve(call: str) -> None:
-    """The whole life of a fresh process."""
+    """The main function of a fresh process."""
     script, packed, second = pickle.loads(Path(call).read_bytes())
-    outcome: list[Frame] | Exception
+    outcome: list[StateFrame] | Exception
     try:
         if (why := import_script(script)) is not None:
             raise Skipped(f"another process cannot import the program: {why}")
-        course = _unpacked(packed)
+        plan = _unpacked(packed)
         if second:
-            Course(course.with_another_seed().scenario, course.stops[:FEWEST]).record()
-        outcome = course.record()
+            RunPlan(plan.with_another_seed().scenario, plan.stops[:FEWEST]).record()
+        outcome = plan.record()
     except Skipped as skipped:
         outcome = skipped
     except Exception as error:
@@ -123,33 +127,35 @@ def serve(call: str) -> None:
     Path(call).with_suffix(".outcome").write_bytes(pickle.dumps(outcome))
 
 
-def check_ranks(trial: Trial) -> str:
+def check_ranks(baseline: Baseline) -> str:
     if place() is not None:
         raise Skipped("this process is itself a rank of a job")
-    _script(trial.course, "the ranks")
+    _script(baseline.plan, "the ranks")
     try:
-        frames = spread(functools.partial(_on_ranks, pickle.dumps(trial.course)), RANKS, None)
+        frames = call_on_ranks(
+            functools.partial(_on_ranks, pickle.dumps(baseline.plan)), RANKS, None
+        )
     except InputError as error:
         if isinstance(error, Diverged):
-            raise Failed(str(error), None, _unseen(trial)) from None
+            raise Failed(str(error), None, _hidden_state_hint(baseline)) from None
         lacking = INSTALL in str(error) or "a rank could not import" in str(error)
         if lacking or isinstance(error, CannotDistribute):
             raise Skipped(str(error)) from None
         raise
-    if found := trial.compare(frames):
-        raise Failed(f"it differs on {RANKS} ranks", found, _unseen(trial))
+    if found := baseline.compare(frames):
+        raise Failed(f"it differs on {RANKS} ranks", found, _hidden_state_hint(baseline))
     return f"the same on {RANKS} ranks"
 
 
-def _on_ranks(packed: bytes, comm: "Intracomm") -> list[Frame]:
+def _on_ranks(packed: bytes, comm: "Intracomm") -> list[StateFrame]:
     return _unpacked(packed).record(comm)
 
 
-def _unseen(trial: Trial) -> str:
-    """Ranks refuse the shared state that they can see, so it is likely where they cannot."""
-    with trial.course.simulation() as sim:
+def _hidden_state_hint(baseline: Baseline) -> str:
+    """Ranks refuse shared state that they detect, so a difference points to undetected state."""
+    with baseline.plan.simulation() as sim:
         places = untracked_state.changed(
-            untracked_state.transients(sim), untracked_state.transients(trial.first)
+            untracked_state.transients(sim), untracked_state.transients(baseline.first)
         )
     what = untracked_state.listing(places) or "an object that a module or another package holds"
     return f"agents change {what}, of which each rank has its own; use a column, field or stock"

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 @dataclass(frozen=True)
 class Difference:
-    """The first thing in which two runs part."""
+    """The first thing in which two runs differ."""
 
     step: int
     time: float

@@ -14,7 +14,7 @@ from swarmcore.model.context import context_of
 from swarmcore.model.world_setup import cast_copier
 from swarmcore.runtime.launch import Scenario
 from swarmcore.runtime.simulation import Simulation
-from swarmcore.testing.frames import Frame, difference, frame_of
+from swarmcore.testing.frames import StateFrame, difference, frame_of
 from swarmcore.testing.report import Difference
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ KEPT_BYTES = 200_000_000  # of one run's values; of later frames, only digests a
 
 
 @dataclass(frozen=True)
-class Course:
+class RunPlan:
     scenario: Scenario
     stops: tuple[Stop, ...] = ()
 
@@ -42,11 +42,11 @@ class Course:
         scenario = self.scenario.but(seed=(self.scenario.seed or 0) ^ 1)
         return dataclasses.replace(self, scenario=scenario)
 
-    def frames(self, sim: Simulation, visit: Visit | None = None) -> Iterator[Frame]:
+    def frames(self, sim: Simulation, visit: Visit | None = None) -> Iterator[StateFrame]:
         """One at the start and at each stop, after `visit`, and then one with the metrics."""
         return walk(sim, self.stops, visit)
 
-    def record(self, comm: "Intracomm | None" = None) -> list[Frame]:
+    def record(self, comm: "Intracomm | None" = None) -> list[StateFrame]:
         with self.simulation(comm=comm) as sim:
             return kept(self.frames(sim))
 
@@ -58,8 +58,10 @@ def advance(sim: Simulation, stop: Stop) -> None:
         sim.run(until=stop)
 
 
-def walk(sim: Simulation, stops: Iterable[Stop], visit: Visit | None = None) -> Iterator[Frame]:
-    def look() -> Frame:
+def walk(
+    sim: Simulation, stops: Iterable[Stop], visit: Visit | None = None
+) -> Iterator[StateFrame]:
+    def look() -> StateFrame:
         if visit is not None:
             visit(sim)
         return frame_of(sim)
@@ -71,7 +73,7 @@ def walk(sim: Simulation, stops: Iterable[Stop], visit: Visit | None = None) -> 
     yield frame_of(sim, with_metrics=True)
 
 
-def kept(frames: Iterable[Frame]) -> list[Frame]:
+def kept(frames: Iterable[StateFrame]) -> list[StateFrame]:
     size, result = 0, []
     for frame in frames:
         size += len(frame.packed or b"")
@@ -79,7 +81,9 @@ def kept(frames: Iterable[Frame]) -> list[Frame]:
     return result
 
 
-def first_difference(expected: Iterable[Frame], found: Iterable[Frame]) -> Difference | None:
+def first_difference(
+    expected: Iterable[StateFrame], found: Iterable[StateFrame]
+) -> Difference | None:
     return next(filter(None, map(difference, expected, found)), None)
 
 

@@ -11,16 +11,16 @@ from swarmcore.model.population.core import core_of
 from swarmcore.model.snapshot.codec import Encoder, digest_of
 from swarmcore.runtime.simulation import Simulation
 
-Prints = dict[str, str]  # a digest of each place, by its name
+Digests = dict[str, str]  # a digest of each place, by its name
 AGENTS = 200  # of a population, whose `transient` attributes are looked at
 
 
-def generators() -> Prints:
+def generators() -> Digests:
     encoder = Encoder(lambda value: None, True)
     return {name: digest_of(encoder.encode(v, name)) for name, v in of_generators().items()}
 
 
-def shared(sim: Simulation) -> Prints:
+def shared(sim: Simulation) -> Digests:
     """What the classes of the world, its parts and its agents hold, and the globals they name."""
     state_check, context = SharedStateCheck(sim.world), context_of(sim.world)
     classes = [type(each) for each in (sim.world, *context.parts.values())]
@@ -28,7 +28,7 @@ def shared(sim: Simulation) -> Prints:
     return state_check.fingerprints(state_check.of_code(classes))
 
 
-def transients(sim: Simulation) -> Prints:
+def transients(sim: Simulation) -> Digests:
     owners = [sim.world, *context_of(sim.world).parts.values()]
     owners += [kind.agent for kind in context_of(sim.world).engine.kinds]
     for population in sim.world.populations.values():
@@ -43,7 +43,7 @@ def transients(sim: Simulation) -> Prints:
     return SharedStateCheck(sim.world).fingerprints(values)
 
 
-def unsaved(sim: Simulation) -> Prints:
+def unsaved(sim: Simulation) -> Digests:
     """All of the above, and the world's own draws and events."""
     context = context_of(sim.world)
     own = {"the world's random numbers": context.random.state(), "the events": len(context.queue)}
@@ -52,7 +52,7 @@ def unsaved(sim: Simulation) -> Prints:
     )
 
 
-def changed(*moments: Prints) -> list[str]:
+def changed(*moments: Digests) -> list[str]:
     """The places that are not the same at all the moments that have them."""
     names = dict.fromkeys(itertools.chain(*moments))
     return [name for name in names if len({each[name] for each in moments if name in each}) > 1]

@@ -12,13 +12,13 @@ from pydantic_core import to_jsonable_python
 
 from swarmcore.kernel.errors import InputError, unknown
 from swarmcore.model.params import Params, _is_model, _leaves, located, type_words, value_from_text
-from swarmcore.runtime.simulation import Simulation
+from swarmcore.runtime.simulation import Simulation, internals_of
 
 LONGEST = 100_000  # characters of a value that the form offers to edit
 
 
 def form_of(sim: Simulation, editable: bool) -> dict[str, Any]:
-    doc = inspect.cleandoc(vars(sim._parts.cls).get("__doc__") or "")
+    doc = inspect.cleandoc(vars(internals_of(sim).builder.cls).get("__doc__") or "")
     return {
         "name": sim.name,
         "summary": " ".join(doc.split("\n\n")[0].split()),
@@ -47,16 +47,19 @@ def _field(params: Params, name: str) -> dict[str, Any]:
         "type": type_words(field),
         "choices": choices,
         "help": field.description or "",
-        "locked": len(text) > LONGEST or _reaches_out(field.annotation, set()),
+        "locked": len(text) > LONGEST or _names_file_or_import(field.annotation, set()),
     }
 
 
-def _reaches_out(hint: Any, seen: set[type]) -> bool:
+def _names_file_or_import(hint: Any, seen: set[type]) -> bool:
     """Whether a value of this type, at any depth, names a file or something to import."""
     for leaf in _leaves(hint):
         if _is_model(leaf) and leaf not in seen:
             seen.add(leaf)
-            if any(_reaches_out(field.annotation, seen) for field in leaf.model_fields.values()):
+            if any(
+                _names_file_or_import(field.annotation, seen)
+                for field in leaf.model_fields.values()
+            ):
                 return True
         elif isinstance(leaf, type) and issubclass(leaf, os.PathLike):
             return True
@@ -71,11 +74,11 @@ def _imports(hint: Any) -> bool:
 
 def _cast(sim: Simulation) -> dict[str, int]:
     """The cast, and with a count of 0 the installed agents that could join it."""
-    if not sim._context.cast_was_read:
+    if not internals_of(sim).context.cast_was_read:
         return {}
-    cast = {role.name: count for role, count in sim._context.cast.items()}
+    cast = {role.name: count for role, count in internals_of(sim).context.cast.items()}
     for entry in sim.registry.entries("agent"):
-        if any(each.accepts(entry.cls) for each in sim._context.populations.values()):
+        if any(each.accepts(entry.cls) for each in internals_of(sim).context.populations.values()):
             cast.setdefault(entry.name, 0)
     return cast
 
@@ -93,7 +96,7 @@ def params_from(model: type[Params], given: Any) -> dict[str, Any]:
         if name not in model.model_fields:
             raise InputError(unknown("parameter", name, model.model_fields))
         field = model.model_fields[name]
-        if _reaches_out(field.annotation, set()) or any(map(_imports, field.metadata)):
+        if _names_file_or_import(field.annotation, set()) or any(map(_imports, field.metadata)):
             raise InputError(
                 f"parameter {name!r} names a file or code, which the page may not choose; "
                 "give it with --set"
@@ -111,7 +114,7 @@ def params_from(model: type[Params], given: Any) -> dict[str, Any]:
 def cast_from(sim: Simulation, given: Any) -> dict[Any, int]:
     """Only the agents that the form offered."""
     offered, installed = _cast(sim), sim.registry.agent_names()
-    roles = {role.name: role for role in sim._context.cast}
+    roles = {role.name: role for role in internals_of(sim).context.cast}
     cast: dict[Any, int] = {}
     for name, text in _texts(given, "agents").items():
         if name not in offered:

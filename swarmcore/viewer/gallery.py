@@ -8,7 +8,7 @@ from swarmcore.canvas import Canvas
 from swarmcore.kernel.errors import InputError, unknown
 from swarmcore.runtime.catalog import list_plugins
 from swarmcore.runtime.simulation import Simulation
-from swarmcore.viewer.source import Look
+from swarmcore.viewer.source import View
 
 PREVIEW_STEPS, PREVIEW_SECONDS = 60, 0.15
 
@@ -51,10 +51,10 @@ class Gallery:
     def stamp(self) -> object:
         return None
 
-    def look(self, selected: int | None) -> Look:
-        return Look(Canvas(), {})
+    def look(self, selected: int | None) -> View:
+        return View(Canvas(), {})
 
-    def obey(self, command: str, message: Mapping[str, Any]) -> None:
+    def handle(self, command: str, message: Mapping[str, Any]) -> None:
         raise InputError("no world is open; choose one")
 
     def close(self) -> None:

@@ -12,20 +12,20 @@ from swarmcore.canvas import Canvas
 from swarmcore.kernel.errors import InputError
 from swarmcore.model.painting.picture import paint_range
 from swarmcore.runtime.launch import Scenario
-from swarmcore.runtime.simulation import Simulation
+from swarmcore.runtime.simulation import Simulation, internals_of
 from swarmcore.viewer.form import cast_from, form_of, params_from, whole_from
-from swarmcore.viewer.source import Budget, Charts, Look, problem_of, speed_in
+from swarmcore.viewer.source import Charts, TimeBudget, View, problem_of, speed_in
 
 METRICS_SHARE = 0.03  # of a run's time; some metrics cost as much as a step
 MOST_LINES = 100
 
 
-class Live:
+class SimulationSource:
     """Reads the model only between events. A run that the program started stays the program's."""
 
     def __init__(self, what: Simulation | Scenario, threads: int | None = None) -> None:
         self._threads = threads
-        self._said: deque[str] = deque(maxlen=MOST_LINES)
+        self._announced: deque[str] = deque(maxlen=MOST_LINES)
         self._scenario = what if isinstance(what, Scenario) else None
         self._run: Future[None] | None = None
         self._detach: list[Callable[[], None]] = []
@@ -41,26 +41,30 @@ class Live:
         except BaseException:
             sim.close()
             raise
-        self._said = said
+        self._announced = said
         return sim
 
     def _attach(self, sim: Simulation) -> None:
         def join() -> None:
             self._detach = [sim.subscribe(self._after_step)]
             if self._scenario is None:
-                self._detach.append(sim.listen(lambda text: self._said.append(text[:500])))
+                self._detach.append(sim.listen(lambda text: self._announced.append(text[:500])))
             self._start_over()
             self._sample()
 
         self.sim = sim
-        sim._runner.call(join)
+        internals_of(sim).owner.call(join)
 
     def _start_over(self) -> None:
         sim, scenario = self.sim, self._scenario
-        self._world, self._charts, self._budget = sim._world, Charts(), Budget(METRICS_SHARE)
+        self._world, self._charts, self._budget = (
+            internals_of(sim).world,
+            Charts(),
+            TimeBudget(METRICS_SHARE),
+        )
         self._fault: BaseException | None = None  # of metrics(), which leaves the state whole
-        self._dt = sim._world.dt if sim._context.step_event else None
-        self._end = sim._world.default_until
+        self._dt = internals_of(sim).world.dt if internals_of(sim).has_steps else None
+        self._end = internals_of(sim).world.default_until
         if scenario and (scenario.steps is not None or scenario.until is not None):
             self._end = sim.end_time(scenario.steps, scenario.until)
         unit = "steps/s" if self._dt else "× time"
@@ -75,7 +79,15 @@ class Live:
     def stamp(self) -> object:
         sim, run = self.sim, self._run
         done = run is not None and run.done()
-        return sim._world, sim.now, sim.steps, sim.running, sim.paused, sim.failure, done
+        return (
+            internals_of(sim).world,
+            sim.now,
+            sim.steps,
+            sim.running,
+            sim.paused,
+            sim.failure,
+            done,
+        )
 
     def _after_step(self, sim: Simulation) -> None:
         if self._pause_after_step:
@@ -85,7 +97,7 @@ class Live:
             self._sample()
 
     def _sample(self) -> None:
-        if self._world is not self.sim._world:  # the program has reset or restored it
+        if self._world is not internals_of(self.sim).world:  # the program has reset or restored it
             self._start_over()
         started = time.perf_counter()
         try:
@@ -94,13 +106,13 @@ class Live:
             self._fault = error
         self._budget.spend(time.perf_counter() - started)
 
-    def look(self, selected: int | None) -> Look:
-        return self.sim._runner.call(lambda: self._look(selected))
+    def look(self, selected: int | None) -> View:
+        return internals_of(self.sim).owner.call(lambda: self._look(selected))
 
-    def _look(self, selected: int | None) -> Look:
+    def _look(self, selected: int | None) -> View:
         sim = self.sim
         stale = self._charts.latest != sim.now and not self._budget.wait
-        if stale or not self.playing or self._world is not sim._world:
+        if stale or not self.playing or self._world is not internals_of(sim).world:
             self._sample()
         started = time.perf_counter()
         status: dict[str, Any] = {
@@ -111,17 +123,17 @@ class Live:
             "ended": sim.finished or sim.failure is not None,
             "speed": self._speed,
             "charts": self._charts.described(),
-            "said": list(self._said),
+            "said": list(self._announced),
         }
         run = self._run
         error = sim.failure or (run.exception() if run and run.done() else None) or self._fault
-        look = Look(Canvas(), status)
+        look = View(Canvas(), status)
         try:
             look.canvas = sim.paint()
             if selected is not None and (agent := self._agent(selected)):
                 look.agent = agent
                 look.canvas = dataclasses.replace(look.canvas, layers=list(look.canvas.layers))
-                paint_range(sim._world, selected, look.canvas)
+                paint_range(internals_of(sim).world, selected, look.canvas)
         except Exception as fault:
             error = error or fault
         status["problem"] = error and problem_of(error)
@@ -129,7 +141,7 @@ class Live:
         return look
 
     def _agent(self, id: int) -> dict[str, Any] | None:
-        for population in self.sim._world.populations.values():
+        for population in internals_of(self.sim).world.populations.values():
             if id in population:
                 member = population.get(id)
                 state = {"id": id, "kind": member.kind}
@@ -140,7 +152,7 @@ class Live:
 
     # Steering
 
-    def obey(self, command: str, message: Mapping[str, Any]) -> None:
+    def handle(self, command: str, message: Mapping[str, Any]) -> None:
         match command:
             case "play":
                 self._play()
@@ -168,19 +180,19 @@ class Live:
             until = self._end if self._end is not None and sim.now < self._end else math.inf
             self._run = sim.start(until=until, speed=self._pace)
 
-    def _halt(self) -> None:
+    def _stop_own_run(self) -> None:
         """End the viewer's own run, so that the program is free to start one."""
         if self._run is not None and not self._run.done():
             self.sim.stop()
             self._run.exception()
 
     def _pause(self) -> None:
-        self._halt()
+        self._stop_own_run()
         if self.sim.running:
             self.sim.pause()
 
     def _step(self) -> None:
-        self._halt()
+        self._stop_own_run()
         sim = self.sim
         if sim.running:
             if not self._dt:
@@ -202,10 +214,10 @@ class Live:
         if self._scenario is None:
             if params or agents is not None:
                 raise InputError("the program made this simulation; change its parameters there")
-            self._halt()
+            self._stop_own_run()
             if old.running:
                 raise InputError("the program is running this simulation; reset it there")
-            self._said.clear()
+            self._announced.clear()
             old.reset(seed)
         else:
             scenario = self._scenario.but(seed=seed, params=params, agents=agents)
@@ -216,7 +228,7 @@ class Live:
         self._run = None
 
     def close(self) -> None:
-        self._halt()
+        self._stop_own_run()
         for detach in self._detach:
             detach()
         if self._scenario is not None:

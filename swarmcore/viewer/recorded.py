@@ -9,15 +9,15 @@ import numpy as np
 
 from swarmcore.kernel.errors import InputError
 from swarmcore.render.replay import Replay
-from swarmcore.viewer.source import MOST_METRICS, MOST_SAMPLES, Look, number_in, speed_in
+from swarmcore.viewer.source import MOST_METRICS, MOST_SAMPLES, View, number_in, speed_in
 
 
-class Recorded:
+class RecordingSource:
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self._replay = replay = Replay(path)
         self._last = len(replay.times) - 1
         self._place = 0.0  # in frames
-        self._since: float | None = None  # when it was there, if it is playing
+        self._since: float | None = None  # the wall time of that place, if it is playing
         self._speed: float | None = 30
         rows = np.linspace(0, self._last, min(self._last + 1, MOST_SAMPLES)).round().astype(int)
         numeric = [(k, v) for k, v in replay.metrics.items() if v.dtype.kind in "biuf"]
@@ -46,7 +46,7 @@ class Recorded:
             self._since = None if self._place == self._last else now
         return int(self._place), self.playing
 
-    def look(self, selected: int | None) -> Look:
+    def look(self, selected: int | None) -> View:
         replay, k = self._replay, int(self._place)
         status = {
             "time": replay.times[k],
@@ -59,9 +59,9 @@ class Recorded:
         agent = None if selected is None else replay.inspect(k, selected)
         canvas = replay.paint(k)
         status["problem"] = replay.note and {"title": f"Note: {replay.note}"[:2000], "detail": ""}
-        return Look(canvas, status, agent)
+        return View(canvas, status, agent)
 
-    def obey(self, command: str, message: Mapping[str, Any]) -> None:
+    def handle(self, command: str, message: Mapping[str, Any]) -> None:
         match command:
             case "play":
                 self._place = 0 if self._place == self._last else self._place

@@ -116,7 +116,7 @@ class Viewer:
                 connection.transport.abort()
 
     def _answer(self, connection: ServerConnection, request: Request) -> Response | None:
-        """None lets a WebSocket open."""
+        """The response to an HTTP request, or None to let it open the WebSocket."""
         hosts, origins = request.headers.get_all("Host"), request.headers.get_all("Origin")
         if len(hosts) != 1 or hosts[0] not in self._hosts:
             return self._reply(HTTPStatus.FORBIDDEN, b"This host name is not the viewer's.\n")
@@ -171,7 +171,7 @@ class Viewer:
             async for text in connection:
                 message = json.loads(text)
                 if isinstance(message, dict) and message.get("do") == "drawn":
-                    # Believed only of a frame that has left, or frames could pile up here.
+                    # A tab's "drawn" counts only once its frame is sent, or frames could pile up.
                     if tab.ready or writer.done():
                         continue
                     await written.wait()

@@ -21,9 +21,9 @@ from swarmcore.kernel.errors import InputError
 from swarmcore.runtime.launch import Scenario, WorldSpec
 from swarmcore.runtime.simulation import Simulation
 from swarmcore.viewer.gallery import Gallery
-from swarmcore.viewer.live import Live
-from swarmcore.viewer.source import Budget, Look, Source, number_in, problem_of
-from swarmcore.viewer.wire import Picture, nearest, pack, spot_of
+from swarmcore.viewer.live import SimulationSource
+from swarmcore.viewer.source import Source, TimeBudget, View, number_in, problem_of
+from swarmcore.viewer.wire import KeyedCanvas, marker_of, nearest, pack
 
 Viewable = Simulation | Scenario | WorldSpec | None
 
@@ -34,7 +34,7 @@ MOST_COMMANDS = 256
 
 
 def is_recording(what: object) -> bool:
-    """A folder that merely shares its name with a world is none."""
+    """A folder that merely has a world's name does not count as a recording."""
     if not (isinstance(what, str | os.PathLike) and os.path.isdir(what)):
         return False
     from swarmcore.runtime.registry import Registry
@@ -48,16 +48,16 @@ def source_of(what: Viewable, threads: int | None, **changes: Any) -> Source:
             from swarmcore.render.files import refuse_other_file
 
             refuse_other_file(what)
-        return Live(Scenario.of(what).but(**changes), threads)
+        return SimulationSource(Scenario.of(what).but(**changes), threads)
     if given := [
         key for key, value in {**changes, "threads": threads}.items() if value is not None
     ]:
         raise InputError(f"{given[0]} applies only to a world or a scenario; leave it out")
     if isinstance(what, str | os.PathLike):
-        from swarmcore.viewer.recorded import Recorded
+        from swarmcore.viewer.recorded import RecordingSource
 
-        return Recorded(what)
-    return Live(what) if isinstance(what, Simulation) else Gallery()
+        return RecordingSource(what)
+    return SimulationSource(what) if isinstance(what, Simulation) else Gallery()
 
 
 @dataclass(eq=False)
@@ -66,8 +66,8 @@ class Tab:
     ready: bool = True
     version: int = -1
     about: object = None
-    sent: Picture | None = None
-    shown: Picture | None = None  # what a click is aimed at
+    sent: KeyedCanvas | None = None
+    shown: KeyedCanvas | None = None  # what a click is aimed at
     preview: str | None = None  # the world whose picture it has asked for
 
 
@@ -79,12 +79,12 @@ class Session:
         self._commands: queue.Queue[tuple[Tab | None, Any]] = queue.Queue(MOST_COMMANDS)
         self._wake = threading.Event()
         self._closed = False
-        self._budget = Budget(FRAMES_SHARE)
-        self._picture, self._status = Picture(Canvas()), dict[str, Any]()
+        self._budget = TimeBudget(FRAMES_SHARE)
+        self._picture, self._status = KeyedCanvas(Canvas()), dict[str, Any]()
         self._version, self._looked = 0, 0.0
         self._stamp: object = self
         self._selected: int | None = None
-        self._problem: dict[str, str] | None = None  # with the latest command
+        self._problem: dict[str, str] | None = None  # the error of the latest command
         self._thread = threading.Thread(target=self._serve, name="swarmcore viewer", daemon=True)
         self._thread.start()
 
@@ -122,13 +122,13 @@ class Session:
             for _ in range(self._commands.qsize()):
                 self._problem, self._stamp = None, self
                 try:
-                    self._obey(*self._commands.get())
+                    self._handle(*self._commands.get())
                 except Exception as error:
                     self._problem = problem_of(error)
             self._wake.wait(self._show())
         self.source.close()
 
-    def _obey(self, tab: Tab | None, message: Mapping[str, Any]) -> None:
+    def _handle(self, tab: Tab | None, message: Mapping[str, Any]) -> None:
         command, gallery = message.get("do"), self._gallery
         if command == "select":
             self._selected = None
@@ -138,11 +138,11 @@ class Session:
         elif gallery and tab and command == "preview":
             tab.preview = gallery.installed(message.get("world"))
         elif gallery and command == "open":
-            self._switch(Live(Scenario(gallery.installed(message.get("world")))))
+            self._switch(SimulationSource(Scenario(gallery.installed(message.get("world")))))
         elif gallery and command == "gallery":
             self._switch(gallery)
         else:
-            self.source.obey(str(command), message)
+            self.source.handle(str(command), message)
             if command == "reset":
                 self._selected = None
 
@@ -151,7 +151,7 @@ class Session:
         self.source, self._selected = source, None
 
     def _show(self) -> float | None:
-        """Send what is due. Returns how long to sleep; None is until a tab speaks."""
+        """Send what is due. Returns how long to sleep; None is until a tab sends something."""
         ready = [tab for tab in tuple(self.tabs) if tab.ready]
         if not ready:
             return None
@@ -175,8 +175,8 @@ class Session:
         try:
             look = self.source.look(self._selected)
         except Exception as error:
-            look = Look(Canvas(), self._status | {"problem": problem_of(error)})
-        self._picture = Picture(look.canvas, self._picture)
+            look = View(Canvas(), self._status | {"problem": problem_of(error)})
+        self._picture = KeyedCanvas(look.canvas, self._picture)
         self._status = look.status | {
             "problem": self._problem or look.status.get("problem"),
             "agent": None,
@@ -184,8 +184,10 @@ class Session:
         if self._selected is not None:
             self._status["agent"] = {
                 "id": self._selected,
-                "spot": spot_of(look.canvas, self._selected),
-                "state": [(key, _worded(value)) for key, value in (look.agent or {}).items()],
+                "spot": marker_of(look.canvas, self._selected),
+                "state": [
+                    (key, _command_problem(value)) for key, value in (look.agent or {}).items()
+                ],
             }
         self._version += 1
         return look.seconds
@@ -197,15 +199,15 @@ class Session:
             tab.about = about
             frame["about"] = about | {"themes": THEMES, "home": self._gallery is not None}
         if self._gallery and (name := tab.preview):
-            picture, tab.preview = Picture(self._gallery.preview(name)), None
+            picture, tab.preview = KeyedCanvas(self._gallery.preview(name)), None
             frame["preview"] = {"world": name, "picture": picture.described()}
         tab.sent, tab.version = self._picture, self._version
         return pack(frame)
 
 
-def _worded(value: Any) -> str:
+def _command_problem(value: Any) -> str:
     if isinstance(value, np.generic | np.ndarray):
         value = value.tolist()
     if isinstance(value, list | tuple):
-        return ", ".join(map(_worded, value[:20]))
+        return ", ".join(map(_command_problem, value[:20]))
     return f"{value:.7g}" if isinstance(value, float) else str(value)[:500]

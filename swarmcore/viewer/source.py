@@ -1,9 +1,7 @@
 """What a session shows, and the small things that both kinds of source use."""
 
-import contextlib
 import math
 import numbers
-import os
 import time
 import traceback
 from collections.abc import Mapping
@@ -14,14 +12,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from swarmcore.canvas import Canvas
-from swarmcore.kernel.errors import InputError
+from swarmcore.kernel.errors import InputError, model_frames
 
 MOST_SAMPLES, MOST_METRICS = 1024, 48
-ENGINE = (os.path.dirname(os.path.dirname(__file__)) + os.sep, "swarmcore/", contextlib.__file__)
 
 
 @dataclass
-class Look:
+class View:
     """One moment. `seconds` is how long the model was held up for it."""
 
     canvas: Canvas
@@ -38,14 +35,14 @@ class Source(Protocol):
     def playing(self) -> bool: ...
 
     def stamp(self) -> object:
-        """Cheap, and different whenever a new look would be."""
+        """A cheap value that changes whenever `look` would give something new."""
 
-    def look(self, selected: int | None) -> Look: ...
-    def obey(self, command: str, message: Mapping[str, Any]) -> None: ...
+    def look(self, selected: int | None) -> View: ...
+    def handle(self, command: str, message: Mapping[str, Any]) -> None: ...
     def close(self) -> None: ...
 
 
-class Budget:
+class TimeBudget:
     """Keeps some repeated work to a share of the wall clock."""
 
     def __init__(self, share: float) -> None:
@@ -73,7 +70,7 @@ class Charts:
         return float(self._times[self._length - 1]) if self._length else None
 
     def add(self, now: float, metrics: Mapping[str, Any]) -> None:
-        """The newest sample is always shown, in a place that the next one may take."""
+        """The newest sample is always shown. Unless it is due to be kept, the next replaces it."""
         again = now == self.latest
         if self._kept == MOST_SAMPLES and not again:
             self._kept, self._stride = MOST_SAMPLES // 2, self._stride * 2
@@ -120,7 +117,5 @@ def problem_of(error: BaseException) -> dict[str, str]:
         return {"title": "memory ran out; ask for fewer agents, or a smaller world", "detail": ""}
     if isinstance(error, InputError):
         return {"title": str(error)[:2000], "detail": ""}
-    stack = traceback.extract_tb(error.__traceback__)
-    theirs = [frame for frame in stack if not frame.filename.startswith(ENGINE)]
-    lines = [*traceback.format_list(theirs[-20:]), *getattr(error, "__notes__", [])]
+    lines = [*traceback.format_list(model_frames(error)[-20:]), *getattr(error, "__notes__", [])]
     return {"title": f"{type(error).__name__}: {error}"[:2000], "detail": "".join(lines)[-8000:]}

@@ -16,10 +16,10 @@ ALIGN = 8  # a typed array starts at a multiple of its item's size
 _keys = itertools.count()
 
 
-class Picture:
+class KeyedCanvas:
     """A canvas whose layers have keys. One that was in the picture `before` keeps its key."""
 
-    def __init__(self, canvas: Canvas, before: "Picture | None" = None) -> None:
+    def __init__(self, canvas: Canvas, before: "KeyedCanvas | None" = None) -> None:
         self.canvas = canvas
         known = {id(layer): key for key, layer in before.layers} if before else {}
         self.layers: list[tuple[int, Layer]] = [
@@ -32,7 +32,7 @@ class Picture:
         return {key for key, _ in self.layers}
 
     def described(self, held: Container[int] = ()) -> dict[str, Any]:
-        """For a page that has the layers `held` already."""
+        """The frame's header. Layers whose keys the page has `held` are not sent again."""
         return {
             "bounds": self.canvas.bounds,
             "border": self.canvas.border,
@@ -109,7 +109,7 @@ def nearest(canvas: Canvas, x: float, y: float, slack: float) -> int | None:
     return found
 
 
-def spot_of(canvas: Canvas, id: int) -> tuple[float, float, float] | None:
+def marker_of(canvas: Canvas, id: int) -> tuple[float, float, float] | None:
     """Where an agent's marker is, and its size."""
     for layer in reversed(canvas.layers):
         if isinstance(layer, Markers) and layer.ids is not None:

@@ -13,6 +13,7 @@ from swarmcore.cluster.serialization import Packet, unpack
 from swarmcore.cluster.shard import Shard
 from swarmcore.kernel.exact import exact_sum, merge_sums, partial_sum
 from swarmcore.model.population.core import core_of
+from swarmcore.runtime.simulation import internals_of
 
 
 @given(st.lists(st.lists(st.floats()), min_size=1, max_size=4))
@@ -33,7 +34,7 @@ def test_a_parcel_brings_arrays_back_as_views():
 def test_rows_come_and_go_and_keep_their_values_and_id_order(rounds):
     with sc.Simulation("flock", agents={"bird": 0}) as sim:
         birds, present = sim.world.birds, set()
-        shard = Shard(sim._context.engine, core_of(birds).data)
+        shard = Shard(internals_of(sim).context.engine, core_of(birds).data)
         for ids, as_ghosts in rounds:
             shard.leave(np.sort(shard.rows_of(np.array([*(ids & present)], np.int64))))
             new = np.array([*(ids - present)], np.int64)[::-1]

@@ -313,7 +313,7 @@ def test_a_failing_rank_ends_the_job_and_its_checkpoint_resumes(fault, own_mpiex
 def test_a_rank_that_fails_outside_the_simulation_ends_the_job(mpiexec, folder):
     (folder / "drift.py").write_text(
         MODEL + "from swarmcore.cluster.launcher import rank as life\n"
-        "life.PATIENCE = 0.1\n"
+        "life.WAIT_SECONDS = 0.1\n"
         "assert rank() == 0, 'no such file here'\n"
     )
     done = mpiexec(2, *SWARMCORE, "run", *FIELD, timeout=20)

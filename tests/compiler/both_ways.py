@@ -11,6 +11,7 @@ import types
 from typing import Any, NamedTuple
 
 import swarmcore as sc
+from swarmcore.runtime.simulation import internals_of
 
 
 class Turns(NamedTuple):
@@ -23,7 +24,7 @@ class Turns(NamedTuple):
 
 def turns_of(sim):
     native, replayed, stops = 0, 0, collections.Counter()
-    compiler = sim._context.engine.compiler
+    compiler = internals_of(sim).context.engine.compiler
     for variants in compiler.variants.values() if compiler else ():
         assert variants.failure is None
         for kernel in variants.kernels:
@@ -54,7 +55,7 @@ def run(world, steps, drive=None, **options):
         options.setdefault("registry", sc.Registry())
     with sc.Simulation(world, **options) as sim:
         error, seen = None, []
-        sim._context.event_log.sinks.append(lambda *row: seen.append(repr(row)))
+        internals_of(sim).context.event_log.sinks.append(lambda *row: seen.append(repr(row)))
         try:
             sim.run(steps) if drive is None else drive(sim)
         except Exception as raised:

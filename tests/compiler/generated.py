@@ -13,6 +13,7 @@ import warnings
 from pathlib import Path
 
 import swarmcore as sc
+from swarmcore.runtime.simulation import internals_of
 
 TEMPLATE = (Path(__file__).parent / "model_template.txt").read_text()
 
@@ -73,7 +74,7 @@ def _imported(path):
 def _report(sim):
     """The only place that knows where the compiler keeps its counts."""
     report = Report()
-    for variants in sim._context.engine.compiler.variants.values():
+    for variants in internals_of(sim).context.engine.compiler.variants.values():
         assert variants.failure is None, variants.failure
         for kernel in variants.kernels:
             stops = kernel.program.stops

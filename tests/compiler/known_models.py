@@ -7,7 +7,7 @@ from pathlib import Path
 ROOT = Path(__file__).parents[2]
 sys.path += [str(ROOT / "benchmarks"), str(ROOT / "tests" / "cluster"), str(Path(__file__).parent)]
 
-import spread_worlds  # noqa: E402
+import distributed_worlds  # noqa: E402
 from both_ways import probing, turns_of, world_of  # noqa: E402
 from ports import PORTS  # noqa: E402
 
@@ -21,10 +21,10 @@ MODELS = {name: {"world": port.world, "params": port.small} for name, port in PO
     "schelling": {"world": "schelling", "params": TOGETHER},
     "wolfsheep": {"world": "wolfsheep", "params": TOGETHER},
     "bundled virus": {"world": "virus"},
-    "bazaar": {"world": spread_worlds.Bazaar},
-    "garden": {"world": spread_worlds.Garden},
-    "depot": {"world": spread_worlds.Depot},
-    "forum": {"world": spread_worlds.Forum},
+    "bazaar": {"world": distributed_worlds.Bazaar},
+    "garden": {"world": distributed_worlds.Garden},
+    "depot": {"world": distributed_worlds.Depot},
+    "forum": {"world": distributed_worlds.Forum},
 }
 FAULTS = ["attribute", "stream", "event", "find", "anyone", "others", "sight", "array", "writes"]
 FAULTS += ["random", "class", "global", "memory", "object", "raises"]
@@ -70,7 +70,7 @@ if __name__ == "__main__":
     cases = MODELS | {body: roaming(body) for body in [ROAMING, *SHARING]}
     cases["many"] = roaming(ROAMING.replace("[me.id]", "me.id"), 9000)
     cases |= {
-        f"fault {name}": {"world": spread_worlds.Faulty, "params": {"fault": name}}
+        f"fault {name}": {"world": distributed_worlds.Faulty, "params": {"fault": name}}
         for name in FAULTS
     }
     results = {

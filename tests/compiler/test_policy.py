@@ -14,6 +14,7 @@ from click.testing import CliRunner
 import swarmcore as sc
 from swarmcore.cli import main
 from swarmcore.compiler import machine_code, policy
+from swarmcore.runtime.simulation import internals_of
 
 MODEL = """
 import swarmcore as sc
@@ -105,7 +106,7 @@ def test_a_kernel_that_is_slower_than_the_interpreter_is_set_aside(town, monkeyp
     world = town("if actions.id % 2: str.join('', [])")
     with sc.Simulation(world, compile=True) as sim:
         sim.run(steps=1)
-        (kernel,) = next(iter(sim._context.engine.compiler.variants.values())).kernels
+        (kernel,) = next(iter(internals_of(sim).context.engine.compiler.variants.values())).kernels
 
         class Slow(int):
             def __add__(self, more):

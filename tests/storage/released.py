@@ -16,6 +16,7 @@ from pathlib import Path
 import numpy as np
 
 import swarmcore as sc
+from swarmcore.runtime.simulation import internals_of
 
 # name: (options of Simulation, the time of the checkpoint, the time of the end)
 RUNS = {
@@ -109,7 +110,8 @@ def write_unfinished():
     with sc.Simulation(seed=7, **options) as sim:
         recorder = sim.record("unfinished")
         sim.run(until=middle)
-        sim._recordings._live[recorder][0]["path"] = "unfinished"  # not this machine's
+        bookmark, _ = internals_of(sim).recordings._feeds[recorder._feed]
+        bookmark["path"] = "unfinished"  # not this machine's
         sim.save("unfinished.ckpt")
         sim.run(steps=2)
 

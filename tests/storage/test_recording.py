@@ -84,7 +84,7 @@ def test_a_world_without_steps_records_by_time():
 @pytest.mark.parametrize("swaps", [True, False])
 def test_other_tools_read_a_column_that_widened(sim, out, swaps, monkeypatch):
     if not swaps:
-        monkeypatch.setattr(parquet_parts, "_exchange", lambda one, other: False)
+        monkeypatch.setattr(parquet_parts, "swap_folders", lambda one, other: False)
     sim.record(out)
     for _ in range(3):
         sim.run(2)

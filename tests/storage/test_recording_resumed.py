@@ -83,7 +83,7 @@ def test_no_checkpoint_counts_on_rows_that_were_not_written(monkeypatch):
     with sc.Simulation(Market, seed=1) as sim:
         sim.record("out")
         with monkeypatch.context() as patch, pytest.raises(OSError, match="No space left"):
-            patch.setattr(parquet_parts.Parts, "_write", full)
+            patch.setattr(parquet_parts.ParquetParts, "_write", full)
             sim.run(2)
         with pytest.raises(OSError, match="No space left"):
             sim.save("saved")

@@ -20,6 +20,7 @@ from websockets.sync.client import connect
 
 import swarmcore as sc
 from swarmcore.cli import main
+from swarmcore.runtime.simulation import internals_of
 from swarmcore.viewer.form import params_from
 from swarmcore.viewer.source import MOST_SAMPLES, Charts
 
@@ -116,7 +117,7 @@ def test_a_stalled_or_closed_tab_gets_one_frame_and_stops_nothing(view):
         sim.submit(sim.subscribe, lambda _: reached.set(), every=3)
         assert reached.wait(30)
         viewer.close()
-        assert not sim._runner.closed and not viewer._session.tabs
+        assert not internals_of(sim).owner.closed and not viewer._session.tabs
         assert sim.digest() == sc.run("flock", seed=1, steps=sim.steps)["digest"]
 
 

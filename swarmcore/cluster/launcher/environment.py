@@ -1,13 +1,12 @@
 """Whether a launcher started this process as a rank, and the communicator of its job."""
 
-import contextlib
 import numbers
 import os
 from collections.abc import Mapping
-from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from swarmcore.kernel.errors import InputError
+from swarmcore.kernel.platform import inherited_from_user_of
 
 if TYPE_CHECKING:
     from mpi4py.MPI import Intracomm
@@ -24,43 +23,33 @@ VARIABLES = [
     ("SLURM_PROCID", "SLURM_STEP_NUM_TASKS"),
 ]
 SIZELESS = ["PMIX_RANK", "PMI_RANK", "PALS_RANKID"]
-MARKS = ("PMI_", "PMIX_", "OMPI_COMM_WORLD_", "PALS_RANKID", "SLURM_STEP_NUM_TASKS")
+RANK_PREFIXES = ("PMI_", "PMIX_", "OMPI_COMM_WORLD_", "PALS_RANKID", "SLURM_STEP_NUM_TASKS")
 
 
-class Place(NamedTuple):
+class RankInfo(NamedTuple):
     rank: int
     size: int | None  # not every launcher says
 
 
-def place() -> Place | None:
+def place() -> RankInfo | None:
     """What a launcher says of this process; None if it is no rank."""
     env = os.environ
     for rank, size in [*VARIABLES, *((name, "") for name in SIZELESS)]:
         if env.get(rank, "").isdecimal() and (not size or env.get(size, "").isdecimal()):
             in_shell = rank == "SLURM_PROCID" and "SLURM_PTY_PORT" in env  # of `srun --pty`
-            if in_shell or _inherited(rank):
+            # A rank's child is no rank, but a wrapper script's child is.
+            if in_shell or inherited_from_user_of("libmpi", rank):
                 return None
-            return Place(int(env[rank]), int(env[size]) if size else None)
+            return RankInfo(int(env[rank]), int(env[size]) if size else None)
     return None
 
 
-def _inherited(variable: str) -> bool:
-    """Whether an ancestor is the rank that the variable speaks of. A wrapper script is not."""
-    entry, pid = f"{variable}={os.environ[variable]}".encode(), os.getppid()
-    with contextlib.suppress(OSError):  # only Linux can tell
-        while entry in Path(f"/proc/{pid}/environ").read_bytes().split(b"\0"):
-            if b"/libmpi" in Path(f"/proc/{pid}/maps").read_bytes():
-                return True
-            pid = int(Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[1])
-    return False
-
-
-def unmarked(env: Mapping[str, str]) -> dict[str, str]:
+def without_rank_variables(env: Mapping[str, str]) -> dict[str, str]:
     """The environment for a child, which must not take itself for its parent's rank."""
     return {
         name: value
         for name, value in env.items()
-        if not name.startswith(MARKS) or name.startswith("PMIX_MCA_")  # a site's settings
+        if not name.startswith(RANK_PREFIXES) or name.startswith("PMIX_MCA_")  # a site's settings
     }
 
 

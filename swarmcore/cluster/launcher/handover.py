@@ -19,7 +19,7 @@ GUARD = "SWARMCORE_IMPORTING"  # set in a new process while it imports the progr
 
 
 def script_for(values: Iterable[object], what: str, to: str, otherwise: str) -> Script:
-    """Check that the values can be sent. The texts word the refusal."""
+    """Check that the values can be sent. The other arguments are words for the error."""
     needed = False
     for value in values:
         try:

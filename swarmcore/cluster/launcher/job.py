@@ -16,23 +16,28 @@ import signal
 import subprocess
 import sys
 import tempfile
-import threading
 import time
 import traceback
 from collections.abc import Callable, Generator, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
-from swarmcore.cluster.launcher.environment import INSTALL, Place, communicator, place, unmarked
+from swarmcore.cluster.launcher.environment import (
+    INSTALL,
+    RankInfo,
+    communicator,
+    place,
+    without_rank_variables,
+)
 from swarmcore.cluster.launcher.handover import (
     ONE_THREAD,
     import_script,
     refuse_while_importing,
     script_for,
 )
-from swarmcore.cluster.launcher.rank import RankLost, Worded, ending_of, take_part
-from swarmcore.kernel.cores import cores
+from swarmcore.cluster.launcher.rank import FormattedError, RankLost, describe_exit, run_as_rank
 from swarmcore.kernel.errors import InputError
+from swarmcore.kernel.platform import cores, handling
 
 if TYPE_CHECKING:
     from mpi4py.MPI import Intracomm
@@ -51,7 +56,7 @@ OVERSUBSCRIBE = {
     "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
 }
 MOST_RANKS_A_CORE = 32
-NAP = 0.02  # seconds between looks at the job
+POLL_SECONDS = 0.02  # seconds between looks at the job
 
 
 class Stopped(KeyboardInterrupt):
@@ -62,7 +67,7 @@ class Stopped(KeyboardInterrupt):
         self.signal = signal.Signals(number)
 
 
-def spread(
+def call_on_ranks(
     work: Callable[..., T],
     ranks: int | None,
     comm: "Intracomm | None",
@@ -124,7 +129,7 @@ def environment_for(ranks: int) -> dict[str, str]:
         )
     # Waiting ranks of MPICH spin, and so starve the others. Yielding slows a job that has room.
     crowded = {"MPIR_CVAR_ENABLE_HEAVY_YIELD": "1"} if ranks > room else {}
-    return ONE_THREAD | OVERSUBSCRIBE | crowded | unmarked(os.environ)
+    return ONE_THREAD | OVERSUBSCRIBE | crowded | without_rank_variables(os.environ)
 
 
 def launched(
@@ -144,13 +149,13 @@ def launched(
         command = [launcher, "-n", str(ranks), sys.executable, "-c", BOOT, name, str(ranks), *paths]
         with (
             (folder / MESSAGES).open("w+b") as messages,
-            _noting(signals) as received,
+            _collecting_signals(signals) as received,
             _running(command, env) as job,
         ):
             passed_on = False
             while len(received) < 2:
                 with contextlib.suppress(subprocess.TimeoutExpired):
-                    job.wait(NAP)
+                    job.wait(POLL_SECONDS)
                 is_over = job.returncode is not None or (folder / ABORTED).exists()
                 yield from _new_messages(messages)
                 if is_over:
@@ -163,7 +168,7 @@ def launched(
         if (folder / OUTCOME).exists():
             result, error = pickle.loads((folder / OUTCOME).read_bytes())
         else:
-            how = ending_of(job.returncode)
+            how = describe_exit(job.returncode)
             error = RankLost(f"{launcher} ended before the job had, with {how}; see its messages")
     if received and isinstance(error, RankLost | KeyboardInterrupt):
         raise Stopped(received[0])
@@ -187,14 +192,12 @@ def _running(command: list[str], env: dict[str, str]) -> Iterator["subprocess.Po
 
 
 @contextlib.contextmanager
-def _noting(signals: Sequence[int]) -> Iterator[list[int]]:
-    """A program that has its own handler keeps it."""
+def _collecting_signals(signals: Sequence[int]) -> Iterator[list[int]]:
+    """Gives a list of the signals that arrive. A program that has its own handler keeps it."""
     received: list[int] = []
-    with contextlib.ExitStack() as stack:
-        for number in signals if threading.current_thread() is threading.main_thread() else ():
-            if signal.getsignal(number) in (signal.SIG_DFL, signal.default_int_handler):
-                before = signal.signal(number, lambda number, frame: received.append(number))
-                stack.callback(signal.signal, number, before)
+    usual = signal.SIG_DFL, signal.default_int_handler
+    free = [number for number in signals if signal.getsignal(number) in usual]
+    with handling(free, lambda number, frame: received.append(number)):
         yield received
 
 
@@ -209,7 +212,7 @@ def _new_messages(file: io.BufferedRandom) -> Iterator[Any]:
 
 
 def serve(name: str, size: int) -> NoReturn:
-    """The whole life of a rank that `launched` started."""
+    """The main function of a rank that `launched` started."""
     folder, here = Path(name), place()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(line_buffering=True)
@@ -230,7 +233,7 @@ def serve(name: str, size: int) -> NoReturn:
             return pickle.loads(call)(comm, tell)
 
     def finish(result: Any, error: BaseException | None) -> int:
-        """The first outcome stands, since later ones follow from it."""
+        """Write the job's outcome. Only the first counts: later ones are its consequences."""
         try:
             with tempfile.NamedTemporaryFile(dir=folder, buffering=0) as draft:
                 Path(draft.name).write_bytes(pickle.dumps((result, error and portable(error))))
@@ -249,7 +252,7 @@ def serve(name: str, size: int) -> NoReturn:
                 time.sleep(1)  # for the caller to end the job
         return 1
 
-    take_part(Place(here.rank if here else 0, size), work, finish, abort if here else None)
+    run_as_rank(RankInfo(here.rank if here else 0, size), work, finish, abort if here else None)
 
 
 def portable(error: BaseException) -> BaseException:
@@ -260,7 +263,7 @@ def portable(error: BaseException) -> BaseException:
     if not isinstance(error, SystemExit):  # which would end the caller, and perhaps with status 0
         with contextlib.suppress(Exception):
             copy: BaseException = pickle.loads(pickle.dumps(error))
-            if isinstance(error, Exception) and not isinstance(error, Worded):
+            if isinstance(error, Exception) and not isinstance(error, FormattedError):
                 copy.add_note("On rank 0:\n" + "".join(traceback.format_tb(error.__traceback__)))
             return copy
     return RankLost(f"the job failed:\n{text}")

@@ -1,4 +1,4 @@
-"""The life of a process that exists to be a rank: however it ends, the job ends and says why.
+"""Running as a rank of a job: however this process ends, the job ends and says why.
 
 Left alone, MPI hangs when one rank raises, and reports success when one calls `os._exit(0)`. So
 the ranks meet once more after their work, and one that has failed and waits there in vain aborts
@@ -18,7 +18,7 @@ import warnings
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from swarmcore.cluster.launcher.environment import Place, unmarked, world
+from swarmcore.cluster.launcher.environment import RankInfo, without_rank_variables, world
 from swarmcore.kernel.errors import InputError, StateError
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 Finish = Callable[[Any, BaseException | None], int]
 
 # Seconds that a failed rank waits for the others. They give rank 0 time to close its files.
-PATIENCE, PATIENCE_OF_FIRST = 5.0, 1.0
+WAIT_SECONDS, WAIT_SECONDS_OF_FIRST = 5.0, 1.0
 JOINED, GOODBYE = b"+", b"."  # what a rank tells its watcher
 
 _joined: "tuple[int, Intracomm] | None" = None
@@ -38,25 +38,25 @@ class RankLost(StateError):
     """A job ended without a result, and not by an exception that all its ranks share."""
 
 
-class Worded(Exception):
+class FormattedError(Exception):
     """An error whose `text` is its whole report, traceback and all."""
 
     text: str
 
 
-def joined() -> "Intracomm | None":
-    """The job's communicator, if this process is inside `take_part`."""
+def job_communicator() -> "Intracomm | None":
+    """The job's communicator, if this process is inside `run_as_rank`."""
     return _joined[1] if _joined is not None and _joined[0] == os.getpid() else None
 
 
-def ending_of(status: int) -> str:
+def describe_exit(status: int) -> str:
     if status < 0:
         return f"signal {-status} ({signal.strsignal(-status)})"
     return f"exit status {status}"
 
 
-def take_part(
-    here: Place, work: Callable[["Intracomm"], Any], finish: Finish, abort: Finish | None = None
+def run_as_rank(
+    here: RankInfo, work: Callable[["Intracomm"], Any], finish: Finish, abort: Finish | None = None
 ) -> NoReturn:
     """Do `work` on every rank, call `finish` on one, and exit.
 
@@ -66,7 +66,7 @@ def take_part(
     global _joined
     # Python's own handler could not end a start of MPI that waits for a rank which is gone.
     on_interrupt = signal.signal(signal.SIGINT, signal.SIG_DFL)
-    say = _leave_watcher(here.rank, abort or finish, abort is not None and here.rank == 0)
+    say = _fork_watcher(here.rank, abort or finish, abort is not None and here.rank == 0)
     try:
         comm = world(here.size)
     except InputError as refusal:
@@ -77,7 +77,7 @@ def take_part(
         sys.exit(status)
     meeting = comm.Dup()
     _joined = os.getpid(), comm
-    for name in os.environ.keys() - unmarked(os.environ).keys():
+    for name in os.environ.keys() - without_rank_variables(os.environ).keys():
         del os.environ[name]
 
     result, error = None, None
@@ -107,7 +107,7 @@ def take_part(
 
 def _all_arrive(meeting: "Intracomm", failed: bool) -> bool:
     arrival = meeting.Ibarrier()
-    deadline = time.monotonic() + (PATIENCE if meeting.rank else PATIENCE_OF_FIRST)
+    deadline = time.monotonic() + (WAIT_SECONDS if meeting.rank else WAIT_SECONDS_OF_FIRST)
     while not arrival.Test():
         if failed and time.monotonic() > deadline:
             return False
@@ -116,7 +116,11 @@ def _all_arrive(meeting: "Intracomm", failed: bool) -> bool:
 
 
 def _text(error: BaseException) -> str:
-    return error.text if isinstance(error, Worded) else "".join(traceback.format_exception(error))
+    return (
+        error.text
+        if isinstance(error, FormattedError)
+        else "".join(traceback.format_exception(error))
+    )
 
 
 def _of_rank(rank: int, text: str) -> RankLost:
@@ -145,7 +149,7 @@ def _flush() -> None:
             stream.flush()
 
 
-def _leave_watcher(rank: int, finish: Finish, lifeline: bool) -> Callable[[bytes], None]:
+def _fork_watcher(rank: int, finish: Finish, lifeline: bool) -> Callable[[bytes], None]:
     """Fork, and return in the child how to tell the parent how far it has come."""
     if "mpi4py.MPI" in sys.modules:  # MPI does not survive a fork
         return lambda word: _flush()
@@ -205,7 +209,7 @@ def _watch(child: int, line: socket.socket, rank: int, finish: Finish, lifeline:
     if -status in signals:
         status = 128 - status
     else:
-        lost = RankLost(f"rank {rank} died in the middle of the job, with {ending_of(status)}")
+        lost = RankLost(f"rank {rank} died in the middle of the job, with {describe_exit(status)}")
         status = finish(None, lost) or 1
     if not said:  # before MPI has started, MPICH ends the others only for a death by signal
         _flush()

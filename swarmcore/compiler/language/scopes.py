@@ -51,17 +51,17 @@ class Scope:
             None if self.parent is None or name in self.global_names else self.parent.owner_of(name)
         )
 
-    def _is_free(self, name: str) -> bool:
+    def is_free(self, name: str) -> bool:
         """Whether it is in the closure of the outermost function."""
         if name in self.global_names:
             return False
-        return self.parent._is_free(name) if self.parent else name in self.code.co_freevars
+        return self.parent.is_free(name) if self.parent else name in self.code.co_freevars
 
     def load(self, name: str) -> Value:
         c, owner, path = self.c, self.owner_of(name), self.function.path
         if owner is not None:
-            return owner._own(name)
-        if self._is_free(name):
+            return owner.load_own(name)
+        if self.is_free(name):
             path = path.child(Fetch.CELL, self.code.co_freevars.index(name))
         elif c.is_marked("assigned", name) and name in c.steps[path].found.__globals__:
             return protocols.item(c, self._globals(), constant(name))
@@ -72,7 +72,7 @@ class Scope:
             c.stop(NO_VALUE)
         return outside.read(c, path)
 
-    def _own(self, name: str) -> Value:
+    def load_own(self, name: str) -> Value:
         c, key = self.c, self.key(name)
         if not self.is_open:
             c.stop("a function or generator that outlives its caller", "pass the values to it")
@@ -90,7 +90,7 @@ class Scope:
         c, owner = self.c, self.owner_of(name)
         if owner is not None and owner.is_open:
             c.variables[owner.key(name)] = value
-        elif owner is not None or self._is_free(name):
+        elif owner is not None or self.is_free(name):
             c.stop("setting a variable of an outer function", "keep it on the world, or on `self`")
         else:
             c.mark("assigned", name)

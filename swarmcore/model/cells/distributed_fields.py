@@ -77,8 +77,7 @@ class DistributedField(CellField):
     def random(self) -> Any:
         if self.is_whole:
             return super().random
-        # Type: ignore[arg-type, return-value].
-        return Draws(lambda: DistributedSamplers(self._draws_for(self.layout.ids), self.layout))
+        return Draws(lambda: DistributedSamplers(self._draws_for(self.layout.ids), self.layout))  # type: ignore[arg-type, return-value]
 
     def sum(self) -> Any:
         return exact_sum(self.values.reshape(-1)) if self.is_whole else self.values.total()

@@ -15,7 +15,7 @@ import numpy as np
 
 from swarmcore.kernel.errors import InputError
 from swarmcore.kernel.exact import exact_sum
-from swarmcore.kernel.memory import check_memory
+from swarmcore.kernel.platform import check_memory
 from swarmcore.kernel.random import domain
 from swarmcore.kernel.random_array import RandomArray
 from swarmcore.model.distributed import frozen

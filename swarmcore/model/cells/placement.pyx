@@ -11,7 +11,7 @@ import numpy as np
 from swarmcore.kernel.errors import InputError
 from swarmcore.model import space_index
 
-cdef int PATIENCE = 32  # draws of full cells before their chances are set to 0
+cdef int WAIT_SECONDS = 32  # draws of full cells before their chances are set to 0
 
 
 cdef object read_weights(CellData cell_data, object weights=None):
@@ -79,7 +79,7 @@ cdef object draw_cells(CellData cell_data, object how, uint64_t seed, int64_t fi
                     cell = cell_data.space.open_list[cell]
             if capped and cell_data.counts[cell] >= min(cap, cell_data.room(cell)):
                 misses += 1
-                if misses % PATIENCE == 0:
+                if misses % WAIT_SECONDS == 0:
                     chances = weights = read_weights(cell_data) if weights is None else weights
                     for k in range(cell_data.space.cells):
                         if cell_data.counts[k] >= min(cap, cell_data.room(<int32_t>k)):

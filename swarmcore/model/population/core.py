@@ -130,4 +130,4 @@ class PopulationCore:
 
 
 def core_of(population: "Population") -> PopulationCore:
-    return population._core
+    return population._core  # noqa: SLF001

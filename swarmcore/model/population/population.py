@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from swarmcore.kernel.errors import InputError, StateError, unknown
-from swarmcore.kernel.memory import check_memory
+from swarmcore.kernel.platform import check_memory
 from swarmcore.model.agents.agent import Agent
 from swarmcore.model.agents.cast import AgentSpec, Role, read_count
 from swarmcore.model.context import WorldContext

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from swarmcore.kernel.errors import InputError
-from swarmcore.kernel.memory import check_memory
+from swarmcore.kernel.platform import check_memory
 from swarmcore.spaces.scalars import MAX_CELLS, read_whole, shown
 
 Ints = NDArray[np.int64]

@@ -16,7 +16,7 @@ from swarmcore.spaces.discrete.space cimport CellSpace, is_open
 from itertools import product
 
 from swarmcore.kernel.errors import InputError
-from swarmcore.kernel.memory import check_memory
+from swarmcore.kernel.platform import check_memory
 from swarmcore.spaces.scalars import read_real, shown
 
 cdef enum:

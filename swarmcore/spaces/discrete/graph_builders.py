@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from swarmcore.kernel.errors import InputError
-from swarmcore.kernel.memory import check_memory
+from swarmcore.kernel.platform import check_memory
 from swarmcore.kernel.random import Random, Samplers, domain
 from swarmcore.kernel.random_array import RandomArray
 from swarmcore.spaces.discrete.attachment import attach

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from swarmcore.kernel.errors import InputError
-from swarmcore.kernel.memory import check_memory, total_memory
+from swarmcore.kernel.platform import check_memory, total_memory
 from swarmcore.spaces.discrete.cell_input import Ints, as_array
 from swarmcore.spaces.scalars import read_whole, shown
 

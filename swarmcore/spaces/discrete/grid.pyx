@@ -22,7 +22,7 @@ from swarmcore.spaces.discrete.space cimport (
 from functools import partial
 from math import prod
 
-from swarmcore.kernel.memory import check_memory
+from swarmcore.kernel.platform import check_memory
 from swarmcore.spaces.discrete import ranges
 from swarmcore.spaces.scalars import read_flag
 

@@ -9,7 +9,7 @@ from swarmcore.kernel.buffer cimport reserve
 from math import prod
 
 from swarmcore.kernel.errors import InputError, StateError
-from swarmcore.kernel.memory import check_memory
+from swarmcore.kernel.platform import check_memory
 from swarmcore.spaces.discrete import ranges
 from swarmcore.spaces.scalars import read_whole, shown
 

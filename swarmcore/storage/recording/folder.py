@@ -1,7 +1,6 @@
 """Writing a recording as a folder of Parquet tables."""
 
 import contextlib
-import fcntl
 import os
 import shutil
 from collections.abc import Iterator
@@ -12,11 +11,18 @@ import numpy as np
 import pyarrow as pa
 
 from swarmcore.kernel.errors import InputError
-from swarmcore.storage.recording.link_layers import Layer
+from swarmcore.kernel.platform import try_lock
+from swarmcore.storage.recording.link_layers import WrittenLinks
 from swarmcore.storage.recording.manifest import SCRATCH, folder_for, read_manifest, write_manifest
-from swarmcore.storage.recording.parquet_parts import Parts, arrow_type, damaged, parts_in, reading
+from swarmcore.storage.recording.parquet_parts import (
+    ParquetParts,
+    arrow_type,
+    damaged,
+    parts_in,
+    reading,
+)
 from swarmcore.storage.recording.recorder import Columns, Frame, Recorder
-from swarmcore.storage.recording.row_buffer import Rows, column_name
+from swarmcore.storage.recording.row_buffer import RowBuffer, column_name
 from swarmcore.storage.recording.spreadsheet import Spreadsheet
 
 CSV = "metrics.csv"
@@ -27,9 +33,9 @@ class FolderRecorder(Recorder):
         super().__init__(path, manifest | {"tables": {}})
         self._scratch = path / SCRATCH
         self._names: dict[tuple[str, str], str] = {}  # of tables, by kind and source
-        self._parts: dict[str, Parts] = {}
-        self._rows: dict[str, Rows] = {}
-        self._layers: dict[str, Layer] = {}  # by table
+        self._parts: dict[str, ParquetParts] = {}
+        self._rows: dict[str, RowBuffer] = {}
+        self._layers: dict[str, WrittenLinks] = {}  # by table
         self._frames: list[Frame] = []
         self._csv = Spreadsheet(path / CSV, self._scratch)
         self._listed = 0  # how many tables the manifest on the disk has
@@ -40,7 +46,7 @@ class FolderRecorder(Recorder):
             if mark is None:
                 self._begin()
             else:
-                self._go_back(mark)
+                self._rewind(mark)
             self._held = stack.pop_all()
 
     @classmethod
@@ -52,7 +58,7 @@ class FolderRecorder(Recorder):
 
     @classmethod
     def discard(cls, path: Path) -> None:
-        """Other files stay. So does the manifest, until the new one replaces it."""
+        """Remove the tables. A user's own files stay, and the manifest until it is replaced."""
         with _locked(path):
             (path / CSV).unlink(missing_ok=True)
             for table in read_manifest(path)["tables"].values():
@@ -64,20 +70,20 @@ class FolderRecorder(Recorder):
 
     def _begin(self) -> None:
         self._clear_scratch()
-        self._rows[self._table("metrics", "metrics")] = Rows("metrics")
+        self._rows[self._table("metrics", "metrics")] = RowBuffer("metrics")
         for name in self.manifest["populations"]:
             self._table("population", name)
         for name in self.manifest["fields"]:
             self._table("field", name)
         for name in self.manifest["stocks"]:
-            self._rows[self._table("stock", name)] = Rows(name)
+            self._rows[self._table("stock", name)] = RowBuffer(name)
         for name in self.manifest["links"]:
-            self._layers[self._table("links", name)] = Layer()
+            self._layers[self._table("links", name)] = WrittenLinks()
         for name in self.manifest["links"]:
-            self._rows[self._table("frames", name)] = Rows(name)
+            self._rows[self._table("frames", name)] = RowBuffer(name)
         self._list_tables()
 
-    def _go_back(self, mark: dict[str, Any]) -> None:
+    def _rewind(self, mark: dict[str, Any]) -> None:
         self.manifest = read_manifest(self.path)
         tables = self.manifest["tables"]
         if not mark.keys() <= tables.keys():
@@ -88,14 +94,14 @@ class FolderRecorder(Recorder):
         for name in mark:
             self._enter(name, tables[name])
             if tables[name]["kind"] == "links":
-                self._layers[name] = Layer(mark[name]["layer"])
+                self._layers[name] = WrittenLinks(mark[name]["layer"])
         # Nothing is dropped until all that should stay has been found.
         sizes = {name: parts.survey(mark[name]["rows"]) for name, parts in self._parts.items()}
         self._clear_scratch()
         for name, parts in self._parts.items():  # the metrics first, which list the frames
             parts.cut(mark[name]["rows"], sizes[name])
             if kinds := mark[name]["kinds"]:
-                self._rows[name] = Rows(name, kinds)
+                self._rows[name] = RowBuffer(name, kinds)
                 parts.conform(_schema(self._rows[name]))
         for name in tables.keys() - mark.keys():
             _remove(self.path / tables.pop(name)["folder"])
@@ -118,7 +124,7 @@ class FolderRecorder(Recorder):
             raise damaged(self.path, f"{folder.name} is a link to another place")
         self.manifest["tables"][name] = table
         self._names[table["kind"], table["source"]] = name
-        self._parts[name] = Parts(folder, self._scratch)
+        self._parts[name] = ParquetParts(folder, self._scratch)
 
     def _list_tables(self) -> None:
         if self._listed != len(self._parts):
@@ -137,7 +143,7 @@ class FolderRecorder(Recorder):
     def _add(self, kind: str, source: str, step: int, time: float, values: dict[str, Any]) -> None:
         name = self._table(kind, source)
         if name not in self._rows:
-            self._rows[name] = Rows(name)
+            self._rows[name] = RowBuffer(name)
         self._rows[name].add(step, time, values)
 
     def flush(self) -> dict[str, Any]:
@@ -172,7 +178,7 @@ class FolderRecorder(Recorder):
 
     def _write_links(self, source: str, frames: list[Frame]) -> None:
         name, changed = self._table("links", source), []
-        layer = self._layers.setdefault(name, Layer())
+        layer = self._layers.setdefault(name, WrittenLinks())
         for frame in frames:
             if layer.take(frame, frame.links[source]):
                 changed.append(frame)
@@ -180,7 +186,7 @@ class FolderRecorder(Recorder):
         if changed:
             self._parts[name].append(_stacked(changed, [f.links[source] for f in changed]))
 
-    def _extend_csv(self, rows: Rows) -> None:
+    def _extend_csv(self, rows: RowBuffer) -> None:
         if self._csv.names == list(rows.kinds) and (self.path / CSV).exists():
             self._csv.append(zip(*rows.columns.values(), strict=True))
         else:
@@ -200,7 +206,7 @@ class FolderRecorder(Recorder):
             shutil.rmtree(self._scratch, ignore_errors=True)
 
 
-def _schema(rows: Rows) -> pa.Schema:
+def _schema(rows: RowBuffer) -> pa.Schema:
     return pa.schema([(name, arrow_type(kind)) for name, kind in rows.kinds.items()])
 
 
@@ -238,17 +244,12 @@ def _remove(table: Path) -> None:
 
 @contextlib.contextmanager
 def _locked(folder: Path) -> Iterator[None]:
-    """The lock ends with its process, however that ends."""
     descriptor = os.open(folder, os.O_RDONLY)
     try:
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
+        if not try_lock(descriptor):
             raise InputError(
                 f"another simulation is recording to {folder}; close it, or give another place"
-            ) from None
-        except OSError:
-            pass  # some network file systems have no locks
+            )
         yield
     finally:
         os.close(descriptor)

@@ -14,7 +14,7 @@ from swarmcore.storage.recording.recorder import Columns, Frame
 AS_OF = ("as_of_step", "as_of_time")
 
 
-class Layer:
+class WrittenLinks:
     """What was last written of one layer. Its `mark` carries that through a checkpoint."""
 
     def __init__(self, mark: dict[str, Any] | None = None) -> None:

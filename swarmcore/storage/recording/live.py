@@ -13,7 +13,7 @@ from swarmcore.model.event_log import plain_row
 from swarmcore.model.ranks import Ranks
 from swarmcore.storage.recording.manifest import SCRATCH
 from swarmcore.storage.recording.recorder import Columns, Recorder
-from swarmcore.storage.recording.row_buffer import Rows
+from swarmcore.storage.recording.row_buffer import RowBuffer
 from swarmcore.storage.recording.selection import Selection, size_of, size_of_row
 
 FLUSH_SECONDS = 3.0
@@ -23,11 +23,10 @@ Call = Callable[[Callable[[], Any]], Any]  # does some work between two events
 
 
 class Handle:
-    """What `sim.record` returns. Any thread may use it."""
+    """What `sim.record` returns. Any thread may use it. `undo` detaches it from the simulation."""
 
-    def __init__(self, selection: Selection, call: Call) -> None:
-        self._selection, self._call = selection, call
-        self._undo = contextlib.ExitStack()
+    def __init__(self, undo: contextlib.ExitStack, call: Call) -> None:
+        self._undo, self._call = undo, call
 
     def __enter__(self) -> Self:
         return self
@@ -43,50 +42,27 @@ class Handle:
 class History(Handle):
     """The metrics of each frame, in memory."""
 
-    def __init__(self, selection: Selection, call: Call) -> None:
-        super().__init__(selection, call)
-        self._rows = Rows("metrics")
+    def __init__(self, undo: contextlib.ExitStack, call: Call, rows: RowBuffer) -> None:
+        super().__init__(undo, call)
+        self._rows = rows
 
     def table(self) -> Columns:
         """A dict of arrays: `step`, `time` and each metric."""
         table: Columns = self._call(self._rows.arrays)
         return table
 
-    def _frame(self, subject: object = None) -> None:
-        frame = self._selection.frame()
-        self._rows.add(frame.step, frame.time, frame.metrics)
-
 
 class LiveRecording(Handle):
-    """After a failure it takes nothing more, and `run` and `save` raise until it is closed.
+    """A recording on the disk."""
 
-    So a recording has no gaps, and no checkpoint counts on rows that were never written.
-    """
-
-    def __init__(
-        self,
-        recorder: Recorder,
-        path: Path,
-        selection: Selection,
-        call: Call,
-        queue: EventQueue,
-        ranks: Ranks,
-    ) -> None:
-        super().__init__(selection, call)
-        self._ranks = ranks
-        self.path, self._recorder, self._queue = path, recorder, queue
-        self._failure: BaseException | None = None
-        self._reported = self._closed = self._overdue = False
-        self._unwritten = 1  # bytes; not 0, so that the first flush gets a mark
-        self._mark: Any = None
-        self._timer: threading.Timer | None = None
-        self._process = os.getpid()
-        self._undo.callback(self._finish)
+    def __init__(self, undo: contextlib.ExitStack, call: Call, feed: "Feed", ranks: Ranks) -> None:
+        super().__init__(undo, call)
+        self.path, self._feed, self._ranks = feed.path, feed, ranks
 
     def flush(self) -> None:
         """Write all that has been recorded."""
         with self._ranks.together("flushing a recording"):
-            self._call(self._flush)
+            self._call(self._feed.flush)
 
     def table(
         self, name: str = "metrics", step: int | None = None, columns: Sequence[str] | None = None
@@ -97,48 +73,65 @@ class LiveRecording(Handle):
         self.flush()
         return open_recording(self.path).table(name, step, columns)
 
-    def _frame(self, subject: object = None) -> None:
+
+class Feed:
+    """Hands frames and rows to a recorder, on the thread that owns the model.
+
+    After a failure it takes nothing more, and `run` and `save` raise until it is closed. So a
+    recording has no gaps, and no checkpoint counts on rows that were never written.
+    """
+
+    def __init__(
+        self, recorder: Recorder, path: Path, selection: Selection, queue: EventQueue
+    ) -> None:
+        self.path, self._recorder, self._selection, self._queue = path, recorder, selection, queue
+        self.mark: Any = None  # how far the recorder had come at its last flush
+        self._failure: BaseException | None = None
+        self._reported = self._closed = self._overdue = False
+        self._unwritten = 1  # bytes; not 0, so that the first flush gets a mark
+        self._timer: threading.Timer | None = None
+
+    def add_frame(self, subject: object = None) -> None:
         if self._closed:  # by an observer that came just before
             return
         self._check()
         try:
             frame = self._selection.frame()
             self._recorder.frame(frame)
-            self._took(size_of(frame, self._selection.new_links))
+            self._added(size_of(frame, self._selection.new_links))
         except BaseException as error:
             self._fail(error)
         self._check()
 
-    def _row(self, table: str, step: int, time: float, row: dict[str, Any]) -> None:
+    def add_row(self, table: str, step: int, time: float, row: dict[str, Any]) -> None:
         """A failure waits until the event is over, so that it leaves the state whole."""
         if self._failure is None:
             try:
                 values = plain_row(table, row)
                 self._recorder.row(table, step, time, values)
-                self._took(size_of_row(values.values()))
+                self._added(size_of_row(values.values()))
             except BaseException as error:
                 self._fail(error)
                 if not isinstance(error, Exception):
                     raise
 
-    def _took(self, size: int) -> None:
+    def _added(self, size: int) -> None:
         self._unwritten += size
         if self._unwritten >= FLUSH_BYTES or self._overdue:
             self._write()
         elif self._timer is None:
-            self._timer = threading.Timer(FLUSH_SECONDS, self._ring)
+            self._timer = threading.Timer(FLUSH_SECONDS, self._set_overdue)
             self._timer.name, self._timer.daemon = "swarmcore recording", True
             self._timer.start()
 
-    def _ring(self) -> None:
+    def _set_overdue(self) -> None:
         self._overdue = self._queue.attention = True
 
-    def _tend(self) -> None:
-        """Between events."""
+    def flush_if_due(self) -> None:
         if self._overdue or self._failure is not None:
-            self._flush()
+            self.flush()
 
-    def _flush(self) -> None:
+    def flush(self) -> None:
         if self._failure is None:
             try:
                 self._write()
@@ -148,13 +141,13 @@ class LiveRecording(Handle):
             self._check()
 
     def _write(self) -> None:
-        self._silence()
+        self._cancel_timer()
         # The amount is cleared first: a write that has failed halfway is not tried again.
         unwritten, self._unwritten = self._unwritten, 0
         if unwritten:
-            self._mark = self._recorder.flush()
+            self.mark = self._recorder.flush()
 
-    def _silence(self) -> None:
+    def _cancel_timer(self) -> None:
         if self._timer is not None:
             self._timer.cancel()
         self._timer, self._overdue = None, False
@@ -170,19 +163,15 @@ class LiveRecording(Handle):
             self._reported = True
             raise self._failure
 
-    def _finish(self) -> None:
+    def close(self) -> None:
         try:
             if not self._reported:
-                self._flush()
+                self.flush()
         finally:
             self._closed = True
-            self._silence()
+            self._cancel_timer()
             with writing(self.path):
                 self._recorder.close()
-
-    def _abandoned(self) -> None:
-        if os.getpid() == self._process:  # a forked child must not write its parent's rows
-            self.close()
 
 
 @contextlib.contextmanager
@@ -198,7 +187,7 @@ def _explained(error: OSError, path: Path) -> OSError:
     return OSError(error.errno, f"cannot write the recording {path}: {why}")
 
 
-def make_way(cls: type[Recorder], path: Path, overwrite: bool, hint: str) -> None:
+def clear_path(cls: type[Recorder], path: Path, overwrite: bool, hint: str) -> None:
     """See that a new recording at `path` destroys nothing, unless it is a recording and may."""
     if not path.exists() or (path.is_dir() and set(os.listdir(path)) <= {SCRATCH}):
         return

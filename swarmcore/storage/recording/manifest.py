@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from swarmcore.kernel.errors import InputError
-from swarmcore.kernel.memory import total_memory
+from swarmcore.kernel.platform import total_memory
 from swarmcore.storage.atomic import replacing
 
 FORMAT, VERSION = "swarmcore recording", 1

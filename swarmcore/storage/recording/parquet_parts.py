@@ -5,11 +5,9 @@ since readers take the first file's schema for that of all.
 """
 
 import contextlib
-import ctypes
 import os
 import re
 import shutil
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -18,6 +16,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from swarmcore.kernel.errors import InputError
+from swarmcore.kernel.platform import swap_folders
 from swarmcore.storage.atomic import replacing
 
 GROUP_ROWS = 2**17  # the most that is read beyond a frame, on each side
@@ -69,7 +68,7 @@ def arrow_type(kind: str) -> pa.DataType:
     return types.get(kind, pa.int64())
 
 
-class Parts:
+class ParquetParts:
     def __init__(self, folder: Path, scratch: Path) -> None:
         self.folder, self._scratch = folder, scratch
         self._aside = scratch / f"{folder.name}.old"
@@ -105,7 +104,7 @@ class Parts:
                 with reading(part) as file:
                     table = _converted(file.read(), schema)
                 self._write(fresh / part.name, table)
-            if not _exchange(fresh, self.folder):
+            if not swap_folders(fresh, self.folder):
                 self.folder.rename(self._aside)
                 fresh.rename(self.folder)
             for old in (fresh, self._aside):
@@ -156,12 +155,3 @@ def _converted(table: pa.Table, schema: pa.Schema) -> pa.Table:
             return pa.array(table[field.name].to_pylist(), field.type)
 
     return pa.Table.from_arrays([column(field) for field in schema], schema=schema)
-
-
-def _exchange(one: Path, other: Path) -> bool:
-    """Swap two folders in one move. False where the system cannot."""
-    library, swap, here = ctypes.CDLL(None), 2, -100
-    first, second = os.fsencode(one), os.fsencode(other)
-    if sys.platform == "linux" and hasattr(library, "renameat2"):
-        return not library.renameat2(here, first, here, second, swap)
-    return hasattr(library, "renamex_np") and not library.renamex_np(first, second, swap)

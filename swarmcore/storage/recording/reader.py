@@ -12,7 +12,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from swarmcore.kernel.errors import InputError, unknown
-from swarmcore.kernel.memory import total_memory
+from swarmcore.kernel.platform import total_memory
 from swarmcore.storage.recording.link_layers import AS_OF
 from swarmcore.storage.recording.manifest import read_manifest
 from swarmcore.storage.recording.parquet_parts import damaged, reading, whole_parts_in
@@ -80,7 +80,7 @@ class Recording:
         if self.manifest["tables"][name]["kind"] != "links" or (step is None and time is None):
             return self._read(name, step, columns, time)
         pieces = []
-        for at, as_of in self._links_written(name, step, time):
+        for at, as_of in self.links_written(name, step, time):
             piece = self._read(name, as_of[0], columns, as_of[1])
             for key, value in zip(("step", "time"), at, strict=True):
                 if key in piece:
@@ -90,7 +90,7 @@ class Recording:
             return pieces[0] if pieces else self._read(name, -1, columns, None)
         return {column: np.concatenate([each[column] for each in pieces]) for column in pieces[0]}
 
-    def _links_written(
+    def links_written(
         self, name: str, step: int | None, time: float | None
     ) -> list[tuple[Moment, Moment]]:
         """Each of these frames, and the frame whose rows hold its links."""

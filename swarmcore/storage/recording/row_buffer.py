@@ -57,7 +57,7 @@ def joined(one: str, other: str) -> str:
     raise ValueError(f"no column holds both {first} and {second}")
 
 
-class Rows:
+class RowBuffer:
     """A value that a row lacks is None."""
 
     def __init__(self, table: str, kinds: Mapping[str, str] | None = None) -> None:

@@ -34,12 +34,12 @@ def _lines(rows: Iterable[Iterable[Any]]) -> bytes:
 
 
 class Spreadsheet:
-    """A write can be cut short, so lines go to a twin in `scratch`, and the two take turns."""
+    """A write can be cut short, so lines go to a copy in `scratch`, and the two then swap."""
 
     def __init__(self, path: Path, scratch: Path) -> None:
         self._path, self._scratch = path, scratch
         self._twin, self._next = scratch / f"{path.name}.twin", scratch / f"{path.name}.next"
-        self._lag = b""  # what the twin lacks
+        self._lag = b""  # the lines that the copy lacks
         self.names: list[str] = []
 
     def rewrite(self, names: list[str], batches: Iterable[Iterable[Iterable[Any]]]) -> None:
@@ -59,7 +59,7 @@ class Spreadsheet:
             file.write(self._lag + lines)
             file.flush()
             os.fsync(file.fileno())
-        with contextlib.suppress(OSError):  # without hard links, the next twin is a copy
+        with contextlib.suppress(OSError):  # without hard links, the next copy is made in full
             os.link(self._path, self._next)
         os.replace(self._twin, self._path)
         with contextlib.suppress(FileNotFoundError):

@@ -3,9 +3,7 @@
 import contextlib
 import linecache
 import os
-import signal
 import sysconfig
-import threading
 import time
 from collections import defaultdict
 from collections.abc import Iterator
@@ -15,11 +13,13 @@ from typing import Any
 
 import numpy as np
 
+from swarmcore.kernel.errors import PACKAGE_FOLDER
+from swarmcore.kernel.platform import processor_timer
+
 INTERVAL = 0.004  # seconds of processor time; the system may round it up
 MOST_ROWS = 20
 
-_CORE = os.path.dirname(os.path.dirname(os.path.dirname(__file__))) + os.sep
-_COMPILER = _CORE + "compiler" + os.sep
+_COMPILER = PACKAGE_FOLDER + "compiler" + os.sep
 _STANDARD = sysconfig.get_path("stdlib") + os.sep
 _NUMPY = os.path.dirname(np.__file__) + os.sep
 # The functions of the core that call a model, as opposed to those that a model calls.
@@ -37,22 +37,9 @@ class LineSampler:
     @contextlib.contextmanager
     def sampling(self) -> Iterator[None]:
         """It does nothing off the main thread, or where it could not put the handler back."""
-        handler = signal.getsignal(signal.SIGPROF)
-        if handler is None or threading.current_thread() is not threading.main_thread():
+        self._last = time.thread_time()
+        with processor_timer(INTERVAL, self._sample) as self.sampled:
             yield
-            return
-        self.sampled, self._last = True, time.thread_time()
-        timer = signal.setitimer(signal.ITIMER_PROF, 0)
-        try:
-            signal.signal(signal.SIGPROF, self._sample)
-            signal.siginterrupt(signal.SIGPROF, False)  # not every library retries a system call
-            signal.setitimer(signal.ITIMER_PROF, INTERVAL, INTERVAL)
-            yield
-        finally:
-            signal.setitimer(signal.ITIMER_PROF, 0)
-            signal.signal(signal.SIGPROF, signal.SIG_IGN)  # drops one that is on its way
-            signal.signal(signal.SIGPROF, handler)
-            signal.setitimer(signal.ITIMER_PROF, *timer)
 
     def _sample(self, number: int, frame: FrameType | None) -> None:
         # Signals wait for compiled code to end, so a sample stands for every interval that is over.
@@ -66,7 +53,7 @@ class LineSampler:
             return
         while seconds and frame is not None:
             code = frame.f_code
-            if code.co_filename.startswith(_CORE):
+            if code.co_filename.startswith(PACKAGE_FOLDER):
                 if code.co_name in _DRIVERS:
                     return
             elif not _is_library(code.co_filename):

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from swarmcore.cluster.launcher.job import spread
+from swarmcore.cluster.launcher.job import call_on_ranks
 from swarmcore.compiler.report import Tally, reasons, tally
 from swarmcore.kernel.errors import InputError, StateError
 from swarmcore.kernel.stopwatch import Stopwatch
@@ -20,7 +20,7 @@ from swarmcore.model.phase.turn_timer import TurnTimer
 from swarmcore.model.world_setup import listed
 from swarmcore.runtime.checkpoints import PathLike
 from swarmcore.runtime.launch import Listener, Outputs, Scenario, WorldSpec, summary
-from swarmcore.runtime.simulation import Simulation
+from swarmcore.runtime.simulation import Simulation, internals_of
 from swarmcore.tools.profile.line_sampler import LineSampler
 from swarmcore.tools.profile.ranks import merged, rank_row
 
@@ -62,7 +62,7 @@ def profile(
         seed=seed, steps=steps, until=until, params=params, agents=listed(agents), compile=compile
     )
     work = functools.partial(_measure_scenario, scenario, threads, trace, lines, wanted)
-    return spread(work, ranks, comm, check=scenario.check, listener=listener)
+    return call_on_ranks(work, ranks, comm, check=scenario.check, listener=listener)
 
 
 def _measure_scenario(
@@ -103,14 +103,14 @@ class Profiler:
     """The measurements of one run."""
 
     def __init__(self, sim: Simulation, trace: PathLike | None, lines: bool) -> None:
-        self._sim, self._engine = sim, sim._context.engine
+        self._sim, self._engine = sim, internals_of(sim).context.engine
         if sim.running:
             raise StateError("the simulation is running; stop it, and let the profiler run it on")
         if trace is not None:
-            sim._ranks.first(lambda: _check_writable(Path(trace)))
+            internals_of(sim).ranks.first(lambda: _check_writable(Path(trace)))
         self._trace = None if trace is None or sim.rank else Path(trace)
         self._watch = Stopwatch(0 if self._trace is None else SPANS)
-        self._meter = TurnTimer(self._watch)
+        self._timer = TurnTimer(self._watch)
         self._sampler, self._wants_lines = LineSampler(), lines
         self._seconds: dict[str, float] = {}
         self._traffic: dict[str, Any] = {}
@@ -126,17 +126,20 @@ class Profiler:
 
     def timed(self, run: Callable[[], object]) -> None:
         """Measure `run`. The trace is written even if it fails."""
-        queue, before = self._sim._queue, dataclasses.asdict(self._sim._ranks.traffic)
+        queue, before = (
+            internals_of(self._sim).queue,
+            dataclasses.asdict(internals_of(self._sim).ranks.traffic),
+        )
         try:
             with self._sampler.sampling() if self._wants_lines else contextlib.nullcontext():
-                self._engine.set_timer(self._meter)
+                self._engine.set_timer(self._timer)
                 queue.watch = self._watch
                 self._watch.start()
                 try:
                     run()
                 finally:
                     self._seconds = self._watch.stop()
-                    after = dataclasses.asdict(self._sim._ranks.traffic)
+                    after = dataclasses.asdict(internals_of(self._sim).ranks.traffic)
                     self._traffic = {key: after[key] - before[key] for key in after}
                     queue.watch = None
                     self._engine.set_timer(None)
@@ -147,7 +150,7 @@ class Profiler:
 
     def report(self) -> dict[str, Any]:
         """Every rank asks, and gets the same."""
-        whole = merged(self._sim._ranks.all(self._own_report()))
+        whole = merged(internals_of(self._sim).ranks.all(self._own_report()))
         return {**summary(self._sim, whole["run_seconds"]), **whole}
 
     def _own_report(self) -> dict[str, Any]:
@@ -181,13 +184,13 @@ class Profiler:
                 row
                 for kind in self._engine.kinds
                 if kind.store is not None
-                for turns, _ in [self._meter.account(kind.number)]
+                for turns, _ in [self._timer.account(kind.number)]
                 for row in reasons(self._engine, kind, self._tally(kind), turns)
             ],
             "memory": [
                 _memory(population)
                 for population in self._engine.populations
-                if population.name in self._sim._context.populations
+                if population.name in internals_of(self._sim).context.populations
             ],
             "lines": self._sampler.lines() if self._sampler.sampled else None,
             "functions": self._sampler.functions() if self._sampler.sampled else None,
@@ -225,7 +228,7 @@ class Profiler:
                 "seconds": seconds,
             }
             for kind in self._engine.kinds
-            for turns, seconds in [self._meter.account(kind.number)]
+            for turns, seconds in [self._timer.account(kind.number)]
             if turns
         ]
 

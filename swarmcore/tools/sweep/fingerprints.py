@@ -145,11 +145,11 @@ def _parsed(source: bytes) -> tuple[bytes, list[str]]:
 
 
 def _specs(name: str) -> Iterator[tuple[str, ModuleSpec]]:
-    """Of `a`, `a.b` and `a.b.c`, as far as they are modules."""
+    """For the name `a.b.c`, the specs of `a`, `a.b` and `a.b.c`, as far as they are modules."""
     module, *rest = name.split(".")
     try:
         spec = importlib.util.find_spec(module)
-    except ValueError:  # one that was made by hand
+    except ValueError:  # a module that was made at run time has no spec
         return
     while spec is not None:
         yield module, spec

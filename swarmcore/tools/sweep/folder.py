@@ -1,7 +1,6 @@
 """A sweep's folder: what its runs have in common, a journal of them, and their table."""
 
 import contextlib
-import fcntl
 import json
 import os
 from collections.abc import Iterator
@@ -9,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 from swarmcore.kernel.errors import InputError
+from swarmcore.kernel.platform import try_lock
 from swarmcore.storage.atomic import replacing
 from swarmcore.tools.sweep.plan import fingerprint
 
@@ -21,7 +21,7 @@ FIELDS = {"setting", "values", "replicate", "seed", "digest", "metrics", "error"
 Record = dict[str, Any]  # one run, with those fields
 
 
-class Folder:
+class SweepFolder:
     def __init__(self, path: Path, journal: BinaryIO) -> None:
         self.path, self._journal = path, journal
 
@@ -106,7 +106,7 @@ def _records(journal: bytes) -> list[Record]:
 
 
 @contextlib.contextmanager
-def opened(path: Path) -> Iterator[Folder]:
+def opened(path: Path) -> Iterator[SweepFolder]:
     """The folder, for this process alone."""
     with _writing(path):
         path.mkdir(parents=True, exist_ok=True)
@@ -116,16 +116,12 @@ def opened(path: Path) -> Iterator[Folder]:
                 raise InputError(f"{path} has a {name} but no {needs}; give another folder")
         journal = (path / JOURNAL).open("a+b", buffering=0)
     with journal:
-        try:
-            fcntl.flock(journal, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise InputError(f"another sweep is running in {path}; wait for it to end") from None
-        except OSError:
-            pass  # some network file systems have no locks
+        if not try_lock(journal.fileno()):
+            raise InputError(f"another sweep is running in {path}; wait for it to end")
         for name in (MANIFEST, RESULTS):
             for leftover in path.glob(f".{name}.*.partial"):
                 leftover.unlink(missing_ok=True)
-        yield Folder(path, journal)
+        yield SweepFolder(path, journal)
 
 
 @contextlib.contextmanager

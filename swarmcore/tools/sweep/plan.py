@@ -24,7 +24,7 @@ from swarmcore.model.world import World
 from swarmcore.runtime.builder import structure_of
 from swarmcore.runtime.launch import Scenario
 from swarmcore.runtime.loop import Loop
-from swarmcore.runtime.thread_owner import Runner
+from swarmcore.runtime.thread_owner import ThreadOwner
 from swarmcore.tools.sweep.fingerprints import code_of
 
 AGENTS = "agents."
@@ -105,7 +105,7 @@ def _values(values: Any, name: str) -> list[Any]:
     raise InputError(f"{name} is {values!r:.80}; give a list of one or more")
 
 
-class Plan:
+class SweepPlan:
     """Every setting of a sweep. Making one raises InputError if any of them cannot run."""
 
     def __init__(self, base: Scenario, changes: list[dict[str, Any]]) -> None:
@@ -137,8 +137,8 @@ class Plan:
         )
         params = read_params(self._cls.Params, scenario.params)
         if self._counted:
-            scenario = scenario.but(agents=self._recast(params, counts))
-        self._rehearse(scenario, params)
+            scenario = scenario.but(agents=self._with_counts(params, counts))
+        self._try_set_up(scenario, params)
         dump, cast = plain(params.model_dump()), self._described(scenario.agents)
         values = {}
         for key in self.varied:
@@ -156,7 +156,7 @@ class Plan:
     def _set_up(self, params: Params, agents: Cast | None) -> World:
         return structure_of(self._cls, params, self._registry, agents)
 
-    def _rehearse(self, scenario: Scenario, params: Params) -> None:
+    def _try_set_up(self, scenario: Scenario, params: Params) -> None:
         """Find bad input without making agents. A fault of the model is left to its runs."""
         try:
             world = self._set_up(params, scenario.agents)
@@ -167,11 +167,11 @@ class Plan:
         for role in context_of(world).cast:
             self._makers |= {id(maker): maker for maker in (role.cls, role.factory)}
             fits = any(each.accepts(role.cls) for each in world.populations.values())
-            if not fits or self._cls.populate is World.populate:  # its own may choose among several
+            if not fits or self._cls.populate is World.populate:  # its own populate() may choose
                 world.population_for(role)
-        Loop(world, Runner(context_of(world).queue), []).end(scenario.steps, scenario.until)
+        Loop(world, ThreadOwner(context_of(world).queue), []).end(scenario.steps, scenario.until)
 
-    def _recast(self, params: Params, counts: dict[str, Any]) -> dict[Any, Any]:
+    def _with_counts(self, params: Params, counts: dict[str, Any]) -> dict[Any, Any]:
         cast = self._base.agents
         if cast is None:
             cast = self._set_up(params, None).default_agents

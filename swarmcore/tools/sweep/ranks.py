@@ -7,15 +7,15 @@ run that crashes costs only itself, as on one machine.
 import contextlib
 import functools
 import signal
-import threading
 from collections.abc import Callable, Iterator, Sequence
 from multiprocessing.connection import wait
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from swarmcore.cluster.launcher.handover import Script
 from swarmcore.cluster.launcher.job import Tell, launched, portable
-from swarmcore.cluster.launcher.rank import joined
+from swarmcore.cluster.launcher.rank import job_communicator
 from swarmcore.kernel.errors import InputError
+from swarmcore.kernel.platform import handling
 from swarmcore.tools.sweep.plan import Setting
 from swarmcore.tools.sweep.workers import Job, Outcome, Outcomes, Worker, on_executor, script_of
 
@@ -23,14 +23,14 @@ if TYPE_CHECKING:
     from mpi4py.MPI import Intracomm
 
 T = TypeVar("T")
-Lead = Callable[[Callable[[Sequence[Job]], Outcomes]], T]  # is given the means to do jobs
+Lead = Callable[[Callable[[Sequence[Job]], Outcomes]], T]  # its argument runs jobs on the ranks
 
-_workers: list[Worker] = []  # this rank's one, kept from run to run
+_workers: list[Worker] = []  # at most one, which this rank keeps from run to run
 
 
 def on_new_job(jobs: Sequence[Job], ranks: int) -> Outcomes:
     if jobs:
-        script_of(jobs)  # refuses in a sweep's words
+        script_of(jobs)  # raises if the jobs cannot be sent to other processes
         yield from launched(functools.partial(_relay, jobs), ranks)
 
 
@@ -52,7 +52,7 @@ def leading(comm: "Intracomm", lead: Lead[T]) -> T:
     error: BaseException | None = None
     if comm.rank:
         with _serving(), pool:
-            pass  # entering it is the work
+            pass  # a worker rank serves jobs while it enters the executor
     else:
         executor: Any = pool.__enter__()
         try:
@@ -62,7 +62,7 @@ def leading(comm: "Intracomm", lead: Lead[T]) -> T:
                 )
             )
         except BaseException as raised:
-            if joined() is not None and not isinstance(raised, InputError):
+            if job_communicator() is not None and not isinstance(raised, InputError):
                 raise  # the job is ours to end, without waiting for the runs under way
             error = raised
         pool.__exit__()
@@ -75,12 +75,9 @@ def leading(comm: "Intracomm", lead: Lead[T]) -> T:
 @contextlib.contextmanager
 def _serving() -> Iterator[None]:
     """A signal reaches the whole job, and is for rank 0 to act on."""
-    with contextlib.ExitStack() as stack:
-        if threading.current_thread() is threading.main_thread():
-            for number in [signal.SIGINT, signal.SIGTERM] if joined() else [signal.SIGINT]:
-                if (before := signal.getsignal(number)) is not None:
-                    signal.signal(number, signal.SIG_IGN)
-                    stack.callback(signal.signal, number, before)
+    with handling(
+        [signal.SIGINT, signal.SIGTERM] if job_communicator() else [signal.SIGINT], signal.SIG_IGN
+    ):
         try:
             yield
         finally:

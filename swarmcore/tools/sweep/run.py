@@ -13,14 +13,14 @@ from typing import TYPE_CHECKING, Any
 from swarmcore.cluster.launcher.environment import communicator
 from swarmcore.cluster.launcher.handover import refuse_while_importing
 from swarmcore.cluster.launcher.job import mpiexec
-from swarmcore.kernel.cores import cores
 from swarmcore.kernel.errors import InputError
+from swarmcore.kernel.platform import cores
 from swarmcore.kernel.random import Random
 from swarmcore.model.agents.cast import Cast
 from swarmcore.runtime.launch import Scenario, WorldSpec
-from swarmcore.runtime.loop import whole
-from swarmcore.tools.sweep.folder import Folder, Record, opened, read_folder
-from swarmcore.tools.sweep.plan import Plan, combinations, fingerprint, label, replicate_seed
+from swarmcore.runtime.loop import whole_number
+from swarmcore.tools.sweep.folder import Record, SweepFolder, opened, read_folder
+from swarmcore.tools.sweep.plan import SweepPlan, combinations, fingerprint, label, replicate_seed
 from swarmcore.tools.sweep.ranks import leading, on_new_job
 from swarmcore.tools.sweep.results import SweepResult
 from swarmcore.tools.sweep.workers import Job, Outcomes, on_executor, on_processes
@@ -70,16 +70,16 @@ def sweep(
         raise InputError(f"progress is {progress!r:.80}; give True, or a function of two counts")
     comm = communicator(ranks, comm)
     ranks = ranks if comm is None else comm.Get_size()
-    workers = ranks or (cores() if workers is None else whole(workers, "workers", 1))
-    replicates = whole(replicates, "replicates", 1)
+    workers = ranks or (cores() if workers is None else whole_number(workers, "workers", 1))
+    replicates = whole_number(replicates, "replicates", 1)
     base = Scenario.of(world).but(
         seed=seed, steps=steps, until=until, params=params, agents=agents, compile=compile
     )
 
     def lead(do: Callable[[Sequence[Job]], Outcomes]) -> SweepResult:
         given = None if base.seed is None else Random(base.seed).seed
-        plan = Plan(base, combinations(vary, settings, replicates))
-        return _carry_out(plan, replicates, given, out, progress, do)
+        plan = SweepPlan(base, combinations(vary, settings, replicates))
+        return _do_runs(plan, replicates, given, out, progress, do)
 
     if executor is not None:
         return lead(functools.partial(on_executor, executor=executor))
@@ -87,7 +87,7 @@ def sweep(
         return lead(functools.partial(on_processes, count=workers))
     if comm is not None:
         return leading(comm, lead)
-    mpiexec()  # its lack is found before the folder is made
+    mpiexec()  # raises without MPI, before the folder is made
     return lead(functools.partial(on_new_job, ranks=ranks))
 
 
@@ -103,8 +103,8 @@ def open_sweep(path: str | os.PathLike[str]) -> SweepResult:
     return SweepResult(str(manifest.get("world")), manifest["seed"], 0, [runs[k] for k in order])
 
 
-def _carry_out(
-    plan: Plan,
+def _do_runs(
+    plan: SweepPlan,
     replicates: int,
     given: int | None,
     out: str | os.PathLike[str] | None,
@@ -141,7 +141,7 @@ def _carry_out(
     return result
 
 
-def _finished(folder: Folder, plan: Plan) -> Runs:
+def _finished(folder: SweepFolder, plan: SweepPlan) -> Runs:
     """The runs that need not be done again. Failed ones do."""
     runs = {(r["setting"], r["replicate"]): r for r in folder.records() if r["error"] is None}
     keys = {fingerprint(setting.values): setting.key for setting in plan.settings}
@@ -154,7 +154,7 @@ def _finished(folder: Folder, plan: Plan) -> Runs:
     return runs
 
 
-def _ordered(runs: Runs, plan: Plan) -> list[Record]:
+def _ordered(runs: Runs, plan: SweepPlan) -> list[Record]:
     """The settings as they were given, and then any others that the folder has."""
     places = {setting.key: place for place, setting in enumerate(plan.settings)}
     order = sorted(runs, key=lambda run: (places.get(run[0], len(places)), run))

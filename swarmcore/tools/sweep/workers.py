@@ -19,9 +19,9 @@ from concurrent.futures import Executor, Future, as_completed
 from multiprocessing.connection import Connection, Pipe, wait
 from typing import Any
 
-from swarmcore.cluster.launcher.environment import unmarked
+from swarmcore.cluster.launcher.environment import without_rank_variables
 from swarmcore.cluster.launcher.handover import ONE_THREAD, Script, import_script, script_for
-from swarmcore.cluster.launcher.rank import ending_of
+from swarmcore.cluster.launcher.rank import describe_exit
 from swarmcore.kernel.errors import InputError
 from swarmcore.tools.sweep.plan import Setting, fingerprint, plain
 
@@ -69,7 +69,7 @@ def on_executor(
         for future in as_completed(futures):
             try:
                 outcome = future.result()
-            except InputError:  # not the run's, which is in its outcome
+            except InputError:  # the sweep's own: a run's error comes back in its outcome
                 raise
             except Exception as error:
                 outcome = failure(f"the executor lost the run: {error!r}")
@@ -120,7 +120,7 @@ class Worker:
                 [sys.executable, "-c", BOOT, str(theirs.fileno()), *map(str, sys.path)],
                 stdin=subprocess.PIPE,
                 pass_fds=[theirs.fileno()],
-                env=unmarked(os.environ) | ONE_THREAD,
+                env=without_rank_variables(os.environ) | ONE_THREAD,
             )
         self._send(script)
         self.number = number
@@ -152,7 +152,7 @@ class Worker:
         with contextlib.suppress(subprocess.TimeoutExpired):
             self.process.wait(5)
         self.process.kill()
-        how = ending_of(self.process.wait())
+        how = describe_exit(self.process.wait())
         when = "" if self._first is None else " before the run began"
         return failure(f"its process died{when}, with {how}")
 
@@ -163,7 +163,7 @@ class Worker:
 
 
 def serve(descriptor: int) -> None:
-    """A worker's whole life."""
+    """The main function of a worker process."""
     os.set_inheritable(descriptor, False)
     pipe = Connection(descriptor)
     lifeline = os.dup(0)

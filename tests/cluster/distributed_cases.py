@@ -5,12 +5,13 @@ import sys
 from pathlib import Path
 
 import numpy as np
-import spread_worlds as worlds
+import distributed_worlds as worlds
 from mpi4py import MPI
 
 import swarmcore as sc
 from swarmcore.model.population.core import core_of
 from swarmcore.model.snapshot.codec import digest_of
+from swarmcore.runtime.simulation import internals_of
 
 COMM, TOGETHER = MPI.COMM_WORLD, {"order": "together"}
 HALL = {
@@ -149,11 +150,11 @@ def gathered():
     for name in ("flock", "wander", "schelling", "wolfsheep", "virus"):
         world, _, params, agents = MODELS[name]
         with sc.Simulation(world, seed=1, params=params, agents=agents, comm=COMM) as sim:
-            before = sim._ranks.traffic.gathered_bytes
+            before = internals_of(sim).ranks.traffic.gathered_bytes
             sim.run(3)
             sim.metrics()
             sim.digest()
-            found[name] = sim._ranks.traffic.gathered_bytes - before
+            found[name] = internals_of(sim).ranks.traffic.gathered_bytes - before
     return found
 
 

@@ -15,11 +15,11 @@ import pytest
 
 import swarmcore as sc
 
-PATIENCE = 60  # seconds; only a deadlock takes that long
+WAIT_SECONDS = 60  # seconds; only a deadlock takes that long
 
 
 def eventually(condition):
-    deadline = time.monotonic() + PATIENCE
+    deadline = time.monotonic() + WAIT_SECONDS
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.001)
@@ -57,7 +57,7 @@ def test_a_background_run_equals_a_blocking_one(sim):
     sim.run(steps=20)
     expected = sim.digest()
     sim.reset()
-    assert sim.start(steps=20).result(PATIENCE) is None
+    assert sim.start(steps=20).result(WAIT_SECONDS) is None
     assert (sim.running, sim.digest()) == (False, expected)
 
 
@@ -74,7 +74,7 @@ def test_pause_resume_and_stop(sim):
     eventually(lambda: sim.steps > held)
     sim.pause()
     sim.stop()
-    sim.wait(PATIENCE)
+    sim.wait(WAIT_SECONDS)
     assert (sim.running, sim.paused) == (False, False)
 
 
@@ -85,7 +85,7 @@ def test_a_pause_holds_the_next_run_but_not_a_step(sim):
     sim.start(steps=1)
     assert sim.snapshot().steps == 1
     sim.resume()
-    sim.wait(PATIENCE)
+    sim.wait(WAIT_SECONDS)
     assert sim.steps == 2
 
 
@@ -101,10 +101,10 @@ def test_the_error_of_a_background_run_reaches_wait(sim):
     sim.schedule(1, lambda: 1 / 0)
     future = sim.start()
     with pytest.raises(ZeroDivisionError):
-        sim.wait(PATIENCE)
+        sim.wait(WAIT_SECONDS)
     assert future.exception() is sim.failure
     assert len(sim.snapshot().tables["birds"]["id"]) == 30
-    assert isinstance(sim.submit(sim.state).exception(PATIENCE), sc.StateError)
+    assert isinstance(sim.submit(sim.state).exception(WAIT_SECONDS), sc.StateError)
 
 
 def test_another_thread_reads_and_stops_a_loop_without_delay():
@@ -112,7 +112,7 @@ def test_another_thread_reads_and_stops_a_loop_without_delay():
         sim.start()
         assert sim.snapshot().time == 0
         sim.stop()
-        sim.wait(PATIENCE)
+        sim.wait(WAIT_SECONDS)
         assert sim.failure is None
 
 
@@ -123,7 +123,7 @@ def test_pacing_holds_a_run_back_until_it_is_lifted(sim):
         sim.wait(0.06)
     assert sim.snapshot().steps == 0
     sim.pace(None)
-    sim.wait(PATIENCE)
+    sim.wait(WAIT_SECONDS)
     assert sim.steps == 3
 
 
@@ -142,8 +142,8 @@ def test_no_event_comes_before_its_time():
 def test_the_error_of_submitted_work_goes_to_its_future_alone(sim):
     assert sim.submit(max, 1, -2, key=abs).result(0) == -2
     sim.start(until=math.inf)
-    assert isinstance(sim.submit(lambda: 1 / 0).exception(PATIENCE), ZeroDivisionError)
-    assert sim.submit(lambda: sim.failure).result(PATIENCE) is None
+    assert isinstance(sim.submit(lambda: 1 / 0).exception(WAIT_SECONDS), ZeroDivisionError)
+    assert sim.submit(lambda: sim.failure).result(WAIT_SECONDS) is None
     sim.close()
     assert isinstance(sim.submit(print).exception(0), sc.StateError)
 
@@ -151,7 +151,7 @@ def test_the_error_of_submitted_work_goes_to_its_future_alone(sim):
 def test_a_state_taken_in_mid_run_goes_on_the_same(sim):
     sim.start(until=math.inf)
     eventually(lambda: sim.steps > 2)
-    state = sim.submit(sim.state).result(PATIENCE)
+    state = sim.submit(sim.state).result(WAIT_SECONDS)
     sim.close()
     copy = sc.Simulation("flock")
     copy.restore(state)
@@ -165,7 +165,7 @@ def test_work_from_an_event_follows_it_and_cannot_be_waited_for():
     def event():
         future = sim.submit(order.append, "work")
         with pytest.raises(sc.StateError, match="cannot wait"):
-            future.result(PATIENCE)
+            future.result(WAIT_SECONDS)
         assert sim.submit(order.append, "cancelled").cancel()
         order.append(sim.snapshot().time)
 
@@ -177,14 +177,14 @@ def test_work_from_an_event_follows_it_and_cannot_be_waited_for():
 
 def test_an_event_may_close_its_simulation(sim):
     sim.schedule(1.5, sim.close)
-    sim.start().result(PATIENCE)
+    sim.start().result(WAIT_SECONDS)
     assert sim.now == 1.5
 
 
 def test_reading_in_an_event_does_not_lock_other_threads_out():
     class Slow(sc.World):
         def metrics(self):
-            return {"stopped": pool.submit(sim.stop).result(PATIENCE) is None}
+            return {"stopped": pool.submit(sim.stop).result(WAIT_SECONDS) is None}
 
     with ThreadPoolExecutor(1) as pool, sc.Simulation(Slow) as sim:
         sim.every(1, sim.metrics)
@@ -208,8 +208,8 @@ def test_work_that_always_submits_more_does_not_stall_a_run(sim):
 def test_work_that_is_put_off_lands_even_in_a_loop_without_delay():
     with spinning() as sim:
         sim.start()
-        inner = sim.submit(sim.submit, lambda: "done").result(PATIENCE)
-        assert inner.result(PATIENCE) == "done"
+        inner = sim.submit(sim.submit, lambda: "done").result(WAIT_SECONDS)
+        assert inner.result(WAIT_SECONDS) == "done"
 
 
 @pytest.mark.usefixtures("eager_threads")
@@ -240,7 +240,7 @@ def test_threads_see_whole_events_through_every_change_of_state():
         gaps = {0}
         while not over.is_set():
             for future in [sim.submit(sim.metrics) for _ in range(5)]:
-                if future.exception(PATIENCE) is None:
+                if future.exception(WAIT_SECONDS) is None:
                     gaps.add(future.result()["gap"])
                 else:
                     assert "closed" in str(future.exception())
@@ -251,7 +251,7 @@ def test_threads_see_whole_events_through_every_change_of_state():
         try:
             for _ in range(15):
                 sim.run(steps=5)
-                sim.start(steps=5).result(PATIENCE)
+                sim.start(steps=5).result(WAIT_SECONDS)
                 assert sim.steps == 10
                 sim.start(until=math.inf)
                 sim.pause()
@@ -260,7 +260,7 @@ def test_threads_see_whole_events_through_every_change_of_state():
                 sim.stop()
                 sim.restore(state)
                 sim.schedule(0, lambda: 1 / 0)
-                assert isinstance(sim.start(steps=1).exception(PATIENCE), ZeroDivisionError)
+                assert isinstance(sim.start(steps=1).exception(WAIT_SECONDS), ZeroDivisionError)
                 sim.reset()
             sim.start(until=math.inf)
         finally:
@@ -279,7 +279,7 @@ def test_a_dropped_simulation_is_collected_with_its_threads(closed):
     sim.subscribe(lambda _, held=sim: held)
     sim.schedule(50, sim.stop)
     future = sim.start(steps=2)
-    sim.wait(PATIENCE)
+    sim.wait(WAIT_SECONDS)
     threads = set(threading.enumerate()) - before
     assert threads
     if closed:
@@ -330,7 +330,7 @@ def outcome(*parts):
         [sys.executable, "-c", "\n".join(map(textwrap.dedent, parts))],
         capture_output=True,
         text=True,
-        timeout=PATIENCE,
+        timeout=WAIT_SECONDS,
     )
     assert (done.returncode, done.stderr) == (0, ""), done.stderr
     return done.stdout.strip()

@@ -1,4 +1,4 @@
-"""One result on any number of ranks. Each size of job runs all of spread_cases.py, once."""
+"""One result on any number of ranks. Each size of job runs all of distributed_cases.py, once."""
 
 import functools
 import json
@@ -9,7 +9,7 @@ import pytest
 
 import swarmcore as sc
 
-CASES = Path(__file__).with_name("spread_cases.py")
+CASES = Path(__file__).with_name("distributed_cases.py")
 BUNDLED = ["flock", "wander", "schelling", "wolfsheep", "virus", "virus on a small world", "crowd"]
 TCP = {"MPIR_CVAR_NOLOCAL": "1", "MPIR_CVAR_CH4_NETMOD": "ofi", "FI_PROVIDER": "tcp"}
 

@@ -1,0 +1,124 @@
+"""The inside of a `Simulation`: its present world, and how that is run, saved and replaced."""
+
+import contextlib
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import TypeVar
+
+from swarmcore.kernel.errors import StateError
+from swarmcore.kernel.version import __version__
+from swarmcore.model.agents.cast import Cast
+from swarmcore.model.context import context_of
+from swarmcore.model.params import Params
+from swarmcore.model.snapshot.world_state import world_state
+from swarmcore.runtime.builder import State, WorldBuilder
+from swarmcore.runtime.loop import End, Loop, Observer
+from swarmcore.runtime.recordings import Recordings
+from swarmcore.runtime.thread_owner import ThreadOwner
+from swarmcore.storage.checkpoint import write_checkpoint
+
+T = TypeVar("T")
+
+
+class SimulationCore:
+    """Tools reach it with `internals_of(sim)`.
+
+    A reset or a restore replaces `world`, `context`, `loop` and `recordings`; the rest stays.
+    """
+
+    def __init__(self, builder: WorldBuilder, state: State | None = None) -> None:
+        self.builder, self.ranks, self.queue = builder, builder.ranks, builder.queue
+        self.owner = ThreadOwner(self.queue, on_ranks=self.ranks.size > 1)
+        self.planned_end: float | None = None  # of the latest run, for `resume` to go on to
+        self._observers: list[Observer] = []
+        self._build(builder.cast(), state)
+
+    def _build(self, agents: Cast | None, state: State | None) -> None:
+        started = time.perf_counter()
+        self.world = self.builder.build(agents, state)
+        self.context = context_of(self.world)
+        self.loop = Loop(self.world, self.owner, self._observers)
+        self.recordings = Recordings(self.builder, self.world, self.loop, self.owner)
+        self.setup_seconds = time.perf_counter() - started
+
+    def rebuild(self, params: Params, seed: int, state: State | None = None) -> None:
+        agents, old = self.builder.cast(), self.context
+        self.recordings.close()
+        self.builder.change(params, seed)
+        try:
+            self._build(agents, state)
+        except BaseException as error:
+            self.loop.fail(error)
+            raise
+        finally:
+            old.engine.retired = old is not self.context
+
+    @property
+    def has_steps(self) -> bool:
+        return self.context.step_event is not None
+
+    def read(self, what: str, work: Callable[[], T]) -> T:
+        """Do `work` between events, and on all ranks or none. `what` names it in errors."""
+
+        def together() -> T:
+            with self.ranks.together(what):
+                return work()
+
+        return self.owner.call(together)
+
+    @contextlib.contextmanager
+    def between_runs(self) -> Iterator[None]:
+        with self.owner.claimed(to_run=False), self.ranks.together("starting anew"):
+            yield
+
+    def state(self) -> State:
+        """On ranks, its arrays are still divided among them."""
+
+        def take() -> State:
+            self.loop.check_whole()
+            if self.owner.in_event:
+                raise StateError("the state is incomplete during an event; use submit(sim.state)")
+            return {
+                "world": self.builder.name,
+                "params": self.builder.params.model_dump(mode="json"),
+                "setup_seed": self.builder.setup_seed,
+                **world_state(self.world),
+            }
+
+        return self.read("taking the state", take)
+
+    def save(self, path: Path) -> None:
+        state = self.state()
+        header = {"swarmcore": __version__, **self.builder.origin(self.world)}
+        header |= {"end": self.planned_end, "recordings": self.recordings.mark(path)}
+        write_checkpoint(None if self.ranks.rank else path, header, state)
+
+    def advance(self, end: End, subject: object, flush: bool = True) -> None:
+        """Run to `end`, on the thread that owns the model. Observers are called with `subject`."""
+        loop, recordings = self.loop, self.recordings
+        self.context.event_log.early, recordings.bookmarks = None, []
+        try:
+            with self.ranks.together("running"):
+                loop.advance(end, subject)
+                self.context.engine.transport.check_alike()
+                if flush:
+                    recordings.flush()
+        except BaseException as error:
+            with contextlib.suppress(Exception):  # the first error is the one to report
+                recordings.flush()
+            with contextlib.suppress(StateError):  # a rank may be gone
+                if self.ranks.any(loop.failure is not None, "failing") and loop.failure is None:
+                    loop.fail(error)
+            raise
+
+    def close(self) -> None:
+        was_open = not self.owner.closed
+        self.owner.close()
+        self.builder.pool.close()
+        try:
+            if not self.owner.in_event or self.owner.is_mine:  # an aborted event may never end
+                self.recordings.close()
+        finally:
+            if was_open:
+                self.ranks.leave()
