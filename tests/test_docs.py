@@ -41,7 +41,6 @@ def test_links_lead_somewhere(page):
 
 @pytest.mark.parametrize("peer", ["mesa", "simpy"])
 def test_a_peers_example_runs(peer, tmp_path, monkeypatch):
-    pytest.importorskip(peer, reason="the peers come with the extra `bench`")
     (code,) = re.findall(r"^```py\n(.*?)^```", read(f"from-{peer}"), re.S | re.M)
     test_example_runs(code, tmp_path, monkeypatch)
 

@@ -1,6 +1,7 @@
 """Running a simulation for a command: with a progress bar, and stopping cleanly on a signal."""
 
 import contextlib
+import operator
 import signal
 import sys
 import threading
@@ -21,11 +22,15 @@ Progress = Callable[[Reading], object]
 
 
 def drive(
-    sim: "Simulation", steps: int | None, until: float | None, progress: Progress | None = None
+    sim: "Simulation",
+    steps: int | None,
+    until: float | None,
+    progress: Progress | None = None,
+    call: Callable[[Callable[[], None]], None] = operator.call,
 ) -> tuple[float, signal.Signals | None]:
     """Returns the seconds taken, and any signal that stopped the run.
 
-    `progress` is told how far it is, in place of a bar.
+    `progress` is told how far it is, in place of a bar. `call` wraps the run alone, to time it.
     """
     stopped_by = None
     # A launcher's Ctrl-C may reach a rank only once the others have stopped it.
@@ -51,7 +56,7 @@ def drive(
                 signal.signal(each, on_signal)
             started = time.perf_counter()  # only now, since the bar imports a library
             try:
-                sim.run(steps, until)
+                call(lambda: sim.run(steps, until))
             finally:
                 seconds = time.perf_counter() - started
     except KeyboardInterrupt:

@@ -49,44 +49,28 @@ model_options = _all_of(
 )
 
 
+def pop_model_options(given: dict[str, Any]) -> dict[str, Any]:
+    names = "settings", "agents", "seed", "steps", "until", "compile"
+    return {name: given.pop(name) for name in names}
+
+
 def read_scenario(
-    world: str,
-    settings: tuple[str, ...],
-    agents: tuple[str, ...],
-    seed: int | None,
-    steps: int | None,
-    until: float | None,
-    compile: bool | None,
+    world: str, settings: tuple[str, ...], agents: tuple[str, ...], **others: Any
 ) -> "Scenario":
     from swarmcore.runtime.launch import Scenario
 
     scenario = Scenario.of(world)
-    return scenario.but(
-        seed=seed,
-        steps=steps,
-        until=until,
-        params=read_settings(scenario.resolve()[1].Params, settings),
-        agents=read_agents(agents) if agents else None,
-        compile=compile,
-    )
+    params = read_settings(scenario.resolve()[1].Params, settings)
+    return scenario.but(params=params, agents=read_agents(agents) if agents else None, **others)
 
 
 def takes_scenario(command: Command) -> Command:
     """Give a command WORLD and the options of the model, and pass it the Scenario they make."""
 
     @functools.wraps(command)
-    def with_scenario(
-        world: str,
-        settings: tuple[str, ...],
-        agents: tuple[str, ...],
-        seed: int | None,
-        steps: int | None,
-        until: float | None,
-        compile: bool | None,
-        **others: Any,
-    ) -> None:
+    def with_scenario(world: str, **others: Any) -> None:
         with reporting(), stdout_kept_clear(True):
-            scenario = read_scenario(world, settings, agents, seed, steps, until, compile)
+            scenario = read_scenario(world, **pop_model_options(others))
         command(scenario, **others)
 
     return click.argument("world")(model_options(with_scenario))

@@ -3,7 +3,7 @@
 import functools
 import os
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -22,8 +22,6 @@ if TYPE_CHECKING:
     from mpi4py.MPI import Intracomm
 
     from swarmcore.runtime.launch import Listener, Outputs, Scenario
-    from swarmcore.runtime.simulation import Simulation
-    from swarmcore.tools.profile.profiler import Profiler
 
 MOST_ROWS, MOST_REASONS, MOST_RANKS = 10, 20, 32
 PARTS = {
@@ -35,19 +33,6 @@ PARTS = {
     "world": "world's own code",
     "observers": "recording, observers",
 }
-
-
-class Timed:
-    """A simulation whose `run` alone is measured, without the progress bar around it."""
-
-    def __init__(self, sim: "Simulation", profiler: "Profiler") -> None:
-        self._sim, self._profiler = sim, profiler
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._sim, name)
-
-    def run(self, steps: int | None, until: float | None) -> None:
-        self._profiler.timed(lambda: self._sim.run(steps, until))
 
 
 @click.command()
@@ -89,7 +74,7 @@ def _measure(
         sim.end_time(steps, until)  # a bad end is refused before any file is touched
         profiler = Profiler(sim, trace, lines)
         with outputs.kept(sim):
-            _, stopped_by = drive(cast("Simulation", Timed(sim, profiler)), steps, until, progress)
+            _, stopped_by = drive(sim, steps, until, progress, profiler.timed)
         return profiler.report(), stopped_by
 
 

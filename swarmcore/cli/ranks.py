@@ -21,8 +21,8 @@ class Commands(WithPlugins):
     ) -> tuple[str | None, click.Command | None, list[str]]:
         name, command, rest = super().resolve_command(ctx, args)
         own = self.commands.get(name or "")
-        spreads = own is not None and any(each.name == "ranks" for each in own.params)
-        here = place() if spreads and not ctx.resilient_parsing else None
+        takes_ranks = own is not None and any(each.name == "ranks" for each in own.params)
+        here = place() if takes_ranks and not ctx.resilient_parsing else None
         if command is None or here is None or here.size == 1 or "--help" in rest:
             return name, command, rest
 

@@ -8,7 +8,13 @@ from typing import Any
 import click
 
 from swarmcore.cli.driving import drive
-from swarmcore.cli.options import json_option, model_options, read_scenario, threads_option
+from swarmcore.cli.options import (
+    json_option,
+    model_options,
+    pop_model_options,
+    read_scenario,
+    threads_option,
+)
 from swarmcore.cli.output import number, print_json, printable, reporting, stdout_kept_clear
 from swarmcore.cli.run import reporting_files
 from swarmcore.kernel.errors import InputError
@@ -25,31 +31,20 @@ from swarmcore.kernel.errors import InputError
 @click.option("--fps", type=float, default=20, help="Frames a second; 20 by default.")
 @threads_option
 @json_option
-def render(
-    world: str,
-    settings: tuple[str, ...],
-    agents: tuple[str, ...],
-    seed: int | None,
-    steps: int | None,
-    until: float | None,
-    compile: bool | None,
-    size: str,
-    threads: int | None,
-    as_json: bool,
-    **file: Any,
-) -> None:
+def render(world: str, size: str, threads: int | None, as_json: bool, **others: Any) -> None:
     """Draw WORLD, or a recording: its last state as a PNG, or its run as a GIF or MP4."""
     from swarmcore.render.files import PictureFile, recording_at, refuse_model
 
     stops: list[signal.Signals | None] = [None]
     with reporting(), stdout_kept_clear(as_json), reporting_files():
-        target = PictureFile(size=read_size(size), **file)
+        model = pop_model_options(others)
+        target = PictureFile(size=read_size(size), **others)
         if (path := recording_at(world)) is not None:
-            model = {"--seed": seed, "--set": settings or None, "--agents": agents or None}
-            refuse_model("a recording", model)
-            result = target.of_recording(path, steps, until)
+            lists = {"--set": model["settings"] or None, "--agents": model["agents"] or None}
+            refuse_model("a recording", {"--seed": model["seed"], **lists})
+            result = target.of_recording(path, model["steps"], model["until"])
         else:
-            scenario = read_scenario(world, settings, agents, seed, steps, until, compile)
+            scenario = read_scenario(world, **model)
             with scenario.simulation(threads) as sim:
                 end = scenario.steps, scenario.until
                 result = target.of_run(sim, *end, lambda: stops.append(drive(sim, *end)[1]))

@@ -92,35 +92,30 @@ def resume(
     as_json: bool,
 ) -> None:
     """Go on from a checkpoint, by default to the end that its run had."""
-    from swarmcore.runtime.launch import check_resumable
+    from swarmcore.runtime.launch import check_resumable, reopen
 
     if agents:
         fail("a checkpoint has its agents already; leave --agents out", BAD_INPUT)
-    start = functools.partial(_reopen, file, world, settings, seed, steps, until, compile, threads)
+    reopener = functools.partial(reopen, file, world, seed, compile=compile, threads=threads)
+    start = functools.partial(_reopen, reopener, settings, steps, until)
     work = functools.partial(_complete, start, steps, outputs)
     run_and_report(work, lambda: check_resumable(file, world), ranks, print_summary, as_json)
 
 
 def _reopen(
-    file: str,
-    world: str | None,
+    reopener: Callable[..., "Simulation"],
     settings: tuple[str, ...],
-    seed: int | None,
     steps: int | None,
     until: float | None,
-    compile: bool | None,
-    threads: int | None,
     comm: "Intracomm | None",
     listener: "Listener | None",
 ) -> tuple["Simulation", float | None]:
-    from swarmcore.runtime.launch import reopen, resumed_until
+    from swarmcore.runtime.launch import resumed_until
 
-    sim = reopen(file, world, seed, None, compile, threads, comm)
+    sim = reopener(None, comm=comm)
     if settings:  # only the world knows how to read them
         sim.close()
-        sim = reopen(
-            file, world, seed, read_settings(type(sim.params), settings), compile, threads, comm
-        )
+        sim = reopener(read_settings(type(sim.params), settings), comm=comm)
     if listener is not None:
         sim.listen(listener)
     return sim, resumed_until(sim, steps, until)

@@ -4,8 +4,8 @@ import json
 import sys
 from pathlib import Path
 
-import numpy as np
 import distributed_worlds as worlds
+import numpy as np
 from mpi4py import MPI
 
 import swarmcore as sc

@@ -230,7 +230,6 @@ def test_a_linked_neighbour_shows_its_columns_and_has_no_offset(village):
 
 
 def test_a_layer_is_exported_to_networkx(village):
-    pytest.importorskip("networkx")
     world = village(count=4, columns={"heard": [1, 2, 3, 4]}).world
     world.layers["friends"].add([0, 1], [2, 2], [0.5, 3])
     world.folk.remove(1)

@@ -5,7 +5,6 @@ import io
 import queue
 
 import numpy as np
-import pytest
 from PIL import Image, ImageColor
 from playwright.sync_api import expect
 
@@ -181,7 +180,6 @@ DELIVER = """([message, text]) =>
 
 
 def test_the_widget_plays_over_a_notebooks_channel(page):
-    pytest.importorskip("anywidget")
     with sc.Simulation("flock", seed=1) as sim:
         widget, frames = sc.widget(sim), queue.Queue()
         widget.send = lambda message, buffers: frames.put(
