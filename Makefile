@@ -2,6 +2,7 @@
 #
 #   make demo     run a conversation and a flock
 #   make test     test-python, test-debug, test-ants and test-wheel; K=expr picks tests of the first two
+#   make test-lowest   test-python with the lowest versions that pyproject.toml allows
 #   make lint     ruff, mypy, cython-lint and stubtest
 #   make bench    time us beside our peers; K=expr picks benchmarks
 #   make pictures draw the README's pictures again
@@ -27,7 +28,7 @@ BUILT := build/release/built
 # The tests start hundreds of processes, and each would compile the same Python source again.
 unexport SWARMCORE_DEBUG PYTHONDONTWRITEBYTECODE
 .NOTPARALLEL:
-.PHONY: demo test test-python test-debug test-ants test-wheel lint bench pictures clean
+.PHONY: demo test test-python test-debug test-ants test-wheel test-lowest lint bench pictures clean
 
 demo: $(BUILT)
 	$(BIN)/swarmcore run hello
@@ -51,8 +52,14 @@ test-ants: .venv/has-dev $(BUILT)
 		$(BIN)/python -m pip uninstall --quiet --yes swarmcore-ants && exit $$passed
 	! $(BIN)/swarmcore describe ants 2>/dev/null
 
-test-wheel: .venv/has-dev
+test-wheel: .venv/has-dev $(BUILT)
 	$(BIN)/pytest -q tests/packaging/check_wheel.py
+
+# In a clone of the latest commit, since it needs an environment of its own.
+test-lowest:
+	rm -rf build/lowest && git clone --quiet . build/lowest
+	$(PYTHON) tests/packaging/lowest.py > build/lowest/lowest.txt
+	PIP_CONSTRAINT="$(CURDIR)/build/lowest/lowest.txt" $(MAKE) -C build/lowest test-python
 
 lint: .venv/has-dev $(BUILT)
 	$(BIN)/ruff check .

@@ -1,6 +1,7 @@
 """A wheel built from the sdist is complete, and works in a clean environment.
 
-It compiles everything again, so pytest collects it only when it is named: `make test-wheel`.
+That environment has the lowest versions that pyproject.toml allows. This needs a package index and
+a finished build, so pytest collects it only when it is named: `make test-wheel`.
 """
 
 import json
@@ -20,8 +21,6 @@ import swarmcore as sc
 
 ROOT = Path(__file__).parents[2]
 PACKAGES = [ROOT / "swarmcore", *ROOT.glob("plugins/*/swarmcore_*")]
-# Where the sdist is unpacked. Its own build folder stays, so later runs compile only the changes.
-UNPACKED = ROOT / "build" / "sdist"
 
 
 def run(*command, cwd):
@@ -59,14 +58,11 @@ def sdist(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def wheel(sdist, tmp_path_factory):
-    source = UNPACKED / sdist.name.removesuffix(".tar.gz")
-    for old in source.glob("*"):
-        if old.is_file():
-            old.unlink()
-        elif old.name != "build":
-            shutil.rmtree(old)
-    UNPACKED.mkdir(parents=True, exist_ok=True)
-    run("tar", "xzf", sdist, cwd=UNPACKED)
+    folder = tmp_path_factory.mktemp("unpacked")
+    run("tar", "xzf", sdist, cwd=folder)
+    [source] = folder.iterdir()
+    # The sdist keeps the dates of the sources, so the checkout's binaries count as up to date.
+    shutil.copytree(ROOT / "build/release", source / "build/release")
     return build("wheel", source, tmp_path_factory.mktemp("wheel"))
 
 
@@ -74,7 +70,9 @@ def wheel(sdist, tmp_path_factory):
 def venv(wheel, tmp_path_factory):
     folder = tmp_path_factory.mktemp("venv")
     run(sys.executable, "-m", "venv", folder, cwd=folder)
-    run(folder / "bin/python", "-m", "pip", "install", "--no-compile", wheel, cwd=folder)
+    lowest = folder / "lowest.txt"
+    lowest.write_text(run(sys.executable, Path(__file__).with_name("lowest.py"), cwd=folder))
+    run(folder / "bin/pip", "install", "--no-compile", "-c", lowest, wheel, "pytest", cwd=folder)
     return folder
 
 
@@ -116,6 +114,16 @@ def test_every_world_runs_outside_the_checkout(venv, tmp_path):
             assert result["digest"] == sc.run(world["name"], seed=1, until=20)["digest"]
 
 
+def test_the_lowest_versions_resume_record_sweep_and_draw(venv, tmp_path):
+    first = "swarmcore run virus --seed 1 --steps 5 --checkpoint saved --record recorded"
+    shell(f"{first} && swarmcore render recorded --out virus.gif", venv, tmp_path)
+    resumed = json.loads(shell("swarmcore resume saved --steps 5 --json", venv, tmp_path))
+    assert resumed["digest"] == sc.run("virus", seed=1, steps=10)["digest"]
+    assert len(sc.open_recording(tmp_path / "recorded").steps) == 11
+    shell("swarmcore sweep virus --steps 2 --replicates 2 --out swept", venv, tmp_path)
+    assert len(sc.open_sweep(tmp_path / "swept").runs) == 2
+
+
 def test_get_include_leads_to_the_installed_pxd_files(venv, tmp_path):
     code = "import swarmcore; print(swarmcore.get_include())"
     include = Path(run(venv / "bin/python", "-c", code, cwd=tmp_path).strip())
@@ -127,7 +135,6 @@ def test_get_include_leads_to_the_installed_pxd_files(venv, tmp_path):
 @pytest.fixture
 def newcomer(venv, tmp_path):
     """A shell in an empty folder. The packages that it makes there are uninstalled afterwards."""
-    shell("pip install --no-compile pytest", venv, tmp_path)
     yield lambda line: shell(line, venv, tmp_path)
     made = [path.parent.name for path in tmp_path.glob("*/pyproject.toml")]
     run(venv / "bin/pip", "uninstall", "--yes", *made, cwd=tmp_path)
