@@ -28,6 +28,7 @@ from swarmcore.journeys.stages import (
 from swarmcore.journeys.transitions import Option
 from swarmcore.journeys.traveller import Traveller
 from swarmcore.kernel.errors import InputError
+from swarmcore.kernel.events import stored_as
 from swarmcore.kernel.resources import Request
 from swarmcore.model.agents.state import fields_of
 from swarmcore.model.population.core import core_of
@@ -290,6 +291,7 @@ class Journeys(Atlas):
         length = 0 if route is None else route.length(self._navigation.place_of(id))
         self._queue.schedule(length / self._speed_of(id), self._arrive, id, begun)
 
+    @stored_as("journeys.arrive")
     def _arrive(self, id: int, begun: int) -> None:
         if not self._is_still(id, begun):
             return
@@ -302,9 +304,11 @@ class Journeys(Atlas):
         else:
             self._finish(id, begun)
 
+    @stored_as("journeys.serve")
     def _serve(self, request: Request, stage: int, id: int) -> None:
         self._stage_as(stage, Service)._grant(id)
 
+    @stored_as("journeys.go_on")
     def _go_on(self, id: int) -> None:
         self._finish(id, self._store.get(id, "stages_begun"))
 

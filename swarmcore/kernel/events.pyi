@@ -1,5 +1,5 @@
 from collections.abc import Callable, Iterable
-from typing import Any, Self, TypeAlias
+from typing import Any, Self, TypeAlias, TypeVar
 
 from typing_extensions import disjoint_base
 
@@ -8,6 +8,9 @@ from swarmcore.kernel.event_heap import Event as Event
 from swarmcore.kernel.stopwatch import Stopwatch
 
 _Callback: TypeAlias = Callable[..., object]
+_Method = TypeVar("_Method")
+
+def stored_as(name: str) -> Callable[[_Method], _Method]: ...
 
 @disjoint_base
 class EventQueue:

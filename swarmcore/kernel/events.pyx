@@ -362,3 +362,11 @@ cdef class EventQueue:
         finally:
             self.busy = False
             heap.release()  # whichever of the two is not in use
+
+
+def stored_as(name):
+    """Give a method the name that checkpoints store for its events, whatever it is called."""
+    def mark(method):
+        method.stored_as = name
+        return method
+    return mark

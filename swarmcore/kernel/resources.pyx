@@ -14,6 +14,7 @@ from inspect import isgeneratorfunction
 
 from swarmcore.kernel import processes
 from swarmcore.kernel.errors import InputError, Preempted, StateError
+from swarmcore.kernel.events import stored_as
 
 STATUSES = ("waiting", "held", "released", "withdrawn", "timed out", "preempted")
 cdef object pending = processes.PENDING
@@ -192,6 +193,7 @@ cdef class Resource:
         (<Request>request).process = (<Request>request).calls = None
         self.serve()
 
+    @stored_as("resource.expire")
     def _expire(self, Request request not None):
         if request.stage == WAITING and request.resource is self:
             self.timed_out += 1

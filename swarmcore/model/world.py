@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from swarmcore.canvas import Canvas
 from swarmcore.kernel.errors import InputError, StateError
-from swarmcore.kernel.events import Event
+from swarmcore.kernel.events import Event, stored_as
 from swarmcore.kernel.processes import Process
 from swarmcore.kernel.random import Random
 from swarmcore.kernel.resources import Resource
@@ -341,6 +341,7 @@ class World:
                 return
             context.event_log.write(table, context.steps, context.queue.now, row)
 
+    @stored_as("world.step")
     def _step(self) -> None:
         self._context.steps += 1
         self.step()

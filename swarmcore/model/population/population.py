@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from swarmcore.kernel.errors import InputError, StateError, unknown
+from swarmcore.kernel.events import stored_as
 from swarmcore.kernel.platform import check_memory
 from swarmcore.model.agents.agent import Agent
 from swarmcore.model.agents.cast import AgentSpec, Role, read_count
@@ -180,6 +181,7 @@ class Population(ColumnAccess):
         ticks = [-1 if each == np.inf else after(each) for each in delays.flat]
         return np.full(count, ticks, np.int64)
 
+    @stored_as("population.wake")
     def _ring(self) -> None:
         self._core.wake_due()
 
