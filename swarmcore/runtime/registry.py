@@ -11,13 +11,12 @@ from typing import Any, NamedTuple, Self, cast
 import pluggy
 
 from swarmcore.kernel.errors import InputError, unknown
-from swarmcore.model.agents.agent import AGENT_BASES, form_of
+from swarmcore.model.agents.agent import form_of
 from swarmcore.model.agents.cast import renamed
 from swarmcore.model.cells.graphs import GraphAdapter
 from swarmcore.model.cells.grids import GridAdapter, HexGridAdapter
 from swarmcore.model.continuous.adapter import ContinuousAdapter
 from swarmcore.model.no_space import NoSpace
-from swarmcore.model.snapshot.codec import loaded_subclass
 from swarmcore.model.space_adapter import SpaceAdapter
 from swarmcore.model.world import World
 from swarmcore.runtime import hookspecs
@@ -35,7 +34,7 @@ OWN_SPACES: dict[type, type[SpaceAdapter[Any]]] = {
 }
 OWN_COMMANDS = "check describe list new profile render resume run sweep view"
 OWN = "this program"
-FORMER = "former agent"  # what is claimed by a name or a class path that an agent once had
+FORMER = "former agent"  # what is claimed by a name that an agent once had
 
 
 class CommandPath(NamedTuple):
@@ -95,20 +94,14 @@ class Registry:
         self._claim("world", name, cls)
 
     def add_agent(self, name: str, cls: type, *, formerly: Iterable[str] = ()) -> None:
-        """`formerly` lists the names, and the classes as "module:Class", that it was stored under.
-
-        Checkpoints and recordings that have those open with this agent. Programs cannot use them.
-        """
+        """Files that have it under a name in `formerly` still open. Programs cannot use those."""
         form_of(cls)
         if isinstance(formerly, str) or not isinstance(formerly, Iterable):
-            raise InputError(f"formerly is {formerly!r:.80}; give a list of names and classes")
+            raise InputError(f"formerly is {formerly!r:.80}; give a list of names")
         formerly = list(formerly)
         for former in formerly:
-            if not (_is_name(former) or _is_path(former)) or former == name:
-                raise InputError(
-                    f"{former!r:.80} cannot be what {name!r} was formerly; give another name, or "
-                    "a class as the text 'module:Class'"
-                )
+            if not _is_name(former) or former == name:
+                raise InputError(f"{name!r} cannot formerly be {former!r:.80}; give another name")
         self._claim("agent", name, cls)
         for former in formerly:
             self._enter(FORMER, former, cls)
@@ -208,17 +201,18 @@ class Registry:
         return cast(type, self.entry("agent", name).cls)
 
     def formerly(self, cls: type) -> list[str]:
-        """The names and class paths that an agent once had."""
+        """The names that an agent once had."""
         former = self._claims[FORMER]
         return [name for name in former if any(entry.cls is cls for entry in former[name])]
 
     def successor(self, former: str) -> type | None:
-        """The agent that once had this name or "module:Class", unless another has it now."""
-        if former not in self._claims[FORMER] or former in self._claims["agent"]:
-            return None
-        if _is_path(former) and loaded_subclass(former, AGENT_BASES) is not None:
-            return None
-        return cast(type, self.entry(FORMER, former).cls)
+        """The agent that once had this name, unless another has it now."""
+        return None if former in self._claims["agent"] else self.stored_agent(former)
+
+    def stored_agent(self, name: str) -> type | None:
+        """The one agent that has this name or once had it, if there is just one."""
+        claims = self._claims["agent"].get(name) or self._claims[FORMER].get(name, [])
+        return claims[0].cls if len(claims) == 1 else None
 
     def recorder(self, suffix: str) -> type[Recorder] | None:
         known = suffix.lower() in self._claims["recorder"]

@@ -18,10 +18,10 @@ from numpy.lib import format as npy
 from swarmcore.kernel.errors import InputError
 from swarmcore.kernel.platform import total_memory, try_lock
 from swarmcore.model.distributed import blocks_of
+from swarmcore.model.snapshot.old_versions import migrate
 from swarmcore.storage.atomic import replacing
 
-# Version 2 added the tag "empty memories", so a tree of version 1 is one of version 2 as it stands.
-FORMAT, VERSION = "swarmcore checkpoint", 2
+FORMAT, VERSION = "swarmcore checkpoint", 3
 HEADER, STATE, ARRAYS = "header.json", "state.json", "arrays.bin"
 # The memory that loading takes, for each byte of a member.
 COST = {HEADER: 1000, STATE: 16, ARRAYS: 3}
@@ -105,14 +105,13 @@ def read_checkpoint(path: Path) -> tuple[dict[str, Any], dict[str, Any]]:
                 descr, shape, offset = node["$array"]
                 if min(shape, default=0) < 0:
                     raise ValueError(f"an array has the shape {shape}")
-                dtype = (
-                    np.dtype(descr)
-                    if isinstance(descr, str)
-                    else npy.descr_to_dtype(_fields(descr))
-                )
+                dtype = npy.descr_to_dtype(descr)
                 return np.frombuffer(data, dtype, math.prod(shape), offset).reshape(shape)
 
-            return header, json.loads(_member(path, archive, STATE), object_hook=find)
+            state = json.loads(_member(path, archive, STATE), object_hook=find)
+            if header["version"] < 3:
+                migrate(state)
+            return header, state
     except InputError:
         raise
     except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
@@ -128,14 +127,6 @@ def read_checkpoint(path: Path) -> tuple[dict[str, Any], dict[str, Any]]:
         raise InputError(
             f"the checkpoint {path} is truncated or damaged ({error!s:.100}); use an earlier copy"
         ) from None
-
-
-def _fields(descr: list[Any]) -> list[Any]:
-    """JSON has turned the tuples of a structured type into lists."""
-    return [
-        (name, kind if isinstance(kind, str) else _fields(kind), *map(tuple, shape))
-        for name, kind, *shape in descr
-    ]
 
 
 def _foreign(path: Path) -> InputError:

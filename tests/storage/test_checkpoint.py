@@ -33,7 +33,7 @@ class Walker(sc.Agent[sc.Actions]):
     def update(self, actions):
         self.tally.draws.append(actions.random.random())
 
-class Model(sc.World):
+class Scripted(sc.World):
     default_agents, default_steps = {Walker: 3}, 9
 
     def setup(self):
@@ -50,7 +50,7 @@ class Model(sc.World):
             signal.raise_signal(int(os.environ["SEND"]))
 
 if __name__ == "__main__":
-    sim = sc.Simulation(Model, seed=1)
+    sim = sc.Simulation(Scripted, seed=1)
     sim.run(4)
     sim.save("script.ckpt")
     sim.run()
@@ -124,6 +124,14 @@ def test_the_plan_file_is_not_needed_again(tmp_path):
     sim.save(tmp_path / "a")
     plan.unlink()
     assert further(sc.load(tmp_path / "a")) == further(sim)
+
+
+def test_a_structured_array_keeps_its_type(tmp_path):
+    sim = started("hello")
+    sim.world.kept = np.ones(2, [("a", "<i2", (2, 3)), ("b", [("c", "<f4", 2), ("d", "<U3")])])
+    sim.save(tmp_path / "a")
+    kept = sc.load(tmp_path / "a").world.kept
+    assert (kept.dtype, kept.tobytes()) == (sim.world.kept.dtype, sim.world.kept.tobytes())
 
 
 def test_a_script_with_dataclasses_is_resumed_as_a_file(tmp_path):
@@ -272,7 +280,7 @@ def forgetful(path):
     """Save four agents without attributes. Returns the members, with the state as text."""
     started(agents={"bird-python": 4}).save(path)
     contents = members(path)
-    assert json.loads(contents["header.json"])["version"] == 2
+    assert json.loads(contents["header.json"])["version"] == checkpoint.VERSION
     assert contents["state.json"].count(b'["empty memories",4]') == 1
     return contents | {"state.json": contents["state.json"].decode()}
 

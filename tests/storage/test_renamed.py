@@ -1,4 +1,4 @@
-"""Files open with an agent that has been renamed, moved, merged or given another form."""
+"""Files open with an agent that has been renamed, merged or given another form."""
 
 import sys
 from types import ModuleType
@@ -10,14 +10,14 @@ import swarmcore as sc
 from swarmcore.render.replay import Replay
 
 OLD = """
-class Counter(sc.Agent[sc.Actions]):
+class Tallier(sc.Agent[sc.Actions]):
     def __init__(self, by=1):
         self.by, self.seen = by, []
 
     def update(self, actions):
         self.seen.append(self.by * actions.random.random())
 
-class Teller(Counter):
+class Teller(Tallier):
     pass
 
 class Idler(sc.Agent[sc.Actions]):
@@ -101,11 +101,11 @@ def assert_same(loaded, new):
         loaded.step(), new.step()
 
 
-CLERK = Clerk, "counter", "teller", "old:Counter", "old:Teller"
+CLERK = Clerk, "tallier", "teller"
 
 
 def test_two_agents_become_one_and_keep_their_memories(stored):
-    path, names = stored(lambda old: {"counter": 2, "teller": 3}), registry(clerk=CLERK)
+    path, names = stored(lambda old: {"tallier": 2, "teller": 3}), registry(clerk=CLERK)
     loaded, new = sc.load(path, registry=names), started({"clerk": 5}, names)
     assert_same(loaded, new)
     loaded.reset(), new.reset()
@@ -113,45 +113,45 @@ def test_two_agents_become_one_and_keep_their_memories(stored):
 
 
 def test_only_the_name_changes(tmp_path):
-    started({"counter": 2}, registry(counter=[Clerk])).save(tmp_path / "a")
-    names = registry(clerk=[Clerk, "counter"], counter=[Guest])  # and another has taken it
+    started({"tallier": 2}, registry(tallier=[Clerk])).save(tmp_path / "a")
+    names = registry(clerk=[Clerk, "tallier"], tallier=[Guest])  # and another has taken it
     assert_same(sc.load(tmp_path / "a", registry=names), started({"clerk": 2}, names))
 
 
 def test_what_a_factory_made_stays_apart(stored):
-    path = stored(lambda old: {"counter": 2, (lambda: old.Teller(5)): 1})
+    path = stored(lambda old: {"tallier": 2, (lambda: old.Teller(5)): 1})
     names, agents = registry(clerk=CLERK), {"clerk": 2, (lambda: Clerk(5)): 1}
     assert_same(sc.load(path, registry=names), started(agents, names))
 
 
 @pytest.mark.parametrize("cls", [Guest, Guests])
 def test_a_change_of_form_among_agents_with_memories(stored, cls):
-    path = stored(lambda old: {"idlers": 2, "idler": 1, "counter": 2})
-    names = registry(clerk=CLERK, guest=[cls, "idler", "idlers", "old:Idler", "old:Idlers"])
+    path = stored(lambda old: {"idlers": 2, "idler": 1, "tallier": 2})
+    names = registry(clerk=CLERK, guest=[cls, "idler", "idlers"])
     assert_same(sc.load(path, registry=names), started({"guest": 3, "clerk": 2}, names))
 
 
-@pytest.mark.parametrize(("was", "cls"), [("Hoarders", Guest), ("Counter", Guests)])
+@pytest.mark.parametrize(("was", "cls"), [("Hoarders", Guest), ("Tallier", Guests)])
 def test_attributes_are_not_dropped_in_a_change_of_form(stored, was, cls):
     path = stored(lambda old: {was.lower(): 2})
     with pytest.raises(sc.InputError, match="cannot move between forms"):
-        sc.load(path, registry=registry(guest=[cls, was.lower(), f"old:{was}"]))
+        sc.load(path, registry=registry(guest=[cls, was.lower()]))
 
 
 def test_an_undeclared_class_is_asked_for(stored):
-    path = stored(lambda old: {"counter": 2})
-    with pytest.raises(sc.InputError, match="needs the agent old:Counter"):
-        sc.load(path, registry=registry(clerk=[Clerk, "counter"]))
+    path = stored(lambda old: {"teller": 2})
+    with pytest.raises(sc.InputError, match="needs the class old:Teller"):
+        sc.load(path, registry=registry(clerk=[Clerk, "tallier"]))
 
 
 def test_a_class_that_still_exists_is_itself():
-    names = registry(clerk=[Clerk, f"{__name__}:Guest"], guest=[Guest])
+    names = registry(clerk=[Clerk, "guest"], guest=[Guest])
     sim = started({"guest": 2}, names)
     assert_same(sim.fork(), sim)
 
 
 def test_a_replay_shows_the_present_names(stored):
-    folder = stored(lambda old: {"counter": 2, "teller": 1, "idler": 1}).with_name("run")
+    folder = stored(lambda old: {"tallier": 2, "teller": 1, "idler": 1}).with_name("run")
     replay = Replay(folder, registry(clerk=CLERK))
     assert [legend.names for legend in replay.paint(0).legends] == [("clerk", "idler")]
     assert replay.note is None and replay.inspect(0, 2)["kind"] == "clerk"
@@ -169,7 +169,7 @@ def test_a_program_is_told_the_present_name(amount):
     assert names.agent_names() == ["clerk"] and not names.problems()
 
 
-@pytest.mark.parametrize("formerly", ["old", None, [Guest], [""], ["a:b:c"], ["a b"], ["clerk"]])
+@pytest.mark.parametrize("formerly", ["old", None, [Guest], [""], ["a:B"], ["a b"], ["clerk"]])
 def test_a_bad_declaration_registers_nothing(formerly):
     names = sc.Registry()
     with pytest.raises(sc.InputError, match="formerly"):
@@ -178,5 +178,5 @@ def test_a_bad_declaration_registers_nothing(formerly):
 
 
 def test_two_agents_cannot_have_one_past():
-    with pytest.raises(sc.InputError, match="both claim the former agent name 'counter'"):
-        registry(clerk=[Clerk, "counter"], guest=[Guest, "counter"])
+    with pytest.raises(sc.InputError, match="both claim the former agent name 'tallier'"):
+        registry(clerk=[Clerk, "tallier"], guest=[Guest, "tallier"])

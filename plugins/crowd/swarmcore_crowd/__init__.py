@@ -40,7 +40,5 @@ MODELS: dict[str, type] = {
 def swarmcore_register(registry: sc.Registry) -> None:
     registry.add_world("crowd", Crowd)
     for name, model in MODELS.items():
-        # Checkpoints of version 0.1.0 name each model's module without its folder.
-        former = f"{model.__module__.replace('.models', '')}:{model.__name__}"
-        registry.add_agent(name, model, formerly=[former])
+        registry.add_agent(name, model)
     registry.add_recorder(".sqlite", SqliteTrajectories)

@@ -78,12 +78,4 @@ class Schelling(sc.World):
 @sc.hookimpl
 def swarmcore_register(registry: sc.Registry) -> None:
     registry.add_world("schelling", Schelling)
-    registry.add_agent(
-        "resident",
-        Resident,
-        formerly=[  # so that files from version 0.1.0 open; a new agent needs none of this
-            "resident-python",
-            "swarmcore_schelling:PythonResident",
-            "swarmcore_schelling.compiled:CompiledResident",
-        ],
-    )
+    registry.add_agent("resident", Resident, formerly=["resident-python"])  # for old files

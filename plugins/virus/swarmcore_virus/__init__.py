@@ -102,12 +102,4 @@ class Virus(sc.World):
 @sc.hookimpl
 def swarmcore_register(registry: sc.Registry) -> None:
     registry.add_world("virus", Virus)
-    registry.add_agent(
-        "host",
-        Host,
-        formerly=[  # so that files from version 0.1.0 open; a new agent needs none of this
-            "host-python",
-            "swarmcore_virus:PythonHost",
-            "swarmcore_virus.compiled:CompiledHost",
-        ],
-    )
+    registry.add_agent("host", Host, formerly=["host-python"])  # for old files

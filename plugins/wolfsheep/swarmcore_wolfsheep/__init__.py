@@ -10,21 +10,5 @@ __all__ = ["Animal", "Grazing", "Hunting", "Sheep", "Wolf", "WolfSheep"]
 @sc.hookimpl
 def swarmcore_register(registry: sc.Registry) -> None:
     registry.add_world("wolfsheep", WolfSheep)
-    registry.add_agent(
-        "sheep",
-        Sheep,
-        formerly=[  # so that files from version 0.1.0 open; a new agent needs none of this
-            "sheep-python",
-            "swarmcore_wolfsheep.animals:PythonSheep",
-            "swarmcore_wolfsheep.compiled:CompiledSheep",
-        ],
-    )
-    registry.add_agent(
-        "wolf",
-        Wolf,
-        formerly=[
-            "wolf-python",
-            "swarmcore_wolfsheep.animals:PythonWolf",
-            "swarmcore_wolfsheep.compiled:CompiledWolf",
-        ],
-    )
+    registry.add_agent("sheep", Sheep, formerly=["sheep-python"])  # for old files
+    registry.add_agent("wolf", Wolf, formerly=["wolf-python"])  # for old files

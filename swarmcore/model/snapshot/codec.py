@@ -9,13 +9,12 @@ but the `restore` method of a class that has one.
 import dataclasses
 import datetime
 import enum
+import functools
 import hashlib
 import inspect
 import json
 import random
 import re
-import sys
-import typing
 from collections import Counter, OrderedDict, defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
 from decimal import Decimal
@@ -30,15 +29,24 @@ from swarmcore.model.agents.agent import AGENT_BASES
 from swarmcore.model.agents.attributes import attributes_of, has_own_state, set_attributes
 from swarmcore.model.distributed import Distributed, blocks_of
 from swarmcore.model.phase.messages import Message
+from swarmcore.model.snapshot.class_names import class_at, find_class, path_of
 
 Tree = Any
+Refer = Callable[[Any], Tree]
 
 _ATOMS = {type(None), bool, int, float, str}
 _MAPPINGS = {cls.__name__: cls for cls in (dict, Counter, OrderedDict)}
 _FACTORIES = {cls.__name__: cls for cls in (int, float, bool, str, list, dict, set, deque, Counter)}
-_NAMED = {"object", "dataclass", "enum", "namedtuple", "agent class"}  # tags that name a class
+FITS: dict[str, Callable[[type], bool]] = {  # the classes that each tag may name
+    "agent class": lambda cls: issubclass(cls, AGENT_BASES),
+    "object": has_own_state,
+    "dataclass": dataclasses.is_dataclass,
+    "enum": lambda cls: issubclass(cls, enum.Enum),
+    "namedtuple": lambda cls: issubclass(cls, tuple) and hasattr(cls, "_make"),
+}
 _BIT_GENERATORS = ("PCG64", "PCG64DXSM", "MT19937", "Philox", "SFC64")
 _EMPTY_MEMORIES = re.compile(r'\{"empty memories": (\d+)\}')  # in the text of a digest
+_path_of: Callable[[type], str] = functools.lru_cache(maxsize=256)(path_of)
 
 
 class Unsavable(StateError):
@@ -70,11 +78,12 @@ class EmptyMemories:
 class Encoder:
     """`refer` gives the tree of an object that the simulation owns, and None for any other.
 
-    For a digest nothing is copied, and what cannot be saved counts by its type alone.
+    For a digest nothing is copied, and what cannot be saved counts by its type alone. With a
+    `registry`, an agent's class is stored with its registered name.
     """
 
-    def __init__(self, refer: Callable[[Any], Tree], for_digest: bool = False) -> None:
-        self._refer, self._for_digest = refer, for_digest
+    def __init__(self, refer: Refer, for_digest: bool = False, registry: Any = None) -> None:
+        self._refer, self._for_digest, self._registry = refer, for_digest, registry
         self._met: dict[int, tuple[int, object]] = {}  # holds each, so that no id is reused
         self._skipped = 0  # numbers that EmptyMemories have used up
         self._views: dict[int, list[Any]] = {}  # the arrays met, by the owner of their memory
@@ -112,10 +121,9 @@ class Encoder:
     def _name(self, cls: type) -> str:
         if self._for_digest:
             return cls.__name__
-        name = f"{cls.__module__}:{cls.__qualname__}"
-        if not issubclass(cls, AGENT_BASES) and _loaded_class(name) is not cls:
+        if class_at(cls.__module__, cls.__qualname__) is not cls:
             raise Unsavable(f"a {cls.__name__}, a class that is not defined at a module's top")
-        return name
+        return _path_of(cls)
 
     def _sorted(self, values: Iterable[Any]) -> list[Tree]:
         return self._items(
@@ -155,12 +163,8 @@ class Encoder:
             return ["set", *self._sorted(value)]
         if cls is deque:
             return ["deque", value.maxlen, *self._items(value)]
-        if cls is defaultdict and value.default_factory in _FACTORIES.values():
-            return [
-                "defaultdict",
-                typing.cast(type, value.default_factory).__name__,
-                *self._pairs(value),
-            ]
+        if cls is defaultdict and (factory := value.default_factory) in _FACTORIES.values():
+            return ["defaultdict", factory.__name__, *self._pairs(value)]
         if cls is bytearray:
             return ["bytearray", np.array(value, np.uint8)]
         if cls is Message:
@@ -195,7 +199,9 @@ class Encoder:
         if isinstance(value, tuple) and hasattr(cls, "_fields"):
             return ["namedtuple", self._name(cls), *self._items(value)]
         if isinstance(value, type) and issubclass(value, AGENT_BASES):
-            return ["agent class", self._name(value)]
+            if self._registry is None:
+                return ["agent class", self._name(value)]
+            return ["agent class", _path_of(value), self._registry.name_of(value)]
         if isinstance(value, PurePath):
             return ["path", str(value)]
         if cls is frozenset:
@@ -222,19 +228,10 @@ class Encoder:
 
 
 class Decoder:
-    """`find` gives the simulation's own object for a tree that `refer` made.
+    """`find` gives the simulation's own object for a tree that `refer` made."""
 
-    `successor` gives the class that has replaced a stored `module:Class`, or None.
-    """
-
-    def __init__(
-        self,
-        find: Callable[[Tree], Any],
-        modules: dict[str, str] | None = None,
-        successor: Callable[[str], type | None] = lambda path: None,
-    ) -> None:
-        self._find, self._successor = find, successor
-        self._modules = modules or {}  # new names: a script is __main__ only while it is run as one
+    def __init__(self, find: Callable[[Tree], Any], find_class: Any = find_class) -> None:
+        self._find, self._find_class = find, functools.cache(find_class)
         self._made: list[Any] = []
         self._most_memories = 0  # one for each byte of the arrays met, less those already counted
 
@@ -259,13 +256,9 @@ class Decoder:
         if type(tree) is not list:
             return tree
         tag, *rest = tree
-        if tag in _NAMED:
-            module, _, name = rest[0].partition(":")
-            rest[0] = f"{self._modules.get(module, module)}:{name}"
-            if (present := self._successor(rest[0])) is not None:
-                if tag == "agent class":
-                    return present
-                rest[0] = f"{present.__module__}:{present.__qualname__}"
+        registered = rest[1:] if tag == "agent class" else ()
+        if tag in FITS and (cls := self._find_class(rest[0], FITS[tag], *registered)) is None:
+            raise InputError(f"the stored state needs the class {rest[0]}; import its module first")
         match tag:
             case "dict" | "Counter" | "OrderedDict":
                 return self._fill(self._keep(_MAPPINGS[tag]()), rest)
@@ -282,7 +275,8 @@ class Decoder:
                 return self._keep(rest[0].copy())
             case "objects":
                 array = self._keep(np.empty(len(rest) - 1, object))
-                array.resize(_shape(self.decode(rest[0]), array.size), refcheck=False)
+                shape = np.empty(array.size, bool).reshape(self.decode(rest[0])).shape  # must fit
+                array.resize(shape, refcheck=False)
                 for k, item in enumerate(rest[1:]):
                     array.flat[k] = self.decode(item)
                 return array
@@ -305,29 +299,27 @@ class Decoder:
             case "numpy.Generator":
                 return self._later(lambda: _generator(self.decode(rest[0])))
             case "object":
-                cls = _class(rest[0], has_own_state)
                 made = self._keep(cls.__new__(cls))
                 made.restore(self.decode(rest[1]))
                 return made
             case "dataclass":
-                made = self._keep(object.__new__(_class(rest[0], dataclasses.is_dataclass)))
+                made = self._keep(object.__new__(cls))
                 set_attributes(made, self._fill({}, rest[1:]))
                 return made
+            case "agent class":
+                return cls
+            case "enum":
+                return cls(self.decode(rest[1]))
+            case "namedtuple":
+                return tuple.__new__(cls, map(self.decode, rest[1:]))
         return self._immutable(tag, rest)
 
     def _immutable(self, tag: str, rest: list[Tree]) -> Any:
         match tag:
-            case "enum":
-                return _class(rest[0], lambda cls: issubclass(cls, enum.Enum))(self.decode(rest[1]))
             case "empty memories":
                 return self._empty_memories(*rest)
             case "scalar":
                 return rest[0][()]
-            case "namedtuple":
-                cls = _class(rest[0], lambda cls: issubclass(cls, tuple) and hasattr(cls, "_make"))
-                return tuple.__new__(cls, map(self.decode, rest[1:]))
-            case "agent class":
-                return loaded_subclass(rest[0], AGENT_BASES) or self._find([tag, *rest])
             case "path":
                 return Path(rest[0])
             case "frozenset":
@@ -374,43 +366,10 @@ def _contents(value: Any) -> list[Any]:
     return [list(part) if isinstance(part, Iterator) else part for part in parts[1:]]
 
 
-def _shape(shape: tuple[int, ...], size: int) -> tuple[int, ...]:
-    return np.empty(size, bool).reshape(shape).shape
-
-
 def _generator(state: dict[str, Any]) -> np.random.Generator:
     bits = getattr(np.random, _BIT_GENERATORS[_BIT_GENERATORS.index(state["bit_generator"])])(0)
     bits.state = state
     return np.random.Generator(bits)
-
-
-def _loaded_class(name: str) -> Any:
-    module, _, qualname = name.partition(":")
-    found: Any = sys.modules.get(module)
-    for part in qualname.split("."):
-        found = getattr(found, "__dict__", {}).get(part)
-    return found
-
-
-def _class(name: str, fits: Callable[[type], bool]) -> Any:
-    cls = _loaded_class(name)
-    if not (isinstance(cls, type) and fits(cls)):
-        raise InputError(f"the stored state needs the class {name}; import its module first")
-    return cls
-
-
-def loaded_subclass(name: str, bases: tuple[type, ...]) -> Any:
-    """The class `module:name` below these bases, if the program has defined it; else None."""
-    cls = _loaded_class(name)
-    if isinstance(cls, type) and issubclass(cls, bases):
-        return cls
-    pending = list(bases)  # one defined in a function; the latest of its name
-    while pending:
-        cls = pending.pop()
-        if f"{cls.__module__}:{cls.__qualname__}" == name:
-            return cls
-        pending += type.__subclasses__(cls)
-    return None
 
 
 def _with_one_nan(block: Any, dtype: np.dtype[Any]) -> Any:

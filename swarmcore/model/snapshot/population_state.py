@@ -95,7 +95,6 @@ def restore_rows(store: PopulationStore, kinds: list[Kind], state: dict[str, Any
         )
     if not _counters_fit(state):
         raise InputError(f"the stored counters of {population.name!r} are damaged")
-    check_kinds(population.name, state)
     places = columns["_kind"]
     columns["_kind"] = np.array([kind.number for kind in kinds], np.uint8)[places]
     for kind, (_, _, shared) in zip(kinds, state["kinds"], strict=True):
@@ -123,11 +122,6 @@ def restore_rows(store: PopulationStore, kinds: list[Kind], state: dict[str, Any
     store.load(columns)
     population.in_flight.extend(state["flying"])
     population.index.restore(state["space"])
-
-
-def check_kinds(population: str, state: dict[str, Any]) -> None:
-    if not np.isin(state["columns"]["_kind"], range(len(state["kinds"]))).all():
-        raise InputError(f"the stored kinds of {population!r} are damaged")
 
 
 def check_memories(population: str, state: dict[str, Any], are_python: list[bool]) -> None:

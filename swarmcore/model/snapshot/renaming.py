@@ -1,8 +1,7 @@
 """Bringing the stored state of a population up to date with agents that have been renamed.
 
-A plugin declares former names and classes with `registry.add_agent(..., formerly=)`. The decoder
-has put each present class in the place of its former one. What is left is done here: kinds get
-their present names, those that have become one are merged, and memories follow a change of form.
+The decoder has found each present class. Here kinds get their present names, those that have
+become one are merged, and memories follow a change of form.
 """
 
 import itertools
@@ -15,7 +14,7 @@ from swarmcore.model.agents.agent import Agent
 from swarmcore.model.agents.attributes import has_own_state
 from swarmcore.model.agents.cast import RegistryView
 from swarmcore.model.snapshot.codec import EmptyMemories
-from swarmcore.model.snapshot.population_state import check_kinds, check_memories
+from swarmcore.model.snapshot.population_state import check_memories
 
 
 class Renaming:
@@ -28,10 +27,11 @@ class Renaming:
 
     def apply(self, population: str, state: dict[str, Any]) -> dict[str, Any]:
         """The state as the present agents would have left it."""
-        if not any(self._registry.formerly(cls) for _, cls, _ in state["kinds"]):
-            return state
-        check_kinds(population, state)
-        return self._renamed(self._in_present_forms(population, state))
+        if not np.isin(state["columns"]["_kind"], range(len(state["kinds"]))).all():
+            raise InputError(f"the stored kinds of {population!r} are damaged")
+        state = self._in_present_forms(population, state)
+        renamed = any(self._registry.formerly(cls) for _, cls, _ in state["kinds"])
+        return self._renamed(state) if renamed else state
 
     def _in_present_forms(self, population: str, state: dict[str, Any]) -> dict[str, Any]:
         """A Python kind has a memory for each agent, and a batch or compiled kind one for all."""

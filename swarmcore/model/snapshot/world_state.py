@@ -16,7 +16,9 @@ from swarmcore.model.agents.attributes import attributes_of, has_own_state, set_
 from swarmcore.model.context import context_of
 from swarmcore.model.population.core import core_of
 from swarmcore.model.population.member import Member
+from swarmcore.model.snapshot.class_names import class_at, find_class
 from swarmcore.model.snapshot.codec import Decoder, Encoder, Tree, Unsavable, digest_of
+from swarmcore.model.snapshot.old_versions import DIGESTED_EVENTS
 from swarmcore.model.snapshot.renaming import Renaming
 from swarmcore.model.world import World
 from swarmcore.spaces.space import Space
@@ -69,7 +71,7 @@ class References:
         if inspect.ismethod(value):
             tag, owner = self.names.get(id(value.__self__), ("", ""))
             if tag == "part" and getattr(value.__self__, value.__name__, None) == value:
-                return ["method", owner, value.__name__]
+                return ["method", owner, getattr(value, "stored_as", value.__name__)]
         return None
 
     def _stream(self, name: str) -> Random:
@@ -85,20 +87,25 @@ class References:
                 return Member(self.context.populations[population], id)
             case ["request", owner, *label] if isinstance(self.owners.get(owner), Resource):
                 return self.owners[owner].find(*label)
-            case ["agent class", name]:
-                raise InputError(f"the stored state needs the agent {name}; install or import it")
             case ["stream", name]:
                 return self._stream(name)
-            case ["method", owner, name] if not name.startswith("__") and inspect.isroutine(
-                getattr(type(self.owners.get(owner)), name, None)
-            ):
-                return getattr(self.owners[owner], name)
+            case ["method", owner, *names] if owner in self.owners:
+                methods = _methods(self.owners[owner].__class__)
+                if known := [methods[name] for name in names if name in methods]:
+                    return getattr(self.owners[owner], known[0])
             case [tag, name] if (tag, name) in self.objects:
                 return self.objects[tag, name]
         raise InputError(
             f"the stored state refers to {tree!r:.80}, which this world does not have; "
             "use the version of the world that stored it"
         )
+
+
+@functools.lru_cache(maxsize=256)
+def _methods(cls: type) -> dict[str, str]:
+    """The present name of each method, by the name that it is stored under."""
+    methods = inspect.getmembers_static(cls, inspect.isroutine)
+    return {getattr(each, "stored_as", name): name for name, each in methods if name[:2] != "__"}
 
 
 def _model_state(world: World, encoder: Encoder) -> dict[str, Tree]:
@@ -129,7 +136,10 @@ def world_digest(world: World) -> str:
     references = References(world)
 
     def refer(value: Any) -> Tree:
-        return ["event", value.tick] if isinstance(value, Event) else references.refer(value)
+        tree: Tree = ["event", value.tick] if isinstance(value, Event) else references.refer(value)
+        if tree and tree[0] == "method":
+            tree[2] = DIGESTED_EVENTS.get(tree[2], tree[2])
+        return tree
 
     digest = digest_of(
         [context_of(world).queue.clock.tick, _model_state(world, Encoder(refer, True))]
@@ -140,7 +150,7 @@ def world_digest(world: World) -> str:
 
 def world_state(world: World) -> dict[str, Tree]:
     context, references = context_of(world), References(world)
-    encoder = Encoder(references.refer)
+    encoder = Encoder(references.refer, registry=context.roles.registry)
     if context.queue.processes:
         raise StateError(
             f"cannot save a running generator, and {context.queue.processes} processes have not "
@@ -169,8 +179,15 @@ def world_state(world: World) -> dict[str, Tree]:
 def restore_world(world: World, state: dict[str, Tree]) -> None:
     """Put a state into a world that has been set up but not populated."""
     context, engine = context_of(world), context_of(world).engine
-    registry, modules = context.roles.registry, {state["module"]: type(world).__module__}
-    decode = Decoder(References(world).find, modules, registry.successor).decode
+    registry, home = context.roles.registry, type(world).__module__
+    former_home = state["module"] + ":"  # a script is __main__ only while it is run as one
+
+    def find(path: str, fits: Callable[[type], bool], registered: str = "") -> Any:
+        if path.startswith(former_home) and class_at(home, name := path.removeprefix(former_home)):
+            path = f"{home}:{name}"
+        return find_class(path, fits, registry.stored_agent(registered), home)
+
+    decode = Decoder(References(world).find, find).decode
     if [name for name, _ in state["parts"]] != list(_parts(world)):
         raise InputError(
             f"the stored state has the parts {[name for name, _ in state['parts']]}, and this "
