@@ -12,7 +12,7 @@ from typing import Any
 from swarmcore.kernel.errors import InputError, StateError
 from swarmcore.model.agents.cast import Cast
 from swarmcore.model.params import located, with_values
-from swarmcore.model.snapshot.codec import loaded_subclass
+from swarmcore.model.snapshot.class_names import find_class
 from swarmcore.model.world import World
 from swarmcore.runtime.builder import WorldBuilder, ranks_of, undamaged
 from swarmcore.runtime.core import SimulationCore
@@ -53,7 +53,7 @@ def load(
             cls,
             state["setup_seed"],
             with_values(located(state["params"], None), params or {}),
-            cast_in(header, registry) if agents is None else agents,
+            cast_in(header, registry, cls) if agents is None else agents,
             threads,
             state["queue"]["resolution"],
             registry,
@@ -75,7 +75,8 @@ def _world_of(header: dict[str, Any], registry: Registry) -> type[World]:
     name, package = header["world"], header["package"]
     if package is not None and name in registry.world_names():
         return registry.world(name)
-    found: type[World] | None = loaded_subclass(header["class"], (World,))
+    named = next((entry.cls for entry in registry.entries("world") if entry.name == name), None)
+    found: type[World] | None = find_class(header["class"], lambda c: issubclass(c, World), named)
     if found is not None:
         return found
     if package is None:
