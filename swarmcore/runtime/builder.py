@@ -25,7 +25,7 @@ from swarmcore.storage.origin import origin_of
 State = dict[str, Any]
 
 
-class NoWorld(World):
+class Bare(World):
     """The world of a simulation that has none."""
 
     dt = None
@@ -51,7 +51,7 @@ class WorldBuilder:
     ) -> None:
         self.registry = registry or (Registry() if world is None else Registry.installed())
         cls = self.registry.world(world) if isinstance(world, str) else world
-        cls = NoWorld if cls is None else cls
+        cls = Bare if cls is None else cls
         if not (isinstance(cls, type) and issubclass(cls, World)):
             raise InputError(f"world is {world!r:.80}; give a name, or a subclass of sc.World")
         if not (compile is None or isinstance(compile, bool)):

@@ -23,7 +23,7 @@ from swarmcore.model.population.core import core_of
 from swarmcore.model.readout import plain_metrics, table_of, whole_table
 from swarmcore.model.snapshot.world_state import world_digest
 from swarmcore.model.world import World
-from swarmcore.runtime.builder import NoWorld, WorldBuilder, ranks_of
+from swarmcore.runtime.builder import Bare, WorldBuilder, ranks_of
 from swarmcore.runtime.core import SimulationCore
 from swarmcore.runtime.loop import End, add_removable
 from swarmcore.runtime.registry import Registry
@@ -118,7 +118,7 @@ class Simulation:
     @property
     def world(self) -> Any:
         """None for a bare simulation."""
-        return None if self._builder.cls is NoWorld else self._core.world
+        return None if self._builder.cls is Bare else self._core.world
 
     @property
     def params(self) -> Params:

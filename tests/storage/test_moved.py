@@ -197,6 +197,15 @@ GONE = {
     "swarmcore.model.habitat:Habitat",
     "swarmcore.model.habitats:Support",  # these hold what cannot be saved
     "swarmcore.model.stage:Stage",
+    "swarmcore.cluster.launcher.environment:Place",  # tools that stand outside a model
+    "swarmcore.render.drawing:Key",
+    "swarmcore.render.files:Target",
+    "swarmcore.render.replay:Frame",
+    "swarmcore.render.stand_ins:Kind",
+    "swarmcore.render.stand_ins:Recorded",
+    "swarmcore.testing.course:Course",
+    "swarmcore.testing.frames:Frame",
+    "swarmcore.viewer.source:Look",
     "swarmcore.tools.compiler.inference:Is",  # inside the former compiler
     "swarmcore_crowd.jupedsim.models:_RepulsionParameters",  # only a base of others
 }
