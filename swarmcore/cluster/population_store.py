@@ -278,26 +278,26 @@ class DistributedStore:
             )
 
 
-class DistributedScan:
-    """Has the methods of the journeys' Scan. Stages and their counters are on every rank."""
+class DistributedTravellerTable:
+    """Has the methods of a TravellerTable. Stages and their counters are on every rank."""
 
-    def __init__(self, scan: Any, store: DistributedStore) -> None:
-        self._scan, self._store, self._all = scan, store, store.comm.all
+    def __init__(self, local: Any, store: DistributedStore) -> None:
+        self._local, self._store, self._all = local, store, store.comm.all
 
     def __getattr__(self, name: str) -> Any:
-        return getattr(self._scan, name)
+        return getattr(self._local, name)
 
-    def arrivals(self) -> list[tuple[int, int]]:
+    def arrivals(self) -> list[int]:
         return sorted(
-            each for part in self._all(self._scan.arrivals(), "arrivals") for each in part
+            each for part in self._all(self._local.arrivals(), "arrivals") for each in part
         )
 
     def count_by_stage(self, stages: int) -> list[int]:
-        counts = self._all(self._scan.count_by_stage(stages), "counting travellers")
+        counts = self._all(self._local.count_by_stage(stages), "counting travellers")
         return list(map(sum, zip(*counts, strict=True)))
 
     def ids_where(self, name: str, value: int) -> Array:
-        return np.sort(np.concatenate(self._all(self._scan.ids_where(name, value), "travellers")))
+        return np.sort(np.concatenate(self._all(self._local.ids_where(name, value), "travellers")))
 
     def _in_order(self, mine: Array, values: Array) -> Array:
         places, parts = zip(*self._all((np.flatnonzero(mine), values), "reading"), strict=True)
@@ -305,14 +305,14 @@ class DistributedScan:
 
     def read(self, ids: Array, name: str) -> Array:
         mine = self._store.own(ids)
-        return self._in_order(mine, self._scan.read(ids[mine], name))
+        return self._in_order(mine, self._local.read(ids[mine], name))
 
     def write(self, ids: Array, **columns: Any) -> None:
         mine = self._store.own(ids)
         own = {name: np.broadcast_to(values, ids.shape)[mine] for name, values in columns.items()}
-        self._scan.write(ids[mine], **own)
+        self._local.write(ids[mine], **own)
 
     def begin(self, journey: int, after: int, moves: list[Any]) -> list[list[int]]:
         mine = self._store.own(np.array([move[0] for move in moves], np.int64))
-        begun = self._scan.begin(journey, after, [moves[k] for k in np.flatnonzero(mine)])
+        begun = self._local.begin(journey, after, [moves[k] for k in np.flatnonzero(mine)])
         return list(self._in_order(mine, np.array(begun, np.int64).reshape(-1, 2)).tolist())

@@ -16,7 +16,7 @@ from swarmcore.cluster.ghosts import drop_ghosts, send_ghosts
 from swarmcore.cluster.links import DistributedLinks
 from swarmcore.cluster.local_world import LocalWorld, timed
 from swarmcore.cluster.migration import pack, unpack
-from swarmcore.cluster.population_store import DistributedScan, DistributedStore
+from swarmcore.cluster.population_store import DistributedStore, DistributedTravellerTable
 from swarmcore.cluster.request_exchange import RequestExchange
 from swarmcore.cluster.shard import Shard
 from swarmcore.cluster.shared_state_check import Diverged, refusal
@@ -56,8 +56,8 @@ class MpiTransport(Transport):
     def links_class(self, local: type) -> type[DistributedLinks]:
         return DistributedLinks
 
-    def scan(self, local: Any, store: Any) -> Any:
-        return DistributedScan(local, store)
+    def traveller_table(self, local: Any, store: Any) -> Any:
+        return DistributedTravellerTable(local, store)
 
     def domain(self, adapter: Any) -> Domain:
         return self.local.domain(adapter)

@@ -3,6 +3,7 @@
 from swarmcore.journeys.cell_route import CellRoute
 from swarmcore.journeys.description import JourneyDescription
 from swarmcore.journeys.journeys import Journeys
+from swarmcore.journeys.navigation import Navigation
 from swarmcore.journeys.queues import Queue, WaitingSet
 from swarmcore.journeys.services import Service
 from swarmcore.journeys.stages import DirectSteering, Exit, Stage, Waypoint
@@ -15,6 +16,7 @@ __all__ = [
     "Exit",
     "JourneyDescription",
     "Journeys",
+    "Navigation",
     "Queue",
     "Service",
     "Stage",

@@ -1,23 +1,27 @@
 """What journeys ask of a space: places, routes to them, and who has arrived.
 
-A place is (x, y) in the plane and a cell's id on cells. Callers give and get positions, which
-differ from places only on a grid, where they are coordinates.
+A *target* is a place or an area. A *goal* is the number under which the route to a target is kept,
+and a traveller's column `goal` says which it follows. A goal may have a *zone*, in which its
+travellers have arrived. Users give and get *positions*, which differ from places only on a grid:
+there a position is coordinates, and a place is a cell's id.
 """
 
 import math
-from typing import Any
+from collections.abc import Callable, Iterable
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from swarmcore.canvas import Canvas
-from swarmcore.journeys.arrivals import Scan
+from swarmcore.journeys.traveller_table import TravellerTable
 from swarmcore.kernel.errors import InputError
 from swarmcore.model.population.core import core_of
 from swarmcore.model.population.population import Population
 from swarmcore.spaces.scalars import read_whole, shown
 
 Ids = NDArray[np.int64]
+MARKERS_ACROSS = 40  # this many painted places would span the longer side of the space
 
 
 class Routes(list[Any]):
@@ -32,92 +36,180 @@ class Routes(list[Any]):
         return super().__getitem__(goal)
 
 
+class DirectRoute:
+    """Leads without a bend to the nearest of some places."""
+
+    def __init__(self, distance: Callable[[Any, Any], float], ends: list[Any]) -> None:
+        self._distance, self._ends = distance, ends
+
+    def length(self, place: Any) -> float:
+        return min(self._distance(place, end) for end in self._ends)
+
+    def next_point(self, place: Any) -> Any:
+        return min(self._ends, key=lambda end: self._distance(place, end))
+
+    def path(self, place: Any) -> list[Any]:
+        return [place, self.next_point(place)]
+
+
 class Navigation:
-    """The goals of one population. This base is for no space, where nothing has a place."""
+    """The goals of one population. As it stands, it suits any space without obstacles."""
 
-    place_type: str | None = None  # "point" or "cell"
-    joining = 0.0  # how near a free slot an agent takes it
-    passing = 0.0  # how near its first slot an agent has passed an inactive waiting set
-    standing = 0.0  # how near its place in a service an agent is served
+    #: Float columns, each with the one that takes a copy of it when an agent begins a stage.
+    previous_columns: ClassVar[dict[str, str]] = {}
 
-    def __init__(self, population: Population) -> None:
-        self.population = population
-        self.lenient = False  # a place may be one that the present plan does not have
+    def __init__(self, population: Population, clearance: float) -> None:
         core = core_of(population)
-        scan = Scan(core.context.engine, core.data, self.place_type == "point")
-        self.scan = core.transport.scan(scan, core.store)
+        self.population, self.adapter, self.store = population, core.adapter, core.store
+        self.columns = list(core.data.columns("place"))
+        self.clearance = clearance  # how near an agent must be, to stand on a place
+        self.slot_radius = clearance  # how near, to take a free slot
+        self.passing_radius = clearance  # how near, to have passed an inactive waiting set
+        self.restoring = False  # while it is, a target may be one that the floor plan has shut
         self.routes = Routes()
+        self.targets: list[Any] = []  # by goal, like the routes
+        self.zones: list[Any] = []  # also by goal, up to the last that has been given one
+        local = TravellerTable(core.context.engine, core.data, self)
+        self.travellers = core.transport.traveller_table(local, core.store)
 
     @property
     def space(self) -> Any:
         return self.population.space
 
-    def new_goals(self, count: int) -> int:
-        """Returns the first."""
-        self.routes += [None] * count
-        return len(self.routes) - count
+    # Places. `what` names their stage in errors.
 
     def place(self, value: Any, what: str) -> Any:
-        raise self._placeless(what)
+        try:
+            place = self.adapter.place(value)
+            shape = (len(self.columns),) if len(self.columns) > 1 else ()
+            if np.shape(place) == shape and np.isfinite(place).all():
+                return tuple(place) if shape else place
+        except (TypeError, ValueError) as error:
+            raise InputError(f"{what} is at {shown(value)}: {error}") from None
+        raise InputError(f"{what} is at {shown(value)}; give one place, with {self.columns}")
+
+    def places(self, values: Any, what: str) -> tuple[Any, ...]:
+        if not np.iterable(values) or not (places := tuple(self.place(v, what) for v in values)):
+            raise InputError(f"{what} is given {shown(values)}; give a list of one or more places")
+        return places
+
+    def slots(self, values: Any, what: str) -> tuple[Any, ...]:
+        return self.places(values, what)
 
     def area(self, value: Any, what: str) -> Any:
-        if value is not None:
-            raise self._placeless(what)
-
-    def slots(self, value: Any, what: str) -> tuple[Any, ...]:
-        count = len(value) if isinstance(value, list | tuple) else value
-        return (None,) * read_whole(count, f"the number of slots of {what}", 1, 10**7)
-
-    def route(self, target: Any) -> Any:
-        """The ways to a place or an area."""
-
-    def route_in(self, space: Any, target: Any) -> Any:
-        """The same with another plan, which may not have the target."""
-        return self.route(target)
-
-    def mark_place(self, goal: int, place: Any, reach: float) -> None:
-        """Let the scan report those with this goal who are within reach of a place."""
-
-    def mark_area(self, goal: int, area: Any) -> None:
-        """Or who are in an area."""
-
-    def places_of(self, ids: Ids) -> NDArray[Any]:
-        return np.zeros(len(ids))
-
-    def place_of(self, id: int) -> Any:
-        return self.places_of(np.array([id]))[0].tolist()
-
-    def lengths(self, route: Any, places: NDArray[Any]) -> NDArray[np.float64]:
-        return np.zeros(len(places))
-
-    def taker(self, slot: Any, places: NDArray[Any]) -> int | None:
-        """Which of those at these places takes a free slot: the nearest, and then the first."""
-        return None
+        return list(self.places(value, what))
 
     def position(self, place: Any) -> Any:
         return place
 
-    def end_of(self, route: Any, id: int) -> Any:
-        """The position at which an agent's way ends."""
-        is_cut_off = route.length(self.place_of(id)) == math.inf
-        return None if is_cut_off else tuple(self._path(route, id)[-1].tolist())
-
-    def _path(self, route: Any, id: int) -> Any:
-        return route.path(self.population.get(id).position)
-
     def describe(self, place: Any) -> str:
         return str(self.position(place))
 
-    def paint(self, canvas: Canvas, places: list[Any], are_areas: bool, tint: str) -> None:
-        """Tint some places, or areas, on the floor."""
+    def place_of(self, id: int) -> Any:
+        parts = [self.store.get(id, name) for name in self.columns]
+        return parts[0] if len(parts) == 1 else tuple(parts)
 
-    def _placeless(self, what: str) -> InputError:
-        return InputError(
-            f"{what} has a place, which needs a plane, a grid or a graph, but "
-            f"{self.population.name!r} is in {self.space or 'no space'}; use add_stage()"
-        )
+    def places_of(self, ids: Ids) -> NDArray[Any]:
+        parts = [self.travellers.read(ids, name) for name in self.columns]
+        return parts[0] if len(parts) == 1 else np.column_stack(parts)
 
-    def _listed(self, value: Any, what: str) -> tuple[Any, ...]:
-        if not np.iterable(value) or not (places := tuple(self.place(v, what) for v in value)):
-            raise InputError(f"{what} is given {shown(value)}; give a list of one or more places")
-        return places
+    def paint(self, canvas: Canvas, targets: list[Any], are_areas: bool, tint: str) -> None:
+        parts = (np.concatenate(targets) if are_areas else np.array(targets)).T
+        points = self.adapter.points(dict(zip(self.columns, np.atleast_2d(parts), strict=True)))
+        left, bottom, right, top = self.adapter.bounds()
+        size = max(right - left, top - bottom) / MARKERS_ACROSS
+        canvas.markers(np.column_stack(points), size, tint, "square")
+
+    # Routes
+
+    def distance(self, start: Any, end: Any) -> float:
+        """The length of a walk, for the default routes. It is infinite if there is no way."""
+        return float(np.linalg.norm(self.adapter.offsets(start, np.transpose([end]))))
+
+    def route(self, target: Any) -> Any:
+        """An object with `length`, `next_point` and `path`, each of the place to start from."""
+        return DirectRoute(self.distance, target if isinstance(target, list) else [target])
+
+    def route_in(self, space: Any, target: Any) -> Any:
+        """The route in another floor plan. If that has shut the target, it leads nowhere."""
+        return self.route(target)
+
+    def lengths(self, route: Any, places: NDArray[Any]) -> NDArray[np.float64]:
+        starts = map(tuple, places.tolist()) if places.ndim > 1 else places.tolist()
+        return np.array([route.length(start) for start in starts], float)
+
+    def next_point(self, route: Any, me: Any) -> Any:
+        here = me.position
+        return here if route is None or route.length(here) == math.inf else route.next_point(here)
+
+    def next_cell(self, route: Any, me: Any) -> int:
+        raise self._wrong_space("next_cell() needs a grid or a graph", "use next_point()")
+
+    def _wrong_space(self, rule: str, remedy: str) -> InputError:
+        where = self.space or "no space"
+        return InputError(f"{rule}, but {self.population.name!r} is in {where}; {remedy}")
+
+    # Arriving
+
+    def zone(self, goal: int, radius: float | None = None) -> Any:
+        """For `find_arrivals`: the zone within a radius of a goal's place, or else of its area."""
+        return self.clearance if radius is None else radius
+
+    def find_arrivals(self) -> list[int]:
+        """The ids of the agents in this process who are in the zones of their goals."""
+        ids, goals, *parts = map(self.store.local.read, ["id", "goal", *self.columns])
+        places, found = parts[0] if len(parts) == 1 else np.column_stack(parts), []
+        for goal in np.unique(goals[(goals >= 0) & (goals < len(self.zones))]).tolist():
+            if self.zones[goal] is not None:
+                lengths = self.lengths(self.routes[goal], places[goals == goal])
+                found += ids[goals == goal][lengths <= self.zones[goal]].tolist()
+        return found
+
+    def slot_taker(self, goal: int, places: NDArray[Any]) -> int | None:
+        """Which of the agents at these places takes a slot: the nearest, and then the first."""
+        lengths = self.lengths(self.routes[goal], places)
+        return int(lengths.argmin()) if (lengths <= self.slot_radius).any() else None
+
+    # Goals, which are the same in every space
+
+    def add_goals(self, targets: Iterable[Any]) -> int:
+        """Returns the first of the new goals. If a route cannot be made, none is added."""
+        first, targets = len(self.routes), list(targets)
+        find = self.route_or_nowhere if self.restoring else self.route
+        self.routes += [None if target is None else find(target) for target in targets]
+        self.targets += targets
+        return first
+
+    def set_goal(self, goal: int, target: Any, route: Any) -> None:
+        self.targets[goal], self.routes[goal] = target, route
+
+    def set_zone(self, goal: int, zone: Any) -> None:
+        self.zones += [None] * (goal + 1 - len(self.zones))
+        self.zones[goal] = zone
+
+    def route_or_nowhere(self, target: Any) -> Any:
+        return None if target is None else self.route_in(self.space, target)
+
+
+class NoNavigation(Navigation):
+    """For a population whose space offers none, so that no stage has a place."""
+
+    def place(self, value: Any, what: str) -> Any:
+        rule = f"{what} has a place, which needs a space with routes, such as a plane or a grid"
+        raise self._wrong_space(rule, "use add_stage()")
+
+    def slots(self, values: Any, what: str) -> tuple[Any, ...]:
+        count = len(values) if isinstance(values, list | tuple) else values
+        return (None,) * read_whole(count, f"the number of slots of {what}", 1, 10**7)
+
+    def area(self, value: Any, what: str) -> Any:
+        return None if value is None else self.place(value, what)
+
+    def places_of(self, ids: Ids) -> NDArray[Any]:
+        return np.zeros(len(ids))
+
+    def next_point(self, route: Any, me: Any) -> Any:
+        raise self._wrong_space("next_point() needs a space with routes", "use a plane")
+
+    def find_arrivals(self) -> list[int]:
+        return []

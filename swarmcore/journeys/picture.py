@@ -1,13 +1,8 @@
 """The default picture of stages: tints on the floor, without names."""
 
-from collections import defaultdict
-from typing import Any
-
 from swarmcore.canvas import Canvas
 from swarmcore.journeys.navigation import Navigation
-from swarmcore.journeys.queues import Line
-from swarmcore.journeys.services import Service
-from swarmcore.journeys.stages import Exit, Stage, Waypoint
+from swarmcore.journeys.stages import Exit, Stage
 
 # Translucent, so that they suit both themes and do not pass for agents.
 TINTS = {
@@ -20,21 +15,10 @@ TINTS = {
 
 
 def paint_stages(canvas: Canvas, navigation: Navigation, stages: list[Stage]) -> None:
-    places: dict[str, list[Any]] = defaultdict(list)
-    for stage in stages:
-        places[stage.kind] += _places_of(stage)
-    shown = {kind: tint for kind, tint in TINTS.items() if places[kind]}
-    for kind, tint in shown.items():
-        navigation.paint(canvas, places[kind], kind == Exit.kind, tint)
-    if shown:
-        canvas.legend("stages", shown)
-
-
-def _places_of(stage: Stage) -> list[Any]:
-    if isinstance(stage, Exit):
-        return [stage.area]
-    if isinstance(stage, Line):
-        return list(stage._slots)
-    if isinstance(stage, Waypoint) and stage.point is not None:
-        return [stage._origin, *(stage._places if isinstance(stage, Service) else ())]
-    return []
+    legend, placed = {}, [stage for stage in stages if stage.route is not None]
+    for kind, tint in TINTS.items():
+        if targets := [each for stage in placed if stage.kind == kind for each in stage.targets]:
+            navigation.paint(canvas, targets, kind == Exit.kind, tint)
+            legend[kind] = tint
+    if legend:
+        canvas.legend("stages", legend)

@@ -1,172 +1,149 @@
 """Stages with slots: queues and waiting sets.
 
 Each slot is a goal, which its occupant has. Everybody else shares one more goal, whose route is
-changed in place to that of the first free slot. Only that goal is marked, and only while a slot is
-free, so a line that stands still costs an update nothing.
+changed in place to that of the first free slot. Only that goal has a zone, and only while a slot is
+free, so a queue that stands still costs an update nothing.
 """
 
-from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from swarmcore.journeys.stages import Stage
 from swarmcore.kernel.errors import InputError
-from swarmcore.model.population.core import core_of
 from swarmcore.spaces.scalars import read_flag, read_whole
 
 
-class Line(Stage):
+class SlotStage(Stage):
     def _build(self, *spec: Any) -> None:
-        navigation, self._slots = self._navigation, spec[0]
-        routes = [navigation.route(slot) for slot in self._slots]
-        self.slots = [navigation.position(slot) for slot in self._slots]
-        self.route, self._origin = routes[0], self._slots[0]
-        if navigation.place_type and not navigation.lenient:
-            for k in np.flatnonzero(
-                np.isinf(navigation.lengths(self.route, np.array(self._slots)))
-            ):
+        navigation, slots = self._navigation, spec[0]
+        if slots[0] is not None and not navigation.restoring:
+            lengths = navigation.lengths(navigation.route(slots[0]), np.array(slots))
+            for k in np.flatnonzero(np.isinf(lengths)):
                 raise InputError(
                     f"the first slot of {self} cannot be reached from its slot at "
-                    f"{navigation.describe(self._slots[k])}; move one of them"
+                    f"{navigation.describe(slots[k])}; move one of them"
                 )
-        self._goal = navigation.new_goals(1 + len(routes))
-        navigation.routes[self._goal + 1 :] = routes
-        self._stays = True  # False while it lets everybody pass
+        self.targets, self.slots = slots, [navigation.position(slot) for slot in slots]
+        self._add_goals(slots[0], *slots)
+        self.stays = True  # False while it lets everybody pass
         self._occupants: list[int] = []
-        self._outside: dict[int, None] = {}  # without a space: those with no slot, as they came
-        self._aim()
+        # If the slots have no places: the agents that have none yet, in order of coming.
+        self._overflow: dict[int, None] = {}
+        self._update_shared_goal()
 
-    def _reroute(self) -> None:
-        routes = [self._navigation.route(slot) for slot in self._slots]
-        self.route = routes[0]
-        self._navigation.routes[self._goal + 1 : self._goal + 1 + len(routes)] = routes
-        self._aim()
+    def _living_occupants(self) -> list[int]:
+        return list(filter(self._navigation.store.has, self._occupants))
 
-    def _present(self) -> list[int]:
-        return list(filter(core_of(self._navigation.population).store.has, self._occupants))
+    def _update_shared_goal(self) -> None:
+        navigation, k = self._navigation, min(len(self._occupants), len(self.slots) - 1)
+        navigation.set_goal(self.goal, self.targets[k], navigation.routes[self.goal + 1 + k])
+        is_open = self.route is not None and len(self._occupants) < len(self.slots)
+        radius = navigation.slot_radius if self.stays else navigation.passing_radius
+        navigation.set_zone(self.goal, navigation.zone(self.goal, radius) if is_open else None)
 
-    def _next_slot(self) -> int:
-        return min(len(self._occupants), len(self._slots) - 1)
-
-    def _aim(self) -> None:
-        navigation, k = self._navigation, self._next_slot()
-        navigation.routes[self._goal] = navigation.routes[self._goal + 1 + k]
-        if len(self._occupants) == len(self._slots):
-            navigation.scan.unmark(self._goal)
-        else:
-            reach = navigation.joining if self._stays else navigation.passing
-            navigation.mark_place(self._goal, self._slots[k], reach)
-
-    def _seat(self, occupants: list[int]) -> None:
+    def _set_occupants(self, occupants: list[int]) -> None:
         self._occupants = occupants
-        goals = self._goal + 1 + np.arange(len(occupants))
-        self._navigation.scan.write(np.array(occupants, np.int64), goal=goals)
-        self._aim()
+        goals = self.goal + 1 + np.arange(len(occupants))
+        self._navigation.travellers.write(np.array(occupants, np.int64), goal=goals)
+        self._update_shared_goal()
 
-    def _fill(self) -> None:
+    def fill_slots(self) -> None:
         """Give the free slots away in order, up to the first that nobody is near."""
-        navigation, occupants = self._navigation, self._present()
-        if navigation.place_type:
-            ids = navigation.scan.ids_where("goal", self._goal)
+        navigation, occupants = self._navigation, self._living_occupants()
+        if self.route is not None:
+            ids = navigation.travellers.ids_where("goal", self.goal)
             places = navigation.places_of(ids)
-            for slot in self._slots[len(occupants) :]:
-                if (k := navigation.taker(slot, places)) is None:
+            for slot in range(len(occupants), len(self.slots)):
+                if (k := navigation.slot_taker(self.goal + 1 + slot, places)) is None:
                     break
                 occupants.append(int(ids[k]))
                 ids, places = np.delete(ids, k), np.delete(places, k, axis=0)
-        else:
-            while self._stays and self._outside and len(occupants) < len(self._slots):
-                (id,) = islice(self._outside, 1)
-                del self._outside[id]
-                if id in navigation.population:
-                    occupants.append(id)
-        self._seat(occupants)
+        while self.stays and self._overflow and len(occupants) < len(self.slots):
+            del self._overflow[id := next(iter(self._overflow))]
+            if id in navigation.population:
+                occupants.append(id)
+        self._set_occupants(occupants)
 
-    def _join(self, ids: list[int]) -> None:
-        if not self._navigation.place_type:
-            self._outside |= dict.fromkeys(ids)
-            self._fill()
+    def after_entering(self, ids: list[int]) -> None:
+        if self.route is None:
+            self._overflow |= dict.fromkeys(ids)
+            self.fill_slots()
 
-    def _drop(self, ids: list[int]) -> None:
-        for id in ids if self._outside else ():
-            self._outside.pop(id, None)
+    def after_leaving(self, ids: list[int]) -> None:
+        for id in ids if self._overflow else ():
+            self._overflow.pop(id, None)
         if gone := set(ids).intersection(self._occupants):
-            self._seat([id for id in self._present() if id not in gone])
-            if not self._navigation.place_type:
-                self._fill()
+            self._set_occupants([id for id in self._living_occupants() if id not in gone])
+            if self.route is None:
+                self.fill_slots()
 
-    def _held(self) -> list[int]:
+    def held_ids(self) -> list[int]:
         return self._occupants
 
-    def _target(self, id: int, goal: int) -> Any:
-        return self.slots[self._next_slot() if goal == self._goal else goal - self._goal - 1]
+    def agents_by_target(self) -> list[tuple[Any, Any]]:
+        return [(self.targets[0], self._navigation.travellers.ids_where("stage", self.id))]
 
-    def _dump(self) -> Any:
-        return (
-            np.array(self._occupants, np.int64),
-            np.array([*self._outside], np.int64),
-            self._stays,
-        )
+    def dump(self) -> Any:
+        occupants, overflow = self._occupants, list(self._overflow)
+        return np.array(occupants, np.int64), np.array(overflow, np.int64), self.stays
 
-    def _load(self, dumped: Any) -> None:
-        occupants, outside, self._stays = dumped
-        self._occupants, self._outside = occupants.tolist(), dict.fromkeys(outside.tolist())
-        self._aim()
+    def load(self, dumped: Any) -> None:
+        occupants, overflow, self.stays = dumped
+        self._occupants, self._overflow = occupants.tolist(), dict.fromkeys(overflow.tolist())
+        self._update_shared_goal()
 
 
-class Queue(Line):
+class Queue(SlotStage):
     """Agents take its slots from the front, and go on only when they are popped."""
 
     kind = "queue"
 
     def enqueued(self) -> list[int]:
         """The ids of those with a slot, from the front."""
-        return self._present()
+        return self._living_occupants()
 
     def count_enqueued(self) -> int:
-        return len(self._present())
+        return len(self._living_occupants())
 
     def pop(self, count: int = 1) -> list[int]:
         """Send up to `count` on from the front, at once, and return their ids."""
         count = read_whole(count, f"the number to pop from {self}", 0, 2**63)
-        self._journeys._forget_removed()
+        self._dispatcher.registry.forget_removed()
         ids, navigation = self._occupants[:count], self._navigation
-        if ids and bool(
-            core_of(navigation.population).adapter.new_plan
-        ):  # a wall may have come between them and the front
+        if ids and navigation.adapter.new_plan:  # a new wall may keep some from the front
             lengths = navigation.lengths(self.route, navigation.places_of(np.array(ids)))
             ids = ids[: int(np.isfinite([*lengths, np.inf]).argmin())]
-        self._journeys.complete(ids)
+        self._dispatcher.complete(ids)
         return ids
 
 
-class WaitingSet(Line):
+class WaitingSet(SlotStage):
     """While it is active agents wait in its slots. Otherwise they only pass its first."""
 
     kind = "waiting set"
 
     def waiting(self) -> list[int]:
         """The ids of those with a slot, in the order of the slots."""
-        return self._present()
+        return self._living_occupants()
 
     def count_waiting(self) -> int:
-        return len(self._present())
+        return len(self._living_occupants())
 
     @property
     def active(self) -> bool:
-        return self._stays
+        return self.stays
 
     @active.setter
     def active(self, flag: bool) -> None:
-        if read_flag(flag, f"active, for {self},") == self._stays:
+        if read_flag(flag, f"active, for {self},") == self.stays:
             return
-        self._journeys._forget_removed()
-        scan, released = self._navigation.scan, self._occupants
-        self._stays = bool(flag)
-        scan.write(scan.ids_where("stage", self.id), goal=self._goal, stays=self._stays)
-        self._seat([])
-        if not self._navigation.place_type:
-            self._fill()
+        self._dispatcher.registry.forget_removed()
+        travellers, released = self._navigation.travellers, self._occupants
+        self.stays = bool(flag)
+        travellers.write(travellers.ids_where("stage", self.id), goal=self.goal, stays=self.stays)
+        self._set_occupants([])
+        if self.route is None:
+            self.fill_slots()
             released = [] if flag else self.targeting()
-        self._journeys.complete(released)
+        self._dispatcher.complete(released)

@@ -3,8 +3,6 @@
 import math
 from typing import Any
 
-import numpy as np
-
 from swarmcore.journeys.navigation import Navigation
 from swarmcore.journeys.stages import Callback, Callbacks, Waypoint
 from swarmcore.kernel.errors import InputError
@@ -16,10 +14,10 @@ from swarmcore.spaces.scalars import shown
 def read_places(
     navigation: Navigation, places: Any, point: Any, resource: Resource, what: str
 ) -> Any:
-    """One for each unit. `point` has been read."""
+    """The places of a service, one for each unit. `point` is a place that has been checked."""
     if places is None:
         return ()
-    listed = navigation._listed(places, what)
+    listed = navigation.places(places, what)
     if point is None or len({point, *listed}) <= len(listed):
         raise InputError(
             f"{what} has the places {shown(places)}; give different ones, and apart from them a "
@@ -42,39 +40,38 @@ class Service(Waypoint):
     kind = "service"
 
     def _build(self, *spec: Any) -> None:
-        self.resource, self._duration, self._priority, place, distance, self._places = spec
-        navigation, self.point, self.distance = self._navigation, None, distance
-        self.places = [navigation.position(each) for each in self._places]
-        routes = [navigation.route(each) for each in self._places]
-        for each, route in zip(self._places, routes, strict=True):
-            if not navigation.lenient and route.length(place) == math.inf:
+        self.resource, self._duration, self._priority, point, self.distance, places = spec
+        navigation, self.point = self._navigation, None
+        self.places = [navigation.position(place) for place in places]
+        for place in () if navigation.restoring else places:
+            if navigation.route(place).length(point) == math.inf:
                 raise InputError(
-                    f"its place at {navigation.describe(each)} cannot be reached from its point; "
+                    f"its place at {navigation.describe(place)} cannot be reached from its point; "
                     "move one of them"
                 )
-        if place is not None:
-            super()._build(place, distance)
-        for each, route in zip(self._places, routes, strict=True):
-            goal = navigation.new_goals(2)
-            navigation.routes[goal:] = route, route
-            navigation.mark_place(goal, each, navigation.standing)
-        self._placed: dict[int, int] = {}  # id -> which of the places it has
-        self._serving = Callbacks(self._journeys)
+        if point is not None:
+            super()._build(point, self.distance)
+        for place in places:
+            goal = navigation.add_goals([place, place])
+            navigation.set_zone(goal, navigation.zone(goal, navigation.clearance))
+        self.targets += places
+        self.assigned: dict[int, int] = {}  # id -> which of the places it has
+        self._serve_callbacks = Callbacks(self._dispatcher.context)
         self._requests: dict[int, Request] = {}  # in order of coming
-        self._ends: dict[int, Event] = {}
+        self._ends: dict[int, Event] = {}  # of the services that have begun
 
     def on_serve(self, fn: Callback) -> None:
         """Call `fn(agent_id, self)` when an agent's service begins."""
-        self._serving.add(fn)
+        self._serve_callbacks.add(fn)
 
     def waiting(self) -> list[int]:
         """The ids of those in the queue, the next first."""
-        queued = [id for id in self._requests if id not in self._ends and id not in self._placed]
+        queued = [id for id in self._requests if id not in self._ends and id not in self.assigned]
         return sorted(queued, key=lambda id: self._requests[id].priority)
 
     def serving(self) -> list[int]:
         """The ids of those who hold a unit, in the order in which they got it."""
-        return list(self._placed or self._ends)
+        return list(self.assigned or self._ends)
 
     def wait_of(self, id: int) -> float:
         """How long an agent has been, or was, in the queue."""
@@ -82,85 +79,72 @@ class Service(Waypoint):
             raise InputError(f"agent {id} has not reached {self}; give one that waits or is served")
         return self._requests[id].wait
 
-    def _join(self, ids: list[int]) -> None:
+    def after_entering(self, ids: list[int]) -> None:
         if self.point is None:
             for id in ids:
                 self._request(id)
 
     def _goal_of(self, k: int) -> int:
         """Like the point, place k has one goal for the way there, and the next for staying."""
-        return self._goal + 2 + 2 * k
+        return self.goal + 2 + 2 * k
 
-    def _send(self, id: int, goal: int, stays: bool) -> None:
-        self._journeys._store.set(id, "goal", goal)
-        self._journeys._store.set(id, "stays", stays)
+    def _set_goal(self, id: int, goal: int, stays: bool) -> None:
+        self._navigation.store.set(id, "goal", goal)
+        self._navigation.store.set(id, "stays", stays)
 
-    def _reach(self, id: int) -> None:
-        if id in self._placed:
-            self._send(id, self._goal_of(self._placed[id]) + 1, True)
-            self._begin(id)
+    def arrive(self, id: int) -> None:
+        if id in self.assigned:
+            self._set_goal(id, self._goal_of(self.assigned[id]) + 1, True)
+            self._begin_service(id)
         else:
-            self._send(id, self._goal + 1, True)
+            self._set_goal(id, self.goal + 1, True)
             self._request(id)
 
     def _request(self, id: int) -> None:
-        journeys = self._journeys
-        self._requests[id] = self.resource.request(
-            journeys._serve, self.id, id, priority=journeys._value(id, self._priority)
-        )
+        priority = self._dispatcher.value_of(id, self._priority)
+        on_grant = self._dispatcher.events.grant_unit
+        self._requests[id] = self.resource.request(on_grant, self.id, id, priority=priority)
 
-    def _grant(self, id: int) -> None:
-        if not self._places:
-            self._begin(id)
+    def grant_unit(self, id: int) -> None:
+        if not self.places:
+            self._begin_service(id)
             return
-        free = set(range(len(self._places))).difference(self._placed.values())
+        free = set(range(len(self.places))).difference(self.assigned.values())
         if not free:
             raise InputError(
-                f"{self} has {len(self._places)} places, but {self.resource.name!r} now has "
+                f"{self} has {len(self.places)} places, but {self.resource.name!r} now has "
                 f"{self.resource.capacity} units; give it a place for each that there will be"
             )
-        self._placed[id] = min(free)
-        self._send(id, self._goal_of(self._placed[id]), False)
-        if self._journeys._speed is not None:
-            self._journeys._set_out(id)
+        self.assigned[id] = min(free)
+        self._set_goal(id, self._goal_of(self.assigned[id]), False)
+        if self._dispatcher.speed is not None:
+            self._dispatcher.begin_walk(id)
 
-    def _begin(self, id: int) -> None:
-        journeys = self._journeys
-        duration = journeys._value(id, self._duration)
+    def _begin_service(self, id: int) -> None:
+        dispatcher = self._dispatcher
+        duration = dispatcher.value_of(id, self._duration)
         if not 0 <= duration < math.inf:
             raise InputError(f"{self} would take {duration} for agent {id}; give a time from 0 up")
-        self._ends[id] = journeys._queue.schedule(duration, journeys._go_on, id)
-        self._serving.call(id, self)
+        self._ends[id] = dispatcher.context.queue.schedule(
+            duration, dispatcher.events.end_service, id
+        )
+        self._serve_callbacks.call(id, self)
 
-    def _drop(self, ids: list[int]) -> None:
+    def after_leaving(self, ids: list[int]) -> None:
         for id in ids:
-            self._placed.pop(id, None)
+            self.assigned.pop(id, None)
             if id in self._requests:
                 self._requests.pop(id).cancel()
             if id in self._ends:
                 self._ends.pop(id).cancel()
 
-    def _held(self) -> list[int]:
+    def held_ids(self) -> list[int]:
         return list(self._requests)
 
-    def _target(self, id: int, goal: int) -> Any:
-        return self.places[self._placed[id]] if id in self._placed else self.point
+    def dump(self) -> Any:
+        held = (list(each.items()) for each in (self._requests, self._ends, self.assigned))
+        return *held, self._serve_callbacks.later
 
-    def _heading_for(self) -> list[tuple[Any, Any]]:
-        placed = np.array([*self._placed], np.int64)
-        others = [(point, np.setdiff1d(ids, placed)) for point, ids in super()._heading_for()]
-        return others + [(self._places[k], np.array([id])) for id, k in self._placed.items()]
-
-    def _reroute(self) -> None:
-        super()._reroute()
-        for k, place in enumerate(self._places):
-            goal = self._goal_of(k)
-            self._navigation.routes[goal : goal + 2] = [self._navigation.route(place)] * 2
-
-    def _dump(self) -> Any:
-        held = (list(each.items()) for each in (self._requests, self._ends, self._placed))
-        return *held, self._serving.later
-
-    def _load(self, dumped: Any) -> None:
-        requests, ends, placed, self._serving.later = dumped
-        self._requests, self._ends, self._placed = dict(requests), dict(ends), dict(placed)
+    def load(self, dumped: Any) -> None:
+        requests, ends, placed, self._serve_callbacks.later = dumped
+        self._requests, self._ends, self.assigned = dict(requests), dict(ends), dict(placed)

@@ -1,10 +1,11 @@
-"""The stages of journeys. Those with slots are in `lines`.
+"""The stages of journeys. Those with slots are in queues.py, and services in services.py.
 
-What a caller can read here changes nothing, even after the world has removed agents: a run must
-not depend on who watched it.
+A method that reports on a stage changes nothing, even after the world has removed agents: a run
+must not depend on who watched it.
 """
 
 import heapq
+import math
 from collections.abc import Callable
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
@@ -12,20 +13,20 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
 import numpy as np
 
 from swarmcore.kernel.errors import InputError
-from swarmcore.model.population.core import core_of
+from swarmcore.model.context import WorldContext
 from swarmcore.spaces.scalars import shown
 
 if TYPE_CHECKING:
-    from swarmcore.journeys.journeys import Journeys
+    from swarmcore.journeys.dispatcher import Dispatcher
 
 Callback = Callable[[int, Any], object]  # of an agent's id, and the Stage itself
 
 
 class Callbacks:
-    """Those that setup() gives come back by themselves on loading; later ones are state."""
+    """setup() adds its callbacks again when a world is loaded, so only later ones are saved."""
 
-    def __init__(self, journeys: "Journeys") -> None:
-        self._world = core_of(journeys.population).context
+    def __init__(self, context: WorldContext) -> None:
+        self._context = context
         self.declared: list[Callback] = []
         self.later: list[Callback] = []
 
@@ -35,7 +36,7 @@ class Callbacks:
     def add(self, fn: Callback) -> None:
         if not callable(fn):
             raise InputError(f"the callback is {shown(fn)}; give a function of (agent_id, stage)")
-        (self.declared if self._world.declaring else self.later).append(fn)
+        (self.declared if self._context.declaring else self.later).append(fn)
 
     def call(self, id: int, stage: "Stage") -> None:
         for fn in self.declared + self.later:
@@ -47,14 +48,16 @@ class Stage:
 
     kind: ClassVar[str] = "stage"
 
-    def __init__(self, journeys: "Journeys", id: int, name: str, *spec: Any) -> None:
+    def __init__(self, dispatcher: "Dispatcher", id: int, name: str, *spec: Any) -> None:
         self.id, self.name = id, name
-        #: The ways to it, or to its first slot. None if it has no place.
+        #: The route to it, or to its first slot. None if it has no place.
         self.route: Any = None
-        self._journeys, self._navigation, self._spec = journeys, journeys._navigation, spec
-        self._goal, self._stays = -1, False  # the columns of a newcomer
-        self._origin: Any = None  # the place from which its agents go on
-        self._entering, self._leaving = Callbacks(journeys), Callbacks(journeys)
+        self.spec = spec  # the checked arguments, from which a loaded world makes it again
+        self.targets: tuple[Any, ...] = ()  # its places or its area; `route` leads to the first
+        self.goal, self.stays = -1, False  # the columns of an agent that enters it
+        self.enter_callbacks = Callbacks(dispatcher.context)
+        self.leave_callbacks = Callbacks(dispatcher.context)
+        self._dispatcher, self._navigation = dispatcher, dispatcher.navigation
         self._build(*spec)
 
     def __repr__(self) -> str:
@@ -62,50 +65,55 @@ class Stage:
 
     def count_targeting(self) -> int:
         """How many agents are at this stage, on their way or waiting, over all journeys."""
-        return self._journeys._tally()[self.id]
+        return self._dispatcher.registry.counts()[self.id]
 
     def targeting(self) -> list[int]:
         """Their ids, ascending."""
-        ids: list[int] = self._navigation.scan.ids_where("stage", self.id).tolist()
+        ids: list[int] = self._navigation.travellers.ids_where("stage", self.id).tolist()
         return ids
 
     def on_enter(self, fn: Callback) -> None:
         """Call `fn(agent_id, self)` once this has become an agent's stage."""
-        self._entering.add(fn)
+        self.enter_callbacks.add(fn)
 
     def on_leave(self, fn: Callback) -> None:
         """Call `fn(agent_id, self)` when an agent has finished this stage or been taken from it."""
-        self._leaving.add(fn)
+        self.leave_callbacks.add(fn)
 
     def _build(self, *spec: Any) -> None:
-        """Find routes, which may fail, and only then take goals."""
+        """Add its goals. Whatever may refuse the stage comes first."""
 
-    def _reroute(self) -> None:
-        """The plan has changed."""
+    def _add_goals(self, *targets: Any) -> None:
+        self.goal = self._navigation.add_goals(targets)
+        self.route = self._navigation.routes[self.goal]
 
-    def _heading_for(self) -> list[tuple[Any, Any]]:
-        """Each of its targets, with the ids of those who head for it."""
-        if self.route is None:
-            return []
-        return [(self.route.target, self._navigation.scan.ids_where("stage", self.id))]
+    # The rest is for the other modules of this package, and not for worlds.
 
-    def _join(self, ids: list[int]) -> None:
+    def after_entering(self, ids: list[int]) -> None:
         """These agents' columns now name this stage."""
 
-    def _drop(self, ids: list[int]) -> None:
+    def after_leaving(self, ids: list[int]) -> None:
         """These agents have gone on, or been removed."""
 
-    def _held(self) -> list[int]:
-        """The ids that `_drop` must hear of, if the world removes them."""
+    def held_ids(self) -> list[int]:
+        """The ids that `after_leaving` must be given, if the world removes them."""
         return []
 
-    def _target(self, id: int, goal: int) -> Any:
-        return None
+    def target_of(self, id: int) -> Any:
+        """The position for which one of its agents heads."""
+        goal = self._navigation.store.get(id, "goal")
+        return None if goal < 0 else self._navigation.position(self._navigation.targets[goal])
 
-    def _dump(self) -> Any:
-        return None
+    def agents_by_target(self) -> list[tuple[Any, Any]]:
+        """Each target, with the ids of those who must be able to reach it."""
+        travellers, targets = self._navigation.travellers, self._navigation.targets
+        goals = travellers.read(ids := travellers.ids_where("stage", self.id), "goal")
+        return [(targets[goal], ids[goals == goal]) for goal in np.unique(goals[goals >= 0])]
 
-    def _load(self, dumped: Any) -> None:
+    def dump(self) -> Any:
+        """What has changed since it was made, for `load`."""
+
+    def load(self, dumped: Any) -> None:
         pass
 
 
@@ -129,19 +137,10 @@ class Waypoint(Stage):
     kind = "waypoint"
 
     def _build(self, *spec: Any) -> None:
-        navigation, (self._origin, self.distance) = self._navigation, spec
-        self.point, self.route = navigation.position(self._origin), navigation.route(self._origin)
-        self._goal = navigation.new_goals(2)  # the second is for those whose journey ends here
-        navigation.routes[self._goal :] = self.route, self.route
-        navigation.mark_place(self._goal, self._origin, self.distance)
-
-    def _reroute(self) -> None:
-        if self.route is not None:
-            self.route = self._navigation.route(self._origin)
-            self._navigation.routes[self._goal : self._goal + 2] = self.route, self.route
-
-    def _target(self, id: int, goal: int) -> Any:
-        return self.point
+        navigation, (place, self.distance) = self._navigation, spec
+        self.point, self.targets = navigation.position(place), (place,)
+        self._add_goals(place, place)  # the second has no zone, and is for those who stay here
+        navigation.set_zone(self.goal, navigation.zone(self.goal, self.distance))
 
 
 class Exit(Stage):
@@ -150,17 +149,16 @@ class Exit(Stage):
     kind = "exit"
 
     def _build(self, *spec: Any) -> None:
-        navigation, (self.area,) = self._navigation, spec
-        self.route = navigation.route(self.area)
-        self._goal = navigation.new_goals(1)
-        navigation.routes[self._goal] = self.route
-        navigation.mark_area(self._goal, self.area)
+        self.targets = (self.area,) = spec
+        self._add_goals(self.area)
+        if self.route is not None:
+            self._navigation.set_zone(self.goal, self._navigation.zone(self.goal))
 
-    def _reroute(self) -> None:
-        self.route = self._navigation.routes[self._goal] = self._navigation.route(self.area)
-
-    def _target(self, id: int, goal: int) -> Any:
-        return None if self.route is None else self._navigation.end_of(self.route, id)
+    def target_of(self, id: int) -> Any:
+        navigation = self._navigation
+        if self.route is None or self.route.length(here := navigation.place_of(id)) == math.inf:
+            return None
+        return navigation.position(self.route.path(here)[-1])
 
 
 class DirectSteering(Stage):
@@ -169,52 +167,46 @@ class DirectSteering(Stage):
     kind = "direct steering"
 
     def _build(self, *spec: Any) -> None:
-        self._stays = True
-        self._aims: dict[int, tuple[int, Any]] = {}  # id -> its own goal, and the place
-        self._spare: list[int] = []  # a heap of the goals that agents have left behind
+        self.stays = True
+        self._steered: dict[int, tuple[int, Any]] = {}  # id -> its own goal, and that goal's place
+        self._free_goals: list[int] = []  # a heap of those that agents have left behind
 
-    def _steer(self, id: int, point: Any) -> None:
-        navigation, ids = self._navigation, np.array([id])
+    def steer(self, id: int, point: Any) -> None:
+        navigation, free = self._navigation, self._free_goals
         place = navigation.place(point, f"the target of agent {id}")
-        goal, before = self._aims.get(id, (-1, None))
+        goal, before = self._steered.get(id, (-1, None))
         if place == before:
             return
-        route, here = navigation.route(place), navigation.places_of(ids)
-        if np.isinf(navigation.lengths(route, here)[0]):
+        route, here = navigation.route(place), navigation.place_of(id)
+        if route.length(here) == math.inf:
             raise InputError(
                 f"agent {id} cannot reach {navigation.describe(place)} from "
-                f"{navigation.describe(here[0])}; steer it to a place to which there is a way"
+                f"{navigation.describe(here)}; steer it to a place to which there is a way"
             )
         if goal < 0:
-            goal = heapq.heappop(self._spare) if self._spare else navigation.new_goals(1)
-            navigation.scan.write(ids, goal=goal)
-        navigation.routes[goal], self._aims[id] = route, (goal, place)
+            goal = heapq.heappop(free) if free else navigation.add_goals([None])
+            navigation.travellers.write(np.array([id]), goal=goal)
+        navigation.set_goal(goal, place, route)
+        self._steered[id] = goal, place
 
-    def _drop(self, ids: list[int]) -> None:
+    def after_leaving(self, ids: list[int]) -> None:
         for id in ids:
-            if id in self._aims:
-                goal, _ = self._aims.pop(id)
-                self._navigation.routes[goal] = None
-                heapq.heappush(self._spare, goal)
+            if id in self._steered:
+                goal, _ = self._steered.pop(id)
+                self._navigation.set_goal(goal, None, None)
+                heapq.heappush(self._free_goals, goal)
 
-    def _held(self) -> list[int]:
-        return list(self._aims)
+    def held_ids(self) -> list[int]:
+        return list(self._steered)
 
-    def _target(self, id: int, goal: int) -> Any:
-        if id in self._aims:
-            return self._navigation.position(self._aims[id][1])
-        return self._navigation.population.get(id).position
+    def target_of(self, id: int) -> Any:
+        target = super().target_of(id)
+        return self._navigation.population.get(id).position if target is None else target
 
-    def _dump(self) -> Any:
-        return dict(self._aims), sorted(self._spare)
+    def dump(self) -> Any:
+        return dict(self._steered), sorted(self._free_goals)
 
-    def _load(self, dumped: Any) -> None:
-        self._aims, self._spare = dumped
-        self._reroute()
-
-    def _heading_for(self) -> list[tuple[Any, Any]]:
-        return [(place, np.array([id])) for id, (_, place) in self._aims.items()]
-
-    def _reroute(self) -> None:
-        for goal, place in self._aims.values():
-            self._navigation.routes[goal] = self._navigation.route(place)
+    def load(self, dumped: Any) -> None:
+        self._steered, self._free_goals = dumped
+        for goal, place in self._steered.values():
+            self._navigation.set_goal(goal, place, self._navigation.route_or_nowhere(place))

@@ -1,4 +1,4 @@
-"""The rules by which agents choose their next stages. `choosing` applies them."""
+"""The rules by which agents choose their next stages. choice.py applies them."""
 
 import dataclasses
 import math
@@ -24,7 +24,7 @@ class Transition:
 
     kind: str
     stages: tuple[Any, ...]  # as given; or, in a checked Journey, ids and keys of its transitions
-    # By stage: a weight, a column's value, or the walk that a wait is worth.
+    # By stage: a weight, a column's value, or the distance walked while one agent gets through.
     values: tuple[float, ...] = ()
     column: str = ""
 

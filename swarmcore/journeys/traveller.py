@@ -10,8 +10,10 @@ class Traveller(State):
     stage: int = -1
     goal: int = -1  # where it heads, for `Journeys.route_of`
     stays: bool = False  # it is to wait at its goal, and not just to pass
-    # The stage whose transition chose this one; -1 the start, -2 none, lower a nested one.
+    # Which transition chose its stage: the id of the stage before, or a key from description.py.
     came_from: int = -2
     stages_begun: int = 0  # keys its random choices
-    last_x: float = 0.0  # at the last update, to tell whether it has stepped over its exit
+    last_x: float = (
+        0.0  # in a plane: at the last update, to tell whether it has stepped over its exit
+    )
     last_y: float = 0.0

@@ -21,7 +21,7 @@ cdef class Transport:
     def links_class(self, local):
         return local
 
-    def scan(self, local, store):
+    def traveller_table(self, local, store):
         """What journeys read and change their travellers through."""
         return local
 

@@ -266,7 +266,7 @@ def test_a_stage_is_given_by_id_name_or_object():
         (lambda w, j: journey(j, [0], least([0, least([j.add_stage()])])), "not one of"),
         (lambda w, j: journey(j, [0, j.add_stage()], nearest([0, least([1])])), "no place"),
         (lambda w, j: j.next_cell(0), "no traveller"),
-        (lambda w, j: j.next_point(None), "use next_cell"),
+        (lambda w, j: j.next_point(j.population.get(j.population.add(Robot)[0])), "use next_cell"),
         (lambda w, j: j.add_service(w.charger, 1, places=DOCKS), "point at which to queue"),
         (lambda w, j: j.add_service(w.charger, 1, DOCKS[0], places=DOCKS), "different ones"),
         (lambda w, j: j.add_service(w.charger, 1, (4, 2), places=DOCKS[:1]), "place for each"),

@@ -6,6 +6,8 @@ from libc.stdlib cimport free
 from libc.string cimport memset
 
 from swarmcore.model.cells.index cimport CellIndex
+from swarmcore.model.engine cimport PopulationData
+from swarmcore.model.table cimport Column, Table
 from swarmcore.spaces.cell_list cimport Hits
 from swarmcore.spaces.discrete.space cimport (
     HOPS, MOORE, OFFSETS, VON_NEUMANN, CellSpace, Reach, is_open,
@@ -79,3 +81,30 @@ cdef class Moves:
                     hops[self.sources[k]], queue[tail] = hops[cell] + 1, self.sources[k]
                     tail += 1
         return result
+
+
+@cython.final
+cdef class CellZone:
+    """The cells within `radius` of a target. `hops` is by cell, and -1 where there is no way."""
+
+    cdef const int32_t[::1] hops
+    cdef double radius
+
+    def __cinit__(self, const int32_t[::1] hops not None, double radius):
+        self.hops, self.radius = hops, radius
+
+
+def find_on_cells(PopulationData population not None, list zones not None):
+    """The ids of the travellers who are in their goal's CellZone."""
+    cdef Table table = population.table
+    cdef const int64_t* goals = <int64_t*>(<Column>table.columns["goal"]).values.data
+    cdef const int32_t* cells = <int32_t*>(<Column>table.columns["location_id"]).values.data
+    cdef CellZone zone
+    cdef Py_ssize_t row
+    cdef list found = []
+    for row in range(table.rows):
+        if 0 <= goals[row] < len(zones) and table.alive[row]:
+            zone = zones[goals[row]]
+            if zone is not None and 0 <= zone.hops[cells[row]] <= zone.radius:
+                found.append(table.ids[row])
+    return found

@@ -8,26 +8,23 @@ from numpy.typing import NDArray
 
 from swarmcore.canvas import Canvas
 from swarmcore.journeys.cell_route import CellRoute
-from swarmcore.journeys.navigation import Ids, Navigation
+from swarmcore.journeys.navigation import Navigation
 from swarmcore.kernel.errors import InputError
-from swarmcore.model.cells.hops import Moves
-from swarmcore.model.population.core import core_of
+from swarmcore.model.cells.hops import CellZone, Moves, find_on_cells
 from swarmcore.model.population.population import Population
 from swarmcore.spaces.scalars import read_whole
 
 
 class CellNavigation(Navigation):
-    place_type = "cell"
-
     def __init__(self, population: Population) -> None:
-        super().__init__(population)
+        super().__init__(population, 0)
         self.blocked = self.space.blocked.ravel()
-        self.known: dict[tuple[int, ...], CellRoute] = {}
-        self.most_known = max(16, 2**25 // len(self.space))  # steering may ask for any number
+        self.cached: dict[tuple[int, ...], CellRoute] = {}
+        self.most_cached = max(16, 2**25 // len(self.space))  # steering may ask for any number
 
     @cached_property
     def moves(self) -> Moves:
-        return Moves(core_of(self.population).data.index)
+        return Moves(self.store.population.index)
 
     def cell(self, value: Any, what: str) -> int:
         if self.space.dims and np.shape(value) == (self.space.dims,):
@@ -43,43 +40,38 @@ class CellNavigation(Navigation):
         is_one = not np.iterable(value) or (
             self.space.dims and not np.iterable(next(iter(value), ()))
         )
-        return tuple(sorted(self._listed([value] if is_one else value, what)))
-
-    def slots(self, value: Any, what: str) -> tuple[Any, ...]:
-        return self._listed(value, what)
+        return tuple(sorted(self.places([value] if is_one else value, what)))
 
     def route(self, target: Any) -> CellRoute:
         cells = target if isinstance(target, tuple) else (target,)
-        if cells not in self.known:
-            if len(self.known) >= self.most_known:
-                del self.known[next(iter(self.known))]
-            self.known[cells] = CellRoute(self, cells)
-        return self.known[cells]
+        if cells not in self.cached:
+            if len(self.cached) >= self.most_cached:
+                del self.cached[next(iter(self.cached))]
+            self.cached[cells] = CellRoute(self, cells)
+        return self.cached[cells]
 
-    def mark_place(self, goal: int, place: Any, reach: float) -> None:
-        self.scan.mark_cells(goal, self.routes[goal].hops, reach)
+    def next_cell(self, route: Any, me: Any) -> int:
+        cell: int = me.location_id if route is None else route.next(me.location_id)
+        return cell
 
-    def mark_area(self, goal: int, area: Any) -> None:
-        self.mark_place(goal, area, 0)
+    def next_point(self, route: Any, me: Any) -> Any:
+        raise self._wrong_space("next_point() needs a plane", "on cells, use next_cell()")
 
-    def places_of(self, ids: Ids) -> NDArray[Any]:
-        return self.scan.read(ids, "location_id")
+    def zone(self, goal: int, radius: float | None = None) -> CellZone:
+        return CellZone(self.routes[goal].hops, radius or 0)
+
+    def find_arrivals(self) -> list[int]:
+        return find_on_cells(self.store.population, self.zones)
 
     def lengths(self, route: Any, places: NDArray[Any]) -> NDArray[np.float64]:
         return np.where(route.hops[places] < 0, np.inf, route.hops[places])
 
-    def taker(self, slot: Any, places: NDArray[Any]) -> int | None:
-        return next(iter(np.flatnonzero(places == slot).tolist()), None)
-
     def position(self, place: Any) -> Any:
         return self.space.coordinates(int(place)) if self.space.dims else int(place)
-
-    def end_of(self, route: Any, id: int) -> Any:
-        return self.position(path[-1]) if (path := self._path(route, id)) else None
 
     def describe(self, place: Any) -> str:
         return f"cell {self.position(place)}"
 
-    def paint(self, canvas: Canvas, places: list[Any], are_areas: bool, tint: str) -> None:
-        adapter: Any = core_of(self.population).adapter
-        adapter.fill(canvas, np.unique(np.hstack(places)), tint)
+    def paint(self, canvas: Canvas, targets: list[Any], are_areas: bool, tint: str) -> None:
+        adapter: Any = self.adapter
+        adapter.fill(canvas, np.unique(np.hstack(targets)), tint)

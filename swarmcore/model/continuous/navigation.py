@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from swarmcore.canvas import Canvas
-from swarmcore.journeys.navigation import Ids, Navigation
+from swarmcore.journeys.navigation import MARKERS_ACROSS, Navigation
 from swarmcore.kernel.errors import InputError
+from swarmcore.model.continuous.arrivals import PlaneZone, find_in_plane
 from swarmcore.model.population.core import core_of
 from swarmcore.model.population.population import Population
 from swarmcore.spaces.continuous.floor_plan import read_plan, walkable_area
@@ -17,15 +18,15 @@ from swarmcore.spaces.routing.routes import Router
 from swarmcore.spaces.scalars import shown
 
 KEPT_ROUTERS = 8  # for plans that come back, as when a door swings
-SPOTS_ACROSS = 40  # this many painted places would span the longer side of the space
 
 
 class PlaneNavigation(Navigation):
-    place_type, joining, passing = "point", 2.0, 1.0
+    previous_columns = {"x": "last_x", "y": "last_y"}
 
     def __init__(self, population: Population, clearance: float) -> None:
-        super().__init__(population)
-        self.clearance = self.standing = clearance
+        super().__init__(population, clearance)
+        self.columns = ["x", "y"]  # without `carrier`, which objects have
+        self.slot_radius, self.passing_radius = 2.0, 1.0
 
     def _router_of(self, space: Any) -> Router:
         key, kept = ("routers", self.population.name), core_of(self.population).context.kept
@@ -63,12 +64,10 @@ class PlaneNavigation(Navigation):
                 f"the area of {what} is {shown(value)}; give a polygon, its WKT, or its corners"
             ) from None
 
-    def slots(self, value: Any, what: str) -> tuple[Any, ...]:
-        return self._listed(value, what)
+    def position(self, place: Any) -> tuple[float, float]:
+        return float(place[0]), float(place[1])
 
     def route(self, target: Any) -> Any:
-        if self.lenient:
-            return self.route_in(self.space, target)
         return self._router_of(self.space).to(target)
 
     def route_in(self, space: Any, target: Any) -> Any:
@@ -78,31 +77,25 @@ class PlaneNavigation(Navigation):
         except InputError:
             return router.nowhere(target)
 
-    def mark_place(self, goal: int, place: Any, reach: float) -> None:
-        self.scan.mark_disc(goal, place[0], place[1], reach)
-
-    def mark_area(self, goal: int, area: Any) -> None:
+    def zone(self, goal: int, radius: float | None = None) -> PlaneZone:
+        if radius is not None:
+            return PlaneZone(self.targets[goal], radius)
         import shapely
 
-        rings = map(shapely.get_coordinates, shapely.get_rings(shapely.get_parts(area)))
-        edges = np.vstack([np.hstack([ring[:-1], ring[1:]]) for ring in rings])
-        self.scan.mark_area(goal, edges[(edges[:, :2] != edges[:, 2:]).any(axis=1)])
+        rings = shapely.get_rings(shapely.get_parts(self.targets[goal]))
+        edges = np.vstack([np.hstack([c[:-1], c[1:]]) for c in map(shapely.get_coordinates, rings)])
+        return PlaneZone(edges=edges[(edges[:, :2] != edges[:, 2:]).any(axis=1)])
 
-    def places_of(self, ids: Ids) -> NDArray[Any]:
-        places = np.empty((len(ids), 2))
-        places[:, 0], places[:, 1] = self.scan.read(ids, "x"), self.scan.read(ids, "y")
-        return places
-
-    def place_of(self, id: int) -> Any:
-        get = core_of(self.population).store.get
-        return get(id, "x"), get(id, "y")
+    def find_arrivals(self) -> list[int]:
+        return find_in_plane(self.store.population, self.zones)
 
     def lengths(self, route: Any, places: NDArray[Any]) -> NDArray[np.float64]:
         return np.asarray(route.lengths(places))
 
-    def taker(self, slot: Any, places: NDArray[Any]) -> int | None:
+    def slot_taker(self, goal: int, places: NDArray[Any]) -> int | None:
+        slot = self.targets[goal]
         squares = ((places - slot) ** 2).sum(axis=1)
-        near = np.flatnonzero(squares <= self.joining**2)
+        near = np.flatnonzero(squares <= self.slot_radius**2)
         for k in near[np.argsort(squares[near], kind="stable")].tolist():
             if self.space.line_of_sight(places[k], slot):
                 return int(k)
@@ -111,8 +104,8 @@ class PlaneNavigation(Navigation):
     def describe(self, place: Any) -> str:
         return f"({place[0]:.10g}, {place[1]:.10g})"
 
-    def paint(self, canvas: Canvas, places: list[Any], are_areas: bool, tint: str) -> None:
+    def paint(self, canvas: Canvas, targets: list[Any], are_areas: bool, tint: str) -> None:
         if are_areas:
-            canvas.polygons(places, tint)
+            canvas.polygons(targets, tint)
         else:
-            canvas.markers(places, max(self.space.size) / SPOTS_ACROSS, tint, "square")
+            canvas.markers(targets, max(self.space.size) / MARKERS_ACROSS, tint, "square")
