@@ -23,7 +23,8 @@ class StageRegistry:
         self.last_counts: list[int] = []  # by stage; whoever moves agents keeps it up to date
         self._named: dict[str, list[Stage]] = {}
         self._holding_ids: list[Stage] = []
-        self.invalidate()
+        # The population's `changes` at the last count, and its `deaths` at the last search.
+        self._counted_at = self._deaths_seen = -1
         core_of(navigation.population).plan_watchers.append(self.reroute)
 
     def add(self, stage: Stage, is_named: bool) -> None:
@@ -88,7 +89,6 @@ class StageRegistry:
             self._counted_at = self._data.changes
 
     def invalidate(self) -> None:
-        # The population's `changes` at the last count, and its `deaths` at the last search.
         self._counted_at = self._deaths_seen = -1
 
     def reroute(self) -> None:

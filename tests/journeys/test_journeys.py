@@ -288,3 +288,15 @@ def test_an_unreachable_start_changes_nothing():
 def test_mistakes_are_refused_when_made(mistake, words):
     with pytest.raises(sc.InputError, match=words):
         mistake(begin()[2])
+
+
+def test_those_cut_off_are_found_on_cells():
+    class Split(Board):
+        def space(self):
+            return sc.Grid((6, 1), blocked={(2, 0)})
+
+    world = sc.Simulation(Split, seed=1).world
+    journeys, ids = world.journeys, world.guests.add(Idler, 2, at=[(0, 0), (4, 0)])
+    journey = journeys.add_journey(JourneyDescription([journeys.add_exit((5, 0))]))
+    journeys.start(ids, journey, strand=True)
+    assert journeys.cut_off().tolist() == [ids[0]]

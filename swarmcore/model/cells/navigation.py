@@ -1,6 +1,6 @@
 """Places and routes on a grid or a graph, for journeys. A place is a cell's id."""
 
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -19,8 +19,8 @@ class CellNavigation(Navigation):
     def __init__(self, population: Population) -> None:
         super().__init__(population, 0)
         self.blocked = self.space.blocked.ravel()
-        self.cached: dict[tuple[int, ...], CellRoute] = {}
-        self.most_cached = max(16, 2**25 // len(self.space))  # steering may ask for any number
+        most = max(16, 2**25 // len(self.space))  # routes to keep; steering may ask for any number
+        self._route_to = lru_cache(most)(partial(CellRoute, self))
 
     @cached_property
     def moves(self) -> Moves:
@@ -43,12 +43,7 @@ class CellNavigation(Navigation):
         return tuple(sorted(self.places([value] if is_one else value, what)))
 
     def route(self, target: Any) -> CellRoute:
-        cells = target if isinstance(target, tuple) else (target,)
-        if cells not in self.cached:
-            if len(self.cached) >= self.most_cached:
-                del self.cached[next(iter(self.cached))]
-            self.cached[cells] = CellRoute(self, cells)
-        return self.cached[cells]
+        return self._route_to(target if isinstance(target, tuple) else (target,))
 
     def next_cell(self, route: Any, me: Any) -> int:
         cell: int = me.location_id if route is None else route.next(me.location_id)
