@@ -14,8 +14,8 @@ class Case(Traveller):
     doctor_time: float = 0.0
     xray_time: float = 0.0
     set_out: float = 0.0  # when its present stage began
-    called: bool = False  # in its present stage
-    seen: bool = False  # by a doctor
+    called: bool = False  # whether the staff of its present stage have called it in
+    seen: bool = False  # whether a doctor has called it in
 
 
 class Attending(sc.Actions[Case]):

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from swarmcore_clinic.world import Clinic
 
 SEAT = 0.8  # m
-ROWS = 5  # of seats. Those who find none share the last
+ROWS = 5  # rows of seats before each room. Those who find no seat share the last one
 
 
 def paint(clinic: "Clinic", canvas: sc.Canvas) -> None:

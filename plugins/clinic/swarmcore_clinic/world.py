@@ -55,7 +55,7 @@ class Clinic(sc.World):
             self.journeys.stage(stage).on_enter(self.note_start)
         self.journeys.on_exit(self.discharge)
         self.arrived = self.treated = self.gave_up = 0
-        self.total_stay = 0.0  # of the treated
+        self.total_stay = 0.0  # summed over the patients who were treated
 
     def add_room(self, name: str, staff: int, duration: str, priority: int | str = 0) -> int:
         resource, desk = self.add_resource(name, staff), building.DESKS[name]

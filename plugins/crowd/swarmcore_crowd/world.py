@@ -139,9 +139,7 @@ class Crowd(sc.World):
     # Adding people
 
     def placer_for(self, group: GroupParams) -> "GroupPlacer":
-        from swarmcore_crowd.scenario.placement import (
-            GroupPlacer,  # here, since it loads shapely
-        )
+        from swarmcore_crowd.scenario.placement import GroupPlacer  # late: it loads shapely
 
         params = self.params
         journeys = dict(zip(self.journey_ids.values(), params.all_journeys().values(), strict=True))
@@ -245,9 +243,7 @@ class Crowd(sc.World):
                 others = self.people.positions if others is None else others
                 positions = placer.free_positions(self.owed[number], others, random)
                 if self.building.has_changed:
-                    positions = positions[
-                        [self.building.has_room_at(position) for position in positions]
-                    ]
+                    positions = positions[list(map(self.building.has_room_at, positions))]
                 self.owed[number] -= len(positions)
                 if len(positions):
                     parameters: dict[str, Any] = source.parameters(len(positions), random)
@@ -302,19 +298,15 @@ class Crowd(sc.World):
     def watch_progress(self) -> None:
         people, patience = self.people, self.params.patience
         if self.building.has_changed:
-            lost = (
-                (people["remaining"] == np.inf)
-                & (people["goal"] >= 0)
-                & (people["start"] < self.now)
-            )
-            if people.count(lost) != len(self.building.cut_off):
+            is_walking = (people["goal"] >= 0) & (people["start"] < self.now)
+            if people.count(is_walking & (people["remaining"] == np.inf)) != len(
+                self.building.cut_off
+            ):
                 self.building.announce_cut_off()
         if patience is None:
             return
         remaining, goal, closest = (people[c].copy() for c in ("remaining", "goal", "closest"))
-        has_new_goal = (
-            goal != people["last_goal"].copy()
-        )  # if so, `remaining` may be for the old goal
+        has_new_goal = goal != people["last_goal"].copy()  # `remaining` may be for the old one
         nearer = remaining < closest - MIN_PROGRESS
         people["closest"] = np.where(has_new_goal, np.inf, np.where(nearer, remaining, closest))
         people["last_goal"] = goal

@@ -79,7 +79,7 @@ class _Placer:
             raise AgentNumberError(f"{where}{error}") from None
         self.taken = np.concatenate([self.taken, found])
 
-    def fill(self, share: float) -> None:
+    def fill(self, share: float) -> list[Point]:
         region = placement.SamplingArea(self.room)
         if not region.area:
             raise IncorrectParameterError(
@@ -90,6 +90,7 @@ class _Placer:
             self.taken = placement.place_by_fill(region, share, self.spacing, self.taken, self.rng)
         except sc.InputError as error:
             raise AgentNumberError(str(error)) from None
+        return self.positions()
 
     def positions(self) -> list[Point]:
         return [(x, y) for x, y in self.taken.tolist()]
@@ -198,9 +199,7 @@ def distribute_until_filled(
     k: int = 30,
 ) -> list[Point]:
     """Random positions, until hardly any more fit."""
-    placer = _Placer(polygon, distance_to_agents, distance_to_polygon, seed)
-    placer.fill(1)
-    return placer.positions()
+    return _Placer(polygon, distance_to_agents, distance_to_polygon, seed).fill(1)
 
 
 def distribute_by_percentage(
@@ -215,5 +214,4 @@ def distribute_by_percentage(
 ) -> list[Point]:
     """A share of what `distribute_until_filled` gives. Above 100 counts as 100."""
     placer = _Placer(polygon, distance_to_agents, distance_to_polygon, seed)
-    placer.fill(_read_nonnegative(percent, "percent") / 100)
-    return placer.positions()
+    return placer.fill(_read_nonnegative(percent, "percent") / 100)
