@@ -65,6 +65,14 @@ cdef class PlaneZone:
                 return True
         return False
 
+    cdef inline bint box_is_missed(self, double last_x, double last_y, double x, double y) noexcept:
+        return (
+            ((x < self.left) & (last_x < self.left))
+            | ((x > self.right) & (last_x > self.right))
+            | ((y < self.bottom) & (last_y < self.bottom))
+            | ((y > self.top) & (last_y > self.top))
+        )
+
     cdef bint is_reached(self, space, const double* longest, double last_x, double last_y,
                          double x, double y) except -1:
         cdef double dx = x - self.x, dy = y - self.y
@@ -93,23 +101,19 @@ def find_in_plane(PopulationData population not None, list zones not None):
     cdef double* last_ys = <double*>values_of(table, "last_y")
     cdef double x, y, last_x, last_y
     cdef double longest[2]  # a longer step went round the edge of a wrapping space
-    cdef PlaneZone zone
+    cdef void* zone         # borrowed, as counting references would double the time
+    cdef uint64_t n_zones = len(zones)
     cdef Py_ssize_t row
     space, found = population.index.space, []
     longest = [span / 2 if space.wrap else INFINITY for span in space.size]
     for row in range(table.rows):
-        if <uint64_t>goals[row] >= <uint64_t>len(zones):
+        if <uint64_t>goals[row] >= n_zones:
             continue
         x, y, last_x, last_y = xs[row], ys[row], last_xs[row], last_ys[row]
         last_xs[row], last_ys[row] = x, y
-        zone = <PlaneZone>PyList_GET_ITEM(zones, goals[row])
-        if zone is None or (
-            ((x < zone.left) & (last_x < zone.left))
-            | ((x > zone.right) & (last_x > zone.right))
-            | ((y < zone.bottom) & (last_y < zone.bottom))
-            | ((y > zone.top) & (last_y > zone.top))
-        ):
+        zone = PyList_GET_ITEM(zones, goals[row])
+        if zone == <void*>None or (<PlaneZone>zone).box_is_missed(last_x, last_y, x, y):
             continue
-        if table.alive[row] and zone.is_reached(space, longest, last_x, last_y, x, y):
+        if table.alive[row] and (<PlaneZone>zone).is_reached(space, longest, last_x, last_y, x, y):
             found.append(table.ids[row])
     return found

@@ -64,6 +64,10 @@ class PlaneNavigation(Navigation):
                 f"the area of {what} is {shown(value)}; give a polygon, its WKT, or its corners"
             ) from None
 
+    def place_of(self, id: int) -> Any:
+        """Quicker than the general method, which matters as every timed walk asks."""
+        return self.store.get(id, "x"), self.store.get(id, "y")
+
     def position(self, place: Any) -> tuple[float, float]:
         return float(place[0]), float(place[1])
 
