@@ -20,6 +20,7 @@ from swarmcore.journeys.stages import Callback, DirectSteering, Exit, Stage, Sta
 from swarmcore.journeys.transitions import Option
 from swarmcore.journeys.traveller import Traveller
 from swarmcore.kernel.errors import InputError
+from swarmcore.kernel.events import stored_as
 from swarmcore.kernel.resources import Request, Resource
 from swarmcore.model.agents.state import fields_of
 from swarmcore.model.population.core import core_of
@@ -315,12 +316,15 @@ class Journeys:
 
     # Events. A checkpoint stores those that are pending as methods of this part.
 
+    @stored_as("journeys.arrive")
     def _arrive(self, id: int, begun: int) -> None:
         self._dispatcher.end_walk(id, begun)
 
+    @stored_as("journeys.serve")
     def _serve(self, request: Request, stage: int, id: int) -> None:
         self._registry.find_as(stage, Service).grant_unit(id)
 
+    @stored_as("journeys.go_on")
     def _go_on(self, id: int) -> None:
         self._dispatcher.finish(id)
 

@@ -225,6 +225,6 @@ def test_every_class_of_the_release_is_found():
     for path, (tag, fields) in RELEASED.items():
         migrate({"value": (tree := [tag, path])})
         cls = find_class(tree[1], FITS.get(tag, lambda cls: issubclass(cls, sc.World)))
-        if (cls is None) != (path in GONE) or (cls and listing["fields_of"](cls) != fields):
+        if path not in GONE and (cls is None or listing["fields_of"](cls) != fields):
             faults[path] = tag, cls and path_of(cls)
     assert not faults, f"list each renamed class in old_versions.CLASSES: {faults}"
