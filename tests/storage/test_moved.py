@@ -197,6 +197,7 @@ GONE = {
     "swarmcore.model.habitat:Habitat",
     "swarmcore.model.habitats:Support",  # these hold what cannot be saved
     "swarmcore.model.stage:Stage",
+    "swarmcore.journeys.description:Journey",  # stored as the tuple that its dump() gives
     "swarmcore.cluster.launcher.environment:Place",  # tools that stand outside a model
     "swarmcore.render.drawing:Key",
     "swarmcore.render.files:Target",
