@@ -108,6 +108,6 @@ build/configured: setup.py
 .venv/has-jupedsim: .venv/has-bench
 	-$(INSTALL) --no-deps jupedsim==1.4.2 && touch $@
 
-$(BUILT): .venv/installed $(CYTHON)
+$(BUILT): .venv/installed $(CYTHON) swarmcore/kernel/platform.h
 	$(BIN)/python setup.py --quiet build_ext --inplace
 	@touch $@

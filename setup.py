@@ -3,7 +3,14 @@
 import compileall
 import multiprocessing
 import os
+import sys
 from pathlib import Path
+
+if sys.platform == "win32":
+    sys.exit(
+        "swarmcore does not build on Windows itself; install it inside WSL, the Windows Subsystem "
+        "for Linux (`wsl --install`)"
+    )
 
 from Cython.Build import cythonize
 from setuptools import Extension, setup
@@ -97,6 +104,7 @@ extensions = [
     Extension(
         dotted(source, root),
         [source.as_posix()],
+        depends=["swarmcore/kernel/platform.h"],
         extra_compile_args=FLAGS,
         define_macros=[("SWARMCORE_DEBUG", "1")] if DEBUG else [],
     )
@@ -110,7 +118,7 @@ setup(
     packages=packages,
     package_dir={root.name: root.as_posix() for root in ROOTS},
     package_data={
-        "": ["*.pxd", "*.pyi", "py.typed", "*.toml", "*.wkt"],
+        "": ["*.pxd", "*.h", "*.pyi", "py.typed", "*.toml", "*.wkt"],
         "swarmcore.tools.scaffold": ["templates/*"],
         "swarmcore.viewer": ["page/*"],
     },

@@ -1,4 +1,4 @@
-"""A changed .pxd needs a new ABI number. Run this file to record the present ones in abi.json."""
+"""A changed .pxd or header needs a new ABI number. Run this file to record them in abi.json."""
 
 import hashlib
 import json
@@ -19,6 +19,7 @@ PXDS = {
     for root in [ROOT / "swarmcore", *ROOT.glob("plugins/*/swarmcore_*")]
     for path in root.rglob("*.pxd")
 }
+HEADERS = {path.name: path.read_text("utf-8") for path in (ROOT / "swarmcore").rglob("*.h")}
 RERECORD = "run `python tests/test_abi.py`"
 
 # Verbatim C, strings and directives are code. Other comments, and docstrings, are not.
@@ -36,11 +37,13 @@ def code_of(source):
 
 
 def present():
+    code = {name: code_of(source) for name, source in PXDS.items()}
+    code |= {name: re.sub(r"(?s)\s*/\*.*?\*/", "", source) for name, source in HEADERS.items()}
     return {
         "abi": int(re.search(r"cdef class Abi(\d+)", PXDS[ABI])[1]),
         "pxd": {
-            name: hashlib.sha256(code_of(source).encode()).hexdigest()[:16]
-            for name, source in sorted(PXDS.items())
+            name: hashlib.sha256(text.encode()).hexdigest()[:16]
+            for name, text in sorted(code.items())
         },
     }
 
@@ -55,7 +58,7 @@ def test_the_number_changes_with_the_pxd_files():
     assert now["abi"] == then["abi"], f"the ABI number has changed; {RERECORD}"
     changed = sorted({name for name, _ in now["pxd"].items() ^ then["pxd"].items()})
     assert not changed, (
-        f"these .pxd files have changed: {', '.join(changed)}. Rename Abi{now['abi']} to "
+        f"these files have changed: {', '.join(changed)}. Rename Abi{now['abi']} to "
         f"Abi{now['abi'] + 1} in swarmcore/kernel/abi.pxd, .pyx and .pyi, unless no release has "
         f"had ABI {now['abi']}; then {RERECORD}"
     )

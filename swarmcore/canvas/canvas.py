@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from swarmcore.canvas import coloring, geometry
+from swarmcore.canvas.cache import FrameCache
 from swarmcore.canvas.coloring import Categories, Color, Scale, read_color
 from swarmcore.canvas.layers import (
     Bounds,
@@ -24,13 +25,12 @@ from swarmcore.canvas.layers import (
     Shape,
     Text,
 )
-from swarmcore.canvas.memory import Memory
 from swarmcore.kernel.errors import InputError, unknown
 
 SHAPES = typing.get_args(Shape)
 ALIGNMENTS = ("left", "center", "right")
-FAR = 1e4  # beyond this, single precision no longer holds a thousandth
-LETTER = 0.5  # about the width of a character, in heights of its line
+FAR = 1e4  # beyond this coordinate, single precision cannot resolve 0.001
+CHAR_WIDTH = 0.5  # about the width of a character, in heights of its line
 
 
 @dataclass
@@ -42,12 +42,12 @@ class Canvas:
     """
 
     origin: tuple[float, float] = (0.0, 0.0)
-    bounds: Bounds = (0.0, 0.0, 1.0, 1.0)  # what a first look shows, relative to `origin`
+    bounds: Bounds = (0.0, 0.0, 1.0, 1.0)  # the view at first, relative to `origin`
     border: str = "border"  # the colour of whatever the bounds leave of the picture
     layers: list[Layer] = field(default_factory=list)
     legends: list[Legend] = field(default_factory=list)
     has_view: bool = field(default=False, repr=False, compare=False)
-    memory: Memory = field(default_factory=Memory, repr=False, compare=False)
+    cache: FrameCache = field(default_factory=FrameCache, repr=False, compare=False)
 
     def view(self, bounds: ArrayLike | None = None, *, border: str | None = None) -> None:
         """Show (left, bottom, right, top) at first; with no arguments, all painted so far."""
@@ -86,19 +86,19 @@ class Canvas:
         sizes = geometry.read_each(size, "size", count).astype(np.float32)
         if (sizes < 0).any():
             raise InputError(f"a size is {np.nanmin(sizes)}; give diameters of 0 or more")
-        turns = None if heading is None else _read_headings(heading, count)
-        who = None if ids is None else _read_ids(ids, count)
+        radians = None if heading is None else _read_headings(heading, count)
+        agent_ids = None if ids is None else _read_ids(ids, count)
         colors = self._colors(color, (count,), scale)
         at = self._relative(x, y)
         if not (np.isfinite(at).all() and np.isfinite(sizes).all()):
             keep = np.isfinite(at).all(axis=1) & np.isfinite(sizes)
-            at, sizes, colors = at[keep], sizes[keep] if sizes.ndim else sizes, _some(colors, keep)
-            turns, who = (
-                None if turns is None else turns[keep],
-                None if who is None else who[keep],
-            )
+            at, colors = at[keep], _select(colors, keep)
+            sizes = sizes[keep] if sizes.ndim else sizes
+            radians = None if radians is None else radians[keep]
+            agent_ids = None if agent_ids is None else agent_ids[keep]
         if len(at):
-            self._add(Markers(at, sizes if sizes.ndim else float(sizes), colors, shape, turns, who))
+            diameter = sizes if sizes.ndim else float(sizes)
+            self._add(Markers(at, diameter, colors, shape, radians, agent_ids))
 
     def lines(
         self, segments: ArrayLike, color: Color = "ink", width: float = 1.0, **scale: Unpack[Scale]
@@ -109,7 +109,7 @@ class Canvas:
         at = self._relative(*ends.reshape(-1, 2).T).reshape(-1, 2, 2)
         if not np.isfinite(at).all():
             keep = np.isfinite(at).all(axis=(1, 2))
-            at, colors = at[keep], _some(colors, keep)
+            at, colors = at[keep], _select(colors, keep)
         if len(at):
             self._add(Lines(at, colors, width))
 
@@ -123,9 +123,9 @@ class Canvas:
     ) -> None:
         """One or many: shapely's, which may have holes, or lists of vertices. None is no fill."""
         areas = geometry.read_shapes(shapes)
-        mesh = self.memory.get(("mesh", areas), lambda: geometry.triangulate(areas))
+        mesh = self.cache.get(("mesh", areas), lambda: geometry.triangulate(areas))
         if color is not None:
-            colors = _some(self._colors(color, (len(areas),), scale), mesh.owners)
+            colors = _select(self._colors(color, (len(areas),), scale), mesh.owners)
             at = self._relative(*mesh.triangles.reshape(-1, 2).T).reshape(-1, 3, 2)
             if len(at):
                 self._add(Polygons(at, colors))
@@ -192,33 +192,32 @@ class Canvas:
         if (categories is None) == (range is None):
             raise InputError(f"legend {label!r:.80} shows categories or a range; give one of them")
         if categories is None:
-            self._explain(
-                Legend(str(label), coloring.colormap(colormap), *coloring.read_range(range))
-            )
+            shades = coloring.colormap(colormap)
+            self._add_legend(Legend(str(label), shades, *coloring.read_range(range)))
         else:
             named = coloring.read_categories(categories)
-            self._explain(Legend(str(label), tuple(named.values()), names=tuple(named)))
+            self._add_legend(Legend(str(label), tuple(named.values()), names=tuple(named)))
 
     def once(self, key: Hashable, paint: Callable[["Canvas"], object]) -> None:
         """Call `paint(canvas)`, unless the last frame did with this key: then reuse its layers."""
 
         def record() -> Canvas:
-            part = replace(self, layers=[], legends=[], has_view=self._anchored, memory=Memory())
+            part = replace(self, layers=[], legends=[], has_view=self._anchored, cache=FrameCache())
             paint(part)
             return part
 
-        part = self.memory.get(("once", key, self.origin), record)
+        part = self.cache.get(("once", key, self.origin), record)
         self.origin = part.origin
         self.layers += part.layers
         for legend in part.legends:
-            self._explain(legend)
+            self._add_legend(legend)
 
     @property
     def _anchored(self) -> bool:
         return self.has_view or bool(self.layers) or self.origin != (0, 0)
 
     def _anchor(self, x: float, y: float) -> None:
-        """The first point settles the origin."""
+        """If the first point painted is far from zero, put the origin near it."""
         if not self._anchored and FAR < abs(x) + abs(y) < math.inf:
             self.origin = (round(float(x), -2), round(float(y), -2))
 
@@ -241,10 +240,10 @@ class Canvas:
     ) -> Colors:
         colors, legend = coloring.read_colors(color, shape, scale, missing)
         if legend is not None and scale.get("label") != "":
-            self._explain(legend)
+            self._add_legend(legend)
         return colors
 
-    def _explain(self, legend: Legend) -> None:
+    def _add_legend(self, legend: Legend) -> None:
         """Swatches under one label share a legend."""
         for k, old in enumerate(self.legends):
             if old.names and legend.names and old.label == legend.label:
@@ -256,10 +255,10 @@ class Canvas:
             self.legends.append(legend)
 
     def _add(self, layer: Layer) -> None:
-        self.layers.append(self.memory.unchanged(layer))
+        self.layers.append(self.cache.unchanged(layer))
 
 
-def _some(colors: Colors, which: Any) -> Colors:
+def _select(colors: Colors, which: Any) -> Colors:
     return colors if colors.index is None else Colors(colors.palette, colors.index[which])
 
 
@@ -267,10 +266,10 @@ def _read_headings(given: Any, count: int) -> Floats:
     if not isinstance(given, geometry.Axes):
         given = geometry.read_numbers(given, "heading")
     if isinstance(given, geometry.Axes) or given.shape == (count, 2):
-        turns = geometry.angles(*geometry.read_points(given))
+        radians = geometry.angles(*geometry.read_points(given))
     else:
-        turns = np.full(count, geometry.read_each(given, "heading", count), np.float32)
-    return turns if np.isfinite(turns).all() else np.nan_to_num(turns, posinf=0, neginf=0)
+        radians = np.full(count, geometry.read_each(given, "heading", count), np.float32)
+    return radians if np.isfinite(radians).all() else np.nan_to_num(radians, posinf=0, neginf=0)
 
 
 def _read_ids(given: ArrayLike, count: int) -> NDArray[np.int64]:
@@ -285,7 +284,7 @@ def _corners(layer: Layer) -> NDArray[Any]:
     if isinstance(layer, Image):
         return np.reshape(layer.bounds, (2, 2))
     if isinstance(layer, Text):
-        (x, y), width = layer.point, LETTER * layer.size * len(layer.text)
+        (x, y), width = layer.point, CHAR_WIDTH * layer.size * len(layer.text)
         x -= width * ALIGNMENTS.index(layer.align) / 2
         return np.array([(x, y - layer.size / 2), (x + width, y + layer.size / 2)])
     if isinstance(layer, Markers):

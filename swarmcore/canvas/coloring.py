@@ -11,11 +11,12 @@ from numpy.typing import ArrayLike, NDArray
 
 from swarmcore.canvas.layers import ROLES, Colors, Legend
 from swarmcore.canvas.palettes import COLORMAPS, NAMES, PALETTE
+from swarmcore.kernel.arguments import array_of
 from swarmcore.kernel.errors import InputError, unknown
 
 Color = str | ArrayLike
 Categories = Mapping[str, str] | Sequence[str]
-SHADES = 255  # of a colour map; the place after them is for NaN
+SHADES = 255  # in a colour map; one more place in the palette is for NaN
 HEX = re.compile(r"#(?:[0-9a-f]{3,4}|[0-9a-f]{6}|[0-9a-f]{8})")
 
 
@@ -54,10 +55,7 @@ def read_colors(
         raise InputError(unknown("option", key, list(Scale.__annotations__)))
     if isinstance(color, str):
         return Colors((read_color(color),)), None
-    try:
-        values = np.asarray(color)
-    except ValueError:
-        values = np.asarray(None)
+    values = array_of(color)
     if values.shape != shape or values.dtype.kind not in "biufUO":
         raise InputError(
             f"the colours are {color!r:.60}, of shape {values.shape}; give one colour as text, or "
@@ -136,7 +134,7 @@ def _by_amount(
         place = np.subtract(values, low, dtype=np.float32 if coarse else np.float64)
         place *= SHADES / (high - low)
     np.clip(place, 0, SHADES - 1, out=place)
-    np.fmin(place, SHADES, out=place)  # NaN alone
+    np.fmin(place, SHADES, out=place)  # changes only NaN
     legend = Legend(label, shades, low, high) if label else None
     return Colors((*shades, missing), place.astype(np.uint8, "C")), legend
 

@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from swarmcore.canvas.layers import Bounds
+from swarmcore.kernel.arguments import array_of
 from swarmcore.kernel.errors import InputError
 
-CHUNK = 1 << 14  # values whose temporaries stay in the cache
+CHUNK = 1 << 14  # values at a time, so that temporary arrays stay in the cache
 
 
 class Axes(NamedTuple):
@@ -19,17 +20,14 @@ class Axes(NamedTuple):
     y: NDArray[Any]
 
 
-class Mesh(NamedTuple):
+class Triangulation(NamedTuple):
     triangles: NDArray[np.float64]  # (n, 3, 2)
     owners: NDArray[np.intp]  # the polygon of each triangle
     edges: NDArray[np.float64]  # (m, 2, 2), of the outlines
 
 
 def read_numbers(given: Any, name: str) -> NDArray[Any]:
-    try:
-        array = np.asarray(given)
-    except ValueError:
-        array = np.asarray(None)
+    array = array_of(given)
     if array.dtype.kind not in "biuf":
         raise InputError(f"{name} is {given!r:.80}; give numbers, in rows of equal length")
     return array
@@ -72,7 +70,7 @@ def read_bounds(given: Any) -> Bounds:
 
 
 def read_segments(given: Any) -> NDArray[Any]:
-    """Of segments (n, 2, 2), or of one path (n, 2)."""
+    """Segments (n, 2, 2), given as such or as one path (n, 2)."""
     array = read_numbers(given, "segments")
     if array.shape == (0,):
         return array.reshape(0, 2, 2)
@@ -113,7 +111,7 @@ def _is_ring(given: Any) -> bool:
     return isinstance(first, list | tuple | np.ndarray) and len(first) > 0 and np.isscalar(first[0])
 
 
-def triangulate(shapes: tuple[Any, ...]) -> Mesh:
+def triangulate(shapes: tuple[Any, ...]) -> Triangulation:
     import shapely
 
     areas = np.array(shapes, object)
@@ -129,12 +127,12 @@ def triangulate(shapes: tuple[Any, ...]) -> Mesh:
     corners = shapely.get_coordinates(pieces).reshape(-1, 4, 2)[:, :3]
     points, ring = shapely.get_coordinates(shapely.get_rings(parts), return_index=True)
     edges = np.stack([points[:-1], points[1:]], axis=1)[ring[:-1] == ring[1:]]
-    return Mesh(corners, np.repeat(owners, shapely.get_num_geometries(pieces)), edges)
+    return Triangulation(corners, np.repeat(owners, shapely.get_num_geometries(pieces)), edges)
 
 
 def angles(x: NDArray[Any], y: NDArray[Any]) -> NDArray[np.float32]:
     """The directions of vectors to a thousandth of a radian, several times as fast as arctan2."""
-    turns = np.empty(len(x), np.float32)
+    radians = np.empty(len(x), np.float32)
     with np.errstate(over="ignore", invalid="ignore"):
         for start in range(0, len(x), CHUNK):
             part = slice(start, start + CHUNK)
@@ -143,8 +141,8 @@ def angles(x: NDArray[Any], y: NDArray[Any]) -> NDArray[np.float32]:
             slope = (across - up) / (across + up)  # the tangent of the angle from the diagonal
             square = slope * slope
             steep = math.pi / 4 + slope * (0.995354 + square * (0.079331 * square - 0.288679))
-            np.copysign(math.pi / 2 - np.copysign(steep, dx), dy, out=turns[part])
-    return turns
+            np.copysign(math.pi / 2 - np.copysign(steep, dx), dy, out=radians[part])
+    return radians
 
 
 def corners(box: tuple[float, float, float, float]) -> list[tuple[float, float]]:

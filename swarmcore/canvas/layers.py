@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 ROLES = ("border", "floor", "wall", "grid", "ink", "faint", "accent", "good", "warn", "bad")
 Shape = Literal["disc", "square", "hexagon", "arrow", "ring"]
 Bounds = tuple[float, float, float, float]  # left, bottom, right, top
-Floats = NDArray[np.float32]  # relative to Canvas.origin, so that map coordinates keep their cm
+Floats = NDArray[np.float32]  # relative to Canvas.origin, so that large coordinates stay precise
 
 
 @dataclass(frozen=True)

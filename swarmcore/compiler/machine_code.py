@@ -9,7 +9,6 @@ import functools
 import hashlib
 import importlib.util
 import os
-import platform
 import sys
 import tempfile
 from pathlib import Path
@@ -19,7 +18,7 @@ MOST_FILES = 2000  # of some kilobytes each; beyond, the older half goes
 _HASH_SIZE = hashlib.sha256().digest_size
 
 
-class Code(NamedTuple):
+class MachineCode(NamedTuple):
     address: int
     owner: object  # the memory is freed with it
 
@@ -43,7 +42,9 @@ def is_cached(text: str) -> bool:
 def _folder() -> Path:
     if named := os.environ.get("SWARMCORE_CACHE"):
         return Path(named)
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "swarmcore"
+    import platformdirs
+
+    return platformdirs.user_cache_path("swarmcore")
 
 
 def _stem(text: str) -> str:
@@ -61,9 +62,7 @@ def _llvm() -> tuple[Any, dict[str, Any], str]:
     options = {"cpu": binding.get_host_cpu_name(), "opt": 2, "jit": True}
     with contextlib.suppress(RuntimeError):  # some systems do not tell
         options["features"] = binding.get_host_cpu_features().flatten()
-    built_by = repr(
-        [llvmlite.__version__, platform.machine(), binding.get_process_triple(), options]
-    )
+    built_by = repr([llvmlite.__version__, binding.get_process_triple(), options])
     return binding, options, _stem(built_by)[:12]
 
 
@@ -87,10 +86,8 @@ def _build(text: str) -> bytes:
 
 def _read(path: Path) -> bytes | None:
     content = path.read_bytes()
-    code = content[_HASH_SIZE:]
-    return (
-        code if content[:_HASH_SIZE] == hashlib.sha256(path.name.encode() + code).digest() else None
-    )
+    digest, code = content[:_HASH_SIZE], content[_HASH_SIZE:]
+    return code if digest == hashlib.sha256(path.name.encode() + code).digest() else None
 
 
 def _write(path: Path, code: bytes) -> None:
@@ -106,7 +103,7 @@ def _write(path: Path, code: bytes) -> None:
 
 
 @functools.lru_cache(maxsize=256)
-def load(text: str) -> Code:
+def load(text: str) -> MachineCode:
     """The function `turn` of a module."""
     binding, _, built_by = _llvm()
     name, code = f"{_stem(text)}-{built_by}.kernel", None
@@ -119,4 +116,4 @@ def load(text: str) -> Code:
     engine = binding.create_mcjit_compiler(binding.parse_assembly(""), _target_machine())
     engine.add_object_file(binding.ObjectFileRef.from_data(code))
     engine.finalize_object()
-    return Code(engine.get_function_address("turn"), engine)
+    return MachineCode(engine.get_function_address("turn"), engine)

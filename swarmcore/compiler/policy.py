@@ -24,17 +24,17 @@ if TYPE_CHECKING:
     from swarmcore.compiler.variants import Variants
 
 TURN_SECONDS = 3e-7  # of a small interpreted turn, until some have been timed
-MANY = 100_000  # agents, whose turns wait for memory and take longer
-IMPORTING_SECONDS, SECONDS_A_BYTE = 0.016, 3e-5  # the latter of translating, by the bytecode
+MANY = 100_000  # from this many agents on, turns wait for memory and take longer
+IMPORTING_SECONDS, SECONDS_A_BYTE = 0.016, 3e-5  # to import the compiler; to translate bytecode
 PAYBACK = 12  # so that a kernel which turns out no quicker costs under a tenth
-LOOKING_SECONDS = 0.002  # it takes less to find a kernel that is there
+LOOKING_SECONDS = 0.002  # finding an existing kernel takes less than this
 SHORTEST_REVIEW, FIRST_TRIAL = 0.004, 0.01  # seconds of phases
-FARTHEST = 16  # times the seconds measured, that they are extrapolated
+FARTHEST = 16  # a measurement is extrapolated to at most this many times its length
 DOUBTFUL = 0.02  # the share of slow turns from which a kernel is timed against the interpreter
 
 
 @dataclasses.dataclass
-class History:
+class Costs:
     """The seconds that one class of agent has cost this process, in all simulations."""
 
     interpreting: float = 0.0
@@ -42,17 +42,17 @@ class History:
     translating: float = 0.0  # an estimate, for one kernel
 
 
-_histories: weakref.WeakKeyDictionary[type, History] = weakref.WeakKeyDictionary()
+_costs: weakref.WeakKeyDictionary[type, Costs] = weakref.WeakKeyDictionary()
 _lock = threading.RLock()
 _ENGINE = ("swarmcore", "typing", "builtins")
 
 
-def _history(kind: Kind) -> History:
-    return _histories.get(kind.cls) or _histories.setdefault(kind.cls, History())
+def _costs_of(kind: Kind) -> Costs:
+    return _costs.get(kind.cls) or _costs.setdefault(kind.cls, Costs())
 
 
 def _translating_seconds(kind: Kind) -> float:
-    """From the size of the methods of the agent and its actions."""
+    """An estimate, from the size of the methods of the agent and its actions."""
     bases = [*kind.cls.__mro__, *kind.actions_class.__mro__]
     own = [base for base in bases if base.__module__.partition(".")[0] not in _ENGINE]
     members = [each for base in own for name, each in vars(base).items() if name != "__init__"]
@@ -62,7 +62,7 @@ def _translating_seconds(kind: Kind) -> float:
 
 
 class Policy:
-    """That of one world. With `at_once`, it compiles without asking whether that pays."""
+    """Decides for one world. With `at_once`, it compiles without asking whether that pays."""
 
     def __init__(self, context: WorldContext, at_once: bool) -> None:
         self.context, self.at_once = context, at_once
@@ -76,15 +76,15 @@ class Policy:
 
     def kernel_for(self, kind: Kind, last: Kernel | None, ahead: float) -> Kernel | None:
         """`ahead` is the time that the interpreter would need for the rest of the run."""
-        history, began = _history(kind), time.perf_counter()
+        costs, began = _costs_of(kind), time.perf_counter()
 
         def pays(seconds: float, is_sure: bool) -> bool:
-            is_small_share = ahead + history.interpreting >= PAYBACK * (history.compiling + seconds)
+            is_small_share = ahead + costs.interpreting >= PAYBACK * (costs.compiling + seconds)
             return is_small_share or (is_sure and ahead >= 2 * seconds)
 
-        translating = history.translating = history.translating or _translating_seconds(kind)
+        translating = costs.translating = costs.translating or _translating_seconds(kind)
         importing = 0 if "swarmcore.compiler.variants" in sys.modules else IMPORTING_SECONDS
-        if not (self.at_once or history.compiling or pays(importing + translating, False)):
+        if not (self.at_once or costs.compiling or pays(importing + translating, False)):
             return None
         with _lock:
             if kind not in self.variants:
@@ -92,8 +92,8 @@ class Policy:
 
                 self.variants[kind] = Variants(self.context.engine, kind, self.at_once, translating)
             kernel = self.variants[kind].kernel(last, pays)
-        if (seconds := time.perf_counter() - began) > LOOKING_SECONDS or not history.compiling:
-            history.compiling += seconds
+        if (seconds := time.perf_counter() - began) > LOOKING_SECONDS or not costs.compiling:
+            costs.compiling += seconds
             self.seconds += seconds
         return kernel
 
@@ -137,7 +137,7 @@ class Review:
             self._turn_seconds = each
         used = {kernel.kind for kernel in plan.kernels}
         for kind in kinds:
-            _history(kind).interpreting += 0 if kind in used else seconds / len(kinds)
+            _costs_of(kind).interpreting += 0 if kind in used else seconds / len(kinds)
         if self._to_beat is not None:
             native, interpreted = (each, self._to_beat)[:: 1 if self._uses_kernels else -1]
             self._uses_kernels, self._to_beat = native < 1.03 * interpreted, None
@@ -155,11 +155,8 @@ class Review:
         context = self._policy.context
         now, step = context.queue.clock.tick, context.engine.world.dt
         passed = now - self._first_tick + (step or 0) / context.queue.clock.resolution
-        left = (
-            0
-            if context.last_tick is None or not passed
-            else max(context.last_tick - now, 0) / passed
-        )
+        last = context.last_tick
+        left = 0 if last is None or not passed else max(last - now, 0) / passed
         coming = turns + (plan.turns + turns) * left
         # A short measurement is not taken far: the process may have been held up during it.
         trusted = max(FARTHEST * plan.seconds, 3 * TURN_SECONDS * coming)
@@ -167,5 +164,5 @@ class Review:
 
 
 def _slow_turns(plan: PhasePlan) -> int:
-    """Those that may have cost more than in the interpreter."""
+    """The turns that may have cost more than in the interpreter."""
     return sum(kernel.replayed + kernel.with_objects for kernel in plan.kernels)

@@ -11,7 +11,7 @@ from swarmcore.compiler.core.ir import Block, Word
 from swarmcore.compiler.core.layout import Layout
 from swarmcore.compiler.core.paths import Path, Root, Step, Steps
 from swarmcore.compiler.engine import actions, agent, geometry, links, requests  # noqa: F401
-from swarmcore.compiler.language import kept_objects, maths, outside, statements  # noqa: F401
+from swarmcore.compiler.language import dynamic_members, externals, maths, statements  # noqa: F401
 from swarmcore.kernel.errors import InputError
 from swarmcore.model.engine import Engine, Kind
 from swarmcore.model.native import addresses
@@ -32,11 +32,11 @@ class Program:
         self.left_out, self.reads_memory = frozenset(c.left_out), c.reads_memory
         # Ranks watch the world only where an interpreted turn would have asked for `me.world`.
         uses_world = any(path.key is Root.WORLD for path in c.steps.taken)
-        # Even reading may change it, as with a defaultdict.
+        # Even reading an object of the world may change it, as with a defaultdict.
         self.has_shared_effects = uses_world and (c.has_shared_effects or c.reads_objects)
         self.needs_gil = c.without_gil is not None
         self.paths = list(c.steps.taken)
-        self.code: machine_code.Code | None = None
+        self.code: machine_code.MachineCode | None = None
         self._steps = c.steps.described()
         self._slots = [None if isinstance(name[0], Step) else name for name in c.slots]
         self._copied = [step.number for step in c.steps.copied]
@@ -53,7 +53,7 @@ class Program:
 
     @property
     def endless_sites(self) -> list[int]:
-        """Those at which a turn stops only after it has looped for a long time."""
+        """The sites at which a turn stops only after it has looped for a long time."""
         return [site for site, stop in enumerate(self.stops, 1) if stop.reason == OUT_OF_FUEL]
 
     def asks_for_more(self, site: int) -> bool:
@@ -152,10 +152,12 @@ def _write_turn(c: Context, gives_up: bool) -> bool:
     with contextlib.suppress(Unreachable):
         if gives_up:
             c.stop("variables whose types never settle", "give each variable one type")
-        rule = outside.read(c, c.steps.given(Root.BEFORE_TURN))
+        rule = externals.read(c, c.steps.given(Root.BEFORE_TURN))
         if not protocols.is_constant(rule, None):
-            protocols.call(c, rule, [actions.Actions(), actions.Me()], {})
-        protocols.call(c, protocols.attribute(c, agent.Self(), "update"), [actions.Actions()], {})
+            protocols.call(c, rule, [actions.ActionsValue(), actions.MeValue()], {})
+        protocols.call(
+            c, protocols.attribute(c, agent.Self(), "update"), [actions.ActionsValue()], {}
+        )
         ir.do("ret i32 0")
         can_end = True
     ir.block = ir.entry

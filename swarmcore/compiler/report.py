@@ -15,7 +15,7 @@ AT_ONCE = "--compile does it at once"
 
 
 class Tally(NamedTuple):
-    """Of one kind, since its simulation began."""
+    """One kind's native turns and stops, since its simulation began."""
 
     native: int = 0
     stops: "collections.Counter[Stop]" = collections.Counter()
@@ -79,6 +79,6 @@ def _cause(engine: Engine, kind: Kind, is_hopeless: bool, counted: Tally) -> tup
         return "a few phases were interpreted, to see which way is quicker", None
     if policy.at_once:
         return "a method, a global or the type of a value changed during a phase", None
-    return "compiling would not have paid until then" if counted.native else (
-        "the run is too short for compiling to pay"
-    ), AT_ONCE
+    if counted.native:
+        return "compiling would not have paid until then", AT_ONCE
+    return "the run is too short for compiling to pay", AT_ONCE

@@ -19,9 +19,9 @@ from swarmcore.model.native.inputs import Fetch
 from swarmcore.model.native.kernel import Kernel
 
 Pays = Callable[[float, bool], bool]  # takes seconds of work, and whether it is sure to help
-MOST_PROGRAMS = 32  # that are kept for a class
-FREE_PROGRAMS = 8  # that a kind may have before they must have paid
-SAMPLE = 8  # agents
+MOST_PROGRAMS = 32  # kept for one class of agent
+FREE_PROGRAMS = 8  # beyond these, a kind gets more only while they take under 5% of the time
+SAMPLE = 8  # agents whose attributes are looked at again
 # Estimates, in seconds.
 STARTING, LOADING, BUILDING, EACH_INSTRUCTION = 0.025, 0.002, 0.008, 8e-5
 
@@ -44,7 +44,7 @@ def _shared(cls: type, actions: type, shapes: object) -> Shared:
 
 
 def _closes_over(cls: type, world: object) -> bool:
-    """Such a class serves one simulation, which a cache of the class would keep alive."""
+    """Whether a method closes over the world. Caching such a class would keep that alive."""
     methods = filter(inspect.isfunction, vars(cls).values())
     cells = [cell for method in methods for cell in method.__closure__ or ()]
     return any(held is world for held in gc.get_referents(*cells))
@@ -77,7 +77,7 @@ class Variants:
         began = time.perf_counter()
         try:
             if any(not each.program.can_end for each in self.kernels):
-                # The agents may have gained the attribute for want of which no turn could end.
+                # The agents may have gained the attribute whose absence stopped every turn.
                 self._kind.store.pack_all(rows_of(self._kind)[:SAMPLE])
             if last is not None and pays(3 * self._translating, False):
                 asking = filter(last.program.asks_for_more, last.stops)

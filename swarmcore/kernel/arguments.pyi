@@ -1,1 +1,5 @@
-# Everything in this module is for C callers: see arguments.pxd.
+from typing import Any
+
+from numpy.typing import NDArray
+
+def array_of(given: object, dtype: type | None = None) -> NDArray[Any]: ...

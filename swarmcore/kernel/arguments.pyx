@@ -1,9 +1,11 @@
-"""Turn Python arguments into C values, or say which argument is wrong and why."""
+"""Turn Python arguments into C values and arrays, or say which argument is wrong and why."""
 
 from cpython.long cimport PyLong_AsLongLongAndOverflow, PyLong_CheckExact
 from cpython.number cimport PyIndex_Check, PyNumber_Index
 
 from reprlib import repr as brief
+
+import numpy
 
 from swarmcore.kernel.errors import InputError
 
@@ -30,17 +32,25 @@ cdef int64_t whole(object value, str name, int64_t low, int64_t high) except? -1
     return result
 
 
-cdef uint64_t word(object value, str name) except? 1:
+cdef uint64_t uint64(object value, str name) except? 1:
     value = as_int(value, name)
     if value < 0 or value.bit_length() > 64:
         raise out_of_range(value, name, 0, "2**64 - 1")
     return value
 
 
-cdef list fields(object state, str what, tuple keys):
+cdef list read_fields(object state, str what, tuple keys):
     if not isinstance(state, dict) or set(state) != set(keys):
         raise InputError(
             f"the state of {what} must be a dict of {', '.join(keys)}, not {brief(state)}; "
             "pass what state() returned"
         )
     return [state[key] for key in keys]
+
+
+def array_of(given, dtype=None):
+    """Ragged rows and the like give an array of one None, which any check for numbers refuses."""
+    try:
+        return numpy.asarray(given, dtype)
+    except (TypeError, ValueError, OverflowError):
+        return numpy.asarray(None)

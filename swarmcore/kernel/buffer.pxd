@@ -1,5 +1,4 @@
 # Growable C arrays, and the index check of the bounds-checked build.
-from libc.stdint cimport int64_t
 from libc.stdlib cimport realloc
 
 cimport swarmcore.kernel.abi
@@ -32,6 +31,7 @@ cdef inline bint reserve(
     return True
 
 
-cdef extern from *:
-    bint add_overflows "__builtin_add_overflow" (int64_t a, int64_t b, int64_t* sum) nogil
-    bint sub_overflows "__builtin_sub_overflow" (int64_t a, int64_t b, int64_t* rest) nogil
+cdef inline int grow(void* items, Py_ssize_t* room, Py_ssize_t needed, size_t item_size) except -1:
+    """As reserve(), but it raises MemoryError. `items` is the address of the array's pointer."""
+    if not reserve(<void**>items, room, needed, item_size):
+        raise MemoryError(f"no memory for an array of {needed} items")

@@ -28,8 +28,8 @@ cdef class Clock:
     cdef int64_t after(self, double delay) noexcept nogil
 
 
-# The ticks at which a periodic event fires.
-cdef class Rhythm:
+# The ticks at which a periodic event fires. Each firing is called a beat.
+cdef class Recurrence:
     cdef double period     # as it was given
     cdef object start      # the time of beat 0 as it was given, or None
     cdef int64_t origin    # the tick of beat 0

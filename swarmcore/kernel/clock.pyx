@@ -102,7 +102,7 @@ cdef class Clock:
 
     cpdef int64_t tick_until(self, double time) except -1:
         """The last tick of a span that includes `time`, even where ticks are finer than floats."""
-        cdef int64_t tick = self.tick_at(time), leap = 2048  # ticks to a float, at most
+        cdef int64_t tick = self.tick_at(time), leap = 2048  # at most so many share one float
         while leap and tick >= FINE_PRODUCTS:
             if leap <= LAST_TICK - tick and self.time_of(tick + leap) <= time:
                 tick += leap
@@ -136,7 +136,7 @@ cdef tuple exact_ticks(Clock clock, double span, int64_t rounded):
 
 
 @cython.final
-cdef class Rhythm:
+cdef class Recurrence:
     """Beats that are `period` apart. Each is rounded to a tick by itself, so no error adds up."""
 
     def __cinit__(self, Clock clock not None, double period, start, origin, end, beat):
@@ -185,7 +185,7 @@ cdef class Rhythm:
         return tick if tick <= self.end else -1
 
     def state(self):
-        """The arguments, after the clock, that make this rhythm again."""
+        """The arguments, after the clock, from which it can be made again."""
         return {
             "period": self.period,
             "start": self.start,

@@ -59,15 +59,13 @@ def unknown(what: str, name: object, known: Iterable[str]) -> str:
     """Word the complaint about a name that does not exist, with the nearest one that does."""
     import difflib
 
-    names = sorted(known)
+    names, problem = sorted(known), f"unknown {what} {name!r}"
     if not names:
-        return f"unknown {what} {name!r}; there are none"
+        return f"{problem}; there are none"
     by_lower = {each.lower(): each for each in names}
     nearest = difflib.get_close_matches(str(name)[:100].lower(), by_lower, n=1)
-    hint = f"did you mean {by_lower[nearest[0]]!r}? " if nearest else ""
-    return f"unknown {what} {name!r}; {hint}{'Choose' if hint else 'choose'} from: " + ", ".join(
-        names
-    )
+    choose = f"did you mean {by_lower[nearest[0]]!r}? Choose" if nearest else "choose"
+    return f"{problem}; {choose} from: {', '.join(names)}"
 
 
 def model_frames(error: BaseException) -> list[traceback.FrameSummary]:

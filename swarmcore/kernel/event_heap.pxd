@@ -1,10 +1,10 @@
 from cpython.object cimport PyObject
 from libc.stdint cimport int64_t
 
-from swarmcore.kernel.clock cimport Clock, Rhythm
+from swarmcore.kernel.clock cimport Clock, Recurrence
 
 
-# What the queue resumes without a Python call.
+# A callback that the queue calls in C, without the cost of a Python call. A Process is one.
 cdef class Task:
     cdef readonly str name  # for the profiler
 
@@ -15,7 +15,7 @@ cdef class Event:
     cdef PyObject* heap           # the EventHeap that it waits in, borrowed; NULL when inactive
     cdef object fn                # what to call; None when inactive
     cdef tuple args               # what to pass to it; None if it is a Task
-    cdef Rhythm rhythm            # None unless periodic
+    cdef Recurrence recurrence    # None unless periodic
     cdef int64_t due              # the tick of the next firing
     cdef int64_t priority         # decides between events of one tick, lowest first
     cdef readonly int64_t number  # its place in the order of scheduling, which decides the rest
@@ -24,18 +24,18 @@ cdef class Event:
     cdef int retire(self) except -1
 
 
-ctypedef struct Entry:
+ctypedef struct HeapEntry:
     int64_t due      # a copy of the event's, so that sifting seldom has to visit the event
     PyObject* event  # an owned reference
 
 
 cdef class EventHeap:
-    cdef Clock clock        # for events to tell their times by
-    cdef Entry* entries     # a 4-ary min-heap, cancelled events included
-    cdef Py_ssize_t size    # entries in use
-    cdef Py_ssize_t room    # entries allocated
-    cdef Py_ssize_t live    # active events
-    cdef dict by_number     # for find(); None until that is used
+    cdef Clock clock         # for events to tell their times by
+    cdef HeapEntry* entries  # a 4-ary min-heap, cancelled events included
+    cdef Py_ssize_t size     # entries in use
+    cdef Py_ssize_t room     # entries allocated
+    cdef Py_ssize_t live     # active events
+    cdef dict by_number      # for find(); None until that is used
 
     # Activate a new event.
     cdef int push(self, Event event) except -1

@@ -1,4 +1,4 @@
-from typing import Never, Self, final
+from typing import Final, Never, Self, final
 
 from typing_extensions import disjoint_base
 
@@ -7,14 +7,10 @@ from swarmcore.kernel.clock import Clock
 @final
 class Event:
     def __init__(self, *args: Never, **kwargs: Never) -> None: ...  # always raises
-    @property
-    def number(self) -> int: ...
-    @property
-    def active(self) -> bool: ...
-    @property
-    def tick(self) -> int | None: ...
-    @property
-    def time(self) -> float | None: ...
+    number: Final[int]
+    active: Final[bool]
+    tick: Final[int | None]
+    time: Final[float | None]
     def cancel(self) -> None: ...
     def tick_of(self, k: int) -> int | None: ...
 
@@ -24,5 +20,4 @@ class EventHeap:
 
 @disjoint_base
 class Task:
-    @property
-    def name(self) -> str: ...
+    name: Final[str]

@@ -17,13 +17,11 @@ from libc.stdlib cimport free
 
 from swarmcore.kernel.arguments cimport whole
 from swarmcore.kernel.buffer cimport checked, reserve
-
-cdef extern from *:
-    void prefetch "__builtin_prefetch" (const void* address) noexcept nogil
+from swarmcore.kernel.platform cimport prefetch
 
 cdef enum:
     ARITY = 4
-    SLACK = 64  # inactive events that are never worth a sweep
+    SLACK = 64  # so many inactive events are too few to be worth a sweep
 
 
 cdef class Task:
@@ -43,10 +41,9 @@ cdef class Event:
         if self.heap != NULL:
             (<EventHeap>self.heap).live -= 1
             self.heap = NULL
-        self.rhythm = None
+        self.recurrence = None
         self.fn = None
         self.args = None
-        return 0
 
     def cancel(self):
         """Prevent any further firing. Harmless if there was to be none."""
@@ -72,20 +69,20 @@ cdef class Event:
     def tick_of(self, k):
         """The tick of the k-th firing from now (1 is the next), or None if there are fewer."""
         cdef int64_t ahead = whole(k, "k", 1, INT64_MAX) - 1
-        if self.rhythm is None:
+        if self.recurrence is None:
             return self.tick if ahead == 0 else None
-        cdef int64_t tick = self.rhythm.tick_of(ahead)
+        cdef int64_t tick = self.recurrence.tick_of(ahead)
         return tick if tick >= 0 else None
 
     def __repr__(self):
         return f"<Event {self.number}, {f'due at {self.time}' if self.active else 'inactive'}>"
 
 
-cdef inline bint is_active(Entry entry) noexcept:
+cdef inline bint is_active(HeapEntry entry) noexcept:
     return (<Event>entry.event).heap != NULL
 
 
-cdef inline bint precedes(Entry a, Entry b) noexcept:
+cdef inline bint precedes(HeapEntry a, HeapEntry b) noexcept:
     if a.due != b.due:
         return a.due < b.due
     if (<Event>a.event).priority != (<Event>b.event).priority:
@@ -93,7 +90,7 @@ cdef inline bint precedes(Entry a, Entry b) noexcept:
     return (<Event>a.event).number < (<Event>b.event).number
 
 
-cdef inline void sift_up(Entry* entries, Py_ssize_t hole, Entry entry) noexcept:
+cdef inline void sift_up(HeapEntry* entries, Py_ssize_t hole, HeapEntry entry) noexcept:
     cdef Py_ssize_t parent
     while hole > 0:
         parent = <size_t>(hole - 1) // ARITY
@@ -104,7 +101,7 @@ cdef inline void sift_up(Entry* entries, Py_ssize_t hole, Entry entry) noexcept:
     entries[hole] = entry
 
 
-cdef inline Py_ssize_t earliest(const Entry* entries, Py_ssize_t begin, Py_ssize_t size) noexcept:
+cdef inline Py_ssize_t earliest(HeapEntry* entries, Py_ssize_t begin, Py_ssize_t size) noexcept:
     """The earliest of the siblings that start at `begin`."""
     cdef Py_ssize_t left, right, i, best = begin
     cdef int64_t a, b, c, d, left_due, right_due
@@ -122,13 +119,13 @@ cdef inline Py_ssize_t earliest(const Entry* entries, Py_ssize_t begin, Py_ssize
     return best
 
 
-cdef inline void replace_top(Entry* entries, Py_ssize_t size, Entry entry) noexcept:
+cdef inline void replace_top(HeapEntry* entries, Py_ssize_t size, HeapEntry entry) noexcept:
     # The entry nearly always belongs near the leaves, so go all the way down before comparing.
     cdef Py_ssize_t i, begin, child, hole = 0
     while ARITY * hole + 1 < size:
         begin = ARITY * hole + 1
         if ARITY * (begin + ARITY) < size:
-            for i in range(ARITY + 1):  # a large heap misses the cache, so ask a level ahead
+            for i in range(ARITY + 1):  # a large heap misses the cache, so load a level ahead
                 prefetch(&entries[ARITY * (begin + i)])
         child = earliest(entries, begin, size)
         entries[hole] = entries[checked(child, size)]
@@ -162,7 +159,7 @@ cdef class EventHeap:
     cdef int push(self, Event event) except -1:
         if self.size > 2 * self.live + SLACK:
             sweep(self)
-        if not reserve(<void**>&self.entries, &self.room, self.size + 1, sizeof(Entry)):
+        if not reserve(<void**>&self.entries, &self.room, self.size + 1, sizeof(HeapEntry)):
             raise MemoryError(f"no room for more than {self.size} pending events")
         if self.by_number is not None:
             if len(self.by_number) > 2 * self.live + SLACK:
@@ -171,10 +168,9 @@ cdef class EventHeap:
                 self.by_number[event.number] = event
         Py_INCREF(event)
         event.heap = <PyObject*>self
-        sift_up(self.entries, checked(self.size, self.room), Entry(event.due, <PyObject*>event))
+        sift_up(self.entries, checked(self.size, self.room), HeapEntry(event.due, <PyObject*>event))
         self.size += 1
         self.live += 1
-        return 0
 
     cdef Event first(self):
         while self.size:
@@ -193,7 +189,7 @@ cdef class EventHeap:
     cdef void postpone_first(self, int64_t due) noexcept:
         cdef PyObject* event = self.entries[checked(0, self.size)].event
         (<Event>event).due = due
-        replace_top(self.entries, self.size, Entry(due, event))
+        replace_top(self.entries, self.size, HeapEntry(due, event))
 
     cdef list events(self):
         cdef list found = []
@@ -213,11 +209,10 @@ cdef class EventHeap:
     cdef int release(self) except -1:
         release(self)
         self.by_number = None
-        return 0
 
 
 cdef void release(EventHeap heap) noexcept:
-    cdef Entry* entries = heap.entries
+    cdef HeapEntry* entries = heap.entries
     cdef Py_ssize_t i, size = heap.size
     heap.entries = NULL
     heap.size = heap.room = heap.live = 0

@@ -1,5 +1,5 @@
 from collections.abc import Callable, Iterable
-from typing import Any, Self, TypeAlias, TypeVar
+from typing import Any, Final, Self, TypeAlias, TypeVar
 
 from typing_extensions import disjoint_base
 
@@ -18,18 +18,12 @@ class EventQueue:
     watch: Stopwatch | None
     def __new__(cls, resolution: float = 1e-9) -> Self: ...
     def __len__(self) -> int: ...
-    @property
-    def clock(self) -> Clock: ...
-    @property
-    def processes(self) -> int: ...
-    @property
-    def fired(self) -> int: ...
-    @property
-    def now(self) -> float: ...
-    @property
-    def firing(self) -> bool: ...
-    @property
-    def next_tick(self) -> int | None: ...
+    clock: Final[Clock]
+    processes: Final[int]
+    fired: Final[int]
+    now: Final[float]
+    firing: Final[bool]
+    next_tick: Final[int | None]
     def schedule(self, delay: float, fn: _Callback, *args: object, priority: int = 0) -> Event: ...
     def schedule_at(
         self, time: float, fn: _Callback, *args: object, priority: int = 0

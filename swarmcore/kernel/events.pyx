@@ -2,22 +2,18 @@
 """The event queue: calls in order of time, then priority, then scheduling."""
 
 cimport cython
-from cpython.object cimport PyCallable_Check, PyObject, PyObject_CallObject
+from cpython.object cimport PyCallable_Check, PyObject_CallObject
 from libc.stdint cimport INT64_MAX, INT64_MIN
 
-from swarmcore.kernel.arguments cimport fields, whole
-from swarmcore.kernel.clock cimport LAST_TICK, Rhythm
+from swarmcore.kernel.arguments cimport read_fields, whole
+from swarmcore.kernel.clock cimport LAST_TICK, Recurrence
+from swarmcore.kernel.platform cimport wall_time
 from swarmcore.kernel.stopwatch cimport (
-    BETWEEN_EVENTS, IN_EVENTS, Callback, callback_of, is_due, wall_time,
+    BETWEEN_EVENTS, IN_EVENTS, CallbackTimes, PyFunction_Check, callback_of, function_of, is_due,
 )
 
 from swarmcore.kernel import event_heap
 from swarmcore.kernel.errors import InputError, StateError
-
-cdef extern from "Python.h":
-    bint PyFunction_Check(PyObject* callback)
-    bint PyMethod_Check(object callback)
-    PyObject* PyMethod_GET_FUNCTION(object method)
 
 globals()["Event"] = event_heap.Event  # a cimport alone does not offer it to Python
 
@@ -29,17 +25,12 @@ cdef object visit_interpreter = eval("lambda: None", {})
 cdef int64_t MAX_COUNT = 1LL << 62  # of events in a state; counting on from it cannot overflow
 
 
-cdef inline bint is_interpreted(object fn) noexcept:
-    return PyFunction_Check(PyMethod_GET_FUNCTION(fn) if PyMethod_Check(fn) else <PyObject*>fn)
-
-
 cdef inline int check_callable(object fn) except -1:
     if not PyCallable_Check(fn):
         raise TypeError(
             f"an event needs something to call, not a {type(fn).__name__}; "
             "pass the function itself and then its arguments, as in schedule(1, fn, x)"
         )
-    return 0
 
 
 cdef inline Event new_event(object fn, tuple args, object priority):
@@ -64,36 +55,34 @@ cdef inline Event add(EventQueue queue, Event event, int64_t due):
 
 
 cdef inline int take(EventQueue queue, Event event) except -1:
-    """Move on to the first event. The queue is in order before the callback gets to see it."""
-    cdef int64_t again = -1 if event.rhythm is None else event.rhythm.tick_of(1)
+    """Move the clock to the first event, and remove or postpone that before its callback runs."""
+    cdef int64_t again = -1 if event.recurrence is None else event.recurrence.tick_of(1)
     queue.clock.tick = event.due
     queue.fired += 1
     if again < 0:
         queue.heap.pop_first()
         event.retire()
     else:
-        event.rhythm.beat += 1
+        event.recurrence.beat += 1
         queue.heap.postpone_first(again)
-    return 0
 
 
-cdef inline int let_others_in(EventQueue queue, object fn) except -1:
-    # Now and then in any case, because calling a generator function does not enter it.
-    if not is_interpreted(fn) or queue.fired & 63 == 0:
+cdef inline int enter_interpreter(EventQueue queue, object fn) except -1:
+    # A Python callback has done so, unless it is a generator function: hence every 64th too.
+    if not PyFunction_Check(function_of(fn)) or queue.fired & 63 == 0:
         visit_interpreter()
-    return 0
 
 
 cdef inline int fire(EventQueue queue, Event event) except -1:
     fn, args = event.fn, event.args
     take(queue, event)
-    if args is None:  # resuming a generator lets others in, as entering a function does
+    if args is None:  # a Task. Resuming its generator enters the interpreter anyway
         return (<Task>fn).resume()
     PyObject_CallObject(fn, args)
-    return let_others_in(queue, fn)
+    return enter_interpreter(queue, fn)
 
 
-cdef int fire_timed(EventQueue queue, Stopwatch watch, Event event, Callback callback) except -1:
+cdef int fire_timed(EventQueue queue, Stopwatch watch, Event event, CallbackTimes times) except -1:
     fn, args = event.fn, event.args
     cdef double began = wall_time()
     take(queue, event)
@@ -103,15 +92,15 @@ cdef int fire_timed(EventQueue queue, Stopwatch watch, Event event, Callback cal
     else:
         PyObject_CallObject(fn, args)
     cdef double returned = wall_time()
-    let_others_in(queue, fn)
+    enter_interpreter(queue, fn)
     queue.heap.first()  # finding the next is the queue's work too
-    return watch.time_event(callback, began, called, returned)
+    return watch.time_event(times, began, called, returned)
 
 
 cdef bint run_watched(EventQueue queue, Stopwatch watch, int64_t last) except -1:
     """The loop of run() again, so that the usual one does nothing for the profiler."""
     cdef Event event
-    cdef Callback callback
+    cdef CallbackTimes callback
     watch.switch(IN_EVENTS)
     try:
         while True:
@@ -136,7 +125,6 @@ cdef int check_idle(EventQueue queue, str method) except -1:
             f"{method}() was called while the queue is running or being restored; "
             "call it once that has returned"
         )
-    return 0
 
 
 cdef int64_t coming_tick(EventQueue queue, object tick, int64_t last) except -1:
@@ -152,7 +140,7 @@ cdef list load_events(EventHeap heap, object rows, int64_t tick, int64_t schedul
     cdef list loaded = []
     cdef set numbers = set()
     for row in rows:
-        due, priority, number, rhythm, call = fields(
+        due, priority, number, recurrence, call = read_fields(
             row, "an event", ("tick", "priority", "number", "rhythm", "call")
         )
         event = Event.__new__(Event)
@@ -163,10 +151,10 @@ cdef list load_events(EventHeap heap, object rows, int64_t tick, int64_t schedul
         if event.number in numbers:
             raise InputError(f"two events have the number {event.number}")
         numbers.add(event.number)
-        if rhythm is not None:
-            rhythm = fields(rhythm, "a rhythm", ("period", "start", "origin", "end", "beat"))
-            event.rhythm = Rhythm(heap.clock, *rhythm)
-            if event.rhythm.tick_of(0) != event.due:
+        if recurrence is not None:
+            keys = "period", "start", "origin", "end", "beat"
+            event.recurrence = Recurrence(heap.clock, *read_fields(recurrence, "a period", keys))
+            if event.recurrence.tick_of(0) != event.due:
                 raise InputError(f"event {event.number} is not due on a beat of its period")
         heap.push(event)
         loaded.append((event, call))
@@ -175,7 +163,7 @@ cdef list load_events(EventHeap heap, object rows, int64_t tick, int64_t schedul
 
 cdef list install(EventQueue queue, EventHeap heap, object state):
     """Check a state and make it the queue's, in `heap`. Returns what load_events does."""
-    resolution, tick, scheduled, fired, rows = fields(
+    resolution, tick, scheduled, fired, rows = read_fields(
         state, "an event queue", ("resolution", "tick", "scheduled", "fired", "events")
     )
     if resolution != queue.clock.resolution:
@@ -252,11 +240,12 @@ cdef class EventQueue:
         cdef Event event = new_event(fn, args, priority)
         last = LAST_TICK if end is None else self.clock.tick_until(end)
         if start is None:
-            event.rhythm = Rhythm(self.clock, period, None, self.clock.tick, last, 1)
+            event.recurrence = Recurrence(self.clock, period, None, self.clock.tick, last, 1)
             self.clock.tick_after(period)  # refuses a first firing beyond the range
         else:
-            event.rhythm = Rhythm(self.clock, period, start, self.clock.tick_at(start), last, 0)
-        return add(self, event, event.rhythm.tick_of(0))
+            origin = self.clock.tick_at(start)
+            event.recurrence = Recurrence(self.clock, period, start, origin, last, 0)
+        return add(self, event, event.recurrence.tick_of(0))
 
     def find(self, number):
         """The pending event with this number, or else an inactive one."""
@@ -320,7 +309,7 @@ cdef class EventQueue:
                 event.due,
                 event.priority,
                 event.number,
-                None if event.rhythm is None else event.rhythm.state(),
+                None if event.recurrence is None else event.recurrence.state(),
                 (event.fn, event.args),
             )
             for event in heap.events()
@@ -332,8 +321,8 @@ cdef class EventQueue:
             "fired": self.fired,
         }
         state["events"] = [
-            dict(tick=due, priority=priority, number=number, rhythm=rhythm, call=describe(*call))
-            for due, priority, number, rhythm, call in rows
+            dict(tick=due, priority=priority, number=number, rhythm=repeat, call=describe(*call))
+            for due, priority, number, repeat, call in rows
         ]
         return state
 

@@ -12,11 +12,13 @@ from libc.stdint cimport uint64_t
 from libc.string cimport memcpy
 
 from swarmcore.kernel.buffer cimport checked
+from swarmcore.kernel.platform cimport leading_zeros
+
+import numpy
 
 from swarmcore.kernel.errors import InputError
 
 cdef extern from *:
-    int leading_zeros "__builtin_clzll" (uint64_t bits) noexcept nogil
     const int64_t DIGIT_MASK "INT64_C(0xFFFFFFFF)"
     const uint64_t IMPLICIT_BIT "(UINT64_C(1) << 52)"
 
@@ -165,8 +167,6 @@ def merge_sums(parts):
 
 cdef object accumulate(values, ExactSum* total):
     """The sum of integers; or None, with that of floats in `total`."""
-    import numpy
-
     values = numpy.asarray(values)
     kind = values.dtype.kind
     if kind not in "fiub" or values.itemsize > 8:

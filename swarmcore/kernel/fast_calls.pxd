@@ -4,7 +4,7 @@ cimport swarmcore.kernel.abi
 
 # Python's vectorcall convention. `args` holds the positional arguments, the instance first, and
 # then the values of the keywords, whose names are in the tuple `names`, or NULL if there are none.
-ctypedef object (*Entry)(PyObject* method, PyObject** args, size_t flags, PyObject* names)
+ctypedef object (*Vectorcall)(PyObject* method, PyObject** args, size_t flags, PyObject* names)
 
 cdef extern from "Python.h":
     Py_ssize_t positional_count "PyVectorcall_NARGS" (size_t flags)
@@ -16,11 +16,11 @@ cdef extern from "Python.h":
 
 
 cdef class FastMethod:
-    cdef Entry entry     # what the interpreter calls
+    cdef Vectorcall entry  # what the interpreter calls
     cdef object general  # the same method as an ordinary function, for the calls that `entry` skips
     cdef dict __dict__
     cdef object __weakref__
 
 
-cdef int speed_up_method(type cls, str name, Entry entry) except -1
+cdef int speed_up_method(type cls, str name, Vectorcall entry) except -1
 cdef int own_inherited_methods(type cls) except -1

@@ -53,7 +53,7 @@ cdef int enable_entries() except -1:
 enable_entries()
 
 
-cdef int speed_up_method(type cls, str name, Entry entry) except -1:
+cdef int speed_up_method(type cls, str name, Vectorcall entry) except -1:
     """Put a FastMethod in the place of a method of an extension class."""
     cdef FastMethod method = FastMethod()
     method.entry, method.general = entry, getattr(cls, name)

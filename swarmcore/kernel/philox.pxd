@@ -1,22 +1,17 @@
-# Philox blocks for several agents side by side, since one alone leaves the multiplier waiting.
+# Random bits for several agents side by side: the multiplications for one each wait for the last.
 from libc.stdint cimport uint64_t
 
-cimport swarmcore.kernel.abi
+cimport swarmcore.kernel.platform
 
 cdef extern from *:
     """
-    #ifdef __aarch64__
-    #define SWARMCORE_LANES 4
-    #else
-    #define SWARMCORE_LANES 2  /* x86-64 has half the registers */
-    #endif
-
     /* compute_block() of random.pxd for `count` agents, rounded up to whole lanes. `step` is 0 if
        they share one block number and turn, which takes part of two rounds out of the loop. Only
        the first `words` of each block are kept. Both are constants wherever this is inlined. */
-    static inline __attribute__((always_inline)) void swarmcore_philox(
+    SWARMCORE_ALWAYS_INLINE void swarmcore_philox(
         uint64_t seed, uint64_t domain, const uint64_t* blocks, const uint64_t* ids,
-        const uint64_t* turns, int step, Py_ssize_t count, int words, uint64_t* __restrict out
+        const uint64_t* turns, int step, Py_ssize_t count, int words,
+        uint64_t* SWARMCORE_RESTRICT out
     ) {
         const uint64_t factor0 = 0xD2E7470EE14C6C93ULL, factor1 = 0xCA5A826395121157ULL;
         for (Py_ssize_t first = 0; first < count; first += SWARMCORE_LANES) {
@@ -27,11 +22,11 @@ cdef extern from *:
                 x[lane][2] = turns[step * (first + lane)];
                 x[lane][3] = 0;
             }
-            _Pragma("GCC unroll 10")
+            SWARMCORE_UNROLL(10)
             for (int round = 0; round < 10; round++) {
                 for (int lane = 0; lane < SWARMCORE_LANES; lane++) {
-                    unsigned __int128 product0 = (unsigned __int128)factor0 * x[lane][0];
-                    unsigned __int128 product1 = (unsigned __int128)factor1 * x[lane][2];
+                    swarmcore_uint128 product0 = (swarmcore_uint128)factor0 * x[lane][0];
+                    swarmcore_uint128 product1 = (swarmcore_uint128)factor1 * x[lane][2];
                     x[lane][0] = (uint64_t)(product1 >> 64) ^ x[lane][1] ^ key0;
                     x[lane][1] = (uint64_t)product1;
                     x[lane][2] = (uint64_t)(product0 >> 64) ^ x[lane][3] ^ key1;

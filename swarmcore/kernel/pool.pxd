@@ -1,13 +1,13 @@
 cimport swarmcore.kernel.abi
 
-# Handles items [begin, end). `worker` is below Pool.threads, and no two run at once under one.
+# Handles items [begin, end). `worker` is below Pool.threads, and unique among running chunks.
 ctypedef void (*Chunk)(void* job, Py_ssize_t begin, Py_ssize_t end, int worker) noexcept nogil
 
 
 cdef class Pool:
     cdef readonly int threads  # the caller's thread included
-    cdef object crew           # the other threads; None until there is work for them
-    cdef long process          # the process that they live in, since a fork leaves them behind
+    cdef object workers        # the other threads; None until there is work for them
+    cdef long process          # the id of their process, since they do not survive a fork
     cdef bint busy             # they are at work, so a nested run() has to do without them
     cdef bint closed           # all further work stays on the caller's thread
 

@@ -1,10 +1,9 @@
-from typing import Self
+from typing import Final, Self
 
 from typing_extensions import disjoint_base
 
 @disjoint_base
 class Pool:
     def __new__(cls, threads: int) -> Self: ...
-    @property
-    def threads(self) -> int: ...
+    threads: Final[int]
     def close(self) -> None: ...

@@ -8,43 +8,26 @@ starts, and the caller waits only for helpers that are in the middle of a chunk.
 cimport cython
 from cpython.exc cimport PyErr_CheckSignals
 from cpython.pythread cimport (
-    WAIT_LOCK,
-    PyThread_acquire_lock,
-    PyThread_allocate_lock,
-    PyThread_free_lock,
-    PyThread_release_lock,
-    PyThread_type_lock,
+    WAIT_LOCK, PyThread_acquire_lock, PyThread_allocate_lock, PyThread_free_lock,
+    PyThread_release_lock, PyThread_type_lock,
 )
-from posix.time cimport CLOCK_MONOTONIC, clock_gettime, timespec
-from posix.unistd cimport getpid
 
 from swarmcore.kernel.arguments cimport whole
+from swarmcore.kernel.platform cimport fetch_add, wall_time
 
 from functools import partial
+from os import getpid
 
-from swarmcore.kernel.worker_threads import Crew
-
-cdef extern from *:
-    """
-    #define swarmcore_fetch_add(counter, n) __atomic_fetch_add(counter, n, __ATOMIC_RELAXED)
-    """
-    # Relaxed is enough: taking the GIL, before and after the chunks, orders their memory.
-    Py_ssize_t fetch_add "swarmcore_fetch_add" (Py_ssize_t* counter, Py_ssize_t n) noexcept nogil
+from swarmcore.kernel.worker_threads import WorkerThreads
 
 cdef int MAX_THREADS = 1024
 # Checking signals needs the GIL, which a busy Python thread hands over only after 5 ms.
 cdef double SECONDS_BETWEEN_CHECKS = 0.02
 
 
-cdef double seconds() noexcept nogil:
-    cdef timespec now
-    clock_gettime(CLOCK_MONOTONIC, &now)
-    return now.tv_sec + 1e-9 * now.tv_nsec
-
-
 @cython.final
 @cython.internal
-cdef class Loop:
+cdef class ParallelLoop:
     """One call of Pool.run. It outlives the call, for helpers that start when all is over."""
 
     cdef Chunk chunk
@@ -67,6 +50,7 @@ cdef class Loop:
             PyThread_free_lock(self.running)
 
     cdef bint take_chunk(self, int worker) noexcept nogil:
+        # The counter need order no memory: taking the GIL before and after the chunks does that.
         cdef Py_ssize_t index = fetch_add(&self.taken, 1)
         if index >= self.chunks:
             return False
@@ -90,14 +74,13 @@ cdef class Loop:
         cdef double next_check
         while more:
             with nogil:
-                next_check = seconds() + SECONDS_BETWEEN_CHECKS
-                while more and seconds() < next_check:
+                next_check = wall_time() + SECONDS_BETWEEN_CHECKS
+                while more and wall_time() < next_check:
                     more = self.take_chunk(0)
             PyErr_CheckSignals()
-        return 0
 
     cdef void finish(self) noexcept:
-        """Withdraw the chunks that are left, and wait for those in hand.
+        """Withdraw the chunks that are left, and wait for those that have begun.
 
         No signal may end this wait, as one would a Future's: the caller is about to free `job`.
         """
@@ -108,20 +91,19 @@ cdef class Loop:
                 PyThread_acquire_lock(self.running, WAIT_LOCK)
 
 
-cdef int recruit(Pool pool, Loop loop) except -1:
-    if pool.crew is None:
-        pool.crew = Crew()
+cdef int start_helpers(Pool pool, ParallelLoop loop) except -1:
+    if pool.workers is None:
+        pool.workers = WorkerThreads()
     helpers = range(1, min(pool.threads, loop.chunks))
-    pool.crew.submit([partial(loop.assist, worker) for worker in helpers])
-    return 0
+    pool.workers.submit([partial(loop.assist, worker) for worker in helpers])
 
 
 cdef void forget_threads_after_fork(Pool pool) noexcept:
-    # The crew is not shut down, because a thread that is gone may hold its lock.
+    # They are not shut down, because a thread that the fork left behind may hold their lock.
     if pool.process != getpid():
         pool.process = getpid()
         pool.busy = False
-        pool.crew = None
+        pool.workers = None
 
 
 cdef class Pool:
@@ -134,9 +116,9 @@ cdef class Pool:
         """End the threads. Any later work is done by its caller alone."""
         self.closed = True
         forget_threads_after_fork(self)
-        if self.crew is not None and not self.busy:  # otherwise run() does it when it ends
-            crew, self.crew = self.crew, None
-            crew.shutdown()
+        if self.workers is not None and not self.busy:  # otherwise run() does it when it ends
+            workers, self.workers = self.workers, None
+            workers.shutdown()
 
     cdef bint splits(self, Py_ssize_t count, Py_ssize_t grain) noexcept:
         return self.threads > 1 and not self.closed and count // 2 >= max(grain, 1)
@@ -150,7 +132,7 @@ cdef class Pool:
                 chunk(job, grain, count, 0)
             return 0
 
-        cdef Loop loop = Loop.__new__(Loop)
+        cdef ParallelLoop loop = ParallelLoop.__new__(ParallelLoop)
         loop.chunk, loop.job, loop.count, loop.grain = chunk, job, count, grain
         loop.chunks = (count - 1) // grain + 1
         forget_threads_after_fork(self)
@@ -159,11 +141,10 @@ cdef class Pool:
 
         self.busy = True
         try:
-            recruit(self, loop)
+            start_helpers(self, loop)
             loop.lead()
         finally:
             loop.finish()
             self.busy = False
             if self.closed:
                 self.close()
-        return 0

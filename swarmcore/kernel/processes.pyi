@@ -1,5 +1,5 @@
 from collections.abc import Generator
-from typing import Any, Self, final
+from typing import Any, Final, Self, final
 
 from typing_extensions import disjoint_base
 
@@ -12,15 +12,13 @@ PENDING: object
 class Awaitable: ...
 
 @final
-class Ending(Awaitable): ...
+class Completion(Awaitable): ...
 
 @final
 class Process(Task):
     def __new__(
         cls, queue: EventQueue, generator: Generator[Any, Any, Any], delay: float = 0
     ) -> Self: ...
-    @property
-    def alive(self) -> bool: ...
-    @property
-    def value(self) -> Any: ...
+    alive: Final[bool]
+    value: Final[Any]
     def interrupt(self, cause: object = None) -> None: ...

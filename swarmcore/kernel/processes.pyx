@@ -18,24 +18,24 @@ cdef object pending = PENDING
 
 
 cdef class Awaitable:
-    cdef object attend(self, Process process):
+    cdef object add_waiter(self, Process process):
         raise InputError("there is nothing to wait for")
 
-    cdef int abandon(self, Process process) except -1:
+    cdef int remove_waiter(self, Process process) except -1:
         pass
 
 
 @cython.final
-cdef class Ending(Awaitable):
-    cdef object attend(self, Process process):
+cdef class Completion(Awaitable):
+    cdef object add_waiter(self, Process process):
         if self.waiting is None:
             return self.value
-        if process.ending is self:
+        if process.completion is self:
             raise InputError("a process cannot wait for itself; yield a delay, or another process")
         self.waiting.append(process)
         return pending
 
-    cdef int abandon(self, Process process) except -1:
+    cdef int remove_waiter(self, Process process) except -1:
         if self.waiting is not None:
             self.waiting.remove(process)
 
@@ -53,8 +53,8 @@ cdef class Process(Task):
         if generator.gi_suspended or generator.gi_running:
             raise InputError(f"{generator.__qualname__} has begun already; call it anew")
         self.queue, self.generator, self.name = queue, generator, generator.__qualname__
-        self.ending = Ending.__new__(Ending)
-        self.ending.waiting = []
+        self.completion = Completion.__new__(Completion)
+        self.completion.waiting = []
         self.event = queue.start(self, None, queue.clock.tick_after(delay))
         queue.processes += 1
 
@@ -68,7 +68,7 @@ cdef class Process(Task):
     @property
     def value(self):
         """What it returned; None until then."""
-        return self.ending.value
+        return self.completion.value
 
     def interrupt(self, cause=None):
         """Raise `Interrupt(cause)` where it waits, once the present event is over.
@@ -77,17 +77,17 @@ cdef class Process(Task):
         """
         if self.generator is None:
             raise StateError(f"{self!r} cannot be interrupted; check `alive` first")
-        self.break_in(Interrupt(cause))
+        self.throw_soon(Interrupt(cause))
 
-    cdef int break_in(self, object error) except -1:
-        if self.begun:  # so that it cannot go on unawares at this same time
+    cdef int throw_soon(self, object error) except -1:
+        if self.begun:  # or what it waits for could resume it before the error arrives
             self.detach()
         self.queue.schedule(0, self._throw, error)
 
     def _throw(self, error):
         if self.generator is not None:
             self.detach()
-            self.go_on(error)
+            self.advance(error)
 
     cdef int detach(self) except -1:
         if self.event is not None:
@@ -95,7 +95,7 @@ cdef class Process(Task):
             self.event = None  # it may still lie in the heap, so it cannot be used again
         awaited, self.awaited = self.awaited, None
         if awaited is not None:
-            (<Awaitable>awaited).abandon(self)
+            (<Awaitable>awaited).remove_waiter(self)
 
     cdef int wake(self, object result) except -1:
         self.sent = result
@@ -103,9 +103,9 @@ cdef class Process(Task):
 
     cdef int resume(self) except -1:
         self.awaited, self.begun = None, True
-        return self.go_on(None)
+        return self.advance(None)
 
-    cdef int go_on(self, object error) except -1:
+    cdef int advance(self, object error) except -1:
         cdef PyObject* given = NULL
         cdef int status
         cdef Awaitable awaited
@@ -132,7 +132,7 @@ cdef class Process(Task):
                     )
                     return 0
                 awaited = awaitable(yielded)
-                sent = awaited.attend(self)
+                sent = awaited.add_waiter(self)
             except (InputError, StateError, OverflowError) as fault:
                 error = fault.with_traceback(None)
                 continue
@@ -141,7 +141,8 @@ cdef class Process(Task):
                 return 0
         self.generator = self.event = None
         self.queue.processes -= 1
-        waiting, self.ending.waiting, self.ending.value = self.ending.waiting, None, yielded
+        waiting, self.completion.waiting = self.completion.waiting, None
+        self.completion.value = yielded
         for other in waiting:
             other.wake(yielded)
 
@@ -152,7 +153,7 @@ cdef inline bint is_delay(object value) except -1:
 
 cdef Awaitable awaitable(object yielded):
     if isinstance(yielded, Process):
-        return (<Process>yielded).ending
+        return (<Process>yielded).completion
     if isinstance(yielded, Awaitable):
         return <Awaitable>yielded
     raise InputError(f"a process yielded {yielded!r:.80}; yield a delay, a request or a process")

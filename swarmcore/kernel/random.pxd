@@ -4,17 +4,11 @@
 from libc.math cimport log
 from libc.stdint cimport int64_t, uint64_t
 
-cimport swarmcore.kernel.abi
-
-cdef extern from *:
-    """
-    #define swarmcore_high_product(a, b) ((uint64_t)(((unsigned __int128)(a) * (b)) >> 64))
-    """
-    uint64_t high_product "swarmcore_high_product" (uint64_t a, uint64_t b) noexcept nogil
+from swarmcore.kernel.platform cimport high_product
 
 ctypedef struct Stream:
     uint64_t seed, domain  # the key
-    uint64_t id, turn      # the counter, after the number of the block
+    uint64_t id, turn      # with the number of a block of four draws, Philox's counter
     uint64_t drawn         # 64-bit draws so far; set it to carry on from anywhere
     uint64_t held          # which block `bits` holds, counting from 1; 0 for none
     uint64_t bits[4]       # the draws of that block
@@ -53,9 +47,13 @@ cdef inline uint64_t next_bits(Stream* s) noexcept nogil:
     return s.bits[draw & 3]
 
 
-cdef inline double next_unit(Stream* s) noexcept nogil:
+cdef inline double unit_of(uint64_t bits) noexcept nogil:
     """In [0, 1)."""
-    return <int64_t>(next_bits(s) >> 11) * (1.0 / 9007199254740992.0)
+    return <int64_t>(bits >> 11) * (1.0 / 9007199254740992.0)
+
+
+cdef inline double next_unit(Stream* s) noexcept nogil:
+    return unit_of(next_bits(s))
 
 
 cdef inline double next_uniform(Stream* s, double low, double high) noexcept nogil:

@@ -1,5 +1,5 @@
 from collections.abc import Collection
-from typing import Any, Protocol, Self, TypeVar
+from typing import Any, Final, Protocol, Self, TypeVar
 
 from typing_extensions import disjoint_base
 
@@ -36,10 +36,8 @@ class Samplers:
 @disjoint_base
 class Random(Samplers):
     def __new__(cls, seed: int, name: str = "") -> Self: ...
-    @property
-    def seed(self) -> int: ...
-    @property
-    def name(self) -> str: ...
+    seed: Final[int]
+    name: Final[str]
     def stream(self, name: str) -> Random: ...
     def reseed(self, seed: int) -> None: ...
     def state(self) -> dict[str, Any]: ...

@@ -15,7 +15,7 @@ from libc.math cimport INFINITY, NAN, exp, log1p, pow, sqrt
 from libc.stdint cimport INT64_MAX, INT64_MIN, UINT64_MAX
 
 from swarmcore.kernel cimport random_checks as checks
-from swarmcore.kernel.arguments cimport fields, whole, word
+from swarmcore.kernel.arguments cimport read_fields, whole, uint64
 from swarmcore.kernel.buffer cimport checked
 from swarmcore.kernel.fast_calls cimport own_inherited_methods
 
@@ -280,7 +280,6 @@ cdef int list_descendants(Random parent, str prefix, list out) except -1:
         if child.source.drawn or child.source.seed != parent.source.seed:
             out.append([prefix + part, child.source.seed, child.source.drawn])
         list_descendants(child, f"{prefix}{part}/", out)
-    return 0
 
 
 cdef class Random(Samplers):
@@ -294,7 +293,7 @@ cdef class Random(Samplers):
         self.name = name
         self.children = {}
         # No agent has this id, so a stream and a population may share a name.
-        seek(&self.source, word(seed, "seed"), domain(name), UINT64_MAX, 0)
+        seek(&self.source, uint64(seed, "seed"), domain(name), UINT64_MAX, 0)
 
     cdef Stream* stream_now(self) except NULL:
         return &self.source
@@ -317,7 +316,7 @@ cdef class Random(Samplers):
 
     def reseed(self, seed):
         """Start again from this seed, and so do all the streams below."""
-        seek(&self.source, word(seed, "seed"), self.source.domain, UINT64_MAX, 0)
+        seek(&self.source, uint64(seed, "seed"), self.source.domain, UINT64_MAX, 0)
         for child in list(self.children.values()):
             child.reseed(self.source.seed)
 
@@ -329,11 +328,11 @@ cdef class Random(Samplers):
 
     def restore(self, state):
         """Go back to a state(). Streams that were handed out stay valid, and go back too."""
-        seed, drawn, streams = fields(state, "a generator", ("seed", "drawn", "streams"))
+        seed, drawn, streams = read_fields(state, "a generator", ("seed", "drawn", "streams"))
         try:
-            rows = [(self, word(seed, "seed"), word(drawn, "drawn"))]
+            rows = [(self, uint64(seed, "seed"), uint64(drawn, "drawn"))]
             for path, seed, drawn in sorted(streams):  # parents come before their children
-                rows.append((self.stream(path), word(seed, "seed"), word(drawn, "drawn")))
+                rows.append((self.stream(path), uint64(seed, "seed"), uint64(drawn, "drawn")))
         except (TypeError, ValueError) as error:
             raise InputError(
                 f"the state of a generator is damaged ({error}); pass what state() returned"

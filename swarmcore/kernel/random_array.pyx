@@ -13,10 +13,12 @@ from libc.string cimport memcpy
 
 from swarmcore.kernel cimport random as scalar
 from swarmcore.kernel cimport random_checks as checks
-from swarmcore.kernel.arguments cimport whole, word
+from swarmcore.kernel.arguments cimport whole, uint64
 from swarmcore.kernel.buffer cimport checked
 from swarmcore.kernel.philox cimport philox
-from swarmcore.kernel.random cimport Stream
+from swarmcore.kernel.random cimport Stream, unit_of
+
+import numpy
 
 from swarmcore.kernel.errors import InputError
 
@@ -24,43 +26,23 @@ cdef enum:
     CHUNK = 128  # agents whose blocks are computed together; a multiple of the lanes
     PADDING = 4  # entries after the last agent's, for the lanes that are left over
 
-# The samplers that turn up to three floats into a float.
-cdef enum Law:
-    UNIFORM, NORMAL, EXPONENTIAL, LOGNORMAL, GAMMA, TRIANGULAR
-
-cdef enum Count:
+cdef enum Sampler:
+    UNIFORM, NORMAL, EXPONENTIAL, LOGNORMAL, GAMMA, TRIANGULAR  # these give floats
     INTEGER, POISSON, BINOMIAL
 
 
-cdef int check(Law law, double a, double b, double c) except -1:
-    if law == UNIFORM:
-        return checks.check_uniform(a, b)
-    if law == NORMAL or law == LOGNORMAL:
-        return checks.check_normal(a, b)
-    if law == EXPONENTIAL:
-        return checks.check_exponential(a)
-    if law == GAMMA:
-        return checks.check_gamma(a, b)
-    return checks.check_triangular(a, b, c)
-
-
-cdef inline double draw(Law law, Stream* s, double a, double b, double c) noexcept nogil:
-    if law == UNIFORM:
+cdef inline double draw(Sampler kind, Stream* s, double a, double b, double c) noexcept nogil:
+    if kind == UNIFORM:
         return scalar.next_uniform(s, a, b)
-    if law == NORMAL:
+    if kind == NORMAL:
         return scalar.next_normal(s, a, b)
-    if law == LOGNORMAL:
+    if kind == LOGNORMAL:
         return scalar.next_lognormal(s, a, b)
-    if law == EXPONENTIAL:
+    if kind == EXPONENTIAL:
         return scalar.next_exponential(s, a)
-    if law == GAMMA:
+    if kind == GAMMA:
         return scalar.next_gamma(s, a, b)
     return scalar.next_triangular(s, a, b, c)
-
-
-cdef inline double unit_of(uint64_t bits) noexcept nogil:
-    """What next_unit() makes of a draw."""
-    return <int64_t>(bits >> 11) * (1.0 / 9007199254740992.0)
 
 
 cdef void first_normals(
@@ -71,10 +53,8 @@ cdef void first_normals(
     A block holds two points for the polar method. For the one agent in 20 whose points both miss
     the disc, `drawn` is 0. No loop here has a branch, as the processor could not predict it.
     """
-    cdef double xs[2 * CHUNK]
-    cdef double squares[2 * CHUNK]
-    cdef double chosen[CHUNK]
-    cdef double logs[CHUNK]
+    cdef double[2 * CHUNK] xs, squares
+    cdef double[CHUNK] chosen, logs
     cdef uint8_t inside[2 * CHUNK]
     cdef double x, y, square
     cdef Py_ssize_t k, point
@@ -94,12 +74,10 @@ cdef void first_normals(
 
 cdef object column(object values, str name, str dtype, Py_ssize_t count):
     """One value, or one for each of `count` agents, as a contiguous 1-D array of `dtype`."""
-    import numpy
-
     array = numpy.asarray(values)
     if array.size and array.dtype.kind not in ("biu" if dtype == "int64" else "biuf"):
-        kind = "integers" if dtype == "int64" else "numbers"
-        raise TypeError(f"{name} must hold {kind}, not {array.dtype}")
+        wanted = "integers" if dtype == "int64" else "numbers"
+        raise TypeError(f"{name} must hold {wanted}, not {array.dtype}")
     if array.shape != () and array.shape != (count,):
         raise InputError(
             f"{name} has shape {array.shape}; give one value, or one for each of {count} agents"
@@ -161,15 +139,25 @@ cdef Parameter wholes(object values, str name, Py_ssize_t count):
     return result
 
 
-cdef inline Py_ssize_t cases(Parameter a, Parameter b, Parameter c) noexcept:
-    """How many sets of parameters there are to check."""
-    return max(a.count, b.count, c.count) if min(a.count, b.count, c.count) else 0
-
-
-cdef int check_all(Law law, Parameter a, Parameter b, Parameter c) except -1:
+cdef int check_all(Sampler kind, Parameter a, Parameter b, Parameter c) except -1:
     cdef Py_ssize_t i
-    for i in range(cases(a, b, c)):
-        check(law, a.real(i), b.real(i), c.real(i))
+    for i in range(max(a.count, b.count, c.count) if min(a.count, b.count, c.count) else 0):
+        if kind == UNIFORM:
+            checks.check_uniform(a.real(i), b.real(i))
+        elif kind == NORMAL or kind == LOGNORMAL:
+            checks.check_normal(a.real(i), b.real(i))
+        elif kind == EXPONENTIAL:
+            checks.check_exponential(a.real(i))
+        elif kind == GAMMA:
+            checks.check_gamma(a.real(i), b.real(i))
+        elif kind == TRIANGULAR:
+            checks.check_triangular(a.real(i), b.real(i), c.real(i))
+        elif kind == INTEGER:
+            checks.check_integer(a.integer(i), b.integer(i))
+        elif kind == POISSON:
+            checks.check_poisson(a.real(i))
+        else:
+            checks.check_binomial(a.integer(i), b.real(i))
 
 
 @cython.final
@@ -184,18 +172,16 @@ cdef class RandomArray:
     cdef Py_ssize_t count
     cdef int dims
     cdef uint64_t* ids      # this array and the next two are one allocation
-    cdef uint64_t* drawn    # for each agent, because some samplers draw until they succeed
+    cdef uint64_t* drawn    # each agent's count of draws: some samplers try until they succeed
     cdef uint64_t* turns    # only the first is set if `same_turn`
     cdef bint same_turn
-    cdef bint used          # whether any has drawn
+    cdef bint used          # whether any agent has drawn yet
     cdef object empty       # numpy.empty
-    cdef uint64_t blocks[4 * CHUNK]  # for each agent of the chunk in hand, where it has got to
+    cdef uint64_t blocks[4 * CHUNK]  # the current block of each agent of the current chunk
 
     def __cinit__(self, seed, domain, ids, turns, dims=2):
-        import numpy
-
-        self.seed = word(seed, "seed")
-        self.domain = word(domain, "domain")
+        self.seed = uint64(seed, "seed")
+        self.domain = uint64(domain, "domain")
         self.dims = whole(dims, "dims", 1, checks.MAX_DIMS)
         self.count, self.empty = len(ids), numpy.empty
         cdef Parameter given_ids = wholes(ids, "ids", self.count)
@@ -222,8 +208,7 @@ cdef class RandomArray:
     cdef void compute_blocks(self, Py_ssize_t first) noexcept:
         """Fill `blocks` for the chunk that starts with this agent."""
         cdef Py_ssize_t k, count = min(CHUNK, self.count - first)
-        cdef uint64_t numbers[CHUNK]
-        cdef uint64_t turns[CHUNK]
+        cdef uint64_t[CHUNK] numbers, turns
         cdef uint64_t seed = self.seed, domain = self.domain, zero = 0, turn = self.turns[0]
         if self.same_turn and not self.used:
             philox(seed, domain, &zero, self.ids + first, &turn, 0, count, 4, self.blocks)
@@ -234,7 +219,7 @@ cdef class RandomArray:
         philox(seed, domain, numbers, self.ids + first, turns, 1, count, 4, self.blocks)
 
     cdef inline void load(self, Stream* s, Py_ssize_t i) noexcept:
-        """Make `s` the stream of an agent of the chunk in hand."""
+        """Make `s` the stream of an agent of the current chunk."""
         scalar.seek(s, self.seed, self.domain, self.ids[i], self.turns[0 if self.same_turn else i])
         s.drawn, s.held = self.drawn[i], (self.drawn[i] >> 2) + 1
         memcpy(s.bits, &self.blocks[4 * (<size_t>i % CHUNK)], sizeof(s.bits))
@@ -300,8 +285,7 @@ cdef class RandomArray:
         cdef double centre = shape - 1.0 / 3, spread = 1 / sqrt(9 * centre), x, v, u
         cdef uint64_t* drawn = self.drawn + first
         cdef uint64_t one = 1, turn = self.turns[0]
-        cdef double normals[CHUNK]
-        cdef double cubes[CHUNK]
+        cdef double[CHUNK] normals, cubes
         cdef uint64_t tests[CHUNK]  # the draw after the normal, which accepts or rejects it
         cdef uint64_t ids[CHUNK + PADDING]
         cdef uint64_t later[CHUNK]
@@ -342,39 +326,40 @@ cdef class RandomArray:
                 out[k] = scalar.next_gamma(&s, shape, scale)
                 drawn[k] = s.drawn
 
-    cdef object floats(self, Law law, Parameter a, Parameter b=None, Parameter c=None):
-        b, c = b or a, c or a  # a law ignores those that it does not have
-        check_all(law, a, b, c)
+    cdef object floats(self, Sampler kind, Parameter a, Parameter b=None, Parameter c=None):
+        b, c = b or a, c or a  # unused parameters are ignored
+        check_all(kind, a, b, c)
         result = self.empty(self.count)
         cdef double* out = <double*>address(result)
         cdef Py_ssize_t i
         cdef Stream s
-        if law == UNIFORM:
+        if kind == UNIFORM:
             self.draw_uniforms(a, b, out)
-        elif law == NORMAL and not self.used:
+        elif kind == NORMAL and not self.used:
             self.draw_normals(a, b, out)
-        elif (law == GAMMA and not self.used and self.same_turn and a.count == b.count == 1
+        elif (kind == GAMMA and not self.used and self.same_turn and a.count == b.count == 1
               and a.real(0) >= 1):
             for i in range(0, self.count, CHUNK):
                 self.draw_gammas(i, a.real(0), b.real(0), out + i)
         else:
             for i in range(self.count):
                 self.resume(&s, i)
-                out[i] = draw(law, &s, a.real(i), b.real(i), c.real(i))
+                out[i] = draw(kind, &s, a.real(i), b.real(i), c.real(i))
                 self.drawn[i] = s.drawn
         self.used = True
         return result
 
-    cdef object counts(self, Count law, Parameter a, Parameter b):
+    cdef object counts(self, Sampler kind, Parameter a, Parameter b):
+        check_all(kind, a, b, b)
         result = self.empty(self.count, "int64")
         cdef int64_t* out = <int64_t*>address(result)
         cdef Py_ssize_t i
         cdef Stream s
         for i in range(self.count):
             self.resume(&s, i)
-            if law == INTEGER:
+            if kind == INTEGER:
                 out[i] = scalar.next_integer(&s, a.integer(i), b.integer(i))
-            elif law == POISSON:
+            elif kind == POISSON:
                 out[i] = scalar.next_poisson(&s, a.real(i))
             else:
                 out[i] = scalar.next_binomial(&s, a.integer(i), b.real(i))
@@ -424,25 +409,14 @@ cdef class RandomArray:
 
     def integer(self, low, high):
         cdef Parameter lows = wholes(low, "low", self.count)
-        cdef Parameter highs = wholes(high, "high", self.count)
-        cdef Py_ssize_t i
-        for i in range(cases(lows, highs, highs)):
-            checks.check_integer(lows.integer(i), highs.integer(i))
-        return self.counts(INTEGER, lows, highs)
+        return self.counts(INTEGER, lows, wholes(high, "high", self.count))
 
     def poisson(self, mean):
         cdef Parameter means = reals(mean, "mean", self.count)
-        cdef Py_ssize_t i
-        for i in range(means.count):
-            checks.check_poisson(means.real(i))
-        return self.counts(POISSON, means, None)
+        return self.counts(POISSON, means, means)
 
     def binomial(self, n, p):
-        cdef Parameter trials = wholes(n, "n", self.count), chances = reals(p, "p", self.count)
-        cdef Py_ssize_t i
-        for i in range(cases(trials, chances, chances)):
-            checks.check_binomial(trials.integer(i), chances.real(i))
-        return self.counts(BINOMIAL, trials, chances)
+        return self.counts(BINOMIAL, wholes(n, "n", self.count), reals(p, "p", self.count))
 
     def direction(self, dims=None):
         """Vectors of length 1, one to a row."""
@@ -460,8 +434,6 @@ cdef class RandomArray:
 
     def choice(self, sequence, weights=None):
         """An item for each agent. `weights` is one row for all, or a row for each agent."""
-        import numpy
-
         cdef Py_ssize_t i, options = checks.count_options(sequence, False)
         items = numpy.asarray(list(sequence) if isinstance(sequence, (str, bytes)) else sequence)
         if items.dtype.kind == "U" and not isinstance(sequence, numpy.ndarray):

@@ -16,31 +16,26 @@ cdef double MAX_COUNT = 1e12
 cdef int check_uniform(double low, double high) except -1:
     if not 0 <= high - low < INFINITY:
         raise InputError(f"low is {low} and high is {high}; use a finite range with low <= high")
-    return 0
 
 
 cdef int check_integer(int64_t low, int64_t high) except -1:
     if low >= high:
         raise InputError(f"no integer has {low} <= x < {high}; high is excluded, so use low < high")
-    return 0
 
 
 cdef int check_chance(double p) except -1:
     if not 0 <= p <= 1:
         raise InputError(f"p is {p}, which is no probability; use a number from 0 to 1")
-    return 0
 
 
 cdef int check_normal(double mean, double sd) except -1:
     if not (isfinite(mean) and 0 <= sd < INFINITY):
         raise InputError(f"mean is {mean} and sd is {sd}; use finite numbers with sd >= 0")
-    return 0
 
 
 cdef int check_exponential(double mean) except -1:
     if not 0 <= mean < INFINITY:
         raise InputError(f"mean is {mean}; use a finite number >= 0 (for a rate, pass 1 / rate)")
-    return 0
 
 
 cdef int check_gamma(double shape, double scale) except -1:
@@ -48,7 +43,6 @@ cdef int check_gamma(double shape, double scale) except -1:
         raise InputError(
             f"shape is {shape} and scale is {scale}; use finite numbers, shape > 0 and scale >= 0"
         )
-    return 0
 
 
 cdef int check_triangular(double low, double mode, double high) except -1:
@@ -57,13 +51,11 @@ cdef int check_triangular(double low, double mode, double high) except -1:
             f"low, mode and high are {low}, {mode} and {high}; "
             "use a finite range with low <= mode <= high"
         )
-    return 0
 
 
 cdef int check_poisson(double mean) except -1:
     if not 0 <= mean <= MAX_COUNT:
         raise InputError(f"mean is {mean}; use 0 to {MAX_COUNT:g}, or normal() for a larger one")
-    return 0
 
 
 cdef int check_binomial(int64_t n, double p) except -1:

@@ -19,7 +19,7 @@ from swarmcore.kernel.events import stored_as
 STATUSES = ("waiting", "held", "released", "withdrawn", "timed out", "preempted")
 cdef object pending = processes.PENDING
 
-cdef enum Status:
+cdef enum RequestState:
     WAITING
     HELD
     RELEASED
@@ -35,9 +35,9 @@ cdef class Request(Awaitable):
     cdef readonly Resource resource
     cdef readonly int64_t number    # in the order of asking
     cdef readonly int64_t priority
-    cdef Status stage
+    cdef RequestState stage
     cdef int64_t asked, answered    # ticks
-    cdef Process process            # that has yielded it
+    cdef Process process            # the one that waits for it or holds it, if any
     cdef tuple calls                # (then, on_timeout, on_preempt, args), or None
     cdef Event timer                # its time-out, and then the call of `then`
 
@@ -58,18 +58,18 @@ cdef class Request(Awaitable):
     @property
     def wait(self):
         """The time that it spent in the queue, so far."""
-        clock = checked(self).queue.clock
+        clock = resource_of(self).queue.clock
         return clock.time_of((clock.tick if self.stage == WAITING else self.answered) - self.asked)
 
     def release(self):
-        checked(self).release(self)
+        resource_of(self).release(self)
 
     def cancel(self):
         """Leave the queue, or give back the unit. Harmless if it has neither."""
         if self.stage == HELD:
-            checked(self).release(self)
+            resource_of(self).release(self)
         elif self.stage == WAITING:
-            checked(self).turn_away(self, WITHDRAWN)
+            resource_of(self).dequeue(self, WITHDRAWN)
 
     def __enter__(self):
         return self
@@ -82,18 +82,18 @@ cdef class Request(Awaitable):
         """What a stored state says of it, for `Resource.find`."""
         return [self.number, self.priority, <int>self.stage, self.asked, self.answered]
 
-    cdef object attend(self, Process process):
-        if checked(self).queue is not process.queue or self.process not in (None, process):
+    cdef object add_waiter(self, Process process):
+        if resource_of(self).queue is not process.queue or self.process not in (None, process):
             raise InputError(f"{self!r} is another process's; make a request of its own")
         self.process = process
         return pending if self.stage == WAITING else self.stage == HELD
 
-    cdef int abandon(self, Process process) except -1:
+    cdef int remove_waiter(self, Process process) except -1:
         self.process = None
         self.cancel()
 
 
-cdef Resource checked(Request request):
+cdef Resource resource_of(Request request):
     if request.resource is None:
         raise TypeError("a Request cannot be made directly; use Resource.request()")
     return request.resource
@@ -112,11 +112,11 @@ cdef class Resource:
     cdef EventQueue queue
     cdef readonly str name
     cdef int64_t units, declared  # the capacity now, and at the start
-    cdef list line                # a heap of (priority, number, Request); some wait no more
+    cdef list waiters             # a heap of (priority, number, Request); some have left
     cdef readonly int64_t queue_length
     cdef dict holders             # by number
     cdef int64_t requests
-    cdef dict found               # by number, while a state is restored
+    cdef dict found               # requests by number, while a state is restored
     cdef int64_t since, counted   # ticks: when the statistics began, and up to when they go
     cdef double queued, used, offered  # integrals over ticks: of the queue, the holders, the units
     cdef double waited, longest
@@ -126,7 +126,7 @@ cdef class Resource:
         self.queue, self.name = queue, name
         self.units = whole(capacity, f"the capacity of {name!r}", 1, INT64_MAX)
         self.declared = self.units
-        self.line, self.holders, self.found = [], {}, {}
+        self.waiters, self.holders, self.found = [], {}, {}
         self.reset_statistics()
 
     def __repr__(self):
@@ -134,7 +134,7 @@ cdef class Resource:
 
     @property
     def capacity(self):
-        """It can be changed. Lowering it takes a unit from nobody."""
+        """It can be changed. If it is lowered, those who hold a unit keep it."""
         return self.units
 
     @capacity.setter
@@ -173,7 +173,7 @@ cdef class Resource:
         if len(self.holders) < self.units:
             self.grant(request)
             return request
-        heappush(self.line, (request.priority, request.number, request))
+        heappush(self.waiters, (request.priority, request.number, request))
         self.queue_length += 1
         if preempt:
             self.evict(request)
@@ -197,14 +197,14 @@ cdef class Resource:
     def _expire(self, Request request not None):
         if request.stage == WAITING and request.resource is self:
             self.timed_out += 1
-            self.turn_away(request, TIMED_OUT)
-            self.tell(request, 1)
+            self.dequeue(request, TIMED_OUT)
+            self.call_back(request, 1)
 
-    cdef Event tell(self, Request request, int call):
+    cdef Event call_back(self, Request request, int call):
         if request.calls is not None and request.calls[call] is not None:
             return self.queue.schedule(0, request.calls[call], request, *request.calls[3])
 
-    cdef int answer(self, Request request, Status stage) except -1:
+    cdef int answer(self, Request request, RequestState stage) except -1:
         request.stage, request.answered = stage, self.queue.clock.tick
         stop_timer(request)
         if request.process is not None and request.process.awaited is request:
@@ -216,23 +216,23 @@ cdef class Resource:
         self.served += 1
         self.waited += request.answered - request.asked
         self.longest = max(self.longest, request.answered - request.asked)
-        request.timer = self.tell(request, 0)
+        request.timer = self.call_back(request, 0)
 
     cdef int serve(self) except -1:
         cdef Request request
         while self.queue_length and len(self.holders) < self.units:
-            request = heappop(self.line)[2]
+            request = heappop(self.waiters)[2]
             if request.stage == WAITING:
                 self.queue_length -= 1
                 self.grant(request)
 
-    cdef int turn_away(self, Request request, Status stage) except -1:
+    cdef int dequeue(self, Request request, RequestState stage) except -1:
         self.count_time()
         self.queue_length -= 1
         self.answer(request, stage)
-        if len(self.line) > 2 * self.queue_length + 64:
-            self.line = [entry for entry in self.line if (<Request>entry[2]).stage == WAITING]
-            heapify(self.line)
+        if len(self.waiters) > 2 * self.queue_length + 64:
+            self.waiters = [entry for entry in self.waiters if (<Request>entry[2]).stage == WAITING]
+            heapify(self.waiters)
 
     cdef int evict(self, Request by) except -1:
         """Hand `by` the unit of the least urgent holder, and of those the latest."""
@@ -252,8 +252,8 @@ cdef class Resource:
         stop_timer(victim)
         self.preempted += 1
         if victim.process is not None and victim.process.generator is not None:
-            victim.process.break_in(Preempted(victim, by))
-        self.tell(victim, 2)
+            victim.process.throw_soon(Preempted(victim, by))
+        self.call_back(victim, 2)
         self.queue_length -= 1
         self.grant(by)
 
@@ -300,12 +300,12 @@ cdef class Resource:
         if request is None:
             request = self.found[number] = Request.__new__(Request)
             request.resource, request.number, request.priority = self, number, priority
-            request.stage, request.asked, request.answered = <Status>stage, asked, answered
+            request.stage, request.asked, request.answered = <RequestState>stage, asked, answered
         return request
 
     def state(self):
         cdef Request request
-        waiting = [entry[2] for entry in sorted(self.line) if (<Request>entry[2]).stage == WAITING]
+        waiting = [request for _, _, request in sorted(self.waiters) if request.stage == WAITING]
         return {
             "capacity": self.units,
             "declared": self.declared,
@@ -321,11 +321,11 @@ cdef class Resource:
     def restore(self, state):
         cdef Request request
         self.units = whole(state["capacity"], "a stored capacity", 1, INT64_MAX)
-        self.requests, self.line, self.holders = state["requests"], [], {}
+        self.requests, self.waiters, self.holders = state["requests"], [], {}
         self.since, self.counted, self.served, self.timed_out, self.preempted = state["counts"]
         self.queued, self.used, self.offered, self.waited, self.longest = state["sums"]
         for request, calls, timer in state["open"]:
-            if checked(<Request?>request) is not self or request.stage > HELD or (
+            if resource_of(<Request?>request) is not self or request.stage > HELD or (
                 calls is not None and len(calls) != 4
             ):
                 raise InputError(f"a stored request of {self!r} is damaged")
@@ -333,7 +333,7 @@ cdef class Resource:
             if request.stage == HELD:
                 self.holders[request.number] = request
             else:
-                heappush(self.line, (request.priority, request.number, request))
-        self.queue_length = len(self.line)
-        if state["declared"] != self.declared:  # by a parameter that has been changed
+                heappush(self.waiters, (request.priority, request.number, request))
+        self.queue_length = len(self.waiters)
+        if state["declared"] != self.declared:  # a parameter has changed since it was saved
             self.capacity = self.declared

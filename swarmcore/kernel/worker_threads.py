@@ -19,8 +19,8 @@ def _serve(tasks: Tasks) -> None:
     tasks.put(None)  # for the next thread
 
 
-class Crew:
-    """Daemon threads that end on `shutdown`, or when the crew is dropped."""
+class WorkerThreads:
+    """Daemon threads that end on `shutdown`, or when this object is dropped."""
 
     def __init__(self) -> None:
         self._tasks: Tasks = queue.SimpleQueue()

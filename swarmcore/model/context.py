@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Protocol
 
-from swarmcore.canvas.memory import Memory
+from swarmcore.canvas.cache import FrameCache
 from swarmcore.kernel.events import Event, EventQueue
 from swarmcore.kernel.random import Random
 from swarmcore.model.agents.cast import Role, Roles
@@ -45,7 +45,7 @@ class WorldContext:
     adapters: list[SpaceAdapter[Any]] = field(default_factory=list)  # one for each space in use
     after_phase: list[Callable[[], None]] = field(default_factory=list)  # one for each population
     event_log: EventLog = field(default_factory=EventLog)
-    canvas_memory: Memory = field(default_factory=Memory)
+    canvas_cache: FrameCache = field(default_factory=FrameCache)
     declaring: bool = True  # setup() is running
     declared: dict[str, Any] = field(default_factory=dict)  # the attributes that it left
     step_event: Event | None = None

@@ -129,7 +129,7 @@ cdef class Engine:
     cdef readonly list kinds
     cdef PyObject* kind_at[MOST]
     cdef list turns                    # one Turn for each worker
-    cdef list frames                   # and one Frame, once a kernel has run
+    cdef list frames                   # and one CallFrame, once a kernel has run
     cdef public object compiler        # a compiler.policy.Policy; None if agents are interpreted
     cdef uint64_t python_runs          # counts the times that a phase has run the model's code
     cdef readonly dict column_numbers  # name -> number

@@ -12,7 +12,7 @@ from pathlib import Path
 from PIL import Image
 
 from swarmcore.canvas import Canvas
-from swarmcore.canvas.memory import Memory
+from swarmcore.canvas.cache import FrameCache
 from swarmcore.runtime.simulation import Simulation, internals_of
 
 MOST_FRAMES = 200  # unless the caller sets the pace
@@ -87,7 +87,7 @@ class FrameSpool:
 
     def _take(self, beat: int) -> None:
         canvas, now = self._sim.paint(), self._sim.now
-        data = pickle.dumps((replace(canvas, memory=Memory()), now))  # without the painter's cache
+        data = pickle.dumps((replace(canvas, cache=FrameCache()), now))  # with an empty cache
         if len(data) > LARGE:
             data = pickle.dumps((self._draw(canvas, now), now))
         path = self._folder / str(self._taken)

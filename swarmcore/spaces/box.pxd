@@ -15,6 +15,8 @@ ctypedef struct Box:
 cdef int read_box(Box* box, object size, object wrap, object origin) except -1
 # Read `dims` finite numbers into out[0:3]. The point may lie outside the box.
 cdef int read_point(const Box* box, object point, double* out) except -1
+# A distance from 0 to infinity. `name` is that of the argument, for the error.
+cdef double read_length(str name, object value) except -1
 cdef tuple as_tuple(const Box* box, const double* point)
 
 

@@ -1,7 +1,7 @@
 """Boxes and points, from Python values and back. The arithmetic is inline, in box.pxd."""
 
 from cpython.float cimport PyFloat_AsDouble
-from libc.math cimport fabs, isfinite
+from libc.math cimport NAN, fabs, isfinite
 
 from reprlib import repr as brief
 
@@ -64,7 +64,6 @@ cdef int read_box(Box* box, object size, object wrap, object origin) except -1:
                 f"{brief(size)} there; move the origin nearer to zero"
             )
     box[0] = read
-    return 0
 
 
 cdef int read_point(const Box* box, object point, double* out) except -1:
@@ -73,7 +72,17 @@ cdef int read_point(const Box* box, object point, double* out) except -1:
             f"{brief(point)} is not a point of this space; give {box.dims} finite numbers, "
             f"as in {'(x, y)' if box.dims == 2 else '(x, y, z)'}"
         )
-    return 0
+
+
+cdef double read_length(str name, object value) except -1:
+    cdef double length
+    try:
+        length = PyFloat_AsDouble(value)
+    except (TypeError, ValueError, OverflowError):
+        length = NAN
+    if not length >= 0:
+        raise InputError(f"{name} is {brief(value)}, but must be a length; give a number from 0 up")
+    return length
 
 
 cdef tuple as_tuple(const Box* box, const double* point):

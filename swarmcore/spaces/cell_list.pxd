@@ -4,7 +4,7 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 from swarmcore.kernel.pool cimport Pool
 from swarmcore.spaces.box cimport Box
 from swarmcore.spaces.index.cell_sort cimport Sort
-from swarmcore.spaces.index.cell_table cimport Table
+from swarmcore.spaces.index.cell_table cimport CellTable
 
 
 # One point that a query found.
@@ -34,7 +34,7 @@ ctypedef struct Points:
 @cython.final
 cdef class CellList:
     cdef Box box           # set by the owner before the first build
-    cdef Table table       # the points; others may read it, for searches of their own
+    cdef CellTable table   # the points; others may read it, for searches of their own
 
     # Private.
     cdef Sort sort             # the buffers of build()
@@ -49,9 +49,8 @@ cdef class CellList:
     cdef int build(self, const Points* points, double reach, Pool pool) except -1
     # Single changes, in amortised O(1). `ids` is the current id column, by row.
     cdef int insert(self, int32_t row, const double* point, const int64_t* ids) except -1
-    cdef int remove(self, int32_t row, const double* point) except -1
-    cdef int move(self, int32_t row, const double* old, const double* new,
-                  const int64_t* ids) except -1
+    cdef int remove(self, int32_t row) except -1
+    cdef int move(self, int32_t row, const double* new, const int64_t* ids) except -1
     # Append each point within `radius` (inclusive) once, by (cell, id), except row `skip`.
     # Any number of threads may do so at once. False if memory ran out.
     cdef bint gather(self, const double* centre, double radius, int32_t skip, int32_t source,

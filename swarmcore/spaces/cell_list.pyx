@@ -14,14 +14,14 @@ the table is filled again. A change thus costs about as much as reading one cell
 """
 
 cimport cython
-from libc.stdlib cimport free, malloc
+from libc.stdlib cimport free, labs, malloc
 from libc.string cimport memcpy
 
-from swarmcore.kernel.buffer cimport checked, reserve
+from swarmcore.kernel.buffer cimport checked, grow, reserve
 from swarmcore.spaces.box cimport shorter_way
 from swarmcore.spaces.index.cell_sort cimport free_sort, sort_into_cells
 from swarmcore.spaces.index.cell_table cimport bucket_of, end_of_cell, key_in, point_in, walk
-from swarmcore.spaces.index.tiling cimport Window, key_of, tile, window_around
+from swarmcore.spaces.index.tiling cimport Region, key_of, tile, window_around
 
 from swarmcore.kernel.errors import StateError
 
@@ -34,8 +34,8 @@ cdef enum:
     SAMPLES = 256
 
 # One call of gather().
-ctypedef struct Query:
-    const Table* table
+ctypedef struct Gather:
+    const CellTable* table
     Hits* hits
     double centre[3]
     double limit  # the squared radius
@@ -44,7 +44,7 @@ ctypedef struct Query:
 
 
 cdef inline bint scan(
-    const Query* query, Py_ssize_t begin, Py_ssize_t end, const double* shift, int dims, bint folds
+    const Gather* query, Py_ssize_t begin, Py_ssize_t end, const double* shift, int dims, bint folds
 ) noexcept nogil:
     """Append the hits among some slots. Constant `dims` and `folds` compile to separate loops."""
     cdef Hits* hits = query.hits
@@ -69,7 +69,7 @@ cdef inline bint scan(
             dz = shorter_way(point[2] - z, size[2]) if folds else point[2] - z - shift_z
             d2 += dz * dz
         row = rows[checked(slot, query.table.slots)]
-        # A branch here would be a coin toss. Write every point, and keep only the hits.
+        # A branch here could not be predicted. Write every point, and keep only the hits.
         hit = found + checked(count, hits.room)
         hit.dx, hit.dy, hit.dz, hit.d2, hit.row, hit.source = dx, dy, dz, d2, row, source
         count += (d2 <= limit) & (row != skip)
@@ -81,23 +81,23 @@ cdef inline bint scan(
 cdef inline bint scan_2d(
     void* query, Py_ssize_t begin, Py_ssize_t end, const double* shift
 ) noexcept nogil:
-    return scan(<Query*>query, begin, end, shift, 2, False)
+    return scan(<Gather*>query, begin, end, shift, 2, False)
 
 
 cdef bint scan_3d(
     void* query, Py_ssize_t begin, Py_ssize_t end, const double* shift
 ) noexcept nogil:
-    return scan(<Query*>query, begin, end, shift, 3, False)
+    return scan(<Gather*>query, begin, end, shift, 3, False)
 
 
 cdef bint scan_folded(
     void* query, Py_ssize_t begin, Py_ssize_t end, const double* shift
 ) noexcept nogil:
-    return scan(<Query*>query, begin, end, shift, (<Query*>query).table.tiling.box.dims, True)
+    return scan(<Gather*>query, begin, end, shift, (<Gather*>query).table.tiling.box.dims, True)
 
 
 cdef Py_ssize_t place_for(
-    const Table* table, Py_ssize_t bucket, int64_t key, int32_t row, const int64_t* ids
+    const CellTable* table, Py_ssize_t bucket, int64_t key, int32_t row, const int64_t* ids
 ) noexcept nogil:
     """The slot of the bucket before which a row belongs."""
     cdef Py_ssize_t begin = table.start[bucket], end = table.stop[bucket]
@@ -107,12 +107,6 @@ cdef Py_ssize_t place_for(
     while end > begin and ids[table.rows[checked(end - 1, table.slots)]] > ids[row]:
         end -= 1
     return end
-
-
-cdef inline int grow(void* items, Py_ssize_t* room, Py_ssize_t needed, size_t size) except -1:
-    if not reserve(<void**>items, room, needed, size):
-        raise MemoryError("no memory for the spatial index")
-    return 0
 
 
 @cython.final
@@ -134,8 +128,8 @@ cdef class CellList:
 
     cdef bint gather(self, const double* centre, double radius, int32_t skip, int32_t source,
                      Hits* hits) noexcept nogil:
-        cdef Window window
-        cdef Query query
+        cdef Region window
+        cdef Gather query
         cdef bint solid = self.box.dims == 3
         if self.table.count == 0 or not radius >= 0:
             return True
@@ -149,7 +143,7 @@ cdef class CellList:
         return walk(&self.table, &window, 0, scan_2d, &query)
 
     cdef int insert(self, int32_t row, const double* point, const int64_t* ids) except -1:
-        cdef Table* table = &self.table
+        cdef CellTable* table = &self.table
         if table.count >= MOST_POINTS:
             raise MemoryError(f"a spatial index holds at most {MOST_POINTS} points")
         if table.slots > 4 * table.count + 1024 or (table.hashed and table.count > table.buckets):
@@ -165,10 +159,9 @@ cdef class CellList:
         self.put(slot, row, point)
         table.stop[bucket] += 1
         table.count += 1
-        return 0
 
-    cdef int remove(self, int32_t row, const double* point) except -1:
-        cdef Table* table = &self.table
+    cdef int remove(self, int32_t row) except -1:
+        cdef CellTable* table = &self.table
         if table.buckets > 4 * CELLS_PER_POINT * table.count + FREE_CELLS:
             self.refill()
         self.unpack()
@@ -178,11 +171,9 @@ cdef class CellList:
         table.count -= 1
         self.shift_gap(slot, table.stop[bucket])
         table.rows[table.stop[bucket]] = -1
-        return 0
 
-    cdef int move(self, int32_t row, const double* old, const double* new,
-                  const int64_t* ids) except -1:
-        cdef Table* table = &self.table
+    cdef int move(self, int32_t row, const double* new, const int64_t* ids) except -1:
+        cdef CellTable* table = &self.table
         cdef Py_ssize_t slot = self.slot_of(row), source, bucket, target, between
         cdef int64_t old_key = key_in(table, slot), key = key_of(&table.tiling, new)
         if key == old_key:
@@ -191,7 +182,7 @@ cdef class CellList:
         if table.packed:
             source, bucket = bucket_of(table, old_key), bucket_of(table, key)
             target = place_for(table, bucket, key, row, ids)
-            if abs(target - slot) + abs(bucket - source) <= LONGEST_SLIDE:
+            if labs(target - slot) + labs(bucket - source) <= LONGEST_SLIDE:
                 target -= target > slot
                 self.shift_gap(slot, target)
                 self.put(target, row, new)
@@ -200,7 +191,7 @@ cdef class CellList:
                 for between in range(bucket, source):
                     table.stop[between] += 1
                 return 0
-        self.remove(row, old)
+        self.remove(row)
         return self.insert(row, new, ids)
 
     cdef bint scattered(self) noexcept:
@@ -209,7 +200,7 @@ cdef class CellList:
             return False
         for sample in range(SAMPLES):
             slot = sample * self.table.count // SAMPLES
-            far += abs(self.table.rows[slot] - slot) > FAR_ROWS
+            far += labs(self.table.rows[slot] - slot) > FAR_ROWS
         return far > SAMPLES // 4
 
     cdef void renumber(self, int32_t* old_rows) noexcept:
@@ -221,7 +212,7 @@ cdef class CellList:
         self.tracked = False
 
     cdef int fill(self, const Points* points, Pool pool) except -1:
-        cdef Table* table = &self.table
+        cdef CellTable* table = &self.table
         cdef const int64_t* cells = table.tiling.cells
         cdef int64_t buckets = cells[0] * cells[1] * cells[2]
         cdef int axis
@@ -250,11 +241,10 @@ cdef class CellList:
         except BaseException:
             table.slots = table.buckets = 0
             raise
-        return 0
 
     cdef int refill(self) except -1:
         """Build again from the slots. They are in id order within each cell, which is enough."""
-        cdef Table* table = &self.table
+        cdef CellTable* table = &self.table
         cdef Py_ssize_t bucket, slot, index = 0, count = table.count
         cdef int axis, dims = self.box.dims
         cdef double* columns = <double*>malloc(count * (dims + 1) * sizeof(double) + 1)
@@ -277,7 +267,6 @@ cdef class CellList:
                 table.rows[slot] = rows[table.rows[slot]]
         finally:
             free(columns)
-        return 0
 
     cdef int make_room(self, Py_ssize_t slots) except -1:
         grow(&self.table.points, &self.point_room, slots * self.box.dims, sizeof(double))
@@ -294,10 +283,9 @@ cdef class CellList:
         for slot in range(self.table.count):
             self.row_slots[self.table.rows[slot]] = slot
         self.tracked = True
-        return 0
 
     cdef int unpack(self) except -1:
-        cdef Table* table = &self.table
+        cdef CellTable* table = &self.table
         if not self.tracked:
             self.track()
         if table.packed:
@@ -306,11 +294,10 @@ cdef class CellList:
             memcpy(self.stops, table.stop, table.buckets * sizeof(uint32_t))
             memcpy(self.limits, table.stop, table.buckets * sizeof(uint32_t))
             table.stop, table.packed = self.stops, False
-        return 0
 
     cdef int relocate(self, Py_ssize_t bucket) except -1:
         """Give a full bucket half as many slots again, after all the others."""
-        cdef Table* table = &self.table
+        cdef CellTable* table = &self.table
         cdef Py_ssize_t index, old = table.start[bucket], new = table.slots
         cdef Py_ssize_t count = table.stop[bucket] - old, room = count + count // 2 + 1
         self.make_room(new + room)
@@ -318,7 +305,6 @@ cdef class CellList:
         for index in range(count):
             self.put(new + index, table.rows[old + index], point_in(table, old + index))
         table.start[bucket], table.stop[bucket], self.limits[bucket] = new, new + count, new + room
-        return 0
 
     cdef Py_ssize_t slot_of(self, int32_t row) except -1:
         if not self.tracked:

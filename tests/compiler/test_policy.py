@@ -84,7 +84,7 @@ def test_a_long_run_is_compiled_from_its_first_step(town):
 def test_many_short_runs_come_to_be_compiled(town, monkeypatch):
     world = town()
     assert native_share(world, steps=1) == 0
-    monkeypatch.setitem(policy._histories, world.populate.__globals__["Worker"], policy.History(60))
+    monkeypatch.setitem(policy._costs, world.populate.__globals__["Worker"], policy.Costs(60))
     assert native_share(world) == 1
 
 

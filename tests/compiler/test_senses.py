@@ -39,7 +39,7 @@ ORDERS = ["together", "in_turn", "by_id"]
         (Neighbors, [queries.QUERY]),
         (Cells, [queries.CELLS]),
         (Samplers, [draws.DRAWS]),
-        (Message, [links.LETTER]),
+        (Message, [links.MESSAGE]),
     ],
     ids=lambda value: getattr(value, "__name__", ""),
 )

@@ -100,9 +100,9 @@ def test_only_unchanged_layers_are_reused():
     points, first = np.zeros((5000, 2), np.float32), Canvas()
     first.markers(points)
     first.polygons(SQUARE)
-    first.memory.next_frame()
+    first.cache.next_frame()
     points[1, 0] = 1
-    second = Canvas(memory=first.memory)
+    second = Canvas(cache=first.cache)
     second.markers(points)
     second.polygons(SQUARE)
     assert [a is b for a, b in zip(first.layers, second.layers, strict=True)] == [False, True]

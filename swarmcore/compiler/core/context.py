@@ -49,10 +49,10 @@ class Context(Flow):
         #: What each slot holds: a Step, or the name of an address that `link` works out.
         self.slots: dict[Slot, int] = {}
         self.written: dict[Slot, int] = {}  # hidden columns, with the bytes of a value
-        self.attributes: set[str] = set()  # of the agent, that it has looked for
-        self.sized: set[Hashable] = set()  # lists whose template code already depends on
+        self.attributes: set[str] = set()  # the agent's attributes that the code has looked for
+        self.sized: set[Hashable] = set()  # sites of lists whose item template has been used
         self.left_out: set[str] = set()  # the reasons of stops that are compiled on demand
-        self.consumed: set[object] = set()  # iterators
+        self.consumed: set[object] = set()  # iterators that have been used
         self.calls: list[object] = []  # the code of the functions being inlined
         self.callers: list[tuple[str, int, str]] = []  # for each: where it is called, and its name
         self.without_gil: Block | None = None  # where a thread goes that meets a Python object
@@ -83,9 +83,9 @@ class Context(Flow):
     def address_of(self, value: Any) -> Word:
         return self.found(self.steps.given(value))
 
-    def field(self, type: str, owner: Word, name: str, note: str = FIXED) -> Word:
+    def field(self, type: str, owner: Word, name: str, metadata: str = FIXED) -> Word:
         """A field of one of the engine's structs; an i32 comes as an i64."""
-        word = self.ir.load(type, owner, OFFSETS[name], note)
+        word = self.ir.load(type, owner, OFFSETS[name], metadata)
         return self.ir.cast("sext", word, "i64") if type == "i32" else word
 
     def column(self, name: Slot, size: int, row: Word, *, seen: bool = False) -> Word:

@@ -12,21 +12,9 @@ from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any, NamedTuple, NoReturn
 
 from swarmcore.compiler.core.ir import FALSE, TRUE, Block, Builder, Word, i64
-from swarmcore.compiler.core.values import (
-    NONE,
-    Constant,
-    Number,
-    Union,
-    Value,
-    fitted,
-    signature,
-    template_of,
-    widen,
-    with_words,
-    words_of,
-)
+from swarmcore.compiler.core.values import NONE, Constant, Scalar, Union, Value, fitted, widen
 
-Code = Callable[[], object]  # writes some code, and returns its Value if it has one
+Writer = Callable[[], object]  # writes some code, and returns its Value if it has one
 Variables = dict[Hashable, Value]
 MOST_INSTRUCTIONS = 40_000
 FUEL = 1 << 27  # passes through open-ended loops in one turn, which no signal can interrupt
@@ -54,8 +42,8 @@ class Facts:
     items: dict[Hashable, Value] = dataclasses.field(default_factory=dict)  # templates, by list
     scopes: dict[Hashable, int] = dataclasses.field(default_factory=dict)
     marks: set[Hashable] = dataclasses.field(default_factory=set)
-    classes: list[type] | None = None  # that the model's modules name
-    wanted: set[str] = dataclasses.field(default_factory=set)  # of what is compiled on demand
+    classes: list[type] | None = None  # those that the model's modules name
+    wanted: set[str] = dataclasses.field(default_factory=set)  # cases to compile on demand
 
 
 def _as_value(result: object) -> Value:
@@ -76,7 +64,7 @@ class Junction:
         self.add(value)
         raise Unreachable
 
-    def attempt(self, code: Code) -> None:
+    def attempt(self, code: Writer) -> None:
         with contextlib.suppress(Unreachable):
             self.add(code())
 
@@ -102,7 +90,7 @@ class Junction:
                 else ir.phi(target, ir.register(words[0].type), [*zip(words, blocks, strict=True)])
                 for words in zip(*columns, strict=True)
             )
-            return with_words(template, merged)
+            return template.with_words(merged)
 
         flow.variables = {
             name: merge([variables[name] for _, variables, _ in self.edges])
@@ -117,7 +105,7 @@ class Junction:
 
 
 class Variable:
-    """One of the compiler's own, such as the total of a `sum`."""
+    """A variable that the compiler adds itself, such as the total of a `sum`."""
 
     def __init__(self, flow: "Flow", value: Value) -> None:
         self.flow, self.key = flow, flow.site()
@@ -134,7 +122,7 @@ class Variable:
 
     @property
     def word(self) -> Word:
-        return words_of(self.value)[0]
+        return self.value.words()[0]
 
     def end(self) -> Value:
         return self.flow.variables.pop(self.key)
@@ -145,13 +133,13 @@ class Flow:
         self.ir, self.facts = Builder(), facts
         self.variables: Variables = {}
         self.changing: set[Hashable] = set()  # variables that the next loop is expected to change
-        self.has_learnt = False  # so this pass's code is void
+        self.has_learnt = False  # if so, this pass's code is thrown away
         self.stops: dict[Stop, Block] = {}
         #: The scope, file, line and column of the present code.
         self.position: tuple[Hashable, str, int, int] = None, "", 0, 0
         self.open_loops: tuple[Block, ...] = ()  # the heads of those around the present code
         #: The code to write where this owner turns out to lack this attribute, as in `hasattr`.
-        self.if_absent: dict[tuple[Value, str], Code] = {}
+        self.if_absent: dict[tuple[Value, str], Writer] = {}
         self._sites: collections.Counter[Hashable] = collections.Counter()
         self._fuel: Word | None = None
 
@@ -219,7 +207,7 @@ class Flow:
 
     # Branches
 
-    def _paths(self, paths: Iterable[tuple[Block, Code]]) -> Value:
+    def _paths(self, paths: Iterable[tuple[Block, Writer]]) -> Value:
         after, variables, position = Junction(self), self.variables, self.position
         for self.ir.block, code in paths:
             self.variables, self.position = dict(variables), position
@@ -227,21 +215,21 @@ class Flow:
         self.position = position
         return after.close()
 
-    def branch(self, condition: Word, yes: Code, no: Code = lambda: None) -> Value:
+    def branch(self, condition: Word, yes: Writer, no: Writer = lambda: None) -> Value:
         if condition in (TRUE, FALSE):
             return _as_value(yes() if condition == TRUE else no())
         blocks = self.ir.new_block(), self.ir.new_block()
         self.ir.fork(condition, *blocks)
         return self._paths(zip(blocks, (yes, no), strict=True))
 
-    def when(self, condition: Word, code: Code) -> None:
+    def when(self, condition: Word, code: Writer) -> None:
         def without_value() -> None:
             code()
 
         self.branch(condition, without_value)
 
     def search(
-        self, code: Callable[[Callable[[Value], NoReturn]], object], otherwise: Code
+        self, code: Callable[[Callable[[Value], NoReturn]], object], otherwise: Writer
     ) -> Value:
         """The code is given a function by which it leaves with a result, if it finds one."""
         done = Junction(self)
@@ -250,7 +238,9 @@ class Flow:
             done.add(otherwise())
         return done.close()
 
-    def switch(self, word: Word, cases: Mapping[int, Code], otherwise: Code | None = None) -> Value:
+    def switch(
+        self, word: Word, cases: Mapping[int, Writer], otherwise: Writer | None = None
+    ) -> Value:
         """Without `otherwise`, one of the cases is sure to hold."""
         cases = dict(cases)
         otherwise = otherwise or cases.popitem()[1]
@@ -275,26 +265,26 @@ class Flow:
     # Loops
 
     def forever(self, body: Callable[[], object]) -> NoReturn:
-        """The body must leave by a junction of its own."""
+        """An endless loop. The body gets out of it by leaving to a Junction."""
         ir, carried = self.ir, self.facts.carried.setdefault(self.site(), {})
         incoming: dict[Hashable, list[Word]] = {}
         for name, value in self.variables.items():
             if name in carried or name in self.changing:
-                carried[name] = widen(carried.get(name) or template_of(value), value)
+                carried[name] = widen(carried.get(name) or value.template(), value)
                 incoming[name] = fitted(ir, value, carried[name])
         before, head = ir.block, ir.new_block()
         ir.jump(head)
         ir.block = head
         phis = {name: [ir.register(w.type) for w in words] for name, words in incoming.items()}
-        at_head = self.variables | {n: with_words(carried[n], iter(w)) for n, w in phis.items()}
+        at_head = self.variables | {n: carried[n].with_words(iter(w)) for n, w in phis.items()}
         sources = [(before, incoming)]
         self.variables, self.open_loops = dict(at_head), (*self.open_loops, head)
         with contextlib.suppress(Unreachable):
             body()
             for name, old in at_head.items():
                 if (new := self.variables.get(name, old)) is not old:
-                    wider = widen(carried[name] if name in phis else template_of(old), new)
-                    if name not in phis or signature(wider) != signature(carried[name]):
+                    wider = widen(carried[name] if name in phis else old.template(), new)
+                    if name not in phis or wider.signature() != carried[name].signature():
                         carried[name], self.has_learnt = wider, True
             if not self.has_learnt:
                 ends = {name: self.variables.get(name, at_head[name]) for name in phis}
@@ -320,12 +310,12 @@ class Flow:
 
     def count(self, end: Word | Callable[[], Word], body: Callable[[Word], object]) -> None:
         """For each k from 0 up to the end, which a function can give anew each time."""
-        index = Variable(self, Number(int, i64(0)))
+        index = Variable(self, Scalar(int, i64(0)))
 
         def once() -> None:
             k = index.word
             body(k)
-            index.value = Number(int, self.ir.op("add nuw nsw", k, i64(1)))
+            index.value = Scalar(int, self.ir.op("add nuw nsw", k, i64(1)))
 
         self.loop(
             lambda: self.ir.compare("slt", index.word, end if isinstance(end, Word) else end()),

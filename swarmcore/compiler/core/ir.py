@@ -128,7 +128,7 @@ class Builder:
     # Memory
 
     def scratch(self, size: int) -> Word:
-        """So many bytes of the stack. Each pass through a loop gets the same ones."""
+        """Reserve bytes on the stack. Each pass through a loop gets the same ones."""
         result = self.register("ptr")
         self.entry.phis.append(f"{result.text} = alloca [{size} x i8], align 8")
         return result
@@ -139,11 +139,11 @@ class Builder:
         index = i64(index) if isinstance(index, int) else index
         return self.emit("ptr", f"getelementptr [{size} x i8], {pointer}, {index}")
 
-    def load(self, type: str, pointer: Word, offset: int = 0, note: str = "") -> Word:
-        return self.emit(type, f"load {type}, {self.at(pointer, offset)}{note}")
+    def load(self, type: str, pointer: Word, offset: int = 0, metadata: str = "") -> Word:
+        return self.emit(type, f"load {type}, {self.at(pointer, offset)}{metadata}")
 
-    def store(self, word: Word, pointer: Word, offset: int = 0, note: str = "") -> None:
-        self.do(f"store {word}, {self.at(pointer, offset)}{note}")
+    def store(self, word: Word, pointer: Word, offset: int = 0, metadata: str = "") -> None:
+        self.do(f"store {word}, {self.at(pointer, offset)}{metadata}")
 
     # Control
 

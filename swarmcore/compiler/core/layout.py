@@ -49,16 +49,19 @@ class Layout(NamedTuple):
     def agent_populations(self) -> tuple[int, ...]:
         return tuple(k for k, population in enumerate(self.populations) if not population.is_stock)
 
+    @property
+    def kinds(self) -> dict[int, tuple[str, type]]:
+        """Those of all populations."""
+        return {k: kind for population in self.populations for k, kind in population.kinds.items()}
+
+    @property
+    def column_names(self) -> list[str]:
+        return sorted({name for population in self.populations for name in population.columns})
+
 
 def layout_of(engine: Engine, kind: Kind) -> Layout:
-    populations = list(map(_describe, engine.populations))
-    return Layout(
-        populations,
-        kind.population.number,
-        kind.number,
-        engine.links.layers,
-        not engine.transport.is_local,
-    )
+    populations, own = list(map(_describe, engine.populations)), kind.population.number
+    return Layout(populations, own, kind.number, engine.links.layers, not engine.transport.is_local)
 
 
 def _describe(population: PopulationData) -> PopulationLayout:

@@ -44,7 +44,7 @@ class Step:
 
 
 class Steps:
-    """Those of one pass. Until it is told more, a step checks the type of what it finds."""
+    """The steps of one pass. By default, a step checks the type of what it finds."""
 
     def __init__(self, origin: Path, roots: dict[Root, Any]) -> None:
         self._origin, self._roots = origin, roots

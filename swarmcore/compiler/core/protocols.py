@@ -7,7 +7,7 @@ from typing import Any, NoReturn, TypeVar
 
 from swarmcore.compiler.core.context import Context
 from swarmcore.compiler.core.ir import Word, flag
-from swarmcore.compiler.core.values import Constant, Number, Same, Value, constant, variable_form
+from swarmcore.compiler.core.values import Constant, Same, Scalar, Value, constant
 
 Handler = Callable[..., Value | None]
 H = TypeVar("H", bound=Handler)
@@ -42,15 +42,12 @@ class Protocol:
 
     def refuse(self, c: Context, value: Value, *arguments: Any) -> NoReturn:
         name = arguments[0] if arguments and isinstance(arguments[0], str) else ""
-        c.refuse(
-            self._what.replace("NAME", name.replace("{", "{{").replace("}", "}}")),
-            value,
-            self._advice,
-        )
+        what = self._what.replace("NAME", name.replace("{", "{{").replace("}", "}}"))
+        c.refuse(what, value, self._advice)
 
 
 truth = Protocol("the truth of {}")  # a bool
-number = Protocol("arithmetic with {}")  # a Number, or a constant number
+number = Protocol("arithmetic with {}")  # a Scalar, or a constant number
 class_of = Protocol("the class of {}")  # a Constant
 attribute = Protocol("the attribute `NAME` of {}")
 set_attribute = Protocol("setting the attribute `NAME` of {}", "keep it in a column, or on `self`")
@@ -134,19 +131,26 @@ def _call_builtin(
     return c.split(f.owner, lambda owner: apply(c, f.handler, [owner, *arguments], keywords))
 
 
-@method.on(Value)
-def _any_method(c: Context, owner: Value, name: str) -> Value:
-    return attribute(c, owner, name)
+method.on(Value)(attribute)
+
+
+def itself(c: Context, value: Value) -> Value:
+    """The handler for a value that is already what a protocol asks for."""
+    return value
+
+
+def always_true(c: Context, value: Value) -> Value:
+    return constant(True)
 
 
 def boolean(word: Word) -> Value:
-    return constant(word == flag(True)) if word.text in ("true", "false") else Number(bool, word)
+    return constant(word == flag(True)) if word.text in ("true", "false") else Scalar(bool, word)
 
 
 def word_of(value: Value) -> Word:
-    """Of a value that is sure to be one kind of number."""
-    found = variable_form(value)
-    if not isinstance(found, Number):
+    """The word of a value that is sure to be one kind of number."""
+    found = value.as_variable()
+    if not isinstance(found, Scalar):
         raise TypeError(f"{value.describe()} is not one kind of number")
     return found.word
 

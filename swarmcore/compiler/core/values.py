@@ -24,7 +24,7 @@ MOST_ALTERNATIVES, DEEPEST = 40, 6
 @dataclass_transform(frozen_default=True, eq_default=False)
 class Value:
     #: It refers to words that it does not list, so it cannot outlive a merge or go in a list.
-    is_fleeting: ClassVar[bool] = False
+    is_transient: ClassVar[bool] = False
     #: For messages, such as "a list".
     described: ClassVar[str] = "such a value"
     _fields: ClassVar[tuple[str, ...]] = ()
@@ -43,6 +43,37 @@ class Value:
     def but(self, **changes: Any) -> Self:
         return type(self)(*[changes.get(name, getattr(self, name)) for name in self._fields])
 
+    def options(self) -> list["Value"]:
+        """What it may be as the turn runs: the alternatives of a Union, or else itself."""
+        return [self]
+
+    def python_value(self) -> Any:
+        """That of a constant, and `...` for anything else."""
+        return ...
+
+    def as_variable(self) -> "Value":
+        """A constant number as a Scalar, and anything else as it is."""
+        return self
+
+    def template(self) -> "Value":
+        """One that holds any number in the places where this value has constant ones."""
+        return widen(self.as_variable(), self)
+
+    def signature(self) -> Hashable:
+        """Equal for values that have one template."""
+        return self.merge_key, *[part.signature() for part in self.parts if isinstance(part, Value)]
+
+    def words(self) -> list[Word]:
+        nested = ([part] if isinstance(part, Word) else part.words() for part in self.parts)
+        return [word for words in nested for word in words]
+
+    def with_words(self, words: Iterator[Word]) -> "Value":
+        if not self.parts:
+            return self
+        return self.with_parts(
+            next(words) if isinstance(part, Word) else part.with_words(words) for part in self.parts
+        )
+
     @functools.cached_property
     def parts(self) -> list["Word | Value"]:
         """Its words and inner values, in the order of its fields."""
@@ -53,7 +84,7 @@ class Value:
         return found
 
     @functools.cached_property
-    def likeness(self) -> Hashable:
+    def merge_key(self) -> Hashable:
         facts: list[Hashable] = [type(self)]
         for name in self._fields:
             field = getattr(self, name)
@@ -96,6 +127,12 @@ class Constant(Value):
     def value(self) -> Any:
         return self.same.object
 
+    def python_value(self) -> Any:
+        return self.value
+
+    def as_variable(self) -> Value:
+        return literal(self.value) if is_small_number(self.value) else self
+
     def describe(self) -> str:
         if self.value is None or isinstance(self.value, enum.Enum):
             return str(self.value)
@@ -111,21 +148,15 @@ def constant(value: Any) -> Constant:
 NONE = constant(None)
 
 
-def value_in(value: Value) -> Any:
-    """Python's value of a constant, and `...` for anything else."""
-    return value.value if isinstance(value, Constant) else ...
-
-
-class Number(Value):
-    """Its word is an i1 for a boolean, a double for any float, and else an i64."""
+class Scalar(Value):
+    """A number. Its word is an i1 for a boolean, a double for any float, and else an i64."""
 
     cls: type
     word: Word
 
     def describe(self) -> str:
-        return (
-            f"a NumPy {self.cls.__name__}" if self.is_numpy else f"a number ({self.cls.__name__})"
-        )
+        name = self.cls.__name__
+        return f"a NumPy {name}" if self.is_numpy else f"a number ({name})"
 
     @property
     def is_numpy(self) -> bool:
@@ -141,6 +172,9 @@ class Tuple(Value):
     cls: type  # tuple, or a named tuple's class
     items: list[Value]
 
+    def template(self) -> Value:
+        return Value.template(self.but(items=[item.template() for item in self.items]))
+
 
 class Union(Value):
     """The alternative at place `tag`. No two are alike, and the others' words are zeros."""
@@ -148,14 +182,17 @@ class Union(Value):
     tag: Word
     alternatives: list[Value]
 
+    def options(self) -> list[Value]:
+        return self.alternatives
 
-class Lost(Value):
+
+class Unmergeable(Value):
     """What could not be merged. Any use of it stops the turn."""
 
     described = "a variable that holds too many kinds of thing, or a function chosen as it runs"
 
 
-LOST = Lost()
+UNMERGEABLE = Unmergeable()
 
 
 def word_type(cls: type) -> str:
@@ -170,68 +207,28 @@ def is_small_number(value: object) -> bool:
     )
 
 
-def literal(value: Any) -> Number:
+def literal(value: Any) -> Scalar:
     make: Any = {"i1": flag, "i64": i64, "double": f64}[word_type(type(value))]
-    return Number(type(value), make(value))
-
-
-def variable_form(value: Value) -> Value:
-    """A constant number as a Number."""
-    if isinstance(value, Constant) and is_small_number(value.value):
-        return literal(value.value)
-    return value
-
-
-def alternatives_of(value: Value) -> list[Value]:
-    return value.alternatives if isinstance(value, Union) else [value]
-
-
-def signature(value: Value) -> Hashable:
-    """Equal for values that have one template."""
-    return value.likeness, *[signature(part) for part in value.parts if isinstance(part, Value)]
+    return Scalar(type(value), make(value))
 
 
 def widen(one: Value, other: Value, depth: int = 0) -> Value:
     """A template that holds both. The alternatives of `one` keep their places."""
-    if isinstance(one, Constant) and one.likeness == other.likeness:
+    if isinstance(one, Constant) and one.merge_key == other.merge_key:
         return one
     merged: dict[Hashable, Value] = {}
-    for each in map(variable_form, (*alternatives_of(one), *alternatives_of(other))):
-        if each.is_fleeting or isinstance(each, Lost) or depth > DEEPEST:
-            return LOST
-        earlier = merged.get(each.likeness, each)
+    for each in [option.as_variable() for option in (*one.options(), *other.options())]:
+        if each.is_transient or isinstance(each, Unmergeable) or depth > DEEPEST:
+            return UNMERGEABLE
+        earlier = merged.get(each.merge_key, each)
         pairs = zip(earlier.parts, each.parts, strict=True)
-        merged[each.likeness] = each.with_parts(
+        merged[each.merge_key] = each.with_parts(
             widen(a, b, depth + 1) if isinstance(a, Value) and isinstance(b, Value) else a
             for a, b in pairs
         )
     if len(merged) == 1:
         return next(iter(merged.values()))
-    return LOST if len(merged) > MOST_ALTERNATIVES else Union(i64(0), list(merged.values()))
-
-
-def template_of(value: Value) -> Value:
-    """One that holds any number in the places where the value has constant ones."""
-    if isinstance(value, Tuple):
-        value = value.but(items=list(map(template_of, value.items)))
-    return widen(variable_form(value), value)
-
-
-def words_of(value: Value) -> list[Word]:
-    return [
-        word
-        for part in value.parts
-        for word in ([part] if isinstance(part, Word) else words_of(part))
-    ]
-
-
-def with_words(template: Value, words: Iterator[Word]) -> Value:
-    if not template.parts:
-        return template
-    return template.with_parts(
-        next(words) if isinstance(part, Word) else with_words(part, words)
-        for part in template.parts
-    )
+    return UNMERGEABLE if len(merged) > MOST_ALTERNATIVES else Union(i64(0), list(merged.values()))
 
 
 def fitted(ir: Builder, value: Value, template: Value) -> list[Word]:
@@ -239,15 +236,15 @@ def fitted(ir: Builder, value: Value, template: Value) -> list[Word]:
     if not template.parts:
         return []
     if not isinstance(template, Union):
-        pairs: Iterator[Any] = zip(variable_form(value).parts, template.parts, strict=True)
+        pairs: Iterator[Any] = zip(value.as_variable().parts, template.parts, strict=True)
         return [
             word
             for part, form in pairs
             for word in ([part] if isinstance(part, Word) else fitted(ir, part, form))
         ]
-    given = {variable_form(each).likeness: each for each in alternatives_of(value)}
-    places = {form.likeness: place for place, form in enumerate(template.alternatives)}
-    tags = [places[likeness] for likeness in given]
+    given = {each.as_variable().merge_key: each for each in value.options()}
+    places = {form.merge_key: place for place, form in enumerate(template.alternatives)}
+    tags = [places[merge_key] for merge_key in given]
     tag = i64(tags[0])
     if isinstance(value, Union) and tags == list(range(len(tags))):
         tag = value.tag
@@ -256,8 +253,8 @@ def fitted(ir: Builder, value: Value, template: Value) -> list[Word]:
             tag = ir.select(ir.compare("eq", value.tag, i64(old)), i64(new), tag)
     words = [tag]
     for form in template.alternatives:
-        if form.likeness in given:
-            words += fitted(ir, given[form.likeness], form)
+        if form.merge_key in given:
+            words += fitted(ir, given[form.merge_key], form)
         else:
-            words += [ZEROS[word.type] for word in words_of(form)]
+            words += [ZEROS[word.type] for word in form.words()]
     return words

@@ -4,10 +4,10 @@ from swarmcore.compiler.core import protocols
 from swarmcore.compiler.core.context import ROW, TURN, WOULD_RAISE, Context
 from swarmcore.compiler.core.paths import Path, Root
 from swarmcore.compiler.core.protocols import Members
-from swarmcore.compiler.core.values import Number, Same, Value, constant
+from swarmcore.compiler.core.values import Same, Scalar, Value, constant
 from swarmcore.compiler.engine import columns, found
-from swarmcore.compiler.engine.draws import Draws
-from swarmcore.compiler.language import attributes, functions, numbers, outside
+from swarmcore.compiler.engine.draws import RandomValue
+from swarmcore.compiler.language import attributes, externals, functions, numbers
 from swarmcore.model.agents import me as me_handle
 from swarmcore.model.agents.handle import Action
 from swarmcore.model.agents.link_senses import LinkSenses
@@ -19,11 +19,11 @@ ANYWHERE, REQUESTS = Members(), Members()
 _HANDLES = (me_handle.Me, LinkSenses)  # between them, they have all those members
 
 
-class Actions(Value):
+class ActionsValue(Value):
     described = "the actions"
 
 
-class Me(Value):
+class MeValue(Value):
     described = "`me`"
 
 
@@ -42,8 +42,8 @@ def _member(c: Context, owner: Value, cls: type | Path, name: str) -> Value:
     )
 
 
-@protocols.attribute.on(Actions)
-def _of_actions(c: Context, actions: Actions, name: str) -> Value:
+@protocols.attribute.on(ActionsValue)
+def _of_actions(c: Context, actions: ActionsValue, name: str) -> Value:
     return _member(c, actions, c.kind.actions_class, name)
 
 
@@ -51,15 +51,15 @@ def _is_field(c: Context, name: str) -> bool:
     return name in c.layout.home.columns and c.layout.home.columns[name].is_field
 
 
-@protocols.attribute.on(Me)
-def _of_me(c: Context, me: Me, name: str) -> Value:
+@protocols.attribute.on(MeValue)
+def _of_me(c: Context, me: MeValue, name: str) -> Value:
     if _is_field(c, name):
         return columns.load(c, c.layout.own, name, ROW, seen=False)
     return _member(c, me, c.steps.given(Root.ME_CLASS), name)
 
 
-@protocols.set_attribute.on(Me)
-def _set_on_me(c: Context, me: Me, name: str, new: Value) -> None:
+@protocols.set_attribute.on(MeValue)
+def _set_on_me(c: Context, me: MeValue, name: str, new: Value) -> None:
     if attributes.overrides_look_up(c, c.steps.given(Root.ME_CLASS), "__setattr__"):
         protocols.set_attribute.refuse(c, me, name)
     if _is_field(c, name):
@@ -68,23 +68,23 @@ def _set_on_me(c: Context, me: Me, name: str, new: Value) -> None:
     if type(c.steps[path].found) is not property:
         c.stop(WOULD_RAISE)
     protocols.call(
-        c, outside.read(c, path.child(Fetch.CALL, outside.getter("fset"))), [me, new], {}
+        c, externals.read(c, path.child(Fetch.CALL, externals.getter("fset"))), [me, new], {}
     )
 
 
-functions.names_in.on(Me)(found.column_names)
+functions.names_in.on(MeValue)(found.column_names)
 
 
-@protocols.class_of.on(Actions)
-def _class(c: Context, actions: Actions) -> Value:
+@protocols.class_of.on(ActionsValue)
+def _class(c: Context, actions: ActionsValue) -> Value:
     return constant(c.kind.actions_class)
 
 
 def _action(c: Context, path: Path, owner: Value, name: str) -> Value:
-    if not isinstance(owner, Actions) or c.kind.actions_class not in c.steps.same(path).owners:
+    if not isinstance(owner, ActionsValue) or c.kind.actions_class not in c.steps.same(path).owners:
         c.stop(WOULD_RAISE)
-    rule = outside.read(c, path.child(Fetch.CALL, outside.getter("rule")))
-    return outside.Method(outside.Method(rule, owner), Me())
+    rule = externals.read(c, path.child(Fetch.CALL, externals.getter("rule")))
+    return externals.Method(externals.Method(rule, owner), MeValue())
 
 
 attributes.DESCRIPTORS[Same(Action)] = _action
@@ -92,19 +92,19 @@ attributes.DESCRIPTORS[Same(Action)] = _action
 
 @ANYWHERE.property
 def id_(c: Context, _: Value) -> Value:
-    return Number(int, c.field("i64", TURN, "turn.id"))
+    return Scalar(int, c.field("i64", TURN, "turn.id"))
 
 
 @ANYWHERE.property
 def now(c: Context, _: Value) -> Value:
-    return Number(float, c.field("double", c.found(c.steps.given(Root.ENGINE)), "engine.now"))
+    return Scalar(float, c.field("double", c.found(c.steps.given(Root.ENGINE)), "engine.now"))
 
 
 @ANYWHERE.property
 def phase(c: Context, _: Value) -> Value:
     """A constant, so each phase gets a kernel with only its own code."""
     return constant(
-        c.steps.same(c.steps.given(Root.ENGINE).child(Fetch.CALL, outside.getter("phase")))
+        c.steps.same(c.steps.given(Root.ENGINE).child(Fetch.CALL, externals.getter("phase")))
     )
 
 
@@ -116,7 +116,7 @@ def outcome(c: Context, _: Value) -> Value:
 
 @ANYWHERE.property
 def random(c: Context, _: Value) -> Value:
-    return Draws()
+    return RandomValue()
 
 
 @ANYWHERE.method
@@ -125,10 +125,10 @@ def sleep(c: Context, _: Value, delay: Value) -> None:
 
 
 @REQUESTS.property
-def world(c: Context, me: Me) -> Value:
-    return outside.read(c, c.steps.given(Root.WORLD))
+def world(c: Context, me: MeValue) -> Value:
+    return externals.read(c, c.steps.given(Root.WORLD))
 
 
 @REQUESTS.property
-def kind(c: Context, me: Me) -> Value:
+def kind(c: Context, me: MeValue) -> Value:
     return constant(c.kind.name)

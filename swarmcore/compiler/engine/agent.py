@@ -9,17 +9,8 @@ from typing import Any
 from swarmcore.compiler.core import protocols
 from swarmcore.compiler.core.context import ROW, Context
 from swarmcore.compiler.core.ir import COLUMN, Word, i64
-from swarmcore.compiler.core.values import (
-    Constant,
-    Number,
-    Tuple,
-    Value,
-    constant,
-    variable_form,
-    word_type,
-    words_of,
-)
-from swarmcore.compiler.language import attributes, notes, numbers, objects, outside
+from swarmcore.compiler.core.values import Constant, Scalar, Tuple, Value, constant, word_type
+from swarmcore.compiler.language import attributes, externals, notes, numbers, objects
 from swarmcore.compiler.language.containers import arrays
 from swarmcore.compiler.language.notes import Object
 from swarmcore.model.native.inputs import Fetch
@@ -50,7 +41,7 @@ def _stored(c: Context, shape: Any, words: Iterator[Word]) -> Value:
         return Object(False, c.ir.load("ptr", next(words), 0, COLUMN))
     if isinstance(shape, type):
         word = c.ir.load(word_type(shape).replace("i1", "i64"), next(words), 0, COLUMN)
-        return Number(shape, c.ir.cast("trunc", word, "i1") if word_type(shape) == "i1" else word)
+        return Scalar(shape, c.ir.cast("trunc", word, "i1") if word_type(shape) == "i1" else word)
     if shape[0] == "array":
         return arrays.array_at(c, shape, c.ir.load("ptr", next(words), 0, COLUMN))
     if shape[0] == "constant":
@@ -63,10 +54,8 @@ def _attribute(c: Context, agent: Self, name: str) -> Value:
     if attributes.overrides_look_up(c, c.kind.cls, "__getattribute__"):
         c.stop("an agent with its own __getattribute__", "do without it")
     path = attributes.class_member(c, c.kind.cls, name)
-    member, inherited = (
-        c.steps[path].found,
-        functools.partial(attributes.bound, c, path, agent, name),
-    )
+    member = c.steps[path].found
+    inherited = functools.partial(attributes.bound, c, path, agent, name)
     if name == "__class__":
         return constant(c.kind.cls)
     if attributes.is_data_descriptor(member) and type(member) is not types.MemberDescriptorType:
@@ -94,8 +83,8 @@ def _with_shape(c: Context, value: Value, code: Callable[[Any, Value], None]) ->
         code(None if None in shapes else ("tuple", cls, shapes), Tuple(cls, items))
 
     def one(value: Value) -> None:
-        value = variable_form(value)
-        if isinstance(value, Number):
+        value = value.as_variable()
+        if isinstance(value, Scalar):
             code(value.cls, value)
         elif isinstance(value, Constant) and isinstance(value.value, str | enum.Enum | None):
             code(("constant", type(value.value), value.value), value)
@@ -114,7 +103,7 @@ def _set_attribute(c: Context, agent: Self, name: str, new: Value) -> None:
     path = attributes.class_member(c, c.kind.cls, name)
     member = c.steps[path].found
     if type(member) is property and member.fset is not None:
-        setter = outside.read(c, path.child(Fetch.CALL, outside.getter("fset")))
+        setter = externals.read(c, path.child(Fetch.CALL, externals.getter("fset")))
         protocols.call(c, setter, [agent, new], {})
         return
     own = c.kind.store.shapes.attribute(name)
@@ -127,7 +116,7 @@ def _set_attribute(c: Context, agent: Self, name: str, new: Value) -> None:
 
 
 def _store(c: Context, own: Attribute, shape: Any, value: Value) -> None:
-    tag, words = own.tag_of(shape) if shape else MISSING, words_of(value)
+    tag, words = own.tag_of(shape) if shape else MISSING, value.words()
     is_object = tag == MISSING
     if is_object:
         tag, words = own.tag_of(object), [notes.boxed(c, value)]
@@ -139,7 +128,7 @@ def _store(c: Context, own: Attribute, shape: Any, value: Value) -> None:
         c.operate("put_own", c.slot("store"), c.slot("attribute itself", own.name), words[0])
     c.ir.store(Word("i8", str(tag)), _address(c, own.name, TAG, to_write=True), 0, COLUMN)
     for part, word in enumerate(words):
-        word = numbers.whole(c, Number(bool, word)) if word.type == "i1" else word
+        word = numbers.whole(c, Scalar(bool, word)) if word.type == "i1" else word
         c.ir.store(word, _address(c, own.name, part, to_write=True), 0, COLUMN)
 
 

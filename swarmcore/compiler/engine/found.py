@@ -8,62 +8,62 @@ from swarmcore.compiler.core import protocols
 from swarmcore.compiler.core.context import WOULD_RAISE, Context
 from swarmcore.compiler.core.ir import FALSE, TRUE, Word, f64, i64
 from swarmcore.compiler.core.protocols import Members, word_of
-from swarmcore.compiler.core.values import Number, Tuple, Value, constant
+from swarmcore.compiler.core.values import Scalar, Tuple, Value, constant
 from swarmcore.compiler.engine import columns
 from swarmcore.compiler.language import functions
 from swarmcore.compiler.language.comparisons import Entity
 from swarmcore.model.agents import neighbors
 
 NAN = f64(math.nan)
-#: What a query itself tells of each, beside the visible columns.
+#: What a query tells of each neighbour or cell, beside the visible columns.
 FROM_QUERY = ("dx", "dy", "dz", "distance", "link_weight", "id")
 FOUND = Members()
 NEIGHBOR, CELL = Members(FOUND), Members(FOUND)
 
 
-class Found(Entity):
+class QueryItem(Entity):
     hit: Word
     row: Word
     source: Word  # the population
 
 
-class Neighbor(Found):
+class NeighborValue(QueryItem):
     described = "a neighbour"
-    sources: tuple[int, ...]  # that it may be from
+    sources: tuple[int, ...]  # the populations that it may be from
     is_linked: Word  # it was found by a link or an id, so it has no offset
 
-    def equals(self, c: Context, other: "Neighbor") -> Word:
+    def equals(self, c: Context, other: "NeighborValue") -> Word:
         ir = c.ir
         return ir.both(
             ir.compare("eq", self.row, other.row), ir.compare("eq", self.source, other.source)
         )
 
 
-class Cell(Found):
+class CellValue(QueryItem):
     """Its row is its id, and its source tells whether the agent perceives it."""
 
     described = "a cell"
     is_reachable: Word  # it is sure to be in the mobility field
 
-    def equals(self, c: Context, other: "Cell") -> Word:
+    def equals(self, c: Context, other: "CellValue") -> Word:
         return c.ir.compare("eq", self.row, other.row)
 
 
 def fixed_hit(c: Context, name: str, value: float) -> Word:
-    """One whose offset is all this value."""
+    """The address of a constant Hit, with this value in its offset and distance."""
     parts = ", ".join([str(f64(value))] * 4)
     c.ir.declare(f"@{name} = private constant [5 x double] [{parts}, double 0.0]")
     return Word("ptr", f"@{name}")
 
 
-def neighbor_in(c: Context, hit: Word, sources: tuple[int, ...], is_linked: bool) -> Neighbor:
+def neighbor_in(c: Context, hit: Word, sources: tuple[int, ...], is_linked: bool) -> NeighborValue:
     source = i64(sources[0]) if len(sources) == 1 else c.field("i32", hit, "hit.source", "")
-    return Neighbor(
+    return NeighborValue(
         hit, c.field("i32", hit, "hit.row", ""), source, sources, TRUE if is_linked else FALSE
     )
 
 
-def by_source(c: Context, found: Neighbor, code: Callable[[int], object]) -> Value:
+def by_source(c: Context, found: NeighborValue, code: Callable[[int], object]) -> Value:
     return c.switch(found.source, {k: functools.partial(code, k) for k in found.sources})
 
 
@@ -72,12 +72,12 @@ def shows(c: Context, population: int, name: str) -> bool:
     return column is not None and column.visible
 
 
-def is_perceived(c: Context, cell: Found) -> Word:
+def is_perceived(c: Context, cell: QueryItem) -> Word:
     return c.ir.compare("eq", cell.source, i64(c.layout.home.facts["seen"]))
 
 
-def value_of(c: Context, found: Found, name: str, counts: Word = TRUE) -> Value:
-    """One of TOLD, or a visible column. If it does not count, a hidden one is no error."""
+def value_of(c: Context, found: QueryItem, name: str, counts: Word = TRUE) -> Value:
+    """One of FROM_QUERY, or a visible column. A hidden column is an error only if `counts`."""
     if name in FROM_QUERY:
         return NEIGHBOR.get(c, found, name)
 
@@ -86,87 +86,71 @@ def value_of(c: Context, found: Found, name: str, counts: Word = TRUE) -> Value:
         c.require(c.ir.either(is_shown, c.ir.negate(counts)), WOULD_RAISE)
         return columns.load(c, population, name, found.row) if is_shown != FALSE else constant(0)
 
-    if isinstance(found, Neighbor):
+    if isinstance(found, NeighborValue):
         return by_source(c, found, of)
     return of(c.layout.home.facts["seen"], is_perceived(c, found))
 
 
-@protocols.attribute.on(Neighbor, Cell)
-def _attribute(c: Context, found: Found, name: str) -> Value:
-    members = NEIGHBOR if isinstance(found, Neighbor) else CELL
+@protocols.attribute.on(NeighborValue, CellValue)
+def _attribute(c: Context, found: QueryItem, name: str) -> Value:
+    members = NEIGHBOR if isinstance(found, NeighborValue) else CELL
     if name in members.table():
         return members.get(c, found, name)
     return c.stop(WOULD_RAISE) if name in FROM_QUERY else value_of(c, found, name)
 
 
-@protocols.truth.on(Found)
-def _truth(c: Context, found: Found) -> Value:
-    return constant(True)
+protocols.truth.on(QueryItem)(protocols.always_true)
 
 
-@protocols.class_of.on(Neighbor)
-def _class(c: Context, found: Found) -> Value:
+@protocols.class_of.on(NeighborValue)
+def _class(c: Context, found: QueryItem) -> Value:
     """Only `isinstance` may use it, since each population has a subclass of its own."""
     return functions.Subclass(neighbors.Neighbor)
 
 
-@functions.names_in.on(Found)
+@functions.names_in.on(QueryItem)
 def column_names(c: Context, owner: Value) -> Value:
-    names = {name for population in c.layout.populations for name in population.columns}
-    return Tuple(tuple, list(map(constant, sorted(names))))
+    return Tuple(tuple, list(map(constant, c.layout.column_names)))
 
 
-def squared_distance(c: Context, found: Found) -> Word:
+def squared_distance(c: Context, found: QueryItem) -> Word:
     return c.field("double", found.hit, "hit.d2", "")
 
 
-def _along(c: Context, found: Found, axis: str) -> Value:
+def _along(axis: str, c: Context, found: QueryItem) -> Value:
     word = c.field("double", found.hit, f"hit.{axis}", "")
-    return Number(float, c.ir.select(getattr(found, "is_linked", FALSE), NAN, word))
+    return Scalar(float, c.ir.select(getattr(found, "is_linked", FALSE), NAN, word))
+
+
+for _axis in FROM_QUERY[:3]:
+    FOUND.property(functools.partial(_along, _axis), _axis)
 
 
 @FOUND.property
-def dx(c: Context, found: Found) -> Value:
-    return _along(c, found, "dx")
+def offset(c: Context, found: QueryItem) -> Value:
+    return Tuple(tuple, [_along(axis, c, found) for axis in FROM_QUERY[: c.layout.home.dims]])
 
 
 @FOUND.property
-def dy(c: Context, found: Found) -> Value:
-    return _along(c, found, "dy")
+def distance(c: Context, found: QueryItem) -> Value:
+    return Scalar(float, c.ir.intrinsic("sqrt.f64", "double", squared_distance(c, found)))
 
 
 @FOUND.property
-def dz(c: Context, found: Found) -> Value:
-    return _along(c, found, "dz")
-
-
-@FOUND.property
-def offset(c: Context, found: Found) -> Value:
-    return Tuple(tuple, [_along(c, found, axis) for axis in FROM_QUERY[: c.layout.home.dims]])
-
-
-@FOUND.property
-def distance(c: Context, found: Found) -> Value:
-    return Number(float, c.ir.intrinsic("sqrt.f64", "double", squared_distance(c, found)))
-
-
-@FOUND.property
-def id_(c: Context, found: Found) -> Value:
-    if isinstance(found, Neighbor):
-        return by_source(
-            c, found, lambda population: Number(int, columns.id_of(c, population, found.row))
-        )
-    return Number(int, found.row)
+def id_(c: Context, found: QueryItem) -> Value:
+    if isinstance(found, NeighborValue):
+        return by_source(c, found, lambda k: Scalar(int, columns.id_of(c, k, found.row)))
+    return Scalar(int, found.row)
 
 
 @NEIGHBOR.property
-def link_weight(c: Context, found: Found) -> Value:
+def link_weight(c: Context, found: QueryItem) -> Value:
     d2, weight = squared_distance(c, found), c.field("double", found.hit, "hit.dx", "")
-    return Number(float, c.ir.select(c.ir.compare("uno", d2, d2), weight, NAN))
+    return Scalar(float, c.ir.select(c.ir.compare("uno", d2, d2), weight, NAN))
 
 
 @NEIGHBOR.property
-def kind(c: Context, found: Neighbor) -> Value:
+def kind(c: Context, found: NeighborValue) -> Value:
     def of(population: int) -> Value:
         kinds = c.layout.populations[population].kinds or c.stop(WOULD_RAISE)
         cases = {number: functools.partial(constant, name) for number, (name, _) in kinds.items()}
@@ -176,12 +160,12 @@ def kind(c: Context, found: Neighbor) -> Value:
 
 
 @NEIGHBOR.property
-def population(c: Context, found: Neighbor) -> Value:
+def population(c: Context, found: NeighborValue) -> Value:
     return by_source(c, found, lambda population: constant(c.layout.populations[population].name))
 
 
 @NEIGHBOR.property
-def position(c: Context, found: Neighbor) -> Value:
+def position(c: Context, found: NeighborValue) -> Value:
     def of(population: int) -> Value:
         layout = c.layout.populations[population]
         if layout.space is None and layout.has_places:
@@ -193,5 +177,5 @@ def position(c: Context, found: Neighbor) -> Value:
     return by_source(c, found, of)
 
 
-def id_word(c: Context, found: Found) -> Word:
+def id_word(c: Context, found: QueryItem) -> Word:
     return word_of(id_(c, found))

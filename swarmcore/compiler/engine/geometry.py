@@ -8,39 +8,39 @@ from swarmcore.compiler.core.context import WOULD_RAISE, Context
 from swarmcore.compiler.core.ir import Word, i64
 from swarmcore.compiler.core.paths import Path
 from swarmcore.compiler.core.protocols import Builtin, is_true, word_of
-from swarmcore.compiler.core.values import Number, Same, Tuple, Value
-from swarmcore.compiler.language import attributes, notes, numbers, outside
+from swarmcore.compiler.core.values import Same, Scalar, Tuple, Value
+from swarmcore.compiler.language import attributes, externals, notes, numbers
 from swarmcore.compiler.language.containers import lists
-from swarmcore.compiler.language.outside import Outside
+from swarmcore.compiler.language.externals import External
 from swarmcore.model.native.inputs import Fetch
 from swarmcore.spaces.continuous.space import ContinuousSpace
 from swarmcore.spaces.discrete.grid import Grid
 from swarmcore.spaces.discrete.space import CellSpace
 
 
-def _path(space: Outside, name: str) -> Path:
-    return space.path.child(Fetch.CALL, outside.getter(name))
+def _path(space: External, name: str) -> Path:
+    return space.path.child(Fetch.CALL, externals.getter(name))
 
 
-def _left_to_python(c: Context, path: Path, space: Outside, name: str) -> Value:
+def _left_to_python(c: Context, path: Path, space: External, name: str) -> Value:
     return Builtin(_caller(name), space)
 
 
 @functools.cache
 def _caller(name: str) -> protocols.Handler:
-    def call(c: Context, space: Outside, /, *arguments: Value) -> Value:
+    def call(c: Context, space: External, /, *arguments: Value) -> Value:
         given = notes.boxed(c, Tuple(tuple, list(arguments)), to_read=True)
         return notes.Object(False, c.operate("call_pure", c.found(_path(space, name)), given))
 
     return call
 
 
-def _sides(c: Context, grid: Outside) -> list[Word]:
-    return [word_of(side) for side in lists.items_in(outside.read(c, _path(grid, "shape")))]
+def _sides(c: Context, grid: External) -> list[Word]:
+    return [word_of(side) for side in lists.items_in(externals.read(c, _path(grid, "shape")))]
 
 
 def _whole(c: Context, value: Value) -> Word:
-    def one(number: Number) -> Value:
+    def one(number: Scalar) -> Value:
         if number.cls is not int:
             c.refuse("a cell given as {}", number, "convert it with int()")
         return number
@@ -48,9 +48,9 @@ def _whole(c: Context, value: Value) -> Word:
     return word_of(numbers.with_number(c, value, one))
 
 
-def _id_of(c: Context, grid: Outside, coordinates: Value) -> Value:
+def _id_of(c: Context, grid: External, coordinates: Value) -> Value:
     ir, sides = c.ir, _sides(c, grid)
-    wraps = is_true(c, outside.read(c, _path(grid, "wrap")))
+    wraps = is_true(c, externals.read(c, _path(grid, "wrap")))
 
     def one(coordinates: Value) -> Value:
         if not isinstance(coordinates, Tuple) or len(coordinates.items) != len(sides):
@@ -62,16 +62,16 @@ def _id_of(c: Context, grid: Outside, coordinates: Value) -> Value:
             rest = ir.select(ir.compare("slt", rest, i64(0)), ir.op("add", rest, side), rest)
             c.require(ir.op("or", wraps, ir.compare("eq", rest, place)), WOULD_RAISE)
             cell = ir.op("add", ir.op("mul", cell, side), rest)
-        return Number(int, cell)
+        return Scalar(int, cell)
 
     return c.split(coordinates, one)
 
 
-def _coordinates(c: Context, grid: Outside, ids: Value) -> Value:
+def _coordinates(c: Context, grid: External, ids: Value) -> Value:
     rest = _whole(c, ids)
     places: list[Value] = []
     for side in reversed(_sides(c, grid)):
-        places.insert(0, Number(int, c.ir.op("urem", rest, side)))
+        places.insert(0, Scalar(int, c.ir.op("urem", rest, side)))
         rest = c.ir.op("udiv", rest, side)
     c.require(c.ir.compare("eq", rest, i64(0)), WOULD_RAISE)
     return Tuple(tuple, places)

@@ -9,11 +9,11 @@ from swarmcore.compiler.core import protocols
 from swarmcore.compiler.core.context import ROW, WOULD_RAISE, Context
 from swarmcore.compiler.core.ir import NULL, Word, f64, i64
 from swarmcore.compiler.core.protocols import Members, is_constant, is_true, word_of
-from swarmcore.compiler.core.values import NONE, Number, Value, constant, variable_form
+from swarmcore.compiler.core.values import NONE, Scalar, Value, constant
 from swarmcore.compiler.engine import actions, found, queries, requests
 from swarmcore.compiler.engine.actions import ANYWHERE, REQUESTS
-from swarmcore.compiler.engine.found import Neighbor
-from swarmcore.compiler.language import constants, notes, numbers, objects, outside
+from swarmcore.compiler.engine.found import NeighborValue
+from swarmcore.compiler.language import constants, externals, notes, numbers, objects
 from swarmcore.compiler.language.containers import lists
 from swarmcore.model.links import Links
 from swarmcore.model.native.addresses import SEND
@@ -22,8 +22,7 @@ from swarmcore.model.native.inputs import Fetch
 from swarmcore.model.phase.messages import Message
 
 ANY_LAYER = EVERYBODY = -1
-FALSE = constant(False)
-LETTER = Members()
+MESSAGE = Members()
 SENDS_CONTAINERS = "sends containers"  # a mark on the turn, which may then expect some too
 
 
@@ -31,8 +30,8 @@ def _layer(c: Context, layer: Value) -> Word:
     def one(layer: Value) -> Value:
         if is_constant(layer, None):
             return constant(ANY_LAYER)
-        if isinstance(layer, outside.Outside) and issubclass(layer.cls, Links):
-            layer = constant(c.steps.same(layer.path.child(Fetch.CALL, outside.getter("name"))))
+        if isinstance(layer, externals.External) and issubclass(layer.cls, Links):
+            layer = constant(c.steps.same(layer.path.child(Fetch.CALL, externals.getter("name"))))
         layers = c.layout.layers
         return constants.text_of(
             c,
@@ -45,12 +44,12 @@ def _layer(c: Context, layer: Value) -> Word:
 
 
 def _flag(c: Context, value: Value) -> Word:
-    return numbers.whole(c, Number(bool, is_true(c, value)))
+    return numbers.whole(c, Scalar(bool, is_true(c, value)))
 
 
-def _linked(c: Context, source: Word, row: Word, inward: Word, layer: Value) -> queries.Hits:
+def _linked(c: Context, source: Word, row: Word, inward: Word, layer: Value) -> queries.HitList:
     count = c.operate("linked", source, row, inward, _layer(c, layer), first := c.ir.scratch(8))
-    return queries.Hits(c.layout.agent_populations, True, c.ir.load("ptr", first), count)
+    return queries.HitList(c.layout.agent_populations, True, c.ir.load("ptr", first), count)
 
 
 def _own_links(c: Context, inward: bool, layer: Value, kind: Value) -> Value:
@@ -68,24 +67,24 @@ def in_neighbors(c: Context, _: Value, layer: Value = NONE, kind: Value = NONE) 
     return _own_links(c, True, layer, kind)
 
 
-def with_neighbor(c: Context, other: Value, code: Callable[[Neighbor], object]) -> Value:
+def with_neighbor(c: Context, other: Value, code: Callable[[NeighborValue], object]) -> Value:
     return c.split(
-        other, lambda one: code(one) if isinstance(one, Neighbor) else c.stop(WOULD_RAISE)
+        other, lambda one: code(one) if isinstance(one, NeighborValue) else c.stop(WOULD_RAISE)
     )
 
 
-def _is_another(c: Context, query: queries.Filtered, one: Neighbor, counts: Word) -> Word:
+def _is_another(c: Context, query: queries.Filtered, one: NeighborValue, counts: Word) -> Word:
     return c.ir.negate(one.equals(c, one.but(row=ROW, source=i64(c.layout.own))))
 
 
 @REQUESTS.method
 def neighbors_of(
-    c: Context, me: Value, other: Value, layer: Value = NONE, inward: Value = FALSE
+    c: Context, me: Value, other: Value, layer: Value = NONE, inward: Value = constant(False)
 ) -> Value:
     if c.layout.on_ranks:
         c.stop(WOULD_RAISE)
 
-    def of(one: Neighbor) -> Value:
+    def of(one: NeighborValue) -> Value:
         hits = _linked(c, one.source, one.row, _flag(c, inward), layer)
         return queries.filtered(c, hits, _is_another)
 
@@ -99,14 +98,16 @@ def link(
     other: Value,
     layer: Value = NONE,
     weight: Value = constant(1.0),
-    inward: Value = FALSE,
+    inward: Value = constant(False),
 ) -> None:
     words = _layer(c, layer), numbers.as_real(c, weight), _flag(c, inward)
     with_neighbor(c, other, lambda one: c.operate("link", one.source, one.row, *words))
 
 
 @REQUESTS.method
-def unlink(c: Context, me: Value, other: Value, layer: Value = NONE, inward: Value = FALSE) -> None:
+def unlink(
+    c: Context, me: Value, other: Value, layer: Value = NONE, inward: Value = constant(False)
+) -> None:
     words = _layer(c, layer), _flag(c, inward)
     with_neighbor(c, other, lambda one: c.operate("unlink", one.source, one.row, *words))
 
@@ -116,13 +117,13 @@ def send(c: Context, sender: Value, body: Value, to: Value = NONE, layer: Value 
     def receiver(to: Value) -> Value:
         if is_constant(to, None):
             return constant(EVERYBODY)
-        word = found.id_word(c, to) if isinstance(to, Neighbor) else numbers.as_index(c, to)
+        word = found.id_word(c, to) if isinstance(to, NeighborValue) else numbers.as_index(c, to)
         c.require(c.ir.compare("sge", word, i64(0)), WOULD_RAISE)
-        return Number(int, word)
+        return Scalar(int, word)
 
     def one(body: Value) -> None:
-        number, first = variable_form(body), c.ir.scratch(8)
-        if isinstance(number, Number) and number.cls is float:  # the request itself can hold it
+        number, first = body.as_variable(), c.ir.scratch(8)
+        if isinstance(number, Scalar) and number.cls is float:  # the request itself can hold it
             c.operate("send", *words, number.word, first)
             return
         count = c.operate("send", *words, f64(math.nan), first)
@@ -139,52 +140,44 @@ def send(c: Context, sender: Value, body: Value, to: Value = NONE, layer: Value 
     c.split(body, one)
 
 
-class Letter(Value):
+class MessageValue(Value):
     described = "a message"
     address: Word
     copy: Word  # the reader's own copy of the body; null where only frozen bodies are expected
 
 
-@protocols.attribute.on(Letter)
-def _of_letter(c: Context, letter: Letter, name: str) -> Value:
-    return LETTER.get(c, letter, name)
+protocols.attribute.on(MessageValue)(MESSAGE.get)
+protocols.truth.on(MessageValue)(protocols.always_true)
 
 
-@protocols.truth.on(Letter)
-def _truth(c: Context, letter: Letter) -> Value:
-    return constant(True)
+@MESSAGE.property
+def sender(c: Context, message: MessageValue) -> Value:
+    return Scalar(int, c.field("i64", message.address, "message.sender"))
 
 
-@LETTER.property
-def sender(c: Context, letter: Letter) -> Value:
-    return Number(int, c.field("i64", letter.address, "message.sender"))
-
-
-@LETTER.property
-def body(c: Context, letter: Letter) -> Value:
+@MESSAGE.property
+def body(c: Context, message: MessageValue) -> Value:
     if c.is_marked(SENDS_CONTAINERS):
-        return notes.Object(False, letter.copy)
+        return notes.Object(False, message.copy)
 
     def expect_containers() -> None:
         c.on_demand("the first message whose body is a container")
         c.mark(SENDS_CONTAINERS)
         c.stop("a message whose body is a container")  # the next pass does not get here
 
-    shared = c.operate("shared_body_of", letter.address)
+    shared = c.operate("shared_body_of", message.address)
     c.when(c.ir.compare("eq", c.operate("is_immutable", shared), i64(0)), expect_containers)
     return notes.Object(True, shared)
 
 
-def _opened(c: Context, address: Word) -> Letter:
+def _opened(c: Context, address: Word) -> MessageValue:
     """Copying needs the GIL, which a turn that expects only frozen bodies can do without."""
     if not c.is_marked(SENDS_CONTAINERS):
-        return Letter(address, NULL)
+        return MessageValue(address, NULL)
     shared = notes.Object(False, c.operate("shared_body_of", address))
-    is_immutable = c.ir.compare("ne", c.operate("is_immutable", shared.address), i64(0))
-    own = c.branch(
-        is_immutable, lambda: shared, lambda: objects.call_pure(c, copy.deepcopy, shared)
-    )
-    return Letter(address, notes.boxed(c, own))
+    copied = functools.partial(objects.call_pure, c, copy.deepcopy, shared)
+    own = c.branch(shared.is_immutable(c), lambda: shared, copied)
+    return MessageValue(address, notes.boxed(c, own))
 
 
 @ANYWHERE.method

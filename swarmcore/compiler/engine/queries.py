@@ -16,15 +16,15 @@ from swarmcore.compiler.core.context import WOULD_RAISE, Context
 from swarmcore.compiler.core.flow import Variable
 from swarmcore.compiler.core.ir import FALSE, TRUE, Word, f64, i64
 from swarmcore.compiler.core.protocols import Members, is_true, word_of
-from swarmcore.compiler.core.values import NONE, Constant, Number, Tuple, Value, constant
+from swarmcore.compiler.core.values import NONE, Constant, Scalar, Tuple, Value, constant
 from swarmcore.compiler.engine import columns, found
-from swarmcore.compiler.engine.found import Found, Neighbor
+from swarmcore.compiler.engine.found import NeighborValue, QueryItem
 from swarmcore.compiler.language import constants, notes, numbers
 from swarmcore.compiler.language.containers import lists
 from swarmcore.kernel.errors import InputError
 from swarmcore.model.native.addresses import HIT_SIZE
 
-Scan = Callable[[Any, Word], object]  # takes a Found, and whether it counts
+Scan = Callable[[Any, Word], object]  # takes a QueryItem, and whether it counts
 TESTS = {
     "==": operator.eq,
     "!=": operator.ne,
@@ -45,22 +45,22 @@ class Query(Value):
         raise NotImplementedError
 
     def size(self, c: Context) -> Word:
-        total = Variable(c, Number(int, i64(0)))
+        total = Variable(c, Scalar(int, i64(0)))
 
-        def add(_: Found, counts: Word) -> None:
-            step = numbers.whole(c, Number(bool, counts))
-            total.value = Number(int, c.ir.op("add nuw nsw", total.word, step))
+        def add(_: QueryItem, counts: Word) -> None:
+            step = numbers.whole(c, Scalar(bool, counts))
+            total.value = Scalar(int, c.ir.op("add nuw nsw", total.word, step))
 
         self.scan(c, add)
         return word_of(total.end())
 
     def at(self, c: Context, place: Word) -> Value:
-        """The place must be one that it has."""
-        left = Variable(c, Number(int, place))
+        """The item at an index, which must be in range."""
+        left = Variable(c, Scalar(int, place))
 
-        def look(leave: Any, one: Found, counts: Word) -> None:
-            step = numbers.whole(c, Number(bool, counts))
-            left.value = Number(int, c.ir.op("sub", left.word, step))
+        def look(leave: Any, one: QueryItem, counts: Word) -> None:
+            step = numbers.whole(c, Scalar(bool, counts))
+            left.value = Scalar(int, c.ir.op("sub", left.word, step))
             c.when(c.ir.compare("slt", left.word, i64(0)), lambda: leave(one))
 
         result = c.search(
@@ -70,20 +70,20 @@ class Query(Value):
         return result
 
     def shows_all(self, c: Context, name: str) -> bool:
-        """Whether each is sure to show this column."""
+        """Whether this column is sure to be visible on every item."""
         return name in found.FROM_QUERY or (
             self.sources is not None and all(found.shows(c, k, name) for k in self.sources)
         )
 
 
 class Direct(Query):
-    """Each of its places can be read at once."""
+    """A query whose items can be read by index, without a scan."""
 
     def scan(self, c: Context, visit: Scan) -> None:
         c.count(self.size(c), lambda place: visit(self.at(c, place), TRUE))
 
 
-class Hits(Direct):
+class HitList(Direct):
     """Neighbours that the engine has listed."""
 
     are_linked: bool
@@ -109,19 +109,19 @@ class Gathered(Direct):
 
 
 class Lazy(Query):
-    """Its length and each of its places take a scan."""
+    """A query that must be scanned to find its length, or the item at an index."""
 
-    origin: tuple[Hashable, int]  # its site, and the loops around that
+    origin: tuple[Hashable, int]  # the site that made it, and how many loops are around that
 
 
 class Filtered(Lazy):
     inner: Query
-    test: Callable[..., Word]  # of the context, the filter, a Found, and whether that counts
+    test: Callable[..., Word]  # of the context, the filter, a QueryItem, and whether that counts
     facts: Any  # what the test needs to know while compiling
     operand: Value
 
     def scan(self, c: Context, visit: Scan) -> None:
-        def passing(one: Found, counts: Word) -> None:
+        def passing(one: QueryItem, counts: Word) -> None:
             visit(one, c.ir.both(counts, self.test(c, self, one, counts)))
 
         self.inner.scan(c, passing)
@@ -150,7 +150,7 @@ def kept_lazy(c: Context, query: Lazy) -> Query:
 
 
 def note_reuse(c: Context, query: Query) -> None:
-    """A scan in each pass of a loop would take time in the square of the neighbours."""
+    """Gather a lazy query that a loop uses, or each pass of the loop would scan it again."""
     if isinstance(query, Lazy) and c.loops > query.origin[1]:
         c.mark("gathered", query.origin[0])
 
@@ -166,14 +166,10 @@ def with_kinds(c: Context, kind: Value, code: Callable[[Any, set[int]], Value]) 
 
     def one(kind: Value) -> Value:
         if not (isinstance(kind, Constant) and isinstance(kind.value, str | type | None)):
-            names = [
-                name for population in c.layout.populations for name, _ in population.kinds.values()
-            ]
+            names = [name for name, _ in c.layout.kinds.values()]
             return c.split(constants.recognize(c, kind, names), one)
         if kind.value is None:
-            return code(
-                None, {number for population in c.layout.populations for number in population.kinds}
-            )
+            return code(None, set(c.layout.kinds))
         try:
             wanted = c.engine.filter(kind.value).by_kind()
         except InputError:
@@ -188,12 +184,12 @@ def having(c: Context, populations: tuple[int, ...], kinds: set[int]) -> tuple[i
     return tuple(k for k in populations if not kinds.isdisjoint(c.layout.populations[k].kinds))
 
 
-def _is_of_kind(c: Context, query: Filtered, one: Neighbor, counts: Word) -> Word:
+def _is_of_kind(c: Context, query: Filtered, one: NeighborValue, counts: Word) -> Word:
     def of(population: int) -> Value:
         kinds, wanted = c.layout.populations[population].kinds, query.facts
         number = columns.kind_of(c, population, one.row)
         tests = [c.ir.compare("eq", number, i64(k)) for k in kinds if k in wanted]
-        return Number(
+        return Scalar(
             bool, TRUE if len(tests) == len(kinds) else functools.reduce(c.ir.either, tests, FALSE)
         )
 
@@ -217,7 +213,7 @@ def _attribute(c: Context, query: Query, name: str) -> Value:
 @QUERY.method
 def count(c: Context, query: Query) -> Value:
     note_reuse(c, query)
-    return Number(int, query.size(c))
+    return Scalar(int, query.size(c))
 
 
 protocols.length.on(Query)(count)
@@ -263,25 +259,23 @@ def _classes_of(c: Context, name: str) -> set[type]:
     if name in found.FROM_QUERY:
         return {int if name == "id" else float}
     populations = enumerate(c.layout.populations)
-    return {
-        population.columns[name].cls for k, population in populations if found.shows(c, k, name)
-    }
+    return {each.columns[name].cls for k, each in populations if found.shows(c, k, name)}
 
 
 def _reduce(how: str, c: Context, query: Query, *names: str) -> Value:
     """As the engine does it: in doubles, in the order of the hits."""
-    ir, size = c.ir, Variable(c, Number(int, i64(0)))
+    ir, size = c.ir, Variable(c, Scalar(int, i64(0)))
     start = {"min": math.inf, "max": -math.inf}.get(how, 0.0)
     are_flags = [how == "sum" and _classes_of(c, name) == {bool} for name in names]
     totals = [Variable(c, constant(0 if is_flag else start)) for is_flag in are_flags]
 
-    def add(one: Found, counts: Word) -> None:
-        size.value = Number(int, ir.op("add", size.word, numbers.whole(c, Number(bool, counts))))
+    def add(one: QueryItem, counts: Word) -> None:
+        size.value = Scalar(int, ir.op("add", size.word, numbers.whole(c, Scalar(bool, counts))))
         for name, total, is_flag in zip(names, totals, are_flags, strict=True):
             value, old = found.value_of(c, one, name, counts), word_of(total.value)
             if is_flag:
-                step = numbers.whole(c, Number(bool, ir.both(counts, is_true(c, value))))
-                total.value = Number(int, ir.op("add", old, step))
+                step = numbers.whole(c, Scalar(bool, ir.both(counts, is_true(c, value))))
+                total.value = Scalar(int, ir.op("add", old, step))
                 continue
             word = numbers.as_real(c, value)
             if how in ("sum", "mean"):
@@ -289,16 +283,16 @@ def _reduce(how: str, c: Context, query: Query, *names: str) -> Value:
             else:
                 wins = ir.compare("olt" if how == "min" else "ogt", word, old)
                 new = ir.select(ir.either(wins, ir.compare("uno", word, word)), word, old)
-            total.value = Number(float, ir.select(counts, new, old))
+            total.value = Scalar(float, ir.select(counts, new, old))
 
     def result(name: str, total: Word) -> Value:
         if how == "mean":
-            return Number(float, ir.op("fdiv", total, ir.cast("sitofp", counted, "double")))
+            return Scalar(float, ir.op("fdiv", total, ir.cast("sitofp", counted, "double")))
         if total.type == "i64" or float in _classes_of(c, name):
-            return Number(int if total.type == "i64" else float, total)
+            return Scalar(int if total.type == "i64" else float, total)
         has_any = TRUE if how == "sum" else ir.compare("ne", counted, i64(0))
         return c.branch(
-            has_any, lambda: Number(int, numbers.truncated(c, total)), lambda: constant(start)
+            has_any, lambda: Scalar(int, numbers.truncated(c, total)), lambda: constant(start)
         )
 
     query.scan(c, add)
@@ -323,14 +317,14 @@ for _how in ("sum", "mean", "min", "max"):
     _reduction(_how)
 
 
-def passes(c: Context, query: Filtered, one: Found, counts: Word) -> Word:
+def passes(c: Context, query: Filtered, one: QueryItem, counts: Word) -> Word:
     """The engine compares doubles. Integers compare alike, given an operand that is exact."""
     name, test = query.facts
     operand: Any = query.operand
 
-    def compared(value: Number) -> Value:
+    def compared(value: Scalar) -> Value:
         if operand.is_real or value.is_real:
-            pair = [Number(float, numbers.real(c, each)) for each in (value, operand)]
+            pair = [Scalar(float, numbers.real(c, each)) for each in (value, operand)]
             return numbers.compare_numbers(c, TESTS[test], *pair)
         return numbers.compare_numbers(c, TESTS[test], value, operand)
 
@@ -345,30 +339,30 @@ def where(
     test: Value = constant("!="),
     value: Value = constant(False),
 ) -> Value:
-    def plain(x: Number) -> Value:
+    def plain(x: Scalar) -> Value:
         if x.word.type == "i64":
             c.require(
                 numbers.in_range(c, x.word, 1 - numbers.EXACT, numbers.EXACT - 1), numbers.TOO_LARGE
             )
-        return Number({"i1": bool, "i64": int, "double": float}[x.word.type], x.word)
+        return Scalar({"i1": bool, "i64": int, "double": float}[x.word.type], x.word)
 
     def one(name: str, test: str, operand: Value) -> Value:
         if test not in TESTS:
             c.stop(WOULD_RAISE)
         made = filtered(c, query, passes, (name, test), operand)
-        return made if query.shows_all(c, name) else gathered(c, made)  # it may raise, and now
+        # A column that some lack raises an error, which must not wait until the query is used.
+        return made if query.shows_all(c, name) else gathered(c, made)
+
+    def of_column(name: str) -> Value:
+        return constants.text_of(
+            c, test, lambda text: c.split(operand, lambda x: one(name, text, x)), TESTS
+        )
 
     operand = numbers.with_number(c, value, plain)
-    return _with_columns(
-        c,
-        (column,),
-        lambda name: constants.text_of(
-            c, test, lambda text: c.split(operand, lambda x: one(name, text, x)), TESTS
-        ),
-    )
+    return _with_columns(c, (column,), of_column)
 
 
-def _is_within(c: Context, query: Filtered, one: Found, counts: Word) -> Word:
+def _is_within(c: Context, query: Filtered, one: QueryItem, counts: Word) -> Word:
     return c.ir.compare("ole", found.squared_distance(c, one), word_of(query.operand))
 
 
@@ -376,17 +370,16 @@ def _is_within(c: Context, query: Filtered, one: Found, counts: Word) -> Word:
 def within(c: Context, query: Query, radius: Value) -> Value:
     word = numbers.as_real(c, radius)
     c.require(c.ir.compare("oge", word, f64(0)), WOULD_RAISE)
-    return filtered(c, query, _is_within, None, Number(float, c.ir.op("fmul", word, word)))
+    return filtered(c, query, _is_within, None, Scalar(float, c.ir.op("fmul", word, word)))
 
 
 @QUERY.method
 def filter_(c: Context, query: Query, keep: Value) -> Value:
+    def add(one: Value) -> None:
+        lists.append(c, items, one, is_true(c, protocols.call(c, keep, [one], {})))
+
     items = lists.new_list(c, i64(32))
-    _each(
-        c,
-        query,
-        lambda one: lists.append(c, items, one, is_true(c, protocols.call(c, keep, [one], {}))),
-    )
+    _each(c, query, add)
     return Gathered(query.sources, items)
 
 
@@ -404,16 +397,15 @@ def nearest(c: Context, query: Query) -> Value:
 
     def consider(one: Any) -> None:
         def nearer(old: Value) -> Any:
-            if not isinstance(old, Found):
+            if not isinstance(old, QueryItem):
                 return one
             new_d2, old_d2 = (found.squared_distance(c, each) for each in (one, old))
-            wins = c.branch(
-                ir.compare("oeq", new_d2, old_d2),
-                lambda: Number(
-                    bool, ir.compare("slt", found.id_word(c, one), found.id_word(c, old))
-                ),
-                lambda: Number(bool, ir.compare("olt", new_d2, old_d2)),
-            )
+
+            def has_lower_id() -> Value:
+                return Scalar(bool, ir.compare("slt", found.id_word(c, one), found.id_word(c, old)))
+
+            is_nearer = Scalar(bool, ir.compare("olt", new_d2, old_d2))
+            wins = c.branch(ir.compare("oeq", new_d2, old_d2), has_lower_id, lambda: is_nearer)
             return c.branch(word_of(wins), lambda: one, lambda: old)
 
         best.value = c.split(best.value, nearer)

@@ -8,11 +8,11 @@ from swarmcore.compiler.core import protocols
 from swarmcore.compiler.core.context import WOULD_RAISE, Context
 from swarmcore.compiler.core.ir import NULL, TRUE, Word, i64
 from swarmcore.compiler.core.protocols import is_constant
-from swarmcore.compiler.core.values import NONE, Number, Tuple, Value, constant, value_in
+from swarmcore.compiler.core.values import NONE, Scalar, Tuple, Value, constant
 from swarmcore.compiler.engine import columns, found, queries, world
-from swarmcore.compiler.engine.actions import REQUESTS, Me
-from swarmcore.compiler.engine.found import Cell, Neighbor
-from swarmcore.compiler.language import notes, numbers, objects, outside
+from swarmcore.compiler.engine.actions import REQUESTS, MeValue
+from swarmcore.compiler.engine.found import CellValue, NeighborValue
+from swarmcore.compiler.language import externals, notes, numbers, objects
 from swarmcore.compiler.language.containers import dicts, iterators, lists
 from swarmcore.model.agents.me import Stock
 from swarmcore.model.native.addresses import HIT_SIZE, SPAWN, inheritance_of
@@ -20,7 +20,6 @@ from swarmcore.model.native.frame import NoteCode
 
 Amounts = dict[str, Value]
 Effect = tuple[Word, Word, Word]  # the column that gains, the one that loses, and the amount
-FALSE = constant(False)
 
 
 def with_target(
@@ -29,11 +28,11 @@ def with_target(
     """The code takes the population whose columns the target has, and its source and row."""
 
     def one(target: Value) -> Value | None:
-        if isinstance(target, Neighbor):
+        if isinstance(target, NeighborValue):
             return found.by_source(c, target, lambda k: code(k, i64(k), target.row))
-        if isinstance(target, Cell):
+        if isinstance(target, CellValue):
             return code(c.layout.home.facts["seen"], target.source, target.row)
-        if isinstance(target, outside.Outside) and target.cls is Stock:
+        if isinstance(target, externals.External) and target.cls is Stock:
             number = world.population_number(c, target)
             return code(number, i64(number), i64(0))
         c.refuse("a target that is {}", target, "give a neighbour, a cell or a stock")
@@ -71,15 +70,15 @@ def _claim(c: Context, source: Word, row: Word, kills: bool, effects: list[Effec
 def _by_name(c: Context, mapping: Value) -> Amounts:
     if is_constant(mapping, None):
         return {}
-    if isinstance(mapping, dicts.Mapping):
-        names = list(map(value_in, mapping.keys(c)))
+    if isinstance(mapping, dicts.KnownDict):
+        names = [each.python_value() for each in mapping.keys(c)]
         if all(type(name) is str for name in names):
             return {name: mapping.value(c, k) for k, name in enumerate(names)}
     c.refuse("amounts in {}", mapping, "write the dict out in the call")
 
 
 @REQUESTS.method
-def add(c: Context, me: Me, target: Value, /, **amounts: Value) -> None:
+def add(c: Context, me: MeValue, target: Value, /, **amounts: Value) -> None:
     def to(population: int, source: Word, row: Word) -> None:
         for name, amount in amounts.items():
             c.operate("add", source, row, *_effect(c, population, name, amount))
@@ -88,18 +87,16 @@ def add(c: Context, me: Me, target: Value, /, **amounts: Value) -> None:
 
 
 @REQUESTS.method
-def take(c: Context, me: Me, source: Value, /, gain: Value = NONE, **amounts: Value) -> None:
+def take(c: Context, me: MeValue, source: Value, /, gain: Value = NONE, **amounts: Value) -> None:
     own, gains = c.layout.own, _by_name(c, gain)
 
     def counterpart(population: int, name: str) -> Word:
         mine, other = c.layout.home.columns.get(name), c.layout.populations[population]
         if other.is_stock and not (mine and mine.is_field):
             return NULL
-        return (
-            _column(c, own, name)
-            if mine and mine.cls is other.columns[name].cls
-            else c.stop(WOULD_RAISE)
-        )
+        if not mine or mine.cls is not other.columns[name].cls:
+            c.stop(WOULD_RAISE)
+        return _column(c, own, name)
 
     def of(population: int, source: Word, row: Word) -> None:
         taken = [(name, *_effect(c, population, name, amount)) for name, amount in amounts.items()]
@@ -112,17 +109,17 @@ def take(c: Context, me: Me, source: Value, /, gain: Value = NONE, **amounts: Va
 
 
 @REQUESTS.method
-def kill(c: Context, me: Me, prey: Value, /, **gains: Value) -> None:
+def kill(c: Context, me: MeValue, prey: Value, /, **gains: Value) -> None:
     with_target(c, prey, lambda _, source, row: _claim(c, source, row, True, _gains(c, gains)))
 
 
 @REQUESTS.method
-def remove(c: Context, me: Me) -> None:
+def remove(c: Context, me: MeValue) -> None:
     c.operate("remove")
 
 
 def _loose_parts(value: Value) -> list[Value]:
-    """What it is made of, where its tuples are taken apart."""
+    """The items of nested tuples, as one flat list."""
     if isinstance(value, Tuple):
         return [part for item in value.items for part in _loose_parts(item)]
     return [value]
@@ -137,7 +134,7 @@ def _needs_deepcopy(c: Context, values: list[Value], met: set[Hashable], in_list
     def needs(value: Value) -> bool:
         if isinstance(value, notes.Object):
             return not value.frozen
-        if isinstance(value, outside.Items | outside.OutsideDict):
+        if isinstance(value, externals.ExternalItems | externals.ExternalDict):
             return True
         if not isinstance(value, lists.List):
             inner = [part for part in value.parts if isinstance(part, Value)]
@@ -154,7 +151,7 @@ def may_change(value: Value) -> bool:
     """Whether it may be, or hold, a list or a dict."""
     if isinstance(value, notes.Object):
         return not value.frozen
-    return isinstance(value, lists.List | outside.Items | dicts.Mapping) or any(
+    return isinstance(value, lists.List | externals.ExternalItems | dicts.KnownDict) or any(
         may_change(part) for part in value.parts if isinstance(part, Value)
     )
 
@@ -170,8 +167,7 @@ def note_copy(c: Context, value: Value) -> None:
         parts, notes_do = _loose_parts(value), TRUE
         for part in parts:
             if isinstance(part, notes.Object) and not part.frozen:
-                is_immutable = c.ir.compare("ne", c.operate("is_immutable", part.address), i64(0))
-                notes_do = c.ir.both(notes_do, is_immutable)
+                notes_do = c.ir.both(notes_do, part.is_immutable(c))
         rest = [part for part in parts if not isinstance(part, notes.Object)]
         if _needs_deepcopy(c, rest, set(), False):
             return by_python(value)
@@ -183,7 +179,7 @@ def note_copy(c: Context, value: Value) -> None:
 
 
 def attach(c: Context, type: int, first: Word, count: Word) -> None:
-    """Make the value last noted the payload of some requests, once the turn stands."""
+    """Make the value last noted the payload of some requests, once the turn has finished."""
     notes.write(c, NoteCode.INT, first)
     notes.write(c, NoteCode.INT, count)
     notes.write(c, NoteCode.ATTACH, i64(type))
@@ -192,21 +188,21 @@ def attach(c: Context, type: int, first: Word, count: Word) -> None:
 @REQUESTS.method
 def spawn(
     c: Context,
-    me: Me,
+    me: MeValue,
     /,
-    inherit: Value = FALSE,
+    inherit: Value = constant(False),
     memory: Value = NONE,
     at: Value = NONE,
     **columns: Value,
 ) -> None:
     def cell_of(place: Value) -> Value:
-        if isinstance(place, Cell):
-            return Number(int, place.row)
+        if isinstance(place, CellValue):
+            return Scalar(int, place.row)
         return constant(-1) if is_constant(place, None) else c.stop(WOULD_RAISE)
 
     def born(inherit: Value) -> None:
-        is_flag = protocols.class_of(c, inherit).likeness == constant(bool).likeness
-        if not (is_flag or type(value_in(inherit)) is str or isinstance(inherit, lists.List)):
+        is_flag = protocols.class_of(c, inherit).merge_key == constant(bool).merge_key
+        if not (is_flag or type(inherit.python_value()) is str or isinstance(inherit, lists.List)):
             names = iterators.known_items(c, inherit)
             if names is None:
                 c.stop("this `inherit`", "give a tuple of names")
@@ -233,19 +229,17 @@ def spawn(
 
 
 @REQUESTS.method
-def find(c: Context, me: Me, id: Value) -> Value:
+def find(c: Context, me: MeValue, id: Value) -> Value:
     word, everywhere = numbers.as_index(c, id), c.layout.agent_populations
 
     def among(populations: tuple[int, ...]) -> Value:
         if not populations:
             return c.stop("an agent that is not on this rank") if c.layout.on_ranks else NONE
-        row, hit = (
-            c.operate("row_of", c.slot("table", populations[0]), word),
-            found.fixed_hit(c, "far", math.nan),
-        )
+        row = c.operate("row_of", c.slot("table", populations[0]), word)
+        hit = found.fixed_hit(c, "far", math.nan)
         return c.branch(
             c.ir.compare("sge", row, i64(0)),
-            lambda: Neighbor(hit, row, i64(populations[0]), everywhere, TRUE),
+            lambda: NeighborValue(hit, row, i64(populations[0]), everywhere, TRUE),
             lambda: among(populations[1:]),
         )
 
@@ -253,12 +247,10 @@ def find(c: Context, me: Me, id: Value) -> Value:
 
 
 @REQUESTS.method
-def anyone(c: Context, me: Me, kind: Value = NONE) -> Value:
+def anyone(c: Context, me: MeValue, kind: Value = NONE) -> Value:
     def of(wanted: object, kinds: set[int]) -> Value:
-        hit, sources = (
-            c.operate("allocate", i64(HIT_SIZE)),
-            queries.having(c, c.layout.agent_populations, kinds),
-        )
+        hit = c.operate("allocate", i64(HIT_SIZE))
+        sources = queries.having(c, c.layout.agent_populations, kinds)
         is_found = c.ir.compare("ne", c.operate("anyone", c.address_of(wanted), hit), i64(0))
         return c.branch(
             is_found, lambda: found.neighbor_in(c, hit, sources or c.stop(WOULD_RAISE), True)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from swarmcore.compiler.core.context import WOULD_RAISE, Context
 from swarmcore.compiler.core.ir import Word, f64
 from swarmcore.compiler.core.protocols import Members, is_constant, word_of
-from swarmcore.compiler.core.values import Number, Value
+from swarmcore.compiler.core.values import Scalar, Value
 from swarmcore.compiler.language import numbers
 
 
@@ -21,13 +21,13 @@ class Translation(NamedTuple):
 
 
 def radius_of(c: Context, radius: Value) -> Word:
-    """NaN stands for the whole sight."""
+    """The radius of a query. None, for the whole sight, becomes NaN."""
 
     def one(radius: Value) -> Value:
         if is_constant(radius, None):
-            return Number(float, f64(math.nan))
+            return Scalar(float, f64(math.nan))
         word = numbers.as_real(c, radius)
         c.require(c.ir.compare("ord", word, word), WOULD_RAISE)
-        return Number(float, word)
+        return Scalar(float, word)
 
     return word_of(c.split(radius, one))

@@ -6,10 +6,10 @@ from swarmcore.compiler.core import protocols
 from swarmcore.compiler.core.context import WOULD_RAISE, Context
 from swarmcore.compiler.core.ir import i64
 from swarmcore.compiler.core.protocols import compiles, is_true
-from swarmcore.compiler.core.values import LOST, Number, Same, Value, constant, value_in
+from swarmcore.compiler.core.values import UNMERGEABLE, Same, Scalar, Value, constant
 from swarmcore.compiler.engine import columns
-from swarmcore.compiler.language import attributes, constants, notes, numbers, outside
-from swarmcore.compiler.language.outside import Method, Outside
+from swarmcore.compiler.language import attributes, constants, externals, notes, numbers
+from swarmcore.compiler.language.externals import External, Method
 from swarmcore.model.agents.me import Stock
 from swarmcore.model.context import context_of
 from swarmcore.model.native.addresses import population_of, table_of
@@ -30,12 +30,12 @@ def _is_logging(world: World) -> bool:
 
 @compiles(World.log)
 def _log(c: Context, world: Value, table: Value, /, **row: Value) -> None:
-    if not isinstance(world, Outside):
+    if not isinstance(world, External):
         c.stop(WOULD_RAISE)
     c.has_shared_effects = True
     arguments = [constant(tuple(c.places())), Method(constant(World.log), world), table]
     c.branch(
-        is_true(c, outside.read(c, world.path.child(Fetch.CALL, _is_logging))),
+        is_true(c, externals.read(c, world.path.child(Fetch.CALL, _is_logging))),
         lambda: notes.write_call(c, constant(call_from), arguments, row, use=notes.Use.COPIED),
     )
 
@@ -45,15 +45,15 @@ def _schedule(
     c: Context, world: Value, delay: Value, fn: Value, *args: Value, **options: Value
 ) -> Value:
     """The event is made after the turn, so there is none to return."""
-    priority = value_in(options.get("priority", constant(0)))
+    priority = options.get("priority", constant(0)).python_value()
     if options.keys() - {"priority"} or type(priority) is not int or abs(priority) > 1 << 30:
         c.stop("schedule() with a variable priority", "write the priority out")
-    if not isinstance(fn, Method | outside.Function):
+    if not isinstance(fn, Method | externals.Function):
         c.refuse("scheduling {}", fn, "schedule a method of the world")
     c.operate("tick_after", numbers.as_real(c, delay))
     c.has_shared_effects = True
     notes.write_call(c, constant(World.schedule), [world, delay, fn, *args], options)
-    return LOST
+    return UNMERGEABLE
 
 
 def _data(part: Any) -> Any:
@@ -68,8 +68,8 @@ def _table(part: Any) -> object:
     return table_of(_data(part))
 
 
-def population_number(c: Context, part: Outside) -> int:
-    """Of a stock or a population, which must be this simulation's."""
+def population_number(c: Context, part: External) -> int:
+    """The number of a stock or a population, which must be this simulation's."""
     number: int = c.steps.same(part.path.child(Fetch.CALL, _number))
     if number >= len(c.layout.populations):
         c.stop(WOULD_RAISE)
@@ -78,28 +78,26 @@ def population_number(c: Context, part: Outside) -> int:
     return number
 
 
-@protocols.length.on(Outside)
-def _length(c: Context, part: Outside) -> Value:
+@protocols.length.on(External)
+def _length(c: Context, part: External) -> Value:
     if not issubclass(part.cls, Population) or c.layout.on_ranks:
         protocols.length.refuse(c, part)
     table = c.slot("table", population_number(c, part))
-    return Number(
+    return Scalar(
         int, c.ir.op("sub", *[c.field("i64", table, f"table.{n}") for n in ("rows", "dead")])
     )
 
 
-@protocols.item.on(Outside)
-def _item(c: Context, part: Outside, key: Value) -> Value:
+@protocols.item.on(External)
+def _item(c: Context, part: External, key: Value) -> Value:
     if part.cls is not Stock:
         protocols.item.refuse(c, part)
     number = population_number(c, part)
     fields = c.layout.populations[number].columns
 
     def amount(name: str) -> Value:
-        return (
-            columns.load(c, number, name, i64(0), seen=False)
-            if name in fields
-            else c.stop(WOULD_RAISE)
-        )
+        if name not in fields:
+            c.stop(WOULD_RAISE)
+        return columns.load(c, number, name, i64(0), seen=False)
 
     return constants.text_of(c, key, amount, fields)

@@ -17,8 +17,8 @@ from swarmcore.compiler.core.protocols import Builtin, attribute, call
 from swarmcore.compiler.core.values import Constant, Same, Tuple, Value, constant
 from swarmcore.compiler.language import advice, objects
 from swarmcore.compiler.language.containers import iterators, list_methods
+from swarmcore.compiler.language.externals import External, Method, getter, read
 from swarmcore.compiler.language.notes import Object
-from swarmcore.compiler.language.outside import Function, Method, Outside, getter, read
 from swarmcore.model.agents.agent import Agent
 from swarmcore.model.native.inputs import Absent, Fetch
 
@@ -44,7 +44,7 @@ class Super(Value):
     owner: Value
 
 
-def read_ahead(c: Context, path: Path, owner: Outside, name: str) -> Value:
+def read_ahead(c: Context, path: Path, owner: External, name: str) -> Value:
     """For DESCRIPTORS: one of the engine's, whose value cannot change during a turn."""
     return read(c, owner.path.child(Fetch.CALL, getter(name)))
 
@@ -121,8 +121,8 @@ def bound(c: Context, path: Path, owner: Value, name: str) -> Value:
     return read(c, path)
 
 
-@attribute.on(Outside)
-def _of_object(c: Context, value: Outside, name: str) -> Value:
+@attribute.on(External)
+def _of_object(c: Context, value: External, name: str) -> Value:
     found, path = c.steps[value.path].found, class_member(c, value.cls, name)
     if isinstance(found, Agent):
         c.stop("another agent's own object", "keep what others need in a visible column")
@@ -157,8 +157,8 @@ def _slot_reader(name: str) -> Callable[[object], object]:
     return read_slot
 
 
-@protocols.set_attribute.on(Outside)
-def _set_on_object(c: Context, value: Outside, name: str, new: Value) -> None:
+@protocols.set_attribute.on(External)
+def _set_on_object(c: Context, value: External, name: str, new: Value) -> None:
     objects.set_object_attribute(c, Object(False, c.found(value.path)), name, new)
 
 
@@ -167,15 +167,15 @@ def _set_on_constant(c: Context, value: Constant, name: str, new: Value) -> None
     objects.set_object_attribute(c, Object(False, c.address_of(value.value)), name, new)
 
 
-@protocols.truth.on(Outside, Function, Method)
-def _truth(c: Context, value: Value) -> Value:
+@protocols.truth.on(External)
+def _truth(c: Context, value: External) -> Value:
     for hook in ("__bool__", "__len__"):
-        if (
-            isinstance(value, Outside)
-            and c.steps.same(class_member(c, value.cls, hook)) is not Absent
-        ):
+        if c.steps.same(class_member(c, value.cls, hook)) is not Absent:
             protocols.truth.refuse(c, value)
     return constant(True)
+
+
+protocols.truth.on(Method)(protocols.always_true)
 
 
 @attribute.on(Constant)
@@ -241,11 +241,9 @@ def _of_member(c: Context, value: Constant, name: str) -> Value:
     member, path = value.value, class_member(c, type(value.value), name)
     if name in ("name", "value") and type(c.steps[path].found) is enum.property:
         return read(c, c.steps.given(member).child(Fetch.OWN_ATTRIBUTE, f"_{name}_"))
-    return (
-        _of_object(c, Outside(c.steps.given(member), type(member)), name)
-        if name in vars(member)
-        else bound(c, path, value, name)
-    )
+    if name in vars(member):
+        return _of_object(c, External(c.steps.given(member), type(member)), name)
+    return bound(c, path, value, name)
 
 
 @attribute.on(Tuple)

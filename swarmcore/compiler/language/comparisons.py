@@ -11,17 +11,8 @@ import numpy as np
 from swarmcore.compiler.core import protocols
 from swarmcore.compiler.core.context import WOULD_RAISE, Context
 from swarmcore.compiler.core.ir import FALSE, Word, flag, i64
-from swarmcore.compiler.core.protocols import boolean, contains, is_true, word_of
-from swarmcore.compiler.core.values import (
-    Constant,
-    Lost,
-    Number,
-    Tuple,
-    Value,
-    alternatives_of,
-    constant,
-    variable_form,
-)
+from swarmcore.compiler.core.protocols import boolean, contains, word_of
+from swarmcore.compiler.core.values import Constant, Scalar, Tuple, Unmergeable, Value, constant
 from swarmcore.compiler.language import constants, numbers, objects
 from swarmcore.compiler.language.containers import lists
 from swarmcore.compiler.language.notes import Object
@@ -47,11 +38,11 @@ def compare(c: Context, function: Any, left: Value, right: Value) -> Value:
     return c.split(left, lambda a: c.split(right, lambda b: _compare(c, function, a, b)))
 
 
-def _as_number(value: Value) -> Number | None:
+def _as_number(value: Value) -> Scalar | None:
     if isinstance(value, Constant) and isinstance(value.value, enum.IntEnum):
         value = constant(int(value.value)) if numbers.is_plain(value.value) else value
-    found = variable_form(value)
-    return found if isinstance(found, Number) else None
+    found = value.as_variable()
+    return found if isinstance(found, Scalar) else None
 
 
 def _has_no_mixin(value: object) -> bool:
@@ -86,8 +77,8 @@ def _compare(c: Context, function: Any, a: Value, b: Value) -> Value:
     )
 
 
-def _equal(c: Context, a: Value, b: Value, number: Number | None) -> Word | None:
-    """Of values that are not both numbers, and not both tuples."""
+def _equal(c: Context, a: Value, b: Value, number: Scalar | None) -> Word | None:
+    """`a == b`, where they are not both numbers or both tuples. None if it does not compile."""
     if isinstance(a, Entity) and type(a) is type(b):
         return a.equals(c, b)
     if isinstance(a, lists.List) and isinstance(b, lists.List):
@@ -95,7 +86,7 @@ def _equal(c: Context, a: Value, b: Value, number: Number | None) -> Word | None
     if number:
         return FALSE if not number.is_numpy and any(map(_is_no_number, (a, b))) else None
     if _is_no_number(a) and _is_no_number(b):
-        return flag(isinstance(a, Constant) and a.likeness == b.likeness)
+        return flag(isinstance(a, Constant) and a.merge_key == b.merge_key)
     return None
 
 
@@ -130,7 +121,7 @@ def _compare_tuples(c: Context, function: Any, a: Sequence[Value], b: Sequence[V
 def _equal_lists(c: Context, a: lists.List, b: lists.List) -> Word:
     if any(
         isinstance(each, lists.List | Tuple)
-        for each in alternatives_of(lists.template_in(c, a) or constant(None))
+        for each in (lists.template_in(c, a) or constant(None)).options()
     ):
         c.stop("a comparison of nested lists", "compare tuples")
     count = lists.count_of(c, a)
@@ -155,13 +146,13 @@ def _is_unique(value: Value) -> bool:
 def identical(c: Context, left: Value, right: Value) -> Word:
     def one(a: Value, b: Value) -> Value:
         a, b = (a, b) if _is_unique(b) else (b, a)
-        if isinstance(a, Number) and isinstance(b, Number) and a.cls is b.cls is bool:
+        if isinstance(a, Scalar) and isinstance(b, Scalar) and a.cls is b.cls is bool:
             return boolean(c.ir.compare("eq", a.word, b.word))
-        if not (isinstance(b, Constant) and _is_unique(b)) or isinstance(a, Lost):
+        if not (isinstance(b, Constant) and _is_unique(b)) or isinstance(a, Unmergeable):
             c.stop("`is` between such values", "compare with ==")
         if isinstance(a, Object):
             return boolean(c.ir.compare("eq", a.address, c.address_of(b.value)))
-        if isinstance(a, Number) and a.cls is bool and isinstance(b.value, bool):
+        if isinstance(a, Scalar) and a.cls is bool and isinstance(b.value, bool):
             return boolean(a.word if b.value else c.ir.negate(a.word))
         return constant(isinstance(a, Constant) and a.value is b.value)
 
@@ -173,7 +164,7 @@ def search(c: Context, container: Value, wanted: Value) -> Value:
     if isinstance(container, Object) and not container.frozen:
         return objects.object_contains(c, container, wanted)
     if isinstance(container, Object):
-        c.operate("frozen_item", container.address, i64(0))  # `in` a string is no search
+        c.operate("frozen_item", container.address, i64(0))  # stops unless it is a tuple
     if isinstance(container, Constant):
         if type(container.value) is not str:
             contains.refuse(c, container)
@@ -203,8 +194,8 @@ def _for_each_leaf(c: Context, value: Value, code: Callable[[Value], None]) -> N
 def require_unchanging(c: Context, value: Value) -> None:
     def one(leaf: Value) -> None:
         if isinstance(leaf, Object):
-            c.require(is_true(c, Number(int, c.operate("is_immutable", leaf.address))), WOULD_RAISE)
-        elif not isinstance(leaf, Constant | Number | Entity):
+            c.require(leaf.is_immutable(c), WOULD_RAISE)
+        elif not isinstance(leaf, Constant | Scalar | Entity):
             c.refuse("{} in this place", leaf, protocols.PLAIN)
 
     _for_each_leaf(c, value, one)
@@ -216,7 +207,7 @@ def require_hashable(c: Context, key: Value) -> None:
     def one(leaf: Value) -> None:
         # A 32-bit float equals some doubles that hash otherwise.
         is_float32 = (number := _as_number(leaf)) and number.cls is np.float32
-        if is_float32 or not isinstance(leaf, Constant | Number | Entity | Object):
+        if is_float32 or not isinstance(leaf, Constant | Scalar | Entity | Object):
             c.refuse("a key that is {}", leaf, protocols.PLAIN)
         require_unchanging(c, leaf)
 

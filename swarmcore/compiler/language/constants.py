@@ -8,16 +8,17 @@ from typing import Any
 
 from swarmcore.compiler.core import protocols
 from swarmcore.compiler.core.context import WOULD_RAISE, Context
-from swarmcore.compiler.core.values import Constant, Tuple, Value, alternatives_of, constant
+from swarmcore.compiler.core.values import Constant, Tuple, Value, constant
 from swarmcore.compiler.language.numbers import is_plain
 from swarmcore.model.native.shapes import is_plain_tuple
 
 MOST_CASES = 64  # of an operation on several variables that each hold one of a few constants
 LONGEST = 10_000  # of a string that is made while compiling
+_PRINTING = (str, repr, ascii, format, str.format, operator.mod)
 
 
 def known_value(value: object) -> Value | None:
-    """None unless it can never change."""
+    """A Python value as a symbolic constant, or None if it could change."""
     if isinstance(value, tuple) and is_plain_tuple(type(value)):
         items = [known for each in value if (known := known_value(each))]
         return Tuple(type(value), items) if len(items) == len(value) else None
@@ -27,7 +28,7 @@ def known_value(value: object) -> Value | None:
 def are_known(values: Sequence[Value]) -> bool:
     """Whether each is one of a few plain constants."""
     cases = 1
-    for options in map(alternatives_of, values):
+    for options in [value.options() for value in values]:
         cases *= len(options)
         if not all(isinstance(each, Constant) and is_plain(each.value) for each in options):
             return False
@@ -42,7 +43,7 @@ def fold(c: Context, function: Callable[..., Any], values: Sequence[Value]) -> V
             return c.split(values[len(chosen)], lambda one: with_chosen(*chosen, one.value))
         if _is_huge(function, chosen):
             c.stop("a very large constant")
-        if _may_print(function) and any(map(_prints_itself, chosen)):
+        if function in _PRINTING and any(map(_prints_itself, chosen)):
             c.stop("printing an enum that has its own __str__", "print its name or its value")
         try:
             with warnings.catch_warnings(action="error"):
@@ -60,10 +61,6 @@ def _is_huge(function: Callable[..., Any], arguments: Sequence[Any]) -> bool:
         return len(sizes) == 2 and sizes[0].bit_length() + sizes[1] > LONGEST
     is_repeated = function is operator.mul and any(isinstance(each, str) for each in arguments)
     return is_repeated and max(sizes, default=0) > LONGEST
-
-
-def _may_print(function: Callable[..., Any]) -> bool:
-    return function in (str, repr, ascii, format, str.format, operator.mod)
 
 
 def _prints_itself(value: object) -> bool:

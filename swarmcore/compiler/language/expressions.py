@@ -12,7 +12,7 @@ from swarmcore.compiler.core.context import WOULD_RAISE
 from swarmcore.compiler.core.flow import Junction, Unreachable
 from swarmcore.compiler.core.ir import i64
 from swarmcore.compiler.core.protocols import boolean, is_true
-from swarmcore.compiler.core.values import NONE, Tuple, Value, alternatives_of, constant, value_in
+from swarmcore.compiler.core.values import NONE, Tuple, Value, constant
 from swarmcore.compiler.language import (
     attributes,
     comparisons,
@@ -31,7 +31,6 @@ from swarmcore.compiler.language.containers import (
     list_methods,
     lists,
 )
-from swarmcore.compiler.language.containers.comprehensions import Comprehension
 from swarmcore.compiler.language.scopes import Scope
 
 OPERATORS: dict[type, Any] = {
@@ -64,7 +63,7 @@ CONVERSIONS = {ord("s"): str, ord("r"): repr, ord("a"): ascii}
 class Closure(Value):
     """A lambda, or a function defined in the turn."""
 
-    described, is_fleeting = "a function", True
+    described, is_transient = "a function", True
     definition: source.Definition
     scope: Scope
     defaults: dict[str, Value]
@@ -181,7 +180,7 @@ class Expressions(Scope):
 
     def _as_one_tuple(self, value: Value) -> Value:
         """A variable that holds a tuple or something else, such as None, is taken for the tuple."""
-        first = next((each for each in alternatives_of(value) if isinstance(each, Tuple)), None)
+        first = next((each for each in value.options() if isinstance(each, Tuple)), None)
         if first is None:
             return value
         return self.c.split(value, lambda one: one if one is first else self.c.stop(WOULD_RAISE))
@@ -224,7 +223,7 @@ class Expressions(Scope):
 
     def _pairs_in(self, node: ast.expr) -> list[tuple[Value, Value]]:
         mapping = self.evaluate(node)
-        if not isinstance(mapping, dicts.Mapping):
+        if not isinstance(mapping, dicts.KnownDict):
             self.at(node).refuse("`**` before {}", mapping, "name the items one by one")
         return [(key, mapping.value(self.c, k)) for k, key in enumerate(mapping.keys(self.c))]
 
@@ -372,18 +371,13 @@ class Expressions(Scope):
             if len(keywords) == len(pairs):
                 return protocols.call(c, function, arguments, keywords)
             key, value = pairs[len(keywords)]
-            return constants.text_of(
-                c,
-                key,
-                lambda name: (
+
+            def named(name: str) -> Value:
+                if name in keywords:
                     c.stop(WOULD_RAISE)
-                    if name in keywords
-                    else with_keywords(keywords | {name: value})
-                ),
-                sorted(
-                    {name for population in c.layout.populations for name in population.columns}
-                ),
-            )
+                return with_keywords(keywords | {name: value})
+
+            return constants.text_of(c, key, named, c.layout.column_names)
 
         return with_keywords({})
 
@@ -401,23 +395,20 @@ class Expressions(Scope):
 
     def _super(self, node: ast.Call) -> Value:
         c = self.at(node)
-        if (
-            self.parent is not None
-            or "__class__" not in self.code.co_freevars
-            or not self.code.co_argcount
-        ):
+        is_method = "__class__" in self.code.co_freevars and self.code.co_argcount
+        if self.parent is not None or not is_method:
             c.stop("super() in a lambda or a comprehension", "call it before")
         owner, after = self.load(self.code.co_varnames[0]), self.load("__class__")
         return c.split(
             owner,
             lambda one: attributes.Super(
-                value_in(after), value_in(protocols.class_of(c, one)), one
+                after.python_value(), protocols.class_of(c, one).python_value(), one
             ),
         )
 
     # Comprehensions
 
-    def _comprehend(self, node: Comprehension) -> Value:
+    def _comprehend(self, node: comprehensions.Comprehension) -> Value:
         return comprehensions.evaluate(self, node)
 
     _GeneratorExp = _ListComp = _SetComp = _DictComp = _comprehend

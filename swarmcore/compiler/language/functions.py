@@ -11,25 +11,17 @@ from typing import Any
 from swarmcore.compiler.core import protocols
 from swarmcore.compiler.core.context import WOULD_RAISE, Context
 from swarmcore.compiler.core.protocols import call, compiles, is_constant
-from swarmcore.compiler.core.values import (
-    NONE,
-    Constant,
-    Number,
-    Tuple,
-    Value,
-    constant,
-    value_in,
-)
+from swarmcore.compiler.core.values import NONE, Constant, Scalar, Tuple, Value, constant
 from swarmcore.compiler.language import (
     advice,
     attributes,
     constants,
+    data_classes,
+    externals,
     notes,
     numbers,
     objects,
     operators,
-    outside,
-    records,
     reductions,  # noqa: F401 (it adds to the table of functions)
 )
 from swarmcore.compiler.language.containers import dicts, iterators, lists
@@ -43,15 +35,15 @@ names_in = protocols.Protocol("getattr() on {} with a name from a container", "w
 def require_callable(c: Context, function: Value) -> None:
     """Stop before the arguments of a call that would stop are worked out."""
     owner = None
-    if isinstance(function, outside.Method):
+    if isinstance(function, externals.Method):
         owner, function = getattr(function.owner, "cls", None), function.function
-    if type(function) is outside.Outside and inspect.isroutine(c.steps[function.path].found):
+    if type(function) is externals.External and inspect.isroutine(c.steps[function.path].found):
         advice.refuse_call(c, c.steps[function.path].found, owner)
     if not isinstance(function, Constant):
         return
     found = function.value
     is_class = type(found) is enum.EnumType or (isinstance(found, type) and is_plain_tuple(found))
-    if not (function.same in protocols.FUNCTIONS or is_class or records.is_plain_record(c, found)):
+    if not (function.same in protocols.FUNCTIONS or is_class or data_classes.is_plain(c, found)):
         advice.refuse_call(c, found, owner)
 
 
@@ -61,7 +53,7 @@ def _call(c: Context, f: Constant, arguments: list[Value], keywords: dict[str, V
     if f.same in protocols.FUNCTIONS:
         return protocols.apply(c, protocols.FUNCTIONS[f.same], arguments, keywords)
     if dataclasses.is_dataclass(f.value) and type(f.value) is type:
-        return records.new_record(c, f.value, arguments, keywords)
+        return notes.made(c, lambda: notes.write_call(c, f, arguments, keywords))
     if type(f.value) is not enum.EnumType:
         return _named_tuple(c, f.value, arguments, keywords)
     members: list[enum.Enum] = list(f.value)
@@ -102,7 +94,7 @@ def _int(c: Context, value: Value, /) -> Value:
     return numbers.with_number(
         c,
         value,
-        lambda x: Number(int, numbers.truncated(c, x.word) if x.is_real else numbers.whole(c, x)),
+        lambda x: Scalar(int, numbers.truncated(c, x.word) if x.is_real else numbers.whole(c, x)),
     )
 
 
@@ -110,7 +102,7 @@ def _int(c: Context, value: Value, /) -> Value:
 def _float(c: Context, value: Value, /) -> Value:
     if constants.are_known([value]):
         return constants.fold(c, float, [value])
-    return Number(float, numbers.as_real(c, value))
+    return Scalar(float, numbers.as_real(c, value))
 
 
 @compiles(str)
@@ -142,7 +134,7 @@ compiles(frozenset)(functools.partial(_set_of, frozenset))
 @compiles(collections.Counter)
 def _counter(c: Context, iterable: Value = EMPTY, /) -> Value:
     def one(items: Value) -> Value:
-        if isinstance(items, dicts.Mapping):
+        if isinstance(items, dicts.KnownDict):
             c.refuse("Counter() of {}", items, "count in a loop")
         return objects.call_in_python(c, collections.Counter, items)
 
@@ -175,7 +167,9 @@ def _type(c: Context, value: Value, /) -> Value:
 
 @compiles(isinstance)
 def _isinstance(c: Context, value: Value, classes: Value, /) -> Value:
-    wanted = list(map(value_in, classes.items if isinstance(classes, Tuple) else [classes]))
+    wanted = [
+        each.python_value() for each in (classes.items if isinstance(classes, Tuple) else [classes])
+    ]
     if not all(type(cls) in (type, enum.EnumType) for cls in wanted):
         c.stop("isinstance() with these classes", "name a plain class, or a tuple of them")
 
@@ -192,7 +186,7 @@ def _isinstance(c: Context, value: Value, classes: Value, /) -> Value:
 
 def _with_name(c: Context, owner: Value, name: Value, code: Any) -> Value:
     among = [] if constants.are_known([name]) else lists.items_in(names_in(c, owner))
-    return constants.text_of(c, name, code, list(map(value_in, among)))
+    return constants.text_of(c, name, code, [each.python_value() for each in among])
 
 
 @compiles(getattr)
@@ -238,17 +232,17 @@ def _divmod(c: Context, a: Value, b: Value, /) -> Value:
 
 @compiles(round)
 def _round(c: Context, number: Value, ndigits: Value = NONE) -> Value:
-    def to_whole(x: Number) -> Value:
+    def to_whole(x: Scalar) -> Value:
         if not x.is_real:
-            return Number(int, numbers.as_index(c, x))
-        return Number(int, numbers.truncated(c, c.ir.intrinsic("rint.f64", "double", x.word)))
+            return Scalar(int, numbers.as_index(c, x))
+        return Scalar(int, numbers.truncated(c, c.ir.intrinsic("rint.f64", "double", x.word)))
 
-    def to_digits(x: Number) -> Value:
+    def to_digits(x: Scalar) -> Value:
         digits = numbers.as_index(c, ndigits)
         if x.is_numpy:
             c.stop("round() to digits of one of NumPy's numbers", "convert it with float() first")
         if x.is_real:
-            return Number(float, c.operate("round_to", x.word, digits))
+            return Scalar(float, c.operate("round_to", x.word, digits))
         c.require(numbers.in_range(c, digits, 0, 2**62), "round() of an integer to tens")
         return to_whole(x)
 

@@ -15,7 +15,7 @@ from swarmcore.compiler.core.context import WOULD_RAISE, Context
 from swarmcore.compiler.core.flow import Variable
 from swarmcore.compiler.core.ir import Word, f64, i64
 from swarmcore.compiler.core.protocols import boolean, compiles
-from swarmcore.compiler.core.values import Number, Tuple, Value, constant, value_in
+from swarmcore.compiler.core.values import Scalar, Tuple, Value, constant
 from swarmcore.compiler.language import numbers, objects
 from swarmcore.compiler.language.containers import iterators, lists
 from swarmcore.compiler.language.notes import Object
@@ -32,7 +32,7 @@ def _magnitude(c: Context, word: Word) -> Word:
 def _of_library(name: str, c: Context, /, *values: Value) -> Value:
     if len(values) != len(MATH_OPERATIONS[name].signature) - 2:
         c.stop(WOULD_RAISE)
-    return Number(float, c.operate(name, *[as_real(c, value) for value in values]))
+    return Scalar(float, c.operate(name, *[as_real(c, value) for value in values]))
 
 
 for _name in MATH_OPERATIONS:
@@ -40,38 +40,38 @@ for _name in MATH_OPERATIONS:
 
 
 @compiles(math.sqrt)
-def _sqrt(c: Context, value: Value, /) -> Number:
+def _sqrt(c: Context, value: Value, /) -> Scalar:
     word = as_real(c, value)
     c.require(c.ir.compare("oge", word, f64(0)), WOULD_RAISE)
-    return Number(float, c.ir.intrinsic("sqrt.f64", "double", word))
+    return Scalar(float, c.ir.intrinsic("sqrt.f64", "double", word))
 
 
 @compiles(math.log)
 def _log(c: Context, value: Value, base: Value | None = None, /) -> Value:
-    result = Number(float, c.operate("log", as_real(c, value)))
+    result = Scalar(float, c.operate("log", as_real(c, value)))
     return numbers.arithmetic(c, operator.truediv, result, _log(c, base)) if base else result
 
 
 @compiles(math.fabs)
 def _fabs(c: Context, value: Value, /) -> Value:
-    return Number(float, _magnitude(c, as_real(c, value)))
+    return Scalar(float, _magnitude(c, as_real(c, value)))
 
 
 @compiles(math.copysign)
 def _copysign(c: Context, value: Value, sign: Value, /) -> Value:
     x, y = as_real(c, value), as_real(c, sign)
     c.require(c.ir.compare("ord", y, y), "the sign of NaN")
-    return Number(float, c.ir.intrinsic("copysign.f64", "double", x, y))
+    return Scalar(float, c.ir.intrinsic("copysign.f64", "double", x, y))
 
 
 def _rounded(name: str, c: Context, value: Value, /) -> Value:
-    def one(x: Number) -> Value:
+    def one(x: Scalar) -> Value:
         if x.is_numpy and x.cls is not np.float64 and name == "trunc":
             c.stop(WOULD_RAISE)
         if not x.is_real and not x.is_numpy:
-            return Number(int, numbers.whole(c, x))
+            return Scalar(int, numbers.whole(c, x))
         word = c.ir.intrinsic(f"{name}.f64", "double", numbers.exact_real(c, x))
-        return Number(int, numbers.truncated(c, word))
+        return Scalar(int, numbers.truncated(c, word))
 
     return numbers.with_number(c, value, one)
 
@@ -81,7 +81,7 @@ for _name in ("floor", "ceil", "trunc"):
 
 
 def _scaled(factor: float, c: Context, value: Value, /) -> Value:
-    return Number(float, c.ir.op("fmul", as_real(c, value), f64(factor)))
+    return Scalar(float, c.ir.op("fmul", as_real(c, value), f64(factor)))
 
 
 compiles(math.degrees)(functools.partial(_scaled, 180 / math.pi))
@@ -119,7 +119,7 @@ def _isclose(
 def _length(c: Context, parts: Sequence[Word]) -> Value:
     if len(parts) > 3:
         c.stop("the length of a vector of more than three numbers", "use sqrt() of a sum")
-    return Number(float, c.operate("hypot", *[*parts, f64(0), f64(0), f64(0)][:3]))
+    return Scalar(float, c.operate("hypot", *[*parts, f64(0), f64(0), f64(0)][:3]))
 
 
 @compiles(math.hypot)
@@ -141,7 +141,7 @@ def _dist(c: Context, p: Value, q: Value, /) -> Value:
 
 @compiles(math.gcd)
 def _gcd(c: Context, a: Value, b: Value, /) -> Value:
-    return Number(int, c.operate("gcd", numbers.as_index(c, a), numbers.as_index(c, b)))
+    return Scalar(int, c.operate("gcd", numbers.as_index(c, a), numbers.as_index(c, b)))
 
 
 @compiles(math.prod)
@@ -168,7 +168,7 @@ for _function in (
 
 
 def _of_statistics(function: Any, c: Context, data: Value, /) -> Value:
-    """Of Python's own numbers. NumPy's could warn, and an enum's members set the result's class."""
+    """Only for Python's numbers: NumPy's could warn, and an enum's change the result's class."""
     items = lists.new_list(c)
 
     def add(item: Value) -> None:
@@ -177,7 +177,7 @@ def _of_statistics(function: Any, c: Context, data: Value, /) -> Value:
         c.split(item, add_number)
 
     def add_number(item: Value) -> None:
-        if value_in(protocols.class_of(c, item)) not in _PLAIN:
+        if protocols.class_of(c, item).python_value() not in _PLAIN:
             c.refuse(f"{function.__name__}() of {{}}", item, "convert it with float()")
         lists.append(c, items, protocols.number(c, item))
 
@@ -193,21 +193,21 @@ for _name in ("fmean", "mean", "median"):
 # NumPy's functions may use other algorithms than the C library's, so most are left to it.
 
 
-def _double(c: Context, value: Value) -> Number:
+def _double(c: Context, value: Value) -> Scalar:
     """A number for which NumPy's functions give a float64."""
 
-    def one(x: Number) -> Value:
+    def one(x: Scalar) -> Value:
         if x.cls not in (int, float, np.int64, np.float64):
             c.refuse("one of NumPy's functions on {}", x, "convert it with float()")
-        return Number(float, numbers.real(c, x))
+        return Scalar(float, numbers.real(c, x))
 
-    return Number(float, protocols.word_of(numbers.with_number(c, value, one)))
+    return Scalar(float, protocols.word_of(numbers.with_number(c, value, one)))
 
 
 def _of_numpy(c: Context, function: Any, *arguments: Value) -> Value:
     result = objects.call_pure(c, function, *arguments)
     assert isinstance(result, Object)
-    return Number(np.float64, c.ir.load("double", result.address, objects.VALUE_OFFSET))
+    return Scalar(np.float64, c.ir.load("double", result.address, objects.VALUE_OFFSET))
 
 
 def _numpy_within(low: float, high: float, function: Any, c: Context, value: Value, /) -> Value:
@@ -230,12 +230,12 @@ for _ufunc, _low, _high in [
 
 @compiles(np.sqrt)
 def _numpy_sqrt(c: Context, value: Value, /) -> Value:
-    return Number(np.float64, _sqrt(c, _double(c, value)).word)
+    return Scalar(np.float64, _sqrt(c, _double(c, value)).word)
 
 
 @compiles(np.clip)
 def _clip(c: Context, value: Value, low: Value, high: Value, /) -> Value:
-    def of_floats(x: Number) -> Value:
+    def of_floats(x: Scalar) -> Value:
         ir, (least, most) = c.ir, (_double(c, bound).word for bound in (low, high))
         if x.cls not in (float, np.float64):
             c.stop("np.clip() of an integer", "write min(max(x, low), high)")
@@ -245,7 +245,7 @@ def _clip(c: Context, value: Value, low: Value, high: Value, /) -> Value:
         for each in (x.word, least, most):
             is_minus_zero = ir.compare("eq", ir.cast("bitcast", each, "i64"), i64(-(2**63)))
             c.require(ir.both(ir.compare("ord", each, each), ir.negate(is_minus_zero)), WOULD_RAISE)
-        return Number(np.float64, word)
+        return Scalar(np.float64, word)
 
     return numbers.with_number(c, value, of_floats)
 
@@ -256,12 +256,12 @@ def _mean(c: Context, values: Value, /) -> Value:
     if not isinstance(values, lists.List | Tuple):
         c.refuse("np.mean() of {}", values, "give a list of numbers")
 
-    def add(item: Number) -> Value:
+    def add(item: Scalar) -> Value:
         if item.cls not in (bool, int, float, np.bool_, np.int64, np.float64):
             c.refuse("np.mean() of {}", item, "convert it with float()")
         word = numbers.exact_real(c, item)
         c.require(c.ir.compare("olt", _magnitude(c, word), f64(1e300)), WOULD_RAISE)
-        lists.append(c, items, Number(float, word))
+        lists.append(c, items, Scalar(float, word))
         return item
 
     lists.iterate(c, values, lambda item: numbers.with_number(c, item, add))

@@ -1,4 +1,4 @@
-"""Turns symbolic values into Python's own: by notes for later, or at once with the GIL."""
+"""Turns symbolic values into Python objects, by writing the *notes* of model/native/frame.pyx."""
 
 import enum
 from collections.abc import Callable, Sequence
@@ -7,14 +7,7 @@ from swarmcore.compiler.core import protocols
 from swarmcore.compiler.core.context import FRAME, Context
 from swarmcore.compiler.core.ir import Word, i64
 from swarmcore.compiler.core.protocols import each, note
-from swarmcore.compiler.core.values import (
-    Constant,
-    Number,
-    Tuple,
-    Value,
-    constant,
-    words_of,
-)
+from swarmcore.compiler.core.values import Constant, Scalar, Tuple, Value, constant
 from swarmcore.compiler.language.containers import lists
 from swarmcore.model.native.frame import NoteCode
 
@@ -22,9 +15,9 @@ from swarmcore.model.native.frame import NoteCode
 class Use(enum.Enum):
     """What becomes of a value that is handed to Python."""
 
-    KEPT = enum.auto()  # so a container must be the very one
-    COPIED = enum.auto()  # after the turn
-    READ = enum.auto()  # at once
+    KEPT = enum.auto()  # Python keeps it, so a container must keep its identity
+    COPIED = enum.auto()  # Python reads a copy, after the turn
+    READ = enum.auto()  # Python reads it at once
 
 
 class Object(Value):
@@ -38,12 +31,14 @@ class Object(Value):
     frozen: bool
     address: Word
 
+    def is_immutable(self, c: Context) -> Word:
+        return c.ir.compare("ne", c.operate("is_immutable", self.address), i64(0))
+
 
 def write(c: Context, code: int, word: Word) -> None:
     if word.type != "i64":
-        word = c.ir.cast(
-            {"double": "bitcast", "ptr": "ptrtoint", "i1": "zext"}[word.type], word, "i64"
-        )
+        how = {"double": "bitcast", "ptr": "ptrtoint", "i1": "zext"}[word.type]
+        word = c.ir.cast(how, word, "i64")
     c.operate("note", i64(code), word)
 
 
@@ -73,11 +68,11 @@ def _note_constant(c: Context, value: Constant, use: Use) -> None:
     write(c, NoteCode.OBJECT, c.address_of(value.value))
 
 
-@note.on(Number)
-def _note_number(c: Context, value: Number, use: Use) -> None:
+@note.on(Scalar)
+def _note_number(c: Context, value: Scalar, use: Use) -> None:
     if value.is_numpy:
         plain = {"double": float, "i64": int, "i1": bool}[value.word.type]
-        write_call(c, constant(value.cls), [Number(plain, value.word)])
+        write_call(c, constant(value.cls), [Scalar(plain, value.word)])
     else:
         write(c, getattr(NoteCode, value.cls.__name__.upper()), value.word)
 
@@ -113,8 +108,7 @@ def write_list(c: Context, value: lists.List, use: Use) -> None:
 @note.on(Object)
 def _note_object(c: Context, value: Object, use: Use) -> None:
     if use is Use.COPIED and not value.frozen:  # it may have changed by then
-        is_immutable = c.ir.compare("ne", c.operate("is_immutable", value.address), i64(0))
-        c.require(is_immutable, "passing on a container of Python's", "pass its items")
+        c.require(value.is_immutable(c), "passing on a container of Python's", "pass its items")
     write(c, NoteCode.OBJECT, value.address)
 
 
@@ -133,7 +127,7 @@ def made(c: Context, write_notes: Callable[[], object]) -> Object:
 
 
 def finished(c: Context, value: lists.List) -> Value:
-    """A new list, as the model's code is to get it."""
+    """A newly filled list: as it is, or as a Python list if it outlives the turn."""
     if c.is_marked("escapes", value.site):
         return made(c, lambda: write_list(c, value, Use.KEPT))
     return value
@@ -147,10 +141,10 @@ def boxed(c: Context, value: Value, *, to_read: bool = False) -> Word:
             return Object(False, value.address)
         if isinstance(value, Constant):
             return Object(False, c.address_of(value.value))
-        if isinstance(value, Number) and value.cls is bool:
+        if isinstance(value, Scalar) and value.cls is bool:
             return Object(False, c.ir.select(value.word, c.address_of(True), c.address_of(False)))
-        if isinstance(value, Number) and not value.is_numpy:
+        if isinstance(value, Scalar) and not value.is_numpy:
             return Object(False, c.operate(f"box_{value.cls.__name__}", value.word))
         return made(c, lambda: note(c, value, Use.READ if to_read else Use.KEPT))
 
-    return words_of(c.split(value, one))[0]
+    return c.split(value, one).words()[0]

@@ -17,14 +17,10 @@ from swarmcore.compiler.core.ir import FALSE, TRUE, Word, f64, i64
 from swarmcore.compiler.core.protocols import boolean, number, word_of
 from swarmcore.compiler.core.values import (
     Constant,
-    Number,
+    Scalar,
     Value,
-    alternatives_of,
     constant,
     is_small_number,
-    literal,
-    value_in,
-    variable_form,
     word_type,
 )
 
@@ -58,9 +54,7 @@ def is_plain(value: object) -> bool:
     )
 
 
-@number.on(Number)
-def _itself(c: Context, value: Number) -> Value:
-    return value
+number.on(Scalar)(protocols.itself)
 
 
 @number.on(Constant)
@@ -73,8 +67,8 @@ def _constant_number(c: Context, value: Constant) -> Value:
     number.refuse(c, value)
 
 
-@protocols.truth.on(Number)
-def _truth(c: Context, value: Number) -> Value:
+@protocols.truth.on(Scalar)
+def _truth(c: Context, value: Scalar) -> Value:
     if value.word.type == "i1":
         return boolean(value.word)
     if value.is_real:
@@ -82,29 +76,27 @@ def _truth(c: Context, value: Number) -> Value:
     return boolean(c.ir.compare("ne", value.word, i64(0)))
 
 
-@protocols.class_of.on(Number)
-def _class(c: Context, value: Number) -> Value:
+@protocols.class_of.on(Scalar)
+def _class(c: Context, value: Scalar) -> Value:
     return constant(value.cls)
 
 
-def with_number(c: Context, value: Value, code: Callable[[Number], Value]) -> Value:
-    return c.split(
-        number(c, value), lambda one: code(one if isinstance(one, Number) else literal(one.value))
-    )
+def with_number(c: Context, value: Value, code: Callable[[Scalar], Value]) -> Value:
+    return c.split(number(c, value), lambda one: code(one.as_variable()))
 
 
-def with_numbers(c: Context, a: Value, b: Value, code: Callable[[Number, Number], Value]) -> Value:
+def with_numbers(c: Context, a: Value, b: Value, code: Callable[[Scalar, Scalar], Value]) -> Value:
     a, b = number(c, a), number(c, b)
     return with_number(c, a, lambda x: with_number(c, b, lambda y: code(x, y)))
 
 
-def whole(c: Context, value: Number) -> Word:
+def whole(c: Context, value: Scalar) -> Word:
     if value.word in (TRUE, FALSE):
         return i64(value.word == TRUE)
     return c.ir.cast("zext", value.word, "i64") if value.word.type == "i1" else value.word
 
 
-def real(c: Context, value: Number) -> Word:
+def real(c: Context, value: Scalar) -> Word:
     if value.is_real:
         return value.word
     word = whole(c, value)
@@ -117,16 +109,16 @@ def known(word: Word) -> int | None:
 
 def as_real(c: Context, value: Value) -> Word:
     """As a function that takes a float reads it."""
-    return word_of(with_number(c, value, lambda each: Number(float, real(c, each))))
+    return word_of(with_number(c, value, lambda each: Scalar(float, real(c, each))))
 
 
 def as_index(c: Context, value: Value) -> Word:
     """As a function that takes an integer reads it."""
 
-    def one(each: Number) -> Value:
+    def one(each: Scalar) -> Value:
         if each.is_real or each.cls is np.bool_:
             c.stop(WOULD_RAISE)
-        return Number(int, whole(c, each))
+        return Scalar(int, whole(c, each))
 
     return word_of(with_number(c, value, one))
 
@@ -137,7 +129,7 @@ def in_range(c: Context, word: Word, low: int, high: int) -> Word:
     return c.ir.both(c.ir.compare("sge", word, i64(low)), c.ir.compare("sle", word, i64(high)))
 
 
-def exact_real(c: Context, value: Number) -> Word:
+def exact_real(c: Context, value: Scalar) -> Word:
     if value.word.type == "i64":
         c.require(in_range(c, value.word, -EXACT, EXACT), "an integer that no float holds exactly")
     return real(c, value)
@@ -191,27 +183,27 @@ def arithmetic(c: Context, function: Operator, left: Value, right: Value) -> Val
 
 
 def _has(test: Callable[[Value], bool], *values: Value) -> bool:
-    return any(test(each) for value in values for each in alternatives_of(value))
+    return any(test(each) for value in values for each in value.options())
 
 
 def _is_member(value: Value) -> bool:
     """NumPy takes one for a 64-bit integer, where an `int` takes on the other number's class."""
-    return isinstance(value_in(value), enum.Enum)
+    return isinstance(value.python_value(), enum.Enum)
 
 
 def _is_numpy(value: Value) -> bool:
-    number = variable_form(value)
-    return isinstance(number, Number) and number.is_numpy
+    number = value.as_variable()
+    return isinstance(number, Scalar) and number.is_numpy
 
 
-def _arithmetic(c: Context, function: Operator, a: Number, b: Number) -> Value:
+def _arithmetic(c: Context, function: Operator, a: Scalar, b: Scalar) -> Value:
     cls = _result_class(function, a.cls, b.cls)
     if cls is None or not is_small_number(cls(1)):
         c.stop(WOULD_RAISE)
     if word_type(cls) == "i1":
         if function not in _BITWISE:
             c.stop("arithmetic with two of NumPy's booleans", "convert one with int()")
-        return Number(cls, c.ir.op(_BITWISE[function], a.word, b.word))
+        return Scalar(cls, c.ir.op(_BITWISE[function], a.word, b.word))
     common = _result_class(operator.add, a.cls, b.cls) or cls
     if word_type(cls) == "double":
         if cls is np.float32 and function in _CALLED:
@@ -220,18 +212,18 @@ def _arithmetic(c: Context, function: Operator, a: Number, b: Number) -> Value:
             x, y = (_divided_whole(c, common, each) for each in (a, b))
         else:
             x, y = (narrowed(c, cls, real(c, each)) for each in (a, b))
-        return Number(cls, narrowed(c, cls, _real_arithmetic(c, function, x, y)))
+        return Scalar(cls, narrowed(c, cls, _real_arithmetic(c, function, x, y)))
     x, y = (narrowed(c, cls, whole(c, each)) for each in (a, b))
     if function is operator.pow and cls is int and not (known(y) or 0) > 0:
         return c.branch(
             in_range(c, y, 0, 2**63 - 1),
-            lambda: Number(int, _whole_arithmetic(c, function, x, y)),
-            lambda: Number(float, c.operate("pow", real(c, a), real(c, b))),
+            lambda: Scalar(int, _whole_arithmetic(c, function, x, y)),
+            lambda: Scalar(float, c.operate("pow", real(c, a), real(c, b))),
         )
-    return Number(cls, narrowed(c, cls, _whole_arithmetic(c, function, x, y)))
+    return Scalar(cls, narrowed(c, cls, _whole_arithmetic(c, function, x, y)))
 
 
-def _divided_whole(c: Context, common: type, value: Number) -> Word:
+def _divided_whole(c: Context, common: type, value: Scalar) -> Word:
     narrowed(c, common, whole(c, value))
     return exact_real(c, value)
 
@@ -241,11 +233,9 @@ def _real_arithmetic(c: Context, function: Operator, x: Word, y: Word) -> Word:
         return c.ir.op(_REAL[function], x, y)
     if function is not operator.pow:
         c.require(c.ir.compare("une", y, f64(0)), "a division by zero")
-    return (
-        c.ir.op("fdiv", x, y)
-        if function is operator.truediv
-        else c.operate(_CALLED[function], x, y)
-    )
+    if function is operator.truediv:
+        return c.ir.op("fdiv", x, y)
+    return c.operate(_CALLED[function], x, y)
 
 
 def _whole_arithmetic(c: Context, function: Operator, x: Word, y: Word) -> Word:
@@ -279,30 +269,30 @@ def _whole_arithmetic(c: Context, function: Operator, x: Word, y: Word) -> Word:
 def unary(c: Context, function: Operator, value: Value) -> Value:
     """One of neg, pos, invert and abs."""
 
-    def one(x: Number) -> Value:
+    def one(x: Scalar) -> Value:
         ir, cls = c.ir, _result_class(function, int if x.cls is bool else x.cls)
         if cls is None or (x.cls is bool and function is operator.invert):  # Python 3.12 warns
             c.stop(WOULD_RAISE)
         if cls is np.bool_:
-            return Number(cls, ir.negate(x.word) if function is operator.invert else x.word)
+            return Scalar(cls, ir.negate(x.word) if function is operator.invert else x.word)
         word = x.word if x.is_real else whole(c, x)
         if function is operator.pos:
-            return Number(cls, word)
+            return Scalar(cls, word)
         if x.is_real and function is operator.neg:
-            return Number(cls, ir.emit("double", f"fneg {word}"))
+            return Scalar(cls, ir.emit("double", f"fneg {word}"))
         if x.is_real:
-            return Number(cls, ir.intrinsic("fabs.f64", "double", word))
+            return Scalar(cls, ir.intrinsic("fabs.f64", "double", word))
         if function is operator.invert:
-            return Number(cls, narrowed(c, cls, ir.op("xor", word, i64(-1))))
+            return Scalar(cls, narrowed(c, cls, ir.op("xor", word, i64(-1))))
         negated = checked(c, "ssub", i64(0), word)
         if function is operator.abs:
             negated = ir.select(ir.compare("slt", word, i64(0)), negated, word)
-        return Number(cls, narrowed(c, cls, negated))
+        return Scalar(cls, narrowed(c, cls, negated))
 
     return with_number(c, value, one)
 
 
-def compare_numbers(c: Context, function: Operator, a: Number, b: Number) -> Value:
+def compare_numbers(c: Context, function: Operator, a: Scalar, b: Scalar) -> Value:
     whole_test, real_test = _TESTS[function]
     if _result_class(operator.add, a.cls, b.cls) is np.float32:
         x, y = (narrowed(c, np.float32, exact_real(c, each)) for each in (a, b))
@@ -311,4 +301,4 @@ def compare_numbers(c: Context, function: Operator, a: Number, b: Number) -> Val
     else:
         x, y = whole(c, a), whole(c, b)
     word = c.ir.compare(real_test if x.type == "double" else whole_test, x, y)
-    return Number(np.bool_, word) if a.is_numpy or b.is_numpy else boolean(word)
+    return Scalar(np.bool_, word) if a.is_numpy or b.is_numpy else boolean(word)

@@ -12,7 +12,7 @@ from swarmcore.compiler.core import protocols
 from swarmcore.compiler.core.context import UNUSUAL_OBJECT, Context
 from swarmcore.compiler.core.ir import Word, i64
 from swarmcore.compiler.core.protocols import Builtin, boolean, compiles
-from swarmcore.compiler.core.values import NONE, Number, Tuple, Value, constant
+from swarmcore.compiler.core.values import NONE, Scalar, Tuple, Value, constant
 from swarmcore.compiler.language import constants, numbers
 from swarmcore.compiler.language.containers import lists
 from swarmcore.compiler.language.notes import Object, Use, boxed, made, write_call, write_list
@@ -25,15 +25,11 @@ TESTS = [operator.lt, operator.le, operator.eq, operator.ne, operator.gt, operat
 
 #: The container that a value stands for, as an Object that the turn may change.
 changeable = protocols.Protocol("changing {}")
-
-
-@changeable.on(Object)
-def _itself(c: Context, value: Object) -> Value:
-    return value
+changeable.on(Object)(protocols.itself)
 
 
 @changeable.on(lists.List)
-def _kept_list(c: Context, value: lists.List) -> Value:
+def kept(c: Context, value: Value) -> Value:
     return Object(False, boxed(c, value))
 
 
@@ -48,8 +44,8 @@ def _operation(value: Object, name: str) -> str:
 def unboxed(c: Context, value: Object, otherwise: Callable[[], object]) -> Value:
     bits = c.ir.scratch(8)
     cases = {
-        NumberKind.INT: lambda: Number(int, c.ir.load("i64", bits)),
-        NumberKind.FLOAT: lambda: Number(float, c.ir.load("double", bits)),
+        NumberKind.INT: lambda: Scalar(int, c.ir.load("i64", bits)),
+        NumberKind.FLOAT: lambda: Scalar(float, c.ir.load("double", bits)),
         NumberKind.BOOL: lambda: is_nonzero(c, c.ir.load("i64", bits)),
     }
     kind = c.operate("number", value.address, bits)
@@ -63,7 +59,7 @@ def _number(c: Context, value: Object) -> Value:
 
 
 def of_numpy(
-    c: Context, value: Object, code: Callable[[Number], Value], otherwise: Callable[[], Value]
+    c: Context, value: Object, code: Callable[[Scalar], Value], otherwise: Callable[[], Value]
 ) -> Value:
     """Write the code for an object that is NumPy's float64 or int64, and for any other."""
     cls = c.ir.load("ptr", value.address, CLASS_OFFSET)
@@ -73,8 +69,8 @@ def of_numpy(
         c.on_demand("the first of NumPy's numbers in a container")
         return c.branch(
             is_real,
-            lambda: code(Number(np.float64, c.ir.load("double", value.address, VALUE_OFFSET))),
-            lambda: code(Number(np.int64, c.ir.load("i64", value.address, VALUE_OFFSET))),
+            lambda: code(Scalar(np.float64, c.ir.load("double", value.address, VALUE_OFFSET))),
+            lambda: code(Scalar(np.int64, c.ir.load("i64", value.address, VALUE_OFFSET))),
         )
 
     return c.branch(c.ir.op("or", is_real, is_whole), unbox, otherwise)
@@ -108,7 +104,7 @@ def _truth(c: Context, value: Object) -> Value:
 
 @protocols.length.on(Object)
 def _length(c: Context, value: Object) -> Value:
-    return Number(int, c.operate(_operation(value, "length"), value.address))
+    return Scalar(int, c.operate(_operation(value, "length"), value.address))
 
 
 @protocols.indexed.on(Object)
@@ -122,7 +118,7 @@ def _indexed(c: Context, value: Object) -> Value:
 def _item(c: Context, value: Object, key: Value) -> Value:
     if value.frozen and not isinstance(key, lists.Slice):
         return Object(True, c.operate("frozen_item", value.address, numbers.as_index(c, key)))
-    if isinstance(key, Number) and key.cls is int:
+    if isinstance(key, Scalar) and key.cls is int:
         return Object(False, c.operate("item_at", value.address, key.word))
     return Object(False, c.operate("item", value.address, boxed(c, key)))
 
@@ -237,7 +233,7 @@ def container_method(c: Context, value: Object, name: str) -> Value:
 
 def compare_object(c: Context, function: Any, left: Object, right: Value) -> Value:
     test = i64(TESTS.index(function))
-    if not isinstance(right, Number) or right.is_numpy:
+    if not isinstance(right, Scalar) or right.is_numpy:
         word = c.operate("compare", left.address, boxed(c, right, to_read=True), test)
         return is_nonzero(c, word)
     return of_numpy(

@@ -5,12 +5,12 @@ from typing import Any
 
 from swarmcore.compiler.core import protocols
 from swarmcore.compiler.core.context import Context
-from swarmcore.compiler.core.values import Constant, Tuple, Value, alternatives_of
-from swarmcore.compiler.language import constants, numbers, objects, outside
+from swarmcore.compiler.core.values import Constant, Tuple, Value
+from swarmcore.compiler.language import constants, externals, numbers, objects
 from swarmcore.compiler.language.containers import arrays, list_methods, lists
 from swarmcore.compiler.language.notes import Object
 
-_SEQUENCES = (Tuple, lists.List, outside.Items)
+_SEQUENCES = (Tuple, lists.List, externals.ExternalItems)
 _COMBINING = (operator.add, operator.sub, operator.and_, operator.or_, operator.xor)
 
 
@@ -23,9 +23,9 @@ def binary(
 ) -> Value:
     if constants.are_known([left, right]):
         return constants.fold(c, function, [left, right])
-    options = (*alternatives_of(left), *alternatives_of(right))
+    options = (*left.options(), *right.options())
     may_combine = function in _COMBINING and all(
-        any(isinstance(each, Object) for each in alternatives_of(side)) for side in (left, right)
+        any(isinstance(each, Object) for each in side.options()) for side in (left, right)
     )
     if not (may_combine or any(isinstance(each, _SEQUENCES) or _is_text(each) for each in options)):
         return numbers.arithmetic(c, function, left, right)
@@ -54,13 +54,13 @@ def binary(
 
 def in_place(c: Context, function: Any, left: Value, right: Value) -> Value:
     """`left += right` and its like. A list is changed, and any other value replaced."""
-    options = alternatives_of(right)
+    options = right.options()
     adds_items = function is operator.add and all(isinstance(each, _SEQUENCES) for each in options)
 
     def is_changed(value: Value) -> bool:
         # An object that is no list or deque has no `extend`, so then the turn stops.
         is_kept_list = adds_items and isinstance(value, Object) and not value.frozen
-        return is_kept_list or isinstance(value, lists.List | outside.Items)
+        return is_kept_list or isinstance(value, lists.List | externals.ExternalItems)
 
     def one(a: Value) -> Value:
         if not is_changed(a):
@@ -72,6 +72,6 @@ def in_place(c: Context, function: Any, left: Value, right: Value) -> Value:
         protocols.call(c, protocols.method(c, a, "extend"), [right], {})
         return a
 
-    if any(map(is_changed, alternatives_of(left))):
+    if any(map(is_changed, left.options())):
         return c.split(left, one)
     return binary(c, function, left, right, is_in_place=True)

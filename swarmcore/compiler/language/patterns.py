@@ -7,7 +7,7 @@ import operator
 from swarmcore.compiler.core import protocols
 from swarmcore.compiler.core.flow import Junction
 from swarmcore.compiler.core.ir import Word, i64
-from swarmcore.compiler.core.values import Constant, Number, Tuple, Value, constant
+from swarmcore.compiler.core.values import Constant, Scalar, Tuple, Value, constant
 from swarmcore.compiler.language import comparisons, source
 from swarmcore.compiler.language.containers import lists
 from swarmcore.compiler.language.expressions import Expressions
@@ -41,7 +41,7 @@ def _captured(
         c.when(c.ir.negate(holds), otherwise.leave)
 
     def of_items(parts: list[ast.pattern], value: Value) -> Value:
-        if isinstance(value, Number) or (
+        if isinstance(value, Scalar) or (
             isinstance(value, Constant) and not isinstance(value.value, tuple | list)
         ):
             otherwise.leave()

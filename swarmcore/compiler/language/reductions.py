@@ -11,15 +11,7 @@ from swarmcore.compiler.core.context import WOULD_RAISE, Context
 from swarmcore.compiler.core.flow import Variable
 from swarmcore.compiler.core.ir import f64
 from swarmcore.compiler.core.protocols import call, compiles, is_constant, is_true
-from swarmcore.compiler.core.values import (
-    NONE,
-    Number,
-    Tuple,
-    Value,
-    constant,
-    value_in,
-    variable_form,
-)
+from swarmcore.compiler.core.values import NONE, Scalar, Tuple, Value, constant
 from swarmcore.compiler.language import comparisons, notes, numbers
 from swarmcore.compiler.language.containers import list_methods, lists
 from swarmcore.compiler.language.containers.lists import iterate
@@ -31,47 +23,47 @@ NOTHING_YET = constant(object())
 class Compensated(Value):
     """A running sum of floats with what rounding has lost, as `sum` keeps from Python 3.12."""
 
-    total: Number
-    lost: Number
+    total: Scalar
+    lost: Scalar
 
     def result(self, c: Context) -> Value:
         ir, total, lost = c.ir, self.total.word, self.lost.word
         counts = ir.both(ir.compare("une", lost, f64(0)), c.is_finite(lost))
-        return Number(float, ir.select(counts, ir.op("fadd", total, lost), total))
+        return Scalar(float, ir.select(counts, ir.op("fadd", total, lost), total))
 
     def plus(self, c: Context, item: Value) -> Value:
-        ir, total, number = c.ir, self.total.word, variable_form(item)
-        if not isinstance(number, Number) or number.is_numpy:
+        ir, total, number = c.ir, self.total.word, item.as_variable()
+        if not isinstance(number, Scalar) or number.is_numpy:
             return numbers.arithmetic(c, operator.add, self.result(c), item)
         x = numbers.real(c, number)
         new = ir.op("fadd", total, x)
         if not number.is_real and sys.version_info < (3, 14):
-            return self.but(total=Number(float, new))
+            return self.but(total=Scalar(float, new))
         sizes = (ir.intrinsic("fabs.f64", "double", word) for word in (total, x))
         is_larger = ir.compare("oge", *sizes)
         larger, smaller = ir.select(is_larger, total, x), ir.select(is_larger, x, total)
         lost = ir.op("fadd", self.lost.word, ir.op("fadd", ir.op("fsub", larger, new), smaller))
-        return Compensated(Number(float, new), Number(float, lost))
+        return Compensated(Scalar(float, new), Scalar(float, lost))
 
 
 def _summing(value: Value) -> Value:
-    number = variable_form(value)
-    if sys.version_info >= (3, 12) and isinstance(number, Number) and number.cls is float:
-        return Compensated(number, Number(float, f64(0)))
+    number = value.as_variable()
+    if sys.version_info >= (3, 12) and isinstance(number, Scalar) and number.cls is float:
+        return Compensated(number, Scalar(float, f64(0)))
     return value
 
 
 @compiles(sum)
 def _sum(c: Context, iterable: Value, /, start: Value = ZERO) -> Value:
     def term(value: Value) -> Value:
-        if not isinstance(value_in(value), enum.Enum):
+        if not isinstance(value.python_value(), enum.Enum):
             return protocols.number(c, value)
         if sys.version_info >= (3, 12):  # it would end the compensation for the rest of the sum
             c.stop("a sum of an enum's members", "sum their values")
         return value
 
     def first(value: Value) -> Value:
-        if isinstance(value_in(value), enum.Enum):
+        if isinstance(value.python_value(), enum.Enum):
             c.stop("a sum that starts from an enum's member", "start from a number")
         return c.split(protocols.number(c, value), first_number)
 

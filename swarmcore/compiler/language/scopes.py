@@ -6,7 +6,7 @@ from collections.abc import Collection, Hashable
 from swarmcore.compiler.core import protocols
 from swarmcore.compiler.core.context import Context
 from swarmcore.compiler.core.values import Value, constant
-from swarmcore.compiler.language import outside
+from swarmcore.compiler.language import externals
 from swarmcore.compiler.language.notes import Object
 from swarmcore.model.native.inputs import Absent, Fetch
 
@@ -18,7 +18,7 @@ class Scope:
     def __init__(
         self,
         c: Context,
-        function: outside.Function,
+        function: externals.Function,
         parent: "Scope | None",
         names: Collection[str],
         global_names: Collection[str] = (),
@@ -70,7 +70,7 @@ class Scope:
         if c.steps[path].found is Absent:
             c.steps.same(path)
             c.stop(NO_VALUE)
-        return outside.read(c, path)
+        return externals.read(c, path)
 
     def load_own(self, name: str) -> Value:
         c, key = self.c, self.key(name)
@@ -83,7 +83,7 @@ class Scope:
             return c.variables[key]
         return c.split(
             c.variables[key],
-            lambda one: c.stop(NO_VALUE) if one.likeness == UNBOUND.likeness else one,
+            lambda one: c.stop(NO_VALUE) if one.merge_key == UNBOUND.merge_key else one,
         )
 
     def store(self, name: str, value: Value) -> None:
@@ -98,5 +98,5 @@ class Scope:
             protocols.set_item(c, self._globals(), constant(name), value)
 
     def _globals(self) -> Object:
-        path = self.function.path.child(Fetch.CALL, outside.getter("__globals__"))
+        path = self.function.path.child(Fetch.CALL, externals.getter("__globals__"))
         return Object(False, self.c.found(path))

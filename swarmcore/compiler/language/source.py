@@ -31,13 +31,13 @@ def definition_of(code: types.CodeType, file: str) -> Definition:
         definitions = {}
     if not definitions:
         raise NoSource(f"`{code.co_name}`, whose source cannot be read")
-    twins = [each for each in codes if _place(each) == _place(code)]
+    same_place = [each for each in codes if _place(each) == _place(code)]
     nodes = definitions.get(_place(code), [])
-    if len(nodes) > 1:  # lambdas on one line, of which the positions of the code tell the right one
+    if len(nodes) > 1:  # several lambdas on one line: the code's positions tell which
         spots = [(line, column) for line, _, column, end in code.co_positions() if column != end]
         # Of those whose bodies hold some of its code, it is the innermost.
         nodes = [pair for pair in nodes if any(_covers(pair[0].body, *at) for at in spots)][-1:]
-    if not nodes or _essence(code) not in map(_essence, twins):
+    if not nodes or _comparable(code) not in map(_comparable, same_place):
         raise NoSource(f"`{code.co_name}`, whose file is not the one that Python is running")
     return _mangled(*nodes[0])
 
@@ -100,11 +100,11 @@ def _parsed(text: str) -> tuple[Index, list[types.CodeType]]:
     return _definitions(module), codes
 
 
-def _essence(value: Any) -> Any:
+def _comparable(value: Any) -> Any:
     if isinstance(value, types.CodeType):
         names = value.co_names, value.co_varnames, value.co_freevars
         counts = value.co_argcount, value.co_posonlyargcount, value.co_kwonlyargcount
-        return value.co_code, names, counts, [_essence(each) for each in value.co_consts]
+        return value.co_code, names, counts, [_comparable(each) for each in value.co_consts]
     return sorted(map(repr, value)) if isinstance(value, frozenset) else repr(value)
 
 

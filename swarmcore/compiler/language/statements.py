@@ -17,19 +17,16 @@ from swarmcore.compiler.core.values import NONE, Tuple, Value, constant
 from swarmcore.compiler.language import objects, operators, patterns, source
 from swarmcore.compiler.language.containers import dicts, iterators, lists
 from swarmcore.compiler.language.expressions import OPERATORS, Closure, Expressions
-from swarmcore.compiler.language.outside import Function, getter, read
+from swarmcore.compiler.language.externals import Function, getter, read
 from swarmcore.compiler.language.scopes import Scope
 from swarmcore.model.native.inputs import Absent, Fetch
 
 DEEPEST = 24  # calls within calls
 Keywords = dict[str, Value]
-NAMES = {
-    ast.With: "a `with` statement",
-    ast.ClassDef: "a class inside a function",
-}
+NAMES = {ast.With: "a `with` statement", ast.ClassDef: "a class inside a function"}
 
 
-class Body(Expressions):
+class InlinedCall(Expressions):
     """One inlined call."""
 
     def __init__(
@@ -61,7 +58,7 @@ class Body(Expressions):
             c.stop(WOULD_RAISE)
         if given.kwarg:
             pairs = [(constant(name), value) for name, value in keywords.items()]
-            values[given.kwarg.arg] = dicts.new_dict(c, pairs) if pairs else dicts.empty_record(c)
+            values[given.kwarg.arg] = dicts.new_dict(c, pairs) if pairs else dicts.empty_dict(c)
         elif keywords:
             c.stop(WOULD_RAISE)
         for name, value in values.items():
@@ -293,12 +290,14 @@ def _require_no_recursion(c: Context, node: source.Definition) -> None:
         c.stop("a function that calls itself", "write it as a loop")
 
 
-def _enter(c: Context, function: Function, parent: Scope | None, node: source.Definition) -> Body:
+def _enter(
+    c: Context, function: Function, parent: Scope | None, node: source.Definition
+) -> InlinedCall:
     _require_no_recursion(c, node)
     # Python raises GeneratorExit in a generator that is dropped, which `try` could catch.
     if source.is_generator(node) and ast.Try in map(type, source.own_nodes(node)):
         c.stop("a function with both `yield` and `try`", "return a list")
-    return Body(c, function, parent, node)
+    return InlinedCall(c, function, parent, node)
 
 
 @protocols.call.on(Function)
@@ -336,6 +335,4 @@ def _call_closure(
     return body.result()
 
 
-@protocols.truth.on(Closure, iterators.Iterator, protocols.Builtin)
-def _truth(c: Context, value: Value) -> Value:
-    return constant(True)
+protocols.truth.on(Closure, iterators.Iterator, protocols.Builtin)(protocols.always_true)

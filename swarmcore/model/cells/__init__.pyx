@@ -240,7 +240,7 @@ cdef Py_ssize_t count_in_square(Turn turn, Filter kind, int column, double value
             continue
         if (kind is not None and kind.populations[source] == 1) or values == NULL:
             return -1
-        if values.type in (BOOL, INT) and (<CellIndex>other).cells.room == 1 and (
+        if values.type in (BOOL, INT) and (<CellIndex>other).cells.limit == 1 and (
             turn.population.index.sight.column == NULL
         ):
             marked = count_marked(

@@ -4,15 +4,6 @@ from libc.stdint cimport int32_t
 from swarmcore.model.engine cimport Engine, PopulationData
 from swarmcore.spaces.discrete.space cimport CellSpace
 
-cdef extern from *:
-    """
-    #define swarmcore_is_set(flag) __atomic_load_n(flag, __ATOMIC_ACQUIRE)
-    #define swarmcore_set(flag) __atomic_store_n(flag, 1, __ATOMIC_RELEASE)
-    """
-    # For a flag that says an index is built. The first thread to need it builds it, with the GIL.
-    bint is_set "swarmcore_is_set" (const bint* flag) noexcept nogil
-    void set_flag "swarmcore_set" (bint* flag) noexcept nogil
-
 cdef enum:
     LEVELS = 7  # of 32 ways each, enough for 2 ** 31 cells
 

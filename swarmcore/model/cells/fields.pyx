@@ -9,6 +9,7 @@ from libc.stdint cimport INT32_MAX
 from libc.stdlib cimport calloc, free
 
 from swarmcore.kernel.buffer cimport checked
+from swarmcore.kernel.platform cimport is_set, set_flag
 from swarmcore.model.table cimport Column, Table
 
 import numpy as np
@@ -37,7 +38,7 @@ cdef bint count_now(CellData cell_data) noexcept with gil:
 cdef class CellData:
     def __cinit__(self, Engine engine not None, CellSpace space not None):
         self.engine, self.space, self.cell_columns = engine, space, []
-        self.limited = space.room > 0 or space.rooms != NULL
+        self.limited = space.limit > 0 or space.capacities != NULL
         name = f"the cells of {space!r}"
         self.seen, self.unseen = PopulationData(engine, name, ()), PopulationData(engine, name, ())
         self.seen.is_cells = self.unseen.is_cells = True
@@ -70,7 +71,7 @@ cdef class CellData:
                 raise MemoryError
             self.depth += 1
         for k in range(cells):
-            self.sums[0][k >> 5] += self.space.shut == NULL or not self.space.shut[k]
+            self.sums[0][k >> 5] += self.space.closed == NULL or not self.space.closed[k]
         width = cells
         for level in range(1, self.depth):
             width = (width + 31) >> 5
@@ -94,9 +95,9 @@ cdef class CellData:
                 self.sums[level][cell] += emptied
 
     cdef int32_t room(self, int32_t cell) noexcept nogil:
-        if self.space.rooms != NULL:
-            return self.space.rooms[cell]
-        return self.space.room if self.space.room else INT32_MAX
+        if self.space.capacities != NULL:
+            return self.space.capacities[cell]
+        return self.space.limit if self.space.limit else INT32_MAX
 
     cdef int32_t empty_cell(self, Py_ssize_t k) noexcept nogil:
         cdef Py_ssize_t node = 0
@@ -109,7 +110,7 @@ cdef class CellData:
             node <<= 5
         while True:
             k -= self.counts[checked(node, self.space.cells)] == 0 and (
-                self.space.shut == NULL or not self.space.shut[node]
+                self.space.closed == NULL or not self.space.closed[node]
             )
             if k < 0:
                 return <int32_t>node

@@ -10,7 +10,7 @@ from swarmcore.model.engine cimport PopulationData
 from swarmcore.model.table cimport Column, Table
 from swarmcore.spaces.cell_list cimport Hits
 from swarmcore.spaces.discrete.space cimport (
-    HOPS, MOORE, OFFSETS, VON_NEUMANN, CellSpace, Reach, is_open,
+    HOPS, MOORE, OFFSETS, VON_NEUMANN, CellSpace, FittedRange, is_open,
 )
 
 import numpy as np
@@ -21,7 +21,7 @@ cdef class Moves:
     """One hop is a population's mobility at size 1, or else a step to an adjacent cell."""
 
     cdef CellSpace space
-    cdef Reach reach
+    cdef FittedRange reach
     cdef Hits hits
     cdef int64_t[::1] begins   # by cell, into `sources`
     cdef int32_t[::1] sources  # the cells from which one hop leads there
@@ -50,7 +50,7 @@ cdef class Moves:
 
     cdef Py_ssize_t list_from(self, int32_t cell) except -1:
         self.hits.count = 0
-        if is_open(self.space.shut, cell) and not self.reach.around(cell, 1, 0, &self.hits):
+        if is_open(self.space.closed, cell) and not self.reach.around(cell, 1, 0, &self.hits):
             raise MemoryError
         return self.hits.count
 

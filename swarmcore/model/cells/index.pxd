@@ -6,7 +6,7 @@ from swarmcore.model.cells.fields cimport CellData
 from swarmcore.model.space_index cimport Limit, SpaceIndex
 from swarmcore.model.table cimport Values
 from swarmcore.spaces.cell_list cimport Hit, Hits
-from swarmcore.spaces.discrete.space cimport CellSpace, Reach, is_interior
+from swarmcore.spaces.discrete.space cimport CellSpace, FittedRange, is_interior
 
 cdef enum:
     MARKED_VALUES = 254  # values below this have a mark of their own
@@ -16,11 +16,11 @@ cdef enum:
 cdef class CellIndex(SpaceIndex):
     cdef CellSpace cells
     cdef readonly CellData cell_data
-    cdef Reach perception       # its size is `sight`
-    cdef Reach mobility
+    cdef FittedRange perception  # its size is `sight`
+    cdef FittedRange mobility
     cdef Limit mobility_size
-    cdef Reach hearing          # the range of messages
-    cdef bint sees_its_moves    # whatever it can reach, it perceives
+    cdef FittedRange hearing     # the range of messages
+    cdef bint sees_its_moves     # whatever it can reach, it perceives
 
     # Who is in each cell, as linked lists in id order. An entry is row + 1, and 0 ends a list.
     cdef bint indexed
@@ -55,7 +55,7 @@ cdef inline int32_t cell_of(SpaceIndex index, Py_ssize_t row) noexcept nogil:
 
 
 cdef inline Py_ssize_t count_marked(
-    CellIndex index, Reach reach, int32_t cell, int32_t size, const Values* column,
+    CellIndex index, FittedRange reach, int32_t cell, int32_t size, const Values* column,
     int64_t value, bint alone,
 ) noexcept nogil:
     """How many in a range have this value, eight cells at a time; -1 if the marks cannot tell.

@@ -10,9 +10,9 @@ from libc.stdlib cimport calloc, free
 from libc.string cimport memmove, memset
 
 from swarmcore.kernel.buffer cimport checked, reserve
+from swarmcore.kernel.platform cimport is_set, set_flag
 from swarmcore.kernel.pool cimport Pool
 from swarmcore.kernel.stopwatch cimport index_begins, index_ends
-from swarmcore.model.cells.fields cimport is_set, set_flag
 from swarmcore.model.cells.placement cimport draw_cells
 from swarmcore.model.table cimport INDEX, Column, address
 from swarmcore.spaces.discrete.space cimport ANYWHERE, NOTHING
@@ -296,7 +296,7 @@ cdef class CellIndex(SpaceIndex):
         for id in ids[(ids < 0) | (ids >= self.cells.cells)][:1]:
             raise InputError(f"{self.cells!r} has no cell {id}; give ids below {len(self.cells)}")
         ids = ids.astype(np.int32)
-        if self.cells.shut != NULL:
+        if self.cells.closed != NULL:
             for id in ids[self.cells.blocked.ravel()[ids]][:1]:
                 raise InputError(
                     f"cell {self.cells.coordinates_of(id)} is blocked; give an open one"
@@ -353,7 +353,7 @@ cdef class CellIndex(SpaceIndex):
         cdef int32_t cell
         for row in range(self.table.rows):
             cell = cell_of(self, row)
-            if not 0 <= cell < self.cells.cells or (self.cells.shut and self.cells.shut[cell]):
+            if not 0 <= cell < self.cells.cells or (self.cells.closed and self.cells.closed[cell]):
                 raise InputError(f"the stored cell {cell} is not an open one of {self.cells!r}")
         self.cell_data.counted = False
         if self.limited:

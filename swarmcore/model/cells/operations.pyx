@@ -10,23 +10,24 @@ from libc.stdint cimport int32_t, int64_t
 
 from swarmcore.model cimport cells
 from swarmcore.model.cells.index cimport CellIndex, cell_of, count_marked, size_of
-from swarmcore.model.native.frame cimport Frame, hits_hold, listed
+from swarmcore.model.native.frame cimport CallFrame, hits_hold, listed
 from swarmcore.model.space_index cimport SpaceIndex, limit_of
 from swarmcore.model.table cimport Values
 from swarmcore.model.turn cimport NO_MEMORY, OK, Near, Status, Turn
 from swarmcore.spaces.cell_list cimport Hit
 from swarmcore.spaces.discrete.grid cimport Grid
 from swarmcore.spaces.discrete.grid cimport locate as locate_in_grid
-from swarmcore.spaces.discrete.space cimport ANYWHERE, Interior, Reach
+from swarmcore.spaces.discrete.space cimport ANYWHERE, Interior, FittedRange
 
 from swarmcore.model.native.operation import Operation
 
 
-cdef inline PyObject* home(Frame frame) noexcept nogil:
+cdef inline PyObject* home(CallFrame frame) noexcept nogil:
     return <PyObject*>frame.turn.population.index
 
 
-cdef inline int64_t cells_in(Frame frame, Reach reach, int32_t size, int64_t* out) noexcept nogil:
+cdef inline int64_t cells_in(CallFrame frame, FittedRange reach, int32_t size,
+                             int64_t* out) noexcept nogil:
     """How many cells the range has. `out` gets the address of the hits, and their base."""
     cdef int32_t here = cell_of(<SpaceIndex>home(frame), frame.turn.row)
     cdef Py_ssize_t count
@@ -40,7 +41,7 @@ cdef inline int64_t cells_in(Frame frame, Reach reach, int32_t size, int64_t* ou
     return listed(frame, status, &near, before, out)
 
 
-cdef int64_t perceived(Frame frame, double radius, int64_t* out) noexcept nogil:
+cdef int64_t perceived(CallFrame frame, double radius, int64_t* out) noexcept nogil:
     """A radius of NaN is the whole range."""
     cdef double sight = (<SpaceIndex>home(frame)).sight.value
     if (<SpaceIndex>home(frame)).sight.column != NULL and frame.turn.sight(&sight) != OK:
@@ -52,7 +53,7 @@ cdef int64_t perceived(Frame frame, double radius, int64_t* out) noexcept nogil:
     return cells_in(frame, (<CellIndex>home(frame)).perception, size_of(radius), out)
 
 
-cdef int64_t reachable(Frame frame, int64_t* out) noexcept nogil:
+cdef int64_t reachable(CallFrame frame, int64_t* out) noexcept nogil:
     """The mobility field. Unless all of it is perceived, each hit's source tells whether it is."""
     cdef double size = limit_of(&(<CellIndex>home(frame)).mobility_size, frame.turn.row)
     cdef const void* before = frame.turn.hits.at
@@ -73,13 +74,13 @@ cdef int64_t kth_anywhere(Turn turn, int64_t empty, int64_t k) noexcept nogil:
     return cells.kth_move(turn, empty != 0, Near(0, 0), k)
 
 
-cdef int64_t locate(Frame frame, int64_t cell, Hit* hit) noexcept nogil:
+cdef int64_t locate(CallFrame frame, int64_t cell, Hit* hit) noexcept nogil:
     cdef const void* before = frame.turn.hits.at
     cdef Status status = cells.locate(frame.turn, <int32_t>cell, hit)
     return status != OK or not hits_hold(frame, before, frame.turn.hits.count)
 
 
-cdef int64_t move_to(Frame frame, int64_t cell) noexcept nogil:
+cdef int64_t move_to(CallFrame frame, int64_t cell) noexcept nogil:
     cdef const void* before = frame.turn.hits.at
     cdef Status status = cells.move_to(frame.turn, cell)
     return status != OK or not hits_hold(frame, before, frame.turn.hits.count)
@@ -95,20 +96,20 @@ cdef int64_t make_ready(CellIndex index) noexcept nogil:
     return OK if index.ready() else NO_MEMORY
 
 
-cdef int64_t count_equal(Turn turn, CellIndex index, Reach reach, int64_t cell,
+cdef int64_t count_equal(Turn turn, CellIndex index, FittedRange reach, int64_t cell,
                          const Values* column, int64_t value) noexcept nogil:
     cdef bint alone = index.wanted == NULL and turn.engine.alone and turn.engine.transport.is_local
     cdef int32_t size = size_of(turn.population.index.sight.value)
     return count_marked(index, reach, <int32_t>cell, size, column, value, alone)
 
 
-cdef const int32_t* counts(Frame frame) noexcept nogil:
+cdef const int32_t* counts(CallFrame frame) noexcept nogil:
     if not (<CellIndex>home(frame)).cell_data.count():
         return NULL
     return (<CellIndex>home(frame)).cell_data.counts
 
 
-cdef int64_t room(Frame frame, int64_t cell) noexcept nogil:
+cdef int64_t room(CallFrame frame, int64_t cell) noexcept nogil:
     return (<CellIndex>home(frame)).cell_data.room(<int32_t>cell)
 
 
@@ -120,7 +121,7 @@ def describe_cells(CellIndex index not None):
     """What a kernel may take for granted of a population on cells."""
     return {
         "coordinates": index.cells.dims,
-        "single": index.cells.room == 1,
+        "single": index.cells.limit == 1,
         "seen": index.cell_data.seen.number,
         "unseen": index.cell_data.unseen.number,
         "sees_its_moves": index.sees_its_moves,
@@ -140,7 +141,7 @@ def reach_of(CellIndex index not None, str name not None):
 cdef dict measure_offsets():
     cdef object nothing = None  # only the addresses of its fields are taken
     cdef const char* start = <const char*><PyObject*>nothing
-    cdef Interior* interior = &(<Reach>nothing).interior
+    cdef Interior* interior = &(<FittedRange>nothing).interior
     return {
         "index.indexed": <char*>&(<CellIndex>nothing).indexed - start,
         "index.unread": <char*>&(<CellIndex>nothing).unread - start,

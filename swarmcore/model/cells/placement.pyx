@@ -23,7 +23,7 @@ cdef object read_weights(CellData cell_data, object weights=None):
     if not (np.isfinite(weights) & (weights >= 0)).all():
         raise InputError("some weights are negative or not finite; give numbers from 0 up")
     weights = np.broadcast_to(weights / (weights.max() or 1), cell_data.space.shape).flatten()
-    if cell_data.space.shut != NULL:
+    if cell_data.space.closed != NULL:
         weights[cell_data.space.blocked.ravel()] = 0
     return weights
 
@@ -53,7 +53,7 @@ cdef object draw_cells(CellData cell_data, object how, uint64_t seed, int64_t fi
         raise InputError(f"cap is {how.cap!r}; give a whole number from 1 up")
     cdef int32_t cap = min(how.cap or INT32_MAX, INT32_MAX)
     cdef bint capped = cell_data.limited or cap < INT32_MAX
-    cdef bint single = how.weights is None and (cap == 1 or cell_data.space.room == 1)
+    cdef bint single = how.weights is None and (cap == 1 or cell_data.space.limit == 1)
     weights = None if how.weights is None else read_weights(cell_data, how.weights)
     if weights is not None:
         sums = np.cumsum(weights)

@@ -8,9 +8,9 @@ from swarmcore.compiler.core.context import OFFSETS, OPERATIONS, ROW, TURN, WOUL
 from swarmcore.compiler.core.flow import Variable
 from swarmcore.compiler.core.ir import FALSE, TRUE, Word, flag, i64
 from swarmcore.compiler.core.protocols import Members, word_of
-from swarmcore.compiler.core.values import NONE, Number, Tuple, Value, words_of
+from swarmcore.compiler.core.values import NONE, Scalar, Tuple, Value
 from swarmcore.compiler.engine import columns, found, queries
-from swarmcore.compiler.engine.found import CELL, NEIGHBOR, Cell, Neighbor
+from swarmcore.compiler.engine.found import CELL, NEIGHBOR, CellValue, NeighborValue
 from swarmcore.compiler.engine.queries import Query, Scan
 from swarmcore.compiler.engine.spaces import Translation, radius_of
 from swarmcore.compiler.language import comparisons, functions, numbers
@@ -22,7 +22,7 @@ OPERATIONS.update(operations.OPERATIONS)
 OFFSETS.update(operations.OFFSETS)
 
 
-class Range(queries.Direct):
+class CellRange(queries.Direct):
     """Cells whose ids are `base` plus the rows of some hits."""
 
     are_perceived: bool  # otherwise each hit's source tells
@@ -39,7 +39,7 @@ class Range(queries.Direct):
         row = c.ir.op("add nsw", self.base, c.field("i32", hit, "hit.row", ""))
         seen = i64(c.layout.home.facts["seen"])
         source = seen if self.are_perceived else c.field("i32", hit, "hit.source", "")
-        return Cell(hit, row, source, flag(self.whole == "reachable"))
+        return CellValue(hit, row, source, flag(self.whole == "reachable"))
 
     def shows_all(self, c: Context, name: str) -> bool:
         is_field = self.are_perceived and found.shows(c, c.layout.home.facts["seen"], name)
@@ -47,7 +47,7 @@ class Range(queries.Direct):
 
 
 class OneCell(Query):
-    cell: Cell
+    cell: CellValue
 
     def scan(self, c: Context, visit: Scan) -> None:
         visit(self.cell, TRUE)
@@ -60,7 +60,7 @@ class Perception(Query):
         _range(c, "perceived").scan(c, visit)
 
 
-class Anywhere(Query):
+class WholeSpace(Query):
     """A mobility field of the whole space, or its empty cells. It is listed only if it must be."""
 
     only_empty: bool
@@ -77,8 +77,8 @@ class Anywhere(Query):
         return cell.but(is_reachable=TRUE)
 
 
-@protocols.item.on(Anywhere)
-def _item_of_anywhere(c: Context, cells: Anywhere, index: Value) -> Value:
+@protocols.item.on(WholeSpace)
+def _item_of_anywhere(c: Context, cells: WholeSpace, index: Value) -> Value:
     """Unlike `choice()`, it lists them all, and so knows the distances in a graph."""
     return protocols.item(c, queries.gathered(c, cells), index)
 
@@ -111,12 +111,12 @@ class Occupants(queries.Lazy):
             and found.shows(c, population := self.sources[0], name)
             and (column := c.layout.populations[population].columns[name]).is_field
             and column.cls is not float
-            and isinstance(operand, Number)
+            and isinstance(operand, Scalar)
             and not operand.is_real
             and (test == "==" or (test == "!=" and column.cls is operand.cls is bool))
         ):
             return scan()
-        value = numbers.whole(c, operand if test == "==" else Number(bool, ir.negate(operand.word)))
+        value = numbers.whole(c, operand if test == "==" else Scalar(bool, ir.negate(operand.word)))
         where = (
             c.slot("index", population),
             c.slot("of index", operations.reach_of, "perceived"),
@@ -126,14 +126,14 @@ class Occupants(queries.Lazy):
 
         def without_own() -> Value:
             if population != c.layout.own or not facts["sees_own_cell"]:
-                return Number(int, count)
+                return Scalar(int, count)
             has_it = ir.compare(
                 "eq", numbers.whole(c, columns.load(c, population, name, ROW)), value
             )
-            return Number(int, ir.op("sub", count, ir.cast("zext", has_it, "i64")))
+            return Scalar(int, ir.op("sub", count, ir.cast("zext", has_it, "i64")))
 
         is_counted = ir.compare("sge", count, i64(0))
-        return word_of(c.branch(is_counted, without_own, lambda: Number(int, scan())))
+        return word_of(c.branch(is_counted, without_own, lambda: Scalar(int, scan())))
 
     def _scan_cohort(self, c: Context, population: int, visit: Scan) -> None:
         """Each cell heads a list of rows plus one. An empty one gives row 0, uncounted."""
@@ -143,24 +143,24 @@ class Occupants(queries.Lazy):
         def entry(table: Word, place: Word) -> Word:
             return ir.cast("zext", ir.load("i32", ir.at(table, place, 4)), "i64")
 
-        def show(cell: Cell, link: Word) -> Word:
+        def show(cell: CellValue, link: Word) -> Word:
             row = ir.intrinsic("usub.sat.i64", "i64", link, i64(1))
             counts = ir.compare("ne", link, i64(0))
             if population == c.layout.own:
                 counts = ir.both(counts, ir.compare("ne", row, ROW))
-            visit(Neighbor(cell.hit, row, i64(population), self.sources or (), FALSE), counts)
+            visit(NeighborValue(cell.hit, row, i64(population), self.sources or (), FALSE), counts)
             return row
 
-        def in_cell(cell: Cell, _: Word) -> None:
+        def in_cell(cell: CellValue, _: Word) -> None:
             if c.layout.home.facts["single"]:
                 show(cell, entry(heads, cell.row))
                 return
-            link = Variable(c, Number(int, entry(heads, cell.row)))
+            link = Variable(c, Scalar(int, entry(heads, cell.row)))
 
             def show_next() -> Word:
                 this = link.word
                 row = show(cell, this)
-                link.value = Number(
+                link.value = Scalar(
                     int, ir.select(ir.compare("ne", this, i64(0)), entry(links, row), this)
                 )
                 return ir.compare("ne", link.word, i64(0))
@@ -188,26 +188,26 @@ def _place(c: Context, population: int, row: Word) -> Value:
 
 
 TRANSLATION = Translation((senses.CellSenses,), SENSES, _place, operations.describe_cells)
-protocols.class_of.on(Cell)(lambda c, cell: functions.Subclass(senses.Cell))
+protocols.class_of.on(CellValue)(lambda c, cell: functions.Subclass(senses.Cell))
 
 
 def _coordinates(c: Context, population: int, cell: Word) -> Value:
     dims = c.layout.populations[population].facts["coordinates"]
     if not dims:
-        return Number(int, cell)
+        return Scalar(int, cell)
     c.operate("coordinates", c.slot("index", population), cell, out := c.ir.scratch(24))
-    return Tuple(tuple, [Number(int, c.ir.load("i64", out, 8 * k)) for k in range(dims)])
+    return Tuple(tuple, [Scalar(int, c.ir.load("i64", out, 8 * k)) for k in range(dims)])
 
 
-def _range(c: Context, which: str, radius: Word = found.NAN) -> Range:
+def _range(c: Context, which: str, radius: Word = found.NAN) -> CellRange:
     """`which` is "perceived" or "reachable". Well inside a plain grid, it takes no call."""
     ir, facts, is_sight = c.ir, c.layout.home.facts, which == "perceived"
     is_fixed = facts["fixed_sight" if is_sight else "fixed_mobility"] and radius == found.NAN
     form = functools.partial(
-        Range, None, is_sight or facts["sees_its_moves"], which if is_fixed else None
+        CellRange, None, is_sight or facts["sees_its_moves"], which if is_fixed else None
     )
 
-    def listed() -> Range:
+    def listed() -> CellRange:
         count = c.operate(which, *[radius] * is_sight, out := ir.scratch(16))
         return form(ir.load("ptr", out), count, ir.load("i64", out, 8))
 
@@ -228,16 +228,16 @@ def _range(c: Context, which: str, radius: Word = found.NAN) -> Range:
         ),
         listed,
     )
-    return form(*words_of(merged))
+    return form(*merged.words())
 
 
 def _own_cell(c: Context) -> Word:
     return columns.load(c, c.layout.own, "location_id", ROW).word
 
 
-def _located(c: Context, cell: Word) -> Cell:
+def _located(c: Context, cell: Word) -> CellValue:
     c.operate("locate", cell, hit := c.operate("allocate", i64(HIT_SIZE)))
-    return Cell(hit, cell, c.field("i32", hit, "hit.source", ""), FALSE)
+    return CellValue(hit, cell, c.field("i32", hit, "hit.source", ""), FALSE)
 
 
 def _occupants(c: Context, cells: Query, kind: Value) -> Value:
@@ -254,7 +254,7 @@ def _occupants(c: Context, cells: Query, kind: Value) -> Value:
 
 
 @SENSES.property
-def location_id(c: Context, _: Value) -> Number:
+def location_id(c: Context, _: Value) -> Scalar:
     return columns.load(c, c.layout.own, "location_id", ROW)
 
 
@@ -264,7 +264,7 @@ def location(c: Context, me: Value) -> Value:
     if not facts["fixed_sight"]:
         return _located(c, cell)
     source = facts["seen" if facts["sees_own_cell"] else "unseen"]
-    return Cell(found.fixed_hit(c, "here", 0), cell, i64(source), FALSE)
+    return CellValue(found.fixed_hit(c, "here", 0), cell, i64(source), FALSE)
 
 
 @SENSES.property
@@ -280,7 +280,7 @@ def position(c: Context, _: Value) -> Value:
 @SENSES.method
 def mobility_field(c: Context, _: Value) -> Value:
     return (
-        Anywhere(None, False) if c.layout.home.facts["moves_anywhere"] else _range(c, "reachable")
+        WholeSpace(None, False) if c.layout.home.facts["moves_anywhere"] else _range(c, "reachable")
     )
 
 
@@ -318,7 +318,7 @@ def move_to(c: Context, _: Value, cell: Value) -> None:
         c.operate("move_to", cell)
 
     def one(cell: Value) -> None:
-        if not isinstance(cell, Cell):
+        if not isinstance(cell, CellValue):
             return checked(numbers.as_index(c, cell))
         c.branch(cell.is_reachable, lambda: enter(cell.row), lambda: checked(cell.row))
 
@@ -328,41 +328,41 @@ def move_to(c: Context, _: Value, cell: Value) -> None:
 # Cells, and neighbours on them
 
 
-def _crowd(c: Context, counts: Word, cell: Cell) -> Word:
+def _crowd(c: Context, counts: Word, cell: CellValue) -> Word:
     return c.ir.cast("sext", c.ir.load("i32", c.ir.at(counts, cell.row, 4)), "i64")
 
 
-def _is_empty(c: Context, query: queries.Filtered, cell: Cell, counts: Word) -> Word:
+def _is_empty(c: Context, query: queries.Filtered, cell: CellValue, counts: Word) -> Word:
     return c.ir.compare("eq", _crowd(c, word_of(query.operand), cell), i64(0))
 
 
 @queries.CELLS.method
 def empty(c: Context, cells: Query) -> Query:
-    if isinstance(cells, Anywhere):
-        return Anywhere(None, True)
-    return queries.filtered(c, cells, _is_empty, None, Number(object, c.operate("counts")))
+    if isinstance(cells, WholeSpace):
+        return WholeSpace(None, True)
+    return queries.filtered(c, cells, _is_empty, None, Scalar(object, c.operate("counts")))
 
 
 @protocols.contains.on(Query)
 def _contains(c: Context, query: Query, wanted: Value) -> Value:
     if query.sources is not None:
         return comparisons.search(c, query, wanted)
-    id = c.split(wanted, lambda one: Number(int, one.row) if isinstance(one, Cell) else one)
+    id = c.split(wanted, lambda one: Scalar(int, one.row) if isinstance(one, CellValue) else one)
     return comparisons.search(c, queries.ids(c, query), id)
 
 
 @CELL.property
-def is_empty(c: Context, cell: Cell) -> Value:
-    return Number(bool, c.ir.compare("eq", _crowd(c, c.operate("counts"), cell), i64(0)))
+def is_empty(c: Context, cell: CellValue) -> Value:
+    return Scalar(bool, c.ir.compare("eq", _crowd(c, c.operate("counts"), cell), i64(0)))
 
 
 @CELL.property
-def has_room(c: Context, cell: Cell) -> Value:
+def has_room(c: Context, cell: CellValue) -> Value:
     crowd = _crowd(c, c.operate("counts"), cell)
-    return Number(bool, c.ir.compare("slt", crowd, c.operate("room", cell.row)))
+    return Scalar(bool, c.ir.compare("slt", crowd, c.operate("room", cell.row)))
 
 
-def _position_of_cell(c: Context, cell: Cell) -> Value:
+def _position_of_cell(c: Context, cell: CellValue) -> Value:
     return _coordinates(c, c.layout.own, cell.row)
 
 
@@ -370,12 +370,12 @@ CELL.property(_position_of_cell, "position")
 
 
 @CELL.method
-def agents(c: Context, cell: Cell, kind: Value = NONE) -> Value:
+def agents(c: Context, cell: CellValue, kind: Value = NONE) -> Value:
     c.require(found.is_perceived(c, cell), WOULD_RAISE)
     return _occupants(c, OneCell(None, cell), kind)
 
 
-def _location_of_neighbor(c: Context, other: Neighbor) -> Value:
+def _location_of_neighbor(c: Context, other: NeighborValue) -> Value:
     def of(population: int) -> Value:
         if c.layout.home.space is not TRANSLATION or population not in c.layout.home.same_space:
             c.stop(WOULD_RAISE)

@@ -189,16 +189,14 @@ cdef class ContinuousIndex(SpaceIndex):
             self.cells.insert(row, point, self.table.ids)
 
     cdef int moved(self, int32_t row) except -1:
-        cdef double old[3]
         cdef double new[3]
         cdef int k
         if self.load != NULL:
             self.move_load(row, False)
         if self.keeps_index():
-            self.published(row, old)
             for k in range(3):
                 new[k] = (<double*>self.axis[k].data)[row] if k < self.dims else 0
-            self.cells.move(row, old, new, self.table.ids)
+            self.cells.move(row, new, self.table.ids)
 
     cdef int moved_many(self) except -1:
         cdef int32_t row
@@ -237,12 +235,10 @@ cdef class ContinuousIndex(SpaceIndex):
             self.carries = True
 
     cdef int left(self, int32_t row) except -1:
-        cdef double point[3]
         if self.load != NULL:
             self.move_load(row, True)
         if self.keeps_index():
-            self.published(row, point)
-            self.cells.remove(row, point)
+            self.cells.remove(row)
 
     cdef int forget(self) except -1:
         self.indexed = False

@@ -5,14 +5,14 @@ from libc.stdint cimport int32_t, int64_t
 
 from swarmcore.model cimport carrying, continuous
 from swarmcore.model.continuous cimport collisions
-from swarmcore.model.native.frame cimport Frame, hits_hold
+from swarmcore.model.native.frame cimport CallFrame, hits_hold
 from swarmcore.model.turn cimport OK, Turn
 from swarmcore.spaces.cell_list cimport Hit
 
 from swarmcore.model.native.operation import Operation
 
 
-cdef int64_t move(Frame frame, double x, double y, double z) noexcept nogil:
+cdef int64_t move(CallFrame frame, double x, double y, double z) noexcept nogil:
     """Like a ray, it lists the bodies in its way, which may move the turn's hits."""
     cdef const void* before = frame.turn.hits.at
     cdef bint free = False
@@ -30,7 +30,8 @@ cdef int64_t wall_distance(Turn turn, double x, double y, double z, double* out)
     return continuous.sense_ray(turn, [x, y, z], out)
 
 
-cdef int64_t ray(Frame frame, double x, double y, double z, double* out, Hit* met) noexcept nogil:
+cdef int64_t ray(CallFrame frame, double x, double y, double z,
+                 double* out, Hit* met) noexcept nogil:
     cdef const void* before = frame.turn.hits.at
     if collisions.cast_rays(frame.turn, [x, y, z], 1, out, met) != OK:
         return True

@@ -4,7 +4,7 @@ from swarmcore.compiler.core import protocols
 from swarmcore.compiler.core.context import OPERATIONS, ROW, WOULD_RAISE, Context
 from swarmcore.compiler.core.ir import Word, f64, i64
 from swarmcore.compiler.core.protocols import Members, word_of
-from swarmcore.compiler.core.values import NONE, Number, Tuple, Value, words_of
+from swarmcore.compiler.core.values import NONE, Scalar, Tuple, Value
 from swarmcore.compiler.engine import columns, found, links, queries
 from swarmcore.compiler.engine.spaces import Translation, radius_of
 from swarmcore.compiler.language import numbers
@@ -38,9 +38,9 @@ def _vector(c: Context, vector: Value) -> list[Word]:
             items = [lists.item_at(c, vector, i64(k)) for k in range(dims)]
         if len(items) != dims:
             c.stop(WOULD_RAISE)
-        return Tuple(tuple, [Number(float, numbers.as_real(c, item)) for item in items])
+        return Tuple(tuple, [Scalar(float, numbers.as_real(c, item)) for item in items])
 
-    return [*words_of(c.split(vector, one)), f64(0)][:3]
+    return [*c.split(vector, one).words(), f64(0)][:3]
 
 
 @SENSES.property
@@ -50,12 +50,12 @@ def position(c: Context, _: Value) -> Value:
 
 @SENSES.property
 def sight(c: Context, _: Value) -> Value:
-    return Number(float, c.operate("sight"))
+    return Scalar(float, c.operate("sight"))
 
 
 @SENSES.property
 def max_move(c: Context, _: Value) -> Value:
-    return Number(float, c.operate("max_move"))
+    return Scalar(float, c.operate("max_move"))
 
 
 @SENSES.method
@@ -70,7 +70,7 @@ def neighbors(c: Context, _: Value, kind: Value = NONE, radius: Value = NONE) ->
     def of(wanted: object, kinds: set[int]) -> Value:
         filter = c.address_of(None) if wanted is None else c.slot("filter", wanted)
         count = c.operate("look", reach, filter, first := c.ir.scratch(8))
-        return queries.Hits(
+        return queries.HitList(
             queries.having(c, c.layout.home.same_space, kinds),
             False,
             c.ir.load("ptr", first),
@@ -86,14 +86,14 @@ def nearest_wall(c: Context, _: Value) -> Value:
     axes = range(c.layout.home.dims)
     return c.branch(
         word_of(is_found),
-        lambda: Tuple(tuple, [Number(float, c.ir.load("double", offset, 8 * k)) for k in axes]),
+        lambda: Tuple(tuple, [Scalar(float, c.ir.load("double", offset, 8 * k)) for k in axes]),
     )
 
 
 @SENSES.method
 def wall_distance(c: Context, _: Value, direction: Value) -> Value:
     c.operate("wall_distance", *_vector(c, direction), distance := c.ir.scratch(8))
-    return Number(float, c.ir.load("double", distance))
+    return Scalar(float, c.ir.load("double", distance))
 
 
 @SENSES.method
@@ -102,7 +102,7 @@ def ray(c: Context, _: Value, direction: Value) -> Value:
     c.operate("ray", *_vector(c, direction), distance, hit)
     met = found.neighbor_in(c, hit, c.layout.home.same_space, False)
     body = c.branch(c.ir.compare("sge", met.row, i64(0)), lambda: met)
-    return Tuple(tuple, [Number(float, c.ir.load("double", distance)), body])
+    return Tuple(tuple, [Scalar(float, c.ir.load("double", distance)), body])
 
 
 @SENSES.method

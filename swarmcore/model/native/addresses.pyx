@@ -8,7 +8,7 @@ from swarmcore.model cimport engine as engines
 from swarmcore.model cimport turn as turns
 from swarmcore.model.agents.me cimport Stock, inheritance
 from swarmcore.model.engine cimport Engine, Kind, PopulationData
-from swarmcore.model.native.frame cimport Frame
+from swarmcore.model.native.frame cimport CallFrame
 from swarmcore.model.phase.messages cimport Message
 from swarmcore.model.table cimport Column, Table, Values
 from swarmcore.model.transport cimport Transport
@@ -29,7 +29,7 @@ cdef inline Py_ssize_t offset(object owner, const void* field):
 cdef dict measure_offsets():
     cdef Engine engine = Engine(Clock(1e-9), Pool(1), 0, None, None, Transport(Ranks()))
     cdef Turn turn = Turn(engine)
-    cdef Frame frame = Frame(turn)
+    cdef CallFrame frame = CallFrame(turn)
     cdef Table table = Table()
     cdef Message message = Message(0, None)
     cdef Values values

@@ -8,7 +8,7 @@ from swarmcore.model.table cimport Column, Table, Values
 
 cdef enum Packing:
     UNFIT     # its attributes cannot go into columns
-    BORROWED  # they are there, but others hold its object, so expose() it before Python runs
+    BORROWED  # they are in columns, but others refer to its object: expose() it before Python runs
     PACKED
 
 
@@ -16,8 +16,8 @@ cdef enum Packing:
 @cython.final
 cdef class AgentObjects:
     cdef Table table
-    cdef Column objects  # None in the rows that have none. Itself None until a row has one
-    cdef Values* stale   # BOOL: the row's attributes are in columns, and its object is behind
+    cdef Column objects  # each row's object or None. The column is made when first needed
+    cdef Values* stale   # BOOL: the row's attributes are in columns, and its object is out of date
 
     cpdef int open(self) except -1  # make those two columns
 
@@ -29,7 +29,7 @@ cdef class AttributeColumns:
     cdef Values* words[<int>MOST_WORDS]
     cdef int width
     cdef readonly list columns  # the tag's Column, and then those of the words
-    cdef public bint written    # by some kernel, so an object may be behind in it
+    cdef public bint written    # some kernel writes it, so an object's value may be out of date
 
 
 # The agents of one Python kind.
@@ -45,12 +45,12 @@ cdef class AgentStore:
     cpdef bint is_rebuildable(self) noexcept  # whether an object is no more than its attributes
     cpdef bint starts_empty(self) noexcept    # and calling its class runs no code
     cdef int put(self, int32_t row, object agent) except -1  # in a new row
-    cdef object expose(self, int32_t row)  # its object, which is the agent until the next pack()
-    cdef object holder(self, int32_t row)  # of a packed agent's references. It stays packed
+    cdef object expose(self, int32_t row)  # its object, which holds its attributes until pack()
+    cdef object holder(self, int32_t row)  # the object that keeps its lists and such alive
     cdef object rebuild(self, int32_t row, object agent)
-    cdef int pack(self, int32_t row) except -1  # an exposed one; returns a Packing
-    cdef bint copy(self, int32_t row, int32_t young) except -1  # False if only deepcopy() can
-    cdef int take_over(self, AgentStore other, Py_ssize_t first) except -1  # all of its rows
+    cdef int pack(self, int32_t row) except -1  # an exposed agent; returns a Packing
+    cdef bint copy(self, int32_t row, int32_t child) except -1  # False if only deepcopy() can
+    cdef int append_all(self, AgentStore other, Py_ssize_t first) except -1  # append its agents
 
 
 cdef inline bint is_exposed(AgentObjects shared, Py_ssize_t row) noexcept nogil:

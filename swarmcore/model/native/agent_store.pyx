@@ -108,7 +108,7 @@ cdef class AgentStore:
                 self.expose(row)
 
     def peek(self, int32_t row):
-        """The agent, to read. If it has no object, it is not given one to keep."""
+        """The agent, to be read only. If it has no object, a temporary one is made."""
         if self.shared.objects is None or self.shared.objects.array[row] is None:
             return self.rebuild(row, None)
         return self.expose(row)
@@ -126,7 +126,7 @@ cdef class AgentStore:
         return agent
 
     cdef object holder(self, int32_t row):
-        """An object that it has is left as it is: a turn that is undone needs its references."""
+        """The agent stays packed, and its object is not updated: an undo needs the old values."""
         self.shared.open()
         if self.shared.objects.array[row] is None:
             self.shared.objects.array[row] = self.rebuild(row, None)
@@ -150,7 +150,7 @@ cdef class AgentStore:
                 continue
             for k in range(each.width):
                 words[k] = (<int64_t*>each.words[k].data)[row]
-            # Where it can, it makes no __dict__, with which Python reads attributes more slowly.
+            # Avoid making a __dict__ if possible: with one, Python reads attributes more slowly.
             if each.attribute.is_slot or not has_setter(self.cls, name):
                 PyObject_GenericSetAttr(agent, name, each.attribute.decode(tag, words))
             else:
@@ -189,7 +189,7 @@ cdef class AgentStore:
             each.tag.data[row] = <char>tag
             for k in range(each.width):
                 (<int64_t*>each.words[k].data)[row] = words[k]
-            # rebuild() could not give it its own order of attributes.
+            # Keep the object too if rebuild() would put its attributes in another order.
             needed = needed or attribute.by_reference[tag] or attribute.number < last
             last = attribute.number
         if shared or needed:
@@ -201,7 +201,7 @@ cdef class AgentStore:
             self.shared.objects.array[row] = None
         return BORROWED if shared else PACKED
 
-    cdef bint copy(self, int32_t row, int32_t young) except -1:
+    cdef bint copy(self, int32_t row, int32_t child) except -1:
         cdef AttributeColumns each
         cdef Column column
         if self.shared.objects is not None and self.shared.objects.array[row] is not None:
@@ -211,10 +211,10 @@ cdef class AgentStore:
                 return False
         for each in self.attributes.values():
             for column in each.columns:
-                copy_value(column.values.data, young, column.values.data, row, column.values.width)
+                copy_value(column.values.data, child, column.values.data, row, column.values.width)
         return True
 
-    cdef int take_over(self, AgentStore other, Py_ssize_t first) except -1:
+    cdef int append_all(self, AgentStore other, Py_ssize_t first) except -1:
         cdef AttributeColumns theirs
         cdef Column to, source
         cdef Py_ssize_t row, count = other.shared.table.rows
@@ -238,7 +238,7 @@ cdef dict slot_values(agent, tuple names):
 
 
 def newcomers(cls, make, Py_ssize_t count, bint packed):
-    """`count` agents from `make()`, in a store of their own for `take_over`."""
+    """`count` agents from `make()`, in a store of their own for `append_all`."""
     cdef Table table = Table()
     cdef AgentStore store = AgentStore(AgentObjects(table), cls, "")
     cdef int32_t row

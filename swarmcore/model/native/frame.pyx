@@ -1,7 +1,7 @@
 """The scratch space of a worker that runs kernels, and the calls that a kernel leaves for later.
 
 A kernel cannot call `world.log(...)` itself: it may have no GIL, and its turn may yet be undone. It
-writes notes in postfix order, from which the call is made once the turn stands.
+writes notes in postfix order, from which the call is made once the turn has finished.
 """
 
 cimport cython
@@ -31,13 +31,13 @@ cdef enum:
 
 
 @cython.final
-cdef class Frame:
+cdef class CallFrame:
     def __cinit__(self, Turn turn not None):
         self.turn = turn
 
     def __dealloc__(self):
-        remove_end(&self.changes, 0)
-        remove_end(&self.made, 0)
+        truncate(&self.changes, 0)
+        truncate(&self.made, 0)
         free(self.changes.at)
         free(self.made.at)
         free(self.arena)
@@ -48,12 +48,12 @@ cdef class Frame:
     cdef void* allocate(self, Py_ssize_t size) noexcept nogil:
         if <size_t>size > <size_t>(self.arena_room - self.arena_used):
             self.outgrown = self.arena_room < LARGEST_ARENA
-            self.arena_used = -1  # tells grow() that it is the arena which is too small
+            self.arena_used = -1  # tells regrow() that it is the arena which is too small
             return NULL
         self.arena_used += size
         return self.arena + self.arena_used - size
 
-    cdef bint grow(self) noexcept nogil:
+    cdef bint regrow(self) noexcept nogil:
         cdef Py_ssize_t room = max(4 * self.arena_room, <Py_ssize_t>FIRST_ARENA)
         self.outgrown = False
         if self.arena_used >= 0:
@@ -64,7 +64,7 @@ cdef class Frame:
         return self.arena != NULL
 
     cdef int evaluate(self, Py_ssize_t begin, Py_ssize_t end) except -1:
-        cdef Held* stack = &self.made
+        cdef RefStack* stack = &self.made
         cdef Note note
         cdef Py_ssize_t k
         for k in range(begin, end):
@@ -99,29 +99,29 @@ cdef class Frame:
         while self.changes.count:
             change = self.changes.at + self.changes.count - CHANGE_SIZE
             call = [<object>change[k] for k in range(<int>CHANGE_SIZE) if change[k] != NULL]
-            remove_end(&self.changes, self.changes.count - CHANGE_SIZE)
+            truncate(&self.changes, self.changes.count - CHANGE_SIZE)
             call[0](*call[1:])
         self.keep_changes()
 
     cdef int keep_changes(self) except -1:
         self.touched = False
-        remove_end(&self.changes, 0)
-        remove_end(&self.made, 0)
+        truncate(&self.changes, 0)
+        truncate(&self.made, 0)
 
 
-cdef void remove_end(Held* held, Py_ssize_t count) noexcept:
+cdef void truncate(RefStack* held, Py_ssize_t count) noexcept:
     while held.count > count:
         held.count -= 1
         Py_XDECREF(held.at[held.count])
 
 
-cdef inline object take(Held* stack):
+cdef inline object take(RefStack* stack):
     top = <object>stack.at[stack.count - 1]
-    remove_end(stack, stack.count - 1)
+    truncate(stack, stack.count - 1)
     return top
 
 
-cdef tuple take_tuple(Held* stack, Py_ssize_t count):
+cdef tuple take_tuple(RefStack* stack, Py_ssize_t count):
     cdef tuple items = PyTuple_New(count)
     cdef Py_ssize_t k
     stack.count -= count
@@ -130,17 +130,17 @@ cdef tuple take_tuple(Held* stack, Py_ssize_t count):
     return items
 
 
-cdef dict take_dict(Held* stack, Py_ssize_t count):
+cdef dict take_dict(RefStack* stack, Py_ssize_t count):
     cdef dict items = {}
     cdef Py_ssize_t k
     for k in range(stack.count - count, stack.count, 2):
         items[<object>stack.at[k]] = <object>stack.at[k + 1]
-    remove_end(stack, stack.count - count)
+    truncate(stack, stack.count - count)
     return items
 
 
 cdef int attach(Turn turn, int type, Py_ssize_t first, Py_ssize_t count, payload) except -1:
-    """Only the first worker's turn keeps payloads."""
+    """Payloads are all kept by the first worker's Turn, where the commit looks for them."""
     cdef Request* requests = turn.requests[type].at + first
     cdef int32_t number = (<Turn>turn.engine.turns[0]).keep(payload) if count else -1
     cdef Py_ssize_t k

@@ -9,7 +9,7 @@ cdef enum Freshness:
     SAME
     CHANGED
 
-ctypedef struct Step:
+ctypedef struct InputStep:
     int fetch           # how its object is found, from that of step `parent` and `key`
     int parent
     PyObject* key
@@ -20,13 +20,13 @@ ctypedef struct Step:
 
 @cython.final
 cdef class Inputs:
-    cdef Step* steps
+    cdef InputStep* steps
     cdef int count
-    cdef readonly int last_step  # that was taken: the one that failed, if one did
+    cdef readonly int last_step  # after refresh() has given UNFIT, the step that failed
     cdef object described  # keeps the steps' keys alive
     cdef list objects      # by step: what it last found
     cdef int64_t* slots    # what the kernel reads
-    cdef list copied       # the steps that found a list or dict whose content has been read here
+    cdef list copied       # the steps that found a list or dict whose content is compiled in
     cdef list appended     # and those that found a list to which the kernel appends
 
     cdef int refresh(self) except -1  # returns a Freshness

@@ -9,9 +9,10 @@ the model's code.
 cimport cython
 from cpython.dict cimport PyDict_GetItemWithError
 from cpython.long cimport PyLong_AsLongLongAndOverflow
-from cpython.object cimport Py_TYPE
+from cpython.object cimport Py_TYPE, PyTypeObject
 from libc.stdlib cimport calloc, free
 
+from swarmcore.kernel.fast_calls cimport class_attribute
 from swarmcore.model.turn cimport real
 
 cdef extern from "Python.h":
@@ -21,12 +22,10 @@ cdef extern from "Python.h":
     #define swarmcore_builtins(f) (swarmcore_function(f)->func_builtins)
     #define swarmcore_cell(f, k) \
         PyCell_GET(PyTuple_GET_ITEM(swarmcore_function(f)->func_closure, k))
-    #define swarmcore_lookup(cls, name) _PyType_Lookup((PyTypeObject*)(cls), name)
     """
     PyObject* globals_of "swarmcore_globals" (object function)
     PyObject* builtins_of "swarmcore_builtins" (object function)
     PyObject* cell_of "swarmcore_cell" (object function, Py_ssize_t number)
-    PyObject* class_attribute "swarmcore_lookup" (object cls, object name)
     PyObject* PyFunction_GET_CODE(object function)
     object PyObject_GenericGetDict(object owner, void* context)
 
@@ -71,7 +70,7 @@ cdef bint alike(one, other) except -1:
 cpdef object fetch(int how, object parent, object key):
     cdef PyObject* found
     if how == CLASS_ATTRIBUTE:
-        return or_absent(class_attribute(parent, key))
+        return or_absent(class_attribute(<PyTypeObject*>parent, key))
     if how == CODE:
         return <object>PyFunction_GET_CODE(parent)
     if how == GLOBAL:
@@ -98,12 +97,12 @@ cdef class Inputs:
         cdef int k
         self.count, self.described, self.objects = len(steps), steps, [None] * len(steps)
         self.copied, self.appended = copied, appended
-        self.steps = <Step*>calloc(len(steps) + 1, sizeof(Step))
+        self.steps = <InputStep*>calloc(len(steps) + 1, sizeof(InputStep))
         self.slots = <int64_t*>calloc(len(slots) + 1, sizeof(int64_t))
         if self.steps == NULL or self.slots == NULL:
             raise MemoryError
         for k, (how, parent, key, check, expected, slot) in enumerate(steps):
-            self.steps[k] = Step(how, parent, <PyObject*>key, check, <PyObject*>expected, slot)
+            self.steps[k] = InputStep(how, parent, <PyObject*>key, check, <PyObject*>expected, slot)
         for k, value in enumerate(slots):
             self.slots[k] = value
 
@@ -112,7 +111,7 @@ cdef class Inputs:
         free(self.slots)
 
     cdef int refresh(self) except -1:
-        cdef const Step* step
+        cdef const InputStep* step
         cdef int64_t word = 0
         cdef int k, overflow = 0
         cdef bint changed = False

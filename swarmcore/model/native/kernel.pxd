@@ -6,17 +6,17 @@ from libc.string cimport memcpy
 from swarmcore.kernel.philox cimport philox
 from swarmcore.model.engine cimport Engine, Kind
 from swarmcore.model.native.agent_store cimport AgentObjects, AgentStore, is_exposed
-from swarmcore.model.native.frame cimport Frame
+from swarmcore.model.native.frame cimport CallFrame
 from swarmcore.model.native.inputs cimport Inputs
 from swarmcore.model.turn cimport Turn, begin_turn, needs_commit
 
 
 cdef enum:
-    NEEDS_GIL = -1  # a site: the turn works on Python objects, and was tried on a thread
+    NEEDS_GIL = -1  # in place of a site: the turn needs Python objects, but is on a thread
     WINDOW = 16     # turns whose random bits are worked out together
 
-# Takes the turn that has been begun. Returns 0, or the number of the site at which it stopped.
-ctypedef int32_t (*Code)(
+# Takes the turn that has been begun. Returns 0, or a *site*: the number of the stop it reached.
+ctypedef int32_t (*TurnFunction)(
     const int64_t* slots, PyObject* turn, PyObject* frame, int64_t row
 ) noexcept nogil
 
@@ -24,9 +24,9 @@ ctypedef int32_t (*Code)(
 ctypedef bint (*Commit)(Turn turn) except -1 nogil
 
 # How a run of turns has ended.
-cdef enum Ending:
+cdef enum RunEnd:
     DONE
-    UNCOMMITTED  # the last turn stands, but has not been counted or committed
+    UNCOMMITTED  # the last turn is finished, but has not been counted or committed
     STOPPED      # the interpreter must take the turn after those taken
 
 
@@ -39,32 +39,32 @@ cdef class Kernel:
     cdef AgentObjects objects
     cdef readonly object program  # what the compiler knows of it
     cdef readonly Inputs inputs
-    cdef Code code                # NULL until load()
-    cdef bint reads_memory        # that Python may change unseen, such as an array's
-    cdef bint has_shared_effects  # that a run on ranks must watch for
+    cdef TurnFunction code        # NULL until load()
+    cdef bint reads_memory        # it reads NumPy arrays, whose changes refresh() cannot see
+    cdef bint has_shared_effects  # it may change the world, which a run on ranks must check
     cdef list written             # the hidden Columns that it may change
     cdef int64_t shapes_version   # of the class's shapes, when they were last checked
     cdef uint64_t python_runs     # the engine's count, when the inputs were last read
-    cdef readonly bint fits       # they were as it needs
+    cdef readonly bint fits       # the inputs were then what it was compiled for
     cdef bint asks_for_more       # a turn has met a case that another kernel could compile
-    cdef int64_t tried, missed    # in this phase, since it was last asked whether that pays
+    cdef int64_t tried, missed    # all turns before the last check, and those given up since
     cdef readonly int64_t native  # turns that it has taken, ever
     cdef readonly int64_t replayed  # and those that it has left to the interpreter
     cdef readonly int64_t with_objects  # native turns that worked on Python objects
-    cdef readonly int64_t phases_left   # whose remaining turns it did not try
+    cdef readonly int64_t phases_left   # phases that it gave up on halfway
     cdef readonly dict stops      # site -> how many of those stopped there
 
-    cpdef bint open(self) except -1  # for a phase; whether it fits
+    cpdef bint open(self) except -1  # begin a phase; returns whether it fits
     cdef int refresh(self) except -1  # returns a Freshness
-    cdef int give_up(self, int32_t site) except -1  # on one turn
-    cdef int finish(self, Frame frame) except -1    # a turn that has notes or changes
-    cdef Py_ssize_t take_exposed(self, Frame frame, const int32_t* row, Ending* ending) except -1
+    cdef int give_up(self, int32_t site) except -1    # leave a turn to the interpreter
+    cdef int finish(self, CallFrame frame) except -1  # a turn that has notes or changes
+    cdef Py_ssize_t take_exposed(self, CallFrame frame, const int32_t* row, RunEnd* how) except -1
 
 
 cpdef bint is_traced() except -1  # by a debugger or coverage
-cdef void undo(Frame frame, int32_t row, char outcome, Py_ssize_t notes) noexcept nogil
-cdef int take_back_changes(Frame frame) except -1 nogil  # to Python objects
-cdef int make_calls(Kernel kernel, Frame frame, int32_t row, Py_ssize_t begin,
+cdef void undo(CallFrame frame, int32_t row, char outcome, Py_ssize_t notes) noexcept nogil
+cdef int undo_with_gil(CallFrame frame) except -1 nogil  # to Python objects
+cdef int make_calls(Kernel kernel, CallFrame frame, int32_t row, Py_ssize_t begin,
                     Py_ssize_t end) except -1
 
 
@@ -72,9 +72,7 @@ cdef inline void draw_ahead(
     Turn turn, const int32_t* rows, Py_ssize_t first, uint64_t* blocks
 ) noexcept nogil:
     """The first block of random bits of each of the next WINDOW turns."""
-    cdef uint64_t zeros[<int>WINDOW]
-    cdef uint64_t ids[<int>WINDOW]
-    cdef uint64_t turns[<int>WINDOW]
+    cdef uint64_t[WINDOW] zeros, ids, turns
     cdef Py_ssize_t k, row
     for k in range(<int>WINDOW):
         row = first + k if rows == NULL else rows[first + k]
@@ -84,7 +82,7 @@ cdef inline void draw_ahead(
 
 
 cdef inline Py_ssize_t run_turns(
-    Kernel kernel, Frame frame, const int32_t* rows, Py_ssize_t first, Py_ssize_t end,
+    Kernel kernel, CallFrame frame, const int32_t* rows, Py_ssize_t first, Py_ssize_t end,
     Commit commit, int32_t* site,
 ) except -1 nogil:
     """Take the turns of rows[first:end], or of those rows if `rows` is NULL, while that is simple.
@@ -106,7 +104,7 @@ cdef inline Py_ssize_t run_turns(
     cdef char kind = <char>kernel.kind.number, outcome
     cdef uint64_t seed = kernel.engine.seed
     cdef Py_ssize_t notes = frame.n_notes, k = first
-    cdef Code code = kernel.code
+    cdef TurnFunction code = kernel.code
     cdef int32_t row, stopped, streak = 0
     cdef uint64_t blocks[4 * WINDOW]
     cdef Py_ssize_t window_end = first + WINDOW
@@ -132,9 +130,9 @@ cdef inline Py_ssize_t run_turns(
         stopped = code(slots, turn, <PyObject*>frame, row)
         if stopped:
             undo(frame, row, outcome, notes)
-            if frame.outgrown and frame.grow():
+            if frame.outgrown and frame.regrow():
                 if frame.touched:
-                    take_back_changes(frame)
+                    undo_with_gil(frame)
                 continue
             site[0] = stopped
             break
@@ -149,27 +147,28 @@ cdef inline Py_ssize_t run_turns(
 
 
 cdef inline Py_ssize_t take_turns(
-    Kernel kernel, Frame frame, const int32_t* rows, Py_ssize_t count, Commit commit, Ending* ending
+    Kernel kernel, CallFrame frame, const int32_t* rows, Py_ssize_t count, Commit commit,
+    RunEnd* how,
 ) except -1:
     """As run_turns(), with the GIL and in the interpreter's order. The first row must be alive and
     of the kernel's kind. Returns how many it has taken."""
     cdef int32_t site = 0
     cdef Py_ssize_t taken = 0
     if is_exposed(kernel.objects, rows[0]):
-        return kernel.take_exposed(frame, rows, ending)
+        return kernel.take_exposed(frame, rows, how)
     if kernel.python_runs != kernel.engine.python_runs:
         kernel.refresh()
     if kernel.fits:
         frame.inputs = <PyObject*>kernel.inputs
         taken = run_turns(kernel, frame, rows, 0, count, commit, &site)
         kernel.native += taken
-    ending[0] = DONE
+    how[0] = DONE
     if site or not kernel.fits:
-        ending[0] = STOPPED
+        how[0] = STOPPED
         if frame.touched:
             frame.undo_changes()
         kernel.give_up(site)
     elif frame.n_notes or frame.touched:
-        ending[0] = UNCOMMITTED
+        how[0] = UNCOMMITTED
         kernel.finish(frame)
     return taken

@@ -8,7 +8,7 @@ draws. The kernel itself puts back the hidden columns; `undo` does the rest.
 cimport cython
 
 from swarmcore.model.native cimport agent_store
-from swarmcore.model.native.frame cimport remove_end
+from swarmcore.model.native.frame cimport truncate
 from swarmcore.model.native.inputs cimport UNFIT
 from swarmcore.model.table cimport Values, copy_value
 from swarmcore.model.turn cimport REQUEST_TYPES, Requests, name_agent_in
@@ -22,7 +22,7 @@ cdef extern from "Python.h":
     bint has_trace "swarmcore_has_trace" ()
 
 cdef object monitoring = getattr(sys, "monitoring", None)  # from Python 3.12
-cdef int MISSES = 256  # between two looks at whether trying still pays in a phase
+cdef int MISSES = 256  # turns given up between two checks of whether the kernel is worth trying
 
 
 cpdef bint is_traced() except -1:
@@ -31,7 +31,7 @@ cpdef bint is_traced() except -1:
     ))
 
 
-cdef void undo(Frame frame, int32_t row, char outcome, Py_ssize_t notes) noexcept nogil:
+cdef void undo(CallFrame frame, int32_t row, char outcome, Py_ssize_t notes) noexcept nogil:
     cdef Requests* requests
     cdef Values* column
     cdef int k
@@ -49,14 +49,14 @@ cdef void undo(Frame frame, int32_t row, char outcome, Py_ssize_t notes) noexcep
     frame.n_notes = notes
 
 
-cdef int take_back_changes(Frame frame) except -1 nogil:
+cdef int undo_with_gil(CallFrame frame) except -1 nogil:
     with gil:
         frame.undo_changes()
 
 
-cdef int make_calls(Kernel kernel, Frame frame, int32_t row, Py_ssize_t begin,
+cdef int make_calls(Kernel kernel, CallFrame frame, int32_t row, Py_ssize_t begin,
                     Py_ssize_t end) except -1:
-    """Those that the turn of this row has noted."""
+    """Make the calls that the turn of this row has left as notes."""
     cdef Turn first = kernel.engine.turns[0]
     cdef Py_ssize_t made = frame.made.count
     first.id = first.table.ids[row]  # ranks put the rows of a log in order by it
@@ -66,7 +66,7 @@ cdef int make_calls(Kernel kernel, Frame frame, int32_t row, Py_ssize_t begin,
         name_agent_in(first, row, error)
         raise
     finally:
-        remove_end(&frame.made, made)
+        truncate(&frame.made, made)
 
 
 @cython.final
@@ -82,7 +82,7 @@ cdef class Kernel:
 
     def load(self, size_t address):
         """Its program keeps the code at this address alive."""
-        self.code = <Code>address
+        self.code = <TurnFunction>address
 
     cpdef bint open(self) except -1:
         self.tried, self.missed = self.native + self.replayed, 0
@@ -111,7 +111,7 @@ cdef class Kernel:
                 self.phases_left += 1
             self.tried, self.missed = self.native + self.replayed, 0
 
-    cdef int finish(self, Frame frame) except -1:
+    cdef int finish(self, CallFrame frame) except -1:
         cdef Py_ssize_t notes = frame.n_notes
         frame.n_notes = 0
         self.with_objects += frame.touched
@@ -124,18 +124,18 @@ cdef class Kernel:
         self.engine.python_runs += 1
         self.python_runs = self.engine.python_runs
 
-    cdef Py_ssize_t take_exposed(self, Frame frame, const int32_t* row, Ending* ending) except -1:
+    cdef Py_ssize_t take_exposed(self, CallFrame frame, const int32_t* row, RunEnd* how) except -1:
         cdef int packing = self.store.pack(row[0])
         cdef Py_ssize_t taken
         if packing == agent_store.UNFIT:
             self.give_up(0)
-            ending[0] = STOPPED
+            how[0] = STOPPED
             return 0
         if self.shapes_version != self.store.shapes.version:
             self.refresh()
         try:
-            taken = take_turns(self, frame, row, 1, NULL, ending)
-            ending[0] = UNCOMMITTED if taken else STOPPED
+            taken = take_turns(self, frame, row, 1, NULL, how)
+            how[0] = UNCOMMITTED if taken else STOPPED
             return taken
         finally:
             if packing == agent_store.BORROWED:

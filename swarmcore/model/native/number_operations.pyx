@@ -8,10 +8,9 @@ from libc cimport math
 from libc.math cimport NAN, copysign, fabs, floor, fma, fmod, rint, sqrt
 from libc.stdint cimport INT64_MIN, int64_t
 
-from swarmcore.model.native.operation import Operation
+from swarmcore.kernel.platform cimport mul_overflows
 
-cdef extern from *:
-    bint mul_overflows "__builtin_mul_overflow" (int64_t a, int64_t b, int64_t* product) nogil
+from swarmcore.model.native.operation import Operation
 
 ctypedef double (*Unary)(double) noexcept nogil
 ctypedef double (*Binary)(double, double) noexcept nogil

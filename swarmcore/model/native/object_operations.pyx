@@ -1,6 +1,6 @@
 """Python's lists, dicts, sets, deques and plain objects, for a kernel that has the GIL.
 
-Every change is noted in `Frame.changes` with how to undo it, and every object that is made or
+Every change is noted in `CallFrame.changes` with how to undo it, and every object that is made or
 replaced lasts until the turn ends, so the kernel can hold bare addresses. Whatever could run the
 model's own code, such as a key with its own `__hash__`, stops the turn. So does any exception.
 """
@@ -18,7 +18,7 @@ from libc.stdint cimport int64_t
 from libc.string cimport memcpy
 
 from swarmcore.model.native.agent_store cimport AgentStore
-from swarmcore.model.native.frame cimport CHANGE_SIZE, Frame, hold, remove_end, will_undo
+from swarmcore.model.native.frame cimport CHANGE_SIZE, CallFrame, hold, truncate, will_undo
 from swarmcore.model.native.inputs cimport Inputs
 from swarmcore.model.native.shapes cimport Attribute
 from swarmcore.model.native.value_operations cimport UNSURE, compare, is_immutable
@@ -48,7 +48,7 @@ cdef extern from "Python.h":
         PyObject* key
         Py_ssize_t hash
     ctypedef struct PySetObject:
-        Py_ssize_t fill, used, mask  # places ever taken, items, and places less one
+        Py_ssize_t fill, used, mask  # slots ever used, items, and the number of slots less one
         setentry* table
     object PyObject_GenericGetDict(object owner, void* context)
     bint is_descriptor "swarmcore_is_descriptor" (object member)
@@ -127,15 +127,15 @@ cdef bint is_plain(value, int depth) except -1:
     return True
 
 
-cdef inline PyObject* kept(Frame frame, value) except NULL:
+cdef inline PyObject* kept(CallFrame frame, value) except NULL:
     frame.touched = True
     hold(&frame.made, <PyObject*>value)
     return <PyObject*>value
 
 
-cdef inline bint may_change(Frame frame, container, undo, PyObject* key,
+cdef inline bint may_change(CallFrame frame, container, undo, PyObject* key,
                             PyObject* old) except -1:
-    """If so, notes `undo(container, key, old)`, without the arguments that are NULL.
+    """Whether the kernel may. If so, it records `undo(container, key, old)`, less NULL arguments.
 
     A kernel must not change a container whose content it has been given as constants.
     """
@@ -147,15 +147,15 @@ cdef inline bint may_change(Frame frame, container, undo, PyObject* key,
 
 # Making objects
 
-cdef PyObject* box_int(Frame frame, int64_t value) noexcept:
+cdef PyObject* box_int(CallFrame frame, int64_t value) noexcept:
     return kept(frame, value)
 
 
-cdef PyObject* box_float(Frame frame, double value) noexcept:
+cdef PyObject* box_float(CallFrame frame, double value) noexcept:
     return kept(frame, value)
 
 
-cdef PyObject* box(Frame frame, int64_t first_note) noexcept:
+cdef PyObject* box(CallFrame frame, int64_t first_note) noexcept:
     """The value that the latest notes describe."""
     try:
         frame.touched = True
@@ -167,15 +167,15 @@ cdef PyObject* box(Frame frame, int64_t first_note) noexcept:
         frame.n_notes = first_note
 
 
-cdef PyObject* call_pure(Frame frame, function, tuple arguments) noexcept:
-    """Of a function that changes nothing, given plain values."""
+cdef PyObject* call_pure(CallFrame frame, function, tuple arguments) noexcept:
+    """Call a function that changes nothing, if its arguments are plain values."""
     try:
         return kept(frame, function(*arguments)) if is_plain(arguments, 4) else NULL
     except Exception:
         return NULL
 
 
-cdef PyObject* combine(Frame frame, function, left, right, int64_t is_in_place) noexcept:
+cdef PyObject* combine(CallFrame frame, function, left, right, int64_t is_in_place) noexcept:
     """An operator on two lists, tuples, strings or sets. In place, a list or a set would change."""
     cls = type(left)
     try:
@@ -232,13 +232,13 @@ cdef int64_t contains(container, item) noexcept:
     return False
 
 
-cdef PyObject* item_at(Frame frame, container, int64_t index) noexcept:
+cdef PyObject* item_at(CallFrame frame, container, int64_t index) noexcept:
     if type(container) is list and 0 <= index < len(<list>container):
         return PyList_GET_ITEM(container, index)
     return item(frame, container, index)
 
 
-cdef PyObject* item(Frame frame, container, key) noexcept:
+cdef PyObject* item(CallFrame frame, container, key) noexcept:
     cdef PyObject* found
     try:
         if not is_dict(container):
@@ -268,11 +268,11 @@ cdef PyObject* get(container, key, PyObject* default) noexcept:
     return default if found == NULL else found
 
 
-cdef PyObject* iterator(Frame frame, container) noexcept:
+cdef PyObject* iterator(CallFrame frame, container) noexcept:
     return kept(frame, iter(container)) if is_container(container) else NULL
 
 
-cdef int64_t advance(Frame frame, iterator, PyObject** out) noexcept:
+cdef int64_t advance(CallFrame frame, iterator, PyObject** out) noexcept:
     """Whether there was another item."""
     try:
         found = next(iterator, frame)
@@ -293,7 +293,7 @@ cdef inline bint has_plain_attribute(owner, name) except -1:
     )
 
 
-cdef PyObject* attribute(Frame frame, owner, name) noexcept:
+cdef PyObject* attribute(CallFrame frame, owner, name) noexcept:
     try:
         if type(owner) is type:
             found = class_member(owner, name)
@@ -329,8 +329,8 @@ cdef object class_member(cls, name):
 
 # Changing
 
-cdef int64_t put_attribute(Frame frame, owner, name, value) noexcept:
-    """Only one that it has already. Returns whether it failed."""
+cdef int64_t put_attribute(CallFrame frame, owner, name, value) noexcept:
+    """Set an attribute that exists already. Returns whether that failed."""
     try:
         if type(owner) is type or type(owner) is module_class:
             old = vars(owner)[name]
@@ -352,7 +352,7 @@ cdef int64_t put_attribute(Frame frame, owner, name, value) noexcept:
     return False
 
 
-cdef int64_t put_own(Frame frame, AgentStore store, Attribute attribute, value) noexcept:
+cdef int64_t put_own(CallFrame frame, AgentStore store, Attribute attribute, value) noexcept:
     """Keep an attribute of the acting agent on its object. Returns whether it failed."""
     try:
         agent = store.holder(frame.turn.row)
@@ -364,7 +364,7 @@ cdef int64_t put_own(Frame frame, AgentStore store, Attribute attribute, value) 
     return False
 
 
-cdef int64_t put_item(Frame frame, container, key, value) noexcept:
+cdef int64_t put_item(CallFrame frame, container, key, value) noexcept:
     cdef PyObject* old
     try:
         if is_dict(container) and is_key(key):
@@ -386,8 +386,8 @@ def put_bytes(size_t address, bytes old):
     memcpy(<void*>address, <const char*>old, len(old))
 
 
-cdef void change_bytes(Frame frame, const char* address, int64_t size) noexcept:
-    """Before the kernel stores an item of an array."""
+cdef void change_bytes(CallFrame frame, const char* address, int64_t size) noexcept:
+    """Record the old bytes, before the kernel overwrites an item of an array."""
     old = address[:size]
     will_undo(frame, put_bytes, <size_t>address, <PyObject*>old, NULL)
 
@@ -412,7 +412,7 @@ cdef tuple how_to_undo(container, str name, tuple arguments):
     if cls is deque and container and name == "popleft" and not arguments:
         return cls.appendleft, container[0]
     if cls is deque and container and name == "append" and len(arguments) == 1:
-        return cls.appendleft, container[0]  # it is full, so that drops the last
+        return cls.appendleft, container[0]  # it is full, so undoing drops the new item
     if name == "setdefault" and is_dict(container) and arguments:
         return (len,) if arguments[0] in container else (delete_item, arguments[0])
     if len(container) <= SMALL or name in ("clear", "reverse"):  # which cost as much as a copy
@@ -420,7 +420,7 @@ cdef tuple how_to_undo(container, str name, tuple arguments):
     return None
 
 
-cdef PyObject* method(Frame frame, container, str name, tuple arguments) noexcept:
+cdef PyObject* method(CallFrame frame, container, str name, tuple arguments) noexcept:
     """One of READING or CHANGING."""
     cls = type(container)
     try:
@@ -444,8 +444,8 @@ cdef PyObject* method(Frame frame, container, str name, tuple arguments) noexcep
                 frame, container, undo[0], item_or_null(undo, 1), item_or_null(undo, 2)
             ):
                 return NULL
-            if undo[0] is not refill:  # which holds even if the call fails
-                return kept(frame, called_or_forgotten(frame, container, name, arguments))
+            if undo[0] is not refill:  # refill() is right even if the call fails
+                return kept(frame, call_or_drop_undo(frame, container, name, arguments))
         return kept(frame, getattr(container, name)(*arguments))
     except Exception:
         return NULL
@@ -455,15 +455,15 @@ cdef inline PyObject* item_or_null(tuple items, Py_ssize_t k) noexcept:
     return PyTuple_GET_ITEM(items, k) if k < len(items) else NULL
 
 
-cdef object called_or_forgotten(Frame frame, container, str name, tuple arguments):
+cdef object call_or_drop_undo(CallFrame frame, container, str name, tuple arguments):
     try:
         return getattr(container, name)(*arguments)
     except Exception:
-        remove_end(&frame.changes, frame.changes.count - CHANGE_SIZE)
+        truncate(&frame.changes, frame.changes.count - CHANGE_SIZE)
         raise
 
 
-cdef int64_t append(Frame frame, container, value) noexcept:
+cdef int64_t append(CallFrame frame, container, value) noexcept:
     if type(container) is not list:
         return method(frame, container, "append", (value,)) == NULL
     if not may_change(frame, container, list_pop, NULL, NULL):
@@ -472,8 +472,8 @@ cdef int64_t append(Frame frame, container, value) noexcept:
     return False
 
 
-cdef int64_t add_to_set(Frame frame, container, value) noexcept:
-    """Not if the set must grow its table for it, since its old order could not be had back."""
+cdef int64_t add_to_set(CallFrame frame, container, value) noexcept:
+    """It fails if the set would have to grow, since its old order could not be restored."""
     cdef PySetObject* table = <PySetObject*><PyObject*>container
     try:
         if type(container) is not set or not is_key(value):
@@ -507,13 +507,13 @@ def take_out(set container, value, Py_ssize_t fill):
 
 # The heaps of `heapq`. Its moves are repeated here, so that each can be undone.
 
-cdef inline int place(Frame frame, list heap, Py_ssize_t k, value) except -1:
+cdef inline int place(CallFrame frame, list heap, Py_ssize_t k, value) except -1:
     cdef object index = k
     will_undo(frame, set_item, heap, <PyObject*>index, PyList_GET_ITEM(heap, k))
     heap[k] = value
 
 
-cdef bint rise(Frame frame, list heap, Py_ssize_t k, value) except -1:
+cdef bint rise(CallFrame frame, list heap, Py_ssize_t k, value) except -1:
     """Put a value at place k, or above it. False if two items cannot be compared here."""
     cdef int64_t less
     while k > 0:
@@ -528,13 +528,13 @@ cdef bint rise(Frame frame, list heap, Py_ssize_t k, value) except -1:
     return True
 
 
-cdef int64_t heap_push(Frame frame, heap, value) noexcept:
+cdef int64_t heap_push(CallFrame frame, heap, value) noexcept:
     if type(heap) is not list or append(frame, heap, value):
         return True
     return not rise(frame, heap, len(heap) - 1, value)
 
 
-cdef PyObject* heap_pop(Frame frame, container) noexcept:
+cdef PyObject* heap_pop(CallFrame frame, container) noexcept:
     """The smaller child moves up all the way down, and the last item then rises from there."""
     cdef Py_ssize_t k = 0, child = 1
     cdef int64_t less

@@ -6,8 +6,8 @@ from typing import NamedTuple
 class Operation(NamedTuple):
     """A signature such as "Tdd>d" has a letter for each argument, and one for the result.
 
-    Arguments are T (the Turn), F (the Frame), i (a 64-bit integer), d (a double) and p (a pointer).
-    A result is one of those, or:
+    Arguments are T (the Turn), F (the CallFrame), i (a 64-bit integer), d (a double) and p (a
+    pointer). A result is one of those, or:
 
     - s: a status, and the turn stops unless it is 0
     - n: an integer, and the turn stops if it is negative

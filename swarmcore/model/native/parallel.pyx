@@ -5,7 +5,7 @@ they noted are made, and the turns that they left are interpreted. Such a turn m
 something that kernels read. In that case the native turns of higher ids came too early, so they are
 undone, from a copy of the columns made at the start.
 
-No signal reaches a thread. So one that meets a loop that may be endless leaves all its other turns.
+No signal reaches a thread. So one that meets a very long loop leaves its other turns to Python.
 """
 
 cimport cython
@@ -18,14 +18,14 @@ from swarmcore.model.engine cimport PYTHON, Kind
 from swarmcore.model.link_store cimport MOST
 from swarmcore.model.native cimport agent_store, inputs
 from swarmcore.model.native.agent_store cimport is_exposed
-from swarmcore.model.native.frame cimport Frame, Noted
+from swarmcore.model.native.frame cimport CallFrame, TurnNotes
 from swarmcore.model.native.kernel cimport NEEDS_GIL, Kernel, make_calls, run_turns
 from swarmcore.model.table cimport Column, Table, address
 from swarmcore.model.turn cimport REQUEST_TYPES, Requests
 
 import numpy as np
 
-cdef int ORDERED_PHASES = 32  # after one that was undone, or left many turns
+cdef int ORDERED_PHASES = 32  # that run without threads after one was undone, or left many turns
 
 ctypedef struct Work:
     PyObject** frames
@@ -38,34 +38,34 @@ ctypedef struct Work:
 cdef void run_chunk(void* job, Py_ssize_t begin, Py_ssize_t end, int worker) noexcept nogil:
     cdef Work* work = <Work*>job
     cdef PyObject* frame = work.frames[worker]
-    cdef const uint8_t* kinds = <const uint8_t*>(<Frame>frame).turn.population.kind.data
-    cdef const uint8_t* alive = (<Frame>frame).turn.table.alive
+    cdef const uint8_t* kinds = <const uint8_t*>(<CallFrame>frame).turn.population.kind.data
+    cdef const uint8_t* alive = (<CallFrame>frame).turn.table.alive
     cdef PyObject* kernel
     cdef Py_ssize_t k = begin, first, notes
     cdef int32_t row, site
     while k < end:
         row = <int32_t>k if work.rows == NULL else work.rows[k]
         kernel = work.kernels[kinds[row]]
-        if kernel == NULL or not alive[row] or (<Frame>frame).has_looped or is_exposed(
+        if kernel == NULL or not alive[row] or (<CallFrame>frame).has_looped or is_exposed(
             (<Kernel>kernel).objects, row
         ):
             if kernel != NULL and alive[row]:
-                leave(<Frame>frame, row, 0)
+                leave(<CallFrame>frame, row, 0)
             k += 1
             continue
-        first, notes = k, (<Frame>frame).n_notes
-        k = run_turns(<Kernel>kernel, <Frame>frame, work.rows, first, end, NULL, &site)
+        first, notes = k, (<CallFrame>frame).n_notes
+        k = run_turns(<Kernel>kernel, <CallFrame>frame, work.rows, first, end, NULL, &site)
         work.native[worker * MOST + kinds[row]] += k - first
         if site:
             site = 0 if site == NEEDS_GIL else site
-            (<Frame>frame).has_looped = work.endless[kinds[row]][site]
-            leave(<Frame>frame, (<Frame>frame).turn.row, site)
+            (<CallFrame>frame).has_looped = work.endless[kinds[row]][site]
+            leave(<CallFrame>frame, (<CallFrame>frame).turn.row, site)
             k += 1
-        elif (<Frame>frame).n_notes > notes:
-            note(<Frame>frame, (<Frame>frame).turn.row, notes)
+        elif (<CallFrame>frame).n_notes > notes:
+            note(<CallFrame>frame, (<CallFrame>frame).turn.row, notes)
 
 
-cdef void leave(Frame frame, int32_t row, int32_t site) noexcept nogil:
+cdef void leave(CallFrame frame, int32_t row, int32_t site) noexcept nogil:
     if reserve(<void**>&frame.left, &frame.left_room, frame.n_left + 2, sizeof(int32_t)):
         frame.left[frame.n_left], frame.left[frame.n_left + 1] = row, site
         frame.n_left += 2
@@ -73,9 +73,9 @@ cdef void leave(Frame frame, int32_t row, int32_t site) noexcept nogil:
         frame.failed = True
 
 
-cdef void note(Frame frame, int32_t row, Py_ssize_t begin) noexcept nogil:
-    if reserve(<void**>&frame.noted, &frame.noted_room, frame.n_noted + 1, sizeof(Noted)):
-        frame.noted[frame.n_noted] = Noted(frame.turn.id, row, begin, frame.n_notes)
+cdef void note(CallFrame frame, int32_t row, Py_ssize_t begin) noexcept nogil:
+    if reserve(<void**>&frame.noted, &frame.noted_room, frame.n_noted + 1, sizeof(TurnNotes)):
+        frame.noted[frame.n_noted] = TurnNotes(frame.turn.id, row, begin, frame.n_notes)
         frame.n_noted += 1
     else:
         frame.failed = True
@@ -105,7 +105,7 @@ cdef class ParallelPhase:
     cdef dict saved     # Column -> its values in `picked`
     cdef list left      # (id, row, site), by id
     cdef list noted     # (id, row, frame, begin, end), with the lowest id last
-    cdef list tables    # keeps those of `work.endless` alive
+    cdef list tables    # keeps the arrays of `work.endless` alive
     cdef Work work
 
     def __cinit__(self, PhasePlan plan not None, Turn turn not None, rows):
@@ -135,7 +135,7 @@ cdef class ParallelPhase:
         return all([kernel.refresh() != inputs.UNFIT for kernel in self.plan.kernels])
 
     cdef int save(self) except -1:
-        """Visible columns need no copy: what neighbours see is one."""
+        """Copy what kernels may write. A visible column has a copy: the one that neighbours see."""
         cdef Kernel kernel
         cdef Column column
         columns = {column for kernel in self.plan.kernels for column in kernel.written}
@@ -148,8 +148,8 @@ cdef class ParallelPhase:
 
     cdef int run_kernels(self, Py_ssize_t grain) except -1:
         cdef Kernel kernel
-        cdef Frame frame
-        cdef Noted each
+        cdef CallFrame frame
+        cdef TurnNotes each
         cdef Py_ssize_t k
         rows, frames = self.rows, self.turn.engine.frames
         if len(rows) < self.table.rows - (self.table.end_ghost - self.table.first_ghost):
@@ -245,7 +245,7 @@ cdef void drop_requests(Turn turn, const uint8_t* dropped) noexcept:
 cdef Py_ssize_t run_in_parallel(
     PhasePlan plan, Turn turn, object rows, Py_ssize_t grain, OrderedTurn ordered_turn
 ) except -1:
-    cdef Frame frame, first
+    cdef CallFrame frame, first
     if not turn.engine.pool.splits(len(rows), grain) and (
         turn.table.in_id_order or len(rows) < 2 * grain
     ):
@@ -260,7 +260,7 @@ cdef Py_ssize_t run_in_parallel(
     first = frames[0]
     try:
         phase.run_kernels(grain)
-        frames[0] = Frame(turn)  # for the turns in between, since the notes of `first` must wait
+        frames[0] = CallFrame(turn)  # for the turns in between, as `first` has notes waiting
         last = phase.run_the_rest(ordered_turn)
     finally:
         frames[0] = first

@@ -9,13 +9,13 @@ from swarmcore.model.engine cimport Engine, PopulationData
 cdef class PhasePlan:
     cdef object review            # chooses the kernels; it is given the plan and a count of turns
     cdef public list kernels      # for the kinds that have one
-    cdef readonly double seconds  # of all its phases
+    cdef readonly double seconds  # that all its phases have taken
     cdef readonly int64_t turns
     cdef readonly int64_t phases
-    cdef public double review_at  # when `seconds` has reached this
+    cdef public double review_at  # review again once `seconds` has reached this
     cdef public int64_t review_from  # or for a phase of more turns than this
     cdef Py_ssize_t kinds         # how many the simulation had at the last review
-    cdef int ordered_phases       # to come, because a phase on threads did not pay
+    cdef int ordered_phases       # how many more run without threads, since those did not pay
     cdef double began
 
 

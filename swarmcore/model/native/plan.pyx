@@ -6,8 +6,8 @@ This part runs for every phase, so it is short. What to compile, and when, is de
 
 cimport cython
 
-from swarmcore.kernel.stopwatch cimport wall_time
-from swarmcore.model.native.frame cimport Frame
+from swarmcore.kernel.platform cimport wall_time
+from swarmcore.model.native.frame cimport CallFrame
 from swarmcore.model.native.kernel cimport Kernel, is_traced
 
 cdef int MOST_PLANS = 64  # for a population; phases of further names share one
@@ -48,7 +48,7 @@ cdef PhasePlan open_plan(Engine engine, PopulationData population, Py_ssize_t tu
         if kernel.has_shared_effects:
             engine.transport.lend_world()
     while plan.kernels and len(engine.frames) < len(engine.turns):
-        engine.frames.append(Frame(engine.turns[len(engine.frames)]))
+        engine.frames.append(CallFrame(engine.turns[len(engine.frames)]))
     return plan
 
 

@@ -37,14 +37,6 @@ cdef tuple NAMED_TUPLE_METHODS = ("__new__", "__repr__", "__getnewargs__", "__re
 cdef object Enum = enum.Enum, ndarray = np.ndarray
 
 
-cdef inline int64_t bits_of(double value) noexcept:
-    return Number(real=value).whole
-
-
-cdef inline double real_in(int64_t bits) noexcept:
-    return Number(whole=bits).real
-
-
 def shapes_of(cls):
     if cls not in by_class:
         # The cache of slots_of() would keep the class alive, and any world that it refers to.
@@ -104,7 +96,7 @@ cdef object take_apart(value, int64_t* words, int* used, int depth):
     ):
         return None
     if is_real(cls):
-        words[used[0]] = bits_of(value)
+        words[used[0]] = Number(real=value).whole
     else:
         words[used[0]] = PyLong_AsLongLongAndOverflow(int(value), &overflow)
     used[0] += 1
@@ -119,7 +111,7 @@ cdef object put_together(shape, const int64_t* words, int* used):
     if type(shape) is not tuple:
         used[0] += 1
         if is_real(shape):
-            return shape(real_in(words[used[0] - 1]))
+            return shape(Number(whole=words[used[0] - 1]).real)
         return shape(words[used[0] - 1])
     if shape[0] == "constant":
         return shape[2]
@@ -155,7 +147,7 @@ cdef class Attribute:
     cdef int encode(self, object value, int64_t* words) except -1:
         cdef int used = 0, overflow = 0, tag
         if type(value) is float and self.float_tag:
-            words[0] = bits_of(value)
+            words[0] = Number(real=value).whole
             return self.float_tag
         if type(value) is int and self.int_tag:
             words[0] = PyLong_AsLongLongAndOverflow(value, &overflow)
@@ -174,7 +166,7 @@ cdef class Attribute:
     cdef object decode(self, int tag, const int64_t* words):
         cdef int used = 0
         if tag == self.float_tag:
-            return real_in(words[0])
+            return Number(whole=words[0]).real
         if tag == self.int_tag:
             return words[0]
         if self.by_reference[tag]:

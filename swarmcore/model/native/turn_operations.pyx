@@ -13,7 +13,7 @@ from swarmcore.kernel cimport random
 from swarmcore.kernel.buffer cimport reserve
 from swarmcore.model.engine cimport Engine, Filter
 from swarmcore.model.link_store cimport AgentRow
-from swarmcore.model.native.frame cimport Frame, Note, listed, will_undo
+from swarmcore.model.native.frame cimport CallFrame, Note, listed, will_undo
 from swarmcore.model.phase.global_lookup cimport draw_anyone
 from swarmcore.model.space_index cimport limit_of
 from swarmcore.model.table cimport Table, Values
@@ -115,7 +115,7 @@ cdef void shuffle(Turn turn, int64_t* items, int64_t count, int64_t width) noexc
         swap(items, width, k, k + random.next_below(&turn.stream, count - k))
 
 
-cdef int64_t* sample(Frame frame, int64_t count, int64_t wanted) noexcept nogil:
+cdef int64_t* sample(CallFrame frame, int64_t count, int64_t wanted) noexcept nogil:
     """The places that Samplers.sample() picks: the first steps of a shuffle of all places."""
     if not 0 <= wanted <= min(count, 1 << 24):
         return NULL
@@ -196,7 +196,7 @@ cdef int64_t unlink(Turn turn, int64_t source, int64_t row, int64_t layer,
     return turn.unlink(&hit, <int>layer, inward != 0)
 
 
-cdef int64_t send(Frame frame, int64_t to, int64_t layer, double value,
+cdef int64_t send(CallFrame frame, int64_t to, int64_t layer, double value,
                   int64_t* first) noexcept nogil:
     """Returns how many requests it made, and in `first` the place of the first."""
     cdef Near none = Near(frame.turn.hits.count, 0)
@@ -214,15 +214,15 @@ cdef double sight(Turn turn) noexcept nogil:
     return limit_of(&turn.population.index.sight, turn.row)
 
 
-cdef int64_t look(Frame frame, double radius, Filter kind, int64_t* out) noexcept nogil:
+cdef int64_t look(CallFrame frame, double radius, Filter kind, int64_t* out) noexcept nogil:
     cdef Near near
     cdef const void* before = frame.turn.hits.at
     return listed(frame, frame.turn.look(radius, kind, &near), &near, before, out)
 
 
-cdef int64_t linked(Frame frame, int64_t source, int64_t row, int64_t inward, int64_t layer,
+cdef int64_t linked(CallFrame frame, int64_t source, int64_t row, int64_t inward, int64_t layer,
                     int64_t* out) noexcept nogil:
-    """Those that any agent is linked with."""
+    """The agents that one agent, which need not be the acting one, is linked with."""
     cdef Near near = Near(frame.turn.hits.count, 0)
     cdef const void* before = frame.turn.hits.at
     cdef Status status = OK if frame.turn.engine.links.gather(
@@ -236,7 +236,7 @@ cdef int64_t row_of(Table table, int64_t id) noexcept nogil:
     return table.row_of(id)
 
 
-cdef int64_t anyone(Frame frame, object kind, Hit* hit) noexcept:
+cdef int64_t anyone(CallFrame frame, object kind, Hit* hit) noexcept:
     """Whether there is somebody. The list of all ids may be made anew, and that can be undone."""
     cdef Engine engine = frame.turn.engine
     id_list = engine.id_lists.get(kind) if engine.id_lists else None
@@ -248,10 +248,10 @@ cdef int64_t anyone(Frame frame, object kind, Hit* hit) noexcept:
     finally:
         if engine.id_lists and engine.id_lists.get(kind) is not id_list:
             old = id_list, checked
-            will_undo(frame, restore_roll, engine, <PyObject*>kind, <PyObject*>old)
+            will_undo(frame, restore_id_list, engine, <PyObject*>kind, <PyObject*>old)
 
 
-def restore_roll(Engine engine, kind, tuple old):
+def restore_id_list(Engine engine, kind, tuple old):
     id_list, checked = old
     if id_list is None:
         del engine.id_lists[kind]
@@ -275,25 +275,25 @@ cdef int64_t inbox(Turn turn, int64_t* out) noexcept nogil:
 
 # Scratch space
 
-ctypedef struct List:
+ctypedef struct Buffer:
     int64_t* items
     int64_t count
     int64_t room
 
 
-cdef void* allocate(Frame frame, int64_t size) noexcept nogil:
+cdef void* allocate(CallFrame frame, int64_t size) noexcept nogil:
     return frame.allocate(size)
 
 
-cdef List* new_list(Frame frame, int64_t room, int64_t width) noexcept nogil:
+cdef Buffer* new_list(CallFrame frame, int64_t room, int64_t width) noexcept nogil:
     """An empty one, for items of `width` words."""
-    cdef List* made = <List*>frame.allocate(sizeof(List) + 8 * width * min(room, 1LL << 32))
+    cdef Buffer* made = <Buffer*>frame.allocate(sizeof(Buffer) + 8 * width * min(room, 1LL << 32))
     if made != NULL:
-        made[0] = List(<int64_t*>(made + 1), 0, room)
+        made[0] = Buffer(<int64_t*>(made + 1), 0, room)
     return made
 
 
-cdef void* grow_list(Frame frame, List* items, int64_t width) noexcept nogil:
+cdef void* grow_list(CallFrame frame, Buffer* items, int64_t width) noexcept nogil:
     cdef void* larger = frame.allocate(8 * width * (2 * items.room + 8))
     if larger != NULL:
         memcpy(larger, items.items, 8 * width * items.count)
@@ -319,7 +319,7 @@ cdef inline bint precedes(Sorting* how, int64_t one, int64_t other) noexcept nog
     return False
 
 
-cdef int64_t sort(Frame frame, List* items, int64_t width, const double* keys, int64_t depth,
+cdef int64_t sort(CallFrame frame, Buffer* items, int64_t width, const double* keys, int64_t depth,
                   int64_t reverse) noexcept nogil:
     """A stable merge sort by keys of `depth` numbers each. Returns whether any two were equal."""
     cdef int64_t count = items.count, run = 1, begin, left, right, middle, end, k
@@ -349,7 +349,7 @@ cdef int64_t sort(Frame frame, List* items, int64_t width, const double* keys, i
     return how.tied
 
 
-cdef int64_t note(Frame frame, int64_t code, int64_t word) noexcept nogil:
+cdef int64_t note(CallFrame frame, int64_t code, int64_t word) noexcept nogil:
     if not reserve(<void**>&frame.notes, &frame.notes_room, frame.n_notes + 1, sizeof(Note)):
         return NO_MEMORY
     frame.notes[frame.n_notes] = Note(code, word)

@@ -177,7 +177,7 @@ cdef PyObject* frozen_item(PyObject* items, int64_t k) noexcept nogil:
 
 
 cdef PyObject* shared_body_of(Message message) noexcept nogil:
-    """The one that all its readers have, which none may change."""
+    """The body that all readers of the message share, so it must not be changed."""
     return <PyObject*>message.body
 
 

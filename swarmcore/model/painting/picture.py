@@ -9,8 +9,8 @@ from swarmcore.model.world import World
 
 
 def paint(world: World) -> Canvas:
-    canvas = Canvas(memory=context_of(world).canvas_memory)
-    canvas.memory.next_frame()
+    canvas = Canvas(cache=context_of(world).canvas_cache)
+    canvas.cache.next_frame()
     world.paint(canvas)
     _paint_parts(world, canvas)
     if not canvas.has_view:

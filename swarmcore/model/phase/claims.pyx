@@ -3,7 +3,7 @@
 from cpython.object cimport PyObject
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
-from swarmcore.kernel.buffer cimport add_overflows, sub_overflows
+from swarmcore.kernel.platform cimport add_overflows, sub_overflows
 from swarmcore.model.engine cimport LOST, NO_CLAIM, WON, PopulationData
 from swarmcore.model.phase.requests cimport agree, anywhere, by_asker, forward, lot, sort_requests
 from swarmcore.model.table cimport BOOL, FLOAT, INT, Number, Values, publish_row, store

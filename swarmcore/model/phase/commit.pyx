@@ -11,8 +11,9 @@ from libc.math cimport isfinite
 from libc.stdint cimport INT32_MAX, int64_t
 from libc.string cimport memcpy
 
-from swarmcore.kernel.buffer cimport add_overflows, reserve
+from swarmcore.kernel.buffer cimport reserve
 from swarmcore.kernel.exact cimport ExactSum, exact_add, exact_clear, exact_value
+from swarmcore.kernel.platform cimport add_overflows
 from swarmcore.model.engine cimport PopulationData
 from swarmcore.model.link_store cimport AgentRow, LinkEnd
 from swarmcore.model.phase.births cimport apply_births

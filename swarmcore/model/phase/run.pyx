@@ -4,7 +4,7 @@ from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.string cimport memset
 
 from swarmcore.kernel.random cimport Stream, high_product, next_bits, seek
-from swarmcore.kernel.stopwatch cimport DECIDING, INDEXING, Part
+from swarmcore.kernel.stopwatch cimport DECIDING, INDEXING, Activity
 from swarmcore.model.agents.handle cimport Handle, issue
 from swarmcore.model.compiled cimport bind_actions
 from swarmcore.model.engine cimport (
@@ -31,7 +31,7 @@ cdef tuple OWN_FILES = (
 
 # What the profiler's stopwatch was at when a phase began.
 ctypedef struct Opening:
-    Part part
+    Activity part
     double time
 
 

@@ -13,8 +13,8 @@ from swarmcore.model.compiled cimport CompiledActions, CompiledAgent
 from swarmcore.model.engine cimport BATCH, COMPILED, PYTHON, Form, Kind, PopulationData
 from swarmcore.model.link_store cimport MOST
 from swarmcore.model.native.agent_store cimport agent_at
-from swarmcore.model.native.frame cimport Frame
-from swarmcore.model.native.kernel cimport DONE, STOPPED, Commit, Ending, Kernel, take_turns
+from swarmcore.model.native.frame cimport CallFrame
+from swarmcore.model.native.kernel cimport DONE, STOPPED, Commit, RunEnd, Kernel, take_turns
 from swarmcore.model.native.parallel cimport run_in_parallel
 from swarmcore.model.native.plan cimport PhasePlan
 from swarmcore.model.phase.claims cimport assign_places
@@ -33,9 +33,9 @@ cdef inline Py_ssize_t native_turns(
 
     Returns how many. If `commits`, each is counted and committed before the next.
     """
-    cdef Ending ending
+    cdef RunEnd ending
     cdef Py_ssize_t taken = take_turns(
-        <Kernel>kind.kernel, <Frame>PyList_GET_ITEM(turn.engine.frames, 0), rows,
+        <Kernel>kind.kernel, <CallFrame>PyList_GET_ITEM(turn.engine.frames, 0), rows,
         min(count, <Py_ssize_t>GRAIN), <Commit>commit_for_kernel if commits else <Commit>NULL,
         &ending,
     )

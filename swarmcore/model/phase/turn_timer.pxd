@@ -1,15 +1,15 @@
 cimport cython
 from libc.stdint cimport int64_t
 
-from swarmcore.kernel.stopwatch cimport INDEXING, Sampler, Stopwatch, wall_time
+from swarmcore.kernel.stopwatch cimport INDEXING, TimeSampler, Stopwatch, wall_time
 from swarmcore.model.link_store cimport MOST
 
 
 ctypedef struct KindTime:
     int64_t turns
-    int64_t pending  # turns of the present pass
+    int64_t pending      # turns of the present pass
     double seconds
-    Sampler sampler  # the overhead of a turn is its commit
+    TimeSampler sampler  # the overhead of a turn is its commit
 
 
 # The time of agents' turns, by Kind.number.

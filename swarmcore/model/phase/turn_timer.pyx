@@ -9,7 +9,7 @@ cimport cython
 from swarmcore.kernel.stopwatch cimport COMMITTING, DECIDING
 
 
-cdef inline double mean(const Sampler* sampler, double seconds) noexcept nogil:
+cdef inline double mean(const TimeSampler* sampler, double seconds) noexcept nogil:
     return seconds / sampler.covered if sampler.covered else 1e-9
 
 
@@ -24,7 +24,7 @@ cdef class TurnTimer:
 
     cdef void sample(self, int kind, double deciding, double committing,
                      bint compiled) noexcept nogil:
-        cdef Sampler* sampler = &self.accounts[kind].sampler
+        cdef TimeSampler* sampler = &self.accounts[kind].sampler
         cdef double most
         if compiled and sampler.skipped:
             # One sample in which the process lost its core would outweigh all the others.

@@ -226,7 +226,7 @@ cdef class PopulationStore:
             for name, array in values.items():
                 self.population.field(name).array[first:first + count] = array
             if agents is not None:
-                kind.store.take_over(agents, first)
+                kind.store.append_all(agents, first)
             if 4 * count > self.table.rows:
                 self.population.index.forget()
             for row in range(first, first + count):

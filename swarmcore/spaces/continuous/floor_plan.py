@@ -9,11 +9,12 @@ from pathlib import Path
 from reprlib import repr as brief
 from typing import TYPE_CHECKING
 
+import numpy as np
+from numpy.typing import NDArray
+
 from swarmcore.kernel.errors import InputError
 
 if TYPE_CHECKING:
-    from numpy import float64, object_
-    from numpy.typing import NDArray
     from shapely import MultiPolygon, Polygon
     from shapely.geometry.base import BaseGeometry
 
@@ -32,7 +33,6 @@ _WKT = re.compile(
 
 def read_plan(text: str) -> Polygon | MultiPolygon:
     """Read the walkable area from WKT. Several polygons are merged; Z and M values are dropped."""
-    import numpy as np
     import shapely
 
     if not isinstance(text, str):
@@ -96,9 +96,8 @@ def walkable_area(shapes: list[BaseGeometry]) -> Polygon | MultiPolygon:
     return area
 
 
-def checked_polygons(shapes: list[BaseGeometry], what: str) -> NDArray[object_]:
+def checked_polygons(shapes: list[BaseGeometry], what: str) -> NDArray[np.object_]:
     """Take collections apart into flat, valid polygons. `what` names them in an error."""
-    import numpy as np
     import shapely
 
     kinds = shapely.GeometryType
@@ -119,7 +118,7 @@ def checked_polygons(shapes: list[BaseGeometry], what: str) -> NDArray[object_]:
             f"{what} has the vertex {_point(points[wild[0]])}{after}, but coordinates must be "
             f"finite and within ±{MAX_COORDINATE:g}; correct it"
         )
-    # Exact geometry multiplies coordinates, and the product of two such specks would vanish.
+    # Exact geometry multiplies coordinates, and the product of two tiny ones would underflow.
     parts = shapely.set_coordinates(
         shapely.force_2d(parts), np.where(abs(points) < 1e-60, 0, points)
     )
@@ -133,7 +132,7 @@ def checked_polygons(shapes: list[BaseGeometry], what: str) -> NDArray[object_]:
     return np.asarray(shapely.remove_repeated_points(parts), dtype=object)
 
 
-def _point(xy: NDArray[float64]) -> str:
+def _point(xy: NDArray[np.float64]) -> str:
     return f"({xy[0]:.15g}, {xy[1]:.15g})"
 
 

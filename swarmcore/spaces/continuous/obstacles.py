@@ -9,12 +9,14 @@ from numbers import Real
 from reprlib import repr as brief
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+import numpy as np
+from numpy.typing import NDArray
+
+from swarmcore.kernel.arguments import array_of
 from swarmcore.kernel.errors import InputError
 from swarmcore.spaces.continuous.floor_plan import MAX_COORDINATE, checked_polygons
 
 if TYPE_CHECKING:
-    from numpy import float64, object_
-    from numpy.typing import NDArray
     from shapely import MultiPolygon, Polygon
 
 MAX_LAPS = 4  # how many times as wide as a wrapped space an obstacle may be
@@ -70,15 +72,11 @@ def read_obstacles(obstacles: Iterable[Obstacle]) -> tuple[Circle | Polygon | Mu
 
 
 def _polygon(item: Any, index: int) -> Polygon | MultiPolygon:
-    import numpy as np
     import shapely
 
     if isinstance(item, shapely.Geometry):
         return item  # type: ignore[return-value]  # outlines() checks it with all the others
-    try:
-        vertices = np.array(item, dtype=float)
-    except (TypeError, ValueError, OverflowError):
-        vertices = np.empty(0)
+    vertices = array_of(item, float)
     if vertices.shape[1:] != (2,) or len(vertices) < 3 or not np.isfinite(vertices).all():
         raise InputError(
             f"obstacle {index} is {brief(item)}; give a Circle, a shapely polygon, or at least 3 "
@@ -92,9 +90,8 @@ def solids(
     low: tuple[float, float],
     size: tuple[float, float],
     wrap: bool,
-) -> tuple[NDArray[object_], NDArray[float64]]:
+) -> tuple[NDArray[np.object_], NDArray[np.float64]]:
     """Checked polygons and circles (x, y, radius), repeated across the seams of a wrapped box."""
-    import numpy as np
     import shapely
 
     polygons = checked_polygons([o for o in obstacles if not isinstance(o, Circle)], "an obstacle")
@@ -113,11 +110,9 @@ def solids(
 
 
 def _copies(
-    bounds: NDArray[float64], low: tuple[float, float], size: tuple[float, float]
-) -> tuple[NDArray[Any], NDArray[float64]]:
+    bounds: NDArray[np.float64], low: tuple[float, float], size: tuple[float, float]
+) -> tuple[NDArray[Any], NDArray[np.float64]]:
     """Which shapes to shift, and how far, to get each copy that reaches the wrapped box."""
-    import numpy as np
-
     if len(huge := bounds[((bounds[:, 2:] - bounds[:, :2]) / size > MAX_LAPS).any(axis=1)]):
         raise InputError(
             f"an obstacle has the bounds {tuple(huge[0].tolist())}, but may be at most {MAX_LAPS} "
@@ -131,15 +126,22 @@ def _copies(
     return which, (first[which] + steps[step]) * size
 
 
-def outlines(polygons: NDArray[object_], plan: Polygon | MultiPolygon | None) -> NDArray[float64]:
+def outlines(
+    polygons: NDArray[np.object_], plan: Polygon | MultiPolygon | None
+) -> NDArray[np.float64]:
     """The edges (x, y, x, y) of the obstacles and the plan, each with the solid on its left."""
-    import numpy as np
     import shapely
 
     turned = [shapely.orient_polygons(polygons)]
     if plan is not None:
         turned.append(shapely.orient_polygons(shapely.get_parts(plan), exterior_cw=True))
-    rings = shapely.get_rings(np.concatenate(turned))
-    points, ring = shapely.get_coordinates(rings, return_index=True)
+    return np.ascontiguousarray(ring_edges(np.concatenate(turned))[0])
+
+
+def ring_edges(polygons: NDArray[np.object_]) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
+    """The edges (x, y, x, y) of polygons, and the number of the ring that each belongs to."""
+    import shapely
+
+    points, ring = shapely.get_coordinates(shapely.get_rings(polygons), return_index=True)
     is_edge = (ring[:-1] == ring[1:]) & (points[:-1] != points[1:]).any(axis=1)
-    return np.ascontiguousarray(np.hstack([points[:-1], points[1:]])[is_edge])
+    return np.hstack([points[:-1], points[1:]])[is_edge], ring[1:][is_edge]

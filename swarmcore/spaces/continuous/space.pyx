@@ -8,24 +8,23 @@ the largest coordinate, which leaves room to walk along it or away. A move that 
 half of that counts as blocked too, so nobody creeps up to a wall.
 """
 
-from cpython.float cimport PyFloat_AsDouble
-from libc.math cimport INFINITY, NAN, fabs, fmod, nextafter, sqrt
+from libc.math cimport INFINITY, fabs, fmod, nextafter, sqrt
 from libc.stdint cimport uint64_t
 
 from swarmcore.kernel.random cimport Stream, next_unit, seek
 from swarmcore.spaces.box cimport (
-    Box, as_tuple, in_box, read_box, read_point, shortest_offset, wrap_point,
+    Box, as_tuple, in_box, read_box, read_length, read_point, shortest_offset, wrap_point,
 )
 from swarmcore.spaces.continuous.wall cimport Vec, vec
 from swarmcore.spaces.continuous.walls cimport Walls, index_walls
-from swarmcore.spaces.space cimport Space
 
+from functools import partial
 from math import hypot
 from reprlib import repr as brief
 
 from swarmcore.kernel.errors import InputError, StateError
-from swarmcore.spaces.continuous.floor_plan import read_plan, walkable_area
 from swarmcore.spaces.continuous.floor_plan import MAX_COORDINATE as _LIMIT
+from swarmcore.spaces.continuous.floor_plan import read_plan, walkable_area
 from swarmcore.spaces.continuous.obstacles import outlines, read_obstacles, solids
 
 cdef double SKIN = 2.0 ** -40  # of the largest coordinate
@@ -131,7 +130,6 @@ cdef class ContinuousSpace(Space):
     def __reduce__(self):
         if self.plan is not None:
             return self.from_plan, (self.plan, self.obstacles)
-        from functools import partial
 
         options = {"wrap": self.wrap, "origin": self.origin, "obstacles": self.obstacles}
         return partial(type(self), **options), (self.size,)
@@ -206,7 +204,7 @@ cdef class ContinuousSpace(Space):
         """The offset from a walkable point to the nearest wall, or None if it is further away."""
         cdef double[3] at, way
         read_walkable(self, point, at)
-        if not self.wall_near(at, read_reach("within", within), way):
+        if not self.wall_near(at, read_length("within", within), way):
             return None
         return as_tuple(&self.box, way)
 
@@ -228,7 +226,7 @@ cdef class ContinuousSpace(Space):
         way[:] = [way[0] / length, way[1] / length, way[2] / length]  # squares could overflow
         length = sqrt(way[0] * way[0] + way[1] * way[1] + way[2] * way[2])
         way[:] = [way[0] / length, way[1] / length, way[2] / length]
-        return self.ray(at, way, read_reach("reach", reach))
+        return self.ray(at, way, read_length("reach", reach))
 
     def end_of_move(self, point, step):
         """Where a straight move from a walkable point ends: wrapped, or just short of a wall.
@@ -388,7 +386,6 @@ cdef int build(ContinuousSpace space, size, wrap, origin, obstacles, plan) excep
     space.skin, space.walls, space.obstacles, space.plan = SKIN * extent, walls, obstacles, plan
     space.patches, space.patched = triangles, triangles is not None
     space.box = box
-    return 0
 
 
 cdef bint is_sparse(Walls walls) noexcept:
@@ -414,7 +411,6 @@ cdef const Box* box_of(ContinuousSpace space) except NULL:
 cdef int read_wrapped(ContinuousSpace space, point, double* out) except -1:
     read_point(box_of(space), point, out)
     wrap_point(&space.box, out)
-    return 0
 
 
 cdef int read_walkable(ContinuousSpace space, point, double* out) except -1:
@@ -422,17 +418,3 @@ cdef int read_walkable(ContinuousSpace space, point, double* out) except -1:
     if not space.holds(out):
         where = "in or on a wall of" if in_box(&space.box, out) else "outside"
         raise InputError(f"{brief(point)} is {where} {space!r}; give a walkable point")
-    return 0
-
-
-cdef double read_reach(str name, value) except -1:
-    cdef double reach
-    try:
-        reach = PyFloat_AsDouble(value)
-    except (TypeError, ValueError, OverflowError):
-        reach = NAN
-    if not reach >= 0:
-        raise InputError(
-            f"{name} is {brief(value)}, but must be a distance; give 0 or more, or math.inf"
-        )
-    return reach

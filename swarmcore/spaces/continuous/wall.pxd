@@ -11,7 +11,7 @@ ctypedef struct Vec:
     double x        # two coordinates, passed by value
     double y
 
-ctypedef struct Wall:
+ctypedef struct WallShape:
     Vec tail        # where a segment starts; the centre of a circle
     Vec head        # where a segment ends. The solid side is on its left
     Vec along       # a segment's unit direction
@@ -20,10 +20,7 @@ ctypedef struct Wall:
 
 
 cdef inline Vec vec(double x, double y) noexcept nogil:
-    cdef Vec result
-    result.x = x
-    result.y = y
-    return result
+    return Vec(x, y)
 
 
 cdef inline Vec minus(Vec a, Vec b) noexcept nogil:
@@ -85,12 +82,12 @@ cdef inline bint left_when_nudged(Vec a, Vec b, Vec point, int nudge) noexcept n
     return (a.y > b.y if a.y != b.y else b.x > a.x) == (nudge > 0)
 
 
-cdef inline bint in_disc(const Wall* wall, Vec point) noexcept nogil:
+cdef inline bint in_disc(const WallShape* wall, Vec point) noexcept nogil:
     cdef Vec out = minus(point, wall.tail)
     return dot(out, out) <= wall.radius * wall.radius
 
 
-cdef inline int entered(const Wall* wall, Vec start, Vec end) noexcept nogil:
+cdef inline int entered(const WallShape* wall, Vec start, Vec end) noexcept nogil:
     """1 if the path crosses the wall to its solid side, -1 if to its open side, else 0."""
     if wall.radius > 0:
         return <int>in_disc(wall, end) - <int>in_disc(wall, start)
@@ -102,7 +99,7 @@ cdef inline int entered(const Wall* wall, Vec start, Vec end) noexcept nogil:
     return 1 if ends_solid else -1
 
 
-cdef inline bint touches(const Wall* wall, Vec start, Vec end) noexcept nogil:
+cdef inline bint touches(const WallShape* wall, Vec start, Vec end) noexcept nogil:
     """Whether the path, ends included, has a point in common with the wall."""
     if wall.radius > 0:
         return touches_disc(wall, start, end)
@@ -116,7 +113,7 @@ cdef inline bint touches(const Wall* wall, Vec start, Vec end) noexcept nogil:
     )
 
 
-cdef inline bint touches_disc(const Wall* wall, Vec start, Vec end) noexcept nogil:
+cdef inline bint touches_disc(const WallShape* wall, Vec start, Vec end) noexcept nogil:
     if in_disc(wall, end):
         return True
     cdef Vec way = minus(end, start), inward = minus(wall.tail, start)
@@ -127,7 +124,7 @@ cdef inline bint touches_disc(const Wall* wall, Vec start, Vec end) noexcept nog
     return cross(inward, way) * cross(inward, way) <= radius * radius * dot(way, way)
 
 
-cdef inline double approach(const Wall* wall, Vec start, Vec end, double gap) noexcept nogil:
+cdef inline double approach(const WallShape* wall, Vec start, Vec end, double gap) noexcept nogil:
     """The share of a path at which it first comes within `gap` of the wall, given that it does.
 
     At most 1, and negative if the path starts closer than that.
@@ -153,7 +150,7 @@ cdef inline double approach(const Wall* wall, Vec start, Vec end, double gap) no
     return max(-1e100, min(first, last))
 
 
-cdef inline double distance_to(const Wall* wall, Vec point, Vec* offset) noexcept nogil:
+cdef inline double distance_to(const WallShape* wall, Vec point, Vec* offset) noexcept nogil:
     """The distance and the offset from the point to the nearest point of the wall."""
     cdef Vec out = minus(point, wall.tail)
     cdef double distance
@@ -175,7 +172,7 @@ cdef inline double distance_to(const Wall* wall, Vec point, Vec* offset) noexcep
     return sqrt(dot(offset[0], offset[0]))
 
 
-cdef inline bint closes_in(const Wall* wall, Vec start, Vec end, double gap) noexcept nogil:
+cdef inline bint closes_in(const WallShape* wall, Vec start, Vec end, double gap) noexcept nogil:
     """Whether the path ends less than `gap` from the wall, and nearer than it starts."""
     cdef Vec offset
     if wall.radius == 0 and fabs(cross(wall.along, minus(end, wall.tail))) >= gap:

@@ -2,14 +2,14 @@ from libc.math cimport fabs
 from libc.stdint cimport int32_t, uint64_t
 
 from swarmcore.kernel.buffer cimport checked
-from swarmcore.spaces.continuous.wall cimport Vec, Wall
+from swarmcore.spaces.continuous.wall cimport Vec, WallShape
 
 cdef enum:
     FINEST = 30  # the deepest level; a place is a column and a row of that level
 
 
 # A square of the quadtree.
-ctypedef struct Cell:
+ctypedef struct Quad:
     Vec centre
     double half         # of its side
     int32_t children    # the first of four: bit 0 is east, bit 1 north. 0 in a leaf
@@ -18,29 +18,29 @@ ctypedef struct Cell:
     int32_t count
 
 # An entry of the hash table that finds a cell without descending to it.
-ctypedef struct Slot:
+ctypedef struct Bin:
     uint64_t key        # from cell_key(); 0 if the slot is free
     int32_t cell
     bint leaf           # saves a look at the cell
 
 ctypedef struct Tree:
-    Wall* walls         # set by the owner, like the next four; freed with the tree
+    WallShape* walls    # set by the owner, like the next four; freed with the tree
     Py_ssize_t wall_count
     Vec low             # the root's corner
     double width        # the root's side
     double pad          # a leaf lists the walls this close to it too, which outweighs all rounding
-    Cell* cells         # the root is the first
+    Quad* cells         # the root is the first
     Py_ssize_t cell_count
     int32_t* listed     # indices of walls, leaf after leaf
     Py_ssize_t listed_count
-    Slot* slots         # open addressing, at most half full
+    Bin* slots          # open addressing, at most half full
     int slot_bits       # there are 2 ** slot_bits
     int deepest         # the level of the smallest leaf
     double scale        # columns of the finest level in a unit of length
 
 
 # Build the cells. `solids` is the count far away from all walls: 1 with a plan, else 0.
-cdef int grow_tree(Tree* tree, int solids) except -1
+cdef int build_tree(Tree* tree, int solids) except -1
 cdef void free_tree(Tree* tree) noexcept
 
 
@@ -48,7 +48,7 @@ cdef inline uint64_t cell_key(int level, uint64_t column, uint64_t row) noexcept
     return ((<uint64_t>1 << level | column) << level) | row
 
 
-cdef inline Slot* slot_for(const Tree* tree, uint64_t key) noexcept nogil:
+cdef inline Bin* slot_for(const Tree* tree, uint64_t key) noexcept nogil:
     """The slot that has the key, or the free one where it would go."""
     cdef uint64_t at = key * 0x9E3779B97F4A7C15ULL
     cdef uint64_t size = <uint64_t>1 << tree.slot_bits
@@ -64,13 +64,13 @@ cdef inline int32_t place(const Tree* tree, double from_low) noexcept nogil:
     return <int32_t>min(index, (1 << FINEST) - 1.0) if index > 0 else 0
 
 
-cdef inline const Cell* cell_at(
+cdef inline const Quad* cell_at(
     const Tree* tree, int32_t column, int32_t row, int level
 ) noexcept nogil:
     """The cell of that level at a place, or the leaf above it. At most five look-ups."""
     cdef int known = 0, middle
     cdef int32_t cell = 0
-    cdef const Slot* slot
+    cdef const Bin* slot
     level = min(level, tree.deepest)
     while known < level:
         middle = (known + level + 1) >> 1
@@ -86,12 +86,12 @@ cdef inline const Cell* cell_at(
     return &tree.cells[checked(cell, tree.cell_count)]
 
 
-cdef inline const Cell* leaf_at(const Tree* tree, Vec point) noexcept nogil:
+cdef inline const Quad* leaf_at(const Tree* tree, Vec point) noexcept nogil:
     return cell_at(tree, place(tree, point.x - tree.low.x), place(tree, point.y - tree.low.y),
                    FINEST)
 
 
-cdef inline int cells_over(const Tree* tree, Vec a, Vec b, const Cell** found) noexcept nogil:
+cdef inline int cells_over(const Tree* tree, Vec a, Vec b, const Quad** found) noexcept nogil:
     """Up to four small cells that cover the rectangle with corners a and b, from a's end on."""
     cdef int32_t[2] columns = [place(tree, a.x - tree.low.x), place(tree, b.x - tree.low.x)]
     cdef int32_t[2] rows = [place(tree, a.y - tree.low.y), place(tree, b.y - tree.low.y)]
@@ -115,16 +115,16 @@ cdef inline int cells_over(const Tree* tree, Vec a, Vec b, const Cell** found) n
     return count
 
 
-cdef inline const Cell* child_of(const Tree* tree, const Cell* cell, int quarter) noexcept nogil:
+cdef inline const Quad* child_of(const Tree* tree, const Quad* cell, int quarter) noexcept nogil:
     return &tree.cells[checked(cell.children + quarter, tree.cell_count)]
 
 
-cdef inline const Wall* wall_of(const Tree* tree, const Cell* leaf, int32_t k) noexcept nogil:
+cdef inline const WallShape* wall_of(const Tree* tree, const Quad* leaf, int32_t k) noexcept nogil:
     return &tree.walls[
         checked(tree.listed[checked(leaf.first + k, tree.listed_count)], tree.wall_count)
     ]
 
 
-cdef inline bint within(const Cell* cell, Vec point, double margin) noexcept nogil:
+cdef inline bint within(const Quad* cell, Vec point, double margin) noexcept nogil:
     """Whether the point is in the cell, and at least `margin` from its sides."""
     return max(fabs(point.x - cell.centre.x), fabs(point.y - cell.centre.y)) <= cell.half - margin

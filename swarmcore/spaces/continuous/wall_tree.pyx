@@ -16,7 +16,7 @@ from libc.stdint cimport INT32_MAX, int32_t, uint64_t
 from libc.stdlib cimport calloc, free
 
 from swarmcore.kernel.buffer cimport checked, reserve
-from swarmcore.spaces.continuous.wall cimport Vec, Wall, entered, line_meets_square, vec
+from swarmcore.spaces.continuous.wall cimport Vec, WallShape, entered, line_meets_square, vec
 
 cdef enum:
     CROWD = 8        # a cell with more walls than this splits
@@ -24,7 +24,7 @@ cdef enum:
     ENDLESS = 1024   # and for nothing beyond this, or bundles of long walls would fill the memory
 
 
-ctypedef struct Builder:
+ctypedef struct TreeBuilder:
     Tree* tree
     Py_ssize_t cell_room
     Py_ssize_t listed_room
@@ -35,10 +35,9 @@ ctypedef struct Builder:
 cdef int make_room(void* items, Py_ssize_t* room, Py_ssize_t needed, size_t size) except -1:
     if needed > INT32_MAX or not reserve(<void**>items, room, needed, size):
         raise MemoryError("there are too many walls to index")
-    return 0
 
 
-cdef bint meets(const Wall* wall, Vec centre, double half) noexcept nogil:
+cdef bint meets(const WallShape* wall, Vec centre, double half) noexcept nogil:
     """Whether the wall passes through the square."""
     cdef double dx, dy
     if wall.radius > 0:
@@ -53,7 +52,7 @@ cdef bint meets(const Wall* wall, Vec centre, double half) noexcept nogil:
             and line_meets_square(wall.tail, wall.head, centre, half))
 
 
-cdef double weight(const Wall* wall, const Cell* cell) noexcept nogil:
+cdef double weight(const WallShape* wall, const Quad* cell) noexcept nogil:
     """How much the wall adds to the crowding of a cell that it meets."""
     cdef double cells_long = wall.length / (2 * cell.half)
     if cells_long <= LONG:
@@ -64,15 +63,15 @@ cdef double weight(const Wall* wall, const Cell* cell) noexcept nogil:
 
 
 cdef int fill(
-    Builder* builder, Py_ssize_t index, int level, Vec origin, Py_ssize_t begin, Py_ssize_t end
+    TreeBuilder* builder, Py_ssize_t index, int level, Vec origin, Py_ssize_t begin, Py_ssize_t end
 ) except -1:
     """Finish a cell that has the solids of `origin`, from the walls in stack[begin:end]."""
     cdef Tree* tree = builder.tree
-    cdef Cell cell = tree.cells[checked(index, tree.cell_count)]
+    cdef Quad cell = tree.cells[checked(index, tree.cell_count)]
     cdef Py_ssize_t top = end, k
-    cdef const Wall* wall
+    cdef const WallShape* wall
     cdef double crowding = 0, half = cell.half / 2
-    cdef Cell* child
+    cdef Quad* child
     PyErr_CheckSignals()
     make_room(&builder.stack, &builder.stack_room, 2 * end - begin, sizeof(int32_t))
     for k in range(begin, end):
@@ -92,7 +91,7 @@ cdef int fill(
             tree.listed_count += 1
         tree.deepest = max(tree.deepest, level)
     else:
-        make_room(&tree.cells, &builder.cell_room, tree.cell_count + 4, sizeof(Cell))
+        make_room(&tree.cells, &builder.cell_room, tree.cell_count + 4, sizeof(Quad))
         cell.children = tree.cell_count
         tree.cell_count += 4
         for k in range(4):
@@ -101,20 +100,16 @@ cdef int fill(
                                 cell.centre.y + (half if k & 2 else -half), half, cell.solids)
             fill(builder, cell.children + k, level + 1, cell.centre, end, top)
     tree.cells[index] = cell
-    return 0
 
 
-cdef Cell new_cell(double x, double y, double half, int solids) noexcept nogil:
-    cdef Cell cell
-    cell.centre, cell.half, cell.solids = vec(x, y), half, solids
-    cell.children = cell.first = cell.count = 0
-    return cell
+cdef Quad new_cell(double x, double y, double half, int solids) noexcept nogil:
+    return Quad(centre=vec(x, y), half=half, children=0, solids=solids, first=0, count=0)
 
 
 cdef void enter(Tree* tree, int32_t index, int level, uint64_t column, uint64_t row) noexcept nogil:
     """Put a cell and all below it into the hash table."""
     cdef int32_t children = tree.cells[checked(index, tree.cell_count)].children
-    cdef Slot* slot = slot_for(tree, cell_key(level, column, row))
+    cdef Bin* slot = slot_for(tree, cell_key(level, column, row))
     cdef int k
     slot.key, slot.cell, slot.leaf = cell_key(level, column, row), index, children == 0
     if children:
@@ -122,10 +117,10 @@ cdef void enter(Tree* tree, int32_t index, int level, uint64_t column, uint64_t 
             enter(tree, children + k, level + 1, 2 * column + (k & 1), 2 * row + (k >> 1))
 
 
-cdef int grow_tree(Tree* tree, int solids) except -1:
-    cdef Builder builder = Builder(tree, 0, 0, NULL, 0)
+cdef int build_tree(Tree* tree, int solids) except -1:
+    cdef TreeBuilder builder = TreeBuilder(tree, 0, 0, NULL, 0)
     cdef double half = tree.width / 2, far = 0
-    cdef const Wall* wall
+    cdef const WallShape* wall
     cdef Py_ssize_t k
     tree.scale = (1 << FINEST) / tree.width
     try:
@@ -134,7 +129,7 @@ cdef int grow_tree(Tree* tree, int solids) except -1:
             builder.stack[k] = k
             wall = &tree.walls[k]
             far = max(far, fabs(wall.tail.x) + wall.radius, fabs(wall.head.x))
-        make_room(&tree.cells, &builder.cell_room, 1, sizeof(Cell))
+        make_room(&tree.cells, &builder.cell_room, 1, sizeof(Quad))
         tree.cells[0] = new_cell(tree.low.x + half, tree.low.y + half, half, solids)
         tree.cell_count = 1
         fill(&builder, 0, 0, vec(2 * far + 1, tree.low.y), 0, tree.wall_count)
@@ -142,11 +137,10 @@ cdef int grow_tree(Tree* tree, int solids) except -1:
         free(builder.stack)
     while (<Py_ssize_t>1 << tree.slot_bits) < 2 * tree.cell_count:
         tree.slot_bits += 1
-    tree.slots = <Slot*>calloc(<size_t>1 << tree.slot_bits, sizeof(Slot))
+    tree.slots = <Bin*>calloc(<size_t>1 << tree.slot_bits, sizeof(Bin))
     if tree.slots == NULL:
         raise MemoryError("there are too many walls to index")
     enter(tree, 0, 0, 0, 0)
-    return 0
 
 
 cdef void free_tree(Tree* tree) noexcept:

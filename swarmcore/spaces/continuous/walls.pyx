@@ -12,19 +12,19 @@ from libc.stdint cimport int32_t
 from libc.stdlib cimport calloc
 
 from swarmcore.kernel.buffer cimport checked
-from swarmcore.spaces.box cimport Box
 from swarmcore.spaces.continuous.wall cimport (
-    Vec, Wall, approach, closes_in, distance_to, entered, line_meets_square, minus, touches, vec,
+    Vec, WallShape, approach, closes_in, distance_to, entered, line_meets_square, minus, touches,
+    vec,
 )
 from swarmcore.spaces.continuous.wall_tree cimport (
-    Cell, Slot, Tree, cells_over, child_of, free_tree, grow_tree, leaf_at, wall_of, within,
+    Quad, Bin, Tree, cells_over, child_of, free_tree, build_tree, leaf_at, wall_of, within,
 )
 
 from swarmcore.kernel.errors import InputError
 
 
 # A search for the first wall on a path.
-ctypedef struct Trace:
+ctypedef struct PathTrace:
     Vec start
     Vec end
     double gap
@@ -34,23 +34,23 @@ ctypedef struct Trace:
     Py_ssize_t work  # cells and walls looked at
 
 # A search for the nearest wall.
-ctypedef struct Search:
+ctypedef struct WallSearch:
     Vec point
-    double distance   # to the best wall so far; at first, the reach
-    const Wall* wall  # that wall, or NULL
+    double distance        # to the best wall so far; at first, the reach
+    const WallShape* wall  # that wall, or NULL
     Vec offset
     Py_ssize_t work
 
 
-cdef inline Vec corner(const Trace* trace, double share, double pad) noexcept nogil:
+cdef inline Vec corner(const PathTrace* trace, double share, double pad) noexcept nogil:
     """The point at a share of the path, pushed on by `pad` along both axes."""
     cdef Vec way = minus(trace.end, trace.start)
     return vec(trace.start.x + share * way.x + copysign(pad, way.x),
                trace.start.y + share * way.y + copysign(pad, way.y))
 
 
-cdef inline void trace_leaf(const Tree* tree, const Cell* leaf, Trace* trace) noexcept nogil:
-    cdef const Wall* wall
+cdef inline void trace_leaf(const Tree* tree, const Quad* leaf, PathTrace* trace) noexcept nogil:
+    cdef const WallShape* wall
     cdef int32_t k
     trace.work += leaf.count
     for k in range(leaf.count):
@@ -62,7 +62,7 @@ cdef inline void trace_leaf(const Tree* tree, const Cell* leaf, Trace* trace) no
             trace.share = min(trace.share, approach(wall, trace.start, trace.end, trace.gap))
 
 
-cdef void trace_cell(const Tree* tree, const Cell* cell, Trace* trace) noexcept nogil:
+cdef void trace_cell(const Tree* tree, const Quad* cell, PathTrace* trace) noexcept nogil:
     cdef double half = cell.half + tree.pad, before = trace.share
     cdef int k, first = (trace.end.x < trace.start.x) + 2 * (trace.end.y < trace.start.y)
     trace.work += 1
@@ -84,7 +84,7 @@ cdef void trace_cell(const Tree* tree, const Cell* cell, Trace* trace) noexcept 
         shorten(trace, corner(trace, max(trace.share, 0.0), tree.pad))
 
 
-cdef inline void shorten(Trace* trace, Vec far) noexcept nogil:
+cdef inline void shorten(PathTrace* trace, Vec far) noexcept nogil:
     """End the stretch at `far`, if that comes sooner."""
     if fabs(far.x - trace.start.x) < fabs(trace.far.x - trace.start.x):
         trace.far.x = far.x
@@ -92,15 +92,15 @@ cdef inline void shorten(Trace* trace, Vec far) noexcept nogil:
         trace.far.y = far.y
 
 
-cdef inline Trace trace_path(const Tree* tree, Vec start, Vec end, double gap) noexcept nogil:
-    cdef Trace trace
+cdef inline PathTrace trace_path(const Tree* tree, Vec start, Vec end, double gap) noexcept nogil:
+    cdef PathTrace trace
     trace.start, trace.end, trace.gap, trace.share, trace.work = start, end, gap, INFINITY, 1
     trace.near, trace.far = start, end
-    cdef const Cell* leaf = leaf_at(tree, start)
+    cdef const Quad* leaf = leaf_at(tree, start)
     if within(leaf, end, 0):
         trace_leaf(tree, leaf, &trace)
         return trace
-    cdef const Cell* cells[4]
+    cdef const Quad* cells[4]
     cdef double done = 0
     cdef double until = 4 * leaf.half / max(fabs(end.x - start.x), fabs(end.y - start.y))
     cdef int k, count
@@ -114,8 +114,8 @@ cdef inline Trace trace_path(const Tree* tree, Vec start, Vec end, double gap) n
     return trace
 
 
-cdef inline void search_leaf(const Tree* tree, const Cell* leaf, Search* search) noexcept nogil:
-    cdef const Wall* wall
+cdef inline void search_leaf(const Tree* tree, const Quad* leaf, WallSearch* search) noexcept nogil:
+    cdef const WallShape* wall
     cdef double distance
     cdef Vec offset
     cdef int32_t k
@@ -131,7 +131,7 @@ cdef inline void search_leaf(const Tree* tree, const Cell* leaf, Search* search)
 
 
 cdef void search_cell(
-    const Tree* tree, const Cell* cell, const Cell* skip, Search* search
+    const Tree* tree, const Quad* cell, const Quad* skip, WallSearch* search
 ) noexcept nogil:
     cdef Vec out = minus(search.point, cell.centre)
     cdef double dx = max(fabs(out.x) - cell.half - tree.pad, 0.0)
@@ -147,8 +147,8 @@ cdef void search_cell(
         search_cell(tree, child_of(tree, cell, k ^ first), skip, search)
 
 
-cdef void search_disc(const Tree* tree, const Cell* skip, Search* search) noexcept nogil:
-    cdef const Cell* cells[4]
+cdef void search_disc(const Tree* tree, const Quad* skip, WallSearch* search) noexcept nogil:
+    cdef const Quad* cells[4]
     cdef Vec point = search.point
     cdef double radius = search.distance + tree.pad
     cdef int k, count = cells_over(tree, vec(point.x - radius, point.y - radius),
@@ -157,12 +157,13 @@ cdef void search_disc(const Tree* tree, const Cell* skip, Search* search) noexce
         search_cell(tree, cells[k], skip, search)
 
 
-cdef Search search_around(const Tree* tree, const Box* box, Vec point, double reach) noexcept nogil:
-    cdef const Cell* leaf = leaf_at(tree, point)
-    cdef Search search
+cdef WallSearch search_around(const Tree* tree, const Box* box, Vec point,
+                              double reach) noexcept nogil:
+    cdef const Quad* leaf = leaf_at(tree, point)
+    cdef WallSearch search
     cdef int i, j
     search.point, search.wall, search.offset, search.work = point, NULL, vec(0, 0), 1
-    # The leaf's parent has walls, or it would not have split; its diagonal is under six halves.
+    # The leaf's parent has walls, or it would not have split; its diagonal is under 6 × `half`.
     search.distance = min(reach, 6 * leaf.half + 4 * tree.pad)
     search_leaf(tree, leaf, &search)
     if not within(leaf, point, search.distance):
@@ -194,8 +195,8 @@ cdef class Walls:
     @property
     def nbytes(self):
         """The memory in use."""
-        return (self.tree.wall_count * sizeof(Wall) + self.tree.cell_count * sizeof(Cell)
-                + self.tree.listed_count * sizeof(int32_t) + (sizeof(Slot) << self.tree.slot_bits))
+        return (self.tree.wall_count * sizeof(WallShape) + self.tree.cell_count * sizeof(Quad)
+                + self.tree.listed_count * sizeof(int32_t) + (sizeof(Bin) << self.tree.slot_bits))
 
     def work(self, start, end):
         """Count the cells and walls looked at by each query: (inside, contact, nearest)."""
@@ -209,8 +210,8 @@ cdef class Walls:
                 search_around(&self.tree, &self.box, a, INFINITY).work)
 
     cdef bint clear(self, Vec point) noexcept nogil:
-        cdef const Cell* leaf = leaf_at(&self.tree, point)
-        cdef const Wall* wall
+        cdef const Quad* leaf = leaf_at(&self.tree, point)
+        cdef const WallShape* wall
         cdef int32_t k, solids = leaf.solids
         for k in range(leaf.count):
             wall = wall_of(&self.tree, leaf, k)
@@ -253,7 +254,7 @@ cdef class Walls:
                 return done - gap / fabs(way[seam])
 
     cdef bint nearest(self, Vec point, double reach, Vec* offset) noexcept nogil:
-        cdef Search search = search_around(&self.tree, &self.box, point, reach)
+        cdef WallSearch search = search_around(&self.tree, &self.box, point, reach)
         if search.wall == NULL:
             return False
         offset[0] = search.offset
@@ -264,12 +265,12 @@ cdef Walls index_walls(const Box* box, const double[:, ::1] segments, const doub
                        bint enclosed, double pad):
     cdef Walls walls = Walls.__new__(Walls)
     cdef Tree* tree = &walls.tree
-    cdef Wall* wall
+    cdef WallShape* wall
     cdef Py_ssize_t k, straight = segments.shape[0]
     walls.box = box[0]
     tree.low, tree.width, tree.pad = vec(box.low[0], box.low[1]), max(box.size[0], box.size[1]), pad
     tree.wall_count = straight + circles.shape[0]
-    tree.walls = <Wall*>calloc(tree.wall_count + 1, sizeof(Wall))
+    tree.walls = <WallShape*>calloc(tree.wall_count + 1, sizeof(WallShape))
     if tree.walls == NULL:
         raise MemoryError("there are too many walls to index")
     for k in range(straight):
@@ -284,5 +285,5 @@ cdef Walls index_walls(const Box* box, const double[:, ::1] segments, const doub
         wall.tail = wall.head = vec(circles[k, 0], circles[k, 1])
         wall.radius = circles[k, 2]
         wall.length = 2 * M_PI * wall.radius
-    grow_tree(tree, enclosed)
+    build_tree(tree, enclosed)
     return walls

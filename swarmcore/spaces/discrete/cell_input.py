@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from swarmcore.kernel.arguments import array_of
 from swarmcore.kernel.errors import InputError
 from swarmcore.kernel.platform import check_memory
 from swarmcore.spaces.scalars import MAX_CELLS, read_whole, shown
@@ -18,22 +19,19 @@ Ints = NDArray[np.int64]
 
 
 class Contents(NamedTuple):
-    """The fields of a CellSpace of the same names."""
+    """Values for the CellSpace fields of the same names: see space.pxd."""
 
-    shut: bytes | None
+    closed: bytes | None
     open_list: bytes | None
-    room: int
-    rooms: bytes | None
+    limit: int
+    capacities: bytes | None
 
 
 def as_array(values: Any, name: str, remedy: str, kinds: str = "iu") -> NDArray[Any]:
     """An array with one of these kinds of dtype, unless it is empty."""
     if isinstance(values, range):
         check_memory(max(0, (values.stop - values.start) // values.step), 48, "values")
-    try:
-        array = np.asarray(list(values) if isinstance(values, Set) else values)
-    except (TypeError, ValueError, OverflowError):
-        array = np.asarray(None)
+    array = array_of(list(values) if isinstance(values, Set) else values)
     if array.size and array.dtype.kind not in kinds:
         raise InputError(f"{name} cannot be {shown(values)}; {remedy}")
     check_memory(array.size, 24, "values")  # a broadcast array can be of any size
@@ -92,42 +90,44 @@ def read_cells(
     shape: tuple[int, ...], blocked: Any, capacity: Any, ids_of: Callable[[Any], Ints]
 ) -> Contents:
     """`ids_of` turns a list of cells, as this space's user would write them, into ids."""
-    room, rooms = 0, None
+    limit, capacities = 0, None
     if capacity is not None:
         remedy = (
             f"give a whole number from 1 up, an array of whole numbers of shape {shape} or None"
         )
         given = as_array(capacity, "the capacity", remedy)
         if given.ndim == 0:
-            room = read_whole(given.item(), "the capacity", 1)
+            limit = read_whole(given.item(), "the capacity", 1)
         elif given.shape != shape:
             raise InputError(f"the capacity has the shape {given.shape}; {remedy}")
         else:
             for extreme in (given.min(), given.max()):
                 read_whole(int(extreme), "the capacity of a cell", 0)
-            rooms = given.astype(np.int32).ravel()
-    if blocked is None and rooms is None:
-        return Contents(None, None, room, None)
+            capacities = given.astype(np.int32).ravel()
+    if blocked is None and capacities is None:
+        return Contents(None, None, limit, None)
     check_memory(prod(shape), 20, "cells that may be blocked")
-    shut = np.zeros(prod(shape), bool) if rooms is None else rooms == 0
+    closed = np.zeros(prod(shape), bool) if capacities is None else capacities == 0
     if (mask := as_mask(blocked)) is not None:
         if mask.shape != shape:
             raise InputError(
                 f"blocked has the shape {mask.shape}; give a bool array of shape {shape}, "
                 "or a list of cells"
             )
-        shut[mask.ravel()] = True
+        closed[mask.ravel()] = True
     elif blocked is not None:
         try:
-            shut[ids_of(blocked)] = True
+            closed[ids_of(blocked)] = True
         except InputError as error:
             raise InputError(
                 f"blocked must be a bool array of shape {shape} or a list of cells: {error}"
             ) from None
-    kept = None if rooms is None else rooms.tobytes()
-    if not shut.any():
-        return Contents(None, None, room, kept)
-    return Contents(shut.tobytes(), np.flatnonzero(~shut).astype(np.int32).tobytes(), room, kept)
+    kept = None if capacities is None else capacities.tobytes()
+    if not closed.any():
+        return Contents(None, None, limit, kept)
+    return Contents(
+        closed.tobytes(), np.flatnonzero(~closed).astype(np.int32).tobytes(), limit, kept
+    )
 
 
 def as_mask(blocked: Any) -> NDArray[np.bool_] | None:

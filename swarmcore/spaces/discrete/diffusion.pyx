@@ -15,6 +15,8 @@ from swarmcore.spaces.discrete.space cimport CellSpace, is_open
 
 from itertools import product
 
+import numpy
+
 from swarmcore.kernel.errors import InputError
 from swarmcore.kernel.platform import check_memory
 from swarmcore.spaces.scalars import read_real, shown
@@ -25,11 +27,11 @@ cdef enum:
 ctypedef struct Job:
     double* values
     double* spare             # a grid's old values; on a graph, what goes along each edge of a node
-    const uint8_t* shut
+    const uint8_t* closed
     double share
     Adjacency out, incoming   # of a graph
     void* grid
-    int count                 # of a grid cell's nominal neighbours
+    int count                 # neighbours of a grid cell away from the border
     int32_t shifts[2][26][3]  # to each of them, from an even row and from an odd one
     Py_ssize_t strides[2][26]  # the same, as differences of ids
 
@@ -44,11 +46,11 @@ cdef inline void spread_at_border(
     cdef double total = 0
     cdef int k, takers = 0
     cdef Py_ssize_t other
-    if not is_open(job.shut, cell):
+    if not is_open(job.closed, cell):
         return
     for k in range(job.count):
         other = shifted(<Grid>job.grid, at, job.shifts[at[1] & 1][k])
-        if other >= 0 and is_open(job.shut, other):
+        if other >= 0 and is_open(job.closed, other):
             total += job.spare[other]
             takers += 1
     job.values[cell] = mixed(job, job.spare[cell], takers, total)
@@ -64,7 +66,7 @@ cdef inline void spread_inside(
     cdef double kept = 1 - job.share, part = job.share / count, total
     cdef Py_ssize_t cell, other
     cdef int k, takers
-    if job.shut == NULL:
+    if job.closed == NULL:
         for cell in range(begin, end):
             strides = job.strides[(y + cell - begin) & 1 if count == 6 else 0]
             total = 0
@@ -73,13 +75,13 @@ cdef inline void spread_inside(
             values[cell] = old[cell] * kept + total * part
         return
     for cell in range(begin, end):
-        if not job.shut[cell]:
+        if not job.closed[cell]:
             strides = job.strides[(y + cell - begin) & 1]
             total, takers = 0, 0
             for k in range(count):
                 other = cell + strides[k]
-                total += 0 if job.shut[other] else old[other]
-                takers += not job.shut[other]
+                total += 0 if job.closed[other] else old[other]
+                takers += not job.closed[other]
             values[cell] = mixed(job, old[cell], takers, total)
 
 
@@ -107,17 +109,17 @@ cdef void spread_on_grid(void* data, Py_ssize_t cell, Py_ssize_t end, int worker
         cell = stop
 
 
-cdef void give(void* data, Py_ssize_t begin, Py_ssize_t end, int worker) noexcept nogil:
+cdef void give_shares(void* data, Py_ssize_t begin, Py_ssize_t end, int worker) noexcept nogil:
     cdef const Job* job = <Job*>data
     cdef int64_t node, edge, degree, takers
     for node in range(begin, end):
         takers = degree = job.out.starts[node + 1] - job.out.starts[node]
         job.spare[node] = 0
-        if degree == 0 or not is_open(job.shut, node):
+        if degree == 0 or not is_open(job.closed, node):
             continue
-        if job.shut != NULL:
+        if job.closed != NULL:
             for edge in range(job.out.starts[node], job.out.starts[node + 1]):
-                takers -= job.shut[job.out.ends[edge]]
+                takers -= job.closed[job.out.ends[edge]]
         job.spare[node] = job.values[node] * (job.share / degree)
         job.values[node] *= 1 - job.share * (<double>takers / degree)
 
@@ -127,7 +129,7 @@ cdef void receive(void* data, Py_ssize_t begin, Py_ssize_t end, int worker) noex
     cdef int64_t node, edge
     cdef double total
     for node in range(begin, end):
-        if is_open(job.shut, node):
+        if is_open(job.closed, node):
             total = 0
             for edge in range(job.incoming.starts[node], job.incoming.starts[node + 1]):
                 total += job.spare[job.incoming.ends[edge]]
@@ -146,7 +148,6 @@ cdef int list_neighbours(Job* job, Grid grid) except -1:
         for k, (dx, dy, dz) in enumerate(steps):
             job.shifts[parity][k][:] = [dx, dy, dz]
             job.strides[parity][k] = (dx * grid.side[1] + dy) * grid.side[2] + dz
-    return 0
 
 
 def diffuse(space, values, share, Pool pool=None):
@@ -156,14 +157,12 @@ def diffuse(space, values, share, Pool pool=None):
     edges lead. A cell keeps the parts of neighbours that are blocked or beyond the border, so the
     total stays the same but for rounding. `values` is a flat float64 array, changed in place.
     """
-    import numpy
-
     cdef Job job
     if not isinstance(space, (Grid, Graph)):
         raise InputError(f"{shown(space)} has no cells; give a Grid, a HexGrid or a Graph")
     cdef CellSpace cells = space
     cells.check_made()
-    job.shut, job.share = cells.shut, read_real(share, "the share", 1)
+    job.closed, job.share = cells.closed, read_real(share, "the share", 1)
     if not (
         type(values) is numpy.ndarray and values.dtype == float and values.flags.carray
         and values.shape == (cells.cells,)
@@ -189,7 +188,7 @@ def diffuse(space, values, share, Pool pool=None):
         else:
             job.out = (<Graph>space).out
             (<Graph>space).incoming(&job.incoming)
-            pool.run(give, &job, cells.cells, GRAIN)
+            pool.run(give_shares, &job, cells.cells, GRAIN)
             pool.run(receive, &job, cells.cells, GRAIN)
     finally:
         free(job.spare)

@@ -14,7 +14,7 @@ cdef class Graph(CellSpace):
     cdef readonly bint directed   # if not, every edge is stored both ways
 
     # Private.
-    cdef object layout            # a graph_input.Layout, which owns what `out` points to
+    cdef object layout            # a graph_input.GraphData, which owns what `out` points to
     cdef object reversed_edges    # the bytes behind incoming(); None until first needed
 
     # The edges that arrive at each node. They last as long as the graph.

@@ -13,10 +13,19 @@ from libc.string cimport memset
 
 from swarmcore.kernel.buffer cimport reserve
 from swarmcore.spaces.cell_list cimport Hit, Hits
-from swarmcore.spaces.discrete.space cimport ANYWHERE, Reach, Shape, is_open, sort_hits
+from swarmcore.spaces.discrete.space cimport (
+    ANYWHERE, FittedRange, RangeShape, append_cell, is_open, sort_hits,
+)
 
 from functools import partial
 
+import numpy
+
+from swarmcore.spaces.discrete import graph_builders as builders
+from swarmcore.spaces.discrete.cell_input import read_cells
+from swarmcore.spaces.discrete.graph_input import (
+    adjacency, edges_in, networkx_arguments, read_layout,
+)
 from swarmcore.spaces.scalars import read_flag
 
 cdef enum:
@@ -43,10 +52,10 @@ cdef inline int see(Seen* seen, uint32_t node) noexcept nogil:
         return 0
     slot[0] = node + 1
     seen.count += 1
-    return 1 if 2 * seen.count < (1LL << seen.bits) or grow(seen) else -1
+    return 1 if 2 * seen.count < (1LL << seen.bits) or enlarge(seen) else -1
 
 
-cdef bint grow(Seen* seen) noexcept nogil:
+cdef bint enlarge(Seen* seen) noexcept nogil:
     cdef uint32_t* slots = <uint32_t*>calloc(4ULL << seen.bits, sizeof(uint32_t))
     cdef Py_ssize_t i
     if slots == NULL:
@@ -60,17 +69,9 @@ cdef bint grow(Seen* seen) noexcept nogil:
     return True
 
 
-cdef inline bint append(Hits* hits, int32_t cell, double hops, int32_t source) noexcept nogil:
-    if not reserve(<void**>&hits.at, &hits.room, hits.count + 1, sizeof(Hit)):
-        return False
-    hits.at[hits.count] = Hit(0, 0, 0, hops * hops, cell, source)
-    hits.count += 1
-    return True
-
-
 @cython.final
 @cython.internal
-cdef class GraphReach(Reach):
+cdef class GraphRange(FittedRange):
     """Hops, and Anywhere, which takes a node that no path leads to as `cells` hops away."""
 
     cdef Graph graph
@@ -88,7 +89,7 @@ cdef class GraphReach(Reach):
         if not done:
             hits.count = first
             return False
-        if not self.own or not is_open(self.graph.shut, centre):
+        if not self.own or not is_open(self.graph.closed, centre):
             hits.count -= 1
             hits.at[first] = hits.at[hits.count]
         sort_hits(hits, first)
@@ -100,14 +101,14 @@ cdef class GraphReach(Reach):
         while size > 0 and low < high:
             middle = (low + high) >> 1
             if out.ends[middle] == cell:
-                return is_open(self.graph.shut, cell) and (self.own or cell != centre)
+                return is_open(self.graph.closed, cell) and (self.own or cell != centre)
             if out.ends[middle] < cell:
                 low = middle + 1
             else:
                 high = middle
         if size <= 1 and cell != centre and self.shape != ANYWHERE:
             return 0
-        return Reach.holds(self, centre, size, cell, scratch)
+        return FittedRange.holds(self, centre, size, cell, scratch)
 
     cdef bint adjacent(self, int32_t centre, bint hop, int32_t source, Hits* hits) noexcept nogil:
         cdef const Adjacency* edges = &self.graph.out
@@ -117,14 +118,14 @@ cdef class GraphReach(Reach):
         cdef Hit* out = hits.at + hits.count
         while edge < stop and edges.ends[edge] < centre:
             out[0] = Hit(0, 0, 0, 1, edges.ends[edge], source)
-            out += is_open(self.graph.shut, edges.ends[edge])
+            out += is_open(self.graph.closed, edges.ends[edge])
             edge += 1
         out[0] = Hit(0, 0, 0, 0, centre, source)
-        out += self.own and is_open(self.graph.shut, centre)
+        out += self.own and is_open(self.graph.closed, centre)
         edge += edge < stop and edges.ends[edge] == centre
         while edge < stop:
             out[0] = Hit(0, 0, 0, 1, edges.ends[edge], source)
-            out += is_open(self.graph.shut, edges.ends[edge])
+            out += is_open(self.graph.closed, edges.ends[edge])
             edge += 1
         hits.count = out - hits.at
         return True
@@ -136,7 +137,7 @@ cdef class GraphReach(Reach):
         cdef const Adjacency* out = &self.graph.out
         cdef Py_ssize_t head = hits.count, stop, edge, hops = 0
         cdef int32_t node
-        if see(seen, centre) < 0 or not append(hits, centre, 0, source):
+        if see(seen, centre) < 0 or not append_cell(hits, centre, 0, source):
             return False
         while head < hits.count and hops < (INT32_MAX if self.shape == ANYWHERE else size):
             hops, stop = hops + 1, hits.count
@@ -154,8 +155,8 @@ cdef class GraphReach(Reach):
     cdef inline bint visit(
         self, int32_t node, Py_ssize_t hops, int32_t source, Hits* hits, Seen* seen
     ) noexcept nogil:
-        cdef int new = see(seen, node) if is_open(self.graph.shut, node) else 0
-        return new == 0 or new == 1 and append(hits, node, hops, source)
+        cdef int new = see(seen, node) if is_open(self.graph.closed, node) else 0
+        return new == 0 or new == 1 and append_cell(hits, node, hops, source)
 
 
 cdef Adjacency point_into(bytes starts, bytes ends) noexcept:
@@ -177,58 +178,44 @@ cdef class Graph(CellSpace):
     """
 
     def __init__(self, nodes, edges, *, directed=True, blocked=None, capacity=None, positions=None):
-        from swarmcore.spaces.discrete.cell_input import read_cells
-        from swarmcore.spaces.discrete.graph_input import read_layout
-
         cdef bint one_way = read_flag(directed, "directed")
         layout = read_layout(nodes, edges, one_way, positions)
         cdef Adjacency out = point_into(layout.starts, layout.ends)
         shape = (layout.nodes.count,)
-        self.settle(shape, 0, read_cells(shape, blocked, capacity, layout.nodes.ids_of))
+        self.set_contents(shape, 0, read_cells(shape, blocked, capacity, layout.nodes.ids_of))
         self.layout, self.out, self.directed = layout, out, one_way
 
     @classmethod
     def from_networkx(cls, graph, **options):
         """A copy of a NetworkX graph, with positions if every node has a "pos"."""
-        from swarmcore.spaces.discrete.graph_input import networkx_arguments
-
         return cls(**{**networkx_arguments(graph), **options})
 
     @classmethod
     def uniform(cls, n, degree, random, **options):
         """Erdős and Rényi's graph: n × degree / 2 edges, with every pair as likely as any other."""
-        from swarmcore.spaces.discrete.graph_builders import uniform_edges
-
-        return cls(n, uniform_edges(n, degree, random), directed=False, **options)
+        return cls(n, builders.uniform_edges(n, degree, random), directed=False, **options)
 
     @classmethod
     def clustered(cls, n, degree, random, **options):
         """Random points in a square of area n, of which the closest n × degree / 2 pairs link."""
-        from swarmcore.spaces.discrete.graph_builders import clustered_edges
-
-        edges, positions = clustered_edges(n, degree, random)
+        edges, positions = builders.clustered_edges(n, degree, random)
         return cls(n, edges, directed=False, **{"positions": positions, **options})
 
     @classmethod
     def ring(cls, n, degree=2, **options):
         """A circle, in which each node links to the degree / 2 nearest on either side."""
-        from swarmcore.spaces.discrete.graph_builders import ring_edges
-
-        return cls(n, ring_edges(n, degree), directed=False, **options)
+        return cls(n, builders.ring_edges(n, degree), directed=False, **options)
 
     @classmethod
     def small_world(cls, n, degree, rewire, random, **options):
         """Watts and Strogatz's graph: a ring whose edges each lead far off with chance `rewire`."""
-        from swarmcore.spaces.discrete.graph_builders import small_world_edges
-
-        return cls(n, small_world_edges(n, degree, rewire, random), directed=False, **options)
+        edges = builders.small_world_edges(n, degree, rewire, random)
+        return cls(n, edges, directed=False, **options)
 
     @classmethod
     def scale_free(cls, n, degree, random, **options):
         """Barabási and Albert's graph: each node links to degree / 2 older ones, by popularity."""
-        from swarmcore.spaces.discrete.graph_builders import scale_free_edges
-
-        return cls(n, scale_free_edges(n, degree, random), directed=False, **options)
+        return cls(n, builders.scale_free_edges(n, degree, random), directed=False, **options)
 
     def to_networkx(self):
         """A networkx.DiGraph, or a networkx.Graph if undirected, with any positions as "pos"."""
@@ -244,7 +231,7 @@ cdef class Graph(CellSpace):
 
     def __reduce__(self):
         self.check_made()
-        blocked = None if self.shut == NULL else self.blocked
+        blocked = None if self.closed == NULL else self.blocked
         make = partial(
             type(self), directed=self.directed, blocked=blocked, capacity=self.capacity,
             positions=self.positions,
@@ -256,7 +243,7 @@ cdef class Graph(CellSpace):
     def __repr__(self):
         if self.extents is None:
             return "<Graph, not initialised>"
-        blocked = "" if self.shut == NULL else f", {self.cells - self.open_cells} blocked"
+        blocked = "" if self.closed == NULL else f", {self.cells - self.open_cells} blocked"
         return f"<Graph of {self.cells} nodes and {self.out.starts[self.cells]} edges{blocked}>"
 
     @property
@@ -268,16 +255,12 @@ cdef class Graph(CellSpace):
     @property
     def edges(self):
         """A new, sorted (m, 2) array of ids. An edge that goes both ways is two rows."""
-        from swarmcore.spaces.discrete.graph_input import edges_in
-
         self.check_made()
         return edges_in(self.layout)
 
     @property
     def positions(self):
         """A read-only array with a row for each node, or None."""
-        import numpy
-
         self.check_made()
         if self.layout.positions is None:
             return None
@@ -292,16 +275,14 @@ cdef class Graph(CellSpace):
         self.check_made()
         return self.layout.nodes.id_of(label)
 
-    cdef Reach fit(self, Shape shape, object range):
-        cdef GraphReach reach = GraphReach()
+    cdef FittedRange fit(self, RangeShape shape, object range):
+        cdef GraphRange reach = GraphRange()
         reach.graph, reach.most = self, self.cells
         if shape != ANYWHERE and not isinstance(range.size, str) and range.size < 32:
             reach.most = min((self.layout.widest + 1) ** range.size, self.cells)
         return reach
 
     cdef int incoming(self, Adjacency* edges) except -1:
-        from swarmcore.spaces.discrete.graph_input import adjacency, edges_in
-
         edges[0] = self.out
         if self.directed:
             if self.reversed_edges is None:
@@ -309,7 +290,6 @@ cdef class Graph(CellSpace):
                 if self.reversed_edges is None:  # another thread may be using its own by now
                     self.reversed_edges = made
             edges[0] = point_into(self.reversed_edges[0], self.reversed_edges[1])
-        return 0
 
 
 cdef list labelled_edges(Graph graph):

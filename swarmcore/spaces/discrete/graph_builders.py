@@ -18,17 +18,16 @@ from swarmcore.kernel.random_array import RandomArray
 from swarmcore.spaces.discrete.attachment import attach
 from swarmcore.spaces.discrete.cell_input import Ints
 from swarmcore.spaces.discrete.graph_input import distinct
-from swarmcore.spaces.index.spatial_hash import SpatialHash
 from swarmcore.spaces.scalars import read_real, read_whole, shown
 
 BUILD_BYTES = 128  # for each node and each edge, at the peak
-RETRIES = 32  # at rewiring an edge to a pair that is still free
+RETRIES = 32  # attempts to rewire an edge to a pair that is still free
 
 
 def uniform_edges(n: int, degree: float, random: Random | int) -> Ints:
     n, count = read_counts(n, degree)
     seed, pairs = seed_of(random), n * (n - 1) // 2
-    # Choosing the smaller of the edges and the gaps, each round finds at least half of the rest.
+    # Choose the edges or the gaps, whichever are fewer: each round then finds half of the rest.
     wanted = min(count, pairs - count)
     chosen, turn = np.empty(0, np.int64), 0
     while len(chosen) < wanted:
@@ -41,6 +40,8 @@ def uniform_edges(n: int, degree: float, random: Random | int) -> Ints:
 def clustered_edges(
     n: int, degree: float, random: Random | int
 ) -> tuple[Ints, NDArray[np.float64]]:
+    from swarmcore.spaces.index.spatial_hash import SpatialHash  # few runs need it
+
     n, count = read_counts(n, degree)
     side, each = sqrt(n), draws(seed_of(random), n, 0)
     points = side * np.column_stack([each.random(), each.random()])

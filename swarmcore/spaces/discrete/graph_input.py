@@ -83,7 +83,7 @@ class Nodes:
             raise InputError(f"the edge {shown(edge)} leads to a missing node: {error}") from None
 
 
-class Layout(NamedTuple):
+class GraphData(NamedTuple):
     nodes: Nodes
     starts: bytes  # see Adjacency in graph.pxd
     ends: bytes
@@ -106,14 +106,14 @@ def items_of(values: Any, what: str) -> list[Any]:
     return listed
 
 
-def read_layout(nodes: Any, edges: Any, directed: bool, positions: Any) -> Layout:
+def read_layout(nodes: Any, edges: Any, directed: bool, positions: Any) -> GraphData:
     known = Nodes(nodes)
     pairs = known.edges_of(edges)
     check_memory(len(pairs), EDGE_BYTES, "edges")
     starts, ends = adjacency(known.count, pairs, both_ways=not directed)
     widest = int(np.diff(np.frombuffer(starts, np.int64)).max())
     points = None if positions is None else read_positions(positions, known).tobytes()
-    return Layout(known, starts, ends, widest, points)
+    return GraphData(known, starts, ends, widest, points)
 
 
 def adjacency(count: int, edges: Ints, both_ways: bool = False) -> tuple[bytes, bytes]:
@@ -131,7 +131,7 @@ def distinct(ascending: Ints) -> Ints:
     return np.delete(ascending, np.flatnonzero(ascending[1:] == ascending[:-1]))
 
 
-def edges_in(layout: Layout) -> Ints:
+def edges_in(layout: GraphData) -> Ints:
     degrees: Ints = np.diff(np.frombuffer(layout.starts, np.int64)).astype(np.int64, copy=False)
     starts = np.repeat(np.arange(len(degrees), dtype=np.int64), degrees)
     return np.column_stack([starts, np.frombuffer(layout.ends, np.int32)])

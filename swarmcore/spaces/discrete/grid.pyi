@@ -1,5 +1,5 @@
 from collections.abc import Sequence, Set
-from typing import Any, overload
+from typing import Any, Final, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -18,10 +18,8 @@ class Grid(CellSpace):
         capacity: ArrayLike | None = None,
     ) -> None: ...
     def __reduce__(self) -> tuple[Any, ...]: ...
-    @property
-    def size(self) -> tuple[int, ...]: ...
-    @property
-    def wrap(self) -> bool: ...
+    size: Final[tuple[int, ...]]
+    wrap: Final[bool]
     @overload
     def id_of(self, coordinates: Sequence[int]) -> int: ...
     @overload

@@ -11,49 +11,53 @@ cimport cython
 from cpython.bytes cimport PyBytes_AS_STRING
 from libc.math cimport sqrt
 from libc.stdint cimport INT32_MAX, uint8_t
-from libc.stdlib cimport calloc, free
+from libc.stdlib cimport calloc, free, labs
 
 from swarmcore.kernel.buffer cimport reserve
 from swarmcore.spaces.cell_list cimport Hit, Hits
 from swarmcore.spaces.discrete.space cimport (
-    ANYWHERE, OFFSETS, VON_NEUMANN, Reach, Shape, Stretch, is_open, sort_hits,
+    ANYWHERE, OFFSETS, VON_NEUMANN, FittedRange, RangeShape, Stretch, is_open, sort_hits,
 )
 
 from functools import partial
 from math import prod
 
+import numpy
+
 from swarmcore.kernel.platform import check_memory
 from swarmcore.spaces.discrete import ranges
+from swarmcore.spaces.discrete.cell_input import ids_at, read_cells, read_ids, read_size
+from swarmcore.spaces.discrete.stencils import stencil
 from swarmcore.spaces.scalars import read_flag
 
 cdef Py_ssize_t TABULATED = 50_000  # the most offsets that a range keeps for the border's cells
 
 # The coordinates on one axis that lie near a centre. They ascend as the offset runs from `first`
 # to `high`, and then from the lowest offset on.
-ctypedef struct Window:
+ctypedef struct Interval:
     Py_ssize_t centre, side, count, first, high
 
 
-cdef inline Window window(Grid grid, int axis, Py_ssize_t centre, Py_ssize_t size) noexcept nogil:
+cdef inline Interval window(Grid grid, int axis, Py_ssize_t centre, Py_ssize_t size) noexcept nogil:
     cdef Py_ssize_t side = grid.side[axis]
     cdef Py_ssize_t low = -min(size, (side - 1) >> 1 if grid.wraps else centre)
     cdef Py_ssize_t high = min(size, side >> 1 if grid.wraps else side - 1 - centre)
     cdef Py_ssize_t first = side - centre if centre + high >= side else max(low, -centre)
-    return Window(centre, side, high - low + 1, first, high)
+    return Interval(centre, side, high - low + 1, first, high)
 
 
-cdef inline Py_ssize_t offset_at(const Window* w, Py_ssize_t k) noexcept nogil:
+cdef inline Py_ssize_t offset_at(const Interval* w, Py_ssize_t k) noexcept nogil:
     return w.first + k - (w.count if w.first + k > w.high else 0)
 
 
-cdef inline Py_ssize_t place_of(const Window* w, Py_ssize_t offset) noexcept nogil:
+cdef inline Py_ssize_t place_of(const Interval* w, Py_ssize_t offset) noexcept nogil:
     cdef Py_ssize_t at = w.centre + offset
     return at + w.side if at < 0 else at - w.side if at >= w.side else at
 
 
 cdef inline Hit* list_line(
-    Hit* out, const Window* ys, Py_ssize_t plane, double dx, Py_ssize_t first, Py_ssize_t count,
-    int32_t skip, const uint8_t* shut, int32_t source,
+    Hit* out, const Interval* ys, Py_ssize_t plane, double dx, Py_ssize_t first, Py_ssize_t count,
+    int32_t skip, const uint8_t* closed, int32_t source,
 ) noexcept nogil:
     """The cells of a 2-D grid at `count` offsets along y from `first` up. Returns their end."""
     cdef double dy = first
@@ -61,7 +65,7 @@ cdef inline Hit* list_line(
     for offset in range(first, first + count):
         cell = plane + place_of(ys, offset)
         out[0] = Hit(dx, dy, 0, dx * dx + dy * dy, <int32_t>cell, source)
-        out += cell != skip and is_open(shut, cell)
+        out += cell != skip and is_open(closed, cell)
         dy += 1
     return out
 
@@ -72,10 +76,6 @@ cdef inline Py_ssize_t shortest(Grid grid, Py_ssize_t offset, Py_ssize_t period)
     return offset + period if grid.wraps and 2 * offset <= -period else offset
 
 
-cdef inline Py_ssize_t length(Py_ssize_t offset) noexcept nogil:
-    return -offset if offset < 0 else offset
-
-
 cdef inline Py_ssize_t halves(
     Grid grid, Py_ssize_t dx, Py_ssize_t from_y, Py_ssize_t to_y
 ) noexcept nogil:
@@ -84,12 +84,12 @@ cdef inline Py_ssize_t halves(
 
 
 cdef inline Py_ssize_t hex_steps(Py_ssize_t across, Py_ssize_t dy) noexcept nogil:
-    return max(length(dy), (length(across) + length(dy)) >> 1)
+    return max(labs(dy), (labs(across) + labs(dy)) >> 1)
 
 
 @cython.final
 @cython.internal
-cdef class GridReach(Reach):
+cdef class GridRange(FittedRange):
     cdef Grid grid
     cdef object stencil          # owns the two tables; see stencils.py
     cdef const Hit* pattern      # NULL if there is no stencil
@@ -128,7 +128,7 @@ cdef class GridReach(Reach):
     cdef int holds(self, int32_t centre, int32_t size, int32_t cell, Hits* scratch) noexcept nogil:
         cdef Py_ssize_t[3] at, to, way
         cdef Py_ssize_t k, first
-        if not 0 <= cell < self.grid.cells or not is_open(self.grid.shut, cell):
+        if not 0 <= cell < self.grid.cells or not is_open(self.grid.closed, cell):
             return 0
         if cell == centre:
             return self.own
@@ -143,7 +143,7 @@ cdef class GridReach(Reach):
             return 0
         locate(self.grid, cell, to)
         for k in range(3):
-            way[k] = length(shortest(self.grid, to[k] - at[k], self.grid.side[k]))
+            way[k] = labs(shortest(self.grid, to[k] - at[k], self.grid.side[k]))
         if self.grid.hexagonal:
             return hex_steps(halves(self.grid, to[0] - at[0], at[1], to[1]), way[1]) <= size
         if self.shape == VON_NEUMANN:
@@ -167,7 +167,7 @@ cdef class GridReach(Reach):
     cdef const Hit* offsets(self, int32_t centre, int32_t size, Py_ssize_t* count) noexcept nogil:
         cdef Py_ssize_t[3] at
         cdef Py_ssize_t zone
-        if self.grid.shut != NULL:
+        if self.grid.closed != NULL:
             return NULL
         locate(self.grid, centre, at)
         if self.fits(at, size):
@@ -193,7 +193,7 @@ cdef class GridReach(Reach):
         return zone
 
     cdef int tabulate(self) except -1:
-        if self.pattern != NULL and self.grid.shut == NULL:
+        if self.pattern != NULL and self.grid.closed == NULL:
             self.tabulate_zones()
             if self.grid.dims == 2 and not self.grid.hexagonal:
                 self.describe_interior()
@@ -259,7 +259,7 @@ cdef class GridReach(Reach):
     ) noexcept nogil:
         if not reserve(<void**>&hits.at, &hits.room, hits.count + count, sizeof(Hit)):
             return False
-        cdef const uint8_t* shut = self.grid.shut
+        cdef const uint8_t* closed = self.grid.closed
         cdef Hit* out = hits.at + hits.count
         cdef Py_ssize_t k
         cdef int32_t cell
@@ -267,7 +267,7 @@ cdef class GridReach(Reach):
             cell = centre + pattern[k].row
             out[0] = pattern[k]
             out.row, out.source = cell, source
-            out += is_open(shut, cell)
+            out += is_open(closed, cell)
         hits.count = out - hits.at
         return True
 
@@ -277,7 +277,7 @@ cdef class GridReach(Reach):
             return False
         for k in range(first, first + self.count):
             cell = shifted(self.grid, at, self.shifts + 3 * k)
-            if cell >= 0 and is_open(self.grid.shut, cell):
+            if cell >= 0 and is_open(self.grid.closed, cell):
                 hits.at[hits.count] = self.pattern[k]
                 hits.at[hits.count].row, hits.at[hits.count].source = cell, source
                 hits.count += 1
@@ -289,14 +289,14 @@ cdef class GridReach(Reach):
         self, const Py_ssize_t* at, int32_t skip, Py_ssize_t size, int32_t source, Hits* hits
     ) noexcept nogil:
         cdef Py_ssize_t spent = self.shape == VON_NEUMANN  # whether one axis uses up the others
-        cdef Window xs = window(self.grid, 0, at[0], size), ys, zs
+        cdef Interval xs = window(self.grid, 0, at[0], size), ys, zs
         cdef Py_ssize_t i, j, k, dx, dy, dz, left, plane, line, cell
-        cdef const uint8_t* shut = self.grid.shut
+        cdef const uint8_t* closed = self.grid.closed
         cdef Hit* out
         for i in range(xs.count):
             dx = offset_at(&xs, i)
             plane = place_of(&xs, dx) * self.grid.side[1]
-            left = size - spent * length(dx)
+            left = size - spent * labs(dx)
             ys = window(self.grid, 1, at[1], left)
             zs = window(self.grid, 2, at[2], left)
             if not reserve(
@@ -306,27 +306,27 @@ cdef class GridReach(Reach):
             out = hits.at + hits.count
             if zs.side == 1:
                 j = min(ys.count, ys.high - ys.first + 1)  # before the offsets start again
-                out = list_line(out, &ys, plane, dx, ys.first, j, skip, shut, source)
-                out = list_line(out, &ys, plane, dx, offset_at(&ys, j), ys.count - j, skip, shut,
+                out = list_line(out, &ys, plane, dx, ys.first, j, skip, closed, source)
+                out = list_line(out, &ys, plane, dx, offset_at(&ys, j), ys.count - j, skip, closed,
                                 source)
                 hits.count = out - hits.at
                 continue
             for j in range(ys.count):
                 dy = offset_at(&ys, j)
                 line = (plane + place_of(&ys, dy)) * zs.side
-                zs = window(self.grid, 2, at[2], left - spent * length(dy))
+                zs = window(self.grid, 2, at[2], left - spent * labs(dy))
                 for k in range(zs.count):
                     dz = offset_at(&zs, k)
                     cell = line + place_of(&zs, dz)
                     out[0] = Hit(dx, dy, dz, dx * dx + dy * dy + dz * dz, cell, source)
-                    out += cell != skip and is_open(shut, cell)
+                    out += cell != skip and is_open(closed, cell)
             hits.count = out - hits.at
         return True
 
     cdef bint walk_hexagons(
         self, const Py_ssize_t* at, int32_t skip, Py_ssize_t size, int32_t source, Hits* hits
     ) noexcept nogil:
-        cdef Window xs = window(self.grid, 0, at[0], size), ys = window(self.grid, 1, at[1], size)
+        cdef Interval xs = window(self.grid, 0, at[0], size), ys = window(self.grid, 1, at[1], size)
         cdef Py_ssize_t i, j, dx, dy, y, across, steps, cell
         cdef Hit* out
         for i in range(xs.count):
@@ -339,7 +339,7 @@ cdef class GridReach(Reach):
                 across = halves(self.grid, dx, at[1], y)
                 steps, cell = hex_steps(across, dy), place_of(&xs, dx) * ys.side + y
                 out[0] = Hit(0.5 * across, sqrt(0.75) * dy, 0, steps * steps, cell, source)
-                out += steps <= size and cell != skip and is_open(self.grid.shut, cell)
+                out += steps <= size and cell != skip and is_open(self.grid.closed, cell)
             hits.count = out - hits.at
         return True
 
@@ -353,20 +353,18 @@ cdef class Grid(CellSpace):
     """
 
     def __init__(self, size, *, wrap=False, blocked=None, capacity=None):
-        from swarmcore.spaces.discrete.cell_input import ids_at, read_cells, read_size
-
         cdef bint hexagonal = isinstance(self, HexGrid)
         cdef bint wraps = read_flag(wrap, "wrap")
         cdef int32_t x, y, z
         sides = read_size(size, wraps, hexagonal)
         x, y, z = (*sides, 1)[:3]
         contents = read_cells(sides, blocked, capacity, partial(ids_at, sides=sides, wrap=wraps))
-        self.settle(sides, len(sides), contents)
+        self.set_contents(sides, len(sides), contents)
         self.side[0], self.side[1], self.side[2] = x, y, z
         self.wraps, self.hexagonal = wraps, hexagonal
 
     def __reduce__(self):
-        blocked = None if self.shut == NULL else self.blocked
+        blocked = None if self.closed == NULL else self.blocked
         options = {"wrap": self.wraps, "blocked": blocked, "capacity": self.capacity}
         return partial(type(self), **options), (self.shape,)
 
@@ -376,7 +374,7 @@ cdef class Grid(CellSpace):
         notes = [" × ".join(map(str, self.extents))]
         if self.wraps:
             notes.append("wrapped")
-        if self.shut != NULL:
+        if self.closed != NULL:
             notes.append(f"{self.cells - self.open_cells} blocked")
         return f"<{type(self).__name__} {', '.join(notes)}>"
 
@@ -392,17 +390,11 @@ cdef class Grid(CellSpace):
 
     def id_of(self, coordinates):
         """The id of the cell at (x, y[, z]), or an array of ids for rows of coordinates."""
-        from swarmcore.spaces.discrete.cell_input import ids_at
-
         ids = ids_at(coordinates, self.shape, self.wraps)
         return ids if ids.ndim else ids.item()
 
     def coordinates(self, ids):
         """The coordinates of one cell as a tuple, or of many as the rows of an array."""
-        import numpy
-
-        from swarmcore.spaces.discrete.cell_input import read_ids
-
         self.check_made()
         ids = read_ids(ids, self.cells)
         if ids.ndim == 0:
@@ -412,8 +404,6 @@ cdef class Grid(CellSpace):
 
     def centres(self):
         """The middle of each cell, by id. Square (x, y) covers x to x + 1 and y to y + 1."""
-        import numpy
-
         check_memory(self.cells, 16 * self.dims, "centres of cells")
         points = numpy.indices(self.shape, float).reshape(self.dims, -1).T.copy()
         if self.hexagonal:
@@ -428,10 +418,8 @@ cdef class Grid(CellSpace):
             return ranges.Hops, ranges.Offsets
         return ranges.Moore, ranges.VonNeumann, ranges.Offsets
 
-    cdef Reach fit(self, Shape shape, object range):
-        from swarmcore.spaces.discrete.stencils import stencil
-
-        cdef GridReach reach = GridReach()
+    cdef FittedRange fit(self, RangeShape shape, object range):
+        cdef GridRange reach = GridRange()
         cdef int axis
         reach.grid, reach.most = self, self.cells
         reach.stencil = table = stencil(range, self.extents, self.wraps, self.hexagonal)

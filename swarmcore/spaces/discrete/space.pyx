@@ -4,9 +4,9 @@ from cpython.bytes cimport PyBytes_AS_STRING
 from libc.math cimport NAN
 from libc.stdlib cimport free, qsort
 
-from swarmcore.kernel.buffer cimport reserve
-
 from math import prod
+
+import numpy
 
 from swarmcore.kernel.errors import InputError, StateError
 from swarmcore.kernel.platform import check_memory
@@ -50,7 +50,7 @@ cdef const void* start_of(bytes store) noexcept:
     return NULL if store is None else PyBytes_AS_STRING(store)
 
 
-cdef class Reach:
+cdef class FittedRange:
     """A range fitted to a space. This class serves OwnCell and Nothing; spaces add the rest."""
 
     def __cinit__(self):
@@ -60,13 +60,9 @@ cdef class Reach:
         free(self.stretches)
 
     cdef bint around(self, int32_t centre, int32_t size, int32_t source, Hits* hits) noexcept nogil:
-        if not self.own or not is_open(self.space.shut, centre):
+        if not self.own or not is_open(self.space.closed, centre):
             return True
-        if not reserve(<void**>&hits.at, &hits.room, hits.count + 1, sizeof(Hit)):
-            return False
-        hits.at[hits.count] = Hit(0, 0, 0, 0, centre, source)
-        hits.count += 1
-        return True
+        return append_cell(hits, centre, 0, source)
 
     cdef void measure(self, int32_t centre, Hit* hit) noexcept nogil:
         hit.dx = hit.dy = hit.dz = hit.d2 = 0 if hit.row == centre else NAN
@@ -80,7 +76,7 @@ cdef class Reach:
     cdef int holds(self, int32_t centre, int32_t size, int32_t cell, Hits* scratch) noexcept nogil:
         cdef Py_ssize_t first = scratch.count, i
         cdef int found = 0
-        if not 0 <= cell < self.space.cells or not is_open(self.space.shut, cell):
+        if not 0 <= cell < self.space.cells or not is_open(self.space.closed, cell):
             return 0
         if cell == centre:
             return self.own
@@ -113,20 +109,16 @@ cdef class CellSpace(Space):
     @property
     def blocked(self):
         """A read-only bool array of `shape`: the cells that nobody can enter."""
-        import numpy
-
         self.check_made()
-        if self.shut == NULL:
+        if self.closed == NULL:
             return numpy.broadcast_to(False, self.extents)
         return numpy.frombuffer(self.stores[0], bool).reshape(self.extents)
 
     @property
     def capacity(self):
         """How many agents a cell holds: None for any number, an int, or a read-only array."""
-        import numpy
-
-        if self.rooms == NULL:
-            return self.room if self.room else None
+        if self.capacities == NULL:
+            return self.limit if self.limit else None
         return numpy.frombuffer(self.stores[2], "int32").reshape(self.extents)
 
     def centres(self):
@@ -162,8 +154,6 @@ cdef class CellSpace(Space):
 
     def around(self, cell_id, range):
         """The ids of the open cells in a range around a cell, ascending."""
-        import numpy
-
         fitted = self.range(range)
         if isinstance(fitted.size, str):
             raise InputError(
@@ -179,63 +169,61 @@ cdef class CellSpace(Space):
         return (ranges.Hops,)
 
     def _hits(self, cell_id, range, size):
-        """The bytes of Reach.around(), for tests."""
+        """The bytes of FittedRange.around(), for tests."""
         return listing(self.reach(range), cell_id, size)
 
     def _holds(self, cell_id, range, size, other):
         """Reach.holds(), for tests."""
-        cdef Reach reach = self.reach(range)
+        cdef FittedRange reach = self.reach(range)
         cdef Hits scratch = Hits(NULL, 0, 0)
         cdef int found = reach.holds(read_id(self, cell_id), size, other, &scratch)
         free(scratch.at)
         return found
 
-    cdef Reach reach(self, object range):
+    cdef FittedRange reach(self, object range):
         range = CellSpace.range(self, range)
-        cdef Shape shape = SHAPES[type(range)]
-        cdef Reach reach
+        cdef RangeShape shape = SHAPES[type(range)]
+        cdef FittedRange reach
         if shape == NOTHING or shape == OWN_CELL:
-            reach = Reach()
+            reach = FittedRange()
             reach.most = shape == OWN_CELL
         else:
             reach = self.fit(shape, range)
         reach.shape, reach.own, reach.space = shape, range.own, self
         return reach
 
-    cdef Reach fit(self, Shape shape, object range):
+    cdef FittedRange fit(self, RangeShape shape, object range):
         raise NotImplementedError
 
     cdef object coordinates_of(self, int32_t cell):
         return cell
 
-    cdef int settle(self, tuple extents, int dims, object contents) except -1:
-        cdef bytes shut, open_list, rooms
-        cdef int32_t room
-        shut, open_list, room, rooms = contents
+    cdef int set_contents(self, tuple extents, int dims, object contents) except -1:
+        cdef bytes closed, open_list, capacities
+        cdef int32_t limit
+        closed, open_list, limit, capacities = contents
         cdef Py_ssize_t cells = prod(extents)
-        cdef tuple stores = (shut, open_list, rooms)
+        cdef tuple stores = (closed, open_list, capacities)
         # Checked last, with no Python code between here and the end: other threads may be reading.
         if self.extents is not None:
             raise StateError("a space cannot be changed once it is made; make a new one")
         self.extents, self.cells, self.dims = extents, cells, dims
-        self.stores, self.room = stores, room
-        self.shut = <const uint8_t*>start_of(shut)
+        self.stores, self.limit = stores, limit
+        self.closed = <const uint8_t*>start_of(closed)
         self.open_list = <const int32_t*>start_of(open_list)
-        self.rooms = <const int32_t*>start_of(rooms)
-        self.open_cells = cells if shut is None else len(open_list) // 4
-        return 0
+        self.capacities = <const int32_t*>start_of(capacities)
+        self.open_cells = cells if closed is None else len(open_list) // 4
 
     cdef int check_made(self) except -1:
         if self.extents is None:
             raise StateError("this space was never initialised; make one by calling its class")
-        return 0
 
 
 cdef int32_t read_id(CellSpace space, cell_id) except -1:
     return read_whole(cell_id, "the cell id", 0, space.cells - 1)
 
 
-cdef bytes listing(Reach reach, cell_id, int32_t size):
+cdef bytes listing(FittedRange reach, cell_id, int32_t size):
     cdef Hits hits = Hits(NULL, 0, 0)
     cdef int32_t centre = read_id(reach.space, cell_id)
     check_memory(reach.most, 2 * sizeof(Hit), "cells in one range")

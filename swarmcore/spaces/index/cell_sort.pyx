@@ -15,7 +15,7 @@ No two tasks write to one place, and the cuts do not depend on the threads.
 from libc.stdlib cimport free
 from libc.string cimport memcpy, memset
 
-from swarmcore.kernel.buffer cimport checked, reserve
+from swarmcore.kernel.buffer cimport checked, grow
 from swarmcore.kernel.pool cimport Chunk
 from swarmcore.spaces.index.cell_table cimport bucket_of, key_in, point_in
 from swarmcore.spaces.index.tiling cimport key_of
@@ -38,12 +38,9 @@ cdef Py_ssize_t sort_into_cells(Sort* sort, Pool pool) except -1:
     while (sort.table.buckets - 1) >> sort.stripe_bits >= MOST_STRIPES:
         sort.stripe_bits += 1
     sort.stripes = ((sort.table.buckets - 1) >> sort.stripe_bits) + 1
-    if not (
-        reserve(<void**>&sort.row_buckets, &sort.rooms[0], sort.rows, sizeof(uint32_t))
-        and reserve(<void**>&sort.tickets, &sort.rooms[1], sort.rows, sizeof(Ticket))
-        and reserve(<void**>&sort.tallies, &sort.rooms[2], batches * sort.stripes, sizeof(uint32_t))
-    ):
-        raise MemoryError(f"no memory to sort {sort.rows} points into cells")
+    grow(&sort.row_buckets, &sort.rooms[0], sort.rows, sizeof(uint32_t))
+    grow(&sort.items, &sort.rooms[1], sort.rows, sizeof(SortItem))
+    grow(&sort.tallies, &sort.rooms[2], batches * sort.stripes, sizeof(uint32_t))
     if batches < 2:
         pool = None
 
@@ -62,7 +59,7 @@ cdef Py_ssize_t sort_into_cells(Sort* sort, Pool pool) except -1:
 
 cdef void free_sort(Sort* sort) noexcept nogil:
     free(sort.row_buckets)
-    free(sort.tickets)
+    free(sort.items)
     free(sort.tallies)
 
 
@@ -70,13 +67,12 @@ cdef int run(Pool pool, Chunk chunk, Sort* sort, Py_ssize_t tasks) except -1:
     if pool is not None:
         return pool.run(chunk, sort, tasks, 1)
     chunk(sort, 0, tasks, 0)
-    return 0
 
 
 cdef void tally_batches(void* job, Py_ssize_t begin, Py_ssize_t end, int worker) noexcept nogil:
     # Local copies, here and below, tell the compiler that the loop's writes cannot change them.
     cdef const Sort* sort = <Sort*>job
-    cdef Table table = sort.table[0]
+    cdef CellTable table = sort.table[0]
     cdef int bits = sort.stripe_bits
     cdef Py_ssize_t batch, row, bucket
     cdef uint32_t tally[MOST_STRIPES]
@@ -109,7 +105,7 @@ cdef void deal_batches(void* job, Py_ssize_t begin, Py_ssize_t end, int worker) 
             if bucket != DEAD:
                 place = places[bucket >> bits]
                 places[bucket >> bits] = place + 1
-                sort.tickets[checked(place, sort.rows)] = Ticket(row, bucket)
+                sort.items[checked(place, sort.rows)] = SortItem(row, bucket)
 
 
 cdef void fill_stripes(void* job, Py_ssize_t begin, Py_ssize_t end, int worker) noexcept nogil:
@@ -119,26 +115,26 @@ cdef void fill_stripes(void* job, Py_ssize_t begin, Py_ssize_t end, int worker) 
 
 
 cdef void fill_stripe(const Sort* sort, Py_ssize_t stripe) noexcept nogil:
-    cdef Table table = sort.table[0]
+    cdef CellTable table = sort.table[0]
     cdef Py_ssize_t first = stripe << sort.stripe_bits
     cdef Py_ssize_t last = min((stripe + 1) << sort.stripe_bits, table.buckets) - 1
     cdef Py_ssize_t begin = sort.borders[stripe], end = sort.borders[stripe + 1]
     cdef Py_ssize_t bucket, index, slot, row, stop = begin
-    cdef Ticket ticket
+    cdef SortItem item
     cdef double* point
 
     memset(table.start + first, 0, (last + 1 - first) * sizeof(uint32_t))
     for index in range(begin, end):
-        table.start[checked(sort.tickets[index].bucket, last + 1)] += 1
+        table.start[checked(sort.items[index].bucket, last + 1)] += 1
     for bucket in range(first, last + 1):
         stop += table.start[bucket]
         table.start[bucket] = stop
     # Filling each bucket from its end keeps the rows in order, and leaves `start` at the start.
     for index in range(end - 1, begin - 1, -1):
-        ticket = sort.tickets[index]
-        slot = table.start[ticket.bucket] - 1
-        table.start[ticket.bucket] = slot
-        table.rows[checked(slot, end)] = ticket.row
+        item = sort.items[index]
+        slot = table.start[item.bucket] - 1
+        table.start[item.bucket] = slot
+        table.rows[checked(slot, end)] = item.row
     for slot in range(begin, end):
         row = table.rows[slot]
         point = point_in(&table, slot)
@@ -187,7 +183,7 @@ cdef void sink(const Sort* sort, Py_ssize_t base, Py_ssize_t node, Py_ssize_t co
 
 cdef inline bint precedes(const Sort* sort, Py_ssize_t one, Py_ssize_t other) noexcept nogil:
     """Compare two slots of a bucket by (cell, id)."""
-    cdef const Table* table = sort.table
+    cdef const CellTable* table = sort.table
     cdef int64_t ahead
     if table.hashed:
         ahead = key_in(table, other) - key_in(table, one)
@@ -198,7 +194,7 @@ cdef inline bint precedes(const Sort* sort, Py_ssize_t one, Py_ssize_t other) no
     return sort.ids[table.rows[one]] < sort.ids[table.rows[other]]
 
 
-cdef inline void swap(Table* table, Py_ssize_t one, Py_ssize_t other) noexcept nogil:
+cdef inline void swap(CellTable* table, Py_ssize_t one, Py_ssize_t other) noexcept nogil:
     cdef double* a = point_in(table, one)
     cdef double* b = point_in(table, other)
     cdef int axis

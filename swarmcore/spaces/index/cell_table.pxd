@@ -2,11 +2,11 @@
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 
 from swarmcore.kernel.buffer cimport checked
-from swarmcore.spaces.index.tiling cimport Span, Tiling, Window, cells_in, key_of, next_cell
+from swarmcore.spaces.index.tiling cimport Span, Tiling, Region, cells_in, key_of, next_cell
 
 
 # Points lie in slots. A bucket is a run of slots, sorted by (cell, id).
-ctypedef struct Table:
+ctypedef struct CellTable:
     Tiling tiling       # the cells
     bint hashed         # cells share buckets; otherwise a cell's key is its bucket
     bint packed         # buckets follow each other without gaps, from slot 0
@@ -25,20 +25,24 @@ ctypedef bint (*Visit)(
 ) noexcept nogil
 
 
-cdef bint walk_hashed(
-    const Table* table, const Window* window, int64_t from_key, Visit visit, void* job
+# For a hashed table: walk_line(), and walk() where it sweeps().
+cdef bint walk_hashed_line(
+    const CellTable* table, int64_t first, int64_t end, const double* shift, Visit visit, void* job
+) noexcept nogil
+cdef bint sweep(
+    const CellTable* table, const Region* window, int64_t from_key, Visit visit, void* job
 ) noexcept nogil
 
 
-cdef inline double* point_in(const Table* table, Py_ssize_t slot) noexcept nogil:
+cdef inline double* point_in(const CellTable* table, Py_ssize_t slot) noexcept nogil:
     return table.points + checked(slot, table.slots) * table.tiling.box.dims
 
 
-cdef inline int64_t key_in(const Table* table, Py_ssize_t slot) noexcept nogil:
+cdef inline int64_t key_in(const CellTable* table, Py_ssize_t slot) noexcept nogil:
     return key_of(&table.tiling, point_in(table, slot))
 
 
-cdef inline Py_ssize_t bucket_of(const Table* table, int64_t key) noexcept nogil:
+cdef inline Py_ssize_t bucket_of(const CellTable* table, int64_t key) noexcept nogil:
     if not table.hashed:
         return checked(key, table.buckets)
     # Cut the keys into pieces as long as the table, and turn each piece by a random amount. Cells
@@ -49,9 +53,11 @@ cdef inline Py_ssize_t bucket_of(const Table* table, int64_t key) noexcept nogil
 
 
 cdef inline bint walk_line(
-    const Table* table, int64_t first, int64_t end, const double* shift, Visit visit, void* job
+    const CellTable* table, int64_t first, int64_t end, const double* shift, Visit visit, void* job
 ) noexcept nogil:
     cdef int64_t key
+    if table.hashed:
+        return walk_hashed_line(table, first, end, shift, visit, job)
     if table.packed:
         return first >= end or visit(
             job, table.start[first], table.start[checked(end, table.buckets + 1)], shift
@@ -63,7 +69,7 @@ cdef inline bint walk_line(
 
 
 cdef inline bint walk(
-    const Table* table, const Window* window, int64_t from_key, Visit visit, void* job
+    const CellTable* table, const Region* window, int64_t from_key, Visit visit, void* job
 ) noexcept nogil:
     """Visit the points of the window's cells, from `from_key` on, in (cell, id) order.
 
@@ -74,8 +80,8 @@ cdef inline bint walk(
     cdef const Span* zs = &window.along[2]
     cdef int64_t line, y, z = zs.first
     cdef double shift[3]
-    if table.hashed:
-        return walk_hashed(table, window, from_key, visit, job)
+    if sweeps(table, window):
+        return sweep(table, window, from_key, visit, job)
     while z < zs.end:
         shift[2] = zs.shift[z >= zs.resume]
         y = ys.first
@@ -98,13 +104,13 @@ cdef inline bint walk(
     return True
 
 
-cdef inline bint sweeps(const Table* table, const Window* window) noexcept nogil:
+cdef inline bint sweeps(const CellTable* table, const Region* window) noexcept nogil:
     """Whether a walk goes through all the points, as that is less work than its cells."""
     return table.hashed and cells_in(window) > table.buckets + 27
 
 
 cdef inline Py_ssize_t end_of_cell(
-    const Table* table, int64_t key, Py_ssize_t begin, Py_ssize_t end
+    const CellTable* table, int64_t key, Py_ssize_t begin, Py_ssize_t end
 ) noexcept nogil:
     """The first of slots [begin, end) of one bucket that is in a cell beyond `key`, or `end`."""
     cdef Py_ssize_t middle

@@ -16,47 +16,22 @@ ctypedef struct Run:
     uint32_t end
 
 
-cdef bint walk_hashed(
-    const Table* table, const Window* window, int64_t from_key, Visit visit, void* job
+cdef bint walk_hashed_line(
+    const CellTable* table, int64_t first, int64_t end, const double* shift, Visit visit, void* job
 ) noexcept nogil:
-    cdef const Span* xs = &window.along[0]
-    cdef const Span* ys = &window.along[1]
-    cdef const Span* zs = &window.along[2]
-    cdef int64_t line, x, y, z = zs.first
-    cdef double shift[3]
-    if sweeps(table, window):
-        return sweep(table, window, from_key, visit, job)
-    while z < zs.end:
-        shift[2] = zs.shift[z >= zs.resume]
-        y = ys.first
-        while y < ys.end:
-            shift[1] = ys.shift[y >= ys.resume]
-            line = (z * table.tiling.cells[1] + y) * table.tiling.cells[0]
-            x = xs.first
-            while x < xs.end:
-                shift[0] = xs.shift[x >= xs.resume]
-                if line + x >= from_key and not visit_cell(table, line + x, shift, visit, job):
-                    return False
-                x = next_cell(xs, x)
-            y = next_cell(ys, y)
-        z = next_cell(zs, z)
+    cdef int64_t key
+    cdef Py_ssize_t bucket, begin, stop
+    for key in range(first, end):
+        bucket = bucket_of(table, key)
+        begin = end_of_cell(table, key - 1, table.start[bucket], table.stop[bucket])
+        stop = end_of_cell(table, key, begin, table.stop[bucket])
+        if begin < stop and not visit(job, begin, stop, shift):
+            return False
     return True
 
 
-cdef inline bint visit_cell(
-    const Table* table, int64_t key, const double* shift, Visit visit, void* job
-) noexcept nogil:
-    cdef Py_ssize_t bucket = bucket_of(table, key)
-    cdef Py_ssize_t begin = table.start[bucket], end = table.stop[bucket]
-    if begin == end:
-        return True
-    begin = end_of_cell(table, key - 1, begin, end)
-    end = end_of_cell(table, key, begin, end)
-    return begin == end or visit(job, begin, end, shift)
-
-
 cdef bint sweep(
-    const Table* table, const Window* window, int64_t from_key, Visit visit, void* job
+    const CellTable* table, const Region* window, int64_t from_key, Visit visit, void* job
 ) noexcept nogil:
     cdef Run* runs = NULL
     cdef Py_ssize_t bucket, begin, end, index, count = 0, room = 0
@@ -87,7 +62,7 @@ cdef bint sweep(
 
 
 cdef inline bint locate(
-    const Tiling* tiling, const Window* window, int64_t key, double* shift
+    const Tiling* tiling, const Region* window, int64_t key, double* shift
 ) noexcept nogil:
     """Whether a cell is in the window; if so, write its shifts."""
     cdef int axis

@@ -14,23 +14,26 @@ from libc.stdlib cimport free, malloc
 from swarmcore.kernel.buffer cimport checked
 from swarmcore.spaces.box cimport shorter_way
 from swarmcore.spaces.cell_list cimport CellList, Hits
-from swarmcore.spaces.index.cell_table cimport Table, bucket_of, end_of_cell, key_in, point_in, walk
-from swarmcore.spaces.index.tiling cimport Window, window_around
+from swarmcore.spaces.index.cell_table cimport (
+    CellTable, bucket_of, end_of_cell, key_in, point_in, walk,
+)
+from swarmcore.spaces.index.tiling cimport Region, window_around
 
-import os
+import numpy
 
 from swarmcore.kernel.errors import InputError
+from swarmcore.kernel.platform import total_memory
 
 cdef enum:
     SAMPLES = 256
     GROUP = 32  # the most points of a cell that search at once, so that Ctrl-C is never far off
 
-ctypedef struct Search:
-    const Table* table
+ctypedef struct PairSearch:
+    const CellTable* table
     int64_t* ids        # by slot
     double limit        # the squared radius
     Py_ssize_t cell     # the first slot of the cell that is searching
-    Py_ssize_t begin    # the slots of it whose turn it is
+    Py_ssize_t begin    # the slots of that cell that are searching now
     Py_ssize_t end
     int64_t* pairs      # two ids each
     Py_ssize_t count    # of pairs
@@ -39,7 +42,7 @@ ctypedef struct Search:
 
 
 cdef inline bint meet(
-    Search* search, Py_ssize_t begin, Py_ssize_t end, int dims, bint folds
+    PairSearch* search, Py_ssize_t begin, Py_ssize_t end, int dims, bint folds
 ) noexcept nogil:
     """Pair the searching points with some slots. Constant `dims` and `folds` specialise it."""
     cdef const double* size = &search.table.tiling.box.size[0]
@@ -66,7 +69,7 @@ cdef inline bint meet(
                 if folds:
                     dz = shorter_way(dz, size[2])
                 d2 += dz * dz
-            # Write every pair and keep only the near ones, as a branch would be a coin toss.
+            # Write every pair and keep only the near ones, as a branch could not be predicted.
             met = ids[checked(other, search.table.slots)]
             pairs[2 * checked(count, search.room)] = min(own, met)
             pairs[2 * count + 1] = max(own, met)
@@ -78,27 +81,26 @@ cdef inline bint meet(
 cdef inline bint meet_2d(
     void* search, Py_ssize_t begin, Py_ssize_t end, const double* shift
 ) noexcept nogil:
-    return meet(<Search*>search, begin, end, 2, False)
+    return meet(<PairSearch*>search, begin, end, 2, False)
 
 
 cdef bint meet_3d(
     void* search, Py_ssize_t begin, Py_ssize_t end, const double* shift
 ) noexcept nogil:
-    return meet(<Search*>search, begin, end, 3, False)
+    return meet(<PairSearch*>search, begin, end, 3, False)
 
 
 cdef bint meet_folded(
     void* search, Py_ssize_t begin, Py_ssize_t end, const double* shift
 ) noexcept nogil:
-    return meet(<Search*>search, begin, end, (<Search*>search).table.tiling.box.dims, True)
+    return meet(<PairSearch*>search, begin, end, (<PairSearch*>search).table.tiling.box.dims, True)
 
 
-cdef inline bint search_around(Search* search, int64_t key, double radius) noexcept nogil:
-    cdef const Table* table = search.table
+cdef inline bint search_around(PairSearch* search, int64_t key, double radius) noexcept nogil:
+    cdef const CellTable* table = search.table
     cdef const double* point
-    cdef double low[3]
-    cdef double high[3]
-    cdef Window window
+    cdef double[3] low, high
+    cdef Region window
     cdef Py_ssize_t slot
     cdef int axis, dims = table.tiling.box.dims
     for axis in range(dims):
@@ -119,7 +121,7 @@ cdef Py_ssize_t estimate(CellList cells, double radius) except -1:
     """About how many pairs there are."""
     cdef Py_ssize_t sample, slot, count = cells.table.count
     cdef Py_ssize_t samples = min(count // 16 + 1, <Py_ssize_t>SAMPLES)
-    cdef double pairs = 0, most = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 16
+    cdef double pairs = 0, most = total_memory() / 16
     cdef Hits hits = Hits(NULL, 0, 0)
     try:
         for sample in range(samples):
@@ -138,10 +140,8 @@ cdef Py_ssize_t estimate(CellList cells, double radius) except -1:
     return <Py_ssize_t>pairs
 
 
-cdef object search_all(Search* search, double radius, Py_ssize_t room):
-    import numpy
-
-    cdef const Table* table = search.table
+cdef object search_all(PairSearch* search, double radius, Py_ssize_t room):
+    cdef const CellTable* table = search.table
     cdef Py_ssize_t found, cell_end = 0, unchecked = 0
     cdef int64_t key = 0
     cdef int64_t[:, ::1] view = numpy.empty((room, 2), numpy.int64)
@@ -175,7 +175,9 @@ cdef object search_all(Search* search, double radius, Py_ssize_t room):
 
 cdef object find_pairs(const Box* box, const Points* points, double radius):
     cdef CellList cells = CellList()
-    cdef Search search = Search(&cells.table, NULL, radius * radius, 0, 0, 0, NULL, 0, 0, False)
+    cdef PairSearch search = PairSearch(
+        &cells.table, NULL, radius * radius, 0, 0, 0, NULL, 0, 0, False
+    )
     cdef Py_ssize_t slot, count, room = 16
     cells.box = box[0]
     cells.build(points, radius, None)

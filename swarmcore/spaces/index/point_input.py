@@ -3,23 +3,17 @@
 import math
 from collections.abc import Sequence
 from reprlib import repr as brief
-from typing import TYPE_CHECKING
 
+import numpy
+from numpy.typing import ArrayLike, NDArray
+
+from swarmcore.kernel.arguments import array_of
 from swarmcore.kernel.errors import InputError
 
-if TYPE_CHECKING:
-    import numpy
-    from numpy.typing import ArrayLike, NDArray
 
-
-def read_points(points: "ArrayLike") -> "NDArray[numpy.float64]":
+def read_points(points: ArrayLike) -> NDArray[numpy.float64]:
     """Return an (n, 2) or (n, 3) array of finite floats."""
-    import numpy
-
-    try:
-        array = numpy.asarray(points)
-    except (TypeError, ValueError):
-        array = numpy.empty(0)
+    array = array_of(points)
     if array.dtype.kind not in "iuf" or array.shape[1:] not in [(2,), (3,)]:
         raise InputError(
             f"points is {brief(points)}, but must be rows of 2 or 3 numbers; "
@@ -35,16 +29,11 @@ def read_points(points: "ArrayLike") -> "NDArray[numpy.float64]":
     return array
 
 
-def read_ids(ids: "ArrayLike | None", count: int) -> "NDArray[numpy.int64]":
+def read_ids(ids: ArrayLike | None, count: int) -> NDArray[numpy.int64]:
     """Return `count` different 64-bit integers: by default, the row numbers."""
-    import numpy
-
     if ids is None:
         return numpy.arange(count, dtype=numpy.int64)
-    try:
-        array = numpy.asarray(ids)
-    except (TypeError, ValueError):
-        array = numpy.empty(())
+    array = array_of(ids)
     whole = array.size == 0 or (array.dtype.kind in "iu" and int(array.max()) < 2**63)
     if array.shape != (count,) or not whole:
         raise InputError(
@@ -58,7 +47,7 @@ def read_ids(ids: "ArrayLike | None", count: int) -> "NDArray[numpy.int64]":
 
 
 def bounding_box(
-    points: "NDArray[numpy.float64]", origin: Sequence[float] | None
+    points: NDArray[numpy.float64], origin: Sequence[float] | None
 ) -> tuple[Sequence[float], Sequence[float]]:
     """Return the size and origin of the least box that holds the points. A flat side gets 1."""
     if len(points) == 0:

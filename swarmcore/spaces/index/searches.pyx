@@ -5,12 +5,12 @@ from libc.stdlib cimport qsort
 
 from swarmcore.kernel.buffer cimport checked, reserve
 from swarmcore.spaces.box cimport Box, shortest_offset, wrap_point
-from swarmcore.spaces.index.cell_table cimport Table, Visit, point_in, sweeps, walk
-from swarmcore.spaces.index.tiling cimport Window, cells_in, plain_span, span_between, window_around
+from swarmcore.spaces.index.cell_table cimport CellTable, Visit, point_in, sweeps, walk
+from swarmcore.spaces.index.tiling cimport Region, cells_in, plain_span, span_between, window_around
 
 
-ctypedef struct Search:
-    const Table* table
+ctypedef struct PointSearch:
+    const CellTable* table
     const int64_t* ids
     Matches* matches
     const double* centre  # of a ball
@@ -20,7 +20,7 @@ ctypedef struct Search:
     double high[3]
 
 
-cdef inline bint keep(Search* search, Py_ssize_t slot, double d2) noexcept nogil:
+cdef inline bint keep(PointSearch* search, Py_ssize_t slot, double d2) noexcept nogil:
     cdef Matches* matches = search.matches
     if not reserve(<void**>&matches.at, &matches.room, matches.count + 1, sizeof(Match)):
         return False
@@ -34,7 +34,7 @@ cdef inline bint keep(Search* search, Py_ssize_t slot, double d2) noexcept nogil
 cdef bint test_ball(
     void* job, Py_ssize_t begin, Py_ssize_t end, const double* shift
 ) noexcept nogil:
-    cdef Search* search = <Search*>job
+    cdef PointSearch* search = <PointSearch*>job
     cdef Py_ssize_t slot
     cdef double d2
     cdef double d[3]
@@ -50,7 +50,7 @@ cdef bint test_ball(
 cdef bint test_block(
     void* job, Py_ssize_t begin, Py_ssize_t end, const double* shift
 ) noexcept nogil:
-    cdef Search* search = <Search*>job
+    cdef PointSearch* search = <PointSearch*>job
     cdef Py_ssize_t slot
     cdef int axis
     cdef bint inside, above, below
@@ -66,17 +66,16 @@ cdef bint test_block(
     return True
 
 
-cdef int look(Search* search, const Window* window, Visit test) except -1:
-    cdef const Table* table = search.table
+cdef int look(PointSearch* search, const Region* window, Visit test) except -1:
+    cdef const CellTable* table = search.table
     search.matches.count = 0
     search.matches.cells += table.buckets if sweeps(table, window) else cells_in(window)
     if not walk(table, window, 0, test, search):
         raise MemoryError("no memory for the result of a search")
-    return 0
 
 
-cdef int look_around(Search* search, double radius) except -1:
-    cdef Window window
+cdef int look_around(PointSearch* search, double radius) except -1:
+    cdef Region window
     window_around(&search.table.tiling, search.centre, search.centre, radius, &window)
     search.limit = radius * radius
     search.matches.radius = radius
@@ -96,19 +95,18 @@ cdef void rank(Matches* matches) noexcept nogil:
 
 cdef int find_within(CellList cells, const int64_t* ids, const double* centre, double radius,
                      Matches* matches) except -1:
-    cdef Search search
+    cdef PointSearch search
     search.table, search.ids, search.matches = &cells.table, ids, matches
     search.centre, search.ranks = centre, False
     look_around(&search, radius)
     rank(matches)
-    return 0
 
 
 cdef int find_nearest(CellList cells, const int64_t* ids, const double* centre, Py_ssize_t k,
                       double within, Matches* matches) except -1:
     """Look one cell into the box, then twice as deep each time, until there are enough."""
     cdef const Box* box = &cells.box
-    cdef Search search
+    cdef PointSearch search
     cdef double beyond, gap = 0, diagonal = 0, depth = 0
     cdef int axis
     search.table, search.ids, search.matches = &cells.table, ids, matches
@@ -128,14 +126,13 @@ cdef int find_nearest(CellList cells, const int64_t* ids, const double* centre, 
     if matches.count >= k > 0:
         matches.count = k
         matches.radius = sqrt(matches.at[k - 1].d2)
-    return 0
 
 
 cdef int find_in_block(CellList cells, const int64_t* ids, const double* low, const double* high,
                        Matches* matches) except -1:
     cdef const Box* box = &cells.box
-    cdef Search search
-    cdef Window window
+    cdef PointSearch search
+    cdef Region window
     cdef int axis
     cdef bint crosses
     search.table, search.ids, search.matches = &cells.table, ids, matches
@@ -157,4 +154,3 @@ cdef int find_in_block(CellList cells, const int64_t* ids, const double* low, co
         )
     look(&search, &window, test_block)
     rank(matches)
-    return 0

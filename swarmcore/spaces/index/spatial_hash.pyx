@@ -11,37 +11,27 @@ code until it has finished with them. That is what makes sharing one between thr
 """
 
 cimport cython
-from cpython.float cimport PyFloat_AsDouble
 from cpython.number cimport PyNumber_Index
-from libc.math cimport INFINITY, NAN, pow
+from libc.math cimport INFINITY, pow
 from libc.stdint cimport int32_t, int64_t, uint8_t
 from libc.stdlib cimport free
 
-from swarmcore.kernel.buffer cimport checked, reserve
+from swarmcore.kernel.buffer cimport checked, grow
 from swarmcore.kernel.pool cimport Pool
 from swarmcore.spaces.box cimport (
-    Box, as_tuple, in_box, read_box, read_point, shortest_offset, wrap_point,
+    Box, as_tuple, in_box, read_box, read_length, read_point, shortest_offset, wrap_point,
 )
 from swarmcore.spaces.cell_list cimport CellList, Hits, Points
-from swarmcore.spaces.index.cell_table cimport Table
+from swarmcore.spaces.index.cell_table cimport CellTable
 from swarmcore.spaces.index.pairs cimport find_pairs
 from swarmcore.spaces.index.searches cimport Matches, find_in_block, find_nearest, find_within
 
 from reprlib import repr as brief
 
+import numpy
+
 from swarmcore.kernel.errors import InputError, StateError
 from swarmcore.spaces.index.point_input import bounding_box, read_ids, read_points
-
-
-cdef double read_length(str name, object value) except -1:
-    cdef double length
-    try:
-        length = PyFloat_AsDouble(value)
-    except (TypeError, ValueError, OverflowError):
-        length = NAN
-    if not length >= 0:
-        raise InputError(f"{name} is {brief(value)}, but must be a length; give a number from 0 up")
-    return length
 
 
 cdef object read_integer(str name, object value):
@@ -177,26 +167,22 @@ cdef class SpatialHash:
 
     def move(self, id, point):
         """Put the point with this id somewhere else."""
-        cdef double old[3]
         cdef double new[3]
         self.read(point, new)
         self.admit(new)
         cdef int32_t row = self.row_of(read_integer("id", id))
-        self.load(row, old)
         self.store(row, new)
         if self.indexed:
             self.indexed = False
-            self.cells.move(row, old, new, self.ids)
+            self.cells.move(row, new, self.ids)
             self.indexed = True
 
     def remove(self, id):
         """Take out the point with this id."""
-        cdef double gone[3]
         cdef double kept[3]
         id = read_integer("id", id)
         cdef int32_t row = self.row_of(id), last = self.count - 1
         # The last row fills the gap.
-        self.load(row, gone)
         self.load(last, kept)
         self.rows[self.ids[last]] = row
         del self.rows[id]
@@ -205,9 +191,9 @@ cdef class SpatialHash:
         self.in_id_order &= row == last
         if self.indexed:
             self.indexed = False
-            self.cells.remove(row, gone)
+            self.cells.remove(row)
             if row != last:
-                self.cells.remove(last, kept)
+                self.cells.remove(last)
                 self.cells.insert(row, kept, self.ids)
             self.indexed = True
 
@@ -219,9 +205,7 @@ cdef class SpatialHash:
 
     def offset(self, a, b):
         """The shortest vector from place `a` to place `b`."""
-        cdef double start[3]
-        cdef double end[3]
-        cdef double offset[3]
+        cdef double[3] start, end, offset
         self.read(a, start)
         self.read(b, end)
         shortest_offset(&self.box, start, end, offset)
@@ -246,8 +230,7 @@ cdef class SpatialHash:
         In a wrapped space of side 100, both -10 to 10 and 90 to 10 cross the seam.
         """
         cdef Matches matches = Matches(NULL, 0, 0, 0, 0, 0)
-        cdef double first[3]
-        cdef double last[3]
+        cdef double[3] first, last
         self.require_box()
         read_point(&self.box, low, first)
         read_point(&self.box, high, last)
@@ -304,8 +287,6 @@ cdef class SpatialHash:
 
     def _build(self, Pool pool=None, alive=None, bint renumber=False):
         """For tests on one thread: build as a simulation does, and tell if rows were scattered."""
-        import numpy
-
         self.require_box()
         cdef const uint8_t[::1] mask = numpy.resize(
             numpy.uint8(1 if alive is None else alive), self.count + 1
@@ -331,7 +312,7 @@ cdef class SpatialHash:
 
     def _layout(self):
         """For tests: how the points are stored at present."""
-        cdef Table* table = &self.cells.table
+        cdef CellTable* table = &self.cells.table
         return dict(
             cells=tuple(table.tiling.cells), hashed=table.hashed, packed=table.packed,
             buckets=table.buckets, slots=table.slots,
@@ -340,13 +321,11 @@ cdef class SpatialHash:
     cdef int require_box(self) except -1:
         if self.box.dims == 0:
             raise StateError("this SpatialHash has no box; make one with SpatialHash(size)")
-        return 0
 
     cdef int read(self, object point, double* out) except -1:
         self.require_box()
         read_point(&self.box, point, out)
         wrap_point(&self.box, out)
-        return 0
 
     cdef int admit(self, double* point) except -1:
         """Wrap a point that is to be stored, or refuse it."""
@@ -357,7 +336,6 @@ cdef class SpatialHash:
                 f"{as_tuple(&self.box, self.box.low)} and size "
                 f"{as_tuple(&self.box, self.box.size)}; enlarge the box, or let it wrap"
             )
-        return 0
 
     cdef int index(self) except -1:
         if self.indexed:
@@ -370,7 +348,6 @@ cdef class SpatialHash:
                 self.reach *= pow(self.box.size[axis], 1.0 / self.box.dims)
         self.cells.build(&points, self.reach, None)
         self.indexed = True
-        return 0
 
     cdef void learn(self, const Matches* matches) noexcept:
         """Charge a query's waste to the cells, and change them once that has paid for a build."""
@@ -391,8 +368,6 @@ cdef class SpatialHash:
         cdef Py_ssize_t index
         if self.adapts:
             self.learn(matches)
-        import numpy
-
         ids = numpy.empty(matches.count, numpy.int64)
         cdef int64_t[::1] view = ids
         for index in range(matches.count):
@@ -421,13 +396,10 @@ cdef class SpatialHash:
         return row
 
     cdef int make_room(self, Py_ssize_t rows) except -1:
-        cdef bint fits = reserve(<void**>&self.ids, &self.rooms[3], rows, sizeof(int64_t))
         cdef int axis
+        grow(&self.ids, &self.rooms[3], rows, sizeof(int64_t))
         for axis in range(self.box.dims):
-            fits &= reserve(<void**>&self.columns[axis], &self.rooms[axis], rows, sizeof(double))
-        if not fits:
-            raise MemoryError(f"no memory for {rows} points")
-        return 0
+            grow(&self.columns[axis], &self.rooms[axis], rows, sizeof(double))
 
     cdef inline void append(self, int64_t id, const double* point) noexcept:
         self.in_id_order &= self.count == 0 or self.ids[self.count - 1] < id

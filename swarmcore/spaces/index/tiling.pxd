@@ -25,7 +25,7 @@ ctypedef struct Span:
     double shift[2]  # for each part, what to subtract from a plain offset to get the shortest
 
 # A block of cells.
-ctypedef struct Window:
+ctypedef struct Region:
     Span along[3]  # by axis
     bint folds     # it goes all the way round, so shifts do not apply: use shorter_way()
 
@@ -105,7 +105,7 @@ cdef inline bint span_around(
 
 
 cdef inline void window_around(
-    const Tiling* tiling, const double* low, const double* high, double radius, Window* window
+    const Tiling* tiling, const double* low, const double* high, double radius, Region* window
 ) noexcept nogil:
     """Cover all within `radius` of the block with these corners. The radius is not negative."""
     window.folds = span_around(tiling, 0, low[0], high[0], radius, &window.along[0])
@@ -120,7 +120,7 @@ cdef inline int64_t next_cell(const Span* span, int64_t cell) noexcept nogil:
     return span.resume if cell + 1 == span.stop else cell + 1
 
 
-cdef inline int64_t cells_in(const Window* window) noexcept nogil:
+cdef inline int64_t cells_in(const Region* window) noexcept nogil:
     cdef int axis
     cdef int64_t cells = 1
     cdef const Span* span

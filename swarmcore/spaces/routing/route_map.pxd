@@ -5,26 +5,26 @@ from swarmcore.spaces.continuous.wall cimport Vec, cross, dot, minus, vec
 from swarmcore.spaces.routing.route_mesh cimport Mesh
 
 
-# A bend or the end of a way.
+# A bend or the end of a path.
 ctypedef struct Node:
     Vec at
     double rest     # the length from here on
     int32_t next    # -1 at the end
     bint tight      # the leg from here does not keep the clearance
 
-# The places from which the way leads straight to one root: a wedge that spreads from a point, or a
+# The places from which the path leads straight to one root: a wedge that spreads from a point, or a
 # strip on the left of a line.
 ctypedef struct Window:
     Vec root        # the point, or the origin of the line
     Vec right       # a wedge's unit sides, both zero for a full turn; a strip's (from, to)
     Vec left        # for a strip, the unit direction of the line
-    double cost     # of the way from the root on
+    double cost     # of the path from the root on
     int32_t node    # where to head. A strip's holds the offset from the line to the end
     bint strip
 
 
-# The shortest ways to the nearest of some seeds, within one zone of a mesh. It never changes.
-cdef class WayMap:
+# The shortest paths to the nearest of some goals, within one zone of a mesh. It never changes.
+cdef class PathMap:
     cdef Node* nodes
     cdef Window* windows    # by triangle
     cdef int32_t* first     # each triangle's first window, and then their number
@@ -32,9 +32,9 @@ cdef class WayMap:
 
 
 # Rows of `nodes`: x, y, rest, next. Of `points`: x, y, right, left, cost, node. Of `lines`: tail,
-# head, cost, node. Bends stand `berth` off their corners.
-cdef WayMap spread(Mesh mesh, int zone, const double[:, ::1] nodes, const double[:, ::1] points,
-                   const double[:, ::1] lines, double berth)
+# head, cost, node. Bends stand `margin` off their corners.
+cdef PathMap map_paths(Mesh mesh, int zone, const double[:, ::1] nodes, const double[:, ::1] points,
+                       const double[:, ::1] lines, double margin)
 
 
 cdef inline double apart(Vec a, Vec b) noexcept nogil:
@@ -67,28 +67,28 @@ cdef inline Node heading(const Node* nodes, const Window* window, Vec point) noe
     return node
 
 
-cdef inline const Window* window_at(WayMap ways, int32_t triangle, Vec point) noexcept nogil:
-    """The cheapest window that holds a point of the triangle; NULL if there is no way."""
-    cdef int32_t k, first = ways.first[triangle], end = ways.first[triangle + 1], best = -1
+cdef inline const Window* window_at(PathMap paths, int32_t triangle, Vec point) noexcept nogil:
+    """The cheapest window that holds a point of the triangle; NULL if there is no path."""
+    cdef int32_t k, first = paths.first[triangle], end = paths.first[triangle + 1], best = -1
     cdef double cost, least = INFINITY
     if first == end:
         return NULL
     for k in range(first, end):
-        if miss(&ways.windows[k], point) <= ways.slack:
-            cost = cost_at(&ways.windows[k], point)
+        if miss(&paths.windows[k], point) <= paths.slack:
+            cost = cost_at(&paths.windows[k], point)
             if cost < least:
                 best, least = k, cost
     if best < 0:  # in a crack that rounding left between two windows
         best = first
         for k in range(first + 1, end):
-            if miss(&ways.windows[k], point) < miss(&ways.windows[best], point):
+            if miss(&paths.windows[k], point) < miss(&paths.windows[best], point):
                 best = k
-    return &ways.windows[best]
+    return &paths.windows[best]
 
 
-cdef inline bint look_up(WayMap ways, int32_t triangle, Vec point, Node* node) noexcept nogil:
-    """The first node of the way from a point of the triangle, if there is a way."""
-    cdef const Window* window = window_at(ways, triangle, point)
+cdef inline bint look_up(PathMap paths, int32_t triangle, Vec point, Node* node) noexcept nogil:
+    """The first node of the path from a point of the triangle, if there is a path."""
+    cdef const Window* window = window_at(paths, triangle, point)
     if window != NULL:
-        node[0] = heading(ways.nodes, window, point)
+        node[0] = heading(paths.nodes, window, point)
     return window != NULL

@@ -1,12 +1,12 @@
-"""Shortest ways from everywhere in a zone to the nearest of some seeds.
+"""Shortest paths from everywhere in a zone to the nearest of some goals.
 
-Light spreads from the seeds through the triangles, nearest first, as in Dijkstra's search. A
+Light spreads from the goals through the triangles, nearest first, as in Dijkstra's search. A
 window is a beam of it: each edge that it crosses narrows it, and each triangle that it enters
 keeps a copy. A corner that is lit first by some window becomes the root of a new one, which fills
 only the shadow behind the corner. Where beams meet beyond an obstacle, one is dropped as soon as a
-vertex offers a shorter way to all of it.
+vertex offers a shorter path to all of it.
 
-So each triangle is left with a few windows, and the exact way from a point is that of the cheapest
+So each triangle is left with a few windows, and the exact path from a point is that of the cheapest
 one that holds it. A visibility graph would need a search for each question, and a grid of
 distances would blur narrow doors and thin walls.
 """
@@ -16,19 +16,21 @@ from libc.math cimport INFINITY, fabs
 from libc.stdint cimport INT32_MAX, int32_t
 from libc.stdlib cimport free, realloc
 
-from swarmcore.spaces.continuous.wall cimport Vec, cross, dot, minus, vec
-from swarmcore.spaces.routing.route_mesh cimport FREE, Mesh, Triangle, after, gap_to_segment, locate
+from swarmcore.kernel.buffer cimport grow
+from swarmcore.spaces.routing.route_mesh cimport (
+    FREE, Triangle, after, gap_to_segment, locate, zeros,
+)
 
 cdef double SLIVER = 1e-13  # radians: a narrower wedge is rounding
 
 
-# A window on its way into a triangle, or kept in it.
+# A window that is about to enter a triangle, or kept in it.
 ctypedef struct Beam:
     Window window
     Vec a            # the ends of the lit part of the edge, right and left
     Vec b
     int32_t triangle
-    int32_t source   # the triangle that it comes from; -1 for a seed
+    int32_t source   # the triangle that it comes from; -1 for a goal
     bint kept
 
 ctypedef struct Vertex:
@@ -36,16 +38,9 @@ ctypedef struct Vertex:
     int32_t beam     # which offers it
     bint settled
 
-ctypedef struct Task:
+ctypedef struct QueueItem:
     double cost
     int32_t item     # a beam, or the complement of a vertex
-
-
-cdef void* resized(void* memory, Py_ssize_t count, size_t size) except NULL:
-    memory = realloc(memory, (count + 1) * size) if count < INT32_MAX // 2 else NULL
-    if memory == NULL:
-        raise MemoryError("the plan is too large to find routes in; simplify it")
-    return memory
 
 
 cdef inline Vec unit(Vec way) noexcept:
@@ -94,15 +89,16 @@ cdef bint narrow(Beam* beam, Vec a, Vec b, double slack) noexcept:
 @cython.internal
 cdef class Sweep:
     cdef Mesh mesh
-    cdef WayMap ways
+    cdef PathMap paths
     cdef int zone
-    cdef double berth
+    cdef double margin
     cdef Vertex* vertices
     cdef Beam* beams
-    cdef Task* heap
-    cdef int32_t* found     # the triangles at a seed or a corner
+    cdef QueueItem* heap
+    cdef int32_t* found     # the triangles at a goal or a corner
     cdef int32_t* stamps    # for each triangle, the last search that found it
-    cdef int32_t stamp, node_count, beam_count, beam_room, task_count, task_room
+    cdef int32_t stamp, node_count, beam_count, task_count
+    cdef Py_ssize_t beam_room, task_room
 
     def __dealloc__(self):
         free(self.vertices)
@@ -113,19 +109,16 @@ cdef class Sweep:
 
     cdef int push(self, double cost, int32_t item) except -1:
         cdef int32_t at = self.task_count
-        if at == self.task_room:
-            self.heap = <Task*>resized(self.heap, 2 * at + 256, sizeof(Task))
-            self.task_room = 2 * at + 256
+        grow(&self.heap, &self.task_room, at + 1, sizeof(QueueItem))
         self.task_count += 1
         while at and self.heap[(at - 1) // 2].cost > cost:
             self.heap[at] = self.heap[(at - 1) // 2]
             at = (at - 1) // 2
-        self.heap[at] = Task(cost, item)
-        return 0
+        self.heap[at] = QueueItem(cost, item)
 
-    cdef Task pop(self) noexcept:
+    cdef QueueItem pop(self) noexcept:
         self.task_count -= 1
-        cdef Task top = self.heap[0], last = self.heap[self.task_count]
+        cdef QueueItem top = self.heap[0], last = self.heap[self.task_count]
         cdef int32_t at = 0, child = 1
         while child < self.task_count:
             if child + 1 < self.task_count and self.heap[child + 1].cost < self.heap[child].cost:
@@ -138,9 +131,9 @@ cdef class Sweep:
         return top
 
     cdef int32_t add(self, Beam beam) except -1:
-        if self.beam_count == self.beam_room:
-            self.beams = <Beam*>resized(self.beams, 2 * self.beam_room + 256, sizeof(Beam))
-            self.beam_room = 2 * self.beam_room + 256
+        if self.beam_count >= INT32_MAX // 4:
+            raise MemoryError("the plan is too large to find routes in; simplify it")
+        grow(&self.beams, &self.beam_room, self.beam_count + 1, sizeof(Beam))
         self.beams[self.beam_count] = beam
         self.beam_count += 1
         return self.beam_count - 1
@@ -173,11 +166,10 @@ cdef class Sweep:
             else:
                 cost = window.cost + gap_to_segment(window.root, part.a, part.b)
                 if beam.source < 0 and cost - window.cost <= slack / 2:
-                    continue  # the root is on this edge, so the neighbour has a seed of its own
+                    continue  # the root is on this edge, so the neighbour has a goal of its own
             part.triangle, part.source = here.across[k], beam.triangle
             self.push(cost, self.add(part))
         self.beams[number].kept = lights
-        return 0
 
     cdef bint is_beaten(self, const Beam* beam, int32_t triangle, double least) noexcept:
         """Whether a corner of a triangle at the beam's edge is better for all of the lit part."""
@@ -219,8 +211,8 @@ cdef class Sweep:
                     count += 1
         return count
 
-    cdef int sow(self, Window window, Vec end) except -1:
-        """Start a seed in each triangle that it touches. `end` is its root, unless it is a line."""
+    cdef int add_goal(self, Window window, Vec end) except -1:
+        """Start a goal in each triangle that it touches. `end` is its root, unless it is a line."""
         cdef Beam beam = Beam(window, end, end, locate(self.mesh, end), -1, False)
         cdef int32_t k
         if beam.triangle < 0:
@@ -232,16 +224,15 @@ cdef class Sweep:
                 or cut(&beam.window, &self.mesh.triangles[beam.triangle], self.mesh.slack)
             ):
                 self.enter(self.add(beam))
-        return 0
 
     cdef int settle(self, int32_t vertex) except -1:
-        """If ways bend round the vertex, light the shadow behind it."""
+        """If paths bend round the vertex, light the shadow behind it."""
         cdef Beam beam = self.beams[self.vertices[vertex].beam]
         cdef const Triangle* here
         cdef Vec at = self.mesh.triangles[beam.triangle].corner[self.slot(beam.triangle, vertex)]
         cdef Vec a, b, first = vec(0, 0), last = first
         cdef int32_t k, slot, count = self.gather(beam.triangle, at, at, False)
-        cdef double berth = self.berth
+        cdef double margin = self.margin
         self.vertices[vertex].settled = True
         for k in range(count):
             here, slot = &self.mesh.triangles[self.found[k]], self.slot(self.found[k], vertex)
@@ -251,8 +242,8 @@ cdef class Sweep:
                     first = unit(minus(a, at))
                 if self.mesh.triangles[here.across[after(after(slot))]].zone != self.zone:
                     last = unit(minus(b, at))
-                if berth > 0:
-                    berth = min(berth, gap_to_segment(at, a, b) / 2)
+                if margin > 0:
+                    margin = min(margin, gap_to_segment(at, a, b) / 2)
         if cross(first, last) >= 0:  # the zone spans half a turn at most
             return 0
         a, b = minus(last, first), vec(first.x + last.x, first.y + last.y)
@@ -262,14 +253,14 @@ cdef class Sweep:
             ray = vec(-beam.window.left.y, beam.window.left.x)
         if self.vertices[vertex].cost - beam.window.cost <= self.mesh.slack:
             if self.zone != FREE:
-                return 0  # the seeds of the band have their own corners
+                return 0  # the goals of the band have their own corners
             a = b = vec(0, 0)
         else:
             a, b = (ray, inward) if cross(ray, inward) > 0 else (inward, ray)
 
-        cdef Node* nodes = self.ways.nodes
+        cdef Node* nodes = self.paths.nodes
         cdef Node onward = heading(nodes, &beam.window, at)
-        cdef Vec bend = vec(at.x - berth * inward.x, at.y - berth * inward.y)
+        cdef Vec bend = vec(at.x - margin * inward.x, at.y - margin * inward.y)
         if beam.window.strip:
             nodes[self.node_count], beam.window.node = onward, self.node_count
             self.node_count += 1
@@ -281,7 +272,6 @@ cdef class Sweep:
         for k in range(count):
             beam.triangle = self.found[k]
             self.enter(self.add(beam))
-        return 0
 
     cdef inline int32_t slot(self, int32_t triangle, int32_t vertex) noexcept:
         cdef int32_t k
@@ -291,7 +281,7 @@ cdef class Sweep:
         return -1
 
     cdef int run(self) except -1:
-        cdef Task task
+        cdef QueueItem task
         cdef Beam* beam
         while self.task_count:
             task = self.pop()
@@ -303,25 +293,23 @@ cdef class Sweep:
             if not (self.is_beaten(beam, beam.triangle, task.cost)
                     or self.is_beaten(beam, beam.source, task.cost)):
                 self.enter(task.item)
-        return 0
 
     cdef int file_windows(self) except -1:
         cdef int32_t k, count = self.mesh.count
-        cdef int32_t* first = <int32_t*>resized(NULL, count + 1, sizeof(int32_t))
-        self.ways.first = first
-        for k in range(count + 1):
-            first[k] = 0
+        cdef int32_t* first = <int32_t*>zeros(count + 1, sizeof(int32_t))
+        self.paths.first = first
         for k in range(self.beam_count):
             first[self.beams[k].triangle] += self.beams[k].kept
         for k in range(count):
             first[k + 1] += first[k]
-        self.ways.windows = <Window*>resized(NULL, first[count], sizeof(Window))
+        self.paths.windows = <Window*>zeros(first[count], sizeof(Window))
         for k in range(self.beam_count - 1, -1, -1):
             if self.beams[k].kept:
                 first[self.beams[k].triangle] -= 1
-                self.ways.windows[first[self.beams[k].triangle]] = self.beams[k].window
-        self.ways.nodes = <Node*>resized(self.ways.nodes, self.node_count, sizeof(Node))
-        return 0
+                self.paths.windows[first[self.beams[k].triangle]] = self.beams[k].window
+        cdef void* trimmed = realloc(self.paths.nodes, (self.node_count + 1) * sizeof(Node))
+        if trimmed != NULL:
+            self.paths.nodes = <Node*>trimmed
 
 
 cdef bint segments_meet(Vec a, Vec b, Vec c, Vec d, double slack) noexcept:
@@ -355,7 +343,7 @@ cdef bint cut(Window* strip, const Triangle* triangle, double slack) noexcept:
 
 
 @cython.final
-cdef class WayMap:
+cdef class PathMap:
     """The windows of a Route, which builds them and answers the questions."""
 
     def __dealloc__(self):
@@ -364,33 +352,31 @@ cdef class WayMap:
         free(self.first)
 
 
-cdef WayMap spread(Mesh mesh, int zone, const double[:, ::1] nodes, const double[:, ::1] points,
-                   const double[:, ::1] lines, double berth):
-    cdef WayMap ways = WayMap.__new__(WayMap)
+cdef PathMap map_paths(Mesh mesh, int zone, const double[:, ::1] nodes, const double[:, ::1] points,
+                       const double[:, ::1] lines, double margin):
+    cdef PathMap paths = PathMap.__new__(PathMap)
     cdef Sweep sweep = Sweep.__new__(Sweep)
     cdef int32_t k
     cdef Vec a, b
-    sweep.mesh, sweep.ways, sweep.zone, sweep.berth = mesh, ways, zone, berth
-    sweep.vertices = <Vertex*>resized(NULL, mesh.vertex_count, sizeof(Vertex))
-    sweep.found = <int32_t*>resized(NULL, mesh.count, sizeof(int32_t))
-    sweep.stamps = <int32_t*>resized(NULL, mesh.count, sizeof(int32_t))
-    ways.nodes = <Node*>resized(NULL, nodes.shape[0] + 2 * mesh.vertex_count, sizeof(Node))
-    ways.slack, sweep.node_count = mesh.slack, nodes.shape[0]
+    sweep.mesh, sweep.paths, sweep.zone, sweep.margin = mesh, paths, zone, margin
+    sweep.vertices = <Vertex*>zeros(mesh.vertex_count, sizeof(Vertex))
+    sweep.found = <int32_t*>zeros(mesh.count, sizeof(int32_t))
+    sweep.stamps = <int32_t*>zeros(mesh.count, sizeof(int32_t))
+    paths.nodes = <Node*>zeros(nodes.shape[0] + 2 * mesh.vertex_count, sizeof(Node))
+    paths.slack, sweep.node_count = mesh.slack, nodes.shape[0]
     for k in range(mesh.vertex_count):
         sweep.vertices[k] = Vertex(INFINITY, -1, False)
-    for k in range(mesh.count):
-        sweep.stamps[k] = 0
     for k in range(nodes.shape[0]):
-        ways.nodes[k] = Node(vec(nodes[k, 0], nodes[k, 1]), nodes[k, 2], <int32_t>nodes[k, 3],
-                             nodes[k, 3] >= 0)
+        paths.nodes[k] = Node(vec(nodes[k, 0], nodes[k, 1]), nodes[k, 2], <int32_t>nodes[k, 3],
+                              nodes[k, 3] >= 0)
     for k in range(points.shape[0]):
         a = vec(points[k, 0], points[k, 1])
-        sweep.sow(Window(a, vec(points[k, 2], points[k, 3]), vec(points[k, 4], points[k, 5]),
-                         points[k, 6], <int32_t>points[k, 7], False), a)
+        sweep.add_goal(Window(a, vec(points[k, 2], points[k, 3]), vec(points[k, 4], points[k, 5]),
+                              points[k, 6], <int32_t>points[k, 7], False), a)
     for k in range(lines.shape[0]):
         a, b = vec(lines[k, 0], lines[k, 1]), vec(lines[k, 2], lines[k, 3])
-        sweep.sow(Window(a, vec(0, apart(a, b)), unit(minus(b, a)), lines[k, 4],
-                         <int32_t>lines[k, 5], True), b)
+        sweep.add_goal(Window(a, vec(0, apart(a, b)), unit(minus(b, a)), lines[k, 4],
+                              <int32_t>lines[k, 5], True), b)
     sweep.run()
     sweep.file_windows()
-    return ways
+    return paths

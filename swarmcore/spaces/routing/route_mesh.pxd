@@ -35,6 +35,7 @@ cdef class Mesh:
 # `points` are distinct. An edge is two of their numbers and the bit that it toggles; none cross.
 cdef Mesh triangulate(const double[:, ::1] points, const int32_t[:, ::1] edges, double cell,
                       double slack)
+cdef void* zeros(Py_ssize_t count, size_t size) except NULL  # as calloc(), but it raises
 cdef double gap_to_segment(Vec point, Vec a, Vec b) noexcept nogil
 
 
@@ -45,7 +46,7 @@ cdef inline int after(int k) noexcept nogil:
 cdef inline int32_t walk(const Triangle* triangles, int32_t at, Vec point) noexcept nogil:
     """Cross edges towards the point, up to the triangle that holds it."""
     cdef const Triangle* here
-    cdef uint32_t dice = 1
+    cdef uint32_t state = 1
     cdef int k
     while True:
         here = &triangles[at]
@@ -58,8 +59,8 @@ cdef inline int32_t walk(const Triangle* triangles, int32_t at, Vec point) noexc
         else:
             return at
         # Always taking the first of two edges could go round in circles.
-        dice = dice * 1664525u + 1013904223u
-        if dice >> 30 == 0 and k < 2:
+        state = state * 1664525u + 1013904223u
+        if state >> 30 == 0 and k < 2:
             if side(here.corner[2], here.corner[0], point) < 0:
                 k = 2
             elif side(here.corner[1], here.corner[2], point) < 0:

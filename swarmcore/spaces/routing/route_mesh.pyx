@@ -11,7 +11,6 @@ that a walk from the grid's hint to a point never meets a dead end.
 
 cimport cython
 from libc.math cimport fabs, sqrt
-from libc.stdint cimport int32_t
 from libc.stdlib cimport calloc, free
 
 from swarmcore.spaces.continuous.wall cimport Vec, cross, dot, minus, side, vec
@@ -63,7 +62,7 @@ ctypedef struct Edge:
 
 @cython.final
 @cython.internal
-cdef class Builder:
+cdef class Triangulator:
     cdef Mesh mesh
     cdef Vec* points
     cdef Edge* edges
@@ -120,7 +119,6 @@ cdef class Builder:
                                                  self.start(back(edge)), self.start(back(twin))):
                 self.flip(edge)
                 self.doubtful += (onward(edge), back(edge), onward(twin), back(twin))
-        return 0
 
     cdef int add_point(self, int32_t point) except -1:
         cdef int32_t old = walk(self.mesh.triangles, self.mesh.count - 1, self.points[point])
@@ -198,7 +196,6 @@ cdef class Builder:
                 if other >= 0 and triangles[other].zone < 0:
                     triangles[other].zone = triangles[at].zone ^ self.edges[3 * at + k].toggles
                     reached.append(other)
-        return 0
 
 
 cdef int32_t search_beside(const Triangle* triangles, int32_t at, int32_t before, Vec point,
@@ -238,7 +235,7 @@ cdef class Mesh:
 cdef Mesh triangulate(const double[:, ::1] points, const int32_t[:, ::1] edges, double cell,
                       double slack):
     cdef Mesh mesh = Mesh.__new__(Mesh)
-    cdef Builder builder = Builder.__new__(Builder)
+    cdef Triangulator builder = Triangulator.__new__(Triangulator)
     cdef int32_t k, at, row, column, count = points.shape[0] + 3
     cdef Vec low = vec(points[0, 0], points[0, 1]), high = low
     mesh.triangles = <Triangle*>zeros(2 * count, sizeof(Triangle))

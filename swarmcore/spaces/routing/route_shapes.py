@@ -1,36 +1,31 @@
-"""The shapes behind routes: the zones of a space, and the seeds of a target."""
-
-from __future__ import annotations
+"""The shapes behind routes: the zones of a space, and the goals of a target."""
 
 import math
 from collections.abc import Callable
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import shapely
+from numpy.typing import NDArray
+from shapely.geometry.base import BaseGeometry
 
 from swarmcore.kernel.errors import InputError
 from swarmcore.spaces.continuous.floor_plan import checked_polygons
-from swarmcore.spaces.continuous.obstacles import Circle
+from swarmcore.spaces.continuous.obstacles import Circle, ring_edges
+from swarmcore.spaces.continuous.space import ContinuousSpace
 
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
-    from shapely.geometry.base import BaseGeometry
-
-    from swarmcore.spaces.continuous.space import ContinuousSpace
-
-Rows: TypeAlias = "NDArray[np.float64]"
+Rows: TypeAlias = NDArray[np.float64]
 Point: TypeAlias = tuple[float, float]
 
-CHORDS = 4  # to a quarter turn round a corner; they cut 2% off the clearance, at worst 5%
-SURE = 0.94  # the share of the clearance that is certainly kept
-INSET = 0.1  # how far inside an area ways end, as a share of the clearance
+CHORDS = 4  # in a quarter turn round a corner; they cut 2% off the clearance, at worst 5%
+SAFE = 0.94  # the share of the clearance that is certainly kept
+INSET = 0.1  # how far inside an area paths end, as a share of the clearance
 MAX_CELLS = 2**21  # of the grid that locates a point
 MAX_SAMPLES = 20_000  # along the parts of a target that lie near walls
 
 
-class Ground:
+class ZoneAreas:
     """The walkable area of a space, and the free zone in it where a body's centre has room."""
 
     def __init__(self, space: ContinuousSpace, clearance: float) -> None:
@@ -54,7 +49,7 @@ class Ground:
             area = area - shapely.union_all([self._disc(c, outer=False) for c in circles])
             free = free - shapely.union_all([self._disc(c, outer=True) for c in circles])
         self.walkable = shapely.MultiPolygon(list(_polygons(area)))
-        # A speck of room among furniture would trap whoever is pushed near it.
+        # A tiny free area among obstacles would trap whoever is pushed near it, so drop those.
         parts = _polygons(free)
         sizes = shapely.area(parts)
         large = sizes >= min(4 * self.clearance**2, sizes.max(initial=0))
@@ -76,19 +71,15 @@ class Ground:
         unique, numbers = np.unique(ends[:, 0] + 1j * ends[:, 1], return_inverse=True)
         points = np.column_stack([unique.real, unique.imag])
         order = _insertion_order(points)
-        edges = np.column_stack(
-            [
-                np.argsort(order)[numbers[: -len(self.frame)]].reshape(-1, 2),
-                np.repeat([1, 2], [len(walls), len(rim)]),
-            ]
-        )
+        pairs = np.argsort(order)[numbers[: -len(self.frame)]].reshape(-1, 2)
+        edges = np.column_stack([pairs, np.repeat([1, 2], [len(walls), len(rim)])])
         cells = min(MAX_CELLS, 4096 + 1024 * len(points))
         cell = max(self.clearance, math.sqrt(math.prod(self.size) / cells), max(self.size) / cells)
         return points[order], np.ascontiguousarray(edges, dtype=np.int32), cell
 
 
-class Seeds:
-    """Where ways end, as rows for the search that spreads them."""
+class Goals:
+    """Where paths end, as the rows that map_paths() takes."""
 
     def __init__(self, area: BaseGeometry | None = None) -> None:
         """Start with the outline of an area: its edges, and a wedge at each convex corner."""
@@ -97,7 +88,7 @@ class Seeds:
         self.lines: list[Any] = []
         if area is None:
             return
-        edges, rings = _ring_edges(area)
+        edges, rings = ring_edges(shapely.orient_polygons(_polygons(area)))
         way = edges[:, 2:] - edges[:, :2]
         outward = way[:, ::-1] * (1, -1) / np.hypot(*way.T)[:, None]
         previous = np.arange(len(edges)) - 1
@@ -109,18 +100,18 @@ class Seeds:
         self.points += [(*corner, 0, node) for node, corner in enumerate(corners, 1)]
         self.lines += [(*edge, 0, 0) for edge in edges[:, [2, 3, 0, 1]].tolist()]
 
-    def add_end(self, way_out: list[Point], sure: float) -> None:
-        """Add an end, given its way to the free zone, which is just itself if it lies there."""
+    def add_end(self, path_out: list[Point], safe: float) -> None:
+        """Add an end, given its path to the free zone, which is just itself if it lies there."""
         length = 0.0
-        self.nodes.append((*way_out[0], 0, -1))
-        for a, b in pairwise(way_out):
+        self.nodes.append((*path_out[0], 0, -1))
+        for a, b in pairwise(path_out):
             length += math.dist(a, b)
-            if length > sure or len(way_out) > 2:  # or else whoever sees b also sees a
+            if length > safe or len(path_out) > 2:  # or else whoever sees b also sees a
                 self.nodes.append((*b, length, len(self.nodes) - 1))
-        self.points.append((*way_out[-1], 0, 0, 0, 0, length, len(self.nodes) - 1))
+        self.points.append((*path_out[-1], 0, 0, 0, 0, length, len(self.nodes) - 1))
 
     def add_stretch(self, first: list[Point], last: list[Point]) -> None:
-        """Add all the ends between two whose ways out are short, straight and alike."""
+        """Add all the ends between two whose paths out are short, straight and alike."""
         (x, y), start = first
         self.nodes.append((x - start[0], y - start[1], 0, -1))
         for a, b in (start, last[1]), (last[1], start):
@@ -134,58 +125,58 @@ class Seeds:
         )
 
 
-def area_seeds(
-    ground: Ground, target: BaseGeometry, way_out: Callable[[Point], list[Point]]
-) -> Seeds:
-    """The seeds of an area. `way_out` leads from a point to the free zone, or is empty."""
-    parts = _polygons(target & ground.walkable)
+def area_goals(
+    zones: ZoneAreas, target: BaseGeometry, path_out: Callable[[Point], list[Point]]
+) -> Goals:
+    """The goals of an area. `path_out` leads from a point to the free zone, or is empty."""
+    parts = _polygons(target & zones.walkable)
     if len(parts) == 0:
         raise InputError(
             f"the target, {describe(target)}, is wholly outside the walkable area; "
             "move it so that they overlap"
         )
-    inner = shapely.union_all([_inset(part, INSET * ground.clearance) for part in parts])
-    core = shapely.MultiPolygon(list(_polygons(inner & ground.free)))
-    seeds, sure = Seeds(core), SURE * ground.clearance
+    inner = shapely.union_all([_inset(part, INSET * zones.clearance) for part in parts])
+    core = shapely.MultiPolygon(list(_polygons(inner & zones.free)))
+    goals, safe = Goals(core), SAFE * zones.clearance
 
     # The rest is near walls. Each sample of its outline is reached from the nearest free point.
-    spacing = max(ground.clearance / 2, inner.length / MAX_SAMPLES)
+    spacing = max(zones.clearance / 2, inner.length / MAX_SAMPLES)
     rim = shapely.segmentize(inner.boundary, spacing)
-    ways = [way_out((x, y)) for x, y in shapely.get_coordinates(rim).tolist()]
-    ways = [way for way in ways if len(way) > 1]
-    if not ways:
-        return seeds
-    doors = shapely.points([way[-1] for way in ways])
-    depths = np.array([math.dist(way[0], way[-1]) for way in ways])
-    needless = shapely.dwithin(core, doors, 4 * ground.slack) | (
-        (depths < ground.clearance) & (shapely.distance(inner, doors) < depths - spacing)
+    paths = [path_out((x, y)) for x, y in shapely.get_coordinates(rim).tolist()]
+    paths = [way for way in paths if len(way) > 1]
+    if not paths:
+        return goals
+    doors = shapely.points([way[-1] for way in paths])
+    depths = np.array([math.dist(way[0], way[-1]) for way in paths])
+    needless = shapely.dwithin(core, doors, 4 * zones.slack) | (
+        (depths < zones.clearance) & (shapely.distance(inner, doors) < depths - spacing)
     )
     runs: list[list[list[Point]]] = []
-    for way, skip in zip(ways, needless, strict=True):
+    for way, skip in zip(paths, needless, strict=True):
         if skip:
             continue
-        if runs and _continues(runs[-1], way, spacing, ground):
+        if runs and _continues(runs[-1], way, spacing, zones):
             runs[-1].append(way)
         else:
             runs.append([way])
     for run in runs:
-        seeds.add_end(run[0], sure)
+        goals.add_end(run[0], safe)
         if len(run) > 1:
-            seeds.add_end(run[-1], sure)
-            seeds.add_stretch(run[0], run[-1])
-    return seeds
+            goals.add_end(run[-1], safe)
+            goals.add_stretch(run[0], run[-1])
+    return goals
 
 
-def _continues(run: list[list[Point]], way: list[Point], spacing: float, ground: Ground) -> bool:
-    """Whether a way out is the next of a row of equal ones along one wall."""
-    if len(way) != 2 or len(run[0]) != 2 or math.dist(*way) > SURE * ground.clearance:
+def _continues(run: list[list[Point]], way: list[Point], spacing: float, zones: ZoneAreas) -> bool:
+    """Whether a path out is the next of a row of equal ones along one wall."""
+    if len(way) != 2 or len(run[0]) != 2 or math.dist(*way) > SAFE * zones.clearance:
         return False
     end, door, first_end, first_door = (complex(*point) for point in (*way, *run[0]))
     offset = end - door
     return (
-        0 < math.dist(way[0], run[-1][0]) < 1.01 * min(spacing, ground.clearance)
-        and abs(offset - (first_end - first_door)) < ground.slack
-        and abs(((door - first_door) * offset.conjugate()).real) < ground.slack * abs(offset)
+        0 < math.dist(way[0], run[-1][0]) < 1.01 * min(spacing, zones.clearance)
+        and abs(offset - (first_end - first_door)) < zones.slack
+        and abs(((door - first_door) * offset.conjugate()).real) < zones.slack * abs(offset)
         and abs(door - first_door) > math.dist(run[-1][1], run[0][1])
     )
 
@@ -210,14 +201,7 @@ def describe(target: Point | BaseGeometry) -> str:
 
 def edges_of(area: BaseGeometry) -> Rows:
     """Rows of tail and head, with the area on their left."""
-    return _ring_edges(area)[0]
-
-
-def _ring_edges(area: BaseGeometry) -> tuple[Rows, NDArray[np.intp]]:
-    rings = shapely.get_rings(shapely.orient_polygons(_polygons(area)))
-    points, ring = shapely.get_coordinates(rings, return_index=True)
-    real = (ring[:-1] == ring[1:]) & (points[:-1] != points[1:]).any(axis=1)
-    return np.hstack([points[:-1], points[1:]])[real], ring[1:][real]
+    return ring_edges(shapely.orient_polygons(_polygons(area)))[0]
 
 
 def _polygons(shape: BaseGeometry | None) -> NDArray[np.object_]:
@@ -227,7 +211,7 @@ def _polygons(shape: BaseGeometry | None) -> NDArray[np.object_]:
 
 
 def _insertion_order(points: Rows) -> NDArray[np.intp]:
-    """Scattered rounds of growing size, each in a snake: few flips, and short walks between."""
+    """Random rounds of growing size, each sorted in a zigzag, so that inserting is cheap."""
     count = len(points)
     rounds = np.log2(np.random.default_rng(0).permutation(count) + 1).astype(int) // 2
     height = (points[:, 1] - points[:, 1].min()) / np.ptp(points[:, 1])

@@ -1,7 +1,7 @@
-"""Shortest ways round walls for a body of some radius, found once for each target.
+"""Shortest paths round walls for a body of some radius, found once for each target.
 
 The walkable area is split into the free zone, where the body's centre has room, and the band
-along the walls. A Route is a map of the shortest ways through the free zone (see route_map).
+along the walls. A Route is a map of the shortest paths through the free zone (see route_map).
 A second map, which all routes share, leads from the band to the nearest free point.
 
 One fact saves nearly every test of sight. No wall is within the clearance of a leg in the free
@@ -12,35 +12,35 @@ straight to a target in the band. Only deeper in, as in the corner of a room, ar
 """
 
 cimport cython
-from cpython.float cimport PyFloat_AsDouble
-from libc.math cimport INFINITY, NAN
-from libc.stdint cimport int32_t
-from libc.stdlib cimport free, malloc
+from libc.math cimport INFINITY
+from libc.stdlib cimport free
 
-from swarmcore.spaces.box cimport read_point
-from swarmcore.spaces.continuous.space cimport ContinuousSpace
+from swarmcore.spaces.box cimport read_length, read_point
 from swarmcore.spaces.continuous.wall cimport Vec, side, vec
 from swarmcore.spaces.routing.route_map cimport (
-    Node, WayMap, Window, apart, look_up, spread, window_at,
+    Node, PathMap, Window, apart, look_up, map_paths, window_at,
 )
-from swarmcore.spaces.routing.route_mesh cimport BAND, FREE, Mesh, locate, triangulate
+from swarmcore.spaces.routing.route_mesh cimport BAND, FREE, Mesh, locate, triangulate, zeros
 
 from reprlib import repr as brief
 
+import numpy as np
+
+from swarmcore.kernel.arguments import array_of
 from swarmcore.kernel.errors import InputError, StateError
 from swarmcore.spaces.continuous.floor_plan import read_plan, walkable_area
 
 cdef double NEAR = 0.45   # a bend within this share of the clearance counts as passed
-cdef double BERTH = 0.1   # the share of it kept from corners in gaps too narrow for the body
+cdef double MARGIN = 0.1   # the share of it kept from corners in gaps too narrow for the body
 cdef int KEPT_POINTS = 64
 cdef int KEPT_AREAS = 256
 
 
-# How a way begins.
+# How a path begins.
 ctypedef struct Start:
     Node node       # the first on the route's own map
     Vec door        # the nearest free point
-    bint detour     # `node` is out of sight, so the way is by `escape` and `door`
+    bint detour     # `node` is out of sight, so the path is by `escape` and `door`
     Node escape
 
 
@@ -50,14 +50,14 @@ cdef bint sees(ContinuousSpace space, Vec a, Vec b) noexcept nogil:
     return space.sees(start, offset)
 
 
-cdef bint skip_ahead(ContinuousSpace space, WayMap ways, Vec point, Node* node) noexcept nogil:
+cdef bint skip_ahead(ContinuousSpace space, PathMap paths, Vec point, Node* node) noexcept nogil:
     """Move on to the last later node that is in sight, if there is one."""
     cdef int32_t later = node.next
     cdef bint found = False
     while later >= 0:
-        if sees(space, point, ways.nodes[later].at):
-            node[0], found = ways.nodes[later], True
-        later = ways.nodes[later].next
+        if sees(space, point, paths.nodes[later].at):
+            node[0], found = paths.nodes[later], True
+        later = paths.nodes[later].next
     return found
 
 
@@ -97,8 +97,8 @@ cdef bint begin_in_band(Route route, int32_t triangle, Vec point, Start* start) 
         start.node = Node(point, 0, -1, False)
         return True
     # In a gap, neighbouring points can be nearest to opposite ends of it.
-    if apart(point, route.nook) < 2 * route.sure and sees(route.space, point, route.nook):
-        start.node = Node(route.nook, 0, -1, False)
+    if apart(point, route.wall_goal) < 2 * route.safe and sees(route.space, point, route.wall_goal):
+        start.node = Node(route.wall_goal, 0, -1, False)
         return True
     if not look_up(route.escapes, triangle, point, &start.escape):
         return False
@@ -110,14 +110,14 @@ cdef bint begin_in_band(Route route, int32_t triangle, Vec point, Start* start) 
         start.node = door
     else:
         triangle = route.mesh.beside(locate(route.mesh, door.at), door.at, FREE)
-        if triangle < 0 or not look_up(route.ways, triangle, door.at, &start.node):
+        if triangle < 0 or not look_up(route.paths, triangle, door.at, &start.node):
             return False
-    cdef bint deep = start.escape.next >= 0 or apart(point, door.at) > route.sure
-    # Whoever is already in the gap that leads to the target must not be called back out of it.
+    cdef bint deep = start.escape.next >= 0 or apart(point, door.at) > route.safe
+    # An agent already in a narrow gap that leads to the target must not be sent back out of it.
     cdef Node gap = start.node
-    while deep and not gap.tight and gap.next >= 0 and start.node.rest - gap.rest < 2 * route.sure:
-        gap = route.ways.nodes[gap.next]
-    if gap.tight and skip_ahead(route.space, route.ways, point, &gap):
+    while deep and not gap.tight and gap.next >= 0 and start.node.rest - gap.rest < 2 * route.safe:
+        gap = route.paths.nodes[gap.next]
+    if gap.tight and skip_ahead(route.space, route.paths, point, &gap):
         start.node = gap
     elif deep:
         start.detour = start.escape.next >= 0 or not sees(route.space, point, start.node.at)
@@ -125,7 +125,7 @@ cdef bint begin_in_band(Route route, int32_t triangle, Vec point, Start* start) 
 
 
 cdef inline bint begin(Route route, Vec point, Start* start) noexcept nogil:
-    """False if there is no way from the point."""
+    """False if there is no path from the point."""
     cdef double x = (point.x - route.mesh.low.x) * route.mesh.scale - 0.5
     cdef double y = (point.y - route.mesh.low.y) * route.mesh.scale - 0.5
     cdef int32_t node
@@ -133,7 +133,7 @@ cdef inline bint begin(Route route, Vec point, Start* start) noexcept nogil:
     if route.squares != NULL and 0 <= x < route.mesh.columns and 0 <= y < route.mesh.rows:
         node = route.squares[<int32_t>y * route.mesh.columns + <int32_t>x]
         if node >= 0:
-            start.node = route.ways.nodes[node]
+            start.node = route.paths.nodes[node]
             return True
     cdef int32_t triangle = locate(route.mesh, point)
     if triangle < 0 or route.mesh.triangles[triangle].zone != FREE:
@@ -141,27 +141,25 @@ cdef inline bint begin(Route route, Vec point, Start* start) noexcept nogil:
     if has_arrived(route, point):
         start.node = Node(point, 0, -1, False)
         return True
-    return look_up(route.ways, triangle, point, &start.node)
+    return look_up(route.paths, triangle, point, &start.node)
 
 
 cdef int fill_squares(Route route) except -1:
     """Note the squares between the mesh's hints whose four corners all head for one node.
 
-    They answer without a search. No wall fits between ways that are so close together.
+    They answer without a search. No wall fits between paths that are so close together.
     """
     cdef Mesh mesh = route.mesh
     cdef int32_t k, count = mesh.columns * mesh.rows, above = mesh.columns
     cdef double cell = 1 / mesh.scale
     cdef const Window* window
     cdef Vec at
-    if cell > 1.25 * route.sure:
+    if cell > 1.25 * route.safe:
         return 0
-    cdef int32_t* nodes = <int32_t*>malloc(count * sizeof(int32_t))
-    if nodes == NULL:
-        raise MemoryError("the plan is too large to find routes in; simplify it")
+    cdef int32_t* nodes = <int32_t*>zeros(count, sizeof(int32_t))
     for k in range(count):
         at = vec(mesh.low.x + (k % above + 0.5) * cell, mesh.low.y + (k // above + 0.5) * cell)
-        window = window_at(route.ways, mesh.hints[k], at)
+        window = window_at(route.paths, mesh.hints[k], at)
         nodes[k] = -1 if window == NULL or window.strip or (
             route.low.x - cell <= at.x <= route.high.x + cell
             and route.low.y - cell <= at.y <= route.high.y + cell
@@ -172,13 +170,12 @@ cdef int fill_squares(Route route) except -1:
         ):
             nodes[k] = -1
     route.squares = nodes
-    return 0
 
 
-cdef list chain(WayMap ways, Node node):
+cdef list chain(PathMap paths, Node node):
     points = [(node.at.x, node.at.y)]
     while node.next >= 0:
-        node = ways.nodes[node.next]
+        node = paths.nodes[node.next]
         points.append((node.at.x, node.at.y))
     return points
 
@@ -193,7 +190,7 @@ cdef Vec read(ContinuousSpace space, point) except *:
 
 @cython.final
 cdef class Route:
-    """The shortest ways to one target, from everywhere. Get one from `Router.to`."""
+    """The shortest paths to one target, from everywhere. Get one from `Router.to`."""
 
     def __init__(self):
         raise StateError("a route cannot be made directly; get one from Router.to(target)")
@@ -202,7 +199,7 @@ cdef class Route:
         free(self.squares)
 
     def length(self, point):
-        """The length of path(point); infinite if there is no way, or the point is not walkable."""
+        """The length of path(point); infinite if there is no path, or the point is not walkable."""
         cdef Vec at = read(self.space, point)
         cdef Steer steer
         self.steer(at.x, at.y, &steer)
@@ -210,13 +207,8 @@ cdef class Route:
 
     def lengths(self, points):
         """An array of length(point) for rows of x and y."""
-        import numpy as np
-
         read(self.space, (0, 0))
-        try:
-            rows = np.ascontiguousarray(points, dtype=float)
-        except (TypeError, ValueError, OverflowError):
-            rows = np.empty(1)
+        rows = array_of(points, float)
         if rows.shape == (0,):
             return np.empty(0)
         if rows.shape[1:] != (2,) or not np.isfinite(rows).all():
@@ -225,7 +217,7 @@ cdef class Route:
                 "write them as [(1, 2), (3, 4)]"
             )
         result = np.empty(len(rows))
-        cdef const double[:, ::1] at = rows
+        cdef const double[:, ::1] at = np.ascontiguousarray(rows)
         cdef double[::1] out = result
         cdef Steer steer
         cdef Py_ssize_t k
@@ -236,15 +228,13 @@ cdef class Route:
         return result
 
     def path(self, point):
-        """The point, the bends and the end of the shortest way, as at least 2 rows of x and y."""
-        import numpy as np
-
+        """The point, the bends and the end of the shortest path, as at least 2 rows of x and y."""
         cdef Vec at = read(self.space, point)
         cdef Start start
         if self.mesh is None or not begin(self, at, &start):
-            raise no_way(self, at)
+            raise no_path(self, at)
         points = chain(self.escapes, start.escape) if start.detour else []
-        return np.array([(at.x, at.y), *points, *chain(self.ways, start.node)])
+        return np.array([(at.x, at.y), *points, *chain(self.paths, start.node)])
 
     def next_point(self, point):
         """Where to head from the point: the first bend that is not right beside it, or the end."""
@@ -252,7 +242,7 @@ cdef class Route:
         cdef Steer steer
         self.steer(at.x, at.y, &steer)
         if steer.remaining == INFINITY:
-            raise no_way(self, at)
+            raise no_path(self, at)
         return steer.x, steer.y
 
     cdef void steer(self, double x, double y, Steer* out) noexcept nogil:
@@ -269,18 +259,18 @@ cdef class Route:
             skip_ahead(self.space, self.escapes, point, &start.escape)
             out[0] = Steer(start.escape.at.x, start.escape.at.y, remaining, False)
             return
-        while distance < self.sure and node.next >= 0 and (
-            apart(start.door, node.at) < NEAR * self.sure
+        while distance < self.safe and node.next >= 0 and (
+            apart(start.door, node.at) < NEAR * self.safe
         ):
             if node.tight:
-                skip_ahead(self.space, self.ways, point, &node)
+                skip_ahead(self.space, self.paths, point, &node)
                 break
-            node = self.ways.nodes[node.next]
+            node = self.paths.nodes[node.next]
             distance = apart(point, node.at)
         out[0] = Steer(node.at.x, node.at.y, remaining, node.next < 0)
 
 
-cdef object no_way(Route route, Vec point):
+cdef object no_path(Route route, Vec point):
     from swarmcore.spaces.routing.route_shapes import describe
 
     start = (point.x, point.y)
@@ -295,16 +285,16 @@ cdef object no_way(Route route, Vec point):
 
 @cython.final
 cdef class Router:
-    """Finds the shortest ways that keep `clearance` from the walls and the border of a space.
+    """Finds the shortest paths that keep `clearance` from the walls and the border of a space.
 
-    `space` is a bounded 2-D ContinuousSpace, or a plan as WKT or a shapely area. A way may start
+    `space` is a bounded 2-D ContinuousSpace, or a plan as WKT or a shapely area. A path may start
     and end nearer to a wall. Round corners it follows chords, which keep 94% of the clearance.
     """
 
     def __cinit__(self, space, clearance=0.2):
         import shapely
 
-        from swarmcore.spaces.routing.route_shapes import Ground, Seeds
+        from swarmcore.spaces.routing.route_shapes import ZoneAreas, Goals
 
         if isinstance(space, (str, shapely.Geometry)):
             space = ContinuousSpace.from_plan(space)
@@ -313,21 +303,16 @@ cdef class Router:
                 f"the space is {brief(space)}, but routes need a flat one with borders; give a "
                 "2-D ContinuousSpace that does not wrap, or a plan as WKT or a shapely polygon"
             )
-        try:
-            self.clearance = PyFloat_AsDouble(clearance)
-        except (TypeError, ValueError, OverflowError):
-            self.clearance = NAN
-        if not 0 <= self.clearance < INFINITY:
-            raise InputError(
-                f"the clearance is {brief(clearance)}, but must be a finite distance of 0 or "
-                "more; give the radius of a body, such as 0.2"
-            )
+        self.clearance = read_length("the clearance", clearance)
+        if self.clearance == INFINITY:
+            raise InputError("the clearance is inf; give the radius of a body, such as 0.2")
         self.space, self.points, self.areas = space, {}, {}
-        self.ground = Ground(space, self.clearance)
-        points, edges, cell = self.ground.outlines()
-        self.mesh = triangulate(points, edges, cell, self.ground.slack)
-        nodes, points, lines = Seeds(self.ground.free).rows()
-        self.escapes = spread(self.mesh, BAND, nodes, points, lines, BERTH * self.ground.clearance)
+        self.zones = ZoneAreas(space, self.clearance)
+        points, edges, cell = self.zones.outlines()
+        self.mesh = triangulate(points, edges, cell, self.zones.slack)
+        nodes, points, lines = Goals(self.zones.free).rows()
+        margin = MARGIN * self.zones.clearance
+        self.escapes = map_paths(self.mesh, BAND, nodes, points, lines, margin)
 
     def __reduce__(self):
         return Router, (self.space, self.clearance)
@@ -335,7 +320,7 @@ cdef class Router:
     def to(self, target):
         """The route to a point, or to the nearest point of an area (shapely or WKT).
 
-        Ways to an area end a little inside it. The routes to the last 64 points and 256 areas
+        Paths to an area end a little inside it. The routes to the last 64 points and 256 areas
         are remembered; keep any others that you need again.
         """
         import shapely
@@ -355,27 +340,27 @@ cdef class Router:
         return route
 
     def nowhere(self, target):
-        """A route with no way from anywhere, for a target that is not in the space at present."""
+        """A route with no path from anywhere, for a target that is not in the space at present."""
         cdef Route route = Route.__new__(Route)
         route.target, route.space, route.clearance = target, self.space, self.clearance
         return route
 
     def path(self, a, b):
-        """The shortest way from point a to target b; see Route.path."""
+        """The shortest path from point a to target b; see Route.path."""
         return self.to(b).path(a)
 
     def length(self, a, b):
-        """The length of path(a, b); infinite if there is no way."""
+        """The length of path(a, b); infinite if there is no path."""
         return self.to(b).length(a)
 
     def is_straight(self, a, b):
-        """Whether there is a way from point a to target b, and it does not bend."""
+        """Whether there is a path from point a to target b, and it does not bend."""
         cdef Route route = self.to(b)
         cdef Vec at = read(self.space, a)
         cdef Start start
         if not begin(route, at, &start) or start.detour:
             return False
-        end = chain(route.ways, start.node).pop()
+        end = chain(route.paths, start.node).pop()
         return (apart(at, start.node.at) + start.node.rest
                 <= apart(at, vec(end[0], end[1])) + self.mesh.slack)
 
@@ -387,8 +372,8 @@ cdef object read_area(target):
         raise InputError(str(error).replace("the plan", "the target")) from None
 
 
-cdef list way_out(Router router, point):
-    """From a point to the free zone; just the point if it is there, and empty with no way."""
+cdef list path_out(Router router, point):
+    """From a point to the free zone; just the point if it is there, and empty with no path."""
     cdef Vec at = vec(point[0], point[1])
     cdef int32_t triangle = locate(router.mesh, at)
     cdef Node node
@@ -401,29 +386,29 @@ cdef list way_out(Router router, point):
 
 
 cdef Route new_route(Router router, target):
-    from swarmcore.spaces.routing.route_shapes import SURE, Seeds, area_seeds, describe, edges_of
+    from swarmcore.spaces.routing.route_shapes import SAFE, Goals, area_goals, describe, edges_of
 
     cdef Route route = Route.__new__(Route)
-    route.sure = SURE * router.ground.clearance
-    route.nook = vec(INFINITY, INFINITY)
+    route.safe = SAFE * router.zones.clearance
+    route.wall_goal = vec(INFINITY, INFINITY)
     if isinstance(target, tuple):
         if not router.space.contains(target):
             raise InputError(
                 f"the target {describe(target)} is outside the walkable area, or on a wall; "
                 "move it inside"
             )
-        seeds = Seeds()
-        if way := way_out(router, target):
-            seeds.add_end(way, route.sure)
+        goals = Goals()
+        if way := path_out(router, target):
+            goals.add_end(way, route.safe)
         if len(way) != 1:
-            route.nook = vec(target[0], target[1])
+            route.wall_goal = vec(target[0], target[1])
         route.low, route.high = vec(INFINITY, INFINITY), vec(-INFINITY, -INFINITY)
     else:
-        seeds = area_seeds(router.ground, target, lambda point: way_out(router, point))
+        goals = area_goals(router.zones, target, lambda point: path_out(router, point))
         route.outline = edges_of(target)
         route.low.x, route.low.y, route.high.x, route.high.y = target.bounds
-    nodes, points, lines = seeds.rows()
-    route.ways = spread(router.mesh, FREE, nodes, points, lines, 0)
+    nodes, points, lines = goals.rows()
+    route.paths = map_paths(router.mesh, FREE, nodes, points, lines, 0)
     route.target, route.space, route.clearance = target, router.space, router.clearance
     route.mesh, route.escapes = router.mesh, router.escapes
     if not isinstance(target, tuple):  # points are many, and each must be cheap to set up

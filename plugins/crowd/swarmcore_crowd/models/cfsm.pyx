@@ -1,5 +1,6 @@
 """The collision-free speed model of Tordeux, Chraibi and Seyfried, with JuPedSim's equations."""
 
+cimport swarmcore.kernel.platform
 from swarmcore.model.turn cimport Near
 from swarmcore.spaces.cell_list cimport Hit
 from swarmcore_crowd.models.motion cimport Vector, repel_from_walls, unit, walk_into_gap
@@ -11,7 +12,7 @@ cdef extern from *:
        compiler vectorise it. Its error, a millionth, is no more than the cut-off leaves out. */
     static inline void four_pushes(const float* squares, const float* reaches, float steepness,
                                    float* pushes) {
-        #pragma GCC unroll 1
+        SWARMCORE_UNROLL(1)
         for (int k = 0; k < 4; k++) {
             float d = sqrtf(squares[k]);
             float power = fminf(fmaxf((reaches[k] - d) * steepness * 1.44269504f, -100), 60);

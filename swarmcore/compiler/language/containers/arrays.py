@@ -5,7 +5,7 @@ import numpy as np
 from swarmcore.compiler.core import protocols
 from swarmcore.compiler.core.context import WOULD_RAISE, Context
 from swarmcore.compiler.core.ir import Word, i64
-from swarmcore.compiler.core.values import Number, Tuple, Value, constant, word_type
+from swarmcore.compiler.core.values import Scalar, Tuple, Value, constant, word_type
 from swarmcore.compiler.language import numbers
 from swarmcore.compiler.language.containers import lists
 
@@ -38,7 +38,7 @@ def _along(c: Context, array: Array, table: int, axis: int = 0) -> Word:
 
 def _within(c: Context, array: Array, key: Value) -> Array:
     def whole_number(index: Value) -> Value:
-        if protocols.class_of(c, index).likeness == constant(bool).likeness:
+        if protocols.class_of(c, index).merge_key == constant(bool).merge_key:
             c.stop("a boolean as an index into an array", "convert it with int()")
         return index
 
@@ -73,7 +73,7 @@ def _item(c: Context, array: Array, key: Value) -> Value:
         elif word.type != word_type(array.cls):
             widening = {"f": "fpext", "i": "sext", "u": "zext"}[np.dtype(array.cls).kind]
             word = c.ir.cast(widening, word, word_type(array.cls))
-        return Number(array.cls, word)
+        return Scalar(array.cls, word)
 
     return c.split(key, one)
 
@@ -82,13 +82,13 @@ def _item(c: Context, array: Array, key: Value) -> Value:
 def _set_item(c: Context, array: Array, key: Value, new: Value) -> None:
     ir, stored = c.ir, _stored_type(array.cls)
 
-    def converted(value: Number) -> Value:
+    def converted(value: Scalar) -> Value:
         if array.cls is np.bool_:
             return protocols.truth(c, value)
         if issubclass(array.cls, np.floating):
-            return Number(float, numbers.narrowed(c, array.cls, numbers.exact_real(c, value)))
+            return Scalar(float, numbers.narrowed(c, array.cls, numbers.exact_real(c, value)))
         word = numbers.truncated(c, value.word) if value.is_real else numbers.whole(c, value)
-        return Number(int, numbers.narrowed(c, array.cls, word))
+        return Scalar(int, numbers.narrowed(c, array.cls, word))
 
     def one(key: Value) -> None:
         found = _within(c, array, key)
@@ -110,12 +110,10 @@ def _set_item(c: Context, array: Array, key: Value, new: Value) -> None:
 
 @protocols.length.on(Array)
 def _length(c: Context, array: Array) -> Value:
-    return Number(int, _along(c, array, SHAPE))
+    return Scalar(int, _along(c, array, SHAPE))
 
 
-@protocols.indexed.on(Array)
-def _indexed(c: Context, array: Array) -> Value:
-    return array
+protocols.indexed.on(Array)(protocols.itself)
 
 
 @protocols.each.on(Array)
@@ -133,4 +131,4 @@ def _attribute(c: Context, array: Array, name: str) -> Value:
     if name != "shape":
         c.stop(f"`{name}` of a NumPy array", ONE_AT_A_TIME)
     axes = range(array.dims - array.taken)
-    return Tuple(tuple, [Number(int, _along(c, array, SHAPE, axis)) for axis in axes])
+    return Tuple(tuple, [Scalar(int, _along(c, array, SHAPE, axis)) for axis in axes])

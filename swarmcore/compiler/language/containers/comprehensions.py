@@ -17,7 +17,7 @@ Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 
 
 class _Loops:
-    """The `for` and `if` clauses of one. Making it works out the first iterable, as Python does."""
+    """The `for` and `if` clauses. As in Python, the first iterable is evaluated at once."""
 
     def __init__(self, outer: "Expressions", node: Comprehension) -> None:
         self.outer, self.node, self.clauses = outer, node, node.generators
@@ -58,8 +58,8 @@ class _Loops:
     def unrolled(self, body: Callable[["Expressions"], Any]) -> Iterable[Any] | None:
         """The body's results, if their number is known while compiling.
 
-        The code for each is written only when it is asked for, so a generator that feeds another
-        takes turns with it.
+        The code for each is written only when it is asked for, so chained generators run in
+        Python's order.
         """
         if len(self.clauses) > 1 or self.clauses[0].ifs:
             return None

@@ -15,7 +15,7 @@ from swarmcore.compiler.language.containers import lists
 MISSING_KEY = "a key that the dict lacks"
 
 
-class Mapping(Value):
+class KnownDict(Value):
     """A dict with constant keys."""
 
     described = "a dict"
@@ -30,11 +30,11 @@ class Mapping(Value):
         return look_up(c, self.keys(c), key, functools.partial(self.value, c), missing)
 
 
-class Record(Mapping):
+class LocalDict(KnownDict):
     """A dict that lasts for one turn. Its values are in a list."""
 
     names: tuple[Hashable, ...]
-    site: Hashable  # of the list. As a fact of its own, it keeps dicts made elsewhere apart
+    site: Hashable  # where the list was made; dicts from different sites do not merge
     head: Word
 
     @property
@@ -53,7 +53,7 @@ class View(Value):
 
     described = "a view of a dict"
     part: str
-    mapping: Mapping
+    mapping: KnownDict
     source: Hashable  # the mapping's likeness, so that views of unlike dicts do not merge
 
 
@@ -90,9 +90,9 @@ def _name_of(key: Value) -> Any:
     raise LookupError
 
 
-def empty_record(c: Context) -> Record:
+def empty_dict(c: Context) -> LocalDict:
     values = lists.new_list(c)
-    return Record((), values.site, values.head)
+    return LocalDict((), values.site, values.head)
 
 
 def new_dict(c: Context, pairs: Sequence[tuple[Value, Value]]) -> Value:
@@ -104,29 +104,29 @@ def new_dict(c: Context, pairs: Sequence[tuple[Value, Value]]) -> Value:
     if merged and not any(isinstance(name, bool | float) for name in merged):
         values = lists.list_of(c, list(merged.values()))
         if not c.is_marked("escapes", values.site):
-            return Record(tuple(merged), values.site, values.head)
+            return LocalDict(tuple(merged), values.site, values.head)
     for key, _ in pairs:
         comparisons.require_hashable(c, key)
     return notes.made(c, lambda: notes.write_dict(c, pairs, notes.Use.KEPT))
 
 
-@protocols.item.on(Mapping)
-def _item(c: Context, mapping: Mapping, key: Value) -> Value:
+@protocols.item.on(KnownDict)
+def _item(c: Context, mapping: KnownDict, key: Value) -> Value:
     return mapping.find(c, key, lambda: c.stop(MISSING_KEY))
 
 
-@protocols.set_item.on(Record)
-def _set_item(c: Context, record: Record, key: Value, new: Value) -> None:
+@protocols.set_item.on(LocalDict)
+def _set_item(c: Context, local: LocalDict, key: Value, new: Value) -> None:
     def add_key() -> Value:
         if isinstance(key, Constant):
-            notes.escape(c, record.values.site)
+            notes.escape(c, local.values.site)
         c.stop("a new key in a dict that was made with others", "start with an empty dict")
 
-    look_up(c, record.keys(c), key, lambda k: lists.write(c, record.values, i64(k), new), add_key)
+    look_up(c, local.keys(c), key, lambda k: lists.write(c, local.values, i64(k), new), add_key)
 
 
-@protocols.contains.on(Mapping)
-def _contains(c: Context, mapping: Mapping, key: Value) -> Value:
+@protocols.contains.on(KnownDict)
+def _contains(c: Context, mapping: KnownDict, key: Value) -> Value:
     return look_up(c, mapping.keys(c), key, lambda _: constant(True), lambda: constant(False))
 
 
@@ -144,32 +144,30 @@ def _in_set(c: Context, value: SetDisplay, key: Value) -> Value:
     return look_up(c, value.items, key, lambda _: constant(True), lambda: constant(False))
 
 
-@protocols.note.on(Record)
-def _note(c: Context, record: Record, use: notes.Use) -> None:
+@protocols.note.on(LocalDict)
+def _note(c: Context, local: LocalDict, use: notes.Use) -> None:
     if use is notes.Use.KEPT:
-        notes.escape(c, record.values.site)
-    notes.write_dict(c, [(key, record.value(c, k)) for k, key in enumerate(record.keys(c))], use)
+        notes.escape(c, local.values.site)
+    notes.write_dict(c, [(key, local.value(c, k)) for k, key in enumerate(local.keys(c))], use)
 
 
-@objects.changeable.on(Record)
-def _kept(c: Context, record: Record) -> Value:
-    return notes.Object(False, notes.boxed(c, record))
+objects.changeable.on(LocalDict)(objects.kept)
 
 
-@protocols.class_of.on(Record)
-def _class(c: Context, record: Record) -> Value:
+@protocols.class_of.on(LocalDict)
+def _class(c: Context, local: LocalDict) -> Value:
     return constant(dict)
 
 
-def _parts(value: Mapping | View) -> tuple[str, Mapping]:
+def _parts(value: KnownDict | View) -> tuple[str, KnownDict]:
     return (value.part, value.mapping) if isinstance(value, View) else ("keys", value)
 
 
-def size_of(c: Context, value: Mapping | View) -> int:
+def size_of(c: Context, value: KnownDict | View) -> int:
     return len(_parts(value)[1].keys(c))
 
 
-def entry(c: Context, value: Mapping | View, place: int) -> Value:
+def entry(c: Context, value: KnownDict | View, place: int) -> Value:
     """What a loop over a dict, or over a view of one, gets at this place."""
     part, mapping = _parts(value)
     if part == "values":
@@ -178,23 +176,23 @@ def entry(c: Context, value: Mapping | View, place: int) -> Value:
     return key if part == "keys" else Tuple(tuple, [key, mapping.value(c, place)])
 
 
-@protocols.length.on(Mapping, View)
-def _length(c: Context, value: Mapping | View) -> Value:
+@protocols.length.on(KnownDict, View)
+def _length(c: Context, value: KnownDict | View) -> Value:
     return constant(size_of(c, value))
 
 
-protocols.truth.on(Mapping, View)(lists.has_items)
+protocols.truth.on(KnownDict, View)(lists.has_items)
 
 
-@protocols.each.on(Mapping, View)
-def _each(c: Context, value: Mapping | View, visit: lists.Visit) -> None:
+@protocols.each.on(KnownDict, View)
+def _each(c: Context, value: KnownDict | View, visit: lists.Visit) -> None:
     for place in range(size_of(c, value)):
         c.check_size()
         visit(entry(c, value, place))
 
 
-@protocols.indexed.on(Mapping, View)
-def _indexed(c: Context, value: Mapping | View) -> Value:
+@protocols.indexed.on(KnownDict, View)
+def _indexed(c: Context, value: KnownDict | View) -> Value:
     return Tuple(tuple, [entry(c, value, k) for k in range(size_of(c, value))])
 
 
@@ -202,27 +200,20 @@ MAPPING = Members()
 
 
 @MAPPING.method
-def get(c: Context, mapping: Mapping, key: Value, default: Value = NONE, /) -> Value:
+def get(c: Context, mapping: KnownDict, key: Value, default: Value = NONE, /) -> Value:
     return mapping.find(c, key, lambda: default)
 
 
-@MAPPING.method
-def keys(c: Context, mapping: Mapping, /) -> Value:
-    return View("keys", mapping, mapping.likeness)
+def _view(part: str, c: Context, mapping: KnownDict, /) -> Value:
+    return View(part, mapping, mapping.merge_key)
 
 
-@MAPPING.method
-def values(c: Context, mapping: Mapping, /) -> Value:
-    return View("values", mapping, mapping.likeness)
+for _part in ("keys", "values", "items"):
+    MAPPING.method(functools.partial(_view, _part), _part)
 
 
-@MAPPING.method
-def items(c: Context, mapping: Mapping, /) -> Value:
-    return View("items", mapping, mapping.likeness)
-
-
-@protocols.attribute.on(Mapping)
-def _attribute(c: Context, mapping: Mapping, name: str) -> Value:
+@protocols.attribute.on(KnownDict)
+def _attribute(c: Context, mapping: KnownDict, name: str) -> Value:
     if name in MAPPING.table():
         return MAPPING.get(c, mapping, name)
     if not hasattr(dict, name):

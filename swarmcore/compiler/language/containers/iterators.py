@@ -9,28 +9,20 @@ from swarmcore.compiler.core.context import WOULD_RAISE, Context
 from swarmcore.compiler.core.flow import Variable
 from swarmcore.compiler.core.ir import Block, Word, i64
 from swarmcore.compiler.core.protocols import call, compiles, indexed, is_constant, is_true
-from swarmcore.compiler.core.values import (
-    NONE,
-    Constant,
-    Number,
-    Tuple,
-    Value,
-    alternatives_of,
-    constant,
-)
-from swarmcore.compiler.language import notes, numbers, objects, outside
+from swarmcore.compiler.core.values import NONE, Constant, Scalar, Tuple, Value, constant
+from swarmcore.compiler.language import externals, notes, numbers, objects
 from swarmcore.compiler.language.containers import dicts, lists
 from swarmcore.compiler.language.containers.lists import Visit, iterate
 from swarmcore.compiler.language.notes import Object
 
-ZERO, FALSE = constant(0), constant(False)
+ZERO = constant(0)
 ENDLESS = i64(2**63 - 1)
 
 
 class Iterator(Value):
     """It can be consumed in one place, and not in a loop that it was made outside of."""
 
-    described, is_fleeting = "an iterator", True
+    described, is_transient = "an iterator", True
     produce: Callable[[Visit], None]
     loops: tuple[Block, ...]  # around the place where it was made
     known: Callable[[], Iterable[Value] | None]  # see `lazy_items`
@@ -61,7 +53,7 @@ def lazy_items(c: Context, value: Value) -> Iterable[Value] | None:
     if isinstance(value, dicts.View):
         return (dicts.entry(c, value, k) for k in range(dicts.size_of(c, value)))
     if not isinstance(value, Iterator):
-        return outside.static_items(c, value)
+        return externals.static_items(c, value)
     if (items := value.known()) is not None:
         _consume(c, value)
     return items
@@ -76,7 +68,7 @@ def listed(c: Context, iterable: Value) -> Value:
     """In a form that can be handed to one of Python's functions, which goes through it once."""
 
     def one(value: Value) -> Value:
-        is_lazy = isinstance(value, Iterator | lists.Range | dicts.View)
+        is_lazy = isinstance(value, Iterator | lists.RangeValue | dicts.View)
         return lists.collect(c, value) if is_lazy else value
 
     return c.split(iterable, one)
@@ -114,7 +106,7 @@ def _enumerate(c: Context, iterable: Value, start: Value = ZERO) -> Value:
     first, iterable = numbers.as_index(c, start), started(c, iterable)
 
     def known() -> list[Value] | None:
-        items = outside.static_items(c, iterable) if isinstance(iterable, Tuple) else None
+        items = externals.static_items(c, iterable) if isinstance(iterable, Tuple) else None
         if items is None or (k := numbers.known(first)) is None:
             return None
         return [Tuple(tuple, [constant(place), item]) for place, item in enumerate(items, k)]
@@ -122,11 +114,11 @@ def _enumerate(c: Context, iterable: Value, start: Value = ZERO) -> Value:
     def produce(visit: Visit) -> None:
         if (pairs := known()) is not None:
             return iterate(c, Tuple(tuple, pairs), visit)
-        place = Variable(c, Number(int, first))
+        place = Variable(c, Scalar(int, first))
 
         def numbered(item: Value) -> None:
             here = place.value
-            place.value = Number(int, numbers.checked(c, "sadd", place.word, i64(1)))
+            place.value = Scalar(int, numbers.checked(c, "sadd", place.word, i64(1)))
             visit(Tuple(tuple, [here, item]))
 
         iterate(c, iterable, numbered)
@@ -138,12 +130,12 @@ def _enumerate(c: Context, iterable: Value, start: Value = ZERO) -> Value:
 def _by_place(c: Context, value: Value) -> Value:
     """As `indexed`, but a turn may change the values of its own dict, so those are not copied."""
     items = indexed(c, value)
-    is_own = isinstance(value, dicts.View) and isinstance(value.mapping, dicts.Record)
+    is_own = isinstance(value, dicts.View) and isinstance(value.mapping, dicts.LocalDict)
     return value if is_own else items
 
 
 def _item_now(c: Context, source: Value, place: Word) -> Value:
-    """Of what `_by_place` gave."""
+    """The present item at a place in what `_by_place` gave."""
 
     def one(value: Value) -> Value:
         items = indexed(c, value) if isinstance(value, dicts.View) else value
@@ -153,7 +145,7 @@ def _item_now(c: Context, source: Value, place: Word) -> Value:
 
 
 @compiles(zip)
-def _zip(c: Context, /, *iterables: Value, strict: Value = FALSE) -> Value:
+def _zip(c: Context, /, *iterables: Value, strict: Value = constant(False)) -> Value:
     def source_of(value: Value) -> Value:
         if isinstance(value, Object) and not value.frozen:
             return objects.cursor_of(c, value)
@@ -170,7 +162,7 @@ def _zip(c: Context, /, *iterables: Value, strict: Value = FALSE) -> Value:
 
     def require_all_ended(k: Word) -> None:
         for given, source in zip(iterables, sources, strict=True):
-            has_cursor = any(isinstance(one, objects.Cursor) for one in alternatives_of(source))
+            has_cursor = any(isinstance(one, objects.Cursor) for one in source.options())
             size = lists.size_of(c, given if has_cursor else source)
             c.require(ir.compare("eq", size, k), WOULD_RAISE)
 
@@ -198,7 +190,7 @@ def _zip(c: Context, /, *iterables: Value, strict: Value = FALSE) -> Value:
 @compiles(reversed)
 def _reversed(c: Context, sequence: Value, /) -> Value:
     def one(value: Value) -> Value:
-        if isinstance(value, outside.Items) and value.cls is not list:
+        if isinstance(value, externals.ExternalItems) and value.cls is not list:
             c.stop(WOULD_RAISE)
         items = _by_place(c, value)
         if isinstance(value, Object) and not value.frozen:

@@ -10,27 +10,15 @@ from swarmcore.compiler.core.context import WOULD_RAISE, Context
 from swarmcore.compiler.core.flow import Variable
 from swarmcore.compiler.core.ir import LIST_HEAD, Word, f64, i64
 from swarmcore.compiler.core.protocols import Members, call, is_constant, is_true
-from swarmcore.compiler.core.values import (
-    NONE,
-    Constant,
-    Number,
-    Tuple,
-    Value,
-    alternatives_of,
-    constant,
-    value_in,
-)
+from swarmcore.compiler.core.values import NONE, Constant, Scalar, Tuple, Value, constant
 from swarmcore.compiler.language import comparisons, notes, numbers, objects
 from swarmcore.compiler.language.containers import lists
 from swarmcore.compiler.language.containers.lists import List
 
 LIST = Members()
-FALSE = constant(False)
 
 
-@protocols.attribute.on(List)
-def _attribute(c: Context, value: List, name: str) -> Value:
-    return LIST.get(c, value, name)
+protocols.attribute.on(List)(LIST.get)
 
 
 @LIST.method
@@ -78,7 +66,7 @@ def pop(c: Context, items: List, index: Value = constant(-1), /) -> Value:
 def insert(c: Context, items: List, index: Value, new: Value, /) -> None:
     ir, count = c.ir, lists.count_of(c, items)
     moved = lists.places_of(
-        c, lists.Slice(Number(int, numbers.as_index(c, index)), NONE, NONE), count
+        c, lists.Slice(Scalar(int, numbers.as_index(c, index)), NONE, NONE), count
     )
     append(c, items, new)
 
@@ -95,7 +83,7 @@ def index(c: Context, items: Value, wanted: Value, /) -> Value:
     def look(leave: Any) -> None:
         def at(k: Word) -> None:
             is_it = comparisons.same_item(c, lists.item_at(c, items, k), wanted)
-            c.when(is_it, lambda: leave(Number(int, k)))
+            c.when(is_it, lambda: leave(Scalar(int, k)))
 
         c.count(lists.size_of(c, items), at)
 
@@ -109,11 +97,11 @@ def remove(c: Context, items: List, wanted: Value, /) -> None:
 
 @LIST.method
 def count(c: Context, items: Value, wanted: Value, /) -> Value:
-    total = Variable(c, Number(int, i64(0)))
+    total = Variable(c, Scalar(int, i64(0)))
 
     def look(item: Value) -> None:
-        is_it = Number(bool, comparisons.same_item(c, item, wanted))
-        total.value = Number(int, c.ir.op("add", total.word, numbers.whole(c, is_it)))
+        is_it = Scalar(bool, comparisons.same_item(c, item, wanted))
+        total.value = Scalar(int, c.ir.op("add", total.word, numbers.whole(c, is_it)))
 
     lists.iterate(c, items, look)
     return total.end()
@@ -134,24 +122,26 @@ def reverse(c: Context, items: List, /) -> None:
 
 def _is_numeric(value: Value) -> bool:
     return all(
-        isinstance(each, Number | notes.Object)
+        isinstance(each, Scalar | notes.Object)
         or (isinstance(each, Constant) and isinstance(each.value, int | float))
-        for each in alternatives_of(value)
+        for each in value.options()
     )
 
 
 @LIST.method
-def sort(c: Context, items: List, /, *, key: Value = NONE, reverse: Value = FALSE) -> None:
+def sort(
+    c: Context, items: List, /, *, key: Value = NONE, reverse: Value = constant(False)
+) -> None:
     """By keys that are numbers, or tuples that begin with numbers."""
     ir, backwards, count = c.ir, numbers.as_index(c, reverse), lists.count_of(c, items)
     keys, shapes = lists.new_list(c), set()
 
-    def add_number(value: Number) -> Value:
+    def add_number(value: Scalar) -> Value:
         if value.cls.__name__ == "float32":
             c.stop("sorting by a 32-bit float", "convert it with float()")
         word = numbers.exact_real(c, value)
         c.require(ir.compare("ord", word, f64(0)), "sorting by NaN")
-        lists.append(c, keys, Number(float, word))
+        lists.append(c, keys, Scalar(float, word))
         return NONE
 
     def add_key(value: Value) -> None:
@@ -181,7 +171,7 @@ def sort(c: Context, items: List, /, *, key: Value = NONE, reverse: Value = FALS
         width = lists.width_of(c, items.site)
         tied = c.operate("sort", items.head, width, lists.items_of(c, keys), i64(depth), backwards)
         if depth < parts:
-            c.require(ir.negate(is_true(c, Number(int, tied))), "a tie between tuples in a sort")
+            c.require(ir.negate(is_true(c, Scalar(int, tied))), "a tie between tuples in a sort")
 
 
 def rearrange(c: Context, kept: notes.Object, code: Callable[[List], object]) -> None:
@@ -200,7 +190,7 @@ def rearrange(c: Context, kept: notes.Object, code: Callable[[List], object]) ->
 
 
 def _sort_kept(
-    c: Context, kept: notes.Object, /, *, key: Value = NONE, reverse: Value = FALSE
+    c: Context, kept: notes.Object, /, *, key: Value = NONE, reverse: Value = constant(False)
 ) -> None:
     rearrange(c, kept, lambda items: sort(c, items, key=key, reverse=reverse))
 
@@ -215,18 +205,16 @@ def combine(c: Context, function: Any, left: Value, right: Value) -> Value:
     if isinstance(left, Tuple):
         if function is operator.add and isinstance(right, Tuple):
             return Tuple(tuple, left.items + right.items)
-        times = value_in(right)
+        times = right.python_value()
         if function is operator.mul and type(times) is int and times <= lists.MOST_UNROLLED:
             return Tuple(tuple, left.items * times)
     elif isinstance(left, List) and function is operator.mul:
-        made, repeats = (
-            lists.new_list(c),
-            lists.new_range(c, i64(0), numbers.as_index(c, right), i64(1)),
-        )
+        made = lists.new_list(c)
+        repeats = lists.new_range(c, i64(0), numbers.as_index(c, right), i64(1))
         lists.iterate(c, repeats, lambda _: extend(c, made, left))
         return notes.finished(c, made)
     elif function is operator.add and all(
-        protocols.class_of(c, side).likeness == constant(list).likeness for side in (left, right)
+        protocols.class_of(c, side).merge_key == constant(list).merge_key for side in (left, right)
     ):
         made = lists.collect(c, left)
         extend(c, made, right)

@@ -15,19 +15,14 @@ from swarmcore.compiler.core.ir import LIST_HEAD, LIST_ITEM, Word, i64
 from swarmcore.compiler.core.protocols import boolean, each, indexed, item, length, word_of
 from swarmcore.compiler.core.values import (
     Constant,
-    Lost,
-    Number,
+    Scalar,
     Tuple,
     Union,
+    Unmergeable,
     Value,
     constant,
     fitted,
-    signature,
-    template_of,
-    value_in,
     widen,
-    with_words,
-    words_of,
 )
 from swarmcore.compiler.language import numbers
 
@@ -43,7 +38,7 @@ class List(Value):
     head: Word
 
 
-class Range(Value):
+class RangeValue(Value):
     described = "a range"
     start: Word
     step: Word
@@ -58,7 +53,7 @@ class Slice(Value):
 
 
 def items_in(value: Value) -> list[Value]:
-    """Of a value that is sure to be a tuple."""
+    """The items of a value that is sure to be a tuple."""
     if not isinstance(value, Tuple):
         raise TypeError(f"{value.describe()} is no tuple")
     return value.items
@@ -69,7 +64,7 @@ def size_of(c: Context, value: Value) -> Word:
 
 
 def item_at(c: Context, value: Value, index: Word) -> Value:
-    return item(c, value, Number(int, index))
+    return item(c, value, Scalar(int, index))
 
 
 def place_in(c: Context, index: Value, count: Word) -> Word:
@@ -89,17 +84,15 @@ def pick(c: Context, place: Word, values: Sequence[Value]) -> Value:
     return c.switch(place, {k: lambda value=value: value for k, value in enumerate(values)})
 
 
-@protocols.truth.on(Tuple, List, Range)
+@protocols.truth.on(Tuple, List, RangeValue)
 def has_items(c: Context, value: Value) -> Value:
     return protocols.truth(c, length(c, value))
 
 
-@indexed.on(Tuple, List, Range)
-def _itself(c: Context, value: Value) -> Value:
-    return value
+indexed.on(Tuple, List, RangeValue)(protocols.itself)
 
 
-@protocols.class_of.on(Tuple, List, Range)
+@protocols.class_of.on(Tuple, List, RangeValue)
 def _class(c: Context, value: Value) -> Value:
     return constant(
         value.cls if isinstance(value, Tuple) else list if isinstance(value, List) else range
@@ -118,7 +111,7 @@ def _tuple_length(c: Context, value: Tuple) -> Value:
 def _tuple_item(c: Context, value: Tuple, index: Value) -> Value:
     if not isinstance(index, Slice):
         return pick(c, place_in(c, index, i64(len(value.items))), value.items)
-    bounds = list(map(value_in, (index.start, index.stop, index.step)))
+    bounds = [each.python_value() for each in (index.start, index.stop, index.step)]
     if not all(each is None or type(each) is int for each in bounds) or bounds[2] == 0:
         c.stop("a slice of a tuple between variable places", "make it a list first")
     return Tuple(tuple, value.items[slice(*bounds)])
@@ -129,7 +122,7 @@ def _each_of_tuple(c: Context, value: Tuple, visit: Visit) -> None:
     """Unrolled, unless the items are many and alike. That keeps strings constant."""
     items = value.items
     if len(items) > MOST_UNROLLED or (
-        len(items) > 3 and len({signature(template_of(one)) for one in items}) == 1
+        len(items) > 3 and len({one.template().signature() for one in items}) == 1
     ):
         c.count(i64(len(items)), lambda k: visit(pick(c, k, items)))
         return
@@ -141,10 +134,10 @@ def _each_of_tuple(c: Context, value: Tuple, visit: Visit) -> None:
 # Ranges
 
 
-def new_range(c: Context, start: Word, stop: Word, step: Word) -> Range:
+def new_range(c: Context, start: Word, stop: Word, step: Word) -> RangeValue:
     ir, bounds = c.ir, [k for word in (start, stop, step) if (k := numbers.known(word)) is not None]
     if len(bounds) == 3 and bounds[2] and max(map(abs, bounds)) < 2**61:
-        return Range(start, step, i64(len(range(*bounds))))
+        return RangeValue(start, step, i64(len(range(*bounds))))
     for word in (start, stop, step):
         c.require(numbers.in_range(c, word, -(2**61), 2**61), numbers.TOO_LARGE)
     c.require(ir.compare("ne", step, i64(0)), WOULD_RAISE)
@@ -152,29 +145,29 @@ def new_range(c: Context, start: Word, stop: Word, step: Word) -> Range:
     span = ir.select(rises, ir.op("sub", stop, start), ir.op("sub", start, stop))
     stride = ir.select(rises, step, ir.op("sub", i64(0), step))
     count = ir.op("sdiv", ir.op("add", span, ir.op("sub", stride, i64(1))), stride)
-    return Range(start, step, ir.intrinsic("smax.i64", "i64", count, i64(0)))
+    return RangeValue(start, step, ir.intrinsic("smax.i64", "i64", count, i64(0)))
 
 
-def _in_range_at(c: Context, value: Range, place: Word) -> Value:
+def _in_range_at(c: Context, value: RangeValue, place: Word) -> Value:
     start, step, k = (numbers.known(word) for word in (value.start, value.step, place))
     if start is not None and step is not None and k is not None:
         return constant(start + step * k)
-    return Number(int, c.ir.op("add nsw", value.start, c.ir.op("mul nsw", value.step, place)))
+    return Scalar(int, c.ir.op("add nsw", value.start, c.ir.op("mul nsw", value.step, place)))
 
 
-@length.on(Range)
-def _range_length(c: Context, value: Range) -> Value:
+@length.on(RangeValue)
+def _range_length(c: Context, value: RangeValue) -> Value:
     count = numbers.known(value.count)
-    return Number(int, value.count) if count is None else constant(count)
+    return Scalar(int, value.count) if count is None else constant(count)
 
 
-@item.on(Range)
-def _range_item(c: Context, value: Range, index: Value) -> Value:
+@item.on(RangeValue)
+def _range_item(c: Context, value: RangeValue, index: Value) -> Value:
     return _in_range_at(c, value, place_in(c, index, value.count))
 
 
-@each.on(Range)
-def _each_of_range(c: Context, value: Range, visit: Visit) -> None:
+@each.on(RangeValue)
+def _each_of_range(c: Context, value: RangeValue, visit: Visit) -> None:
     def once(k: Word) -> None:
         if not 0 <= (numbers.known(value.count) or -1) <= MOST_UNROLLED:
             c.burn_fuel()
@@ -183,10 +176,10 @@ def _each_of_range(c: Context, value: Range, visit: Visit) -> None:
     c.count(value.count, once)
 
 
-@protocols.contains.on(Range)
-def _in_range(c: Context, value: Range, wanted: Value) -> Value:
+@protocols.contains.on(RangeValue)
+def _in_range(c: Context, value: RangeValue, wanted: Value) -> Value:
     ir = c.ir
-    offset = numbers.arithmetic(c, operator.sub, wanted, Number(int, value.start))
+    offset = numbers.arithmetic(c, operator.sub, wanted, Scalar(int, value.start))
     word = numbers.as_index(c, offset)
     c.require(numbers.in_range(c, word, -(2**62), 2**62), numbers.TOO_LARGE)
     is_multiple = ir.compare("eq", ir.op("srem", word, value.step), i64(0))
@@ -199,8 +192,8 @@ def _in_range(c: Context, value: Range, wanted: Value) -> Value:
 
 
 def width_of(c: Context, site: Hashable) -> Word:
-    """The words of an item."""
-    return c.ir.late(lambda: len(words_of(c.facts.items.get(site, constant(None)))))
+    """How many words an item takes."""
+    return c.ir.late(lambda: len(c.facts.items.get(site, constant(None)).words()))
 
 
 def new_list(c: Context, room: Word = i64(8)) -> List:
@@ -224,15 +217,15 @@ def collect(c: Context, iterable: Value) -> List:
 
 
 def template_in(c: Context, value: List) -> Value | None:
-    """None if nothing is ever put into it."""
+    """The template of its items, or None if nothing is ever put into it."""
     c.sized.add(value.site)
     return c.facts.items.get(value.site)
 
 
 def _make_room_for(c: Context, value: List, new: Value) -> None:
     old = c.facts.items.get(value.site)
-    wider = c.facts.items[value.site] = widen(old or template_of(new), new)
-    c.has_learnt |= value.site in c.sized and (old is None or signature(old) != signature(wider))
+    wider = c.facts.items[value.site] = widen(old or new.template(), new)
+    c.has_learnt |= value.site in c.sized and (old is None or old.signature() != wider.signature())
 
 
 def count_of(c: Context, value: List) -> Word:
@@ -249,17 +242,15 @@ def items_of(c: Context, value: List) -> Word:
 
 def read(c: Context, value: List, place: Word) -> Value:
     template = template_in(c, value) or c.stop(OUT_OF_RANGE)
-    types = [word.type for word in words_of(template)]
+    types = [word.type for word in template.words()]
     start = c.ir.at(items_of(c, value), place, 8 * len(types))
-    return with_words(
-        template, (c.ir.load(t, start, 8 * k, LIST_ITEM) for k, t in enumerate(types))
-    )
+    return template.with_words((c.ir.load(t, start, 8 * k, LIST_ITEM) for k, t in enumerate(types)))
 
 
 def write(c: Context, value: List, place: Word, new: Value) -> None:
     _make_room_for(c, value, new)
     template = template_in(c, value)
-    if template is None or isinstance(template, Lost):
+    if template is None or isinstance(template, Unmergeable):
         c.refuse("a list of such things as {}", new, protocols.PLAIN)
     words = fitted(c.ir, new, template)
     start = c.ir.at(items_of(c, value), place, 8 * len(words))
@@ -285,7 +276,7 @@ def append(c: Context, value: List, new: Value, keeps: Word | None = None) -> No
 
 @length.on(List)
 def _list_length(c: Context, value: List) -> Value:
-    return Number(int, count_of(c, value))
+    return Scalar(int, count_of(c, value))
 
 
 @item.on(List)
@@ -297,20 +288,20 @@ def _list_item(c: Context, value: List, index: Value) -> Value:
     return made
 
 
-def places_of(c: Context, part: Slice, count: Word) -> Range:
+def places_of(c: Context, part: Slice, count: Word) -> RangeValue:
     ir = c.ir
-    step = 1 if protocols.is_constant(part.step, None) else value_in(part.step)
+    step = 1 if protocols.is_constant(part.step, None) else part.step.python_value()
     if type(step) is not int or not 0 < abs(step) < 2**61:
         c.stop("a slice with a variable step", "write a loop over a range")
     low, high = (i64(0), count) if step > 0 else (i64(-1), ir.op("sub", count, i64(1)))
 
     def clipped(bound: Value, default: Word) -> Value:
         if isinstance(bound, Constant) and bound.value is None:
-            return Number(int, default)
+            return Scalar(int, default)
         word = numbers.as_index(c, bound)
         word = ir.select(ir.compare("slt", word, i64(0)), ir.op("add", word, count), word)
         word = ir.intrinsic("smin.i64", "i64", word, high)
-        return Number(int, ir.intrinsic("smax.i64", "i64", word, low))
+        return Scalar(int, ir.intrinsic("smax.i64", "i64", word, low))
 
     start, stop = (
         word_of(c.split(bound, functools.partial(clipped, default=default)))

@@ -22,14 +22,13 @@ from swarmcore.compiler.core.paths import Path
 from swarmcore.compiler.core.protocols import Builtin
 from swarmcore.compiler.core.values import (
     Constant,
-    Number,
     Same,
+    Scalar,
     Tuple,
     Value,
     constant,
     is_small_number,
     word_type,
-    words_of,
 )
 from swarmcore.compiler.language import constants, notes, objects
 from swarmcore.compiler.language.containers import arrays, dicts, lists
@@ -50,7 +49,7 @@ def getter(name: str) -> Callable[[Any], Any]:
     return operator.attrgetter(name)
 
 
-class Outside(Value):
+class External(Value):
     """An object that has no other symbolic form."""
 
     path: Path
@@ -60,8 +59,8 @@ class Outside(Value):
         return f"a {self.cls.__name__}"
 
 
-class Function(Outside):
-    """One of the model's own."""
+class Function(External):
+    """A Python function of the model's, which can be inlined."""
 
 
 class Method(Value):
@@ -70,11 +69,11 @@ class Method(Value):
     owner: Value
 
 
-class Items(Outside):
+class ExternalItems(External):
     """A list or a set. Whether its items are copied is settled by how the turn uses it."""
 
 
-class OutsideDict(dicts.Mapping):
+class ExternalDict(dicts.KnownDict):
     path: Path
     cls: type
 
@@ -145,7 +144,7 @@ def read(c: Context, path: Path) -> Value:
     if is_small_number(found):
         step.check = Check.REAL if word_type(cls) == "double" else Check.WHOLE
         word = c.found(path, "double" if step.check == Check.REAL else "i64")
-        return Number(cls, c.ir.cast("trunc", word, "i1") if word_type(cls) == "i1" else word)
+        return Scalar(cls, c.ir.cast("trunc", word, "i1") if word_type(cls) == "i1" else word)
     if cls is str and path.is_volatile:
         return Object(True, c.found(path))
     if cls is types.FunctionType and not is_library(found):
@@ -154,7 +153,7 @@ def read(c: Context, path: Path) -> Value:
         function, owner = (path.child(Fetch.CALL, getter(n)) for n in ("__func__", "__self__"))
         return Method(read(c, function), read(c, owner))
     if cls is types.BuiltinFunctionType and not isinstance(found.__self__, types.ModuleType | type):
-        return Outside(path, cls)  # a method of some object, such as random.random
+        return External(path, cls)  # a method of some object, such as random.random
     if found is None or cls in (str, int, types.FunctionType) or isinstance(found, _UNCHANGING):
         return constant(c.steps.same(path))
     if Same(found) in protocols.FUNCTIONS:
@@ -172,8 +171,8 @@ def read(c: Context, path: Path) -> Value:
     if cls is collections.deque or (cls in (list, set, frozenset, *DICTS) and is_live(c, path)):
         return Object(False, c.found(path))
     if cls in DICTS:
-        return OutsideDict(path, cls)
-    return (Items if cls in (list, set, frozenset) else Outside)(path, cls)
+        return ExternalDict(path, cls)
+    return (ExternalItems if cls in (list, set, frozenset) else External)(path, cls)
 
 
 def _items(c: Context, path: Path) -> list[Value]:
@@ -181,7 +180,7 @@ def _items(c: Context, path: Path) -> list[Value]:
     return [read(c, path.child(Fetch.ITEM, place)) for place in range(count)]
 
 
-def _content(c: Context, value: Items) -> Tuple:
+def _content(c: Context, value: ExternalItems) -> Tuple:
     step = c.steps[value.path]
     if not 0 < _leaves(list(step.found)[: MOST_COPIED + 1]) <= MOST_COPIED or any(
         other.found is step.found for other in c.steps.appended
@@ -191,23 +190,21 @@ def _content(c: Context, value: Items) -> Tuple:
     return Tuple(tuple, _items(c, path if value.cls is list else path.child(Fetch.CALL, tuple)))
 
 
-@protocols.length.on(Items)
-def _length(c: Context, value: Items) -> Value:
+@protocols.length.on(ExternalItems)
+def _length(c: Context, value: ExternalItems) -> Value:
     return constant(len(_content(c, value).items))
 
 
-@protocols.each.on(Items)
-def _each(c: Context, value: Items, visit: lists.Visit) -> None:
+@protocols.each.on(ExternalItems)
+def _each(c: Context, value: ExternalItems, visit: lists.Visit) -> None:
     protocols.each(c, _content(c, value), visit)
 
 
-@protocols.indexed.on(Items)
-def _indexed(c: Context, value: Items) -> Value:
-    return _content(c, value)
+protocols.indexed.on(ExternalItems)(_content)
 
 
-@protocols.item.on(Items)
-def _item(c: Context, value: Items, index: Value) -> Value:
+@protocols.item.on(ExternalItems)
+def _item(c: Context, value: ExternalItems, index: Value) -> Value:
     if value.cls is not list:
         protocols.item.refuse(c, value)
     if isinstance(index, lists.Slice):
@@ -215,29 +212,25 @@ def _item(c: Context, value: Items, index: Value) -> Value:
     return protocols.item(c, _content(c, value), index)
 
 
-@protocols.contains.on(Items)
-def _contains(c: Context, value: Items, wanted: Value) -> Value:
+@protocols.contains.on(ExternalItems)
+def _contains(c: Context, value: ExternalItems, wanted: Value) -> Value:
     content = _content(c, value)
     return protocols.contains(
         c, content if value.cls is list else dicts.SetDisplay(content.items), wanted
     )
 
 
-protocols.truth.on(Items)(lists.has_items)
+protocols.truth.on(ExternalItems)(lists.has_items)
 
 
-@objects.changeable.on(Items, OutsideDict)
-def _changeable(c: Context, value: Items | OutsideDict) -> Value:
+@objects.changeable.on(ExternalItems, ExternalDict)
+@protocols.set_item.on(ExternalItems, ExternalDict)
+def _change(c: Context, value: ExternalItems | ExternalDict, *how: Value) -> Value:
     return _read_live(c, value.path)
 
 
-@protocols.set_item.on(Items, OutsideDict)
-def _set_item(c: Context, value: Value, key: Value, new: Value) -> None:
-    objects.changeable(c, value)
-
-
-def _append_later(c: Context, value: Items, new: Value, /) -> None:
-    """The kernel never reads this list, so it can wait until the turn stands."""
+def _append_later(c: Context, value: ExternalItems, new: Value, /) -> None:
+    """The kernel never reads this list, so it can wait until the turn has finished."""
     step = c.steps[value.path]
     if any(other.found is step.found for other in c.steps.copied):
         _read_live(c, value.path)
@@ -245,12 +238,12 @@ def _append_later(c: Context, value: Items, new: Value, /) -> None:
     notes.write_call(c, constant(list.append), [Object(False, c.found(value.path)), new])
 
 
-def _extend_later(c: Context, value: Items, more: Value, /) -> None:
+def _extend_later(c: Context, value: ExternalItems, more: Value, /) -> None:
     lists.iterate(c, more, functools.partial(_append_later, c, value))
 
 
-@protocols.attribute.on(Items)
-def _attribute(c: Context, value: Items, name: str) -> Value:
+@protocols.attribute.on(ExternalItems)
+def _attribute(c: Context, value: ExternalItems, name: str) -> Value:
     if value.cls is list and name in ("append", "extend"):
         return Builtin(_append_later if name == "append" else _extend_later, value)
     if value.cls is list and name in ("index", "count"):
@@ -258,9 +251,9 @@ def _attribute(c: Context, value: Items, name: str) -> Value:
     return objects.changeable(c, value)
 
 
-@protocols.note.on(Outside, OutsideDict)
-def _note(c: Context, value: Outside | OutsideDict, use: notes.Use) -> None:
-    if use is notes.Use.KEPT and isinstance(value, Items | OutsideDict):
+@protocols.note.on(External, ExternalDict)
+def _note(c: Context, value: External | ExternalDict, use: notes.Use) -> None:
+    if use is notes.Use.KEPT and isinstance(value, ExternalItems | ExternalDict):
         _read_live(c, value.path)  # whoever gets it may change it
     protocols.note(c, Object(False, c.found(value.path)), use)
 
@@ -270,8 +263,8 @@ def _note_method(c: Context, value: Method, use: notes.Use) -> None:
     notes.write_call(c, constant(types.MethodType), [value.function, value.owner])
 
 
-@protocols.class_of.on(Outside, OutsideDict)
-def _class(c: Context, value: Outside | OutsideDict) -> Value:
+@protocols.class_of.on(External, ExternalDict)
+def _class(c: Context, value: External | ExternalDict) -> Value:
     return constant(value.cls)
 
 
@@ -281,14 +274,11 @@ def static_items(c: Context, value: Value) -> list[Value] | None:
         return list(map(constant, value.value))
     if isinstance(value, Constant) and type(value.value) is enum.EnumType:
         return list(map(constant, value.value))
-    if isinstance(value, lists.Range) and all(word.text[0] != "%" for word in words_of(value)):
+    if isinstance(value, lists.RangeValue) and all(word.text[0] != "%" for word in value.words()):
         count = int(value.count.text)
-        return (
-            None
-            if count > MOST_COPIED
-            else [protocols.item(c, value, constant(k)) for k in range(count)]
-        )
-    if isinstance(value, Tuple | Items | dicts.Mapping | dicts.View):
+        places = map(constant, range(count))
+        return None if count > MOST_COPIED else [protocols.item(c, value, k) for k in places]
+    if isinstance(value, Tuple | ExternalItems | dicts.KnownDict | dicts.View):
         return lists.items_in(protocols.indexed(c, value))
     return None
 

@@ -10,7 +10,7 @@ from swarmcore.canvas.layers import Colors, Layer
 T = TypeVar("T")
 
 
-class Memory:
+class FrameCache:
     """It keeps only what the last frame used, so it cannot grow."""
 
     def __init__(self) -> None:
@@ -27,17 +27,17 @@ class Memory:
 
     def unchanged(self, layer: Layer) -> Layer:
         """An equal layer of the last frame if there is one, and else this one."""
-        key: Any = (type(layer), *map(_glimpse, vars(layer).values()))
+        key: Any = (type(layer), *map(_fingerprint, vars(layer).values()))
         alike: list[Layer] = self._old.get(key, [])
         layer = next((old for old in alike if _equal(old, layer)), layer)
         self._new.setdefault(key, []).append(layer)
         return layer
 
 
-def _glimpse(value: Any) -> Hashable:
+def _fingerprint(value: Any) -> Hashable:
     """A few values, which tell most changed arrays apart without reading them."""
     if isinstance(value, Colors):
-        return value.palette, _glimpse(value.index)
+        return value.palette, _fingerprint(value.index)
     if isinstance(value, np.ndarray):
         return value.shape, value.reshape(-1)[:: value.size // 64 | 1].tobytes()
     return cast(Hashable, value)

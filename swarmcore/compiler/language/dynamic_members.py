@@ -11,7 +11,7 @@ from swarmcore.compiler.core.context import Context
 from swarmcore.compiler.core.ir import i64
 from swarmcore.compiler.core.paths import Path
 from swarmcore.compiler.core.values import Value
-from swarmcore.compiler.language import attributes, objects, outside
+from swarmcore.compiler.language import attributes, externals, objects
 from swarmcore.compiler.language.notes import Object
 from swarmcore.model.agents.agent import Agent
 from swarmcore.model.agents.handle import Handle
@@ -35,7 +35,7 @@ def _classes(c: Context) -> list[type]:
 
 
 def _is_own(function: object) -> bool:
-    return type(function) is types.FunctionType and not outside.is_library(function)
+    return type(function) is types.FunctionType and not externals.is_library(function)
 
 
 def _candidates(c: Context, name: str, how: type) -> list[Path]:
