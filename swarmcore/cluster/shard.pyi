@@ -1,4 +1,4 @@
-from typing import Any, Self, final
+from typing import Any, Final, Self, final
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,12 +10,9 @@ class Shard:
     def __new__(
         cls, engine: Engine, population: PopulationData, limits: dict[str, Any] | None = None
     ) -> Self: ...
-    @property
-    def engine(self) -> Engine: ...
-    @property
-    def limits(self) -> dict[str, Any]: ...
-    @property
-    def population(self) -> PopulationData: ...
+    engine: Final[Engine]
+    limits: Final[dict[str, Any]]
+    population: Final[PopulationData]
     @property
     def first_ghost(self) -> int: ...
     @property

@@ -1,9 +1,7 @@
-from typing import final
+from typing import Final, final
 
 @final
 class LinkStore:
-    @property
-    def layers(self) -> dict[str, int]: ...
-    @property
-    def remote_cuts(self) -> list[tuple[int, int, float, int, int, int, bool]]: ...
+    layers: Final[dict[str, int]]
+    remote_cuts: Final[list[tuple[int, int, float, int, int, int, bool]]]
     def layer(self, name: object) -> int: ...

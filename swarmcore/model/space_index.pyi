@@ -1,5 +1,5 @@
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, Final
 
 from numpy.typing import ArrayLike, NDArray
 from typing_extensions import disjoint_base
@@ -13,15 +13,11 @@ PLACING_DOMAIN: int
 class SpaceIndex:
     remote_count: int
     adapter: Any
-    @property
-    def solid(self) -> bool: ...
-    @property
-    def limited(self) -> bool: ...
+    solid: Final[bool]
+    limited: Final[bool]
     def __init__(self, table: Table, pool: Pool, **options: Any) -> None: ...
-    @property
-    def space(self) -> Any: ...
-    @property
-    def dims(self) -> int: ...
+    space: Final[Any]
+    dims: Final[int]
     def places(self, places: ArrayLike, count: int) -> NDArray[Any]: ...
     def positions(self, read: Callable[[str], NDArray[Any]]) -> NDArray[Any]: ...
     def coordinates(self, read: Callable[[str], NDArray[Any]]) -> dict[str, NDArray[Any]]: ...

@@ -1,4 +1,4 @@
-from typing import Any
+from typing import Any, Final
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,14 +11,10 @@ def misfit(column: Column, value: object) -> Exception: ...
 
 @disjoint_base
 class Column:
-    @property
-    def name(self) -> str: ...
-    @property
-    def role(self) -> str: ...
-    @property
-    def dtype(self) -> np.dtype[Any] | None: ...
-    @property
-    def visible(self) -> bool: ...
+    name: Final[str]
+    role: Final[str]
+    dtype: Final[np.dtype[Any] | None]
+    visible: Final[bool]
     def cast(self, values: ArrayLike) -> NDArray[Any]: ...
 
 @disjoint_base

@@ -1,4 +1,4 @@
-from typing import Any, TypeVar
+from typing import Any, Final, TypeVar
 
 from typing_extensions import disjoint_base
 
@@ -13,10 +13,8 @@ _T = TypeVar("_T")
 @disjoint_base
 class Transport:
     def __init__(self, ranks: Ranks) -> None: ...
-    @property
-    def ranks(self) -> Ranks: ...
-    @property
-    def is_local(self) -> bool: ...
+    ranks: Final[Ranks]
+    is_local: Final[bool]
     def start(self, engine: Engine) -> None: ...
     def store(
         self, local: PopulationStore, limits: dict[str, Any], order: str

@@ -1,10 +1,8 @@
-from typing import final
+from typing import Final, final
 
 TURN_DOMAIN: int
 
 @final
 class Turn:
-    @property
-    def queries(self) -> int: ...
-    @property
-    def neighbors(self) -> int: ...
+    queries: Final[int]
+    neighbors: Final[int]

@@ -1,4 +1,4 @@
-from typing import Self, final
+from typing import Final, Self, final
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +13,5 @@ def segments_of(area: Polygon | MultiPolygon) -> NDArray[np.float64]: ...
 @final
 class WallGrid:
     def __new__(cls, area: Polygon | MultiPolygon | None, reach: float = ...) -> Self: ...
-    @property
-    def reach(self) -> float: ...
-    @property
-    def max_walls(self) -> int: ...
+    reach: Final[float]
+    max_walls: Final[int]

@@ -105,7 +105,10 @@ class ExternalDict(dicts.KnownDict):
 
 
 def is_library(function: Any) -> bool:
+    """Those are not inlined, unless their module asks for it with `__inline__ = True`."""
     file = function.__code__.co_filename
+    if function.__globals__.get("__inline__"):
+        return False
     return str(function.__module__).partition(".")[0] in _LIBRARIES or (
         file.startswith((_STANDARD, "<frozen ")) and "-packages" not in file
     )

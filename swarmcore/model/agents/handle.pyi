@@ -1,6 +1,6 @@
 from collections.abc import Callable
 from inspect import Signature
-from typing import Any, Concatenate, ParamSpec, TypeVar, final
+from typing import Any, Concatenate, Final, ParamSpec, TypeVar, final
 
 from typing_extensions import disjoint_base
 
@@ -32,10 +32,8 @@ class BasicSenses(Handle):
 
 @final
 class Action(FastMethod):
-    @property
-    def rule(self) -> Any: ...
-    @property
-    def owners(self) -> set[type]: ...
+    rule: Final[Any]
+    owners: Final[set[type]]
     @property
     def __signature__(self) -> Signature: ...
 

@@ -6,6 +6,8 @@ from swarmcore.model.agents.actions import BatchActions, LinkActions, S
 from swarmcore.model.agents.state import Slotted
 from swarmcore.model.cells.senses import Cell, CellBatchSenses, CellSenses
 
+__inline__ = True  # the compiler reads these functions as it does a model's own
+
 
 class CellShortcuts(CellSenses, metaclass=Slotted):
     """Two operations that follow from the others, so the compiler needs no entry for them."""

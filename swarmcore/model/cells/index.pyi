@@ -1,4 +1,4 @@
-from typing import Any, final
+from typing import Any, Final, final
 
 from swarmcore.model.cells.fields import CellData
 from swarmcore.model.space_index import SpaceIndex
@@ -6,5 +6,4 @@ from swarmcore.model.space_index import SpaceIndex
 @final
 class CellIndex(SpaceIndex):
     def __init__(self, *args: Any, **options: Any) -> None: ...
-    @property
-    def cell_data(self) -> CellData: ...
+    cell_data: Final[CellData]

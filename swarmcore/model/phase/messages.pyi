@@ -1,9 +1,7 @@
-from typing import Any, Self, final
+from typing import Any, Final, Self, final
 
 @final
 class Message:
     def __new__(cls, sender: int, body: Any) -> Self: ...
-    @property
-    def sender(self) -> int: ...
-    @property
-    def body(self) -> Any: ...
+    sender: Final[int]
+    body: Final[Any]

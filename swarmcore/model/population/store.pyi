@@ -1,5 +1,5 @@
 from collections.abc import Mapping
-from typing import Any, Self, final
+from typing import Any, Final, Self, final
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -21,10 +21,8 @@ class WholePopulation(Observers): ...
 @final
 class PopulationStore:
     def __new__(cls, engine: Engine, population: PopulationData) -> Self: ...
-    @property
-    def engine(self) -> Engine: ...
-    @property
-    def population(self) -> PopulationData: ...
+    engine: Final[Engine]
+    population: Final[PopulationData]
     def __len__(self) -> int: ...
     @property
     def local(self) -> PopulationStore: ...
