@@ -20,7 +20,9 @@ PICK := $(if $(K),-k "$(K)")
 
 ROOTS := swarmcore $(wildcard plugins/*/swarmcore_*)
 CYTHON := $(sort $(shell find $(ROOTS) -name '*.pyx' -o -name '*.pxd'))
-MODULES := $(shell find $(ROOTS) -name '*.pyx' | sed 's,^plugins/[^/]*/,,; s,\.pyx$$,,; s,/__init__,,; s,/,.,g')
+# For stubtest, which checks the two compiled packages with all that they hold.
+MODULES := $(sort $(shell find $(ROOTS) -name '*.pyx' | sed 's,^plugins/[^/]*/,,; s,\.pyx$$,,; s,/,.,g' \
+	| sed -E 's/(model.(cells|continuous))\..*/\1/'))
 COMPILED_TESTS := $(wildcard tests/kernel tests/spaces tests/model tests/cluster/test_kernels.py \
 	tests/compiler/test_senses.py)
 BUILT := build/release/built

@@ -54,6 +54,8 @@ def render(world: str, size: str, threads: int | None, as_json: bool, **others: 
         frames = f"{result['frames']:,} frames up to" if result["frames"] > 1 else "at"
         what = f"{result['world']} with seed {result['seed']}, {frames} time"
         click.echo(printable(f"Wrote {result['out']}: {what} {number(result['time'])}."))
+    if "note" in result:
+        click.echo(printable(f"Note: {result['note']}"), err=True)
     if (stopped_by := stops[-1]) is not None:
         click.echo(f"Stopped by {stopped_by.name}.", err=True)
         sys.exit(128 + stopped_by)

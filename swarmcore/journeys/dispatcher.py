@@ -19,7 +19,7 @@ from swarmcore.model.population.population import ids_of
 
 
 class Events(NamedTuple):
-    """What gets scheduled. They are methods of the world's part, so that they can be saved."""
+    """The callbacks to schedule: methods of `Journeys`, so that checkpoints can name them."""
 
     end_walk: Callable[..., None]
     grant_unit: Callable[..., None]

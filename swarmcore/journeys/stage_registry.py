@@ -79,7 +79,7 @@ class StageRegistry:
                     stage.after_leaving(gone)
 
     def remove_agent(self, id: int, exit: Exit) -> None:
-        """Unlike the world's own removals, this calls for no new count and no search."""
+        """Remove an agent at an exit, and keep the counts up to date without a new scan."""
         was_counted = self._counted_at == self._data.changes
         if self._deaths_seen == self._data.deaths:
             self._deaths_seen += 1

@@ -14,6 +14,7 @@ from swarmcore.model.turn cimport Turn
 from swarmcore.spaces.cell_list cimport Hit, Hits
 
 import bisect
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -21,20 +22,38 @@ from swarmcore.kernel.errors import IllegalActionError, InputError, unknown
 from swarmcore.kernel.random_array import RandomArray
 from swarmcore.model.space_index import PLACING_DOMAIN
 
+cdef list EVERYWHERE = [(-INFINITY, INFINITY)]
+
+
+def arrays_from(adapter, method, given, sizes, count):
+    """Check what an adapter returns for `count` agents: a tuple of arrays, or one alone.
+
+    A 2-D array is refused, since a square one would not show which way round it is.
+    """
+    arrays = [np.asarray(part) for part in (given if isinstance(given, tuple) else [given])]
+    if len(arrays) not in sizes or any(array.shape != (count,) for array in arrays):
+        raise InputError(
+            f"{type(adapter).__name__}.{method}() returned {given!r:.80}; give a tuple of "
+            f"{' or '.join(map(str, sizes))} flat arrays, each of length {count}"
+        )
+    return arrays
+
 
 @cython.final
 cdef class GenericIndex(SpaceIndex):
     cdef list columns
     cdef Limit max_speed
     cdef list entries  # (value of the first column, row), sorted; None until somebody looks
+    cdef long long queries
 
     def __init__(self, table, pool, adapter, sight=None, max_speed=0, **options):
         for name in options:
             raise InputError(unknown(f"option for {adapter.space!r}", name, ["sight", "max_speed"]))
-        if not adapter.columns or not set(adapter.columns.values()) <= {int, float}:
+        types = set(adapter.columns.values()) if isinstance(adapter.columns, Mapping) else None
+        if not types or not types <= {int, float} or {"id", "kind"} & set(adapter.columns):
             raise InputError(
-                f"{type(adapter).__name__}.columns is {adapter.columns!r}; give the names of the "
-                "columns that hold a place, each with int or float"
+                f"{type(adapter).__name__}.columns is {adapter.columns!r}; map the names of the "
+                "columns that hold a place, other than id and kind, to int or float"
             )
         self.space, self.senses, self.is_round = adapter.space, sight is not None, True
         self.read_limit(&self.sight, "sight", sight or 0)
@@ -55,8 +74,9 @@ cdef class GenericIndex(SpaceIndex):
         """From an agent to some places, as rows of three."""
         ways = np.zeros((len(ends[0]), 3))
         if len(ways):
-            given = np.asarray(self.adapter.offsets(self.place_of(row), self.joined(ends)), float)
-            ways[:, :given.size // len(ways)] = given.reshape(len(ways), -1)
+            given = self.adapter.offsets(self.place_of(row), self.joined(ends))
+            parts = arrays_from(self.adapter, "offsets", given, (1, 2, 3), len(ways))
+            ways.T[:len(parts)] = parts
         return ways
 
     cdef tuple entry(self, int32_t row, bint published):
@@ -81,18 +101,33 @@ cdef class GenericIndex(SpaceIndex):
         ids = (<Column>self.table.columns["id"]).array[rows]
         return rows[np.unique(ids, return_index=True)[1]]
 
-    cdef int append_near(self, int32_t row, double radius, GenericIndex other, int32_t source,
-                         Hits* hits) except -1:
+    cdef tuple search(self, int32_t row, double radius, GenericIndex other, object spans):
+        """The rows of `other` within the radius and the spans, their ways, and squared lengths."""
         cdef Column column
-        cdef Py_ssize_t k
-        rows = other.rows_in(self.adapter.spans(self.place_of(row), radius))
+        rows = other.rows_in(spans)
         ways = self.ways(row, [column.seen_array[rows] for column in other.columns])
         squares = (ways * ways).sum(axis=1)
-        near = np.flatnonzero((squares <= radius * radius) & ((rows != row) | (other is not self)))
-        if not reserve(<void**>&hits.at, &hits.room, hits.count + len(near), sizeof(Hit)):
+        near = (squares <= radius * radius) & ((rows != row) | (other is not self))
+        return rows[near], ways[near], squares[near]
+
+    cdef int append_near(self, int32_t row, double radius, GenericIndex other, int32_t source,
+                         Hits* hits) except -1:
+        spans = list(self.adapter.spans(place := self.place_of(row), radius))
+        self.queries += 1
+        # Wrong spans would lose neighbours silently, so some queries are made again without them.
+        is_checked = self.queries <= 100 or self.queries % (other.table.rows + 101) == 0
+        if is_checked and not all(np.shape(span) == (2,) for span in spans):
+            raise InputError(f"spans() returned {spans!r:.80}; give a list of pairs (low, high)")
+        rows, ways, squares = self.search(row, radius, other, spans)
+        if is_checked and len(self.search(row, radius, other, EVERYWHERE)[0]) != len(rows):
+            raise InputError(
+                f"{type(self.adapter).__name__}.spans({place}, {radius}) is {spans!r:.80}, which "
+                f"misses agents in range; cover all their values of {self.columns[0].name!r}"
+            )
+        if not reserve(<void**>&hits.at, &hits.room, hits.count + len(rows), sizeof(Hit)):
             raise MemoryError
-        for k, (dx, dy, dz) in zip(near.tolist(), ways[near].tolist()):
-            hits.at[hits.count] = Hit(dx, dy, dz, squares[k], rows[k], source)
+        for found, (dx, dy, dz), square in zip(rows.tolist(), ways.tolist(), squares.tolist()):
+            hits.at[hits.count] = Hit(dx, dy, dz, square, found, source)
             hits.count += 1
 
     cdef bint gather(self, int32_t row, double radius, bint sending, SpaceIndex other,
@@ -130,7 +165,9 @@ cdef class GenericIndex(SpaceIndex):
         return np.broadcast_to(rows.reshape(-1, len(self.columns)), (count, len(self.columns)))
 
     cdef list checked(self, object value):
-        parts = self.parts_of(self.adapter.place(value))
+        if (place := self.adapter.place(value)) is None:
+            raise TypeError(f"{type(self.adapter).__name__}.place() returned None; return a place")
+        parts = self.parts_of(place)
         for column, part in zip(self.columns, parts, strict=True):
             if not np.isfinite(column.cast(part)):
                 raise InputError(f"the place {value!r:.80} is not finite; give real numbers")
@@ -153,10 +190,10 @@ cdef class GenericIndex(SpaceIndex):
         if places is None:
             ids = (<Column>self.table.columns["id"]).array[first:self.table.rows]
             random = RandomArray(seed, PLACING_DOMAIN, ids, 0)
-            parts = self.parts_of(self.adapter.random_places(random))
-        else:
-            parts = places.T.tolist()
-        for column, values in zip(self.columns, parts, strict=True):
+            given = self.adapter.random_places(random)
+            parts = arrays_from(self.adapter, "random_places", given, [len(self.columns)], len(ids))
+            places = self.places(self.as_given(np.array(parts, object).T), len(ids))
+        for column, values in zip(self.columns, places.T.tolist(), strict=True):
             column.array[first:self.table.rows] = column.cast(values)
 
     cdef int write(self, int32_t row, object parts) except -1:

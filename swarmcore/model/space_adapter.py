@@ -77,7 +77,7 @@ class SpaceAdapter(Generic[S]):
     def offsets(self, start: Any, ends: Any) -> ArrayLike:
         """The shortest ways from one place to many, which come as an array for each column.
 
-        A way is a number or a row of up to three. Its length is the distance.
+        Return an array, or a tuple of two or three for dx, dy and dz. A length is a distance.
         """
         raise self._missing("offsets")
 

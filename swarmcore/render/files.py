@@ -212,7 +212,8 @@ class PictureFile:
             self._draw(replay.name, replay.paint(k), replay.times[k])
             for k in sorted({*firsts, count - 1})
         )
-        return self._summary(replay.name, replay.seed, float(replay.times[count - 1]), frames)
+        summary = self._summary(replay.name, replay.seed, float(replay.times[count - 1]), frames)
+        return summary | ({"note": replay.note} if replay.note else {})
 
     def _draw(self, name: str, canvas: Canvas, time: float) -> Image.Image:
         image = draw(canvas, self.size, self.theme, caption_for(name, time))

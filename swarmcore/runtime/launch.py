@@ -135,7 +135,7 @@ class Outputs:
     def kept(self, sim: Simulation) -> Iterator[None]:
         """Write them for the run inside."""
         with contextlib.ExitStack() as stack:
-            # Recordings start after the checkpoint's checks, and end after its last save.
+            # Entered first but filled last, so that recordings are open at the final checkpoint.
             recordings = stack.enter_context(contextlib.ExitStack())
             every, seconds = self.checkpoint_every, self.checkpoint_seconds
             if self.checkpoint is not None:

@@ -80,7 +80,7 @@ class Registry:
             manager.register(plugin, package)
             hook = manager.hook.swarmcore_register
             if not hook.get_hookimpls():
-                raise InputError("it has no swarmcore_register(registry) under @sc.hookimpl")
+                raise InputError(f"{package} has no swarmcore_register under @sc.hookimpl")
             hook(registry=self)
         except BaseException:
             self._claims = before

@@ -64,7 +64,7 @@ class TowerAdapter(RingAdapter):
         return value
 
     def offsets(self, start, ends):
-        return np.column_stack([ends[0] - start[0], ends[1] - start[1]])
+        return ends[0] - start[0], ends[1] - start[1]
 
     def points(self, columns):
         return columns["room"], columns["floor"]

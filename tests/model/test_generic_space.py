@@ -30,7 +30,7 @@ class TowerAdapter(sc.SpaceAdapter[Tower]):
         return random.integer(0, SIDE), random.integer(0, SIDE)
 
     def offsets(self, start, ends):
-        return np.column_stack([ends[1] - start[1], ends[0] - start[0]])
+        return ends[1] - start[1], ends[0] - start[0]
 
     def spans(self, place, radius):
         if not self.space.has_spans:
@@ -145,3 +145,26 @@ def test_a_missing_method_is_named():
         sc.Simulation(world_of(Tower()), registry=registry)
     with pytest.raises(sc.InputError, match="both claim the space name 'Tower'"):
         registry.add_space(Tower, TowerAdapter)
+
+
+@pytest.mark.parametrize(
+    ("name", "mistake", "message"),
+    [
+        ("offsets", lambda _, at, ends: np.array(ends), r"offsets\(\) returned .*give a tuple"),
+        ("offsets", lambda _, at, ends: None, r"offsets\(\) returned None"),
+        ("random_places", lambda _, r: np.c_[r.integer(0, 9), r.integer(0, 9)], "tuple of 2"),
+        ("random_places", lambda _, r: (r.integer(9, 20), r.integer(0, 9)), "has no room"),
+        ("points", lambda _, c: np.c_[c["room"], c["floor"]], r"points\(\) returned"),
+        ("spans", lambda _, at, r: (at[0] - r, at[0] + r), "list of pairs"),
+        ("spans", lambda _, at, r: [(at[1] - r, at[1] + r)], "misses agents .* 'floor'"),
+        ("place", lambda _, value: None, "returned None"),
+        ("columns", ["floor", "room"], "map the names"),
+        ("columns", {"kind": int, "room": int}, "other than id and kind"),
+    ],
+)
+def test_a_mistake_in_the_adapter_is_named(monkeypatch, name, mistake, message):
+    monkeypatch.setattr(TowerAdapter, name, mistake)
+    with pytest.raises((sc.InputError, TypeError), match=message):
+        sim = sc.Simulation(world_of(Tower()), seed=1, registry=REGISTRY)
+        sim.world.folk.neighbors().count()
+        sim.paint()

@@ -14,7 +14,7 @@ from swarmcore.model.agents.link_senses import LinkSenses
 from swarmcore.model.native.addresses import NO_CLAIM, WON
 from swarmcore.model.native.inputs import Absent, Fetch
 
-#: What agents can do in any space or none, and what only `me` can ask for.
+#: Tables of translations: of the actions that need no space, and of those that only `me` has.
 ANYWHERE, REQUESTS = Members(), Members()
 _HANDLES = (me_handle.Me, LinkSenses)  # between them, they have all those members
 

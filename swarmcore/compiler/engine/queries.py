@@ -111,7 +111,7 @@ class Gathered(Direct):
 class Lazy(Query):
     """A query that must be scanned to find its length, or the item at an index."""
 
-    origin: tuple[Hashable, int]  # the site that made it, and how many loops are around that
+    origin: tuple[Hashable, int]  # where in the source it was made, and the depth of loops there
 
 
 class Filtered(Lazy):

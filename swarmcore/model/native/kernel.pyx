@@ -81,7 +81,7 @@ cdef class Kernel:
         self.shapes_version, self.stops = -1, {}
 
     def load(self, size_t address):
-        """Its program keeps the code at this address alive."""
+        """Use the machine code at this address, which `self.program` keeps alive."""
         self.code = <TurnFunction>address
 
     cpdef bint open(self) except -1:

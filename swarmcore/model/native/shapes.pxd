@@ -32,6 +32,6 @@ cdef class ClassShapes:
     cdef readonly dict attributes  # by name
     cdef readonly tuple slots      # the names in __slots__
     cdef bint keeps_identity       # the model may call id() on its agents
-    cdef readonly int64_t version  # counts the shapes of all attributes
+    cdef readonly int64_t version  # goes up whenever an attribute gains a shape
 
     cpdef Attribute attribute(self, object name)  # None if there is no room for another

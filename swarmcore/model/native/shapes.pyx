@@ -24,7 +24,7 @@ import weakref
 import numpy as np
 
 from swarmcore.model.agents.attributes import slots_of
-from swarmcore.model.native.identity import may_call_id
+from swarmcore.model.native.object_identity import may_call_id
 
 NUMPY_NUMBERS = frozenset([
     np.bool_, np.int8, np.int16, np.int32, np.int64, np.uint8, np.uint16, np.uint32, np.float32,

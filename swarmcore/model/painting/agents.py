@@ -14,6 +14,7 @@ from swarmcore.canvas.geometry import Axes, angles, read_numbers
 from swarmcore.kernel.errors import InputError, unknown
 from swarmcore.model.painting.panels import project
 from swarmcore.model.population.column_view import ColumnView
+from swarmcore.model.generic_space import arrays_from
 from swarmcore.model.population.core import core_of
 from swarmcore.model.population.population import Population
 
@@ -55,7 +56,9 @@ class Look:
 
 def points_of(population: Population) -> Axes:
     """Where its agents are in the picture, in the order of `Columns`."""
-    return Axes(*map(np.asarray, core_of(population).adapter.points(Columns(population))))
+    adapter = core_of(population).adapter
+    given = adapter.points(Columns(population))
+    return Axes(*arrays_from(adapter, "points", given, [2], len(population)))
 
 
 def paint_agents(world: "World", canvas: Canvas, population: Population, each: bool) -> None:
