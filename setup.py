@@ -1,6 +1,7 @@
 """Find the packages and Cython modules of the core and of the bundled plugins."""
 
 import compileall
+import gc
 import multiprocessing
 import os
 import sys
@@ -113,6 +114,7 @@ extensions = [
 ]
 extensions.append(Extension(SUPPORT, [], extra_compile_args=FLAGS))
 
+gc.set_threshold(200_000, 50, 100)  # or Cython spends a third of its time looking for garbage
 setup(
     cmdclass={"build": Build, "build_ext": BuildExtensions},
     packages=packages,

@@ -1,4 +1,5 @@
 import contextlib
+import gc
 import importlib.util
 import os
 import shutil
@@ -19,6 +20,10 @@ settings.load_profile("quick")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 ROOT = Path(__file__).parent.parent
+
+
+def pytest_collection_finish():
+    gc.freeze()  # so that no later collection walks through all the libraries and tests again
 
 
 @pytest.fixture(scope="session", autouse=True)

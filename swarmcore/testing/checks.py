@@ -11,6 +11,7 @@ from swarmcore.kernel.errors import InputError, StateError
 from swarmcore.model.agents.agent import Agent
 from swarmcore.model.context import context_of
 from swarmcore.model.population.core import core_of
+from swarmcore.model.population.population import Population
 from swarmcore.model.world_setup import cast_copier
 from swarmcore.runtime.checkpoints import load
 from swarmcore.runtime.simulation import Simulation, internals_of
@@ -80,10 +81,14 @@ def check_threads(baseline: Baseline) -> str:
 
 
 def _is_threaded(sim: Simulation, cls: type) -> bool:
-    is_interpreted = issubclass(cls, Agent) and internals_of(sim).builder.compile is False
-    return not is_interpreted and any(
-        each.order == "together" and not each.passive and each.accepts(cls)
+    def may_compile(population: Population) -> bool:
+        has_senses = population.space is None or core_of(population).adapter.translation()
+        return internals_of(sim).builder.compile is not False and bool(has_senses)
+
+    return any(
+        each.order == "together" and (may_compile(each) or not issubclass(cls, Agent))
         for each in sim.world.populations.values()
+        if each.accepts(cls)
     )
 
 

@@ -150,7 +150,7 @@ def test_a_missing_method_is_named():
 @pytest.mark.parametrize(
     ("name", "mistake", "message"),
     [
-        ("offsets", lambda _, at, ends: np.array(ends), r"offsets\(\) returned .*give a tuple"),
+        ("offsets", lambda _, at, ends: np.array(ends), r"offsets\(\) returned array"),
         ("offsets", lambda _, at, ends: None, r"offsets\(\) returned None"),
         ("random_places", lambda _, r: np.c_[r.integer(0, 9), r.integer(0, 9)], "tuple of 2"),
         ("random_places", lambda _, r: (r.integer(9, 20), r.integer(0, 9)), "has no room"),

@@ -81,12 +81,23 @@ def methods_of(cls):
 def define(monkeypatch):
     """Make a module, in place of any of its name. Its classes are lost once it is gone."""
 
+    made = []
+
+    def lose(names):
+        for module in made:
+            for cls in vars(module).values():
+                if isinstance(cls, type) and cls.__module__ in names:
+                    cls.__module__ = "lost"  # as in a later process, which never defined it
+
     def run(name, source=""):
+        lose({name})
         monkeypatch.setitem(sys.modules, name, module := ModuleType(name))
+        made.append(module)
         exec("import dataclasses, swarmcore as sc\n" + source, vars(module))
         return module
 
-    return run
+    yield run
+    lose({module.__name__ for module in made})
 
 
 PARCEL = "@dataclasses.dataclass\nclass Parcel:\n    weight: int\n"
@@ -116,6 +127,12 @@ def saved(define, tmp_path):
     sim.save(tmp_path / "a")
     define("before")
     return tmp_path / "a"
+
+
+def test_a_class_that_no_module_holds_comes_before_its_namesakes(define):
+    other, made = define("other", COURIER), type("Courier", (sc.Agent,), {"update": print})
+    assert other.Courier.__qualname__ == made.__qualname__
+    assert find_class(path_of(made), FITS["agent class"]) is made
 
 
 def assert_made_of(sim, world, agent, parcel):
@@ -199,6 +216,8 @@ GONE = {
     "swarmcore.model.stage:Stage",
     "swarmcore.journeys.description:Journey",  # stored as the tuple that its dump() gives
     "swarmcore.cluster.launcher.environment:Place",  # tools that stand outside a model
+    "swarmcore.canvas.canvas:Canvas",
+    "swarmcore.canvas.geometry:Mesh",
     "swarmcore.render.drawing:Key",
     "swarmcore.render.files:Target",
     "swarmcore.render.replay:Frame",
