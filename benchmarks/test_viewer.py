@@ -11,8 +11,8 @@ import pytest
 
 import swarmcore as sc
 from harness import Side, compare, record
-from swarmcore.viewer.live import Live
-from swarmcore.viewer.wire import Picture, pack
+from swarmcore.viewer.live import SimulationSource
+from swarmcore.viewer.wire import KeyedCanvas, pack
 
 # A tab that draws at once, and so asks the most of the server. A real one is a process too.
 TAB = """
@@ -66,13 +66,13 @@ test_viewer_slowdown_million = slowdown(1_000_000, 50)
 @pytest.mark.parametrize(("birds", "under"), [(100_000, 33), (1_000_000, 333)])
 def test_viewer_frames(birds, under):
     with flock(birds) as sim:
-        live, picture, seconds = Live(sim), None, []
+        live, picture, seconds = SimulationSource(sim), None, []
         live._sample = lambda: None  # metrics have a budget of their own
         for _ in range(5):
             sim.step()
             started = time.perf_counter()
             look, held = live.look(None), picture.keys if picture else ()
-            picture = Picture(look.canvas, picture)
+            picture = KeyedCanvas(look.canvas, picture)
             pack({"picture": picture.described(held), "status": look.status})
             seconds.append(time.perf_counter() - started)
     record(f"Prepare a frame of {birds:,} birds", 1e3 * min(seconds), "ms", under=under)

@@ -5,9 +5,9 @@ import click
 from swarmcore import __version__
 from swarmcore.cli.catalog import describe, list_
 from swarmcore.cli.check import check
+from swarmcore.cli.group import Commands
 from swarmcore.cli.new import new
 from swarmcore.cli.profile import profile
-from swarmcore.cli.ranks import Commands
 from swarmcore.cli.render import render
 from swarmcore.cli.run import resume, run
 from swarmcore.cli.sweep import sweep

@@ -7,14 +7,14 @@ import click
 
 import swarmcore as sc
 from swarmcore.cli.options import json_option
-from swarmcore.cli.output import print_json, print_table, printable, reporting, stdout_kept_clear
+from swarmcore.cli.output import print_json, print_table, printable, reporting
 
 
 @click.command("list")
 @json_option
 def list_(as_json: bool) -> None:
     """Show the installed worlds and agents."""
-    with reporting(), stdout_kept_clear(True):
+    with reporting(clear_stdout=True):
         found = sc.list_plugins()
     if as_json:
         print_json(found)
@@ -33,7 +33,7 @@ def list_(as_json: bool) -> None:
 @json_option
 def describe(world: str, as_json: bool) -> None:
     """Show a world's parameters and the agents that can join it."""
-    with reporting(), stdout_kept_clear(True):
+    with reporting(clear_stdout=True):
         found = sc.describe(world)
     if as_json:
         print_json(found)

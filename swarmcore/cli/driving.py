@@ -4,34 +4,29 @@ import contextlib
 import operator
 import signal
 import sys
-import threading
-import time
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any
 
+import swarmcore as sc
 from swarmcore.cli.output import Failure, fail_in_model, is_printing_rank, number
 from swarmcore.kernel.errors import InputError
-from swarmcore.runtime.simulation import internals_of
+from swarmcore.kernel.platform import repeating
 
-if TYPE_CHECKING:
-    from swarmcore.runtime.simulation import Simulation
-
-Ending = tuple[dict[str, Any], signal.Signals | None]  # a result, and any signal that cut it short
-Reading = tuple[float, float | None]  # the time that has been run, of how much
-Progress = Callable[[Reading], object]
+Progress = Callable[[float, float | None], object]  # the time that has been run, of how much
 
 
 def drive(
-    sim: "Simulation",
+    sim: "sc.Simulation",
     steps: int | None,
     until: float | None,
     progress: Progress | None = None,
     call: Callable[[Callable[[], None]], None] = operator.call,
-) -> tuple[float, signal.Signals | None]:
-    """Returns the seconds taken, and any signal that stopped the run.
+) -> signal.Signals | None:
+    """Returns any signal that stopped the run.
 
     `progress` is told how far it is, in place of a bar. `call` wraps the run alone, to time it.
     """
+    from swarmcore.runtime.simulation import internals_of
+
     stopped_by = None
     # A launcher's Ctrl-C may reach a rank only once the others have stopped it.
     handled = [signal.SIGTERM, signal.SIGINT] if sim.ranks > 1 else [signal.SIGTERM]
@@ -46,19 +41,19 @@ def drive(
 
     start, end = sim.now, sim.end_time(steps, until)
 
-    def read() -> Reading:
-        return sim.now - start, None if end is None else end - start
+    def show_clock(show: Progress) -> None:
+        show(sim.now - start, None if end is None else end - start)
 
-    seconds = 0.0
     try:
-        with _bar(read) if progress is None else _reporting_progress(read, progress):
+        with contextlib.ExitStack() as stack:
+            show = progress or stack.enter_context(progress_bar())
+            if show is not None and is_printing_rank():
+                # Another thread reads the clock, so that the run does nothing for the bar.
+                stack.callback(show_clock, show)
+                stack.enter_context(repeating(0.1, lambda: show_clock(show), "progress"))
             for each in handled:
                 signal.signal(each, on_signal)
-            started = time.perf_counter()  # only now, since the bar imports a library
-            try:
-                call(lambda: sim.run(steps, until))
-            finally:
-                seconds = time.perf_counter() - started
+            call(lambda: sim.run(steps, until))
     except KeyboardInterrupt:
         if sim.failure is not None:
             text = f"Aborted in the middle of an event, at time {number(sim.now)}."
@@ -75,65 +70,20 @@ def drive(
     finally:
         if sim.ranks == 1:  # a rank keeps its handlers: a late signal must not cut a save short
             signal.signal(signal.SIGTERM, before[signal.SIGTERM])
-    return seconds, next(filter(None, internals_of(sim).ranks.all(stopped_by)), None)
+    return next(filter(None, internals_of(sim).ranks.all(stopped_by)), None)
 
 
 @contextlib.contextmanager
-def relayed_bar(wanted: bool) -> Iterator[Progress | None]:
-    """A bar for a job that we start, whose ranks have no terminal. Gives how to move it."""
-    if not (wanted and _has_terminal()):
+def progress_bar(wanted: bool = True) -> Iterator[Progress | None]:
+    """Gives how to move the bar, or None if there is no terminal to show one."""
+    if not (wanted and is_printing_rank() and sys.stderr is not None and sys.stderr.isatty()):
         yield None
-        return
-    latest: Reading = 0.0, None
-
-    def note(reading: Reading) -> None:
-        nonlocal latest
-        latest = reading
-
-    with _bar(lambda: latest):
-        yield note
-
-
-def _has_terminal() -> bool:
-    return is_printing_rank() and sys.stderr is not None and sys.stderr.isatty()
-
-
-@contextlib.contextmanager
-def _reporting_progress(read: Callable[[], Reading], progress: Progress) -> Iterator[None]:
-    over = threading.Event()
-
-    def tell() -> None:
-        while is_printing_rank() and not over.wait(0.2):
-            progress(read())
-
-    thread = threading.Thread(target=tell, name="swarmcore progress", daemon=True)
-    thread.start()
-    try:
-        yield
-    finally:
-        over.set()
-        thread.join()
-
-
-@contextlib.contextmanager
-def _bar(read: Callable[[], Reading]) -> Iterator[None]:
-    if not _has_terminal():
-        yield
         return
     from rich import progress
     from rich.console import Console
 
-    class ClockProgress(progress.Progress):
-        """Reads the clock whenever it is drawn, so that the run does nothing for it."""
-
-        def get_renderables(self) -> Any:
-            done, total = read()
-            for task in self.task_ids:
-                self.update(task, completed=done, total=total)
-            return super().get_renderables()
-
-    with ClockProgress(
+    with progress.Progress(
         console=Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty()
     ) as bar:
-        bar.add_task("Running", total=read()[1])
-        yield
+        task = bar.add_task("Running", total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)

@@ -5,7 +5,7 @@ import shlex
 import click
 
 import swarmcore as sc
-from swarmcore.cli.output import printable, reporting, stdout_kept_clear
+from swarmcore.cli.output import printable, reporting
 
 
 @click.command()
@@ -14,7 +14,7 @@ from swarmcore.cli.output import printable, reporting, stdout_kept_clear
 @click.option("--folder", metavar="DIR", help="Where to write it; ./NAME by default.")
 def new(name: str, cython: bool, folder: str | None) -> None:
     """Write a plugin package to start from, with a world called NAME."""
-    with reporting(), stdout_kept_clear(True):
+    with reporting(clear_stdout=True):
         made = sc.new_plugin(name, folder, cython=cython)
     commands = [*made.install, *(f"swarmcore {verb} {name}" for verb in ("check", "run", "view"))]
     if cython:

@@ -3,16 +3,13 @@
 import dataclasses
 import functools
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from swarmcore.cli.output import reporting, stdout_kept_clear
+import swarmcore as sc
+from swarmcore.cli.output import reporting
 from swarmcore.kernel.errors import InputError
-
-if TYPE_CHECKING:
-    from swarmcore.model.params import Params
-    from swarmcore.runtime.launch import Scenario
 
 Command = Callable[..., None]
 
@@ -56,10 +53,8 @@ def pop_model_options(given: dict[str, Any]) -> dict[str, Any]:
 
 def read_scenario(
     world: str, settings: tuple[str, ...], agents: tuple[str, ...], **others: Any
-) -> "Scenario":
-    from swarmcore.runtime.launch import Scenario
-
-    scenario = Scenario.of(world)
+) -> "sc.Scenario":
+    scenario = sc.Scenario.of(world)
     params = read_settings(scenario.resolve()[1].Params, settings)
     return scenario.but(params=params, agents=read_agents(agents) if agents else None, **others)
 
@@ -69,14 +64,14 @@ def takes_scenario(command: Command) -> Command:
 
     @functools.wraps(command)
     def with_scenario(world: str, **others: Any) -> None:
-        with reporting(), stdout_kept_clear(True):
+        with reporting(clear_stdout=True):
             scenario = read_scenario(world, **pop_model_options(others))
         command(scenario, **others)
 
     return click.argument("world")(model_options(with_scenario))
 
 
-_output_options = _all_of(
+_run_options = _all_of(
     click.option(
         "--checkpoint", metavar="FILE", help="Save at the end, at intervals, and on Ctrl-C."
     ),
@@ -89,11 +84,14 @@ _output_options = _all_of(
     click.option("--record-interval", type=float, metavar="TIME", help="Time between frames."),
     click.option("--record-columns", metavar="A,B", help="Record only these columns and parts."),
     click.option("--overwrite", is_flag=True, help="Replace a recording that is at PATH."),
+    threads_option,
+    ranks_option,
+    json_option,
 )
 
 
-def takes_outputs(command: Command) -> Command:
-    """Give a command the options for files, and pass it the Outputs they make."""
+def takes_run_options(command: Command) -> Command:
+    """Give a command the options that `run_and_report` takes. Those for files become `outputs`."""
 
     @functools.wraps(command)
     def with_outputs(*args: Any, **others: Any) -> None:
@@ -102,7 +100,7 @@ def takes_outputs(command: Command) -> Command:
         given = {field.name: others.pop(field.name) for field in dataclasses.fields(Outputs)}
         command(*args, outputs=Outputs(**given), **others)
 
-    return _output_options(with_outputs)
+    return _run_options(with_outputs)
 
 
 def split(option: str, pair: str, form: str) -> tuple[str, str]:
@@ -112,7 +110,7 @@ def split(option: str, pair: str, form: str) -> tuple[str, str]:
     return key.strip(), value.strip()
 
 
-def read_settings(model: "type[Params]", pairs: tuple[str, ...]) -> dict[str, Any]:
+def read_settings(model: "type[sc.Params]", pairs: tuple[str, ...]) -> dict[str, Any]:
     from swarmcore.model.params import value_from_text
 
     texts = dict(split("--set", pair, "KEY=VALUE") for pair in pairs)

@@ -52,10 +52,14 @@ def fail_in_model(error: BaseException, heading: str = "") -> NoReturn:
 
 
 @contextlib.contextmanager
-def reporting() -> Iterator[None]:
-    """End with one message and status 2 for bad input, or a traceback and status 1 otherwise."""
+def reporting(clear_stdout: bool = False) -> Iterator[None]:
+    """End with one message and status 2 for bad input, or a traceback and status 1 otherwise.
+
+    `clear_stdout` sends what models and plugins print to standard error, so that JSON stands alone.
+    """
     try:
-        yield
+        with _stdout_redirected() if clear_stdout else contextlib.nullcontext():
+            yield
     except InputError as error:
         fail(error, BAD_INPUT)
     except RankLost as error:
@@ -76,29 +80,18 @@ def reporting() -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def stdout_kept_clear(wanted: bool) -> Iterator[None]:
-    """Send what models and plugins print to standard error, so that JSON stands alone."""
+def _stdout_redirected() -> Iterator[None]:
     with contextlib.ExitStack() as stack:
-        if wanted:
-            if sys.stdout is sys.__stdout__ and sys.stdout and sys.stderr:  # None if closed
-                stack.enter_context(_descriptor_redirected())
-            stack.enter_context(contextlib.redirect_stdout(sys.stderr))
-        yield
-
-
-@contextlib.contextmanager
-def _descriptor_redirected() -> Iterator[None]:
-    """Compiled agents and child processes print without `sys.stdout`."""
-    sys.stdout.flush()
-    kept = os.dup(1)
-    os.dup2(2, 1)
-    try:
-        yield
-    finally:
-        sys.stdout.flush()
-        flush_c_output()
-        os.dup2(kept, 1)
-        os.close(kept)
+        # Compiled agents and child processes print without `sys.stdout`.
+        if sys.stdout is sys.__stdout__ and sys.stdout and sys.stderr:  # None if closed
+            sys.stdout.flush()
+            stack.callback(os.close, kept := os.dup(1))
+            stack.callback(os.dup2, kept, 1)
+            stack.callback(flush_c_output)
+            stack.callback(sys.stdout.flush)
+            os.dup2(2, 1)
+        with contextlib.redirect_stdout(sys.stderr):
+            yield
 
 
 def is_printing_rank() -> bool:

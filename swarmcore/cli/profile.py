@@ -3,25 +3,14 @@
 import functools
 import os
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from swarmcore.cli.driving import Ending, Progress, drive
-from swarmcore.cli.options import (
-    json_option,
-    ranks_option,
-    takes_outputs,
-    takes_scenario,
-    threads_option,
-)
-from swarmcore.cli.output import number, print_table, reporting
+import swarmcore as sc
+from swarmcore.cli.options import takes_run_options, takes_scenario
+from swarmcore.cli.output import number, print_table
 from swarmcore.cli.run import print_summary, run_and_report
-
-if TYPE_CHECKING:
-    from mpi4py.MPI import Intracomm
-
-    from swarmcore.runtime.launch import Listener, Outputs, Scenario
 
 MOST_ROWS, MOST_REASONS, MOST_RANKS = 10, 20, 32
 PARTS = {
@@ -37,45 +26,15 @@ PARTS = {
 
 @click.command()
 @takes_scenario
-@takes_outputs
 @click.option("--trace", metavar="FILE", help="Write a trace that Perfetto opens.")
 @click.option("--lines/--no-lines", default=True, help="Sample the lines of Python code.")
-@threads_option
-@ranks_option
-@json_option
-def profile(
-    scenario: "Scenario",
-    outputs: "Outputs",
-    trace: str | None,
-    lines: bool,
-    threads: int | None,
-    ranks: int | None,
-    as_json: bool,
-) -> None:
+@takes_run_options
+def profile(scenario: "sc.Scenario", trace: str | None, lines: bool, **options: Any) -> None:
     """Run WORLD, and say where its time and memory go."""
-    work = functools.partial(_measure, scenario, outputs, trace, lines, threads)
-    run_and_report(work, scenario.check, ranks, print_report, as_json)
-
-
-def _measure(
-    scenario: "Scenario",
-    outputs: "Outputs",
-    trace: str | None,
-    lines: bool,
-    threads: int | None,
-    comm: "Intracomm | None",
-    listener: "Listener | None",
-    progress: Progress | None,
-) -> Ending:
     from swarmcore.tools.profile.profiler import Profiler
 
-    steps, until = scenario.steps, scenario.until
-    with reporting(), scenario.simulation(threads, listener, comm) as sim:
-        sim.end_time(steps, until)  # a bad end is refused before any file is touched
-        profiler = Profiler(sim, trace, lines)
-        with outputs.kept(sim):
-            _, stopped_by = drive(sim, steps, until, progress, profiler.timed)
-        return profiler.report(), stopped_by
+    profiler = functools.partial(Profiler, trace=trace, lines=lines)
+    run_and_report(scenario, profiler, print_report, **options)
 
 
 def print_report(report: dict[str, Any]) -> None:
@@ -153,32 +112,20 @@ def explained(row: dict[str, Any]) -> tuple[str, ...]:
 def print_ranks(ranks: list[dict[str, Any]]) -> None:
     if len(ranks) > MOST_RANKS:
         ranks = sorted(ranks, key=lambda row: -row["compute_seconds"])
-    section(
-        [
-            "Rank",
-            "Agents",
-            "Compute",
-            "Borders",
-            "Wait",
-            "Sent",
-            "Messages",
-            "Exchanges",
-            "Gathered",
-        ],
-        [
-            (
-                row["rank"],
-                number(row["agents"]),
-                *(duration(row[f"{part}_seconds"]) for part in ("compute", "border", "wait")),
-                size(row["sent_bytes"]),
-                number(row["messages"]),
-                number(row["exchanges"]),
-                size(row["gathered_bytes"]),
-            )
-            for row in ranks
-        ],
-        MOST_RANKS,
-    )
+    traffic = ["Sent", "Messages", "Exchanges", "Gathered"]
+    rows = [
+        (
+            row["rank"],
+            number(row["agents"]),
+            *(duration(row[f"{part}_seconds"]) for part in ("compute", "border", "wait")),
+            size(row["sent_bytes"]),
+            number(row["messages"]),
+            number(row["exchanges"]),
+            size(row["gathered_bytes"]),
+        )
+        for row in ranks
+    ]
+    section(["Rank", "Agents", "Compute", "Borders", "Wait", *traffic], rows, MOST_RANKS)
 
 
 def section(

@@ -15,9 +15,9 @@ from swarmcore.cli.options import (
     read_scenario,
     threads_option,
 )
-from swarmcore.cli.output import number, print_json, printable, reporting, stdout_kept_clear
+from swarmcore.cli.output import number, print_json, printable, reporting
 from swarmcore.cli.run import reporting_files
-from swarmcore.kernel.errors import InputError
+from swarmcore.kernel.errors import InputError, refuse_given
 
 
 @click.command()
@@ -33,21 +33,21 @@ from swarmcore.kernel.errors import InputError
 @json_option
 def render(world: str, size: str, threads: int | None, as_json: bool, **others: Any) -> None:
     """Draw WORLD, or a recording: its last state as a PNG, or its run as a GIF or MP4."""
-    from swarmcore.render.files import PictureFile, recording_at, refuse_model
+    from swarmcore.render.files import NOT_FOR_RECORDINGS, PictureFile, recording_at
 
     stops: list[signal.Signals | None] = [None]
-    with reporting(), stdout_kept_clear(as_json), reporting_files():
+    with reporting(clear_stdout=as_json), reporting_files():
         model = pop_model_options(others)
         target = PictureFile(size=read_size(size), **others)
         if (path := recording_at(world)) is not None:
             lists = {"--set": model["settings"] or None, "--agents": model["agents"] or None}
-            refuse_model("a recording", {"--seed": model["seed"], **lists})
+            refuse_given(NOT_FOR_RECORDINGS, **{"--seed": model["seed"], **lists})
             result = target.of_recording(path, model["steps"], model["until"])
         else:
             scenario = read_scenario(world, **model)
             with scenario.simulation(threads) as sim:
                 end = scenario.steps, scenario.until
-                result = target.of_run(sim, *end, lambda: stops.append(drive(sim, *end)[1]))
+                result = target.of_run(sim, *end, lambda: stops.append(drive(sim, *end)))
     if as_json:
         print_json(result)
     else:

@@ -8,15 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from swarmcore.cli.driving import Ending, Progress, drive, relayed_bar
+from swarmcore.cli.driving import Progress, drive, progress_bar
 from swarmcore.cli.options import (
     compile_option,
-    json_option,
-    ranks_option,
+    pop_model_options,
     read_settings,
-    takes_outputs,
+    takes_run_options,
     takes_scenario,
-    threads_option,
     until_option,
 )
 from swarmcore.cli.output import (
@@ -29,39 +27,22 @@ from swarmcore.cli.output import (
     print_table,
     printable,
     reporting,
-    stdout_kept_clear,
 )
+from swarmcore.cluster.launcher.environment import Intracomm
 from swarmcore.cluster.launcher.rank import job_communicator
 
 if TYPE_CHECKING:
-    from mpi4py.MPI import Intracomm
-
-    from swarmcore.runtime.launch import Listener, Outputs, Scenario
-    from swarmcore.runtime.simulation import Simulation
-
-#: Gives a simulation, and the time to run it up to.
-Start = Callable[["Intracomm | None", "Listener | None"], tuple["Simulation", float | None]]
+    from swarmcore.runtime.launch import Listener, MakeTimer, Outputs, SavedRun, Scenario
 
 
 @click.command()
 @takes_scenario
-@takes_outputs
-@threads_option
-@ranks_option
-@json_option
-def run(
-    scenario: "Scenario", outputs: "Outputs", threads: int | None, ranks: int | None, as_json: bool
-) -> None:
+@takes_run_options
+def run(scenario: "Scenario", **options: Any) -> None:
     """Run WORLD: a name, a scenario.toml, or file.py:Class."""
-    start = functools.partial(_set_up, scenario, threads)
-    work = functools.partial(_complete, start, scenario.steps, outputs)
-    run_and_report(work, scenario.check, ranks, print_summary, as_json)
+    from swarmcore.runtime.launch import RunTimer
 
-
-def _set_up(
-    scenario: "Scenario", threads: int | None, comm: "Intracomm | None", listener: "Listener | None"
-) -> tuple["Simulation", float | None]:
-    return scenario.simulation(threads, listener, comm), scenario.until
+    run_and_report(scenario, RunTimer, print_summary, **options)
 
 
 @click.command()
@@ -73,94 +54,61 @@ def _set_up(
 @click.option("--steps", type=int, help="How many more steps to run.")
 @until_option
 @compile_option
-@takes_outputs
-@threads_option
-@ranks_option
-@json_option
-def resume(
-    file: str,
-    world: str | None,
-    settings: tuple[str, ...],
-    agents: tuple[str, ...],
-    seed: int | None,
-    steps: int | None,
-    until: float | None,
-    compile: bool | None,
+@takes_run_options
+def resume(file: str, world: str | None, **options: Any) -> None:
+    """Go on from a checkpoint, by default to the end that its run had."""
+    from swarmcore.runtime.launch import RunTimer, SavedRun
+
+    model = pop_model_options(options)
+    if model.pop("agents"):
+        fail("a checkpoint has its agents already; leave --agents out", BAD_INPUT)
+    settings = model.pop("settings")
+    params = functools.partial(read_settings, pairs=settings) if settings else None
+    saved = SavedRun(file, world, params=params, **model)
+    run_and_report(saved, RunTimer, print_summary, **options)
+
+
+def _complete(
+    source: "Scenario | SavedRun",
+    threads: int | None,
+    outputs: "Outputs",
+    make_timer: "MakeTimer",
+    comm: Intracomm | None,
+    listener: "Listener | None",
+    progress: Progress | None,
+) -> tuple[dict[str, Any], signal.Signals | None]:
+    """The report, and any signal that cut the run short."""
+    from swarmcore.runtime.launch import end_of
+
+    with reporting(), source.simulation(threads, listener, comm) as sim:
+        steps, until = end_of(source, sim)
+        sim.end_time(steps, until)  # a bad end is refused before any file is touched
+        timer = make_timer(sim)
+        with reporting_files(), outputs.kept(sim):
+            stopped_by = drive(sim, steps, until, progress, timer.timed)
+        return timer.report(), stopped_by
+
+
+def run_and_report(
+    source: "Scenario | SavedRun",
+    make_timer: "MakeTimer",
+    show: Callable[[dict[str, Any]], None],
     outputs: "Outputs",
     threads: int | None,
     ranks: int | None,
     as_json: bool,
 ) -> None:
-    """Go on from a checkpoint, by default to the end that its run had."""
-    from swarmcore.runtime.launch import check_resumable, reopen
-
-    if agents:
-        fail("a checkpoint has its agents already; leave --agents out", BAD_INPUT)
-    reopener = functools.partial(reopen, file, world, seed, compile=compile, threads=threads)
-    start = functools.partial(_reopen, reopener, settings, steps, until)
-    work = functools.partial(_complete, start, steps, outputs)
-    run_and_report(work, lambda: check_resumable(file, world), ranks, print_summary, as_json)
-
-
-def _reopen(
-    reopener: Callable[..., "Simulation"],
-    settings: tuple[str, ...],
-    steps: int | None,
-    until: float | None,
-    comm: "Intracomm | None",
-    listener: "Listener | None",
-) -> tuple["Simulation", float | None]:
-    from swarmcore.runtime.launch import resumed_until
-
-    sim = reopener(None, comm=comm)
-    if settings:  # only the world knows how to read them
-        sim.close()
-        sim = reopener(read_settings(type(sim.params), settings), comm=comm)
-    if listener is not None:
-        sim.listen(listener)
-    return sim, resumed_until(sim, steps, until)
-
-
-def _complete(
-    start: Start,
-    steps: int | None,
-    outputs: "Outputs",
-    comm: "Intracomm | None",
-    listener: "Listener | None",
-    progress: Progress | None,
-) -> Ending:
-    from swarmcore.runtime.launch import summary
-
-    with reporting():
-        sim, until = start(comm, listener)
-        with sim:
-            sim.end_time(steps, until)  # a bad end is refused before any file is touched
-            with reporting_files(), outputs.kept(sim):
-                seconds, stopped_by = drive(sim, steps, until, progress)
-            return summary(sim, seconds), stopped_by
-
-
-def run_and_report(
-    work: Callable[..., Ending],
-    check: Callable[[], object],
-    ranks: int | None,
-    show: Callable[[dict[str, Any]], None],
-    as_json: bool,
-) -> None:
-    """Do `work(comm=, listener=, progress=)` here or on the ranks, and report."""
+    """Run it here or on the ranks, and `show` the timer's report."""
     from swarmcore.cluster.launcher.job import call_on_ranks
 
     comm = job_communicator()
     launches = comm is None and ranks is not None and ranks > 1
-    with reporting(), stdout_kept_clear(as_json), relayed_bar(launches) as progress:
+    work = functools.partial(_complete, source, threads, outputs, make_timer)
+    signals = signal.SIGINT, signal.SIGTERM
+    # The ranks of a job that we start have no terminal, so their bar is drawn here.
+    with reporting(clear_stdout=as_json), progress_bar(launches) as progress:
         result, stopped_by = call_on_ranks(
-            work,
-            ranks,
-            comm,
-            check=check,
-            signals=(signal.SIGINT, signal.SIGTERM),
-            listener=echo,
-            progress=progress,
+            work, ranks, comm, check=source.check, signals=signals, listener=echo, progress=progress
         )
     if is_printing_rank():
         (print_json if as_json else show)(result)

@@ -5,7 +5,7 @@ import os
 import re
 import signal
 import sys
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -18,15 +18,10 @@ from swarmcore.cli.output import (
     print_table,
     printable,
     reporting,
-    stdout_kept_clear,
 )
 from swarmcore.cluster.launcher.rank import job_communicator
 from swarmcore.kernel.errors import InputError
 from swarmcore.kernel.platform import handling
-
-if TYPE_CHECKING:
-    from swarmcore.runtime.launch import Scenario
-    from swarmcore.tools.sweep.results import SweepResult
 
 
 @click.command()
@@ -40,27 +35,12 @@ if TYPE_CHECKING:
 @click.option("--out", metavar="DIR", help="Keep the runs here, and do only those that it lacks.")
 @json_option
 def sweep(
-    scenario: "Scenario",
-    vary: tuple[str, ...],
-    replicates: int,
-    workers: int | None,
-    ranks: int | None,
-    out: str | None,
-    as_json: bool,
+    scenario: "sc.Scenario", vary: tuple[str, ...], out: str | None, as_json: bool, **options: Any
 ) -> None:
     """Run WORLD with every combination of the varied values."""
-    with reporting(), stdout_kept_clear(as_json), _ending_on_sigterm():
-        grid = read_grid(scenario, vary)
-        result = sc.sweep(
-            scenario,
-            grid,
-            replicates=replicates,
-            workers=workers,
-            ranks=ranks,
-            comm=job_communicator(),
-            out=out,
-            progress=True,
-        )
+    with reporting(clear_stdout=as_json), _ending_on_sigterm():
+        grid, comm = read_grid(scenario, vary), job_communicator()
+        result = sc.sweep(scenario, grid, comm=comm, out=out, progress=True, **options)
     if not is_printing_rank():
         return
     results = None if out is None else os.path.join(out, "results.parquet")
@@ -83,7 +63,7 @@ def sweep(
         raise click.exceptions.Exit(MODEL_FAILED)
 
 
-def read_grid(scenario: "Scenario", pairs: tuple[str, ...]) -> dict[str, list[Any]]:
+def read_grid(scenario: "sc.Scenario", pairs: tuple[str, ...]) -> dict[str, list[Any]]:
     from swarmcore.model.params import value_from_text
     from swarmcore.tools.sweep.plan import varies_agents
 
@@ -126,7 +106,7 @@ def _ending_on_sigterm() -> contextlib.AbstractContextManager[None]:
     return handling([signal.SIGTERM], leave)
 
 
-def _print_failures(result: "SweepResult") -> None:
+def _print_failures(result: "sc.SweepResult") -> None:
     """Every failed run is named, and each distinct error is shown once."""
     from swarmcore.tools.sweep.plan import label
 
@@ -138,7 +118,7 @@ def _print_failures(result: "SweepResult") -> None:
         click.echo(printable("\n".join([*lines, error.rstrip(), ""])), err=True)
 
 
-def _print_summary(result: "SweepResult", results: str | None) -> None:
+def _print_summary(result: "sc.SweepResult", results: str | None) -> None:
     from swarmcore.tools.sweep.results import worded
 
     keys = list(result.summary[0]["values"])

@@ -1,10 +1,13 @@
 """The errors that swarmcore raises, and how they are worded."""
 
 import contextlib
+import numbers
 import os
 import traceback
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from typing import Any, TypeVar
 
+T = TypeVar("T")
 PACKAGE_FOLDER = os.path.dirname(os.path.dirname(__file__)) + os.sep
 # Cython names its files from the project's root.
 _ENGINE_FILES = (PACKAGE_FOLDER, "swarmcore/", "<frozen ", contextlib.__file__)
@@ -66,6 +69,34 @@ def unknown(what: str, name: object, known: Iterable[str]) -> str:
     nearest = difflib.get_close_matches(str(name)[:100].lower(), by_lower, n=1)
     choose = f"did you mean {by_lower[nearest[0]]!r}? Choose" if nearest else "choose"
     return f"{problem}; {choose} from: {', '.join(names)}"
+
+
+def whole_number(value: Any, name: str, least: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:
+        raise InputError(f"{name} is {value!r:.80}; give a whole number from {least} up")
+    return int(value)
+
+
+def checked_function(value: T, name: str) -> T:
+    if not callable(value):
+        raise InputError(f"{name} is {value!r:.80}; give a function")
+    return value
+
+
+def refuse_given(message: str, /, **options: object) -> None:
+    """Refuse the first option that is not None. Its name takes the place of `{}` in the message."""
+    for name, value in options.items():
+        if value is not None:
+            raise InputError(message.format(name))
+
+
+@contextlib.contextmanager
+def os_errors_as_input(problem: str, remedy: str) -> Iterator[None]:
+    """A file that cannot be used is bad input. The system's reason follows `problem`."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"{problem}: {error.strerror}; {remedy}") from error
 
 
 def model_frames(error: BaseException) -> list[traceback.FrameSummary]:

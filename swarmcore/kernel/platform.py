@@ -96,6 +96,24 @@ def handling(signals: Iterable[int], handler: Handler) -> Iterator[None]:
 
 
 @contextlib.contextmanager
+def repeating(seconds: float, work: Callable[[], object], name: str) -> Iterator[None]:
+    """Meanwhile, call `work` after each `seconds` of the wall clock, on a thread of this name."""
+    over = threading.Event()
+
+    def repeat() -> None:
+        while not over.wait(min(seconds, threading.TIMEOUT_MAX)):
+            work()
+
+    thread = threading.Thread(target=repeat, name=f"swarmcore {name}", daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        over.set()
+        thread.join()
+
+
+@contextlib.contextmanager
 def processor_timer(seconds: float, handler: Handler) -> Iterator[bool]:
     """Call `handler` after each `seconds` of processor time. Gives whether that can be done."""
     if not can_handle(signal.SIGPROF):

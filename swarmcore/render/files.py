@@ -1,11 +1,11 @@
 """From a world, a simulation or a recording to a picture, or to a file of one or many."""
 
-import contextlib
+import functools
 import math
 import numbers
 import os
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,7 +14,7 @@ import numpy as np
 from PIL import Image
 
 from swarmcore.canvas import Canvas
-from swarmcore.kernel.errors import InputError
+from swarmcore.kernel.errors import InputError, os_errors_as_input, refuse_given
 from swarmcore.model.agents.cast import Cast
 from swarmcore.render.drawing import DEFAULT_SIZE, Size, caption_for, check_size_and_theme, draw
 from swarmcore.render.frame_spool import MOST_FRAMES, FrameSpool
@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from swarmcore.storage.recording.reader import Recording
 
 DEFAULT_FPS = 20
+NOT_FOR_RECORDINGS = "{} is given, but a recording has its own already; leave it out"
 FASTEST = {".png": math.inf, ".gif": 50, ".mp4": 240}  # browsers slow a faster GIF to 10 a second
 
 
@@ -67,12 +68,12 @@ def render_to(
     model = {"seed": seed, "params": params, "agents": agents, "threads": threads}
     model |= {} if compile is None else {"compile": compile}
     if isinstance(source, Simulation):
-        refuse_model("a simulation", model)
+        refuse_given("{} is given, but a simulation has its own already; leave it out", **model)
         if not target.is_video and steps is None and until is None:
             return target.of_run(source, None, None, lambda: None)
         return target.of_run(source, steps, until, lambda: source.run(steps, until))
     if (path := recording_at(source)) is not None:
-        refuse_model("a recording", model)
+        refuse_given(NOT_FOR_RECORDINGS, **model)
         return target.of_recording(path, steps, until)
     scenario = Scenario.of(source).but(  # type: ignore[arg-type]
         seed=seed, steps=steps, until=until, params=params, agents=agents, compile=compile
@@ -112,12 +113,6 @@ def refuse_other_file(source: str | os.PathLike[str]) -> None:
     )
 
 
-def refuse_model(source: str, options: Mapping[str, object]) -> None:
-    for name, value in options.items():
-        if value is not None:
-            raise InputError(f"{name} is given, but {source} has its own already; leave it out")
-
-
 @dataclass
 class PictureFile:
     """A file to write, and how. All that can be refused is refused here, before any run."""
@@ -150,15 +145,11 @@ class PictureFile:
             video_library()
             if (np.array(self.size) % 2).any():
                 raise InputError(f"size is {self.size}, but an MP4's sides are even; add a pixel")
-        try:
+        with os_errors_as_input(f"cannot write {self.out}", "choose another place"):
             if self.path.is_dir():
                 raise InputError(f"{self.out} is a folder; give a file's name")
             self.path.parent.mkdir(parents=True, exist_ok=True)
             tempfile.TemporaryFile(dir=self.path.parent).close()
-        except OSError as error:
-            raise InputError(
-                f"cannot write {self.out}: {error.strerror}; choose another place"
-            ) from None
 
     def of_run(
         self, sim: Simulation, steps: int | None, until: float | None, run: Callable[[], object]
@@ -167,27 +158,23 @@ class PictureFile:
         end = sim.end_time(steps, until)
         if self.every is not None and not internals_of(sim).has_steps:
             raise InputError(f"{sim.name} has no steps; give an `interval` of time, not `every`")
-        with contextlib.ExitStack() as stack:
-            if not self.is_video:
-                run()
-                frames = self._write([self._draw(sim.name, sim.paint(), sim.now)])
-            else:
-                # Beside the file, since the system's temporary folder may be in memory.
-                scratch = tempfile.TemporaryDirectory(".partial", ".frames.", self.path.parent)
-                folder = Path(stack.enter_context(scratch))
-                spool = FrameSpool(
-                    sim, folder, lambda canvas, now: self._draw(sim.name, canvas, now)
-                )
-                given = steps is not None or until is not None  # a default is often only a limit
-                try:
-                    spool.capture(run, end if given else None, self.every, self.interval)
-                except KeyboardInterrupt:
-                    if sim.failure is None:
-                        spool.finish()
-                        self._write(spool)
-                    raise
-                frames = self._write(spool)
-        return self._summary(sim.name, sim.seed, sim.now, frames)
+        if not self.is_video:
+            run()
+            self._write([self._draw(sim.name, sim.paint(), sim.now)])
+            return self._summary(sim.name, sim.seed, sim.now, 1)
+        # Beside the file, since the system's temporary folder may be in memory.
+        with tempfile.TemporaryDirectory(".partial", ".frames.", self.path.parent) as folder:
+            spool = FrameSpool(sim, Path(folder), functools.partial(self._draw, sim.name))
+            given = steps is not None or until is not None  # a default is often only a limit
+            try:
+                spool.capture(run, end if given else None, self.every, self.interval)
+            except KeyboardInterrupt:
+                if sim.failure is None:
+                    spool.finish()
+                    self._write(spool)
+                raise
+            self._write(spool)
+        return self._summary(sim.name, sim.seed, sim.now, len(spool))
 
     def of_recording(self, path: Path, steps: int | None, until: float | None) -> dict[str, Any]:
         from swarmcore.render.replay import Replay  # which loads pyarrow
@@ -208,33 +195,22 @@ class PictureFile:
         else:
             beats = np.arange(count) // math.ceil(max(count - 1, 1) / MOST_FRAMES)
         firsts = np.unique(beats, return_index=True)[1].tolist() if self.is_video else []
-        frames = self._write(
-            self._draw(replay.name, replay.paint(k), replay.times[k])
-            for k in sorted({*firsts, count - 1})
-        )
-        summary = self._summary(replay.name, replay.seed, float(replay.times[count - 1]), frames)
-        return summary | ({"note": replay.note} if replay.note else {})
+        shown = sorted({*firsts, count - 1})
+        self._write(self._draw(replay.name, replay.paint(k), replay.times[k]) for k in shown)
+        made = self._summary(replay.name, replay.seed, float(replay.times[count - 1]), len(shown))
+        return made | ({"note": replay.note} if replay.note else {})
 
     def _draw(self, name: str, canvas: Canvas, time: float) -> Image.Image:
         image = draw(canvas, self.size, self.theme, caption_for(name, time))
         self.size = image.size  # a film keeps that of the first frame drawn
         return image
 
-    def _write(self, pictures: Iterable[Image.Image]) -> int:
-        count = 0
-
-        def counted() -> Iterator[Image.Image]:
-            nonlocal count
-            for image in pictures:
-                count += 1
-                yield image
-
+    def _write(self, pictures: Iterable[Image.Image]) -> None:
         with replacing(self.path) as file:
             if self.is_video:
-                (write_gif if self.suffix == ".gif" else write_mp4)(file, counted(), self.fps)
+                (write_gif if self.suffix == ".gif" else write_mp4)(file, pictures, self.fps)
             else:
-                next(counted()).save(file, "PNG")
-        return count
+                next(iter(pictures)).save(file, "PNG")
 
     def _summary(self, name: str, seed: int | None, time: float, frames: int) -> dict[str, Any]:
         found = {"world": name, "seed": seed, "time": time, "out": os.fspath(self.out)}

@@ -95,6 +95,9 @@ class FrameSpool:
         self._frames.append((beat, path))
         self._taken, self._time = self._taken + 1, now
 
+    def __len__(self) -> int:
+        return len(self._frames)
+
     def __iter__(self) -> Iterator[Image.Image]:
         for _, path in self._frames:
             kept, time = pickle.loads(path.read_bytes())  # ours, in a folder that is private

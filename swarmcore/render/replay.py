@@ -37,7 +37,7 @@ from swarmcore.render.replay_populations import (
     row_of,
 )
 from swarmcore.runtime.registry import Registry
-from swarmcore.storage.recording.parquet_parts import damaged
+from swarmcore.storage.recording.manifest import damaged
 from swarmcore.storage.recording.reader import Moment, open_recording
 from swarmcore.storage.recording.row_buffer import own_name
 

@@ -15,12 +15,12 @@ from swarmcore.model.agents.cast import Cast
 from swarmcore.model.context import context_of
 from swarmcore.model.params import Params, located, read_params
 from swarmcore.model.ranks import Ranks
+from swarmcore.model.snapshot.class_names import path_of
 from swarmcore.model.snapshot.world_state import restore_world
 from swarmcore.model.transport import Transport
 from swarmcore.model.world import World
 from swarmcore.model.world_setup import cast_copier, listed, populate, set_up
 from swarmcore.runtime.registry import Registry
-from swarmcore.storage.origin import origin_of
 
 State = dict[str, Any]
 
@@ -120,8 +120,25 @@ class WorldBuilder:
         return params
 
     def origin(self, world: World) -> dict[str, Any]:
-        """What a stored file says of the run that it comes from."""
-        return origin_of(world, self.name, self.registry.package_of(self.cls), self.cast_given)
+        """What a stored file says of the run that it comes from.
+
+        The cast is None if it is the world's default, and leaves out what factories make.
+        """
+        context = context_of(world)
+        cast = [
+            [role.name, path_of(role.cls), count]
+            for role, count in context.cast.items()
+            if role.factory is role.cls
+        ]
+        return {
+            "world": self.name,
+            "class": path_of(type(world)),
+            "package": self.registry.package_of(self.cls),
+            "seed": context.random.seed,
+            "time": world.now,
+            "steps": context.steps,
+            "cast": cast if self.cast_given else None,
+        }
 
     def copy(self) -> "WorldBuilder":
         world = self.name if self.name in self.registry.world_names() else self.cls

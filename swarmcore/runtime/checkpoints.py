@@ -10,9 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from swarmcore.kernel.errors import InputError, StateError
-from swarmcore.model.agents.cast import Cast
+from swarmcore.kernel.platform import repeating
+from swarmcore.model.agents.cast import Cast, read_count
 from swarmcore.model.params import located, with_values
 from swarmcore.model.snapshot.class_names import find_class
+from swarmcore.model.snapshot.codec import FITS
 from swarmcore.model.world import World
 from swarmcore.runtime.builder import WorldBuilder, ranks_of, undamaged
 from swarmcore.runtime.core import SimulationCore
@@ -20,7 +22,6 @@ from swarmcore.runtime.loop import add_removable
 from swarmcore.runtime.registry import Registry
 from swarmcore.runtime.simulation import Simulation, internals_of, simulation_of
 from swarmcore.storage.checkpoint import check_target, read_checkpoint
-from swarmcore.storage.origin import cast_in
 
 PathLike = str | os.PathLike[str]
 DEFAULT_SECONDS = 600.0
@@ -49,16 +50,11 @@ def load(
     registry = registry or Registry.installed()
     try:
         cls = world or _world_of(header, registry)
+        seed, resolution = state["setup_seed"], state["queue"]["resolution"]
+        params = with_values(located(state["params"], None), params or {})
+        cast = _cast_in(header, registry, cls) if agents is None else agents
         builder = WorldBuilder(
-            cls,
-            state["setup_seed"],
-            with_values(located(state["params"], None), params or {}),
-            cast_in(header, registry, cls) if agents is None else agents,
-            threads,
-            state["queue"]["resolution"],
-            registry,
-            ranks,
-            compile,
+            cls, seed, params, cast, threads, resolution, registry, ranks, compile
         )
         with ranks.together("loading"), undamaged():
             core = SimulationCore(builder, state)
@@ -107,7 +103,7 @@ def keeping_checkpoint(
         core.state()
     except StateError as error:
         raise InputError(str(error)) from None
-    over, due = threading.Event(), threading.Event()
+    due = threading.Event()
     failures: list[Exception] = []
 
     def probe(sim: Simulation) -> None:
@@ -115,16 +111,14 @@ def keeping_checkpoint(
         core.state()
 
     def keep() -> None:
-        while not over.wait(min(float(seconds), threading.TIMEOUT_MAX)):
-            if sim.ranks > 1:
-                due.set()
-                continue
+        if sim.ranks > 1:
+            due.set()
+        elif not failures:
             try:
                 sim.save(path)
             except Exception as error:
                 failures.append(error)
                 sim.stop()
-                return
 
     def save_if_due() -> None:
         """Ranks must save at one tick, so the clock of the first decides for all."""
@@ -137,10 +131,9 @@ def keeping_checkpoint(
         leave.append(add_removable(core.loop.between_events, save_if_due))
     if every is not None:
         leave.append(sim.subscribe(lambda sim: sim.save(path), every))
-    timer = threading.Thread(target=keep, name="swarmcore checkpoints", daemon=True)
-    timer.start()
     try:
-        yield
+        with repeating(float(seconds), keep, "checkpoints"):
+            yield
     except KeyboardInterrupt:
         if sim.failure is None:
             sim.save(path)
@@ -150,7 +143,21 @@ def keeping_checkpoint(
             raise failures[0]
         sim.save(path)
     finally:
-        over.set()
-        timer.join()
         for unsubscribe in leave:
             unsubscribe()
+
+
+def _cast_in(header: dict[str, Any], registry: Registry, world: type[World]) -> Cast | None:
+    """The stored cast, of the classes that are registered or imported, by their present names."""
+    if header["cast"] is None:
+        return None
+    known = registry.agent_names()
+    cast: dict[Any, int] = {}
+    for name, where, count in header["cast"]:
+        cls = find_class(where, FITS["agent class"], registry.stored_agent(name), world.__module__)
+        if cls is not None and name in registry.formerly(cls):
+            name = registry.name_of(cls)
+        spec = name if name in known else cls
+        if spec is not None:
+            cast[spec] = cast.get(spec, 0) + read_count(count, name)
+    return cast

@@ -11,13 +11,14 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
+from swarmcore.cluster.launcher.environment import Intracomm
 from swarmcore.cluster.launcher.job import call_on_ranks
 from swarmcore.kernel.errors import InputError, unknown
 from swarmcore.model.agents.agent import AGENT_BASES
 from swarmcore.model.agents.cast import Cast
-from swarmcore.model.params import read_params, with_values
+from swarmcore.model.params import Params, read_params, with_values
 from swarmcore.model.world import World
 from swarmcore.model.world_setup import listed
 from swarmcore.runtime.checkpoints import PathLike, keeping_checkpoint, load
@@ -25,11 +26,9 @@ from swarmcore.runtime.registry import Registry
 from swarmcore.runtime.simulation import Simulation, internals_of
 from swarmcore.storage.scenario import read_scenario
 
-if TYPE_CHECKING:
-    from mpi4py.MPI import Intracomm
-
 WorldSpec = str | os.PathLike[str] | type[World]
 Listener = Callable[[str], object]
+MakeTimer = Callable[[Simulation], "RunTimer"]
 
 
 @dataclass(frozen=True)
@@ -101,7 +100,7 @@ class Scenario:
         self,
         threads: int | None = None,
         listener: Listener | None = None,
-        comm: "Intracomm | None" = None,
+        comm: Intracomm | None = None,
     ) -> Simulation:
         registry, cls = self.resolve()
         named = isinstance(self.world, str) and not _is_file(self.world)
@@ -116,6 +115,72 @@ class Scenario:
             comm=comm,
             compile=self.compile,
         )
+
+
+@dataclass(frozen=True)
+class SavedRun:
+    """A checkpoint, and what to change in it. A run starts from it as from a `Scenario`."""
+
+    path: PathLike
+    world: WorldSpec | None
+    seed: int | None
+    steps: int | None
+    until: float | None
+    #: The changes, or a function that reads them once the world's `Params` are known.
+    params: Mapping[str, Any] | Callable[[type[Params]], Mapping[str, Any]] | None
+    compile: bool | None
+
+    def check(self) -> None:
+        """Refuse the bad input that shows without reading the file, which may be huge."""
+        if not os.path.isfile(path := os.fspath(self.path)):
+            raise InputError(f"there is no checkpoint {path}; give a file that a run saved")
+        if self.world is not None:
+            Scenario.of(self.world).resolve()
+
+    def simulation(
+        self, threads: int | None, listener: Listener | None, comm: Intracomm | None
+    ) -> Simulation:
+        registry, cls = (None, None) if self.world is None else Scenario.of(self.world).resolve()
+        reopen = functools.partial(load, self.path, world=cls, registry=registry, comm=comm)
+        if callable(params := self.params):
+            with reopen(threads=1, compile=False) as unchanged:
+                params = params(type(unchanged.params))
+        sim = reopen(params=params, threads=threads, compile=self.compile)
+        internals_of(sim).recordings.locate(Path(self.path))
+        if self.seed is not None and self.seed != sim.seed:
+            sim.reseed(self.seed)
+        if listener is not None:
+            sim.listen(listener)
+        return sim
+
+
+class RunTimer:
+    """Times one run, and sums it up. The profiler is a subclass that measures more."""
+
+    def __init__(self, sim: Simulation) -> None:
+        self._sim, self._run_seconds = sim, 0.0
+
+    def timed(self, run: Callable[[], object]) -> None:
+        started = time.perf_counter()
+        try:
+            run()
+        finally:
+            self._run_seconds = time.perf_counter() - started
+
+    def report(self) -> dict[str, Any]:
+        sim = self._sim
+        return {
+            "world": sim.name,
+            "seed": sim.seed,
+            "time": sim.now,
+            "steps": sim.steps,
+            "agents": sim.agent_count,
+            "agent_steps": sim.agent_steps,
+            "setup_seconds": sim.setup_seconds,
+            "run_seconds": self._run_seconds,
+            "digest": sim.digest(),
+            "metrics": sim.metrics(),
+        }
 
 
 @dataclass(frozen=True)
@@ -167,7 +232,7 @@ def run(
     compile: bool | None = None,
     threads: int | None = None,
     ranks: int | None = None,
-    comm: "Intracomm | None" = None,
+    comm: Intracomm | None = None,
     listener: Listener | None = None,
     **outputs: Any,
 ) -> dict[str, Any]:
@@ -179,19 +244,8 @@ def run(
     scenario = Scenario.of(world).but(
         seed=seed, steps=steps, until=until, params=params, agents=listed(agents), compile=compile
     )
-    work = functools.partial(_run, scenario, threads, Outputs(**outputs))
+    work = functools.partial(start_and_measure, scenario, threads, Outputs(**outputs), RunTimer)
     return call_on_ranks(work, ranks, comm, check=scenario.check, listener=listener)
-
-
-def _run(
-    scenario: Scenario,
-    threads: int | None,
-    wanted: Outputs,
-    comm: "Intracomm | None",
-    listener: Listener | None,
-) -> dict[str, Any]:
-    with scenario.simulation(threads, listener, comm) as sim:
-        return _complete(sim, scenario.steps, scenario.until, wanted)
 
 
 def resume(
@@ -205,90 +259,43 @@ def resume(
     compile: bool | None = None,
     threads: int | None = None,
     ranks: int | None = None,
-    comm: "Intracomm | None" = None,
+    comm: Intracomm | None = None,
     **outputs: Any,
 ) -> dict[str, Any]:
     """Do what `swarmcore resume` does: by default, run to the end that the saved run had."""
-    start = functools.partial(reopen, path, world, seed, params, compile, threads)
-    work = functools.partial(_resume, start, steps, until, Outputs(**outputs))
-    return call_on_ranks(work, ranks, comm, check=lambda: check_resumable(path, world))
+    saved = SavedRun(path, world, seed, steps, until, params, compile)
+    work = functools.partial(start_and_measure, saved, threads, Outputs(**outputs), RunTimer)
+    return call_on_ranks(work, ranks, comm, check=saved.check, listener=None)
 
 
-def _resume(
-    start: Callable[["Intracomm | None"], Simulation],
-    steps: int | None,
-    until: float | None,
-    wanted: Outputs,
-    comm: "Intracomm | None",
-) -> dict[str, Any]:
-    with start(comm) as sim:
-        return _complete(sim, steps, resumed_until(sim, steps, until), wanted)
-
-
-def check_resumable(path: PathLike, world: WorldSpec | None) -> None:
-    """Refuse the bad input that shows without reading the file, which may be huge."""
-    if not os.path.isfile(path):
-        raise InputError(f"there is no checkpoint {os.fspath(path)}; give a file that a run saved")
-    if world is not None:
-        Scenario.of(world).resolve()
-
-
-def reopen(
-    path: PathLike,
-    world: WorldSpec | None,
-    seed: int | None,
-    params: Mapping[str, Any] | None,
-    compile: bool | None,
+def start_and_measure(
+    source: Scenario | SavedRun,
     threads: int | None,
-    comm: "Intracomm | None" = None,
-) -> Simulation:
-    registry, cls = (None, None) if world is None else Scenario.of(world).resolve()
-    sim = load(
-        path,
-        world=cls,
-        params=params,
-        threads=threads,
-        registry=registry,
-        comm=comm,
-        compile=compile,
-    )
-    internals_of(sim).recordings.locate(Path(path))
-    if seed is not None and seed != sim.seed:
-        sim.reseed(seed)
-    return sim
+    outputs: Outputs,
+    make_timer: MakeTimer,
+    comm: Intracomm | None,
+    listener: Listener | None,
+) -> dict[str, Any]:
+    with source.simulation(threads, listener, comm) as sim:
+        return measure(sim, *end_of(source, sim), outputs, make_timer)
 
 
-def resumed_until(sim: Simulation, steps: int | None, until: float | None) -> float | None:
+def end_of(source: Scenario | SavedRun, sim: Simulation) -> tuple[int | None, float | None]:
+    """The steps and the time to run for. By default a resumed run keeps the end that it had."""
     planned = internals_of(sim).planned_end
-    if steps is None and until is None and planned is not None:
-        return max(planned, sim.now)
-    return until
+    if source.steps is None and source.until is None and planned is not None:
+        return None, max(planned, sim.now)
+    return source.steps, source.until
 
 
-def _complete(
-    sim: Simulation, steps: int | None, until: float | None, outputs: Outputs
+def measure(
+    sim: Simulation, steps: int | None, until: float | None, outputs: Outputs, make_timer: MakeTimer
 ) -> dict[str, Any]:
     sim.end_time(steps, until)  # a bad end is refused before any file is touched
+    timer = make_timer(sim)
     with outputs.kept(sim):
-        started = time.perf_counter()
-        sim.run(steps, until)
-        seconds = time.perf_counter() - started
-    return summary(sim, seconds)
-
-
-def summary(sim: Simulation, run_seconds: float) -> dict[str, Any]:
-    return {
-        "world": sim.name,
-        "seed": sim.seed,
-        "time": sim.now,
-        "steps": sim.steps,
-        "agents": sim.agent_count,
-        "agent_steps": sim.agent_steps,
-        "setup_seconds": sim.setup_seconds,
-        "run_seconds": run_seconds,
-        "digest": sim.digest(),
-        "metrics": sim.metrics(),
-    }
+        timer.timed(lambda: sim.run(steps, until))
+    return timer.report()
 
 
 def _is_file(world: str) -> bool:

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
-from swarmcore.kernel.errors import InputError, StateError
+from swarmcore.kernel.errors import InputError, StateError, whole_number
 from swarmcore.kernel.events import EventQueue
 from swarmcore.model.context import context_of
 from swarmcore.model.world import World
@@ -221,12 +221,6 @@ class Loop:
             raise
         finally:
             self._owner.in_event = False
-
-
-def whole_number(value: Any, name: str, least: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:
-        raise InputError(f"{name} is {value!r:.80}; give a whole number from {least} up")
-    return int(value)
 
 
 def add_removable(items: list[T], item: T) -> Callable[[], None]:

@@ -59,11 +59,8 @@ class Recordings:
                 return self._start_on_disk(path, options, overwrite)
         if columns is not None:
             raise InputError("a history in memory has only metrics; give a path for columns")
-        selection, rows, undo = (
-            Selection(self._world, []),
-            RowBuffer("metrics"),
-            contextlib.ExitStack(),
-        )
+        selection, rows = Selection(self._world, []), RowBuffer("metrics")
+        undo = contextlib.ExitStack()
 
         def add_frame(subject: object) -> None:
             frame = selection.frame()

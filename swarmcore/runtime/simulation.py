@@ -12,7 +12,7 @@ from typing import Any, Self, TypeVar, overload
 from numpy.typing import NDArray
 
 from swarmcore.canvas import Canvas
-from swarmcore.kernel.errors import InputError
+from swarmcore.kernel.errors import InputError, checked_function
 from swarmcore.kernel.processes import Process
 from swarmcore.kernel.resources import Resource
 from swarmcore.model.agents.cast import Cast
@@ -27,6 +27,7 @@ from swarmcore.runtime.builder import Bare, WorldBuilder, ranks_of
 from swarmcore.runtime.core import SimulationCore
 from swarmcore.runtime.loop import End, add_removable
 from swarmcore.runtime.registry import Registry
+from swarmcore.storage.closing import Closing
 from swarmcore.storage.recording.live import History, LiveRecording
 
 T = TypeVar("T")
@@ -43,7 +44,7 @@ class Snapshot:
     tables: dict[str, dict[str, NDArray[Any]]]
 
 
-class Simulation:
+class Simulation(Closing):
     """One run of a world, given by name or class. Without one, it is a bare event simulator.
 
     `agents` replaces the world's default cast. It maps names, classes or factories to counts, or
@@ -74,7 +75,7 @@ class Simulation:
                 world, seed, params, agents, threads, resolution, registry, ranks, compile
             )
             if listener is not None:
-                builder.listeners.append(_callable(listener, "listener"))
+                builder.listeners.append(checked_function(listener, "listener"))
             self._wrap(SimulationCore(builder))
 
     def _wrap(self, core: SimulationCore) -> None:
@@ -95,12 +96,6 @@ class Simulation:
     def resource(self, capacity: int = 1, name: str = "resource") -> Resource:
         """A resource of the program's own. One that is saved belongs to a world: `add_resource`."""
         return Resource(self._core.queue, capacity, name)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *error: object) -> None:
-        self.close()
 
     def __repr__(self) -> str:
         return f"<simulation of {self.name}, seed {self.seed}, at time {self.now}>"
@@ -269,7 +264,7 @@ class Simulation:
 
         Returns how to unsubscribe.
         """
-        loop, call = self._core.loop, _callable(observer, "observer")
+        loop, call = self._core.loop, checked_function(observer, "observer")
         return loop.subscribe(loop.new_observer(call, every, interval))
 
     @overload
@@ -312,7 +307,7 @@ class Simulation:
 
     def listen(self, listener: Callable[[str], object]) -> Callable[[], None]:
         """Call `listener(text)` with what the world announces. Returns how to stop."""
-        return add_removable(self._builder.listeners, _callable(listener, "listener"))
+        return add_removable(self._builder.listeners, checked_function(listener, "listener"))
 
     def submit(self, fn: Callable[..., T], /, *args: Any, **options: Any) -> Future[T]:
         """Call `fn` between two events, or now if nothing is running. Safe from any thread."""
@@ -398,9 +393,3 @@ def simulation_of(core: SimulationCore, cls: type[S]) -> S:
     sim = cls.__new__(cls)
     sim._wrap(core)  # noqa: SLF001
     return sim
-
-
-def _callable(value: T, name: str) -> T:
-    if not callable(value):
-        raise InputError(f"{name} is {value!r:.80}; give a function")
-    return value

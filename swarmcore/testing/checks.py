@@ -139,7 +139,7 @@ def check_storage(baseline: Baseline) -> str:
 def check_resume(baseline: Baseline) -> str:
     plan, lost = baseline.plan, list[str]()
     registry, cls = plan.scenario.resolve()
-    count = len(plan.stops)
+    count, compile = len(plan.stops), plan.scenario.compile
     breaks = {0, 1, count // 2, count - 1}
     sim = plan.simulation()
 
@@ -151,21 +151,12 @@ def check_resume(baseline: Baseline) -> str:
             sim.save(path)
             agents = cast_copier(plan.scenario.agents)()
             loaded = load(
-                path,
-                world=cls,
-                agents=agents,
-                threads=1,
-                registry=registry,
-                compile=plan.scenario.compile,
+                path, world=cls, agents=agents, threads=1, registry=registry, compile=compile
             )
         except (StateError, InputError) as error:
             text = str(error).removeprefix(f"{path}: ")
             raise Failed(f"at time {sim.now:g}: {text}", None, None) from error
-        lost.extend(
-            untracked_state.changed(
-                untracked_state.transients(sim), untracked_state.transients(loaded)
-            )
-        )
+        lost.extend(untracked_state.changed_transients(sim, loaded))
         sim.close()
         sim = loaded
 

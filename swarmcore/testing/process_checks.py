@@ -5,14 +5,12 @@ import functools
 import os
 import pickle
 import subprocess
-import sys
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from swarmcore.cluster.launcher.environment import INSTALL, place, without_rank_variables
-from swarmcore.cluster.launcher.handover import ONE_THREAD, Script, import_script, script_for
+from swarmcore.cluster.launcher import handover
+from swarmcore.cluster.launcher.environment import INSTALL, Intracomm, place, without_rank_variables
 from swarmcore.cluster.launcher.job import call_on_ranks
 from swarmcore.cluster.shared_state_check import CannotDistribute, Diverged
 from swarmcore.kernel.errors import InputError
@@ -21,13 +19,6 @@ from swarmcore.testing.baseline import Baseline, Failed, Skipped, described
 from swarmcore.testing.frames import StateFrame
 from swarmcore.testing.run_plan import FEWEST, RunPlan, first_difference
 
-if TYPE_CHECKING:
-    from mpi4py.MPI import Intracomm
-
-BOOT = (
-    "import sys; sys.path[:] = sys.argv[2:]; from swarmcore.testing.process_checks import serve; "
-    "serve(sys.argv[1])"
-)
 RANKS = 2
 #: A fresh process: its PYTHONHASHSEED, and whether a run with another seed comes first in it.
 Start = tuple[int, bool]
@@ -61,9 +52,9 @@ def check_process(baseline: Baseline) -> str:
     return f"the same in {len(starts)} fresh processes, each with another PYTHONHASHSEED"
 
 
-def _script(plan: RunPlan, to: str) -> Script:
+def _script(plan: RunPlan, to: str) -> handover.Script:
     try:
-        return script_for([plan], "the world", to, "do without this check")
+        return handover.script_for([plan], "the world", to, "do without this check")
     except InputError as error:
         raise Skipped(str(error)) from None
 
@@ -79,20 +70,18 @@ def _unpacked(packed: bytes) -> RunPlan:
 
 def _in_fresh_processes(plan: RunPlan, starts: Sequence[Start]) -> list[list[StateFrame]]:
     script, packed = _script(plan, "another process"), pickle.dumps(plan)
-    paths = [os.path.abspath(path) for path in sys.path]
+    env = handover.ONE_THREAD | without_rank_variables(os.environ)
     with contextlib.ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="swarmcore-")))
         jobs = []
         for k, (number, second) in enumerate(starts):
             (folder / f"{k}.call").write_bytes(pickle.dumps((script, packed, second)))
             job = subprocess.Popen(
-                [sys.executable, "-c", BOOT, str(folder / f"{k}.call"), *paths],
+                handover.python_calling(serve, str(folder / f"{k}.call")),
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 stderr=stack.enter_context((folder / f"{k}.errors").open("wb")),
-                env=ONE_THREAD
-                | without_rank_variables(os.environ)
-                | {"PYTHONHASHSEED": str(number)},
+                env=env | {"PYTHONHASHSEED": str(number)},
             )
             jobs.append(stack.enter_context(job))
             stack.callback(job.kill)
@@ -114,7 +103,7 @@ def serve(call: str) -> None:
     script, packed, second = pickle.loads(Path(call).read_bytes())
     outcome: list[StateFrame] | Exception
     try:
-        if (why := import_script(script)) is not None:
+        if (why := handover.import_script(script)) is not None:
             raise Skipped(f"another process cannot import the program: {why}")
         plan = _unpacked(packed)
         if second:
@@ -147,15 +136,13 @@ def check_ranks(baseline: Baseline) -> str:
     return f"the same on {RANKS} ranks"
 
 
-def _on_ranks(packed: bytes, comm: "Intracomm") -> list[StateFrame]:
+def _on_ranks(packed: bytes, comm: Intracomm) -> list[StateFrame]:
     return _unpacked(packed).record(comm)
 
 
 def _hidden_state_hint(baseline: Baseline) -> str:
     """Ranks refuse shared state that they detect, so a difference points to undetected state."""
     with baseline.plan.simulation() as sim:
-        places = untracked_state.changed(
-            untracked_state.transients(sim), untracked_state.transients(baseline.first)
-        )
+        places = untracked_state.changed_transients(sim, baseline.first)
     what = untracked_state.listing(places) or "an object that a module or another package holds"
     return f"agents change {what}, of which each rank has its own; use a column, field or stock"

@@ -6,19 +6,17 @@ import math
 import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 
+from swarmcore.cluster.launcher.environment import Intracomm
 from swarmcore.model.context import context_of
 from swarmcore.model.world_setup import cast_copier
 from swarmcore.runtime.launch import Scenario
 from swarmcore.runtime.simulation import Simulation
 from swarmcore.testing.frames import StateFrame, difference, frame_of
 from swarmcore.testing.report import Difference
-
-if TYPE_CHECKING:
-    from mpi4py.MPI import Intracomm
 
 Stop = float | None  # a time to run to; None for one `step()`
 Visit = Callable[[Simulation], object]
@@ -33,7 +31,7 @@ class RunPlan:
     scenario: Scenario
     stops: tuple[Stop, ...] = ()
 
-    def simulation(self, threads: int = 1, comm: "Intracomm | None" = None) -> Simulation:
+    def simulation(self, threads: int = 1, comm: Intracomm | None = None) -> Simulation:
         """Agent objects are copied, since a run changes them."""
         agents = cast_copier(self.scenario.agents)()
         return dataclasses.replace(self.scenario, agents=agents).simulation(threads, None, comm)
@@ -46,7 +44,7 @@ class RunPlan:
         """One at the start and at each stop, after `visit`, and then one with the metrics."""
         return walk(sim, self.stops, visit)
 
-    def record(self, comm: "Intracomm | None" = None) -> list[StateFrame]:
+    def record(self, comm: Intracomm | None = None) -> list[StateFrame]:
         with self.simulation(comm=comm) as sim:
             return kept(self.frames(sim))
 

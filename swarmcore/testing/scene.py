@@ -1,7 +1,7 @@
 """One agent's turn, among agents that a test has placed by hand."""
 
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -12,9 +12,10 @@ from swarmcore.model.population.member import Member
 from swarmcore.model.world import World
 from swarmcore.runtime.launch import Scenario, WorldSpec
 from swarmcore.runtime.simulation import Simulation
+from swarmcore.storage.closing import Closing
 
 
-class Scene:
+class Scene(Closing):
     """A world that is set up but not populated. Only those given to `turn` act.
 
     `world` is as for `sc.run`. `announced` lists what the world has announced.
@@ -44,12 +45,6 @@ class Scene:
         context = context_of(self.world)
         if context.step_event is not None:  # no agent of a run takes a turn at time 0
             context.queue.advance(context.queue.next_tick or 0)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *error: object) -> None:
-        self.close()
 
     def close(self) -> None:
         self.simulation.close()

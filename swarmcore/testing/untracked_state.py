@@ -43,6 +43,10 @@ def transients(sim: Simulation) -> Digests:
     return SharedStateCheck(sim.world).fingerprints(values)
 
 
+def changed_transients(one: Simulation, other: Simulation) -> list[str]:
+    return changed(transients(one), transients(other))
+
+
 def unsaved(sim: Simulation) -> Digests:
     """All of the above, and the world's own draws and events."""
     context = context_of(sim.world)

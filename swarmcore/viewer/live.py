@@ -52,19 +52,16 @@ class SimulationSource:
             self._start_over()
             self._sample()
 
-        self.sim = sim
-        internals_of(sim).owner.call(join)
+        self.sim, self._core = sim, internals_of(sim)
+        self._core.owner.call(join)
 
     def _start_over(self) -> None:
         sim, scenario = self.sim, self._scenario
-        self._world, self._charts, self._budget = (
-            internals_of(sim).world,
-            Charts(),
-            TimeBudget(METRICS_SHARE),
-        )
+        self._world = self._core.world
+        self._charts, self._budget = Charts(), TimeBudget(METRICS_SHARE)
         self._fault: BaseException | None = None  # of metrics(), which leaves the state whole
-        self._dt = internals_of(sim).world.dt if internals_of(sim).has_steps else None
-        self._end = internals_of(sim).world.default_until
+        self._dt = self._core.world.dt if self._core.has_steps else None
+        self._end = self._core.world.default_until
         if scenario and (scenario.steps is not None or scenario.until is not None):
             self._end = sim.end_time(scenario.steps, scenario.until)
         unit = "steps/s" if self._dt else "× time"
@@ -79,15 +76,7 @@ class SimulationSource:
     def stamp(self) -> object:
         sim, run = self.sim, self._run
         done = run is not None and run.done()
-        return (
-            internals_of(sim).world,
-            sim.now,
-            sim.steps,
-            sim.running,
-            sim.paused,
-            sim.failure,
-            done,
-        )
+        return self._core.world, sim.now, sim.steps, sim.running, sim.paused, sim.failure, done
 
     def _after_step(self, sim: Simulation) -> None:
         if self._pause_after_step:
@@ -97,7 +86,7 @@ class SimulationSource:
             self._sample()
 
     def _sample(self) -> None:
-        if self._world is not internals_of(self.sim).world:  # the program has reset or restored it
+        if self._world is not self._core.world:  # the program has reset or restored it
             self._start_over()
         started = time.perf_counter()
         try:
@@ -107,12 +96,12 @@ class SimulationSource:
         self._budget.spend(time.perf_counter() - started)
 
     def look(self, selected: int | None) -> View:
-        return internals_of(self.sim).owner.call(lambda: self._look(selected))
+        return self._core.owner.call(lambda: self._look(selected))
 
     def _look(self, selected: int | None) -> View:
         sim = self.sim
         stale = self._charts.latest != sim.now and not self._budget.wait
-        if stale or not self.playing or self._world is not internals_of(sim).world:
+        if stale or not self.playing or self._world is not self._core.world:
             self._sample()
         started = time.perf_counter()
         status: dict[str, Any] = {
@@ -133,7 +122,7 @@ class SimulationSource:
             if selected is not None and (agent := self._agent(selected)):
                 look.agent = agent
                 look.canvas = dataclasses.replace(look.canvas, layers=list(look.canvas.layers))
-                paint_range(internals_of(sim).world, selected, look.canvas)
+                paint_range(self._core.world, selected, look.canvas)
         except Exception as fault:
             error = error or fault
         status["problem"] = error and problem_of(error)
@@ -141,7 +130,7 @@ class SimulationSource:
         return look
 
     def _agent(self, id: int) -> dict[str, Any] | None:
-        for population in internals_of(self.sim).world.populations.values():
+        for population in self._core.world.populations.values():
             if id in population:
                 member = population.get(id)
                 state = {"id": id, "kind": member.kind}

@@ -13,7 +13,7 @@ from collections.abc import Mapping
 from concurrent.futures import Future
 from http import HTTPStatus
 from importlib import resources
-from typing import Any, Self
+from typing import Any
 
 from websockets.asyncio.server import ServerConnection, serve
 from websockets.datastructures import Headers
@@ -22,6 +22,7 @@ from websockets.http11 import Request, Response
 
 from swarmcore.kernel.errors import InputError
 from swarmcore.model.agents.cast import Cast
+from swarmcore.storage.closing import Closing
 from swarmcore.viewer.session import Session, Viewable, source_of
 
 HOST = "127.0.0.1"
@@ -41,7 +42,7 @@ def page_files() -> dict[str, bytes]:
     return {file.name: file.read_bytes() for file in files}
 
 
-class Viewer:
+class Viewer(Closing):
     """A page that is being served at `url`, until `close()`."""
 
     def __init__(self, session: Session, port: int) -> None:
@@ -62,12 +63,6 @@ class Viewer:
             target=lambda: asyncio.run(self._serve(listener)), name="swarmcore server", daemon=True
         )
         self._thread.start()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *error: object) -> None:
-        self.close()
 
     def __repr__(self) -> str:
         return f"<viewer at {self.url}>"
@@ -203,18 +198,8 @@ def view(
     """
     if isinstance(port, bool) or not isinstance(port, int) or not 0 <= port <= 65535:
         raise InputError(f"port is {port!r:.80}; give a whole number from 0 to 65535")
-    session = Session(
-        source_of(
-            what,
-            threads,
-            seed=seed,
-            steps=steps,
-            until=until,
-            params=params,
-            agents=agents,
-            compile=compile,
-        )
-    )
+    changes = dict(seed=seed, steps=steps, until=until, params=params, agents=agents)
+    session = Session(source_of(what, threads, **changes, compile=compile))
     try:
         viewer = Viewer(session, port)
     except BaseException:

@@ -17,8 +17,9 @@ from typing import Any
 import numpy as np
 
 from swarmcore.canvas import THEMES, Canvas
-from swarmcore.kernel.errors import InputError
+from swarmcore.kernel.errors import refuse_given
 from swarmcore.runtime.launch import Scenario, WorldSpec
+from swarmcore.runtime.registry import Registry
 from swarmcore.runtime.simulation import Simulation
 from swarmcore.viewer.gallery import Gallery
 from swarmcore.viewer.live import SimulationSource
@@ -37,8 +38,6 @@ def is_recording(what: object) -> bool:
     """A folder that merely has a world's name does not count as a recording."""
     if not (isinstance(what, str | os.PathLike) and os.path.isdir(what)):
         return False
-    from swarmcore.runtime.registry import Registry
-
     return isinstance(what, Path) or what not in Registry.installed().world_names()
 
 
@@ -49,10 +48,8 @@ def source_of(what: Viewable, threads: int | None, **changes: Any) -> Source:
 
             refuse_other_file(what)
         return SimulationSource(Scenario.of(what).but(**changes), threads)
-    if given := [
-        key for key, value in {**changes, "threads": threads}.items() if value is not None
-    ]:
-        raise InputError(f"{given[0]} applies only to a world or a scenario; leave it out")
+    refusal = "{} applies only to a world or a scenario; leave it out"
+    refuse_given(refusal, **changes, threads=threads)
     if isinstance(what, str | os.PathLike):
         from swarmcore.viewer.recorded import RecordingSource
 
@@ -177,17 +174,13 @@ class Session:
         except Exception as error:
             look = View(Canvas(), self._status | {"problem": problem_of(error)})
         self._picture = KeyedCanvas(look.canvas, self._picture)
-        self._status = look.status | {
-            "problem": self._problem or look.status.get("problem"),
-            "agent": None,
-        }
+        problem = self._problem or look.status.get("problem")
+        self._status = look.status | {"problem": problem, "agent": None}
         if self._selected is not None:
             self._status["agent"] = {
                 "id": self._selected,
                 "spot": marker_of(look.canvas, self._selected),
-                "state": [
-                    (key, _command_problem(value)) for key, value in (look.agent or {}).items()
-                ],
+                "state": [(key, _as_text(value)) for key, value in (look.agent or {}).items()],
             }
         self._version += 1
         return look.seconds
@@ -205,9 +198,9 @@ class Session:
         return pack(frame)
 
 
-def _command_problem(value: Any) -> str:
+def _as_text(value: Any) -> str:
     if isinstance(value, np.generic | np.ndarray):
         value = value.tolist()
     if isinstance(value, list | tuple):
-        return ", ".join(map(_command_problem, value[:20]))
+        return ", ".join(map(_as_text, value[:20]))
     return f"{value:.7g}" if isinstance(value, float) else str(value)[:500]

@@ -61,12 +61,13 @@ def test_kill_9_then_resume():
     assert Path("out/metrics.csv").read_text().count("\n") == 32
 
 
-def test_a_full_disk_is_one_message_and_can_be_resumed():
+@pytest.mark.parametrize("verb", ["run", "profile"])
+def test_a_full_disk_is_one_message_and_can_be_resumed(verb):
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (9000, 9000))
 
     outputs = ["--record", "out", "--checkpoint", "saved", "--checkpoint-every", "40"]
-    done = command("run", MARKET, "--seed", "1", "--steps", "400", *outputs, preexec_fn=limit)
+    done = command(verb, MARKET, "--seed", "1", "--steps", "400", *outputs, preexec_fn=limit)
     assert done.returncode == 2
     assert done.stderr.startswith("Error: cannot write the recording")
     assert done.stderr.count("\n") == 1

@@ -14,7 +14,7 @@ from click.testing import CliRunner
 
 import swarmcore as sc
 from swarmcore.cli import main
-from swarmcore.tools.scaffold.names import LONGEST
+from swarmcore.tools.scaffold import LONGEST
 
 TUTORIAL = Path(__file__).parents[2] / "docs/tutorial.md"
 

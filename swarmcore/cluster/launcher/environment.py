@@ -1,15 +1,16 @@
 """Whether a launcher started this process as a rank, and the communicator of its job."""
 
-import numbers
 import os
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from swarmcore.kernel.errors import InputError
+from swarmcore.kernel.errors import InputError, whole_number
 from swarmcore.kernel.platform import inherited_from_user_of
 
 if TYPE_CHECKING:
-    from mpi4py.MPI import Intracomm
+    from mpi4py.MPI import Intracomm as Intracomm
+else:
+    Intracomm = Any  # for annotations, since importing mpi4py starts MPI
 
 INSTALL = (
     "run `pip install '.[mpi]'` in swarmcore's source folder, or `pip install mpi4py mpich` "
@@ -53,7 +54,7 @@ def without_rank_variables(env: Mapping[str, str]) -> dict[str, str]:
     }
 
 
-def world(size: int | None) -> "Intracomm":
+def world(size: int | None) -> Intracomm:
     """Start MPI, in a job that its launcher says is of this size."""
     try:
         from mpi4py import MPI
@@ -71,14 +72,13 @@ def world(size: int | None) -> "Intracomm":
     return MPI.COMM_WORLD
 
 
-def communicator(ranks: int | None, comm: "Intracomm | None") -> "Intracomm | None":
+def communicator(ranks: int | None, comm: Intracomm | None) -> Intracomm | None:
     """`comm`, or with `ranks` that of the job which this process is in. None if there is none."""
     if comm is not None and not hasattr(comm, "Get_size"):
         raise InputError(f"comm is {comm!r:.80}; give a communicator, such as MPI.COMM_WORLD")
     if ranks is None:
         return comm
-    if isinstance(ranks, bool) or not isinstance(ranks, numbers.Integral) or ranks < 1:
-        raise InputError(f"ranks is {ranks!r:.80}; give a whole number from 1 up")
+    whole_number(ranks, "ranks", 1)
     if comm is None:
         if (here := place()) is None:
             return None

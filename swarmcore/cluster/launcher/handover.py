@@ -6,7 +6,7 @@ Such a process imports the program's script only if the work needs a class from 
 import os
 import pickle
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from multiprocessing import spawn
 from typing import Any
 
@@ -16,6 +16,13 @@ Script = dict[str, Any]  # how to import the program's `__main__`; empty if ther
 
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 GUARD = "SWARMCORE_IMPORTING"  # set in a new process while it imports the program's script
+
+
+def python_calling(function: Callable[..., object], *args: str | int, first: str = "") -> list[str]:
+    """The command for a Python with our `sys.path`, which runs the code `first`, then the call."""
+    call = f"from {function.__module__} import {function.__name__} as main; main{args!a}"
+    code = f"{first}\nimport sys; sys.path[:] = sys.argv[1:]; {call}"
+    return [sys.executable, "-c", code, *map(os.path.abspath, sys.path)]
 
 
 def script_for(values: Iterable[object], what: str, to: str, otherwise: str) -> Script:

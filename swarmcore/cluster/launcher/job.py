@@ -20,35 +20,17 @@ import time
 import traceback
 from collections.abc import Callable, Generator, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
+from typing import Any, NoReturn, TypeVar
 
-from swarmcore.cluster.launcher.environment import (
-    INSTALL,
-    RankInfo,
-    communicator,
-    place,
-    without_rank_variables,
-)
-from swarmcore.cluster.launcher.handover import (
-    ONE_THREAD,
-    import_script,
-    refuse_while_importing,
-    script_for,
-)
+from swarmcore.cluster.launcher import environment, handover
+from swarmcore.cluster.launcher.environment import INSTALL, Intracomm, RankInfo
 from swarmcore.cluster.launcher.rank import FormattedError, RankLost, describe_exit, run_as_rank
-from swarmcore.kernel.errors import InputError
+from swarmcore.kernel.errors import InputError, checked_function
 from swarmcore.kernel.platform import cores, handling
-
-if TYPE_CHECKING:
-    from mpi4py.MPI import Intracomm
 
 T = TypeVar("T")
 Tell = Callable[[Any], None]  # sends a message from rank 0 to the caller; elsewhere does nothing
 
-BOOT = (
-    "import sys; sys.path[:] = sys.argv[3:]; from swarmcore.cluster.launcher.job import serve; "
-    "serve(sys.argv[1], int(sys.argv[2]))"
-)
 CALL, MESSAGES, OUTCOME, ABORTED = "call", "messages", "outcome", "aborted"
 # Open MPI refuses more ranks than physical cores without these, in versions 4 and 5.
 OVERSUBSCRIBE = {
@@ -70,7 +52,7 @@ class Stopped(KeyboardInterrupt):
 def call_on_ranks(
     work: Callable[..., T],
     ranks: int | None,
-    comm: "Intracomm | None",
+    comm: Intracomm | None,
     *,
     check: Callable[[], object] | None = None,
     signals: Sequence[int] = (signal.SIGINT,),
@@ -80,15 +62,12 @@ def call_on_ranks(
 
     Before a launch, `check` may refuse bad input. Rank 0's calls of the callbacks then happen here.
     """
-    comm = communicator(ranks, comm)
+    comm = environment.communicator(ranks, comm)
     if comm is not None or ranks is None or ranks == 1:
         return work(comm=comm, **callbacks)
     if check is not None:
         check()
-    for name, callback in callbacks.items():
-        if not (callback is None or callable(callback)):
-            raise InputError(f"{name} is {callback!r:.80}; give a function")
-    given = {name: callback for name, callback in callbacks.items() if callback is not None}
+    given = {name: checked_function(f, name) for name, f in callbacks.items() if f is not None}
     call = functools.partial(_calling_back, work, {name: name in given for name in callbacks})
     with contextlib.closing(launched(call, ranks, signals)) as job:
         while True:
@@ -100,9 +79,7 @@ def call_on_ranks(
             given[name](*args)
 
 
-def _calling_back(
-    work: Callable[..., T], given: dict[str, bool], comm: "Intracomm", tell: Tell
-) -> T:
+def _calling_back(work: Callable[..., T], given: dict[str, bool], comm: Intracomm, tell: Tell) -> T:
     def callback(name: str) -> Callable[..., None] | None:
         return (lambda *args: tell((name, args))) if given[name] else None
 
@@ -129,24 +106,25 @@ def environment_for(ranks: int) -> dict[str, str]:
         )
     # Waiting ranks of MPICH spin, and so starve the others. Yielding slows a job that has room.
     crowded = {"MPIR_CVAR_ENABLE_HEAVY_YIELD": "1"} if ranks > room else {}
-    return ONE_THREAD | OVERSUBSCRIBE | crowded | without_rank_variables(os.environ)
+    inherited = environment.without_rank_variables(os.environ)
+    return handover.ONE_THREAD | OVERSUBSCRIBE | crowded | inherited
 
 
 def launched(
-    work: Callable[["Intracomm", Tell], T], ranks: int, signals: Sequence[int] = ()
+    work: Callable[[Intracomm, Tell], T], ranks: int, signals: Sequence[int] = ()
 ) -> Generator[Any, None, T]:
     """Yield what rank 0 tells, and return what it returns. Closing this ends the job.
 
     The first of `signals` that arrives goes to rank 0, and a second ends the job.
     """
-    refuse_while_importing("ranks")
+    handover.refuse_while_importing("ranks")
     launcher, env = mpiexec(), environment_for(ranks)
-    script = script_for([work], "the run", "the ranks", "start it with mpiexec, and give comm=")
+    otherwise = "start it with mpiexec, and give comm="
+    script = handover.script_for([work], "the run", "the ranks", otherwise)
     with tempfile.TemporaryDirectory(prefix="swarmcore-", ignore_cleanup_errors=True) as name:
         folder = Path(name)
         (folder / CALL).write_bytes(pickle.dumps((script, pickle.dumps(work))))
-        paths = [os.path.abspath(path) for path in sys.path]
-        command = [launcher, "-n", str(ranks), sys.executable, "-c", BOOT, name, str(ranks), *paths]
+        command = [launcher, "-n", str(ranks), *handover.python_calling(serve, name, int(ranks))]
         with (
             (folder / MESSAGES).open("w+b") as messages,
             _collecting_signals(signals) as received,
@@ -213,13 +191,13 @@ def _new_messages(file: io.BufferedRandom) -> Iterator[Any]:
 
 def serve(name: str, size: int) -> NoReturn:
     """The main function of a rank that `launched` started."""
-    folder, here = Path(name), place()
+    folder, here = Path(name), environment.place()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(line_buffering=True)
 
-    def work(comm: "Intracomm") -> Any:
+    def work(comm: Intracomm) -> Any:
         script, call = comm.bcast(None if comm.rank else pickle.loads((folder / CALL).read_bytes()))
-        if (why := import_script(script)) is not None:
+        if (why := handover.import_script(script)) is not None:
             raise InputError(f"a rank could not import the program: {why}")
         if comm.rank:
             return pickle.loads(call)(comm, lambda message: None)

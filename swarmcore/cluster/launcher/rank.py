@@ -16,13 +16,15 @@ import time
 import traceback
 import warnings
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any, NoReturn
 
-from swarmcore.cluster.launcher.environment import RankInfo, without_rank_variables, world
+from swarmcore.cluster.launcher.environment import (
+    Intracomm,
+    RankInfo,
+    without_rank_variables,
+    world,
+)
 from swarmcore.kernel.errors import InputError, StateError
-
-if TYPE_CHECKING:
-    from mpi4py.MPI import Intracomm
 
 #: Reports the job's result or its error, and returns the exit status.
 Finish = Callable[[Any, BaseException | None], int]
@@ -31,7 +33,7 @@ Finish = Callable[[Any, BaseException | None], int]
 WAIT_SECONDS, WAIT_SECONDS_OF_FIRST = 5.0, 1.0
 JOINED, GOODBYE = b"+", b"."  # what a rank tells its watcher
 
-_joined: "tuple[int, Intracomm] | None" = None
+_joined: tuple[int, Intracomm] | None = None
 
 
 class RankLost(StateError):
@@ -44,7 +46,7 @@ class FormattedError(Exception):
     text: str
 
 
-def job_communicator() -> "Intracomm | None":
+def job_communicator() -> Intracomm | None:
     """The job's communicator, if this process is inside `run_as_rank`."""
     return _joined[1] if _joined is not None and _joined[0] == os.getpid() else None
 
@@ -56,7 +58,7 @@ def describe_exit(status: int) -> str:
 
 
 def run_as_rank(
-    here: RankInfo, work: Callable[["Intracomm"], Any], finish: Finish, abort: Finish | None = None
+    here: RankInfo, work: Callable[[Intracomm], Any], finish: Finish, abort: Finish | None = None
 ) -> NoReturn:
     """Do `work` on every rank, call `finish` on one, and exit.
 
@@ -89,7 +91,7 @@ def run_as_rank(
         error = raised
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_IGN)
-    _flush()
+    flush_streams()
     if not _all_arrive(meeting, error is not None):
         assert error is not None
         error = _of_rank(comm.rank, _text(error)) if comm.rank else error
@@ -99,13 +101,13 @@ def run_as_rank(
         comm.Abort(status)
     failures = meeting.gather(None if error is None else (str(error), _text(error)))
     status = 0 if failures is None else finish(result, _with_others(error, failures))
-    _flush()
+    flush_streams()
     status = meeting.bcast(status)
     say(GOODBYE)
     sys.exit(status)
 
 
-def _all_arrive(meeting: "Intracomm", failed: bool) -> bool:
+def _all_arrive(meeting: Intracomm, failed: bool) -> bool:
     arrival = meeting.Ibarrier()
     deadline = time.monotonic() + (WAIT_SECONDS if meeting.rank else WAIT_SECONDS_OF_FIRST)
     while not arrival.Test():
@@ -116,11 +118,9 @@ def _all_arrive(meeting: "Intracomm", failed: bool) -> bool:
 
 
 def _text(error: BaseException) -> str:
-    return (
-        error.text
-        if isinstance(error, FormattedError)
-        else "".join(traceback.format_exception(error))
-    )
+    if isinstance(error, FormattedError):
+        return error.text
+    return "".join(traceback.format_exception(error))
 
 
 def _of_rank(rank: int, text: str) -> RankLost:
@@ -143,7 +143,7 @@ def _with_others(
     return error
 
 
-def _flush() -> None:
+def flush_streams() -> None:
     for stream in filter(None, (sys.stdout, sys.stderr)):
         with contextlib.suppress(OSError, ValueError):
             stream.flush()
@@ -152,8 +152,8 @@ def _flush() -> None:
 def _fork_watcher(rank: int, finish: Finish, lifeline: bool) -> Callable[[bytes], None]:
     """Fork, and return in the child how to tell the parent how far it has come."""
     if "mpi4py.MPI" in sys.modules:  # MPI does not survive a fork
-        return lambda word: _flush()
-    _flush()
+        return lambda word: flush_streams()
+    flush_streams()
     ours, theirs = socket.socketpair()
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", DeprecationWarning)  # about the idle threads of BLAS
@@ -165,7 +165,7 @@ def _fork_watcher(rank: int, finish: Finish, lifeline: bool) -> Callable[[bytes]
         except BaseException:
             status = 1
             traceback.print_exc()
-        _flush()
+        flush_streams()
         os._exit(status)
     theirs.close()
     if lifeline:
@@ -178,7 +178,7 @@ def _fork_watcher(rank: int, finish: Finish, lifeline: bool) -> Callable[[bytes]
         os._exit(1)
 
     def say(word: bytes) -> None:
-        _flush()
+        flush_streams()
         ours.send(word)
 
     threading.Thread(target=end_with_watcher, name="swarmcore watcher", daemon=True).start()
@@ -212,6 +212,6 @@ def _watch(child: int, line: socket.socket, rank: int, finish: Finish, lifeline:
         lost = RankLost(f"rank {rank} died in the middle of the job, with {describe_exit(status)}")
         status = finish(None, lost) or 1
     if not said:  # before MPI has started, MPICH ends the others only for a death by signal
-        _flush()
+        flush_streams()
         os.kill(os.getpid(), signal.SIGKILL)
     return status

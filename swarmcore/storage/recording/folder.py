@@ -1,6 +1,7 @@
 """Writing a recording as a folder of Parquet tables."""
 
 import contextlib
+import hashlib
 import os
 import shutil
 from collections.abc import Iterator
@@ -12,20 +13,52 @@ import pyarrow as pa
 
 from swarmcore.kernel.errors import InputError
 from swarmcore.kernel.platform import try_lock
-from swarmcore.storage.recording.link_layers import WrittenLinks
-from swarmcore.storage.recording.manifest import SCRATCH, folder_for, read_manifest, write_manifest
-from swarmcore.storage.recording.parquet_parts import (
-    ParquetParts,
-    arrow_type,
+from swarmcore.storage.recording.manifest import (
+    AS_OF,
+    SCRATCH,
     damaged,
-    parts_in,
-    reading,
+    folder_for,
+    read_manifest,
+    write_manifest,
 )
+from swarmcore.storage.recording.parquet_parts import ParquetParts, arrow_type, parts_in, reading
 from swarmcore.storage.recording.recorder import Columns, Frame, Recorder
 from swarmcore.storage.recording.row_buffer import RowBuffer, column_name
 from swarmcore.storage.recording.spreadsheet import Spreadsheet
 
 CSV = "metrics.csv"
+
+
+class WrittenLinks:
+    """What was last written of one layer. Its `mark` carries that through a checkpoint.
+
+    A layer is whole in the frames where it changed, and absent from the rest. A second table has a
+    row for every frame, which names the frame that holds its links. Without it, a layer that has
+    become empty would look like one that has stayed the same.
+    """
+
+    def __init__(self, mark: dict[str, Any] | None = None) -> None:
+        self.mark = mark
+        self._table: Columns | None = None
+
+    def take(self, frame: Frame, table: Columns) -> bool:
+        """Whether this frame's links must be written."""
+        if table is self._table:
+            return False
+        self._table, digest = table, hashlib.sha256()
+        for values in table.values():
+            digest.update(np.ascontiguousarray(values).data)
+        if self.mark is not None and self.mark["digest"] == digest.hexdigest():
+            return False
+        row = {"links": len(table["source"]), AS_OF[0]: frame.step, AS_OF[1]: frame.time}
+        self.mark = {"digest": digest.hexdigest(), "row": row}
+        return True
+
+    @property
+    def row(self) -> dict[str, Any]:
+        """For the table of frames."""
+        assert self.mark is not None
+        return dict(self.mark["row"])
 
 
 class FolderRecorder(Recorder):

@@ -5,12 +5,13 @@ import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 from swarmcore.kernel.errors import InputError
 from swarmcore.kernel.events import EventQueue
 from swarmcore.model.event_log import plain_row
 from swarmcore.model.ranks import Ranks
+from swarmcore.storage.closing import Closing
 from swarmcore.storage.recording.manifest import SCRATCH
 from swarmcore.storage.recording.recorder import Columns, Recorder
 from swarmcore.storage.recording.row_buffer import RowBuffer
@@ -22,17 +23,11 @@ FLUSH_BYTES = 32 * 2**20
 Call = Callable[[Callable[[], Any]], Any]  # does some work between two events
 
 
-class Handle:
+class Handle(Closing):
     """What `sim.record` returns. Any thread may use it. `undo` detaches it from the simulation."""
 
     def __init__(self, undo: contextlib.ExitStack, call: Call) -> None:
         self._undo, self._call = undo, call
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *error: object) -> None:
-        self.close()
 
     def close(self) -> None:
         """Stop recording. What was recorded can still be read."""

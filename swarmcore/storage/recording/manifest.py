@@ -12,7 +12,12 @@ from swarmcore.storage.atomic import replacing
 
 FORMAT, VERSION = "swarmcore recording", 1
 MANIFEST, SCRATCH = "manifest.json", ".scratch"
+AS_OF = ("as_of_step", "as_of_time")  # the columns that name the frame which holds a frame's links
 _FOLDER = re.compile("[a-z0-9][a-z0-9_-]*")
+
+
+def damaged(recording: Path, why: str) -> InputError:
+    return InputError(f"the recording {recording} is damaged ({why}); use a whole copy")
 
 
 def folder_for(table: str, taken: Collection[str]) -> str:
@@ -62,7 +67,5 @@ def read_manifest(folder: Path) -> dict[str, Any]:
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         if FORMAT.encode() not in data[:100]:
             raise foreign from None
-        raise InputError(
-            f"the recording {folder} is damaged ({MANIFEST}: {error!r:.100}); use a whole copy"
-        ) from None
+        raise damaged(folder, f"{MANIFEST}: {error!r:.100}") from None
     return manifest

@@ -18,6 +18,7 @@ import pyarrow.parquet as pq
 from swarmcore.kernel.errors import InputError
 from swarmcore.kernel.platform import swap_folders
 from swarmcore.storage.atomic import replacing
+from swarmcore.storage.recording.manifest import damaged
 
 GROUP_ROWS = 2**17  # the most that is read beyond a frame, on each side
 _PART = re.compile(r"\d{8}\.parquet")
@@ -38,10 +39,6 @@ def whole_parts_in(folder: Path) -> list[Path]:
         if part.name != part_name(number):
             raise damaged(folder.parent, f"{folder.name}/{part_name(number)} is missing")
     return parts
-
-
-def damaged(recording: Path, why: str) -> InputError:
-    return InputError(f"the recording {recording} is damaged ({why}); use a whole copy")
 
 
 @contextlib.contextmanager

@@ -13,9 +13,8 @@ from numpy.typing import NDArray
 
 from swarmcore.kernel.errors import InputError, unknown
 from swarmcore.kernel.platform import total_memory
-from swarmcore.storage.recording.link_layers import AS_OF
-from swarmcore.storage.recording.manifest import read_manifest
-from swarmcore.storage.recording.parquet_parts import damaged, reading, whole_parts_in
+from swarmcore.storage.recording.manifest import AS_OF, damaged, read_manifest
+from swarmcore.storage.recording.parquet_parts import reading, whole_parts_in
 from swarmcore.storage.recording.recorder import Columns
 from swarmcore.storage.recording.row_buffer import array_of
 

@@ -6,26 +6,26 @@ import functools
 import gc
 import json
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from swarmcore.cluster.launcher.environment import Intracomm
 from swarmcore.cluster.launcher.job import call_on_ranks
 from swarmcore.compiler.report import Tally, reasons, tally
-from swarmcore.kernel.errors import InputError, StateError
+from swarmcore.kernel.errors import StateError, os_errors_as_input, refuse_given
 from swarmcore.kernel.stopwatch import Stopwatch
 from swarmcore.model.agents.cast import Cast
 from swarmcore.model.engine import FORMS, Kind, PopulationData
 from swarmcore.model.phase.turn_timer import TurnTimer
 from swarmcore.model.world_setup import listed
+from swarmcore.runtime import launch
 from swarmcore.runtime.checkpoints import PathLike
-from swarmcore.runtime.launch import Listener, Outputs, Scenario, WorldSpec, summary
+from swarmcore.runtime.launch import Listener, Outputs, RunTimer, Scenario, WorldSpec
 from swarmcore.runtime.simulation import Simulation, internals_of
-from swarmcore.tools.profile.line_sampler import LineSampler
-from swarmcore.tools.profile.ranks import merged, rank_row
+from swarmcore.tools.profile.line_sampler import MOST_ROWS, LineSampler
 
-if TYPE_CHECKING:
-    from mpi4py.MPI import Intracomm
+Row = dict[str, Any]
 
 SPANS = 20_000  # a trace has the first so many, and as many of the longest after them
 AGENTS_WEIGHED = 200
@@ -42,7 +42,7 @@ def profile(
     compile: bool | None = None,
     threads: int | None = None,
     ranks: int | None = None,
-    comm: "Intracomm | None" = None,
+    comm: Intracomm | None = None,
     listener: Listener | None = None,
     trace: PathLike | None = None,
     lines: bool = True,
@@ -53,67 +53,35 @@ def profile(
     A Simulation is run on from where it is, and left open. `trace` is a file for Perfetto.
     `lines=False` leaves out the sampling of Python code, which uses SIGPROF.
     """
-    wanted = Outputs(**outputs)
+    wanted, profiler = Outputs(**outputs), functools.partial(Profiler, trace=trace, lines=lines)
     if isinstance(world, Simulation):
-        _refuse(seed=seed, params=params, agents=agents, threads=threads, listener=listener)
-        _refuse(ranks=ranks, comm=comm, compile=compile)
-        return _measure(world, steps, until, trace, lines, wanted)
+        refusal = "a Simulation is set up already; leave {} out, or give a world"
+        refuse_given(refusal, seed=seed, params=params, agents=agents, threads=threads)
+        refuse_given(refusal, listener=listener, ranks=ranks, comm=comm, compile=compile)
+        return launch.measure(world, steps, until, wanted, profiler)
     scenario = Scenario.of(world).but(
         seed=seed, steps=steps, until=until, params=params, agents=listed(agents), compile=compile
     )
-    work = functools.partial(_measure_scenario, scenario, threads, trace, lines, wanted)
+    work = functools.partial(launch.start_and_measure, scenario, threads, wanted, profiler)
     return call_on_ranks(work, ranks, comm, check=scenario.check, listener=listener)
 
 
-def _measure_scenario(
-    scenario: Scenario,
-    threads: int | None,
-    trace: PathLike | None,
-    lines: bool,
-    wanted: Outputs,
-    comm: "Intracomm | None",
-    listener: Listener | None,
-) -> dict[str, Any]:
-    with scenario.simulation(threads, listener, comm) as sim:
-        return _measure(sim, scenario.steps, scenario.until, trace, lines, wanted)
-
-
-def _measure(
-    sim: Simulation,
-    steps: int | None,
-    until: float | None,
-    trace: PathLike | None,
-    lines: bool,
-    wanted: Outputs,
-) -> dict[str, Any]:
-    sim.end_time(steps, until)  # a bad end is refused before any file is touched
-    profiler = Profiler(sim, trace, lines)
-    with wanted.kept(sim):
-        profiler.timed(lambda: sim.run(steps, until))
-    return profiler.report()
-
-
-def _refuse(**options: object) -> None:
-    for name, value in options.items():
-        if value is not None:
-            raise InputError(f"a Simulation is set up already; leave {name} out, or give a world")
-
-
-class Profiler:
+class Profiler(RunTimer):
     """The measurements of one run."""
 
     def __init__(self, sim: Simulation, trace: PathLike | None, lines: bool) -> None:
-        self._sim, self._engine = sim, internals_of(sim).context.engine
+        super().__init__(sim)
+        self._core, self._engine = internals_of(sim), internals_of(sim).context.engine
         if sim.running:
             raise StateError("the simulation is running; stop it, and let the profiler run it on")
         if trace is not None:
-            internals_of(sim).ranks.first(lambda: _check_writable(Path(trace)))
+            self._core.ranks.first(lambda: _check_writable(Path(trace)))
         self._trace = None if trace is None or sim.rank else Path(trace)
         self._watch = Stopwatch(0 if self._trace is None else SPANS)
         self._timer = TurnTimer(self._watch)
         self._sampler, self._wants_lines = LineSampler(), lines
         self._seconds: dict[str, float] = {}
-        self._traffic: dict[str, Any] = {}
+        self._traffic: Row = {}
         self._queries_before = self._engine.queries()
         self._compiling_before = self._compiling()
         self._tallies_before = {kind: tally(self._engine, kind) for kind in self._engine.kinds}
@@ -126,10 +94,7 @@ class Profiler:
 
     def timed(self, run: Callable[[], object]) -> None:
         """Measure `run`. The trace is written even if it fails."""
-        queue, before = (
-            internals_of(self._sim).queue,
-            dataclasses.asdict(internals_of(self._sim).ranks.traffic),
-        )
+        queue, before = self._core.queue, dataclasses.asdict(self._core.ranks.traffic)
         try:
             with self._sampler.sampling() if self._wants_lines else contextlib.nullcontext():
                 self._engine.set_timer(self._timer)
@@ -139,7 +104,7 @@ class Profiler:
                     run()
                 finally:
                     self._seconds = self._watch.stop()
-                    after = dataclasses.asdict(internals_of(self._sim).ranks.traffic)
+                    after = dataclasses.asdict(self._core.ranks.traffic)
                     self._traffic = {key: after[key] - before[key] for key in after}
                     queue.watch = None
                     self._engine.set_timer(None)
@@ -148,12 +113,11 @@ class Profiler:
                 with _writing(self._trace):
                     self._trace.write_text(json.dumps(self._chrome_trace()), "utf-8")
 
-    def report(self) -> dict[str, Any]:
+    def report(self) -> Row:
         """Every rank asks, and gets the same."""
-        whole = merged(internals_of(self._sim).ranks.all(self._own_report()))
-        return {**summary(self._sim, whole["run_seconds"]), **whole}
+        return super().report() | _merged(self._core.ranks.all(self._own_report()))
 
-    def _own_report(self) -> dict[str, Any]:
+    def _own_report(self) -> Row:
         seconds, total = self._seconds, sum(self._seconds.values())
         events, queue = self._events(total - seconds["observers"])
         queue = min(queue, seconds["events"])
@@ -162,13 +126,15 @@ class Profiler:
             now - before
             for now, before in zip(self._engine.queries(), self._queries_before, strict=True)
         )
+        rank: Row = {"rank": self._sim.rank, "agents": self._sim.own_agents}
+        compute = total - self._traffic["wait_seconds"] - self._traffic["border_seconds"]
         return {
             "setup_seconds": self._sim.setup_seconds,
             "run_seconds": total,
             "threads": self._sim.threads,
             "queries": queries,
             "found": found,
-            "ranks": [rank_row(self._sim, total, self._traffic)],
+            "ranks": [rank | {"compute_seconds": max(compute, 0.0)} | self._traffic],
             "parts": {
                 "queue": queue,
                 "compiler": compiling,
@@ -190,19 +156,19 @@ class Profiler:
             "memory": [
                 _memory(population)
                 for population in self._engine.populations
-                if population.name in internals_of(self._sim).context.populations
+                if population.name in self._core.context.populations
             ],
             "lines": self._sampler.lines() if self._sampler.sampled else None,
             "functions": self._sampler.functions() if self._sampler.sampled else None,
         }
 
-    def _events(self, seconds: float) -> tuple[list[dict[str, Any]], float]:
+    def _events(self, seconds: float) -> tuple[list[Row], float]:
         """The kinds of event, and the queue's time. Estimates share what was not timed singly."""
         kinds = self._watch.events()
         left = max(seconds - sum(sum(kind.timed()) for kind in kinds), 0)
         estimate = sum(sum(kind.untimed()) for kind in kinds)
         scale = left / estimate if estimate else 0
-        rows: list[dict[str, Any]] = [
+        rows: list[Row] = [
             {
                 "name": self._event_name(kind.name),
                 "count": kind.count,
@@ -215,7 +181,7 @@ class Profiler:
     def _event_name(self, name: str) -> str:
         return f"{type(self._sim.world).__name__}.step" if name == "World._step" else name
 
-    def _classes(self) -> list[dict[str, Any]]:
+    def _classes(self) -> list[Row]:
         forms = {number: name for name, number in FORMS.items()}
         return [
             {
@@ -235,7 +201,7 @@ class Profiler:
     def _native_turns(self, kind: Kind, turns: int) -> int:
         return turns if kind.form == FORMS["compiled"] else self._tally(kind).native
 
-    def _chrome_trace(self) -> dict[str, Any]:
+    def _chrome_trace(self) -> Row:
         spans = sorted(self._watch.spans(), key=lambda span: (span[1], -span[0]))
         where = {"pid": 1, "tid": 1}
         title = {"name": "process_name", "ph": "M", "args": {"name": self._sim.name}, **where}
@@ -254,14 +220,8 @@ class Profiler:
         return {"traceEvents": [title, *slices], "otherData": {"spans_left_out": left_out}}
 
 
-@contextlib.contextmanager
-def _writing(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise InputError(
-            f"the trace cannot be written to {path} ({error.strerror}); give another file"
-        ) from error
+def _writing(path: Path) -> contextlib.AbstractContextManager[None]:
+    return os_errors_as_input(f"the trace cannot be written to {path}", "give another file")
 
 
 def _check_writable(path: Path) -> None:
@@ -273,7 +233,7 @@ def _check_writable(path: Path) -> None:
             path.unlink()
 
 
-def _memory(population: PopulationData) -> dict[str, Any]:
+def _memory(population: PopulationData) -> Row:
     some = population.some_agents(AGENTS_WEIGHED)
     return {
         "population": population.name,
@@ -295,3 +255,53 @@ def _weight(agents: list[Any]) -> int:
             if id(item) in roots or isinstance(item, dict | list | tuple | set | frozenset):
                 waiting += gc.get_referents(item)
     return total
+
+
+def _merged(reports: Sequence[Row]) -> Row:
+    """One report from the measurements of all ranks.
+
+    Ranks work side by side, so their seconds are averaged, and still add up to the run's. What they
+    count is summed, except events, which every rank fires alike.
+    """
+    first = reports[0]
+
+    def table(name: str, summed: Sequence[str] = ()) -> list[Row]:
+        return _joined([report[name] or [] for report in reports], summed)
+
+    parts = {
+        part: sum(report["parts"][part] for report in reports) / len(reports)
+        for part in first["parts"]
+    }
+    seconds = sum(report["run_seconds"] for report in reports) / len(reports)
+    queries, found = (sum(report[key] for report in reports) for key in ("queries", "found"))
+    events, classes = table("events"), table("classes", ["turns", "native_turns"])
+    return {
+        "setup_seconds": max(report["setup_seconds"] for report in reports),
+        "run_seconds": seconds,
+        "threads": first["threads"],
+        "events_per_second": sum(row["count"] for row in events) / seconds,
+        "agent_steps_per_second": sum(row["turns"] for row in classes) / seconds,
+        "queries": queries,
+        "neighbors_per_query": found / queries if queries else None,
+        "parts": parts,
+        "events": events,
+        "classes": classes,
+        "interpreted": table("interpreted", ["turns"]),
+        "memory": table("memory", ["agents", "column_bytes", "object_bytes"]),
+        "lines": None if first["lines"] is None else table("lines")[:MOST_ROWS],
+        "functions": None if first["functions"] is None else table("functions")[:MOST_ROWS],
+        "ranks": [row for report in reports for row in report["ranks"]],
+    }
+
+
+def _joined(tables: Sequence[list[Row]], summed: Sequence[str]) -> list[Row]:
+    """Rows that agree in all but their measurements become one. The longest come first."""
+    rows: dict[tuple[Any, ...], Row] = {}
+    for table in tables:
+        for row in table:
+            measured = [key for key in ("seconds", *summed) if key in row]
+            name = tuple(value for key, value in row.items() if key not in measured)
+            total = rows.setdefault(name, row | dict.fromkeys(measured, 0))
+            for key in measured:
+                total[key] += row[key] / len(tables) if key == "seconds" else row[key]
+    return sorted(rows.values(), key=lambda row: -row.get("seconds", 0))

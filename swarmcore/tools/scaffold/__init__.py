@@ -4,18 +4,20 @@ In the files of `templates/`, `$name` and the like are filled in. A line that be
 `[cython]` is only for packages with a compiled agent, and one with `[python]` only for the others.
 """
 
+import keyword
 import os
+import re
 import shlex
 import shutil
 import sys
 import sysconfig
 from dataclasses import dataclass
-from importlib import resources, util
+from importlib import metadata, resources, util
 from pathlib import Path
 from string import Template
 
-from swarmcore.kernel.errors import InputError
-from swarmcore.tools.scaffold.names import check_name, class_name, module_name
+from swarmcore.kernel.errors import InputError, os_errors_as_input
+from swarmcore.runtime.registry import Registry
 
 # Each is made from the template with the same last part, less any leading dot.
 FILES = (
@@ -32,6 +34,9 @@ FILES = (
 )
 CYTHON_FILES = ("MANIFEST.in", "setup.py", "src/$module/compiled.pyx", "src/$module/compiled.pyi")
 BUILD_TOOLS = ("Cython>=3.3", "setuptools>=77")
+LONGEST = 30  # with more, lines of the templates would grow too long
+# What building or testing the package imports, whether or not it is installed yet.
+TOOLS = {"conftest", "cpython", "cython", "libc", "pip", "pytest", "setup", "setuptools", "tests"}
 
 
 @dataclass(frozen=True)
@@ -75,7 +80,7 @@ def _fill(file: str, words: dict[str, str], cython: bool) -> str:
 
 
 def _write(root: Path, texts: dict[Path, str]) -> None:
-    try:
+    with os_errors_as_input(f"cannot write {root}", "choose a folder that you can write to"):
         if os.path.lexists(root) and (not root.is_dir() or any(root.iterdir())):
             raise InputError(
                 f"{root} exists already, and nothing is overwritten; choose another name or "
@@ -85,10 +90,6 @@ def _write(root: Path, texts: dict[Path, str]) -> None:
             path.parent.mkdir(parents=True, exist_ok=True)
             with path.open("x", encoding="utf-8") as file:
                 file.write(text)
-    except OSError as error:
-        raise InputError(
-            f"cannot write {root}: {error.strerror}; choose a folder that you can write to"
-        ) from None
 
 
 def _install(root: Path, cython: bool) -> tuple[str, ...]:
@@ -107,3 +108,66 @@ def _installer() -> list[str]:
     if util.find_spec("pip") is None and shutil.which("uv"):
         return ["uv", "pip", "install", "--python", sys.executable]
     return [sys.executable, "-m", "pip", "install"]
+
+
+def module_name(name: str) -> str:
+    return name.lower().replace("-", "_")
+
+
+def class_name(name: str) -> str:
+    """The suffix keeps it apart from the package's other classes."""
+    joined = "".join(word[0].upper() + word[1:] for word in re.split("[-_]", name))
+    return joined.removesuffix("World") + "World"
+
+
+def check_name(name: str) -> None:
+    """One name serves as folder, distribution, module and world, and must suit them all."""
+    if not isinstance(name, str):
+        raise InputError(f"the name is {name!r}; give a string, such as 'my-world'")
+    if len(name) > LONGEST and not set(name) & set("/\\"):
+        raise InputError(
+            f"the name {name[:20] + '...'!r} has {len(name)} characters; give at most {LONGEST}"
+        )
+    if set(name) & set("/\\") or name.startswith((".", "~")):
+        raise InputError(
+            f"{name!r:.80} is a path; give a name such as 'my-world', and the place to write it "
+            "with --folder, or folder= in Python"
+        )
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9]*([-_][A-Za-z0-9]+)*", name):
+        raise InputError(
+            f"{name!r} cannot name a package; begin with a letter, and use ASCII letters and "
+            "digits with single dashes or underscores between them, as in 'my-world'"
+        )
+    if (owner := _owner(module_name(name))) is not None:
+        raise InputError(f"{name!r} is {owner}; choose another name, such as 'my-{name}'")
+
+
+def _owner(module: str) -> str | None:
+    """What has this name already, if anything does."""
+    if keyword.iskeyword(module):
+        return "a keyword of Python"
+    if module in sys.stdlib_module_names:
+        return "a module of Python's standard library"
+    if module in TOOLS:
+        return "needed by the tools that build and test a package"
+    registry = Registry.installed()
+    for what, names in ("world", {module}), ("agent", {f"{module}_dot", f"{module}_dot_compiled"}):
+        for entry in registry.entries(what):
+            if module_name(entry.name) in names:
+                return f"taken by the {what} {entry.name!r} of {entry.package}"
+    if _importable(module):
+        return "a module that can be imported already"
+    if any(metadata.distributions(name=module)):
+        return "an installed distribution, which pip would replace"
+    return None
+
+
+def _importable(module: str) -> bool:
+    if module in sys.modules:
+        return True
+    spec = util.find_spec(module)
+    if spec is None:
+        return False
+    # To `python -m`, any folder here looks like a namespace package.
+    folders = spec.submodule_search_locations or ()
+    return spec.origin is not None or any(Path(each).parent != Path.cwd() for each in folders)

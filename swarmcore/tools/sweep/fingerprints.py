@@ -23,6 +23,7 @@ from swarmcore.model.world import World
 
 CYTHON = (".pyx", ".pxd", ".pxi")
 SUFFIXES = (".py", *CYTHON, ".so", ".dylib", ".pyd")
+STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib")).resolve()
 GUARD = ast.dump(ast.parse("__name__ == '__main__'", mode="eval").body)
 
 
@@ -167,9 +168,4 @@ def _is_package(path: Path) -> bool:
 def _is_users(path: Path) -> bool:
     """Neither Python's own nor installed. An editable install is the user's."""
     installed = {"site-packages", "dist-packages"}.intersection(path.parts)
-    return not (installed or path.is_relative_to(_standard_library()))
-
-
-@functools.cache
-def _standard_library() -> Path:
-    return Path(sysconfig.get_path("stdlib")).resolve()
+    return not (installed or path.is_relative_to(STANDARD_LIBRARY))

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
-from swarmcore.kernel.errors import InputError
+from swarmcore.kernel.errors import InputError, os_errors_as_input
 from swarmcore.kernel.platform import try_lock
 from swarmcore.storage.atomic import replacing
 from swarmcore.tools.sweep.plan import fingerprint
@@ -124,14 +124,8 @@ def opened(path: Path) -> Iterator[SweepFolder]:
         yield SweepFolder(path, journal)
 
 
-@contextlib.contextmanager
-def _writing(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise InputError(
-            f"cannot write in the folder {path}: {error.strerror}; mend that and run again"
-        ) from error
+def _writing(path: Path) -> contextlib.AbstractContextManager[None]:
+    return os_errors_as_input(f"cannot write in the folder {path}", "mend that and run again")
 
 
 def _difference(kept: dict[str, Any], wanted: dict[str, Any], prefix: str = "") -> str | None:

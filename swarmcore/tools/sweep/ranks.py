@@ -9,8 +9,9 @@ import functools
 import signal
 from collections.abc import Callable, Iterator, Sequence
 from multiprocessing.connection import wait
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
+from swarmcore.cluster.launcher.environment import Intracomm
 from swarmcore.cluster.launcher.handover import Script
 from swarmcore.cluster.launcher.job import Tell, launched, portable
 from swarmcore.cluster.launcher.rank import job_communicator
@@ -18,9 +19,6 @@ from swarmcore.kernel.errors import InputError
 from swarmcore.kernel.platform import handling
 from swarmcore.tools.sweep.plan import Setting
 from swarmcore.tools.sweep.workers import Job, Outcome, Outcomes, Worker, on_executor, script_of
-
-if TYPE_CHECKING:
-    from mpi4py.MPI import Intracomm
 
 T = TypeVar("T")
 Lead = Callable[[Callable[[Sequence[Job]], Outcomes]], T]  # its argument runs jobs on the ranks
@@ -34,7 +32,7 @@ def on_new_job(jobs: Sequence[Job], ranks: int) -> Outcomes:
         yield from launched(functools.partial(_relay, jobs), ranks)
 
 
-def _relay(jobs: Sequence[Job], comm: "Intracomm", tell: Tell) -> None:
+def _relay(jobs: Sequence[Job], comm: Intracomm, tell: Tell) -> None:
     def lead(do: Callable[[Sequence[Job]], Outcomes]) -> None:
         with contextlib.closing(do(jobs)) as outcomes:
             for outcome in outcomes:
@@ -43,7 +41,7 @@ def _relay(jobs: Sequence[Job], comm: "Intracomm", tell: Tell) -> None:
     leading(comm, lead)
 
 
-def leading(comm: "Intracomm", lead: Lead[T]) -> T:
+def leading(comm: Intracomm, lead: Lead[T]) -> T:
     """Call `lead` on rank 0, with the others as its workers. All get its result, or its error."""
     from mpi4py.futures import MPICommExecutor
 

@@ -8,25 +8,21 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from swarmcore.cluster.launcher.environment import communicator
+from swarmcore.cluster.launcher.environment import Intracomm, communicator
 from swarmcore.cluster.launcher.handover import refuse_while_importing
 from swarmcore.cluster.launcher.job import mpiexec
-from swarmcore.kernel.errors import InputError
+from swarmcore.kernel.errors import InputError, whole_number
 from swarmcore.kernel.platform import cores
 from swarmcore.kernel.random import Random
 from swarmcore.model.agents.cast import Cast
 from swarmcore.runtime.launch import Scenario, WorldSpec
-from swarmcore.runtime.loop import whole_number
 from swarmcore.tools.sweep.folder import Record, SweepFolder, opened, read_folder
 from swarmcore.tools.sweep.plan import SweepPlan, combinations, fingerprint, label, replicate_seed
 from swarmcore.tools.sweep.ranks import leading, on_new_job
 from swarmcore.tools.sweep.results import SweepResult
 from swarmcore.tools.sweep.workers import Job, Outcomes, on_executor, on_processes
-
-if TYPE_CHECKING:
-    from mpi4py.MPI import Intracomm
 
 Progress = Callable[[int, int], object]  # runs done, of all
 Runs = dict[tuple[str, int], Record]  # by setting and replicate
@@ -42,7 +38,7 @@ def sweep(
     workers: int | None = None,
     executor: Executor | None = None,
     ranks: int | None = None,
-    comm: "Intracomm | None" = None,
+    comm: Intracomm | None = None,
     out: str | os.PathLike[str] | None = None,
     progress: Progress | bool | None = None,
     steps: int | None = None,

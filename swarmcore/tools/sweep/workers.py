@@ -11,7 +11,6 @@ import dataclasses
 import os
 import pickle
 import subprocess
-import sys
 import threading
 import traceback
 from collections.abc import Callable, Generator, Sequence
@@ -19,9 +18,10 @@ from concurrent.futures import Executor, Future, as_completed
 from multiprocessing.connection import Connection, Pipe, wait
 from typing import Any
 
+from swarmcore.cluster.launcher import handover
 from swarmcore.cluster.launcher.environment import without_rank_variables
-from swarmcore.cluster.launcher.handover import ONE_THREAD, Script, import_script, script_for
-from swarmcore.cluster.launcher.rank import describe_exit
+from swarmcore.cluster.launcher.handover import Script
+from swarmcore.cluster.launcher.rank import describe_exit, flush_streams
 from swarmcore.kernel.errors import InputError
 from swarmcore.tools.sweep.plan import Setting, fingerprint, plain
 
@@ -30,13 +30,7 @@ Outcome = dict[str, Any]  # digest, metrics and error
 Outcomes = Generator[tuple[int, Outcome], None, None]  # by the job's number, as they finish
 
 # Ctrl-C reaches the whole process group, and is for the parent to act on.
-BOOT = """
-import signal, sys
-signal.signal(signal.SIGINT, signal.SIG_IGN)
-sys.path[:] = sys.argv[2:]
-from swarmcore.tools.sweep.workers import serve
-serve(int(sys.argv[1]))
-"""
+IGNORE_CTRL_C = "import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)"
 
 
 def failure(text: str) -> Outcome:
@@ -107,7 +101,7 @@ def on_processes(jobs: Sequence[Job], count: int) -> Outcomes:
 
 def script_of(jobs: Sequence[Job]) -> Script:
     scenarios = {setting.key: setting.scenario for setting, _ in jobs}.values()
-    return script_for(
+    return handover.script_for(
         scenarios, "the sweep", "worker processes", "give executor=ThreadPoolExecutor()"
     )
 
@@ -117,10 +111,10 @@ class Worker:
         self.pipe, theirs = Pipe()
         with theirs:
             self.process = subprocess.Popen(
-                [sys.executable, "-c", BOOT, str(theirs.fileno()), *map(str, sys.path)],
+                handover.python_calling(serve, theirs.fileno(), first=IGNORE_CTRL_C),
                 stdin=subprocess.PIPE,
                 pass_fds=[theirs.fileno()],
-                env=without_rank_variables(os.environ) | ONE_THREAD,
+                env=without_rank_variables(os.environ) | handover.ONE_THREAD,
             )
         self._send(script)
         self.number = number
@@ -171,7 +165,7 @@ def serve(descriptor: int) -> None:
         os.dup2(nothing.fileno(), 0)
     threading.Thread(target=_end_with_parent, args=(lifeline,), daemon=True).start()
     with contextlib.suppress(EOFError, ConnectionError):
-        why = import_script(pipe.recv())
+        why = handover.import_script(pipe.recv())
         pipe.send(why)
         if why is not None:
             return
@@ -181,9 +175,7 @@ def serve(descriptor: int) -> None:
                 outcome = run_one(*pickle.loads(job))
             except Exception:
                 outcome = failure(traceback.format_exc())
-            for stream in filter(None, (sys.stdout, sys.stderr)):
-                with contextlib.suppress(OSError, ValueError):
-                    stream.flush()
+            flush_streams()
             pipe.send(outcome)
 
 
