@@ -12,9 +12,9 @@ from swarmcore.canvas import PALETTE, ROLES, Canvas, Shape
 from swarmcore.canvas.coloring import Categories, Scale, is_color, read_color
 from swarmcore.canvas.geometry import Axes, angles, read_numbers
 from swarmcore.kernel.errors import InputError, unknown
+from swarmcore.model.generic_space import arrays_from
 from swarmcore.model.painting.panels import project
 from swarmcore.model.population.column_view import ColumnView
-from swarmcore.model.generic_space import arrays_from
 from swarmcore.model.population.core import core_of
 from swarmcore.model.population.population import Population
 

@@ -15,9 +15,9 @@ from swarmcore.kernel.errors import InputError
 from swarmcore.kernel.platform import check_memory
 from swarmcore.kernel.random import Random, Samplers, domain
 from swarmcore.kernel.random_array import RandomArray
-from swarmcore.spaces.discrete.preferential_attachment import attach
 from swarmcore.spaces.discrete.cell_input import Ints
 from swarmcore.spaces.discrete.graph_input import distinct
+from swarmcore.spaces.discrete.preferential_attachment import attach
 from swarmcore.spaces.scalars import read_real, read_whole, shown
 
 BUILD_BYTES = 128  # for each node and each edge, at the peak
