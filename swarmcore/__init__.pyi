@@ -50,7 +50,7 @@ from .model.params import Params as Params
 from .model.params import Plan as Plan
 from .model.phase.messages import Message as Message
 from .model.population.member import Member as Member
-from .model.population.objects import Objects as Objects
+from .model.population.population import Objects as Objects
 from .model.population.population import Population as Population
 from .model.space_adapter import SpaceAdapter as SpaceAdapter
 from .model.world import World as World

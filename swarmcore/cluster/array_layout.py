@@ -49,6 +49,10 @@ class ArrayLayout:
         self.comm.traffic.gathered_bytes += whole.nbytes
         return whole
 
+    def where(self, mask: Array) -> "ArrayLayout":
+        """Of the entries that a mask picks, given this rank's part of the mask."""
+        return ArrayLayout(self.comm, self.ids[mask])
+
     def whole(self, values: Array) -> Array:
         order = np.argsort(self._gathered(self.ids), kind="stable")
         return self._gathered(values)[order].reshape(self.shape + values.shape[1:]).copy()

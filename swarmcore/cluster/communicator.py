@@ -18,11 +18,11 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from swarmcore.cluster.serialization import Bytes, Packet, unpack
 from swarmcore.kernel.errors import InputError, StateError
 from swarmcore.model.ranks import Ranks
 
 T = TypeVar("T")
+Bytes = NDArray[np.uint8]
 
 HEADER, INLINE = 256, 240  # bytes; a short value travels in the header
 FAILED, LEAVING, EXITING = "failing", "closing its simulation", "exiting"
@@ -41,9 +41,8 @@ def communicator_of(comm: Any) -> Ranks:
             return known
     if not _communicators:
         atexit.register(_at_exit)
-    _communicators.append(
-        Communicator(comm.Dup())
-    )  # so that our exchanges never meet the program's own
+    own = comm.Dup()  # so that our exchanges never meet the program's own
+    _communicators.append(Communicator(own))
     return _communicators[-1]
 
 
@@ -59,6 +58,41 @@ def _at_exit() -> None:
         return
     for known in _communicators:
         known.leave(EXITING)
+
+
+class Packet:
+    """A value as bytes: a count, the sizes of that many pieces, a pickle, and its buffers.
+
+    Arrays go as their own buffers, and come back as views of what came.
+    """
+
+    def __init__(self, value: Any) -> None:
+        buffers: list[pickle.PickleBuffer] = []
+        text = pickle.dumps(value, 5, buffer_callback=buffers.append)
+        pieces = [memoryview(text), *(buffer.raw() for buffer in buffers)]
+        sizes = np.array([len(pieces), *map(len, pieces)], np.int64)
+        self._pieces = [sizes.data.cast("B"), *pieces]
+        self.size = sum(_padded(len(piece)) for piece in self._pieces)
+
+    def write(self, out: Bytes) -> None:
+        view, start = out.data, 0
+        for piece in self._pieces:
+            view[start : start + len(piece)] = piece
+            start += _padded(len(piece))
+
+
+def unpack(data: Bytes) -> Any:
+    view = data.data
+    count = view[:8].cast("q")[0]
+    pieces, start = [], 8 * (1 + count)
+    for size in view[8:start].cast("q"):
+        pieces.append(view[start : start + size])
+        start += _padded(size)
+    return pickle.loads(pieces[0], buffers=pieces[1:])
+
+
+def _padded(size: int) -> int:
+    return -(-size // 8) * 8
 
 
 class Communicator(Ranks):

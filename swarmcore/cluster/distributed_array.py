@@ -98,11 +98,7 @@ class DistributedArray(NDArrayOperatorsMixin, Distributed):
         return getattr(self.whole(), name)
 
     def copy(self) -> Any:
-        return (
-            self.whole().copy()
-            if self.is_whole
-            else DistributedArray(self.layout, self.local.copy())
-        )
+        return self.entrywise(np.ndarray.copy)
 
     __copy__ = copy
 
@@ -118,9 +114,7 @@ class DistributedArray(NDArrayOperatorsMixin, Distributed):
         if self._is_by_row(index):
             return DistributedView(self, index)
         if (mask := self.mask_in(index)) is not None:
-            return DistributedArray(
-                ArrayLayout(self.layout.comm, self.layout.ids[mask]), self.local[mask]
-            )
+            return DistributedArray(self.layout.where(mask), self.local[mask])
         return self.whole()[gathered(index)]
 
     def __setitem__(self, index: Any, values: Any) -> None:
@@ -134,7 +128,7 @@ class DistributedArray(NDArrayOperatorsMixin, Distributed):
         elif self._is_by_row(index):
             layout, ndim = self.layout, self.local[index].ndim
         elif (index := self.mask_in(index)) is not None:
-            layout, ndim = ArrayLayout(self.layout.comm, self.layout.ids[index]), self.local.ndim
+            layout, ndim = self.layout.where(index), self.local.ndim
         else:
             return False
         if (part := part_of(values, layout, ndim)) is not None:
@@ -153,10 +147,8 @@ class DistributedArray(NDArrayOperatorsMixin, Distributed):
 
     def mask_in(self, index: Any) -> Array | None:
         """This rank's part of a boolean mask over this array; None for any other index."""
-        is_mask = (
-            isinstance(index, np.ndarray | DistributedArray | ColumnView) and index.dtype == bool
-        )
-        if self.is_whole or not is_mask or index.shape != self.layout.shape:
+        is_array = isinstance(index, np.ndarray | DistributedArray | ColumnView)
+        if self.is_whole or not is_array or index.dtype != bool or index.shape != self.layout.shape:
             return None
         mask: Array | None = part_of(index, self.layout, self.layout.dims)
         return mask

@@ -10,14 +10,13 @@ import numpy as np
 from swarmcore.cluster.array_layout import Array, find
 from swarmcore.cluster.communicator import Communicator
 from swarmcore.cluster.domain import Domain
-from swarmcore.cluster.link_ends import ends_of
 from swarmcore.cluster.local_world import LocalWorld, timed
 from swarmcore.cluster.partition import SLACK, by_rank
 from swarmcore.cluster.shard import Shard
 
 
 @contextlib.contextmanager
-def with_ghosts(local: LocalWorld, domain: Domain, ghost_range: float) -> Iterator[None]:
+def with_ghosts(local: LocalWorld, domain: Domain, ghost_range: float = np.inf) -> Iterator[None]:
     """For a query between phases. The greatest range that any rank gives holds for all."""
     try:
         send_ghosts(local, domain, max(local.comm.all(ghost_range, "looking around")), None)
@@ -43,9 +42,8 @@ def send_ghosts(
             near |= {r: np.union1d(rows, near.get(r, rows)) for r, rows in more.items()}
     packets: dict[int, dict[object, Any]] = {}
     for shard, near in wanted.items():
-        shown = [
-            n for n, column in shard.population.columns("place", "state").items() if column.visible
-        ]
+        readable = shard.population.columns("place", "state")
+        shown = [name for name, column in readable.items() if column.visible]
         for rank, rows in near.items():
             if len(rows):
                 columns = {name: shard.array(name)[rows] for name in ("id", "_kind", *shown)}
@@ -81,7 +79,7 @@ def linked_ghosts(
     """
     held, wanted = [], np.empty(0, np.int64)
     for shard in shards:
-        ends = ends_of(shard.population, np.arange(len(shard.array("id"))), True)
+        ends = shard.link_ends(np.arange(len(shard.array("id"))), True)
         held.append(np.unique(ends["holder"][ends["other_population"] == acting.population.number]))
         wanted = np.unique(ends["other"]) if shard is acting else wanted
     notes: dict[int, list[Array]] = {}

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from swarmcore.cluster.array_layout import Array
-from swarmcore.cluster.link_ends import END, change_ends
 from swarmcore.cluster.local_world import LocalWorld
+from swarmcore.cluster.shard import END, change_ends
 from swarmcore.kernel.errors import StateError
 from swarmcore.model.links import Links
 
@@ -36,18 +36,15 @@ class DistributedLinks(Links):
         ends["weight"], ends["layer"] = weight, self._number
         for inward in (0, 1):
             ends["holder"], ends["other"], ends["inward"] = ids[inward], ids[1 - inward], inward
-            ends["population"], ends["other_population"] = (
-                populations[inward],
-                populations[1 - inward],
-            )
+            ends["population"] = populations[inward]
+            ends["other_population"] = populations[1 - inward]
             change_ends(self.local_world.engine.links, ends, weights is None)
         self.local_world.sync()
 
     def _ends(self, id: int, inward: bool) -> Array:
         self.local_world.engine.check_idle()
-        here = any(
-            shard.rows_of(np.array([id]))[0] >= 0 for shard in self.local_world.shards.values()
-        )
+        shards = self.local_world.shards.values()
+        here = any(shard.rows_of(np.array([id]))[0] >= 0 for shard in shards)
         for ends in self.local_world.comm.all(super()._ends(id, inward) if here else None, "links"):
             if ends is not None:
                 return ends.copy()

@@ -10,10 +10,9 @@ import numpy as np
 from swarmcore.cluster.array_layout import Array
 from swarmcore.cluster.communicator import Communicator
 from swarmcore.cluster.domain import Domain
-from swarmcore.cluster.link_ends import END, change_ends, link_counts
 from swarmcore.cluster.migration import migrate
 from swarmcore.cluster.partition import IdPartition
-from swarmcore.cluster.shard import Shard
+from swarmcore.cluster.shard import END, Shard, change_ends, link_counts
 from swarmcore.cluster.shared_state_check import SharedStateCheck, refusal
 from swarmcore.model.engine import Engine
 from swarmcore.model.space_adapter import SpaceAdapter

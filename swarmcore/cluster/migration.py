@@ -8,9 +8,8 @@ import numpy as np
 
 from swarmcore.cluster.array_layout import Array
 from swarmcore.cluster.domain import Domain
-from swarmcore.cluster.link_ends import change_ends, ends_of, release
 from swarmcore.cluster.partition import by_rank
-from swarmcore.cluster.shard import Shard
+from swarmcore.cluster.shard import Shard, change_ends
 from swarmcore.cluster.shared_state_check import SharedStateCheck, refusal
 from swarmcore.model.context import context_of
 from swarmcore.model.phase.messages import Message
@@ -60,7 +59,7 @@ def migrate(world: World, state_check: SharedStateCheck, domain: Domain) -> None
         for rank, which in by_rank(owners).items():
             migrants = _migrants(world, state_check, shard, rows[which])
             packets.setdefault(rank, {})[shard.population.number] = migrants
-        release(shard.population, rows)
+        shard.release_links(rows)
         shard.leave(rows)
     came = domain.comm.swap(packets, "migrating").values()
     for shard in domain.shards:
@@ -72,9 +71,8 @@ def migrate(world: World, state_check: SharedStateCheck, domain: Domain) -> None
 def _migrants(
     world: World, state_check: SharedStateCheck, shard: Shard, rows: Array
 ) -> tuple[Any, ...]:
-    columns = {
-        name: shard.array(name)[rows] for name in [*shard.population.columns(*SAVED), "_kind"]
-    }
+    names = [*shard.population.columns(*SAVED), "_kind"]
+    columns = {name: shard.array(name)[rows] for name in names}
     objects: dict[str, list[Any]] = {}
     if not remembers_nothing(shard.population):
         store = PopulationStore(context_of(world).engine, shard.population)
@@ -83,7 +81,7 @@ def _migrants(
     if shard.has_column("_inbox"):
         inboxes = map(shard.array("_inbox").__getitem__, rows.tolist())
         objects["_inbox"] = [[(m.sender, m.body) for m in inbox or ()] for inbox in inboxes]
-    return columns, pack(world, objects) if objects else None, ends_of(shard.population, rows)
+    return columns, pack(world, objects) if objects else None, shard.link_ends(rows)
 
 
 def _take_in(

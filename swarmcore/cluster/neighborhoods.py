@@ -60,9 +60,8 @@ class DistributedNeighborhoods:
         near = store.local.neighbors(*self._query, SimpleNamespace(integer=integer))
         for method, (*args, last) in self.narrowing:
             near = getattr(near, method)(*args, own_entries(last, layout))
-        with with_ghosts(
-            store.local_world, store.domain, store.domain.partition.sight(store.shard)
-        ):
+        sight = store.domain.partition.sight(store.shard)
+        with with_ghosts(store.local_world, store.domain, sight):
             found = reduce(near)
         if isinstance(found, tuple):
             return tuple(DistributedArray(layout, each) for each in found)
@@ -91,13 +90,9 @@ def _geometry(picks: Any) -> tuple[Array, ...]:
 class DistributedPicks(PickedColumns):
     """The ghosts are gone by now, so a column is looked up by id."""
 
-    def __init__(
-        self, neighborhoods: DistributedNeighborhoods, geometry: tuple[DistributedArray, ...]
-    ) -> None:
-        self._neighborhoods, self._geometry = (
-            neighborhoods,
-            dict(zip(GEOMETRY, geometry, strict=True)),
-        )
+    def __init__(self, neighborhoods: DistributedNeighborhoods, geometry: tuple[Any, ...]) -> None:
+        self._neighborhoods = neighborhoods
+        self._geometry = dict(zip(GEOMETRY, geometry, strict=True))
         self.dims = neighborhoods.store.population.index.dims
 
     def __getitem__(self, name: str) -> Any:

@@ -1,7 +1,6 @@
 """A population on ranks, as its world reads and changes it: the same on every rank."""
 
 import contextlib
-import math
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
@@ -37,7 +36,7 @@ class DistributedStore:
         self.local_world, self.shard, self.local = local_world, shard, local
         self.comm, self.engine, self.population = local_world.comm, local.engine, local.population
         self.domain = local_world.domain(self.population.index.adapter)
-        self.check_version, self.shuffle = self.local.check_version, self._shuffle
+        self.check_version = local.check_version
         self._layout: tuple[object, ArrayLayout] | None = None
         self._stateful_factories: list[str] = []  # the kinds whose factory keeps state
 
@@ -69,9 +68,7 @@ class DistributedStore:
         if type(indices) is slice and indices == EVERY:
             self.local.write(name, EVERY, own_entries(values, layout))
         elif (mask := DistributedArray(layout, layout.ids).mask_in(indices)) is not None:
-            self.local.write(
-                name, mask, own_entries(values, ArrayLayout(self.comm, layout.ids[mask]))
-            )
+            self.local.write(name, mask, own_entries(values, layout.where(mask)))
         else:
             if type(indices) is slice:
                 wanted = np.arange(*indices.indices(len(self)))
@@ -88,9 +85,8 @@ class DistributedStore:
 
     def draws(self, key: int, number: int) -> DistributedSamplers:
         layout, dims = self.layout, self.population.index.dims
-        return DistributedSamplers(
-            RandomArray(self.engine.seed, key, layout.ids, number, dims), layout
-        )
+        random = RandomArray(self.engine.seed, key, layout.ids, number, dims)
+        return DistributedSamplers(random, layout)
 
     def neighbors(self, kind: Any, radius: Any, random: Any) -> DistributedNeighborhoods:
         self.local.neighbors(kind, radius, random)  # which checks the arguments
@@ -159,37 +155,32 @@ class DistributedStore:
         values = self.local.read_columns(gathered(dict(values)), count)
         if index.needs_room(places):
             self.local_world.migrate_all(self.domain)
-            with with_ghosts(self.local_world, self.domain, math.inf):
+            with with_ghosts(self.local_world, self.domain):
                 places = index.find_room(places, count, first, self.engine.seed, [])
         if isinstance(places, np.ndarray):
             places = self.population.index.as_given(places[block])
         values = {name: each[block] if each.ndim else each for name, each in values.items()}
         wakes, ids = None if wakes is None else wakes[block], np.empty(0, np.int64)
+        own_count = block.stop - block.start
         with self._changing():
             self.engine.next_id = first + block.start
             try:
-                ids = self.local.add(
-                    kind, block.stop - block.start, own_role, places, values, wakes
-                )
+                ids = self.local.add(kind, own_count, own_role, places, values, wakes)
             finally:
                 self.engine.next_id = first + count
         return DistributedArray(ArrayLayout(self.comm, ids, (count,)), ids.copy())
 
     def _own_agents(self, kind: Kind, role: Role, count: int) -> Role:
         """This rank's Python agents. All are made on every rank, unless they start out alike."""
-        state_check, block, is_made = (
-            self.local_world.state_check,
-            self._block(count),
-            len(role.handed) < 2,
-        )
+        state_check, block = self.local_world.state_check, self._block(count)
+        is_made = len(role.handed) < 2
         before = state_check.fingerprints_of_factory(kind, role.factory)
         agents = [role.take() for _ in range(min(count, 2))]
-        fingerprints = state_check.fingerprints(
-            {str(k): state_of(agent) for k, agent in enumerate(agents)}
-        )
-        counts = state_check.fingerprints_of_factory(kind, role.factory) != before
-        differ = counts or len(set(fingerprints.values())) > 1
-        if counts or (differ and is_made):
+        memories = {str(k): state_of(agent) for k, agent in enumerate(agents)}
+        fingerprints = state_check.fingerprints(memories)
+        has_state = state_check.fingerprints_of_factory(kind, role.factory) != before
+        differ = has_state or len(set(fingerprints.values())) > 1
+        if has_state or (differ and is_made):
             self._stateful_factories.append(kind.name)
         if differ or role.handed or role.factory is not role.cls or count <= 2:
             agents += [role.take() for _ in range(count - len(agents))]
@@ -238,33 +229,31 @@ class DistributedStore:
         with self._changing():
             self.local.spawn(mask, inherit, values)
         ids = self.layout.ids[self.layout.ids >= first]
-        return DistributedArray(
-            ArrayLayout(self.comm, ids, (self.engine.next_id - first,)), ids.copy()
-        )
+        count = self.engine.next_id - first
+        return DistributedArray(ArrayLayout(self.comm, ids, (count,)), ids.copy())
 
     def put(self, ids: Array, places: Any) -> None:
-        places = self.population.index.places(gathered(places), len(ids))
+        index = self.population.index
+        places = index.places(gathered(places), len(ids))
         self._bring_loads()
-        if self.population.index.needs_room(None):
+        if index.needs_room(None):
             self.local_world.migrate_all(self.domain)
         mine = self.own(ids)
-        if self.population.index.needs_room(None):
-            with with_ghosts(self.local_world, self.domain, math.inf):
-                rows = self.shard.rows_of(ids).tolist()
-                self.population.index.find_room(places, len(ids), 0, 0, rows)
+        if index.needs_room(None):
+            with with_ghosts(self.local_world, self.domain):
+                index.find_room(places, len(ids), 0, 0, self.shard.rows_of(ids).tolist())
         with self._changing():
             rows = self.shard.rows_of(ids[mine])
-            if "carrier" in self.population.columns("place") and any(
-                self.shard.array("carrier")[rows] >= 0
-            ):
+            are_objects = "carrier" in self.population.columns("place")
+            if are_objects and any(self.shard.array("carrier")[rows] >= 0):
                 self.local_world.refuse("it places an object that is carried", "have it dropped")
-            self.local.put(ids[mine], self.population.index.as_given(places[mine]))
+            self.local.put(ids[mine], index.as_given(places[mine]))
 
     def wake(self, ids: Array, ticks: Array) -> None:
         mine = self.own(ids)
         self.local.wake(ids[mine], ticks[mine])
 
-    def _shuffle(self, seed: int) -> None:
+    def shuffle(self, seed: int) -> None:
         self.local.shuffle(seed)
         self.local_world.sync()
 
@@ -272,10 +261,9 @@ class DistributedStore:
         ids = columns["id"]
         if any(len(values) != len(ids) for values in columns.values()) or (np.diff(ids) <= 0).any():
             raise InputError(f"the stored columns of {self.population.name!r} are damaged")
+        block = self._block(len(ids))
         with self._changing():
-            self.local.load(
-                {name: values[self._block(len(ids))] for name, values in columns.items()}
-            )
+            self.local.load({name: values[block] for name, values in columns.items()})
 
 
 class DistributedTravellerTable:
@@ -288,9 +276,8 @@ class DistributedTravellerTable:
         return getattr(self._local, name)
 
     def arrivals(self) -> list[int]:
-        return sorted(
-            each for part in self._all(self._local.arrivals(), "arrivals") for each in part
-        )
+        parts = self._all(self._local.arrivals(), "arrivals")
+        return sorted(id for part in parts for id in part)
 
     def count_by_stage(self, stages: int) -> list[int]:
         counts = self._all(self._local.count_by_stage(stages), "counting travellers")

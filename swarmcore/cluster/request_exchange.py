@@ -56,9 +56,8 @@ class RequestExchange:
                 owners[which] = 0
             elif (shard := self._local_world.shards[source]).ghosts:
                 which &= targets >= shard.first_ghost
-                owners[which] = self._local_world.ghost_owners[shard][
-                    targets[which] - shard.first_ghost
-                ]
+                ghosts = targets[which] - shard.first_ghost
+                owners[which] = self._local_world.ghost_owners[shard][ghosts]
         return owners
 
     def _agents_in(self, requests: Array, type: int) -> list[tuple[Shard, Array]]:
@@ -143,10 +142,8 @@ class RequestExchange:
         """Ids for this rank's births. All ranks' young are numbered by parent, then by birth."""
         if not self.expected[SPAWN]:
             return []
-        parents, engine = (
-            request_records.requests_of(self._turn, SPAWN)["id"].copy(),
-            self._local_world.engine,
-        )
+        engine = self._local_world.engine
+        parents = request_records.requests_of(self._turn, SPAWN)["id"].copy()
         everybody = np.sort(np.concatenate(self._comm.all(parents, "numbering the newborn")))
         births = np.arange(len(parents)) - parents.searchsorted(parents)
         ids = engine.next_id + everybody.searchsorted(parents) + births
@@ -174,9 +171,8 @@ class RequestExchange:
             rows = np.unique(requests["target"][requests["source"] == source])
             if source in stocks:
                 shard = stocks[source]
-                changes.append(
-                    (source, rows, {n: shard.array(n)[rows] for n in shard.population.fields})
-                )
+                values = {name: shard.array(name)[rows] for name in shard.population.fields}
+                changes.append((source, rows, values))
             elif fields.get(source):
                 changes.append((source, rows, {f.name: f.flat[rows] for f in fields[source]}))
         for each in self._comm.all(changes, "sharing stocks and fields"):
@@ -201,10 +197,8 @@ class RequestExchange:
         claims = claims[claims["n_effects"] > 0]
         changed = request_records.effects_of(self._turn)["theirs"][claims["effects"]]
         for number, columns in places.items():
-            picked, shard = (
-                claims[changed == request_records.address_of(columns["carrier"])],
-                self._local_world.shards[number],
-            )
+            shard = self._local_world.shards[number]
+            picked = claims[changed == request_records.address_of(columns["carrier"])]
             for rank, which in by_rank(picked["peer"]).items():
                 rows = picked["target"][which]
                 values = {name: shard.array(name)[rows] for name in ["id", *columns]}

@@ -11,7 +11,6 @@ ENTER: int
 ADD: int
 CLAIM: int
 SEND: int
-LINK: int
 SPAWN: int
 REQUEST: np.dtype[Any]
 EFFECT: np.dtype[Any]

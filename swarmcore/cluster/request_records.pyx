@@ -14,7 +14,7 @@ from swarmcore.model.turn cimport Effect, Request, Requests, Turn
 import numpy as np
 
 ENTER, ADD, CLAIM = turns.ENTER, turns.ADD, turns.CLAIM
-SEND, LINK, SPAWN = turns.SEND, turns.LINK, turns.SPAWN
+SEND, SPAWN = turns.SEND, turns.SPAWN
 
 # The structs of turn.pxd, with columns as their addresses.
 REQUEST = np.dtype([

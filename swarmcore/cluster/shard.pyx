@@ -11,11 +11,27 @@ from libc.string cimport memmove
 
 from swarmcore.kernel.buffer cimport checked
 from swarmcore.model.engine cimport Engine, PopulationData
+from swarmcore.model.link_store cimport AgentRow, LinkEnd, LinkList, LinkStore
 from swarmcore.model.phase.wake_queue cimport WakeQueue
 from swarmcore.model.space_index cimport SpaceIndex
 from swarmcore.model.table cimport Column, Table, address, publish_row
 
 import numpy as np
+
+# An end of a link, in a form that can travel with its agent.
+ctypedef packed struct EndRecord:
+    int64_t holder
+    int64_t other
+    double weight
+    uint8_t population  # of the holder
+    uint8_t other_population
+    uint8_t layer
+    uint8_t inward
+
+END = np.dtype([
+    ("holder", "i8"), ("other", "i8"), ("weight", "f8"), ("population", "u1"),
+    ("other_population", "u1"), ("layer", "u1"), ("inward", "u1"),
+])
 
 
 @cython.final
@@ -176,3 +192,63 @@ cdef class Shard:
         self.index.forget()
         for row in rows:
             publish_row(self.table, checked(row, self.table.rows))
+
+    def link_ends(self, rows, bint foreign=False):
+        """The link ends of these rows; if `foreign`, only those that lead to another rank."""
+        if self.population.links.slots[self.population.number] == NULL:
+            return np.empty(0, END)
+        rows = rows.astype(np.int32)
+        ends = np.empty(list_ends(self.population, rows, foreign, NULL), END)
+        list_ends(self.population, rows, foreign, <EndRecord*>address(ends.view(np.uint8)))
+        return ends
+
+    def release_links(self, rows):
+        """Drop the link ends of rows that are leaving this rank. The opposite ends stay."""
+        cdef int number = self.population.number
+        for row in rows.tolist() if self.population.links.slots[number] != NULL else ():
+            self.population.links.release(AgentRow(number, row))
+
+
+cdef Py_ssize_t list_ends(PopulationData population, const int32_t[:] rows, bint foreign,
+                          EndRecord* ends) noexcept:
+    cdef LinkStore links = population.links
+    cdef LinkList* held
+    cdef LinkEnd* each
+    cdef Py_ssize_t count = 0
+    cdef int32_t row
+    cdef int inward, k
+    for row in rows:
+        for inward in range(2):
+            held = links.list_of(AgentRow(population.number, row), inward)
+            for k in range(0 if held == NULL else held.count):
+                each = &held.at[k]
+                if each.row < 0 or (foreign and links.row_of(each) >= 0):
+                    continue
+                if ends != NULL:
+                    ends[count] = EndRecord(
+                        population.table.ids[row], each.id, each.weight, population.number,
+                        each.population, each.layer, inward,
+                    )
+                count += 1
+    return count
+
+
+def link_counts(LinkStore links not None):
+    """For each layer, the number of links whose source is on this rank."""
+    return [links.counts[layer] for layer in range(links.n_layers)]
+
+
+def change_ends(LinkStore links not None, ends, bint cut):
+    """Make or cut those of these ends whose holder is here."""
+    data = np.ascontiguousarray(ends, END).view(np.uint8)
+    cdef const EndRecord* end = <EndRecord*>address(data)
+    cdef AgentRow holder
+    cdef Py_ssize_t _
+    for _ in range(len(ends)):
+        holder = AgentRow(end.population, (<Table>links.tables[end.population]).row_of(end.holder))
+        if holder.row >= 0 and cut:
+            links.remove_end(holder, end.inward, end.layer, end.other)
+        elif holder.row >= 0:
+            other = LinkEnd(end.other, end.weight, 0, end.other_population, end.layer)
+            links.add_end(holder, end.inward, other)
+        end += 1

@@ -142,9 +142,8 @@ class SharedStateCheck:
         population, self._watched = self._watched, None
         if population is None:
             return None
-        after = self.fingerprints(
-            self._of_classes(population.kinds) | (self._of_world() if self._lent else {})
-        )
+        of_world = self._of_world() if self._lent else {}
+        after = self.fingerprints(self._of_classes(population.kinds) | of_world)
         for name in sorted(self._before.keys() | after.keys()):
             if self._before.get(name) != after.get(name):
                 reason = f"agents change {name} in their turns, which is shared state"

@@ -90,18 +90,13 @@ class MpiTransport(Transport):
         return rows.copy()
 
     def open_phase(self, population: PopulationData, acting: int, time: float) -> int:
-        shard, domain = (
-            self.local.shards[population.number],
-            self.local.domain(population.index.adapter),
-        )
+        shard = self.local.shards[population.number]
+        domain = self.local.domain(population.index.adapter)
         mine = acting, domain.partition.turn_range(shard, time)
         counts, ghost_ranges = zip(*self.comm.all(mine, "opening a phase"), strict=True)
         send_ghosts(self.local, domain, max(ghost_ranges), shard)
-        self._acting, self._known_in_flight, self._refused = (
-            population,
-            len(population.in_flight),
-            None,
-        )
+        self._acting, self._refused = population, None
+        self._known_in_flight = len(population.in_flight)
         request_records.take_unservable(self.engine)
         self.local.state_check.begin(population)
         self.comm.forbid = self._forbid
@@ -145,18 +140,15 @@ class MpiTransport(Transport):
         self._refused = self._refused or self.local.state_check.end()
         if self._refused is not None:
             error, failed_id, self._refused = self._refused, -1, None
-        failure = (
-            None if error is None else (failed_id, self.comm.rank, report_of(error, self.comm.rank))
-        )
+        own_rank = self.comm.rank
+        failure = None if error is None else (failed_id, own_rank, report_of(error, own_rank))
         mine = failure, request_records.counts_of(turn), bool(self._postponed)
         failures, counts, postponed = zip(*self.comm.all(mine, "ending turns"), strict=True)
         if any(postponed):
             self._calls, self._postponed = self.merged(self._postponed), []
         if any(failures):
             _, rank, report = min(filter(None, failures), key=lambda failure: failure[:2])
-            raise self.comm.known_to_all(
-                error if error and rank == self.comm.rank else error_in(report)
-            )
+            raise self.comm.known_to_all(error if error and rank == own_rank else error_in(report))
         expected = list(map(sum, zip(*counts, strict=True)))
         if any(expected) or self._acting is None:
             self._exchange = RequestExchange(self.local, turn, expected)
@@ -179,21 +171,15 @@ class MpiTransport(Transport):
     @timed
     def committed(self, turn: Turn) -> None:
         self._exchange.finish()
-        population = self._acting
-        if (
-            population is not None
-            and population.message_delay
-            and self._exchange.expected[request_records.SEND]
-        ):
-            # Every rank keeps each delayed message, and delivers it if the receiver is there.
-            sent = [
-                population.in_flight.pop()
-                for _ in range(len(population.in_flight) - self._known_in_flight)
-            ]
-            for *address, sender, body in self.merged(
-                [(*a, m.sender, m.body) for *a, m in sent[::-1]]
-            ):
-                population.in_flight.append((*address, Message(sender, body)))
+        acting, sends = self._acting, self._exchange.expected[request_records.SEND]
+        if acting is None or not (acting.message_delay and sends):
+            return
+        # Every rank keeps each delayed message, and delivers it if the receiver is there.
+        in_flight = acting.in_flight
+        sent = [in_flight.pop() for _ in range(len(in_flight) - self._known_in_flight)]
+        plain = [(*address, message.sender, message.body) for *address, message in reversed(sent)]
+        for *address, sender, body in self.merged(plain):
+            in_flight.append((*address, Message(sender, body)))
 
     def after_phase(self) -> None:
         self.comm.forbid = self._acting = None
@@ -216,9 +202,8 @@ class MpiTransport(Transport):
         return sorted(every, key=lambda item: item[0])
 
     def check_alike(self, digest: str | None = None) -> None:
-        fingerprints = self.local.state_check.fingerprints(
-            self.local.state_check.attributes(), False
-        ) | {"its state": digest or ""}
+        check = self.local.state_check
+        fingerprints = check.fingerprints(check.attributes(), False) | {"its state": digest or ""}
         first, *others = self.comm.all(fingerprints, "comparing worlds")
         for name in dict.fromkeys(itertools.chain(first, *others)):
             if any(other.get(name) != first.get(name) for other in others):

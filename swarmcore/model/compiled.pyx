@@ -118,14 +118,12 @@ cdef class CompiledActions:
         return reduced(self.me, near, column, MAX)
 
     cdef Near within(self, Near near, double radius) noexcept nogil:
-        cdef Near found
-        reductions.within(self.me, near, radius, &found)
-        return found
+        reductions.within(self.me, near, radius, &near)
+        return near
 
     cdef Near where(self, Near near, int column, Comparison test, double value) noexcept nogil:
-        cdef Near found
-        reductions.where(self.me, near, column, test, value, &found)
-        return found
+        reductions.where(self.me, near, column, test, value, &near)
+        return near
 
     cdef const Hit* nearest(self, Near near) noexcept nogil:
         return self.hit(near, reductions.nearest(self.me, near)) if near.count else NULL

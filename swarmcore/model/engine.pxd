@@ -66,7 +66,8 @@ cdef class PopulationData:
     cdef public object me_class         # of `me`, for Python agents
     cdef public object batch_me_class   # and for batches
     cdef public object neighbor_class   # of a handle to one of these agents
-    cdef public object wake_queue           # a WakeQueue, if self-timed
+    cdef object handle_pools            # of such handles, once an agent has queried
+    cdef public object wake_queue       # a WakeQueue, if self-timed
     cdef public uint64_t changes        # counts the births and deaths
     cdef public uint64_t deaths
 

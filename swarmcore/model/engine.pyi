@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from swarmcore.kernel.clock import Clock
 from swarmcore.kernel.pool import Pool
+from swarmcore.model.agents.cast import Role
 from swarmcore.model.agents.state import ColumnSpec
 from swarmcore.model.link_store import LinkStore
 from swarmcore.model.native.agent_store import AgentObjects, AgentStore
@@ -18,7 +19,6 @@ from swarmcore.model.transport import Transport
 
 TYPES: dict[type, int]
 FORMS: dict[str, int]
-
 GRANTED: int
 
 @final
@@ -63,15 +63,12 @@ class PopulationData:
 class Kind:
     before_turn: Callable[..., Any] | None
     def __new__(
-        _cls,
+        cls,
         engine: Engine,
         population: PopulationData,
-        name: str,
-        cls: type,
+        role: Role,
         form: str,
         actions_class: type,
-        factory: Callable[[], Any],
-        is_plain: bool,
         agent: object,
         memory_fields: Iterable[ColumnSpec],
     ) -> Self: ...

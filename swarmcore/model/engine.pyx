@@ -149,24 +149,23 @@ cdef class PopulationData:
 
 @cython.final
 cdef class Kind:
-    def __cinit__(self, Engine engine not None, PopulationData population not None,
-                  str name not None, cls, str form, actions_class, factory, bint is_plain, agent,
-                  memory_fields):
+    def __cinit__(self, Engine engine not None, PopulationData population not None, role,
+                  str form, actions_class, agent, memory_fields):
         engine.check_idle()
         check_room(len(engine.kinds), "kinds of agent, and each factory is a kind")
-        self.name, self.number, self.population = name, len(engine.kinds), population
-        self.cls, self.form, self.actions_class = cls, FORMS[form], actions_class
-        self.factory, self.is_plain, self.agent = factory, is_plain, agent
+        self.name, self.number, self.population = role.name, len(engine.kinds), population
+        self.cls, self.form, self.actions_class = role.cls, FORMS[form], actions_class
+        self.factory, self.is_plain, self.agent = role.fresh, role.factory is role.cls, agent
         self.before_turn = getattr(actions_class, "before_turn", None)
         self.memory = {
             field.name: population.table.add_column(
-                f"{name}.{field.name}", TYPES[field.type], field.default, "memory", False
+                f"{role.name}.{field.name}", TYPES[field.type], field.default, "memory", False
             )
             for field in memory_fields
         }
         if self.form == PYTHON:
             population.agents = population.agents or AgentObjects(population.table)
-            self.store = AgentStore(population.agents, cls, f"_{self.number}")
+            self.store = AgentStore(population.agents, role.cls, f"_{self.number}")
         engine.kind_at[self.number] = <PyObject*>self
         engine.kinds.append(self)
         population.kinds.append(self)

@@ -1,10 +1,8 @@
 from typing import Any, final
 
 from swarmcore.model.agents.link_senses import LinkSenses
-from swarmcore.model.agents.neighbors import Neighbors
+from swarmcore.model.agents.neighbors import Neighbors, _Kind
 from swarmcore.model.space_index import SpaceIndex
-
-PLACING_DOMAIN: int
 
 @final
 class GenericIndex(SpaceIndex):
@@ -15,9 +13,7 @@ class SpaceSenses(LinkSenses):
     def position(self) -> Any: ...
     @property
     def max_move(self) -> float: ...
-    def neighbors(
-        self, kind: str | type | None = None, radius: float | None = None
-    ) -> Neighbors: ...
+    def neighbors(self, kind: _Kind = None, radius: float | None = None) -> Neighbors: ...
     def move_to(self, place: Any) -> None: ...
 
 def arrays_from(adapter: object, method: str, given: Any, sizes: Any, count: int) -> list[Any]: ...

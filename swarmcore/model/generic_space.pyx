@@ -4,7 +4,7 @@ cimport cython
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t
 
-from swarmcore.kernel.buffer cimport reserve
+from swarmcore.kernel.buffer cimport grow
 from swarmcore.model.agents.handle cimport turn_of
 from swarmcore.model.agents.link_senses cimport LinkSenses
 from swarmcore.model.agents.neighbors cimport look
@@ -20,7 +20,7 @@ import numpy as np
 
 from swarmcore.kernel.errors import IllegalActionError, InputError, unknown
 from swarmcore.kernel.random_array import RandomArray
-from swarmcore.model.space_index import PLACING_DOMAIN
+from swarmcore.model import space_index
 
 cdef list EVERYWHERE = [(-INFINITY, INFINITY)]
 
@@ -124,8 +124,7 @@ cdef class GenericIndex(SpaceIndex):
                 f"{type(self.adapter).__name__}.spans({place}, {radius}) is {spans!r:.80}, which "
                 f"misses agents in range; cover all their values of {self.columns[0].name!r}"
             )
-        if not reserve(<void**>&hits.at, &hits.room, hits.count + len(rows), sizeof(Hit)):
-            raise MemoryError
+        grow(&hits.at, &hits.room, hits.count + len(rows), sizeof(Hit))
         for found, (dx, dy, dz), square in zip(rows.tolist(), ways.tolist(), squares.tolist()):
             hits.at[hits.count] = Hit(dx, dy, dz, square, found, source)
             hits.count += 1
@@ -189,7 +188,7 @@ cdef class GenericIndex(SpaceIndex):
         cdef Column column
         if places is None:
             ids = (<Column>self.table.columns["id"]).array[first:self.table.rows]
-            random = RandomArray(seed, PLACING_DOMAIN, ids, 0)
+            random = RandomArray(seed, space_index.PLACING_DOMAIN, ids, 0)
             given = self.adapter.random_places(random)
             parts = arrays_from(self.adapter, "random_places", given, [len(self.columns)], len(ids))
             places = self.places(self.as_given(np.array(parts, object).T), len(ids))

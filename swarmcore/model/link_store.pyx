@@ -9,7 +9,7 @@ from libc.math cimport NAN
 from libc.stdlib cimport free, qsort, realloc
 from libc.string cimport memmove, memset
 
-from swarmcore.kernel.buffer cimport checked, reserve
+from swarmcore.kernel.buffer cimport checked, grow, reserve
 from swarmcore.model.table cimport INDEX, is_ghost
 from swarmcore.spaces.cell_list cimport Hit
 
@@ -142,8 +142,7 @@ cdef class LinkStore:
         if slot[0] < 0 and self.free_slots:
             slot[0] = self.free_slots.pop()
         elif slot[0] < 0:
-            if not reserve(<void**>&self.lists, &self.room, 2 * self.n_slots + 2, sizeof(LinkList)):
-                raise MemoryError
+            grow(&self.lists, &self.room, 2 * self.n_slots + 2, sizeof(LinkList))
             memset(&self.lists[2 * self.n_slots], 0, 2 * sizeof(LinkList))
             slot[0] = <int32_t>self.n_slots
             self.n_slots += 1

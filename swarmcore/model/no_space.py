@@ -7,6 +7,7 @@ import numpy as np
 
 from swarmcore.canvas import Bounds, Shape
 from swarmcore.canvas.geometry import Axes
+from swarmcore.kernel.errors import InputError
 from swarmcore.kernel.pool import Pool
 from swarmcore.model.agents.batch import BatchSenses
 from swarmcore.model.agents.link_senses import LinkSenses
@@ -38,7 +39,9 @@ class NoSpace(SpaceAdapter[None]):
         self._seen: object = None
 
     def new_index(self, table: Table, pool: Pool, **limits: Any) -> SpaceIndex:
-        return SpaceIndex(table, pool, **limits)
+        for name in limits:
+            raise InputError(f"{name} needs a space; give the population one, or leave {name} out")
+        return SpaceIndex(table, pool)
 
     def bounds(self) -> Bounds:
         return self._lay_out().bounds

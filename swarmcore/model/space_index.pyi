@@ -1,5 +1,5 @@
 from collections.abc import Callable, Mapping
-from typing import Any, Final
+from typing import Any, Final, Self
 
 from numpy.typing import ArrayLike, NDArray
 from typing_extensions import disjoint_base
@@ -15,7 +15,7 @@ class SpaceIndex:
     adapter: Any
     solid: Final[bool]
     limited: Final[bool]
-    def __init__(self, table: Table, pool: Pool, **options: Any) -> None: ...
+    def __new__(cls, table: Table, pool: Pool, *args: Any, **options: Any) -> Self: ...
     space: Final[Any]
     dims: Final[int]
     def places(self, places: ArrayLike, count: int) -> NDArray[Any]: ...

@@ -16,10 +16,6 @@ cdef class SpaceIndex:
         self.dims = 2
         self.same_space = [self]
 
-    def __init__(self, table, pool, **options):
-        for name in options:
-            raise InputError(f"{name} needs a space; give the population one, or leave {name} out")
-
     cdef int read_limit(self, Limit* limit, str name, object value) except -1:
         cdef Column column
         if isinstance(value, str):

@@ -4,11 +4,6 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from typing_extensions import disjoint_base
 
-DTYPES: dict[int, np.dtype[Any] | None]
-MAX_ROWS: int
-
-def misfit(column: Column, value: object) -> Exception: ...
-
 @disjoint_base
 class Column:
     name: Final[str]

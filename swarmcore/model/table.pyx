@@ -11,7 +11,7 @@ from cpython.sequence cimport PySequence_Fast_ITEMS
 from libc.stdlib cimport free
 from libc.string cimport memcpy, memset
 
-from swarmcore.kernel.buffer cimport checked, reserve
+from swarmcore.kernel.buffer cimport checked, grow
 
 import numbers
 
@@ -19,7 +19,7 @@ import numpy as np
 
 from swarmcore.kernel.errors import InputError
 
-DTYPES = {
+cdef dict DTYPES = {
     FLOAT: np.dtype(np.float64),
     INT: np.dtype(np.int64),
     BOOL: np.dtype(np.bool_),
@@ -27,7 +27,7 @@ DTYPES = {
     INDEX: np.dtype(np.int32),
     OBJECT: None,
 }
-MAX_ROWS = 2**28  # as many as the spatial index holds
+cdef Py_ssize_t MAX_ROWS = 2**28  # as many as the spatial index holds
 cdef Py_ssize_t COPY_GRAIN = 1 << 16
 
 
@@ -40,7 +40,7 @@ cdef char* address(object array) except? NULL:
     return first
 
 
-def misfit(Column column not None, value):
+cdef object misfit(Column column, object value):
     holds = {FLOAT: "numbers", BOOL: "True or False"}.get(column.values.type, "64-bit integers")
     return InputError(
         f"column {column.name!r} holds {holds}, so it cannot take {value!r}; "
@@ -147,8 +147,7 @@ cdef class Table:
         cdef Py_ssize_t shown_room = self.n_shown
         if name in self.columns:
             raise InputError(f"there is a column {name!r} already; choose another name")
-        if not reserve(<void**>&self.shown, &shown_room, self.n_shown + 1, sizeof(Values*)):
-            raise MemoryError
+        grow(&self.shown, &shown_room, self.n_shown + 1, sizeof(Values*))
         cdef Column column = Column.__new__(Column)
         column.name, column.role, column.visible = name, role, visible
         column.dtype = DTYPES[type]

@@ -1,7 +1,5 @@
 from typing import Final, final
 
-TURN_DOMAIN: int
-
 @final
 class Turn:
     queries: Final[int]

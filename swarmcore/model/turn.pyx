@@ -18,8 +18,6 @@ from swarmcore.model.table cimport BOOL, FLOAT, INT, real_at, store
 from swarmcore.kernel.errors import IllegalActionError, OutOfMobilityFieldError
 from swarmcore.kernel.random import domain
 
-TURN_DOMAIN = domain("an agent's turn")
-
 
 cdef list turns_for(Engine engine, PopulationData population):
     """Every worker's turn, made ready for the rows of this population."""
@@ -73,7 +71,7 @@ cdef class Turn:
     def __cinit__(self, Engine engine not None):
         self.engine = engine
         self.payloads = []
-        self.used, self.domain = &self.own_used, TURN_DOMAIN
+        self.used, self.domain = &self.own_used, domain("an agent's turn")
 
     def __dealloc__(self):
         cdef int type

@@ -26,8 +26,7 @@ from swarmcore.model.painting.links import paint_links
 from swarmcore.model.painting.panels import union
 from swarmcore.model.population.core import core_of
 from swarmcore.model.population.member import Member
-from swarmcore.model.population.objects import Objects
-from swarmcore.model.population.population import Order, Population
+from swarmcore.model.population.population import Objects, Order, Population
 from swarmcore.model.population.schema import Schema, misfit
 
 if TYPE_CHECKING:
@@ -127,11 +126,9 @@ class World:
 
     def looks(self, population: Population) -> Look | None:
         """How a whole population looks. By default each class of agent has a colour."""
-        return None
 
     def look(self, member: Member) -> Look | None:
         """How one agent differs from `looks`. It is called for each, so it suits thousands."""
-        return None
 
     # What a world knows
 
@@ -167,9 +164,8 @@ class World:
     def population_for(self, agent: AgentSpec) -> Population:
         """The population that offers the Actions for which an agent is written."""
         role, every = self._context.roles.role(agent), self._context.populations.values()
-        fits = [
-            p for p in every if actions_of(role.cls) in core_of(p).schema.actions and not p.passive
-        ]
+        wanted = actions_of(role.cls)
+        fits = [p for p in every if wanted in core_of(p).schema.actions and not p.passive]
         fits = fits or [p for p in every if p.accepts(role.cls)]
         if not fits:
             offered = tuple(cls for p in every for cls in core_of(p).schema.actions)

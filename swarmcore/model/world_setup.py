@@ -41,9 +41,8 @@ def set_up(
     transport = transport or Transport(Ranks())
     engine = Engine(queue.clock, pool, random.seed, world, registry.agent_names, transport)
     transport.start(engine)
-    context = WorldContext(
-        queue, random, engine, Roles(registry), listeners, {} if kept is None else kept
-    )
+    kept = {} if kept is None else kept
+    context = WorldContext(queue, random, engine, Roles(registry), listeners, kept)
     bind(world, context, params)
     # Read before setup(), which may then size its structure by the cast, or set a default one.
     default = world.default_agents

@@ -13,8 +13,7 @@ import pluggy
 from swarmcore.kernel.errors import InputError, unknown
 from swarmcore.model.agents.agent import form_of
 from swarmcore.model.agents.cast import renamed
-from swarmcore.model.cells.graphs import GraphAdapter
-from swarmcore.model.cells.grids import GridAdapter, HexGridAdapter
+from swarmcore.model.cells.adapter import GraphAdapter, GridAdapter, HexGridAdapter
 from swarmcore.model.continuous.adapter import ContinuousAdapter
 from swarmcore.model.no_space import NoSpace
 from swarmcore.model.space_adapter import SpaceAdapter

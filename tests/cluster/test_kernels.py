@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import swarmcore as sc
+from swarmcore.cluster.communicator import Packet, unpack
 from swarmcore.cluster.partition import BoxPartition
-from swarmcore.cluster.serialization import Packet, unpack
 from swarmcore.cluster.shard import Shard
 from swarmcore.kernel.exact import exact_sum, merge_sums, partial_sum
 from swarmcore.model.population.core import core_of

@@ -8,16 +8,11 @@ from swarmcore.kernel.random_array import RandomArray
 from swarmcore.model.agents.handle import Handle
 from swarmcore.model.agents.neighborhoods import Observers
 
-TURN_DOMAIN: int
-
 @final
 class Batch(Observers): ...
 
 @disjoint_base
 class BatchHandle(Handle): ...
-
-@final
-class BatchMemory(BatchHandle): ...
 
 class BatchSenses(BatchHandle):
     def __len__(self) -> int: ...

@@ -13,7 +13,6 @@ import numpy as np
 
 from swarmcore.kernel.errors import InputError, unknown
 from swarmcore.kernel.random_array import RandomArray
-from swarmcore.model.turn import TURN_DOMAIN
 
 
 cdef int run_batch(Turn turn, Kind kind, object rows) except -1:
@@ -103,14 +102,15 @@ cdef class Batch(Observers):
 
 cdef object random_of(Batch batch):
     if batch.random is None:
+        ids = batch.gathered(batch.population.table.columns["id"])
         batch.random = RandomArray(
-            batch.engine.seed, TURN_DOMAIN, batch.gathered(batch.population.table.columns["id"]),
-            batch.turns, batch.population.index.dims,
+            batch.engine.seed, batch.turn.domain, ids, batch.turns, batch.population.index.dims
         )
     return batch.random
 
 
 @cython.final
+@cython.internal
 cdef class BatchMemory(BatchHandle):
     """The columns that a batch agent declares, as arrays that it may change or replace."""
 

@@ -1,45 +1,37 @@
 from collections.abc import Iterable, Mapping
-from typing import Any, Self, final
+from typing import Any, TypeAlias, final
 
 from numpy.typing import ArrayLike
 
 from swarmcore.model.agents.batch import BatchSenses
+from swarmcore.model.agents.handle import ColumnAttribute
 from swarmcore.model.agents.me import Stock
 from swarmcore.model.agents.neighborhoods import Picks
-from swarmcore.model.engine import PopulationData
-from swarmcore.model.table import Column
 
-@final
-class Amounts: ...
+_Mask: TypeAlias = ArrayLike | None
+_Target: TypeAlias = Picks | Stock
+_Values: TypeAlias = Mapping[str, ArrayLike] | None
 
 class BatchMe(BatchSenses):
     @property
     def world(self) -> Any: ...
-    def add(
-        self, target: Picks | Stock, /, where: ArrayLike | None = None, **amounts: ArrayLike
-    ) -> None: ...
+    def add(self, target: _Target, /, where: _Mask = None, **amounts: ArrayLike) -> None: ...
     def take(
-        self,
-        source: Picks | Stock,
-        /,
-        where: ArrayLike | None = None,
-        gain: Mapping[str, ArrayLike] | None = None,
-        **amounts: ArrayLike,
+        self, source: _Target, /, where: _Mask = None, gain: _Values = None, **amounts: ArrayLike
     ) -> None: ...
-    def kill(self, prey: Picks, /, where: ArrayLike | None = None, **gains: ArrayLike) -> None: ...
+    def kill(self, prey: Picks, /, where: _Mask = None, **gains: ArrayLike) -> None: ...
     def spawn(
         self,
         /,
-        where: ArrayLike | None = None,
+        where: _Mask = None,
         inherit: bool | Iterable[str] = False,
-        memory: Mapping[str, ArrayLike] | None = None,
+        memory: _Values = None,
         at: Picks | None = None,
         **columns: ArrayLike,
     ) -> None: ...
-    def remove(self, where: ArrayLike | None = None) -> None: ...
+    def remove(self, where: _Mask = None) -> None: ...
 
 @final
-class BatchColumn:
-    def __new__(cls, population: PopulationData, column: Column) -> Self: ...
+class BatchColumn(ColumnAttribute):
     def __get__(self, me: BatchMe | None, owner: type | None = None, /) -> Any: ...
     def __set__(self, me: BatchMe, values: ArrayLike, /) -> None: ...

@@ -4,7 +4,7 @@ cimport cython
 from libc.stdint cimport int32_t, int64_t
 
 from swarmcore.model.agents.batch cimport Batch, BatchSenses, batch_of
-from swarmcore.model.agents.handle cimport world_of
+from swarmcore.model.agents.handle cimport ColumnAttribute, world_of
 from swarmcore.model.agents.me cimport Stock, counterpart, inheritance, stock_target
 from swarmcore.model.agents.neighborhoods cimport Picks, broadcast
 from swarmcore.model.engine cimport PopulationData
@@ -18,6 +18,7 @@ from swarmcore.kernel.errors import IllegalActionError, InputError
 
 
 @cython.final
+@cython.internal
 cdef class Amounts:
     """One column's amounts, one for each agent of the batch."""
 
@@ -171,14 +172,8 @@ cdef class BatchMe(BatchSenses):
 
 
 @cython.final
-cdef class BatchColumn:
+cdef class BatchColumn(ColumnAttribute):
     """A column as an attribute of a batch's `me`."""
-
-    cdef PopulationData population
-    cdef Column column
-
-    def __cinit__(self, PopulationData population not None, Column column not None):
-        self.population, self.column = population, column
 
     cdef Batch batch(self, object me):
         cdef Batch batch = batch_of(<BatchMe?>me)

@@ -1,7 +1,8 @@
 from cpython.object cimport PyObject
-from libc.stdint cimport uint64_t
+from libc.stdint cimport int32_t, uint8_t, uint64_t
 
-from swarmcore.model.engine cimport Kind
+from swarmcore.model.engine cimport PopulationData
+from swarmcore.model.table cimport Column
 from swarmcore.model.turn cimport Turn
 
 
@@ -16,6 +17,12 @@ cdef class BasicSenses(Handle):
     pass
 
 
+# The base of the descriptors that show a column as an attribute of a handle.
+cdef class ColumnAttribute:
+    cdef PopulationData population
+    cdef Column column
+
+
 cdef int expired() except -1
 cdef object me_of(Handle actions)
 
@@ -28,8 +35,7 @@ cdef inline int check_turn(Handle handle) except -1:
 
 
 cdef inline Turn turn_of(Handle handle):
-    if handle.turn is None or handle.turn.serial != handle.serial:
-        expired()
+    check_turn(handle)
     return handle.turn
 
 
@@ -38,8 +44,9 @@ cdef inline object world_of(Turn turn):
     return turn.engine.world
 
 
-cdef inline Kind kind_of(Turn turn):
-    return <Kind>turn.engine.kind_at[<unsigned char>turn.population.kind.data[turn.row]]
+cdef inline PyObject* kind_at(Turn turn, int32_t row) noexcept nogil:
+    """The Kind of a row of the acting population, borrowed."""
+    return turn.engine.kind_at[(<uint8_t*>turn.population.kind.data)[row]]
 
 
 cdef inline bint is_unshared(PyObject* spare) noexcept:

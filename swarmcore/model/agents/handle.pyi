@@ -1,11 +1,13 @@
 from collections.abc import Callable
 from inspect import Signature
-from typing import Any, Concatenate, Final, ParamSpec, TypeVar, final
+from typing import Any, Concatenate, Final, ParamSpec, Self, TypeVar, final
 
 from typing_extensions import disjoint_base
 
 from swarmcore.kernel.fast_calls import FastMethod
 from swarmcore.kernel.random import Samplers
+from swarmcore.model.engine import PopulationData
+from swarmcore.model.table import Column
 
 _Actions = TypeVar("_Actions")
 _Result = TypeVar("_Result")
@@ -13,6 +15,10 @@ _Rest = ParamSpec("_Rest")
 
 @disjoint_base
 class Handle: ...
+
+@disjoint_base
+class ColumnAttribute:
+    def __new__(cls, population: PopulationData, column: Column) -> Self: ...
 
 @final
 class TurnRandom(Samplers): ...

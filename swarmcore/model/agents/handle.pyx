@@ -12,7 +12,7 @@ from swarmcore.kernel.fast_calls cimport (
     FastMethod, class_attribute, own_inherited_methods, positional_count, vectorcall,
 )
 from swarmcore.kernel.random cimport Samplers, Stream
-from swarmcore.model.engine cimport NO_CLAIM, WON
+from swarmcore.model.engine cimport NO_CLAIM, WON, Kind
 
 import dis
 import functools
@@ -85,9 +85,9 @@ cdef class TurnRandom(Samplers):
 own_inherited_methods(TurnRandom)
 
 
-cdef inline PyObject* acting_kind(Turn turn) noexcept:
-    """As kind_of(), but without taking a reference."""
-    return turn.engine.kind_at[<unsigned char>turn.population.kind.data[turn.row]]
+cdef class ColumnAttribute:
+    def __cinit__(self, PopulationData population not None, Column column not None):
+        self.population, self.column = population, column
 
 
 cdef class BasicSenses(Handle):
@@ -119,7 +119,7 @@ cdef class BasicSenses(Handle):
     def random(self):
         """This agent's random numbers."""
         check_turn(self)
-        cdef PyObject* random = <PyObject*>(<Kind>acting_kind(self.turn)).spare_random
+        cdef PyObject* random = <PyObject*>(<Kind>kind_at(self.turn, self.turn.row)).spare_random
         if random == <PyObject*>None or (<TurnRandom>random).serial != self.serial:
             return issue_random(self.turn)
         return <object>random
@@ -131,7 +131,7 @@ cdef class BasicSenses(Handle):
 
 
 cdef TurnRandom issue_random(Turn turn):
-    cdef PyObject* kind = acting_kind(turn)
+    cdef PyObject* kind = kind_at(turn, turn.row)
     if not is_unshared(<PyObject*>(<Kind>kind).spare_random):
         (<Kind>kind).spare_random = TurnRandom.__new__(TurnRandom)
     cdef TurnRandom random = <TurnRandom>(<Kind>kind).spare_random
@@ -144,7 +144,7 @@ cdef TurnRandom issue_random(Turn turn):
 cdef inline object me_in(Turn turn):
     if turn.batch_me is not None:
         return turn.batch_me
-    cdef PyObject* kind = acting_kind(turn)
+    cdef PyObject* kind = kind_at(turn, turn.row)
     cdef PyObject* me = <PyObject*>(<Kind>kind).spare_me
     if me != <PyObject*>None and (<Handle>me).serial == turn.serial:
         return <object>me

@@ -1,12 +1,10 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, Self, final
 
-from swarmcore.model.agents.handle import BasicSenses
-from swarmcore.model.agents.neighbors import Found, Neighbor, Neighbors
+from swarmcore.model.agents.handle import BasicSenses, ColumnAttribute
+from swarmcore.model.agents.neighbors import Found, Neighbor, Neighbors, _Kind, _Layer
 from swarmcore.model.agents.state import ColumnSpec
-from swarmcore.model.engine import Engine, PopulationData
-from swarmcore.model.links import Links
-from swarmcore.model.table import Column
+from swarmcore.model.engine import Engine
 
 @final
 class Stock:
@@ -22,9 +20,9 @@ class Me(BasicSenses):
     @property
     def kind(self) -> str: ...
     def find(self, id: int) -> Neighbor | None: ...
-    def anyone(self, kind: str | type | None = None) -> Neighbor | None: ...
+    def anyone(self, kind: _Kind = None) -> Neighbor | None: ...
     def neighbors_of(
-        self, other: Neighbor, layer: str | Links | None = None, inward: bool = False
+        self, other: Neighbor, layer: _Layer = None, inward: bool = False
     ) -> Neighbors: ...
     def add(self, target: Found | Stock, /, **amounts: float) -> None: ...
     def take(
@@ -40,19 +38,12 @@ class Me(BasicSenses):
         **columns: float,
     ) -> None: ...
     def link(
-        self,
-        other: Neighbor,
-        layer: str | Links | None = None,
-        weight: float = 1.0,
-        inward: bool = False,
+        self, other: Neighbor, layer: _Layer = None, weight: float = 1.0, inward: bool = False
     ) -> None: ...
-    def unlink(
-        self, other: Neighbor, layer: str | Links | None = None, inward: bool = False
-    ) -> None: ...
+    def unlink(self, other: Neighbor, layer: _Layer = None, inward: bool = False) -> None: ...
     def remove(self) -> None: ...
 
 @final
-class OwnColumn:
-    def __new__(cls, population: PopulationData, column: Column) -> Self: ...
+class OwnColumn(ColumnAttribute):
     def __get__(self, me: Me | None, owner: type | None = None, /) -> Any: ...
     def __set__(self, me: Me, value: float, /) -> None: ...

@@ -10,9 +10,9 @@ from libc.stdint cimport int32_t, int64_t
 from libc.stdlib cimport free
 from libc.string cimport memcpy
 
-from swarmcore.kernel.buffer cimport checked, reserve
+from swarmcore.kernel.buffer cimport checked, grow
 from swarmcore.kernel.fast_calls cimport FastMethod, positional_count, speed_up_method, vectorcall
-from swarmcore.model.agents.handle cimport BasicSenses, check_turn, kind_of, turn_of, world_of
+from swarmcore.model.agents.handle cimport ColumnAttribute, check_turn, kind_at, turn_of, world_of
 from swarmcore.model.agents.neighbors cimport Found, Neighbor, found_at, neighbors_in
 from swarmcore.model.engine cimport PYTHON
 from swarmcore.model.phase.global_lookup cimport draw_anyone, linked_to, locate
@@ -174,12 +174,11 @@ cdef class Effects:
     cdef int append(self, Values* mine, Values* theirs, Number amount) except -1:
         if self.count < FEW:
             self.at = self.few
-        elif reserve(<void**>&self.many, &self.room, self.count + 1, sizeof(Effect)):
+        else:
+            grow(&self.many, &self.room, self.count + 1, sizeof(Effect))
             if self.count == FEW:
                 memcpy(self.many, self.few, FEW * sizeof(Effect))
             self.at = self.many
-        else:
-            raise MemoryError
         self.at[self.count] = Effect(mine, theirs, amount)
         self.count += 1
 
@@ -257,7 +256,8 @@ cdef class Me(BasicSenses):
     @property
     def kind(self):
         """The name of this agent's kind."""
-        return kind_of(turn_of(self)).name
+        check_turn(self)
+        return (<Kind>kind_at(self.turn, self.turn.row)).name
 
     def find(self, int64_t id):
         """The agent with this id, however far away, or None if it is gone. Its offset is NaN."""
@@ -319,7 +319,7 @@ cdef class Me(BasicSenses):
         if at is not None:
             read_target(turn, at, &cell)
         if memory or not isinstance(inherit, bool):
-            payload = turn.keep(inheritance(kind_of(turn), inherit, memory))
+            payload = turn.keep(inheritance(<Kind>kind_at(turn, turn.row), inherit, memory))
         turn.enforce(turn.spawn(inherit is True, NULL if at is None else &cell))
         turn.open.payload = payload
         effects.attach(turn)
@@ -391,14 +391,8 @@ speed_up_method(Me, "take", call_take)
 
 
 @cython.final
-cdef class OwnColumn:
+cdef class OwnColumn(ColumnAttribute):
     """A column as an attribute of `me`."""
-
-    cdef PopulationData population
-    cdef Column column
-
-    def __cinit__(self, PopulationData population not None, Column column not None):
-        self.population, self.column = population, column
 
     cdef inline int32_t row_of(self, object me) except -1:
         check_turn(<Me>me if type(me) is self.population.me_class else <Me?>me)

@@ -1,11 +1,12 @@
-from typing import Literal, TypeAlias, final, overload
+from typing import TypeAlias, final, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from typing_extensions import disjoint_base
 
+from swarmcore.model.agents.neighbors import _Kind, _Test
+
 _Floats: TypeAlias = NDArray[np.float64]
-_Test: TypeAlias = Literal["==", "!=", "<", "<=", ">", ">="]
 
 @disjoint_base
 class Observers: ...
@@ -39,4 +40,4 @@ class PickedColumns:
 @final
 class Picks(PickedColumns):
     def __getitem__(self, name: str, /) -> _Floats: ...
-    def agents(self, kind: str | type | None = None) -> Neighborhoods: ...
+    def agents(self, kind: _Kind = None) -> Neighborhoods: ...

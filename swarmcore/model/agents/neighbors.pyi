@@ -3,11 +3,12 @@ from typing import Any, Generic, Literal, Self, TypeAlias, TypeVar, final, overl
 
 from typing_extensions import disjoint_base
 
-from swarmcore.model.agents.handle import Handle
-from swarmcore.model.engine import PopulationData
-from swarmcore.model.table import Column
+from swarmcore.model.agents.handle import ColumnAttribute, Handle
+from swarmcore.model.links import Links
 
 _Item = TypeVar("_Item", bound=Found)
+_Kind: TypeAlias = str | type | None
+_Layer: TypeAlias = str | Links | None
 _Test: TypeAlias = Literal["==", "!=", "<", "<=", ">", ">="]
 
 @type_check_only
@@ -40,8 +41,7 @@ class Neighbor(Found):
     def link_weight(self) -> float: ...
 
 @final
-class VisibleColumn:
-    def __new__(cls, population: PopulationData, column: Column) -> Self: ...
+class VisibleColumn(ColumnAttribute):
     def __get__(self, other: Found | None, owner: type | None = None, /) -> Any: ...
 
 @type_check_only

@@ -5,21 +5,19 @@ The directives above make the methods plain C methods, which the interpreter cal
 """
 
 cimport cython
-from cpython.list cimport PyList_New, PyList_SET_ITEM
+from cpython.list cimport PyList_GET_ITEM, PyList_GET_SIZE, PyList_New, PyList_SET_ITEM
 from cpython.object cimport Py_TYPE, PyObject, PyObject_GenericGetAttr
 from cpython.ref cimport Py_INCREF
 from libc.math cimport NAN, isnan
+from libc.stdint cimport uint64_t
 
 from swarmcore.kernel.fast_calls cimport class_attribute
 from swarmcore.kernel.random cimport next_below
-from swarmcore.model.agents.handle cimport check_turn, turn_of
-from swarmcore.model.agents.handle_pool cimport (
-    HandlePool, QueryPools, pool_of, query_pools, take_handle,
-)
+from swarmcore.model.agents.handle cimport ColumnAttribute, check_turn, is_unshared, issue, turn_of
 from swarmcore.model.engine cimport DISTANCE, DX, DY, DZ, ID, LINK_WEIGHT, Kind, PopulationData
 from swarmcore.model.phase cimport reductions
 from swarmcore.model.phase.reductions cimport MAX, MEAN, MIN, SUM, Reduction
-from swarmcore.model.table cimport FLOAT, Column, Values, object_at
+from swarmcore.model.table cimport FLOAT, Values, object_at
 
 from swarmcore.kernel.errors import IllegalActionError
 
@@ -38,6 +36,7 @@ cdef extern from *:
 # How many Neighbors objects are reused. There are few, since a pooled one keeps its hits in the
 # turn's buffer until the turn ends.
 cdef Py_ssize_t POOLED_LISTS = 8
+cdef Py_ssize_t POOLED_FOUND = 512  # a turn that finds more agents or cells makes the rest anew
 
 
 cdef inline double measure(Found found, int column) except? -1:
@@ -131,14 +130,8 @@ cdef class Neighbor(Found):
 
 
 @cython.final
-cdef class VisibleColumn:
+cdef class VisibleColumn(ColumnAttribute):
     """A column as an attribute of a neighbour."""
-
-    cdef PopulationData population
-    cdef Column column
-
-    def __cinit__(self, PopulationData population not None, Column column not None):
-        self.population, self.column = population, column
 
     def __get__(self, other, owner):
         if other is None:
@@ -160,28 +153,86 @@ cdef class VisibleColumn:
         return object_at(values.seen, values.type, other.hit.row)
 
 
-cdef inline PyObject* pools_about(Turn turn, int population) except NULL:
-    return query_pools((<PopulationData>turn.engine.data_at[population]).neighbor_class)
+@cython.final
+@cython.internal
+cdef class HandlePool:
+    """Reuses handles of one class, since making and freeing one costs more than the query.
+
+    Each turn goes through the pool from the first. One that nobody else holds is handed out again.
+    One that an agent has kept is left to the agent, raises if used, and is replaced by a new one.
+    """
+
+    cdef object cls
+    cdef list handles
+    cdef Py_ssize_t limit  # the most that are kept
+    cdef Py_ssize_t taken  # how many of `handles` the latest turn has used
+    cdef uint64_t serial   # of that turn
+
+    def __cinit__(self, cls, Py_ssize_t limit):
+        self.cls, self.limit, self.handles = cls, limit, []
+
+    cdef inline Handle take(self, Turn turn):
+        """A handle for this turn. Its other fields hold whatever they held last."""
+        cdef PyObject* handle
+        if self.serial != turn.serial:
+            self.serial, self.taken = turn.serial, 0
+        if self.taken < PyList_GET_SIZE(self.handles):
+            handle = PyList_GET_ITEM(self.handles, self.taken)
+            if is_unshared(handle) and (<Handle>handle).turn is turn:
+                self.taken += 1
+                (<Handle>handle).serial = turn.serial
+                return <Handle>handle
+        return self.make(turn)
+
+    cdef Handle make(self, Turn turn):
+        cdef Handle handle = issue(self.cls(), turn)
+        if self.taken < len(self.handles):
+            self.handles[self.taken] = handle
+            self.taken += 1
+        elif self.taken < self.limit:
+            self.handles.append(handle)
+            self.taken += 1
+        return handle
+
+
+@cython.final
+@cython.internal
+cdef class QueryPools:
+    cdef HandlePool found      # single agents of one population, or single cells
+    cdef HandlePool neighbors  # the lists of neighbours that its agents ask for
+    cdef HandlePool cells      # their lists of cells; None until one is needed
+
+    def __cinit__(self, neighbor_class):
+        self.found = HandlePool(neighbor_class, POOLED_FOUND)
+        self.neighbors = HandlePool(Neighbors, POOLED_LISTS)
+
+
+cdef inline PyObject* pools_about(Turn turn, int number) except NULL:
+    """The QueryPools of a population, borrowed."""
+    cdef PyObject* data = turn.engine.data_at[number]
+    if (<PopulationData>data).handle_pools is None:
+        (<PopulationData>data).handle_pools = QueryPools((<PopulationData>data).neighbor_class)
+    return <PyObject*>(<PopulationData>data).handle_pools
 
 
 cdef Found found_at(Turn turn, const Hit* hit):
     cdef Hit found = hit[0]
-    other = take_handle((<QueryPools>pools_about(turn, hit.source)).found, turn)
+    other = (<QueryPools>pools_about(turn, hit.source)).found.take(turn)
     (<Found>other).hit = found
     return <Found>other
 
 
 cdef list all_found(Turn turn, Near near):
     cdef list found = PyList_New(near.count)
-    cdef HandlePool pools = None
+    cdef HandlePool pool = None
     cdef Hit hit
     cdef int source = -1
     cdef Py_ssize_t k
     for k in range(near.count):
         hit = turn.hits.at[near.begin + k]
         if hit.source != source:
-            source, pools = hit.source, (<QueryPools>pools_about(turn, hit.source)).found
-        other = take_handle(pools, turn)
+            source, pool = hit.source, (<QueryPools>pools_about(turn, hit.source)).found
+        other = pool.take(turn)
         (<Found>other).hit = hit
         Py_INCREF(other)
         PyList_SET_ITEM(found, k, other)
@@ -189,10 +240,7 @@ cdef list all_found(Turn turn, Near near):
 
 
 cdef Neighbors neighbors_in(Turn turn, Near near):
-    cdef PyObject* pools = pools_about(turn, turn.population.number)
-    if (<QueryPools>pools).neighbors is None:
-        (<QueryPools>pools).neighbors = pool_of(Neighbors, POOLED_LISTS)
-    result = take_handle((<QueryPools>pools).neighbors, turn)
+    result = (<QueryPools>pools_about(turn, turn.population.number)).neighbors.take(turn)
     (<Neighbors>result).near = near
     return <Neighbors>result
 
@@ -200,8 +248,8 @@ cdef Neighbors neighbors_in(Turn turn, Near near):
 cdef Neighbors blank_cells(Turn turn, object cls):
     cdef PyObject* pools = pools_about(turn, turn.population.number)
     if (<QueryPools>pools).cells is None:
-        (<QueryPools>pools).cells = pool_of(cls, POOLED_LISTS)
-    return <Neighbors>take_handle((<QueryPools>pools).cells, turn)
+        (<QueryPools>pools).cells = HandlePool(cls, POOLED_LISTS)
+    return <Neighbors>(<QueryPools>pools).cells.take(turn)
 
 
 cdef double read_radius(object radius) except? -1:

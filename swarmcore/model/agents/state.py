@@ -63,7 +63,8 @@ def fields_of(state: type) -> tuple[ColumnSpec, ...]:
     if not (isinstance(state, type) and issubclass(state, State)):
         raise InputError(f"{state!r} is not a subclass of sc.State; declare the columns in one")
     hints = _hints(state)
-    for base in state.__mro__[: state.__mro__.index(State)]:
+    bases = state.__mro__[: state.__mro__.index(State)]
+    for base in bases:
         for name, value in vars(base).items():
             if name not in hints and name[0] != "_" and isinstance(value, _Visible | int | float):
                 raise InputError(
@@ -79,7 +80,7 @@ def fields_of(state: type) -> tuple[ColumnSpec, ...]:
                 f"{state.__name__}.{name} is {hint!r}; a column holds int, float or bool. "
                 "Annotate an IntEnum as int; keep other things in the world, in a dict by id"
             )
-        default: Any = getattr(state, name) if _declared(state, name) else 0
+        default: Any = getattr(state, name) if any(name in vars(base) for base in bases) else 0
         shown = isinstance(default, _Visible)
         fields.append(ColumnSpec(name, hint, getattr(default, "default", default), shown))
     return tuple(fields)
@@ -95,7 +96,3 @@ def _hints(state: type) -> dict[str, Any]:
         holder = type(base.__name__, (), {"__annotations__": own, "__module__": base.__module__})
         hints |= typing.get_type_hints(holder, None, dict(vars(base))) if own else {}
     return hints
-
-
-def _declared(state: type, name: str) -> bool:
-    return any(name in vars(base) for base in state.__mro__[: state.__mro__.index(State)])

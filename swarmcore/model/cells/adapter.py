@@ -1,13 +1,15 @@
 """Grids and graphs, as the engine uses them. The other modules of this folder are their parts."""
 
 import dataclasses
+import functools
+import math
 from collections.abc import Mapping
 from typing import Any, TypeVar, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
 
-from swarmcore.canvas import Canvas, Shape
+from swarmcore.canvas import Bounds, Canvas, Shape
 from swarmcore.canvas.coloring import Scale
 from swarmcore.canvas.geometry import Axes
 from swarmcore.kernel.errors import InputError
@@ -19,18 +21,27 @@ from swarmcore.model.cells.actions import CellShortcuts
 from swarmcore.model.cells.fields import CellData, CellField
 from swarmcore.model.cells.index import CellIndex
 from swarmcore.model.cells.senses import Cell, CellBatchSenses, CellNeighbor, CellSenses
-from swarmcore.model.painting.panels import RANGE_TINT
+from swarmcore.model.context import WorldContext
+from swarmcore.model.painting import panels
+from swarmcore.model.painting.graph_layout import lay_out
+from swarmcore.model.painting.panels import RANGE_TINT, Panel, box_edges, project, projected_box
 from swarmcore.model.population.member import Member
 from swarmcore.model.population.population import Population
 from swarmcore.model.population.schema import KEYWORDS
 from swarmcore.model.space_adapter import SpaceAdapter
 from swarmcore.model.table import Table
+from swarmcore.spaces.discrete.graph import Graph
+from swarmcore.spaces.discrete.grid import Grid, HexGrid
 from swarmcore.spaces.discrete.ranges import Anywhere
 from swarmcore.spaces.discrete.space import CellSpace
 
 S = TypeVar("S", bound=CellSpace)
 # For the first, second and third field of a space: a colour map, and a tint for booleans.
 FIELD_COLORS = (("heat", "#ef7d3266"), ("water", "#3d9be066"), ("leaf", "#58ae5566"))
+MOST_RULED = 64  # a grid with more cells along a side gets no lines between them
+HEXAGON = 2 / np.sqrt(3)  # from corner to corner
+ROW = math.sqrt(0.75)  # between rows of hexagons
+MOST_EDGES = 200_000  # of a graph, that are painted
 
 
 class CellAdapter(SpaceAdapter[S]):
@@ -48,7 +59,7 @@ class CellAdapter(SpaceAdapter[S]):
             cells.neighbor_class, cells.index.adapter = handle, self
 
     def new_index(self, table: Table, pool: Pool, **limits: Any) -> CellIndex:
-        return CellIndex(table, pool, self.space, self.cell_data, **limits)
+        return CellIndex(table, pool, self.cell_data, **limits)
 
     def add_field(self, name: str, dtype: type, visible: bool) -> CellField:
         if not name.isidentifier() or name in KEYWORDS or hasattr(Cell, name):
@@ -110,3 +121,114 @@ class CellAdapter(SpaceAdapter[S]):
             canvas.polygons(self.floor(), RANGE_TINT)
         else:
             self.fill(canvas, self.space.around(member.location_id, reach), RANGE_TINT)
+
+
+class GridAdapter(CellAdapter[Grid]):
+    def __init__(self, space: Grid, context: WorldContext) -> None:
+        super().__init__(space, context)
+        self.wraps = space.wrap and space.dims == 2
+        # Whether its values are painted as one picture, instead of a marker for each cell.
+        self.is_image = space.dims == 2 and not isinstance(space, HexGrid)
+
+    def partition(self, comm: Any) -> Any:
+        from swarmcore.model.cells.partition import GridPartition
+
+        return GridPartition(comm, self.space)
+
+    def bounds(self) -> Bounds:
+        return projected_box([0] * self.space.dims, self.space.size)
+
+    def middles(self, ids: NDArray[Any]) -> list[NDArray[np.float32]]:
+        axes = []
+        for side in self.space.size[:0:-1]:
+            whole = ids // side
+            axes.append(ids - whole * side)
+            ids = whole
+        return [np.add(axis, 0.5, dtype=np.float32) for axis in (ids, *axes[::-1])]
+
+    def points(self, columns: Any) -> Axes:
+        return project(*self.middles(columns["location_id"]))
+
+    def agent_size(self, shape: Shape) -> float:
+        return 0.9 if shape == "square" else 0.8
+
+    def cell_marker(self) -> tuple[float, Shape]:
+        return 1.0, "square" if self.is_image else "disc"
+
+    def cell_edges(self) -> Any:
+        width, height = self.space.size
+        across = [((0, y), (width, y)) for y in range(height + 1)]
+        return across + [((x, 0), (x, height)) for x in range(width + 1)]
+
+    def paint(self, canvas: Canvas) -> None:
+        if self.space.dims == 3:
+            canvas.lines(box_edges(0, self.space.size), "faint")
+        elif max(self.space.size) <= MOST_RULED:
+            canvas.lines(self.cell_edges(), "grid")
+        if not self.is_image:
+            super().paint(canvas)
+        elif self.space.blocked.any():
+            kinds = {"open": "none", "blocked": "wall"}
+            canvas.heatmap(self.space.blocked.reshape(self.space.shape), categories=kinds, label="")
+
+    def paint_values(self, canvas: Canvas, values: NDArray[Any], scale: Scale) -> None:
+        if self.is_image:
+            canvas.heatmap(values, **scale)
+        else:
+            super().paint_values(canvas, values, scale)
+
+
+class HexGridAdapter(GridAdapter):
+    space: HexGrid
+
+    def bounds(self) -> Bounds:
+        spare = 1 / math.sqrt(3) - ROW / 2
+        return 0, -spare, self.space.size[0] + 0.5, self.space.size[1] * ROW + spare
+
+    def points(self, columns: Any) -> Axes:
+        x, y = self.middles(columns["location_id"])
+        return Axes(x + 0.5 * (y.astype(np.int32) & 1), y * ROW)
+
+    def cell_marker(self) -> tuple[float, Shape]:
+        return HEXAGON, "hexagon"
+
+    def cell_edges(self) -> Any:
+        angles = np.radians(np.arange(30, 400, 60))
+        rings = self.space.centres()[:, None] + HEXAGON / 2 * np.c_[np.cos(angles), np.sin(angles)]
+        return np.stack([rings[:, :-1], rings[:, 1:]], axis=2).reshape(-1, 2, 2)
+
+
+class GraphAdapter(CellAdapter[Graph]):
+    def __init__(self, space: Graph, context: WorldContext) -> None:
+        super().__init__(space, context)
+        self.has_coordinates = space.positions is not None
+
+    def partition(self, comm: Any) -> Any:
+        from swarmcore.model.cells.partition import GraphPartition
+
+        return GraphPartition(comm, self.space)
+
+    @functools.cached_property
+    def panel(self) -> Panel:
+        if self.space.positions is None:
+            return panels.beside_others(self, lay_out(self.space.cells, self.space.edges))
+        return panels.around(project(*self.space.positions.T))
+
+    def bounds(self) -> Bounds:
+        return self.panel.bounds
+
+    def points(self, columns: Any) -> Axes:
+        (x, y), ids = self.panel.nodes, columns["location_id"]
+        return Axes(x[ids], y[ids])
+
+    def agent_size(self, shape: Shape) -> float:
+        return self.panel.agent_size
+
+    def cell_marker(self) -> tuple[float, Shape]:
+        return self.panel.unit, "disc"
+
+    def paint(self, canvas: Canvas) -> None:
+        nodes, edges = np.column_stack(self.panel.nodes), self.space.edges
+        canvas.lines(nodes[edges[:: len(edges) // MOST_EDGES + 1]], "grid")
+        canvas.markers(nodes, 0.18 * self.panel.unit, "faint")
+        super().paint(canvas)

@@ -19,9 +19,7 @@ class CellData:
 
 @disjoint_base
 class CellField:
-    _draws: int
     def __new__(cls, cell_data: CellData, name: str, dtype: type, visible: bool) -> Self: ...
-    _cell_data: Final[CellData]
     _column: Final[Column]
     _array: Final[NDArray[Any]]
     def _fitting(self, values: Any) -> Any: ...

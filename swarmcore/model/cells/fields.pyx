@@ -120,10 +120,10 @@ cdef class CellData:
 cdef class CellField:
     """One value for each cell of a space, such as grass. Made by `World.add_field`."""
 
-    cdef readonly CellData _cell_data
+    cdef CellData _cell_data
     cdef readonly Column _column
     cdef readonly object _array
-    cdef public object _draws  # calls of `random` so far
+    cdef object _draws  # calls of `random` so far
     cdef readonly str name
 
     def __cinit__(self, CellData cell_data not None, str name not None, dtype, bint visible):
@@ -183,10 +183,7 @@ cdef class CellField:
     @property
     def random(self):
         """The usual samplers, with one draw for each cell, keyed by its id."""
-        return Draws(self._next_draws, self._array.shape)
-
-    def _next_draws(self):
-        return self._draws_for(np.arange(self._array.size))
+        return Draws(lambda: self._draws_for(np.arange(self._array.size)), self._array.shape)
 
     def _draws_for(self, cells):
         self._draws += 1

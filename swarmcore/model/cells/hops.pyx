@@ -3,7 +3,6 @@
 cimport cython
 from libc.stdint cimport int32_t, int64_t
 from libc.stdlib cimport free
-from libc.string cimport memset
 
 from swarmcore.model.cells.index cimport CellIndex
 from swarmcore.model.engine cimport PopulationData
@@ -29,7 +28,6 @@ cdef class Moves:
     def __cinit__(self, CellIndex index not None):
         cdef int32_t cell
         cdef Py_ssize_t k
-        memset(&self.hits, 0, sizeof(Hits))
         self.space, self.reach = index.cells, index.mobility
         if self.reach.shape not in (MOORE, VON_NEUMANN, OFFSETS, HOPS):
             self.reach = self.space.reach(self.space.range(1))

@@ -5,26 +5,30 @@ date through single moves, and dropped when many move at once.
 """
 
 cimport cython
-from libc.stdint cimport int64_t
+from libc.stdint cimport INT32_MAX, int64_t
 from libc.stdlib cimport calloc, free
 from libc.string cimport memmove, memset
 
 from swarmcore.kernel.buffer cimport checked, reserve
 from swarmcore.kernel.platform cimport is_set, set_flag
 from swarmcore.kernel.pool cimport Pool
+from swarmcore.kernel.random cimport Stream, next_below, next_unit, seek
 from swarmcore.kernel.stopwatch cimport index_begins, index_ends
-from swarmcore.model.cells.placement cimport draw_cells
 from swarmcore.model.table cimport INDEX, Column, address
 from swarmcore.spaces.discrete.space cimport ANYWHERE, NOTHING
+
+import numbers
 
 import numpy as np
 
 from swarmcore.kernel.errors import InputError, unknown
+from swarmcore.model import space_index
 from swarmcore.model.cells.scatter import Scatter
 from swarmcore.model.distributed import entrywise
 
 cdef Py_ssize_t SORT_FROM = 1 << 17  # smaller tables fit the cache in any order
 cdef Py_ssize_t FAR = 1 << 18        # adjacent rows this many cells apart count as scattered
+cdef int MISSES = 32                 # draws of full cells before their chances are set to 0
 
 
 cdef inline uint8_t mark_of(const Values* column, const char* data, Py_ssize_t row) noexcept nogil:
@@ -45,12 +49,11 @@ cdef bint index_now(CellIndex index) noexcept with gil:
 
 @cython.final
 cdef class CellIndex(SpaceIndex):
-    def __cinit__(self, table, pool, CellSpace space not None, CellData cell_data not None,
-                  perception=None, mobility=None, **options):
+    def __cinit__(self, table, pool, CellData cell_data not None, perception=None, mobility=None,
+                  **options):
         for name in options:
             raise InputError(unknown("option for a cell space", name, ["perception", "mobility"]))
-        if cell_data.space is not space:
-            raise TypeError("the ground is another space's")
+        cdef CellSpace space = cell_data.space
         self.space = self.cells = space
         self.cell_data, self.limited, self.dims = cell_data, cell_data.limited, max(space.dims, 2)
         perception, mobility = space.range(perception), space.range(mobility)
@@ -69,9 +72,6 @@ cdef class CellIndex(SpaceIndex):
         cdef Column column = self.table.add_column("location_id", INDEX, -1, "place", True)
         self.cell = &column.values
         cell_data.cell_columns.append((self.table, column))
-
-    def __init__(self, *args, **options):
-        pass
 
     def __dealloc__(self):
         free(self.heads)
@@ -375,3 +375,87 @@ cdef class CellIndex(SpaceIndex):
 
     cdef object place_of(self, int32_t row):
         return self.cells.coordinates_of(cell_of(self, row))
+
+
+cdef object read_weights(CellData cell_data, object weights=None):
+    weights = np.array(1.0 if weights is None else weights, np.float64)
+    if weights.shape not in ((), cell_data.space.shape):
+        raise InputError(
+            f"the weights have shape {weights.shape}; give the space's, {cell_data.space.shape}"
+        )
+    if not (np.isfinite(weights) & (weights >= 0)).all():
+        raise InputError("some weights are negative or not finite; give numbers from 0 up")
+    weights = np.broadcast_to(weights / (weights.max() or 1), cell_data.space.shape).flatten()
+    if cell_data.space.closed != NULL:
+        weights[cell_data.space.blocked.ravel()] = 0
+    return weights
+
+
+cdef int32_t weighted(Stream* stream, const double[::1] sums) noexcept:
+    cdef double point = next_unit(stream) * sums[sums.shape[0] - 1]
+    cdef Py_ssize_t low = 0, high = sums.shape[0] - 1, middle
+    while low < high:
+        middle = (low + high) // 2
+        if sums[middle] <= point and sums[middle] < sums[high]:
+            low = middle + 1
+        else:
+            high = middle
+    return <int32_t>low
+
+
+cdef object draw_cells(CellData cell_data, object how, uint64_t seed, int64_t first_id,
+                       Py_ssize_t count):
+    """A cell for each of `count` new agents, keyed by its id. No count of a cell changes."""
+    cdef int32_t[::1] cells = np.empty(count, np.int32)
+    cdef Stream stream
+    cdef uint64_t placing = space_index.PLACING_DOMAIN
+    cdef Py_ssize_t placed = 0, k, misses = 0
+    cdef int32_t cell
+    cdef const double[::1] sums = None
+    cdef double[::1] chances
+    if how.cap is not None and not (isinstance(how.cap, numbers.Integral) and how.cap >= 1):
+        raise InputError(f"cap is {how.cap!r}; give a whole number from 1 up")
+    cdef int32_t cap = min(how.cap or INT32_MAX, INT32_MAX)
+    cdef bint capped = cell_data.limited or cap < INT32_MAX
+    cdef bint single = how.weights is None and (cap == 1 or cell_data.space.limit == 1)
+    weights = None if how.weights is None else read_weights(cell_data, how.weights)
+    if weights is not None:
+        sums = np.cumsum(weights)
+    if capped and not cell_data.count():
+        raise MemoryError
+    try:
+        while placed < count:
+            if misses == 0:
+                seek(&stream, seed, placing, first_id + placed, 0)
+            if (cell_data.space.open_cells == 0 or (single and cell_data.empty == 0)
+                    or (sums is not None and sums[sums.shape[0] - 1] == 0)):
+                raise InputError(
+                    f"{cell_data.space!r} has room for {placed:,} more agents, not {count:,}; "
+                    "ask for fewer, or make it larger"
+                )
+            if single and 8 * cell_data.empty < cell_data.space.open_cells:
+                cell = cell_data.empty_cell(next_below(&stream, cell_data.empty))
+            elif sums is not None:
+                cell = weighted(&stream, sums)
+            else:
+                cell = <int32_t>next_below(&stream, cell_data.space.open_cells)
+                if cell_data.space.open_list != NULL:
+                    cell = cell_data.space.open_list[cell]
+            if capped and cell_data.counts[cell] >= min(cap, cell_data.room(cell)):
+                misses += 1
+                if misses % MISSES == 0:
+                    chances = weights = read_weights(cell_data) if weights is None else weights
+                    for k in range(cell_data.space.cells):
+                        if cell_data.counts[k] >= min(cap, cell_data.room(<int32_t>k)):
+                            chances[k] = 0
+                    sums = np.cumsum(weights)
+                continue
+            if capped:
+                cell_data.change(cell, 1)
+            cells[placed] = cell
+            placed += 1
+            misses = 0
+    finally:
+        for k in range(placed if capped else 0):
+            cell_data.change(cells[k], -1)
+    return cells.base

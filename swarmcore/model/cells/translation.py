@@ -90,10 +90,9 @@ class Occupants(queries.Lazy):
 
     def scan(self, c: Context, visit: Scan) -> None:
         for population in self.sources or ():
-            has_rows = c.ir.compare(
-                "ne", c.field("i64", c.slot("table", population), "table.rows"), i64(0)
-            )
-            c.branch(has_rows, functools.partial(self._scan_cohort, c, population, visit))
+            rows = c.field("i64", c.slot("table", population), "table.rows")
+            has_rows = c.ir.compare("ne", rows, i64(0))
+            c.branch(has_rows, functools.partial(self._scan_population, c, population, visit))
 
     def count_passing(self, c: Context, query: queries.Filtered, scan: Callable[[], Word]) -> Word:
         """Where cells hold one agent, those with some value are counted eight cells at a time."""
@@ -117,25 +116,22 @@ class Occupants(queries.Lazy):
         ):
             return scan()
         value = numbers.whole(c, operand if test == "==" else Scalar(bool, ir.negate(operand.word)))
-        where = (
-            c.slot("index", population),
-            c.slot("of index", operations.reach_of, "perceived"),
-            _own_cell(c),
-        )
-        count = c.operate("count_equal", *where, c.slot("column", population, name), value)
+        index = c.slot("index", population)
+        reach = c.slot("of index", operations.reach_of, "perceived")
+        cell, values = _own_cell(c), c.slot("column", population, name)
+        count = c.operate("count_equal", index, reach, cell, values, value)
 
         def without_own() -> Value:
             if population != c.layout.own or not facts["sees_own_cell"]:
                 return Scalar(int, count)
-            has_it = ir.compare(
-                "eq", numbers.whole(c, columns.load(c, population, name, ROW)), value
-            )
+            own = numbers.whole(c, columns.load(c, population, name, ROW))
+            has_it = ir.compare("eq", own, value)
             return Scalar(int, ir.op("sub", count, ir.cast("zext", has_it, "i64")))
 
         is_counted = ir.compare("sge", count, i64(0))
         return word_of(c.branch(is_counted, without_own, lambda: Scalar(int, scan())))
 
-    def _scan_cohort(self, c: Context, population: int, visit: Scan) -> None:
+    def _scan_population(self, c: Context, population: int, visit: Scan) -> None:
         """Each cell heads a list of rows plus one. An empty one gives row 0, uncounted."""
         ir = c.ir
         heads, links = _lists_of(c, population)
@@ -160,9 +156,8 @@ class Occupants(queries.Lazy):
             def show_next() -> Word:
                 this = link.word
                 row = show(cell, this)
-                link.value = Scalar(
-                    int, ir.select(ir.compare("ne", this, i64(0)), entry(links, row), this)
-                )
+                has_more = ir.compare("ne", this, i64(0))
+                link.value = Scalar(int, ir.select(has_more, entry(links, row), this))
                 return ir.compare("ne", link.word, i64(0))
 
             c.loop(show_next, lambda: None)
@@ -175,9 +170,8 @@ def _lists_of(c: Context, population: int) -> tuple[Word, Word]:
     """As CellIndex.ready(). Another thread may have just built them, hence the atomic load."""
     ir, index = c.ir, c.slot("index", population)
     flag_at = ir.at(index, OFFSETS["index.indexed"])
-    is_built = ir.compare(
-        "ne", ir.emit("i32", f"load atomic i32, {flag_at} acquire, align 4"), Word("i32", "0")
-    )
+    built = ir.emit("i32", f"load atomic i32, {flag_at} acquire, align 4")
+    is_built = ir.compare("ne", built, Word("i32", "0"))
     is_read = ir.compare("eq", c.field("i64", index, "index.unread", ""), i64(0))
     c.when(ir.negate(ir.both(is_built, is_read)), lambda: c.operate("index", index))
     return c.field("ptr", index, "index.heads", ""), c.field("ptr", index, "index.nexts", "")
@@ -243,9 +237,8 @@ def _located(c: Context, cell: Word) -> CellValue:
 def _occupants(c: Context, cells: Query, kind: Value) -> Value:
     def of(_: object, kinds: set[int]) -> Value:
         sources = queries.having(c, c.layout.home.same_space, kinds)
-        return queries.of_kinds(
-            c, queries.kept_lazy(c, Occupants(sources, queries.origin(c), cells)), kinds
-        )
+        occupants = Occupants(sources, queries.origin(c), cells)
+        return queries.of_kinds(c, queries.kept_lazy(c, occupants), kinds)
 
     return queries.with_kinds(c, kind, of)
 
@@ -279,9 +272,8 @@ def position(c: Context, _: Value) -> Value:
 
 @SENSES.method
 def mobility_field(c: Context, _: Value) -> Value:
-    return (
-        WholeSpace(None, False) if c.layout.home.facts["moves_anywhere"] else _range(c, "reachable")
-    )
+    is_anywhere = c.layout.home.facts["moves_anywhere"]
+    return WholeSpace(None, False) if is_anywhere else _range(c, "reachable")
 
 
 @SENSES.method

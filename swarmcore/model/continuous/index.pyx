@@ -20,7 +20,7 @@ import numpy as np
 from swarmcore.kernel.errors import InputError, unknown
 from swarmcore.model import space_index
 
-OPTIONS = ("sight", "max_speed", "line_of_sight", "field_of_view", "heading", "radius")
+cdef tuple OPTIONS = ("sight", "max_speed", "line_of_sight", "field_of_view", "heading", "radius")
 cdef int TRIES = 10_000  # random places for one body
 cdef Py_ssize_t SORT_FROM = 32768  # smaller tables fit the cache in any order
 
@@ -69,9 +69,6 @@ cdef class ContinuousIndex(SpaceIndex):
             self.carrier = &self.table.add_column("carrier", INT, -1, "place", True).values
         self.cells = CellList()
         self.cells.box = space.box
-
-    def __init__(self, *args, **options):
-        pass
 
     cdef void published(self, int32_t row, double* point) noexcept nogil:
         point[0] = (<double*>self.axis[0].seen)[row]

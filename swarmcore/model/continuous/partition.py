@@ -18,9 +18,8 @@ class ContinuousPartition(BoxPartition):
             return far
         if duration < 0:  # self-timed agents, each with the time since its last turn
             clock = shard.engine.clock
-            duration = (
-                clock.tick - shard.array("_woke").min(initial=clock.tick)
-            ) * clock.resolution
+            earliest = shard.array("_woke").min(initial=clock.tick)
+            duration = (clock.tick - earliest) * clock.resolution
         speed = shard.greatest("max_speed")
         step = speed if speed == math.inf else speed * duration
         return max(far, shard.greatest("radius") + 2 * step)

@@ -70,12 +70,8 @@ def neighbors(c: Context, _: Value, kind: Value = NONE, radius: Value = NONE) ->
     def of(wanted: object, kinds: set[int]) -> Value:
         filter = c.address_of(None) if wanted is None else c.slot("filter", wanted)
         count = c.operate("look", reach, filter, first := c.ir.scratch(8))
-        return queries.HitList(
-            queries.having(c, c.layout.home.same_space, kinds),
-            False,
-            c.ir.load("ptr", first),
-            count,
-        )
+        sources = queries.having(c, c.layout.home.same_space, kinds)
+        return queries.HitList(sources, False, c.ir.load("ptr", first), count)
 
     return queries.with_kinds(c, kind, of)
 

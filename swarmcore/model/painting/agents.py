@@ -95,14 +95,10 @@ def paint_agents(world: "World", canvas: Canvas, population: Population, each: b
         if colored:
             shades, how = [looks[row].color for row in rows], _scale(look)
             if all(isinstance(shade, str) for shade in shades) and not look.categories:
-                _check_colors(shades)
+                for name in set(shades):
+                    read_color(name)  # which refuses an unknown one
         at, turns = Axes(points.x[rows], points.y[rows]), None if heading is None else heading[rows]
         canvas.markers(at, sizes[rows], shades, shape, turns, ids[rows], **how)
-
-
-def _check_colors(names: list[Any]) -> None:
-    for name in set(names):
-        read_color(name)
 
 
 def _checked(look: object, method: str) -> Look:

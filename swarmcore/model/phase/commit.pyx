@@ -7,24 +7,27 @@ If the asker and the target of a request are on different ranks, both ranks have
 and changes the end that it owns, and after each test they agree on whether it is still `ok`.
 """
 
+from cpython.object cimport PyObject
 from libc.math cimport isfinite
 from libc.stdint cimport INT32_MAX, int64_t
 from libc.string cimport memcpy
 
-from swarmcore.kernel.buffer cimport reserve
+from swarmcore.kernel.buffer cimport grow
 from swarmcore.kernel.exact cimport ExactSum, exact_add, exact_clear, exact_value
 from swarmcore.kernel.platform cimport add_overflows
-from swarmcore.model.engine cimport PopulationData
+from swarmcore.model.agents.handle cimport kind_at
+from swarmcore.model.engine cimport PYTHON, Kind, PopulationData
 from swarmcore.model.link_store cimport AgentRow, LinkEnd
-from swarmcore.model.phase.births cimport apply_births
 from swarmcore.model.phase.claims cimport settle_claims
 from swarmcore.model.phase.messages cimport apply_messages
 from swarmcore.model.phase.requests cimport anywhere, by_asker, forward, sort_requests
-from swarmcore.model.table cimport FLOAT, Number, publish_row, store
+from swarmcore.model.table cimport FLOAT, Column, Number, copy_value, publish_row, store
 from swarmcore.model.turn cimport (
     ADD, CLAIM, LINK, REMOVE, REQUEST_TYPES, SEND, SPAWN, Effect, Request, Requests, name_agent_in,
     owns_target,
 )
+
+import copy
 
 cdef enum:
     FEW = 8  # additions that are tried without sorting
@@ -36,14 +39,12 @@ cdef int merge_requests(Turn turn, Turn other) except -1:
     cdef Requests* theirs
     cdef Py_ssize_t k, effects = turn.n_effects + other.n_effects
     cdef int type
-    if effects >= INT32_MAX or not reserve(
-        <void**>&turn.effects, &turn.effects_room, effects, sizeof(Effect)
-    ):
+    if effects >= INT32_MAX:
         raise MemoryError
+    grow(&turn.effects, &turn.effects_room, effects, sizeof(Effect))
     for type in range(<int>REQUEST_TYPES):
         mine, theirs = &turn.requests[type], &other.requests[type]
-        if not reserve(<void**>&mine.at, &mine.room, mine.count + theirs.count, sizeof(Request)):
-            raise MemoryError
+        grow(&mine.at, &mine.room, mine.count + theirs.count, sizeof(Request))
         for k in range(theirs.count):
             mine.at[mine.count] = theirs.at[k]
             mine.at[mine.count].effects += turn.n_effects
@@ -176,3 +177,80 @@ cdef int apply_additions(Turn turn, Requests* requests) except -1:
             value.real = exact_value(&total)
         store(first.column, first.target, value)
         publish_row((<PopulationData>turn.engine.data_at[first.source]).table, first.target)
+
+
+cdef int apply_births(Turn turn, Requests* requests) except -1:
+    cdef Request* birth
+    cdef Effect* effect
+    cdef Py_ssize_t k
+    cdef int32_t young, first
+    cdef int j
+    sort_requests(requests, by_asker)
+    first = <int32_t>turn.table.append(requests.count, turn.engine.next_id)
+    ids = turn.engine.transport.number_young(turn)
+    if ids is None:
+        turn.engine.next_id += requests.count
+    else:
+        for k, id in enumerate(ids):
+            turn.table.ids[first + k] = id
+    for k in range(requests.count):
+        birth, young = &requests.at[k], first + <int32_t>k
+        for j in range(birth.n_effects):
+            effect = &turn.effects[birth.effects + j]
+            store(effect.mine, young, effect.amount)
+        if birth.payload >= 0 or birth.flag or not starts_empty(turn, birth.row):
+            try:
+                give_memory(turn, birth, young)
+            except Exception as error:
+                name_agent_in(turn, birth.row, error)
+                raise
+        place_young(turn, birth.row, young, birth.target)
+
+
+cdef bint starts_empty(Turn turn, int32_t parent) noexcept:
+    """Whether a young that inherits nothing needs nothing done for its memory."""
+    cdef PyObject* kind = kind_at(turn, parent)
+    return (<Kind>kind).form != PYTHON or (
+        (<Kind>kind).is_plain and (<Kind>kind).store.starts_empty()
+    )
+
+
+cdef int place_young(Turn turn, int32_t parent, int32_t young, int32_t cell) except -1:
+    """Finish a young whose columns are set. A cell of -1 is the parent's place."""
+    turn.population.kind.data[young] = turn.population.kind.data[parent]
+    if turn.population.wake != NULL:
+        (<int64_t*>turn.population.wake.data)[young] = turn.engine.clock.tick
+        (<int64_t*>turn.population.woke.data)[young] = turn.engine.clock.tick
+    turn.population.index.inherit(parent, young, cell)
+    turn.population.enter(young)
+
+
+cdef int give_memory(Turn turn, const Request* birth, int32_t young) except -1:
+    cdef Kind kind = <Kind>kind_at(turn, birth.row)
+    cdef Column column
+    inherit, memory = turn.payloads[birth.payload] if birth.payload >= 0 else (birth.flag > 0, None)
+    if kind.form == PYTHON:
+        if inherit is not True or memory or not kind.store.copy(birth.row, young):
+            turn.engine.python_runs += 1
+            parent = kind.store.expose(birth.row) if inherit else None
+            kind.store.put(young, young_of(parent, kind.factory, inherit, memory))
+        return 0
+    for name, column in kind.memory.items():
+        if memory and name in memory:
+            store(&column.values, young, column.number(memory[name]))
+        elif inherit is True or (inherit and name in inherit):
+            copy_value(column.values.data, young, column.values.data, birth.row,
+                       column.values.width)
+
+
+cdef object young_of(parent, factory, inherit, memory):
+    """Make the young: a copy of its parent, or a fresh agent with some of its attributes."""
+    if inherit is True:
+        young = copy.deepcopy(parent)
+    else:
+        young = factory()
+        for name in inherit or ():
+            setattr(young, name, copy.deepcopy(getattr(parent, name)))
+    for name, value in (memory or {}).items():
+        setattr(young, name, copy.deepcopy(value))
+    return young

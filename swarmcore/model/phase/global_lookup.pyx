@@ -12,15 +12,6 @@ import numpy as np
 cdef int MISSES = 16  # draws of the dead, or of the asker, before the ids are listed again
 
 
-cdef list populations_for(Engine engine, object kind):
-    """Without a kind, objects are left out."""
-    cdef PopulationData each
-    return [
-        each for each in engine.populations
-        if not each.is_stock and (kind is not None or each.index.carrier == NULL)
-    ]
-
-
 cdef tuple members_version(Engine engine):
     """A value that changes with every birth and death, since ids are never reused."""
     return engine.next_id, sum(map(len, engine.populations))
@@ -30,7 +21,9 @@ cdef int list_ids(Engine engine, object kind) except -1:
     cdef PopulationData population
     parts = [np.empty(0, np.int64)]
     wanted = None if kind is None else engine.filter(kind).by_kind()
-    for population in populations_for(engine, kind):
+    for population in engine.populations:
+        if population.is_stock or (kind is None and population.index.carrier != NULL):
+            continue  # passive objects are drawn only if they are asked for
         rows = population.table.order_array[:population.table.rows]
         rows = rows[(<Column>population.table.columns["_alive"]).array[rows]]
         if wanted is not None:

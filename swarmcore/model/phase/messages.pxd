@@ -11,7 +11,6 @@ cdef class Message:
 
 
 cdef object copied(object body)
-cdef int deliver(PopulationData population, int32_t row, Message message) except -1
 cdef int deliver_due(Engine engine) except -1  # deliver the delayed messages whose time has come
 cdef list inbox_of(PopulationData population, int32_t row)
 cdef int apply_messages(Turn turn, Requests* requests) except -1

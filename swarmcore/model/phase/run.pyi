@@ -7,8 +7,6 @@ from numpy.typing import NDArray
 from swarmcore.model.engine import Engine, PopulationData
 
 ORDERS: tuple[str, ...]
-SHUFFLE_DOMAIN: int
-SENSE_DOMAIN: int
 
 def act(
     engine: Engine,

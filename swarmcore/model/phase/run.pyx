@@ -5,16 +5,14 @@ from libc.string cimport memset
 
 from swarmcore.kernel.random cimport Stream, high_product, next_bits, seek
 from swarmcore.kernel.stopwatch cimport DECIDING, INDEXING, Activity
-from swarmcore.model.agents.handle cimport Handle, issue
+from swarmcore.model.agents.handle cimport Handle, issue, kind_at
 from swarmcore.model.compiled cimport bind_actions
 from swarmcore.model.engine cimport (
     BATCH, COMPILED, WON, WON_EARLIER, Engine, Kind, PopulationData, outcome_of,
 )
 from swarmcore.model.native.plan cimport PhasePlan, close_plan, open_plan
 from swarmcore.model.phase.messages cimport deliver_due
-from swarmcore.model.phase.taking_turns cimport (
-    GRAIN, kind_at, one_by_one, one_by_one_timed, together,
-)
+from swarmcore.model.phase.taking_turns cimport GRAIN, one_by_one, one_by_one_timed, together
 from swarmcore.model.phase.wake_queue cimport WakeQueue
 from swarmcore.model.table cimport address
 from swarmcore.model.turn cimport Turn, Used, name_agent_in, turns_for
@@ -23,8 +21,8 @@ from swarmcore.kernel.errors import IllegalActionError, InputError, StateError
 from swarmcore.kernel.random import domain
 
 ORDERS = ("together", "in_turn", "by_id")
-SHUFFLE_DOMAIN = domain("the order of turns")
-SENSE_DOMAIN = domain("an observation")
+cdef uint64_t SHUFFLE_DOMAIN = domain("the order of turns")
+cdef uint64_t SENSE_DOMAIN = domain("an observation")
 cdef tuple OWN_FILES = (
     "phase/run.pyx", "taking_turns.pyx", "parallel.pyx", "kernel.pxd", "kernel.pyx", "frame.pyx"
 )

@@ -1,5 +1,4 @@
-from cpython.object cimport PyObject
-from libc.stdint cimport int32_t, uint8_t
+from libc.stdint cimport int32_t
 
 from swarmcore.model.native.plan cimport PhasePlan
 from swarmcore.model.phase.turn_timer cimport TurnTimer
@@ -14,7 +13,3 @@ cdef int one_by_one(Turn turn, const int32_t* rows, Py_ssize_t count) except -1
 cdef int one_by_one_timed(Turn turn, const int32_t* rows, Py_ssize_t count,
                           TurnTimer timer) except -1
 cdef int together(Turn turn, object rows, Py_ssize_t acting, PhasePlan plan) except -1
-
-
-cdef inline PyObject* kind_at(Turn turn, int32_t row) noexcept nogil:
-    return turn.engine.kind_at[(<uint8_t*>turn.population.kind.data)[row]]

@@ -8,7 +8,7 @@ from libc.stdint cimport INT64_MAX, int32_t, int64_t, uint8_t
 
 from swarmcore.kernel.stopwatch cimport DECIDING, is_due
 from swarmcore.model.agents.batch cimport run_batch
-from swarmcore.model.agents.handle cimport Handle, is_unshared, issue, me_of
+from swarmcore.model.agents.handle cimport Handle, is_unshared, issue, kind_at, me_of
 from swarmcore.model.compiled cimport CompiledActions, CompiledAgent
 from swarmcore.model.engine cimport BATCH, COMPILED, PYTHON, Form, Kind, PopulationData
 from swarmcore.model.link_store cimport MOST

@@ -7,7 +7,7 @@ that no longer matches the column is simply dropped when it comes up.
 cimport cython
 from libc.stdlib cimport free
 
-from swarmcore.kernel.buffer cimport checked, reserve
+from swarmcore.kernel.buffer cimport checked, grow
 from swarmcore.model.engine cimport NEVER
 
 import numpy as np
@@ -60,18 +60,17 @@ cdef class WakeQueue:
         return np.array(rows, np.int32)
 
     cdef int _push(self, int32_t row) except -1:
-        cdef Wake alarm = Wake(
+        cdef Wake wake = Wake(
             (<int64_t*>self.population.wake.data)[row], self.population.table.ids[row], row
         )
-        if alarm.tick < 0 or not self.population.table.alive[row]:
+        if wake.tick < 0 or not self.population.table.alive[row]:
             return 0
-        if not reserve(<void**>&self.heap, &self.room, self.count + 1, sizeof(Wake)):
-            raise MemoryError
+        grow(&self.heap, &self.room, self.count + 1, sizeof(Wake))
         cdef Py_ssize_t hole = self.count
-        while hole and before(&alarm, &self.heap[(hole - 1) // 2]):
+        while hole and before(&wake, &self.heap[(hole - 1) // 2]):
             self.heap[checked(hole, self.room)] = self.heap[(hole - 1) // 2]
             hole = (hole - 1) // 2
-        self.heap[hole] = alarm
+        self.heap[hole] = wake
         self.count += 1
 
     cdef void _pop(self) noexcept:

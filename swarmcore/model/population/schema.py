@@ -92,18 +92,9 @@ class Schema:
                 raise InputError(misfit(role, f"population {self.data.name!r}", self.actions))
             check_order(role.cls, form == "batch", order)
             memory = None if form == "python" else getattr(role.cls, "Memory", None)
-            self.kinds[role] = Kind(
-                self.engine,
-                self.data,
-                role.name,
-                role.cls,
-                form,
-                actions,
-                role.fresh,
-                role.factory is role.cls,
-                None if form == "python" else shared or role.take(),
-                fields_of(memory) if memory else [],
-            )
+            agent = None if form == "python" else shared or role.take()
+            fields = fields_of(memory) if memory else ()
+            self.kinds[role] = Kind(self.engine, self.data, role, form, actions, agent, fields)
         return self.kinds[role]
 
 
@@ -118,9 +109,8 @@ def misfit(role: Role, where: str, offered: tuple[type, ...]) -> str:
 def _check_senses(actions: type, adapter: SpaceAdapter[Any]) -> None:
     """Refuse Actions that are built on the senses of another kind of space."""
     for senses, needs in adapter.context.roles.registry.senses_of_spaces().items():
-        if issubclass(actions, senses) and not any(
-            issubclass(own, senses) for own in adapter.senses
-        ):
+        is_offered = any(issubclass(own, senses) for own in adapter.senses)
+        if issubclass(actions, senses) and not is_offered:
             raise InputError(
                 f"{actions.__name__} needs {needs}, but the population has "
                 f"{adapter.description}; give it one, or use other Actions"

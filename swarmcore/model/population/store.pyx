@@ -7,9 +7,8 @@ from swarmcore.model.agents.me cimport inheritance
 from swarmcore.model.agents.neighborhoods cimport Observers, broadcast, neighborhoods_of
 from swarmcore.model.engine cimport NEVER, Engine, Kind, PopulationData
 from swarmcore.model.native.agent_store cimport AgentStore
-from swarmcore.model.phase.births cimport place_young
 from swarmcore.model.phase.claims cimport assign_places
-from swarmcore.model.phase.commit cimport commit
+from swarmcore.model.phase.commit cimport commit, place_young
 from swarmcore.model.phase.wake_queue cimport WakeQueue
 from swarmcore.model.space_index cimport SpaceIndex
 from swarmcore.model.table cimport Column, Table, object_at, publish_row, store
@@ -22,7 +21,7 @@ from swarmcore.kernel.random_array import RandomArray
 from swarmcore.model.agents.attributes import state_of
 from swarmcore.model.native.agent_store import newcomers
 
-EVERY = slice(None)
+cdef slice EVERY = slice(None)
 # From this many, each new Python agent is packed into columns at once, to save memory.
 cdef Py_ssize_t PACKED_FROM = 50_000
 
@@ -33,6 +32,7 @@ def needs_no_objects(Kind kind not None, role):
 
 
 @cython.final
+@cython.internal
 cdef class TableLock:
     """Keeps other threads out of the tables while NumPy or the pool has let go of the GIL."""
 
@@ -54,6 +54,7 @@ def changes_in(Engine engine not None):
 
 
 @cython.final
+@cython.internal
 cdef class WholePopulation(Observers):
     cdef PopulationStore store
     cdef uint64_t version
