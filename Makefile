@@ -10,7 +10,7 @@
 
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile $(PIP_OPTIONS)
 # Only swarmcore itself is built without isolation. What it needs is installed apart, from a list in
 # pyproject.toml, since a package that builds from source (pymetis on Arm) brings its own tools.
 install-listed = $(BIN)/python -c 'import tomllib; toml = tomllib.load(open("pyproject.toml", "rb")); \
@@ -61,7 +61,7 @@ test-wheel: .venv/has-dev $(BUILT)
 test-lowest:
 	rm -rf build/lowest && git clone --quiet . build/lowest
 	$(PYTHON) tests/packaging/lowest.py > build/lowest/lowest.txt
-	PIP_CONSTRAINT="$(CURDIR)/build/lowest/lowest.txt" $(MAKE) -C build/lowest test-python
+	$(MAKE) -C build/lowest test-python PIP_OPTIONS="--constraint lowest.txt"
 
 lint: .venv/has-dev $(BUILT)
 	$(BIN)/ruff check .
