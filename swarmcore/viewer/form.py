@@ -31,7 +31,9 @@ def form_of(sim: Simulation, editable: bool) -> dict[str, Any]:
 
 def _field(params: Params, name: str) -> dict[str, Any]:
     field = type(params).model_fields[name]
-    value = to_jsonable_python(getattr(params, name), fallback=repr, exclude_none=True)
+    # Through its parent, since a nested model may not have built a serializer of its own yet.
+    dumped = params.model_dump(include={name}, exclude_none=True).get(name, getattr(params, name))
+    value = to_jsonable_python(dumped, fallback=repr, exclude_none=True)
     nested = isinstance(value, dict | list)
     text = value if isinstance(value, str) else json.dumps(value, indent=1 if nested else None)
     if nested and len(short := json.dumps(value)) < 30:
