@@ -1,6 +1,7 @@
 # Each target does its own set-up in .venv, and afterwards rebuilds only what has changed.
 #
 #   make demo     run a conversation and a flock
+#   make dev      set up all that the tests and the lint need
 #   make test     test-python, test-debug, test-ants and test-wheel; K=expr picks tests of the first two
 #   make test-lowest   test-python with the lowest versions that pyproject.toml allows
 #   make lint     ruff, mypy, cython-lint and stubtest
@@ -29,21 +30,27 @@ BUILT := build/release/built
 
 # The tests start hundreds of processes, and each would compile the same Python source again.
 unexport SWARMCORE_DEBUG PYTHONDONTWRITEBYTECODE
-.NOTPARALLEL:
-.PHONY: demo test test-python test-debug test-ants test-wheel test-lowest lint bench pictures clean
+test-%: export OPENBLAS_NUM_THREADS = 1
+.PHONY: demo dev test test-python test-debug test-ants test-wheel test-lowest lint bench pictures clean
 
 demo: $(BUILT)
 	$(BIN)/swarmcore run hello
 	$(BIN)/swarmcore run flock --agents bird=100000 --set size=2236 --set sight=5
 
-test: test-python test-debug test-ants test-wheel
+dev: .venv/has-dev
+	@$(MAKE) --no-print-directory $(BUILT)
+
+# Side by side, so that no core idles. The ants come last, since the others would see them.
+test: dev
+	@$(MAKE) --no-print-directory --jobs 3 --output-sync test-python test-debug test-wheel
+	@$(MAKE) --no-print-directory test-ants
 
 test-python: .venv/has-dev $(BUILT)
 	$(PYTEST) $(PICK)
 
 # The same tests on a bounds-checked copy of the packages. test_binaries.py proves which one ran.
 test-debug: .venv/has-dev
-	SWARMCORE_DEBUG=1 $(BIN)/python setup.py --quiet build --build-lib build/debug/lib
+	SWARMCORE_DEBUG=1 nice $(BIN)/python setup.py --quiet build --build-lib build/debug/lib
 	SWARMCORE_DEBUG=1 PYTHONPATH="$(CURDIR)/build/debug/lib" PYTHONSAFEPATH=1 $(PYTEST) \
 		$(if $(K),-k "test_binaries or ($(K))") tests/packaging/test_binaries.py $(COMPILED_TESTS)
 
@@ -55,7 +62,7 @@ test-ants: .venv/has-dev $(BUILT)
 	! $(BIN)/swarmcore describe ants 2>/dev/null
 
 test-wheel: .venv/has-dev $(BUILT)
-	$(BIN)/pytest -q tests/packaging/check_wheel.py
+	nice $(BIN)/pytest -q tests/packaging/check_wheel.py
 
 # In a clone of the latest commit, since it needs an environment of its own.
 test-lowest:

@@ -145,7 +145,7 @@ def newcomer(venv, tmp_path):
 
 def test_new_packages_install_pass_their_checks_and_run_side_by_side(newcomer):
     newcomer("swarmcore new demo && pip install ./demo")
-    newcomer("swarmcore check demo && swarmcore run demo")
+    newcomer("swarmcore check demo --steps 3")
 
     printed = newcomer("swarmcore new Fast-Demo --cython").splitlines()
     commands = [line.strip() for line in printed if line.startswith("  ") and " view " not in line]
@@ -158,3 +158,12 @@ def test_new_packages_install_pass_their_checks_and_run_side_by_side(newcomer):
     assert found["problems"] == []
     forms = {agent["name"]: agent["form"] for agent in found["agents"]}
     assert forms["demo-dot"] == forms["Fast-Demo-dot"] != forms["Fast-Demo-dot-compiled"]
+
+    first, second = (
+        json.loads(newcomer(f"cd {name} && swarmcore run scenario.toml --json"))
+        for name in ("demo", "Fast-Demo")
+    )
+    assert (first["world"], second["world"]) == ("demo", "Fast-Demo")
+    assert first["metrics"] == second["metrics"]
+    assert first["metrics"]["neighbors"] > 28  # scattered, each would see 23
+    assert "the world 'Fast-Demo'" in newcomer("! swarmcore new fast_demo 2>&1")

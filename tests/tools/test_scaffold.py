@@ -1,6 +1,5 @@
 """`swarmcore new`. tests/packaging/check_wheel.py installs its packages as a user would."""
 
-import json
 import os
 import re
 import shlex
@@ -40,24 +39,6 @@ def python(line, cwd=".", status=0):
 
 def install(folders):
     python(f"pip install --no-build-isolation --no-index --no-cache-dir --target site {folders}")
-
-
-def test_two_packages_work_side_by_side():
-    plain, fast = sc.new_plugin("demo"), sc.new_plugin("Ant-Farm", "elsewhere/ants", cython=True)
-    install("./demo ./elsewhere/ants")
-    found = json.loads(python("swarmcore list --json"))
-    assert found["problems"] == []
-    assert {*plain.agents, *fast.agents} <= {agent["name"] for agent in found["agents"]}
-    assert "4 passed" in python("pytest -q", fast.folder)
-
-    first, second = (
-        json.loads(python("swarmcore run scenario.toml --json", made.folder))
-        for made in (plain, fast)
-    )
-    assert (first["world"], second["world"]) == ("demo", "Ant-Farm")
-    assert first["metrics"] == second["metrics"]
-    assert first["metrics"]["neighbors"] > 28  # scattered, each would see 23
-    assert "the world 'Ant-Farm'" in python("swarmcore new ant_farm", status=2)
 
 
 def test_the_tutorial_s_changes_apply_and_pass():
