@@ -8,7 +8,7 @@ from swarmcore.canvas import Canvas
 from swarmcore.kernel.errors import InputError, unknown
 from swarmcore.runtime.catalog import list_plugins
 from swarmcore.runtime.simulation import Simulation
-from swarmcore.viewer.source import View
+from swarmcore.viewer.source import SourceView
 
 PREVIEW_STEPS, PREVIEW_SECONDS = 60, 0.15
 
@@ -51,8 +51,8 @@ class Gallery:
     def stamp(self) -> object:
         return None
 
-    def look(self, selected: int | None) -> View:
-        return View(Canvas(), {})
+    def look(self, selected: int | None) -> SourceView:
+        return SourceView(Canvas(), {})
 
     def handle(self, command: str, message: Mapping[str, Any]) -> None:
         raise InputError("no world is open; choose one")

@@ -14,7 +14,7 @@ from swarmcore.model.painting.picture import paint_range
 from swarmcore.runtime.launch import Scenario
 from swarmcore.runtime.simulation import Simulation, internals_of
 from swarmcore.viewer.form import cast_from, form_of, params_from, whole_from
-from swarmcore.viewer.source import Charts, TimeBudget, View, problem_of, speed_in
+from swarmcore.viewer.source import Charts, SourceView, TimeBudget, problem_of, speed_in
 
 METRICS_SHARE = 0.03  # of a run's time; some metrics cost as much as a step
 MOST_LINES = 100
@@ -95,10 +95,10 @@ class SimulationSource:
             self._fault = error
         self._budget.spend(time.perf_counter() - started)
 
-    def look(self, selected: int | None) -> View:
+    def look(self, selected: int | None) -> SourceView:
         return self._core.owner.call(lambda: self._look(selected))
 
-    def _look(self, selected: int | None) -> View:
+    def _look(self, selected: int | None) -> SourceView:
         sim = self.sim
         stale = self._charts.latest != sim.now and not self._budget.wait
         if stale or not self.playing or self._world is not self._core.world:
@@ -116,7 +116,7 @@ class SimulationSource:
         }
         run = self._run
         error = sim.failure or (run.exception() if run and run.done() else None) or self._fault
-        look = View(Canvas(), status)
+        look = SourceView(Canvas(), status)
         try:
             look.canvas = sim.paint()
             if selected is not None and (agent := self._agent(selected)):

@@ -9,7 +9,7 @@ import numpy as np
 
 from swarmcore.kernel.errors import InputError
 from swarmcore.render.replay import Replay
-from swarmcore.viewer.source import MOST_METRICS, MOST_SAMPLES, View, number_in, speed_in
+from swarmcore.viewer.source import MOST_METRICS, MOST_SAMPLES, SourceView, number_in, speed_in
 
 
 class RecordingSource:
@@ -46,7 +46,7 @@ class RecordingSource:
             self._since = None if self._place == self._last else now
         return int(self._place), self.playing
 
-    def look(self, selected: int | None) -> View:
+    def look(self, selected: int | None) -> SourceView:
         replay, k = self._replay, int(self._place)
         status = {
             "time": replay.times[k],
@@ -59,7 +59,7 @@ class RecordingSource:
         agent = None if selected is None else replay.inspect(k, selected)
         canvas = replay.paint(k)
         status["problem"] = replay.note and {"title": f"Note: {replay.note}"[:2000], "detail": ""}
-        return View(canvas, status, agent)
+        return SourceView(canvas, status, agent)
 
     def handle(self, command: str, message: Mapping[str, Any]) -> None:
         match command:

@@ -23,7 +23,7 @@ from swarmcore.runtime.registry import Registry
 from swarmcore.runtime.simulation import Simulation
 from swarmcore.viewer.gallery import Gallery
 from swarmcore.viewer.live import SimulationSource
-from swarmcore.viewer.source import Source, TimeBudget, View, number_in, problem_of
+from swarmcore.viewer.source import Source, SourceView, TimeBudget, number_in, problem_of
 from swarmcore.viewer.wire import KeyedCanvas, marker_of, nearest, pack
 
 Viewable = Simulation | Scenario | WorldSpec | None
@@ -172,7 +172,7 @@ class Session:
         try:
             look = self.source.look(self._selected)
         except Exception as error:
-            look = View(Canvas(), self._status | {"problem": problem_of(error)})
+            look = SourceView(Canvas(), self._status | {"problem": problem_of(error)})
         self._picture = KeyedCanvas(look.canvas, self._picture)
         problem = self._problem or look.status.get("problem")
         self._status = look.status | {"problem": problem, "agent": None}

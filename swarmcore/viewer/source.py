@@ -18,7 +18,7 @@ MOST_SAMPLES, MOST_METRICS = 1024, 48
 
 
 @dataclass
-class View:
+class SourceView:
     """One moment. `seconds` is how long the model was held up for it."""
 
     canvas: Canvas
@@ -37,7 +37,7 @@ class Source(Protocol):
     def stamp(self) -> object:
         """A cheap value that changes whenever `look` would give something new."""
 
-    def look(self, selected: int | None) -> View: ...
+    def look(self, selected: int | None) -> SourceView: ...
     def handle(self, command: str, message: Mapping[str, Any]) -> None: ...
     def close(self) -> None: ...
 

@@ -36,7 +36,17 @@ def shell(line, venv, cwd):
 
 
 def build(kind, source, out):
-    run(sys.executable, "-m", "build", f"--{kind}", "--no-isolation", "--outdir", out, cwd=source)
+    run(
+        sys.executable,
+        "-m",
+        "build",
+        f"--{kind}",
+        "--no-isolation",
+        "-x",
+        "--outdir",
+        out,
+        cwd=source,
+    )
     [built] = out.iterdir()
     return built
 

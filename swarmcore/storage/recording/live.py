@@ -23,7 +23,7 @@ FLUSH_BYTES = 32 * 2**20
 Call = Callable[[Callable[[], Any]], Any]  # does some work between two events
 
 
-class Handle(Closing):
+class RecordingHandle(Closing):
     """What `sim.record` returns. Any thread may use it. `undo` detaches it from the simulation."""
 
     def __init__(self, undo: contextlib.ExitStack, call: Call) -> None:
@@ -34,7 +34,7 @@ class Handle(Closing):
         self._call(self._undo.close)
 
 
-class History(Handle):
+class History(RecordingHandle):
     """The metrics of each frame, in memory."""
 
     def __init__(self, undo: contextlib.ExitStack, call: Call, rows: RowBuffer) -> None:
@@ -47,7 +47,7 @@ class History(Handle):
         return table
 
 
-class LiveRecording(Handle):
+class LiveRecording(RecordingHandle):
     """A recording on the disk."""
 
     def __init__(self, undo: contextlib.ExitStack, call: Call, feed: "Feed", ranks: Ranks) -> None:
