@@ -1,5 +1,9 @@
-from typing import Any
+from typing import Any, TypeVar
 
 from numpy.typing import NDArray
 
+_T = TypeVar("_T")
+
+def complete(values: _T) -> _T: ...
+def item_at(sequence: Any, index: int) -> Any: ...
 def array_of(given: object, dtype: type | None = None) -> NDArray[Any]: ...

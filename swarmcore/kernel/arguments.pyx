@@ -9,6 +9,8 @@ import numpy
 
 from swarmcore.kernel.errors import InputError
 
+cdef frozenset PLAIN = frozenset([numpy.ndarray, list, tuple, float, int, bool, str, range])
+
 
 cdef object as_int(object value, str name):
     if not PyIndex_Check(value):
@@ -48,8 +50,55 @@ cdef list read_fields(object state, str what, tuple keys):
     return [state[key] for key in keys]
 
 
+cdef str library_of(object values):
+    """The library of tables or masked arrays that made them; else None."""
+    if type(values) in PLAIN:
+        return None
+    module = type(values).__module__
+    library = "masked" if module.startswith("numpy.ma") else module.partition(".")[0]
+    return library if library in ("masked", "pandas", "polars", "pyarrow") else None
+
+
+cdef Py_ssize_t count_missing(object values) except -1:
+    library = library_of(values)
+    if library == "masked":
+        return numpy.ma.count_masked(values)
+    if library == "pandas" and getattr(values, "ndim", 0) == 2:
+        return sum([count_missing(column) for _, column in values.items()])
+    if library == "pandas" and hasattr(values, "isna"):
+        has_plain_floats = isinstance(values.dtype, numpy.dtype) and values.dtype.kind == "f"
+        return 0 if has_plain_floats else values.isna().sum()  # there, NaN is a value
+    if library == "polars" and hasattr(values, "null_count"):
+        return numpy.asarray(values.null_count()).sum()
+    if library == "pyarrow":
+        columns = getattr(values, "columns", [values])
+        return sum([getattr(column, "null_count", 0) for column in columns])
+    return 0
+
+
+def complete(values):
+    """The values themselves, unless some are missing: NumPy would take those for data."""
+    if missing := count_missing(values):
+        raise InputError(
+            f"this {type(values).__name__} has {missing:,} missing or masked values; fill them "
+            "in, or leave their rows out"
+        )
+    return values
+
+
+cpdef object item_at(object sequence, Py_ssize_t index):
+    """By position, whatever index a pandas Series has. A missing item is refused."""
+    if (library := library_of(sequence)) is None:
+        return sequence[index]
+    if hasattr(type(sequence), "columns"):
+        raise TypeError("cannot choose from a table; give one of its columns, or range(len(table))")
+    one = complete(getattr(sequence, "iloc", sequence)[index:index + 1])
+    return one.to_pylist()[0] if library == "pyarrow" else next(iter(one))
+
+
 def array_of(given, dtype=None):
     """Ragged rows and the like give an array of one None, which any check for numbers refuses."""
+    complete(given)
     try:
         return numpy.asarray(given, dtype)
     except (TypeError, ValueError, OverflowError):

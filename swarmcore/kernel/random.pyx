@@ -10,12 +10,12 @@ The directives above make the methods plain C methods, which the interpreter cal
 
 from cpython.list cimport PyList_GET_SIZE
 from cpython.object cimport PyObject
-from cpython.sequence cimport PySequence_Fast_ITEMS, PySequence_GetItem
+from cpython.sequence cimport PySequence_Fast_ITEMS
 from libc.math cimport INFINITY, NAN, exp, log1p, pow, sqrt
 from libc.stdint cimport INT64_MAX, INT64_MIN, UINT64_MAX
 
 from swarmcore.kernel cimport random_checks as checks
-from swarmcore.kernel.arguments cimport read_fields, whole, uint64
+from swarmcore.kernel.arguments cimport item_at, read_fields, whole, uint64
 from swarmcore.kernel.buffer cimport checked
 from swarmcore.kernel.fast_calls cimport own_inherited_methods
 
@@ -224,9 +224,9 @@ cdef class Samplers:
         """One item, with chances in proportion to the weights if there are any."""
         cdef Py_ssize_t count = checks.count_options(sequence, False)
         if weights is None:
-            return PySequence_GetItem(sequence, next_below(self.stream_now(), count))
+            return item_at(sequence, next_below(self.stream_now(), count))
         cdef checks.Weights table = checks.Weights(weights, count)
-        return PySequence_GetItem(sequence, table.pick(next_unit(self.stream_now())))
+        return item_at(sequence, table.pick(next_unit(self.stream_now())))
 
     def shuffle(self, items):
         """Put a list into a random order, in place."""
@@ -252,7 +252,7 @@ cdef class Samplers:
         cdef list chosen = [None] * wanted
         for i in range(wanted):
             other = i + next_below(self.stream_now(), count - i)
-            chosen[i] = PySequence_GetItem(sequence, moved.get(other, other))
+            chosen[i] = item_at(sequence, moved.get(other, other))
             moved[other] = moved.pop(i, i)
         return chosen
 

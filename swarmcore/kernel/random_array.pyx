@@ -13,13 +13,14 @@ from libc.string cimport memcpy
 
 from swarmcore.kernel cimport random as scalar
 from swarmcore.kernel cimport random_checks as checks
-from swarmcore.kernel.arguments cimport whole, uint64
+from swarmcore.kernel.arguments cimport item_at, whole, uint64
 from swarmcore.kernel.buffer cimport checked
 from swarmcore.kernel.philox cimport philox
 from swarmcore.kernel.random cimport Stream, unit_of
 
 import numpy
 
+from swarmcore.kernel.arguments import complete
 from swarmcore.kernel.errors import InputError
 
 cdef enum:
@@ -74,7 +75,7 @@ cdef void first_normals(
 
 cdef object column(object values, str name, str dtype, Py_ssize_t count):
     """One value, or one for each of `count` agents, as a contiguous 1-D array of `dtype`."""
-    array = numpy.asarray(values)
+    array = numpy.asarray(complete(values))
     if array.size and array.dtype.kind not in ("biu" if dtype == "int64" else "biuf"):
         wanted = "integers" if dtype == "int64" else "numbers"
         raise TypeError(f"{name} must hold {wanted}, not {array.dtype}")
@@ -435,6 +436,7 @@ cdef class RandomArray:
     def choice(self, sequence, weights=None):
         """An item for each agent. `weights` is one row for all, or a row for each agent."""
         cdef Py_ssize_t i, options = checks.count_options(sequence, False)
+        item_at(complete(sequence), 0)  # which refuses a table
         items = numpy.asarray(list(sequence) if isinstance(sequence, (str, bytes)) else sequence)
         if items.dtype.kind == "U" and not isinstance(sequence, numpy.ndarray):
             if not all([isinstance(item, str) for item in sequence]):

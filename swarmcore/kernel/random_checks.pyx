@@ -7,6 +7,7 @@ from libc.math cimport INFINITY, isfinite
 
 from swarmcore.kernel.buffer cimport checked
 
+from swarmcore.kernel.arguments import complete
 from swarmcore.kernel.errors import InputError
 
 # Beyond this, rounding would start to show in the samplers of counts.
@@ -88,10 +89,10 @@ cdef class Weights:
             raise MemoryError(f"no room for {count} weights")
         cdef double weight, total = 0
         cdef Py_ssize_t filled = 0
-        for item in weights:
+        for item in complete(weights):
             if filled == count:
                 break
-            weight = item
+            weight = item.as_py() if type(item) is not float and hasattr(item, "as_py") else item
             if not 0 <= weight < INFINITY:
                 raise InputError(f"weight {filled} is {weight}; use finite numbers >= 0")
             if weight > 0:

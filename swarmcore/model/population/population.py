@@ -8,6 +8,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from swarmcore.kernel.arguments import complete
 from swarmcore.kernel.errors import InputError, StateError, unknown
 from swarmcore.kernel.events import stored_as
 from swarmcore.kernel.platform import check_memory
@@ -23,7 +24,7 @@ from swarmcore.model.event_log import PLANS
 from swarmcore.model.phase.run import ORDERS
 from swarmcore.model.population.column_random import Draws
 from swarmcore.model.population.column_view import EVERY, ColumnView, as_array, is_whole_column
-from swarmcore.model.population.core import PopulationCore
+from swarmcore.model.population.core import PopulationCore, core_of
 from swarmcore.model.population.member import Member
 from swarmcore.model.population.schema import Schema
 from swarmcore.model.population.store import needs_no_objects
@@ -103,7 +104,7 @@ class Population:
 
     def index(self, ids: ArrayLike) -> NDArray[np.intp]:
         """Where these ids stand in the columns: `population["money"][population.index(ids)]`."""
-        known, wanted = self.ids, np.asarray(ids)
+        known, wanted = self.ids, np.asarray(complete(ids))
         for missing in wanted[~np.isin(wanted, known)][:1]:
             raise StateError(f"{self.name!r} has no agent {missing}")
         return np.asarray(np.searchsorted(known, wanted))
@@ -273,7 +274,8 @@ class Population:
     def _wake_ticks(self, delay: ArrayLike, count: int) -> NDArray[np.int64]:
         if not self.self_timed:
             raise InputError(f"{self.name!r} is not self-timed; use act(), or self_timed=True")
-        delays, after = np.asarray(delay, float), self._core.context.queue.clock.tick_after
+        delays = np.asarray(complete(delay), float)
+        after = self._core.context.queue.clock.tick_after
         if delays.shape not in ((), (count,)):
             raise InputError(f"the delays have shape {delays.shape}; give one, or {count}")
         ticks = [-1 if each == np.inf else after(each) for each in delays.flat]
@@ -334,7 +336,21 @@ def ids_of(population: Population, who: Any) -> NDArray[np.int64]:
     array = np.atleast_1d(array)
     if array.ndim > 1 or (array.size and array.dtype.kind not in "iu"):
         raise InputError(f"{who!r:.80} names no agents; give ids, a group's name or a mask")
+    if not isinstance(who, list | int) and _are_flags(population, array, who):
+        raise InputError(
+            f"{who!r:.80} has a 0 or 1 for each agent, which could be flags or ids; compare it "
+            "with `== 1` for a mask, or give a list of ids"
+        )
     return array.astype(np.int64)
+
+
+def _are_flags(population: Population, values: Any, given: Any) -> bool:
+    """Whether there is a 0 or 1 for each agent, and these are not plainly the ids 0 and 1."""
+    if not (0 < len(values) == len(population) and 0 <= values.min() <= values.max() <= 1):
+        return False
+    if isinstance(given, ColumnView):
+        return not is_whole_column(given, core_of(population).store, "id")
+    return len(values) > 1 + int(values.max() - values.min())  # one of them repeats
 
 
 def who_and_where(ids: Any, points: Any) -> str:

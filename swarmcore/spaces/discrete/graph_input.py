@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from swarmcore.kernel.arguments import complete
 from swarmcore.kernel.errors import InputError
 from swarmcore.kernel.platform import check_memory, total_memory
 from swarmcore.spaces.discrete.cell_input import Ints, as_array
@@ -56,6 +57,8 @@ class Nodes:
 
     def edges_of(self, edges: Any) -> Ints:
         remedy = "give pairs of nodes, such as [(0, 1), (1, 2)]"
+        if hasattr(edges, "columns"):
+            edges = pairs_in(edges)
         if self.labels is not None:
             pairs = [self.edge_of(edge) for edge in items_of(edges, "edges")]
             return np.array(pairs, np.int64).reshape(-1, 2)
@@ -98,12 +101,22 @@ def items_of(values: Any, what: str) -> list[Any]:
         check_memory(len(values) if isinstance(values, Sized) else 0, OBJECT_BYTES, what)
     except OverflowError:
         raise InputError(f"the {what} {shown(values)} are too many to count; give fewer") from None
-    if isinstance(values, np.ndarray):
+    if isinstance(complete(values), np.ndarray):
         return list(values.tolist())
+    if hasattr(values, "to_pylist"):  # Arrow's own items equal no label
+        return list(values.to_pylist())
     items: Iterator[Any] = iter(values)
     listed = list(islice(items, total_memory() // OBJECT_BYTES + 1))  # it may never end
     check_memory(len(listed), OBJECT_BYTES, what)
     return listed
+
+
+def pairs_in(table: Any) -> list[tuple[Any, ...]]:
+    """The rows of a pandas, Polars or Arrow table of edges."""
+    names = list(getattr(table, "column_names", table.columns))
+    if len(names) != 2:
+        raise InputError(f"the edges have the columns {shown(names)}; give the two for their ends")
+    return list(zip(*(items_of(table[name], "edges") for name in names), strict=True))
 
 
 def read_layout(nodes: Any, edges: Any, directed: bool, positions: Any) -> GraphData:
