@@ -11,8 +11,6 @@ from swarmcore.model.table cimport Column, Table, publish_row, store
 
 import numpy as np
 
-from swarmcore.kernel.errors import StateError
-
 
 @cython.final
 cdef class TravellerTable:
@@ -70,22 +68,13 @@ cdef class TravellerTable:
 
     # Some agents
 
-    cdef int32_t row_of(self, int64_t id) except -1:
-        cdef int32_t row = self.table.row_of(id)
-        if row < 0:
-            raise StateError(
-                f"{self.population.name!r} has no agent {id}: it was removed, or never "
-                "belonged there"
-            )
-        return row
-
     cdef object rows_of(self, const int64_t[:] ids):
         self.engine.check_idle()
         rows = np.empty(ids.shape[0], np.intp)
         cdef Py_ssize_t[::1] row = rows
         cdef Py_ssize_t k
         for k in range(ids.shape[0]):
-            row[k] = self.row_of(ids[k])
+            row[k] = self.population.row_of(ids[k])
         return rows
 
     def read(self, const int64_t[:] ids not None, str name not None):
@@ -113,7 +102,7 @@ cdef class TravellerTable:
         cdef int32_t row
         cdef list before = []
         for id, stage, goal, stays in moves:
-            row = self.row_of(id)
+            row = self.population.row_of(id)
             begun[row] += 1
             before.append((stages[row], begun[row]))
             stages[row] = stage

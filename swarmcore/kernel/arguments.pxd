@@ -9,4 +9,5 @@ cdef int64_t whole(object value, str name, int64_t low, int64_t high) except? -1
 cdef uint64_t uint64(object value, str name) except? 1
 # The values under `keys` of a saved dict. InputError unless it has exactly those keys.
 cdef list read_fields(object state, str what, tuple keys)
-cpdef object item_at(object sequence, Py_ssize_t index)
+# The item at a position of a sequence, or of a column of pandas, Polars or Arrow.
+cdef object item_at(object sequence, Py_ssize_t index)

@@ -2,6 +2,7 @@
 
 from cpython.long cimport PyLong_AsLongLongAndOverflow, PyLong_CheckExact
 from cpython.number cimport PyIndex_Check, PyNumber_Index
+from cpython.sequence cimport PySequence_GetItem
 
 from reprlib import repr as brief
 
@@ -9,7 +10,7 @@ import numpy
 
 from swarmcore.kernel.errors import InputError
 
-cdef frozenset PLAIN = frozenset([numpy.ndarray, list, tuple, float, int, bool, str, range])
+cdef frozenset PLAIN = frozenset([numpy.ndarray, list, tuple, float, int, bool, str])
 
 
 cdef object as_int(object value, str name):
@@ -52,7 +53,7 @@ cdef list read_fields(object state, str what, tuple keys):
 
 cdef str library_of(object values):
     """The library of tables or masked arrays that made them; else None."""
-    if type(values) in PLAIN:
+    if type(values) is range or type(values) in PLAIN:
         return None
     module = type(values).__module__
     library = "masked" if module.startswith("numpy.ma") else module.partition(".")[0]
@@ -86,10 +87,9 @@ def complete(values):
     return values
 
 
-cpdef object item_at(object sequence, Py_ssize_t index):
-    """By position, whatever index a pandas Series has. A missing item is refused."""
-    if (library := library_of(sequence)) is None:
-        return sequence[index]
+cdef object item_at(object sequence, Py_ssize_t index):
+    if isinstance(sequence, (list, tuple)) or (library := library_of(sequence)) is None:
+        return PySequence_GetItem(sequence, index)
     if hasattr(type(sequence), "columns"):
         raise TypeError("cannot choose from a table; give one of its columns, or range(len(table))")
     one = complete(getattr(sequence, "iloc", sequence)[index:index + 1])

@@ -89,10 +89,12 @@ cdef class Weights:
             raise MemoryError(f"no room for {count} weights")
         cdef double weight, total = 0
         cdef Py_ssize_t filled = 0
-        for item in complete(weights):
+        if not isinstance(weights, (list, tuple)) and hasattr(complete(weights), "to_pylist"):
+            weights = weights.to_pylist()  # Arrow's own items are no numbers
+        for item in weights:
             if filled == count:
                 break
-            weight = item.as_py() if type(item) is not float and hasattr(item, "as_py") else item
+            weight = item
             if not 0 <= weight < INFINITY:
                 raise InputError(f"weight {filled} is {weight}; use finite numbers >= 0")
             if weight > 0:

@@ -77,6 +77,7 @@ cdef class PopulationData:
     cdef int enter(self, int32_t row) except -1
     cdef Column field(self, object name)
     cpdef int index_space(self, Py_ssize_t lookers, Py_ssize_t grain, bint may_sort) except -1
+    cdef int32_t row_of(self, int64_t id) except -1  # raises for an agent that it does not have
 
 
 # One class of agent in one population.

@@ -93,6 +93,12 @@ cdef class PopulationData:
             column.values.width * (1 + column.visible) for column in self.table.columns.values()
         ])
 
+    cdef int32_t row_of(self, int64_t id) except -1:
+        cdef int32_t row = self.table.row_of(id)
+        if row < 0:
+            raise StateError(f"{self.name!r} has no agent {id}: it was removed, or never in it")
+        return row
+
     def table_bytes(self):
         """The size of all the rows that are allocated."""
         return self.row_bytes() * self.table.room

@@ -63,21 +63,18 @@ class PopulationCore:
     # Phases
 
     def act(self, phase: str, mask: Any, order: str, duration: float | None) -> None:
-        engine = self.context.engine
         if duration is None and self._on_wake is None:
-            duration = engine.world.dt or self._since_last_act()
+            duration = self.context.engine.world.dt or self._since_last_act()
         mask = self.transport.before_phase(self.data, order, mask)
-        try:
-            run.act(engine, self.data, phase, mask, order, duration)
-        finally:
-            self.transport.after_phase()
-        for after_change in self.context.after_phase:
-            after_change()
+        self._run_phase(run.act, phase, mask, order, duration)
 
     def wake_due(self) -> None:
         self.transport.before_phase(self.data, "together", None)
+        self._run_phase(run.wake)
+
+    def _run_phase(self, phase: Callable[..., None], *args: Any) -> None:
         try:
-            run.wake(self.context.engine, self.data)
+            phase(self.context.engine, self.data, *args)
         finally:
             self.transport.after_phase()
         for after_change in self.context.after_phase:

@@ -2,8 +2,6 @@
 
 from typing import TYPE_CHECKING, Any
 
-from swarmcore.model.population.core import core_of
-
 if TYPE_CHECKING:
     from swarmcore.model.population.population import Population
 
@@ -25,28 +23,28 @@ class Member:
 
     @property
     def position(self) -> Any:
-        return core_of(self.population).store.place_of(self.id)
+        return self.population._core.store.place_of(self.id)
 
     @property
     def kind(self) -> str:
         """The name of its kind."""
-        store = core_of(self.population).store
+        store = self.population._core.store
         return str(store.engine.kinds[store.get(self.id, "_kind")].name)
 
     @property
     def agent(self) -> Any:
         """The object that decides for it. A batch or compiled one serves its whole kind."""
-        return core_of(self.population).store.agent(self.id)
+        return self.population._core.store.agent(self.id)
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or not (
-            name in core_of(self.population).data.fields or name in self.population.columns
+            name in self.population._core.data.fields or name in self.population.columns
         ):
             raise AttributeError(f"an agent of this population has no column {name!r}")
-        return core_of(self.population).store.get(self.id, name)
+        return self.population._core.store.get(self.id, name)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        core_of(self.population).store.set(self.id, name, value)
+        self.population._core.store.set(self.id, name, value)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Member, (self.population, self.id)

@@ -137,15 +137,6 @@ cdef class PopulationStore:
             for other in self.population.index.same_space:
                 other.table.publish(self.engine.pool, False)
 
-    cdef int32_t row_of(self, int64_t id) except -1:
-        cdef int32_t row = self.table.row_of(id)
-        if row < 0:
-            raise StateError(
-                f"{self.population.name!r} has no agent {id}: it was removed, or never "
-                "belonged there"
-            )
-        return row
-
     def has(self, int64_t id):
         self.engine.check_idle()
         return self.table.row_of(id) >= 0
@@ -153,12 +144,12 @@ cdef class PopulationStore:
     def get(self, int64_t id, name):
         cdef Column column = self.table.columns[name]
         with self.lock:
-            return object_at(column.values.data, column.values.type, self.row_of(id))
+            return object_at(column.values.data, column.values.type, self.population.row_of(id))
 
     def agent(self, int64_t id):
         """The object that decides for it."""
         cdef Kind kind = self.engine.kinds[self.get(id, "_kind")]
-        return kind.agent if kind.store is None else kind.store.expose(self.row_of(id))
+        return kind.agent if kind.store is None else kind.store.expose(self.population.row_of(id))
 
     def memories(self, const int32_t[:] rows=None):
         """The state of the Python agent in each row, or None; by default of all, in id order."""
@@ -177,13 +168,13 @@ cdef class PopulationStore:
     def set(self, int64_t id, name, value):
         cdef Column column = self.population.field(name)
         with self.lock:
-            store(&column.values, self.row_of(id), column.number(value))
-            publish_row(self.table, self.row_of(id))
+            store(&column.values, self.population.row_of(id), column.number(value))
+            publish_row(self.table, self.population.row_of(id))
 
     def place_of(self, int64_t id):
         with self.lock:
             self.table.publish(self.engine.pool, False)
-            return self.population.index.place_of(self.row_of(id))
+            return self.population.index.place_of(self.population.row_of(id))
 
     def draws(self, key, number):
         ids = self.stored("id") if self.table.in_id_order else self.read("id")  # it makes a copy
@@ -245,7 +236,7 @@ cdef class PopulationStore:
 
     cdef list rows_of(self, const int64_t[:] ids):
         cdef int64_t id
-        return [self.row_of(id) for id in ids]
+        return [self.population.row_of(id) for id in ids]
 
     def wake(self, const int64_t[:] ids not None, ticks):
         with self.lock:
