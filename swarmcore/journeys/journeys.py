@@ -217,7 +217,8 @@ class Journeys:
 
         With `strand`, those who have no way there at present are not refused.
         """
-        ids = np.unique(ids_of(self.population, who))
+        ids = ids_of(self.population, who)
+        ids = np.unique(ids) if len(ids) > 1 else ids  # many worlds start one agent at a time
         dispatcher = self._dispatcher
         known = dispatcher.journeys[read_id(journey, "journey", len(dispatcher.journeys))]
         if stage is None:

@@ -167,3 +167,13 @@ def test_another_kind_of_file_is_told_what_is_taken(command, tmp_path, monkeypat
         assert result.exit_code == 2
         assert all(w in result.output for w in (words, "file.py:Class", ".toml", "--record"))
     assert "did you mean" in CliRunner().invoke(main, [*command, "flok"]).output
+
+
+def test_a_replay_that_is_not_the_worlds_own_says_so(tmp_path):
+    class Uninstalled(sc.Registry.installed().world("flock")):
+        pass
+
+    for name, world in {"own": "flock", "plain": Uninstalled}.items():
+        sc.run(world, steps=1, agents={"bird": 5}, record=tmp_path / name)
+    assert "note" not in sc.render_to(tmp_path / "own", tmp_path / "own.png", size=64)
+    assert "plain markers" in sc.render_to(tmp_path / "plain", tmp_path / "a.png", size=64)["note"]

@@ -328,15 +328,17 @@ def mask_of(population: Population, where: Mask) -> NDArray[np.bool_]:
 
 def ids_of(population: Population, who: Any) -> NDArray[np.int64]:
     """The ids of an id, a Member, a list of either, a group or a mask."""
-    if isinstance(who, list | tuple | set | Member):
-        who = [getattr(one, "id", one) for one in ([who] if isinstance(who, Member) else who)]
+    if isinstance(who, Member):
+        return np.array([who.id], np.int64)
+    if isinstance(who, (list, tuple, set)):
+        who = [getattr(one, "id", one) for one in who]
     array = mask_of(population, who) if isinstance(who, str) else as_array(who)
     if array.dtype == bool:
         return np.asarray(population.ids[mask_of(population, array if array.ndim else array[None])])
     array = np.atleast_1d(array)
     if array.ndim > 1 or (array.size and array.dtype.kind not in "iu"):
         raise InputError(f"{who!r:.80} names no agents; give ids, a group's name or a mask")
-    if not isinstance(who, list | int) and _are_flags(population, array, who):
+    if not isinstance(who, (list, int)) and _are_flags(population, array, who):
         raise InputError(
             f"{who!r:.80} has a 0 or 1 for each agent, which could be flags or ids; compare it "
             "with `== 1` for a mask, or give a list of ids"
