@@ -121,10 +121,15 @@ def test_every_world_runs_outside_the_checkout(venv, tmp_path):
     for world in found["worlds"]:
         if not any(parameter["required"] for parameter in world["parameters"]):
             result = report("run", world["name"], "--seed", "1", "--until", "20")
-            ours = sc.run(world["name"], seed=1, until=20)
-            # Where a crowd starts follows shapely's triangles, which differ between its versions.
-            key = "time" if world["name"] == "crowd" else "digest"
-            assert result[key] == ours[key]
+            if world["name"] == "crowd":
+                # Where it starts follows shapely's triangles, which differ between versions. So
+                # the checkout's code runs it with this environment's libraries.
+                path = shlex.quote(f"{ROOT}:{ROOT}/plugins/crowd")
+                line = f"PYTHONPATH={path} swarmcore run crowd --seed 1 --until 20 --json"
+                expected = json.loads(shell(line, venv, tmp_path))
+            else:
+                expected = sc.run(world["name"], seed=1, until=20)
+            assert result["digest"] == expected["digest"]
 
 
 def test_the_lowest_versions_resume_record_sweep_and_draw(venv, tmp_path):
@@ -155,7 +160,7 @@ def newcomer(venv, tmp_path):
 
 def test_new_packages_install_pass_their_checks_and_run_side_by_side(newcomer):
     newcomer("swarmcore new demo && pip install ./demo")
-    newcomer("swarmcore check demo --steps 3")
+    newcomer("swarmcore check demo && swarmcore run demo")
 
     printed = newcomer("swarmcore new Fast-Demo --cython").splitlines()
     commands = [line.strip() for line in printed if line.startswith("  ") and " view " not in line]
