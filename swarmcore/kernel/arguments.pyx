@@ -77,7 +77,7 @@ cdef Py_ssize_t count_missing(object values) except -1:
     return 0
 
 
-def complete(values):
+def all_present(values):
     """The values themselves, unless some are missing: NumPy would take those for data."""
     if missing := count_missing(values):
         raise InputError(
@@ -92,13 +92,13 @@ cdef object item_at(object sequence, Py_ssize_t index):
         return PySequence_GetItem(sequence, index)
     if hasattr(type(sequence), "columns"):
         raise TypeError("cannot choose from a table; give one of its columns, or range(len(table))")
-    one = complete(getattr(sequence, "iloc", sequence)[index:index + 1])
+    one = all_present(getattr(sequence, "iloc", sequence)[index:index + 1])
     return one.to_pylist()[0] if library == "pyarrow" else next(iter(one))
 
 
 def array_of(given, dtype=None):
     """Ragged rows and the like give an array of one None, which any check for numbers refuses."""
-    complete(given)
+    all_present(given)
     try:
         return numpy.asarray(given, dtype)
     except (TypeError, ValueError, OverflowError):

@@ -16,7 +16,7 @@ from swarmcore.kernel.platform cimport leading_zeros
 
 import numpy
 
-from swarmcore.kernel.arguments import complete
+from swarmcore.kernel.arguments import all_present
 from swarmcore.kernel.errors import InputError
 
 cdef extern from *:
@@ -168,7 +168,7 @@ def merge_sums(parts):
 
 cdef object accumulate(values, ExactSum* total):
     """The sum of integers; or None, with that of floats in `total`."""
-    values = numpy.asarray(complete(values))
+    values = numpy.asarray(all_present(values))
     kind = values.dtype.kind
     if kind not in "fiub" or values.itemsize > 8:
         raise TypeError(f"cannot sum {values.dtype} exactly; pass floats, integers or booleans")

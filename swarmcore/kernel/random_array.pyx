@@ -20,7 +20,7 @@ from swarmcore.kernel.random cimport Stream, unit_of
 
 import numpy
 
-from swarmcore.kernel.arguments import complete
+from swarmcore.kernel.arguments import all_present
 from swarmcore.kernel.errors import InputError
 
 cdef enum:
@@ -75,7 +75,7 @@ cdef void first_normals(
 
 cdef object column(object values, str name, str dtype, Py_ssize_t count):
     """One value, or one for each of `count` agents, as a contiguous 1-D array of `dtype`."""
-    array = numpy.asarray(complete(values))
+    array = numpy.asarray(all_present(values))
     if array.size and array.dtype.kind not in ("biu" if dtype == "int64" else "biuf"):
         wanted = "integers" if dtype == "int64" else "numbers"
         raise TypeError(f"{name} must hold {wanted}, not {array.dtype}")
@@ -436,7 +436,7 @@ cdef class RandomArray:
     def choice(self, sequence, weights=None):
         """An item for each agent. `weights` is one row for all, or a row for each agent."""
         cdef Py_ssize_t i, options = checks.count_options(sequence, False)
-        item_at(complete(sequence), 0)  # which refuses a table
+        item_at(all_present(sequence), 0)  # which refuses a table
         items = numpy.asarray(list(sequence) if isinstance(sequence, (str, bytes)) else sequence)
         if items.dtype.kind == "U" and not isinstance(sequence, numpy.ndarray):
             if not all([isinstance(item, str) for item in sequence]):

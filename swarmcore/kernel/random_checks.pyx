@@ -7,7 +7,7 @@ from libc.math cimport INFINITY, isfinite
 
 from swarmcore.kernel.buffer cimport checked
 
-from swarmcore.kernel.arguments import complete
+from swarmcore.kernel.arguments import all_present
 from swarmcore.kernel.errors import InputError
 
 # Beyond this, rounding would start to show in the samplers of counts.
@@ -89,7 +89,7 @@ cdef class Weights:
             raise MemoryError(f"no room for {count} weights")
         cdef double weight, total = 0
         cdef Py_ssize_t filled = 0
-        if not isinstance(weights, (list, tuple)) and hasattr(complete(weights), "to_pylist"):
+        if not isinstance(weights, (list, tuple)) and hasattr(all_present(weights), "to_pylist"):
             weights = weights.to_pylist()  # Arrow's own items are no numbers
         for item in weights:
             if filled == count:

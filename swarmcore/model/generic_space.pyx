@@ -18,7 +18,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from swarmcore.kernel.arguments import complete
+from swarmcore.kernel.arguments import all_present
 from swarmcore.kernel.errors import IllegalActionError, InputError, unknown
 from swarmcore.kernel.random_array import RandomArray
 from swarmcore.model import space_index
@@ -157,7 +157,7 @@ cdef class GenericIndex(SpaceIndex):
 
     def places(self, places, Py_ssize_t count):
         """An array of objects, with a row for each agent and a value for each column."""
-        is_one = np.ndim(complete(places)) == (len(self.columns) > 1)
+        is_one = np.ndim(all_present(places)) == (len(self.columns) > 1)
         given = [places] if is_one else np.asarray(places, object).tolist()
         if not (is_one or (isinstance(given, list) and len(given) == count)):
             raise InputError(f"the places are {places!r:.80}; give one place, or {count} places")

@@ -9,7 +9,7 @@ from swarmcore.spaces.cell_list cimport Hit
 
 import numpy as np
 
-from swarmcore.kernel.arguments import complete
+from swarmcore.kernel.arguments import all_present
 from swarmcore.kernel.errors import InputError, StateError
 
 
@@ -53,7 +53,7 @@ cdef class Links:
     def _read(self, sources, targets, weights):
         """Three flat arrays, by source and then target, so that every list grows at its end."""
         given = [sources, targets, 0.0 if weights is None else weights]
-        given = [np.asarray(complete(each)) for each in given]
+        given = [np.asarray(all_present(each)) for each in given]
         if any([ids.size and ids.dtype.kind not in "iu" for ids in given[:2]]):
             raise InputError(f"the ends are {sources!r:.60} and {targets!r:.60}; give agents' ids")
         try:
@@ -91,7 +91,7 @@ cdef class Links:
 
     def add(self, sources, targets, weight=1.0):
         """Link ids to ids: one of each, or arrays. A link that is there gets the new weight."""
-        self._change(sources, targets, np.asarray(complete(weight), float))
+        self._change(sources, targets, np.asarray(all_present(weight), float))
 
     def remove(self, sources, targets):
         """Cut links between living agents, where there are any."""

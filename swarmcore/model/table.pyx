@@ -17,7 +17,7 @@ import numbers
 
 import numpy as np
 
-from swarmcore.kernel.arguments import complete
+from swarmcore.kernel.arguments import all_present
 from swarmcore.kernel.errors import InputError
 
 cdef dict DTYPES = {
@@ -70,7 +70,7 @@ cdef class Column:
 
     def cast(self, values):
         """Convert an array of values, refusing any that the column would change."""
-        values = np.asarray(complete(values))
+        values = np.asarray(all_present(values))
         if values.dtype == self.dtype:
             return values
         if values.dtype.kind == "b" or (values.dtype.kind in "iu" and self.values.type == FLOAT):

@@ -15,7 +15,7 @@ from swarmcore.model.turn cimport OK, Violation, first_violation, name_agent_in
 
 import numpy as np
 
-from swarmcore.kernel.arguments import complete
+from swarmcore.kernel.arguments import all_present
 from swarmcore.kernel.errors import IllegalActionError, InputError
 
 cdef enum:
@@ -96,7 +96,7 @@ cdef void observe_chunk(void* job, Py_ssize_t begin, Py_ssize_t end, int worker)
 
 cdef object broadcast(object values, Py_ssize_t count, str name):
     """One value for each of `count` agents, from that many or from one."""
-    values = np.asarray(complete(values))
+    values = np.asarray(all_present(values))
     if values.shape == (count,):
         return values
     if values.ndim:

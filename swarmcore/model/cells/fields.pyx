@@ -14,7 +14,7 @@ from swarmcore.model.table cimport Column, Table
 
 import numpy as np
 
-from swarmcore.kernel.arguments import complete
+from swarmcore.kernel.arguments import all_present
 from swarmcore.kernel.errors import InputError
 from swarmcore.kernel.exact import exact_sum
 from swarmcore.kernel.platform import check_memory
@@ -165,7 +165,7 @@ cdef class CellField:
     @values.setter
     def values(self, values):
         if values is not self.values:
-            self._array[...] = self._column.cast(self._fitting(np.asarray(complete(values))))
+            self._array[...] = self._column.cast(self._fitting(np.asarray(all_present(values))))
 
     def _fitting(self, values):
         if values.shape not in ((), self._array.shape):

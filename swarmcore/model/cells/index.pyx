@@ -21,7 +21,7 @@ import numbers
 
 import numpy as np
 
-from swarmcore.kernel.arguments import complete
+from swarmcore.kernel.arguments import all_present
 from swarmcore.kernel.errors import InputError, unknown
 from swarmcore.model import space_index
 from swarmcore.model.cells.scatter import Scatter
@@ -290,7 +290,7 @@ cdef class CellIndex(SpaceIndex):
     def places(self, places, Py_ssize_t count):
         if isinstance(places, Scatter):
             return places
-        complete(places)
+        all_present(places)
         ids = np.asarray(self.cells.id_of(places) if self.cells.dims and count else places)
         if ids.shape not in ((), (count,)) or (count and ids.dtype.kind not in "iu"):
             raise InputError(f"the places are {places!r:.80}; give one cell, or {count} cells")
@@ -382,7 +382,7 @@ cdef class CellIndex(SpaceIndex):
 cdef object read_weights(CellData cell_data, object weights=None):
     if hasattr(weights, "filled"):  # a masked array, such as a raster with cells of no data
         weights = weights.filled(0)
-    weights = np.array(1.0 if weights is None else complete(weights), np.float64)
+    weights = np.array(1.0 if weights is None else all_present(weights), np.float64)
     if weights.shape not in ((), cell_data.space.shape):
         raise InputError(
             f"the weights have shape {weights.shape}; give the space's, {cell_data.space.shape}"

@@ -17,7 +17,7 @@ import numbers
 
 import numpy as np
 
-from swarmcore.kernel.arguments import complete
+from swarmcore.kernel.arguments import all_present
 from swarmcore.kernel.errors import InputError, unknown
 from swarmcore.model import space_index
 
@@ -243,7 +243,7 @@ cdef class ContinuousIndex(SpaceIndex):
 
     def places(self, places, Py_ssize_t count):
         cdef Py_ssize_t _
-        points, places = np.zeros((count, 3)), complete(places)
+        points, places = np.zeros((count, 3)), all_present(places)
         try:
             given = np.asarray(places, np.float64)
             if given.shape[given.ndim - 1:] != (self.dims,) and count:

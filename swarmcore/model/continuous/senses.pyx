@@ -20,7 +20,7 @@ from swarmcore.spaces.cell_list cimport Hit
 
 import numpy as np
 
-from swarmcore.kernel.arguments import complete
+from swarmcore.kernel.arguments import all_present
 from swarmcore.kernel.errors import IllegalActionError
 
 
@@ -147,7 +147,7 @@ cdef inline Batch placed_batch(BatchSenses handle):
 cdef object read_vectors(Batch batch, object vectors):
     """Three coordinates for each agent."""
     cdef int dims = batch.population.index.dims
-    given = np.asarray(complete(vectors), np.float64)
+    given = np.asarray(all_present(vectors), np.float64)
     if given.shape != (batch.count, dims) and given.shape != (dims,):
         raise IllegalActionError(
             f"the vectors have shape {given.shape}; give one of {dims} numbers, or an array of "

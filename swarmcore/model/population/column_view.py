@@ -7,7 +7,7 @@ import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 from numpy.typing import DTypeLike, NDArray
 
-from swarmcore.kernel.arguments import complete
+from swarmcore.kernel.arguments import all_present
 from swarmcore.model.distributed import Distributed, frozen
 from swarmcore.model.population.store import PopulationStore
 
@@ -191,7 +191,7 @@ def as_array(values: Any) -> Any:
     """As `np.asarray`, but an array that is distributed over ranks is not gathered."""
     if isinstance(values, ColumnView):
         return frozen(values.copy())
-    return values if isinstance(values, Distributed) else np.asarray(complete(values))
+    return values if isinstance(values, Distributed) else np.asarray(all_present(values))
 
 
 def is_whole_column(values: Any, store: PopulationStore, name: str) -> bool:

@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from swarmcore.kernel.arguments import complete
+from swarmcore.kernel.arguments import all_present
 from swarmcore.kernel.errors import InputError, StateError, unknown
 from swarmcore.kernel.events import stored_as
 from swarmcore.kernel.platform import check_memory
@@ -104,7 +104,7 @@ class Population:
 
     def index(self, ids: ArrayLike) -> NDArray[np.intp]:
         """Where these ids stand in the columns: `population["money"][population.index(ids)]`."""
-        known, wanted = self.ids, np.asarray(complete(ids))
+        known, wanted = self.ids, np.asarray(all_present(ids))
         for missing in wanted[~np.isin(wanted, known)][:1]:
             raise StateError(f"{self.name!r} has no agent {missing}")
         return np.asarray(np.searchsorted(known, wanted))
@@ -274,7 +274,7 @@ class Population:
     def _wake_ticks(self, delay: ArrayLike, count: int) -> NDArray[np.int64]:
         if not self.self_timed:
             raise InputError(f"{self.name!r} is not self-timed; use act(), or self_timed=True")
-        delays = np.asarray(complete(delay), float)
+        delays = np.asarray(all_present(delay), float)
         after = self._core.context.queue.clock.tick_after
         if delays.shape not in ((), (count,)):
             raise InputError(f"the delays have shape {delays.shape}; give one, or {count}")

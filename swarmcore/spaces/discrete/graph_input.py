@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from swarmcore.kernel.arguments import complete
+from swarmcore.kernel.arguments import all_present
 from swarmcore.kernel.errors import InputError
 from swarmcore.kernel.platform import check_memory, total_memory
 from swarmcore.spaces.discrete.cell_input import Ints, as_array
@@ -101,7 +101,7 @@ def items_of(values: Any, what: str) -> list[Any]:
         check_memory(len(values) if isinstance(values, Sized) else 0, OBJECT_BYTES, what)
     except OverflowError:
         raise InputError(f"the {what} {shown(values)} are too many to count; give fewer") from None
-    if isinstance(values := complete(values), np.ndarray):
+    if isinstance(values := all_present(values), np.ndarray):
         return list(values.tolist())
     if hasattr(values, "to_pylist"):  # Arrow's own items equal no label
         return list(values.to_pylist())
