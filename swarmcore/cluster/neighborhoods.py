@@ -8,15 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from swarmcore.cluster.array_layout import Array, find
+from swarmcore.cluster.array_layout import Array, ArrayLayout, find
 from swarmcore.cluster.distributed_array import DistributedArray, own_entries
 from swarmcore.cluster.ghosts import with_ghosts
 from swarmcore.kernel.errors import InputError, StateError
-from swarmcore.model.agents.neighborhoods import PickedColumns
+from swarmcore.model.agents.neighborhoods import PickedColumns, read_operands
 from swarmcore.model.population.column_view import as_array
 from swarmcore.model.population.store import changes_in
 
 GEOMETRY = ("id", "dx", "dy", "dz", "distance")
+EXACT = 2**53  # from here up, floats skip integers
 
 
 class DistributedNeighborhoods:
@@ -43,7 +44,7 @@ class DistributedNeighborhoods:
 
     def where(self, column: str, test: str = "!=", value: Any = 0) -> "DistributedNeighborhoods":
         self.check()
-        value = as_array(value).copy()
+        value = as_array(read_operands(value)).copy()
         if value.shape not in ((), (count := len(self.store),)):
             raise InputError(f"value has shape {value.shape}; give one value, or {count}")
         return self._narrowed("where", column, test, value)
@@ -63,9 +64,8 @@ class DistributedNeighborhoods:
         sight = store.domain.partition.sight(store.shard)
         with with_ghosts(store.local_world, store.domain, sight):
             found = reduce(near)
-        if isinstance(found, tuple):
-            return tuple(DistributedArray(layout, each) for each in found)
-        return DistributedArray(layout, found)
+        arrays = _joined(layout, found if isinstance(found, tuple) else (found,))
+        return arrays if isinstance(found, tuple) else arrays[0]
 
     def _reduce(self, how: str, *columns: str) -> Any:
         return self._run(lambda near: getattr(near, how)(*columns))
@@ -81,6 +81,22 @@ class DistributedNeighborhoods:
 
     def choice(self) -> "DistributedPicks":
         return DistributedPicks(self, self._run(lambda near: _geometry(near.choice())))
+
+
+def _joined(layout: ArrayLayout, parts: tuple[Array, ...]) -> tuple[Any, ...]:
+    """Arrays of which these are this rank's parts. One with large integers anywhere is gathered."""
+
+    def gathered(part: Array) -> Array:
+        whole = np.empty(layout.shape, object)
+        for places, values in layout.comm.all((layout.positions, part), "gathering integers"):
+            whole[places] = values
+        return whole
+
+    flags = layout.comm.all([part.dtype == object for part in parts], "looking for large integers")
+    return tuple(
+        gathered(part) if any(has_objects) else DistributedArray(layout, part)
+        for part, *has_objects in zip(parts, *flags, strict=True)
+    )
 
 
 def _geometry(picks: Any) -> tuple[Array, ...]:
@@ -100,12 +116,17 @@ class DistributedPicks(PickedColumns):
         if name in self._geometry:
             return self._geometry[name].copy()
         self._neighborhoods.sum(name)  # which refuses a column that neighbours cannot see
-        ids: Any = self.id  # a DistributedArray
         store = self._neighborhoods.store
-        values = np.full(len(ids.local), np.nan)
+        ids = own_entries(self.id, store.layout)
+        values: Array = np.full(len(ids), np.nan)
         for shard in store.domain.shards:
             if shard.has_column(name):
                 other = store.engine.transport.stores[shard.population.number]
-                places, found = find(other.read("id").whole(), ids.local)
-                values[found] = other.read(name).whole()[places[found]]
-        return DistributedArray(ids.layout, values)
+                places, found = find(other.read("id").whole(), ids)
+                picked = other.read(name).whole()[places[found]]
+                values[found] = picked.astype(float)
+                large = (picked >= EXACT) | (picked <= -EXACT) if picked.dtype == np.int64 else []
+                if np.any(large):
+                    values = values.astype(object)
+                    values[np.flatnonzero(found)[large]] = picked[large]
+        return _joined(store.layout, (values,))[0]

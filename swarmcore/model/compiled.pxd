@@ -50,6 +50,10 @@ cdef class CompiledActions:
     cdef double recall(self, const Values* memory) noexcept nogil
     @cython.final
     cdef Status remember(self, Values* memory, double value) noexcept nogil
+    @cython.final
+    cdef int64_t recall_int(self, const Values* memory) noexcept nogil
+    @cython.final
+    cdef Status remember_int(self, Values* memory, int64_t value) noexcept nogil
     # A broken rule stops the run at the end of the phase, unless the agent calls this.
     @cython.final
     cdef void catch(self) noexcept nogil
@@ -76,6 +80,20 @@ cdef class CompiledActions:
     @cython.final
     cdef const Hit* choice(self, Near near) noexcept nogil   # likewise
 
+    # A double skips integers from 2**53 up. These are exact, for ids and for columns of integers or
+    # booleans. They refuse floats, and a sum beyond 64 bits.
+    @cython.final
+    cdef int64_t value_int(self, const Hit* hit, int column) noexcept nogil
+    @cython.final
+    cdef int64_t sum_int(self, Near near, int column) noexcept nogil
+    @cython.final
+    cdef int64_t min_int(self, Near near, int column) noexcept nogil  # INT64_MAX if there is nobody
+    @cython.final
+    cdef int64_t max_int(self, Near near, int column) noexcept nogil  # INT64_MIN likewise
+    # For a column of any type.
+    @cython.final
+    cdef Near where_int(self, Near near, int column, Comparison test, int64_t value) noexcept nogil
+
 
 # Links and messages, which need no space.
 cdef class CompiledLinkActions(CompiledActions):
@@ -95,6 +113,11 @@ cdef class CompiledLinkActions(CompiledActions):
     cdef double message(self, Py_ssize_t k, int64_t* sender) noexcept nogil
     @cython.final
     cdef Status send(self, double value, int64_t to=*, int layer=*) noexcept nogil
+    # The same for integers, exactly. message_int() refuses a message that is no 64-bit integer.
+    @cython.final
+    cdef int64_t message_int(self, Py_ssize_t k, int64_t* sender) noexcept nogil
+    @cython.final
+    cdef Status send_int(self, int64_t value, int64_t to=*, int layer=*) noexcept nogil
 
 
 # One object serves all agents of its kind on all threads, so update() must not write to it.

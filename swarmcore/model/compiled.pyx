@@ -8,9 +8,9 @@ from swarmcore.kernel.random cimport next_below
 from swarmcore.model.engine cimport PopulationData
 from swarmcore.model.link_store cimport ANY_LAYER
 from swarmcore.model.phase cimport reductions
-from swarmcore.model.phase.reductions cimport MAX, MEAN, MIN, SUM, Reduction
+from swarmcore.model.phase.reductions cimport MAX, MEAN, MIN, SUM, Reduction, Wide
 from swarmcore.model.table cimport Column
-from swarmcore.model.turn cimport EVERYBODY, OK
+from swarmcore.model.turn cimport EVERYBODY, OK, SEND, Requests
 
 from swarmcore.kernel.errors import InputError, unknown
 
@@ -37,6 +37,24 @@ cdef inline double reduced(Turn turn, Near near, int column, Reduction how) noex
     cdef double result
     reductions.reduce(turn, near, column, how, &result)
     return result
+
+
+cdef int64_t refuse_floats(Turn turn) noexcept nogil:
+    turn.refuse(
+        "some of these do not show that column as integers; ask for the kind that does, or read "
+        "it as a double"
+    )
+    return 0
+
+
+cdef inline int64_t reduced_int(Turn turn, Near near, int column, Reduction how) noexcept nogil:
+    cdef Wide result
+    if not reductions.reduce_whole(turn, near, column, how, &result):
+        return refuse_floats(turn)
+    if not reductions.fits_int64(result):
+        turn.refuse("a sum of {0:g} is beyond 64 bits; use sum()", reductions.as_real(result))
+        return 0
+    return reductions.as_int64(result)
 
 
 cdef class CompiledActions:
@@ -93,6 +111,12 @@ cdef class CompiledActions:
     cdef Status remember(self, Values* memory, double value) noexcept nogil:
         return self.me.set(memory, value)
 
+    cdef int64_t recall_int(self, const Values* memory) noexcept nogil:
+        return self.me.get_int(memory)
+
+    cdef Status remember_int(self, Values* memory, int64_t value) noexcept nogil:
+        return self.me.set_int(memory, value)
+
     cdef void catch(self) noexcept nogil:
         self.me.violation.status = OK
 
@@ -122,7 +146,7 @@ cdef class CompiledActions:
         return near
 
     cdef Near where(self, Near near, int column, Comparison test, double value) noexcept nogil:
-        reductions.where(self.me, near, column, test, value, &near)
+        reductions.where(self.me, near, column, reductions.real_condition(test, value), &near)
         return near
 
     cdef const Hit* nearest(self, Near near) noexcept nogil:
@@ -130,6 +154,38 @@ cdef class CompiledActions:
 
     cdef const Hit* choice(self, Near near) noexcept nogil:
         return self.hit(near, next_below(&self.me.stream, near.count)) if near.count else NULL
+
+    cdef int64_t value_int(self, const Hit* hit, int column) noexcept nogil:
+        cdef int64_t result = 0
+        if not reductions.whole_of(self.me, hit, column, &result):
+            return refuse_floats(self.me)
+        return result
+
+    cdef int64_t sum_int(self, Near near, int column) noexcept nogil:
+        return reduced_int(self.me, near, column, SUM)
+
+    cdef int64_t min_int(self, Near near, int column) noexcept nogil:
+        return reduced_int(self.me, near, column, MIN)
+
+    cdef int64_t max_int(self, Near near, int column) noexcept nogil:
+        return reduced_int(self.me, near, column, MAX)
+
+    cdef Near where_int(self, Near near, int column, Comparison test, int64_t value) noexcept nogil:
+        reductions.where(self.me, near, column, reductions.whole_condition(test, value), &near)
+        return near
+
+
+cdef PyObject* message_at(CompiledLinkActions actions, Py_ssize_t k,
+                          int64_t* sender) noexcept nogil:
+    """NULL, with the violation noted, if there is none."""
+    if not 0 <= k < actions.message_count():
+        actions.me.refuse("there is no message {0:g} among {1:g}", k, actions.message_count())
+        return NULL
+    cdef PyObject* inbox = (<PyObject**>actions.me.population.inbox.values.data)[actions.me.row]
+    cdef PyObject* message = list_item(inbox, k)
+    if sender != NULL:
+        sender[0] = (<Message>message).sender
+    return message
 
 
 cdef class CompiledLinkActions(CompiledActions):
@@ -158,14 +214,25 @@ cdef class CompiledLinkActions(CompiledActions):
         return 0 if inbox == <PyObject*>None else list_size(inbox)
 
     cdef double message(self, Py_ssize_t k, int64_t* sender) noexcept nogil:
-        if not 0 <= k < self.message_count():
-            self.me.refuse("there is no message {0:g} among {1:g}", k, self.message_count())
-            return NAN
-        cdef PyObject* inbox = (<PyObject**>self.me.population.inbox.values.data)[self.me.row]
-        cdef PyObject* message = list_item(inbox, k)
-        if sender != NULL:
-            sender[0] = (<Message>message).sender
-        return (<Message>message).value
+        cdef PyObject* message = message_at(self, k, sender)
+        return NAN if message == NULL else (<Message>message).value
+
+    cdef int64_t message_int(self, Py_ssize_t k, int64_t* sender) noexcept nogil:
+        cdef PyObject* message = message_at(self, k, sender)
+        if message == NULL:
+            return 0
+        if not (<Message>message).is_whole:
+            self.me.refuse("message {0:g} is no 64-bit integer; read it with message()", k)
+        return (<Message>message).whole
+
+    cdef Status send_int(self, int64_t value, int64_t to=EVERYBODY,
+                         int layer=ANY_LAYER) noexcept nogil:
+        cdef Requests* sent = &self.me.requests[<int>SEND]
+        cdef Py_ssize_t k, first = sent.count
+        cdef Status status = self.me.send(to, layer, 0, -1)
+        for k in range(first, sent.count):
+            sent.at[k].amount.whole, sent.at[k].flag = value, True
+        return status
 
 
 cdef class CompiledAgent:

@@ -57,6 +57,7 @@ MODELS = {
     "depot": (worlds.Depot, 10, {}, None),
     "forum": (worlds.Forum, 8, {}, None),
     "arrays": (worlds.Arrays, 4, {}, None),
+    "bank": (worlds.Bank, 2, {}, None),
 }
 FAULTS = [
     "order",

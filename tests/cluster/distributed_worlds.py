@@ -493,3 +493,44 @@ class Faulty(sc.World):
             self.total = os.getpid() + random.random()
         if self.params.fault == "object":
             self.total = self.spots.get(0).agent is None
+
+
+class Vault(sc.State):
+    coins: int = sc.visible(1)
+    total: int = 0
+    most: int = 0
+    picked: int = 0
+    alike: int = 0
+
+
+class Banking(sc.ContinuousActions[Vault]):
+    pass
+
+
+class Banker(sc.Agent[Banking]):
+    def update(self, actions):
+        pass
+
+
+class Bank(sc.World):
+    """Only some ranks have integers that no float holds."""
+
+    default_agents = {Banker: 80}
+
+    def setup(self):
+        self.bankers = self.add_population(
+            "bankers", Banking, sc.ContinuousSpace((20, 20)), sight=2
+        )
+
+    def step(self):
+        bankers = self.bankers
+        bankers["coins"] = np.where(bankers["x"] < 4, 2**53 + 1, 1) + bankers.ids % 2
+        near = bankers.neighbors()
+        has_any = near.count() > 0
+        bankers["total"] = near.sum("coins")
+        bankers["most"] = np.where(has_any, near.max("coins"), 0)
+        bankers["picked"] = np.where(has_any, near.nearest()["coins"], 0)
+        bankers["alike"] = near.where("coins", "==", bankers["coins"]).count()
+
+    def metrics(self):
+        return {"odd": self.bankers.sum("total") % 1000, "mean": self.bankers.mean("coins")}

@@ -225,6 +225,51 @@ def test_filters_and_reductions(space):
         agree(world_in(space, REDUCTIONS, order=order))
 
 
+def with_large_coins(world):
+    for each in world.folk, world.others:
+        each["coins"] = np.array([2**53, 2**53 + 1, -(2**53) - 1, 0, -1])[each.ids % 5]
+
+
+@pytest.mark.parametrize("space", ["grid", "sky"])
+def test_large_integers_are_reduced_and_compared_without_a_stop(space):
+    body = """
+        near = me.neighbors()
+        see((near.sum("coins", "id"), near.min("coins"), near.max("coins")))
+        see((near.where("coins", "==", me.coins).ids, near.where("coins", "<", 2**53 + 1).ids))
+        for x in [2.0**53, -(2.0**53), 2.0**63, -(2.0**63), -0.5, 0.5, math.nan, -math.inf]:
+            see([len(near.where("coins", "==", x)), len(near.where("coins", "!=", x))])
+            see([len(near.where("coins", "<", x)), len(near.where("coins", "<=", x))])
+            see([len(near.where("coins", ">", x)), len(near.where("coins", ">=", x))])
+    """
+
+    def populate(world):
+        with_large_coins(world)
+        world.others["coins"] = [2**63 - 1, -(2**63), 0, 0]
+
+    agree(world_in(space, body, populate=with_large_coins), steps=1)
+    unsummed = body.replace('near.sum("coins", "id"), ', "")
+    agree(world_in(space, unsummed, populate=populate), steps=1)
+
+
+@pytest.mark.parametrize("has_floats", [False, True])
+def test_large_integers_that_are_left_to_the_interpreter(has_floats):
+    class Loose(sc.State):
+        coins: float = sc.visible(0.5)
+
+    def setup(world):
+        if has_floats:
+            world.add_population("loose", sc.Actions, state=Loose)
+
+    def populate(world):
+        with_large_coins(world)
+        world.others["coins"] = 2**63 - 1
+
+    lines = [f'see(near.{how}("coins"))' for how in ("sum", "mean", "min", "max")]
+    lines += [f'see(near.where("{name}", "<", 2**53 + 1).ids)' for name in ("heat", "coins")]
+    body = one_each([*lines, 'see(near.where("coins", "<", 2**70).ids)'], "near = me.neighbors()")
+    agree(world_in("grid", body, setup=setup, populate=populate), steps=1, stops=True)
+
+
 def test_fields():
     body = """
         cells = me.perceived_cells()

@@ -369,3 +369,54 @@ cdef class Host(CompiledAgent):
 
     cdef void update(self, CompiledActions actions) noexcept nogil:
         (<Living>actions).move_to((<Living>actions).random_cell())
+
+
+class Books(sc.State):
+    coins: int = sc.visible(0)
+    total: int = 0
+    least: int = 0
+    most: int = 0
+    alike: int = 0
+    read: int = 0
+    heard: int = 0
+    mean: float = 0.0
+    rough: float = 0.0
+
+
+cdef class Audit(CompiledCellActions):
+    cdef Values* own[9]  # the columns of Books
+
+    cdef int bind(self) except -1:
+        for k, name in enumerate("coins total least most alike read heard mean rough".split()):
+            self.own[k] = self.column(name)
+
+
+cdef class Auditor(CompiledAgent):
+    """Reduces its world's `column` exactly, and tells the others its coins."""
+
+    Actions = Audit
+    cdef int column
+
+    cdef int bind(self, CompiledActions actions) except -1:
+        self.column = actions.visible(actions.me.engine.world.column)
+
+    cdef void update(self, CompiledActions actions) noexcept nogil:
+        self.audit(<Audit>actions)
+
+    cdef void audit(self, Audit actions) noexcept nogil:
+        cdef Near near = actions.perceptions(None)
+        cdef int64_t coins = actions.recall_int(actions.own[0]), read = 0, heard = 0
+        cdef Py_ssize_t k
+        for k in range(near.count):
+            read += actions.value_int(actions.hit(near, k), self.column)
+        for k in range(actions.message_count()):
+            heard += actions.message_int(k, NULL)
+        actions.remember_int(actions.own[1], actions.sum_int(near, self.column))
+        actions.remember_int(actions.own[2], actions.min_int(near, self.column))
+        actions.remember_int(actions.own[3], actions.max_int(near, self.column))
+        actions.remember_int(actions.own[4], actions.count_equal_int(None, self.column, coins))
+        actions.remember_int(actions.own[5], read)
+        actions.remember_int(actions.own[6], heard)
+        actions.remember(actions.own[7], actions.mean(near, self.column))
+        actions.remember(actions.own[8], actions.sum(near, self.column))
+        actions.send_int(coins)

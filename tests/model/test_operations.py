@@ -74,7 +74,7 @@ def test_no_form_has_an_operation_of_its_own():
     assert names(CellShortcuts, sc.ContinuousActions, Me) <= OPERATIONS
     assert {"won", "lost", "memory", "found", "dims"} == BATCH - OPERATIONS
     on_cells = declared("cells/__init__") - {"keep_empty", "count_moves", "kth_move", "locate"}
-    assert on_cells - OPERATIONS == {"agents_at", "check_move_to", "field"}
+    assert on_cells - OPERATIONS == {"agents_at", "check_move_to", "count_equal_int", "field"}
 
 
 @pytest.mark.parametrize("name", sorted(names(Me) & names(BatchMe) - names(sc.Actions)))

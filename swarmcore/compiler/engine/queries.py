@@ -33,6 +33,7 @@ TESTS = {
     ">": operator.gt,
     ">=": operator.ge,
 }
+INEXACT = "an integer that no float holds exactly"
 QUERY = Members()
 CELLS = Members(QUERY)
 
@@ -263,42 +264,73 @@ def _classes_of(c: Context, name: str) -> set[type]:
 
 
 def _reduce(how: str, c: Context, query: Query, *names: str) -> Value:
-    """As the engine does it: in doubles, in the order of the hits."""
+    """As the engine does it: integers exactly, and floats in the order of the hits."""
     ir, size = c.ir, Variable(c, Scalar(int, i64(0)))
-    start = {"min": math.inf, "max": -math.inf}.get(how, 0.0)
-    are_flags = [how == "sum" and _classes_of(c, name) == {bool} for name in names]
-    totals = [Variable(c, constant(0 if is_flag else start)) for is_flag in are_flags]
+    of_nobody = {"min": math.inf, "max": -math.inf}.get(how, 0.0)
+    whole_start = {"min": 2**63 - 1, "max": -(2**63)}.get(how, 0)
+    classes = [_classes_of(c, name) for name in names]
+    totals = [
+        Variable(c, Scalar(float, f64(of_nobody)) if float in of else Scalar(int, i64(whole_start)))
+        for of in classes
+    ]
 
     def add(one: QueryItem, counts: Word) -> None:
         size.value = Scalar(int, ir.op("add", size.word, numbers.whole(c, Scalar(bool, counts))))
-        for name, total, is_flag in zip(names, totals, are_flags, strict=True):
-            value, old = found.value_of(c, one, name, counts), word_of(total.value)
-            if is_flag:
-                step = numbers.whole(c, Scalar(bool, ir.both(counts, is_true(c, value))))
-                total.value = Scalar(int, ir.op("add", old, step))
-                continue
-            word = numbers.as_real(c, value)
-            if how in ("sum", "mean"):
-                new = ir.op("fadd", old, word)
-            else:
-                wins = ir.compare("olt" if how == "min" else "ogt", word, old)
-                new = ir.select(ir.either(wins, ir.compare("uno", word, word)), word, old)
-            total.value = Scalar(float, ir.select(counts, new, old))
+        for name, total, of in zip(names, totals, classes, strict=True):
+            value = found.value_of(c, one, name, counts)
+            combine = _with_real if float in of else _with_whole
+            total.value = combine(c, how, total.word, value, counts, int in of)
 
-    def result(name: str, total: Word) -> Value:
+    def result(total: Word) -> Value:
+        whole_or_real = Scalar(int if total.type == "i64" else float, total)
         if how == "mean":
-            return Scalar(float, ir.op("fdiv", total, ir.cast("sitofp", counted, "double")))
-        if total.type == "i64" or float in _classes_of(c, name):
-            return Scalar(int if total.type == "i64" else float, total)
-        has_any = TRUE if how == "sum" else ir.compare("ne", counted, i64(0))
-        return c.branch(
-            has_any, lambda: Scalar(int, numbers.truncated(c, total)), lambda: constant(start)
-        )
+            real = numbers.exact_real(c, whole_or_real)
+            return Scalar(float, ir.op("fdiv", real, ir.cast("sitofp", counted, "double")))
+        if how == "sum" or whole_or_real.is_real:
+            return whole_or_real
+        has_any = ir.compare("ne", counted, i64(0))
+        return c.branch(has_any, lambda: whole_or_real, lambda: constant(of_nobody))
 
     query.scan(c, add)
     counted, words = word_of(size.end()), [word_of(total.end()) for total in totals]
-    results = list(map(result, names, words))
+    results = list(map(result, words))
     return results[0] if len(results) == 1 else Tuple(tuple, results)
+
+
+def _with_whole(
+    c: Context, how: str, old: Word, value: Value, counts: Word, may_be_large: bool
+) -> Value:
+    """A running result over integers or booleans, after one more item."""
+    ir, word = c.ir, numbers.as_index(c, value)
+    if how in ("min", "max"):
+        wins = ir.compare("slt" if how == "min" else "sgt", word, old)
+        return Scalar(int, ir.select(ir.both(counts, wins), word, old))
+    step = ir.select(counts, word, i64(0))
+    new = numbers.checked(c, "sadd", old, step) if may_be_large else ir.op("add", old, step)
+    return Scalar(int, new)
+
+
+def _with_real(
+    c: Context, how: str, old: Word, value: Value, counts: Word, may_be_whole: bool
+) -> Value:
+    """The same over floats. Another population may have integers under the column's name."""
+    ir, word = c.ir, numbers.as_real(c, value)
+    if how in ("sum", "mean"):
+        new = ir.op("fadd", old, word)
+    else:
+        wins = ir.compare("olt" if how == "min" else "ogt", word, old)
+        new = ir.select(ir.either(wins, ir.compare("uno", word, word)), word, old)
+
+    def require_exact(item: Scalar) -> Value:
+        for each in () if item.is_real else (word, new):
+            size = ir.intrinsic("fabs.f64", "double", each)
+            is_exact = ir.compare("ult", size, f64(numbers.EXACT))
+            c.require(ir.either(is_exact, ir.negate(counts)), INEXACT)
+        return NONE
+
+    if may_be_whole:
+        numbers.with_number(c, value, require_exact)
+    return Scalar(float, ir.select(counts, new, old))
 
 
 def _reduction(how: str) -> None:
@@ -317,12 +349,30 @@ for _how in ("sum", "mean", "min", "max"):
     _reduction(_how)
 
 
+def _compare_whole(c: Context, test: str, value: Scalar, operand: Word) -> Word:
+    """An integer against a float, exactly. All work on the float can be done outside the loop."""
+
+    def holds(left: Scalar, right: Scalar) -> Word:
+        return word_of(numbers.compare_numbers(c, TESTS[test], left, right))
+
+    ir = c.ir
+    nearest = Scalar(int, ir.intrinsic("fptosi.sat.i64.f64", "i64", operand))  # towards zero
+    is_beyond = ir.compare("oge", operand, f64(2.0**63))  # which `nearest` would round up to
+    as_real = ir.select(is_beyond, f64(0), numbers.real(c, nearest))
+    of_nearest = holds(Scalar(float, as_real), Scalar(float, operand))
+    is_nan = ir.compare("uno", operand, operand)
+    is_decided = ir.either(is_nan, ir.compare("eq", value.word, nearest.word))
+    return ir.select(is_decided, of_nearest, holds(value, nearest))
+
+
 def passes(c: Context, query: Filtered, one: QueryItem, counts: Word) -> Word:
-    """The engine compares doubles. Integers compare alike, given an operand that is exact."""
+    """As Python compares. For a column of floats, `where` has seen that the operand is exact."""
     name, test = query.facts
     operand: Any = query.operand
 
     def compared(value: Scalar) -> Value:
+        if operand.is_real and value.word.type == "i64":
+            return Scalar(bool, _compare_whole(c, test, value, operand.word))
         if operand.is_real or value.is_real:
             pair = [Scalar(float, numbers.real(c, each)) for each in (value, operand)]
             return numbers.compare_numbers(c, TESTS[test], *pair)
@@ -340,15 +390,13 @@ def where(
     value: Value = constant(False),
 ) -> Value:
     def plain(x: Scalar) -> Value:
-        if x.word.type == "i64":
-            c.require(
-                numbers.in_range(c, x.word, 1 - numbers.EXACT, numbers.EXACT - 1), numbers.TOO_LARGE
-            )
         return Scalar({"i1": bool, "i64": int, "double": float}[x.word.type], x.word)
 
     def one(name: str, test: str, operand: Value) -> Value:
         if test not in TESTS:
             c.stop(WOULD_RAISE)
+        if float in _classes_of(c, name):
+            numbers.with_number(c, operand, lambda x: Scalar(float, numbers.exact_real(c, x)))
         made = filtered(c, query, passes, (name, test), operand)
         # A column that some lack raises an error, which must not wait until the query is used.
         return made if query.shows_all(c, name) else gathered(c, made)

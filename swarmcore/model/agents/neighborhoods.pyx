@@ -8,9 +8,11 @@ from libc.stdint cimport int32_t, int64_t
 
 from swarmcore.model.agents.neighbors cimport read_radius
 from swarmcore.model.phase cimport reductions
-from swarmcore.model.phase.reductions cimport MAX, MEAN, MIN, SUM, Comparison, Reduction
+from swarmcore.model.phase.reductions cimport (
+    MAX, MEAN, MIN, SUM, Comparison, Condition, Reduction, Wide,
+)
 from swarmcore.model.space_index cimport limit_of
-from swarmcore.model.table cimport address
+from swarmcore.model.table cimport FLOAT, INT, address
 from swarmcore.model.turn cimport OK, Violation, first_violation, name_agent_in
 
 import numpy as np
@@ -24,8 +26,8 @@ cdef enum:
 
 ctypedef struct ColumnTest:
     int column
-    Comparison comparison
-    const double* values  # one for each observer
+    const Condition* conditions
+    bint is_shared  # there is one for all observers, and not one for each
 
 ctypedef struct QueryPass:
     PyObject** turns
@@ -45,6 +47,7 @@ ctypedef struct QueryPass:
     int n_columns
     Reduction how
     double* results           # n_columns × count
+    Wide* exact[MOST_TERMS]   # by column, then by observer; NULL unless it may hold integers
     int64_t* counts
     Hit* picks                # NULL unless one neighbour is picked
     const int64_t* choices    # which neighbour each picks; NULL for the nearest
@@ -53,6 +56,8 @@ ctypedef struct QueryPass:
 cdef void observe(QueryPass* job, Turn turn, Py_ssize_t k) noexcept nogil:
     cdef Near near = Near(0, 0)
     cdef double radius = job.radius
+    cdef const ColumnTest* test
+    cdef double* result
     cdef int j
     turn.focus(job.rows[k])
     if (turn.population.index.is_round and isnan(radius)
@@ -71,11 +76,19 @@ cdef void observe(QueryPass* job, Turn turn, Py_ssize_t k) noexcept nogil:
     if job.cap < INFINITY:
         reductions.within(turn, near, job.cap, &near)
     for j in range(job.n_tests):
-        reductions.where(turn, near, job.tests[j].column, job.tests[j].comparison,
-                         job.tests[j].values[k], &near)
+        test = &job.tests[j]
+        reductions.where(
+            turn, near, test.column, test.conditions[0 if test.is_shared else k], &near
+        )
     job.counts[k] = near.count
     for j in range(job.n_columns):
-        reductions.reduce(turn, near, job.columns[j], job.how, &job.results[j * job.count + k])
+        result = &job.results[j * job.count + k]
+        if job.exact[j] != NULL and near.count and reductions.reduce_whole(
+            turn, near, job.columns[j], job.how, &job.exact[j][k]
+        ):
+            result[0] = reductions.as_real(job.exact[j][k])
+        else:
+            reductions.reduce(turn, near, job.columns[j], job.how, result)
     if job.picks == NULL:
         return
     if near.count == 0:
@@ -102,6 +115,68 @@ cdef object broadcast(object values, Py_ssize_t count, str name):
     if values.ndim:
         raise InputError(f"{name} has shape {values.shape}; give one value, or {count}")
     return np.full(count, values)
+
+
+def read_operands(value):
+    """What a column is compared with. NumPy would make floats of a list like [2**53 + 1, 0.5]."""
+    return np.array(value, object) if isinstance(value, (list, tuple)) else value
+
+
+cdef object conditions_of(Comparison test, object value, Py_ssize_t count):
+    """The bytes of a Condition for each of `count` agents, or of one for all."""
+    cdef const double[:] reals
+    cdef const int64_t[:] wholes
+    cdef Py_ssize_t k
+    values = np.asarray(read_operands(all_present(value)))
+    values = broadcast(values, count, "value") if values.ndim else values.reshape(1)
+    memory = np.empty((len(values), sizeof(Condition)), np.uint8)
+    cdef Condition* conditions = <Condition*>address(memory)
+    if values.dtype.kind == "f":
+        reals = values.astype(np.float64, copy=False)
+        for k in range(reals.shape[0]):
+            conditions[k] = reductions.real_condition(test, reals[k])
+    elif np.can_cast(values.dtype, np.int64):
+        wholes = values.astype(np.int64, copy=False)
+        for k in range(wholes.shape[0]):
+            conditions[k] = reductions.whole_condition(test, wholes[k])
+    else:
+        for k, each in enumerate(values.tolist()):
+            conditions[k] = reductions.read_condition(test, each)
+    return memory
+
+
+cdef object blank_wides(Turn turn, int column, Py_ssize_t count):
+    """Room for the exact results of a column; None if floats hold whatever it gives."""
+    return np.zeros((count, 2), np.int64) if reductions.has_type(turn, column, INT) else None
+
+
+cdef object as_integers(object wides):
+    """64-bit integers, or Python's if some do not fit."""
+    cdef const Wide* exact = <Wide*>address(wides)
+    cdef Py_ssize_t k, count = len(wides)
+    values = np.empty(count, np.int64)
+    cdef int64_t* out = <int64_t*>address(values)
+    for k in range(count):
+        if not reductions.fits_int64(exact[k]):
+            return np.array([reductions.as_object(exact[k]) for k in range(count)], object)
+        out[k] = reductions.as_int64(exact[k])
+    return values
+
+
+cdef object with_large_integers(object reals, object wides):
+    """The floats; or objects, with Python's integers for the entries from 2**53 up.
+
+    The other entries stay floats, so that none depends on who else is on its rank.
+    """
+    cdef const Wide* exact = NULL if wides is None else <Wide*>address(wides)
+    cdef Py_ssize_t k
+    values = reals
+    for k in range(0 if wides is None else len(wides)):
+        if reductions.is_large(exact[k]):
+            if values is reals:
+                values = reals.astype(object)
+            values[k] = reductions.as_object(exact[k])
+    return values
 
 
 cdef class Observers:
@@ -132,6 +207,9 @@ cdef class Neighborhoods:
 
     It takes the names of visible columns, or "dx", "dy", "dz" and "distance". Several names give
     a tuple of arrays from a single pass, which is much faster than a pass for each.
+
+    Sums of integers are integers. Other results are floats, which can stand for nobody. An array
+    whose type would change one of its integers holds Python objects instead.
     """
 
     cdef Observers observers
@@ -171,12 +249,16 @@ cdef class Neighborhoods:
         job.keep_empty = self.observers.keep_empty if self.only_empty else NULL
         job.cells = NULL if self.cells is None else self.cells.hits
         job.n_tests, job.n_columns, job.how = len(self.tests), len(names), how
-        for j, (name, comparison, values) in enumerate(self.tests):
+        for j, (name, conditions) in enumerate(self.tests):
             job.tests[j] = ColumnTest(
-                reductions.visible_column(turn, name), comparison, <double*>address(values)
+                reductions.visible_column(turn, name), <Condition*>address(conditions),
+                len(conditions) == 1,
             )
+        cdef list wides = []
         for j, name in enumerate(names):
             job.columns[j] = reductions.visible_column(turn, name)
+            wides.append(None if how == MEAN else blank_wides(turn, job.columns[j], job.count))
+            job.exact[j] = NULL if wides[j] is None else <Wide*>address(wides[j])
         results, counts = np.empty((len(names), job.count)), np.empty(job.count, np.int64)
         job.results, job.counts = <double*>address(results), <int64_t*>address(counts)
         job.picks = NULL if picks is None else picks.hits
@@ -202,7 +284,15 @@ cdef class Neighborhoods:
             name_agent_in(turn, violation.row, error)
             raise error
         self.counts = counts
-        return results[0] if len(names) == 1 else tuple(results)
+        cdef list arrays = list(results)
+        for j in range(job.n_columns):
+            if wides[j] is None:
+                continue
+            if how == SUM and not reductions.has_type(turn, job.columns[j], FLOAT):
+                arrays[j] = as_integers(wides[j])
+            else:
+                arrays[j] = with_large_integers(arrays[j], wides[j])
+        return arrays[0] if len(names) == 1 else tuple(arrays)
 
     def count(self):
         """In a batch's turn it is free after a reduction, which counts as it goes."""
@@ -235,8 +325,8 @@ cdef class Neighborhoods:
     def where(self, column, test="!=", value=0):
         """Those whose column passes a test against one value, or against one for each agent."""
         self.observers.check()
-        values = broadcast(value, len(self.observers.rows), "value").astype(np.float64)
-        return self.narrowed(INFINITY, ((column, reductions.read_comparison(test), values),))
+        wanted = conditions_of(reductions.read_comparison(test), value, len(self.observers.rows))
+        return self.narrowed(INFINITY, ((column, wanted),))
 
     def empty(self):
         """Of cells: those that nobody is in."""
@@ -270,7 +360,8 @@ cdef class PickedColumns:
     @property
     def id(self):
         """-1 where there was nobody."""
-        return np.nan_to_num(self["id"], nan=-1).astype(np.int64)
+        ids = self["id"]
+        return np.where(ids == ids, ids, -1).astype(np.int64)
 
     @property
     def offset(self):
@@ -300,10 +391,17 @@ cdef class Picks(PickedColumns):
         cdef double* out = <double*>address(values)
         cdef Py_ssize_t k
         cdef const Hit* hits = self.hits
+        wides = blank_wides(turn, column, len(values))
+        cdef Wide* exact = NULL if wides is None else <Wide*>address(wides)
+        cdef int64_t whole = 0
         for k in range(len(values)):
-            if hits[k].row >= 0 and not reductions.value_of(turn, hits + k, column, out + k):
+            if hits[k].row < 0:
+                continue
+            if not reductions.value_of(turn, hits + k, column, out + k):
                 turn.enforce(reductions.hidden(turn))
-        return values
+            if exact != NULL and reductions.whole_of(turn, hits + k, column, &whole):
+                exact[k] = reductions.widened(whole)
+        return with_large_integers(values, wides)
 
     def agents(self, kind=None):
         """Of cells: who is in each agent's pick, other than that agent."""

@@ -16,7 +16,7 @@ from swarmcore.kernel.random cimport next_below
 from swarmcore.model.agents.handle cimport ColumnAttribute, check_turn, is_unshared, issue, turn_of
 from swarmcore.model.engine cimport DISTANCE, DX, DY, DZ, ID, LINK_WEIGHT, Kind, PopulationData
 from swarmcore.model.phase cimport reductions
-from swarmcore.model.phase.reductions cimport MAX, MEAN, MIN, SUM, Reduction
+from swarmcore.model.phase.reductions cimport MAX, MEAN, MIN, SUM, Condition, Reduction, Wide
 from swarmcore.model.table cimport FLOAT, Values, object_at
 
 from swarmcore.kernel.errors import IllegalActionError
@@ -273,20 +273,15 @@ cdef Neighbors look(Handle handle, object kind, object radius):
 cdef object reduced_column(Neighbors neighbors, Reduction how, object name):
     cdef Near near = neighbors.listed()
     cdef Turn turn = neighbors.turn
-    cdef PopulationData population
     cdef int column = reductions.visible_column(turn, name)
-    cdef const Values* values
     cdef double result
+    cdef Wide exact
+    if (column >= ID and how != MEAN and (how == SUM or near.count)
+            and reductions.reduce_whole(turn, near, column, how, &exact)):
+        if reductions.is_large(exact) or not reductions.has_type(turn, column, FLOAT):
+            return reductions.as_object(exact)
     turn.enforce(reductions.reduce(turn, near, column, how, &result))
-    if column < ID or how == MEAN or (how != SUM and not near.count):
-        return result
-    for population in turn.engine.populations:
-        values = population.visible[column]
-        if values != NULL and values.type == FLOAT:
-            return result
-    if -1e18 < result < 1e18:
-        return <long long>result
-    return int(result)
+    return result
 
 
 cdef object reduced(Neighbors neighbors, Reduction how, object name, tuple more):
@@ -299,7 +294,7 @@ cdef class Neighbors(Handle):
     """The agents that a query found, in a fixed order. Iterate over them, or reduce them in C.
 
     A reduction takes the names of visible columns, or "dx", "dy", "dz" and "distance". One name
-    gives one value, and several give a tuple.
+    gives one value, and several give a tuple. Integers are summed and compared exactly.
     """
 
     def __dealloc__(self):
@@ -362,14 +357,13 @@ cdef class Neighbors(Handle):
         turn.enforce(reductions.within(turn, near, radius, &found))
         return self.like(found)
 
-    def where(self, column, test="!=", double value=0.0):
+    def where(self, column, test="!=", value=0):
         """Those whose column passes a test: `where("energy", ">", 5)`, or just `where("lit")`."""
+        cdef Condition wanted = reductions.read_condition(reductions.read_comparison(test), value)
         cdef Near found, near = self.listed()
         cdef Turn turn = self.turn
-        turn.enforce(reductions.where(
-            turn, near, reductions.visible_column(turn, column), reductions.read_comparison(test),
-            value, &found,
-        ))
+        cdef int number = reductions.visible_column(turn, column)
+        turn.enforce(reductions.where(turn, near, number, wanted, &found))
         return self.like(found)
 
     def filter(self, keep):

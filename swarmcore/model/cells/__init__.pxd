@@ -1,5 +1,5 @@
 cimport cython
-from libc.stdint cimport int32_t
+from libc.stdint cimport int32_t, int64_t
 
 from swarmcore.model.compiled cimport CompiledLinkActions
 from swarmcore.model.engine cimport Filter
@@ -58,3 +58,5 @@ cdef class CompiledCellActions(CompiledLinkActions):
     # How many of its perceptions have this value in a column; much faster than listing them.
     @cython.final
     cdef Py_ssize_t count_equal(self, Filter kind, int column, double value) noexcept nogil
+    @cython.final
+    cdef Py_ssize_t count_equal_int(self, Filter kind, int column, int64_t value) noexcept nogil

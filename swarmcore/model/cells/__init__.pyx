@@ -2,7 +2,7 @@
 
 from cpython.object cimport PyObject
 from libc.math cimport NAN
-from libc.stdint cimport int64_t, uint8_t
+from libc.stdint cimport uint8_t
 
 from swarmcore.kernel.random cimport next_below
 from swarmcore.model.cells.index cimport CellIndex, cell_of, count_marked, size_of
@@ -339,5 +339,13 @@ cdef class CompiledCellActions(CompiledLinkActions):
         cdef Py_ssize_t count = count_in_square(self.me, kind, column, value)
         if count < 0:
             count = self.where(self.perceptions(kind), column, reductions.EQUAL, value).count
+            self.me.hits.count = before
+        return count
+
+    cdef Py_ssize_t count_equal_int(self, Filter kind, int column, int64_t value) noexcept nogil:
+        cdef Py_ssize_t before = self.me.hits.count
+        cdef Py_ssize_t count = count_in_square(self.me, kind, column, <double>value)
+        if count < 0:
+            count = self.where_int(self.perceptions(kind), column, reductions.EQUAL, value).count
             self.me.hits.count = before
         return count

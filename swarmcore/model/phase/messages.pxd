@@ -8,6 +8,8 @@ cdef class Message:
     cdef readonly int64_t sender  # an id
     cdef readonly object body
     cdef double value             # the body for compiled agents: NaN unless it is a number
+    cdef int64_t whole            # the same, if `is_whole`; otherwise 0
+    cdef bint is_whole            # the body is an integer of at most 64 bits
 
 
 cdef object copied(object body)

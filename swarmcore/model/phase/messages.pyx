@@ -10,7 +10,11 @@ from swarmcore.model.turn cimport Request
 
 import copy
 
+import numpy as np
+
 from swarmcore.kernel.errors import IllegalActionError
+
+cdef tuple INTEGERS = (int, np.integer), REALS = (float, np.floating)
 
 
 @cython.final
@@ -20,8 +24,16 @@ cdef class Message:
     def __cinit__(self, int64_t sender, body):
         self.sender, self.body = sender, body
         self.value = NAN
-        if isinstance(body, float) or (isinstance(body, int) and abs(body) < 2**1023):
+        if isinstance(body, REALS):
             self.value = body
+        elif isinstance(body, INTEGERS):
+            number = int(body)
+            try:
+                self.value = number
+                self.whole = number
+                self.is_whole = True
+            except OverflowError:
+                pass
 
     def __repr__(self):
         return f"Message(sender={self.sender}, body={self.body!r})"
@@ -95,10 +107,12 @@ cdef int apply_messages(Turn turn, Requests* requests) except -1:
         id = population.table.ids[request.target]
         if mix(lot(turn, id, request), request.number) >> 11 < loss * 2.0**53:
             continue
-        message = (
-            Message(request.id, request.amount.real) if request.payload < 0
-            else <Message?>turn.payloads[request.payload]
-        )
+        if request.payload >= 0:
+            message = <Message?>turn.payloads[request.payload]
+        elif request.flag:
+            message = Message(request.id, request.amount.whole)
+        else:
+            message = Message(request.id, request.amount.real)
         if turn.population.message_delay:
             due = <object>turn.engine.clock.tick + turn.population.message_delay
             turn.population.in_flight.append((due, population.number, id, message))
