@@ -60,10 +60,11 @@ class BoxPartition(Partition):
     """Recursive bisection: a box is cut across its longest side, between halves of its ranks."""
 
     def __init__(
-        self, comm: Communicator, columns: Sequence[str], low: Any, size: Any, wrap: bool
+        self, comm: Communicator, columns: Sequence[str], low: Any, size: Any, wrap: Any
     ) -> None:
         super().__init__(comm, columns)
-        self.low, self.size, self.wrap = np.array(low, float), np.array(size, float), wrap
+        self.low, self.size = np.array(low, float), np.array(size, float)
+        self.wrap = np.broadcast_to(wrap, self.size.shape)  # a flag for each axis
         self._split(np.empty((0, len(self.low))), np.empty(0))
 
     def cut(self, places: list[Keys]) -> None:
@@ -141,7 +142,8 @@ class BoxPartition(Partition):
         """The distance along each axis from a box, or points, to the boxes of some ranks."""
         their_low, their_high = self._within(ranks)
         gaps: Array = np.maximum(their_low - high, low - their_high)
-        for shift in (self.size, -self.size) if self.wrap else ():
+        lap = self.size * self.wrap
+        for shift in (lap, -lap) if self.wrap.any() else ():
             gaps = np.minimum(gaps, np.maximum(their_low + shift - high, low - their_high - shift))
         return gaps
 
@@ -150,12 +152,11 @@ class BoxPartition(Partition):
         reach += 1e-9 * float((abs(self.low) + self.size).max())  # more than any rounding
         low, high = self._within(me)
         is_cut = np.isfinite(self.lows[me]), np.isfinite(self.highs[me])
-        if self.wrap:
-            is_cut = (is_cut[0] | is_cut[1],) * 2
+        is_cut_at_seam = (is_cut[0] | is_cut[1]) & self.wrap
         rows = self._beyond(
             keys,
-            np.where(is_cut[0], low + reach, -np.inf),
-            np.where(is_cut[1], high - reach, np.inf),
+            np.where(is_cut[0] | is_cut_at_seam, low + reach, -np.inf),
+            np.where(is_cut[1] | is_cut_at_seam, high - reach, np.inf),
         )
         points = np.column_stack([key[rows] for key in keys])
         ranks = np.flatnonzero((self._gaps(low, high, slice(None)) <= reach).all(axis=1))

@@ -53,7 +53,8 @@ class SpaceAdapter(Generic[S]):
         #: False for a space that is painted beside the others, instead of over them.
         self.has_coordinates = True
         #: Whether opposite edges of its picture are joined, so that a link may leave by one.
-        self.wraps = False
+        #: It may be a flag for x and one for y.
+        self.wraps: bool | tuple[bool, ...] = False
         #: The floor plan that has replaced the first, as WKT.
         self.new_plan: str | None = None
 

@@ -1,11 +1,12 @@
 """Boxes and points, from Python values and back. The arithmetic is inline, in box.pxd."""
 
 from cpython.float cimport PyFloat_AsDouble
-from libc.math cimport NAN, fabs, isfinite
+from libc.math cimport INFINITY, NAN, fabs, isfinite
 
 from reprlib import repr as brief
 
 from swarmcore.kernel.errors import InputError
+from swarmcore.spaces.scalars import read_wrap
 
 # Between these, the square of a side neither overflows nor vanishes.
 cdef double SMALLEST = 1e-150
@@ -41,11 +42,11 @@ cdef int read_box(Box* box, object size, object wrap, object origin) except -1:
             f"size is {brief(size)}, but must be 2 or 3 finite numbers; "
             "give one side for each axis, as in (100, 100)"
         )
-    if not (isinstance(wrap, bool) or getattr(wrap, "shape", None) == () and wrap.dtype == bool):
-        raise InputError(
-            f"wrap is {brief(wrap)}, but either all axes wrap or none; give True or False"
-        )
-    read.wrap = wrap
+    flags = read_wrap(wrap, read.dims)
+    read.wrap, read.has_border = any(flags), not all(flags)
+    for axis in range(3):
+        read.wraps_along[axis] = axis < read.dims and flags[axis]
+        read.period[axis] = read.size[axis] if read.wraps_along[axis] else INFINITY
     read.low[:] = [0, 0, 0]
     if origin is not None and read_numbers(origin, read.low) != read.dims:
         raise InputError(
@@ -89,3 +90,7 @@ cdef tuple as_tuple(const Box* box, const double* point):
     if box.dims == 2:
         return point[0], point[1]
     return point[0], point[1], point[2]
+
+
+cdef tuple wrap_flags(const Box* box):
+    return (box.wraps_along[0], box.wraps_along[1], box.wraps_along[2])[:box.dims]

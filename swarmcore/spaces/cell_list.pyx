@@ -50,7 +50,7 @@ cdef inline bint scan(
     cdef Hits* hits = query.hits
     if not reserve(<void**>&hits.at, &hits.room, hits.count + end - begin, sizeof(Hit)):
         return False
-    cdef const double* size = &query.table.tiling.box.size[0]
+    cdef const double* period = &query.table.tiling.box.period[0]
     cdef const double* point = query.table.points + begin * dims
     cdef const int32_t* rows = query.table.rows
     cdef double x = query.centre[0], y = query.centre[1], z = query.centre[2]
@@ -62,11 +62,11 @@ cdef inline bint scan(
     cdef Hit* hit
     for slot in range(begin, end):
         # For a hit, the shift is just what shorter_way() would subtract, so the bits agree.
-        dx = shorter_way(point[0] - x, size[0]) if folds else point[0] - x - shift_x
-        dy = shorter_way(point[1] - y, size[1]) if folds else point[1] - y - shift_y
+        dx = shorter_way(point[0] - x, period[0]) if folds else point[0] - x - shift_x
+        dy = shorter_way(point[1] - y, period[1]) if folds else point[1] - y - shift_y
         d2 = dx * dx + dy * dy
         if dims == 3:
-            dz = shorter_way(point[2] - z, size[2]) if folds else point[2] - z - shift_z
+            dz = shorter_way(point[2] - z, period[2]) if folds else point[2] - z - shift_z
             d2 += dz * dz
         row = rows[checked(slot, query.table.slots)]
         # A branch here could not be predicted. Write every point, and keep only the hits.

@@ -50,13 +50,14 @@ def _whole(c: Context, value: Value) -> Word:
 
 def _id_of(c: Context, grid: External, coordinates: Value) -> Value:
     ir, sides = c.ir, _sides(c, grid)
-    wraps = is_true(c, externals.read(c, _path(grid, "wrap")))
+    flags = lists.items_in(externals.read(c, _path(grid, "wrap_by_axis")))
+    wrap = [is_true(c, flag) for flag in flags]
 
     def one(coordinates: Value) -> Value:
         if not isinstance(coordinates, Tuple) or len(coordinates.items) != len(sides):
             c.refuse("id_of() of {}", coordinates, "give a tuple, such as (x, y)")
         cell = i64(0)
-        for given, side in zip(coordinates.items, sides, strict=True):
+        for given, side, wraps in zip(coordinates.items, sides, wrap, strict=True):
             place = _whole(c, given)
             rest = ir.op("srem", place, side)
             rest = ir.select(ir.compare("slt", rest, i64(0)), ir.op("add", rest, side), rest)
@@ -83,10 +84,10 @@ def _native(handler: protocols.Handler) -> Any:
 
 for _cls, _names, _how in [
     (CellSpace, "shape cells dims", attributes.read_ahead),
-    (Grid, "size wrap", attributes.read_ahead),
+    (Grid, "size wrap wrap_by_axis", attributes.read_ahead),
     (Grid, "id_of", _native(_id_of)),
     (Grid, "coordinates", _native(_coordinates)),
-    (ContinuousSpace, "size origin dims wrap", attributes.read_ahead),
+    (ContinuousSpace, "size origin dims wrap wrap_by_axis", attributes.read_ahead),
     (ContinuousSpace, "contains wrapped offset distance line_of_sight", _left_to_python),
 ]:
     attributes.DESCRIPTORS |= {Same(vars(_cls)[_name]): _how for _name in _names.split()}

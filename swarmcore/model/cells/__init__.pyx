@@ -230,7 +230,9 @@ cdef Py_ssize_t count_in_square(Turn turn, Filter kind, int column, double value
     for axis in range(2):
         high[axis] = <int32_t>min(<int64_t>low[axis] + size + 1, side[axis])
         low[axis] = max(low[axis] - size, 0)
-        if (<Grid>(<CellIndex>index).cells).wraps and high[axis] - low[axis] != 2 * size + 1:
+        if (<Grid>(<CellIndex>index).cells).wraps_along[axis] and (
+            high[axis] - low[axis] != 2 * size + 1
+        ):
             return -1
     for k in range(turn.population.n_same_space):
         source = turn.population.same_space[k]

@@ -126,7 +126,7 @@ class CellAdapter(SpaceAdapter[S]):
 class GridAdapter(CellAdapter[Grid]):
     def __init__(self, space: Grid, context: WorldContext) -> None:
         super().__init__(space, context)
-        self.wraps = space.wrap and space.dims == 2
+        self.wraps = space.dims == 2 and space.wrap
         # Whether its values are painted as one picture, instead of a marker for each cell.
         self.is_image = space.dims == 2 and not isinstance(space, HexGrid)
 

@@ -111,7 +111,7 @@ class DistributedField(CellField):
         cells, partition = len(self.flat), self._domain.partition
         assert isinstance(partition, BoxPartition)
         margin = math.ceil(min(reach, cells))
-        shifts = (0, cells, -cells) if partition.wrap else (0,)
+        shifts = (0, cells, -cells) if partition.wrap[0] else (0,)
         found = {
             rank: _pieces(self.flat, self.span, [(a - margin + s, b + margin + s) for s in shifts])
             for rank, (a, b) in enumerate(self._spans)

@@ -41,7 +41,8 @@ class GridPartition(CellPartition, BoxPartition):
     """In runs of cell ids, so that a rank's part of a field is contiguous."""
 
     def __init__(self, comm: Communicator, grid: Grid) -> None:
-        BoxPartition.__init__(self, comm, ["location_id"], [0], [len(grid)], grid.wrap)
+        # Only x leads from the last ids to the first; other axes wrap within a line of cells.
+        BoxPartition.__init__(self, comm, ["location_id"], [0], [len(grid)], grid.wrap_by_axis[0])
         self.space = grid
 
     def reach(self, turn_range: float, shards: list[Shard]) -> float:

@@ -33,7 +33,7 @@ class ContinuousAdapter(SpaceAdapter[ContinuousSpace]):
 
     def __init__(self, space: ContinuousSpace, context: WorldContext) -> None:
         super().__init__(space, context)
-        self.wraps = space.wrap and space.dims == 2
+        self.wraps = space.dims == 2 and space.wrap
 
     def new_index(self, table: Table, pool: Pool, **limits: Any) -> ContinuousIndex:
         return ContinuousIndex(table, pool, self.space, **limits)
@@ -63,12 +63,13 @@ class ContinuousAdapter(SpaceAdapter[ContinuousSpace]):
             for each in space.obstacles
         ]
         if space.wrap:  # what sticks out comes in on the other side
+            along_x, along_y = space.wrap_by_axis
             shapes = [
                 translate(shape, -i * width, -j * height)
                 for shape in shapes
                 if not shape.is_empty
-                for i in _laps(shape.bounds[0] - x, shape.bounds[2] - x, width)
-                for j in _laps(shape.bounds[1] - y, shape.bounds[3] - y, height)
+                for i in _laps(shape.bounds[0] - x, shape.bounds[2] - x, width, along_x)
+                for j in _laps(shape.bounds[1] - y, shape.bounds[3] - y, height, along_y)
             ]
         if space.plan is not None:
             parts = shapely.get_parts(space.plan)
@@ -94,7 +95,7 @@ class ContinuousAdapter(SpaceAdapter[ContinuousSpace]):
         ring = np.array(project(*at)) + rays * lengths[:, None]
         area: Any = shapely.make_valid(shapely.Polygon(ring))
         if space.dims == 2:
-            laps = itertools.product((-1, 0, 1) if space.wrap else (0,), repeat=2)
+            laps = itertools.product(*((-1, 0, 1) if each else (0,) for each in space.wrap_by_axis))
             copies = [shapely.Polygon(ring + np.multiply(lap, space.size)) for lap in laps]
             (x, y), (width, height) = space.origin, space.size
             area = shapely.union_all(shapely.make_valid(copies))
@@ -160,5 +161,5 @@ class ContinuousAdapter(SpaceAdapter[ContinuousSpace]):
         return TRANSLATION
 
 
-def _laps(low: float, high: float, period: float) -> range:
-    return range(int(low // period), int(high // period) + 1)
+def _laps(low: float, high: float, period: float, wraps: bool) -> range:
+    return range(int(low // period), int(high // period) + 1) if wraps else range(1)

@@ -105,7 +105,9 @@ def find_in_plane(PopulationData population not None, list zones not None):
     cdef uint64_t n_zones = len(zones)
     cdef Py_ssize_t row
     space, found = population.index.space, []
-    longest = [span / 2 if space.wrap else INFINITY for span in space.size]
+    longest = [
+        span / 2 if wraps else INFINITY for span, wraps in zip(space.size, space.wrap_by_axis)
+    ]
     for row in range(table.rows):
         if <uint64_t>goals[row] >= n_zones:
             continue

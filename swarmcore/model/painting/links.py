@@ -31,17 +31,17 @@ def paint_links(canvas: Canvas, links: Links, adapters: list[SpaceAdapter[Any]])
     for space, adapter in enumerate(adapters):
         if adapter.wraps:
             inside = (spaces == space).all(axis=1)
-            parts = wrapped(ends[inside], adapter.bounds())
+            parts = wrapped(ends[inside], adapter.bounds(), adapter.wraps)
             ends = np.concatenate([ends[~inside], parts])
             spaces = np.concatenate([spaces[~inside], np.full((len(parts), 2), -1)])
     canvas.lines(ends, "faint")
 
 
-def wrapped(ends: NDArray[Any], box: Bounds) -> NDArray[Any]:
+def wrapped(ends: NDArray[Any], box: Bounds, wraps: bool | tuple[bool, ...] = True) -> NDArray[Any]:
     """A segment that is shorter round the edge becomes two, each from one end to the border."""
     low, high = np.reshape(box, (2, 2))
     way = ends[:, 1] - ends[:, 0]
-    laps = np.round(way / (high - low))
+    laps = np.round(way / (high - low)) * wraps
     cut = laps.any(axis=1)
     way = (way - laps * (high - low))[cut]
     starts, way = np.concatenate([ends[cut, 0], ends[cut, 1]]), np.concatenate([way, -way])

@@ -89,7 +89,7 @@ def solids(
     obstacles: Sequence[Circle | Polygon | MultiPolygon],
     low: tuple[float, float],
     size: tuple[float, float],
-    wrap: bool,
+    wrap: tuple[bool, ...],
 ) -> tuple[NDArray[np.object_], NDArray[np.float64]]:
     """Checked polygons and circles (x, y, radius), repeated across the seams of a wrapped box."""
     import shapely
@@ -97,30 +97,34 @@ def solids(
     polygons = checked_polygons([o for o in obstacles if not isinstance(o, Circle)], "an obstacle")
     circles = np.array([(*o.center, o.radius) for o in obstacles if isinstance(o, Circle)])
     circles = circles.reshape(-1, 3)
-    if wrap:
-        which, shifts = _copies(shapely.bounds(polygons), low, size)
+    if any(wrap):
+        which, shifts = _copies(shapely.bounds(polygons), low, size, wrap)
         polygons = polygons[which]
         points, owners = shapely.get_coordinates(polygons, return_index=True)
         polygons = shapely.set_coordinates(polygons, points + shifts[owners])
         centres, radii = circles[:, :2], circles[:, 2:]
-        which, shifts = _copies(np.hstack([centres - radii, centres + radii]), low, size)
+        which, shifts = _copies(np.hstack([centres - radii, centres + radii]), low, size, wrap)
         circles = circles[which]
         circles[:, :2] += shifts
     return polygons, circles
 
 
 def _copies(
-    bounds: NDArray[np.float64], low: tuple[float, float], size: tuple[float, float]
+    bounds: NDArray[np.float64],
+    low: tuple[float, float],
+    size: tuple[float, float],
+    wrap: tuple[bool, ...],
 ) -> tuple[NDArray[Any], NDArray[np.float64]]:
     """Which shapes to shift, and how far, to get each copy that reaches the wrapped box."""
-    if len(huge := bounds[((bounds[:, 2:] - bounds[:, :2]) / size > MAX_LAPS).any(axis=1)]):
+    laps = (bounds[:, 2:] - bounds[:, :2]) / size * wrap
+    if len(huge := bounds[(laps > MAX_LAPS).any(axis=1)]):
         raise InputError(
             f"an obstacle has the bounds {tuple(huge[0].tolist())}, but may be at most {MAX_LAPS} "
             f"times the size of a wrapped space, {size}; cut it down"
         )
     slack = 1e-3  # a copy too many is harmless, and one that just touches must not be lost
-    first = np.ceil((low - bounds[:, 2:]) / size - slack)
-    last = np.floor((low - bounds[:, :2]) / size + 1 + slack)
+    first = np.ceil((low - bounds[:, 2:]) / size - slack) * wrap
+    last = np.floor((low - bounds[:, :2]) / size + 1 + slack) * wrap
     steps = np.array(list(np.ndindex(MAX_LAPS + 2, MAX_LAPS + 2)))
     which, step = np.nonzero((steps <= (last - first)[:, None]).all(axis=2))
     return which, (first[which] + steps[step]) * size

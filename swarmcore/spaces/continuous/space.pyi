@@ -18,7 +18,7 @@ class ContinuousSpace(Space):
         self,
         size: _Vector,
         *,
-        wrap: bool = False,
+        wrap: bool | Sequence[bool] = False,
         origin: _Vector | None = None,
         obstacles: Iterable[Obstacle] = (),
     ) -> None: ...
@@ -28,7 +28,8 @@ class ContinuousSpace(Space):
     size: Final[tuple[float, ...]]
     origin: Final[tuple[float, ...]]
     dims: Final[int]
-    wrap: Final[bool]
+    wrap: Final[bool | tuple[bool, ...]]
+    wrap_by_axis: Final[tuple[bool, ...]]
     obstacles: Final[tuple[Circle | Polygon | MultiPolygon, ...]]
     plan: Final[Polygon | MultiPolygon | None]
     walls: Final[Walls | None]

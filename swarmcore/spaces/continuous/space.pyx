@@ -13,7 +13,8 @@ from libc.stdint cimport uint64_t
 
 from swarmcore.kernel.random cimport Stream, next_unit, seek
 from swarmcore.spaces.box cimport (
-    Box, as_tuple, in_box, read_box, read_length, read_point, shortest_offset, wrap_point,
+    Box, as_tuple, in_box, read_box, read_length, read_point, shortest_offset, wrap_flags,
+    wrap_point,
 )
 from swarmcore.spaces.continuous.wall cimport Vec, vec
 from swarmcore.spaces.continuous.walls cimport Walls, index_walls
@@ -26,6 +27,7 @@ from swarmcore.kernel.errors import InputError, StateError
 from swarmcore.spaces.continuous.floor_plan import MAX_COORDINATE as _LIMIT
 from swarmcore.spaces.continuous.floor_plan import read_plan, walkable_area
 from swarmcore.spaces.continuous.obstacles import outlines, read_obstacles, solids
+from swarmcore.spaces.scalars import describe_wrap, short_wrap
 
 cdef double SKIN = 2.0 ** -40  # of the largest coordinate
 
@@ -52,9 +54,19 @@ cdef inline void advance(
     cdef int axis
     for axis in range(3):
         end[axis] = start[axis] + share * step[axis]
-        if not box.wrap:
+        if not box.wraps_along[axis]:
             end[axis] = clamped(box, axis, end[axis])
     wrap_point(box, end)
+
+
+cdef inline bint within_border(const Box* box, const double* point) noexcept nogil:
+    cdef int axis
+    for axis in range(box.dims):
+        if not (
+            box.low[axis] <= point[axis] <= box.low[axis] + box.size[axis] or box.wraps_along[axis]
+        ):
+            return False
+    return True
 
 
 cdef inline double share_inside(
@@ -64,7 +76,7 @@ cdef inline double share_inside(
     cdef double share = INFINITY, limit
     cdef int axis
     for axis in range(box.dims):
-        if step[axis] != 0:
+        if step[axis] != 0 and not box.wraps_along[axis]:
             limit = box.low[axis] + (box.size[axis] - gap if step[axis] > 0 else gap)
             share = min(share, (limit - start[axis]) / step[axis])
     return max(share, 0.0)
@@ -100,6 +112,8 @@ cdef class ContinuousSpace(Space):
     the border; in a wrapped space, what sticks out on one side comes in on the other. A point
     exactly on a wall is not walkable, and a path that touches one is blocked. The border of a
     bounded space blocks and is sensed like a wall, but a point may lie on it.
+
+    `wrap` is one flag, or one for each axis: (True, False) makes a cylinder.
     """
 
     def __init__(self, size, *, wrap=False, origin=None, obstacles=()):
@@ -140,8 +154,7 @@ cdef class ContinuousSpace(Space):
         notes = [" × ".join([f"{side:g}" for side in self.size])]
         if any(self.origin):
             notes[0] += f" from {self.origin}"
-        if self.box.wrap:
-            notes.append("wrapped")
+        notes += describe_wrap(self.wrap_by_axis)
         if self.plan is not None:
             notes.append("with a plan")
         if self.obstacles:
@@ -165,8 +178,13 @@ cdef class ContinuousSpace(Space):
 
     @property
     def wrap(self):
-        """Whether each side joins the opposite one."""
-        return box_of(self).wrap
+        """Whether each side joins the opposite one: a flag for each axis if they differ."""
+        return short_wrap(self.wrap_by_axis)
+
+    @property
+    def wrap_by_axis(self):
+        """For each axis, whether its ends are joined."""
+        return wrap_flags(box_of(self))
 
     def contains(self, point):
         """Whether an agent could stand at the point. It is not wrapped first."""
@@ -175,7 +193,7 @@ cdef class ContinuousSpace(Space):
         return self.holds(at)
 
     def wrapped(self, point):
-        """The same place within the box. A bounded space returns the point as it is."""
+        """The same place within the box. Along an axis that does not wrap, it stays as it is."""
         cdef double[3] at
         read_wrapped(self, point, at)
         return as_tuple(&self.box, at)
@@ -241,7 +259,7 @@ cdef class ContinuousSpace(Space):
 
     cdef bint travel(self, const double* start, const double* step, double* end) noexcept nogil:
         cdef double[3] goal = [start[0] + step[0], start[1] + step[1], start[2] + step[2]]
-        cdef bint free = self.box.wrap or in_box(&self.box, goal)
+        cdef bint free = not self.box.has_border or within_border(&self.box, goal)
         if free and self.walls is None:
             wrap_point(&self.box, goal)
             copy(goal, end)
@@ -250,12 +268,12 @@ cdef class ContinuousSpace(Space):
         cdef int attempt
         if not free:
             share = min(share_inside(&self.box, start, step, self.skin), 1.0)
-        elif self.box.wrap:
-            share = min(share_in_laps(&self.box, step), 1.0)
-            free = share == 1
         if self.walls is None:
             advance(&self.box, start, step, share, end)
             return False
+        if self.box.wrap:
+            share = min(share_in_laps(&self.box, step), share)
+            free = free and share == 1
         for attempt in range(RETRIES):
             if not share > 0:
                 break
@@ -275,7 +293,7 @@ cdef class ContinuousSpace(Space):
     cdef bint sees(self, const double* start, const double* offset) noexcept nogil:
         cdef double[3] end
         # The offset to somebody on the border can round to beyond it.
-        if not self.box.wrap and share_inside(&self.box, start, offset, -self.skin) < 1:
+        if self.box.has_border and share_inside(&self.box, start, offset, -self.skin) < 1:
             return False
         if self.walls is None:
             return True
@@ -289,10 +307,10 @@ cdef class ContinuousSpace(Space):
         cdef bint found = False
         cdef int face, axis
         cdef Vec way
-        for face in range(0 if self.box.wrap else 2 * self.box.dims):
+        for face in range(2 * self.box.dims if self.box.has_border else 0):
             axis = face // 2
             away = self.box.low[axis] + (face % 2) * self.box.size[axis] - point[axis]
-            if fabs(away) <= reach:
+            if fabs(away) <= reach and not self.box.wraps_along[axis]:
                 best[:] = [0, 0, 0]
                 best[axis], reach, found = away, fabs(away), True
         if self.walls is not None and self.walls.nearest(vec(point[0], point[1]), reach, &way):
@@ -304,7 +322,7 @@ cdef class ContinuousSpace(Space):
     cdef double ray(self, const double* start, const double* direction,
                     double reach) noexcept nogil:
         cdef double[3] end
-        if not self.box.wrap:
+        if self.box.has_border:
             reach = min(reach, share_inside(&self.box, start, direction, 0))
         if self.walls is None:
             return reach
@@ -370,7 +388,7 @@ cdef int build(ContinuousSpace space, size, wrap, origin, obstacles, plan) excep
                 f"±{_LIMIT:g} and sides above {16 * SKIN:.1g} of them and above "
                 f"{1 / _LIMIT:g}; change the unit, or move the origin nearer to zero"
             )
-        polygons, circles = solids(obstacles, origin, size, box.wrap)
+        polygons, circles = solids(obstacles, origin, size, wrap_flags(&box))
         walls = index_walls(&box, outlines(polygons, plan), circles, plan is not None,
                             SKIN * extent)
         if is_sparse(walls):

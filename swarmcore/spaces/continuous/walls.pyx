@@ -169,8 +169,8 @@ cdef WallSearch search_around(const Tree* tree, const Box* box, Vec point,
     if not within(leaf, point, search.distance):
         search_disc(tree, leaf, &search)
     if box.wrap:
-        for i in range(-1, 2):
-            for j in range(-1, 2):
+        for i in range(-box.wraps_along[0], 1 + box.wraps_along[0]):
+            for j in range(-box.wraps_along[1], 1 + box.wraps_along[1]):
                 search.point = vec(point.x + i * box.size[0], point.y + j * box.size[1])
                 if (i or j) and search.distance + tree.pad >= max(
                     beyond(box, 0, search.point.x), beyond(box, 1, search.point.y)
@@ -234,7 +234,9 @@ cdef class Walls:
             for axis in range(2):
                 low, high = self.box.low[axis], self.box.low[axis] + self.box.size[axis]
                 end[axis] = origin[axis] + way[axis]
-                if way[axis] > 0 and end[axis] > high or way[axis] < 0 and end[axis] < low:
+                if self.box.wraps_along[axis] and (
+                    way[axis] > 0 and end[axis] > high or way[axis] < 0 and end[axis] < low
+                ):
                     share = ((high if way[axis] > 0 else low) - origin[axis]) / way[axis]
                     if share <= until:
                         until, seam = share, axis

@@ -46,7 +46,7 @@ def read_ids(values: Any, cells: int) -> Ints:
     return ids.astype(np.int64)
 
 
-def read_size(size: Any, wrap: bool, hexagonal: bool) -> tuple[int, ...]:
+def read_size(size: Any, hexagonal: bool) -> tuple[int, ...]:
     remedy = f"give {'2' if hexagonal else '2 or 3'} whole numbers of cells, such as (50, 50)"
     array = as_array(size, "the size", remedy)
     if array.shape != (2,) and (hexagonal or array.shape != (3,)):
@@ -57,15 +57,18 @@ def read_size(size: Any, wrap: bool, hexagonal: bool) -> tuple[int, ...]:
             f"a grid of size {sides} has {prod(sides):,} cells, and the limit is {MAX_CELLS:,}; "
             "use fewer, or a ContinuousSpace"
         )
-    if hexagonal and wrap and sides[1] % 2:
-        raise InputError(
-            f"the size is {sides}, but a wrapped hexagonal grid needs an even number of rows, so "
-            f"that shifted and unshifted ones alternate; give {(sides[0], sides[1] + 1)}"
-        )
     return sides
 
 
-def ids_at(coordinates: Any, sides: tuple[int, ...], wrap: bool) -> Ints:
+def check_even_rows(sides: tuple[int, ...]) -> None:
+    if sides[1] % 2:
+        raise InputError(
+            f"the size is {sides}, but a hexagonal grid that wraps along y needs an even number of "
+            f"rows, so that shifted and unshifted ones alternate; give {(sides[0], sides[1] + 1)}"
+        )
+
+
+def ids_at(coordinates: Any, sides: tuple[int, ...], wrap: tuple[bool, ...]) -> Ints:
     """The ids of cells whose coordinates lie along the last axis."""
     remedy = f"give {len(sides)} whole numbers for each cell"
     at = as_array(coordinates, "coordinates", remedy)
@@ -75,13 +78,15 @@ def ids_at(coordinates: Any, sides: tuple[int, ...], wrap: bool) -> Ints:
         raise InputError(f"coordinates cannot have the shape {at.shape}; {remedy}")
     at = at.astype(np.uint64 if at.dtype.kind == "u" else np.int64)
     limits = np.array(sides, at.dtype)
-    if wrap:
+    if all(wrap):
         at %= limits
-    elif (outside := ((at < 0) | (at >= limits)).any(axis=-1)).any():
+    elif (outside := (((at < 0) | (at >= limits)) & np.logical_not(wrap)).any(axis=-1)).any():
         raise InputError(
             f"{tuple(at[outside][0].tolist())} is outside a grid of size {sides}; give coordinates "
             f"from {(0,) * len(sides)} to {tuple(side - 1 for side in sides)}"
         )
+    elif any(wrap):
+        at %= limits
     strides = [prod(sides[axis + 1 :]) for axis in range(len(sides))]
     return np.asarray(at.astype(np.int64) @ strides, np.int64)
 

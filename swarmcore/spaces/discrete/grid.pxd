@@ -5,9 +5,9 @@ from swarmcore.spaces.discrete.space cimport CellSpace
 
 # Cell (x, y, z) has the id (x * side[1] + y) * side[2] + z.
 cdef class Grid(CellSpace):
-    cdef int32_t side[3]  # cells along each axis; side[2] is 1 in 2-D
-    cdef bint wraps       # every axis joins its ends
-    cdef bint hexagonal   # it is a HexGrid
+    cdef int32_t side[3]      # cells along each axis; side[2] is 1 in 2-D
+    cdef bint wraps_along[3]  # by axis: it joins its ends
+    cdef bint hexagonal       # it is a HexGrid
 
 
 cdef class HexGrid(Grid):
@@ -31,7 +31,7 @@ cdef inline Py_ssize_t shifted(Grid grid, const Py_ssize_t* at, const int32_t* b
     for axis in range(3):
         to = at[axis] + by[axis]
         if to < 0 or to >= grid.side[axis]:
-            if not grid.wraps:
+            if not grid.wraps_along[axis]:
                 return -1
             to += grid.side[axis] if to < 0 else -grid.side[axis]
         cell = cell * grid.side[axis] + to

@@ -13,13 +13,14 @@ class Grid(CellSpace):
         self,
         size: Sequence[int] | NDArray[Any],
         *,
-        wrap: bool = False,
+        wrap: bool | Sequence[bool] = False,
         blocked: ArrayLike | Set[tuple[int, ...]] | None = None,
         capacity: ArrayLike | None = None,
     ) -> None: ...
     def __reduce__(self) -> tuple[Any, ...]: ...
     size: Final[tuple[int, ...]]
-    wrap: Final[bool]
+    wrap: Final[bool | tuple[bool, ...]]
+    wrap_by_axis: Final[tuple[bool, ...]]
     @overload
     def id_of(self, coordinates: Sequence[int]) -> int: ...
     @overload

@@ -26,9 +26,11 @@ import numpy
 
 from swarmcore.kernel.platform import check_memory
 from swarmcore.spaces.discrete import ranges
-from swarmcore.spaces.discrete.cell_input import ids_at, read_cells, read_ids, read_size
+from swarmcore.spaces.discrete.cell_input import (
+    check_even_rows, ids_at, read_cells, read_ids, read_size,
+)
 from swarmcore.spaces.discrete.stencils import stencil
-from swarmcore.spaces.scalars import read_flag
+from swarmcore.spaces.scalars import describe_wrap, read_wrap, short_wrap
 
 cdef Py_ssize_t TABULATED = 50_000  # the most offsets that a range keeps for the border's cells
 
@@ -40,8 +42,9 @@ ctypedef struct Interval:
 
 cdef inline Interval window(Grid grid, int axis, Py_ssize_t centre, Py_ssize_t size) noexcept nogil:
     cdef Py_ssize_t side = grid.side[axis]
-    cdef Py_ssize_t low = -min(size, (side - 1) >> 1 if grid.wraps else centre)
-    cdef Py_ssize_t high = min(size, side >> 1 if grid.wraps else side - 1 - centre)
+    cdef bint wraps = grid.wraps_along[axis]
+    cdef Py_ssize_t low = -min(size, (side - 1) >> 1 if wraps else centre)
+    cdef Py_ssize_t high = min(size, side >> 1 if wraps else side - 1 - centre)
     cdef Py_ssize_t first = side - centre if centre + high >= side else max(low, -centre)
     return Interval(centre, side, high - low + 1, first, high)
 
@@ -70,17 +73,19 @@ cdef inline Hit* list_line(
     return out
 
 
-cdef inline Py_ssize_t shortest(Grid grid, Py_ssize_t offset, Py_ssize_t period) noexcept nogil:
-    if grid.wraps and 2 * offset > period:
+cdef inline Py_ssize_t shortest(bint wraps, Py_ssize_t offset, Py_ssize_t period) noexcept nogil:
+    if wraps and 2 * offset > period:
         return offset - period
-    return offset + period if grid.wraps and 2 * offset <= -period else offset
+    return offset + period if wraps and 2 * offset <= -period else offset
 
 
 cdef inline Py_ssize_t halves(
     Grid grid, Py_ssize_t dx, Py_ssize_t from_y, Py_ssize_t to_y
 ) noexcept nogil:
     """The shortest offset along x between two hexagons, in half cells."""
-    return shortest(grid, 2 * dx + (to_y & 1) - (from_y & 1), 2 * <Py_ssize_t>grid.side[0])
+    return shortest(
+        grid.wraps_along[0], 2 * dx + (to_y & 1) - (from_y & 1), 2 * <Py_ssize_t>grid.side[0]
+    )
 
 
 cdef inline Py_ssize_t hex_steps(Py_ssize_t across, Py_ssize_t dy) noexcept nogil:
@@ -143,7 +148,7 @@ cdef class GridRange(FittedRange):
             return 0
         locate(self.grid, cell, to)
         for k in range(3):
-            way[k] = labs(shortest(self.grid, to[k] - at[k], self.grid.side[k]))
+            way[k] = labs(shortest(self.grid.wraps_along[k], to[k] - at[k], self.grid.side[k]))
         if self.grid.hexagonal:
             return hex_steps(halves(self.grid, to[0] - at[0], at[1], to[1]), way[1]) <= size
         if self.shape == VON_NEUMANN:
@@ -156,7 +161,7 @@ cdef class GridRange(FittedRange):
         locate(self.grid, centre, at)
         locate(self.grid, hit.row, to)
         for k in range(3):
-            way[k] = shortest(self.grid, to[k] - at[k], self.grid.side[k])
+            way[k] = shortest(self.grid.wraps_along[k], to[k] - at[k], self.grid.side[k])
         hit.dx, hit.dy, hit.dz = way[0], way[1], way[2]
         hit.d2 = way[0] * way[0] + way[1] * way[1] + way[2] * way[2]
         if self.grid.hexagonal:
@@ -281,7 +286,7 @@ cdef class GridRange(FittedRange):
                 hits.at[hits.count] = self.pattern[k]
                 hits.at[hits.count].row, hits.at[hits.count].source = cell, source
                 hits.count += 1
-        if self.grid.wraps:
+        if self.grid.wraps_along[0] or self.grid.wraps_along[1] or self.grid.wraps_along[2]:
             sort_hits(hits, start)
         return True
 
@@ -349,31 +354,34 @@ cdef class Grid(CellSpace):
 
     `blocked` is a bool array of that shape, or a list of coordinates. `capacity` is the most agents
     that a cell holds: one number, or an array in which 0 blocks a cell. Without such arrays, a grid
-    takes no memory for its cells.
+    takes no memory for its cells. `wrap` is one flag, or one for each axis: (True, False) makes a
+    cylinder.
     """
 
     def __init__(self, size, *, wrap=False, blocked=None, capacity=None):
         cdef bint hexagonal = isinstance(self, HexGrid)
-        cdef bint wraps = read_flag(wrap, "wrap")
         cdef int32_t x, y, z
-        sides = read_size(size, wraps, hexagonal)
+        sides = read_size(size, hexagonal)
+        wraps = read_wrap(wrap, len(sides))
+        if hexagonal and wraps[1]:
+            check_even_rows(sides)
         x, y, z = (*sides, 1)[:3]
         contents = read_cells(sides, blocked, capacity, partial(ids_at, sides=sides, wrap=wraps))
         self.set_contents(sides, len(sides), contents)
         self.side[0], self.side[1], self.side[2] = x, y, z
-        self.wraps, self.hexagonal = wraps, hexagonal
+        self.wraps_along[0], self.wraps_along[1], self.wraps_along[2] = (*wraps, False)[:3]
+        self.hexagonal = hexagonal
 
     def __reduce__(self):
         blocked = None if self.closed == NULL else self.blocked
-        options = {"wrap": self.wraps, "blocked": blocked, "capacity": self.capacity}
+        options = {"wrap": self.wrap, "blocked": blocked, "capacity": self.capacity}
         return partial(type(self), **options), (self.shape,)
 
     def __repr__(self):
         if self.extents is None:
             return f"<{type(self).__name__}, not initialised>"
         notes = [" × ".join(map(str, self.extents))]
-        if self.wraps:
-            notes.append("wrapped")
+        notes += describe_wrap(self.wrap_by_axis)
         if self.closed != NULL:
             notes.append(f"{self.cells - self.open_cells} blocked")
         return f"<{type(self).__name__} {', '.join(notes)}>"
@@ -385,12 +393,18 @@ cdef class Grid(CellSpace):
 
     @property
     def wrap(self):
-        """Whether each side joins the opposite one."""
-        return self.wraps
+        """Whether each side joins the opposite one: a flag for each axis if they differ."""
+        return short_wrap(self.wrap_by_axis)
+
+    @property
+    def wrap_by_axis(self):
+        """For each axis, whether its ends are joined."""
+        self.check_made()
+        return (self.wraps_along[0], self.wraps_along[1], self.wraps_along[2])[:self.dims]
 
     def id_of(self, coordinates):
         """The id of the cell at (x, y[, z]), or an array of ids for rows of coordinates."""
-        ids = ids_at(coordinates, self.shape, self.wraps)
+        ids = ids_at(coordinates, self.shape, self.wrap_by_axis)
         return ids if ids.ndim else ids.item()
 
     def coordinates(self, ids):
@@ -422,7 +436,7 @@ cdef class Grid(CellSpace):
         cdef GridRange reach = GridRange()
         cdef int axis
         reach.grid, reach.most = self, self.cells
-        reach.stencil = table = stencil(range, self.extents, self.wraps, self.hexagonal)
+        reach.stencil = table = stencil(range, self.extents, self.wrap_by_axis, self.hexagonal)
         if table is not None:
             reach.pattern = <const Hit*>PyBytes_AS_STRING(table.hits)
             reach.shifts = <const int32_t*>PyBytes_AS_STRING(table.shifts)
@@ -445,6 +459,6 @@ cdef class Grid(CellSpace):
 cdef class HexGrid(Grid):
     """Hexagons in rows along x, with the rows of odd y shifted half a cell towards greater x.
 
-    Neighbouring centres are 1 apart, so rows are √3 / 2 apart. To wrap, the number of rows,
-    `size[1]`, must be even. The arguments are those of Grid, in 2-D only.
+    Neighbouring centres are 1 apart, so rows are √3 / 2 apart. To wrap along y, the number of
+    rows, `size[1]`, must be even. The arguments are those of Grid, in 2-D only.
     """

@@ -29,7 +29,9 @@ class Stencil(NamedTuple):
 
 
 @lru_cache(maxsize=16)  # CellSpace.around() fits its range anew at every call
-def stencil(reach: Range, sides: tuple[int, ...], wrap: bool, hexagonal: bool) -> Stencil | None:
+def stencil(
+    reach: Range, sides: tuple[int, ...], wrap: tuple[bool, ...], hexagonal: bool
+) -> Stencil | None:
     """None for a range that is better walked than listed."""
     steps = listed(reach, len(sides))
     if steps is None:
@@ -39,8 +41,8 @@ def stencil(reach: Range, sides: tuple[int, ...], wrap: bool, hexagonal: bool) -
     periods = np.array([2 * x if hexagonal else x, y, z])
     if hexagonal:
         steps[:, 0] = 2 * steps[:, 0] + steps[:, 1]
-    if wrap:
-        steps = (steps + (periods - 1) // 2) % periods - (periods - 1) // 2
+    shortest = (steps + (periods - 1) // 2) % periods - (periods - 1) // 2
+    steps = np.where((*wrap, False)[:3], shortest, steps)
     steps = steps[(abs(steps) < periods).all(axis=1) & steps.any(axis=1)]
     if reach.own:
         steps = np.vstack([steps, [0, 0, 0]])

@@ -45,7 +45,7 @@ cdef inline bint meet(
     PairSearch* search, Py_ssize_t begin, Py_ssize_t end, int dims, bint folds
 ) noexcept nogil:
     """Pair the searching points with some slots. Constant `dims` and `folds` specialise it."""
-    cdef const double* size = &search.table.tiling.box.size[0]
+    cdef const double* period = &search.table.tiling.box.period[0]
     cdef const double* points = search.table.points
     cdef const int64_t* ids = search.ids
     cdef int64_t* pairs = search.pairs
@@ -62,12 +62,12 @@ cdef inline bint meet(
         for other in range(one + 1 if own_cell else begin, end):
             dx, dy = points[other * dims] - x, points[other * dims + 1] - y
             if folds:
-                dx, dy = shorter_way(dx, size[0]), shorter_way(dy, size[1])
+                dx, dy = shorter_way(dx, period[0]), shorter_way(dy, period[1])
             d2 = dx * dx + dy * dy
             if dims == 3:
                 dz = points[other * dims + 2] - z
                 if folds:
-                    dz = shorter_way(dz, size[2])
+                    dz = shorter_way(dz, period[2])
                 d2 += dz * dz
             # Write every pair and keep only the near ones, as a branch could not be predicted.
             met = ids[checked(other, search.table.slots)]

@@ -19,11 +19,11 @@ ctypedef struct Matches:
 
 
 # In all three, `ids` is the id column by row, and no Python code runs unless memory runs out.
-# A centre lies in the box if that wraps, and anywhere if not.
+# A centre lies in the box along an axis that wraps, and anywhere along the others.
 cdef int find_within(CellList cells, const int64_t* ids, const double* centre, double radius,
                      Matches* matches) except -1
 cdef int find_nearest(CellList cells, const int64_t* ids, const double* centre, Py_ssize_t k,
                       double within, Matches* matches) except -1
-# Faces are included. If the box wraps, corners lie anywhere, and low > high crosses the seam.
+# Faces are included. Where an axis wraps, corners lie anywhere, and low > high crosses the seam.
 cdef int find_in_block(CellList cells, const int64_t* ids, const double* low, const double* high,
                        Matches* matches) except -1

@@ -142,7 +142,7 @@ cdef int find_in_block(CellList cells, const int64_t* ids, const double* low, co
     wrap_point(box, search.high)
     plain_span(&window.along[2], 0, 1)
     for axis in range(box.dims):
-        if box.wrap and high[axis] - low[axis] >= box.size[axis]:
+        if box.wraps_along[axis] and high[axis] - low[axis] >= box.size[axis]:
             search.low[axis], search.high[axis] = box.low[axis], box.low[axis] + box.size[axis]
         crosses = search.low[axis] > search.high[axis]
         span_between(

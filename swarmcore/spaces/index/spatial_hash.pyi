@@ -14,7 +14,7 @@ class SpatialHash:
         self,
         size: _Point,
         *,
-        wrap: bool = False,
+        wrap: bool | Sequence[bool] = False,
         origin: _Point | None = None,
         cell: float | None = None,
     ) -> None: ...
@@ -22,7 +22,7 @@ class SpatialHash:
     def from_points(
         points: ArrayLike,
         size: _Point | None = None,
-        wrap: bool = False,
+        wrap: bool | Sequence[bool] = False,
         *,
         origin: _Point | None = None,
         cell: float | None = None,

@@ -19,7 +19,8 @@ from libc.stdlib cimport free
 from swarmcore.kernel.buffer cimport checked, grow
 from swarmcore.kernel.pool cimport Pool
 from swarmcore.spaces.box cimport (
-    Box, as_tuple, in_box, read_box, read_length, read_point, shortest_offset, wrap_point,
+    Box, as_tuple, in_box, read_box, read_length, read_point, shortest_offset, wrap_flags,
+    wrap_point,
 )
 from swarmcore.spaces.cell_list cimport CellList, Hits, Points
 from swarmcore.spaces.index.cell_table cimport CellTable
@@ -32,6 +33,7 @@ import numpy
 
 from swarmcore.kernel.errors import InputError, StateError
 from swarmcore.spaces.index.point_input import bounding_box, read_ids, read_points
+from swarmcore.spaces.scalars import short_wrap
 
 
 cdef object read_integer(str name, object value):
@@ -125,7 +127,7 @@ cdef class SpatialHash:
         return {
             "size": as_tuple(&self.box, self.box.size),
             "origin": as_tuple(&self.box, self.box.low),
-            "wrap": self.box.wrap,
+            "wrap": short_wrap(wrap_flags(&self.box)),
             "cell": None if self.adapts else self.reach,
             "points": [(id, self.position(id)) for id in ids],
         }
@@ -231,14 +233,16 @@ cdef class SpatialHash:
         """
         cdef Matches matches = Matches(NULL, 0, 0, 0, 0, 0)
         cdef double[3] first, last
+        cdef int axis
         self.require_box()
         read_point(&self.box, low, first)
         read_point(&self.box, high, last)
-        if not self.box.wrap and (first[0] > last[0] or first[1] > last[1] or first[2] > last[2]):
-            raise InputError(
-                f"low is {brief(low)} and high is {brief(high)}, but low may exceed high only in "
-                "a wrapped space; give the lowest corner first"
-            )
+        for axis in range(self.box.dims):
+            if first[axis] > last[axis] and not self.box.wraps_along[axis]:
+                raise InputError(
+                    f"low is {brief(low)} and high is {brief(high)}, but low may exceed high only "
+                    "along a wrapped axis; give the lowest corner first"
+                )
         self.index()
         try:
             find_in_block(self.cells, self.ids, first, last, &matches)

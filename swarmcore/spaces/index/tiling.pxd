@@ -89,7 +89,7 @@ cdef inline bint span_around(
     radius = radius * (1 + 2e-15) + tiling.slack[axis]
     low -= radius
     high += radius
-    if tiling.box.wrap:
+    if tiling.box.wraps_along[axis]:
         if not high - low < size:
             plain_span(span, 0, tiling.cells[axis])
             return True
