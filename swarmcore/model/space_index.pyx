@@ -68,6 +68,10 @@ cdef class SpaceIndex:
     def state(self):
         return {}
 
+    def updated_columns(self, columns, state):
+        """Stored columns, with their places as this version numbers them. `state` is as stored."""
+        return columns
+
     def restore(self, state):
         pass
 

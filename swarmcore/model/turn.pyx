@@ -183,6 +183,11 @@ cdef class Turn:
                 "these agents sense nothing; give their population a sight, in a space"
             )
         if not sight[0] >= 0:
+            if self.population.index.sight.column == NULL:  # see NOT_GIVEN in cells/index.pxd
+                return self.refuse(
+                    "these agents perceive nothing; give add_population() a range, as in "
+                    "perception=1"
+                )
             return self.refuse("its sight is {0}; the world must set one from 0 up", sight[0])
         check_ghost_range(self.engine, sight[0])
         return OK

@@ -18,6 +18,7 @@ from swarmcore.kernel.pool import Pool
 from swarmcore.kernel.random import Random
 from swarmcore.model.agents.attributes import attributes_of
 from swarmcore.model.agents.me import Stock
+from swarmcore.model.cells.node_labels import present_ids
 from swarmcore.model.context import context_of
 from swarmcore.model.event_log import PLANS
 from swarmcore.model.links import Links
@@ -175,14 +176,20 @@ class Replay:
         context: Any = context_of(world)
         context.steps = int(self.steps[frame.number])
         context.queue = SimpleNamespace(now=float(self.times[frame.number]))
+        manifest = self._recording.manifest
         for name, rows in self._rows.items():
-            rows.fill(frame.populations.get(name), offer_all=type(world) is not World)
             space, adapter = rows.index.space, rows.index.adapter
+            agents, ids = frame.populations.get(name), present_ids(space, manifest, warn=False)
+            if ids is not None and agents and "location_id" in agents:
+                agents = {**agents, "location_id": ids[agents["location_id"]]}
+            rows.fill(agents, offer_all=type(world) is not World)
             adapter.new_plan = plan = self._plan_of(name, context.queue.now)
             adapter.space = space if plan is None else self._space_of(space, plan)
             context.populations[name].space = adapter.space
         for name, values in frame.fields.items():
             field = context.parts[name]
+            if (ids := present_ids(field.space, manifest, warn=False)) is not None:
+                values = values[np.argsort(ids)]
             field.values = values.reshape(field.values.shape)
         for name, table in frame.links.items():
             context.parts[name].shown = table

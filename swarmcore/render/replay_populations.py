@@ -119,7 +119,7 @@ class RecordedRows:
         return self.stored(name).item(row)
 
     def place_of(self, id: int) -> Any:
-        place = self.index.positions(lambda name: np.array([self.get(id, name)]))[0].tolist()
+        place = self.index.positions(lambda name: np.array([self.get(id, name)])).tolist()[0]
         return tuple(place) if isinstance(place, list) else place
 
 

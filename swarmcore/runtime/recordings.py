@@ -13,6 +13,7 @@ from typing import Any
 
 from swarmcore.kernel.errors import InputError, StateError
 from swarmcore.kernel.version import __version__
+from swarmcore.model.cells.node_labels import numbering_mark
 from swarmcore.model.context import context_of
 from swarmcore.model.event_log import PLANS
 from swarmcore.model.population.core import core_of
@@ -86,6 +87,8 @@ class Recordings:
         manifest = self._manifest(selection, options)
         if bookmark is None:
             hint = ", which a run with another seed or parameters cannot continue" if ours else ""
+            if ours and not self._numbering().items() <= ours.items():
+                hint = ", whose ids of nodes differ from this version's"
             first(lambda: clear_path(cls, path, overwrite, hint))
             first(lambda: path.parent.mkdir(parents=True, exist_ok=True))
         else:
@@ -150,7 +153,11 @@ class Recordings:
             "fields": {name: list(field.values.shape) for name, field in selection.fields.items()},
             "links": list(selection.links),
             "stocks": list(selection.stocks),
+            **self._numbering(),
         }
+
+    def _numbering(self) -> dict[str, bool]:
+        return numbering_mark(*(adapter.space for adapter in self._context.adapters))
 
     def _attach(self, undo: contextlib.ExitStack, observer: Observer, is_new: bool) -> None:
         """Subscribe the observer. A new one gets a frame now, unless the loop is about to."""
@@ -176,7 +183,7 @@ class Recordings:
     def _run(self) -> dict[str, Any]:
         """What a run must share with a recording to continue it."""
         params = self._builder.params.model_dump(mode="json")
-        return {"seed": self._builder.random.seed, "params": digest_of(params)}
+        return {"seed": self._builder.random.seed, "params": digest_of(params), **self._numbering()}
 
     def _is_unchanged(self, bookmark: Bookmark) -> bool:
         return self._run().items() <= bookmark.items()

@@ -54,6 +54,13 @@ MODELS = {
     "garden that seeps": (worlds.Garden, 6, {"seeps": True, "space": "hex"}, None),
     "garden in a cube": (worlds.Garden, 6, {"space": "cube"}, None),
     "garden on a graph": (worlds.Garden, 8, {"space": "graph"}, None),
+    "garden on a cylinder": (worlds.Garden, 6, {"space": "tube"}, None),
+    "garden on a cylinder of hexagons": (worlds.Garden, 6, {"space": "hex tube"}, None),
+    "bazaar on a cylinder": (worlds.Bazaar, 4, {"wrap": [False, True]}, None),
+    **{
+        f"roads between {labels}": (worlds.Roads, 4, {"labels": labels}, None)
+        for labels in ("numbers", "ids", "pairs")
+    },
     "depot": (worlds.Depot, 10, {}, None),
     "forum": (worlds.Forum, 8, {}, None),
     "arrays": (worlds.Arrays, 4, {}, None),

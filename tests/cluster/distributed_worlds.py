@@ -72,7 +72,7 @@ class Dealer(sc.Agent[Dealing]):
 
 class Bazaar(sc.World):
     class Params(sc.Params):
-        wrap: bool = True
+        wrap: bool | tuple[bool, bool] = True
         delay: float = 0
 
     default_agents = {Dealer: 150}
@@ -155,6 +155,8 @@ class Garden(sc.World):
             "grid": lambda: sc.Grid((14, 9), wrap=True, capacity=2),
             "cube": lambda: sc.Grid((7, 4, 3), capacity=1),
             "hex": lambda: sc.HexGrid((12, 10), wrap=True, capacity=2),
+            "tube": lambda: sc.Grid((14, 9), wrap=(True, False), capacity=2),
+            "hex tube": lambda: sc.HexGrid((12, 10), wrap=(False, True), capacity=2),
             "graph": lambda: sc.Graph.small_world(120, 4, 0.1, 1, capacity=2),
         }[self.params.space]()
         self.weeds = self.add_population(
@@ -182,6 +184,46 @@ class Garden(sc.World):
 
     def metrics(self):
         return {"water": self.water.sum(), "visits": self.visits.sum(), "weeds": len(self.weeds)}
+
+
+class Trip(sc.State):
+    toll: float = 0.0
+
+
+class Driving(sc.CellActions[Trip]):
+    @sc.action
+    def drive(self, me):
+        me.move_to(cell := me.mobility_field().choice())
+        me.toll += cell.edge_weight + sum(other.edge_weight for other in me.neighbors())
+
+
+class Driver(sc.Agent[Driving]):
+    def update(self, actions):
+        actions.drive()
+
+
+class Roads(sc.World):
+    class Params(sc.Params):
+        labels: str = "numbers"
+
+    default_agents = {Driver: 30}
+
+    def setup(self):
+        name = {"numbers": lambda k: 20 - k, "ids": lambda k: 7 * k % 20, "pairs": lambda k: (k, 1)}
+        self.towns = list(map(name[self.params.labels], range(20)))
+        edges = [(self.towns[k - 1], self.towns[k]) for k in range(20)]
+        graph = sc.Graph(self.towns, edges, directed=False, weights=np.arange(20) / 4)
+        self.cars = self.add_population("cars", Driving, graph, perception=1, mobility=1)
+
+    def populate(self):
+        for agent, count in self.cast.items():
+            self.cars.add(agent, count, at=[self.towns[k % 20] for k in range(count)])
+
+    def step(self):
+        self.cars.act()
+        self.cars.place(self.cars.ids, self.cars.positions[::-1])
+        self.cars.place(0, self.towns[3])
+        assert self.cars.get(0).position == self.towns[3]
 
 
 class Chassis(sc.State):

@@ -46,7 +46,7 @@ def test_rows_come_and_go_and_keep_their_values_and_id_order(rounds):
             assert (birds["vx"] == birds.ids / 2).all()
 
 
-@given(st.integers(2, 9), st.integers(0, 99), st.floats(0, 12), st.booleans())
+@given(st.integers(2, 9), st.integers(0, 99), st.floats(0, 12), st.tuples(*[st.booleans()] * 2))
 def test_each_rank_is_sent_every_point_in_reach_of_its_own(ranks, seed, reach, wrap):
     low, size = np.array([-3, 2]), np.array([10, 7])
     points = low + size * np.random.default_rng(seed).random((60, 2)) ** 2
@@ -57,7 +57,8 @@ def test_each_rank_is_sent_every_point_in_reach_of_its_own(ranks, seed, reach, w
     assert np.bincount(owners).max() <= math.ceil(60 / ranks) + 1
     offsets = abs(points[:, None] - points)
     close = (
-        np.linalg.norm(np.minimum(offsets, size - offsets) if wrap else offsets, axis=2) <= reach
+        np.linalg.norm(np.where(wrap, np.minimum(offsets, size - offsets), offsets), axis=2)
+        <= reach
     )
     for comm.rank in range(ranks):
         own = np.flatnonzero(owners == comm.rank)

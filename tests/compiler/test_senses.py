@@ -97,8 +97,8 @@ def cell_spaces(draw):
     form = draw(st.sampled_from(["square", "square", "cube", "hex", "graph"]))
     size = tuple(draw(st.integers(1, 4 if form == "cube" else 8)) for _ in range(2))
     size += (draw(st.integers(1, 3)),) * (form == "cube")
-    wrap = draw(st.booleans())
-    size = (size[0], size[1] + size[1] % 2) if form == "hex" and wrap else size
+    wrap = draw(st.tuples(*[st.booleans()] * len(size)))
+    size = (size[0], size[1] + size[1] % 2) if form == "hex" and wrap[1] else size
     shape = (size[0] * size[1],) if form == "graph" else size
     random = np.random.default_rng(draw(st.integers(0, 99)))
     blocked = random.random(shape) < 0.2
@@ -114,7 +114,7 @@ def cell_spaces(draw):
     ]
     if form == "graph":
         edges = random.integers(0, shape[0], (2 * shape[0], 2))
-        space = sc.Graph(shape[0], edges[edges[:, 0] != edges[:, 1]], directed=wrap, **options)
+        space = sc.Graph(shape[0], edges[edges[:, 0] != edges[:, 1]], directed=wrap[0], **options)
     else:
         space = (sc.HexGrid if form == "hex" else sc.Grid)(size, wrap=wrap, **options)
     if form in ("graph", "hex"):

@@ -190,6 +190,31 @@ cdef class Counter(CompiledAgent):
         actions.move_to(actions.random_cell())
 
 
+cdef class Weighing(CompiledCellActions):
+    cdef Values* cells
+    cdef Values* others
+
+    cdef int bind(self) except -1:
+        self.cells, self.others = self.column("cells"), self.column("others")
+
+
+cdef class Weigher(CompiledAgent):
+    """Weighs the edges to a cell and a neighbour: the last of each."""
+
+    Actions = Weighing
+
+    cdef void update(self, CompiledActions actions) noexcept nogil:
+        self.weigh(<Weighing>actions)
+
+    cdef void weigh(self, Weighing actions) noexcept nogil:
+        cdef Near near = actions.perceived_cells()
+        if near.count:
+            actions.me.set(actions.cells, actions.edge_weight(actions.hit(near, near.count - 1)))
+        near = actions.perceptions(None)
+        if near.count:
+            actions.me.set(actions.others, actions.edge_weight(actions.hit(near, near.count - 1)))
+
+
 cdef class Leaper(CompiledAgent):
     """Moves two ids on, and does not look at the status."""
 

@@ -14,6 +14,7 @@ import swarmcore as sc
 WALL = [(4, 1), (4.05, 1), (4.05, 6), (4, 6)]
 YARD = sc.ContinuousSpace((8, 8), obstacles=[WALL])
 TORUS = sc.ContinuousSpace((8, 8), wrap=True)
+CYLINDER = sc.ContinuousSpace((8, 8), wrap=(True, False))
 
 
 class Pose(sc.State):
@@ -37,7 +38,7 @@ def rush(self, actions):
 @settings(max_examples=15)
 @given(
     st.integers(0, 999),
-    st.sampled_from([YARD, TORUS]),
+    st.sampled_from([YARD, TORUS, CYLINDER]),
     st.sampled_from([{}, {"order": "in_turn"}, {"self_timed": True}]),
     st.sampled_from([0.05, 0.5, 3]),
 )
@@ -48,7 +49,8 @@ def test_bodies_never_overlap_each_other_or_a_wall(scene, seed, space, timing, s
     for time in range(1, 25):
         sim.run(until=time)
         points = sim.world.folk.positions
-        tree = cKDTree(points, boxsize=8 if space.wrap else None)
+        tree = cKDTree(points, boxsize=np.where(space.wrap_by_axis, 8, 100))
+        assert space.wrap is True or abs(points[:, 1] - 4).max() <= 3.7 + 1e-9
         assert tree.query(points, 2)[0][:, 1].min() >= 0.6 * (1 - 1e-9)
         assert space.wrap or shapely.distance(walls, shapely.points(points)).min() >= 0.3 - 1e-9
     assert np.linalg.norm(points - start, axis=1).mean() > 0.2

@@ -49,12 +49,13 @@ def rooms_of(space):
 @st.composite
 def spaces(draw):
     kind = draw(st.sampled_from([sc.Grid, sc.HexGrid, sc.Graph]))
-    wrap, random = draw(st.booleans()), np.random.default_rng(draw(st.integers(0, 999)))
+    wrap = draw(st.tuples(*[st.booleans()] * 3))
+    random = np.random.default_rng(draw(st.integers(0, 999)))
     shape = [draw(st.integers(1, 8)), draw(st.integers(1, 6))]
     if kind is sc.Graph:
         shape = [shape[0] * shape[1]]
     elif kind is sc.HexGrid:
-        shape[1] += shape[1] % 2 * wrap
+        shape[1] += shape[1] % 2 * wrap[1]
     elif draw(st.booleans()):
         shape = [min(shape[0], 4), min(shape[1], 4), draw(st.integers(1, 3))]
     blocked = random.random(shape) < draw(st.sampled_from([0, 0.3]))
@@ -64,7 +65,7 @@ def spaces(draw):
         "capacity": draw(st.sampled_from([None, 1, 2, random.integers(1, 4, shape)])),
     }
     if kind is not sc.Graph:
-        return kind(shape, wrap=wrap, **options)
+        return kind(shape, wrap=wrap[: len(shape)], **options)
     edges = np.argwhere((random.random(shape * 2) < 2 / shape[0]) & ~np.eye(shape[0], dtype=bool))
     return sc.Graph(shape[0], edges, **options)
 
@@ -650,7 +651,7 @@ class Marks(sc.State):
 
 @settings(max_examples=120)
 @given(
-    space=spaces() | st.builds(sc.Grid, st.just((7, 6)), wrap=st.booleans(),
+    space=spaces() | st.builds(sc.Grid, st.just((7, 6)), wrap=st.tuples(*[st.booleans()] * 2),
                                capacity=st.sampled_from([None, 1, 2])),
     kind=st.sampled_from([None, None, "folk", "guests", "Counter"]),
     column=st.sampled_from(["colour", "lit", "shade"]),

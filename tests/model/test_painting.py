@@ -132,6 +132,12 @@ def test_a_link_takes_the_short_way_round():
     assert lines.segments.tolist() == [[[1, 5], [0, 5]], [[9, 5], [10, 5]]]
 
 
+def test_a_link_does_not_cross_the_border_of_a_cylinder():
+    sim = simulation(sc.ContinuousSpace((10, 10), wrap=(True, False)), [(1, 1), (9, 9)], 2)
+    (lines,) = [layer for layer in sim.paint().layers if isinstance(layer, Lines)]
+    assert lines.segments.tolist() == [[[1, 1], [0, 5]], [[9, 9], [10, 5]]]
+
+
 def test_a_layout_follows_births_and_deaths():
     sim = simulation(None)
     sim.paint()
@@ -154,7 +160,7 @@ def range_of(sim):
     return canvas.layers[0]
 
 
-@pytest.mark.parametrize(("wrap", "share"), [(True, 1), (False, 0.25)])
+@pytest.mark.parametrize(("wrap", "share"), [(True, 1), ((False, True), 0.5), (False, 0.25)])
 def test_the_range_is_the_circle_of_sight(wrap, share):
     sim = simulation(sc.ContinuousSpace((9, 9), wrap=wrap), (0, 0), 1, {"sight": "reach"})
     area = shapely.area(shapely.polygons(range_of(sim).triangles)).sum()

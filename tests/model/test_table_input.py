@@ -115,7 +115,7 @@ def test_edges_may_be_a_table(table):
     assert sc.Graph(3, table({"a": [0, 1], "b": [1, 2]})).edges.tolist() == [[0, 1], [1, 2]]
     assert sc.Graph(["x", "y"], table({"a": ["y"], "b": ["x"]})).edges.tolist() == [[1, 0]]
     with pytest.raises(sc.InputError, match="give the two for their ends"):
-        sc.Graph(3, table({"a": [0], "b": [1], "weight": [5]}))
+        sc.Graph(3, table({"a": [0], "b": [1], "km": [5]}))
     with pytest.raises(sc.InputError, match="missing or masked"):
         sc.Graph(3, table({"a": [0, 1], "b": [1, None]}))
 

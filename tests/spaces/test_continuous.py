@@ -83,7 +83,25 @@ def test_a_wall_that_lies_on_the_seam():
         assert space.contains(end) and end == approx((0.8, 0.3))
 
 
-@pytest.mark.parametrize("wrap", [False, True])
+def test_a_cylinder_has_a_seam_and_two_borders():
+    made = ContinuousSpace((10, 6), wrap=(True, False))
+    for space in made, pickle.loads(pickle.dumps(made)):
+        assert space.wrap == (True, False) and "wrapped along x" in repr(space)
+        assert space.offset((9, 0), (1, 6)) == (2, 6)
+        assert space.wrapped((-1, 7)) == (9, 7)
+        assert space.contains((0, 6)) and not space.contains((10, 3))
+        assert space.end_of_move((9, 3), (2, 1)) == (1, 4)
+        assert space.end_of_move((9, 3), (4, 6)) == pytest.approx((1, 6))
+        assert space.nearest_wall((0.1, 2)) == (0, -2)
+        assert (space.cast_ray((9, 2), (1, 0), 50), space.cast_ray((9, 2), (0, 1), 50)) == (50, 4)
+    slab = ContinuousSpace((4, 4, 4), wrap=(True, True, False))
+    assert slab.offset((0, 0, 0), (3, 3, 3)) == (-1, -1, 3)
+    assert slab.nearest_wall((0, 0, 3)) == (0, 0, 1)
+    with pytest.raises(InputError, match=r"wrap is \(True, False\); .* each of the 3 axes"):
+        ContinuousSpace((4, 4, 4), wrap=(True, False))
+
+
+@pytest.mark.parametrize("wrap", [False, True, (True, False), (False, True)])
 @pytest.mark.parametrize("obstacles", [[], [SQUARE, Circle((0, 9), 1)]])
 @given(step=st.tuples(FINITE, FINITE))
 def test_any_finite_step_ends_somewhere_walkable(wrap, obstacles, step):

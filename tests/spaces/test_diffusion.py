@@ -18,12 +18,13 @@ from swarmcore.spaces.discrete.grid import Grid, HexGrid
 def spaces(draw):
     kind, dims = draw(st.sampled_from([(Grid, 2), (Grid, 3), (HexGrid, 2), (Graph, 1)]))
     size, flag = [draw(st.integers(1, 6)) for _ in range(dims)], draw(st.booleans())
-    size[-1] += size[-1] % 2 if flag and kind is HexGrid else 0
+    wrap = draw(st.tuples(*[st.booleans()] * dims))
+    size[-1] += size[-1] % 2 if wrap[-1] and kind is HexGrid else 0
     random = np.random.default_rng(draw(st.integers(0, 999)))
     blocked = random.random(size) < draw(st.sampled_from([0, 0.3]))
     if kind is Graph:
         return Graph(size[0], random.integers(size[0], size=(8, 2)), directed=flag, blocked=blocked)
-    return kind(size, wrap=flag, blocked=blocked)
+    return kind(size, wrap=wrap, blocked=blocked)
 
 
 def nominal_neighbours(space, cell):
@@ -36,7 +37,7 @@ def nominal_neighbours(space, cell):
         left = at[1] % 2 - 1
         steps = [(-1, 0), (1, 0), (left, -1), (left + 1, -1), (left, 1), (left + 1, 1)]
     return [
-        space.id_of(to) if space.wrap or all((to >= 0) & (to < space.size)) else None
+        space.id_of(to) if all((to >= 0) & (to < space.size) | space.wrap_by_axis) else None
         for to in at + steps
     ]
 

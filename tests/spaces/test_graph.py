@@ -6,6 +6,7 @@ from collections import Counter
 
 import networkx as nx
 import numpy as np
+import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -57,6 +58,44 @@ def test_wide_and_deep_searches():
     near = nx.single_source_shortest_path_length(graph.to_networkx(), 7, 3)
     assert graph.around(7, 3).tolist() == sorted(near)
     assert np.array_equal(Graph.ring(300_000).around(5, 2**31 - 1), np.arange(300_000))
+
+
+def test_labels_from_zero_are_ids_and_arrays_follow_the_list():
+    options = {"capacity": [5, 6, 7], "blocked": [True, False, False]}
+    made = Graph([2, 0, 1], [(2, 0)], positions=[(2, 2), (0, 0), (1, 1)], weights=[3], **options)
+    for graph in (made, pickle.loads(pickle.dumps(made))):
+        assert (graph.labels, graph.id_of(2), graph.edges.tolist()) == ((0, 1, 2), 2, [[2, 0]])
+        assert (graph.capacity.tolist(), graph.blocked.tolist()) == ([6, 7, 5], [0, 0, 1])
+        assert (graph.positions[:, 0].tolist(), graph.weights.tolist()) == ([0, 1, 2], [3])
+
+
+def test_weights_come_from_networkx_and_go_back():
+    model = nx.MultiGraph([("a", "b", {"weight": 2, "km": 7}), ("a", "b", {"weight": 3})])
+    model.add_edge("b", "c")
+    back = Graph.from_networkx(model).to_networkx()
+    assert list(back.edges(data="weight")) == [("a", "b", 2), ("b", "c", 1)]
+    assert Graph.from_networkx(nx.DiGraph([(0, 1, {"km": 7})]), weight="km").weights == [7]
+    assert Graph.from_networkx(model, weight=None).weights is None
+    with pytest.raises(InputError, match="no edge has the attribute 'miles'"):
+        Graph.from_networkx(model, weight="miles")
+    with pytest.raises(InputError, match=r"edge \(0, 1\) is 'far'; .* weight=None"):
+        Graph.from_networkx(nx.Graph([(0, 1, {"weight": "far"})]))
+
+
+def test_weights_come_from_a_table():
+    ends = {"from": [1, 0], "to": [2, 1]}
+    assert Graph(3, pa.table({"weight": [5, 4], **ends})).weights.tolist() == [4, 5]
+    assert Graph(3, pa.table({**ends, "km": [5, 4]}), weights="km").weights.tolist() == [4, 5]
+    for edges, weights, message in [
+        (pa.table({**ends, "km": [5, 4]}), None, "as weights= says"),
+        (pa.table(ends), "km", "'km'"),
+        (pa.table({**ends, "weight": [5, None]}), None, "missing"),
+        ([(0, 1)], [1, 2], "each of the 1 edges"),
+        ([(0, 1)], [np.nan], "is nan"),
+        ([(0, 1)], "km", "cannot be 'km'"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            Graph(3, edges, weights=weights)
 
 
 def test_labels():

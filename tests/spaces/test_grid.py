@@ -30,8 +30,8 @@ SIZES = st.integers(0, 3) | st.sampled_from([5, 40, 2**31 - 1])
 def grids(draw):
     kind, dims = draw(st.sampled_from([(Grid, 2), (Grid, 3), (HexGrid, 2)]))
     size = [draw(st.integers(1, 9 if dims == 2 else 5)) for _ in range(dims)]
-    wrap = draw(st.booleans())
-    size[1] += size[1] % 2 if wrap and kind is HexGrid else 0
+    wrap = draw(st.tuples(*[st.booleans()] * dims))
+    size[1] += size[1] % 2 if wrap[1] and kind is HexGrid else 0
     cells = st.tuples(*(st.integers(0, side - 1) for side in size))
     return kind(size, wrap=wrap, blocked=draw(st.none() | st.lists(cells, max_size=8)))
 
@@ -49,7 +49,7 @@ def ranges_on(grid):
 
 def ways(grid, a, b):
     """The offsets from a to b and to its images: axial on a hexagonal grid."""
-    laps = itertools.product([1, 0, -1] if grid.wrap else [0], repeat=grid.dims)
+    laps = itertools.product(*([1, 0, -1] if wraps else [0] for wraps in grid.wrap_by_axis))
     for lap in laps:
         image = [at + n * side for at, n, side in zip(b, lap, grid.size, strict=True)]
         way = [to - at for at, to in zip(a, image, strict=True)]
@@ -72,7 +72,7 @@ def lands(grid, a, offset):
     to = [at + part for at, part in zip(a, offset, strict=True)]
     if isinstance(grid, HexGrid):
         to[0] += to[1] // 2 - a[1] // 2
-    return tuple(np.mod(to, grid.size) if grid.wrap else to)
+    return tuple(np.where(grid.wrap_by_axis, np.mod(to, grid.size), to))
 
 
 def reference(grid, centre, reach, size):
@@ -112,6 +112,25 @@ def test_ranges_match_the_reference(grid, data):
 def test_moore_2_on_a_wrapped_3_by_3_grid_is_9_cells():
     for cell in range(9):
         assert Grid((3, 3), wrap=True).around(cell, Moore(2)).tolist() == list(range(9))
+
+
+def test_a_cylinder_joins_one_axis():
+    made = Grid((4, 5), wrap=[True, False])
+    for grid in made, pickle.loads(pickle.dumps(made)):
+        assert (grid.wrap, repr(grid)) == ((True, False), "<Grid 4 × 5, wrapped along x>")
+        assert grid.around(0, VonNeumann(1)).tolist() == [0, 1, 5, 15]
+        assert grid.id_of((-1, 2)) == 17
+    with pytest.raises(InputError, match=r"\(9, 5\) is outside"):
+        made.id_of((9, 5))
+    assert Grid((4, 5), wrap=np.array([True, True])).wrap is True
+    assert Grid((4, 5), wrap=(False, False)).wrap is False
+    assert HexGrid((4, 3), wrap=(True, False)).wrap_by_axis == (True, False)
+
+
+@pytest.mark.parametrize("wrap", ["xy", (True,), (True, False, True), (1, 0), None, {True, False}])
+def test_a_bad_wrap_is_refused(wrap):
+    with pytest.raises(InputError, match=r"wrap is .*each of the 2 axes, as in \(True, False\)"):
+        Grid((4, 4), wrap=wrap)
 
 
 def test_many_offsets_across_a_seam_are_sorted():

@@ -21,8 +21,7 @@ class BruteForce:
     def place(self, shares):
         """The point at these shares of each side."""
         point = self.origin + self.size * shares[: len(self.size)]
-        if self.wrap:
-            point = np.where(point < self.origin + self.size, point, self.origin)
+        point = np.where((point >= self.origin + self.size) & self.wrap, self.origin, point)
         return tuple(point.tolist())
 
     def hits(self, centre, radius):
@@ -32,7 +31,7 @@ class BruteForce:
             d = [0.0, 0.0, 0.0]
             for axis, side in enumerate(self.size.tolist()):
                 d[axis] = point[axis] - centre[axis]
-                if self.wrap and abs(d[axis]) > side / 2:
+                if self.wrap[axis] and abs(d[axis]) > side / 2:
                     d[axis] -= math.copysign(side, d[axis])
             d2 = d[0] * d[0] + d[1] * d[1] + d[2] * d[2]
             if d2 <= radius * radius:
@@ -58,7 +57,7 @@ def boxes(draw):
     corners = st.sampled_from([0.0, 0.0, -5.0, 0.7, 1e9])
     return BruteForce(
         [draw(sides) for _ in range(dims)],
-        draw(st.booleans()),
+        [draw(st.booleans()) for _ in range(dims)],
         [draw(corners) for _ in range(dims)],
     )
 
@@ -103,7 +102,7 @@ def test_queries_match_brute_force(space, start, edits, cell, at, radius, k):
     index = play(space, start, edits, cell)
     assert len(index) == len(space.points)
     assert {id: index.position(id) for id in space.points} == space.points
-    outside = [] if space.wrap else [space.place(np.array(at) * 4 - 2)]
+    outside = [np.where(space.wrap, space.place(at), space.place(np.array(at) * 4 - 2)).tolist()]
     for centre in [space.place(at), *outside, *list(space.points.values())[:3]]:
         hits = space.hits(centre, radius)
         assert index.within(centre, radius).tolist() == [hit[0] for hit in hits]
@@ -139,8 +138,7 @@ def test_hits_come_by_cell_and_id_whatever_the_history(
 def test_within_box_matches_brute_force(space, start, edits, cell, one, other):
     index = play(space, start, edits, cell)
     low, high = space.place(one), space.place(other)
-    if not space.wrap:
-        low, high = np.minimum(low, high), np.maximum(low, high)
+    low, high = np.where(space.wrap, [low, high], np.sort([low, high], axis=0))
     assert index.within_box(low, high).tolist() == sorted(
         id
         for id, point in space.points.items()
@@ -308,7 +306,7 @@ def test_threads_can_share_a_hash():
         (lambda _: SpatialHash(None), "size is None"),
         (lambda _: SpatialHash((1, 0)), "positive"),
         (lambda _: SpatialHash((1, math.inf)), "finite"),
-        (lambda _: SpatialHash((1, 1), wrap=(True, False)), "wrap is"),
+        (lambda _: SpatialHash((1, 1), wrap=(True, False, True)), "wrap is"),
         (lambda _: SpatialHash((1, 1), origin=(0, 0, 0)), "origin is"),
         (lambda _: SpatialHash((1, 1), origin=(1e30, 0)), "far out"),
         (lambda _: SpatialHash((1, 1), cell=-1), "cell is -1"),

@@ -111,19 +111,19 @@ def test_real_plans(shared_data, name):
     assert list(map(space.contains, points)) == shapely.contains_xy(area, points).tolist()
 
 
-@settings(max_examples=60)
-@given(triangles, st.booleans())
+@settings(max_examples=100)
+@given(triangles, st.tuples(st.booleans(), st.booleans()))
 def test_overlapping_obstacles(shapes, wrap):
     space = ContinuousSpace((16, 16), wrap=wrap, obstacles=shapes)
-    if wrap:
-        laps = range(-48, 49, 16)
-        shapes = [translate(shape, dx, dy) for shape in shapes for dx in laps for dy in laps]
+    xs, ys = (range(-48, 49, 16) if wraps else [0] for wraps in wrap)
+    shapes = [translate(shape, dx, dy) for shape in shapes for dx in xs for dy in ys]
     grid = np.array(list(np.ndindex(32, 32))) / 2
     covered = shapely.STRtree(shapes).query(shapely.points(grid), "intersects")[0]
     assert {k for k, point in enumerate(grid) if not space.contains(point)} == set(covered)
     points = space._draw(8)
     assume(points)
-    border = [] if wrap else [around(shapely.box(0, 0, 16, 16))]
+    far = 100 * np.array(wrap)
+    border = [around(shapely.box(*-far, *far + 16))]
     check_senses(space, shapely.union_all(shapes + border), points, random.Random(0))
 
 

@@ -19,6 +19,8 @@ cdef Status locate(Turn turn, int32_t cell, Hit* hit) noexcept nogil  # of a cel
 cdef Status agents_at(Turn turn, const Hit* cell, Filter kind, Near* near) noexcept nogil
 cdef Status check_move_to(Turn turn, double cell) noexcept nogil
 cdef Status move_to(Turn turn, double cell) noexcept nogil
+# In a graph, that of the edge from the agent's node to a cell, or to a neighbour's node.
+cdef Status edge_weight(Turn turn, const Hit* found, double* weight) noexcept nogil
 
 
 cdef inline Status enter(Turn turn, int32_t cell) noexcept nogil:
@@ -49,7 +51,9 @@ cdef class CompiledCellActions(CompiledLinkActions):
     @cython.final
     cdef int32_t random_cell(self, bint empty=*) noexcept nogil  # of the mobility field; or -1
     @cython.final
-    cdef Status move_to(self, int32_t cell) noexcept nogil
+    cdef Status move_to(self, int32_t cell) noexcept nogil  # an id, whatever a graph's labels
+    @cython.final
+    cdef double edge_weight(self, const Hit* found) noexcept nogil  # to a cell or a neighbour
     # `kind` comes from kind(), or is None.
     @cython.final
     cdef Near perceptions(self, Filter kind) noexcept nogil

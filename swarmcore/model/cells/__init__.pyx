@@ -5,18 +5,23 @@ from libc.math cimport NAN
 from libc.stdint cimport uint8_t
 
 from swarmcore.kernel.random cimport next_below
-from swarmcore.model.cells.index cimport CellIndex, cell_of, count_marked, size_of
+from swarmcore.model.cells.index cimport CellIndex, cell_of, count_marked, is_given, size_of
 from swarmcore.model.engine cimport ID, PopulationData, check_ghost_range
 from swarmcore.model.phase cimport reductions
 from swarmcore.model.space_index cimport limit_of
 from swarmcore.model.table cimport BOOL, INT, real_at
 from swarmcore.model.turn cimport ILLEGAL, OK, OUT_OF_FIELD
+from swarmcore.spaces.discrete.graph cimport Graph
 from swarmcore.spaces.discrete.grid cimport Grid
 from swarmcore.spaces.discrete.space cimport ANYWHERE, MOORE
 
 ctypedef fused Whole:
     uint8_t
     int64_t
+
+cdef const char* NO_MOBILITY = (
+    "these agents have no mobility field; give add_population() a range, as in mobility=1"
+)
 
 
 cdef inline PyObject* home(Turn turn) noexcept nogil:
@@ -26,6 +31,8 @@ cdef inline PyObject* home(Turn turn) noexcept nogil:
 cdef inline Status mobility_size(Turn turn, int32_t* size) noexcept nogil:
     cdef double value = limit_of(&(<CellIndex>home(turn)).mobility_size, turn.row)
     if not value >= 0:
+        if not is_given(&(<CellIndex>home(turn)).mobility_size):
+            return turn.refuse(NO_MOBILITY)
         return turn.refuse("its mobility is {0}; the world must set one from 0 up", value)
     check_ghost_range(turn.engine, value)
     size[0] = size_of(value)
@@ -35,6 +42,9 @@ cdef inline Status mobility_size(Turn turn, int32_t* size) noexcept nogil:
 cdef Status classify(Turn turn, Py_ssize_t cell, int32_t* source) noexcept nogil:
     """The `source` for a cell's Hit: `seen` if this agent perceives it, else `unseen`."""
     cdef double sight
+    if not is_given(&turn.population.index.sight):
+        source[0] = (<CellIndex>home(turn)).cell_data.unseen.number
+        return OK
     if turn.sight(&sight) != OK:
         return ILLEGAL
     cdef int perceived = (<CellIndex>home(turn)).perception.holds(
@@ -147,8 +157,11 @@ cdef Status agents_at(Turn turn, const Hit* cell, Filter kind, Near* near) noexc
     cdef PyObject* other
     cdef Py_ssize_t first
     cdef int k, source
+    cdef double sight
     near.begin, near.count = turn.hits.count, 0
     if spot.source != (<CellIndex>home(turn)).cell_data.seen.number:
+        if turn.sight(&sight) != OK:
+            return ILLEGAL
         return turn.refuse("cell {0:.0f} is outside its perception", spot.row)
     for k in range(turn.population.n_same_space):
         source = turn.population.same_space[k]
@@ -172,6 +185,8 @@ cdef Status check_move_to(Turn turn, double cell) noexcept nogil:
         return turn.note_broken(
             OUT_OF_FIELD, "there is no cell {0:.0f}; ids are below {1:.0f}", cell, cells
         )
+    if not is_given(&(<CellIndex>home(turn)).mobility_size):
+        return turn.note_broken(OUT_OF_FIELD, NO_MOBILITY, 0, 0)
     if mobility_size(turn, &size) != OK:
         return ILLEGAL
     cdef int held = (<CellIndex>home(turn)).mobility.holds(here, size, <int32_t>cell, &turn.hits)
@@ -188,6 +203,21 @@ cdef Status move_to(Turn turn, double cell) noexcept nogil:
     """The last move of a turn holds."""
     cdef Status status = OK if 0 <= cell == turn.used.drawn - 1 else check_move_to(turn, cell)
     return enter(turn, <int32_t>cell) if status == OK else status
+
+
+cdef Status edge_weight(Turn turn, const Hit* found, double* weight) noexcept nogil:
+    cdef PyObject* graph = <PyObject*>(<CellIndex>home(turn)).cells
+    cdef PyObject* source = turn.engine.data_at[found.source]
+    cdef int32_t end = found.row
+    weight[0] = NAN
+    if (<CellIndex>home(turn)).cells.dims:
+        return turn.refuse("a grid has no edges with weights; use the distance")
+    if not (<PopulationData>source).is_cells:
+        if <PyObject*>(<PopulationData>source).index.space != graph:
+            return turn.refuse("that agent lives in another space, so no edge leads to it")
+        end = cell_of((<PopulationData>source).index, found.row)
+    weight[0] = (<Graph>graph).weight(cell_of(turn.population.index, turn.row), end)
+    return OK
 
 
 cdef inline Py_ssize_t count_block(
@@ -325,6 +355,11 @@ cdef class CompiledCellActions(CompiledLinkActions):
 
     cdef Status move_to(self, int32_t cell) noexcept nogil:
         return move_to(self.me, cell)
+
+    cdef double edge_weight(self, const Hit* found) noexcept nogil:
+        cdef double weight
+        edge_weight(self.me, found, &weight)
+        return weight
 
     cdef Near perceptions(self, Filter kind) noexcept nogil:
         cdef Near near

@@ -71,7 +71,7 @@ class DistributedField(CellField):
             self.flat[slice(*self.span)] = own_entries(values, self.layout)
 
     def __setitem__(self, index: Any, values: Any) -> None:
-        self.values[index] = cast(self._column, as_array(values))
+        self.values[self._by_id(index)] = cast(self._column, as_array(values))
 
     @property
     def random(self) -> Any:

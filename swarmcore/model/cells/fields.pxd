@@ -13,6 +13,7 @@ cdef enum:
 cdef class CellData:
     cdef Engine engine
     cdef readonly CellSpace space
+    cdef readonly object nodes  # a graph's Nodes if their labels are not their ids; else None
     # The cells as two stocks. A cell's Hit names the first if the acting agent perceives it.
     cdef readonly PopulationData seen
     cdef readonly PopulationData unseen

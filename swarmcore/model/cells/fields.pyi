@@ -6,6 +6,7 @@ from typing_extensions import disjoint_base
 from swarmcore.kernel.random_array import RandomArray
 from swarmcore.model.engine import Engine, PopulationData
 from swarmcore.model.table import Column
+from swarmcore.spaces.discrete.graph_input import Nodes
 from swarmcore.spaces.discrete.space import CellSpace
 
 TYPES: dict[type, int]
@@ -14,6 +15,7 @@ TYPES: dict[type, int]
 class CellData:
     def __new__(cls, engine: Engine, space: CellSpace) -> Self: ...
     space: Final[CellSpace]
+    nodes: Final[Nodes | None]
     seen: Final[PopulationData]
     unseen: Final[PopulationData]
 
@@ -23,6 +25,7 @@ class CellField:
     _column: Final[Column]
     _array: Final[NDArray[Any]]
     def _fitting(self, values: Any) -> Any: ...
+    def _by_id(self, index: Any) -> Any: ...
     def _clear(self) -> None: ...
     def arrays(self) -> list[Any]: ...
     def _draws_for(self, cells: NDArray[Any]) -> RandomArray: ...

@@ -20,10 +20,12 @@ from swarmcore.kernel.exact import exact_sum
 from swarmcore.kernel.platform import check_memory
 from swarmcore.kernel.random import domain
 from swarmcore.kernel.random_array import RandomArray
+from swarmcore.model.cells.node_labels import index_in_field, numbering_mark, present_ids
 from swarmcore.model.distributed import frozen
 from swarmcore.model.engine import TYPES
 from swarmcore.model.population.column_random import Draws
 from swarmcore.spaces.discrete.diffusion import diffuse
+from swarmcore.spaces.discrete.graph import labelled_nodes
 
 
 cdef bint count_now(CellData cell_data) noexcept with gil:
@@ -39,6 +41,7 @@ cdef bint count_now(CellData cell_data) noexcept with gil:
 cdef class CellData:
     def __cinit__(self, Engine engine not None, CellSpace space not None):
         self.engine, self.space, self.cell_columns = engine, space, []
+        self.nodes = labelled_nodes(space)
         self.limited = space.limit > 0 or space.capacities != NULL
         name = f"the cells of {space!r}"
         self.seen, self.unseen = PopulationData(engine, name, ()), PopulationData(engine, name, ())
@@ -176,10 +179,13 @@ cdef class CellField:
         return values
 
     def __getitem__(self, index):
-        return self.values[index]
+        return self.values[self._by_id(index)]
 
     def __setitem__(self, index, values):
-        self.values[index] = self._column.cast(values)
+        self.values[self._by_id(index)] = self._column.cast(values)
+
+    def _by_id(self, index):
+        return index_in_field(self._cell_data.nodes, index)
 
     @property
     def random(self):
@@ -212,8 +218,12 @@ cdef class CellField:
         self.values *= 1 - share
 
     def state(self):
-        return {"values": frozen(self.values.copy()), "draws": self._draws}
+        mark = numbering_mark(self.space)
+        return {"values": frozen(self.values.copy()), "draws": self._draws, **mark}
 
     def restore(self, state):
         values, self._draws = state["values"], state["draws"]
+        ids = present_ids(self.space, state)
+        if ids is not None:
+            values = self._fitting(values)[np.argsort(ids)]
         self.values = values.view(np.uint8) if values.dtype == bool else values

@@ -10,6 +10,7 @@ from swarmcore.spaces.discrete.space cimport CellSpace, FittedRange, is_interior
 
 cdef enum:
     MARKED_VALUES = 254  # values below this have a mark of their own
+    NOT_GIVEN = -1       # the size of a range that the population was declared without
 
 
 @cython.final
@@ -47,6 +48,10 @@ cdef class CellIndex(SpaceIndex):
     cdef Py_ssize_t insert(self, int32_t row, int32_t cell) noexcept
     cdef void unlist(self, int32_t row) noexcept
     cdef bint keeps_index(self) noexcept
+
+
+cdef inline bint is_given(const Limit* size) noexcept nogil:
+    return size.value != NOT_GIVEN
 
 
 cdef inline int32_t cell_of(SpaceIndex index, Py_ssize_t row) noexcept nogil:

@@ -24,8 +24,10 @@ import numpy as np
 from swarmcore.kernel.arguments import all_present
 from swarmcore.kernel.errors import InputError, unknown
 from swarmcore.model import space_index
+from swarmcore.model.cells.node_labels import numbering_mark, present_ids
 from swarmcore.model.cells.scatter import Scatter
 from swarmcore.model.distributed import entrywise
+from swarmcore.spaces.discrete.cell_input import read_ids
 
 cdef Py_ssize_t SORT_FROM = 1 << 17  # smaller tables fit the cache in any order
 cdef Py_ssize_t FAR = 1 << 18        # adjacent rows this many cells apart count as scattered
@@ -57,6 +59,7 @@ cdef class CellIndex(SpaceIndex):
         cdef CellSpace space = cell_data.space
         self.space = self.cells = space
         self.cell_data, self.limited, self.dims = cell_data, cell_data.limited, max(space.dims, 2)
+        cdef bint perceives = perception is not None, moves = mobility is not None
         perception, mobility = space.range(perception), space.range(mobility)
         self.perception = self.mobility = space.reach(perception)
         self.perception.tabulate()
@@ -66,6 +69,10 @@ cdef class CellIndex(SpaceIndex):
         self.hearing = space.reach(space.range(1))
         self.read_limit(&self.sight, "perception", perception.size)
         self.read_limit(&self.mobility_size, "mobility", mobility.size)
+        if not perceives:
+            self.sight.value = NOT_GIVEN
+        if not moves:
+            self.mobility_size.value = NOT_GIVEN
         self.senses = True
         self.sees_its_moves = perception == mobility or (
             self.perception.shape == ANYWHERE and self.perception.own
@@ -290,8 +297,12 @@ cdef class CellIndex(SpaceIndex):
     def places(self, places, Py_ssize_t count):
         if isinstance(places, Scatter):
             return places
-        all_present(places)
-        ids = np.asarray(self.cells.id_of(places) if self.cells.dims and count else places)
+        ids = all_present(places)
+        if self.cells.dims and count:
+            ids = self.cells.id_of(places)
+        elif self.cell_data.nodes is not None and count:
+            ids = self.cell_data.nodes.places(places)
+        ids = np.asarray(ids)
         if ids.shape not in ((), (count,)) or (count and ids.dtype.kind not in "iu"):
             raise InputError(f"the places are {places!r:.80}; give one cell, or {count} cells")
         ids = np.broadcast_to(ids, count)
@@ -306,6 +317,8 @@ cdef class CellIndex(SpaceIndex):
         return ids
 
     def as_given(self, places):
+        if self.cell_data.nodes is not None:
+            return self.cell_data.nodes.label_array[places]
         return self.cells.coordinates(places) if self.cells.dims and len(places) else places
 
     def needs_room(self, places):
@@ -336,6 +349,11 @@ cdef class CellIndex(SpaceIndex):
 
     def positions(self, read):
         ids = read("location_id")
+        if self.cell_data.nodes is not None:
+            labels = self.cell_data.nodes.label_array
+            if labels.dtype == object:  # which ranks cannot hold in parts
+                return labels[np.asarray(ids)]
+            return entrywise(labels.take, ids)
         return entrywise(self.cells.coordinates, ids) if self.cells.dims else ids
 
     def coordinates(self, read):
@@ -349,6 +367,16 @@ cdef class CellIndex(SpaceIndex):
         if "location_id" in table or not 0 < len(axes) == self.cells.dims:
             return {}
         return {"location_id": np.ravel_multi_index(axes, self.cells.shape)}
+
+    def state(self):
+        return numbering_mark(self.cells)
+
+    def updated_columns(self, columns, state):
+        ids = present_ids(self.cells, state)
+        if ids is None:
+            return columns
+        stored = read_ids(columns["location_id"], self.cells.cells)
+        return columns | {"location_id": ids[stored].astype(np.int32)}
 
     def check(self):
         cdef Py_ssize_t row

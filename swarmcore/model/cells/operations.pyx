@@ -9,12 +9,13 @@ from libc.math cimport isnan
 from libc.stdint cimport int32_t, int64_t
 
 from swarmcore.model cimport cells
-from swarmcore.model.cells.index cimport CellIndex, cell_of, count_marked, size_of
+from swarmcore.model.cells.index cimport CellIndex, cell_of, count_marked, is_given, size_of
 from swarmcore.model.native.frame cimport CallFrame, hits_hold, listed
 from swarmcore.model.space_index cimport SpaceIndex, limit_of
 from swarmcore.model.table cimport Values
 from swarmcore.model.turn cimport NO_MEMORY, OK, Near, Status, Turn
 from swarmcore.spaces.cell_list cimport Hit
+from swarmcore.spaces.discrete.graph cimport Graph
 from swarmcore.spaces.discrete.grid cimport Grid
 from swarmcore.spaces.discrete.grid cimport locate as locate_in_grid
 from swarmcore.spaces.discrete.space cimport ANYWHERE, Interior, FittedRange
@@ -117,16 +118,29 @@ cdef void coordinates(CellIndex index, int64_t cell, Py_ssize_t* out) noexcept n
     locate_in_grid(<Grid>index.cells, <int32_t>cell, out)
 
 
+cdef int64_t label(CellIndex index, int64_t cell) noexcept nogil:
+    return (<Graph>index.cells).numbers[cell]
+
+
+cdef double edge_weight(CellIndex index, int64_t start, int64_t end) noexcept nogil:
+    return (<Graph>index.cells).weight(<int32_t>start, <int32_t>end)
+
+
 def describe_cells(CellIndex index not None):
     """What a kernel may take for granted of a population on cells."""
+    nodes = index.cell_data.nodes
     return {
         "coordinates": index.cells.dims,
+        "has_labels": nodes is not None,
+        "whole_labels": nodes is not None and (<Graph>index.cells).numbers != NULL,
+        "ambiguous_ids": nodes is not None and nodes.has_numbers and bool(nodes.ambiguous.any()),
         "single": index.cells.limit == 1,
         "seen": index.cell_data.seen.number,
         "unseen": index.cell_data.unseen.number,
         "sees_its_moves": index.sees_its_moves,
         "is_plane": type(index.cells) is Grid and index.cells.dims == 2,
         "is_limited": index.limited,
+        "perceives": is_given(&index.sight),
         "sees_own_cell": index.perception.own,
         "fixed_sight": index.sight.column == NULL,
         "fixed_mobility": index.mobility_size.column == NULL,
@@ -171,4 +185,6 @@ OPERATIONS = {
     "counts": Operation(<size_t>counts, "F>o"),
     "room": Operation(<size_t>room, "Fi>i"),
     "coordinates": Operation(<size_t>coordinates, "pip>v"),
+    "label": Operation(<size_t>label, "pi>i"),
+    "edge_weight": Operation(<size_t>edge_weight, "pii>d"),
 }

@@ -26,6 +26,7 @@ import numbers
 import numpy as np
 
 from swarmcore.kernel.errors import IllegalActionError, OutOfMobilityFieldError
+from swarmcore.model.cells.node_labels import goal_of_move, goals_of_moves
 
 
 cdef inline Turn on_cells(Handle handle):
@@ -53,13 +54,28 @@ cdef bint in_range(Turn turn, const Hit* cell) except -1:
     ) > 0
 
 
+cdef double weight_to(Found found) except? -1:
+    cdef Turn turn = on_cells(found)
+    cdef double weight
+    turn.enforce(cells.edge_weight(turn, &found.hit, &weight))
+    return weight
+
+
 cdef class Cell(Found):
     """A cell, for this turn. If the agent perceives it, its fields are attributes."""
 
     @property
     def position(self):
-        """Its coordinates; in a graph, its id."""
+        """Its coordinates; in a graph, its label."""
         return home(on_cells(self)).cells.coordinates_of(self.hit.row)
+
+    @property
+    def edge_weight(self):
+        """In a graph, that of the edge from the agent's node to it.
+
+        With no such edge it is infinite, or 0 for the agent's own node.
+        """
+        return weight_to(self)
 
     @property
     def is_empty(self):
@@ -90,6 +106,11 @@ cdef class Cell(Found):
 
 
 cdef class CellNeighbor(Neighbor):
+    @property
+    def edge_weight(self):
+        """That of its cell."""
+        return weight_to(self)
+
     @property
     def location(self):
         """Its cell."""
@@ -185,7 +206,7 @@ cdef class CellSenses(LinkSenses):
 
     @property
     def position(self):
-        """The coordinates of its cell; in a graph, the cell's id."""
+        """The coordinates of its cell; in a graph, the node's label."""
         cdef Turn turn = on_cells(self)
         return turn.population.index.place_of(turn.row)
 
@@ -221,13 +242,20 @@ cdef class CellSenses(LinkSenses):
         """Its perceptions, optionally in a range of a smaller size."""
         return look(self, kind, radius)
 
-    def move_to(self, cell):
-        """Move to a cell of the mobility field, or to its id. If that is full, the agent stays."""
+    def move_to(self, cell, by=None):
+        """Move to a cell of the mobility field, or to its id. If that is full, the agent stays.
+
+        In a graph it takes labels too. A number that could mean two nodes needs `by`, which is
+        "id" or "label".
+        """
         cdef Turn turn = on_cells(self)
         if isinstance(cell, Cell):
             turn_of(<Cell>cell)
             turn.enforce(cells.move_to(turn, (<Cell>cell).hit.row))
-        elif type(cell) is int or isinstance(cell, numbers.Integral):
+            return
+        if by is not None or home(turn).cell_data.nodes is not None:
+            cell = goal_of_move(home(turn).cell_data.nodes, cell, by)
+        if type(cell) is int or isinstance(cell, numbers.Integral):
             turn.enforce(cells.move_to(turn, max(min(cell, 2**62), -2**62)))
         else:
             raise OutOfMobilityFieldError(f"cannot move to {cell!r:.80}; give a cell, or its id")
@@ -304,7 +332,22 @@ cdef class CellBatchSenses(BatchSenses):
             found[k] = cells.kth_move(batch.turn, empty, near, found[k]) if near.count else -1
         return found.base
 
-    def move_to(self, cell, where=None):
+    def edge_weight(self, Picks picks not None):
+        """In a graph, that of the edge to each picked cell or neighbour; NaN for no pick."""
+        cdef Batch batch = batch_on_cells(self)
+        if picks.observers is not batch:
+            raise IllegalActionError("these picks are not from this turn; pick again")
+        cdef double[::1] weights = np.full(batch.count, np.nan)
+        cdef Py_ssize_t k
+        for k in range(batch.count):
+            batch.focus(k)
+            if picks.hits[k].row >= 0 and (
+                cells.edge_weight(batch.turn, &picks.hits[k], &weights[k]) != OK
+            ):
+                batch.enforce()
+        return weights.base
+
+    def move_to(self, cell, where=None, by=None):
         """An agent with no cell stays. If any move is illegal, none is made."""
         cdef Batch batch = batch_on_cells(self)
         cdef int64_t k
@@ -313,12 +356,15 @@ cdef class CellBatchSenses(BatchSenses):
                 <PopulationData>batch.engine.data_at[(<Picks>cell).hits[k].source]
             ).is_cells):
                 raise OutOfMobilityFieldError('these are no cells; give their ["location_id"]')
+        chosen = batch.chosen(where)
+        if not isinstance(cell, Picks):
+            nodes = (<CellIndex>batch.population.index).cell_data.nodes
+            cell = goals_of_moves(nodes, cell, by, chosen, batch.count)
         ids = broadcast(cell.id if isinstance(cell, Picks) else cell, batch.count, "cell")
         if ids.dtype.kind == "f" and (np.nan_to_num(ids) % 1 == 0).all():  # from a column of picks
             ids = np.nan_to_num(ids, nan=-1).clip(-2, 2**31).astype(np.int64)
         if ids.dtype.kind not in "iu":
             raise OutOfMobilityFieldError(f"the cells are {ids.dtype}; give picked cells, or ids")
-        chosen = batch.chosen(where)
         cdef const int64_t[:] movers = chosen[ids[chosen] != -1]
         cdef const double[:] to = ids.astype(np.float64)
         for k in movers:

@@ -8,7 +8,7 @@ from swarmcore.compiler.core.context import OFFSETS, OPERATIONS, ROW, TURN, WOUL
 from swarmcore.compiler.core.flow import Variable
 from swarmcore.compiler.core.ir import FALSE, TRUE, Word, flag, i64
 from swarmcore.compiler.core.protocols import Members, word_of
-from swarmcore.compiler.core.values import NONE, Scalar, Tuple, Value
+from swarmcore.compiler.core.values import NONE, Constant, Scalar, Tuple, Value
 from swarmcore.compiler.engine import columns, found, queries
 from swarmcore.compiler.engine.found import CELL, NEIGHBOR, CellValue, NeighborValue
 from swarmcore.compiler.engine.queries import Query, Scan
@@ -186,8 +186,12 @@ protocols.class_of.on(CellValue)(lambda c, cell: functions.Subclass(senses.Cell)
 
 
 def _coordinates(c: Context, population: int, cell: Word) -> Value:
-    dims = c.layout.populations[population].facts["coordinates"]
-    if not dims:
+    facts = c.layout.populations[population].facts
+    if facts["whole_labels"]:
+        return Scalar(int, c.operate("label", c.slot("index", population), cell))
+    if facts["has_labels"]:
+        c.stop("a node's label that is not a whole number", "use the id of its cell")
+    if not (dims := facts["coordinates"]):
         return Scalar(int, cell)
     c.operate("coordinates", c.slot("index", population), cell, out := c.ir.scratch(24))
     return Tuple(tuple, [Scalar(int, c.ir.load("i64", out, 8 * k)) for k in range(dims)])
@@ -223,6 +227,11 @@ def _range(c: Context, which: str, radius: Word = found.NAN) -> CellRange:
         listed,
     )
     return form(*merged.words())
+
+
+def _require_perception(c: Context) -> None:
+    if not c.layout.home.facts["perceives"]:
+        c.stop(WOULD_RAISE)
 
 
 def _own_cell(c: Context) -> Word:
@@ -278,11 +287,13 @@ def mobility_field(c: Context, _: Value) -> Value:
 
 @SENSES.method
 def perceived_cells(c: Context, _: Value) -> Value:
+    _require_perception(c)
     return _range(c, "perceived")
 
 
 @SENSES.method
 def neighbors(c: Context, _: Value, kind: Value = NONE, radius: Value = NONE) -> Value:
+    _require_perception(c)
     facts, size = c.layout.home.facts, radius_of(c, radius)
     if size == found.NAN and facts["fixed_sight"] and facts["single"] and facts["is_plane"]:
         return _occupants(c, Perception(None), kind)
@@ -295,7 +306,7 @@ def perceptions(c: Context, me: Value, kind: Value = NONE) -> Value:
 
 
 @SENSES.method
-def move_to(c: Context, _: Value, cell: Value) -> None:
+def move_to(c: Context, _: Value, cell: Value, by: Value = NONE) -> None:
     def enter(cell: Word) -> None:
         """As cells.enter(), which needs a call only to make its claim."""
         if c.layout.home.facts["is_limited"]:
@@ -311,10 +322,22 @@ def move_to(c: Context, _: Value, cell: Value) -> None:
 
     def one(cell: Value) -> None:
         if not isinstance(cell, CellValue):
+            if not _means_an_id(c, by):
+                c.stop("a move to what may be a node's label", 'give a cell, or an id and by="id"')
             return checked(numbers.as_index(c, cell))
         c.branch(cell.is_reachable, lambda: enter(cell.row), lambda: checked(cell.row))
 
     c.split(cell, one)
+
+
+def _means_an_id(c: Context, by: Value) -> bool:
+    """Whether a number that is the id of a cell stands for that cell."""
+    facts = c.layout.home.facts
+    return isinstance(by, Constant) and (
+        by.value == "id"
+        or (by.value is None and not facts["ambiguous_ids"])
+        or (by.value == "label" and not facts["has_labels"])
+    )
 
 
 # Cells, and neighbours on them
@@ -361,6 +384,18 @@ def _position_of_cell(c: Context, cell: CellValue) -> Value:
 CELL.property(_position_of_cell, "position")
 
 
+def _weight_to(c: Context, cell: Word) -> Value:
+    if c.layout.home.facts["coordinates"]:
+        c.stop(WOULD_RAISE)
+    index = c.slot("index", c.layout.own)
+    return Scalar(float, c.operate("edge_weight", index, _own_cell(c), cell))
+
+
+@CELL.property
+def edge_weight(c: Context, cell: CellValue) -> Value:
+    return _weight_to(c, cell.row)
+
+
 @CELL.method
 def agents(c: Context, cell: CellValue, kind: Value = NONE) -> Value:
     c.require(found.is_perceived(c, cell), WOULD_RAISE)
@@ -379,4 +414,17 @@ def _location_of_neighbor(c: Context, other: NeighborValue) -> Value:
     return found.by_source(c, other, of)
 
 
+def _weight_to_neighbor(c: Context, other: NeighborValue) -> Value:
+    if all(c.layout.populations[k].space is not TRANSLATION for k in other.sources):
+        return found.value_of(c, other, "edge_weight")  # elsewhere a column may have this name
+
+    def of(population: int) -> Value:
+        if c.layout.home.space is not TRANSLATION or population not in c.layout.home.same_space:
+            c.stop(WOULD_RAISE)
+        return _weight_to(c, columns.load(c, population, "location_id", other.row).word)
+
+    return found.by_source(c, other, of)
+
+
 NEIGHBOR.property(_location_of_neighbor, "location")
+NEIGHBOR.property(_weight_to_neighbor, "edge_weight")

@@ -119,7 +119,7 @@ def restore_rows(store: PopulationStore, kinds: list[Kind], state: dict[str, Any
         for rank, sender, body in state["mail"]:
             inboxes[rank] = inboxes[rank] or []
             inboxes[rank].append(Message(sender, body))
-    store.load(columns)
+    store.load(population.index.updated_columns(columns, state["space"]))
     population.in_flight.extend(state["flying"])
     population.index.restore(state["space"])
 

@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike, NDArray
 from typing_extensions import disjoint_base
 
 from swarmcore.kernel.random import Random
+from swarmcore.spaces.discrete.graph_input import Nodes
 from swarmcore.spaces.discrete.space import CellSpace
 
 @disjoint_base
@@ -16,12 +17,15 @@ class Graph(CellSpace):
         edges: Iterable[Sequence[Hashable]] | NDArray[Any],
         *,
         directed: bool = True,
+        weights: ArrayLike | str | None = None,
         blocked: Iterable[Hashable] | None = None,
         capacity: ArrayLike | None = None,
         positions: ArrayLike | Mapping[Any, ArrayLike] | None = None,
     ) -> None: ...
     @classmethod
-    def from_networkx(cls, graph: Any, **options: Any) -> Self: ...
+    def from_networkx(
+        cls, graph: Any, *, weight: Hashable | None = "weight", **options: Any
+    ) -> Self: ...
     @classmethod
     def uniform(cls, n: int, degree: float, random: Random | int, **options: Any) -> Self: ...
     @classmethod
@@ -39,6 +43,10 @@ class Graph(CellSpace):
     directed: Final[bool]
     labels: Final[Sequence[Hashable]]
     edges: Final[NDArray[np.int64]]
+    weights: Final[NDArray[np.float64] | None]
     positions: Final[NDArray[np.float64] | None]
     def centres(self) -> NDArray[np.float64] | None: ...
     def id_of(self, label: Hashable) -> int: ...
+
+def labelled_nodes(space: object) -> Nodes | None: ...
+def listed_ids(space: object) -> NDArray[np.int64] | None: ...

@@ -7,6 +7,7 @@ it finds, however large the graph, and threads share nothing.
 
 cimport cython
 from cpython.bytes cimport PyBytes_AS_STRING
+from libc.math cimport INFINITY
 from libc.stdint cimport INT32_MAX, uint32_t, uint64_t
 from libc.stdlib cimport calloc, free
 from libc.string cimport memset
@@ -22,7 +23,7 @@ from functools import partial
 import numpy
 
 from swarmcore.spaces.discrete import graph_builders as builders
-from swarmcore.spaces.discrete.cell_input import read_cells
+from swarmcore.spaces.discrete.cell_input import as_mask, read_cells
 from swarmcore.spaces.discrete.graph_input import (
     adjacency, edges_in, networkx_arguments, read_layout,
 )
@@ -168,27 +169,48 @@ cdef Adjacency point_into(bytes starts, bytes ends) noexcept:
 cdef class Graph(CellSpace):
     """Cells joined by edges: towns and roads, or people and who meets whom.
 
-    `nodes` is their number, or a list of labels, which `edges` and `blocked` then use; a node's id
-    is its place in that list. Repeated edges count once. Unless `directed`, each goes both ways.
+    `nodes` is their number, or a list of labels, which `edges` and `blocked` then use. Labels
+    from 0 to n - 1, in any order, are also the ids; otherwise an id is a node's place in the list.
+    Unless `directed`, each edge goes both ways. `weights` has a number for each, or names a column
+    of a table of edges. Repeated edges count once, with the least of their weights.
+
     `blocked` is a list of nodes or a bool array, and `capacity` one number or one for each node,
-    where 0 blocks it. `positions`, an array or a dict by node, is only for painting.
+    where 0 blocks it. `positions`, an array or a dict by node, is only for painting. Arrays given
+    here follow the order of `nodes`; all others are by id.
 
     The builders make undirected graphs, in which `degree` is the mean number of neighbours. They
     take a generator or a seed as `random`, and pass other keywords on to Graph.
     """
 
-    def __init__(self, nodes, edges, *, directed=True, blocked=None, capacity=None, positions=None):
+    def __init__(self, nodes, edges, *, directed=True, weights=None, blocked=None, capacity=None,
+                 positions=None):
         cdef bint one_way = read_flag(directed, "directed")
-        layout = read_layout(nodes, edges, one_way, positions)
+        layout, stored = read_layout(nodes, edges, one_way, positions, weights)
         cdef Adjacency out = point_into(layout.starts, layout.ends)
-        shape = (layout.nodes.count,)
-        self.set_contents(shape, 0, read_cells(shape, blocked, capacity, layout.nodes.ids_of))
-        self.layout, self.out, self.directed = layout, out, one_way
+        cdef const int64_t[::1] numbers = None
+        known, shape = layout.nodes, (layout.nodes.count,)
+        mask = as_mask(blocked)
+        if mask is not None:
+            blocked = known.by_id(mask)
+        contents = read_cells(shape, blocked, known.by_id(capacity), known.ids_of)
+        if not known.are_ids and known.label_array.dtype != object:
+            numbers = known.label_array
+        self.set_contents(shape, 0, contents)
+        self.layout, self.out, self.directed, self.weight_store = layout, out, one_way, stored
+        if stored is not None:
+            self.weight_at = <const double*>PyBytes_AS_STRING(stored)
+        if numbers is not None:
+            self.numbers = &numbers[0]
 
     @classmethod
-    def from_networkx(cls, graph, **options):
-        """A copy of a NetworkX graph, with positions if every node has a "pos"."""
-        return cls(**{**networkx_arguments(graph), **options})
+    def from_networkx(cls, graph, *, weight="weight", **options):
+        """A copy of a NetworkX graph, with positions if every node has a "pos".
+
+        `weight` names the attribute that holds the weights of edges; None leaves them out.
+        """
+        if isinstance(options.get("weights"), str):
+            weight = options.pop("weights")
+        return cls(**{**networkx_arguments(graph, weight), **options})
 
     @classmethod
     def uniform(cls, n, degree, random, **options):
@@ -218,12 +240,15 @@ cdef class Graph(CellSpace):
         return cls(n, builders.scale_free_edges(n, degree, random), directed=False, **options)
 
     def to_networkx(self):
-        """A networkx.DiGraph, or a networkx.Graph if undirected, with any positions as "pos"."""
+        """A networkx.DiGraph, or a networkx.Graph if undirected, with any "pos" and "weight"."""
         import networkx
 
         graph = networkx.DiGraph() if self.directed else networkx.Graph()
         graph.add_nodes_from(self.labels)
-        graph.add_edges_from(labelled_edges(self))
+        edges = labelled_edges(self)
+        graph.add_edges_from(edges)
+        if self.weights is not None:
+            networkx.set_edge_attributes(graph, dict(zip(edges, self.weights.tolist())), "weight")
         if self.positions is not None:
             points = map(tuple, self.positions.tolist())
             networkx.set_node_attributes(graph, dict(zip(self.labels, points)), "pos")
@@ -231,14 +256,15 @@ cdef class Graph(CellSpace):
 
     def __reduce__(self):
         self.check_made()
-        blocked = None if self.closed == NULL else self.blocked
+        nodes = self.layout.nodes
         make = partial(
-            type(self), directed=self.directed, blocked=blocked, capacity=self.capacity,
-            positions=self.positions,
+            type(self), directed=self.directed, weights=self.weights,
+            blocked=None if self.closed == NULL else nodes.as_listed(self.blocked),
+            capacity=nodes.as_listed(self.capacity), positions=nodes.as_listed(self.positions),
         )
-        if self.layout.nodes.labels is None:
+        if nodes.labels is None:
             return make, (self.cells, self.edges)
-        return make, (self.labels, labelled_edges(self))
+        return make, (tuple(nodes.index), labelled_edges(self))
 
     def __repr__(self):
         if self.extents is None:
@@ -257,6 +283,11 @@ cdef class Graph(CellSpace):
         """A new, sorted (m, 2) array of ids. An edge that goes both ways is two rows."""
         self.check_made()
         return edges_in(self.layout)
+
+    @property
+    def weights(self):
+        """A read-only array with the weight of each row of `edges`, or None."""
+        return None if self.weight_store is None else numpy.frombuffer(self.weight_store)
 
     @property
     def positions(self):
@@ -282,6 +313,22 @@ cdef class Graph(CellSpace):
             reach.most = min((self.layout.widest + 1) ** range.size, self.cells)
         return reach
 
+    cdef object coordinates_of(self, int32_t cell):
+        nodes = self.layout.nodes
+        return cell if nodes.are_ids else nodes.labels[cell]
+
+    cdef double weight(self, int32_t start, int32_t end) noexcept nogil:
+        cdef int64_t low = self.out.starts[start], high = self.out.starts[start + 1], middle
+        while low < high:
+            middle = (low + high) >> 1
+            if self.out.ends[middle] == end:
+                return 1 if self.weight_at == NULL else self.weight_at[middle]
+            if self.out.ends[middle] < end:
+                low = middle + 1
+            else:
+                high = middle
+        return 0 if start == end else INFINITY
+
     cdef int incoming(self, Adjacency* edges) except -1:
         edges[0] = self.out
         if self.directed:
@@ -290,6 +337,21 @@ cdef class Graph(CellSpace):
                 if self.reversed_edges is None:  # another thread may be using its own by now
                     self.reversed_edges = made
             edges[0] = point_into(self.reversed_edges[0], self.reversed_edges[1])
+
+
+def labelled_nodes(space):
+    """The Nodes of a graph whose labels are not its ids. None for any other space."""
+    if isinstance(space, Graph) and not (<Graph>space).layout.nodes.are_ids:
+        return (<Graph>space).layout.nodes
+    return None
+
+
+def listed_ids(space):
+    """If a graph's nodes were 0 to n - 1 out of order, that order. None for any other space.
+
+    Version 0.1.0 numbered such nodes by their place in it, so it maps those ids to today's.
+    """
+    return (<Graph>space).layout.nodes.listed_ids if isinstance(space, Graph) else None
 
 
 cdef list labelled_edges(Graph graph):

@@ -64,7 +64,7 @@ cdef class CellSpace(Space):
     cdef const int32_t* capacities  # by cell, or NULL
 
     cdef FittedRange reach(self, object range)  # InputError if the range does not suit the space
-    cdef object coordinates_of(self, int32_t cell)  # a tuple; in a graph, the id itself
+    cdef object coordinates_of(self, int32_t cell)  # a tuple; in a graph, the node's label
 
     # Private.
     cdef tuple extents              # `shape`; None until the space is made
