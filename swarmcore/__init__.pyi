@@ -23,6 +23,7 @@ from .model.agents.actions import LinkActions as LinkActions
 from .model.agents.actions import SpaceActions as SpaceActions
 from .model.agents.agent import Agent as Agent
 from .model.agents.agent import BatchAgent as BatchAgent
+from .model.agents.codings import Ref as Ref
 from .model.agents.handle import action as action
 from .model.agents.me import Stock as Stock
 from .model.agents.neighbors import Neighbor as Neighbor

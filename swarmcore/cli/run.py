@@ -139,6 +139,8 @@ def print_summary(result: dict[str, Any]) -> None:
     seconds, turns = result["run_seconds"], result["agent_steps"]
     rate = f", {round(turns / seconds):,} agent-steps a second" if turns and seconds else ""
     steps = f" ({number(result['steps'])} steps)" if result["steps"] else ""
+    words = {"additions": "additions to agents who died"}
+    failed = [f"{n:,} {words.get(name, name)}" for name, n in result["failed"].items() if n]
     print_table(
         None,
         [
@@ -146,6 +148,7 @@ def print_summary(result: dict[str, Any]) -> None:
             ("seed", result["seed"]),
             ("time", number(result["time"]) + steps),
             ("agents", number(result["agents"])),
+            *([("failed", ", ".join(failed))] if failed else []),
             ("took", f"{result['setup_seconds']:.3f} s to set up, {seconds:.3f} s to run{rate}"),
             ("digest", result["digest"]),
         ],

@@ -12,7 +12,7 @@ from swarmcore.cluster.array_layout import Array, ArrayLayout, find
 from swarmcore.cluster.distributed_array import DistributedArray, own_entries
 from swarmcore.cluster.ghosts import with_ghosts
 from swarmcore.kernel.errors import InputError, StateError
-from swarmcore.model.agents.neighborhoods import PickedColumns, read_operands
+from swarmcore.model.agents.neighborhoods import PickedColumns, decode_picked, read_operands
 from swarmcore.model.population.column_view import as_array
 from swarmcore.model.population.store import changes_in
 
@@ -70,6 +70,9 @@ class DistributedNeighborhoods:
     def _reduce(self, how: str, *columns: str) -> Any:
         return self._run(lambda near: getattr(near, how)(*columns))
 
+    def check_visible(self, name: str) -> None:
+        self._run(lambda near: np.zeros(len(near.nearest()[name])))
+
     count = partialmethod(_reduce, "count")
     sum = partialmethod(_reduce, "sum")
     mean = partialmethod(_reduce, "mean")
@@ -115,7 +118,7 @@ class DistributedPicks(PickedColumns):
         self._neighborhoods.check()
         if name in self._geometry:
             return self._geometry[name].copy()
-        self._neighborhoods.sum(name)  # which refuses a column that neighbours cannot see
+        self._neighborhoods.check_visible(name)
         store = self._neighborhoods.store
         ids = own_entries(self.id, store.layout)
         values: Array = np.full(len(ids), np.nan)
@@ -129,4 +132,4 @@ class DistributedPicks(PickedColumns):
                 if np.any(large):
                     values = values.astype(object)
                     values[np.flatnonzero(found)[large]] = picked[large]
-        return _joined(store.layout, (values,))[0]
+        return _joined(store.layout, (decode_picked(store.engine, name, values),))[0]

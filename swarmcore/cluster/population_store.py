@@ -119,7 +119,7 @@ class DistributedStore:
         return self._ask(id, lambda: self.local.place_of(id))
 
     def set(self, id: int, name: str, value: Any) -> None:
-        self._field(name).cast(value)
+        self._field(name).encode(value)
         if self.own(np.array([id]))[0]:
             self.local.set(id, name, value)
 

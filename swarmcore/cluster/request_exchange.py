@@ -13,7 +13,7 @@ from swarmcore.cluster.array_layout import Array
 from swarmcore.cluster.local_world import LocalWorld
 from swarmcore.cluster.migration import pack, unpack
 from swarmcore.cluster.partition import by_rank
-from swarmcore.cluster.request_records import ADD, CLAIM, ENTER, SEND, SPAWN
+from swarmcore.cluster.request_records import ADD, ASSIGN, CLAIM, ENTER, SEND, SPAWN
 from swarmcore.cluster.shard import Shard
 from swarmcore.model.phase.messages import Message
 from swarmcore.model.snapshot.population_state import SAVED
@@ -38,6 +38,7 @@ class RequestExchange:
         ]
         self._addresses = np.array([0, *map(request_records.address_of, columns)], np.uintp)
         self._touched: list[Array] = []  # requests that land here, and may change their targets
+        self._forwarded: set[int] = set()  # types of request
 
     def _numbers(self, addresses: Array) -> Array:
         order = self._addresses.argsort(kind="stable")
@@ -66,8 +67,9 @@ class RequestExchange:
         return [(shard, requests["source"] == number) for number, shard in shards.items()]
 
     def forward(self, type: int) -> bool:
-        if not self.expected[type]:
-            return False
+        if not self.expected[type] or type in self._forwarded:
+            return bool(self.expected[type])
+        self._forwarded.add(type)
         requests = request_records.requests_of(self._turn, type)
         owners = self._owners(requests, type)
         away = np.flatnonzero(owners != self._comm.rank)
@@ -77,7 +79,7 @@ class RequestExchange:
             for rank, which in by_rank(owners[away]).items()
         }
         kept = len(requests)
-        if type in (ADD, SEND) and len(away):  # the asker's rank needs no copy of these
+        if type in (ADD, ASSIGN, SEND) and len(away):  # the asker's rank needs no copy of these
             kept -= len(away)
             requests[:kept] = np.delete(requests, away)
         came = self._comm.swap(packets, "forwarding requests")
@@ -85,7 +87,7 @@ class RequestExchange:
         for more in copies or [np.empty(0, request_records.REQUEST)]:
             request_records.set_requests(self._turn, type, kept, more)
             kept += len(more)
-        if type in (ADD, CLAIM):
+        if type in (ADD, ASSIGN, CLAIM):
             requests = request_records.requests_of(self._turn, type)
             self._touched.append(requests[(requests["peer"] < 0) | (requests["row"] < 0)])
         return True
@@ -96,7 +98,7 @@ class RequestExchange:
             targets[which] = shard.array("id")[targets[which]]
         if type == ADD:
             requests["column"] = self._numbers(requests["column"])
-        elif type == CLAIM:
+        elif type in (ASSIGN, CLAIM):
             counts = requests["n_effects"]
             starts = counts.cumsum() - counts
             places = np.repeat(requests["effects"] - starts, counts) + np.arange(counts.sum())
@@ -116,10 +118,9 @@ class RequestExchange:
             assert (rows >= 0).all()
         if type == ADD:
             requests["column"] = self._addresses[requests["column"]]
-        elif type == CLAIM:
+        elif type in (ASSIGN, CLAIM):
             extra["theirs"] = self._addresses[extra["theirs"]]
             requests["effects"] += request_records.add_effects(self._turn, extra)
-            requests["inward"] = 0
         elif type == SEND:
             payloads = request_records.payloads_of(self._turn)
             requests["payload"][requests["payload"] >= 0] += len(payloads)

@@ -10,6 +10,7 @@ from swarmcore.model.turn import Turn
 ENTER: int
 ADD: int
 CLAIM: int
+ASSIGN: int
 SEND: int
 SPAWN: int
 REQUEST: np.dtype[Any]

@@ -14,13 +14,14 @@ from swarmcore.model.turn cimport Effect, Request, Requests, Turn
 import numpy as np
 
 ENTER, ADD, CLAIM = turns.ENTER, turns.ADD, turns.CLAIM
-SEND, SPAWN = turns.SEND, turns.SPAWN
+ASSIGN, SEND, SPAWN = turns.ASSIGN, turns.SEND, turns.SPAWN
 
 # The structs of turn.pxd, with columns as their addresses.
 REQUEST = np.dtype([
     ("id", "i8"), ("row", "i4"), ("number", "i4"), ("source", "i4"), ("target", "i4"),
     ("effects", "i4"), ("n_effects", "i4"), ("payload", "i4"), ("peer", "i4"), ("ok", "u1"),
-    ("flag", "u1"), ("layer", "i2"), ("inward", "i2"), ("column", np.uintp), ("amount", "i8"),
+    ("flag", "u1"), ("layer", "i2"), ("inward", "u1"), ("exclusive", "u1"), ("continues", "u1"),
+    ("status", "u1"), ("column", np.uintp), ("amount", "i8"),
 ], align=True)
 EFFECT = np.dtype([("mine", np.uintp), ("theirs", np.uintp), ("amount", "i8")], align=True)
 if (REQUEST.itemsize, EFFECT.itemsize) != (sizeof(Request), sizeof(Effect)):

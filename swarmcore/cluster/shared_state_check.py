@@ -24,6 +24,7 @@ from swarmcore.model.compiled import CompiledAgent
 from swarmcore.model.context import context_of
 from swarmcore.model.engine import Kind, PopulationData
 from swarmcore.model.links import Links
+from swarmcore.model.phase.rules import function_in
 from swarmcore.model.population.population import Population
 from swarmcore.model.snapshot.codec import Encoder, digest_of
 from swarmcore.model.snapshot.world_state import References, own_attributes
@@ -121,16 +122,28 @@ class SharedStateCheck:
 
     # A phase
 
+    def _of_phase(self, population: PopulationData) -> dict[str, Any]:
+        rule = context_of(self._world).engine.rule
+        if rule is None:
+            return self._of_classes(population.kinds)
+        function = function_in(rule)
+        values = self.of_code([population.me_class.__base__, function]) | of_generators()
+        self._locations.pop(function, None)  # a closure is a new function in each step
+        if isinstance(rule, functools.partial):
+            given = (*rule.args, *rule.keywords.values())
+            values["what the rule is given"] = [each for each in given if isinstance(each, DATA)]
+        return values
+
     def gather_world_arrays(self, population: PopulationData) -> None:
         """An action may read an array that the world keeps, but cannot gather it in its turn."""
-        if not all(issubclass(kind.cls, CompiledAgent) for kind in population.kinds):
+        if not all(issubclass(kind.cls, CompiledAgent) for kind in population.acting_kinds):
             for value in self.attributes().values():
                 if isinstance(value, DistributedArray):
                     value.whole()
 
     def begin(self, population: PopulationData) -> None:
         self._watched, self._lent = population, False
-        self._before = self.fingerprints(self._of_classes(population.kinds))
+        self._before = self.fingerprints(self._of_phase(population))
 
     def lend_world(self) -> None:
         if not self._lent and self._watched is not None:
@@ -143,7 +156,7 @@ class SharedStateCheck:
         if population is None:
             return None
         of_world = self._of_world() if self._lent else {}
-        after = self.fingerprints(self._of_classes(population.kinds) | of_world)
+        after = self.fingerprints(self._of_phase(population) | of_world)
         for name in sorted(self._before.keys() | after.keys()):
             if self._before.get(name) != after.get(name):
                 reason = f"agents change {name} in their turns, which is shared state"

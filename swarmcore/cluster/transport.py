@@ -71,7 +71,7 @@ class MpiTransport(Transport):
 
     def before_phase(self, population: PopulationData, order: str, mask: Any) -> Any:
         self._check_order(population, order)
-        for kind in population.kinds:
+        for kind in population.acting_kinds:
             if issubclass(kind.cls, BatchAgent) and not kind.cls.independent:
                 self.local.refuse(
                     f"the batch agent {kind.cls.__name__} would see only one rank's agents",
@@ -99,6 +99,8 @@ class MpiTransport(Transport):
         self._known_in_flight = len(population.in_flight)
         request_records.take_unservable(self.engine)
         self.local.state_check.begin(population)
+        if self.engine.rule is not None:  # it may be a method of the world, or close over it
+            self.lend_world()
         self.comm.forbid = self._forbid
         return int(sum(counts))
 
@@ -122,7 +124,7 @@ class MpiTransport(Transport):
 
     def postpones(self, method: str, /, *args: Any, **options: Any) -> bool:
         if self.comm.forbid is not None and self._acting is not None:
-            if any(issubclass(kind.cls, BatchAgent) for kind in self._acting.kinds):
+            if any(issubclass(kind.cls, BatchAgent) for kind in self._acting.acting_kinds):
                 reason = f"a batch's action would {method} once on each rank"
                 self._refused = refusal(self.engine.world, reason, f"{method} from step()")
             call = copy.deepcopy((args, options))
@@ -180,6 +182,9 @@ class MpiTransport(Transport):
         plain = [(*address, message.sender, message.body) for *address, message in reversed(sent)]
         for *address, sender, body in self.merged(plain):
             in_flight.append((*address, Message(sender, body)))
+
+    def raise_everywhere(self, error: Exception) -> None:
+        raise self.comm.known_to_all(error)
 
     def after_phase(self) -> None:
         self.comm.forbid = self._acting = None

@@ -53,6 +53,8 @@ def _costs_of(kind: Kind) -> Costs:
 
 def _translating_seconds(kind: Kind) -> float:
     """An estimate, from the size of the methods of the agent and its actions."""
+    if kind.original is not None:  # a rule, which may well call helpers
+        return SECONDS_A_BYTE * max(len(getattr(vars(kind.cls)["code"], "co_code", "")) * 1.5, 200)
     bases = [*kind.cls.__mro__, *kind.actions_class.__mro__]
     own = [base for base in bases if base.__module__.partition(".")[0] not in _ENGINE]
     members = [each for base in own for name, each in vars(base).items() if name != "__init__"]
@@ -113,7 +115,7 @@ class Review:
 
     def __call__(self, plan: PhasePlan, turns: int) -> float:
         """Returns the seconds that it has spent on compiling."""
-        kinds = [kind for kind in self._data.kinds if kind.store is not None]
+        kinds = [kind for kind in self._data.acting_kinds if kind.store is not None]
         seconds, done = plan.seconds - self._seconds, plan.turns - self._turns
         if not plan.turns and turns >= MANY:
             self._turn_seconds = 3 * TURN_SECONDS

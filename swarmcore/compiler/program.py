@@ -18,6 +18,7 @@ from swarmcore.model.native import addresses
 from swarmcore.model.native.inputs import Inputs
 from swarmcore.model.native.kernel import Kernel
 from swarmcore.model.native.shapes import ClassShapes
+from swarmcore.model.phase.peers import peer_index
 
 MOST_PASSES = 24
 NEEDS_GIL = -1  # as in kernel.pxd
@@ -117,9 +118,11 @@ def _address(engine: Engine, kind: Kind, what: str, *name: Any) -> int:
             return id(name[0](kind.population.index, *name[1:]))
         case "filter":
             return id(engine.filter(name[0]))
+        case "peers":
+            return id(peer_index(engine, kind.population, name[0]))
         case "attribute itself":
             return id(kind.store.shapes.attributes[name[0]])
-    return id({"store": kind.store, "kind": kind}[what])
+    return id({"store": kind.store, "kind": kind.original or kind}[what])
 
 
 def translate(
@@ -147,17 +150,13 @@ def _write_turn(c: Context, gives_up: bool) -> bool:
     """Returns whether any path gets to its end."""
     ir, can_end = c.ir, False
     start = ir.block = ir.new_block()
-    if code := getattr(getattr(c.kind.cls, "update", None), "__code__", None):
+    update = getattr(c.kind.cls, "update", None)
+    if code := getattr(update, "__code__", None) if c.kind.original is None else vars(c.kind.cls)["code"]:
         c.position = None, code.co_filename, code.co_firstlineno, 0
     with contextlib.suppress(Unreachable):
         if gives_up:
             c.stop("variables whose types never settle", "give each variable one type")
-        rule = externals.read(c, c.steps.given(Root.BEFORE_TURN))
-        if not protocols.is_constant(rule, None):
-            protocols.call(c, rule, [actions.ActionsValue(), actions.MeValue()], {})
-        protocols.call(
-            c, protocols.attribute(c, agent.Self(), "update"), [actions.ActionsValue()], {}
-        )
+        (_write_update if c.kind.original is None else _write_rule)(c)
         ir.do("ret i32 0")
         can_end = True
     ir.block = ir.entry
@@ -167,6 +166,27 @@ def _write_turn(c: Context, gives_up: bool) -> bool:
     ir.jump(start)
     _write_undoing(c, saved)
     return can_end
+
+
+def _write_rule(c: Context) -> None:
+    path = c.steps.given(Root.ENGINE).child(Fetch.CALL, externals.getter("rule"))
+    with c.inside_action():
+        protocols.call(c, externals.read(c, path), [actions.MeValue()], {})
+
+
+def _write_update(c: Context) -> None:
+    def update() -> None:
+        method = protocols.attribute(c, agent.Self(), "update")
+        protocols.call(c, method, [actions.ActionsValue()], {})
+
+    rule = externals.read(c, c.steps.given(Root.BEFORE_TURN))
+    if protocols.is_constant(rule, None):
+        return update()
+    with c.inside_action():
+        protocols.call(c, rule, [actions.ActionsValue(), actions.MeValue()], {})
+    if ("operation", "remove") not in c.slots:
+        return update()
+    c.when(c.ir.compare("eq", c.field("i8", TURN, "turn.removed", ""), Word("i8", "0")), update)
 
 
 def _write_undoing(c: Context, saved: dict[Slot, Word]) -> None:

@@ -87,6 +87,39 @@ def all_present(values):
     return values
 
 
+def split_missing(values):
+    """The values of a column that are present, and a mask of those that are not. NaN is not."""
+    library = library_of(values)
+    if library == "pandas" and getattr(values, "ndim", 0) == 1:
+        missing = numpy.asarray(values.isna())
+        values = numpy.asarray(values[~missing])
+    elif library == "polars" and hasattr(values, "is_null"):
+        missing, values = values.is_null().to_numpy(), values.drop_nulls().to_numpy()
+    elif library == "pyarrow" and hasattr(values, "is_null"):
+        missing, values = numpy.asarray(values.is_null()), numpy.asarray(values.drop_null())
+    elif library == "masked":
+        missing, values = numpy.ma.getmaskarray(values).copy(), values.compressed()
+    else:  # as objects, since NumPy would make text of numbers that stand among strings
+        is_list = isinstance(values, (list, tuple))
+        values = numpy.array(values, object) if is_list else numpy.asarray(values)
+        missing, values = numpy.zeros(values.shape, bool), values.ravel()
+    if values.dtype.kind == "O":
+        absent = numpy.fromiter(map(is_absent, values), bool, len(values))
+    elif values.dtype.kind == "f":
+        absent = numpy.isnan(values)
+    else:
+        return values, missing
+    missing = missing.copy()
+    missing[~missing] = absent
+    return values[~absent], missing
+
+
+def is_absent(value):
+    return value is None or value is numpy.ma.masked or type(value).__name__ == "NAType" or (
+        isinstance(value, float) and value != value
+    )
+
+
 cdef object item_at(object sequence, Py_ssize_t index):
     if isinstance(sequence, (list, tuple)) or (library := library_of(sequence)) is None:
         return PySequence_GetItem(sequence, index)

@@ -38,6 +38,10 @@ class IllegalActionError(Exception):
         return f"agent {self.agent_id} ({self.agent_class}) at time {self.time}: {rule}"
 
 
+class Unwritable(IllegalActionError, AttributeError):
+    """An agent tried to change its actions, or another agent."""
+
+
 class OutOfMobilityFieldError(IllegalActionError):
     """An agent asked to move to a cell that is not in its mobility field."""
 

@@ -206,6 +206,25 @@ cdef class RandomArray:
     def __len__(self):
         return self.count
 
+    def select(self, const uint8_t[:] mask not None):
+        """The streams of the agents that a mask picks, each going on from its last draw."""
+        cdef Py_ssize_t k, j = 0
+        if mask.shape[0] != self.count:
+            raise IndexError(mask.shape[0])
+        ids = self.empty((2, numpy.count_nonzero(mask)), "int64")
+        cdef int64_t[:, :] kept = ids
+        for k in range(self.count):
+            if mask[k]:
+                kept[0, j], kept[1, j] = self.ids[k], self.turns[0 if self.same_turn else k]
+                j += 1
+        cdef RandomArray result = RandomArray(self.seed, self.domain, ids[0], ids[1], self.dims)
+        result.used, j = self.used, 0
+        for k in range(self.count):
+            if mask[k]:
+                result.drawn[j] = self.drawn[k]
+                j += 1
+        return result
+
     cdef void compute_blocks(self, Py_ssize_t first) noexcept:
         """Fill `blocks` for the chunk that starts with this agent."""
         cdef Py_ssize_t k, count = min(CHUNK, self.count - first)

@@ -32,13 +32,15 @@ cdef Status pick_up(Turn turn, const Hit* thing) noexcept nogil:
             or not turn.population.index.carries
             or (<SpaceIndex>index).carrier == NULL):
         return turn.refuse("only an object of its own space can be picked up")
+    if turn.used.claimed:
+        return turn.refuse("it cannot pick up in a turn in which it has made a claim")
     if carried(turn, &held):
         return turn.refuse("it carries an object already; drop that in an earlier turn")
     cdef int64_t id = (<SpaceIndex>index).table.ids[thing.row]
     cdef int64_t carrier = (<int64_t*>(<SpaceIndex>index).carrier.seen)[thing.row]
     if carrier >= 0:
         return turn.refuse("object {0:.0f} is carried by agent {1:.0f}", id, carrier)
-    if turn.claim(thing, False) != OK:
+    if turn.claim(thing, False, True) != OK:
         return ILLEGAL
     turn.set_int(turn.population.index.load, -1)  # its last object may be gone
     turn.take(NULL, (<SpaceIndex>index).carrier, whole(-1 - turn.id))

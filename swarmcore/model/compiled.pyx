@@ -10,7 +10,7 @@ from swarmcore.model.link_store cimport ANY_LAYER
 from swarmcore.model.phase cimport reductions
 from swarmcore.model.phase.reductions cimport MAX, MEAN, MIN, SUM, Reduction, Wide
 from swarmcore.model.table cimport Column
-from swarmcore.model.turn cimport EVERYBODY, OK, SEND, Requests
+from swarmcore.model.turn cimport EVERYBODY, OK, SEND, Requests, note_column_read
 
 from swarmcore.kernel.errors import InputError, unknown
 
@@ -35,6 +35,7 @@ cdef int bind_actions(Kind kind, list turns) except -1:
 
 cdef inline double reduced(Turn turn, Near near, int column, Reduction how) noexcept nogil:
     cdef double result
+    note_column_read(turn, column)
     reductions.reduce(turn, near, column, how, &result)
     return result
 
@@ -49,6 +50,7 @@ cdef int64_t refuse_floats(Turn turn) noexcept nogil:
 
 cdef inline int64_t reduced_int(Turn turn, Near near, int column, Reduction how) noexcept nogil:
     cdef Wide result
+    note_column_read(turn, column)
     if not reductions.reduce_whole(turn, near, column, how, &result):
         return refuse_floats(turn)
     if not reductions.fits_int64(result):
@@ -125,6 +127,7 @@ cdef class CompiledActions:
 
     cdef double value(self, const Hit* hit, int column) noexcept nogil:
         cdef double result = NAN
+        note_column_read(self.me, column)
         if not reductions.value_of(self.me, hit, column, &result):
             reductions.hidden(self.me)
         return result
@@ -146,6 +149,7 @@ cdef class CompiledActions:
         return near
 
     cdef Near where(self, Near near, int column, Comparison test, double value) noexcept nogil:
+        note_column_read(self.me, column)
         reductions.where(self.me, near, column, reductions.real_condition(test, value), &near)
         return near
 
@@ -157,6 +161,7 @@ cdef class CompiledActions:
 
     cdef int64_t value_int(self, const Hit* hit, int column) noexcept nogil:
         cdef int64_t result = 0
+        note_column_read(self.me, column)
         if not reductions.whole_of(self.me, hit, column, &result):
             return refuse_floats(self.me)
         return result
@@ -171,6 +176,7 @@ cdef class CompiledActions:
         return reduced_int(self.me, near, column, MAX)
 
     cdef Near where_int(self, Near near, int column, Comparison test, int64_t value) noexcept nogil:
+        note_column_read(self.me, column)
         reductions.where(self.me, near, column, reductions.whole_condition(test, value), &near)
         return near
 

@@ -28,6 +28,14 @@ cdef enum Form:
     BATCH
     COMPILED
 
+# What the summary of a run counts.
+cdef enum Failure:
+    FAILED_CLAIM
+    FAILED_BIRTH
+    FAILED_MOVE
+    ADDITION_TO_DEAD
+    FAILURES
+
 cdef enum Outcome:
     NO_CLAIM
     WON
@@ -48,7 +56,8 @@ cdef class PopulationData:
     cdef Values* kind             # BYTE: its number in Engine.kinds
     cdef Values* outcome          # BYTE: an Outcome, until its next turn
     cdef readonly AgentObjects agents  # None until a Python kind joins
-    cdef dict plans               # the name of a phase -> its PhasePlan
+    cdef dict plans               # the name of a phase, or a rule's class -> its PhasePlan
+    cdef dict peers               # the name of a column -> its PeerIndex
     cdef Column inbox             # each None, or a list of Messages; None until one is sent
     cdef bint in_range            # it has a message range, and so sends and hears over it
     cdef Values* wake             # INT: tick of the next wake, or NEVER. NULL unless self-timed
@@ -63,6 +72,7 @@ cdef class PopulationData:
     cdef int n_same_space
     cdef readonly dict fields     # name -> Column, for the columns that the world may write
     cdef readonly list kinds
+    cdef readonly list acting_kinds     # `kinds`, or their stand-ins while a rule runs
     cdef public object me_class         # of `me`, for Python agents
     cdef public object batch_me_class   # and for batches
     cdef public object neighbor_class   # of a handle to one of these agents
@@ -80,12 +90,14 @@ cdef class PopulationData:
     cdef int32_t row_of(self, int64_t id) except -1  # raises for an agent that it does not have
 
 
-# One class of agent in one population.
+# One class of agent in one population. While a rule runs, each kind has a stand-in: a Python kind of
+# the same name and number, whose class is that of the rule and whose agents have no attributes.
 cdef class Kind:
     cdef readonly str name
     cdef readonly int number          # in Engine.kinds
     cdef readonly PopulationData population
     cdef readonly object cls
+    cdef public str title             # what errors call its agents: the name of a class
     cdef readonly Form form
     cdef readonly object factory      # makes a fresh agent
     cdef readonly object agent        # the one object of a batch or compiled kind
@@ -95,10 +107,14 @@ cdef class Kind:
     cdef public object before_turn    # Python and batch: the world's method of that name, or None
     cdef readonly AgentStore store    # Python: where the agents' attributes are
     cdef readonly bint is_plain       # its class is its factory
+    cdef readonly Kind original       # of a stand-in; otherwise None
+    cdef dict stand_ins               # by the class of the rule
     cdef object kernel                # Python: the Kernel that takes this phase's turns, or None
     cdef object spare_actions         # Python: the last turn's handles, reused if nobody kept them
     cdef object spare_me
     cdef object spare_random
+
+    cdef Kind stand_in(self, object rule_class)
 
 
 # Which agents a query is about.
@@ -122,6 +138,13 @@ cdef class Engine:
     cdef int phase_number              # and its number, for compiled code
     cdef double now                    # when it runs
     cdef double duration               # of this phase's turns; negative for a wake
+    cdef readonly object rule          # the function that this phase runs, or None
+    cdef readonly bint in_turn         # in this phase a commit follows each turn
+    cdef readonly bint checks_races    # its agents act together, but the world has not said so
+    cdef const int32_t* acting         # its rows, in the order of their turns
+    cdef Py_ssize_t n_acting
+    cdef Py_ssize_t peers_seen         # in turn: how many of those the PeerIndexes have looked at
+    cdef int64_t failures[<int>FAILURES]  # so far, on this rank
     cdef bint alone                    # in this phase one agent moves at a time
     cdef bint busy                     # compiled code holds pointers into the tables
     cdef public bint retired           # its simulation has been reset
@@ -130,11 +153,14 @@ cdef class Engine:
     cdef PyObject* data_at[MOST]     # the same, for use without the GIL
     cdef readonly list kinds
     cdef PyObject* kind_at[MOST]
+    cdef PyObject* acting_kind_at[MOST]  # the same, or the stand-in while a rule runs
     cdef list turns                    # one Turn for each worker
     cdef list frames                   # and one CallFrame, once a kernel has run
     cdef public object compiler        # a compiler.policy.Policy; None if agents are interpreted
     cdef uint64_t python_runs          # counts the times that a phase has run the model's code
     cdef readonly dict column_numbers  # name -> number
+    cdef readonly dict codings         # name of a visible column -> the set of its Codings
+    cdef uint8_t is_coded[MOST]        # by column number: what is stored is not always the value
     cdef dict phase_numbers            # name -> number
     cdef dict filters                  # what was asked for -> Filter
     cdef object agent_names            # of all registered agents, present or not
@@ -147,6 +173,7 @@ cdef class Engine:
     cdef readonly int64_t failed_id    # of the last agent that raised an error
 
     cpdef int column_number(self, str name) except -1
+    cdef int show(self, PopulationData population, Column column) except -1  # to neighbours
     cpdef int number_of_phase(self, str name) except -1
     cpdef Filter filter(self, object wanted)
     cpdef int check_idle(self) except -1

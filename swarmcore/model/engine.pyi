@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from swarmcore.kernel.clock import Clock
 from swarmcore.kernel.pool import Pool
 from swarmcore.model.agents.cast import Role
+from swarmcore.model.agents.codings import Coding
 from swarmcore.model.agents.state import ColumnSpec
 from swarmcore.model.link_store import LinkStore
 from swarmcore.model.native.agent_store import AgentObjects, AgentStore
@@ -20,6 +21,7 @@ from swarmcore.model.transport import Transport
 TYPES: dict[type, int]
 FORMS: dict[str, int]
 GRANTED: int
+FAILURE_NAMES: tuple[str, ...]
 
 @final
 class PopulationData:
@@ -50,6 +52,7 @@ class PopulationData:
     index: Final[SpaceIndex]
     fields: Final[dict[str, Column]]
     kinds: Final[list[Kind]]
+    acting_kinds: Final[list[Kind]]
     def add_field(self, engine: Engine, field: ColumnSpec) -> None: ...
     def columns(self, *roles: str) -> dict[str, Column]: ...
     def row_bytes(self) -> int: ...
@@ -61,9 +64,10 @@ class PopulationData:
 
 @final
 class Kind:
+    title: str
     before_turn: Callable[..., Any] | None
-    def __new__(
-        cls,
+    def __init__(
+        self,
         engine: Engine,
         population: PopulationData,
         role: Role,
@@ -71,7 +75,8 @@ class Kind:
         actions_class: type,
         agent: object,
         memory_fields: Iterable[ColumnSpec],
-    ) -> Self: ...
+    ) -> None: ...
+    original: Final[Kind | None]
     name: Final[str]
     number: Final[int]
     population: Final[PopulationData]
@@ -113,12 +118,18 @@ class Engine:
     links: Final[LinkStore]
     world: Final[Any]
     phase: Final[str]
+    rule: Final[Callable[..., object] | None]
+    in_turn: Final[bool]
+    checks_races: Final[bool]
+    codings: Final[dict[str, set[Coding | None]]]
     failure: Final[BaseException | None]
     populations: Final[list[PopulationData]]
     kinds: Final[list[Kind]]
     column_numbers: Final[dict[str, int]]
     timer: Final[TurnTimer | None]
     def set_timer(self, timer: TurnTimer | None) -> None: ...
+    def count_failures(self) -> dict[str, int]: ...
+    def restore_failures(self, counts: dict[str, int]) -> None: ...
     def queries(self) -> tuple[int, int]: ...
     def column_number(self, name: str) -> int: ...
     def number_of_phase(self, name: str) -> int: ...

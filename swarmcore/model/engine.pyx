@@ -16,6 +16,7 @@ from swarmcore.kernel.errors import InputError, StateError, unknown
 TYPES = {float: FLOAT, int: INT, bool: BOOL}
 FORMS = {"python": PYTHON, "batch": BATCH, "compiled": COMPILED}
 
+FAILURE_NAMES = ("claims", "births", "moves", "additions")  # in the order of Failure
 GRANTED = WON  # in the column of outcomes, for Python code
 
 
@@ -34,6 +35,7 @@ cdef class PopulationData:
         self.name, self.number, self.is_stock = name, len(engine.populations), new_index is None
         self.table = Table()
         self.fields, self.kinds, self.in_flight, self.plans = {}, [], collections.deque(), {}
+        self.acting_kinds, self.peers = self.kinds, {}
         self.turns = &self.table.add_column("_turns", INT, 0, "engine", False).values
         self.kind = &self.table.add_column("_kind", BYTE, 0, "scratch", False).values
         self.outcome = &self.table.add_column("_outcome", BYTE, 0, "engine", False).values
@@ -51,7 +53,7 @@ cdef class PopulationData:
         cdef Column column
         for column in self.table.numeric:
             if column.visible:
-                self.visible[engine.column_number(column.name)] = &column.values
+                engine.show(self, column)
         if self.is_stock:
             self.table.append(1, -1 - self.number)
             publish_row(self.table, 0)
@@ -77,8 +79,10 @@ cdef class PopulationData:
             field.name, TYPES[field.type], field.default, "state", field.visible
         )
         self.fields[field.name] = column
+        if field.coding is not None:
+            column.set_coding(field.coding)
         if field.visible:
-            self.visible[engine.column_number(field.name)] = &column.values
+            engine.show(self, column)
 
     def __len__(self):
         return self.table.rows - self.table.dead
@@ -155,8 +159,8 @@ cdef class PopulationData:
 
 @cython.final
 cdef class Kind:
-    def __cinit__(self, Engine engine not None, PopulationData population not None, role,
-                  str form, actions_class, agent, memory_fields):
+    def __init__(self, Engine engine not None, PopulationData population not None, role,
+                 str form, actions_class, agent, memory_fields):
         engine.check_idle()
         check_room(len(engine.kinds), "kinds of agent, and each factory is a kind")
         self.name, self.number, self.population = role.name, len(engine.kinds), population
@@ -172,11 +176,21 @@ cdef class Kind:
         if self.form == PYTHON:
             population.agents = population.agents or AgentObjects(population.table)
             self.store = AgentStore(population.agents, role.cls, f"_{self.number}")
-        engine.kind_at[self.number] = <PyObject*>self
+        self.stand_ins, self.title = {}, role.cls.__name__
+        engine.kind_at[self.number] = engine.acting_kind_at[self.number] = <PyObject*>self
         engine.kinds.append(self)
         population.kinds.append(self)
         for filter in engine.filters.values():
             engine._fill(filter)
+
+    cdef Kind stand_in(self, object rule_class):
+        cdef Kind made = self.stand_ins.get(rule_class)
+        if made is None:
+            made = self.stand_ins[rule_class] = Kind.__new__(Kind)
+            made.name, made.number, made.population = self.name, self.number, self.population
+            made.cls, made.form, made.original = rule_class, PYTHON, self
+            made.store = AgentStore(AgentObjects(self.population.table), rule_class, "_rule")
+        return made
 
 
 @cython.final
@@ -196,7 +210,17 @@ cdef class Engine:
         self.column_numbers = {"dx": DX, "dy": DY, "dz": DZ, "distance": DISTANCE, "id": ID}
         self.column_numbers["link_weight"] = LINK_WEIGHT
         self.links = LinkStore()
-        self.phase_numbers, self.filters = {}, {}
+        self.phase_numbers, self.filters, self.codings = {}, {}, {}
+
+    def count_failures(self):
+        """How many requests of each sort have come to nothing, on all ranks."""
+        mine = [self.failures[k] for k in range(<int>FAILURES)]
+        totals = map(sum, zip(*self.transport.ranks.all(mine, "counting failed requests")))
+        return dict(zip(FAILURE_NAMES, totals))
+
+    def restore_failures(self, counts):
+        for k, name in enumerate(FAILURE_NAMES):
+            self.failures[k] = 0 if self.transport.ranks.rank else counts.get(name, 0)
 
     def set_timer(self, TurnTimer timer):
         """Time the phases from now on; with None, no longer."""
@@ -217,6 +241,13 @@ cdef class Engine:
         if name not in self.column_numbers:
             check_room(len(self.column_numbers), "names of visible columns")
         return self.column_numbers.setdefault(name, len(self.column_numbers))
+
+    cdef int show(self, PopulationData population, Column column) except -1:
+        column.values.number = self.column_number(column.name)
+        population.visible[column.values.number] = &column.values
+        self.codings.setdefault(column.name, set()).add(column.coding)
+        if column.coding is not None and not column.coding.is_numeric:
+            self.is_coded[column.values.number] = True
 
     cpdef int number_of_phase(self, str name) except -1:
         return self.phase_numbers.setdefault(name, len(self.phase_numbers))

@@ -65,5 +65,6 @@ cdef class SpaceIndex:
     cdef int forget(self) except -1                # rows have been renumbered
     cdef int hold(self, int32_t cell) except -1     # if limited: hold a place there, if one is free
     cdef void release(self, int32_t cell) noexcept
+    cdef int32_t capacity(self, int32_t cell) noexcept
     cdef int put(self, int32_t row, object places, Py_ssize_t k) except -1  # to places[k]
     cdef object place_of(self, int32_t row)        # as of the last commit

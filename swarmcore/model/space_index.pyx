@@ -1,5 +1,7 @@
 """Where the agents of one population are. See space_index.pxd."""
 
+from libc.stdint cimport INT32_MAX
+
 from swarmcore.model.table cimport BOOL, Column
 
 import numbers
@@ -120,6 +122,9 @@ cdef class SpaceIndex:
 
     cdef void release(self, int32_t cell) noexcept:
         pass
+
+    cdef int32_t capacity(self, int32_t cell) noexcept:
+        return INT32_MAX
 
     cdef bint scattered(self) noexcept:
         return False

@@ -22,6 +22,8 @@ ctypedef struct Values:
     char* seen      # what other agents read: `data` as of the last commit. NULL if hidden
     ValueType type
     int width       # bytes a value
+    int number      # from Engine.column_number, if it is visible; otherwise 0
+    bint is_label   # it holds booleans, categories or references
 
 
 cdef inline double real_at(const char* data, ValueType type, Py_ssize_t row) noexcept nogil:
@@ -32,6 +34,15 @@ cdef inline double real_at(const char* data, ValueType type, Py_ssize_t row) noe
     if type == INDEX:
         return (<const int32_t*>data)[row]
     return (<const uint8_t*>data)[row]
+
+
+cdef inline Number load(const char* data, int width, Py_ssize_t row) noexcept nogil:
+    cdef Number value
+    if width == 8:
+        value.whole = (<const int64_t*>data)[row]
+    else:
+        value.whole = (<const uint8_t*>data)[row] if width == 1 else (<const int32_t*>data)[row]
+    return value
 
 
 cdef inline void store(Values* column, Py_ssize_t row, Number value) noexcept nogil:
@@ -74,8 +85,17 @@ cdef class Column:
     cdef bint stale             # `data` has changed, and all of `seen` must be copied again
     cdef object array           # owns `data`: an ndarray, or a list for OBJECT
     cdef object seen_array      # owns `seen`
+    cdef readonly object coding  # the Coding of values that are stored as integers, or None
+    cdef dict by_code, by_value  # of categories; otherwise None
+    cdef bint is_reference
+    # The values that the acting agents had when the phase began: see phase/peers.pyx.
+    cdef int64_t* start
+    cdef Py_ssize_t start_room
+    cdef uint64_t start_phase
 
     cdef Number number(self, object value) except *
+    cdef object value_at(self, const char* data, Py_ssize_t row)  # a reference comes as its id
+    cdef int set_coding(self, object coding) except -1
     cdef int adopt(self, object array, object seen_array) except -1
 
 
@@ -96,6 +116,11 @@ cdef class Table:
     cdef bint in_id_order       # order[k] == k
     cdef bint stale             # some column is stale
     cdef uint64_t published     # counts the changes to any `seen`, for copies of it to check
+    cdef uint64_t renumbered    # counts the times that rows have changed their numbers
+    # The rows that have been published since phase/peers.pyx last looked.
+    cdef int32_t* changed
+    cdef Py_ssize_t n_changed   # more than `changed_room` says that any row may have changed
+    cdef Py_ssize_t changed_room
 
     cdef Column add_column(self, str name, ValueType type, object default, str role, bint visible)
     cdef Py_ssize_t append(self, Py_ssize_t count, int64_t first_id) except -1
@@ -115,9 +140,16 @@ cdef inline void publish_row(Table table, Py_ssize_t row) noexcept nogil:
     cdef Values* column
     cdef int k
     table.published += 1
+    if table.n_changed < table.changed_room:
+        table.changed[table.n_changed] = <int32_t>row
+    table.n_changed += 1
     for k in range(table.n_shown):
         column = table.shown[k]
         copy_value(column.seen, row, column.data, row, column.width)
+
+
+cdef inline void note_all_changed(Table table) noexcept nogil:
+    table.n_changed = table.changed_room + 1
 
 
 cdef inline bint is_ghost(Table table, Py_ssize_t row) noexcept nogil:

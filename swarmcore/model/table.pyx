@@ -50,9 +50,31 @@ cdef object misfit(Column column, object value):
 
 
 cdef class Column:
+    def __dealloc__(self):
+        free(self.start)
+
+    cdef int set_coding(self, object coding) except -1:
+        self.coding, self.is_reference = coding, coding.is_reference
+        self.by_code, self.by_value = coding.by_code, coding.by_value
+        self.values.is_label = coding.is_label
+
+    cdef object value_at(self, const char* data, Py_ssize_t row):
+        value = object_at(data, self.values.type, row)
+        if self.coding is None:
+            return value
+        if self.by_code is not None and value in self.by_code:
+            return self.by_code[value]
+        return self.coding.decode(value)
+
     cdef Number number(self, object value) except *:
         """Convert one value, refusing any that the column would change."""
         cdef Number number
+        if self.coding is not None:
+            code = None
+            if self.by_value is not None and type(value).__hash__ is not None:
+                code = self.by_value.get(value)
+            number.whole = self.coding.encode(value, self.name) if code is None else code
+            return number
         cdef bint plain = type(value) is float or type(value) is int or type(value) is bool
         if not (plain or isinstance(value, (numbers.Real, np.bool_))):
             raise misfit(self, value)
@@ -68,8 +90,14 @@ cdef class Column:
             raise misfit(self, value)
         return number
 
+    def encode(self, values):
+        """An array as the column stores it, from values as a model gives them."""
+        if self.coding is None:
+            return self.cast(values)
+        return self.coding.encode_array(values, self.name)
+
     def cast(self, values):
-        """Convert an array of values, refusing any that the column would change."""
+        """Convert an array of numbers or codes, refusing any that the column would change."""
         values = np.asarray(all_present(values))
         if values.dtype == self.dtype:
             return values
@@ -138,6 +166,7 @@ cdef class Table:
 
     def __dealloc__(self):
         free(self.shown)
+        free(self.changed)
 
     cdef Column add_column(self, str name, ValueType type, object default, str role, bint visible):
         """Add a column, with `default` in every row.
@@ -152,7 +181,7 @@ cdef class Table:
         cdef Column column = Column.__new__(Column)
         column.name, column.role, column.visible = name, role, visible
         column.dtype = DTYPES[type]
-        column.values.type = type
+        column.values.type, column.values.is_label = type, type == BOOL
         if type == OBJECT:
             column.values.width = sizeof(PyObject*)
             column.adopt([None] * self.room, None)
@@ -261,6 +290,7 @@ cdef class Table:
                 column.stale = column.visible
         memset(self.alive, 1, count)
         self.rows, self.dead, self.stale = count, 0, True
+        self.renumbered += 1
 
     cdef int permute(self, object old_rows) except -1:
         """Make row k what row old_rows[k] was. No row may be dead."""
@@ -278,6 +308,7 @@ cdef class Table:
         new_rows[old_rows] = np.arange(self.rows, dtype=np.int32)
         self.order_array[:self.rows] = new_rows[self.order_array[:self.rows]]
         self.in_id_order, self.stale = False, True
+        self.renumbered += 1
 
     cdef int publish(self, Pool pool, bint everything) except -1:
         """Bring `seen` up to date in every column, or only in those marked stale."""
@@ -286,6 +317,7 @@ cdef class Table:
         cdef Column column
         self.published += everything or self.stale
         if everything:
+            note_all_changed(self)
             job.columns, job.count = self.shown, self.n_shown
             pool.run(publish_chunk, &job, self.rows, COPY_GRAIN)
         if not self.stale:
@@ -311,6 +343,7 @@ cdef class Table:
             for row, value in zip(self.order_array[:self.rows][indices].tolist(), values):
                 column.array[row] = value
             return 0
+        note_all_changed(self)
         if self.in_id_order:
             column.array[:self.rows][indices] = column.cast(values)
         else:

@@ -77,6 +77,10 @@ cdef class Transport:
     cpdef committed(self, object turn):
         pass
 
+    def raise_everywhere(self, error):
+        """Raise an error that every rank has found."""
+        raise error
+
     def after_phase(self):
         """Drop the ghosts. It is also called after a phase that failed."""
 

@@ -6,6 +6,8 @@ from swarmcore.kernel.random cimport Stream, seek
 from swarmcore.model.engine cimport (
     NO_CLAIM, WON, WON_EARLIER, Engine, Filter, Outcome, PopulationData,
 )
+from swarmcore.model.link_store cimport MOST
+from swarmcore.model.phase.key_index cimport Key, KeyIndex
 from swarmcore.model.table cimport Number, Table, Values
 from swarmcore.spaces.cell_list cimport Hit, Hits
 
@@ -20,6 +22,7 @@ cdef enum RequestType:
     ENTER
     ADD
     CLAIM
+    ASSIGN
     SEND
     LINK
     SPAWN
@@ -31,10 +34,13 @@ ctypedef struct Near:
     Py_ssize_t begin
     Py_ssize_t count
 
-# One part of a claim or a birth.
+cdef enum:
+    RECENT_READS = 512
+
+# One part of a claim or a birth, or the value of an assignment.
 ctypedef struct Effect:
     Values* mine    # gains `amount`, unless NULL; in a birth, the young's, which is set to it
-    Values* theirs  # loses it; NULL if nobody does
+    Values* theirs  # loses it, unless NULL; in an assignment, it is set to it
     Number amount
 
 ctypedef struct Request:
@@ -48,9 +54,14 @@ ctypedef struct Request:
     int32_t payload     # its Python part, in Turn.payloads; -1 if none
     int32_t peer        # the rank at its other end, which has a copy; -1 if both ends are here
     uint8_t ok          # it has passed each test of the commit so far
-    uint8_t flag        # CLAIM: the target dies. SPAWN: the young inherits all. LINK: it is cut
+    # CLAIM: the target dies. SPAWN: the young inherits all. LINK: it is cut. ADD: the turn has read
+    # the value that it adds to.
+    uint8_t flag
     int16_t layer       # LINK
-    int16_t inward      # LINK: from the target to who asks. CLAIM: its move has lost already
+    uint8_t inward      # LINK: from the target to who asks
+    uint8_t exclusive   # CLAIM
+    uint8_t continues   # ADD: it is a further column of the addition before it
+    uint8_t status      # 0 at first; each step of the commit has its own use for it
     Values* column      # ADD: what to add to
     Number amount       # ADD: how much. SEND: the number. LINK: the weight. Others: the lot
 
@@ -59,15 +70,29 @@ ctypedef struct Requests:
     Py_ssize_t count
     Py_ssize_t room
 
+# A value that a turn has replaced at once, for a kernel that must undo the turn.
+ctypedef struct Change:
+    int32_t source
+    int32_t row
+    Values* column
+    Number old
+
 # What an agent has used of its turn.
 ctypedef struct Used:
     double step[3]      # the sum of its moves
     double travelled    # the sum of their lengths
     int32_t requests
     bint moved
-    bint claimed
-    bint slept
-    bint dropped
+    uint8_t claimed
+    uint8_t slept
+    uint8_t dropped
+    uint8_t removed
+    uint8_t landed      # in turn: its last move has taken effect
+    uint8_t has_reads   # Turn.earlier_reads is of this turn
+    int16_t n_reads     # in Turn.recent_reads
+    int32_t n_changes   # in Turn.changes
+    int32_t origin      # in turn: 1 + the cell where it began, once it has left that; else 0
+    int32_t barred      # in turn: 1 + the cell that its last move found full; else 0
     bint wrote          # to its own row, through set() or set_int()
     int32_t drawn       # 1 + a cell that was drawn from its mobility field; 0 if none
 
@@ -107,9 +132,19 @@ cdef class Turn:
     cdef Py_ssize_t effects_room
     cdef list payloads          # the Python parts of the requests
     cdef object batch_me        # `me`, during the turn of a batch
+    cdef int in_action          # how many of the world's rules and actions are running
+    cdef Change* changes
+    cdef Py_ssize_t changes_room
+    cdef KeyIndex keys          # for the steps of a commit, each of which leaves it empty
     cdef bint any_moved         # in this phase
     cdef readonly int64_t queries     # how many queries for neighbours it has run
     cdef readonly int64_t neighbors   # how many neighbours they found
+    # What this turn has read of others, while races are checked: single values, by column and row.
+    cdef Key recent_reads[<int>RECENT_READS]
+    cdef KeyIndex earlier_reads
+    # Batch and Cython agents note only the column: the value of `begun` then, by its number.
+    cdef uint64_t begun         # counts turns
+    cdef uint64_t read_in[MOST]
     cdef char padding[128]      # keeps two workers off one cache line
 
     cdef void focus(self, int32_t row) noexcept nogil
@@ -139,8 +174,9 @@ cdef class Turn:
 
     # Requests. After claim() come its take() and gain() calls; after spawn(), its endow() calls.
     cdef Status add(self, const Hit* target, Values* column, Number amount) noexcept nogil
+    cdef Status assign(self, const Hit* target, Values* column, Number value) noexcept nogil
     cdef Status check_claim(self, const Hit* target, bint kill) noexcept nogil
-    cdef Status claim(self, const Hit* target, bint kill) noexcept nogil
+    cdef Status claim(self, const Hit* target, bint kill, bint exclusive=*) noexcept nogil
     cdef Status take(self, Values* mine, Values* theirs, Number amount) noexcept nogil
     cdef Status gain(self, Values* mine, Number amount) noexcept nogil
     cdef Status spawn(self, bint inherit, const Hit* at=*) noexcept nogil  # `at` is a cell
@@ -149,6 +185,14 @@ cdef class Turn:
     cdef Status send(self, int64_t to, int layer, double value, int32_t payload) noexcept nogil
     cdef Status link(self, const Hit* other, int layer, double weight, bint inward) noexcept nogil
     cdef Status unlink(self, const Hit* other, int layer, bint inward) noexcept nogil
+
+    # In turn: let the move that was just made take effect. Together, it does nothing.
+    cdef Status land(self) noexcept nogil
+    cdef int arrive(self) except -1  # the same at the end of a turn, which can no longer be undone
+    cdef int undo_changes(self) except -1
+
+    cdef bint file_reads(self) noexcept nogil  # empty `recent_reads`; False if memory ran out
+    cdef bint has_read(self, const Values* column, int32_t row) noexcept nogil
 
     cdef Request* request(self, RequestType type) noexcept nogil
     cdef int32_t keep(self, object payload) except -1
@@ -166,10 +210,24 @@ cdef inline void begin_turn(
     turn.row, turn.id, turn.hits.count, turn.violation.status, turn.open = row, id, 0, OK, NULL
     seek(&turn.stream, seed, turn.domain, id, turns[0])
     turns[0] += 1
+    turn.begun += 1
     turn.outcome = WON if outcome[0] == WON_EARLIER else <Outcome>outcome[0]
     outcome[0] = NO_CLAIM
     turn.used = &turn.own_used
     memset(&turn.own_used, 0, sizeof(Used))
+
+
+cdef inline void note_read(Turn turn, const Values* column, int32_t row) noexcept nogil:
+    """The turn has read this value of another agent, a cell or a stock."""
+    if turn.engine.checks_races and not column.is_label and (
+        turn.used.n_reads < RECENT_READS or turn.file_reads()
+    ):
+        turn.recent_reads[turn.used.n_reads] = Key(<size_t>column, row)
+        turn.used.n_reads += 1
+
+
+cdef inline void note_column_read(Turn turn, int column) noexcept nogil:
+    turn.read_in[column] = turn.begun
 
 
 cdef inline bint needs_commit(Turn turn) noexcept nogil:

@@ -9,14 +9,19 @@ from libc.math cimport INFINITY, fabs, isfinite, isnan
 from libc.stdint cimport INT32_MAX
 from libc.stdlib cimport free
 
-from swarmcore.kernel.buffer cimport checked, reserve
-from swarmcore.model.engine cimport NEVER, Kind, check_ghost_range
+from swarmcore.kernel.buffer cimport checked, grow, reserve
+from swarmcore.model.engine cimport LOST, NEVER, Kind, check_ghost_range
 from swarmcore.model.link_store cimport ANY_LAYER, AgentRow
+from swarmcore.model.phase.key_index cimport add_key, clear_keys, find_key, free_keys
 from swarmcore.model.space_index cimport limit_of
-from swarmcore.model.table cimport BOOL, FLOAT, INT, real_at, store
+from swarmcore.model.table cimport BOOL, FLOAT, INT, load, publish_row, real_at, store
 
 from swarmcore.kernel.errors import IllegalActionError, OutOfMobilityFieldError
 from swarmcore.kernel.random import domain
+
+# Agents that act in turn do so with the GIL held. Functions that need it are cast to these types.
+ctypedef Status (*Landing)(Turn turn) noexcept nogil
+ctypedef Status (*Setting)(Turn turn, Change change) noexcept nogil
 
 
 cdef list turns_for(Engine engine, PopulationData population):
@@ -46,7 +51,7 @@ cdef const Violation* first_violation(list turns) noexcept:
 cdef int name_agent_in(Turn turn, int32_t row, object error) except -1:
     """Say on an exception which agent it came from, and when."""
     cdef Kind kind = <Kind>turn.engine.kind_at[<unsigned char>turn.population.kind.data[row]]
-    who, name, now = turn.table.ids[row], kind.cls.__name__, turn.engine.clock.now
+    who, name, now = turn.table.ids[row], kind.title, turn.engine.clock.now
     turn.engine.failed_id = who
     if not isinstance(error, IllegalActionError):
         error.add_note(f"raised by agent {who} ({name}) at time {now}")
@@ -79,6 +84,9 @@ cdef class Turn:
             free(self.requests[type].at)
         free(self.effects)
         free(self.hits.at)
+        free(self.changes)
+        free_keys(&self.keys)
+        free_keys(&self.earlier_reads)
 
     cdef void focus(self, int32_t row) noexcept nogil:
         """Make this row the current agent, without counting a turn."""
@@ -261,7 +269,7 @@ cdef class Turn:
         self.pending += 1
         request.id, request.row, request.number = self.id, self.row, self.used.requests
         request.effects, request.n_effects = <int32_t>self.n_effects, 0
-        request.payload, request.peer, request.flag = -1, -1, False
+        request.payload, request.peer, request.flag, request.status = -1, -1, False, 0
         self.used.requests += 1
         return request
 
@@ -273,18 +281,99 @@ cdef class Turn:
             return NO_MEMORY
         request.source, request.target = target.source, target.row
         request.column, request.amount = column, amount
+        request.flag = self.engine.checks_races and self.has_read(column, target.row)
+        cdef const Request* last = request - 1
+        request.continues = self.requests[<int>ADD].count > 1 and (
+            last.id == self.id and last.number == request.number - 1 and last.column != column
+            and last.source == target.source and last.target == target.row
+        )
         return OK
 
+    cdef bint file_reads(self) noexcept nogil:
+        if not self.used.has_reads:
+            clear_keys(&self.earlier_reads)
+            self.used.has_reads = True
+        while self.used.n_reads:
+            if add_key(&self.earlier_reads, self.recent_reads[self.used.n_reads - 1]) < 0:
+                self.refuse(NULL)
+                return False
+            self.used.n_reads -= 1
+        return True
+
+    cdef bint has_read(self, const Values* column, int32_t row) noexcept nogil:
+        cdef int k
+        if column.number and self.read_in[column.number] == self.begun:
+            return True
+        if self.used.n_reads > 32:
+            self.file_reads()
+        for k in range(self.used.n_reads):
+            if self.recent_reads[k].where == row and self.recent_reads[k].what == <size_t>column:
+                return True
+        return self.used.has_reads and find_key(&self.earlier_reads, Key(<size_t>column, row)) >= 0
+
+    cdef Status assign(self, const Hit* target, Values* column, Number value) noexcept nogil:
+        if self.engine.in_turn:
+            return (<Setting>set_at_once)(self, Change(target.source, target.row, column, value))
+        if not column.is_label:
+            return self.refuse(
+                "agents that act together cannot assign another's number, since all but one would "
+                "be lost; use me.add or me.take, or give the population order='in_turn'"
+            )
+        self.open = self.request(ASSIGN)
+        if self.open == NULL:
+            return NO_MEMORY
+        self.open.source, self.open.target = target.source, target.row
+        cdef Status status = self.take(NULL, column, value)
+        self.open = NULL
+        return status
+
+    cdef Status land(self) noexcept nogil:
+        return (<Landing>land_at_once)(self) if self.engine.in_turn else OK
+
+    cdef int arrive(self) except -1:
+        cdef int32_t* wanted
+        cdef int32_t held
+        if self.population.index.cell != NULL:
+            wanted = <int32_t*>self.population.index.cell.data + self.row
+            held = (<int32_t*>self.population.index.cell.seen)[self.row]
+            self.used.barred = 0
+            if wanted[0] != held and self.population.index.limited:
+                if self.population.index.hold(wanted[0]):
+                    self.population.index.release(wanted[0])
+                else:
+                    self.used.barred, wanted[0] = 1 + wanted[0], held
+                self.population.outcome.data[self.row] = LOST if self.used.barred else WON
+            if wanted[0] != held and not self.used.origin:
+                self.used.origin = 1 + held
+        self.population.index.moved(self.row)
+        publish_row(self.table, self.row)
+        self.used.landed = True
+
+    cdef int undo_changes(self) except -1:
+        cdef Change change
+        cdef PopulationData population
+        while self.used.n_changes:
+            self.used.n_changes -= 1
+            change = self.changes[self.used.n_changes]
+            population = <PopulationData>self.engine.data_at[change.source]
+            store(change.column, change.row, change.old)
+            if not population.is_stock:
+                population.index.moved(change.row)
+                publish_row(population.table, change.row)
+
     cdef Status check_claim(self, const Hit* target, bint kill) noexcept nogil:
-        if self.used.claimed:
-            return self.refuse("an agent can take or kill once in a turn; run a phase for each")
+        if self.used.claimed and not self.engine.in_turn:
+            return self.refuse(
+                "agents that act together can take or kill once in a turn; run a phase for each, "
+                "or give the population order='in_turn'"
+            )
         if target.source == self.population.number and target.row == self.row:
             return self.refuse("an agent cannot take from itself")
         if kill and (<PopulationData>self.engine.data_at[target.source]).is_stock:
             return self.refuse("only an agent can be killed")
         return OK
 
-    cdef Status claim(self, const Hit* target, bint kill) noexcept nogil:
+    cdef Status claim(self, const Hit* target, bint kill, bint exclusive=False) noexcept nogil:
         self.open = NULL
         if self.check_claim(target, kill) != OK:
             return ILLEGAL
@@ -292,7 +381,7 @@ cdef class Turn:
         if self.open == NULL:
             return NO_MEMORY
         self.open.source, self.open.target, self.open.flag = target.source, target.row, kill
-        self.used.claimed = True
+        self.open.exclusive, self.used.claimed = exclusive, True
         return OK
 
     cdef Status take(self, Values* mine, Values* theirs, Number amount) noexcept nogil:
@@ -332,6 +421,7 @@ cdef class Turn:
         return self.take(column, NULL, value)
 
     cdef Status remove(self) noexcept nogil:
+        self.used.removed = True
         return OK if self.request(REMOVE) != NULL else NO_MEMORY
 
     cdef Status send(self, int64_t to, int layer, double value, int32_t payload) noexcept nogil:
@@ -387,6 +477,49 @@ cdef class Turn:
         self.open = NULL
         if self.payloads:
             self.payloads.clear()
+
+
+cdef inline int note_change(Turn turn, Change change) except -1:
+    grow(&turn.changes, &turn.changes_room, turn.used.n_changes + 1, sizeof(Change))
+    turn.changes[turn.used.n_changes] = change
+    turn.used.n_changes += 1
+
+
+cdef Status set_at_once(Turn turn, Change change) noexcept:
+    """The change is given with the new value in the place of the old one."""
+    cdef PopulationData population = <PopulationData>turn.engine.data_at[change.source]
+    cdef Number value = change.old
+    change.old = load(change.column.data, change.column.width, change.row)
+    try:
+        note_change(turn, change)
+        store(change.column, change.row, value)
+        if population is turn.population and change.row == turn.row:
+            turn.used.wrote = True
+        elif not population.is_stock:
+            if population.index.cell != NULL:
+                population.index.moved(change.row)  # on cells, this updates its cached values
+            publish_row(population.table, change.row)
+    except MemoryError:
+        return turn.refuse(NULL)
+    return OK
+
+
+cdef Status land_at_once(Turn turn) noexcept:
+    cdef Values* column
+    cdef Number old
+    cdef int k
+    try:
+        for k in range(turn.table.n_shown):
+            column = turn.table.shown[k]
+            old = load(column.seen, column.width, turn.row)
+            if old.whole != load(column.data, column.width, turn.row).whole:
+                note_change(turn, Change(turn.population.number, turn.row, column, old))
+        turn.arrive()
+    except BaseException as error:  # a space that is written in Python may raise anything
+        turn.population.index.failure = error
+        return turn.refuse(NULL)
+    turn.used.step[:] = [0, 0, 0]
+    return OK
 
 
 cdef Status change_link(Turn turn, const Hit* other, int layer, double weight, bint inward,

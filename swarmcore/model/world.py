@@ -168,7 +168,7 @@ class World:
         fits = [p for p in every if wanted in core_of(p).schema.actions and not p.passive]
         fits = fits or [p for p in every if p.accepts(role.cls)]
         if not fits:
-            offered = tuple(cls for p in every for cls in core_of(p).schema.actions)
+            offered = tuple(c for p in every if not p.passive for c in core_of(p).schema.actions)
             raise InputError(misfit(role, f"world {type(self).__name__}", offered))
         if len(fits) > 1:
             raise InputError(
@@ -186,17 +186,18 @@ class World:
         space: object = None,
         *,
         state: type[State] | None = None,
-        order: Order = "together",
+        order: Order | None = None,
         self_timed: bool = False,
         message_range: float | str | None = None,
         message_loss: float = 0,
         message_delay: float = 0,
         **limits: Any,
     ) -> Population:
-        """Declare a population that offers these Actions: one class, or one for each form.
+        """Declare a population of a State, or one that offers Actions: a class for each form.
 
-        Its columns are those of the State in their brackets, or of `state`. The limits in
-        continuous space are `sight`, `max_speed`, `line_of_sight`, `field_of_view`, `heading` and
+        Its columns are those of that State, of the one in the Actions' brackets, or of `state`.
+        Without an `order`, its agents act together, and a race among them is an error. The limits
+        in continuous space are `sight`, `max_speed`, `line_of_sight`, `field_of_view`, `heading` and
         `radius`; on cells, `perception` and `mobility`. A range or speed is one number, or the name
         of a column.
         """
@@ -223,7 +224,7 @@ class World:
         schema = Schema(
             self._context.engine, name, CompiledActions, adapter, state, None, False, options
         )
-        objects = self.attach(name, Objects(self._context, schema, "together", False))
+        objects = self.attach(name, Objects(self._context, schema))
         self._context.populations[name] = objects
         return objects
 

@@ -176,6 +176,7 @@ class RunTimer:
             "steps": sim.steps,
             "agents": sim.agent_count,
             "agent_steps": sim.agent_steps,
+            "failed": sim.failed,
             "setup_seconds": sim.setup_seconds,
             "run_seconds": self._run_seconds,
             "digest": sim.digest(),

@@ -163,6 +163,11 @@ class Simulation(Closing):
         return self._core.context.engine.agent_steps
 
     @property
+    def failed(self) -> dict[str, int]:
+        """How many claims, births and moves have failed, and additions have gone to the dead."""
+        return self._core.context.engine.count_failures()
+
+    @property
     def finished(self) -> bool:
         """Whether nothing more will happen: the world has ended, or no event is pending."""
         return self._core.context.finished or not len(self._core.queue)

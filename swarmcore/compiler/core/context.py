@@ -1,12 +1,15 @@
 """All that one pass of the compiler keeps, and how its code reaches the engine."""
 
-from collections.abc import Hashable
+import contextlib
+import operator
+from collections.abc import Hashable, Iterator
 from typing import Any
 
 from swarmcore.compiler.core.flow import Facts, Flow
 from swarmcore.compiler.core.ir import FIXED, NULL, Block, Word, f64, i64
 from swarmcore.compiler.core.layout import Layout
-from swarmcore.compiler.core.paths import Path, Steps
+from swarmcore.compiler.core.paths import Path, Root, Steps
+from swarmcore.compiler.core.values import constant
 from swarmcore.model.engine import Engine, Kind
 from swarmcore.model.native import (
     addresses,
@@ -15,6 +18,7 @@ from swarmcore.model.native import (
     turn_operations,
     value_operations,
 )
+from swarmcore.model.native.inputs import Fetch
 
 # The translation of each kind of space adds its own to these two.
 OPERATIONS = (
@@ -23,6 +27,8 @@ OPERATIONS = (
     | value_operations.OPERATIONS
     | object_operations.OPERATIONS
 )
+#: The operations whose results depend on where the agent is. Each space adds its own.
+SENSING = {"look", "send"}
 OFFSETS = dict(addresses.OFFSETS)
 Slot = tuple[Any, ...]  # says what a slot holds
 # The kernel's arguments.
@@ -39,6 +45,7 @@ _WITHOUT_CONTAINERS = {
     "change_bytes",
     "anyone",
 }
+_SETTINGS = {name: operator.attrgetter(name) for name in ("in_turn", "checks_races")}
 _TYPES = {"i": "i64", "s": "i64", "n": "i64", "d": "double", "f": "double", "v": "void"}
 
 
@@ -57,6 +64,31 @@ class Context(Flow):
         self.callers: list[tuple[str, int, str]] = []  # for each: where it is called, and its name
         self.without_gil: Block | None = None  # where a thread goes that meets a Python object
         self.reads_memory = self.reads_objects = self.has_shared_effects = False
+        self.in_action = 0  # how many of the world's rules and actions are being inlined
+        self.variables["has moved"] = constant(False)
+
+    def setting(self, name: str) -> bool:
+        """Of the phase: `in_turn` or `checks_races`. The kernel takes it for granted."""
+        return bool(self.steps.same(self.steps.given(Root.ENGINE).child(Fetch.CALL, _SETTINGS[name])))
+
+    @contextlib.contextmanager
+    def inside_action(self) -> Iterator[None]:
+        self.in_action += 1
+        try:
+            yield
+        finally:
+            self.in_action -= 1
+
+    def before_sensing(self) -> None:
+        """In turn, a move lands at once. If nothing can tell, it is left for the turn's commit."""
+        if self.variables["has moved"].python_value() is not False and self.setting("in_turn"):
+            self.mark("lands")
+            self.mark("changes what it sees")
+
+    def after_move(self) -> None:
+        self.variables["has moved"] = constant(True)
+        if self.is_marked("lands") and self.setting("in_turn"):
+            self.operate("land")
 
     def on_demand(self, reason: str) -> None:
         """Stop here, unless a turn has met such a case: few models do, and its code is large."""
@@ -101,6 +133,8 @@ class Context(Flow):
     def operate(self, name: str, *arguments: Word) -> Word:
         """Call one of the engine's operations, and stop the turn if it fails."""
         ir, operation = self.ir, OPERATIONS[name]
+        if name in SENSING:
+            self.before_sensing()
         letters, result = operation.signature.split(">")
         given = iter(arguments)
         words = [{"T": TURN, "F": FRAME}.get(letter) or next(given) for letter in letters]

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from swarmcore.model.agents.codings import Coding
 from swarmcore.model.engine import Engine, Kind, PopulationData
 from swarmcore.model.native.addresses import same_space_of
 
@@ -18,6 +19,7 @@ class ColumnLayout(NamedTuple):
     size: int  # bytes a value
     visible: bool
     is_field: bool  # the world and its actions may write it
+    coding: Coding | None
 
 
 class PopulationLayout(NamedTuple):
@@ -76,6 +78,7 @@ def _describe(population: PopulationData) -> PopulationLayout:
                 np.dtype(column.dtype).itemsize,
                 column.visible,
                 name in population.fields,
+                column.coding,
             )
             for name, column in (population.columns("place") | population.fields).items()
         },

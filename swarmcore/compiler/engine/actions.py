@@ -19,12 +19,28 @@ ANYWHERE, REQUESTS = Members(), Members()
 _HANDLES = (me_handle.Me, LinkSenses)  # between them, they have all those members
 
 
-class ActionsValue(Value):
+class ActionsValue(found.Own):
     described = "the actions"
 
 
-class MeValue(Value):
+class MeValue(found.Own):
     described = "`me`"
+
+
+class BoundAction(Value):
+    described = "an action"
+    rule: Value
+
+
+@protocols.call.on(BoundAction)
+def _call_action(
+    c: Context, action: BoundAction, arguments: list[Value], keywords: dict[str, Value]
+) -> Value:
+    with c.inside_action():
+        return protocols.call(c, action.rule, [ActionsValue(), MeValue(), *arguments], keywords)
+
+
+protocols.truth.on(BoundAction)(protocols.always_true)
 
 
 def _member(c: Context, owner: Value, cls: type | Path, name: str) -> Value:
@@ -54,7 +70,7 @@ def _is_field(c: Context, name: str) -> bool:
 @protocols.attribute.on(MeValue)
 def _of_me(c: Context, me: MeValue, name: str) -> Value:
     if _is_field(c, name):
-        return columns.load(c, c.layout.own, name, ROW, seen=False)
+        return found.read(c, c.layout.own, name, ROW, seen=False)
     return _member(c, me, c.steps.given(Root.ME_CLASS), name)
 
 
@@ -84,7 +100,7 @@ def _action(c: Context, path: Path, owner: Value, name: str) -> Value:
     if not isinstance(owner, ActionsValue) or c.kind.actions_class not in c.steps.same(path).owners:
         c.stop(WOULD_RAISE)
     rule = externals.read(c, path.child(Fetch.CALL, externals.getter("rule")))
-    return externals.Method(externals.Method(rule, owner), MeValue())
+    return BoundAction(rule)
 
 
 attributes.DESCRIPTORS[Same(Action)] = _action
@@ -93,6 +109,9 @@ attributes.DESCRIPTORS[Same(Action)] = _action
 @ANYWHERE.property
 def id_(c: Context, _: Value) -> Value:
     return Scalar(int, c.field("i64", TURN, "turn.id"))
+
+
+columns.agent_id.on(MeValue)(id_)
 
 
 @ANYWHERE.property

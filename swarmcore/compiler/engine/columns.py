@@ -1,22 +1,104 @@
 """Reading and writing the world's columns."""
 
+import functools
+
+from swarmcore.compiler.core import protocols
 from swarmcore.compiler.core.context import ROW, TURN, WOULD_RAISE, Context
-from swarmcore.compiler.core.ir import COLUMN, FIXED, Word, f64
-from swarmcore.compiler.core.protocols import word_of
-from swarmcore.compiler.core.values import Scalar, Value
-from swarmcore.compiler.language import numbers
+from swarmcore.compiler.core.ir import COLUMN, FIXED, Word, f64, i64
+from swarmcore.compiler.core.layout import ColumnLayout
+from swarmcore.compiler.core.protocols import is_constant, word_of
+from swarmcore.compiler.core.values import (
+    MOST_ALTERNATIVES,
+    NONE,
+    Constant,
+    Scalar,
+    Union,
+    Value,
+    constant,
+    is_small_number,
+)
+from swarmcore.compiler.language import numbers, objects
+from swarmcore.compiler.language.notes import Object
+from swarmcore.kernel.errors import InputError
+from swarmcore.model.agents.codings import Categories, Coding
 from swarmcore.model.native.addresses import OFFSETS
+
+#: The id of a value that stands for an agent.
+agent_id = protocols.Protocol("a reference to {}", "give an agent, or None")
 
 
 def load(c: Context, population: int, name: str, row: Word, *, seen: bool = True) -> Scalar:
-    """As others see it, which does not change during a turn, or else as its own agent does."""
+    """What is stored: as others see it, or else as its own agent does."""
     column = c.layout.populations[population].columns[name]
+    if not column.is_field:
+        c.before_sensing()
     type = "double" if column.cls is float else f"i{8 * column.size}"
     address = c.column(("column", population, name), column.size, row, seen=seen)
-    word = c.ir.load(type, address, 0, FIXED if seen else COLUMN)
+    is_fixed = seen and not c.is_marked("changes what it sees")
+    word = c.ir.load(type, address, 0, FIXED if is_fixed else COLUMN)
     if column.cls is bool:
         return Scalar(bool, c.ir.cast("trunc", word, "i1"))
     return Scalar(column.cls, c.ir.cast("sext", word, "i64") if type == "i32" else word)
+
+
+def note_read(c: Context, population: int, name: str, row: Word, counts: Word) -> None:
+    """For the check for races, which needs only the columns that the turn may add to."""
+    if c.is_marked("adds to", name) and c.setting("checks_races"):
+        c.when(counts, lambda: c.operate("read", c.slot("column", population, name), row))
+
+
+def decoded(c: Context, coding: Coding, code: Word) -> Value:
+    """A category, or an integer or None."""
+    if not isinstance(coding, Categories):
+        is_none = c.ir.compare("eq", code, i64(coding.none or 0))
+        return c.branch(is_none, lambda: NONE, lambda: Scalar(int, code))
+    if set(coding.classes) == {int} and coding.is_numeric:
+        return Scalar(int, code)
+    if len(coding.values) > MOST_ALTERNATIVES:
+        return protocols.item(c, Object(False, c.address_of(coding.by_code)), Scalar(int, code))
+    are_places = list(coding.by_code) == list(range(len(coding.values)))
+    if are_places and len(coding.values) > 1 and not any(map(is_small_number, coding.values)):
+        return Union(code, list(map(constant, coding.values)))
+    return c.switch(code, {k: functools.partial(constant, v) for k, v in coding.by_code.items()})
+
+
+def encoded(c: Context, coding: Coding, value: Value) -> Word:
+    def one(value: Value) -> Value:
+        if isinstance(value, Constant):
+            try:
+                return constant(coding.encode(value.value, ""))
+            except InputError:
+                c.stop(WOULD_RAISE)
+        if coding.is_reference:
+            return agent_id(c, value)
+        if isinstance(coding, Categories) and (isinstance(value, Object) or not coding.is_numeric):
+            codes = Object(False, c.address_of(coding.by_value))
+            return Scalar(int, numbers.as_index(c, protocols.item(c, codes, value)))
+        if isinstance(value, Object):
+            return c.split(objects.unboxed(c, value, lambda: c.stop(WOULD_RAISE)), one)
+        word = numbers.as_index(c, value)
+        if not isinstance(coding, Categories):
+            c.require(c.ir.compare("ne", word, i64(coding.none or 0)), WOULD_RAISE)
+        elif max(coding.by_code) - min(coding.by_code) < len(coding.values):
+            c.require(numbers.in_range(c, word, min(coding.by_code), max(coding.by_code)), WOULD_RAISE)
+        else:
+            tests = [c.ir.compare("eq", word, i64(code)) for code in coding.by_code]
+            c.require(functools.reduce(c.ir.either, tests), WOULD_RAISE)
+        return Scalar(int, word)
+
+    if isinstance(value, Union) and isinstance(coding, Categories):
+        pairs = [(each, coding.by_code.get(k, ...)) for k, each in enumerate(value.alternatives)]
+        if all(is_constant(each, category) for each, category in pairs):
+            return value.tag
+    return word_of(c.split(value, one))
+
+
+@agent_id.on(Scalar)
+def _given_id(c: Context, id: Scalar) -> Value:
+    if id.word.type != "i64":
+        c.stop(WOULD_RAISE)
+    c.require(c.ir.compare("sge", id.word, i64(-1)), WOULD_RAISE)
+    return Scalar(int, id.word)
 
 
 def id_of(c: Context, population: int, row: Word) -> Word:
@@ -28,8 +110,11 @@ def kind_of(c: Context, population: int, row: Word) -> Word:
     return c.ir.cast("zext", byte, "i64")
 
 
-def converted(c: Context, cls: type, value: Value) -> Word:
-    """As a column of this class holds it: a double, or else an i64."""
+def converted(c: Context, column: ColumnLayout, value: Value) -> Word:
+    """As the column holds it: a double, or else an i64."""
+    if column.coding is not None:
+        return encoded(c, column.coding, value)
+    cls = column.cls
 
     def one(x: Scalar) -> Value:
         if cls is float:
@@ -49,7 +134,7 @@ def converted(c: Context, cls: type, value: Value) -> Word:
 
 def store_own(c: Context, name: str, value: Value) -> None:
     column, slot = c.layout.home.columns[name], ("column", c.layout.own, name)
-    word = converted(c, column.cls, value)
+    word = converted(c, column, value)
     word = c.ir.cast("trunc", word, "i8") if column.cls is bool else word
     c.ir.store(word, c.column(slot, column.size, ROW), 0, COLUMN)
     if column.visible:

@@ -5,10 +5,10 @@ import math
 from collections.abc import Callable
 
 from swarmcore.compiler.core import protocols
-from swarmcore.compiler.core.context import WOULD_RAISE, Context
-from swarmcore.compiler.core.ir import FALSE, TRUE, Word, f64, i64
+from swarmcore.compiler.core.context import ROW, WOULD_RAISE, Context
+from swarmcore.compiler.core.ir import FALSE, TRUE, Word, f64, flag, i64
 from swarmcore.compiler.core.protocols import Members, word_of
-from swarmcore.compiler.core.values import Scalar, Tuple, Value, constant
+from swarmcore.compiler.core.values import NONE, Scalar, Tuple, Value, constant
 from swarmcore.compiler.engine import columns
 from swarmcore.compiler.language import functions
 from swarmcore.compiler.language.comparisons import Entity
@@ -32,11 +32,29 @@ class NeighborValue(QueryItem):
     sources: tuple[int, ...]  # the populations that it may be from
     is_linked: Word  # it was found by a link or an id, so it has no offset
 
-    def equals(self, c: Context, other: "NeighborValue") -> Word:
-        ir = c.ir
-        return ir.both(
-            ir.compare("eq", self.row, other.row), ir.compare("eq", self.source, other.source)
-        )
+    def equals(self, c: Context, other: Entity) -> Word:
+        if isinstance(other, Own):
+            return self.is_at(c, i64(c.layout.own), ROW)
+        return self.is_at(c, other.source, other.row) if isinstance(other, NeighborValue) else FALSE
+
+    def is_at(self, c: Context, source: Word, row: Word) -> Word:
+        return c.ir.both(c.ir.compare("eq", self.row, row), c.ir.compare("eq", self.source, source))
+
+    def require_another(self, c: Context) -> None:
+        """The agent itself, found by its id, reads its own writes; in a rule it is even `me`."""
+        if self.is_linked != FALSE and c.layout.own in self.sources:
+            is_own = self.is_at(c, i64(c.layout.own), ROW)
+            c.require(c.ir.negate(is_own), "a reference to the agent itself")
+
+
+class Own(Entity):
+    """`me` or the actions, which equal a neighbour that is the agent itself."""
+
+    def equals(self, c: Context, other: Entity) -> Word:
+        return flag(type(other) is type(self)) if isinstance(other, Own) else other.equals(c, self)
+
+    def is_identical(self, c: Context, other: Entity) -> Word | None:
+        return self.equals(c, other) if isinstance(other, Own) or c.kind.original else FALSE
 
 
 class CellValue(QueryItem):
@@ -45,8 +63,8 @@ class CellValue(QueryItem):
     described = "a cell"
     is_reachable: Word  # it is sure to be in the mobility field
 
-    def equals(self, c: Context, other: "CellValue") -> Word:
-        return c.ir.compare("eq", self.row, other.row)
+    def equals(self, c: Context, other: Entity) -> Word:
+        return c.ir.compare("eq", self.row, other.row) if isinstance(other, CellValue) else FALSE
 
 
 def fixed_hit(c: Context, name: str, value: float) -> Word:
@@ -76,7 +94,36 @@ def is_perceived(c: Context, cell: QueryItem) -> Word:
     return c.ir.compare("eq", cell.source, i64(c.layout.home.facts["seen"]))
 
 
-def value_of(c: Context, found: QueryItem, name: str, counts: Word = TRUE) -> Value:
+def with_id(c: Context, id: Word) -> Value:
+    """The agent that has it, or None."""
+    everywhere = c.layout.agent_populations
+
+    def among(populations: tuple[int, ...]) -> Value:
+        if not populations:
+            return c.stop("an agent that is not on this rank") if c.layout.on_ranks else NONE
+        row = c.operate("row_of", c.slot("table", populations[0]), id)
+        hit = fixed_hit(c, "far", math.nan)
+        return c.branch(
+            c.ir.compare("sge", row, i64(0)),
+            lambda: NeighborValue(hit, row, i64(populations[0]), everywhere, TRUE),
+            lambda: among(populations[1:]),
+        )
+
+    return among(everywhere)
+
+
+def read(c: Context, population: int, name: str, row: Word, *, seen: bool = True) -> Value:
+    """The value that Python gets from a column."""
+    stored = columns.load(c, population, name, row, seen=seen)
+    coding = c.layout.populations[population].columns[name].coding
+    if coding is None or not coding.is_reference:
+        return stored if coding is None else columns.decoded(c, coding, stored.word)
+    return c.branch(c.ir.compare("sge", stored.word, i64(0)), lambda: with_id(c, stored.word))
+
+
+def value_of(
+    c: Context, found: QueryItem, name: str, counts: Word = TRUE, *, as_stored: bool = True
+) -> Value:
     """One of FROM_QUERY, or a visible column. A hidden column is an error only if `counts`."""
     if name in FROM_QUERY:
         return NEIGHBOR.get(c, found, name)
@@ -84,7 +131,10 @@ def value_of(c: Context, found: QueryItem, name: str, counts: Word = TRUE) -> Va
     def of(population: int, is_allowed: Word = TRUE) -> Value:
         is_shown = is_allowed if shows(c, population, name) else FALSE
         c.require(c.ir.either(is_shown, c.ir.negate(counts)), WOULD_RAISE)
-        return columns.load(c, population, name, found.row) if is_shown != FALSE else constant(0)
+        if is_shown == FALSE:
+            return constant(0)
+        columns.note_read(c, population, name, found.row, counts)
+        return (columns.load if as_stored else read)(c, population, name, found.row)
 
     if isinstance(found, NeighborValue):
         return by_source(c, found, of)
@@ -94,17 +144,20 @@ def value_of(c: Context, found: QueryItem, name: str, counts: Word = TRUE) -> Va
 @protocols.attribute.on(NeighborValue, CellValue)
 def _attribute(c: Context, found: QueryItem, name: str) -> Value:
     members = NEIGHBOR if isinstance(found, NeighborValue) else CELL
+    if isinstance(found, NeighborValue) and name != "id":
+        found.require_another(c)
     if name in members.table():
         return members.get(c, found, name)
-    return c.stop(WOULD_RAISE) if name in FROM_QUERY else value_of(c, found, name)
+    return c.stop(WOULD_RAISE) if name in FROM_QUERY else value_of(c, found, name, as_stored=False)
 
 
 protocols.truth.on(QueryItem)(protocols.always_true)
 
 
 @protocols.class_of.on(NeighborValue)
-def _class(c: Context, found: QueryItem) -> Value:
+def _class(c: Context, found: NeighborValue) -> Value:
     """Only `isinstance` may use it, since each population has a subclass of its own."""
+    found.require_another(c)
     return functions.Subclass(neighbors.Neighbor)
 
 
@@ -141,6 +194,9 @@ def id_(c: Context, found: QueryItem) -> Value:
     if isinstance(found, NeighborValue):
         return by_source(c, found, lambda k: Scalar(int, columns.id_of(c, k, found.row)))
     return Scalar(int, found.row)
+
+
+columns.agent_id.on(NeighborValue)(id_)
 
 
 @NEIGHBOR.property

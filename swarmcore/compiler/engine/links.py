@@ -74,7 +74,7 @@ def with_neighbor(c: Context, other: Value, code: Callable[[NeighborValue], obje
 
 
 def _is_another(c: Context, query: queries.Filtered, one: NeighborValue, counts: Word) -> Word:
-    return c.ir.negate(one.equals(c, one.but(row=ROW, source=i64(c.layout.own))))
+    return c.ir.negate(one.is_at(c, i64(c.layout.own), ROW))
 
 
 @REQUESTS.method

@@ -1,8 +1,8 @@
 """The results of queries, and their filters and reductions.
 
-A query reads only what was published before the turn, so it can stay lazy: its filters and whatever
-consumes it become one loop. That loop is given each candidate with a flag for whether it counts, so
-counting and summing need no branch.
+Unless a turn changes what it sees, its queries can stay lazy: a query's filters and whatever consumes
+it become one loop. That loop is given each candidate with a flag for whether it counts, so counting
+and summing need no branch.
 """
 
 import functools
@@ -15,13 +15,14 @@ from swarmcore.compiler.core import protocols
 from swarmcore.compiler.core.context import WOULD_RAISE, Context
 from swarmcore.compiler.core.flow import Variable
 from swarmcore.compiler.core.ir import FALSE, TRUE, Word, f64, i64
-from swarmcore.compiler.core.protocols import Members, is_true, word_of
+from swarmcore.compiler.core.protocols import Members, is_constant, is_true, word_of
 from swarmcore.compiler.core.values import NONE, Constant, Scalar, Tuple, Value, constant
 from swarmcore.compiler.engine import columns, found
 from swarmcore.compiler.engine.found import NeighborValue, QueryItem
-from swarmcore.compiler.language import constants, notes, numbers
+from swarmcore.compiler.language import comparisons, constants, notes, numbers
 from swarmcore.compiler.language.containers import lists
 from swarmcore.kernel.errors import InputError
+from swarmcore.model.agents.codings import Coding, hold_numbers
 from swarmcore.model.native.addresses import HIT_SIZE
 
 Scan = Callable[[Any, Word], object]  # takes a QueryItem, and whether it counts
@@ -147,7 +148,8 @@ def gathered(c: Context, query: Query) -> Gathered:
 
 
 def kept_lazy(c: Context, query: Lazy) -> Query:
-    return gathered(c, query) if c.is_marked("gathered", query.origin[0]) else query
+    is_eager = c.is_marked("changes what it sees") or c.is_marked("gathered", query.origin[0])
+    return gathered(c, query) if is_eager else query
 
 
 def note_reuse(c: Context, query: Query) -> None:
@@ -263,6 +265,11 @@ def _classes_of(c: Context, name: str) -> set[type]:
     return {each.columns[name].cls for k, each in populations if found.shows(c, k, name)}
 
 
+def _codings_of(c: Context, name: str) -> set[Coding | None]:
+    populations = enumerate(c.layout.populations)
+    return {each.columns[name].coding for k, each in populations if found.shows(c, k, name)}
+
+
 def _reduce(how: str, c: Context, query: Query, *names: str) -> Value:
     """As the engine does it: integers exactly, and floats in the order of the hits."""
     ir, size = c.ir, Variable(c, Scalar(int, i64(0)))
@@ -336,6 +343,8 @@ def _with_real(
 def _reduction(how: str) -> None:
     def reduction(c: Context, query: Query, column: Value, *more: Value) -> Value:
         def of(*names: str) -> Value:
+            if not all(hold_numbers(_codings_of(c, name)) for name in names):
+                c.stop(WOULD_RAISE)
             if how == "sum" and len(names) == 1 and _classes_of(c, names[0]) == {bool}:
                 return protocols.length(c, where(c, query, constant(names[0])))
             return _reduce(how, c, query, *names)
@@ -387,7 +396,7 @@ def where(
     query: Query,
     column: Value,
     test: Value = constant("!="),
-    value: Value = constant(False),
+    value: Value | None = None,
 ) -> Value:
     def plain(x: Scalar) -> Value:
         return Scalar({"i1": bool, "i64": int, "double": float}[x.word.type], x.word)
@@ -398,15 +407,34 @@ def where(
         if float in _classes_of(c, name):
             numbers.with_number(c, operand, lambda x: Scalar(float, numbers.exact_real(c, x)))
         made = filtered(c, query, passes, (name, test), operand)
-        # A column that some lack raises an error, which must not wait until the query is used.
-        return made if query.shows_all(c, name) else gathered(c, made)
+        # The error for a column that some lack must not wait until the query is used, nor must a
+        # read that the check for races has to know of.
+        is_lazy = query.shows_all(c, name) and not c.is_marked("adds to", name)
+        return made if is_lazy else gathered(c, made)
+
+    def of_codes(name: str, test: str, given: Value) -> Value:
+        if test not in ("==", "!="):
+            c.stop(WOULD_RAISE)
+        coding, *others = _codings_of(c, name)
+        may_be_none = any(is_constant(each, None) for each in given.options())
+        if coding is not None and not others and not (coding.is_reference and may_be_none):
+            return one(name, test, Scalar(int, columns.encoded(c, coding, given)))
+
+        def holds(each: Value) -> Value:
+            return comparisons.compare(c, TESTS[test], protocols.attribute(c, each, name), given)
+
+        if not others and coding is not None:
+            columns.encoded(c, coding, given)  # which stops if it is no agent
+        return _kept_if(c, query, holds)
 
     def of_column(name: str) -> Value:
+        if not hold_numbers(_codings_of(c, name)):
+            return constants.text_of(c, test, lambda t: of_codes(name, t, value or NONE), TESTS)
+        operand = numbers.with_number(c, value or constant(False), plain)
         return constants.text_of(
             c, test, lambda text: c.split(operand, lambda x: one(name, text, x)), TESTS
         )
 
-    operand = numbers.with_number(c, value, plain)
     return _with_columns(c, (column,), of_column)
 
 
@@ -423,8 +451,12 @@ def within(c: Context, query: Query, radius: Value) -> Value:
 
 @QUERY.method
 def filter_(c: Context, query: Query, keep: Value) -> Value:
+    return _kept_if(c, query, lambda one: protocols.call(c, keep, [one], {}))
+
+
+def _kept_if(c: Context, query: Query, keep: Callable[[Value], Value]) -> Value:
     def add(one: Value) -> None:
-        lists.append(c, items, one, is_true(c, protocols.call(c, keep, [one], {})))
+        lists.append(c, items, one, is_true(c, keep(one)))
 
     items = lists.new_list(c, i64(32))
     _each(c, query, add)

@@ -1,18 +1,17 @@
-"""What `me` can ask for: additions, claims, births and deaths; and finding any agent."""
+"""What `me` can ask for: additions, assignments, claims, births and deaths; and finding agents."""
 
 import copy
-import math
 from collections.abc import Callable, Hashable
 
 from swarmcore.compiler.core import protocols
-from swarmcore.compiler.core.context import WOULD_RAISE, Context
+from swarmcore.compiler.core.context import ROW, WOULD_RAISE, Context
 from swarmcore.compiler.core.ir import NULL, TRUE, Word, i64
-from swarmcore.compiler.core.protocols import is_constant
+from swarmcore.compiler.core.protocols import is_constant, is_true
 from swarmcore.compiler.core.values import NONE, Scalar, Tuple, Value, constant
 from swarmcore.compiler.engine import columns, found, queries, world
 from swarmcore.compiler.engine.actions import REQUESTS, MeValue
 from swarmcore.compiler.engine.found import CellValue, NeighborValue
-from swarmcore.compiler.language import externals, notes, numbers, objects
+from swarmcore.compiler.language import constants, externals, notes, numbers, objects
 from swarmcore.compiler.language.containers import dicts, iterators, lists
 from swarmcore.model.agents.me import Stock
 from swarmcore.model.native.addresses import HIT_SIZE, SPAWN, inheritance_of
@@ -30,6 +29,8 @@ def with_target(
     def one(target: Value) -> Value | None:
         if isinstance(target, NeighborValue):
             return found.by_source(c, target, lambda k: code(k, i64(k), target.row))
+        if isinstance(target, MeValue):
+            return code(c.layout.own, i64(c.layout.own), ROW)
         if isinstance(target, CellValue):
             return code(c.layout.home.facts["seen"], target.source, target.row)
         if isinstance(target, externals.External) and target.cls is Stock:
@@ -48,9 +49,11 @@ def _column(c: Context, population: int, name: str) -> Word:
 def _effect(
     c: Context, population: int, name: str, amount: Value, *, finite: bool = True
 ) -> tuple[Word, Word]:
-    """A column, and the bits of an amount for it."""
-    column = _column(c, population, name)
-    word = columns.converted(c, c.layout.populations[population].columns[name].cls, amount)
+    """A column, and the bits of an amount for it; unless `finite`, of any value."""
+    column, layout = _column(c, population, name), c.layout.populations[population].columns[name]
+    if finite and layout.coding is not None:
+        c.stop(WOULD_RAISE)
+    word = columns.converted(c, layout, amount)
     if word.type == "double" and finite:
         c.require(c.is_finite(word), WOULD_RAISE)
     return column, c.ir.cast("bitcast", word, "i64") if word.type == "double" else word
@@ -61,8 +64,11 @@ def _gains(c: Context, amounts: Amounts, *, finite: bool = True) -> list[Effect]
     return [(column, NULL, bits) for column, bits in effects]
 
 
-def _claim(c: Context, source: Word, row: Word, kills: bool, effects: list[Effect]) -> None:
-    c.operate("claim", source, row, i64(kills))
+def _claim(
+    c: Context, source: Word, row: Word, kills: bool, exclusive: Value, effects: list[Effect]
+) -> None:
+    is_exclusive = numbers.whole(c, Scalar(bool, is_true(c, exclusive)))
+    c.operate("claim", source, row, i64(kills), is_exclusive)
     for effect in effects:
         c.operate("effect", *effect)
 
@@ -81,27 +87,52 @@ def _by_name(c: Context, mapping: Value) -> Amounts:
 def add(c: Context, me: MeValue, target: Value, /, **amounts: Value) -> None:
     def to(population: int, source: Word, row: Word) -> None:
         for name, amount in amounts.items():
+            is_stock = c.layout.populations[population].is_stock
+            if (is_stock or found.shows(c, population, name)) and c.setting("checks_races"):
+                c.mark("adds to", name)
             c.operate("add", source, row, *_effect(c, population, name, amount))
 
     with_target(c, target, to)
 
 
+@protocols.set_attribute.on(NeighborValue, CellValue)
+def _assign(c: Context, target: Value, name: str, value: Value) -> None:
+    def to(population: int, source: Word, row: Word) -> None:
+        c.operate("assign", source, row, *_effect(c, population, name, value, finite=False))
+
+    if not c.in_action:
+        c.stop(WOULD_RAISE)
+    if isinstance(target, NeighborValue):
+        target.require_another(c)
+    if c.setting("in_turn"):
+        c.mark("changes what it sees")
+    with_target(c, target, to)
+
+
 @REQUESTS.method
-def take(c: Context, me: MeValue, source: Value, /, gain: Value = NONE, **amounts: Value) -> None:
+def take(
+    c: Context,
+    me: MeValue,
+    source: Value,
+    /,
+    gain: Value = NONE,
+    exclusive: Value = constant(False),
+    **amounts: Value,
+) -> None:
     own, gains = c.layout.own, _by_name(c, gain)
 
     def counterpart(population: int, name: str) -> Word:
         mine, other = c.layout.home.columns.get(name), c.layout.populations[population]
         if other.is_stock and not (mine and mine.is_field):
             return NULL
-        if not mine or mine.cls is not other.columns[name].cls:
+        if not mine or mine.coding or mine.cls is not other.columns[name].cls:
             c.stop(WOULD_RAISE)
         return _column(c, own, name)
 
     def of(population: int, source: Word, row: Word) -> None:
         taken = [(name, *_effect(c, population, name, amount)) for name, amount in amounts.items()]
         effects = [(counterpart(population, name), theirs, bits) for name, theirs, bits in taken]
-        _claim(c, source, row, False, effects + _gains(c, gains))
+        _claim(c, source, row, False, exclusive, effects + _gains(c, gains))
 
     if gains.keys() & amounts.keys():
         c.stop(WOULD_RAISE)
@@ -109,8 +140,10 @@ def take(c: Context, me: MeValue, source: Value, /, gain: Value = NONE, **amount
 
 
 @REQUESTS.method
-def kill(c: Context, me: MeValue, prey: Value, /, **gains: Value) -> None:
-    with_target(c, prey, lambda _, source, row: _claim(c, source, row, True, _gains(c, gains)))
+def kill(
+    c: Context, me: MeValue, prey: Value, /, exclusive: Value = constant(False), **gains: Value
+) -> None:
+    with_target(c, prey, lambda _, *target: _claim(c, *target, True, exclusive, _gains(c, gains)))
 
 
 @REQUESTS.method
@@ -230,20 +263,19 @@ def spawn(
 
 @REQUESTS.method
 def find(c: Context, me: MeValue, id: Value) -> Value:
-    word, everywhere = numbers.as_index(c, id), c.layout.agent_populations
+    return found.with_id(c, numbers.as_index(c, id))
 
-    def among(populations: tuple[int, ...]) -> Value:
-        if not populations:
-            return c.stop("an agent that is not on this rank") if c.layout.on_ranks else NONE
-        row = c.operate("row_of", c.slot("table", populations[0]), word)
-        hit = found.fixed_hit(c, "far", math.nan)
-        return c.branch(
-            c.ir.compare("sge", row, i64(0)),
-            lambda: NeighborValue(hit, row, i64(populations[0]), everywhere, TRUE),
-            lambda: among(populations[1:]),
-        )
 
-    return among(everywhere)
+@REQUESTS.method
+def peers(c: Context, me: MeValue, column: Value) -> Value:
+    def of(name: str) -> Value:
+        layout = c.layout.home.columns.get(name)
+        if c.layout.on_ranks or not layout or not layout.is_field or layout.cls is float:
+            c.stop(WOULD_RAISE)
+        count = c.operate("peers", c.slot("peers", name), first := c.ir.scratch(8))
+        return queries.HitList((c.layout.own,), True, c.ir.load("ptr", first), count)
+
+    return constants.text_of(c, column, of, c.layout.home.columns)
 
 
 @REQUESTS.method

@@ -4,7 +4,7 @@ from typing import Any
 
 from swarmcore.compiler.core import protocols
 from swarmcore.compiler.core.context import WOULD_RAISE, Context
-from swarmcore.compiler.core.ir import i64
+from swarmcore.compiler.core.ir import TRUE, i64
 from swarmcore.compiler.core.protocols import compiles, is_true
 from swarmcore.compiler.core.values import UNMERGEABLE, Same, Scalar, Value, constant
 from swarmcore.compiler.engine import columns
@@ -98,6 +98,7 @@ def _item(c: Context, part: External, key: Value) -> Value:
     def amount(name: str) -> Value:
         if name not in fields:
             c.stop(WOULD_RAISE)
+        columns.note_read(c, number, name, i64(0), TRUE)
         return columns.load(c, number, name, i64(0), seen=False)
 
     return constants.text_of(c, key, amount, fields)

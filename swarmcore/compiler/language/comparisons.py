@@ -12,7 +12,15 @@ from swarmcore.compiler.core import protocols
 from swarmcore.compiler.core.context import WOULD_RAISE, Context
 from swarmcore.compiler.core.ir import FALSE, Word, flag, i64
 from swarmcore.compiler.core.protocols import boolean, contains, word_of
-from swarmcore.compiler.core.values import Constant, Scalar, Tuple, Unmergeable, Value, constant
+from swarmcore.compiler.core.values import (
+    Constant,
+    Scalar,
+    Tuple,
+    Union,
+    Unmergeable,
+    Value,
+    constant,
+)
 from swarmcore.compiler.language import constants, numbers, objects
 from swarmcore.compiler.language.containers import lists
 from swarmcore.compiler.language.notes import Object
@@ -26,16 +34,36 @@ _MIRRORED = {
 
 
 class Entity(Value):
-    """A value that equals only others of its own class, such as a neighbour."""
+    """A value that can equal only another of these, such as a neighbour."""
 
     def equals(self, c: Context, other: Any) -> Word:
         raise NotImplementedError
 
+    def is_identical(self, c: Context, other: Any) -> Word | None:
+        """For `is`. None if that is not known."""
+        return None
+
 
 def compare(c: Context, function: Any, left: Value, right: Value) -> Value:
+    if function in (operator.eq, operator.ne) and (tags := _tags_of(left, right)):
+        return boolean(c.ir.compare("eq" if function is operator.eq else "ne", *tags))
     if constants.are_known([left, right]):
         return constants.fold(c, function, [left, right])
     return c.split(left, lambda a: c.split(right, lambda b: _compare(c, function, a, b)))
+
+
+def _tags_of(left: Value, right: Value) -> tuple[Word, Word] | None:
+    """Words that are equal just if two of the same few names are, as categories are."""
+    if not isinstance(left, Union):
+        return _tags_of(right, left) if isinstance(right, Union) else None
+    names = [each.python_value() for each in left.alternatives]
+    are_names = all(isinstance(name, str | enum.Enum) and numbers.is_plain(name) for name in names)
+    if not are_names or len(set(names)) < len(names):
+        return None
+    keys = [each.merge_key for each in left.alternatives]
+    if isinstance(right, Union):
+        return (left.tag, right.tag) if keys == [e.merge_key for e in right.alternatives] else None
+    return (left.tag, i64(keys.index(right.merge_key))) if right.merge_key in keys else None
 
 
 def _as_number(value: Value) -> Scalar | None:
@@ -79,7 +107,7 @@ def _compare(c: Context, function: Any, a: Value, b: Value) -> Value:
 
 def _equal(c: Context, a: Value, b: Value, number: Scalar | None) -> Word | None:
     """`a == b`, where they are not both numbers or both tuples. None if it does not compile."""
-    if isinstance(a, Entity) and type(a) is type(b):
+    if isinstance(a, Entity) and isinstance(b, Entity):
         return a.equals(c, b)
     if isinstance(a, lists.List) and isinstance(b, lists.List):
         return _equal_lists(c, a, b)
@@ -148,6 +176,9 @@ def identical(c: Context, left: Value, right: Value) -> Word:
         a, b = (a, b) if _is_unique(b) else (b, a)
         if isinstance(a, Scalar) and isinstance(b, Scalar) and a.cls is b.cls is bool:
             return boolean(c.ir.compare("eq", a.word, b.word))
+        if isinstance(a, Entity) and isinstance(b, Entity):
+            if same := a.is_identical(c, b) or b.is_identical(c, a):
+                return boolean(same)
         if not (isinstance(b, Constant) and _is_unique(b)) or isinstance(a, Unmergeable):
             c.stop("`is` between such values", "compare with ==")
         if isinstance(a, Object):

@@ -63,6 +63,10 @@ class Function(External):
     """A Python function of the model's, which can be inlined."""
 
 
+class Partial(External):
+    """A functools.partial."""
+
+
 class Method(Value):
     described = "a method"
     function: Value
@@ -155,6 +159,8 @@ def read(c: Context, path: Path) -> Value:
     if cls is types.MethodType:
         function, owner = (path.child(Fetch.CALL, getter(n)) for n in ("__func__", "__self__"))
         return Method(read(c, function), read(c, owner))
+    if cls is functools.partial:
+        return Partial(path, cls)
     if cls is types.BuiltinFunctionType and not isinstance(found.__self__, types.ModuleType | type):
         return External(path, cls)  # a method of some object, such as random.random
     if found is None or cls in (str, int, types.FunctionType) or isinstance(found, _UNCHANGING):
@@ -181,6 +187,18 @@ def read(c: Context, path: Path) -> Value:
 def _items(c: Context, path: Path) -> list[Value]:
     count = c.steps.same(path.child(Fetch.CALL, len))
     return [read(c, path.child(Fetch.ITEM, place)) for place in range(count)]
+
+
+@protocols.call.on(Partial)
+def _call_partial(
+    c: Context, partial: Partial, arguments: list[Value], keywords: dict[str, Value]
+) -> Value:
+    function, first, named = (
+        partial.path.child(Fetch.CALL, getter(name)) for name in ("func", "args", "keywords")
+    )
+    names = c.steps.same(named.child(Fetch.CALL, tuple))
+    given = {name: read(c, named.child(Fetch.ITEM, name)) for name in names}
+    return protocols.call(c, read(c, function), _items(c, first) + arguments, given | keywords)
 
 
 def _content(c: Context, value: ExternalItems) -> Tuple:

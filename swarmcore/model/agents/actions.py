@@ -3,7 +3,7 @@
 import typing
 from typing import Any, Generic, NoReturn, TypeVar
 
-from swarmcore.kernel.errors import IllegalActionError
+from swarmcore.kernel.errors import Unwritable
 from swarmcore.model.agents.batch import BatchSenses
 from swarmcore.model.agents.handle import BasicSenses
 from swarmcore.model.agents.link_senses import LinkSenses
@@ -47,10 +47,6 @@ class Sealed(metaclass=Slotted):
 
     def __delattr__(self, name: str) -> NoReturn:
         raise Unwritable(f"actions are sealed, so {name!r} cannot be deleted")
-
-
-class Unwritable(IllegalActionError, AttributeError):
-    """An agent tried to change its actions."""
 
 
 class Actions(Sealed, BasicSenses, Generic[S]):

@@ -17,7 +17,6 @@ from swarmcore.kernel.random_array import RandomArray
 
 cdef int run_batch(Turn turn, Kind kind, object rows) except -1:
     cdef Batch batch = Batch.__new__(Batch)
-    cdef Column column
     cdef Py_ssize_t k
     batch.engine, batch.population = turn.engine, turn.population
     batch.turn, batch.kind = turn, kind
@@ -39,14 +38,51 @@ cdef int run_batch(Turn turn, Kind kind, object rows) except -1:
         actions = issued_to(kind.actions_class(), batch)
         if kind.before_turn is not None:
             kind.before_turn(actions, turn.batch_me)
-        kind.agent.update(actions)
-        for column, values in batch.lent.items():
-            column.array[rows] = values
+            if leave_out_removed(batch):
+                turn.batch_me = issued_to(turn.population.batch_me_class(), batch)
+                actions = issued_to(kind.actions_class(), batch)
+        if batch.count:
+            kind.agent.update(actions)
+        write_back(batch)
     finally:
         turn.serial += 1
         turn.batch_me, turn.used = None, &turn.own_used
-        for values in batch.lent.values():
-            values.flags.writeable = False  # so that a write after the turn raises
+        take_back(batch)
+
+
+cdef int write_back(Batch batch) except -1:
+    cdef Column column
+    for column, values in batch.lent.items():
+        column.array[batch.rows] = column.encode(values)
+
+
+cdef int take_back(Batch batch) except -1:
+    for values in batch.lent.values():
+        values.flags.writeable = False  # so that a later write raises
+    batch.lent = {}
+
+
+cdef bint leave_out_removed(Batch batch) except -1:
+    """Go on without those who have asked to be removed. Returns whether there were any."""
+    cdef Py_ssize_t k, count = 0
+    stays = np.empty(batch.count, bool)
+    cdef uint8_t* stay = <uint8_t*>address(stays)
+    for k in range(batch.count):
+        stay[k] = not batch.used[k].removed
+        batch.used[count] = batch.used[k]
+        count += stay[k]
+    if count == batch.count:
+        return False
+    write_back(batch)
+    take_back(batch)
+    batch.rows, batch.turns = batch.rows[stays], batch.turns[stays]
+    batch.outcomes, batch.count = batch.outcomes[stays], count
+    batch.row = <int32_t*>address(batch.rows)
+    if batch.random is not None:
+        batch.random = batch.random.select(stays)
+    batch.turn.serial += 1  # what the rule has kept would no longer line up
+    batch.serial = batch.turn.serial
+    return True
 
 
 cdef BatchHandle issued_to(object handle, Batch batch):
@@ -86,11 +122,17 @@ cdef class Batch(Observers):
 
     cdef object lend(self, Column column):
         if column not in self.lent:
-            self.lent[column] = self.gathered(column)
+            values = self.gathered(column)
+            coding = column.coding
+            self.lent[column] = values if coding is None else coding.decode_array(values)
         return self.lent[column]
 
     cdef int assign(self, Column column, object values) except -1:
-        self.lend(column)[:] = column.cast(broadcast(values, self.count, column.name))
+        if column.coding is None:
+            self.lend(column)[:] = column.cast(broadcast(values, self.count, column.name))
+        else:
+            codes = broadcast(column.encode(values), self.count, column.name)
+            self.lend(column)[:] = column.coding.decode_array(codes)
 
     cdef int enforce(self) except -1:
         """Raise the error for the rule that the current agent has broken."""

@@ -16,10 +16,19 @@ class BatchMe(BatchSenses):
     @property
     def world(self) -> Any: ...
     def add(self, target: _Target, /, where: _Mask = None, **amounts: ArrayLike) -> None: ...
+    def assign(self, target: Picks, /, where: _Mask = None, **values: Any) -> None: ...
     def take(
-        self, source: _Target, /, where: _Mask = None, gain: _Values = None, **amounts: ArrayLike
+        self,
+        source: _Target,
+        /,
+        where: _Mask = None,
+        gain: _Values = None,
+        exclusive: bool = False,
+        **amounts: ArrayLike,
     ) -> None: ...
-    def kill(self, prey: Picks, /, where: _Mask = None, **gains: ArrayLike) -> None: ...
+    def kill(
+        self, prey: Picks, /, where: _Mask = None, exclusive: bool = False, **gains: ArrayLike
+    ) -> None: ...
     def spawn(
         self,
         /,
@@ -27,7 +36,7 @@ class BatchMe(BatchSenses):
         inherit: bool | Iterable[str] = False,
         memory: _Values = None,
         at: Picks | None = None,
-        **columns: ArrayLike,
+        **columns: Any,
     ) -> None: ...
     def remove(self, where: _Mask = None) -> None: ...
 

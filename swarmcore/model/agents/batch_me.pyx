@@ -5,7 +5,9 @@ from libc.stdint cimport int32_t, int64_t
 
 from swarmcore.model.agents.batch cimport Batch, BatchSenses, batch_of
 from swarmcore.model.agents.handle cimport ColumnAttribute, world_of
-from swarmcore.model.agents.me cimport Stock, counterpart, inheritance, stock_target
+from swarmcore.model.agents.me cimport (
+    Stock, check_holds_amounts, counterpart, inheritance, stock_target,
+)
 from swarmcore.model.agents.neighborhoods cimport Picks, broadcast
 from swarmcore.model.engine cimport PopulationData
 from swarmcore.model.table cimport FLOAT, Column, Number, address, values_of
@@ -27,11 +29,15 @@ cdef class Amounts:
     cdef object array
     cdef Number* at
 
-    def __cinit__(self, Column mine, Column theirs, values, Py_ssize_t count, chosen, bint finite):
+    def __cinit__(self, Column mine, Column theirs, values, Py_ssize_t count, chosen, bint is_sum):
         self.mine, self.theirs = mine, theirs
         mine = <Column?>(theirs if mine is None else mine)
+        if is_sum:
+            check_holds_amounts(mine)
+        elif mine.coding is not None:
+            values = mine.encode(values)
         values = mine.cast(broadcast(values, count, mine.name)[chosen])
-        if finite and not np.isfinite(values).all():
+        if is_sum and not np.isfinite(values).all():
             raise IllegalActionError(f"an amount of {mine.name!r} is not finite; give finite ones")
         self.array = np.zeros(count, np.float64 if mine.values.type == FLOAT else np.int64)
         self.array[chosen] = values
@@ -69,7 +75,7 @@ cdef int apply_effects(Batch batch, Py_ssize_t k, list effects) except -1:
 
 
 cdef int claim(Batch batch, object target, object where, dict taken, dict gained,
-               bint kill) except -1:
+               bint kill, bint exclusive) except -1:
     cdef PopulationData other, own = batch.population
     cdef Column mine
     cdef const int64_t[:] agents
@@ -96,9 +102,32 @@ cdef int claim(Batch batch, object target, object where, dict taken, dict gained
         for k in agents:
             hit.row = rows[k]
             batch.focus(k)
-            if batch.turn.claim(&hit, kill) != OK:
+            if batch.turn.claim(&hit, kill, exclusive) != OK:
                 batch.enforce()
             apply_effects(batch, k, effects)
+
+
+cdef int change(Batch batch, object target, object where, dict given, bint adds) except -1:
+    cdef PopulationData other
+    cdef Amounts amount
+    cdef const int64_t[:] agents
+    cdef const int32_t[:] rows
+    cdef Hit hit
+    cdef int64_t k
+    for hit.source, agents, rows, amount in [
+        (other.number, chosen, targets,
+         Amounts(other.field(name), None, values, batch.count, chosen, adds))
+        for other, chosen, targets in by_population(batch, target, where)
+        for name, values in given.items()
+    ]:
+        for k in agents:
+            hit.row = rows[k]
+            batch.focus(k)
+            if OK != (
+                batch.turn.add(&hit, &amount.mine.values, amount.at[k]) if adds
+                else batch.turn.assign(&hit, &amount.mine.values, amount.at[k])
+            ):
+                batch.enforce()
 
 
 cdef class BatchMe(BatchSenses):
@@ -109,30 +138,17 @@ cdef class BatchMe(BatchSenses):
         return world_of(batch_of(self).turn)
 
     def add(self, target, /, where=None, **amounts):
-        cdef Batch batch = batch_of(self)
-        cdef PopulationData other
-        cdef Amounts amount
-        cdef const int64_t[:] agents
-        cdef const int32_t[:] rows
-        cdef Hit hit
-        cdef int64_t k
-        for hit.source, agents, rows, amount in [
-            (other.number, chosen, targets,
-             Amounts(other.field(name), None, values, batch.count, chosen, True))
-            for other, chosen, targets in by_population(batch, target, where)
-            for name, values in amounts.items()
-        ]:
-            for k in agents:
-                hit.row = rows[k]
-                batch.focus(k)
-                if batch.turn.add(&hit, &amount.mine.values, amount.at[k]) != OK:
-                    batch.enforce()
+        change(batch_of(self), target, where, amounts, True)
 
-    def take(self, source, /, where=None, gain=None, **amounts):
-        claim(batch_of(self), source, where, amounts, dict(gain or {}), False)
+    def assign(self, target, /, where=None, **values):
+        """Set booleans, categories or references of the targets, as `other.column = value` does."""
+        change(batch_of(self), target, where, values, False)
 
-    def kill(self, prey, /, where=None, **gains):
-        claim(batch_of(self), prey, where, {}, gains, True)
+    def take(self, source, /, where=None, gain=None, bint exclusive=False, **amounts):
+        claim(batch_of(self), source, where, amounts, dict(gain or {}), False, exclusive)
+
+    def kill(self, prey, /, where=None, bint exclusive=False, **gains):
+        claim(batch_of(self), prey, where, {}, gains, True, exclusive)
 
     def spawn(self, /, where=None, inherit=False, memory=None, at=None, **columns):
         cdef Batch batch = batch_of(self)

@@ -24,7 +24,7 @@ cdef class ColumnAttribute:
 
 
 cdef int expired() except -1
-cdef object me_of(Handle actions)
+cdef object me_for(Turn turn)  # of the turn that is running
 
 
 cdef inline int check_turn(Handle handle) except -1:
@@ -47,6 +47,11 @@ cdef inline object world_of(Turn turn):
 cdef inline PyObject* kind_at(Turn turn, int32_t row) noexcept nogil:
     """The Kind of a row of the acting population, borrowed."""
     return turn.engine.kind_at[(<uint8_t*>turn.population.kind.data)[row]]
+
+
+cdef inline PyObject* acting_kind_at(Turn turn, int32_t row) noexcept nogil:
+    """The same, or its stand-in while a rule runs."""
+    return turn.engine.acting_kind_at[(<uint8_t*>turn.population.kind.data)[row]]
 
 
 cdef inline bint is_unshared(PyObject* spare) noexcept:

@@ -111,7 +111,7 @@ cdef class BasicSenses(Handle):
 
     @property
     def outcome(self):
-        """Whether the claim of its previous turn (a take or a kill) won; None if it made none."""
+        """Whether the claims of its previous turn (take, kill) all won; None if it made none."""
         cdef Turn turn = turn_of(self)
         return None if turn.outcome == NO_CLAIM else turn.outcome == WON
 
@@ -155,9 +155,8 @@ cdef inline object me_in(Turn turn):
     return issue((<Kind>kind).spare_me, turn)
 
 
-cdef object me_of(Handle actions):
-    check_turn(actions)
-    return me_in(actions.turn)
+cdef object me_for(Turn turn):
+    return me_in(turn)
 
 
 @cython.final
@@ -206,7 +205,11 @@ cdef object call_action(PyObject* action, PyObject** args, size_t flags, PyObjec
     with_me[0], with_me[1] = args[0], <PyObject*>me
     for k in range(1, count):
         with_me[k + 1] = args[k]
-    return vectorcall(<PyObject*>(<Action>action).rule, with_me, positional + 1, names)
+    (<Handle>me).turn.in_action += 1
+    try:
+        return vectorcall(<PyObject*>(<Action>action).rule, with_me, positional + 1, names)
+    finally:
+        (<Handle>me).turn.in_action -= 1
 
 
 cdef tuple returned_path(object rule):
@@ -262,7 +265,12 @@ def action(method):
     def perform(Handle actions not None, /, *args, **options):
         if type(actions) not in owners:
             raise IllegalActionError("an action must be a method of the Actions on offer")
-        return method(actions, me_of(actions), *args, **options)
+        cdef Turn turn = turn_of(actions)
+        turn.in_action += 1
+        try:
+            return method(actions, me_in(turn), *args, **options)
+        finally:
+            turn.in_action -= 1
 
     cdef Action made = Action.__new__(Action)
     made.entry, made.general, made.rule, made.owners = call_action, perform, method, owners

@@ -17,3 +17,4 @@ cdef class Me(BasicSenses):
 cdef int stock_target(Turn turn, Stock stock, Hit* hit) except -1
 cdef Column counterpart(Column theirs, PopulationData population, PopulationData other)
 cdef object inheritance(Kind kind, object inherit, object memory)
+cdef int check_holds_amounts(Column column) except -1

@@ -5,7 +5,7 @@ from cpython.float cimport PyFloat_AS_DOUBLE, PyFloat_CheckExact
 from cpython.long cimport PyLong_AsLongLongAndOverflow, PyLong_Check
 from cpython.object cimport PyObject
 from cpython.sequence cimport PySequence_Fast_ITEMS
-from libc.math cimport isfinite
+from libc.math cimport NAN, isfinite
 from libc.stdint cimport int32_t, int64_t
 from libc.stdlib cimport free
 from libc.string cimport memcpy
@@ -13,14 +13,17 @@ from libc.string cimport memcpy
 from swarmcore.kernel.buffer cimport checked, grow
 from swarmcore.kernel.fast_calls cimport FastMethod, positional_count, speed_up_method, vectorcall
 from swarmcore.model.agents.handle cimport ColumnAttribute, check_turn, kind_at, turn_of, world_of
-from swarmcore.model.agents.neighbors cimport Found, Neighbor, found_at, neighbors_in
+from swarmcore.model.agents.neighbors cimport (
+    Found, Neighbor, agent_with_id, found_at, neighbors_in, read_coded,
+)
 from swarmcore.model.engine cimport PYTHON
-from swarmcore.model.phase.global_lookup cimport draw_anyone, linked_to, locate
+from swarmcore.model.phase.global_lookup cimport draw_anyone, linked_to
 from swarmcore.model.phase.messages cimport copied
+from swarmcore.model.phase.peers cimport find_peers, keep_start, peer_index
 from swarmcore.model.table cimport (
     BOOL, FLOAT, Number, Values, object_at, publish_row, store, values_of,
 )
-from swarmcore.model.turn cimport Effect
+from swarmcore.model.turn cimport Effect, Near, note_read
 
 import numpy as np
 
@@ -61,6 +64,8 @@ cdef class Stock:
 
     def __getitem__(self, name):
         cdef Values* values = &self.population.field(name).values
+        if self.engine.checks_races:
+            note_read(self.engine.turns[0], values, 0)
         return object_at(values.data, values.type, 0)
 
     def __setitem__(self, name, value):
@@ -92,6 +97,8 @@ cdef PopulationData read_target(Turn turn, object target, Hit* hit):
         hit[0] = (<Found>target).hit
     elif isinstance(target, Stock):
         stock_target(turn, <Stock>target, hit)
+    elif isinstance(target, Me) and turn_of(<Me>target) is turn:
+        hit[0] = Hit(NAN, NAN, NAN, NAN, turn.row, turn.population.number)
     else:
         raise IllegalActionError(
             f"the target is {target!r}; give a neighbour or cell of this turn, or a stock"
@@ -100,7 +107,7 @@ cdef PopulationData read_target(Turn turn, object target, Hit* hit):
 
 
 cdef int read_agent(Turn turn, object other, Hit* hit) except -1:
-    if not isinstance(other, Neighbor):
+    if not isinstance(other, (Neighbor, Me)):
         raise IllegalActionError(
             f"the other agent is {other!r:.80}; give a neighbour, such as me.find(id)"
         )
@@ -110,7 +117,9 @@ cdef int read_agent(Turn turn, object other, Hit* hit) except -1:
 cdef inline int convert(Column column, object value, Number* number) except -1:
     """As `column.number(value)`, with the usual values dealt with here."""
     cdef int overflow = 0
-    if PyFloat_CheckExact(value) or type(value) is NUMPY_FLOAT:
+    if column.coding is not None:
+        pass
+    elif PyFloat_CheckExact(value) or type(value) is NUMPY_FLOAT:
         number.real = PyFloat_AS_DOUBLE(value)
         if column.values.type == FLOAT:
             return 0
@@ -124,7 +133,16 @@ cdef inline int convert(Column column, object value, Number* number) except -1:
     return 0
 
 
+cdef int check_holds_amounts(Column column) except -1:
+    if column.coding is not None:
+        raise IllegalActionError(
+            f"{column.name!r} holds {column.coding.described}, which cannot be added or taken; "
+            f"assign it, as in `other.{column.name} = ...`"
+        )
+
+
 cdef int convert_amount(Column column, object amount, Number* number) except -1:
+    check_holds_amounts(column)
     convert(column, amount, number)
     if column.values.type == FLOAT and not isfinite(number.real):
         raise IllegalActionError(f"the amount of {column.name!r} is {amount}; give a finite one")
@@ -135,6 +153,7 @@ cdef Column counterpart(Column theirs, PopulationData population, PopulationData
     if other.is_stock and theirs.name not in population.fields:
         return None
     cdef Column mine = population.field(theirs.name)
+    check_holds_amounts(mine)
     if theirs.values.type != mine.values.type:
         raise InputError(
             f"{mine.name!r} is {mine.dtype} here but {theirs.dtype} in {other.name!r}; "
@@ -213,7 +232,7 @@ cdef int ask_add(Turn turn, object target, Keywords amounts) except -1:
         turn.enforce(turn.add(&hit, effects.at[k].mine, effects.at[k].amount))
 
 
-cdef int ask_take(Turn turn, object source, object gain, Keywords amounts) except -1:
+cdef int ask_take(Turn turn, object source, object gain, bint exclusive, Keywords amounts) except -1:
     cdef Hit hit
     cdef PopulationData owner = read_target(turn, source, &hit)
     cdef Effects effects = Effects.__new__(Effects)
@@ -228,18 +247,18 @@ cdef int ask_take(Turn turn, object source, object gain, Keywords amounts) excep
                 raise InputError(f"{name!r} is both taken and gained; name each column once")
         for name, amount in (<dict>gain if type(gain) is dict else dict(gain)).items():
             effects.gain(turn.population, name, amount)
-    turn.enforce(turn.claim(&hit, False))
+    turn.enforce(turn.claim(&hit, False, exclusive))
     effects.attach(turn)
 
 
-cdef int ask_kill(Turn turn, object prey, Keywords gains) except -1:
+cdef int ask_kill(Turn turn, object prey, bint exclusive, Keywords gains) except -1:
     cdef Hit hit
     read_target(turn, prey, &hit)
     cdef Effects effects = Effects.__new__(Effects)
     cdef Py_ssize_t k
     for k in range(gains.count):
         effects.gain(turn.population, <object>gains.names[k], <object>gains.values[k])
-    turn.enforce(turn.claim(&hit, True))
+    turn.enforce(turn.claim(&hit, True, exclusive))
     effects.attach(turn)
 
 
@@ -248,6 +267,9 @@ cdef inline Keywords keywords_in(tuple names, tuple values) noexcept:
 
 
 cdef class Me(BasicSenses):
+    def __hash__(self):
+        return hash(self.id)  # as that of a neighbour, which may equal it
+
     @property
     def world(self):
         check_turn(self)
@@ -261,12 +283,15 @@ cdef class Me(BasicSenses):
 
     def find(self, int64_t id):
         """The agent with this id, however far away, or None if it is gone. Its offset is NaN."""
+        return agent_with_id(turn_of(self), id, "find() for an agent that is not near or linked")
+
+    def peers(self, column):
+        """The others of its population that have its value in a column; none if that is None."""
         cdef Turn turn = turn_of(self)
-        cdef Hit hit
-        if locate(turn.engine, id, &hit):
-            return found_at(turn, &hit)
-        turn.engine.transport.sees_everybody("find() for an agent that is not near or linked")
-        return None
+        cdef Near near = Near(turn.hits.count, 0)
+        if turn.engine.transport.sees_everybody("peers(), which may be on any rank"):
+            turn.enforce(find_peers(turn, peer_index(turn.engine, turn.population, column), &near))
+        return neighbors_in(turn, near)
 
     def anyone(self, kind=None):
         """Another agent, drawn from all of a kind however far away, or None if there is none."""
@@ -286,19 +311,20 @@ cdef class Me(BasicSenses):
         names, values = tuple(amounts), tuple(amounts.values())
         ask_add(turn_of(self), target, keywords_in(names, values))
 
-    def take(self, source, /, gain=None, **amounts):
+    def take(self, source, /, gain=None, bint exclusive=False, **amounts):
         """Claim amounts from a neighbour or stock; a negative one goes the other way.
 
         `take(seller, goods=1, money=-3)` is a purchase. It happens whole or not at all, and never
         leaves either side below zero. `gain` adds to other columns of this agent if it does.
+        Both sides of an `exclusive` claim are party to no other in the phase.
         """
         names, values = tuple(amounts), tuple(amounts.values())
-        ask_take(turn_of(self), source, gain, keywords_in(names, values))
+        ask_take(turn_of(self), source, gain, exclusive, keywords_in(names, values))
 
-    def kill(self, prey, /, **gains):
+    def kill(self, prey, /, bint exclusive=False, **gains):
         """Claim a neighbour's life. If the claim wins, it is removed and this agent gains."""
         names, values = tuple(gains), tuple(gains.values())
-        ask_kill(turn_of(self), prey, keywords_in(names, values))
+        ask_kill(turn_of(self), prey, exclusive, keywords_in(names, values))
 
     def spawn(self, /, inherit=False, memory=None, at=None, **columns):
         """Ask for a young of this agent's kind, in its place, with these columns set.
@@ -361,9 +387,9 @@ cdef object call_add(PyObject* method, PyObject** args, size_t flags, PyObject* 
 
 
 cdef object call_kill(PyObject* method, PyObject** args, size_t flags, PyObject* names):
-    if not is_usual(args, flags, names):
+    if not is_usual(args, flags, names) or "exclusive" in <tuple>names:
         return vectorcall(<PyObject*>(<FastMethod>method).general, args, flags, names)
-    ask_kill(turn_of(<Me>args[0]), <object>args[1], keywords_after_target(args, names))
+    ask_kill(turn_of(<Me>args[0]), <object>args[1], False, keywords_after_target(args, names))
 
 
 cdef object call_take(PyObject* method, PyObject** args, size_t flags, PyObject* names):
@@ -374,15 +400,18 @@ cdef object call_take(PyObject* method, PyObject** args, size_t flags, PyObject*
     cdef Keywords given = keywords_after_target(args, names)
     cdef Keywords amounts = Keywords(&columns[0], &values[0], 0)
     cdef Py_ssize_t k
+    cdef bint exclusive = False
     gain = None
     for k in range(given.count):
         if <str>given.names[k] == "gain":
             gain = <object>given.values[k]
+        elif <str>given.names[k] == "exclusive":
+            exclusive = <object>given.values[k]
         else:
             columns[checked(amounts.count, FEW)] = given.names[k]
             values[amounts.count] = given.values[k]
             amounts.count += 1
-    ask_take(turn_of(<Me>args[0]), <object>args[1], gain, amounts)
+    ask_take(turn_of(<Me>args[0]), <object>args[1], gain, exclusive, amounts)
 
 
 speed_up_method(Me, "add", call_add)
@@ -404,10 +433,16 @@ cdef class OwnColumn(ColumnAttribute):
         if me is None:
             return self
         cdef int32_t row = self.row_of(me)
+        if self.column.coding is not None:
+            return read_coded((<Me>me).turn, self.column, self.column.values.data, row)
         return object_at(self.column.values.data, self.column.values.type, row)
 
     def __set__(self, me, value):
         cdef Number number
         convert(self.column, value, &number)
-        store(&self.column.values, self.row_of(me), number)
-        (<Me>me).turn.used.wrote = True
+        cdef int32_t row = self.row_of(me)
+        cdef Turn turn = (<Me>me).turn
+        if not (self.column.visible or turn.engine.in_turn):
+            keep_start(turn.engine, self.population, self.column, True)
+        store(&self.column.values, row, number)
+        turn.used.wrote = True

@@ -13,12 +13,13 @@ from swarmcore.model.phase.reductions cimport (
 )
 from swarmcore.model.space_index cimport limit_of
 from swarmcore.model.table cimport FLOAT, INT, address
-from swarmcore.model.turn cimport OK, Violation, first_violation, name_agent_in
+from swarmcore.model.turn cimport OK, Violation, first_violation, name_agent_in, note_column_read
 
 import numpy as np
 
 from swarmcore.kernel.arguments import all_present
 from swarmcore.kernel.errors import IllegalActionError, InputError
+from swarmcore.model.agents import codings
 
 cdef enum:
     MOST_TERMS = 32  # tests, or columns, in one pass
@@ -179,6 +180,26 @@ cdef object with_large_integers(object reals, object wides):
     return values
 
 
+cdef object one_coding(set shown, str column, str test="=="):
+    coding = codings.compared_coding(shown, column, test)
+    if coding is None:
+        raise InputError(
+            f"populations differ in the type of {column!r}, so it cannot be read as an array; give "
+            "them one type, or the columns two names"
+        )
+    return coding
+
+
+def decode_picked(Engine engine not None, str name not None, values):
+    """Picked codes as values, with None where there was nobody. References stay ids."""
+    shown = engine.codings.get(name, set())
+    if codings.hold_numbers(shown) or (coding := one_coding(shown, name)).is_reference:
+        return values
+    decoded, found = np.full(len(values), None, object), values == values
+    decoded[found] = coding.decode_array(values[found].astype(np.int64))
+    return decoded
+
+
 cdef class Observers:
     cdef int check(self) except -1:
         raise NotImplementedError
@@ -254,9 +275,12 @@ cdef class Neighborhoods:
                 reductions.visible_column(turn, name), <Condition*>address(conditions),
                 len(conditions) == 1,
             )
+            note_column_read(turn, job.tests[j].column)
         cdef list wides = []
         for j, name in enumerate(names):
             job.columns[j] = reductions.visible_column(turn, name)
+            note_column_read(turn, job.columns[j])
+            codings.check_has_total(engine.codings.get(name, set()), name)
             wides.append(None if how == MEAN else blank_wides(turn, job.columns[j], job.count))
             job.exact[j] = NULL if wides[j] is None else <Wide*>address(wides[j])
         results, counts = np.empty((len(names), job.count)), np.empty(job.count, np.int64)
@@ -325,6 +349,9 @@ cdef class Neighborhoods:
     def where(self, column, test="!=", value=0):
         """Those whose column passes a test against one value, or against one for each agent."""
         self.observers.check()
+        shown = self.observers.engine.codings.get(column, set())
+        if not codings.hold_numbers(shown):
+            value = one_coding(shown, column, test).encode_array(value, column)
         wanted = conditions_of(reductions.read_comparison(test), value, len(self.observers.rows))
         return self.narrowed(INFINITY, ((column, wanted),))
 
@@ -401,7 +428,8 @@ cdef class Picks(PickedColumns):
                 turn.enforce(reductions.hidden(turn))
             if exact != NULL and reductions.whole_of(turn, hits + k, column, &whole):
                 exact[k] = reductions.widened(whole)
-        return with_large_integers(values, wides)
+        note_column_read(turn, column)
+        return decode_picked(turn.engine, name, with_large_integers(values, wides))
 
     def agents(self, kind=None):
         """Of cells: who is in each agent's pick, other than that agent."""

@@ -13,13 +13,18 @@ from libc.stdint cimport uint64_t
 
 from swarmcore.kernel.fast_calls cimport class_attribute
 from swarmcore.kernel.random cimport next_below
-from swarmcore.model.agents.handle cimport ColumnAttribute, check_turn, is_unshared, issue, turn_of
+from swarmcore.model.agents.handle cimport (
+    BasicSenses, ColumnAttribute, check_turn, is_unshared, issue, me_for, turn_of,
+)
 from swarmcore.model.engine cimport DISTANCE, DX, DY, DZ, ID, LINK_WEIGHT, Kind, PopulationData
 from swarmcore.model.phase cimport reductions
+from swarmcore.model.phase.global_lookup cimport locate
 from swarmcore.model.phase.reductions cimport MAX, MEAN, MIN, SUM, Condition, Reduction, Wide
 from swarmcore.model.table cimport FLOAT, Values, object_at
+from swarmcore.model.turn cimport note_read
 
-from swarmcore.kernel.errors import IllegalActionError
+from swarmcore.kernel.errors import IllegalActionError, Unwritable
+from swarmcore.model.agents import codings
 
 cdef extern from *:
     """
@@ -83,6 +88,8 @@ cdef class Found(Handle):
         return measure(self, DISTANCE)
 
     def __eq__(self, other):
+        if isinstance(other, BasicSenses) and isinstance(self, Neighbor):  # `me`, or the actions
+            return self.id == other.id
         if not isinstance(other, Found):
             return NotImplemented
         return self.id == other.id and isinstance(self, Neighbor) == isinstance(other, Neighbor)
@@ -131,7 +138,7 @@ cdef class Neighbor(Found):
 
 @cython.final
 cdef class VisibleColumn(ColumnAttribute):
-    """A column as an attribute of a neighbour."""
+    """A column as an attribute of a neighbour or a cell."""
 
     def __get__(self, other, owner):
         if other is None:
@@ -144,13 +151,60 @@ cdef class VisibleColumn(ColumnAttribute):
         cdef bint ours = other.turn.engine.data_at[other.hit.source] == <PyObject*>self.population
         if not ours and self.population.is_cells:
             raise IllegalActionError(f"cell {other.id} is outside its perception")
-        if not ours or not self.column.visible:
+        cdef Values* values = &self.column.values
+        if not (ours and (self.column.visible or has_assigned(other.turn, values, other.hit.row))):
             raise IllegalActionError(
                 f"column {self.column.name!r} is hidden from neighbours; a world shows a column "
                 "by declaring it with sc.visible()"
             )
-        cdef Values* values = &self.column.values
-        return object_at(values.seen, values.type, other.hit.row)
+        # In turn the two differ only in the agent's own row, whose writes it must read back.
+        cdef const char* data = values.data if other.turn.engine.in_turn else values.seen
+        if self.column.coding is not None:
+            return read_coded(other.turn, self.column, data, other.hit.row)
+        note_read(other.turn, values, other.hit.row)
+        return object_at(data, values.type, other.hit.row)
+
+    def __set__(self, Found other not None, value):
+        cdef Turn turn = turn_of(other)
+        cdef PopulationData population = <PopulationData>turn.engine.data_at[other.hit.source]
+        if not turn.in_action:
+            raise Unwritable(
+                f"an agent cannot set {self.column.name!r} of another; only its world's actions "
+                "and rules can"
+            )
+        if population.fields.get(self.column.name) is not self.column:
+            raise Unwritable(
+                f"{self.column.name!r} of another cannot be assigned; let it move itself, or use "
+                "the population's place() between phases"
+            )
+        turn.enforce(turn.assign(&other.hit, &self.column.values, self.column.number(value)))
+
+
+cdef bint has_assigned(Turn turn, const Values* column, int32_t row) noexcept:
+    cdef int32_t k
+    for k in range(turn.used.n_changes - 1 if turn.in_action else -1, -1, -1):
+        if turn.changes[k].column == column and turn.changes[k].row == row:
+            return True
+    return False
+
+
+cdef object read_coded(Turn turn, Column column, const char* data, int32_t row):
+    if not column.is_reference:
+        return column.value_at(data, row)
+    cdef int64_t id = (<const int64_t*>data)[row]
+    if id < 0:
+        return None
+    return agent_with_id(turn, id, "a reference to an agent that is gone, or not near or linked")
+
+
+cdef object agent_with_id(Turn turn, int64_t id, str use):
+    cdef Hit hit
+    if id == turn.id and turn.engine.rule is not None:
+        return me_for(turn)
+    if locate(turn.engine, id, &hit):
+        return found_at(turn, &hit)
+    turn.engine.transport.sees_everybody(use)
+    return None
 
 
 @cython.final
@@ -270,12 +324,29 @@ cdef Neighbors look(Handle handle, object kind, object radius):
     return neighbors_in(turn, near)
 
 
+cdef inline void note_reads(Turn turn, Near near, int column) noexcept:
+    cdef const Values* values
+    cdef Py_ssize_t k
+    for k in range(near.begin, near.begin + near.count * (turn.engine.checks_races and column > ID)):
+        values = (<PopulationData>turn.engine.data_at[turn.hits.at[k].source]).visible[column]
+        if values == NULL or values.is_label:
+            continue
+        note_read(turn, values, turn.hits.at[k].row)
+
+
+cdef object where_equal(Neighbors neighbors, str name, value, bint equal):
+    return neighbors.filter(lambda other: (getattr(other, name) == value) == equal)
+
+
 cdef object reduced_column(Neighbors neighbors, Reduction how, object name):
     cdef Near near = neighbors.listed()
     cdef Turn turn = neighbors.turn
     cdef int column = reductions.visible_column(turn, name)
     cdef double result
     cdef Wide exact
+    if turn.engine.is_coded[column]:
+        codings.check_has_total(turn.engine.codings[name], name)
+    note_reads(turn, near, column)
     if (column >= ID and how != MEAN and (how == SUM or near.count)
             and reductions.reduce_whole(turn, near, column, how, &exact)):
         if reductions.is_large(exact) or not reductions.has_type(turn, column, FLOAT):
@@ -357,12 +428,23 @@ cdef class Neighbors(Handle):
         turn.enforce(reductions.within(turn, near, radius, &found))
         return self.like(found)
 
-    def where(self, column, test="!=", value=0):
-        """Those whose column passes a test: `where("energy", ">", 5)`, or just `where("lit")`."""
-        cdef Condition wanted = reductions.read_condition(reductions.read_comparison(test), value)
+    def where(self, column, test="!=", value=...):
+        """Those whose column passes a test: `where("energy", ">", 5)`, or just `where("lit")`.
+
+        Without a value, the test is against 0, or against None where the column can hold that.
+        """
+        cdef reductions.Comparison comparison = reductions.read_comparison(test)
         cdef Near found, near = self.listed()
         cdef Turn turn = self.turn
         cdef int number = reductions.visible_column(turn, column)
+        if turn.engine.is_coded[number]:
+            coding = codings.compared_coding(turn.engine.codings[column], column, test)
+            value = None if value is ... else value
+            if coding is None or (coding.is_reference and value is None):
+                return where_equal(self, column, value, test == "==")
+            value = coding.encode(value, column)
+        cdef Condition wanted = reductions.read_condition(comparison, 0 if value is ... else value)
+        note_reads(turn, near, number)
         turn.enforce(reductions.where(turn, near, number, wanted, &found))
         return self.like(found)
 

@@ -1,34 +1,42 @@
 """Declaring the columns that a world keeps for each agent."""
 
+import enum
 import functools
 import inspect
+import types
 import typing
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeVar
 
-from swarmcore.kernel.errors import InputError
+from swarmcore.kernel.errors import InputError, unknown
+from swarmcore.model.agents.codings import Categories, Coding, OptionalInt, Ref, Reference
 
-T = TypeVar("T", int, float, bool)
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
 class ColumnSpec:
-    """One declared column."""
+    """One declared column. With a coding, its type is int and its default is a code."""
 
     name: str
     type: type
     default: float
     visible: bool = False
+    coding: Coding | None = None
 
 
 @dataclass(frozen=True)
 class _Visible:
-    default: float
+    default: Any
 
 
 def visible(default: T) -> T:
     """Mark a column of a State as one that neighbours can read."""
     return typing.cast(T, _Visible(default))
+
+
+_UNTYPED = (_Visible, int, float, enum.Enum)  # of attributes that look like columns
 
 
 class Slotted(type):
@@ -51,10 +59,32 @@ else:
 
 
 class State(_Me, metaclass=Slotted):
-    """The columns that a world keeps for each agent: annotate them as int, float or bool.
+    """The columns that a world keeps for each agent: int, float, bool, categories and references.
 
-    An action's `me` is one row of it, with the agent's exact senses and its requests.
+    The `me` of a rule or an action is one row of it, with the agent's exact senses and its requests.
+    `class Purse(sc.State, readable=True)` lets agents read their own columns as `actions.money`;
+    names in the place of True let them read those alone.
     """
+
+    _readable: ClassVar[bool | tuple[str, ...]] = False
+
+    def __init_subclass__(cls, readable: bool | Iterable[str] | None = None) -> None:
+        super().__init_subclass__()
+        if isinstance(readable, bool):
+            cls._readable = readable
+        elif readable is not None:
+            cls._readable = (readable,) if isinstance(readable, str) else tuple(readable)
+
+
+def readable_columns(state: type[State]) -> list[str]:
+    """Those that agents may read of themselves."""
+    names, chosen = [field.name for field in fields_of(state)], state._readable  # noqa: SLF001
+    if isinstance(chosen, bool):
+        return names if chosen else []
+    for name in chosen:
+        if name not in names:
+            raise InputError(f"{state.__name__}, readable: {unknown('column', name, names)}")
+    return list(chosen)
 
 
 @functools.lru_cache(maxsize=256)
@@ -66,7 +96,7 @@ def fields_of(state: type) -> tuple[ColumnSpec, ...]:
     bases = state.__mro__[: state.__mro__.index(State)]
     for base in bases:
         for name, value in vars(base).items():
-            if name not in hints and name[0] != "_" and isinstance(value, _Visible | int | float):
+            if name not in hints and name[0] != "_" and isinstance(value, _UNTYPED):
                 raise InputError(
                     f"{base.__name__}.{name} has no type; write `{name}: float = ...` for a "
                     "column, or annotate it as ClassVar"
@@ -75,15 +105,49 @@ def fields_of(state: type) -> tuple[ColumnSpec, ...]:
     for name, hint in hints.items():
         if hint is ClassVar or typing.get_origin(hint) is ClassVar:
             continue
-        if hint not in (int, float, bool):
+        coding = None if hint in (int, float, bool) else _coding_of(hint)
+        if coding is None and hint not in (int, float, bool):
             raise InputError(
-                f"{state.__name__}.{name} is {hint!r}; a column holds int, float or bool. "
-                "Annotate an IntEnum as int; keep other things in the world, in a dict by id"
+                f"{state.__name__}.{name} is {hint!r}; a column holds int, float, bool, an Enum, a "
+                "Literal, `sc.Ref | None` or `int | None`. For text, list the words in a Literal; "
+                "keep other things in the world, in a dict by id"
             )
-        default: Any = getattr(state, name) if any(name in vars(base) for base in bases) else 0
+        has_default = any(name in vars(base) for base in bases)
+        default: Any = getattr(state, name) if has_default else _first_value(coding)
         shown = isinstance(default, _Visible)
-        fields.append(ColumnSpec(name, hint, getattr(default, "default", default), shown))
+        default = default.default if shown else default
+        if coding is not None:
+            hint, default = int, coding.encode(default, name)
+        fields.append(ColumnSpec(name, hint, default, shown, coding))
     return tuple(fields)
+
+
+def _first_value(coding: Coding | None) -> Any:
+    """The default of a column that has none."""
+    if isinstance(coding, Categories) and coding.none is None:
+        return coding.values[0]
+    return 0 if coding is None else None
+
+
+def _coding_of(hint: Any) -> Coding | None:
+    is_union = typing.get_origin(hint) in (typing.Union, types.UnionType)
+    parts = typing.get_args(hint) if is_union else (hint,)
+    if set(parts) - {type(None)} == {Ref}:
+        return Reference()
+    if set(parts) == {int, type(None)}:
+        return OptionalInt()
+    values: list[Any] = []
+    for part in parts:
+        if typing.get_origin(part) is Literal:
+            values += typing.get_args(part)
+        elif isinstance(part, enum.EnumType) and not issubclass(part, enum.Flag):
+            values += part
+        elif part is type(None):
+            values.append(None)
+        else:
+            return None
+    distinct = tuple(dict.fromkeys(values))
+    return Categories(distinct, tuple(map(type, distinct))) if distinct else None
 
 
 def _hints(state: type) -> dict[str, Any]:

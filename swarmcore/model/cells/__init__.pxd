@@ -25,10 +25,11 @@ cdef Status edge_weight(Turn turn, const Hit* found, double* weight) noexcept no
 
 cdef inline Status enter(Turn turn, int32_t cell) noexcept nogil:
     """Move to a cell of the mobility field. Where cells have a capacity it is a claim."""
-    if turn.population.index.limited and not turn.used.moved and turn.request(ENTER) == NULL:
-        return NO_MEMORY
+    if turn.population.index.limited and not (turn.used.moved or turn.engine.in_turn):
+        if turn.request(ENTER) == NULL:
+            return NO_MEMORY
     (<int32_t*>turn.population.index.cell.data)[turn.row] = cell
-    turn.used.moved = turn.any_moved = True
+    turn.used.moved, turn.any_moved, turn.used.landed = True, True, False
     return OK
 
 

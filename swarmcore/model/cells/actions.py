@@ -18,7 +18,7 @@ class CellShortcuts(CellSenses, metaclass=Slotted):
             return self.mobility_field().empty().choice()
         return self.mobility_field().choice()
 
-    def count_equal(self, column: str, value: float, kind: Any = None) -> int:
+    def count_equal(self, column: str, value: Any, kind: Any = None) -> int:
         """How many of its perceptions have this value in a column."""
         return self.perceptions(kind).where(column, "==", value).count()
 

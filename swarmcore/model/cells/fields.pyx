@@ -140,7 +140,7 @@ cdef class CellField:
         self._clear()
         cell_data.seen.fields[name] = cell_data.unseen.fields[name] = self._column
         if visible:
-            cell_data.seen.visible[cell_data.engine.column_number(name)] = &self._column.values
+            cell_data.engine.show(cell_data.seen, self._column)
 
     def _clear(self):
         """Take fresh zeros, which cost no memory until they are written."""

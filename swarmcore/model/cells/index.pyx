@@ -292,6 +292,9 @@ cdef class CellIndex(SpaceIndex):
     cdef void release(self, int32_t cell) noexcept:
         self.cell_data.counts[cell] -= 1
 
+    cdef int32_t capacity(self, int32_t cell) noexcept:
+        return self.cell_data.room(cell)
+
     # Places
 
     def places(self, places, Py_ssize_t count):

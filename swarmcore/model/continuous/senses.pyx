@@ -71,6 +71,7 @@ cdef class ContinuousSenses(LinkSenses):
         cdef bint free = False
         cdef Turn turn = read_vector(self, step, vector)
         turn.enforce(continuous.move(turn, vector, &free))
+        turn.enforce(turn.land())
         return free
 
     def neighbors(self, kind=None, radius=None):

@@ -1,7 +1,7 @@
 """Moving and sensing in continuous space, as the compiler translates them."""
 
 from swarmcore.compiler.core import protocols
-from swarmcore.compiler.core.context import OPERATIONS, ROW, WOULD_RAISE, Context
+from swarmcore.compiler.core.context import OPERATIONS, ROW, SENSING, WOULD_RAISE, Context
 from swarmcore.compiler.core.ir import Word, f64, i64
 from swarmcore.compiler.core.protocols import Members, word_of
 from swarmcore.compiler.core.values import NONE, Scalar, Tuple, Value
@@ -16,6 +16,7 @@ from swarmcore.model.native.addresses import HIT_SIZE
 
 SENSES = Members()
 OPERATIONS.update(operations.OPERATIONS)
+SENSING.update(operations.OPERATIONS.keys() - {"max_move"})
 
 
 def _place(c: Context, population: int, row: Word) -> Value:
@@ -60,7 +61,9 @@ def max_move(c: Context, _: Value) -> Value:
 
 @SENSES.method
 def move(c: Context, _: Value, step: Value) -> Value:
-    return is_nonzero(c, c.operate("move", *_vector(c, step)))
+    is_free = is_nonzero(c, c.operate("move", *_vector(c, step)))
+    c.after_move()
+    return is_free
 
 
 @SENSES.method

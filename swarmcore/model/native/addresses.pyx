@@ -40,6 +40,7 @@ cdef dict measure_offsets():
         "turn.outcome": offset(turn, &turn.outcome),
         "turn.wrote": offset(turn, &turn.own_used.wrote),
         "turn.moved": offset(turn, &turn.own_used.moved),
+        "turn.removed": offset(turn, &turn.own_used.removed),
         "turn.any_moved": offset(turn, &turn.any_moved),
         "frame.n_notes": offset(frame, &frame.n_notes),
         "frame.inputs": offset(frame, &frame.inputs),

@@ -42,6 +42,8 @@ cdef class Kernel:
     cdef TurnFunction code        # NULL until load()
     cdef bint reads_memory        # it reads NumPy arrays, whose changes refresh() cannot see
     cdef bint has_shared_effects  # it may change the world, which a run on ranks must check
+    cdef bint has_gaps            # its turn has lines that were not compiled
+    cdef list written_fields      # those of `written` that are the world's
     cdef list written             # the hidden Columns that it may change
     cdef int64_t shapes_version   # of the class's shapes, when they were last checked
     cdef uint64_t python_runs     # the engine's count, when the inputs were last read

@@ -44,6 +44,9 @@ cdef void undo(CallFrame frame, int32_t row, char outcome, Py_ssize_t notes) noe
     for k in range(frame.turn.table.n_shown):
         column = frame.turn.table.shown[k]
         copy_value(column.data, row, column.seen, row, column.width)
+    if frame.turn.used.n_changes:
+        with gil:
+            frame.turn.undo_changes()
     (<int64_t*>frame.turn.population.turns.data)[row] -= 1
     frame.turn.population.outcome.data[row] = outcome
     frame.n_notes = notes
@@ -74,8 +77,10 @@ cdef class Kernel:
     def __cinit__(self, Engine engine not None, Kind kind not None, program,
                   Inputs inputs not None, list written not None):
         self.engine, self.kind, self.store = engine, kind, kind.store
-        self.objects = kind.population.agents
+        self.objects = self.store.shared
         self.program, self.inputs, self.written = program, inputs, written
+        self.written_fields = [column for column in written if column.role == "state"]
+        self.has_gaps = bool(program.obstacles or program.left_out)
         self.reads_memory = program.reads_memory
         self.has_shared_effects = program.has_shared_effects
         self.shapes_version, self.stops = -1, {}

@@ -17,7 +17,7 @@ from swarmcore.kernel.buffer cimport reserve
 from swarmcore.model.engine cimport PYTHON, Kind
 from swarmcore.model.link_store cimport MOST
 from swarmcore.model.native cimport agent_store, inputs
-from swarmcore.model.native.agent_store cimport is_exposed
+from swarmcore.model.native.agent_store cimport AgentObjects, is_exposed
 from swarmcore.model.native.frame cimport CallFrame, TurnNotes
 from swarmcore.model.native.kernel cimport NEEDS_GIL, Kernel, make_calls, run_turns
 from swarmcore.model.table cimport Column, Table, address
@@ -87,7 +87,7 @@ cdef bint may_run(PhasePlan plan, Turn turn) except -1:
     if plan.ordered_phases:
         plan.ordered_phases -= 1
         return False
-    for kind in turn.population.kinds:
+    for kind in turn.population.acting_kinds:
         if kind.form == PYTHON and kind.kernel is None:
             return False
     if len(plan.kernels) > 1 and any([kernel.inputs.appended for kernel in plan.kernels]):
@@ -127,8 +127,9 @@ cdef class ParallelPhase:
         cdef const int32_t* rows = <int32_t*>address(self.rows)
         cdef Kernel kernel
         cdef Py_ssize_t k
-        for k in range(0 if self.turn.population.agents.objects is None else len(self.rows)):
-            if is_exposed(self.turn.population.agents, rows[k]):
+        cdef AgentObjects agents = (<Kernel>self.plan.kernels[0]).objects
+        for k in range(0 if agents.objects is None else len(self.rows)):
+            if is_exposed(agents, rows[k]):
                 kernel = self.kernel_at(rows[k])
                 if kernel.store.pack(rows[k]) == agent_store.BORROWED:
                     kernel.store.expose(rows[k])

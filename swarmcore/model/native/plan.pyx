@@ -21,11 +21,13 @@ cdef class PhasePlan:
 
 cdef PhasePlan open_plan(Engine engine, PopulationData population, Py_ssize_t turns):
     cdef Kernel kernel
-    if engine.compiler is None or population.agents is None or turns == 0 or is_traced():
+    cdef bint has_python = engine.rule is not None or population.agents is not None
+    if engine.compiler is None or not has_python or turns == 0 or is_traced():
         return None
-    cdef PhasePlan plan = population.plans.get(engine.phase)
+    name = engine.phase if engine.rule is None else population.acting_kinds[0].cls
+    cdef PhasePlan plan = population.plans.get(name)
     if plan is None:
-        name = engine.phase if len(population.plans) < MOST_PLANS else None
+        name = name if engine.rule is not None or len(population.plans) < MOST_PLANS else None
         if name not in population.plans:
             population.plans[name] = PhasePlan(engine.compiler.reviewer(population))
         plan = population.plans[name]

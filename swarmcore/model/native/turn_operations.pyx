@@ -15,9 +15,10 @@ from swarmcore.model.engine cimport Engine, Filter
 from swarmcore.model.link_store cimport AgentRow
 from swarmcore.model.native.frame cimport CallFrame, Note, listed, will_undo
 from swarmcore.model.phase.global_lookup cimport draw_anyone
+from swarmcore.model.phase.peers cimport PeerIndex, find_peers
 from swarmcore.model.space_index cimport limit_of
 from swarmcore.model.table cimport Table, Values
-from swarmcore.model.turn cimport NO_MEMORY, OK, SEND, SPAWN, Near, Status, Turn, whole
+from swarmcore.model.turn cimport NO_MEMORY, OK, SEND, SPAWN, Near, Status, Turn, note_read, whole
 from swarmcore.spaces.cell_list cimport Hit
 
 from swarmcore.model.native.operation import Operation
@@ -163,9 +164,16 @@ cdef int64_t add(Turn turn, int64_t source, int64_t row, Values* column,
     return turn.add(&hit, column, whole(amount))
 
 
-cdef int64_t claim(Turn turn, int64_t source, int64_t row, int64_t kill) noexcept nogil:
+cdef int64_t assign(Turn turn, int64_t source, int64_t row, Values* column,
+                    int64_t value) noexcept nogil:
     cdef Hit hit = target(source, row)
-    return turn.claim(&hit, kill != 0)
+    return turn.assign(&hit, column, whole(value))
+
+
+cdef int64_t claim(Turn turn, int64_t source, int64_t row, int64_t kill,
+                   int64_t exclusive) noexcept nogil:
+    cdef Hit hit = target(source, row)
+    return turn.claim(&hit, kill != 0, exclusive != 0)
 
 
 cdef int64_t effect(Turn turn, Values* mine, Values* theirs, int64_t amount) noexcept nogil:
@@ -208,7 +216,21 @@ cdef int64_t send(CallFrame frame, int64_t to, int64_t layer, double value,
     return frame.turn.requests[<int>SEND].count - earlier
 
 
+cdef int64_t land(Turn turn) noexcept nogil:
+    return turn.land()
+
+
 # Senses
+
+cdef void read(Turn turn, const Values* column, int64_t row) noexcept nogil:
+    note_read(turn, column, <int32_t>row)
+
+
+cdef int64_t peers(CallFrame frame, PeerIndex index, int64_t* out) noexcept nogil:
+    cdef Near near
+    cdef const void* before = frame.turn.hits.at
+    return listed(frame, find_peers(frame.turn, index, &near), &near, before, out)
+
 
 cdef double sight(Turn turn) noexcept nogil:
     return limit_of(&turn.population.index.sight, turn.row)
@@ -379,13 +401,17 @@ OPERATIONS = {
     "shuffle_backwards": Operation(<size_t>shuffle_backwards, "Tpii>v"),
     "sleep": Operation(<size_t>sleep, "Td>s"),
     "add": Operation(<size_t>add, "Tiipi>s"),
-    "claim": Operation(<size_t>claim, "Tiii>s"),
+    "assign": Operation(<size_t>assign, "Tiipi>s"),
+    "claim": Operation(<size_t>claim, "Tiiii>s"),
     "effect": Operation(<size_t>effect, "Tppi>s"),
     "spawn": Operation(<size_t>spawn, "Tii>n"),
     "remove": Operation(<size_t>remove, "T>s"),
     "link": Operation(<size_t>link, "Tiiidi>s"),
     "unlink": Operation(<size_t>unlink, "Tiiii>s"),
     "send": Operation(<size_t>send, "Fiidp>n"),
+    "land": Operation(<size_t>land, "T>s"),
+    "read": Operation(<size_t>read, "Tpi>v"),
+    "peers": Operation(<size_t>peers, "Fpp>n"),
     "sight": Operation(<size_t>sight, "T>d"),
     "look": Operation(<size_t>look, "Fdpp>n"),
     "linked": Operation(<size_t>linked, "Fiiiip>n"),

@@ -1,4 +1,4 @@
-"""Apply the requests of a phase: additions, claims, messages, links, births, deaths.
+"""Apply the requests of a phase: additions, claims, assignments, messages, links, births, deaths.
 
 Requests arrive in whatever order threads and rows produced them. Each step here either sorts them
 by ids and lots, or is one whose result no order can change.
@@ -16,15 +16,20 @@ from swarmcore.kernel.buffer cimport grow
 from swarmcore.kernel.exact cimport ExactSum, exact_add, exact_clear, exact_value
 from swarmcore.kernel.platform cimport add_overflows
 from swarmcore.model.agents.handle cimport kind_at
-from swarmcore.model.engine cimport PYTHON, Kind, PopulationData
+from swarmcore.model.engine cimport ADDITION_TO_DEAD, PYTHON, Kind, PopulationData
 from swarmcore.model.link_store cimport AgentRow, LinkEnd
 from swarmcore.model.phase.claims cimport settle_claims
+from swarmcore.model.phase.key_index cimport Key, clear_keys, find_key, number_key
 from swarmcore.model.phase.messages cimport apply_messages
-from swarmcore.model.phase.requests cimport anywhere, by_asker, forward, sort_requests
+from swarmcore.model.phase.places cimport assign_places_in_turn
+from swarmcore.model.phase.races cimport check_races
+from swarmcore.model.phase.requests cimport (
+    anywhere, by_asker, forward, lot, sort_by_lot, sort_requests,
+)
 from swarmcore.model.table cimport FLOAT, Column, Number, copy_value, publish_row, store
 from swarmcore.model.turn cimport (
-    ADD, CLAIM, LINK, REMOVE, REQUEST_TYPES, SEND, SPAWN, Effect, Request, Requests, name_agent_in,
-    owns_target,
+    ADD, ASSIGN, CLAIM, LINK, REMOVE, REQUEST_TYPES, SEND, SPAWN, Effect, Request, Requests,
+    name_agent_in, owns_target,
 )
 
 import copy
@@ -56,33 +61,92 @@ cdef int merge_requests(Turn turn, Turn other) except -1:
     other.clear()
 
 
-cdef int commit(Turn turn) except -1:
-    cdef const Request* claim
+cdef int commit(Turn turn, bint may_race=False) except -1:
+    cdef Requests* claims = &turn.requests[<int>CLAIM]
     cdef Py_ssize_t k
     if forward(turn, ADD):
         apply_additions(turn, &turn.requests[<int>ADD])
     if forward(turn, CLAIM):
-        settle_claims(turn, &turn.requests[<int>CLAIM])
+        settle_claims(turn, claims)
+    if may_race:
+        check_races(turn)
+    if forward(turn, ASSIGN):
+        apply_assignments(turn, &turn.requests[<int>ASSIGN])
     if forward(turn, SEND):
         apply_messages(turn, &turn.requests[<int>SEND])
     if forward(turn, LINK):
         apply_links(turn, &turn.requests[<int>LINK])
+    if turn.engine.in_turn and turn.population.index.limited:
+        remove_prey(turn, claims)
+        assign_places_in_turn(turn)
     if anywhere(turn, turn.requests[<int>SPAWN].count > 0):
         apply_births(turn, &turn.requests[<int>SPAWN])
-    cdef Requests* requests = &turn.requests[<int>CLAIM]
-    for k in range(requests.count if turn.population.index.carries else 0):
-        if requests.at[k].row >= 0:
-            turn.population.index.moved(requests.at[k].row)  # this moves a picked-up object to it
-    for k in range(requests.count):
-        claim = &requests.at[k]
-        if claim.flag and owns_target(claim):
-            (<PopulationData>turn.engine.data_at[claim.source]).mark_dead(claim.target)
-    requests = &turn.requests[<int>REMOVE]
-    for k in range(requests.count):
-        turn.population.mark_dead(requests.at[k].row)
+    for k in range(claims.count if turn.population.index.carries else 0):
+        if claims.at[k].row >= 0:
+            turn.population.index.moved(claims.at[k].row)  # this moves a picked-up object to it
+    remove_prey(turn, claims)
+    for k in range(turn.requests[<int>REMOVE].count):
+        turn.population.mark_dead(turn.requests[<int>REMOVE].at[k].row)
+    if claims.count or turn.requests[<int>REMOVE].count:
+        count_additions_to_dead(turn, &turn.requests[<int>ADD])
     if anywhere(turn, False):
         turn.engine.transport.committed(turn)
     turn.clear()
+
+
+cdef inline int remove_prey(Turn turn, Requests* claims) except -1:
+    cdef const Request* claim
+    cdef Py_ssize_t k
+    for k in range(claims.count):
+        claim = &claims.at[k]
+        if claim.flag and owns_target(claim):
+            (<PopulationData>turn.engine.data_at[claim.source]).mark_dead(claim.target)
+
+
+cdef inline void count_additions_to_dead(Turn turn, Requests* additions) noexcept:
+    cdef const Request* each
+    cdef PyObject* owner
+    cdef Py_ssize_t k
+    for k in range(additions.count):
+        each = &additions.at[k]
+        owner = turn.engine.data_at[each.source]
+        if not (each.continues or (<PopulationData>owner).is_stock):
+            turn.engine.failures[<int>ADDITION_TO_DEAD] += (
+                not (<PopulationData>owner).table.alive[each.target]
+            )
+
+
+cdef int apply_assignments(Turn turn, Requests* requests) except -1:
+    """All that a turn assigned to one target applies, unless a lower lot has set any of it."""
+    cdef Request* each
+    cdef const Effect* effect
+    cdef PyObject* owner
+    cdef Py_ssize_t k, begin = 0, end
+    cdef bint wins
+    for k in range(requests.count):
+        each = &requests.at[k]
+        owner = turn.engine.data_at[each.source]
+        each.amount.whole = lot(turn, (
+            ~each.target if (<PopulationData>owner).is_cells
+            else (<PopulationData>owner).table.ids[each.target]
+        ), each)
+    sort_by_lot(requests)
+    while begin < requests.count:
+        end, wins = begin, True
+        while end < requests.count and requests.at[end].id == requests.at[begin].id and (
+            requests.at[end].amount.whole == requests.at[begin].amount.whole
+        ):
+            effect = &turn.effects[requests.at[end].effects]
+            wins &= find_key(&turn.keys, Key(<size_t>effect.theirs, requests.at[end].target)) < 0
+            end += 1
+        for k in range(begin, end if wins else begin):
+            each = &requests.at[k]
+            effect = &turn.effects[each.effects]
+            number_key(&turn.keys, Key(<size_t>effect.theirs, each.target))
+            store(effect.theirs, each.target, effect.amount)
+            publish_row((<PopulationData>turn.engine.data_at[each.source]).table, each.target)
+        begin = end
+    clear_keys(&turn.keys)
 
 
 cdef int by_target(const void* left, const void* right) noexcept nogil:

@@ -8,15 +8,21 @@ from swarmcore.model.engine import Engine, PopulationData
 
 ORDERS: tuple[str, ...]
 
+def use_rule(
+    engine: Engine,
+    population: PopulationData,
+    rule: Callable[..., object] | None,
+    rule_class: type | None,
+) -> None: ...
 def act(
     engine: Engine,
     population: PopulationData,
     name: str,
     mask: NDArray[np.bool_] | None,
-    order: str,
+    order: str | None,
     duration: float | None,
 ) -> None: ...
-def wake(engine: Engine, population: PopulationData) -> None: ...
+def wake(engine: Engine, population: PopulationData, checks_races: bool) -> None: ...
 def check_order(cls: type, is_batch: bool, order: str) -> None: ...
 def sense(
     engine: Engine,

@@ -1,5 +1,6 @@
 """Open a phase, choose who acts and in what order, and close it."""
 
+from cpython.object cimport PyObject
 from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.string cimport memset
 
@@ -8,13 +9,15 @@ from swarmcore.kernel.stopwatch cimport DECIDING, INDEXING, Activity
 from swarmcore.model.agents.handle cimport Handle, issue, kind_at
 from swarmcore.model.compiled cimport bind_actions
 from swarmcore.model.engine cimport (
-    BATCH, COMPILED, WON, WON_EARLIER, Engine, Kind, PopulationData, outcome_of,
+    BATCH, COMPILED, PYTHON, WON, WON_EARLIER, Engine, Kind, PopulationData, outcome_of,
 )
+from swarmcore.model.native.kernel cimport Kernel
 from swarmcore.model.native.plan cimport PhasePlan, close_plan, open_plan
 from swarmcore.model.phase.messages cimport deliver_due
+from swarmcore.model.phase.peers cimport keep_start, update_peers
 from swarmcore.model.phase.taking_turns cimport GRAIN, one_by_one, one_by_one_timed, together
 from swarmcore.model.phase.wake_queue cimport WakeQueue
-from swarmcore.model.table cimport address
+from swarmcore.model.table cimport Column, address, note_all_changed
 from swarmcore.model.turn cimport Turn, Used, name_agent_in, turns_for
 
 from swarmcore.kernel.errors import IllegalActionError, InputError, StateError
@@ -33,15 +36,29 @@ ctypedef struct Opening:
     double time
 
 
+def use_rule(Engine engine not None, PopulationData population not None, rule, rule_class):
+    """Let the population's phases run this rule in the place of its agents; with None, no longer."""
+    cdef Kind kind
+    engine.rule = rule
+    population.acting_kinds = population.kinds if rule is None else [
+        kind.stand_in(rule_class) for kind in population.kinds
+    ]
+    for kind in population.acting_kinds:
+        engine.acting_kind_at[kind.number] = <PyObject*>kind
+
+
 def act(Engine engine not None, PopulationData population not None, str name not None, mask,
         str order, duration):
     """Run a phase for the agents that `mask` picks, in id order; for all if it is None.
 
-    A duration of None is each self-timed agent's time since its last turn.
+    An order of None is "together", with a check for races. A duration of None is each self-timed
+    agent's time since its last turn.
     """
     check_ready(engine)
+    cdef bint checks_races = order is None
+    order = order or "together"
     if order != "together":
-        for kind in population.kinds:
+        for kind in population.acting_kinds:
             check_order(kind.cls, kind.form == BATCH, order)
     if duration is None and population.wake_queue is not None:
         duration = -1
@@ -65,7 +82,7 @@ def act(Engine engine not None, PopulationData population not None, str name not
             rows = rows.copy()
         else:
             rows = engine.transport.keep_rows(rows)
-        run(engine, population, rows, order)
+        run(engine, population, rows, order, checks_races)
     except BaseException as error:
         engine.failure = error
         raise
@@ -74,7 +91,7 @@ def act(Engine engine not None, PopulationData population not None, str name not
         stop_timing(engine, population, opening)
 
 
-def wake(Engine engine not None, PopulationData population not None):
+def wake(Engine engine not None, PopulationData population not None, bint checks_races):
     """Run a phase for the self-timed agents that are due. Its cost follows their number."""
     cdef WakeQueue wake_queue = <WakeQueue?>population.wake_queue
     check_ready(engine)
@@ -85,7 +102,7 @@ def wake(Engine engine not None, PopulationData population not None):
             population.drop_dead()
         open_phase(engine, population, "wake", -1, False)
         rows = wake_queue.take_due(engine.clock.tick)
-        run(engine, population, rows, "together")
+        run(engine, population, rows, "together", checks_races)
     except BaseException as error:
         engine.failure = error
         raise
@@ -112,6 +129,8 @@ def sense(Engine engine not None, PopulationData population not None, mask, obse
         open_phase(engine, population, "observe", duration, True)
         engine.phases -= 1
         population.index_space(population.table.rows, GRAIN, True)
+        if population.peers:
+            update_peers(population)
         turn = engine.turns[0]
         for row in population.table.order_array[:population.table.rows][mask].tolist():
             turn.focus(row)
@@ -186,27 +205,34 @@ cdef int open_phase(Engine engine, PopulationData population, str name, double d
     engine.make_current(population, whole, True)
     deliver_due(engine)
     turns_for(engine, population)
-    for kind in population.kinds:
+    for kind in population.acting_kinds:
         if kind.form == COMPILED and kind.actions is None:
             bind_actions(kind, engine.turns)
 
 
-cdef int run(Engine engine, PopulationData population, object rows, str order) except -1:
+cdef int run(Engine engine, PopulationData population, object rows, str order,
+             bint checks_races) except -1:
     cdef int32_t* row = <int32_t*>address(rows)
     cdef Py_ssize_t count = len(rows), rows_before = population.table.rows, k
     cdef Stream stream
     cdef Py_ssize_t acting = count - (count == rows_before) * population.table.dead
     acting = engine.transport.open_phase(population, acting, engine.duration)
     population.index_space(count if order == "together" else 0, GRAIN, False)
-    cdef PhasePlan plan = open_plan(engine, population, count)
-    if engine.timer is not None:
-        engine.timer.watch.switch(DECIDING)
-    engine.alone = order != "together" or acting == 1
+    if population.peers:
+        update_peers(population)
+    engine.in_turn, engine.checks_races = order != "together", checks_races
+    engine.acting, engine.n_acting, engine.peers_seen = row, count, 0
+    cdef PhasePlan plan = None
+    engine.alone = engine.in_turn or acting == 1
     if order == "in_turn":
         seek(&stream, engine.seed, SHUFFLE_DOMAIN, population.number, engine.phases)
         shuffle(&stream, row, count)
     try:
+        plan = open_plan(engine, population, count)
+        if engine.timer is not None:
+            engine.timer.watch.switch(DECIDING)
         if order == "together":
+            keep_starts(engine, population, plan)
             together(engine.turns[0], rows, acting, plan)
         elif engine.timer is None:
             one_by_one(engine.turns[0], row, count)
@@ -215,6 +241,9 @@ cdef int run(Engine engine, PopulationData population, object rows, str order) e
     except Exception as error:
         raise error.with_traceback(from_first_python_line(error.__traceback__))
     finally:
+        if engine.in_turn:
+            note_all_changed(population.table)
+        engine.in_turn = engine.checks_races = engine.n_acting = 0
         if plan is not None:
             close_plan(plan)
     if population.wake_queue is not None:
@@ -223,6 +252,26 @@ cdef int run(Engine engine, PopulationData population, object rows, str order) e
             (<WakeQueue>population.wake_queue).set(row[k])
         for k in range(rows_before, population.table.rows):
             (<WakeQueue>population.wake_queue).set(<int32_t>k)
+
+
+cdef int keep_starts(Engine engine, PopulationData population, PhasePlan plan) except -1:
+    """For peers(), in case the interpreter meets it after machine code has written its column."""
+    cdef Kind kind
+    cdef Kernel kernel
+    cdef Column column
+    cdef bint may_interpret = False, has_other_forms = False
+    for kind in population.acting_kinds:
+        has_other_forms |= kind.form != PYTHON
+        may_interpret |= kind.form == PYTHON and (
+            kind.kernel is None or (<Kernel>kind.kernel).has_gaps
+        )
+    if has_other_forms and may_interpret:
+        for column in population.fields.values():
+            keep_start(engine, population, column, True)
+    elif plan is not None:
+        for kernel in plan.kernels:
+            for column in kernel.written_fields:
+                keep_start(engine, population, column, may_interpret)
 
 
 cdef object from_first_python_line(traceback):

@@ -8,17 +8,18 @@ from libc.stdint cimport INT64_MAX, int32_t, int64_t, uint8_t
 
 from swarmcore.kernel.stopwatch cimport DECIDING, is_due
 from swarmcore.model.agents.batch cimport run_batch
-from swarmcore.model.agents.handle cimport Handle, is_unshared, issue, kind_at, me_of
+from swarmcore.model.agents.handle cimport Handle, acting_kind_at, is_unshared, issue, me_for
 from swarmcore.model.compiled cimport CompiledActions, CompiledAgent
-from swarmcore.model.engine cimport BATCH, COMPILED, PYTHON, Form, Kind, PopulationData
+from swarmcore.model.engine cimport BATCH, COMPILED, FAILED_MOVE, PYTHON, Form, Kind, PopulationData
 from swarmcore.model.link_store cimport MOST
 from swarmcore.model.native.agent_store cimport agent_at
 from swarmcore.model.native.frame cimport CallFrame
 from swarmcore.model.native.kernel cimport DONE, STOPPED, Commit, RunEnd, Kernel, take_turns
 from swarmcore.model.native.parallel cimport run_in_parallel
 from swarmcore.model.native.plan cimport PhasePlan
-from swarmcore.model.phase.claims cimport assign_places
 from swarmcore.model.phase.commit cimport commit, merge_requests
+from swarmcore.model.phase.places cimport assign_places
+from swarmcore.model.phase.races cimport note_own_writes
 from swarmcore.model.phase.turn_timer cimport KindTime, TurnTimer, turn_time
 from swarmcore.model.table cimport Column, Table, address, publish_row
 from swarmcore.model.turn cimport OK, SEND, SPAWN, Turn, Violation, first_violation, name_agent_in
@@ -63,32 +64,40 @@ cdef inline int python_turn(Turn turn, Kind kind, int32_t row) except -1:
 
 cdef int ordered_turn(Turn turn, int32_t row, bint stopped) except -1:
     if stopped:
-        return interpreted_turn(turn, <Kind>kind_at(turn, row), row)
-    return python_turn(turn, <Kind>kind_at(turn, row), row)
+        return interpreted_turn(turn, <Kind>acting_kind_at(turn, row), row)
+    return python_turn(turn, <Kind>acting_kind_at(turn, row), row)
 
 
 cdef int interpreted_turn(Turn turn, Kind kind, int32_t row) except -1:
     turn.engine.python_runs += 1
-    if not is_unshared(<PyObject*>kind.spare_actions):
+    if kind.original is None and not is_unshared(<PyObject*>kind.spare_actions):
         kind.spare_actions = <Handle?>kind.actions_class()
     turn.begin(row)
     turn.serial += 1
     try:
+        if kind.original is not None:
+            turn.in_action = 1
+            turn.engine.rule(me_for(turn))
+            return 0
         issue(kind.spare_actions, turn)
         if kind.before_turn is not None:
-            kind.before_turn(kind.spare_actions, me_of(kind.spare_actions))
-        agent_at(kind.store, row).update(kind.spare_actions)
+            turn.in_action = 1
+            kind.before_turn(kind.spare_actions, me_for(turn))
+            turn.in_action = 0
+        if not turn.used.removed:
+            agent_at(kind.store, row).update(kind.spare_actions)
     except Exception as error:
         name_agent_in(turn, row, error)
         raise
     finally:
-        turn.serial += 1
+        turn.serial, turn.in_action = turn.serial + 1, 0
 
 
 cdef inline void compiled_turn(Turn turn, Kind kind, PyObject* actions, int32_t row) noexcept nogil:
     turn.begin(row)
     (<CompiledActions>actions).before_turn()
-    (<CompiledAgent>kind.agent).update(<CompiledActions>actions)
+    if not turn.own_used.removed:
+        (<CompiledAgent>kind.agent).update(<CompiledActions>actions)
 
 
 cdef inline int single_turn(Turn turn, Kind kind, int32_t row) except -1:
@@ -102,16 +111,17 @@ cdef inline int single_turn(Turn turn, Kind kind, int32_t row) except -1:
 
 
 cdef inline int single_commit(Turn turn, PopulationData population, int32_t row) except -1:
-    if turn.pending and population.index.limited:
-        assign_places(turn)
-    if turn.own_used.moved or (turn.own_used.wrote and population.index.cell != NULL):
-        population.index.moved(row)  # on cells, this also updates its cached values
-    if turn.own_used.moved or turn.own_used.wrote:
+    if turn.own_used.moved and not turn.own_used.landed:
+        turn.arrive()
+    elif turn.own_used.moved or turn.own_used.wrote:
+        if population.index.cell != NULL:
+            population.index.moved(row)  # on cells, this updates its cached values
         publish_row(population.table, row)
     if population.inbox is not None:
         (<list>population.inbox.array)[row] = None
     if turn.pending:
         commit(turn)
+    turn.engine.failures[<int>FAILED_MOVE] += turn.own_used.barred != 0
 
 
 cdef inline int yield_gil(int64_t turns, Py_ssize_t latest) except -1:
@@ -123,7 +133,7 @@ cdef inline int yield_gil(int64_t turns, Py_ssize_t latest) except -1:
 
 
 cdef inline PyObject* only_kind(PopulationData population) noexcept:
-    return PySequence_Fast_ITEMS(population.kinds)[0] if len(population.kinds) == 1 else NULL
+    return PySequence_Fast_ITEMS(population.acting_kinds)[0] if len(population.acting_kinds) == 1 else NULL
 
 
 cdef int one_by_one(Turn turn, const int32_t* rows, Py_ssize_t count) except -1:
@@ -135,7 +145,7 @@ cdef int one_by_one(Turn turn, const int32_t* rows, Py_ssize_t count) except -1:
     while k < count:
         taken = 1
         if table.alive[rows[k]]:
-            kind = kind_at(turn, rows[k]) if only == NULL else only
+            kind = acting_kind_at(turn, rows[k]) if only == NULL else only
             if (<Kind>kind).kernel is not None:
                 taken = native_turns(turn, <Kind>kind, rows + k, count - k, True)
             else:
@@ -160,7 +170,7 @@ cdef int one_by_one_timed(Turn turn, const int32_t* rows, Py_ssize_t count,
         if not table.alive[rows[k]]:
             k += 1
             continue
-        kind = kind_at(turn, rows[k]) if only == NULL else only
+        kind = acting_kind_at(turn, rows[k]) if only == NULL else only
         account, before = &timer.accounts[(<Kind>kind).number], turn.engine.agent_steps
         stretch = min(account.sampler.skip, 1 if only == NULL else count - k)
         if stretch > 0:
@@ -201,7 +211,7 @@ cdef void compiled_chunk(void* job, Py_ssize_t begin, Py_ssize_t end, int worker
         row = <int32_t>k if work.rows == NULL else work.rows[k]
         if work.actions[kinds[row]] != NULL and (<Turn>turn).table.alive[row]:
             compiled_turn(
-                <Turn>turn, <Kind>kind_at(<Turn>turn, row), work.actions[kinds[row]][worker], row
+                <Turn>turn, <Kind>acting_kind_at(<Turn>turn, row), work.actions[kinds[row]][worker], row
             )
             if (<Turn>turn).violation.status != OK:
                 (<Turn>turn).note_violation()
@@ -234,7 +244,7 @@ cdef int count_turns(Turn turn, const int32_t* rows, Py_ssize_t count, Form form
         timer.accounts[(<Kind>kind).number].pending += count
     else:
         for k in range(count):
-            kind = kind_at(turn, rows[k])
+            kind = acting_kind_at(turn, rows[k])
             if (<Kind>kind).form == form:
                 timer.accounts[(<Kind>kind).number].pending += turn.table.alive[rows[k]]
 
@@ -255,10 +265,10 @@ cdef int python_turns(Turn turn, const int32_t* rows, Py_ssize_t count, int64_t 
     while count and turn.table.ids[rows[count - 1]] > last_id:
         count -= 1
     while k < count:
-        kind, taken = kind_at(turn, rows[k]), 1
+        kind, taken = acting_kind_at(turn, rows[k]), 1
         if (<Kind>kind).form != PYTHON or not turn.table.alive[rows[k]]:
             pass
-        elif timer is not None and len(turn.population.kinds) > 1:
+        elif timer is not None and len(turn.population.acting_kinds) > 1:
             python_turn_timed(turn, <Kind>kind, rows[k], timer)
         else:
             if (<Kind>kind).kernel is None:
@@ -275,7 +285,7 @@ cdef int compiled_turns(Turn turn, object rows) except -1:
     """Run the Cython agents on threads, in storage order, which keeps neighbours in the cache."""
     cdef CompiledWork work
     cdef Kind kind
-    for kind in turn.population.kinds:
+    for kind in turn.population.acting_kinds:
         work.actions[kind.number] = (
             PySequence_Fast_ITEMS(kind.actions) if kind.form == COMPILED else NULL
         )
@@ -284,7 +294,7 @@ cdef int compiled_turns(Turn turn, object rows) except -1:
         if not turn.table.in_id_order and len(rows) > GRAIN:
             rows = np.sort(rows)
         work.rows = <int32_t*>address(rows)
-    cdef bint sampled = turn.engine.timer is not None and len(turn.population.kinds) > 1
+    cdef bint sampled = turn.engine.timer is not None and len(turn.population.acting_kinds) > 1
     turn.engine.pool.run(sampled_chunk if sampled else compiled_chunk, &work, len(rows), GRAIN)
     if turn.engine.timer is not None:
         count_turns(turn, <int32_t*>address(rows), len(rows), COMPILED)
@@ -302,14 +312,14 @@ cdef int decide(Turn turn, object rows, PhasePlan plan) except -1:
     cdef bint has[3]
     has[:] = [False, False, False]
     failure = None
-    for kind in turn.population.kinds:
+    for kind in turn.population.acting_kinds:
         has[<int>kind.form] = True
     if has[<int>COMPILED]:
         compiled_turns(turn, rows)
         violation = first_violation(turn.engine.turns)
         if violation != NULL:
             failure, failed = reported(turn, violation), violation.id
-    for kind in turn.population.kinds if has[<int>BATCH] else ():
+    for kind in turn.population.acting_kinds if has[<int>BATCH] else ():
         if kind.form != BATCH:
             continue
         if timer is not None:
@@ -360,6 +370,7 @@ cdef int together(Turn turn, object rows, Py_ssize_t acting, PhasePlan plan) exc
     cdef bint pending = turn.engine.transport.decided(turn, None, turn.pending > 0)
     if pending and population.index.limited:
         assign_places(turn)
+    cdef bint may_race = pending and turn.engine.checks_races and note_own_writes(turn)
     if 4 * count > turn.table.rows:
         if turn.any_moved:
             population.index.moved_many()
@@ -373,4 +384,4 @@ cdef int together(Turn turn, object rows, Py_ssize_t acting, PhasePlan plan) exc
         for k in range(count):
             (<list>population.inbox.array)[row[k]] = None
     if pending:
-        commit(turn)
+        commit(turn, may_race)

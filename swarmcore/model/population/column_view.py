@@ -121,7 +121,7 @@ class ColumnView(NDArrayOperatorsMixin):
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, slice):
             indices = np.arange(*index.indices(len(self)))
-            return ColumnView(self._store, self._name, self._select(indices))
+            return type(self)(self._store, self._name, self._select(indices))
         if index is None or index is Ellipsis or isinstance(index, tuple):
             return np.asarray(self)[index]
         return self._check().read(self._name, self._select(index))
@@ -134,7 +134,7 @@ class ColumnView(NDArrayOperatorsMixin):
             raise AttributeError(name)
         return getattr(as_array(self), name)
 
-    def fill(self, value: float) -> None:
+    def fill(self, value: Any) -> None:
         self[:] = value
 
     def _is_whole(self, store: PopulationStore) -> bool:

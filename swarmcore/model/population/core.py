@@ -7,9 +7,11 @@ from swarmcore.kernel.errors import InputError, unknown
 from swarmcore.kernel.events import Event
 from swarmcore.kernel.random import domain
 from swarmcore.kernel.random_array import RandomArray
+from swarmcore.model.agents.codings import Coding
 from swarmcore.model.context import WorldContext
-from swarmcore.model.phase import run
+from swarmcore.model.phase import rules, run
 from swarmcore.model.phase.wake_queue import WakeQueue
+from swarmcore.model.population.coded_view import encoded
 from swarmcore.model.population.schema import Schema
 from swarmcore.model.population.store import PopulationStore
 from swarmcore.model.snapshot.population_state import restore_rows, rows_state
@@ -22,17 +24,23 @@ if TYPE_CHECKING:
 class PopulationCore:
     """The engine's other parts and tools reach it with `core_of(population)`.
 
+    `order` is None unless the world has named one.
     `on_wake` is the event that calls `wake_due`, or None unless the agents are self-timed.
     """
 
     def __init__(
-        self, context: WorldContext, schema: Schema, order: str, on_wake: Callable[[], None] | None
+        self,
+        context: WorldContext,
+        schema: Schema,
+        order: str | None,
+        on_wake: Callable[[], None] | None,
     ) -> None:
         self.context, self.schema, self.data = context, schema, schema.data
         self.adapter: SpaceAdapter[Any] = self.data.index.adapter
         self.transport = context.engine.transport
         local = PopulationStore(context.engine, self.data)
-        self.store = self.transport.store(local, schema.limits, order)
+        self.store = self.transport.store(local, schema.limits, order or "together")
+        self.order = order
         self.watchers: list[Callable[[], None]] = []  # called when agents may have come or gone
         self.plan_watchers: list[Callable[[], None]] = []  # called when its space is replaced
         self._draws = 0  # calls of `population.random` so far
@@ -55,6 +63,17 @@ class PopulationCore:
             raise InputError(f"{self.data.name!r}: {unknown('column', name, names)}")
         return name
 
+    def coding(self, name: str) -> Coding | None:
+        """That of a column which may be read."""
+        column = self.data.fields.get(name)
+        return None if column is None else column.coding
+
+    def encoded(self, name: str, values: Any) -> Any:
+        """Values for a column, as it stores them."""
+        if self.coding(name) is None:
+            return values
+        return encoded(self.data.fields[name], values)
+
     def next_draws(self) -> RandomArray:
         self.context.engine.check_idle()
         self._draws += 1
@@ -62,20 +81,30 @@ class PopulationCore:
 
     # Phases
 
-    def act(self, phase: str, mask: Any, order: str, duration: float | None) -> None:
+    def ask(self, rule: Any, mask: Any, order: str | None, duration: float | None) -> None:
+        rule_class = rules.class_of(rule)
+        run.use_rule(self.context.engine, self.data, rule, rule_class)
+        try:
+            self.act(rule_class.__name__, mask, order, duration)
+        finally:
+            run.use_rule(self.context.engine, self.data, None, None)
+
+    def act(self, phase: str, mask: Any, order: str | None, duration: float | None) -> None:
+        order = order or self.order
         if duration is None and self._on_wake is None:
             duration = self.context.engine.world.dt or self._since_last_act()
-        mask = self.transport.before_phase(self.data, order, mask)
+        mask = self.transport.before_phase(self.data, order or "together", mask)
         self._run_phase(run.act, phase, mask, order, duration)
 
     def wake_due(self) -> None:
         self.transport.before_phase(self.data, "together", None)
-        self._run_phase(run.wake)
+        self._run_phase(run.wake, self.order is None)
 
     def _run_phase(self, phase: Callable[..., None], *args: Any) -> None:
         try:
             phase(self.context.engine, self.data, *args)
         finally:
+            run.use_rule(self.context.engine, self.data, None, None)
             self.transport.after_phase()
         for after_change in self.context.after_phase:
             after_change()

@@ -41,7 +41,12 @@ class Member:
             name in self.population._core.data.fields or name in self.population.columns
         ):
             raise AttributeError(f"an agent of this population has no column {name!r}")
-        return self.population._core.store.get(self.id, name)
+        core = self.population._core
+        value, coding = core.store.get(self.id, name), core.coding(name)
+        if coding is None or not coding.is_reference:
+            return value if coding is None else coding.decode(value)
+        homes = (each for each in core.context.populations.values() if value in each)
+        return next((Member(each, value) for each in homes), None)
 
     def __setattr__(self, name: str, value: Any) -> None:
         self.population._core.store.set(self.id, name, value)

@@ -2,7 +2,7 @@
 
 import numbers
 import typing
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Literal
 
 import numpy as np
@@ -22,6 +22,7 @@ from swarmcore.model.distributed import Distributed, entrywise, total_of
 from swarmcore.model.engine import GRANTED
 from swarmcore.model.event_log import PLANS
 from swarmcore.model.phase.run import ORDERS
+from swarmcore.model.population.coded_view import CodedView
 from swarmcore.model.population.column_random import Draws
 from swarmcore.model.population.column_view import EVERY, ColumnView, as_array, is_whole_column
 from swarmcore.model.population.core import PopulationCore, core_of
@@ -39,12 +40,11 @@ NAMED = 5  # agents, in a message
 class Population:
     """Made by `World.add_population`. `population["energy"]` is a column, in id order."""
 
-    passive = False  # it never acts
-
     def __init__(
-        self, context: WorldContext, schema: Schema, order: Order, self_timed: bool
+        self, context: WorldContext, schema: Schema, order: Order | None, self_timed: bool
     ) -> None:
-        self.order, self.self_timed = _read_order(order), self_timed
+        self.order, self.self_timed = _read_order(order) or "together", self_timed
+        self.passive = schema.is_plain  # it has no agents that act
         self._core = PopulationCore(context, schema, order, self._ring if self_timed else None)
         self.name = schema.data.name
         self.space: Any = self._core.adapter.space
@@ -81,14 +81,15 @@ class Population:
         return self._core.column_names()
 
     def __getitem__(self, name: str) -> ColumnView:
-        return ColumnView(self._core.store, self._core.readable(name))
+        view = ColumnView if self._core.coding(self._core.readable(name)) is None else CodedView
+        return view(self._core.store, name)
 
-    def __setitem__(self, name: str, values: ColumnView | ArrayLike) -> None:
+    def __setitem__(self, name: str, values: Any) -> None:
         if self._core.readable(name) not in self._core.data.fields:
             raise InputError(f"{name!r} changes only through methods, such as place()")
         if is_whole_column(values, self._core.store, name):
             return  # the end of `population[name] += ...`
-        array = as_array(values)
+        array = as_array(self._core.encoded(name, values))
         if array.shape not in ((), (len(self),)):
             raise InputError(f"{name} is given shape {array.shape}; give one value, or {len(self)}")
         self._core.store.write(name, EVERY, array)
@@ -110,10 +111,12 @@ class Population:
         return np.asarray(np.searchsorted(known, wanted))
 
     def table(self) -> dict[str, NDArray[Any]]:
-        """A copy of every column, and the name of each agent's `kind`."""
+        """A copy of every column, with the names of categories and of each agent's `kind`."""
         read = self._core.store.read
         table = {"id": self.ids} | self._core.data.index.coordinates(read)
-        table |= {name: read(name) for name in self.columns[1:]}
+        for name in self.columns[1:]:
+            coding = self._core.coding(name)
+            table[name] = read(name) if coding is None else entrywise(coding.shown, read(name))
         names = np.array([kind.name for kind in self._core.context.engine.kinds], object)
         return table | {"kind": entrywise(names.take, read("_kind"))}
 
@@ -128,6 +131,17 @@ class Population:
         return typing.cast(NDArray[np.bool_], self._core.store.read("_outcome") == GRANTED)
 
     def _values(self, column: str | ColumnView | ArrayLike, where: Mask) -> NDArray[Any]:
+        if isinstance(column, CodedView) and column.is_all_of(self._core.store):
+            column = column.name
+        if isinstance(column, str) and (coding := self._core.coding(column)) is not None:
+            codes = self._core.store.read(column)
+            codes = codes if where is None else codes[mask_of(self, where)]
+            if not coding.is_numeric and (coding.is_label or (codes == coding.none).any()):
+                raise InputError(
+                    f"{column!r} holds {coding.described}, which have no total; use count(), or "
+                    "pick whole numbers with `where`"
+                )
+            return typing.cast(NDArray[Any], codes)
         if isinstance(column, str) and where is None:
             return self._core.store.stored(self._core.readable(column))
         values: NDArray[Any] = as_array(self[column] if isinstance(column, str) else column)
@@ -170,24 +184,35 @@ class Population:
 
     def accepts(self, cls: type) -> bool:
         """Whether this population offers the Actions for which a class of agent is written."""
-        return self._core.schema.actions_for(cls) is not None
+        return not self.passive and self._core.schema.actions_for(cls) is not None
 
     def add(
         self,
-        agent: AgentSpec,
+        agent: AgentSpec = None,
         count: int = 1,
         *,
         at: Any = None,
         wake: ArrayLike | None = None,
-        **columns: ArrayLike,
+        **columns: Any,
     ) -> NDArray[np.int64]:
-        """Add agents, and return their ids.
+        """Add agents, and return their ids. With a State alone, it needs only a `count`.
 
         `at` and each column take one value or `count`; without `at` they are placed uniformly.
         Self-timed agents first wake after `wake`.
         """
-        count = read_count(count, agent)
         roles = self._core.context.roles
+        if self.passive:
+            if isinstance(agent, numbers.Real) and count == 1:
+                agent, count = None, typing.cast(int, agent)
+            if agent not in (None, self._core.schema.state):
+                raise InputError(
+                    f"{self.name!r} has no Actions for {agent!r:.80}; give add() a count alone"
+                )
+            agent = roles.named(self.name, Thing)
+        elif agent is None:
+            raise InputError(f"{self.name!r} offers Actions, so add() needs an agent or its class")
+        count = read_count(count, agent)
+        columns = {name: self._core.encoded(name, values) for name, values in columns.items()}
         role = roles.hand(agent) if isinstance(agent, Agent) and count == 1 else roles.role(agent)
         kind = self._core.schema.kind(role, self.order)
         if count > 10_000:
@@ -212,12 +237,13 @@ class Population:
         self._core.after_change()
 
     def spawn(
-        self, where: Mask, *, inherit: bool | Iterable[str] = False, **columns: ArrayLike
+        self, where: Mask, *, inherit: bool | Iterable[str] = False, **columns: Any
     ) -> NDArray[np.int64]:
         """Give each agent that `where` picks a young, as `me.spawn` does. Returns their ids.
 
         Each column takes one value, or one for each agent of the population.
         """
+        columns = {name: self._core.encoded(name, values) for name, values in columns.items()}
         ids = self._core.store.spawn(mask_of(self, where), inherit, columns)
         self._core.after_change()
         return ids
@@ -262,8 +288,26 @@ class Population:
         it is the time since its last turn.
         """
         self._core.context.engine.check_idle()
+        if self._core.schema.is_plain or not isinstance(phase, str):
+            raise InputError(f"act() gives agents their turns; for a rule on {self.name!r}, use ask()")
         mask = None if where is None else mask_of(self, where)
-        self._core.act(phase, mask, self.order if order is None else _read_order(order), duration)
+        self._core.act(phase, mask, _read_order(order), duration)
+
+    def ask(
+        self,
+        rule: Callable[[Any], object],
+        where: Mask = None,
+        order: Order | None = None,
+        *,
+        duration: float | None = None,
+    ) -> None:
+        """Run one phase, in which `rule(me)` is the turn. It can do all that an action can.
+
+        The other arguments are as for `act`.
+        """
+        self._core.context.engine.check_idle()
+        mask = None if where is None else mask_of(self, where)
+        self._core.ask(rule, mask, _read_order(order), duration)
 
     def wake(self, who: Any, delay: ArrayLike = 0.0) -> None:
         """Give self-timed agents their next turn after `delay`, in place of the one they set."""
@@ -300,20 +344,19 @@ class Population:
 
 
 class Thing(CompiledAgent):
-    """The kind of every object. Being compiled, it needs no Python object for each."""
+    """The kind of objects, and of those with a State alone. It needs no Python object for each."""
 
 
 class Objects(Population):
     """Made by `World.add_objects`. The column `carrier` has the id of who carries each, or -1."""
 
-    passive = True
-
-    def accepts(self, cls: type) -> bool:
-        return False
+    def __init__(self, context: WorldContext, schema: Schema) -> None:
+        super().__init__(context, schema, None, False)
+        self.passive = True
 
     def create(self, count: int = 1, **options: Any) -> NDArray[np.int64]:
         """Add objects, with `at` and columns as for agents. Returns their ids."""
-        return self.add(self._core.context.roles.named(self.name, Thing), count, **options)
+        return self.add(None, count, **options)
 
 
 def mask_of(population: Population, where: Mask) -> NDArray[np.bool_]:
@@ -371,7 +414,7 @@ def _id_of(who: int | Member) -> int:
     return who.id if isinstance(who, Member) else int(who)
 
 
-def _read_order(order: Order) -> Order:
-    if order not in ORDERS:
+def _read_order(order: Order | None) -> Order | None:
+    if order is not None and order not in ORDERS:
         raise InputError(unknown("order", order, ORDERS))
     return order

@@ -1,6 +1,7 @@
 """A population's structure: its Actions, its kinds, and the classes that show its columns."""
 
 import functools
+import typing
 from typing import Any
 
 from swarmcore.kernel.errors import InputError
@@ -10,13 +11,16 @@ from swarmcore.model.agents.batch_me import BatchColumn, BatchMe
 from swarmcore.model.agents.cast import Role
 from swarmcore.model.agents.me import OwnColumn
 from swarmcore.model.agents.neighbors import VisibleColumn
+from swarmcore.model.agents.readable import with_readable_columns
 from swarmcore.model.agents.state import ColumnSpec, Slotted, State, fields_of
+from swarmcore.model.compiled import CompiledActions
 from swarmcore.model.engine import Engine, Kind, PopulationData
 from swarmcore.model.phase.run import check_order
 from swarmcore.model.space_adapter import SpaceAdapter
 
 # Keywords of the methods that take columns as keywords, and attributes of a Member.
 KEYWORDS = {"at", "wake", "count", "agent", "alive", "where", "gain", "inherit", "memory"}
+KEYWORDS |= {"exclusive"}
 
 
 class Schema:
@@ -33,16 +37,25 @@ class Schema:
     ) -> None:
         self.engine = engine
         self.limits: dict[str, Any] = options | {"message_range": message_range}
+        #: It has a State alone, so its members have no objects, and only rules give them turns.
+        self.is_plain = isinstance(actions, type) and issubclass(actions, State)
+        if self.is_plain:
+            if state is not None or self_timed:
+                raise InputError(
+                    f"population {name!r} has a State alone, so it takes neither `state` nor "
+                    "`self_timed`; give it Actions, or run its rules from scheduled events"
+                )
+            state, actions = typing.cast(type[State], actions), CompiledActions
         self.actions = tuple(actions) if isinstance(actions, tuple | list) else (actions,)
         for cls in self.actions or [actions]:
             if not (isinstance(cls, type) and issubclass(cls, ACTIONS_BASES)):
                 raise InputError(
-                    f"{cls!r} is no Actions class; subclass sc.Actions, or one like it"
+                    f"{cls!r} is no State or Actions class; subclass sc.State or sc.Actions"
                 )
             _check_senses(cls, adapter)
         if adapter.space is None and message_range is not None:
             raise InputError("message_range needs a space; give the population one")
-        state = state or _state_of(self.actions)
+        self.state = state = state or _state_of(self.actions)
         self._handles = (
             Slotted(state.__name__, (state, adapter.requests, adapter.senses[0]), {}),
             Slotted(f"{state.__name__}Batch", (BatchMe, adapter.senses[1]), {}),
@@ -94,7 +107,16 @@ class Schema:
             memory = None if form == "python" else getattr(role.cls, "Memory", None)
             agent = None if form == "python" else shared or role.take()
             fields = fields_of(memory) if memory else ()
+            for field in fields:
+                if field.coding is not None:
+                    raise InputError(
+                        f"the Memory of {role.cls.__name__} has {field.coding.described} in "
+                        f"{field.name!r}; declare it as int, float or bool"
+                    )
+            actions = with_readable_columns(actions, self.state)
             self.kinds[role] = Kind(self.engine, self.data, role, form, actions, agent, fields)
+            if self.is_plain:
+                self.kinds[role].title = self.state.__name__
         return self.kinds[role]
 
 
@@ -122,7 +144,7 @@ def _reserved(*handles: type) -> frozenset[str]:
     return frozenset(KEYWORDS).union("xyz", *map(dir, (State, BatchMe, *handles)))
 
 
-def _state_of(actions: tuple[type, ...]) -> type:
+def _state_of(actions: tuple[type, ...]) -> Any:
     """The State in the brackets of these Actions; of several, the one that extends the rest."""
     states = [type_argument(cls, State) or State for cls in actions]
     for state in states:

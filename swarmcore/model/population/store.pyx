@@ -7,11 +7,11 @@ from swarmcore.model.agents.me cimport inheritance
 from swarmcore.model.agents.neighborhoods cimport Observers, broadcast, neighborhoods_of
 from swarmcore.model.engine cimport NEVER, Engine, Kind, PopulationData
 from swarmcore.model.native.agent_store cimport AgentStore
-from swarmcore.model.phase.claims cimport assign_places
 from swarmcore.model.phase.commit cimport commit, place_young
+from swarmcore.model.phase.places cimport assign_places
 from swarmcore.model.phase.wake_queue cimport WakeQueue
 from swarmcore.model.space_index cimport SpaceIndex
-from swarmcore.model.table cimport Column, Table, object_at, publish_row, store
+from swarmcore.model.table cimport Column, Table, note_all_changed, object_at, publish_row, store
 from swarmcore.model.turn cimport Turn, turns_for, whole
 
 import numpy as np
@@ -126,8 +126,10 @@ cdef class PopulationStore:
         values = column.array[:self.table.rows]
         if not writing:
             values.flags.writeable = False
-        elif column.visible:
-            column.stale = self.table.stale = True
+        else:
+            note_all_changed(self.table)
+            if column.visible:
+                column.stale = self.table.stale = True
         return values
 
     cdef int make_current(self) except -1:

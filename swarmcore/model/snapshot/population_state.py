@@ -9,6 +9,7 @@ import numpy as np
 from swarmcore.kernel.errors import InputError
 from swarmcore.kernel.events import Event
 from swarmcore.model.agents.attributes import has_own_state, restore_to, state_of
+from swarmcore.model.agents.codings import Categories
 from swarmcore.model.distributed import entrywise, frozen
 from swarmcore.model.engine import Kind, PopulationData
 from swarmcore.model.phase.messages import Message
@@ -31,7 +32,9 @@ def rows_state(store: PopulationStore) -> dict[str, Any]:
     ranks = np.searchsorted(store.read("id"), [id for id, *_ in mail]).tolist() if mail else []
     # Landing keeps only the order of what one agent has sent to another.
     in_flight = sorted(population.in_flight, key=lambda each: (each[0], each[3].sender, each[2]))
+    names = {name: _names(coding) for name, coding in _categories(population).items()}
     return {
+        **({"categories": names} if names else {}),
         "kinds": [
             (kind.name, kind.cls, None if kind.agent is None else state_of(kind.agent))
             for kind in kinds
@@ -42,6 +45,35 @@ def rows_state(store: PopulationStore) -> dict[str, Any]:
         "flying": [(*address, Message(*_letter(message))) for *address, message in in_flight],
         "space": population.index.state(),
     }
+
+
+def _categories(population: PopulationData) -> dict[str, Categories]:
+    codings = {name: column.coding for name, column in population.fields.items()}
+    return {name: coding for name, coding in codings.items() if isinstance(coding, Categories)}
+
+
+def _names(categories: Categories) -> dict[int, str]:
+    return {code: repr(name) for code, name in categories.names.items()}
+
+
+def _recode(population: PopulationData, columns: dict[str, Any], stored: dict[str, Any]) -> None:
+    """Categories go by their names, so that a model may list them in another order, or gain some."""
+    for name, old in stored.items():
+        categories = _categories(population).get(name)
+        new = {} if categories is None else {v: code for code, v in _names(categories).items()}
+        used, places = np.unique(columns[name], return_inverse=True)
+        for lost in (old.get(code, code) for code in used.tolist() if old.get(code) not in new):
+            raise InputError(
+                f"the stored column {name!r} has the category {lost}, which {population.name!r} "
+                "lacks now; use the version that stored it"
+            )
+        columns[name] = np.array([new[old[code]] for code in used.tolist()], np.int64)[places]
+    for name, column in population.fields.items():
+        if column.coding is not None and not column.coding.are_valid(columns[name]):
+            raise InputError(
+                f"the stored column {name!r} does not hold its {column.coding.described}; use the "
+                "version that stored it"
+            )
 
 
 def remembers_nothing(population: PopulationData) -> bool:
@@ -95,6 +127,7 @@ def restore_rows(store: PopulationStore, kinds: list[Kind], state: dict[str, Any
         )
     if not _counters_fit(state):
         raise InputError(f"the stored counters of {population.name!r} are damaged")
+    _recode(population, columns, state.get("categories", {}))
     places = columns["_kind"]
     columns["_kind"] = np.array([kind.number for kind in kinds], np.uint8)[places]
     for kind, (_, _, shared) in zip(kinds, state["kinds"], strict=True):

@@ -171,6 +171,7 @@ def world_state(world: World) -> dict[str, Tree]:
         "module": type(world).__module__,
         "queue": context.queue.state(describe),
         "random": context.random.state(),
+        "failed": context.engine.count_failures(),
         "step_event": encoder.encode(context.step_event, "the step"),
         **_model_state(world, encoder),
     }
@@ -202,6 +203,7 @@ def restore_world(world: World, state: dict[str, Tree]) -> None:
     context.steps, context.finished = int(state["steps"]), bool(state["finished"])
     engine.next_id, engine.phases = state["next_id"], state["phases"]
     engine.agent_steps = state["agent_steps"]
+    engine.restore_failures(dict(state.get("failed", {})))
     renaming = Renaming(registry)
     for name, tree in state["parts"]:
         part = decode(tree)

@@ -1,0 +1,82 @@
+"""A column of categories, of references or of `int | None`, as world code holds it."""
+
+from typing import Any
+
+import numpy as np
+from numpy.lib.mixins import NDArrayOperatorsMixin
+from numpy.typing import NDArray
+
+from swarmcore.model.agents.codings import Coding
+from swarmcore.model.distributed import entrywise
+from swarmcore.model.population.column_view import ColumnView
+from swarmcore.model.population.store import PopulationStore
+from swarmcore.model.table import Column
+
+
+def encoded(column: Column, values: Any) -> Any:
+    """The codes of one value, or of an array of any sort."""
+    return entrywise(column.encode, values.copy() if isinstance(values, ColumnView) else values)
+
+
+class CodedView(ColumnView):
+    """It reads and writes values, not their codes. `==` with one value compares the codes."""
+
+    __slots__ = ()
+
+    @property
+    def _column(self) -> Column:
+        return self._store.population.fields[self._name]
+
+    @property
+    def _coding(self) -> Coding:
+        assert self._column.coding is not None
+        return self._column.coding
+
+    @property
+    def name(self) -> str:
+        return self._name
+
+    def is_all_of(self, store: PopulationStore) -> bool:
+        return super()._is_whole(store)
+
+    def _decoded(self, codes: Any) -> Any:
+        if np.ndim(codes) == 0:
+            return codes if self._coding.is_reference else self._coding.decode(int(codes))
+        return entrywise(self._coding.decode_array, codes)
+
+    def copy(self) -> NDArray[Any]:
+        values: NDArray[Any] = self._decoded(super().copy())
+        return values
+
+    __copy__ = copy
+
+    def __getitem__(self, index: Any) -> Any:
+        found = super().__getitem__(index)
+        is_raw = not (index is None or index is Ellipsis or isinstance(index, slice | tuple))
+        return self._decoded(found) if is_raw else found
+
+    def __setitem__(self, index: Any, values: Any) -> None:
+        super().__setitem__(index, encoded(self._column, values))
+
+    def __eq__(self, other: Any) -> Any:
+        codes = super().copy()
+        if other is None and self._coding.is_reference:
+            return ~self._are_present(codes)
+        if other is None and self._coding.none is None:
+            return codes != codes
+        return codes == encoded(self._column, other)
+
+    def __ne__(self, other: Any) -> Any:
+        return ~(self == other)
+
+    def _are_present(self, ids: Any) -> Any:
+        populations = self._store.engine.world.populations.values()
+        living = np.concatenate([np.asarray(population.ids) for population in populations])
+        return entrywise(lambda each: np.isin(each, living), ids)
+
+    def _is_whole(self, store: PopulationStore) -> bool:
+        return False  # or arithmetic would go straight to the codes
+
+    __iadd__, __isub__ = NDArrayOperatorsMixin.__iadd__, NDArrayOperatorsMixin.__isub__
+    __imul__, __itruediv__ = NDArrayOperatorsMixin.__imul__, NDArrayOperatorsMixin.__itruediv__
+    __iand__, __ior__ = NDArrayOperatorsMixin.__iand__, NDArrayOperatorsMixin.__ior__
