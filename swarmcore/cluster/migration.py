@@ -12,6 +12,7 @@ from swarmcore.cluster.partition import by_rank
 from swarmcore.cluster.shard import Shard, change_ends
 from swarmcore.cluster.shared_state_check import SharedStateCheck, refusal
 from swarmcore.model.context import context_of
+from swarmcore.model.phase import allowance
 from swarmcore.model.phase.messages import Message
 from swarmcore.model.population.store import PopulationStore
 from swarmcore.model.snapshot.population_state import SAVED, remembers_nothing, revive
@@ -71,7 +72,7 @@ def migrate(world: World, state_check: SharedStateCheck, domain: Domain) -> None
 def _migrants(
     world: World, state_check: SharedStateCheck, shard: Shard, rows: Array
 ) -> tuple[Any, ...]:
-    names = [*shard.population.columns(*SAVED), "_kind"]
+    names = [*shard.population.columns(*SAVED, allowance.ROLE), "_kind"]
     columns = {name: shard.array(name)[rows] for name in names}
     objects: dict[str, list[Any]] = {}
     if not remembers_nothing(shard.population):

@@ -8,6 +8,7 @@ from swarmcore.kernel.buffer cimport grow
 from swarmcore.model.agents.handle cimport turn_of
 from swarmcore.model.agents.link_senses cimport LinkSenses
 from swarmcore.model.agents.neighbors cimport look
+from swarmcore.model.phase.allowance cimport is_within, moved_earlier, rule_broken, set_moved
 from swarmcore.model.space_index cimport Limit, SpaceIndex, limit_of
 from swarmcore.model.table cimport FLOAT, INT, Column, object_at, store
 from swarmcore.model.turn cimport Turn
@@ -58,7 +59,7 @@ cdef class GenericIndex(SpaceIndex):
             )
         self.space, self.senses, self.is_round = adapter.space, sight is not None, True
         self.read_limit(&self.sight, "sight", sight or 0)
-        self.read_limit(&self.max_speed, "max_speed", max_speed)
+        self.read_speed(&self.max_speed, max_speed)
         self.columns = [
             self.table.add_column(name, INT if type is int else FLOAT, 0, "place", True)
             for name, type in adapter.columns.items()
@@ -214,6 +215,11 @@ cdef class GenericIndex(SpaceIndex):
         )
 
 
+cdef double allowed(Turn turn) except? -1:
+    cdef double speed = limit_of(&(<GenericIndex?>turn.population.index).max_speed, turn.row)
+    return speed if speed == INFINITY else speed * turn.duration()
+
+
 cdef class SpaceSenses(LinkSenses):
     @property
     def position(self):
@@ -225,8 +231,7 @@ cdef class SpaceSenses(LinkSenses):
     def max_move(self):
         """How far from its position it may move in this turn."""
         cdef Turn turn = turn_of(self)
-        cdef double speed = limit_of(&(<GenericIndex?>turn.population.index).max_speed, turn.row)
-        return speed if speed == INFINITY else speed * turn.duration()
+        return max(allowed(turn) - moved_earlier(turn.population.index.allowance, turn.row), 0.0)
 
     def neighbors(self, kind=None, radius=None):
         """The others within sight, or within a smaller radius, which is inclusive."""
@@ -241,9 +246,9 @@ cdef class SpaceSenses(LinkSenses):
         except InputError as error:
             raise IllegalActionError(f"cannot move to {place!r:.80}: {error}") from None
         length = np.linalg.norm(index.ways(turn.row, [np.array([part]) for part in parts]))
-        if not length <= self.max_move * (1 + 1e-9):
-            raise IllegalActionError(
-                f"cannot move {length:.10g} in one turn; its speed allows {self.max_move:.10g}"
-            )
+        cdef double earlier = moved_earlier(index.allowance, turn.row), limit = allowed(turn)
+        if not is_within(length, earlier, limit):
+            turn.enforce(turn.refuse(rule_broken(index.allowance), earlier + length, limit))
         index.write(turn.row, parts)
+        set_moved(index.allowance, turn.row, length)
         turn.used.moved = turn.any_moved = True

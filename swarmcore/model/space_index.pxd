@@ -2,6 +2,7 @@ from libc.stdint cimport int32_t
 
 from swarmcore.kernel.pool cimport Pool
 from swarmcore.kernel.stopwatch cimport Stopwatch
+from swarmcore.model.phase.allowance cimport Allowance
 from swarmcore.model.table cimport Table, Values, real_at
 from swarmcore.spaces.cell_list cimport Hits
 
@@ -27,6 +28,7 @@ cdef class SpaceIndex:
     cdef public object adapter  # the SpaceAdapter that made it; None for a stock
     cdef readonly int dims      # of offsets and directions
     cdef Limit sight
+    cdef readonly Allowance allowance  # what its agents have moved in this step
     cdef bint senses            # whether these agents have a sight at all
     cdef bint is_round          # a smaller radius finds just those within that distance
     cdef readonly bint solid    # these agents have bodies
@@ -41,6 +43,7 @@ cdef class SpaceIndex:
     cdef Stopwatch watch        # None unless it is being profiled
 
     cdef int read_limit(self, Limit* limit, str name, object value) except -1
+    cdef int read_speed(self, Limit* limit, object value) except -1  # and keep the allowance
 
     # Before a phase or query in this space, each of its indexes measures the sight of its agents,
     # and then each tunes itself to that of all. `whole`: it may spend time on every row.

@@ -5,6 +5,7 @@ from numpy.typing import ArrayLike, NDArray
 from typing_extensions import disjoint_base
 
 from swarmcore.kernel.pool import Pool
+from swarmcore.model.phase.allowance import Allowance
 from swarmcore.model.table import Table
 
 PLACING_DOMAIN: int
@@ -13,6 +14,7 @@ PLACING_DOMAIN: int
 class SpaceIndex:
     remote_count: int
     adapter: Any
+    allowance: Final[Allowance]
     solid: Final[bool]
     limited: Final[bool]
     def __new__(cls, table: Table, pool: Pool, *args: Any, **options: Any) -> Self: ...

@@ -1,5 +1,6 @@
 """Where the agents of one population are. See space_index.pxd."""
 
+from libc.math cimport INFINITY
 from libc.stdint cimport INT32_MAX
 
 from swarmcore.model.table cimport BOOL, Column
@@ -15,7 +16,7 @@ PLACING_DOMAIN = domain("an agent's first place")
 cdef class SpaceIndex:
     def __cinit__(self, Table table not None, Pool pool not None, *args, **options):
         self.table, self.pool = table, pool
-        self.dims = 2
+        self.dims, self.allowance = 2, Allowance(table)
         self.same_space = [self]
 
     cdef int read_limit(self, Limit* limit, str name, object value) except -1:
@@ -32,6 +33,10 @@ cdef class SpaceIndex:
             limit.value = value
         else:
             raise InputError(f"{name} is {value!r}; give a number from 0 up, or a column's name")
+
+    cdef int read_speed(self, Limit* limit, object value) except -1:
+        self.read_limit(limit, "max_speed", value)
+        self.allowance.is_limited = limit.column != NULL or 0 < limit.value < INFINITY
 
     def places(self, places, count):
         """Check the places of `count` agents, and return them in the form that put() reads."""

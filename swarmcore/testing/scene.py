@@ -70,7 +70,7 @@ class Scene(Closing):
     def turn(self, *who: Member, phase: str | None = None, duration: float | None = None) -> None:
         """Run one phase for these agents alone, and commit it. The clock stands still.
 
-        They may move for `duration`, which is as in `Population.act`.
+        They may move for `duration`, by default the world's `dt`, whatever they moved before.
         """
         if not who or not all(isinstance(each, Member) for each in who):
             raise InputError(f"turn is given {who!r:.80}; give agents that add() returned")
@@ -81,4 +81,6 @@ class Scene(Closing):
         where = np.zeros(len(population), bool)
         where[population.index([each.id for each in who])] = True
         phase = phase or ("wake" if population.self_timed else "step")
+        if duration is None and not population.self_timed:
+            duration = self.world.dt
         population.act(phase, where=where, duration=duration)

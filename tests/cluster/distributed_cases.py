@@ -64,6 +64,7 @@ MODELS = {
     "depot": (worlds.Depot, 10, {}, None),
     "forum": (worlds.Forum, 8, {}, None),
     "arrays": (worlds.Arrays, 4, {}, None),
+    "relay": (worlds.Relay, 4, {}, None),
     "bank": (worlds.Bank, 2, {}, None),
 }
 FAULTS = [

@@ -576,3 +576,26 @@ class Bank(sc.World):
 
     def metrics(self):
         return {"odd": self.bankers.sum("total") % 1000, "mean": self.bankers.mean("coins")}
+
+
+class Runner(sc.Agent[sc.ContinuousActions]):
+    def update(self, actions):
+        actions.move((actions.random.random() * actions.max_move, 0))
+
+
+class Relay(sc.World):
+    """Runners change rank between the phases of a step. The last is an event of its own."""
+
+    default_agents = {Runner: 60}
+
+    def setup(self):
+        track = sc.ContinuousSpace((8, 2), wrap=True)
+        self.runners = self.add_population("runners", sc.ContinuousActions, track, max_speed=3)
+
+    def step(self):
+        self.runners.act()
+        self.runners.act()
+        self.schedule(0, self.finish_step)
+
+    def finish_step(self):
+        self.runners.act()

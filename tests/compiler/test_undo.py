@@ -162,7 +162,7 @@ def test_masks_and_dead_rows():
 
     def step(self):
         self.folk.remove(self.folk.ids[self.steps :: 97])
-        self.folk.act("some", where=self.folk.ids % 5 < 3)
+        self.folk.act("some", where=self.folk.ids % 5 < 3, duration=1)
         self.folk.remove(self.folk.ids[self.steps :: 97])
         self.folk.act()
 
@@ -238,3 +238,26 @@ def test_a_second_ctrl_c_ends_an_endless_loop(count):
     with pytest.raises(KeyboardInterrupt):
         run(scene(body, count=count), 1, drive, compile=True, threads=3)
     assert time.monotonic() - began < 20
+
+
+@pytest.mark.parametrize("stops", ["me.id % 7 == 0", "me.id == 10"])
+def test_an_undone_move_uses_none_of_the_steps_allowance(stops):
+    """Agent 10 calls off the moves of higher ids, which threads have made by then."""
+    body = f"""
+        if me.phase == "rest" or world.go:
+            me.move((me.max_move / 2, 0))
+        if me.phase == "first" and {stops} or me.id == 10:
+            exec("")
+            world.go = world.go and me.id != 10
+    """
+
+    def setup(world):
+        world.go = True
+
+    def drive(sim):
+        sim.world.folk.act("first")
+        sim.world.folk.act("rest")
+
+    space, model = sc.ContinuousSpace((50, 50), wrap=True), probing("ContinuousActions", body)
+    world = world_of(model, space, count=9000, setup=setup, max_speed=1)
+    agree(world, drive=drive, threads=(1, 2), stops=True)

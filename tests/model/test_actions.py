@@ -99,7 +99,7 @@ def test_neighbours_equal_brute_force_while_agents_move_come_and_go(
     for _ in range(3):
         sim.step()
         folk = sim.world.folk
-        folk.act(where=folk.ids % 9 == 0)
+        folk.act(where=folk.ids % 9 == 0, duration=1)
         folk.place(folk.ids[:1], np.ones(len(size)))
         folk.remove(folk.ids[1:2])
     assert sim.agent_steps > 25

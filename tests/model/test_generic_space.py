@@ -87,7 +87,7 @@ def test_neighbors_are_those_in_range_in_id_order(seed, has_spans, order, some_a
     ) as sim:
         folk = sim.world.folk
         for step in range(5):
-            folk.act(where=folk.ids % 5 == step if some_act else None)
+            folk.act(where=folk.ids % 5 == step if some_act else None, duration=1)
             folk.place(folk.ids[:1], (step, 3))
             folk.add(Tenant, 2, at=[(0, step), (1, 1)])
             folk.remove(folk.ids[2:3])
@@ -99,7 +99,7 @@ def test_neighbors_are_those_in_range_in_id_order(seed, has_spans, order, some_a
 
 @pytest.mark.parametrize(
     ("to", "message"),
-    [((8, 8), "cannot move 11.3137085 in one turn"), ((-1, 0), "no room"), ((0.5, 0), "0.5")],
+    [((8, 8), "cannot move 11.3137085 in one step"), ((-1, 0), "no room"), ((0.5, 0), "0.5")],
 )
 def test_an_illegal_move(to, message):
     class Jumper(sc.Agent[sc.SpaceActions]):
@@ -110,6 +110,23 @@ def test_an_illegal_move(to, message):
     sim.world.folk.place(sim.world.folk.ids, (0, 0))
     with pytest.raises(sc.IllegalActionError, match=message):
         sim.step()
+
+
+def test_the_phases_of_a_step_share_its_allowance():
+    class Climber(sc.Agent[sc.SpaceActions]):
+        def update(self, actions):
+            left.append(actions.max_move)
+            actions.move_to((actions.position[0] + 1, 1))
+            actions.move_to((actions.position[0] + 1, 0))  # only the last counts
+
+    left, world = [], world_of(Tower(), Climber, sc.SpaceActions, max_speed=2.5)
+    folk = sc.Simulation(world, registry=REGISTRY).world.folk
+    folk.place(folk.ids, (0, 0))
+    for duration in (None, 2, None):
+        folk.act(duration=duration)
+    with pytest.raises(sc.IllegalActionError, match=r"for the step.*duration="):
+        folk.act()
+    assert left[::12] == [2.5, 5, 1.5, 0.5]
 
 
 def test_an_error_of_the_adapter_reaches_the_caller(monkeypatch):

@@ -5,6 +5,7 @@ from libc.math cimport INFINITY, NAN, isfinite, isnan, sqrt
 from swarmcore.model.carrying cimport carried
 from swarmcore.model.continuous cimport collisions
 from swarmcore.model.continuous.index cimport ContinuousIndex, set_position
+from swarmcore.model.phase.allowance cimport is_within, moved_earlier, rule_broken, set_moved
 from swarmcore.model.space_index cimport limit_of
 from swarmcore.model.turn cimport OK
 from swarmcore.spaces.box cimport wrap_point
@@ -22,7 +23,8 @@ cdef inline double allowance(Turn turn) noexcept nogil:
 
 
 cdef double max_move(Turn turn) noexcept nogil:
-    return max(allowance(turn) - turn.used.travelled, 0.0)
+    cdef double earlier = moved_earlier(turn.population.index.allowance, turn.row)
+    return max(allowance(turn) - earlier - turn.used.travelled, 0.0)
 
 
 cdef void position(Turn turn, double* point) noexcept nogil:
@@ -32,15 +34,16 @@ cdef void position(Turn turn, double* point) noexcept nogil:
 cdef inline Status check_length(Turn turn, double length) noexcept nogil:
     if not isfinite(length):
         return turn.refuse("cannot move by {0}; give finite numbers", length)
-    if not turn.used.travelled + length <= allowance(turn) * SLACK:
+    cdef double earlier = moved_earlier(turn.population.index.allowance, turn.row)
+    if not is_within(turn.used.travelled + length, earlier, allowance(turn)):
         if turn.duration() == 0:
             return turn.refuse(
                 "cannot move {0:.10g} in a turn that stands for no time, as a self-timed agent's "
                 "first does; `max_move` says how far it may go", length,
             )
         return turn.refuse(
-            "cannot move {0:.10g} in one turn; its speed allows {1:.10g}",
-            turn.used.travelled + length, allowance(turn),
+            rule_broken(turn.population.index.allowance),
+            earlier + turn.used.travelled + length, allowance(turn),
         )
     return OK
 
@@ -60,6 +63,7 @@ cdef Status move(Turn turn, const double* step, bint* free) noexcept nogil:
     if status != OK:
         return status
     turn.used.travelled += length
+    set_moved(turn.population.index.allowance, turn.row, turn.used.travelled)
     for k in range(3):
         turn.used.step[k] += step[k]
     (<ContinuousIndex>turn.population.index).published(turn.row, start)
@@ -96,6 +100,7 @@ cdef Status move_within(
         wrap_point(&(<ContinuousIndex>turn.population.index).area.box, end)
         set_position(<ContinuousIndex>turn.population.index, turn.row, end)
         turn.used.travelled, turn.used.moved, turn.any_moved = length, True, True
+        set_moved(turn.population.index.allowance, turn.row, length)
     return status
 
 

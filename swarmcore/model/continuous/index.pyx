@@ -50,7 +50,7 @@ cdef class ContinuousIndex(SpaceIndex):
             self.axis[k] = &self.table.add_column("xyz"[k], FLOAT, 0, "place", True).values
         self.senses = sight is not None
         self.read_limit(&self.sight, "sight", sight if self.senses else 0)
-        self.read_limit(&self.max_speed, "max_speed", max_speed)
+        self.read_speed(&self.max_speed, max_speed)
         self.line_of_sight, self.is_round = line_of_sight, True
         self.longest_sight = -1 if self.sight.column != NULL else self.sight.value
         self.latest_sight = self.longest_sight

@@ -10,6 +10,7 @@ cimport cython
 from swarmcore.model.native cimport agent_store
 from swarmcore.model.native.frame cimport truncate
 from swarmcore.model.native.inputs cimport UNFIT
+from swarmcore.model.phase.allowance cimport set_moved
 from swarmcore.model.table cimport Values, copy_value
 from swarmcore.model.turn cimport REQUEST_TYPES, Requests, name_agent_in
 
@@ -49,6 +50,7 @@ cdef void undo(CallFrame frame, int32_t row, char outcome, Py_ssize_t notes) noe
             frame.turn.undo_changes()
     (<int64_t*>frame.turn.population.turns.data)[row] -= 1
     frame.turn.population.outcome.data[row] = outcome
+    set_moved(frame.turn.population.index.allowance, row, 0)
     frame.n_notes = notes
 
 

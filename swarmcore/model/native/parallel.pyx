@@ -224,6 +224,7 @@ cdef class ParallelPhase:
             if column.visible:
                 column.array[rows] = column.seen_array[rows]
         (<Column>columns["_turns"]).array[rows] -= 1
+        self.turn.population.index.allowance.undo(rows)
         for kernel in self.plan.kernels:
             kernel.native -= np.count_nonzero(kinds[rows] == kernel.kind.number)
         for worker in self.turn.engine.turns:

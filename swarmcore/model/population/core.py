@@ -91,9 +91,10 @@ class PopulationCore:
 
     def act(self, phase: str, mask: Any, order: str | None, duration: float | None) -> None:
         order = order or self.order
+        mask = self.transport.before_phase(self.data, order or "together", mask)
         if duration is None and self._on_wake is None:
             duration = self.context.engine.world.dt or self._since_last_act()
-        mask = self.transport.before_phase(self.data, order or "together", mask)
+            self.data.index.allowance.open(self.context.queue.clock.tick)
         self._run_phase(run.act, phase, mask, order, duration)
 
     def wake_due(self) -> None:
@@ -105,6 +106,7 @@ class PopulationCore:
             phase(self.context.engine, self.data, *args)
         finally:
             run.use_rule(self.context.engine, self.data, None, None)
+            self.data.index.allowance.close()
             self.transport.after_phase()
         for after_change in self.context.after_phase:
             after_change()

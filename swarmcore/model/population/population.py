@@ -283,9 +283,9 @@ class Population:
     ) -> None:
         """Run one phase, in which everybody, or those that `where` picks, take a turn.
 
-        An agent may move its speed times `duration`. That is the world's `dt` by default, or,
-        in a world without one, the time since the population last acted. For a self-timed agent
-        it is the time since its last turn.
+        An agent may move its speed times `duration`. Phases without one that run at the same time
+        share one allowance: for the world's `dt`, or, in a world without one, for the time since
+        the population last acted. For a self-timed agent it is the time since its last turn.
         """
         self._core.context.engine.check_idle()
         if self._core.schema.is_plain or not isinstance(phase, str):

@@ -157,6 +157,24 @@ def restore_rows(store: PopulationStore, kinds: list[Kind], state: dict[str, Any
     population.index.restore(state["space"])
 
 
+def distances_moved(store: PopulationStore) -> Any:
+    """What each agent has used of the present tick's allowance; None if no phase has shared it."""
+    allowance = store.population.index.allowance
+    is_current = allowance.tick == store.engine.clock.tick
+    return frozen(allowance.distances(store.read)) if is_current else None
+
+
+def restore_distances(store: PopulationStore, distances: Any) -> None:
+    if not (
+        isinstance(distances, np.ndarray)
+        and (distances.dtype, distances.shape) == (float, (len(store),))
+        and (distances >= 0).all()
+    ):
+        raise InputError(f"the stored distances of {store.population.name!r} are damaged")
+    here = np.searchsorted(np.asarray(store.read("id")), store.local.read("id"))
+    store.population.index.allowance.restore(store.engine.clock.tick, distances[here])
+
+
 def check_memories(population: str, state: dict[str, Any], are_python: list[bool]) -> None:
     """There must be one for each agent of the state's kinds that are Python agents."""
     count = int(np.array(are_python, bool)[state["columns"]["_kind"]].sum())

@@ -19,6 +19,7 @@ from swarmcore.model.population.member import Member
 from swarmcore.model.snapshot.class_names import class_at, find_class
 from swarmcore.model.snapshot.codec import Decoder, Encoder, Tree, Unsavable, digest_of
 from swarmcore.model.snapshot.old_versions import DIGESTED_EVENTS
+from swarmcore.model.snapshot.population_state import distances_moved, restore_distances
 from swarmcore.model.snapshot.renaming import Renaming
 from swarmcore.model.world import World
 from swarmcore.spaces.space import Space
@@ -132,7 +133,10 @@ def own_attributes(world: World) -> dict[str, Any]:
 
 
 def world_digest(world: World) -> str:
-    """Pending events and random streams are left out: observers may add to both."""
+    """Pending events and random streams are left out: observers may add to both.
+
+    So are the distances moved at the present tick, which the next one forgets.
+    """
     references = References(world)
 
     def refer(value: Any) -> Tree:
@@ -167,12 +171,15 @@ def world_state(world: World) -> dict[str, Tree]:
             )
         return [method, encoder.encode(args, f"the arguments of {name}")]
 
+    moved = [distances_moved(core_of(each).store) for each in context.populations.values()]
+    has_moved = any(each is not None for each in moved)
     return {
         "module": type(world).__module__,
         "queue": context.queue.state(describe),
         "random": context.random.state(),
         "failed": context.engine.count_failures(),
         "step_event": encoder.encode(context.step_event, "the step"),
+        **({"moved": encoder.encode(moved, "the distances moved")} if has_moved else {}),
         **_model_state(world, encoder),
     }
 
@@ -210,6 +217,12 @@ def restore_world(world: World, state: dict[str, Tree]) -> None:
         context.parts[name].restore(
             renaming.apply(name, part) if name in context.populations else part
         )
+    moved = decode(state["moved"]) if "moved" in state else [None] * len(context.populations)
+    if not isinstance(moved, list) or len(moved) != len(context.populations):
+        raise InputError("the stored distances moved are damaged")
+    for population, distances in zip(context.populations.values(), moved, strict=True):
+        if distances is not None:
+            restore_distances(core_of(population).store, distances)
     own = decode(state["attributes"])
     if has_own_state(type(world)):
         world.restore(own)  # type: ignore[attr-defined]
