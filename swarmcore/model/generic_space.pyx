@@ -231,14 +231,15 @@ cdef class SpaceSenses(LinkSenses):
     def max_move(self):
         """How far from its position it may move in this turn."""
         cdef Turn turn = turn_of(self)
-        return max(allowed(turn) - moved_earlier(turn.population.index.allowance, turn.row), 0.0)
+        cdef double earlier = moved_earlier(turn.population.index.allowance, turn.row)
+        return max(allowed(turn) - earlier - turn.used.travelled, 0.0)
 
     def neighbors(self, kind=None, radius=None):
         """The others within sight, or within a smaller radius, which is inclusive."""
         return look(self, kind, radius)
 
     def move_to(self, place):
-        """Move to a place at most `max_move` away. The last move of a turn holds."""
+        """Move to a place at most `max_move` away. Together, the last move of a turn holds."""
         cdef Turn turn = turn_of(self)
         cdef GenericIndex index = <GenericIndex?>turn.population.index
         try:
@@ -246,9 +247,13 @@ cdef class SpaceSenses(LinkSenses):
         except InputError as error:
             raise IllegalActionError(f"cannot move to {place!r:.80}: {error}") from None
         length = np.linalg.norm(index.ways(turn.row, [np.array([part]) for part in parts]))
+        length += turn.used.travelled  # of the moves that have landed
         cdef double earlier = moved_earlier(index.allowance, turn.row), limit = allowed(turn)
         if not is_within(length, earlier, limit):
             turn.enforce(turn.refuse(rule_broken(index.allowance), earlier + length, limit))
         index.write(turn.row, parts)
         set_moved(index.allowance, turn.row, length)
         turn.used.moved = turn.any_moved = True
+        if turn.engine.in_turn:
+            turn.used.travelled = length
+            turn.enforce(turn.land())

@@ -109,7 +109,8 @@ cdef class Column:
         with np.errstate(invalid="ignore"):
             converted = values.astype(self.dtype)
         if self.values.type != FLOAT:
-            changed = values[converted != values]
+            is_too_large = values.dtype.kind == "f" and values >= 2.0**63  # it may convert to itself
+            changed = values[(converted != values) | is_too_large]
             if changed.size:
                 raise misfit(self, changed.tolist()[0])
         return converted

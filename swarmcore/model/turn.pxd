@@ -55,7 +55,7 @@ ctypedef struct Request:
     int32_t peer        # the rank at its other end, which has a copy; -1 if both ends are here
     uint8_t ok          # it has passed each test of the commit so far
     # CLAIM: the target dies. SPAWN: the young inherits all. LINK: it is cut. ADD: the turn has read
-    # the value that it adds to.
+    # the value that it adds to. SEND: the number is an integer.
     uint8_t flag
     int16_t layer       # LINK
     uint8_t inward      # LINK: from the target to who asks

@@ -79,9 +79,12 @@ class Context(Flow):
         finally:
             self.in_action -= 1
 
+    def may_have_landed(self) -> bool:
+        return self.variables["has moved"].python_value() is not False and self.setting("in_turn")
+
     def before_sensing(self) -> None:
         """In turn, a move lands at once. If nothing can tell, it is left for the turn's commit."""
-        if self.variables["has moved"].python_value() is not False and self.setting("in_turn"):
+        if self.may_have_landed():
             self.mark("lands")
             self.mark("changes what it sees")
 

@@ -10,7 +10,7 @@ from swarmcore.model.engine cimport ID, PopulationData, check_ghost_range
 from swarmcore.model.phase cimport reductions
 from swarmcore.model.space_index cimport limit_of
 from swarmcore.model.table cimport BOOL, INT, real_at
-from swarmcore.model.turn cimport ILLEGAL, OK, OUT_OF_FIELD
+from swarmcore.model.turn cimport ILLEGAL, OK, OUT_OF_FIELD, note_column_read
 from swarmcore.spaces.discrete.graph cimport Graph
 from swarmcore.spaces.discrete.grid cimport Grid
 from swarmcore.spaces.discrete.space cimport ANYWHERE, MOORE
@@ -26,6 +26,11 @@ cdef const char* NO_MOBILITY = (
 
 cdef inline PyObject* home(Turn turn) noexcept nogil:
     return <PyObject*>turn.population.index
+
+
+cdef inline int32_t origin_of(Turn turn) noexcept nogil:
+    """The cell where the turn began. Its mobility field stays around that, wherever it lands."""
+    return turn.used.origin - 1 if turn.used.origin else cell_of(turn.population.index, turn.row)
 
 
 cdef inline Status mobility_size(Turn turn, int32_t* size) noexcept nogil:
@@ -85,8 +90,7 @@ cdef inline Status list_moves(Turn turn, Near* near) noexcept nogil:
     if mobility_size(turn, &size) != OK:
         return ILLEGAL
     if not (<CellIndex>home(turn)).mobility.around(
-        cell_of(turn.population.index, turn.row), size,
-        (<CellIndex>home(turn)).cell_data.seen.number, &turn.hits,
+        origin_of(turn), size, (<CellIndex>home(turn)).cell_data.seen.number, &turn.hits
     ):
         return turn.refuse(NULL)
     near.count = turn.hits.count - near.begin
@@ -97,9 +101,13 @@ cdef Status mobility_field(Turn turn, Near* near) noexcept nogil:
     cdef Status status = list_moves(turn, near)
     cdef Py_ssize_t k
     cdef int32_t source
-    if (<CellIndex>home(turn)).sees_its_moves:
+    cdef int32_t here = cell_of(turn.population.index, turn.row)
+    cdef bint has_left = here != origin_of(turn)
+    if (<CellIndex>home(turn)).sees_its_moves and not has_left:
         return status
     for k in range(near.begin, near.begin + near.count):
+        if has_left:
+            (<CellIndex>home(turn)).mobility.measure(here, &turn.hits.at[k])
         status = classify(turn, turn.hits.at[k].row, &source)
         if status != OK:
             near.count = 0
@@ -148,7 +156,7 @@ cdef int32_t kth_move(Turn turn, bint empty, Near near, Py_ssize_t k) noexcept n
         return (<CellIndex>index).cell_data.empty_cell(k)
     cdef const int32_t* open = (<CellIndex>index).cells.open_list
     if not (<CellIndex>index).mobility.own:
-        k += (k if open == NULL else open[k]) >= cell_of(turn.population.index, turn.row)
+        k += (k if open == NULL else open[k]) >= origin_of(turn)
     return <int32_t>k if open == NULL else open[k]
 
 
@@ -179,7 +187,7 @@ cdef Status agents_at(Turn turn, const Hit* cell, Filter kind, Near* near) noexc
 
 
 cdef Status check_move_to(Turn turn, double cell) noexcept nogil:
-    cdef int32_t size, here = cell_of(turn.population.index, turn.row)
+    cdef int32_t size, here = origin_of(turn)
     cdef Py_ssize_t cells = (<CellIndex>home(turn)).cells.cells
     if not 0 <= cell < cells:
         return turn.note_broken(
@@ -190,7 +198,7 @@ cdef Status check_move_to(Turn turn, double cell) noexcept nogil:
     if mobility_size(turn, &size) != OK:
         return ILLEGAL
     cdef int held = (<CellIndex>home(turn)).mobility.holds(here, size, <int32_t>cell, &turn.hits)
-    if held > 0:
+    if held > 0 or (turn.used.origin and cell == here):  # it may go back
         return OK
     if held < 0:
         return turn.refuse(NULL)
@@ -317,7 +325,9 @@ cdef class CompiledCellActions(CompiledLinkActions):
         cdef int32_t cell = (<int32_t*>self.me.population.index.cell.data)[self.me.row]
         cdef int32_t seen = (<CellIndex>home(self.me)).cell_data.seen.number
         cdef Hit hit = Hit(NAN, NAN, NAN, NAN, cell, seen)
-        if not ((<CellIndex>home(self.me)).sees_its_moves and self.me.used.moved):
+        if self.me.used.landed or not (
+            (<CellIndex>home(self.me)).sees_its_moves and self.me.used.moved
+        ):
             locate(self.me, cell, &hit)
         return hit
 
@@ -339,7 +349,7 @@ cdef class CompiledCellActions(CompiledLinkActions):
         cdef Near near
         cdef Py_ssize_t before = self.me.hits.count
         cdef PyObject* index = home(self.me)
-        cdef int32_t cell = -1, here = cell_of(<CellIndex>index, self.me.row), size = 0
+        cdef int32_t cell = -1, here = origin_of(self.me), size = 0
         if mobility_size(self.me, &size) != OK:
             return -1
         cdef Py_ssize_t choices = 0
@@ -354,7 +364,8 @@ cdef class CompiledCellActions(CompiledLinkActions):
         return cell
 
     cdef Status move_to(self, int32_t cell) noexcept nogil:
-        return move_to(self.me, cell)
+        cdef Status status = move_to(self.me, cell)
+        return self.me.land() if status == OK and self.me.engine.in_turn else status
 
     cdef double edge_weight(self, const Hit* found) noexcept nogil:
         cdef double weight
@@ -373,6 +384,7 @@ cdef class CompiledCellActions(CompiledLinkActions):
 
     cdef Py_ssize_t count_equal(self, Filter kind, int column, double value) noexcept nogil:
         cdef Py_ssize_t before = self.me.hits.count
+        note_column_read(self.me, column)
         cdef Py_ssize_t count = count_in_square(self.me, kind, column, value)
         if count < 0:
             count = self.where(self.perceptions(kind), column, reductions.EQUAL, value).count
@@ -381,6 +393,7 @@ cdef class CompiledCellActions(CompiledLinkActions):
 
     cdef Py_ssize_t count_equal_int(self, Filter kind, int column, int64_t value) noexcept nogil:
         cdef Py_ssize_t before = self.me.hits.count
+        note_column_read(self.me, column)
         cdef Py_ssize_t count = count_in_square(self.me, kind, column, <double>value)
         if count < 0:
             count = self.where_int(self.perceptions(kind), column, reductions.EQUAL, value).count

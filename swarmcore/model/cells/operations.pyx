@@ -57,10 +57,15 @@ cdef int64_t perceived(CallFrame frame, double radius, int64_t* out) noexcept no
 cdef int64_t reachable(CallFrame frame, int64_t* out) noexcept nogil:
     """The mobility field. Unless all of it is perceived, each hit's source tells whether it is."""
     cdef double size = limit_of(&(<CellIndex>home(frame)).mobility_size, frame.turn.row)
-    cdef const void* before = frame.turn.hits.at
-    cdef Near near
     if (<CellIndex>home(frame)).sees_its_moves and 0 <= size <= frame.turn.engine.ghost_range:
         return cells_in(frame, (<CellIndex>home(frame)).mobility, size_of(size), out)
+    return listed_moves(frame, out)
+
+
+cdef int64_t listed_moves(CallFrame frame, int64_t* out) noexcept nogil:
+    """The same, always with each hit's source. It holds after a move has landed, too."""
+    cdef const void* before = frame.turn.hits.at
+    cdef Near near
     out[1] = 0
     return listed(frame, cells.mobility_field(frame.turn, &near), &near, before, out)
 
@@ -175,6 +180,7 @@ OFFSETS = measure_offsets()
 OPERATIONS = {
     "perceived": Operation(<size_t>perceived, "Fdp>n"),
     "reachable": Operation(<size_t>reachable, "Fp>n"),
+    "listed_moves": Operation(<size_t>listed_moves, "Fp>n"),
     "count_anywhere": Operation(<size_t>count_anywhere, "Ti>n"),
     "kth_anywhere": Operation(<size_t>kth_anywhere, "Tii>i"),
     "locate": Operation(<size_t>locate, "Fip>s"),

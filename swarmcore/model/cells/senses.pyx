@@ -136,15 +136,16 @@ cdef class Cells(Neighbors):
     """Cells in id order, with all that Neighbors can do. Their columns are the fields."""
 
     cdef Extent extent
-    cdef bint is_listed
+    cdef int32_t listed_from  # the agent's cell when they were listed; -1 before that
 
     cdef Near listed(self) except *:
         cdef Turn turn = on_cells(self)
-        if not self.is_listed:
+        cdef int32_t here = cell_of(turn.population.index, turn.row)
+        if self.extent != LISTED and self.listed_from != here:
             turn.enforce(cells.mobility_field(turn, &self.near))
             if self.extent == EMPTY_MOVES:
                 turn.enforce(cells.keep_empty(turn, self.near, &self.near))
-            self.is_listed = True
+            self.listed_from = here
         return self.near
 
     cdef Neighbors like(self, Near near):
@@ -188,14 +189,14 @@ own_inherited_methods(Cells)
 
 cdef Cells cells_in(Turn turn, Near near, Extent extent):
     cdef Cells result = <Cells>blank_cells(turn, Cells)
-    result.near, result.extent, result.is_listed = near, extent, extent == LISTED
+    result.near, result.extent, result.listed_from = near, extent, -1
     return result
 
 
 cdef class CellSenses(LinkSenses):
     @property
     def location(self):
-        """The agent's cell. A move takes effect after its turn."""
+        """The agent's cell. A move takes effect at once in turn, and together after the phase."""
         cdef Turn turn = on_cells(self)
         return cell_at(turn, cell_of(turn.population.index, turn.row))
 
@@ -251,12 +252,12 @@ cdef class CellSenses(LinkSenses):
         cdef Turn turn = on_cells(self)
         if isinstance(cell, Cell):
             turn_of(<Cell>cell)
-            turn.enforce(cells.move_to(turn, (<Cell>cell).hit.row))
+            turn.enforce(cells.move_to(turn, (<Cell>cell).hit.row) or turn.land())
             return
         if by is not None or home(turn).cell_data.nodes is not None:
             cell = goal_of_move(home(turn).cell_data.nodes, cell, by)
         if type(cell) is int or isinstance(cell, numbers.Integral):
-            turn.enforce(cells.move_to(turn, max(min(cell, 2**62), -2**62)))
+            turn.enforce(cells.move_to(turn, max(min(cell, 2**62), -2**62)) or turn.land())
         else:
             raise OutOfMobilityFieldError(f"cannot move to {cell!r:.80}; give a cell, or its id")
 

@@ -4,7 +4,15 @@ import functools
 from collections.abc import Callable
 
 from swarmcore.compiler.core import protocols
-from swarmcore.compiler.core.context import OFFSETS, OPERATIONS, ROW, TURN, WOULD_RAISE, Context
+from swarmcore.compiler.core.context import (
+    OFFSETS,
+    OPERATIONS,
+    ROW,
+    SENSING,
+    TURN,
+    WOULD_RAISE,
+    Context,
+)
 from swarmcore.compiler.core.flow import Variable
 from swarmcore.compiler.core.ir import FALSE, TRUE, Word, flag, i64
 from swarmcore.compiler.core.protocols import Members, word_of
@@ -19,6 +27,7 @@ from swarmcore.model.native.addresses import HIT_SIZE
 
 SENSES = Members()
 OPERATIONS.update(operations.OPERATIONS)
+SENSING.update(operations.OPERATIONS.keys() - {"index", "room", "coordinates", "label"})
 OFFSETS.update(operations.OFFSETS)
 
 
@@ -201,6 +210,10 @@ def _range(c: Context, which: str, radius: Word = found.NAN) -> CellRange:
     """`which` is "perceived" or "reachable". Well inside a plain grid, it takes no call."""
     ir, facts, is_sight = c.ir, c.layout.home.facts, which == "perceived"
     is_fixed = facts["fixed_sight" if is_sight else "fixed_mobility"] and radius == found.NAN
+    c.before_sensing()
+    if not is_sight and c.may_have_landed():
+        count = c.operate("listed_moves", out := ir.scratch(16))
+        return CellRange(None, False, None, ir.load("ptr", out), count, i64(0))
     form = functools.partial(
         CellRange, None, is_sight or facts["sees_its_moves"], which if is_fixed else None
     )
@@ -295,6 +308,7 @@ def perceived_cells(c: Context, _: Value) -> Value:
 def neighbors(c: Context, _: Value, kind: Value = NONE, radius: Value = NONE) -> Value:
     _require_perception(c)
     facts, size = c.layout.home.facts, radius_of(c, radius)
+    c.before_sensing()
     if size == found.NAN and facts["fixed_sight"] and facts["single"] and facts["is_plane"]:
         return _occupants(c, Perception(None), kind)
     return _occupants(c, _range(c, "perceived", size), kind)
@@ -327,7 +341,9 @@ def move_to(c: Context, _: Value, cell: Value, by: Value = NONE) -> None:
             return checked(numbers.as_index(c, cell))
         c.branch(cell.is_reachable, lambda: enter(cell.row), lambda: checked(cell.row))
 
+    c.before_sensing()
     c.split(cell, one)
+    c.after_move()
 
 
 def _means_an_id(c: Context, by: Value) -> bool:
@@ -344,6 +360,7 @@ def _means_an_id(c: Context, by: Value) -> bool:
 
 
 def _crowd(c: Context, counts: Word, cell: CellValue) -> Word:
+    c.before_sensing()
     return c.ir.cast("sext", c.ir.load("i32", c.ir.at(counts, cell.row, 4)), "i64")
 
 

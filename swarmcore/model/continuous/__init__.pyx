@@ -53,7 +53,7 @@ cdef Status check_move(Turn turn, const double* step) noexcept nogil:
 
 
 cdef Status move(Turn turn, const double* step, bint* free) noexcept nogil:
-    """The moves of a turn add up to one straight way, which ends at the first wall."""
+    """The moves that have not landed add up to one straight way, which ends at the first wall."""
     cdef double length = length_of(step), share = 1
     cdef double way[3]
     cdef double start[3]
@@ -75,7 +75,7 @@ cdef Status move(Turn turn, const double* step, bint* free) noexcept nogil:
         way[k] = share * turn.used.step[k]
     free[0] = (<ContinuousIndex>turn.population.index).area.travel(start, way, end) and share == 1
     set_position(<ContinuousIndex>turn.population.index, turn.row, end)
-    turn.used.moved = turn.any_moved = True
+    turn.used.moved, turn.any_moved, turn.used.landed = True, True, False
     return OK
 
 
@@ -160,7 +160,8 @@ cdef class CompiledContinuousActions(CompiledLinkActions):
         cdef bint free
         if dz != 0 and self.me.population.index.dims == 2:
             return self.me.refuse("cannot move {0} along z in a 2-D space", dz)
-        return move(self.me, [dx, dy, dz], &free)
+        cdef Status status = move(self.me, [dx, dy, dz], &free)
+        return self.me.land() if status == OK and self.me.engine.in_turn else status
 
     cdef Near neighbors(self) noexcept nogil:
         cdef Near near

@@ -133,9 +133,9 @@ class PopulationCore:
 
     # State
 
-    def state(self) -> dict[str, Any]:
+    def state(self, for_digest: bool = False) -> dict[str, Any]:
         plan = {"plan": self.adapter.new_plan} if self.adapter.new_plan else {}
-        return rows_state(self.store) | {
+        return rows_state(self.store, for_digest) | {
             **plan,
             "plain": [role.factory is role.cls for role in self.schema.kinds],
             "draws": self._draws,

@@ -2,6 +2,7 @@
 
 import copy
 import itertools
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from swarmcore.kernel.errors import InputError
 from swarmcore.kernel.events import Event
 from swarmcore.model.agents.attributes import has_own_state, restore_to, state_of
 from swarmcore.model.agents.codings import Categories
-from swarmcore.model.distributed import entrywise, frozen
+from swarmcore.model.distributed import Distributed, entrywise, frozen
 from swarmcore.model.engine import Kind, PopulationData
 from swarmcore.model.phase.messages import Message
 from swarmcore.model.population.store import PopulationStore
@@ -19,13 +20,31 @@ from swarmcore.model.snapshot.codec import EmptyMemories
 SAVED = ("identity", "place", "state", "memory", "engine")  # roles of columns
 
 
-def rows_state(store: PopulationStore) -> dict[str, Any]:
+class UnreadColumn(Distributed):
+    """A column that is copied only as it is hashed, so that a digest holds one at a time."""
+
+    def __init__(self, store: PopulationStore, name: str) -> None:
+        self._store, self._name = store, name
+        self.dtype, self.shape = store.stored(name).dtype, (len(store),)
+
+    def blocks(self) -> Iterator[Any]:
+        yield self._store.read(self._name)
+
+    def from_first(self, value: Any) -> Any:
+        return value
+
+
+def rows_state(store: PopulationStore, for_digest: bool = False) -> dict[str, Any]:
     population, kinds = store.population, store.population.kinds
     places = np.zeros(256, np.uint8)
     places[[kind.number for kind in kinds]] = range(len(kinds))
     # Before the columns are copied, since `take` needs eight bytes a row for a moment.
     kind_places = frozen(entrywise(places.take, store.read("_kind")))
-    columns = {name: frozen(store.read(name)) for name in population.columns(*SAVED)}
+    is_lazy = for_digest and store is store.local
+    columns = {
+        name: UnreadColumn(store, name) if is_lazy else frozen(store.read(name))
+        for name in population.columns(*SAVED)
+    }
     columns["_kind"] = kind_places
     merged = store.engine.transport.merged
     mail = merged([(id, *_letter(m)) for id, inbox in _held(store, "_inbox") for m in inbox])

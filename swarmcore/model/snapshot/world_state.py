@@ -109,16 +109,22 @@ def _methods(cls: type) -> dict[str, str]:
     return {getattr(each, "stored_as", name): name for name, each in methods if name[:2] != "__"}
 
 
-def _model_state(world: World, encoder: Encoder) -> dict[str, Tree]:
+def _model_state(world: World, encoder: Encoder, for_digest: bool = False) -> dict[str, Tree]:
     context, engine = context_of(world), context_of(world).engine
     own = world.state() if has_own_state(type(world)) else own_attributes(world)  # type: ignore[attr-defined]
+
+    def state_of(name: str, part: Any) -> Any:
+        return core_of(part).state(for_digest) if name in context.populations else part.state()
+
     return {
         "steps": context.steps,
         "finished": context.finished,
         "next_id": engine.next_id,
         "phases": engine.phases,
         "agent_steps": engine.agent_steps,
-        "parts": [[name, encoder.encode(p.state(), name)] for name, p in _parts(world).items()],
+        "parts": [
+            [name, encoder.encode(state_of(name, p), name)] for name, p in _parts(world).items()
+        ],
         "attributes": encoder.encode(own, type(world).__name__),
     }
 
@@ -146,7 +152,10 @@ def world_digest(world: World) -> str:
         return tree
 
     digest = digest_of(
-        [context_of(world).queue.clock.tick, _model_state(world, Encoder(refer, True))]
+        [
+            context_of(world).queue.clock.tick,
+            _model_state(world, Encoder(refer, True), for_digest=True),
+        ]
     )
     context_of(world).engine.transport.check_alike(digest)
     return digest
