@@ -6,7 +6,7 @@ from libc.stdint cimport INT32_MAX
 from libc.string cimport memcpy
 
 from swarmcore.kernel.buffer cimport reserve
-from swarmcore.model cimport turn as turns
+cimport swarmcore.model.turn as turns
 from swarmcore.model.engine cimport Engine
 from swarmcore.model.table cimport Column, address
 from swarmcore.model.turn cimport Effect, Request, Requests, Turn

@@ -151,7 +151,11 @@ def _write_turn(c: Context, gives_up: bool) -> bool:
     ir, can_end = c.ir, False
     start = ir.block = ir.new_block()
     update = getattr(c.kind.cls, "update", None)
-    if code := getattr(update, "__code__", None) if c.kind.original is None else vars(c.kind.cls)["code"]:
+    if (
+        code := getattr(update, "__code__", None)
+        if c.kind.original is None
+        else vars(c.kind.cls)["code"]
+    ):
         c.position = None, code.co_filename, code.co_firstlineno, 0
     with contextlib.suppress(Unreachable):
         if gives_up:

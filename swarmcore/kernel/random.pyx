@@ -14,7 +14,7 @@ from cpython.sequence cimport PySequence_Fast_ITEMS
 from libc.math cimport INFINITY, NAN, exp, log1p, pow, sqrt
 from libc.stdint cimport INT64_MAX, INT64_MIN, UINT64_MAX
 
-from swarmcore.kernel cimport random_checks as checks
+cimport swarmcore.kernel.random_checks as checks
 from swarmcore.kernel.arguments cimport item_at, read_fields, whole, uint64
 from swarmcore.kernel.buffer cimport checked
 from swarmcore.kernel.fast_calls cimport own_inherited_methods

@@ -11,8 +11,8 @@ from libc.math cimport log, sqrt
 from libc.stdint cimport INT64_MAX, INT64_MIN, int64_t, uint8_t, uint64_t
 from libc.string cimport memcpy
 
-from swarmcore.kernel cimport random as scalar
-from swarmcore.kernel cimport random_checks as checks
+cimport swarmcore.kernel.random as scalar
+cimport swarmcore.kernel.random_checks as checks
 from swarmcore.kernel.arguments cimport item_at, whole, uint64
 from swarmcore.kernel.buffer cimport checked
 from swarmcore.kernel.philox cimport philox

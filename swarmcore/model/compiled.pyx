@@ -7,7 +7,7 @@ from swarmcore.kernel.buffer cimport checked
 from swarmcore.kernel.random cimport next_below
 from swarmcore.model.engine cimport PopulationData
 from swarmcore.model.link_store cimport ANY_LAYER
-from swarmcore.model.phase cimport reductions
+cimport swarmcore.model.phase.reductions as reductions
 from swarmcore.model.phase.reductions cimport MAX, MEAN, MIN, SUM, Reduction, Wide
 from swarmcore.model.table cimport Column
 from swarmcore.model.turn cimport EVERYBODY, OK, SEND, Requests, note_column_read
@@ -35,7 +35,8 @@ cdef int bind_actions(Kind kind, list turns) except -1:
 
 cdef inline double reduced(Turn turn, Near near, int column, Reduction how) noexcept nogil:
     cdef double result
-    note_column_read(turn, column)
+    if how == MIN or how == MAX:
+        note_column_read(turn, column)
     reductions.reduce(turn, near, column, how, &result)
     return result
 
@@ -50,7 +51,8 @@ cdef int64_t refuse_floats(Turn turn) noexcept nogil:
 
 cdef inline int64_t reduced_int(Turn turn, Near near, int column, Reduction how) noexcept nogil:
     cdef Wide result
-    note_column_read(turn, column)
+    if how == MIN or how == MAX:
+        note_column_read(turn, column)
     if not reductions.reduce_whole(turn, near, column, how, &result):
         return refuse_floats(turn)
     if not reductions.fits_int64(result):

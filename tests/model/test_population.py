@@ -168,7 +168,7 @@ def test_a_bad_addition_changes_nothing(folk, arguments, words):
 @pytest.mark.parametrize(
     ("namespace", "words"),
     [
-        ({"__annotations__": {"name": str}}, "int, float or bool"),
+        ({"__annotations__": {"name": str}}, "int, float, bool, an Enum"),
         ({"energy": 3.0}, "has no type"),
         ({"__annotations__": {"position": float}}, "taken"),
         ({"__annotations__": {"age": int}, "age": 0.5}, "integers"),

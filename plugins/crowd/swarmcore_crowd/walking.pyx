@@ -5,7 +5,7 @@ from cpython.object cimport PyObject
 from libc.math cimport INFINITY, isfinite, sqrt
 from libc.stdlib cimport free, malloc
 
-from swarmcore.model cimport continuous
+cimport swarmcore.model.continuous as continuous
 from swarmcore.model.agents.handle cimport Handle, turn_of
 from swarmcore.model.agents.neighbors cimport neighbors_in
 from swarmcore.model.engine cimport PopulationData

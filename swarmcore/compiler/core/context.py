@@ -69,7 +69,9 @@ class Context(Flow):
 
     def setting(self, name: str) -> bool:
         """Of the phase: `in_turn` or `checks_races`. The kernel takes it for granted."""
-        return bool(self.steps.same(self.steps.given(Root.ENGINE).child(Fetch.CALL, _SETTINGS[name])))
+        return bool(
+            self.steps.same(self.steps.given(Root.ENGINE).child(Fetch.CALL, _SETTINGS[name]))
+        )
 
     @contextlib.contextmanager
     def inside_action(self) -> Iterator[None]:

@@ -80,7 +80,9 @@ def encoded(c: Context, coding: Coding, value: Value) -> Word:
         if not isinstance(coding, Categories):
             c.require(c.ir.compare("ne", word, i64(coding.none or 0)), WOULD_RAISE)
         elif max(coding.by_code) - min(coding.by_code) < len(coding.values):
-            c.require(numbers.in_range(c, word, min(coding.by_code), max(coding.by_code)), WOULD_RAISE)
+            c.require(
+                numbers.in_range(c, word, min(coding.by_code), max(coding.by_code)), WOULD_RAISE
+            )
         else:
             tests = [c.ir.compare("eq", word, i64(code)) for code in coding.by_code]
             c.require(functools.reduce(c.ir.either, tests), WOULD_RAISE)

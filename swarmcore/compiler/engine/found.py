@@ -40,9 +40,10 @@ class NeighborValue(QueryItem):
     def is_at(self, c: Context, source: Word, row: Word) -> Word:
         return c.ir.both(c.ir.compare("eq", self.row, row), c.ir.compare("eq", self.source, source))
 
-    def require_another(self, c: Context) -> None:
-        """The agent itself, found by its id, reads its own writes; in a rule it is even `me`."""
-        if self.is_linked != FALSE and c.layout.own in self.sources:
+    def require_another(self, c: Context, of_column: bool = False) -> None:
+        """The agent itself, found by its id, is `me` in a rule, and shows its own writes in turn."""
+        may_be_own = self.is_linked != FALSE and c.layout.own in self.sources
+        if may_be_own and (c.kind.original or (of_column and c.setting("in_turn"))):
             is_own = self.is_at(c, i64(c.layout.own), ROW)
             c.require(c.ir.negate(is_own), "a reference to the agent itself")
 
@@ -122,9 +123,18 @@ def read(c: Context, population: int, name: str, row: Word, *, seen: bool = True
 
 
 def value_of(
-    c: Context, found: QueryItem, name: str, counts: Word = TRUE, *, as_stored: bool = True
+    c: Context,
+    found: QueryItem,
+    name: str,
+    counts: Word = TRUE,
+    *,
+    as_stored: bool = True,
+    is_read: bool = True,
 ) -> Value:
-    """One of FROM_QUERY, or a visible column. A hidden column is an error only if `counts`."""
+    """One of FROM_QUERY, or a visible column. A hidden column is an error only if `counts`.
+
+    Unless `is_read`, the turn learns nothing of this one value, so it is part of no race.
+    """
     if name in FROM_QUERY:
         return NEIGHBOR.get(c, found, name)
 
@@ -133,7 +143,7 @@ def value_of(
         c.require(c.ir.either(is_shown, c.ir.negate(counts)), WOULD_RAISE)
         if is_shown == FALSE:
             return constant(0)
-        columns.note_read(c, population, name, found.row, counts)
+        columns.note_read(c, population, name, found.row, counts if is_read else FALSE)
         return (columns.load if as_stored else read)(c, population, name, found.row)
 
     if isinstance(found, NeighborValue):
@@ -145,7 +155,7 @@ def value_of(
 def _attribute(c: Context, found: QueryItem, name: str) -> Value:
     members = NEIGHBOR if isinstance(found, NeighborValue) else CELL
     if isinstance(found, NeighborValue) and name != "id":
-        found.require_another(c)
+        found.require_another(c, of_column=name not in members.table())
     if name in members.table():
         return members.get(c, found, name)
     return c.stop(WOULD_RAISE) if name in FROM_QUERY else value_of(c, found, name, as_stored=False)

@@ -284,7 +284,7 @@ def _reduce(how: str, c: Context, query: Query, *names: str) -> Value:
     def add(one: QueryItem, counts: Word) -> None:
         size.value = Scalar(int, ir.op("add", size.word, numbers.whole(c, Scalar(bool, counts))))
         for name, total, of in zip(names, totals, classes, strict=True):
-            value = found.value_of(c, one, name, counts)
+            value = found.value_of(c, one, name, counts, is_read=how in ("min", "max"))
             combine = _with_real if float in of else _with_whole
             total.value = combine(c, how, total.word, value, counts, int in of)
 

@@ -103,7 +103,7 @@ def _assign(c: Context, target: Value, name: str, value: Value) -> None:
     if not c.in_action:
         c.stop(WOULD_RAISE)
     if isinstance(target, NeighborValue):
-        target.require_another(c)
+        target.require_another(c, of_column=True)
     if c.setting("in_turn"):
         c.mark("changes what it sees")
     with_target(c, target, to)

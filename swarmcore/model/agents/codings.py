@@ -121,7 +121,9 @@ class Categories(Coding):
 
     @functools.cached_property
     def is_numeric(self) -> bool:
-        return all(isinstance(v, int) and type(v) is not bool and _whole(v) == v for v in self.values)
+        return all(
+            isinstance(v, int) and type(v) is not bool and _whole(v) == v for v in self.values
+        )
 
     @functools.cached_property
     def by_code(self) -> dict[int, Any]:
@@ -139,7 +141,9 @@ class Categories(Coding):
     def encode(self, value: Any, column: str) -> int:
         if isinstance(value, Hashable) and value in self.by_value:
             return self.by_value[value]
-        choices = [f"{type(v).__name__}.{v.name}" if _is_member(v) else repr(v) for v in self.values]
+        choices = [
+            f"{type(v).__name__}.{v.name}" if _is_member(v) else repr(v) for v in self.values
+        ]
         more = f" and {len(choices) - 12} more" if len(choices) > 12 else ""
         raise InputError(
             f"column {column!r} has no category {value!r:.80}; give one of "

@@ -7,7 +7,7 @@ from libc.math cimport INFINITY, NAN, isnan
 from libc.stdint cimport int32_t, int64_t
 
 from swarmcore.model.agents.neighbors cimport read_radius
-from swarmcore.model.phase cimport reductions
+cimport swarmcore.model.phase.reductions as reductions
 from swarmcore.model.phase.reductions cimport (
     MAX, MEAN, MIN, SUM, Comparison, Condition, Reduction, Wide,
 )
@@ -279,7 +279,8 @@ cdef class Neighborhoods:
         cdef list wides = []
         for j, name in enumerate(names):
             job.columns[j] = reductions.visible_column(turn, name)
-            note_column_read(turn, job.columns[j])
+            if how == MIN or how == MAX:
+                note_column_read(turn, job.columns[j])
             codings.check_has_total(engine.codings.get(name, set()), name)
             wides.append(None if how == MEAN else blank_wides(turn, job.columns[j], job.count))
             job.exact[j] = NULL if wides[j] is None else <Wide*>address(wides[j])

@@ -17,7 +17,7 @@ from swarmcore.model.agents.handle cimport (
     BasicSenses, ColumnAttribute, check_turn, is_unshared, issue, me_for, turn_of,
 )
 from swarmcore.model.engine cimport DISTANCE, DX, DY, DZ, ID, LINK_WEIGHT, Kind, PopulationData
-from swarmcore.model.phase cimport reductions
+cimport swarmcore.model.phase.reductions as reductions
 from swarmcore.model.phase.global_lookup cimport locate
 from swarmcore.model.phase.reductions cimport MAX, MEAN, MIN, SUM, Condition, Reduction, Wide
 from swarmcore.model.table cimport FLOAT, Values, object_at
@@ -346,7 +346,8 @@ cdef object reduced_column(Neighbors neighbors, Reduction how, object name):
     cdef Wide exact
     if turn.engine.is_coded[column]:
         codings.check_has_total(turn.engine.codings[name], name)
-    note_reads(turn, near, column)
+    if how == MIN or how == MAX:  # a sum tells nothing of any one of them
+        note_reads(turn, near, column)
     if (column >= ID and how != MEAN and (how == SUM or near.count)
             and reductions.reduce_whole(turn, near, column, how, &exact)):
         if reductions.is_large(exact) or not reductions.has_type(turn, column, FLOAT):

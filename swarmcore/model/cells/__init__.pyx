@@ -7,7 +7,7 @@ from libc.stdint cimport uint8_t
 from swarmcore.kernel.random cimport next_below
 from swarmcore.model.cells.index cimport CellIndex, cell_of, count_marked, is_given, size_of
 from swarmcore.model.engine cimport ID, PopulationData, check_ghost_range
-from swarmcore.model.phase cimport reductions
+cimport swarmcore.model.phase.reductions as reductions
 from swarmcore.model.space_index cimport limit_of
 from swarmcore.model.table cimport BOOL, INT, real_at
 from swarmcore.model.turn cimport ILLEGAL, OK, OUT_OF_FIELD, note_column_read
@@ -45,16 +45,24 @@ cdef inline Status mobility_size(Turn turn, int32_t* size) noexcept nogil:
 
 
 cdef Status classify(Turn turn, Py_ssize_t cell, int32_t* source) noexcept nogil:
-    """The `source` for a cell's Hit: `seen` if this agent perceives it, else `unseen`."""
+    """The `source` for a cell's Hit: `seen` if this agent perceives it, else `unseen`.
+
+    It still perceives the cell where it has landed, if it did so from where it came.
+    """
     cdef double sight
     if not is_given(&turn.population.index.sight):
         source[0] = (<CellIndex>home(turn)).cell_data.unseen.number
         return OK
     if turn.sight(&sight) != OK:
         return ILLEGAL
+    cdef int32_t here = cell_of(turn.population.index, turn.row)
     cdef int perceived = (<CellIndex>home(turn)).perception.holds(
-        cell_of(turn.population.index, turn.row), size_of(sight), <int32_t>cell, &turn.hits
+        here, size_of(sight), <int32_t>cell, &turn.hits
     )
+    if perceived == 0 and cell == here and turn.used.origin:
+        perceived = (<CellIndex>home(turn)).perception.holds(
+            origin_of(turn), size_of(sight), here, &turn.hits
+        )
     if perceived < 0:
         return turn.refuse(NULL)
     source[0] = (

@@ -8,7 +8,7 @@ from cpython.object cimport PyObject
 from libc.math cimport isnan
 from libc.stdint cimport int32_t, int64_t
 
-from swarmcore.model cimport cells
+cimport swarmcore.model.cells as cells
 from swarmcore.model.cells.index cimport CellIndex, cell_of, count_marked, is_given, size_of
 from swarmcore.model.native.frame cimport CallFrame, hits_hold, listed
 from swarmcore.model.space_index cimport SpaceIndex, limit_of

@@ -6,7 +6,7 @@ from libc.stdint cimport int32_t, int64_t
 
 from swarmcore.kernel.fast_calls cimport own_inherited_methods
 from swarmcore.kernel.random cimport next_below
-from swarmcore.model cimport cells
+cimport swarmcore.model.cells as cells
 from swarmcore.model.agents.batch cimport Batch, BatchSenses
 from swarmcore.model.agents.handle cimport Handle, turn_of
 from swarmcore.model.agents.link_senses cimport LinkSenses

@@ -276,7 +276,7 @@ def location_id(c: Context, _: Value) -> Scalar:
 @SENSES.property
 def location(c: Context, me: Value) -> Value:
     facts, cell = c.layout.home.facts, _own_cell(c)
-    if not facts["fixed_sight"]:
+    if not facts["fixed_sight"] or (not facts["sees_own_cell"] and c.may_have_landed()):
         return _located(c, cell)
     source = facts["seen" if facts["sees_own_cell"] else "unseen"]
     return CellValue(found.fixed_hit(c, "here", 0), cell, i64(source), FALSE)

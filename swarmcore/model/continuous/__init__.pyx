@@ -3,7 +3,7 @@
 from libc.math cimport INFINITY, NAN, isfinite, isnan, sqrt
 
 from swarmcore.model.carrying cimport carried
-from swarmcore.model.continuous cimport collisions
+cimport swarmcore.model.continuous.collisions as collisions
 from swarmcore.model.continuous.index cimport ContinuousIndex, set_position
 from swarmcore.model.phase.allowance cimport is_within, moved_earlier, rule_broken, set_moved
 from swarmcore.model.space_index cimport limit_of

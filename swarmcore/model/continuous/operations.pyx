@@ -3,8 +3,9 @@
 from libc.math cimport NAN
 from libc.stdint cimport int32_t, int64_t
 
-from swarmcore.model cimport carrying, continuous
-from swarmcore.model.continuous cimport collisions
+cimport swarmcore.model.carrying as carrying
+cimport swarmcore.model.continuous as continuous
+cimport swarmcore.model.continuous.collisions as collisions
 from swarmcore.model.native.frame cimport CallFrame, hits_hold
 from swarmcore.model.turn cimport OK, Turn
 from swarmcore.spaces.cell_list cimport Hit

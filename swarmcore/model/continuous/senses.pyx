@@ -3,14 +3,15 @@
 from libc.math cimport NAN
 from libc.stdint cimport int64_t
 
-from swarmcore.model cimport carrying, continuous
+cimport swarmcore.model.carrying as carrying
+cimport swarmcore.model.continuous as continuous
 from swarmcore.model.agents.batch cimport Batch, BatchSenses, batch_of
 from swarmcore.model.agents.handle cimport Handle, turn_of
 from swarmcore.model.agents.link_senses cimport LinkSenses
 from swarmcore.model.agents.me cimport Me
 from swarmcore.model.agents.neighborhoods cimport neighborhoods_of
 from swarmcore.model.agents.neighbors cimport Neighbor, found_at, look
-from swarmcore.model.continuous cimport collisions
+cimport swarmcore.model.continuous.collisions as collisions
 from swarmcore.model.continuous.index cimport ContinuousIndex
 from swarmcore.model.space_index cimport limit_of
 from swarmcore.model.table cimport address

@@ -4,8 +4,8 @@ from cpython.object cimport PyObject
 
 from swarmcore.kernel.clock cimport Clock
 from swarmcore.kernel.pool cimport Pool
-from swarmcore.model cimport engine as engines
-from swarmcore.model cimport turn as turns
+cimport swarmcore.model.engine as engines
+cimport swarmcore.model.turn as turns
 from swarmcore.model.agents.me cimport Stock, inheritance
 from swarmcore.model.engine cimport Engine, Kind, PopulationData
 from swarmcore.model.native.frame cimport CallFrame

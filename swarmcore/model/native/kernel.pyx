@@ -7,7 +7,7 @@ draws. The kernel itself puts back the hidden columns; `undo` does the rest.
 
 cimport cython
 
-from swarmcore.model.native cimport agent_store
+cimport swarmcore.model.native.agent_store as agent_store
 from swarmcore.model.native.frame cimport truncate
 from swarmcore.model.native.inputs cimport UNFIT
 from swarmcore.model.phase.allowance cimport set_moved

@@ -16,7 +16,8 @@ from libc.stdint cimport INT64_MAX, int64_t, uint8_t, uint64_t
 from swarmcore.kernel.buffer cimport reserve
 from swarmcore.model.engine cimport PYTHON, Kind
 from swarmcore.model.link_store cimport MOST
-from swarmcore.model.native cimport agent_store, inputs
+cimport swarmcore.model.native.agent_store as agent_store
+cimport swarmcore.model.native.inputs as inputs
 from swarmcore.model.native.agent_store cimport AgentObjects, is_exposed
 from swarmcore.model.native.frame cimport CallFrame, TurnNotes
 from swarmcore.model.native.kernel cimport NEEDS_GIL, Kernel, make_calls, run_turns

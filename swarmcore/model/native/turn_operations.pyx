@@ -9,7 +9,7 @@ from libc.math cimport INFINITY, NAN, isfinite
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memcpy
 
-from swarmcore.kernel cimport random
+cimport swarmcore.kernel.random as random
 from swarmcore.kernel.buffer cimport reserve
 from swarmcore.model.engine cimport Engine, Filter
 from swarmcore.model.link_store cimport AgentRow

@@ -49,11 +49,11 @@ cdef inline void sort_by_lot(Requests* requests) noexcept:
         sort_requests(requests, by_lot)
         return
     for k in range(count):
-        starts[high_product(requests.at[k].amount.whole, count) + 1] += 1
+        starts[high_product(<uint64_t>requests.at[k].amount.whole, count) + 1] += 1
     for k in range(count):
         starts[k + 1] += starts[k]
     for k in range(count):
-        place = high_product(requests.at[k].amount.whole, count)
+        place = high_product(<uint64_t>requests.at[k].amount.whole, count)
         at[starts[place]] = requests.at[k]
         starts[place] += 1
     for k in range(count):

@@ -289,7 +289,9 @@ class Population:
         """
         self._core.context.engine.check_idle()
         if self._core.schema.is_plain or not isinstance(phase, str):
-            raise InputError(f"act() gives agents their turns; for a rule on {self.name!r}, use ask()")
+            raise InputError(
+                f"act() gives agents their turns; for a rule on {self.name!r}, use ask()"
+            )
         mask = None if where is None else mask_of(self, where)
         self._core.act(phase, mask, _read_order(order), duration)
 
