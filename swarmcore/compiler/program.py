@@ -15,7 +15,7 @@ from swarmcore.compiler.language import dynamic_members, externals, maths, state
 from swarmcore.kernel.errors import InputError
 from swarmcore.model.engine import Engine, Kind
 from swarmcore.model.native import addresses
-from swarmcore.model.native.inputs import Inputs
+from swarmcore.model.native.inputs import Fetch, Inputs
 from swarmcore.model.native.kernel import Kernel
 from swarmcore.model.native.shapes import ClassShapes
 from swarmcore.model.phase.peers import peer_index

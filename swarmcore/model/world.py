@@ -197,9 +197,9 @@ class World:
 
         Its columns are those of that State, of the one in the Actions' brackets, or of `state`.
         Without an `order`, its agents act together, and a race among them is an error. The limits
-        in continuous space are `sight`, `max_speed`, `line_of_sight`, `field_of_view`, `heading` and
-        `radius`; on cells, `perception` and `mobility`. A range or speed is one number, or the name
-        of a column.
+        in continuous space are `sight`, `max_speed`, `line_of_sight`, `field_of_view`, `heading`
+        and `radius`; on cells, `perception` and `mobility`. A range or speed is one number, or the
+        name of a column.
         """
         self._check_new(name)
         adapter = self._context.adapter(space)

@@ -41,7 +41,7 @@ class NeighborValue(QueryItem):
         return c.ir.both(c.ir.compare("eq", self.row, row), c.ir.compare("eq", self.source, source))
 
     def require_another(self, c: Context, of_column: bool = False) -> None:
-        """The agent itself, found by its id, is `me` in a rule, and shows its own writes in turn."""
+        """The agent itself, found by its id, is `me` in a rule, and shows its writes in turn."""
         may_be_own = self.is_linked != FALSE and c.layout.own in self.sources
         if may_be_own and (c.kind.original or (of_column and c.setting("in_turn"))):
             is_own = self.is_at(c, i64(c.layout.own), ROW)

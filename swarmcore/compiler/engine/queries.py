@@ -1,8 +1,8 @@
 """The results of queries, and their filters and reductions.
 
-Unless a turn changes what it sees, its queries can stay lazy: a query's filters and whatever consumes
-it become one loop. That loop is given each candidate with a flag for whether it counts, so counting
-and summing need no branch.
+Unless a turn changes what it sees, its queries can stay lazy: a query's filters and whatever
+consumes it become one loop. That loop is given each candidate with a flag for whether it counts, so
+counting and summing need no branch.
 """
 
 import functools

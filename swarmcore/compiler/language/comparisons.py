@@ -176,9 +176,12 @@ def identical(c: Context, left: Value, right: Value) -> Word:
         a, b = (a, b) if _is_unique(b) else (b, a)
         if isinstance(a, Scalar) and isinstance(b, Scalar) and a.cls is b.cls is bool:
             return boolean(c.ir.compare("eq", a.word, b.word))
-        if isinstance(a, Entity) and isinstance(b, Entity):
-            if same := a.is_identical(c, b) or b.is_identical(c, a):
-                return boolean(same)
+        if (
+            isinstance(a, Entity)
+            and isinstance(b, Entity)
+            and (same := a.is_identical(c, b) or b.is_identical(c, a))
+        ):
+            return boolean(same)
         if not (isinstance(b, Constant) and _is_unique(b)) or isinstance(a, Unmergeable):
             c.stop("`is` between such values", "compare with ==")
         if isinstance(a, Object):

@@ -141,9 +141,7 @@ class Categories(Coding):
     def encode(self, value: Any, column: str) -> int:
         if isinstance(value, Hashable) and value in self.by_value:
             return self.by_value[value]
-        choices = [
-            f"{type(v).__name__}.{v.name}" if _is_member(v) else repr(v) for v in self.values
-        ]
+        choices = [_as_written(each) for each in self.values]
         more = f" and {len(choices) - 12} more" if len(choices) > 12 else ""
         raise InputError(
             f"column {column!r} has no category {value!r:.80}; give one of "
@@ -181,6 +179,10 @@ class Categories(Coding):
 
 def _is_member(value: object) -> bool:
     return isinstance(value, enum.Enum)
+
+
+def _as_written(value: Any) -> str:
+    return f"{type(value).__name__}.{value.name}" if _is_member(value) else repr(value)
 
 
 @dataclass(frozen=True)

@@ -61,7 +61,7 @@ else:
 class State(_Me, metaclass=Slotted):
     """The columns that a world keeps for each agent: int, float, bool, categories and references.
 
-    The `me` of a rule or an action is one row of it, with the agent's exact senses and its requests.
+    The `me` of a rule or an action is one row of it, with the agent's exact senses and requests.
     `class Purse(sc.State, readable=True)` lets agents read their own columns as `actions.money`;
     names in the place of True let them read those alone.
     """

@@ -1,4 +1,4 @@
-"""What the engine knows a rule by. A method or a lambda is a new object each time; its code is not."""
+"""The engine knows a rule by its code, since a method or a lambda is a new object each time."""
 
 import functools
 import inspect

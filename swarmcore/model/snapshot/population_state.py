@@ -76,7 +76,7 @@ def _names(categories: Categories) -> dict[int, str]:
 
 
 def _recode(population: PopulationData, columns: dict[str, Any], stored: dict[str, Any]) -> None:
-    """Categories go by their names, so that a model may list them in another order, or gain some."""
+    """Categories go by their names, so a model may reorder them, or gain some."""
     for name, old in stored.items():
         categories = _categories(population).get(name)
         new = {} if categories is None else {v: code for code, v in _names(categories).items()}
