@@ -76,7 +76,7 @@ cdef class PopulationData:
     def add_field(self, Engine engine not None, field):
         engine.check_idle()
         cdef Column column = self.table.add_column(
-            field.name, TYPES[field.type], field.default, "state", field.visible
+            field.name, TYPES.get(field.type, INT), field.default, "state", field.visible
         )
         self.fields[field.name] = column
         if field.coding is not None:

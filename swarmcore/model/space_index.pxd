@@ -37,6 +37,7 @@ cdef class SpaceIndex:
     cdef Values* carrier        # of objects: who carries each, or -1. NULL for agents
     cdef Values* cell           # INDEX: each row's cell; NULL unless the space has cells
     cdef readonly bint limited  # those cells have a capacity
+    cdef bint holds_one         # and none holds more than one agent
     cdef list same_space           # the indexes that share the space, this one included
     cdef public Py_ssize_t remote_count  # how many of the population other ranks hold
     cdef object failure         # why gather() returned False; None if memory ran out
@@ -68,6 +69,5 @@ cdef class SpaceIndex:
     cdef int forget(self) except -1                # rows have been renumbered
     cdef int hold(self, int32_t cell) except -1     # if limited: hold a place there, if one is free
     cdef void release(self, int32_t cell) noexcept
-    cdef int32_t capacity(self, int32_t cell) noexcept
     cdef int put(self, int32_t row, object places, Py_ssize_t k) except -1  # to places[k]
     cdef object place_of(self, int32_t row)        # as of the last commit

@@ -1,7 +1,6 @@
 """Where the agents of one population are. See space_index.pxd."""
 
 from libc.math cimport INFINITY
-from libc.stdint cimport INT32_MAX
 
 from swarmcore.model.table cimport BOOL, Column
 
@@ -127,9 +126,6 @@ cdef class SpaceIndex:
 
     cdef void release(self, int32_t cell) noexcept:
         pass
-
-    cdef int32_t capacity(self, int32_t cell) noexcept:
-        return INT32_MAX
 
     cdef bint scattered(self) noexcept:
         return False

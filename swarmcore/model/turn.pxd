@@ -48,7 +48,7 @@ ctypedef struct Request:
     int32_t row         # of the asker; -1 if that is on another rank
     int32_t number      # among the requests of its turn
     int32_t source      # the target's population
-    int32_t target      # and row. SPAWN: the young's cell, or -1 for the parent's place
+    int32_t target      # and row. SPAWN: the young's cell, or below 0 for the parent's place
     int32_t effects     # where its effects start in Turn.effects
     int32_t n_effects
     int32_t payload     # its Python part, in Turn.payloads; -1 if none
@@ -201,6 +201,7 @@ cdef class Turn:
 
 cdef enum:
     EVERYBODY = -1  # send(to=...)
+    NONE_FOUND = -2  # the target of a birth whose parent has looked for a cell in vain
 
 
 cdef inline void begin_turn(

@@ -131,6 +131,12 @@ class Growing(sc.CellActions[Plant]):
             me.add(cell, water=me.perceived_cells().mean("water"), visits=1)
         elif how == 3 and me.random.chance(0.5):
             me.remove()
+            if me.random.chance(0.5):
+                me.spawn()
+        elif how == 3:
+            me.move_to(cell)
+            me.spawn()
+            me.spawn(at=me.location)
         else:
             me.move_to(cell)
             me.sap += sum(message.body for message in me.messages())
@@ -174,7 +180,8 @@ class Garden(sc.World):
     def step(self):
         self.weeds["span"] = 1 + self.weeds.ids % 2
         self.weeds.act()
-        self.weeds.spawn(self.weeds.random.chance(0.05), sap=self.weeds["sap"] / 2)
+        if self.params.space != "cube":  # where a cell holds one
+            self.weeds.spawn(self.weeds.random.chance(0.05), sap=self.weeds["sap"] / 2)
         self.water.values += self.water.random.uniform(0, 0.1 * (self.visits.values > 0))
         self.water[self.water.values > 2] = 1
         self.water[1] = 0.25

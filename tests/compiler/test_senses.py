@@ -465,7 +465,7 @@ def test_strangers_from_other_spaces():
         for name in SPACES:
             world.populations[name].add(model.Cousin, 3)
 
-    agree(world_of(model, setup=setup, populate=populate), stops=True)
+    agree(world_of(model, setup=setup, populate=populate, order="together"), stops=True)
 
 
 MESSAGES = """

@@ -87,14 +87,15 @@ class Ledger:
     def __init__(self, space, perception, mobility, order, seed):
         self.space, self.perception, self.mobility, self.order = space, perception, mobility, order
         self.rooms, self.random = rooms_of(space), np.random.default_rng(seed)
+        self.has_left = False  # the cell where this turn began
 
-    def around(self, me, reach):
+    def around(self, me, reach, centre=None):
         if isinstance(reach.size, str):
             reach = dataclasses.replace(reach, size=getattr(me, reach.size))
-        return self.space.around(self.where[me.id], reach).tolist()
+        return self.space.around(self.where[me.id] if centre is None else centre, reach).tolist()
 
-    def look(self, me):
-        seen, open_to = self.around(me, self.perception), self.around(me, self.mobility)
+    def look(self, me, origin=None):
+        seen, open_to = self.around(me, self.perception), self.around(me, self.mobility, origin)
         counts = Counter(self.where.values())
         others = sorted((c, id) for id, c in self.where.items() if c in seen and id != me.id)
         assert me.location_id == me.location.id == self.where[me.id]
@@ -115,41 +116,54 @@ class Ledger:
         for cells, ids in (me.mobility_field(), open_to), (me.mobility_field().empty(), empty):
             drawn = cells.choice()
             assert drawn.id in ids if ids else drawn is None
-        return open_to, counts
+        return open_to
 
     def turn(self, me):
-        open_to, counts = self.look(me)
-        here = goal = self.where[me.id]
+        open_to = self.look(me)
+        origin = goal = self.where[me.id]
+        in_turn = self.order != "together"
         for cell in self.random.integers(-1, len(self.space) + 1, 3).tolist():
-            if cell in open_to:
+            if cell in open_to or (cell == origin and self.has_left):
                 me.move_to(goal := cell)
+                if in_turn:
+                    self.enter(me.id, goal, origin)
+                    self.look(me, origin)
             else:
                 with pytest.raises(sc.OutOfMobilityFieldError):
                     me.move_to(cell)
-        assert (me.location_id, me.destination.id) == (here, goal)
+        here, self.has_left = self.where[me.id], False
+        assert (me.location_id, me.destination.id) == (here, here if in_turn else goal)
         self.wishes[me.id] = goal
         breeds, dies, kills = self.random.random(3) < (0.25, 0.1, 0.1)
-        prey = me.perceptions().choice() if kills and self.order != "together" else None
+        prey = me.perceptions().choice() if kills and in_turn else None
         if breeds:
-            me.spawn()
+            me.spawn(at=None)
         if prey is not None:
             me.kill(prey)
         if dies:
             me.remove()
-        if self.order == "together":
+        if not in_turn:
             return
-        if goal != here and counts[goal] < self.rooms[goal]:
-            self.where[me.id] = here = goal
-            counts[goal] += 1
-        if goal != here or (breeds and counts[here] >= self.rooms[here]):
-            prey = None  # a claim fails with a move or birth that found no room
-        if breeds and counts[here] < self.rooms[here]:
-            self.where[self.next_id] = here
+        if prey is not None:
+            del self.where[prey.id]
+            self.enter(me.id, goal, origin)
+        here, self.has_left = self.where[me.id], False
+        if dies:
+            del self.where[me.id]
+        nests = [cell for cell in (here, origin) if self.has_room(cell)]
+        if breeds and nests:
+            self.where[self.next_id] = nests[0]
             if me.id in self.guests:
                 self.guests.add(self.next_id)
             self.next_id += 1
-        for id in [me.id] * int(dies) + ([] if prey is None else [prey.id]):
-            del self.where[id]
+
+    def has_room(self, cell):
+        return list(self.where.values()).count(cell) < self.rooms[cell]
+
+    def enter(self, id, cell, origin):
+        if self.has_room(cell):
+            self.where[id] = cell
+            self.has_left |= cell != origin
 
     def phase(self, world, population):
         self.where, self.wishes = cells_of(world.folk, world.guests), {}
@@ -379,7 +393,7 @@ def test_a_negative_size_is_reported(scene, column):
 
 def test_a_young_needs_room_where_it_is_born(scene):
     def update(self, actions):
-        actions.do(lambda me: (me.spawn(), me.spawn(at=me.mobility_field()[0], colour=7)))
+        actions.do(lambda me: (me.spawn(at=None), me.spawn(at=me.mobility_field()[0], colour=7)))
 
     grid, at = sc.Grid((3, 1), capacity=1), [(0, 0), (2, 0)]
     sim = scene(update, Free, grid, at=at, mobility=sc.Moore(1, own=False))
@@ -489,7 +503,8 @@ def test_a_spawn_by_the_world_leaves_the_outcome_of_an_agents_own_claim(scene):
         outcomes.append(actions.outcome)
         actions.move_to(1)
 
-    folk = scene(update, Free, sc.Grid((2, 1), capacity=1), at=[(0, 0)], mobility=1).world.folk
+    grid = sc.Grid((2, 1), capacity=[[2], [1]])
+    folk = scene(update, Free, grid, at=[(0, 0)], mobility=1).world.folk
     folk.act()
     folk.spawn([True])
     folk.act()

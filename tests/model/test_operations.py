@@ -47,6 +47,7 @@ BATCH_DIFFERS = {
     **dict.fromkeys(["in_neighbors", "out_neighbors"]),
     **dict.fromkeys(["ids", "filter", "shuffled"]),  # it never lists an agent's neighbours
     **dict.fromkeys(["find", "anyone", "has_room", "carrying", "pick_up", "drop"]),  # nor has these
+    "peers": None,  # it never lists an agent's neighbours
     "kind": None,  # all of a batch have one
 }
 CYTHON_DIFFERS = {
@@ -57,7 +58,7 @@ CYTHON_DIFFERS = {
     "is_empty": "empty",
     **dict.fromkeys([*BY_COLUMN, "offset", "distance"], "value"),
     **dict.fromkeys(["count", "ids", "filter", "shuffled"], "hit"),  # it loops over the hits itself
-    **dict.fromkeys(["world", "find", "anyone", "neighbors_of"]),  # these need the GIL
+    **dict.fromkeys(["world", "find", "anyone", "neighbors_of", "peers"]),  # need the GIL
     "has_room": None,
 }
 
@@ -72,7 +73,7 @@ def test_each_form_has_each_operation(form, differs):
 
 def test_no_form_has_an_operation_of_its_own():
     assert names(CellShortcuts, sc.ContinuousActions, Me) <= OPERATIONS
-    assert {"won", "lost", "memory", "found", "dims"} == BATCH - OPERATIONS
+    assert {"won", "lost", "memory", "found", "dims", "assign"} == BATCH - OPERATIONS
     on_cells = declared("cells/__init__") - {"keep_empty", "count_moves", "kth_move", "locate"}
     assert on_cells - OPERATIONS == {"agents_at", "check_move_to", "count_equal_int", "field"}
 

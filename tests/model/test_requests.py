@@ -94,10 +94,14 @@ def test_the_outcome_is_known_on_the_next_turn_only(market):
     assert sorted(outcomes[4:6]) == [False, True]
 
 
-def test_a_claim_must_be_best_at_both_ends(market):
+def test_an_exclusive_claim_must_be_best_at_both_ends(market):
     """In a ring where each hunts the next, no hunter is eaten and nobody is eaten twice."""
+
+    def hunt(me):
+        me.kill(me.find((me.id + 1) % 9), exclusive=True, meals=1)
+
     for seed in range(30):
-        sim = market(lambda me: me.kill(me.find((me.id + 1) % 9), meals=1), count=9, seed=seed)
+        sim = market(hunt, count=9, seed=seed)
         sim.step()
         assert 1 <= 9 - sim.agent_count == sim.world.folk.sum("meals") <= 4
 

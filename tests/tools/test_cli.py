@@ -12,7 +12,7 @@ import swarmcore as sc
 from swarmcore.cli import main
 
 COMMAND = [sys.executable, "-m", "swarmcore"]
-KEYS = "world seed time steps agents agent_steps setup_seconds run_seconds digest metrics"
+KEYS = "world seed time steps agents agent_steps failed setup_seconds run_seconds digest metrics"
 MODEL = """
 import ctypes, os, signal, time
 import swarmcore as sc

@@ -14,7 +14,7 @@ from swarmcore.compiler.engine.found import CellValue, NeighborValue
 from swarmcore.compiler.language import constants, externals, notes, numbers, objects
 from swarmcore.compiler.language.containers import dicts, iterators, lists
 from swarmcore.model.agents.me import Stock
-from swarmcore.model.native.addresses import HIT_SIZE, SPAWN, inheritance_of
+from swarmcore.model.native.addresses import HIT_SIZE, NONE_FOUND, SPAWN, inheritance_of
 from swarmcore.model.native.frame import NoteCode
 
 Amounts = dict[str, Value]
@@ -225,13 +225,13 @@ def spawn(
     /,
     inherit: Value = constant(False),
     memory: Value = NONE,
-    at: Value = NONE,
+    at: Value | None = None,
     **columns: Value,
 ) -> None:
     def cell_of(place: Value) -> Value:
         if isinstance(place, CellValue):
             return Scalar(int, place.row)
-        return constant(-1) if is_constant(place, None) else c.stop(WOULD_RAISE)
+        return constant(NONE_FOUND) if is_constant(place, None) else c.stop(WOULD_RAISE)
 
     def born(inherit: Value) -> None:
         is_flag = protocols.class_of(c, inherit).merge_key == constant(bool).merge_key
@@ -257,7 +257,7 @@ def spawn(
             attach(c, SPAWN, request, i64(1))
 
     effects, remembered = _gains(c, columns, finite=False), _by_name(c, memory)
-    cell = protocols.word_of(c.split(at, cell_of))
+    cell = i64(-1) if at is None else protocols.word_of(c.split(at, cell_of))
     c.split(inherit, born)
 
 

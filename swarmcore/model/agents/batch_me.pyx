@@ -11,7 +11,7 @@ from swarmcore.model.agents.me cimport (
 from swarmcore.model.agents.neighborhoods cimport Picks, broadcast
 from swarmcore.model.engine cimport PopulationData
 from swarmcore.model.table cimport FLOAT, Column, Number, address, values_of
-from swarmcore.model.turn cimport OK, Turn
+from swarmcore.model.turn cimport NONE_FOUND, OK, Turn
 from swarmcore.spaces.cell_list cimport Hit
 
 import numpy as np
@@ -175,6 +175,8 @@ cdef class BatchMe(BatchSenses):
             if turn.spawn(False, cells + k if cells != NULL and cells[k].row >= 0 else NULL) != OK:
                 batch.enforce()
             turn.open.payload = payload
+            if cells != NULL and cells[k].row < 0:
+                turn.open.target = NONE_FOUND
             apply_effects(batch, k, effects)
 
     def remove(self, where=None):

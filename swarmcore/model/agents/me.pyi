@@ -40,7 +40,7 @@ class Me(BasicSenses):
         /,
         inherit: bool | Iterable[str] = False,
         memory: Mapping[str, Any] | None = None,
-        at: Found | None = None,
+        at: Found | None = ...,
         **columns: Any,
     ) -> None: ...
     def link(

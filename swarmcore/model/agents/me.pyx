@@ -23,7 +23,7 @@ from swarmcore.model.phase.peers cimport find_peers, keep_start, peer_index
 from swarmcore.model.table cimport (
     BOOL, FLOAT, Number, Values, object_at, publish_row, store, values_of,
 )
-from swarmcore.model.turn cimport Effect, Near, note_read
+from swarmcore.model.turn cimport NONE_FOUND, Effect, Near, note_read
 
 import numpy as np
 
@@ -326,7 +326,7 @@ cdef class Me(BasicSenses):
         names, values = tuple(gains), tuple(gains.values())
         ask_kill(turn_of(self), prey, exclusive, keywords_in(names, values))
 
-    def spawn(self, /, inherit=False, memory=None, at=None, **columns):
+    def spawn(self, /, inherit=False, memory=None, at=..., **columns):
         """Ask for a young of this agent's kind, in its place, with these columns set.
 
         Its private memory is fresh, but for the attributes that `inherit` names (True for all)
@@ -342,11 +342,14 @@ cdef class Me(BasicSenses):
             effects.append(&column.values, NULL, number)
         cdef int32_t payload = -1
         cdef Hit cell
-        if at is not None:
+        cdef bint has_cell = at is not ... and at is not None
+        if has_cell:
             read_target(turn, at, &cell)
         if memory or not isinstance(inherit, bool):
             payload = turn.keep(inheritance(<Kind>kind_at(turn, turn.row), inherit, memory))
-        turn.enforce(turn.spawn(inherit is True, NULL if at is None else &cell))
+        turn.enforce(turn.spawn(inherit is True, &cell if has_cell else NULL))
+        if at is None:
+            turn.open.target = NONE_FOUND
         turn.open.payload = payload
         effects.attach(turn)
 

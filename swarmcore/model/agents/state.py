@@ -17,13 +17,16 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class ColumnSpec:
-    """One declared column. With a coding, its type is int and its default is a code."""
+    """One declared column. If its type is a Coding, its default is a code."""
 
     name: str
-    type: type
+    type: "type | Coding"
     default: float
     visible: bool = False
-    coding: Coding | None = None
+
+    @property
+    def coding(self) -> Coding | None:
+        return self.type if isinstance(self.type, Coding) else None
 
 
 @dataclass(frozen=True)
@@ -66,7 +69,7 @@ class State(_Me, metaclass=Slotted):
     names in the place of True let them read those alone.
     """
 
-    _readable: ClassVar[bool | tuple[str, ...]] = False
+    _readable = typing.cast(bool | tuple[str, ...], False)  # an annotation would look like a column
 
     def __init_subclass__(cls, readable: bool | Iterable[str] | None = None) -> None:
         super().__init_subclass__()
@@ -117,8 +120,8 @@ def fields_of(state: type) -> tuple[ColumnSpec, ...]:
         shown = isinstance(default, _Visible)
         default = default.default if shown else default
         if coding is not None:
-            hint, default = int, coding.encode(default, name)
-        fields.append(ColumnSpec(name, hint, default, shown, coding))
+            hint, default = coding, coding.encode(default, name)
+        fields.append(ColumnSpec(name, hint, default, shown))
     return tuple(fields)
 
 

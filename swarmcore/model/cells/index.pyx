@@ -73,6 +73,7 @@ cdef class CellIndex(SpaceIndex):
             self.sight.value = NOT_GIVEN
         if not moves:
             self.mobility_size.value = NOT_GIVEN
+        self.holds_one = self.limited and np.max(space.capacity, initial=0) == 1
         self.senses = True
         self.sees_its_moves = perception == mobility or (
             self.perception.shape == ANYWHERE and self.perception.own
@@ -291,9 +292,6 @@ cdef class CellIndex(SpaceIndex):
 
     cdef void release(self, int32_t cell) noexcept:
         self.cell_data.counts[cell] -= 1
-
-    cdef int32_t capacity(self, int32_t cell) noexcept:
-        return self.cell_data.room(cell)
 
     # Places
 

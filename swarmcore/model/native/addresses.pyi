@@ -9,6 +9,7 @@ NO_CLAIM: int
 WON: int
 SEND: int
 SPAWN: int
+NONE_FOUND: int
 HIT_SIZE: int
 OFFSETS: dict[str, int]
 

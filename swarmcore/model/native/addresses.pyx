@@ -18,7 +18,7 @@ from swarmcore.spaces.cell_list cimport Hit
 from swarmcore.model.ranks import Ranks
 
 NO_CLAIM, WON = engines.NO_CLAIM, engines.WON
-SEND, SPAWN = turns.SEND, turns.SPAWN
+SEND, SPAWN, NONE_FOUND = turns.SEND, turns.SPAWN, turns.NONE_FOUND
 HIT_SIZE = sizeof(Hit)
 
 

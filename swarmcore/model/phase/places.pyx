@@ -131,6 +131,7 @@ cdef int place_young(Turn turn, bint asked) except -1:
     cdef const int32_t* wanted = <int32_t*>turn.population.index.cell.data
     cdef Request* birth
     cdef Py_ssize_t k, kept = 0
+    cdef bint needs_own_cell
     cdef list hopeless = []
     for k in range(turn.requests[<int>REMOVE].count if births.count else 0):
         number_key(&turn.keys, Key(DIES, turn.requests[<int>REMOVE].at[k].row))
@@ -138,6 +139,7 @@ cdef int place_young(Turn turn, bint asked) except -1:
     for k in range(births.count):
         birth = &births.at[k]
         birth.ok, birth.status = True, ANYWHERE if birth.target < 0 else 0
+        needs_own_cell = birth.target == -1 and turn.population.index.holds_one
         birth.target = wanted[birth.row] if birth.target < 0 else birth.target
         if birth.target != wanted[birth.row]:
             if birth.target == origin_of(turn, birth.row) and not turn.engine.in_turn:
@@ -146,9 +148,8 @@ cdef int place_young(Turn turn, bint asked) except -1:
             if not holds(turn, GAVE_DESTINATION, birth.row):
                 number_key(&turn.keys, Key(GAVE_DESTINATION, birth.row))
                 birth.status |= INHERITS
-        elif not (hopeless or holds(turn, ASKED_TO_MOVE, birth.row)):
-            if turn.population.index.capacity(birth.target) == 1:
-                hopeless.append((birth.id, <unsigned char>turn.population.kind.data[birth.row]))
+        elif needs_own_cell and not (hopeless or holds(turn, ASKED_TO_MOVE, birth.row)):
+            hopeless.append((birth.id, <unsigned char>turn.population.kind.data[birth.row]))
     refuse_births(turn, hopeless)
     hold_places(turn, SPAWN)
     for k in range(births.count):
@@ -171,8 +172,8 @@ cdef int place_young(Turn turn, bint asked) except -1:
 cdef int refuse_births(Turn turn, list hopeless) except -1:
     for id, kind in turn.engine.transport.merged(hopeless)[:1]:
         error = IllegalActionError(
-            "its cell holds one agent, so a young can never be born there; let it move or remove "
-            "itself in the same turn, or give me.spawn(at=) another cell"
+            "each cell holds one agent, so a young can never be born in its own; let it move or "
+            "remove itself in the same turn, or give me.spawn(at=) another cell"
         )
         error.agent_id, error.time = id, turn.engine.clock.now
         error.agent_class = turn.engine.kinds[kind].title

@@ -181,12 +181,13 @@ def world_state(world: World) -> dict[str, Tree]:
         return [method, encoder.encode(args, f"the arguments of {name}")]
 
     moved = [distances_moved(core_of(each).store) for each in context.populations.values()]
+    failed = context.engine.count_failures()
     has_moved = any(each is not None for each in moved)
     return {
         "module": type(world).__module__,
         "queue": context.queue.state(describe),
         "random": context.random.state(),
-        "failed": context.engine.count_failures(),
+        **({"failed": failed} if any(failed.values()) else {}),
         "step_event": encoder.encode(context.step_event, "the step"),
         **({"moved": encoder.encode(moved, "the distances moved")} if has_moved else {}),
         **_model_state(world, encoder),
