@@ -1,7 +1,8 @@
 """How agents look. Columns are read as they are stored, which is quicker than in id order."""
 
+import enum
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -9,11 +10,15 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from swarmcore.canvas import PALETTE, ROLES, Canvas, Shape
-from swarmcore.canvas.coloring import Categories, Scale, is_color, read_color
+from swarmcore.canvas.coloring import Scale, is_color, read_color
 from swarmcore.canvas.geometry import Axes, angles, read_numbers
 from swarmcore.kernel.errors import InputError, unknown
+from swarmcore.model.agents.codings import Categories, Codes
+from swarmcore.model.distributed import entrywise, frozen
 from swarmcore.model.generic_space import arrays_from
+from swarmcore.model.painting import categories
 from swarmcore.model.painting.panels import project
+from swarmcore.model.population.coded_view import CodedView
 from swarmcore.model.population.column_view import ColumnView
 from swarmcore.model.population.core import core_of
 from swarmcore.model.population.population import Population
@@ -27,9 +32,15 @@ class Columns:
 
     def __init__(self, population: Population) -> None:
         self._core = core_of(population)
+        self._decoded: dict[str, NDArray[Any]] = {}
 
     def __getitem__(self, name: str) -> NDArray[Any]:
-        return self._core.store.stored(self._core.readable(name))
+        stored = self._core.store.stored(self._core.readable(name))
+        if (coding := self._core.coding(name)) is None:
+            return stored
+        if name not in self._decoded:
+            self._decoded[name] = frozen(entrywise(coding.decode_array, stored))
+        return self._decoded[name]
 
 
 LookValue = str | ArrayLike | ColumnView | Callable[[Columns], ArrayLike] | None
@@ -42,6 +53,7 @@ class Look:
     `color`, `size` and `heading` are each one value, a column's name, a function of the columns,
     or an array in id order, which is slower. A heading may also be the names of a vector's parts.
     The colour "heading" shows it, and the `label` of a single colour names it in the legend.
+    For a column of categories, `categories` may choose colours by name or by member.
     """
 
     color: LookValue = None
@@ -50,7 +62,7 @@ class Look:
     heading: LookValue | tuple[str, ...] = None
     range: tuple[float, float] | None = None
     colormap: str | Sequence[str] | None = None
-    categories: Categories | None = None
+    categories: Mapping[Any, str] | Sequence[Any] | None = None
     label: str | None = None
 
 
@@ -71,7 +83,7 @@ def paint_agents(world: "World", canvas: Canvas, population: Population, each: b
     shape = look.shape or ("disc" if heading is None else "arrow")
     size = core_of(population).adapter.agent_size(shape) if look.size is None else look.size
     size = _read(population, size, "size")
-    color, scale = _color(population, look, heading)
+    color, scale = _color(world, population, look, heading)
     if isinstance(color, str) and look.label:
         canvas.legend("", {look.label: color})
     if not each:
@@ -94,7 +106,10 @@ def paint_agents(world: "World", canvas: Canvas, population: Population, each: b
         shades, how = color[rows] if np.ndim(color) else color, scale
         if colored:
             shades, how = [looks[row].color for row in rows], _scale(look)
-            if all(isinstance(shade, str) for shade in shades) and not look.categories:
+            if column := _column_with(population, shades, look):
+                codes = core_of(population).encoded(column, np.array(shades, object))
+                shades, how = _by_category(population, column, codes, look)
+            elif all(isinstance(shade, str) for shade in shades) and not look.categories:
                 for name in set(shades):
                     read_color(name)  # which refuses an unknown one
         at, turns = Axes(points.x[rows], points.y[rows]), None if heading is None else heading[rows]
@@ -123,7 +138,7 @@ def _own(looks: list[Look], name: str, usual: Any) -> NDArray[np.float64]:
 def _read(population: Population, source: Any, name: str) -> Any:
     """One value, or one for each row of the storage."""
     if isinstance(source, str):
-        return Columns(population)[source]
+        return _numbers(population, source, name)
     values = np.asarray(source(Columns(population)) if callable(source) else source)
     if not values.ndim:
         return values.item()
@@ -139,9 +154,23 @@ def _read(population: Population, source: Any, name: str) -> Any:
     return stored
 
 
+def _numbers(population: Population, column: str, use: str) -> NDArray[Any]:
+    """A column as amounts, with NaN for None."""
+    core = core_of(population)
+    stored: NDArray[Any] = core.store.stored(core.readable(column))
+    if (coding := core.coding(column)) is None or coding.is_numeric:
+        return stored
+    if isinstance(coding, Categories):
+        raise InputError(
+            f"the {use} of {population.name!r} is {column!r}, which holds categories; give a "
+            "function of the columns that turns them into numbers"
+        )
+    return np.where(stored == coding.none, np.nan, stored)
+
+
 def _heading(population: Population, source: Any) -> Any:
     if source is None:
-        there = set(population.columns)
+        there = set(population.columns) - categories.category_columns(population).keys()
         usual = [("heading",), ("vx", "vy", "vz"), ("vx", "vy"), ("dx", "dy", "dz"), ("dx", "dy")]
         source = next((names for names in usual if there.issuperset(names)), None)
     if source is None:
@@ -149,7 +178,7 @@ def _heading(population: Population, source: Any) -> Any:
     if isinstance(source, tuple) and source and all(isinstance(name, str) for name in source):
         if len(source) > 3:
             raise InputError(f"heading is {source!r:.80}; name an angle, or 2 or 3 parts")
-        parts = [Columns(population)[name] for name in source]
+        parts = [_numbers(population, name, "heading") for name in source]
         return parts[0] if len(parts) == 1 else angles(*project(*parts))
     values = _read(population, source, "heading")
     if np.shape(values)[1:] in ((2,), (3,)):
@@ -163,7 +192,71 @@ def _scale(look: Look) -> Scale:
     )
 
 
-def _color(population: Population, look: Look, heading: Any) -> tuple[Any, Scale]:
+def _column_with(population: Population, values: Any, look: Look) -> str | None:
+    """The column whose categories these are, unless they have another meaning as colours."""
+    columns = categories.category_columns(population)
+    if not columns or not all(isinstance(value, str | enum.Enum | None) for value in values):
+        return None
+    distinct = set(values)
+    if not any(isinstance(value, enum.Enum) for value in distinct) and (
+        look.categories or all(map(is_color, distinct))
+    ):
+        return None
+    typed = {(value, type(value)) for value in distinct}
+    fitting = (n for n, c in columns.items() if typed <= set(zip(c.values, c.classes, strict=True)))
+    return next(fitting, None)
+
+
+def _by_category(
+    population: Population, column: str, codes: Codes, look: Look, skip: int = 0
+) -> tuple[Any, Scale]:
+    coding = categories.category_columns(population)[column]
+    index, named = categories.coloring(coding, codes, look.categories, look.colormap, skip)
+    return index, Scale(categories=named, label=column if look.label is None else look.label)
+
+
+def _shows_categories(population: Population, column: str, look: Look) -> bool:
+    """Categories that are integers can also be amounts, or be given names, as any integers can."""
+    coding = core_of(population).coding(column)
+    if not isinstance(coding, Categories):
+        return False
+    if not coding.is_numeric:
+        return True
+    codes = [categories.code_of(coding, key) for key in look.categories or ()]
+    return look.range is None and (not codes or any(code is not None for code in codes))
+
+
+def _by_default_column(
+    world: "World", population: Population, column: str, look: Look
+) -> tuple[Any, Scale]:
+    sizes = {}
+    for name, each in world.populations.items():
+        own = categories.default_column(each)
+        sizes[name] = len(categories.category_columns(each)[own].values) if own else 0
+    if look.label is None and len(sizes) > 1:
+        look = replace(look, label=f"{population.name}: {column}")
+    codes, skips = core_of(population).store.stored(column), categories.default_skips(sizes)
+    return _by_category(population, column, codes, look, skips[population.name])
+
+
+def _named_column(population: Population, color: Any) -> Any:
+    """The name in the place of a whole column of categories, however it is given."""
+    if isinstance(color, CodedView) and color.is_all_of(core_of(population).store):
+        return color.name
+    if callable(color):
+        values = color(columns := Columns(population))
+        decoded = columns._decoded.items()  # noqa: SLF001
+        return next((name for name, each in decoded if each is values), lambda columns: values)
+    return color
+
+
+def _color(world: "World", population: Population, look: Look, heading: Any) -> tuple[Any, Scale]:
+    if look.color is None and (column := categories.default_column(population)):
+        return _by_default_column(world, population, column, look)
+    look = replace(look, color=_named_column(population, look.color))
+    if isinstance(look.color, str) and _shows_categories(population, look.color, look):
+        codes = core_of(population).store.stored(look.color)
+        return _by_category(population, look.color, codes, look)
     if look.color is None:
         kinds = core_of(population).data.kinds
         named = {kind.name: PALETTE[kind.number % len(PALETTE)] for kind in kinds}
@@ -183,4 +276,8 @@ def _color(population: Population, look: Look, heading: Any) -> tuple[Any, Scale
         return look.color, Scale()
     if isinstance(look.color, str) and look.label is None and look.categories is None:
         look = replace(look, label=look.color)
-    return _read(population, look.color, "color"), _scale(look)
+    values = _read(population, look.color, "color")
+    is_objects = np.ndim(values) == 1 and values.dtype == object
+    if is_objects and (column := _column_with(population, values, look)):
+        return _by_category(population, column, core_of(population).encoded(column, values), look)
+    return values, _scale(look)
