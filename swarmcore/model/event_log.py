@@ -13,6 +13,7 @@ from swarmcore.kernel.errors import InputError
 
 Sink = Callable[[str, int, float, dict[str, Any]], None]  # table, step, time, values
 PLANS = "plans"  # the table of the floor plans that replace a population's first
+DEEPEST = 8  # of the lists and dicts in which categories are looked for
 _PLAIN = {type(None), bool, int, float, str}
 
 
@@ -21,6 +22,29 @@ class EventLog:
         self.sinks: list[Sink] = []
         #: Rows from before the first run, for recorders that are yet to come. Then None.
         self.early: list[tuple[str, int, float, dict[str, Any]]] | None = []
+        self.enums: set[type] = set()  # those whose members are the categories of some column
+
+    def named(self, row: Mapping[Any, Any]) -> dict[Any, Any]:
+        """A copy with names in the place of categories, and ids in the place of agents."""
+        return {self._named(key): self._named(value) for key, value in row.items()}
+
+    def _named(self, value: Any, depth: int = 0) -> Any:
+        cls = type(value)
+        if cls in _PLAIN or depth > DEEPEST:
+            return value
+        if cls in self.enums:
+            return value.name
+        if hasattr(cls, "kind") and isinstance(getattr(value, "id", None), int):
+            return value.id
+        if not self.enums:
+            return value
+        if cls is list or cls is tuple:
+            return cls(self._named(item, depth + 1) for item in value)
+        if isinstance(value, dict):
+            return {self._named(k): self._named(v, depth + 1) for k, v in value.items()}
+        if hasattr(cls, "__array__") and getattr(value, "dtype", None) == np.dtype(object):
+            return self._named(value.tolist(), depth + 1)
+        return value
 
     def write(self, table: str, step: int, time: float, row: dict[str, Any]) -> None:
         if self.early is not None:

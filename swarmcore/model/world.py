@@ -125,7 +125,7 @@ class World:
         paint_agents(self, canvas, population, each)
 
     def looks(self, population: Population) -> Look | None:
-        """How a whole population looks. By default each class of agent has a colour."""
+        """How a whole population looks. By default each category, or class, has a colour."""
 
     def look(self, member: Member) -> Look | None:
         """How one agent differs from `looks`. It is called for each, so it suits thousands."""
@@ -334,6 +334,7 @@ class World:
         """Add a row, with the step and time, to a table of whatever is being recorded."""
         context = self._context
         if context.event_log.sinks or context.event_log.early is not None:
+            row = context.event_log.named(row)
             if context.engine.transport.postpones("log", table, **row):
                 return
             context.event_log.write(table, context.steps, context.queue.now, row)

@@ -1,6 +1,7 @@
 """Building a world: setup() declares its structure, and then populate() adds its agents."""
 
 import copy
+import enum
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
@@ -13,6 +14,7 @@ from swarmcore.model.agents.attributes import attributes_of
 from swarmcore.model.agents.cast import Cast, RegistryView, Roles
 from swarmcore.model.context import WorldContext, context_of
 from swarmcore.model.engine import Engine
+from swarmcore.model.painting.categories import category_columns
 from swarmcore.model.params import Params
 from swarmcore.model.population.core import core_of
 from swarmcore.model.ranks import Ranks
@@ -46,7 +48,12 @@ def set_up(
     bind(world, context, params)
     # Read before setup(), which may then size its structure by the cast, or set a default one.
     default = world.default_agents
-    context.cast = context.roles.read(default if agents is None else agents)
+    try:
+        context.cast = context.roles.read(default if agents is None else agents)
+    except InputError:
+        if agents is not None:
+            _check_takes_agents(world)
+        raise
     world.setup()
     if agents is None and world.default_agents is not default:
         context.cast = context.roles.read(world.default_agents)
@@ -63,6 +70,8 @@ def set_up(
             )
     for population in context.populations.values():
         core_of(population).data.index.complete()
+        classes = (c for each in category_columns(population).values() for c in each.classes)
+        context.event_log.enums.update(each for each in classes if issubclass(each, enum.Enum))
     context.declaring, context.declared = False, attributes_of(world)
     world.__dict__ = dict(vars(world))  # Python 3.11 reads a dict that shares its keys slowly
     stepped = [p for p in context.populations.values() if not (p.self_timed or p.passive)]
@@ -71,6 +80,21 @@ def set_up(
     if world.dt is not None and (stepped or cls.step is not World.step):
         context.step_event = queue.every(world.dt, world._step)
     return world
+
+
+def _check_takes_agents(world: World) -> None:
+    """Refuse a cast for a world of States alone, in which no name of an agent could be right."""
+    try:
+        world.setup()
+    except Exception:  # it may need the cast that could not be read
+        return
+    populations = world.populations.values()
+    states = [each.name for each in populations if core_of(each).schema.is_plain]
+    if states and all(each.passive for each in populations):
+        raise InputError(
+            f"{type(world).__name__} takes no agents, since {states[0]!r} has a State alone, and "
+            "populate() says how many; leave the agents out, and make their number a parameter"
+        ) from None
 
 
 def populate(world: World, cast_was_given: bool) -> None:
