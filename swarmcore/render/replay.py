@@ -1,5 +1,6 @@
 """Any frame of a recording as a canvas, painted by its own world where that can be done."""
 
+import contextlib
 import functools
 import math
 import numbers
@@ -12,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from swarmcore.canvas import PALETTE, Bounds, Canvas
+from swarmcore.canvas.coloring import Scale
 from swarmcore.kernel.errors import InputError
 from swarmcore.kernel.events import EventQueue
 from swarmcore.kernel.pool import Pool
@@ -22,7 +24,7 @@ from swarmcore.model.cells.node_labels import present_ids
 from swarmcore.model.context import context_of
 from swarmcore.model.event_log import PLANS
 from swarmcore.model.links import Links
-from swarmcore.model.painting import graph_layout
+from swarmcore.model.painting import categories, graph_layout
 from swarmcore.model.painting.links import MOST_LINKS
 from swarmcore.model.painting.panels import project
 from swarmcore.model.painting.picture import paint
@@ -38,9 +40,10 @@ from swarmcore.render.replay_populations import (
     row_of,
 )
 from swarmcore.runtime.registry import Registry
+from swarmcore.storage.recording.column_types import one_value, places_in, types_in
 from swarmcore.storage.recording.manifest import damaged
 from swarmcore.storage.recording.reader import Moment, open_recording
-from swarmcore.storage.recording.row_buffer import own_name
+from swarmcore.storage.recording.row_buffer import column_name, own_name
 
 PARTS = ("field", "links", "stock")  # the kinds of table that are put back into a world's parts
 
@@ -93,7 +96,7 @@ class Replay:
         world = set_up(
             cls, params, cast, queue, random, Pool(1), registry, [], None, ReplayTransport()
         )
-        context = context_of(world)
+        context, self._kinds.world = context_of(world), world
         if missing := manifest["populations"].keys() - context.populations.keys():
             raise InputError(f"it has no population {min(missing)!r}")
         self._rows = {
@@ -128,10 +131,23 @@ class Replay:
         for name, table in self._frame(k).populations.items():
             if (row := row_of(table, id)) is not None:
                 found = {column: values.item(row) for column, values in table.items()}
+                for own, entry in types_in(self._recording.manifest, name).items():
+                    if (column := column_name(own)) in found:
+                        found[column] = one_value(entry, found[column])
                 if "kind" in found:
                     found["kind"] = self._kinds.present_name(str(found["kind"]))
                 return {"population": name} | found
         return None
+
+    def references(self, population: str) -> list[str]:
+        """Its recorded columns that hold the ids of agents."""
+        types = types_in(self._recording.manifest, population)
+        return [column_name(name) for name, entry in types.items() if entry.get("reference")]
+
+    def is_gone(self, k: int, id: int) -> bool:
+        """Whether it is sure that a frame has no such agent: every population was recorded."""
+        is_whole = self._recording.manifest.get("options", {}).get("columns") is None
+        return is_whole and all(row_of(t, id) is None for t in self._frame(k).populations.values())
 
     def _frame(self, k: int) -> ReplayFrame:
         count = len(self.times)
@@ -226,8 +242,43 @@ class Replay:
             for layer in frame.links.values():
                 if 0 < len(layer["source"]) <= MOST_LINKS:
                     canvas.lines(points[_edges(ids, layer)], "faint")
-            canvas.markers(points, size, index, ids=ids, categories=colors)
+            if not (colored := self._by_category(frame)):
+                canvas.markers(points, size, index, ids=ids, categories=colors)
+                return canvas
+            limits = np.cumsum([len(table["id"]) for table in tables])
+            for (name, table), end in zip(frame.populations.items(), limits, strict=True):
+                rows = slice(end - len(table["id"]), end)
+                shades, scale = colored.get(name) or self._by_kind(index[rows], colors)
+                if len(shades):
+                    canvas.markers(points[rows], size, shades, ids=ids[rows], **scale)
         return canvas
+
+    @staticmethod
+    def _by_kind(numbers: NDArray[Any], colors: dict[str, str]) -> tuple[NDArray[Any], Scale]:
+        present, places = np.unique(numbers, return_inverse=True)
+        return places, Scale(categories=dict(list(colors.items())[k] for k in present))
+
+    def _by_category(self, frame: ReplayFrame) -> dict[str, tuple[NDArray[Any], Scale]]:
+        """The colours of the populations with visible categories, as their world's default."""
+        sizes, chosen = dict.fromkeys(frame.populations, 0), {}
+        for name, table in frame.populations.items():
+            for column, entry in types_in(self._recording.manifest, name).items():
+                names = entry.get("categories", ())
+                fits = 0 < len(names) <= categories.MOST and column_name(column) in table
+                if entry.get("visible") and fits and name not in chosen:
+                    sizes[name], chosen[name] = len(names), (column, names)
+        colored, skips = {}, categories.default_skips(sizes)
+        for name, (column, names) in chosen.items():
+            values = frame.populations[name][column_name(column)]
+            with contextlib.suppress(InputError):  # frames from before its type changed
+                colored[name] = (
+                    places_in({each: k for k, each in enumerate(names)}, values, column),
+                    Scale(
+                        categories=categories.colors_for(map(str, names), {}, skips[name]),
+                        label=column if len(sizes) == 1 else f"{name}: {column}",
+                    ),
+                )
+        return colored
 
 
 def _edges(ids: NDArray[Any], layer: Table) -> NDArray[np.intp]:

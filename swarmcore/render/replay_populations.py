@@ -17,7 +17,10 @@ from swarmcore.model.population.core import core_of
 from swarmcore.model.population.population import Population
 from swarmcore.model.ranks import Ranks
 from swarmcore.model.transport import Transport
+from swarmcore.model.world import World
 from swarmcore.runtime.registry import Registry
+from swarmcore.storage.recording.column_types import to_codes
+from swarmcore.storage.recording.row_buffer import own_name
 
 Table = Mapping[str, NDArray[Any]]
 
@@ -35,6 +38,7 @@ class RecordedKinds:
         self._registry = registry
         self.kinds: list[RecordedKind] = []
         self.any_renamed = False
+        self.world: World | None = None  # in which references are looked up
 
     def numbers(self, table: Table) -> NDArray[np.uint8]:
         numbers, left = np.zeros(len(table["id"]), np.uint8), np.ones(len(table["id"]), bool)
@@ -69,8 +73,9 @@ class RecordedRows:
     version = 0
 
     def __init__(self, population: Population, engine: RecordedKinds) -> None:
-        self.engine = engine
-        self.index, self.fields = core_of(population).data.index, ()
+        self.engine, self.population, data = engine, self, core_of(population).data
+        self.index = data.index
+        self.fields = {name: each for name, each in data.fields.items() if each.coding}
         self.declared = {name: core_of(population).store.read(name) for name in population.columns}
         self.table: dict[str, NDArray[Any]] = {}
         self.kinds: list[RecordedKind] = []
@@ -81,7 +86,7 @@ class RecordedRows:
 
         A world's own code needs that, or it would take a missing column "blue" for the colour.
         """
-        self.table = dict(self.declared if table is None else table)
+        self.table = dict(self.declared) if table is None else self._as_stored(table)
         self.table |= self.index.from_coordinates(self.table)
         self.offered = [name for name in self.declared if offer_all or name in self.table]
         self.table["_kind"] = self.engine.numbers(self.table)
@@ -92,6 +97,13 @@ class RecordedRows:
         self.kinds = [self.engine.kinds[number] for number in sorted(met)]
         for values in self.table.values():
             values.flags.writeable = False
+
+    def _as_stored(self, table: Table) -> dict[str, NDArray[Any]]:
+        stored = {own_name(name): values for name, values in table.items()}
+        for name, column in self.fields.items():
+            if name in stored and column.coding is not None:
+                stored[name] = to_codes(column.coding, stored[name], name)
+        return stored
 
     def columns(self, role: str) -> list[str]:
         return self.offered if role == "state" else []
@@ -135,8 +147,10 @@ class RecordedPopulation(Population):
         return rows
 
     def table(self) -> dict[str, NDArray[Any]]:
-        return {
-            name: each.copy() for name, each in self._core.store.table.items() if name != "_kind"
+        table = {n: each.copy() for n, each in self._core.store.table.items() if n != "_kind"}
+        coded = self._core.store.fields.items()
+        return table | {
+            name: each.coding.shown(table[name]) for name, each in coded if name in table
         }
 
     def is_kind(self, kind: str | type) -> NDArray[np.bool_]:

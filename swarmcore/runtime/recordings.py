@@ -150,6 +150,7 @@ class Recordings:
             "versions": versions,
             "options": options,
             "populations": selection.populations,
+            **({"column_types": types} if (types := selection.column_types()) else {}),
             "fields": {name: list(field.values.shape) for name, field in selection.fields.items()},
             "links": list(selection.links),
             "stocks": list(selection.stocks),

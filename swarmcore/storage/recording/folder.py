@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from swarmcore.kernel.errors import InputError
 from swarmcore.kernel.platform import try_lock
+from swarmcore.storage.recording.column_types import continued, types_in
 from swarmcore.storage.recording.manifest import (
     AS_OF,
     SCRATCH,
@@ -117,7 +118,10 @@ class FolderRecorder(Recorder):
         self._list_tables()
 
     def _rewind(self, mark: dict[str, Any]) -> None:
-        self.manifest = read_manifest(self.path)
+        present, self.manifest = self.manifest, read_manifest(self.path)
+        for population in present.get("column_types", ()):
+            types = continued(types_in(self.manifest, population), types_in(present, population))
+            self.manifest.setdefault("column_types", {})[population] = types
         tables = self.manifest["tables"]
         if not mark.keys() <= tables.keys():
             raise InputError(
@@ -183,7 +187,8 @@ class FolderRecorder(Recorder):
         self._list_tables()
         if frames := self._frames:
             for name in frames[0].populations:
-                table = _stacked(frames, [frame.populations[name] for frame in frames])
+                tables = [frame.populations[name] for frame in frames]
+                table = _stacked(frames, tables, types_in(self.manifest, name))
                 self._parts[self._table("population", name)].append(table)
             for name, values in frames[0].fields.items():
                 cells = np.arange(values.size)
@@ -256,15 +261,29 @@ def _without_booleans(value: Any) -> Any:
     return int(value) if isinstance(value, bool) else value
 
 
-def _stacked(frames: list[Frame], tables: list[Columns]) -> pa.Table:
+def _stacked(
+    frames: list[Frame], tables: list[Columns], types: dict[str, Any] | None = None
+) -> pa.Table:
+    """The columns that have `types` may hold nulls."""
+    known = {column_name(name): arrow_type(each["type"]) for name, each in (types or {}).items()}
     sizes = [len(next(iter(table.values()))) for table in tables]
     columns = {
         "step": np.repeat(np.array([frame.step for frame in frames], np.int64), sizes),
         "time": np.repeat(np.array([frame.time for frame in frames], float), sizes),
-    } | {column_name(name): np.concatenate([t[name] for t in tables]) for name in tables[0]}
-    arrays = [pa.array(v, pa.string() if v.dtype == object else None) for v in columns.values()]
-    fields = [pa.field(name, a.type, False) for name, a in zip(columns, arrays, strict=True)]
-    return pa.table(arrays, schema=pa.schema(fields))
+    } | {column_name(name): _joined([t[name] for t in tables]) for name in tables[0]}
+    arrays = {
+        name: pa.array(values, known.get(name, pa.string() if values.dtype == object else None))
+        for name, values in columns.items()
+    }
+    fields = [pa.field(name, array.type, name in known) for name, array in arrays.items()]
+    return pa.table(list(arrays.values()), schema=pa.schema(fields))
+
+
+def _joined(arrays: list[Any]) -> Any:
+    whole = np.concatenate([np.asarray(each) for each in arrays])
+    if not isinstance(arrays[0], np.ma.MaskedArray):
+        return whole
+    return np.ma.MaskedArray(whole, np.concatenate([np.ma.getmaskarray(each) for each in arrays]))
 
 
 def _remove(table: Path) -> None:

@@ -62,6 +62,11 @@ def read_manifest(folder: Path) -> dict[str, Any]:
         for table in manifest["tables"].values():
             if not (_FOLDER.fullmatch(table["folder"]) and table["kind"] and table["source"]):
                 raise ValueError(f"a table is {table!r:.60}")
+        for columns in manifest.get("column_types", {}).values():
+            for entry in columns.values():
+                names = [entry["type"], *entry.get("categories", ())]
+                if not entry["type"] or any(isinstance(name, list | dict) for name in names):
+                    raise ValueError(f"a column is {entry!r:.60}")
     except InputError:
         raise
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:

@@ -165,7 +165,8 @@ def _array(column: Any) -> NDArray[Any]:
     if pa.types.is_list(column.type):
         return array_of(column.to_pylist(), "[")
     if column.null_count and pa.types.is_integer(column.type):
-        values = column.to_pylist()
-        return array_of(values, "long" if any(v and abs(v) > 2**53 for v in values) else "int")
+        present = column.drop_null().to_numpy()
+        if ((present > 2**53) | (present < -(2**53))).any():
+            return array_of(column.to_pylist(), "long")
     array: NDArray[Any] = column.to_numpy()
     return array if array.flags.writeable else array.copy()

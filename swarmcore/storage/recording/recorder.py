@@ -16,7 +16,8 @@ class Frame:
     step: int
     time: float
     metrics: dict[str, Any]
-    populations: dict[str, Columns]  # the chosen columns, in id order
+    #: The chosen columns, in id order. Categories are their names; among integers, None is masked.
+    populations: dict[str, Columns]
     fields: dict[str, NDArray[Any]]  # in the shape of their space
     #: `source`, `target` and `weight`. A layer that has not changed is the same object as before.
     links: dict[str, Columns] = field(default_factory=dict)

@@ -1,6 +1,7 @@
 """Choosing the columns to record, and copying them out of a world."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from swarmcore.model.event_log import plain_row
 from swarmcore.model.links import Links
 from swarmcore.model.population.core import core_of
 from swarmcore.model.world import World
+from swarmcore.storage.recording import column_types
 from swarmcore.storage.recording.recorder import Columns, Frame
 
 
@@ -55,12 +57,21 @@ class Selection:
             if name not in known:
                 raise InputError(unknown("column", name, known))
 
+    def column_types(self) -> dict[str, dict[str, Any]]:
+        """By population, the manifest's entries for the columns that it stores as codes."""
+        found: dict[str, dict[str, Any]] = {}
+        for name, chosen in self.populations.items():
+            for column in core_of(self._world.populations[name]).data.fields.values():
+                if column.name in chosen and column.coding is not None:
+                    found.setdefault(name, {})[column.name] = column_types.described(column)
+        return found
+
     def frame(self) -> Frame:
         world, self.new_links = self._world, 0
         return Frame(
             context_of(world).steps,
             context_of(world).queue.now,
-            plain_row("metrics", world.metrics()),
+            plain_row("metrics", context_of(world).event_log.named(world.metrics())),
             {name: self._columns(name, chosen) for name, chosen in self.populations.items()},
             {name: on_first_rank(field.values.copy()) for name, field in self.fields.items()},
             {name: self._links(name) for name in self.links},
@@ -80,12 +91,14 @@ class Selection:
 
     def _columns(self, name: str, chosen: list[str]) -> Columns:
         population = context_of(self._world).populations[name]
-        if set(chosen).issubset(population.columns):
-            return {
-                column: on_first_rank(core_of(population).store.read(column)) for column in chosen
-            }
-        table = population.table()
-        return {column: on_first_rank(table[column]) for column in chosen}
+        core, columns = core_of(population), {}
+        table = {} if set(chosen).issubset(population.columns) else population.table()
+        for column in chosen:
+            coding = core.coding(column)
+            is_ready = coding is None and column in table
+            values = on_first_rank(table[column] if is_ready else core.store.read(column))
+            columns[column] = values if coding is None else column_types.to_values(coding, values)
+        return columns
 
 
 def size_of(frame: Frame, new_links: int) -> int:
