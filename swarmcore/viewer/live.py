@@ -10,11 +10,22 @@ from typing import Any
 
 from swarmcore.canvas import Canvas
 from swarmcore.kernel.errors import InputError
+from swarmcore.model.agents.codings import Categories
+from swarmcore.model.painting.categories import labels_of
 from swarmcore.model.painting.picture import paint_range
+from swarmcore.model.population.core import core_of
+from swarmcore.model.population.member import Member
 from swarmcore.runtime.launch import Scenario
 from swarmcore.runtime.simulation import Simulation, internals_of
 from swarmcore.viewer.form import cast_from, form_of, params_from, whole_from
-from swarmcore.viewer.source import Charts, SourceView, TimeBudget, problem_of, speed_in
+from swarmcore.viewer.source import (
+    Charts,
+    SourceView,
+    TimeBudget,
+    problem_of,
+    reference_text,
+    speed_in,
+)
 
 METRICS_SHARE = 0.03  # of a run's time; some metrics cost as much as a step
 MOST_LINES = 100
@@ -136,7 +147,7 @@ class SimulationSource:
                 state = {"id": id, "kind": member.kind}
                 if population.space is not None and "x" not in population.columns:
                     state["position"] = member.position
-                return state | {name: getattr(member, name) for name in population.columns[1:]}
+                return state | {name: _shown(member, name) for name in population.columns[1:]}
         return None
 
     # Steering
@@ -224,3 +235,13 @@ class SimulationSource:
             self.sim.close()
         elif self.sim.running:
             self.sim.resume()  # nobody is left to press Play
+
+
+def _shown(member: Member, column: str) -> Any:
+    core = core_of(member.population)
+    coding, value = core.coding(column), getattr(member, column)
+    if isinstance(coding, Categories):
+        return labels_of(coding)[core.store.get(member.id, column)]
+    if coding is not None and coding.is_reference:
+        return reference_text(coding.decode(core.store.get(member.id, column)), value is None)
+    return value

@@ -9,7 +9,14 @@ import numpy as np
 
 from swarmcore.kernel.errors import InputError
 from swarmcore.render.replay import Replay
-from swarmcore.viewer.source import MOST_METRICS, MOST_SAMPLES, SourceView, number_in, speed_in
+from swarmcore.viewer.source import (
+    MOST_METRICS,
+    MOST_SAMPLES,
+    SourceView,
+    number_in,
+    reference_text,
+    speed_in,
+)
 
 
 class RecordingSource:
@@ -57,6 +64,10 @@ class RecordingSource:
             "values": [float(values[k]) for _, values in self._metrics],
         }
         agent = None if selected is None else replay.inspect(k, selected)
+        if agent is not None:
+            for column in agent.keys() & replay.references(agent["population"]):
+                id = agent[column]
+                agent[column] = reference_text(id, id is not None and replay.is_gone(k, id))
         canvas = replay.paint(k)
         status["problem"] = replay.note and {"title": f"Note: {replay.note}"[:2000], "detail": ""}
         return SourceView(canvas, status, agent)

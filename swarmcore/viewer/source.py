@@ -95,6 +95,10 @@ class Charts:
         }
 
 
+def reference_text(id: int | None, is_gone: bool) -> str:
+    return "None" if id is None else f"agent {id}" + " (gone)" * is_gone
+
+
 def number_in(message: Mapping[str, Any], key: str) -> float:
     value = message.get(key)
     if isinstance(value, bool) or not isinstance(value, int | float) or not math.isfinite(value):

@@ -3,6 +3,7 @@
 import base64
 import io
 import queue
+from typing import Literal
 
 import numpy as np
 from PIL import Image, ImageColor
@@ -74,6 +75,24 @@ def test_the_form_changes_parameters_cast_and_seed(show, page):
     expect(page.get_by_role("alert")).to_be_hidden()
     sim = viewer._session.source.sim
     assert (sim.params.size, sim.seed) == (60, 2**63 + 1)
+
+
+def test_a_category_is_shown_by_its_name_as_text(show, page):
+    class Tagged(sc.State):
+        tag: Literal["plain", MARKUP] = sc.visible(MARKUP)
+        friend: sc.Ref | None = None
+
+    class Party(sc.World):
+        def setup(self):
+            self.add_population("guests", Tagged)
+
+        def populate(self):
+            self.populations["guests"].add(count=1)
+
+    show(Party)
+    page.keyboard.press("Enter")
+    expect(page.locator("dt:text-is('tag') + dd")).to_have_text(MARKUP)
+    expect(page.locator("dt:text-is('friend') + dd")).to_have_text("None")
 
 
 def test_every_kind_of_layer_lands_where_it_should(show, page, tmp_path):
