@@ -57,8 +57,10 @@ def print_report(report: dict[str, Any]) -> None:
         ["Event", "Time", "Share", "Count", "Each"],
         [(row["name"], *counted(row, "count")) for row in report["events"]],
     )
+    are_rules = {row["form"] == "rule" for row in report["classes"]}
+    who = "Agent or rule" if len(are_rules) > 1 else "Rule" if any(are_rules) else "Agent"
     section(
-        ["Agent", "Time", "Share", "Turns", "Each", "Native", "Form", "Population"],
+        [who, "Time", "Share", "Turns", "Each", "Native", "Form", "Population"],
         [
             (r["name"], *counted(r, "turns"), native_share(r), r["form"], r["population"])
             for r in report["classes"]

@@ -29,6 +29,11 @@ def _kernels(engine: Engine, kind: Kind) -> list[Any]:
     return policy.variants[kind].kernels if policy and kind in policy.variants else []
 
 
+def compiled_kinds(engine: Engine) -> list[Kind]:
+    """The kinds, and the stand-ins of rules, for which a kernel has been sought."""
+    return list(engine.compiler.variants) if engine.compiler else []
+
+
 def tally(engine: Engine, kind: Kind) -> Tally:
     stops: collections.Counter[Stop] = collections.Counter()
     for kernel in _kernels(engine, kind):
@@ -38,7 +43,7 @@ def tally(engine: Engine, kind: Kind) -> Tally:
 
 
 def reasons(engine: Engine, kind: Kind, counted: Tally, turns: int) -> list[dict[str, Any]]:
-    """Rows that say why a Python kind's turns were interpreted.
+    """Rows that say why the turns of a Python kind, or of a rule, were interpreted.
 
     Those that no line has been counted for go to the last row. If every path through the turn has
     a line that does not compile, no turn is tried, and those lines come with no count.
@@ -51,7 +56,7 @@ def reasons(engine: Engine, kind: Kind, counted: Tally, turns: int) -> list[dict
         reason, advice = _cause(engine, kind, bool(hopeless), counted)
         nowhere = dict.fromkeys(["file", "line", "code"])
         rows.append({**nowhere, "reason": reason, "advice": advice, "turns": rest})
-    return [{"agent": kind.name, **row} for row in rows]
+    return rows
 
 
 def _at(stop: "Stop", turns: int) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from swarmcore.canvas.cache import FrameCache
 from swarmcore.kernel.events import Event, EventQueue
 from swarmcore.kernel.random import Random
 from swarmcore.model.agents.cast import Role, Roles
-from swarmcore.model.engine import Engine
+from swarmcore.model.engine import Engine, PopulationData
 from swarmcore.model.event_log import EventLog
 from swarmcore.model.links import Links
 from swarmcore.model.space_adapter import SpaceAdapter
@@ -44,6 +44,10 @@ class WorldContext:
     hidden_fields: set[str] = field(default_factory=set)
     adapters: list[SpaceAdapter[Any]] = field(default_factory=list)  # one for each space in use
     after_phase: list[Callable[[], None]] = field(default_factory=list)  # one for each population
+    #: Tools that are told of each rule, with its population and order, just before its phase.
+    before_rule: list[Callable[[PopulationData, Any, str | None], None]] = field(
+        default_factory=list
+    )
     event_log: EventLog = field(default_factory=EventLog)
     canvas_cache: FrameCache = field(default_factory=FrameCache)
     declaring: bool = True  # setup() is running

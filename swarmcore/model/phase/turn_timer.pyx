@@ -5,6 +5,7 @@ shared among the kinds of agent in it and, where they act in turn, their commits
 """
 
 cimport cython
+from libc.string cimport memcpy
 
 from swarmcore.kernel.stopwatch cimport COMMITTING, DECIDING
 
@@ -21,6 +22,13 @@ cdef class TurnTimer:
     def account(self, unsigned char kind):
         """The turns of a kind of agent, and their seconds."""
         return self.accounts[kind].turns, self.accounts[kind].seconds
+
+    def exchange(self, unsigned char kind, bytes account):
+        """Replace a kind's account by an earlier result, or by an empty one. Returns the old."""
+        cdef bytes old = (<char*>&self.accounts[kind])[:sizeof(KindTime)]
+        account = (account or b"").ljust(sizeof(KindTime), b"\0")
+        memcpy(&self.accounts[kind], <char*>account, sizeof(KindTime))
+        return old
 
     cdef void sample(self, int kind, double deciding, double committing,
                      bint compiled) noexcept nogil:

@@ -85,6 +85,8 @@ class PopulationCore:
         rule_class = rules.class_of(rule)
         run.use_rule(self.context.engine, self.data, rule, rule_class)
         try:
+            for watcher in self.context.before_rule:
+                watcher(self.data, rule, order or self.order)
             self.act(rule_class.__name__, mask, order, duration)
         finally:
             run.use_rule(self.context.engine, self.data, None, None)

@@ -12,7 +12,7 @@ from typing import Any
 
 from swarmcore.cluster.launcher.environment import Intracomm
 from swarmcore.cluster.launcher.job import call_on_ranks
-from swarmcore.compiler.report import Tally, reasons, tally
+from swarmcore.compiler.report import Tally, compiled_kinds, reasons, tally
 from swarmcore.kernel.errors import StateError, os_errors_as_input, refuse_given
 from swarmcore.kernel.stopwatch import Stopwatch
 from swarmcore.model.agents.cast import Cast
@@ -24,6 +24,7 @@ from swarmcore.runtime.checkpoints import PathLike
 from swarmcore.runtime.launch import Listener, Outputs, RunTimer, Scenario, WorldSpec
 from swarmcore.runtime.simulation import Simulation, internals_of
 from swarmcore.tools.profile.line_sampler import MOST_ROWS, LineSampler
+from swarmcore.tools.profile.rule_accounts import RuleAccounts, names_of
 
 Row = dict[str, Any]
 
@@ -79,12 +80,15 @@ class Profiler(RunTimer):
         self._trace = None if trace is None or sim.rank else Path(trace)
         self._watch = Stopwatch(0 if self._trace is None else SPANS)
         self._timer = TurnTimer(self._watch)
+        self._rules = RuleAccounts(self._timer)
         self._sampler, self._wants_lines = LineSampler(), lines
         self._seconds: dict[str, float] = {}
         self._traffic: Row = {}
         self._queries_before = self._engine.queries()
         self._compiling_before = self._compiling()
-        self._tallies_before = {kind: tally(self._engine, kind) for kind in self._engine.kinds}
+        self._tallies_before = {
+            kind: tally(self._engine, kind) for kind in compiled_kinds(self._engine)
+        }
 
     def _compiling(self) -> float:
         return float(self._engine.compiler.seconds) if self._engine.compiler else 0.0
@@ -96,7 +100,8 @@ class Profiler(RunTimer):
         """Measure `run`. The trace is written even if it fails."""
         queue, before = self._core.queue, dataclasses.asdict(self._core.ranks.traffic)
         try:
-            with self._sampler.sampling() if self._wants_lines else contextlib.nullcontext():
+            sampling = self._sampler.sampling() if self._wants_lines else contextlib.nullcontext()
+            with sampling, self._rules.watching(self._core.context):
                 self._engine.set_timer(self._timer)
                 queue.watch = self._watch
                 self._watch.start()
@@ -147,10 +152,9 @@ class Profiler(RunTimer):
             "events": events,
             "classes": self._classes(),
             "interpreted": [
-                row
-                for kind in self._engine.kinds
+                {"agent": _names(kind)[0], **row}
+                for kind, (turns, _) in self._accounts().items()
                 if kind.store is not None
-                for turns, _ in [self._timer.account(kind.number)]
                 for row in reasons(self._engine, kind, self._tally(kind), turns)
             ],
             "memory": [
@@ -181,20 +185,24 @@ class Profiler(RunTimer):
     def _event_name(self, name: str) -> str:
         return f"{type(self._sim.world).__name__}.step" if name == "World._step" else name
 
+    def _accounts(self) -> dict[Kind, tuple[int, float]]:
+        """The turns and seconds of the kinds, and of the stand-ins under which rules ran."""
+        own = {kind: self._timer.account(kind.number) for kind in self._engine.kinds}
+        return own | self._rules.totals
+
     def _classes(self) -> list[Row]:
         forms = {number: name for name, number in FORMS.items()}
         return [
             {
-                "name": kind.name,
-                "class": kind.cls.__qualname__,
+                "name": _names(kind)[0],
+                "class": _names(kind)[1],
                 "population": kind.population.name,
-                "form": forms[kind.form],
+                "form": forms[kind.form] if kind.original is None else "rule",
                 "turns": turns,
                 "native_turns": self._native_turns(kind, turns),
                 "seconds": seconds,
             }
-            for kind in self._engine.kinds
-            for turns, seconds in [self._timer.account(kind.number)]
+            for kind, (turns, seconds) in self._accounts().items()
             if turns
         ]
 
@@ -218,6 +226,10 @@ class Profiler(RunTimer):
         ]
         left_out = self._watch.spans_seen - len(spans)
         return {"traceEvents": [title, *slices], "otherData": {"spans_left_out": left_out}}
+
+
+def _names(kind: Kind) -> tuple[str, str]:
+    return (kind.name, kind.cls.__qualname__) if kind.original is None else names_of(kind)
 
 
 def _writing(path: Path) -> contextlib.AbstractContextManager[None]:
