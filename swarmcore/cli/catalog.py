@@ -9,6 +9,8 @@ import swarmcore as sc
 from swarmcore.cli.options import json_option
 from swarmcore.cli.output import print_json, print_table, printable, reporting
 
+MOST_NAMES = 12  # of a column's categories
+
 
 @click.command("list")
 @json_option
@@ -40,7 +42,10 @@ def describe(world: str, as_json: bool) -> None:
         return
     click.echo(printable(f"{found['name']} ({found['package']})\n{found['description']}\n"))
     cast = ", ".join(f"{name}={count}" for name, count in found["default_agents"].items())
-    click.echo(printable(f"Default agents: {cast or 'none'}"))
+    populations = found["populations"] or []
+    has_states = any(each["state_alone"] for each in populations)
+    if cast or not has_states:
+        click.echo(printable(f"Default agents: {cast or 'none'}"))
     if found["default_until"] == math.inf:
         click.echo("Default end: when the world finishes")
     elif found["default_until"] is not None:
@@ -61,8 +66,23 @@ def describe(world: str, as_json: bool) -> None:
                 for p in found["parameters"]
             ],
         )
+    columns = [(each["name"], column) for each in populations for column in each["columns"]]
+    if columns and (has_states or any("categories" in column for _, column in columns)):
+        click.echo()
+        print_table(
+            ["Population", "Column", "Default", "Type"],
+            [(name, c["name"], c["default"], _type_of(c)) for name, c in columns],
+        )
     if found["agents"]:
         _print_agents(found["agents"])
+
+
+def _type_of(column: dict[str, Any]) -> str:
+    names = column.get("categories")
+    if names is None:
+        return str(column["type"])
+    more = f" and {len(names) - MOST_NAMES} more" if len(names) > MOST_NAMES else ""
+    return f"one of {', '.join(map(str, names[:MOST_NAMES]))}{more}"
 
 
 def _print_agents(agents: list[dict[str, Any]]) -> None:

@@ -5,8 +5,13 @@ from typing import Any
 
 from swarmcore.kernel.errors import InputError
 from swarmcore.model.agents.agent import actions_of, form_of
+from swarmcore.model.agents.codings import Categories
+from swarmcore.model.agents.state import ColumnSpec, fields_of
 from swarmcore.model.context import context_of
+from swarmcore.model.painting.categories import labels_of
 from swarmcore.model.params import type_words
+from swarmcore.model.population.core import core_of
+from swarmcore.model.population.population import Population
 from swarmcore.model.world import World
 from swarmcore.runtime.builder import structure_of
 from swarmcore.runtime.launch import Scenario, WorldSpec
@@ -27,14 +32,14 @@ def list_plugins() -> dict[str, Any]:
 
 
 def describe(world: WorldSpec) -> dict[str, Any]:
-    """A world's parameters, its default cast and end, and the agents that can join it."""
+    """A world's parameters, default cast, end and populations, and the agents that can join it."""
     scenario = Scenario.of(world)
     registry, cls = scenario.resolve()
     entry = next(
         (entry for entry in registry.entries("world") if entry.cls is cls),
         Entry(cls.__name__, cls, OWN),
     )
-    cast, fits = cls.default_agents, None
+    cast, fits, populations = cls.default_agents, None, None
     steps, until = cls.default_steps if cls.dt else None, cls.default_until
     try:
         structure = structure_of(cls, scenario.params, registry)
@@ -44,6 +49,7 @@ def describe(world: WorldSpec) -> dict[str, Any]:
         cast = {role.name: count for role, count in structure.cast.items()}
         steps = structure.default_steps if context_of(structure).step_event else None
         until = structure.default_until
+        populations = [_population(each) for each in structure.populations.values()]
         fits = [
             _agent(agent)
             for agent in registry.entries("agent")
@@ -56,7 +62,34 @@ def describe(world: WorldSpec) -> dict[str, Any]:
         "default_steps": steps if until is None else None,
         "default_until": until,
         "agents": fits,
+        "populations": populations,
     }
+
+
+def _population(population: Population) -> dict[str, Any]:
+    schema = core_of(population).schema
+    return {
+        "name": population.name,
+        "state": schema.state.__name__,
+        "state_alone": schema.is_plain,
+        "columns": [_column(each) for each in fields_of(schema.state)],
+    }
+
+
+def _column(column: ColumnSpec) -> dict[str, Any]:
+    coding, default = column.coding, column.type(column.default)
+    entry = {"name": column.name, "type": column.type.__name__, "visible": column.visible}
+    if isinstance(coding, Categories):
+        labels = labels_of(coding)
+        names = {code: None if code == coding.none else text for code, text in labels.items()}
+        return entry | {
+            "type": "category",
+            "default": names[default],
+            "categories": [*names.values()],
+        }
+    if coding is not None:
+        entry["type"] = "reference" if coding.is_reference else "int | None"
+    return entry | {"default": default if coding is None else coding.decode(default)}
 
 
 def _entry(entry: Entry) -> dict[str, Any]:
