@@ -7,6 +7,7 @@ from swarmcore.kernel.errors import model_frames
 from swarmcore.runtime.launch import Scenario
 from swarmcore.runtime.simulation import Simulation
 from swarmcore.testing import untracked_state
+from swarmcore.testing.asked_rules import rules_of
 from swarmcore.testing.frames import StateFrame
 from swarmcore.testing.report import Difference
 from swarmcore.testing.run_plan import RunPlan, Stop, Visit, first_difference, kept, stops_of, walk
@@ -37,7 +38,9 @@ class Baseline:
         except BaseException:
             self.first.close()
             raise
-        self._shared = [untracked_state.shared(self.first)]
+        self._shared: list[untracked_state.Digests] = []
+        self._in_rules: list[str] = []
+        self.note(self.first)
 
     def begin(self) -> None:
         stops: list[Stop] = []
@@ -63,7 +66,8 @@ class Baseline:
             return found
 
     def note(self, sim: Simulation) -> None:
-        """Remember what the model's classes and modules hold now."""
+        """Remember what the model's classes, modules and rules hold now."""
+        self._in_rules += rules_of(sim).changed()
         self._shared.append(untracked_state.shared(sim))
 
     def outside_cause(self) -> str | None:
@@ -78,6 +82,11 @@ class Baseline:
             causes.append(
                 f"it changes {listing(places)}, which is state shared on a class or "
                 "module; keep that in an attribute of the world or of an agent"
+            )
+        if others := [place for place in self._in_rules if place not in places]:
+            causes.append(
+                f"a rule uses {listing(others)}, which changes but is no part of the state; keep "
+                "that in a column, or in an attribute of the world"
             )
         return ". Also, ".join(causes) or None
 

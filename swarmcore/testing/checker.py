@@ -16,6 +16,7 @@ CHECKS: dict[str, Callable[[Baseline], str]] = {
     "seed": checks.check_seed,
     "process": process_checks.check_process,
     "instances": checks.check_instances,
+    "compiled": checks.check_compiled,
     "threads": checks.check_threads,
     "storage": checks.check_storage,
     "resume": checks.check_resume,

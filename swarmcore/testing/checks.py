@@ -7,6 +7,7 @@ import threading
 from collections.abc import Iterator
 from pathlib import Path
 
+from swarmcore.compiler.report import compiled_kinds, tally
 from swarmcore.kernel.errors import InputError, StateError
 from swarmcore.model.agents.agent import Agent
 from swarmcore.model.context import context_of
@@ -16,6 +17,7 @@ from swarmcore.model.world_setup import cast_copier
 from swarmcore.runtime.checkpoints import load
 from swarmcore.runtime.simulation import Simulation, internals_of
 from swarmcore.testing import untracked_state
+from swarmcore.testing.asked_rules import rules_of
 from swarmcore.testing.baseline import Baseline, Failed, Skipped
 from swarmcore.testing.frames import StateFrame, frame_of
 from swarmcore.testing.run_plan import RunPlan, Visit, advance, first_difference
@@ -24,6 +26,8 @@ from swarmcore.testing.untracked_state import listing
 THREADS = 4
 THREADED_COUNTS = (8_400, 4_200)  # agents to try; the pool shares out chunks of 2,048, from two up
 THREADED_STOPS = 3
+#: By population and rule, the most turns of a phase in which it ran together, if it compiles.
+Turns = dict[tuple[str, type], int]
 
 
 def check_seed(baseline: Baseline) -> str:
@@ -56,14 +60,86 @@ def check_instances(baseline: Baseline) -> str:
     return "the same beside a simulation with another seed"
 
 
+def check_compiled(baseline: Baseline) -> str:
+    plan = baseline.plan
+    if plan.scenario.compile is False:
+        raise Skipped("compiling is switched off")
+    for compile, way in ((True, "compiled"), (False, "interpreted")):
+        with plan.compiling(compile).simulation() as sim:
+            if found := baseline.compare(plan.frames(sim)):
+                otherwise = "a fault in swarmcore's compiler; run with --no-compile, and report it"
+                raise Failed(f"it differs when {way}", found, baseline.outside_cause() or otherwise)
+            engine = context_of(sim.world).engine
+            if compile:
+                native = sum(tally(engine, kind).native for kind in compiled_kinds(engine))
+                turns = sim.agent_steps
+                if not compiled_kinds(engine):
+                    raise Skipped("no Python agent or rule took a turn that could be compiled")
+    if not native:
+        raise Skipped("no turn ran as machine code; `swarmcore profile --compile` says why")
+    return f"the same interpreted, and with {native:,} of {turns:,} turns as machine code"
+
+
 def check_threads(baseline: Baseline) -> str:
+    """Agents and rules are tried apart, since their numbers are raised in different ways."""
+    if not rules_of(baseline.first).widest:
+        return _check_agents_on_threads(baseline)
+    outcomes = {}
+    for who, check in (("rules", _check_rules_on_threads), ("agents", _check_agents_on_threads)):
+        if who == "rules" or not all(p.passive for p in baseline.first.world.populations.values()):
+            try:
+                outcomes[who] = check(baseline), True
+            except Skipped as reason:
+                outcomes[who] = str(reason), False
+    lines = [f"{who}: {text}" if len(outcomes) > 1 else text for who, (text, _) in outcomes.items()]
+    if not any(passed for _, passed in outcomes.values()):
+        raise Skipped("\n".join(lines))
+    return "\n".join(lines)
+
+
+def _check_rules_on_threads(baseline: Baseline) -> str:
+    used, turns = _on_threads(baseline.plan, baseline.expected)
+    if not turns:
+        raise Skipped("none of the rules that act together ran as machine code, as threads need")
+    least, more = THREADED_COUNTS[-1], ""
+    why = f"that takes {least:,} turns in a phase, so check a larger population"
+    for count, plan in _enlarged(baseline, {home for (home, _), n in turns.items() if n < least}):
+        try:
+            expected = plan.record()
+        except Exception as error:  # nobody has said that the world can hold so many
+            why = f"{count:,} agents would give them work, but: {error}"
+            continue
+        used_now, turns_now = _on_threads(plan, expected)
+        turns |= {key: n for key, n in turns_now.items() if n > turns.get(key, 0)}
+        used, more = used or used_now, f", with {count:,} agents to give them work"
+        break
+    left = [rule.__name__ for (_, rule), n in turns.items() if n < least or not used]
+    if len(left) == len(turns):
+        raise Skipped(f"no rule's turns were shared out: {why}")
+    but = f"; the turns of {listing(left)} were not shared out: {why}" if left else ""
+    return f"the same on {THREADS} threads{more}{but}"
+
+
+def _enlarged(baseline: Baseline, names: set[str]) -> Iterator[tuple[int, RunPlan]]:
+    """Short runs in which these populations are larger, through the cast or else with copies."""
+    homes = [each for each in baseline.first.world.populations.values() if each.name in names]
+    casts = _with_more_agents(baseline) if not all(each.passive for each in homes) else iter(())
+    short = RunPlan(baseline.plan.scenario, baseline.plan.stops[:THREADED_STOPS])
+    for count in THREADED_COUNTS:
+        total, plan = next(casts, (0, short))
+        padded = tuple((each.name, count) for each in homes if each.passive and len(each) < count)
+        if total or padded:
+            yield total + count * len(padded), dataclasses.replace(plan, padded=padded)
+
+
+def _check_agents_on_threads(baseline: Baseline) -> str:
     sim, same = baseline.first, f"the same on {THREADS} threads"
-    used = _on_threads(baseline.plan, baseline.expected)
+    used, _ = _on_threads(baseline.plan, baseline.expected)
     populations = [core_of(each).data for each in sim.world.populations.values()]
     sizes = [len(c) for c in populations if any(_is_threaded(sim, kind.cls) for kind in c.kinds)]
     if used and max(sizes, default=0) >= THREADED_COUNTS[-1]:
         return same
-    why = "it has no agents that act together, other than interpreted ones"
+    why = "it has no agents or rules that act together, other than interpreted ones"
     if sizes:
         least = THREADED_COUNTS[-1]
         why = f"that needs room for {least:,} agents whose turns compile, or batch agents"
@@ -73,7 +149,7 @@ def check_threads(baseline: Baseline) -> str:
             except Exception as error:  # nobody has said that the world can hold so many
                 why = f"{count:,} agents would need them, but: {error}"
                 continue
-            if _on_threads(crowded, expected):
+            if _on_threads(crowded, expected)[0]:
                 return f"{same}, with {count:,} agents to give them work"
     if used:
         return f"{same}, but no turns were shared out: {why}"
@@ -106,12 +182,13 @@ def _with_more_agents(baseline: Baseline) -> Iterator[tuple[int, RunPlan]]:
         yield sum(agents.values()), RunPlan(scenario, baseline.plan.stops[:THREADED_STOPS])
 
 
-def _on_threads(plan: RunPlan, expected: list[StateFrame]) -> bool:
-    """Whether the pool started any, which it does only to share out work."""
+def _on_threads(plan: RunPlan, expected: list[StateFrame]) -> tuple[bool, Turns]:
+    """Whether the pool started any, which it does only to share out work; and the rules' turns."""
     before = set(threading.enumerate())
     if plan.scenario.compile is None:  # Python agents use threads only once they are compiled
-        plan = dataclasses.replace(plan, scenario=plan.scenario.but(compile=True))
+        plan = plan.compiling(True)
     with plan.simulation(THREADS) as sim:
+        rules, engine = rules_of(sim), context_of(sim.world).engine
         if found := first_difference(expected, plan.frames(sim)):
             raise Failed(
                 f"it differs on {THREADS} threads, with {sim.agent_count:,} agents",
@@ -119,7 +196,12 @@ def _on_threads(plan: RunPlan, expected: list[StateFrame]) -> bool:
                 "compiled code writes to something that agents share, such as a C global or an "
                 "attribute of its class; keep that in a column",
             )
-        return any(each.name == "swarmcore worker" for each in set(threading.enumerate()) - before)
+        used = any(each.name == "swarmcore worker" for each in set(threading.enumerate()) - before)
+        return used, {
+            (kind.population.name, kind.cls): turns
+            for kind, turns in rules.widest.items()
+            if turns and tally(engine, kind).native
+        }
 
 
 def check_storage(baseline: Baseline) -> str:

@@ -2,7 +2,7 @@
 
 import pickle
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -10,8 +10,10 @@ import numpy as np
 from swarmcore.kernel.events import Event
 from swarmcore.model.agents.agent import Agent
 from swarmcore.model.agents.attributes import has_own_state
+from swarmcore.model.agents.codings import Categories
 from swarmcore.model.context import context_of
 from swarmcore.model.distributed import made_whole
+from swarmcore.model.population.core import core_of
 from swarmcore.model.population.population import Population
 from swarmcore.model.snapshot.codec import Encoder, Tree, digest_of
 from swarmcore.model.snapshot.world_state import References, own_attributes
@@ -31,6 +33,8 @@ class StateFrame:
     time: float
     digests: dict[str, str]  # a digest of each piece
     packed: bytes | None  # the pieces, unless the run was too long to keep them
+    #: For each column that stores codes, by its piece: what some of the codes stand for.
+    meanings: dict[str, dict[str, str]] = field(default_factory=dict)
 
     def pieces(self) -> Pieces:
         return {} if self.packed is None else pickle.loads(self.packed)
@@ -54,7 +58,18 @@ def frame_of(sim: Simulation, with_metrics: bool = False) -> StateFrame:
     for name, value in _metrics(sim).items() if with_metrics else ():
         pieces[f"metric {name!r}"] = None, encoder.encode(value, "a metric")
     digests = {name: digest_of(tree) for name, (_, tree) in pieces.items()}
-    return StateFrame(sim.steps, sim.now, digests, pickle.dumps(pieces))
+    return StateFrame(sim.steps, sim.now, digests, pickle.dumps(pieces), _meanings(sim))
+
+
+def _meanings(sim: Simulation) -> dict[str, dict[str, str]]:
+    meanings = {}
+    for name, population in sim.world.populations.items():
+        for column in core_of(population).data.fields.values():
+            if (coding := column.coding) is not None:
+                names = coding.names if isinstance(coding, Categories) else {coding.none or 0: None}
+                words = {repr(code): repr(each) for code, each in names.items()}
+                meanings[f"column {column.name!r} of {name!r}"] = words
+    return meanings
 
 
 def _metrics(sim: Simulation) -> dict[str, Any]:
@@ -109,6 +124,7 @@ def difference(expected: StateFrame, found: StateFrame) -> Difference | None:
     ids, ours = expected.pieces().get(name, (None, NOTHING))
     _, theirs = found.pieces().get(name, (None, NOTHING))
     path, one, other = _first_unequal(ours, theirs)
+    one, other = (expected.meanings.get(name, {}).get(code, code) for code in (one, other))
     agent = None
     if name.startswith("the ids of"):
         agent = int(np.setxor1d(ours[1], theirs[1])[0])

@@ -12,6 +12,8 @@ import numpy as np
 
 from swarmcore.cluster.launcher.environment import Intracomm
 from swarmcore.model.context import context_of
+from swarmcore.model.population.core import core_of
+from swarmcore.model.population.population import Population
 from swarmcore.model.world_setup import cast_copier
 from swarmcore.runtime.launch import Scenario
 from swarmcore.runtime.simulation import Simulation
@@ -30,11 +32,23 @@ KEPT_BYTES = 200_000_000  # of one run's values; of later frames, only digests a
 class RunPlan:
     scenario: Scenario
     stops: tuple[Stop, ...] = ()
+    #: Populations of a State alone, and the sizes to which copies of their members bring them.
+    padded: tuple[tuple[str, int], ...] = ()
 
     def simulation(self, threads: int = 1, comm: Intracomm | None = None) -> Simulation:
         """Agent objects are copied, since a run changes them."""
         agents = cast_copier(self.scenario.agents)()
-        return dataclasses.replace(self.scenario, agents=agents).simulation(threads, None, comm)
+        sim = dataclasses.replace(self.scenario, agents=agents).simulation(threads, None, comm)
+        try:
+            for name, size in self.padded:
+                _pad(sim.world.populations[name], size)
+        except BaseException:
+            sim.close()
+            raise
+        return sim
+
+    def compiling(self, compile: bool) -> Self:
+        return dataclasses.replace(self, scenario=self.scenario.but(compile=compile))
 
     def with_another_seed(self) -> Self:
         scenario = self.scenario.but(seed=(self.scenario.seed or 0) ^ 1)
@@ -47,6 +61,14 @@ class RunPlan:
     def record(self, comm: Intracomm | None = None) -> list[StateFrame]:
         with self.simulation(comm=comm) as sim:
             return kept(self.frames(sim))
+
+
+def _pad(population: Population, size: int) -> None:
+    """The copies are placed at random."""
+    if (count := size - len(population)) > 0 and len(population):
+        names = core_of(population).data.fields
+        columns = {name: np.resize(population[name].copy(), count) for name in names}
+        population.add(count=count, **columns)
 
 
 def advance(sim: Simulation, stop: Stop) -> None:

@@ -1,14 +1,18 @@
-"""One agent's turn, among agents that a test has placed by hand."""
+"""One agent's turn, or one rule, among agents that a test has placed by hand."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from swarmcore.kernel.errors import InputError, unknown
 from swarmcore.model.agents.cast import AgentSpec
+from swarmcore.model.agents.state import State
 from swarmcore.model.context import context_of
+from swarmcore.model.population.core import core_of
 from swarmcore.model.population.member import Member
+from swarmcore.model.population.population import Order, Population
 from swarmcore.model.world import World
 from swarmcore.runtime.launch import Scenario, WorldSpec
 from swarmcore.runtime.simulation import Simulation
@@ -16,7 +20,7 @@ from swarmcore.storage.closing import Closing
 
 
 class Scene(Closing):
-    """A world that is set up but not populated. Only those given to `turn` act.
+    """A world that is set up but not populated. Only those given to `turn` or `ask` act.
 
     `world` is as for `sc.run`. `announced` lists what the world has announced.
     """
@@ -50,10 +54,16 @@ class Scene(Closing):
         self.simulation.close()
 
     def add(
-        self, agent: AgentSpec, at: Any = None, *, population: str | None = None, **columns: Any
+        self,
+        agent: AgentSpec = None,
+        at: Any = None,
+        *,
+        population: str | None = None,
+        **columns: Any,
     ) -> Member:
         """Place one agent: a name, a class, or an object with the memory that it is to have.
 
+        For a population of a State alone, give that State, or nothing if there is only one.
         A world with `add_people`, as a crowd has, adds it that way, so that it gets a journey.
         """
         world: World = self.world
@@ -64,23 +74,54 @@ class Scene(Closing):
             return next(each.get(id) for each in world.populations.values() if id in each)
         if population is not None and population not in world.populations:
             raise InputError(unknown("population", population, world.populations))
-        home = world.population_for(agent) if population is None else world.populations[population]
+        home = self._home_of(agent) if population is None else world.populations[population]
         return home.get(home.add(agent, at=at, **columns)[0])
+
+    def _home_of(self, agent: AgentSpec) -> Population:
+        world: World = self.world
+        if not (agent is None or (isinstance(agent, type) and issubclass(agent, State))):
+            return world.population_for(agent)
+        schemas = {name: core_of(each).schema for name, each in world.populations.items()}
+        fits = [name for name, s in schemas.items() if s.is_plain and agent in (None, s.state)]
+        what = "a State" if agent is None else f"the State {agent.__name__}"
+        if not fits:
+            raise InputError(f"no population has {what} alone; give an agent's name or class")
+        if len(fits) > 1:
+            raise InputError(f"the populations {fits} have {what} alone; name one as `population`")
+        return world.populations[fits[0]]
 
     def turn(self, *who: Member, phase: str | None = None, duration: float | None = None) -> None:
         """Run one phase for these agents alone, and commit it. The clock stands still.
 
         They may move for `duration`, by default the world's `dt`, whatever they moved before.
         """
+        population, where = self._chosen("turn", who)
+        if core_of(population).schema.is_plain:
+            raise InputError(f"{population.name!r} has a State alone; use ask(rule, *agents)")
+        phase = phase or ("wake" if population.self_timed else "step")
+        population.act(phase, where=where, duration=self._duration(population, duration))
+
+    def ask(
+        self,
+        rule: Callable[[Any], object],
+        *who: Member,
+        order: Order | None = None,
+        duration: float | None = None,
+    ) -> None:
+        """As `turn`, but `rule(me)` is the turn. The order is by default the population's."""
+        population, where = self._chosen("ask", who)
+        population.ask(rule, where, order, duration=self._duration(population, duration))
+
+    def _duration(self, population: Population, given: float | None) -> float | None:
+        return self.world.dt if given is None and not population.self_timed else given
+
+    def _chosen(self, call: str, who: tuple[Member, ...]) -> tuple[Population, NDArray[np.bool_]]:
         if not who or not all(isinstance(each, Member) for each in who):
-            raise InputError(f"turn is given {who!r:.80}; give agents that add() returned")
+            raise InputError(f"{call} is given {who!r:.80}; give agents that add() returned")
         population = who[0].population
         mine = self.world.populations.get(population.name) is population
         if not mine or any(each.population is not population for each in who):
             raise InputError(f"{who!r:.80} are not of one population of this scene")
         where = np.zeros(len(population), bool)
         where[population.index([each.id for each in who])] = True
-        phase = phase or ("wake" if population.self_timed else "step")
-        if duration is None and not population.self_timed:
-            duration = self.world.dt
-        population.act(phase, where=where, duration=duration)
+        return population, where

@@ -21,10 +21,11 @@ def generators() -> Digests:
 
 
 def shared(sim: Simulation) -> Digests:
-    """What the classes of the world, its parts and its agents hold, and the globals they name."""
+    """What the classes of the world, its parts, agents and States hold, and their globals."""
     state_check, context = SharedStateCheck(sim.world), context_of(sim.world)
     classes = [type(each) for each in (sim.world, *context.parts.values())]
     classes += [cls for kind in context.engine.kinds for cls in (kind.cls, kind.actions_class)]
+    classes += [core_of(each).schema.state for each in sim.world.populations.values()]
     return state_check.fingerprints(state_check.of_code(classes))
 
 

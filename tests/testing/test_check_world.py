@@ -40,7 +40,7 @@ def needs_mpi():
 def test_a_sound_world_passes():
     needs_mpi()
     report = check_world(world("Sound"))
-    assert (report.steps, len(report.findings)) == (6, 10)
+    assert (report.steps, len(report.findings)) == (6, 11)
     assert all(each.status == "passed" for each in report.findings)
 
 
