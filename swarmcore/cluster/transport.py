@@ -116,7 +116,7 @@ class MpiTransport(Transport):
         self.local.state_check.lend_world()
 
     def sees_everybody(self, use: str) -> bool:
-        self._refused = self._refused or self._too_far(f"an action used {use}")
+        self._refused = self._refused or self._too_far(f"a turn used {use}")
         return False
 
     def _too_far(self, reason: str) -> Exception:

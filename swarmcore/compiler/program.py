@@ -139,6 +139,8 @@ def translate(
         if c.reads_objects:  # one of those may be a list to which it would append later
             for step in c.steps.appended:
                 c.mark("live", id(step.found))
+        if c.starts_afresh:
+            facts.carried, facts.items = {}, {}
         if c.left_out and not (can_end or c.has_learnt):
             wanted |= c.left_out
         elif not c.has_learnt and shapes.version == version:

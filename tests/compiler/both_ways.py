@@ -26,7 +26,7 @@ def turns_of(sim):
     native, replayed, stops = 0, 0, collections.Counter()
     compiler = internals_of(sim).context.engine.compiler
     for variants in compiler.variants.values() if compiler else ():
-        assert variants.failure is None
+        assert variants.failure is None, variants.failure
         for kernel in variants.kernels:
             native, replayed = native + kernel.native, replayed + kernel.replayed
             program = kernel.program

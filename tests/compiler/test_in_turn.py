@@ -30,6 +30,7 @@ ON_CELLS = [
     "see([(c.id, c.offset, c.is_empty) for c in me.mobility_field()])",
     "see((me.count_equal('coins', me.coins), me.location.id, me.destination.id))",
     "for c in me.perceived_cells().where('grass', '<', 2): c.grass += 1; see(c.agents().ids)",
+    "cs = me.mobility_field().filter(lambda c: c.is_empty); see((cs.within(1) or cs).ids)",
     "if c := me.perceived_cells().choice(): me.take(c, grass=1)",
 ]
 IN_THE_PLANE = [

@@ -19,7 +19,7 @@ EXAMPLES = [
     for number, code in enumerate(
         re.findall(r"^```python\n(.*?)^```", page.read_text(), re.S | re.M)
     )
-    if "(sc.Agent" in code
+    if "(sc.Agent" in code or ".ask(" in code
 ]
 
 

@@ -120,14 +120,15 @@ class Ledger:
 
     def turn(self, me):
         open_to = self.look(me)
-        origin = goal = self.where[me.id]
+        origin = middle = goal = self.where[me.id]
         in_turn = self.order != "together"
         for cell in self.random.integers(-1, len(self.space) + 1, 3).tolist():
-            if cell in open_to or (cell == origin and self.has_left):
+            if cell in open_to or (self.has_left and cell == middle):
                 me.move_to(goal := cell)
                 if in_turn:
                     self.enter(me.id, goal, origin)
-                    self.look(me, origin)
+                    middle = self.where[me.id] if type(self.mobility) is sc.Anywhere else origin
+                    open_to = self.look(me, middle)
             else:
                 with pytest.raises(sc.OutOfMobilityFieldError):
                     me.move_to(cell)

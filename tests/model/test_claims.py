@@ -61,13 +61,13 @@ def test_what_a_claim_brings_cannot_be_spent_in_the_same_phase():
         assert column(after(world, seed=seed, compile=False), "goods") == [0, 1, 0]
 
 
-def test_a_boolean_is_given_once():
-    def hand_over(me):
+def test_a_boolean_is_taken_once():
+    def grab(me):
         if me.id:
-            me.take(me.find(0), key=-1)
+            me.take(me.find(0), key=1)
 
-    sim = after(town(Purse, hand_over, columns={"key": [False, True, True, True]}))
-    assert column(sim, "key")[0] and sum(column(sim, "key")) == 3
+    sim = after(town(Purse, grab, columns={"key": [True, False, False, False]}))
+    assert not column(sim, "key")[0] and sum(column(sim, "key")) == 1
 
 
 def claim(me):
@@ -198,7 +198,7 @@ def blind(me):
 
 def reads_another(me):
     if me.id > 1:
-        me.add(me.find(0), money=me.find(1).money, goods=me.find(0).money > 5)
+        me.add(me.find(0), money=me.find(1).money + me.find(0).goods)
 
 
 def alone(me):

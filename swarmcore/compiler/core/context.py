@@ -64,6 +64,7 @@ class Context(Flow):
         self.callers: list[tuple[str, int, str]] = []  # for each: where it is called, and its name
         self.without_gil: Block | None = None  # where a thread goes that meets a Python object
         self.reads_memory = self.reads_objects = self.has_shared_effects = False
+        self.starts_afresh = False  # what has been learnt of sites does not hold for the next pass
         self.in_action = 0  # how many of the world's rules and actions are being inlined
         self.variables["has moved"] = constant(False)
 
@@ -81,14 +82,19 @@ class Context(Flow):
         finally:
             self.in_action -= 1
 
+    def mark_eager(self, *fact: Hashable) -> None:
+        """As `mark`, for a fact that makes queries eager. Their lists renumber the other sites."""
+        self.starts_afresh |= not self.is_marked(*fact)
+        self.mark(*fact)
+
     def may_have_landed(self) -> bool:
         return self.variables["has moved"].python_value() is not False and self.setting("in_turn")
 
     def before_sensing(self) -> None:
         """In turn, a move lands at once. If nothing can tell, it is left for the turn's commit."""
         if self.may_have_landed():
-            self.mark("lands")
-            self.mark("changes what it sees")
+            self.mark_eager("lands")
+            self.mark_eager("changes what it sees")
 
     def after_move(self) -> None:
         self.variables["has moved"] = constant(True)

@@ -101,13 +101,13 @@ class HitList(Direct):
 
 
 class Gathered(Direct):
-    items: lists.List
+    items: lists.List  # where paths have met, it may be a Union of lists
 
     def size(self, c: Context) -> Word:
-        return lists.count_of(c, self.items)
+        return lists.size_of(c, self.items)
 
     def at(self, c: Context, place: Word) -> Value:
-        return lists.read(c, self.items, place)
+        return c.split(self.items, lambda items: lists.read(c, items, place))
 
 
 class Lazy(Query):

@@ -89,7 +89,7 @@ def add(c: Context, me: MeValue, target: Value, /, **amounts: Value) -> None:
         for name, amount in amounts.items():
             is_stock = c.layout.populations[population].is_stock
             if (is_stock or found.shows(c, population, name)) and c.setting("checks_races"):
-                c.mark("adds to", name)
+                c.mark_eager("adds to", name)
             c.operate("add", source, row, *_effect(c, population, name, amount))
 
     with_target(c, target, to)
@@ -105,7 +105,7 @@ def _assign(c: Context, target: Value, name: str, value: Value) -> None:
     if isinstance(target, NeighborValue):
         target.require_another(c, of_column=True)
     if c.setting("in_turn"):
-        c.mark("changes what it sees")
+        c.mark_eager("changes what it sees")
     with_target(c, target, to)
 
 
@@ -143,7 +143,10 @@ def take(
 def kill(
     c: Context, me: MeValue, prey: Value, /, exclusive: Value = constant(False), **gains: Value
 ) -> None:
-    with_target(c, prey, lambda _, *target: _claim(c, *target, True, exclusive, _gains(c, gains)))
+    def of(population: int, source: Word, row: Word) -> None:
+        _claim(c, source, row, True, exclusive, _gains(c, gains))
+
+    with_target(c, prey, of)
 
 
 @REQUESTS.method

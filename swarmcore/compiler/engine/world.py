@@ -8,6 +8,8 @@ from swarmcore.compiler.core.ir import TRUE, i64
 from swarmcore.compiler.core.protocols import compiles, is_true
 from swarmcore.compiler.core.values import UNMERGEABLE, Same, Scalar, Value, constant
 from swarmcore.compiler.engine import columns
+from swarmcore.compiler.engine.actions import MeValue
+from swarmcore.compiler.engine.found import NeighborValue
 from swarmcore.compiler.language import attributes, constants, externals, notes, numbers
 from swarmcore.compiler.language.externals import External, Method
 from swarmcore.model.agents.me import Stock
@@ -28,11 +30,21 @@ def _is_logging(world: World) -> bool:
     return bool(event_log.sinks) or event_log.early is not None
 
 
+def _as_logged(c: Context, value: Value) -> Value:
+    """An agent is logged as its id."""
+    if not any(isinstance(each, MeValue | NeighborValue) for each in value.options()):
+        return value
+    return c.split(
+        value, lambda v: columns.agent_id(c, v) if isinstance(v, MeValue | NeighborValue) else v
+    )
+
+
 @compiles(World.log)
 def _log(c: Context, world: Value, table: Value, /, **row: Value) -> None:
     if not isinstance(world, External):
         c.stop(WOULD_RAISE)
     c.has_shared_effects = True
+    row = {name: _as_logged(c, value) for name, value in row.items()}
     arguments = [constant(tuple(c.places())), Method(constant(World.log), world), table]
     c.branch(
         is_true(c, externals.read(c, world.path.child(Fetch.CALL, _is_logging))),

@@ -105,7 +105,8 @@ def bound(c: Context, path: Path, owner: Value, name: str) -> Value:
         return Method(read(c, path), owner)
     if type(member) is property and member.fget is not None:
         fget = path.child(Fetch.CALL, getter("fget"))
-        if type(c.steps[fget].found) is not types.FunctionType:
+        cls = type(c.steps[fget].found)
+        if cls is not types.FunctionType and Same(cls) not in DESCRIPTORS:
             return call(c, read(c, fget), [owner], {})
         return call(c, bound(c, fget, owner, name), [], {})
     if type(member) in (staticmethod, classmethod):

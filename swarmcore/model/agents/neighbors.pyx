@@ -98,6 +98,15 @@ cdef class Found(Handle):
         return hash(self.id)
 
 
+cdef str no_such_column(Found other, name):
+    cdef PopulationData population = other.population()
+    shown = [column.name for column in population.fields.values() if column.visible]
+    remedy = {"remove": "use me.kill(other)", "move_to": "an agent moves only itself"}.get(
+        name, "for others, ask for their population by name, as in neighbors(name)"
+    )
+    return f"a neighbour from {population.name!r} has no {name!r}, and shows {shown}; {remedy}"
+
+
 cdef class Neighbor(Found):
     """Another agent, for this turn. Its visible columns are attributes."""
 
@@ -108,7 +117,12 @@ cdef class Neighbor(Found):
             return (<VisibleColumn>member).read(self)
         if member != NULL and is_property_of(member, <PyObject*>Found):
             return read_property(member, self)
-        return PyObject_GenericGetAttr(self, name)
+        try:
+            return PyObject_GenericGetAttr(self, name)
+        except AttributeError:
+            if member != NULL or name.startswith("_"):
+                raise
+        raise AttributeError(no_such_column(self, name), name=name)
 
     @property
     def kind(self):

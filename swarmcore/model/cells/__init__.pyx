@@ -29,8 +29,10 @@ cdef inline PyObject* home(Turn turn) noexcept nogil:
 
 
 cdef inline int32_t origin_of(Turn turn) noexcept nogil:
-    """The cell where the turn began. Its mobility field stays around that, wherever it lands."""
-    return turn.used.origin - 1 if turn.used.origin else cell_of(turn.population.index, turn.row)
+    """The middle of its mobility field, which stays where the turn began unless it is boundless."""
+    if turn.used.origin and (<CellIndex>home(turn)).mobility.shape != ANYWHERE:
+        return turn.used.origin - 1
+    return cell_of(turn.population.index, turn.row)
 
 
 cdef inline Status mobility_size(Turn turn, int32_t* size) noexcept nogil:
@@ -61,7 +63,7 @@ cdef Status classify(Turn turn, Py_ssize_t cell, int32_t* source) noexcept nogil
     )
     if perceived == 0 and cell == here and turn.used.origin:
         perceived = (<CellIndex>home(turn)).perception.holds(
-            origin_of(turn), size_of(sight), here, &turn.hits
+            turn.used.origin - 1, size_of(sight), here, &turn.hits
         )
     if perceived < 0:
         return turn.refuse(NULL)
@@ -206,7 +208,7 @@ cdef Status check_move_to(Turn turn, double cell) noexcept nogil:
     if mobility_size(turn, &size) != OK:
         return ILLEGAL
     cdef int held = (<CellIndex>home(turn)).mobility.holds(here, size, <int32_t>cell, &turn.hits)
-    if held > 0 or (turn.used.origin and cell == here):  # it may go back
+    if held > 0 or (turn.used.origin and cell == here):  # it may go back, or stay
         return OK
     if held < 0:
         return turn.refuse(NULL)

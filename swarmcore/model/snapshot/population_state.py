@@ -1,5 +1,6 @@
 """The agents of a population as plain values and arrays, in id order, and back."""
 
+import collections
 import copy
 import itertools
 from collections.abc import Iterator
@@ -72,7 +73,13 @@ def _categories(population: PopulationData) -> dict[str, Categories]:
 
 
 def _names(categories: Categories) -> dict[int, str]:
-    return {code: repr(name) for code, name in categories.names.items()}
+    """A member has the name of its class too, if that alone tells it from another category."""
+    names = {code: repr(name) for code, name in categories.names.items()}
+    counts = collections.Counter(names.values())
+    return {
+        code: name if counts[name] == 1 else f"{type(categories.by_code[code]).__name__} {name}"
+        for code, name in names.items()
+    }
 
 
 def _recode(population: PopulationData, columns: dict[str, Any], stored: dict[str, Any]) -> None:
