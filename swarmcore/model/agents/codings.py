@@ -24,6 +24,13 @@ else:
         """The type of a column that refers to an agent: `boss: sc.Ref | None = None`."""
 
 
+@dataclass(frozen=True)
+class Encoded:
+    """Codes that have been checked already, in the place of a column's values."""
+
+    codes: Codes
+
+
 class Coding:
     """Equal codings give the same codes."""
 
@@ -58,8 +65,10 @@ class Coding:
 
     def encode_array(self, values: Any, column: str) -> Codes:
         """Missing and masked values become None, if the column can hold that."""
+        if isinstance(values, Encoded):
+            return values.codes
         if values is None or np.isscalar(values) or isinstance(values, enum.Enum):
-            return np.asarray(self._encode_entry(values, column), np.int64)
+            return np.asarray(self.encode_entry(values, column), np.int64)
         present, missing = split_missing(values)
         if missing.any() and self.none is None:
             raise InputError(
@@ -70,19 +79,19 @@ class Coding:
         codes[~missing] = self._encode_present(present, column)
         return codes
 
-    def _encode_entry(self, value: Any, column: str) -> int:
+    def encode_entry(self, value: Any, column: str) -> int:
         """One value of the world's, which may be written as tables show it."""
         return self.encode(value, column)
 
     def _encode_present(self, values: NDArray[Any], column: str) -> Any:
         if values.dtype.kind in "biuf" and len(values):
             distinct, places = np.unique(values, return_inverse=True)
-            return np.array([self._encode_entry(v, column) for v in distinct.tolist()])[places]
-        encode = functools.cache(lambda value: self._encode_entry(value, column))
+            return np.array([self.encode_entry(v, column) for v in distinct.tolist()])[places]
+        encode = functools.cache(lambda value: self.encode_entry(value, column))
         try:
             return np.fromiter(map(encode, values.tolist()), np.int64, len(values))
         except TypeError:  # a value that has no hash
-            return [self._encode_entry(value, column) for value in values.tolist()]
+            return [self.encode_entry(value, column) for value in values.tolist()]
 
     def decode_array(self, codes: Codes) -> NDArray[Any]:
         """The values, as world code computes with them."""
@@ -148,7 +157,7 @@ class Categories(Coding):
             f"{', '.join(choices[:12])}{more}"
         )
 
-    def _encode_entry(self, value: Any, column: str) -> int:
+    def encode_entry(self, value: Any, column: str) -> int:
         """A member may be given by its name or by its value."""
         for attribute in ("name", "value") if isinstance(value, str | numbers.Real) else ():
             for code, each in self.by_code.items():

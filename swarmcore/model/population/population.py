@@ -29,6 +29,7 @@ from swarmcore.model.population.core import PopulationCore, core_of
 from swarmcore.model.population.member import Member
 from swarmcore.model.population.schema import Schema
 from swarmcore.model.population.store import needs_no_objects
+from swarmcore.model.population.table_input import add_table
 
 Order = Literal["together", "in_turn", "by_id"]
 Mask = str | ColumnView | ArrayLike | None  # a group's name, or True or False for each agent
@@ -226,6 +227,22 @@ class Population:
         ids = self._core.store.add(kind, count, role, at, columns, ticks)
         self._core.after_change()
         return ids
+
+    def add_table(
+        self,
+        table: Any,
+        agent: AgentSpec = None,
+        *,
+        at: Any = None,
+        wake: ArrayLike | str | None = None,
+        **columns: Any,
+    ) -> NDArray[np.int64]:
+        """Add an agent for each row of a table, in its order, and return their ids.
+
+        Its columns fill those of the same name, and x, y and z place the agents. Others are
+        ignored. `at` and `wake` may name columns, and keywords override or add columns.
+        """
+        return add_table(self, table, agent, at, wake, columns)
 
     def remove(self, who: Any) -> None:
         """Remove agents, given as ids, as a group's name or as a mask."""

@@ -1,0 +1,228 @@
+"""`Population.add_table`. Every column is converted and checked before any agent is added."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from swarmcore.kernel.errors import InputError
+from swarmcore.kernel.tables import is_column, is_table, plain_name
+from swarmcore.model.agents.codings import Categories, Encoded
+from swarmcore.model.distributed import Distributed
+from swarmcore.model.population.core import core_of
+from swarmcore.model.population.table_cells import TableColumn
+from swarmcore.model.population.table_names import NamedColumns
+from swarmcore.model.population.table_places import TablePlaces
+
+if TYPE_CHECKING:
+    from swarmcore.model.population.population import Population
+
+NOBODY = -1  # in a column of references
+
+
+def add_table(
+    population: "Population", table: Any, agent: Any, at: Any, wake: Any, keywords: dict[str, Any]
+) -> NDArray[np.int64]:
+    if is_table(agent) and not is_table(table):
+        table, agent = agent, table
+    return TableInput(population, table).add(agent, at, wake, keywords)
+
+
+class TableInput:
+    def __init__(self, population: "Population", table: Any) -> None:
+        self.population, self.core = population, core_of(population)
+        self.fields = self.core.data.fields
+        self.table = NamedColumns(table, self.fields)
+        self.first_id = self.core.context.engine.next_id
+        #: It has the form of `Population.table()` and of a recording's table.
+        self.is_ours = (
+            isinstance(table, Mapping)
+            and {"id", "kind"} <= table.keys()
+            and all(isinstance(values, np.ndarray | Distributed) for values in table.values())
+        )
+
+    def add(self, agent: Any, at: Any, wake: Any, keywords: dict[str, Any]) -> NDArray[np.int64]:
+        table = self.table
+        if not table.columns:
+            return np.empty(0, np.int64)
+        self._check_one_frame()
+        has_more = any(map(is_column, [at, wake, *keywords.values()]))
+        for name, values in keywords.items():
+            if is_column(values):
+                table.check_length(name, len(values))
+        places = TablePlaces(self.core, table, at, keywords)
+        columns = {
+            name: self._keyword(name, values)
+            for name, values in keywords.items()
+            if name not in places.keywords
+        }
+        found = {n: table.take(n) for n in self.fields if n not in columns and n in table}
+        if isinstance(wake, str):
+            delays = TableColumn(*table.take(wake, "wake"))
+            delays.check_present()
+            wake = delays.floats()
+        agent = self._agent(agent)
+        table.check_spelling([n for n in self.fields if n not in columns and n not in table])
+        if not (table.used or has_more or any(name in table for name in keywords)):
+            raise self._no_match()
+        for name, (spelling, values) in found.items():
+            columns[name] = self._stored(name, spelling, values, is_keyword=False)
+        try:
+            return self.population.add(agent, table.rows, at=places.at, wake=wake, **columns)
+        except InputError:
+            places.name_bad_row()
+            raise
+
+    def _no_match(self) -> InputError:
+        names = self.table.names()
+        is_unsplit = len(names) == 1 and any(mark in names[0] for mark in ";,\t|")
+        remedy = (
+            "read the file with its separator, as with sep=';'"
+            if is_unsplit
+            else "rename them, check that the file's first line is its header, or use add(count=)"
+        )
+        return InputError(
+            f"the table has the columns {names!r:.200}, and none is a column of "
+            f"{self.population.name!r}, which has {list(self.fields)!r:.200}; {remedy}"
+        )
+
+    def _check_one_frame(self) -> None:
+        if self.is_ours and "time" in self.table and "time" not in self.fields:
+            columns = dict(self.table.columns)
+            if "step" in columns and len(np.unique(np.asarray(columns["id"]))) < self.table.rows:
+                raise InputError(
+                    "the table has the agents of several frames of a recording; choose one, as in "
+                    "table(name, step=10)"
+                )
+
+    def _agent(self, agent: Any) -> Any:
+        if self.population.passive or not (agent is None or isinstance(agent, Mapping)):
+            return agent
+        if "kind" not in self.table:
+            raise InputError(
+                f"{self.population.name!r} offers Actions, so add_table() needs an agent or its "
+                "class, or a column `kind` with the names of agents"
+            )
+        raise InputError("give an agent")
+
+    # Columns
+
+    def _keyword(self, name: str, values: Any) -> Any:
+        if not is_column(values) or name not in self.fields:
+            return values  # for add() to check
+        return self._stored(name, name, values, is_keyword=True)
+
+    def _stored(self, name: str, spelling: object, values: Any, is_keyword: bool) -> Any:
+        coding, dtype = self.fields[name].coding, self.fields[name].dtype
+        if self.is_ours and not is_keyword and dtype == values.dtype == np.float64:
+            if not np.ma.isMaskedArray(values):
+                return np.asarray(values)  # where NaN is what the column held
+        column = TableColumn(spelling, values, coding)
+        if coding is None or coding.none is None:
+            can_be_optional = dtype == np.int64
+            column.check_present(", or add `| None` to the column's type" * can_be_optional)
+        if coding is None:
+            if dtype == np.int64:
+                return column.cells.by_row(column.whole_values(labels=True))
+            return column.booleans() if dtype == np.bool_ else column.floats()
+        if isinstance(coding, Categories):
+            return Encoded(column.categories(coding))
+        if coding.is_reference:
+            return Encoded(column.cells.by_row(self._references(column, is_keyword), NOBODY))
+        whole = column.whole_values(labels=True)
+        column.refuse(whole == coding.none, "which is too low for `int | None`; use a higher one")
+        return Encoded(column.cells.by_row(whole, coding.none))
+
+    # References
+
+    def _references(self, column: TableColumn, is_keyword: bool) -> NDArray[np.int64]:
+        """The id for each of the column's values."""
+        if "id" in self.table and not is_keyword:
+            return self._ids_of_rows(column)
+        coding = next(each.coding for each in self.fields.values() if _refers(each))
+
+        def id_of(value: Any) -> int:
+            try:
+                return coding.encode(_key(value), "")
+            except InputError:
+                raise InputError(NO_AGENT) from None
+
+        is_plain = column.values.dtype.kind in "iuf"
+        ids = column.whole_values() if is_plain else column.each(id_of, np.int64)
+        # Numbers from the first new id up might be meant as rows, unless the two are the same.
+        may_be_new = is_keyword or self.first_id == 0
+        end = self.first_id + self.table.rows * may_be_new
+        column.refuse((ids < NOBODY) | (ids >= end), NO_AGENT)
+        return ids
+
+    def _ids_of_rows(self, column: TableColumn) -> NDArray[np.int64]:
+        """For each of the column's values, the new id of the row that has it as its `id`."""
+        labels = TableColumn(*self.table.take("id"))
+        labels.check_present()
+        known, wanted = _comparable(labels, column)
+        known = labels.cells.by_row(known)
+        order = np.argsort(known, kind="stable")
+        ascending = known[order]
+        for k in np.flatnonzero(ascending[1:] == ascending[:-1])[:1]:
+            raise InputError(
+                f"column {labels.name!r} has the same value in rows {order[k]} and {order[k + 1]}, "
+                f"so {column.name!r} cannot refer to them; give each row its own"
+            )
+        rows = order[np.searchsorted(ascending, wanted).clip(max=len(known) - 1)]
+        is_found = known[rows] == wanted
+        ids = np.where(is_found, self.first_id + rows, NOBODY)
+        is_outside = ~is_found & (wanted != NOBODY)
+        if self.is_ours and is_outside.any():
+            if self._has_our_ids(known):
+                is_earlier = is_outside & (wanted >= 0) & (wanted < self.first_id)
+                ids[is_earlier], is_outside = wanted[is_earlier], is_outside & ~is_earlier
+            if len(self.core.context.populations) == 1:
+                return ids  # the others were gone when the table was made, or are left out of it
+        column.refuse(
+            is_outside,
+            f"which no row has as its {labels.name!r}; clear it, or if it means agents outside "
+            f"the table, give their ids as the keyword {plain_name(column.name)}=",
+        )
+        return ids
+
+    def _has_our_ids(self, ids: NDArray[np.int64]) -> bool:
+        """Whether the table is from this simulation, or from one that is numbered alike so far."""
+        return bool(
+            ids.min() == self.first_id or np.isin(ids, np.asarray(self.population.ids)).all()
+        )
+
+
+NO_AGENT = (
+    "which is no agent's id; give ids that add() returned, or give the table a column `id` to "
+    "refer to its own rows"
+)
+
+
+def _refers(field: Any) -> bool:
+    return field.coding is not None and field.coding.is_reference
+
+
+def _key(value: Any) -> Any:
+    """The same for 7, 7.0 and " 7"."""
+    if not isinstance(value, str):
+        return value
+    text = value.strip()
+    whole = text.removesuffix(".0")
+    is_number = whole.isascii() and whole.removeprefix("-").isdigit() and len(whole) < 20
+    return int(whole) if is_number and str(int(whole)) == whole else text
+
+
+def _comparable(*columns: TableColumn) -> list[NDArray[np.int64]]:
+    """For the values of each column, numbers that are equal where those are. -1 stays -1."""
+    if all(column.values.dtype != object for column in columns):
+        return [column.whole_values() for column in columns]
+    numbers: dict[Any, int] = {NOBODY: NOBODY}
+
+    def number_of(value: Any) -> int:
+        try:
+            return numbers.setdefault(_key(value), -1 - len(numbers))
+        except TypeError:
+            raise InputError("which cannot name a row; give a number or text") from None
+
+    return [column.each(number_of, np.int64) for column in columns]
