@@ -147,10 +147,19 @@ class DistributedStore:
     def add(
         self, kind: Kind, count: int, role: Role, places: Any, values: Mapping[str, Any], wakes: Any
     ) -> DistributedArray:
+        return self.add_kinds([(kind, role, None)], count, places, values, wakes)
+
+    def add_kinds(
+        self,
+        kinds: list[tuple[Kind, Role, Array | None]],
+        count: int,
+        places: Any,
+        values: Mapping[str, Any],
+        wakes: Any,
+    ) -> DistributedArray:
         self.engine.check_idle()
         block, first, index = self._block(count), self.engine.next_id, self.population.index
-        are_made = kind.agent is None and not needs_no_objects(kind, role)
-        own_role = self._own_agents(kind, role, count) if are_made else role
+        own_kinds = [self._own_share(kind, role, which, count) for kind, role, which in kinds]
         places = None if places is None else index.places(gathered(places), count)
         values = self.local.read_columns(gathered(dict(values)), count)
         if index.needs_room(places):
@@ -165,14 +174,25 @@ class DistributedStore:
         with self._changing():
             self.engine.next_id = first + block.start
             try:
-                ids = self.local.add(kind, own_count, own_role, places, values, wakes)
+                ids = self.local.add_kinds(own_kinds, own_count, places, values, wakes)
             finally:
                 self.engine.next_id = first + count
         return DistributedArray(ArrayLayout(self.comm, ids, (count,)), ids.copy())
 
-    def _own_agents(self, kind: Kind, role: Role, count: int) -> Role:
+    def _own_share(
+        self, kind: Kind, role: Role, which: Array | None, count: int
+    ) -> tuple[Kind, Role, Array | None]:
+        """This rank's part of the newcomers of one kind. `which` is ascending."""
+        block = self._block(count)
+        if which is not None:
+            start, stop = np.searchsorted(which, [block.start, block.stop]).tolist()
+            count, which, block = len(which), which[start:stop] - block.start, slice(start, stop)
+        are_made = kind.agent is None and not needs_no_objects(kind, role)
+        return kind, self._own_agents(kind, role, count, block) if are_made else role, which
+
+    def _own_agents(self, kind: Kind, role: Role, count: int, block: slice) -> Role:
         """This rank's Python agents. All are made on every rank, unless they start out alike."""
-        state_check, block = self.local_world.state_check, self._block(count)
+        state_check = self.local_world.state_check
         is_made = len(role.handed) < 2
         before = state_check.fingerprints_of_factory(kind, role.factory)
         agents = [role.take() for _ in range(min(count, 2))]

@@ -1,12 +1,11 @@
 """A population as its world reads and changes it between phases: always in id order."""
 
 cimport cython
-from libc.stdint cimport int32_t, int64_t, uint64_t
+from libc.stdint cimport int16_t, int32_t, int64_t, uint64_t
 
 from swarmcore.model.agents.me cimport inheritance
 from swarmcore.model.agents.neighborhoods cimport Observers, broadcast, neighborhoods_of
 from swarmcore.model.engine cimport NEVER, Engine, Kind, PopulationData
-from swarmcore.model.native.agent_store cimport AgentStore
 from swarmcore.model.phase.commit cimport commit, place_young
 from swarmcore.model.phase.places cimport assign_places
 from swarmcore.model.phase.wake_queue cimport WakeQueue
@@ -29,6 +28,17 @@ cdef Py_ssize_t PACKED_FROM = 50_000
 def needs_no_objects(Kind kind not None, role):
     """Whether the role's next agents have no attributes, so that no object need be made."""
     return kind.is_plain and not role.handed and kind.store.starts_empty()
+
+
+cdef object kind_numbers(list kinds, Py_ssize_t count):
+    numbers = np.full(count, -1, np.int16)
+    for kind, _, which in kinds:
+        if which is not None and ((which < 0).any() or (numbers[which] >= 0).any()):
+            raise TypeError("use Population.add_table()")
+        numbers[EVERY if which is None else which] = kind.number
+    if (numbers < 0).any():
+        raise TypeError("use Population.add_table()")
+    return numbers
 
 
 @cython.final
@@ -193,12 +203,26 @@ cdef class PopulationStore:
     def add(self, Kind kind not None, Py_ssize_t count, role, places, dict values,
             const int64_t[:] wakes):
         """Returns the new ids. Nothing changes unless every argument is good."""
+        return self.add_kinds([(kind, role, None)], count, places, values, wakes)
+
+    def add_kinds(self, list kinds not None, Py_ssize_t count, places, dict values,
+                  const int64_t[:] wakes):
+        """Each of `kinds` is a kind, its role, and which newcomers are of it, or None for all."""
         cdef Py_ssize_t first, row
-        cdef AgentStore agents = None
-        if kind.agent is None and not needs_no_objects(kind, role):
-            packed = count >= PACKED_FROM and self.engine.compiler is not None
-            agents = newcomers(kind.cls, role.take, max(count, 0), packed)
-        if kind.population is not self.population or count < 0 or (
+        cdef Kind kind
+        cdef list made = []
+        for kind, role, which in kinds:
+            if kind is None or kind.population is not self.population:
+                raise TypeError("use Population.add()")
+            if kind.agent is not None or needs_no_objects(kind, role):
+                continue
+            if which is None:
+                packed = count >= PACKED_FROM and self.engine.compiler is not None
+                made.append((kind, None, newcomers(kind.cls, role.take, max(count, 0), packed)))
+            else:
+                made.append((kind, which, [role.take() for _ in which]))
+        cdef const int16_t[::1] numbers = kind_numbers(kinds, max(count, 0))
+        if count < 0 or (
             self.population.wake_queue is not None and (wakes is None or len(wakes) != count)
         ):
             raise TypeError("use Population.add()")
@@ -219,12 +243,16 @@ cdef class PopulationStore:
             self.engine.next_id += count
             for name, array in values.items():
                 self.population.field(name).array[first:first + count] = array
-            if agents is not None:
-                kind.store.append_all(agents, first)
+            for kind, which, agents in made:
+                if which is None:
+                    kind.store.append_all(agents, first)
+                else:
+                    for row, agent in zip(which, agents):
+                        kind.store.put(<int32_t>(first + row), agent)
             if 4 * count > self.table.rows:
                 self.population.index.forget()
             for row in range(first, first + count):
-                self.population.kind.data[row] = <char>kind.number
+                self.population.kind.data[row] = <char>numbers[row - first]
                 self.population.enter(<int32_t>row)
                 if self.population.wake_queue is not None:
                     (<int64_t*>self.population.woke.data)[row] = self.engine.clock.tick

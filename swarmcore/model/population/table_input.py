@@ -1,6 +1,6 @@
 """`Population.add_table`. Every column is converted and checked before any agent is added."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -8,9 +8,11 @@ from numpy.typing import NDArray
 
 from swarmcore.kernel.errors import InputError
 from swarmcore.kernel.tables import is_column, is_table, plain_name
+from swarmcore.model.agents.cast import Role
 from swarmcore.model.agents.codings import Categories, Encoded
 from swarmcore.model.distributed import Distributed
 from swarmcore.model.population.core import core_of
+from swarmcore.model.population.schema import misfit
 from swarmcore.model.population.table_cells import TableColumn
 from swarmcore.model.population.table_names import NamedColumns
 from swarmcore.model.population.table_places import TablePlaces
@@ -62,14 +64,18 @@ class TableInput:
             delays = TableColumn(*table.take(wake, "wake"))
             delays.check_present()
             wake = delays.floats()
-        agent = self._agent(agent)
+        agents = self._agents(agent)
         table.check_spelling([n for n in self.fields if n not in columns and n not in table])
         if not (table.used or has_more or any(name in table for name in keywords)):
             raise self._no_match()
         for name, (spelling, values) in found.items():
             columns[name] = self._stored(name, spelling, values, is_keyword=False)
         try:
-            return self.population.add(agent, table.rows, at=places.at, wake=wake, **columns)
+            if len(agents) > 1:
+                return self._add_kinds(agents, places.at, wake, columns)
+            if not agents:
+                return np.empty(0, np.int64)
+            return self.population.add(agents[0][0], table.rows, at=places.at, wake=wake, **columns)
         except InputError:
             places.name_bad_row()
             raise
@@ -96,15 +102,68 @@ class TableInput:
                     "table(name, step=10)"
                 )
 
-    def _agent(self, agent: Any) -> Any:
+    # Kinds
+
+    def _agents(self, agent: Any) -> list[tuple[Any, Any]]:
+        """Each sort of agent, and its rows."""
+        if self.population.passive and agent is not None and agent is not self.core.schema.state:
+            raise InputError(
+                f"{self.population.name!r} has no Actions for {agent!r:.80}; give the table alone"
+            )
         if self.population.passive or not (agent is None or isinstance(agent, Mapping)):
-            return agent
+            return [(agent, None)]
         if "kind" not in self.table:
             raise InputError(
                 f"{self.population.name!r} offers Actions, so add_table() needs an agent or its "
                 "class, or a column `kind` with the names of agents"
             )
-        raise InputError("give an agent")
+        column = TableColumn(*self.table.take("kind"))
+        column.check_present()
+        names, firsts, places = np.unique(
+            np.arange(len(column.values)) if column.values.dtype == object else column.values,
+            return_index=True,
+            return_inverse=True,
+        )
+        roles, by_row = [], column.cells.by_row(places)
+        for first in firsts.tolist():
+            try:
+                roles.append(self._role(column.values.item(first), agent))
+            except InputError as error:
+                raise column.error(first, str(error)) from None
+        rows = [np.flatnonzero(by_row == k) for k in range(len(names))]
+        return sorted(zip(roles, rows, strict=True), key=lambda pair: pair[1][0])
+
+    def _role(self, name: Any, agents: Mapping[Any, Any] | None) -> Role:
+        roles = self.core.context.roles
+        name = name.strip() if isinstance(name, str) else name
+        if agents is not None:
+            if not isinstance(name, Hashable) or name not in agents:
+                raise InputError(f"but `agent` has only {list(agents)!r:.200}; add it there")
+            role = roles.role(agents[name])
+        else:
+            try:
+                role = roles.role(str(name))
+            except InputError as error:
+                raise InputError(
+                    f"which names no agent ({error}); or give agent={{{name!r:.80}: ItsClass, ...}}"
+                ) from None
+        if not self.population.accepts(role.cls):
+            where = f"population {self.population.name!r}"
+            raise InputError(f"but {misfit(role, where, self.core.schema.actions)}")
+        return role
+
+    def _add_kinds(
+        self, roles: list[tuple[Role, Any]], at: Any, wake: Any, columns: dict[str, Any]
+    ) -> NDArray[np.int64]:
+        """As `Population.add`, for rows of several kinds in any order."""
+        population, count, ticks = self.population, self.table.rows, None
+        columns = {name: self.core.encoded(name, values) for name, values in columns.items()}
+        if population.self_timed or wake is not None:
+            ticks = population._wake_ticks(0 if wake is None else wake, count)  # noqa: SLF001
+        kinds = [(self.core.schema.kind(r, population.order), r, rows) for r, rows in roles]
+        ids = self.core.store.add_kinds(kinds, count, at, columns, ticks)
+        self.core.after_change()
+        return ids
 
     # Columns
 
