@@ -11,6 +11,7 @@ import numpy
 from swarmcore.kernel.errors import InputError
 
 cdef frozenset PLAIN = frozenset([numpy.ndarray, list, tuple, float, int, bool, str])
+cdef tuple ABSENT_TYPES = ("NAType", "NaTType")  # of pandas
 
 
 cdef object as_int(object value, str name):
@@ -67,24 +68,60 @@ cdef Py_ssize_t count_missing(object values) except -1:
     if library == "pandas" and getattr(values, "ndim", 0) == 2:
         return sum([count_missing(column) for _, column in values.items()])
     if library == "pandas" and hasattr(values, "isna"):
-        has_plain_floats = isinstance(values.dtype, numpy.dtype) and values.dtype.kind == "f"
-        return 0 if has_plain_floats else values.isna().sum()  # there, NaN is a value
+        return values.isna().sum()  # NaN too, which is what pandas makes of an empty cell
     if library == "polars" and hasattr(values, "null_count"):
         return numpy.asarray(values.null_count()).sum()
     if library == "pyarrow":
         columns = getattr(values, "columns", [values])
-        return sum([getattr(column, "null_count", 0) for column in columns])
+        return sum([getattr(decoded(column), "null_count", 0) for column in columns])
     return 0
 
 
+cdef object decoded(object column):
+    """Arrow does not count the nulls in a dictionary, and may convert others as if present."""
+    is_dictionary = hasattr(getattr(column, "type", None), "index_type")
+    return column.cast(column.type.value_type) if is_dictionary else column
+
+
+cdef object stacked(object frame):
+    """A row for each row. NumPy would make objects of the nullable numbers of pandas."""
+    is_pandas = library_of(frame) == "pandas"
+    columns = [column for _, column in frame.items()] if is_pandas else None
+    if columns is None:
+        columns = frame.get_columns() if library_of(frame) == "polars" else frame.columns
+    arrays = [numpy.asarray(column) for column in columns]
+    return numpy.column_stack(arrays) if arrays else numpy.empty((len(frame), 0))
+
+
 def all_present(values):
-    """The values themselves, unless some are missing: NumPy would take those for data."""
+    """The values themselves, unless some are missing: NumPy would take those for data.
+
+    A table becomes an array with its rows.
+    """
     if missing := count_missing(values):
         raise InputError(
             f"this {type(values).__name__} has {missing:,} missing or masked values; fill them "
             "in, or leave their rows out"
         )
-    return values
+    is_table = library_of(values) is not None and hasattr(type(values), "columns")
+    return stacked(values) if is_table else values
+
+
+def by_position(values):
+    """An array for what pandas, Polars or Arrow made, or a masked array. Anything else stays."""
+    return values if library_of(values) is None else numpy.asarray(all_present(values))
+
+
+def whole_numbers(values):
+    """As `by_position`, with integers for whole floats: a column that had gaps holds those."""
+    if library_of(values) is None:
+        return values
+    array = by_position(values)
+    if array.dtype.kind != "f":
+        return array
+    exact_below = 2.0 ** (numpy.finfo(array.dtype).nmant + 1)
+    is_whole = (array == numpy.floor(array)) & (numpy.abs(array) < exact_below)
+    return array.astype(numpy.int64) if is_whole.all() else array
 
 
 def split_missing(values):
@@ -96,6 +133,7 @@ def split_missing(values):
     elif library == "polars" and hasattr(values, "is_null"):
         missing, values = values.is_null().to_numpy(), values.drop_nulls().to_numpy()
     elif library == "pyarrow" and hasattr(values, "is_null"):
+        values = decoded(values)
         missing, values = numpy.asarray(values.is_null()), numpy.asarray(values.drop_null())
     elif library == "masked":
         missing, values = numpy.ma.getmaskarray(values).copy(), values.compressed()
@@ -115,8 +153,8 @@ def split_missing(values):
 
 
 def is_absent(value):
-    return value is None or value is numpy.ma.masked or type(value).__name__ == "NAType" or (
-        isinstance(value, float) and value != value
+    return value is None or value is numpy.ma.masked or type(value).__name__ in ABSENT_TYPES or (
+        isinstance(value, (float, numpy.floating)) and value != value
     )
 
 
@@ -131,7 +169,7 @@ cdef object item_at(object sequence, Py_ssize_t index):
 
 def array_of(given, dtype=None):
     """Ragged rows and the like give an array of one None, which any check for numbers refuses."""
-    all_present(given)
+    given = all_present(given)
     try:
         return numpy.asarray(given, dtype)
     except (TypeError, ValueError, OverflowError):

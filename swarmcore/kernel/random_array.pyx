@@ -455,7 +455,8 @@ cdef class RandomArray:
     def choice(self, sequence, weights=None):
         """An item for each agent. `weights` is one row for all, or a row for each agent."""
         cdef Py_ssize_t i, options = checks.count_options(sequence, False)
-        item_at(all_present(sequence), 0)  # which refuses a table
+        all_present(sequence)
+        item_at(sequence, 0)  # which refuses a table
         items = numpy.asarray(list(sequence) if isinstance(sequence, (str, bytes)) else sequence)
         if items.dtype.kind == "U" and not isinstance(sequence, numpy.ndarray):
             if not all([isinstance(item, str) for item in sequence]):
@@ -463,6 +464,7 @@ cdef class RandomArray:
         if weights is None:
             return items[self.integer(0, options)]
 
+        weights = all_present(weights)
         cdef bint shared = numpy.ndim(weights) != 2
         cdef list tables = [
             checks.Weights(row, options) for row in ([weights] if shared else weights)

@@ -9,8 +9,18 @@ from swarmcore.spaces.cell_list cimport Hit
 
 import numpy as np
 
-from swarmcore.kernel.arguments import all_present
+from swarmcore.kernel.arguments import all_present, whole_numbers
 from swarmcore.kernel.errors import InputError, StateError
+from swarmcore.spaces.tables import columns_of, ends_and_weights, is_table
+
+
+cdef tuple read_table(table, weight):
+    if not is_table(table):
+        raise InputError(
+            f"{table!r:.80} is no table of links; give targets too, or a table with the columns "
+            '"source" and "target"'
+        )
+    return ends_and_weights(table, weight, "links", "weight")
 
 
 cdef class Links:
@@ -52,6 +62,7 @@ cdef class Links:
 
     def _read(self, sources, targets, weights):
         """Three flat arrays, by source and then target, so that every list grows at its end."""
+        sources, targets = whole_numbers(sources), whole_numbers(targets)
         given = [sources, targets, 0.0 if weights is None else weights]
         given = [np.asarray(all_present(each)) for each in given]
         if any([ids.size and ids.dtype.kind not in "iu" for ids in given[:2]]):
@@ -89,12 +100,21 @@ cdef class Links:
             else:
                 self.links.link(self.find(source[k]), self.find(target[k]), self._number, weight[k])
 
-    def add(self, sources, targets, weight=1.0):
-        """Link ids to ids: one of each, or arrays. A link that is there gets the new weight."""
+    def add(self, sources, targets=None, weight=None):
+        """Link ids to ids: one of each, arrays, or a table of `source`, `target` and `weight`.
+
+        The weight is 1 unless given. A link that is there gets the new weight.
+        """
+        if targets is None:
+            sources, targets, weight = read_table(sources, weight)
+        weight = 1.0 if weight is None else weight
         self._change(sources, targets, np.asarray(all_present(weight), float))
 
-    def remove(self, sources, targets):
-        """Cut links between living agents, where there are any."""
+    def remove(self, sources, targets=None):
+        """Cut links between living agents, where there are any. It takes a table too."""
+        if targets is None:
+            has_weights = is_table(sources) and "weight" in dict(columns_of(sources))
+            sources, targets, _ = read_table(sources, "weight" if has_weights else 1.0)
         self._change(sources, targets, None)
 
     def _ends(self, int64_t id, bint inward):

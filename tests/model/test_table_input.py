@@ -11,6 +11,9 @@ import swarmcore as sc
 COLUMNS = {
     "pandas": lambda values: pd.Series(values, index=range(len(values))[::-1]).convert_dtypes(),
     "category": lambda values: pd.Series(values, index=range(len(values))[::-1], dtype="category"),
+    "plain pandas": lambda values: pd.Series(values, index=range(len(values))[::-1]),
+    "dictionary": lambda values: pa.array(values).dictionary_encode("encode"),
+    "chunked dictionary": lambda values: pa.chunked_array([pa.array(values).dictionary_encode()]),
     "polars": pl.Series,
     "arrow": pa.array,
     "chunked": lambda values: pa.chunked_array([pa.array(values)]),
@@ -81,6 +84,10 @@ USES = {
     "at": lambda land, values: land.nodes.add(Idle, 3, at=values),
     "remove": lambda land, values: land.homes.remove(values),
     "sum": lambda land, values: land.homes.sum(values),
+    "operand": lambda land, values: land.homes["size"] * values,
+    "operand in place": lambda land, values: land.homes["size"].__iadd__(values),
+    "index": lambda land, values: land.homes["size"][values],
+    "field index": lambda land, values: land.soil[values],
     "exact sum": lambda land, values: sc.exact_sum(values),
     "link ends": lambda land, values: land.roads.add(values, [1, 2, 0]),
     "link weights": lambda land, values: land.roads.add([0, 1, 2], [1, 2, 0], values),
@@ -118,6 +125,56 @@ def test_edges_may_be_a_table(table):
         sc.Graph(3, table({"a": [0], "b": [1], "km": [5]}))
     with pytest.raises(sc.InputError, match="missing or masked"):
         sc.Graph(3, table({"a": [0, 1], "b": [1, None]}))
+
+
+@each_table
+def test_the_ends_of_edges_go_by_their_names(table):
+    edges = table({"note": ["a", "b"], "Target": [0, 1], "source": [1.0, 2.0], "Weight": [3, 4]})
+    assert sc.Graph(3, edges, directed=True).edges.tolist() == [[1, 0], [2, 1]]
+
+
+@each_table
+def test_links_may_be_a_table(table, land):
+    roads = land.roads
+    roads.add(table({"target": [1, 2], "source": [0.0, 1.0], "weight": [3, 4], "n": ["a", "b"]}))
+    roads.add(table({"a": [2], "b": [0], "km": [5]}), weight="km")
+    expected = {"source": [0, 1, 2], "target": [1, 2, 0], "weight": [3, 4, 5]}
+    assert {name: values.tolist() for name, values in roads.table().items()} == expected
+    with pytest.raises(sc.InputError, match="as weight= says"):
+        roads.add(table({"source": [2], "target": [1], "km": [5]}))
+    with pytest.raises(sc.InputError, match="missing or masked"):
+        roads.add(table({"source": [2, 0], "target": [1, None]}))
+    roads.remove(table({"a": [0], "b": [1]}))
+    assert len(roads) == 2
+    roads.remove(roads.table())
+    assert not len(roads)
+
+
+@each_table
+def test_places_may_be_a_table(table, land):
+    land.homes.place([0], table({"name": ["a"], "Y": [0], "x": [2.0]}))
+    land.homes.place([1], table({"column": [1], "row": [0]}))
+    assert land.homes.positions[:2].tolist() == [[2, 0], [1, 0]]
+    with pytest.raises(sc.InputError, match="whole numbers"):
+        land.homes.place([0], table({"x": [0.5], "y": [0]}))
+
+
+@each_table
+def test_a_table_may_hold_a_field_or_each_agents_weights(table, land):
+    land.soil.values = table({"a": [4, 4, 4]})
+    assert land.soil.sum() == 12
+    weights = table({"a": [0, 1, 0], "b": [1, 0, 1]})
+    assert land.homes.random.choice("ab", weights).tolist() == ["b", "a", "b"]
+
+
+def test_a_column_of_labels_finds_a_fields_nodes():
+    class Map(sc.World):
+        def setup(self):
+            self.toll = self.add_field("toll", sc.Graph([10, 20], []))
+
+    toll = sc.Simulation(Map).world.toll
+    toll[pl.Series([20])] = 5
+    assert toll.values.tolist() == [0, 5]
 
 
 @pytest.mark.parametrize("count", [3, 2, 1])

@@ -28,6 +28,7 @@ from swarmcore.model.cells.node_labels import numbering_mark, present_ids
 from swarmcore.model.cells.scatter import Scatter
 from swarmcore.model.distributed import entrywise
 from swarmcore.spaces.discrete.cell_input import read_ids
+from swarmcore.spaces.tables import is_frame, points_of
 
 cdef Py_ssize_t SORT_FROM = 1 << 17  # smaller tables fit the cache in any order
 cdef Py_ssize_t FAR = 1 << 18        # adjacent rows this many cells apart count as scattered
@@ -298,12 +299,15 @@ cdef class CellIndex(SpaceIndex):
     def places(self, places, Py_ssize_t count):
         if isinstance(places, Scatter):
             return places
+        if self.cell_data.nodes is None or is_frame(places):
+            places = points_of(places, self.cells.dims, whole=True)
         ids = all_present(places)
         if self.cells.dims and count:
             ids = self.cells.id_of(places)
         elif self.cell_data.nodes is not None and count:
             ids = self.cell_data.nodes.places(places)
         ids = np.asarray(ids)
+        ids = ids if ids.size else ids.ravel()
         if ids.shape not in ((), (count,)) or (count and ids.dtype.kind not in "iu"):
             raise InputError(f"the places are {places!r:.80}; give one cell, or {count} cells")
         ids = np.broadcast_to(ids, count)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from swarmcore.kernel.arguments import by_position
 from swarmcore.kernel.errors import InputError, OutOfMobilityFieldError
 from swarmcore.spaces.discrete.graph import listed_ids
 from swarmcore.spaces.discrete.graph_input import Nodes
@@ -66,6 +67,7 @@ def _are_plain_ids(nodes: Nodes, values: Any) -> bool:
 
 def index_in_field(nodes: Nodes | None, index: Any) -> Any:
     """An index of a field, with ids in place of labels."""
+    index = by_position(index)
     if nodes is None or _are_plain_ids(nodes, index):
         return index
     if nodes.is_one(index):

@@ -17,9 +17,9 @@ import numbers
 
 import numpy as np
 
-from swarmcore.kernel.arguments import all_present
 from swarmcore.kernel.errors import InputError, unknown
 from swarmcore.model import space_index
+from swarmcore.spaces.tables import points_of
 
 cdef tuple OPTIONS = ("sight", "max_speed", "line_of_sight", "field_of_view", "heading", "radius")
 cdef int TRIES = 10_000  # random places for one body
@@ -243,7 +243,7 @@ cdef class ContinuousIndex(SpaceIndex):
 
     def places(self, places, Py_ssize_t count):
         cdef Py_ssize_t _
-        points, places = np.zeros((count, 3)), all_present(places)
+        points, places = np.zeros((count, 3)), points_of(places, self.dims)
         try:
             given = np.asarray(places, np.float64)
             if given.shape[given.ndim - 1:] != (self.dims,) and count:

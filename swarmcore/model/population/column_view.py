@@ -7,7 +7,7 @@ import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 from numpy.typing import DTypeLike, NDArray
 
-from swarmcore.kernel.arguments import all_present
+from swarmcore.kernel.arguments import all_present, by_position
 from swarmcore.model.distributed import Distributed, frozen
 from swarmcore.model.population.store import PopulationStore
 
@@ -36,14 +36,14 @@ def _operator(ufunc: np.ufunc) -> Callable[..., Any]:
             return ufunc(self.copy(), other.copy())
         if getattr(other, "__array_ufunc__", True) is None:
             return NotImplemented
-        return ufunc(self, other)
+        return ufunc(self, by_position(other))
 
     return operate
 
 
 def _in_place_operator(ufunc: np.ufunc) -> Callable[..., Any]:
     def operate(self: "ColumnView", other: Any) -> Any:
-        store = self._check()
+        store, other = self._check(), by_position(other)
         if self._indices is not EVERY:
             return ufunc(self, other, out=(self,))
         if type(other) is np.ndarray:
@@ -90,8 +90,7 @@ class ColumnView(NDArrayOperatorsMixin):
     __or__, __ior__ = _operator(np.bitwise_or), _in_place_operator(np.bitwise_or)
 
     def _select(self, index: Any) -> Any:
-        if isinstance(index, ColumnView):
-            index = index.copy()
+        index = index.copy() if isinstance(index, ColumnView) else by_position(index)
         return index if self._indices is EVERY else self._indices[index]
 
     def copy(self) -> NDArray[Any]:
@@ -141,6 +140,7 @@ class ColumnView(NDArrayOperatorsMixin):
         return self._check() is store and self._indices is EVERY
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+        inputs = tuple(map(by_position, inputs))
         if method == "__call__" and not options:
             return ufunc(*[v.copy() if isinstance(v, ColumnView) else v for v in inputs])
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import enum
+import functools
 import numbers
 import re
 from collections.abc import Callable
@@ -12,15 +13,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from swarmcore.kernel.errors import InputError
-from swarmcore.kernel.tables import cells_of
 from swarmcore.model.agents.codings import HIGHEST, LOWEST, Categories, Coding
+from swarmcore.spaces.tables import cells_of
 
 WHOLE = re.compile(r"([+-]?[0-9]{1,30})(?:\.0{1,2})?")  # "1.000" may be a thousand
 REAL = re.compile(r"[+-]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[+-]?[0-9]+)?|inf|infinity)", re.I)
 GROUPED = re.compile(r"[+-]?[1-9][0-9]{0,2}\.[0-9]{3}")
 LABEL = re.compile(r"([^\W\d_]+)([0-9]{1,30})")
 TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
-NUMBERS = (numbers.Real, np.bool_, Decimal)
+NUMBERS: tuple[Any, ...] = (numbers.Real, np.bool_, Decimal)
 FOR_TEXT = "declare the column as a Literal of its words, or number them with pandas.factorize()"
 
 
@@ -52,13 +53,16 @@ class TableColumn:
 
     def each(self, convert: Callable[[Any], Any], dtype: Any) -> NDArray[Any]:
         """Convert each of `values`. An InputError from `convert` ends the sentence about it."""
-        converted = np.empty(len(self.values), dtype)
-        for place, value in enumerate(self.values):
+        are_distinct = self.cells.codes is not None
+        distinct = self.values if are_distinct else np.unique(self.values)
+        converted = np.empty(len(distinct), dtype)
+        for k, value in enumerate(distinct.tolist()):
             try:
-                converted[place] = convert(value)
+                converted[k] = convert(value)
             except InputError as error:
+                place = k if are_distinct else int(np.argmax(self.values == value))
                 raise self.error(place, str(error)) from None
-        return converted
+        return converted if are_distinct else converted[np.searchsorted(distinct, self.values)]
 
     def floats(self) -> NDArray[np.float64]:
         if self.values.dtype != object:
@@ -87,6 +91,7 @@ class TableColumn:
             self._check_distinct(converted)
             return converted
         if values.dtype.kind == "f":
+            self.refuse(np.isinf(values), TOO_LARGE)
             self.refuse(values != np.floor(values), NOT_WHOLE)
             self.refuse(np.abs(values) >= 2.0 ** (np.finfo(values.dtype).nmant + 1), ROUNDED)
         elif values.dtype == np.uint64:
@@ -109,19 +114,7 @@ class TableColumn:
                     )
 
     def categories(self, coding: Categories) -> NDArray[np.int64]:
-        def code_of(value: Any) -> int:
-            return _category(coding, value)
-
-        if self.values.dtype == object:
-            codes = self.each(code_of, np.int64)
-        else:
-            distinct, codes = np.unique(self.values), np.empty(len(self.values), np.int64)
-            for value in distinct:
-                try:
-                    code = code_of(value.item())
-                except InputError as error:
-                    raise self.error(int(np.argmax(self.values == value)), str(error)) from None
-                codes[self.values == value] = code
+        codes = self.each(functools.partial(_category, coding), np.int64)
         return self.cells.by_row(codes, coding.none)
 
 
@@ -191,7 +184,10 @@ def _category(coding: Categories, value: Any) -> int:
         alike = [
             code
             for code, each in coding.by_code.items()
-            for spelling in {coding.names[code], each.value if isinstance(each, enum.Enum) else each}
+            for spelling in {
+                coding.names[code],
+                each.value if isinstance(each, enum.Enum) else each,
+            }
             if each is not None and str(spelling).strip().casefold() == wanted
         ]
         if len(set(alike)) == 1:
@@ -202,3 +198,13 @@ def _category(coding: Categories, value: Any) -> int:
         f"which is none of its categories; give one of {', '.join(names[:12])}{more}, or add it "
         "to the column's type"
     )
+
+
+def plain_label(value: Any) -> Any:
+    """The same for 7, 7.0 and " 7"."""
+    if not isinstance(value, str):
+        return value
+    text = value.strip()
+    whole = text.removesuffix(".0")
+    is_number = whole.isascii() and whole.removeprefix("-").isdigit() and len(whole) < 20
+    return int(whole) if is_number and str(int(whole)) == whole else text

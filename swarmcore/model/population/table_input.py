@@ -7,15 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from swarmcore.kernel.errors import InputError
-from swarmcore.kernel.tables import is_column, is_table, plain_name
 from swarmcore.model.agents.cast import Role
-from swarmcore.model.agents.codings import Categories, Encoded
+from swarmcore.model.agents.codings import Categories, Encoded, Reference
 from swarmcore.model.distributed import Distributed
 from swarmcore.model.population.core import core_of
 from swarmcore.model.population.schema import misfit
-from swarmcore.model.population.table_cells import TableColumn
+from swarmcore.model.population.table_cells import TableColumn, plain_label
 from swarmcore.model.population.table_names import NamedColumns
 from swarmcore.model.population.table_places import TablePlaces
+from swarmcore.spaces.tables import is_column, is_table, plain_name
 
 if TYPE_CHECKING:
     from swarmcore.model.population.population import Population
@@ -112,6 +112,8 @@ class TableInput:
             )
         if self.population.passive or not (agent is None or isinstance(agent, Mapping)):
             return [(agent, None)]
+        if "kind" not in self.table and self.table.rows == 0:
+            return []
         if "kind" not in self.table:
             raise InputError(
                 f"{self.population.name!r} offers Actions, so add_table() needs an agent or its "
@@ -174,9 +176,9 @@ class TableInput:
 
     def _stored(self, name: str, spelling: object, values: Any, is_keyword: bool) -> Any:
         coding, dtype = self.fields[name].coding, self.fields[name].dtype
-        if self.is_ours and not is_keyword and dtype == values.dtype == np.float64:
-            if not np.ma.isMaskedArray(values):
-                return np.asarray(values)  # where NaN is what the column held
+        is_ours = self.is_ours and not is_keyword and not np.ma.isMaskedArray(values)
+        if is_ours and dtype == values.dtype == np.float64:
+            return np.asarray(values)  # where NaN is what the column held
         column = TableColumn(spelling, values, coding)
         if coding is None or coding.none is None:
             can_be_optional = dtype == np.int64
@@ -199,11 +201,10 @@ class TableInput:
         """The id for each of the column's values."""
         if "id" in self.table and not is_keyword:
             return self._ids_of_rows(column)
-        coding = next(each.coding for each in self.fields.values() if _refers(each))
 
         def id_of(value: Any) -> int:
             try:
-                return coding.encode(_key(value), "")
+                return Reference().encode(plain_label(value), "")
             except InputError:
                 raise InputError(NO_AGENT) from None
 
@@ -258,29 +259,18 @@ NO_AGENT = (
 )
 
 
-def _refers(field: Any) -> bool:
-    return field.coding is not None and field.coding.is_reference
-
-
-def _key(value: Any) -> Any:
-    """The same for 7, 7.0 and " 7"."""
-    if not isinstance(value, str):
-        return value
-    text = value.strip()
-    whole = text.removesuffix(".0")
-    is_number = whole.isascii() and whole.removeprefix("-").isdigit() and len(whole) < 20
-    return int(whole) if is_number and str(int(whole)) == whole else text
-
-
 def _comparable(*columns: TableColumn) -> list[NDArray[np.int64]]:
-    """For the values of each column, numbers that are equal where those are. -1 stays -1."""
+    """Numbers that are equal where the columns' values are. Ids stay as they are."""
     if all(column.values.dtype != object for column in columns):
         return [column.whole_values() for column in columns]
     numbers: dict[Any, int] = {NOBODY: NOBODY}
 
     def number_of(value: Any) -> int:
+        label = plain_label(value)
+        if isinstance(label, int | float | np.integer) and 0 <= label < 2**63 and label % 1 == 0:
+            return int(label)
         try:
-            return numbers.setdefault(_key(value), -1 - len(numbers))
+            return numbers.setdefault(label, -1 - len(numbers))
         except TypeError:
             raise InputError("which cannot name a row; give a number or text") from None
 

@@ -1,11 +1,10 @@
 """Finding a table's columns by name, and noticing the names that are misspelt."""
 
-import os.path
 from collections.abc import Collection
 from typing import Any
 
 from swarmcore.kernel.errors import InputError, unknown
-from swarmcore.kernel.tables import columns_of, is_column, plain_name
+from swarmcore.spaces.tables import columns_of, is_column, plain_name
 
 OWN = ("id", "kind", "step", "time", "location_id", "carrier")  # in tables that we write
 
@@ -83,8 +82,8 @@ def is_misspelling(given: str, wanted: str) -> bool:
     if first == second:
         return True
     longest = max(len(first), len(second))
-    start = len(os.path.commonprefix([first, second]))
-    end = len(os.path.commonprefix([first[start:][::-1], second[start:][::-1]]))
+    start = _shared_start(first, second)
+    end = _shared_start(first[start:][::-1], second[start:][::-1])
     short, long = sorted((name[start : len(name) - end] for name in (first, second)), key=len)
     if not (short + long).isalpha():
         return False
@@ -93,3 +92,9 @@ def is_misspelling(given: str, wanted: str) -> bool:
     if (len(short), len(long)) == (1, 1):  # another letter
         return start > 0 and longest >= (5 if set(short + long) <= set("aeiouy") else 6)
     return len(long) == 2 and short == long[::-1] and longest >= 3
+
+
+def _shared_start(first: str, second: str) -> int:
+    """The number of letters before the first that differs."""
+    shortest = min(len(first), len(second))
+    return next((k for k in range(shortest) if first[k] != second[k]), shortest)

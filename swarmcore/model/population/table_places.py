@@ -1,16 +1,17 @@
 """Where the rows of a table go: its columns of places, or what `at` says."""
 
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from swarmcore.kernel.errors import InputError
-from swarmcore.kernel.tables import is_column
 from swarmcore.model.population.core import PopulationCore
-from swarmcore.model.population.table_cells import TableColumn
+from swarmcore.model.population.table_cells import TableColumn, plain_label
 from swarmcore.model.population.table_names import NamedColumns
 from swarmcore.spaces.discrete.graph import Graph
+from swarmcore.spaces.tables import is_column
 
 CELL = "location_id"
 
@@ -56,7 +57,7 @@ class TablePlaces:
             return None
         if not all(isinstance(name, str) for name in names):
             return None
-        if self.is_graph and set(names) <= set(self.space.labels or ()):
+        if self.is_graph and all(self._is_node(name) for name in names):
             if all(name in self.table for name in names):
                 raise InputError(
                     f"at={at!r:.80} names both a node and a column; give the column itself, or a "
@@ -64,6 +65,9 @@ class TablePlaces:
                 )
             return None
         return list(names)
+
+    def _is_node(self, name: str) -> bool:
+        return not isinstance(self.space.labels, range) and name in self.space.labels
 
     def _from_usual_columns(self) -> Any:
         given = [axis for axis in self.axes if self._has(axis)]
@@ -98,6 +102,8 @@ class TablePlaces:
 
     def _points(self, names: list[str]) -> Any:
         columns = [self._column(name) for name in names]
+        if self.is_graph and len(columns) == 1:
+            return self._nodes(columns[0])
         if self.is_graph or not self.axes:
             parts = [column.cells.by_row(column.values) for column in columns]
             return parts[0] if len(parts) == 1 else np.column_stack([p.astype("O") for p in parts])
@@ -112,6 +118,22 @@ class TablePlaces:
             f"at names the columns {names}, but a place has {len(self.axes)} coordinates; name a "
             f"column for each of {', '.join(self.axes)}"
         )
+
+    def _nodes(self, column: TableColumn) -> NDArray[Any]:
+        """Labels. A file does not tell 7 from "7", so each finds the other."""
+        if isinstance(self.space.labels, range):
+            return column.cells.by_row(column.whole_values())
+        labels = set(self.space.labels)
+
+        def node_of(value: Any) -> Any:
+            value = tuple(value) if isinstance(value, list) else value
+            spellings = value, plain_label(value), str(value).strip().removesuffix(".0")
+            for spelling in spellings if isinstance(value, Hashable) else ():
+                if spelling in labels:
+                    return spelling
+            raise InputError(f"which is no node; give one of {self.space.labels[:6]!r:.200}")
+
+        return column.cells.by_row(column.each(node_of, object))
 
     def _coordinates(self, column: TableColumn) -> NDArray[Any]:
         if self.has_cells:

@@ -9,11 +9,19 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from swarmcore.kernel.arguments import all_present, array_of
-from swarmcore.kernel.errors import InputError, unknown
+from swarmcore.kernel.arguments import all_present, array_of, whole_numbers
+from swarmcore.kernel.errors import InputError
 from swarmcore.kernel.platform import check_memory, total_memory
 from swarmcore.spaces.discrete.cell_input import Ints, as_array
 from swarmcore.spaces.scalars import read_whole, shown
+from swarmcore.spaces.tables import (
+    columns_of,
+    ends_and_weights,
+    is_frame,
+    is_table,
+    plain_name,
+    points_of,
+)
 
 NODE_BYTES = 32  # while a graph is being made
 EDGE_BYTES = 64
@@ -186,20 +194,10 @@ def items_of(values: Any, what: str) -> list[Any]:
 
 
 def read_table(table: Any, weights: Any) -> tuple[list[tuple[Any, ...]], Any]:
-    """The pairs of nodes and the weights in a pandas, Polars or Arrow table of edges."""
-    ends = names = list(getattr(table, "column_names", table.columns))
-    if weights is None and len(names) == 3 and "weight" in names:
-        weights = "weight"
-    if isinstance(weights, str):
-        if weights not in names:
-            raise InputError(f"weights: {unknown('column', weights, list(map(str, names)))}")
-        ends, weights = [name for name in names if name != weights], table[weights]
-    if len(ends) != 2:
-        raise InputError(
-            f"the edges have the columns {shown(names)}; give the two for their ends, and perhaps "
-            'one of weights, named "weight" or as weights= says'
-        )
-    return list(zip(*(items_of(table[name], "edges") for name in ends), strict=True)), weights
+    """The pairs of nodes and the weights in a table of edges."""
+    *ends, weights = ends_and_weights(table, weights, "edges", "weights")
+    ends = [whole_numbers(end) if array_of(end).dtype.kind == "f" else end for end in ends]
+    return list(zip(*(items_of(column, "edges") for column in ends), strict=True)), weights
 
 
 def read_weights(weights: Any, pairs: Ints, both_ways: bool) -> bytes:
@@ -221,7 +219,8 @@ def read_layout(
 ) -> tuple[GraphData, bytes | None]:
     """The graph, and the weights of its edges if it has any."""
     known = Nodes(nodes)
-    if hasattr(edges, "columns"):
+    is_by_pair = isinstance(edges, Mapping) and not any(isinstance(key, str) for key in edges)
+    if is_table(edges) and not is_by_pair:
         edges, weights = read_table(edges, weights)
     pairs = known.edges_of(edges)
     check_memory(len(pairs), EDGE_BYTES, "edges")
@@ -260,6 +259,9 @@ def read_positions(positions: Any, nodes: Nodes) -> NDArray[np.float64]:
     if isinstance(positions, Mapping):
         listed = nodes.index or range(nodes.count)
         positions = [positions.get(label) for label in listed]
+    if is_frame(positions):
+        has_z = any(plain_name(name) == "z" for name, _ in columns_of(positions))
+        positions = points_of(positions, 2 + has_z)
     points = as_array(positions, "the positions", remedy, "iuf").astype(np.float64)
     if points.shape not in ((nodes.count, 2), (nodes.count, 3)):
         raise InputError(f"the positions have the shape {points.shape}; {remedy}")

@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from swarmcore.kernel.arguments import is_absent, split_missing
-from swarmcore.kernel.errors import InputError
+from swarmcore.kernel.arguments import by_position, is_absent, split_missing, whole_numbers
+from swarmcore.kernel.errors import InputError, unknown
+
+ENDS = (("source", "target"), ("from", "to"))  # of edges and links
 
 
 def _library(value: object) -> str:
@@ -80,6 +82,51 @@ def _frame_columns(frame: Any, with_index: bool) -> list[tuple[Any, Any]]:
                 columns.append((name, frame.index.get_level_values(level)))
         return columns
     return [(name, np.atleast_1d(frame[name])) for name in frame.dtype.names]
+
+
+def points_of(places: Any, dims: int, *, whole: bool = False) -> Any:
+    """An array from a column, or from a frame's x, y and z, or else from all its columns in order.
+
+    Anything else stays as it is. `whole` makes integers of whole floats.
+    """
+    convert = whole_numbers if whole else by_position
+    if not is_frame(places):
+        return convert(places)
+    columns = columns_of(places)
+    names, axes = [plain_name(name) for name, _ in columns], "xyz"[:dims]
+    if dims and all(names.count(axis) == 1 for axis in axes):
+        columns = [columns[names.index(axis)] for axis in axes]
+    arrays = [convert(values) for _, values in columns]
+    return arrays[0] if len(arrays) == 1 and not dims else np.array(arrays).T
+
+
+def ends_and_weights(table: Any, weights: Any, what: str, keyword: str) -> tuple[Any, Any, Any]:
+    """The columns of a table of edges or links. `weights` may name one, or be None.
+
+    The ends are the columns with their usual names, or else the only two besides the weights.
+    """
+    columns = columns_of(table)
+    listed = [str(name) for name, _ in columns]
+    names = list(map(plain_name, listed))
+    if weights is None and len(names) > 2 and "weight" in names:
+        weights = "weight"
+    if isinstance(weights, str):
+        if plain_name(weights) not in names:
+            raise InputError(f"{keyword}: {unknown('column', weights, listed)}")
+        place = listed.index(weights) if weights in listed else names.index(plain_name(weights))
+        names.pop(place)
+        weights = columns.pop(place)[1]
+    ends = next((pair for pair in ENDS if all(names.count(name) == 1 for name in pair)), ())
+    places = [names.index(name) for name in ends] or range(len(names))
+    others = [values for place, (_, values) in enumerate(columns) if place not in places]
+    may_be_weights = len(others) == 1 and np.asarray(others[0]).dtype.kind in "iuf"
+    if len(places) != 2 or (weights is None and may_be_weights):
+        raise InputError(
+            f"the {what} have the columns {listed!r:.200}; give the two for their ends, as "
+            f'"source" and "target", and perhaps one of weights, named "weight" or as {keyword}= '
+            "says"
+        )
+    return columns[places[0]][1], columns[places[1]][1], weights
 
 
 @dataclass
@@ -155,7 +202,7 @@ def _arrow_codes(column: Any) -> tuple[NDArray[Any], list[Any]] | None:
     if any(test(column.type) for test in (pa.types.is_integer, pa.types.is_floating)):
         return None
     try:
-        coded = column.dictionary_encode()
+        coded: Any = column.dictionary_encode()
         coded = coded.combine_chunks() if isinstance(coded, pa.ChunkedArray) else coded
     except pa.ArrowException:  # not every type can be encoded
         return _factorized(column.to_pylist())
