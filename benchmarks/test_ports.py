@@ -8,10 +8,10 @@ from functools import cache, partial
 
 import numpy as np
 from mesa_models import forget_models
-from ports import PORTS
+from ports import OUTBREAK, PORTS
 from twins import TWINS
 
-from harness import Side, compare
+from harness import Side, compare, peak_megabytes, record
 
 # Two means agree if they are within so many standard errors of their difference. With eight seeds
 # a side, chance alone goes beyond four about once in 750 times.
@@ -121,6 +121,9 @@ test_compiled_sugarscape, test_interpreted_sugarscape = against_mesa(
 test_compiled_epidemic, test_interpreted_epidemic = against_mesa(
     "epidemic", "Epidemic in three contact layers, 5,000 people", at_least=8
 )
+test_compiled_outbreak, test_interpreted_outbreak = against_mesa(
+    "outbreak", "Epidemic with rules and peers (`examples/`), 5,000 people", at_least=25
+)
 test_compiled_market, test_interpreted_market = against_mesa(
     "market", "Market with order books, 1,000 traders", at_least=1.5
 )
@@ -136,3 +139,8 @@ test_compiled_opinions, test_interpreted_opinions = against_mesa(
 test_compiled_vicsek, test_interpreted_vicsek = against_mesa(
     "vicsek", "Vicsek flock, 500 particles", at_least=10
 )
+
+
+def test_outbreak_memory():
+    peak = peak_megabytes(f"run {OUTBREAK.__file__} --set people=1000000 --seed 1")
+    record("Peak memory, that epidemic among 1,000,000 people, 90 steps", peak, "MB", under=500)

@@ -138,3 +138,18 @@ def test_sugarscape_trades_at_a_price_near_one_as_its_people_dwindle():
     seen = history("sugarscape", 60)
     assert 30 < seen["traders"][-1] < 120
     assert np.average(seen["price"], weights=seen["deals"]) == pytest.approx(1, abs=0.2)
+
+
+def test_epidemic_spreads_among_contacts_and_tracing_slows_it():
+    with simulation("epidemic", people=2000, first_cases=0.01) as sim:
+        sim.run(90)
+        table, left = sim.table(), sim.metrics()["susceptible"]
+    cases = np.flatnonzero(table["infector"] >= 0)
+    have_met = [
+        table[layer][cases] == table[layer][table["infector"][cases]]
+        for layer in ("household", "school", "work")
+    ]
+    assert len(cases) > 100 and np.any(have_met, axis=0).all()
+    assert (
+        history("epidemic", 90, people=2000, first_cases=0.01, testing=0)["susceptible"][-1] < left
+    )

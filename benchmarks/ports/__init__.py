@@ -7,6 +7,9 @@ Each module stands alone, and its defaults are the size at which it is timed:
 Nothing here imports Mesa, so the tests can run every port, compiled and interpreted.
 """
 
+import importlib.util
+import sys
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import swarmcore as sc
@@ -21,6 +24,17 @@ from .rebellion import Rebellion
 from .sugarscape import Sugarscape
 from .vicsek import Vicsek
 from .virus import Virus
+
+
+def load_example(name: str) -> Any:
+    path = Path(__file__).parents[2] / "examples" / f"{name}.py"
+    spec = importlib.util.spec_from_file_location(f"example_{name}", path)
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+OUTBREAK = load_example("epidemic")  # the one that is written with rules
 
 
 class Port(NamedTuple):
@@ -46,6 +60,7 @@ PORTS = {
     "virus": Port(Virus, {"nodes": 100, "outbreak": 5}, {"nodes": 2000, "outbreak": 20}, 100),
     "sugarscape": Port(Sugarscape, {"foragers": 50}, {"foragers": 200}, 100),
     "epidemic": Port(Epidemic, {"people": 200, "first_cases": 8}, {"people": 5000}, 90),
+    "outbreak": Port(OUTBREAK.Epidemic, {"people": 300, "first_cases": 0.05}, {}, 90),
     "market": Port(Market, {"traders": 40}, {"traders": 1000}, 100),
     "rebellion": Port(
         Rebellion, {"size": 12, "vision": 2, "legitimacy": 0.6, "longest_term": 8}, {"size": 40}, 50

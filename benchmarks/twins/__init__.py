@@ -4,10 +4,15 @@ A twin takes the port's `Params` and a seed. It collects no data as it runs, and
 answers as the port's does.
 """
 
+from functools import partial
+
+from ports import OUTBREAK
+
 from .bundled import Boltzmann, Dilemma, Life, Rebellion, Sugarscape, Virus
 from .epidemic import Epidemic
 from .market import Market
 from .opinions import Opinions
+from .outbreak import Outbreak
 from .vicsek import Vicsek
 
 TWINS = {
@@ -16,6 +21,7 @@ TWINS = {
     "virus": Virus,
     "sugarscape": Sugarscape,
     "epidemic": Epidemic,
+    "outbreak": partial(Outbreak, OUTBREAK),
     "market": Market,
     "rebellion": Rebellion,
     "dilemma": Dilemma,

@@ -7,7 +7,8 @@ cimport cython
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 
 from swarmcore.model.engine cimport Engine, PopulationData
-from swarmcore.model.table cimport Column, Table, publish_row, store
+from swarmcore.model.table cimport Column, Table, note_all_changed, publish_row, store
+from swarmcore.model.turn cimport whole
 
 import numpy as np
 
@@ -85,7 +86,8 @@ cdef class TravellerTable:
         rows = self.rows_of(ids)
         for name, values in columns.items():
             column = self.population.field(name)
-            column.array[rows] = values
+            column.array[rows], column.values.is_written = values, True
+            note_all_changed(self.table)
             if column.visible:
                 column.seen_array[rows] = values
                 self.table.published += 1
@@ -103,12 +105,12 @@ cdef class TravellerTable:
         cdef list before = []
         for id, stage, goal, stays in moves:
             row = self.population.row_of(id)
-            begun[row] += 1
+            store(&self.begun.values, row, whole(begun[row] + 1))
             before.append((stages[row], begun[row]))
-            stages[row] = stage
-            (<int64_t*>self.journey.values.data)[row] = journey
-            (<int64_t*>self.came_from.values.data)[row] = came_from
-            (<int64_t*>self.goal.values.data)[row] = goal
+            store(&self.stage.values, row, whole(stage))
+            store(&self.journey.values, row, whole(journey))
+            store(&self.came_from.values, row, whole(came_from))
+            store(&self.goal.values, row, whole(goal))
             store(&stays_column.values, row, stays_column.number(stays))
             for source, copy in self.copies:
                 (<double*>copy.values.data)[row] = (<double*>source.values.data)[row]

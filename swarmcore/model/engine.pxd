@@ -90,8 +90,8 @@ cdef class PopulationData:
     cdef int32_t row_of(self, int64_t id) except -1  # raises for an agent that it does not have
 
 
-# One class of agent in one population. While a rule runs, each kind has a stand-in: a Python kind of
-# the same name and number, whose class is that of the rule and whose agents have no attributes.
+# One class of agent in one population. While a rule runs, each kind has a stand-in: a Python kind
+# of the same name and number, whose class is that of the rule and whose agents have no attributes.
 cdef class Kind:
     cdef readonly str name
     cdef readonly int number          # in Engine.kinds

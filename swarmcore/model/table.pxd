@@ -23,6 +23,7 @@ ctypedef struct Values:
     ValueType type
     int width       # bytes a value
     int number      # from Engine.column_number, if it is visible; otherwise 0
+    bint is_written  # perhaps, since phase/peers.pyx last looked
     bint is_label   # it holds booleans, categories or references
 
 
@@ -46,6 +47,8 @@ cdef inline Number load(const char* data, int width, Py_ssize_t row) noexcept no
 
 
 cdef inline void store(Values* column, Py_ssize_t row, Number value) noexcept nogil:
+    if not column.is_written:  # threads share it, so it is written only once
+        column.is_written = True
     if column.width == 8:
         (<int64_t*>column.data)[row] = value.whole
     elif column.width == 1:

@@ -109,7 +109,7 @@ cdef class Column:
         with np.errstate(invalid="ignore"):
             converted = values.astype(self.dtype)
         if self.values.type != FLOAT:
-            is_too_large = values.dtype.kind == "f" and values >= 2.0**63  # it may convert to itself
+            is_too_large = values.dtype.kind == "f" and values >= 2.0**63  # may convert to itself
             changed = values[(converted != values) | is_too_large]
             if changed.size:
                 raise misfit(self, changed.tolist()[0])
@@ -345,6 +345,7 @@ cdef class Table:
                 column.array[row] = value
             return 0
         note_all_changed(self)
+        column.values.is_written = True
         if self.in_id_order:
             column.array[:self.rows][indices] = column.cast(values)
         else:

@@ -77,8 +77,9 @@ def _population(population: Population) -> dict[str, Any]:
 
 
 def _column(column: ColumnSpec) -> dict[str, Any]:
-    coding, default = column.coding, column.type(column.default)
-    entry = {"name": column.name, "type": column.type.__name__, "visible": column.visible}
+    coding, stored = column.coding, column.type if isinstance(column.type, type) else int
+    default = stored(column.default)
+    entry = {"name": column.name, "type": stored.__name__, "visible": column.visible}
     if isinstance(coding, Categories):
         labels = labels_of(coding)
         names = {code: None if code == coding.none else text for code, text in labels.items()}

@@ -61,6 +61,7 @@ MODELS = {
         f"roads between {labels}": (worlds.Roads, 4, {"labels": labels}, None)
         for labels in ("numbers", "ids", "pairs")
     },
+    "square": (worlds.Square, 6, {}, None),
     "depot": (worlds.Depot, 10, {}, None),
     "forum": (worlds.Forum, 8, {}, None),
     "arrays": (worlds.Arrays, 4, {}, None),
@@ -100,7 +101,10 @@ def model(folder, name):
             sim.save(half)
             sim.run(steps - steps // 2)
         table = {key: values.tolist() for key, values in sim.table().items() if len(values) < 9999}
-        found = {"digest": sim.digest(), "seen": digest_of([sim.metrics(), table, heard])}
+        found = {
+            "digest": sim.digest(),
+            "seen": digest_of([sim.metrics(), sim.failed, table, heard]),
+        }
     with sc.load(folder / f"{name}-1.ckpt", comm=COMM) as sim:
         sim.run(steps - steps // 2)
         return found | {"resumed": sim.digest()}
@@ -112,6 +116,16 @@ def fault(name):
             sim.run(2)
     except Exception as error:
         return COMM.allgather([type(error).__name__, str(error), getattr(error, "__notes__", [])])
+
+
+def rule_faults():
+    found = {}
+    for name in "race", "peers", "reference", "tally":
+        try:
+            sc.run(worlds.Square, seed=1, steps=3, params={"fault": name}, comm=COMM)
+        except (sc.InputError, sc.IllegalActionError) as error:
+            found[name] = COMM.allgather(str(error))
+    return found
 
 
 def ranks(world, steps):
@@ -182,6 +196,7 @@ if __name__ == "__main__":
     cases = {name: (model, place, name) for name in MODELS}
     cases |= {name: (fault, name) for name in [*FAULTS, "raises"] if COMM.size == 2}
     cases |= {"rivals": (ranks, worlds.Rivals, 1), "corner": (ranks, worlds.Corner, 3)}
+    cases |= {"rule faults": (rule_faults,)}
     cases |= {"line": (ranks, worlds.Line, 1)}
     cases |= {case.__name__: (case,) for case in (embedding, gathered, sums)}
     results = {name: cases[name][0](*cases[name][1:]) for name in sys.argv[2:] or cases}

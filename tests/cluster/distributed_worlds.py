@@ -4,6 +4,7 @@ import itertools
 import math
 import os
 import random
+from typing import Literal
 
 import numpy as np
 
@@ -404,7 +405,7 @@ class Rivals(sc.World):
 
     def setup(self):
         space = sc.Grid((11, 1), capacity=1)
-        self.rivals = self.add_population("rivals", Rush, space, mobility=1)
+        self.rivals = self.add_population("rivals", Rush, space, perception=1, mobility=1)
 
     def populate(self):
         self.rivals.add(Rusher, 2, at=[(4, 0), (6, 0)])
@@ -606,3 +607,78 @@ class Relay(sc.World):
 
     def finish_step(self):
         self.runners.act()
+
+
+class Citizen(sc.State):
+    mood: Literal["calm", "cross", "glad"] = sc.visible("calm")
+    goods: int = sc.visible(2)
+    money: float = sc.visible(4.0)
+    age: int | None = None
+    told_by: sc.Ref | None = None
+    wins: int = 0
+
+
+def haggle(me):
+    """Most claims are on a few agents, who make claims too, so that ranks need several rounds."""
+    near = me.neighbors()
+    other = near.choice() if me.random.chance(0.3) else min(near, key=lambda n: n.id, default=None)
+    me.wins += me.outcome is True
+    how = me.random.integer(0, 20)
+    if other is None or how == 0:
+        me.take(me.world.pond, money=1.5)
+    elif how == 1:
+        me.kill(other, goods=1)
+    elif how == 2:
+        me.add(other, money=0.1)
+        me.spawn(mood=other.mood, told_by=other, age=0)
+    else:
+        me.take(other, goods=how % 3, money=2.2 - how % 5, exclusive=how == 3)
+
+
+def gossip(me):
+    for other in me.neighbors().where("mood", "!=", me.mood):
+        if me.random.chance(0.2):
+            other.mood, other.told_by = me.mood, me
+    me.random_cell().trodden = me.mood == "cross"
+    me.move_to(me.random_cell())
+
+
+class Square(sc.World):
+    """Rules, with assignments and contested claims across borders."""
+
+    class Params(sc.Params):
+        fault: str = ""
+
+    def setup(self):
+        grid = sc.Grid((12, 8), wrap=True, capacity=4)
+        self.folk = self.add_population("folk", Citizen, grid, perception=2, mobility=1)
+        self.trodden = self.add_field("trodden", grid, bool)
+        self.pond = self.add_stock("pond", money=10.0)
+
+    def populate(self):
+        self.folk.add(count=210, mood=["calm", "cross", "glad"] * 70, age=[1, None] * 105)
+
+    def step(self):
+        self.folk.ask(haggle)
+        self.folk.ask(gossip, where=self.folk["mood"] != "calm")
+        self.folk["mood"][self.folk["told_by"] == None] = "glad"  # noqa: E711
+        self.folk["goods"] += 1
+        if self.params.fault:
+            self.folk.ask(getattr(self, self.params.fault))
+
+    def race(self, me):
+        other = me.neighbors().choice()
+        me.add(other, money=-other.money)
+
+    def peers(self, me):
+        me.wins = len(me.peers("mood"))
+
+    def reference(self, me):
+        me.wins = me.told_by is None
+
+    def tally(self, me):
+        self.total = me.id
+
+    def metrics(self):
+        cross = self.folk.neighbors().nearest()["mood"] == "cross"
+        return {"cross": self.folk.count(cross), "trodden": self.trodden.sum()}

@@ -180,3 +180,16 @@ sim.run(3)
 def test_comm_must_be_a_communicator():
     with pytest.raises(sc.InputError, match="comm is 4; give one from mpi4py"):
         sc.Simulation("flock", comm=4)
+
+
+def test_ranks_report_the_same_race_and_refuse_rules_that_reach_too_far(on):
+    (race,) = on(1)["rule faults"]["race"]
+    assert on(1)["rule faults"].keys() == {"race"} and "a race" in race
+    found = on(3)["rule faults"]
+    assert found["race"] == [race] * 3
+    for name, reason in (
+        ("peers", "peers()"),
+        ("reference", "a reference"),
+        ("tally", "Square.total"),
+    ):
+        assert [reason in message for message in found[name]] == [True] * 3

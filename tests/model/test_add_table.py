@@ -384,12 +384,15 @@ def test_a_populations_table_and_a_recordings_round_trip(name, tmp_path):
         job: Job = Job.IDLE
         wealth: float = 0
         boss: sc.Ref | None = None
+        age: int | None = None
+        shift: Literal["day", "night"] | None = None
 
     class Filled(Country):
         columns = Clerk
 
         def populate(self):
             table = {"job": ["cook", "none"], "boss": [1, None], "kind": [0, 1]}
+            table |= {"age": [None, -1], "shift": ["night", None]}
             agents = {0: Cat, 1: Dog} if name == "pets" else None
             getattr(self, name).add_table(table, agents, wealth=np.nan, stage="ill")
 

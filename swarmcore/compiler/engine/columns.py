@@ -138,8 +138,14 @@ def store_own(c: Context, name: str, value: Value) -> None:
     column, slot = c.layout.home.columns[name], ("column", c.layout.own, name)
     word = converted(c, column, value)
     word = c.ir.cast("trunc", word, "i8") if column.cls is bool else word
-    c.ir.store(word, c.column(slot, column.size, ROW), 0, COLUMN)
-    if column.visible:
-        c.ir.store(Word("i32", "1"), TURN, OFFSETS["turn.wrote"])
-    else:
+    address = c.column(slot, column.size, ROW)
+    if not column.visible:
         c.written[slot] = column.size
+    elif word.type == "double" or not c.setting("in_turn"):
+        c.ir.store(Word("i32", "1"), TURN, OFFSETS["turn.wrote"])
+    else:  # a turn that has changed nothing needs no commit
+        differs = c.ir.compare("ne", c.ir.load(word.type, address, 0, COLUMN), word)
+        wrote = c.ir.load("i32", TURN, OFFSETS["turn.wrote"])
+        wrote = c.ir.op("or", wrote, c.ir.cast("zext", differs, "i32"))
+        c.ir.store(wrote, TURN, OFFSETS["turn.wrote"])
+    c.ir.store(word, address, 0, COLUMN)

@@ -109,7 +109,8 @@ def _whole(value: Any) -> int | None:
     """The integer that a number is exactly, if it has 64 bits."""
     if isinstance(value, numbers.Integral):
         return int(value) if LOWEST <= int(value) <= HIGHEST else None
-    is_exact = isinstance(value, float | np.floating) and abs(value) <= 2**53 and value % 1 == 0
+    is_real = isinstance(value, float | np.floating)
+    is_exact = is_real and abs(float(value)) <= 2**53 and float(value).is_integer()
     return int(value) if is_exact else None
 
 

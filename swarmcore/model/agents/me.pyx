@@ -232,7 +232,9 @@ cdef int ask_add(Turn turn, object target, Keywords amounts) except -1:
         turn.enforce(turn.add(&hit, effects.at[k].mine, effects.at[k].amount))
 
 
-cdef int ask_take(Turn turn, object source, object gain, bint exclusive, Keywords amounts) except -1:
+cdef int ask_take(
+    Turn turn, object source, object gain, bint exclusive, Keywords amounts
+) except -1:
     cdef Hit hit
     cdef PopulationData owner = read_target(turn, source, &hit)
     cdef Effects effects = Effects.__new__(Effects)

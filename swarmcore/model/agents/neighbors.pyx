@@ -341,7 +341,8 @@ cdef Neighbors look(Handle handle, object kind, object radius):
 cdef inline void note_reads(Turn turn, Near near, int column) noexcept:
     cdef const Values* values
     cdef Py_ssize_t k
-    for k in range(near.begin, near.begin + near.count * (turn.engine.checks_races and column > ID)):
+    cdef bint is_watched = turn.engine.checks_races and column > ID
+    for k in range(near.begin, near.begin + near.count * is_watched):
         values = (<PopulationData>turn.engine.data_at[turn.hits.at[k].source]).visible[column]
         if values == NULL or values.is_label:
             continue

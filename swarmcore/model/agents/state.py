@@ -144,7 +144,7 @@ def _coding_of(hint: Any) -> Coding | None:
         if typing.get_origin(part) is Literal:
             values += typing.get_args(part)
         elif isinstance(part, enum.EnumType) and not issubclass(part, enum.Flag):
-            values += part
+            values += dict.fromkeys(typing.cast(Any, part).__members__.values())
         elif part is type(None):
             values.append(None)
         else:

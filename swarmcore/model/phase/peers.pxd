@@ -26,6 +26,7 @@ cdef class PeerIndex:
     cdef Py_ssize_t groups_room, n_members, members_room, n_filed, filed_room
     cdef uint64_t renumbered  # the table's count when it was built
 
+    cdef bint may_differ(self) noexcept
     cdef int build(self) except -1  # from `filed`
     cdef int refile(self, const int32_t* rows, Py_ssize_t count) except -1  # NULL: every row
     cdef Py_ssize_t move(self, int32_t row, bint is_new) except -1
@@ -35,6 +36,6 @@ cdef class PeerIndex:
 
 cpdef PeerIndex peer_index(Engine engine, PopulationData population, object name)
 cdef Status find_peers(Turn turn, PeerIndex index, Near* near) noexcept nogil
-cdef int update_peers(PopulationData population) except -1  # as a phase begins
+cdef int update_peers(PopulationData population, bint between_phases=*) except -1
 # Together: before a column is first written in a phase. Unless `keeps`, it only notes that.
 cdef int keep_start(Engine engine, PopulationData population, Column column, bint keeps) except -1

@@ -32,6 +32,10 @@ cdef class PeerIndex:
         free(self.members)
         free(self.filed)
 
+    cdef bint may_differ(self) noexcept:
+        """Whether its column may have changed. Kernels write a visible one without a mark."""
+        return self.column.values.is_written or self.column.visible
+
     cdef Py_ssize_t group_of(self, int64_t value) except -1:
         cdef Py_ssize_t known = self.values.count, number = number_key(&self.values, Key(0, value))
         if number == known:
@@ -178,12 +182,17 @@ cdef int keep_start(Engine engine, PopulationData population, Column column, bin
         column.start, column.start_room = NULL, 0
 
 
-cdef int update_peers(PopulationData population) except -1:
+cdef int update_peers(PopulationData population, bint between_phases=True) except -1:
     cdef Table table = population.table
     cdef PeerIndex index
+    cdef int32_t nobody = 0
     cdef bint are_listed = table.changed != NULL and table.n_changed <= table.changed_room
     for index in population.peers.values():
-        index.refile(table.changed if are_listed else NULL, table.n_changed)
+        if index.may_differ():
+            index.refile(table.changed if are_listed else NULL, table.n_changed)
+        elif index.n_filed != table.rows or index.renumbered != table.renumbered:
+            index.refile(&nobody, 0)
+        index.column.values.is_written &= not between_phases
     grow(&table.changed, &table.changed_room, 64 + table.rows // 16, sizeof(int32_t))
     table.n_changed = 0
 
@@ -197,10 +206,11 @@ cdef bint catch_up(Turn turn) noexcept:
         engine.peers_seen += 1
     try:
         if turn.table.n_changed:
-            update_peers(turn.population)
+            update_peers(turn.population, False)
         if engine.peers_seen > first:
             for index in turn.population.peers.values():
-                index.refile(engine.acting + first, engine.peers_seen - first)
+                if index.may_differ():
+                    index.refile(engine.acting + first, engine.peers_seen - first)
     except MemoryError:
         return False
     return True

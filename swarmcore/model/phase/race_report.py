@@ -101,7 +101,7 @@ def _reachable(engine: Engine, population: PopulationData) -> list[types.CodeTyp
         names = [name for code in codes for name in code.co_names]
         values = [function.__globals__.get(name) for name in names]
         values += [_content(cell) for cell in function.__closure__ or ()]
-        holders = [base for cls in classes for base in cls.__mro__]
+        holders: list[Any] = [base for cls in classes for base in cls.__mro__]
         holders += [each for each in values if isinstance(each, type | types.ModuleType)]
         waiting += values + [vars(holder).get(name) for holder in holders for name in names]
     return list(found)

@@ -23,24 +23,24 @@ def function_in(rule: Any) -> Any:
 
 
 def class_of(rule: Any) -> type[Rule]:
+    function = rule if type(rule) is types.FunctionType else function_in(rule)
+    if type(function) is types.FunctionType:
+        return _class_of(function.__name__, function.__code__, function.__code__.co_filename)
     if not callable(rule) or isinstance(rule, type):
         raise InputError(
             f"the rule is {rule!r:.80}; give a function of `me`, or a method of the State or of "
             "the world, without calling it"
         )
-    function = function_in(rule)
     if hasattr(function, "__rule__"):
         raise InputError(f"{function.__name__} is an action; write the rule as a function of `me`")
-    code = getattr(function, "__code__", None)
+    return _class_of(getattr(function, "__name__", type(function).__name__), None, None)
+
+
+@functools.lru_cache(maxsize=1024)
+def _class_of(name: str, code: types.CodeType | None, file: str | None) -> type[Rule]:
     if code is not None and code.co_flags & (inspect.CO_GENERATOR | inspect.CO_COROUTINE):
         raise InputError(
             f"the rule {code.co_name} has `yield` or `async`, so a call would not run it; write a "
             "plain function"
         )
-    name = getattr(function, "__name__", type(function).__name__)
-    return _class_of(name, code, code and code.co_filename)
-
-
-@functools.lru_cache(maxsize=1024)
-def _class_of(name: str, code: types.CodeType | None, file: str | None) -> type[Rule]:
     return type(name, (Rule,), {"__slots__": (), "code": code})

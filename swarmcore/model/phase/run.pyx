@@ -37,7 +37,7 @@ ctypedef struct Opening:
 
 
 def use_rule(Engine engine not None, PopulationData population not None, rule, rule_class):
-    """Let the population's phases run this rule in the place of its agents; with None, no longer."""
+    """Let the population's phases run this rule instead of its agents; with None, no longer."""
     cdef Kind kind
     engine.rule = rule
     population.acting_kinds = population.kinds if rule is None else [
@@ -76,8 +76,7 @@ def act(Engine engine not None, PopulationData population not None, str name not
             engine.transport.sort_rows(population, population.table.rows, GRAIN)
         rows = population.table.order_array[:population.table.rows]
         if mask is not None:
-            rows = rows[mask]
-            mark_earlier_wins(population)
+            rows = chosen_rows(population, mask)
         elif order != "together" or population.wake_queue is not None:
             rows = rows.copy()
         else:
@@ -164,11 +163,15 @@ def check_order(cls, bint is_batch, order):
         )
 
 
-cdef void mark_earlier_wins(PopulationData population) noexcept:
+cdef object chosen_rows(PopulationData population, object mask):
+    """The rows that a mask picks, in id order. Wins from before now count as earlier ones."""
     cdef char* outcomes = population.outcome.data
-    cdef Py_ssize_t row
-    for row in range(population.table.rows):
+    cdef Py_ssize_t row, count = population.table.rows
+    for row in range(count):
         outcomes[row] = <char>WON_EARLIER if outcomes[row] == WON else outcomes[row]
+    if len(mask) != count:
+        raise IndexError(len(mask))
+    return population.table.order_array.take(mask.nonzero()[0])
 
 
 cdef int check_ready(Engine engine) except -1:
@@ -231,8 +234,8 @@ cdef int run(Engine engine, PopulationData population, object rows, str order,
         plan = open_plan(engine, population, count)
         if engine.timer is not None:
             engine.timer.watch.switch(DECIDING)
+        note_writes(engine, population, plan)
         if order == "together":
-            keep_starts(engine, population, plan)
             together(engine.turns[0], rows, acting, plan)
         elif engine.timer is None:
             one_by_one(engine.turns[0], row, count)
@@ -254,24 +257,29 @@ cdef int run(Engine engine, PopulationData population, object rows, str order,
             (<WakeQueue>population.wake_queue).set(<int32_t>k)
 
 
-cdef int keep_starts(Engine engine, PopulationData population, PhasePlan plan) except -1:
-    """For peers(), in case the interpreter meets it after machine code has written its column."""
+cdef int note_writes(Engine engine, PopulationData population, PhasePlan plan) except -1:
+    """Tell peers() of the columns that machine code or arrays may write in this phase."""
     cdef Kind kind
     cdef Kernel kernel
-    cdef Column column
     cdef bint may_interpret = False, has_other_forms = False
     for kind in population.acting_kinds:
         has_other_forms |= kind.form != PYTHON
         may_interpret |= kind.form == PYTHON and (
             kind.kernel is None or (<Kernel>kind.kernel).has_gaps
         )
-    if has_other_forms and may_interpret:
-        for column in population.fields.values():
-            keep_start(engine, population, column, True)
+    if has_other_forms and (may_interpret or population.peers):
+        will_write(engine, population, population.fields.values(), may_interpret)
     elif plan is not None:
         for kernel in plan.kernels:
-            for column in kernel.written_fields:
-                keep_start(engine, population, column, may_interpret)
+            will_write(engine, population, kernel.written_fields, may_interpret)
+
+
+cdef inline int will_write(Engine engine, PopulationData population, columns, bint keeps) except -1:
+    cdef Column column
+    for column in columns:
+        column.values.is_written = True
+        if not engine.in_turn:
+            keep_start(engine, population, column, keeps)
 
 
 cdef object from_first_python_line(traceback):

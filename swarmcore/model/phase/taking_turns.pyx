@@ -133,7 +133,9 @@ cdef inline int yield_gil(int64_t turns, Py_ssize_t latest) except -1:
 
 
 cdef inline PyObject* only_kind(PopulationData population) noexcept:
-    return PySequence_Fast_ITEMS(population.acting_kinds)[0] if len(population.acting_kinds) == 1 else NULL
+    if len(population.acting_kinds) != 1:
+        return NULL
+    return PySequence_Fast_ITEMS(population.acting_kinds)[0]
 
 
 cdef int one_by_one(Turn turn, const int32_t* rows, Py_ssize_t count) except -1:
@@ -211,7 +213,10 @@ cdef void compiled_chunk(void* job, Py_ssize_t begin, Py_ssize_t end, int worker
         row = <int32_t>k if work.rows == NULL else work.rows[k]
         if work.actions[kinds[row]] != NULL and (<Turn>turn).table.alive[row]:
             compiled_turn(
-                <Turn>turn, <Kind>acting_kind_at(<Turn>turn, row), work.actions[kinds[row]][worker], row
+                <Turn>turn,
+                <Kind>acting_kind_at(<Turn>turn, row),
+                work.actions[kinds[row]][worker],
+                row,
             )
             if (<Turn>turn).violation.status != OK:
                 (<Turn>turn).note_violation()

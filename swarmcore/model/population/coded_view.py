@@ -1,5 +1,6 @@
 """A column of categories, of references or of `int | None`, as world code holds it."""
 
+import enum
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ from numpy.typing import NDArray
 
 from swarmcore.model.agents.codings import Coding
 from swarmcore.model.distributed import entrywise
-from swarmcore.model.population.column_view import ColumnView
+from swarmcore.model.population.column_view import EVERY, ColumnView
 from swarmcore.model.population.store import PopulationStore
 from swarmcore.model.table import Column
 
@@ -59,6 +60,11 @@ class CodedView(ColumnView):
         super().__setitem__(index, encoded(self._column, values))
 
     def __eq__(self, other: Any) -> Any:
+        store, is_name = self._check(), type(other) is str or isinstance(other, enum.Enum)
+        if is_name and type(store) is PopulationStore and self._indices is EVERY:
+            mask = store.where_equal(self._name, other)
+            if mask is not None:
+                return mask
         codes = super().copy()
         if other is None and self._coding.is_reference:
             return ~self._are_present(codes)

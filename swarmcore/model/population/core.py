@@ -89,6 +89,10 @@ class PopulationCore:
                 watcher(self.data, rule, order or self.order)
             self.act(rule_class.__name__, mask, order, duration)
         finally:
+            self._end_rule()
+
+    def _end_rule(self) -> None:
+        if self.context.engine.rule is not None:
             run.use_rule(self.context.engine, self.data, None, None)
 
     def act(self, phase: str, mask: Any, order: str | None, duration: float | None) -> None:
@@ -107,7 +111,7 @@ class PopulationCore:
         try:
             phase(self.context.engine, self.data, *args)
         finally:
-            run.use_rule(self.context.engine, self.data, None, None)
+            self._end_rule()  # before the watchers, which may run phases of their own
             self.data.index.allowance.close()
             self.transport.after_phase()
         for after_change in self.context.after_phase:

@@ -142,7 +142,7 @@ class Population:
                     f"{column!r} holds {coding.described}, which have no total; use count(), or "
                     "pick whole numbers with `where`"
                 )
-            return typing.cast(NDArray[Any], codes)
+            return codes
         if isinstance(column, str) and where is None:
             return self._core.store.stored(self._core.readable(column))
         values: NDArray[Any] = as_array(self[column] if isinstance(column, str) else column)
@@ -379,8 +379,10 @@ class Objects(Population):
 
 
 def mask_of(population: Population, where: Mask) -> NDArray[np.bool_]:
-    mask: NDArray[np.bool_] = as_array(population[where] if isinstance(where, str) else where)
-    if mask.dtype != bool or mask.shape != (len(population),):
+    mask: NDArray[np.bool_] = where  # type: ignore[assignment]
+    if type(where) is not np.ndarray:
+        mask = as_array(population[where] if isinstance(where, str) else where)
+    if mask.dtype.kind != "b" or mask.shape != (len(population),):
         raise InputError(
             f"where has shape {mask.shape} and type {mask.dtype}; give a group's name, or "
             f"True or False for each of the {len(population)} agents"

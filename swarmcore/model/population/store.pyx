@@ -1,7 +1,7 @@
 """A population as its world reads and changes it between phases: always in id order."""
 
 cimport cython
-from libc.stdint cimport int16_t, int32_t, int64_t, uint64_t
+from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint64_t
 
 from swarmcore.model.agents.me cimport inheritance
 from swarmcore.model.agents.neighborhoods cimport Observers, broadcast, neighborhoods_of
@@ -10,7 +10,9 @@ from swarmcore.model.phase.commit cimport commit, place_young
 from swarmcore.model.phase.places cimport assign_places
 from swarmcore.model.phase.wake_queue cimport WakeQueue
 from swarmcore.model.space_index cimport SpaceIndex
-from swarmcore.model.table cimport Column, Table, note_all_changed, object_at, publish_row, store
+from swarmcore.model.table cimport (
+    Column, Table, address, note_all_changed, object_at, publish_row, store,
+)
 from swarmcore.model.turn cimport Turn, turns_for, whole
 
 import numpy as np
@@ -21,6 +23,7 @@ from swarmcore.model.agents.attributes import state_of
 from swarmcore.model.native.agent_store import newcomers
 
 cdef slice EVERY = slice(None)
+cdef object empty = np.empty, BOOLEANS = np.dtype(bool)
 # From this many, each new Python agent is packed into columns at once, to save memory.
 cdef Py_ssize_t PACKED_FROM = 50_000
 
@@ -128,6 +131,27 @@ cdef class PopulationStore:
             self.population.drop_dead()
             self.table.write(self.population.field(name), indices, values)
 
+    def where_equal(self, name, category):
+        """Who has this category, with no copy of the column; None if it has no such category."""
+        cdef Column column = self.table.columns[name]
+        if column.by_value is None or category not in column.by_value:
+            return None
+        self.engine.check_idle()
+        self.population.drop_dead()
+        cdef Py_ssize_t k, count = self.table.rows
+        mask = empty(count, BOOLEANS)
+        cdef uint8_t* out = <uint8_t*>address(mask)
+        cdef const int64_t* codes = <const int64_t*>column.values.data
+        cdef const int32_t* order = self.table.order
+        cdef int64_t code = column.by_value[category]
+        if self.table.in_id_order:
+            for k in range(count):
+                out[k] = codes[k] == code
+        else:
+            for k in range(count):
+                out[k] = codes[order[k]] == code
+        return mask
+
     def stored(self, name, bint writing=False):
         """The values in storage order, not copied, for work that no order can change."""
         cdef Column column = self.population.field(name) if writing else self.table.columns[name]
@@ -138,6 +162,7 @@ cdef class PopulationStore:
             values.flags.writeable = False
         else:
             note_all_changed(self.table)
+            column.values.is_written = True
             if column.visible:
                 column.stale = self.table.stale = True
         return values
