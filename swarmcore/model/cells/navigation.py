@@ -1,7 +1,7 @@
 """Places and routes on a grid or a graph, for journeys. A place is a cell's id."""
 
 from functools import cached_property, lru_cache, partial
-from typing import Any
+from typing import Any, final
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +17,7 @@ from swarmcore.spaces.discrete.graph import labelled_nodes
 from swarmcore.spaces.scalars import read_whole
 
 
+@final
 class CellId(int):
     """A number that is known to be an id, and not the label of a node."""
 
