@@ -254,6 +254,24 @@ def test_peers_are_the_same_compiled(order):
     agree(town(Row, regroup, count=40, order=order), 6)
 
 
+@pytest.mark.parametrize("order", [None, "by_id"])
+def test_those_whose_boss_is_gone_have_no_peers(order):
+    def count(me):
+        me.team = len(me.peers("boss"))
+
+    def leave(me):
+        if me.id == 0:
+            me.remove()
+
+    def pond(world):
+        world.add_stock("pond", fish=1)
+
+    options = {"count": 6, "columns": {"boss": [None, 0, 0, 1, 1, 1]}, "order": order}
+    assert column(after(town(Row, count, **options)), "team") == [0, 1, 1, 2, 2, 2]
+    world = town(Row, count, leave, count, setup=pond, **options)
+    assert column(after(world), "team") == [0, 0, 2, 2, 2]
+
+
 def test_together_a_first_query_finds_the_groups_of_the_phases_start():
     def move_on(me):
         if me.id < 4500:

@@ -13,6 +13,7 @@ from libc.stdlib cimport free
 from libc.string cimport memcmp, memcpy, memmove
 
 from swarmcore.kernel.buffer cimport grow, reserve
+from swarmcore.model.engine cimport MOST
 from swarmcore.model.phase.key_index cimport Key, find_key, free_keys, number_key
 from swarmcore.model.table cimport FLOAT, load
 from swarmcore.model.turn cimport OK
@@ -216,6 +217,18 @@ cdef bint catch_up(Turn turn) noexcept:
     return True
 
 
+cdef bint is_gone(Turn turn, int64_t id) noexcept nogil:
+    cdef int k
+    for k in range(MOST):
+        if turn.engine.data_at[k] == NULL:
+            break
+        if not (<PopulationData>turn.engine.data_at[k]).is_stock and (
+            (<PopulationData>turn.engine.data_at[k]).table.row_of(id) >= 0
+        ):
+            return False
+    return True
+
+
 cdef Status find_peers(Turn turn, PeerIndex index, Near* near) noexcept nogil:
     """Those with the value that the agent has now, by ascending id. They have no offset."""
     cdef int64_t value = load(index.column.values.data, index.column.values.width, turn.row).whole
@@ -223,7 +236,8 @@ cdef Status find_peers(Turn turn, PeerIndex index, Near* near) noexcept nogil:
     if turn.engine.in_turn and not (<CatchUp>catch_up)(turn):
         return turn.refuse(NULL)
     cdef Py_ssize_t k, count = 0, number = find_key(&index.values, Key(0, value))
-    if number < 0:
+    # A reference keeps the id of an agent that is gone, but it reads as None.
+    if number < 0 or (index.column.is_reference and is_gone(turn, value)):
         return OK
     cdef Group group = index.groups[number]
     if not reserve(<void**>&turn.hits.at, &turn.hits.room, near.begin + group.count, sizeof(Hit)):
