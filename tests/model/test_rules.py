@@ -108,6 +108,25 @@ def test_a_population_of_a_state_alone_has_no_agents_to_act():
         folk.add(sc.Agent, 2)
 
 
+@pytest.mark.parametrize(
+    ("rule", "advice"),
+    [
+        (lambda me: setattr(me, "location", me.location), "use me.move_to(cell)"),
+        (lambda me: setattr(me, "cell", me.location), "me.move_to(cell)"),
+        (lambda me: setattr(me, "mony", 1), "did you mean 'money'?"),
+        (lambda me: me.model, "use me.world"),
+        (lambda me: me.random.randint(1, 6), "integer(a, b + 1)"),
+        (lambda me: me.world.random.gauss(0, 1), "normal(mean, sd)"),
+        (lambda me: me.money.model, "raised by agent 0"),
+    ],
+)
+@pytest.mark.parametrize("compile", [False, True])
+def test_an_attribute_from_mesa_is_answered_with_its_equivalent(rule, advice, compile):
+    with pytest.raises(AttributeError) as caught:
+        after(town(Person, rule, space=sc.Grid((3, 3))), compile=compile)
+    assert advice in caught.value.__notes__[0]
+
+
 def test_an_error_in_a_rule_names_the_state_and_the_rules_own_line():
     def divide(me):
         me.note = 1 / (me.id - 2)

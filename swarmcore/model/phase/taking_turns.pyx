@@ -26,6 +26,8 @@ from swarmcore.model.turn cimport OK, SEND, SPAWN, Turn, Violation, first_violat
 
 import numpy as np
 
+from swarmcore.model.agents.advice import add_advice
+
 
 cdef inline Py_ssize_t native_turns(
     Turn turn, Kind kind, const int32_t* rows, Py_ssize_t count, bint commits
@@ -87,6 +89,8 @@ cdef int interpreted_turn(Turn turn, Kind kind, int32_t row) except -1:
         if not turn.used.removed:
             agent_at(kind.store, row).update(kind.spare_actions)
     except Exception as error:
+        if isinstance(error, AttributeError):
+            add_advice(error, type(me_for(turn)).__name__, turn.population.fields)
         name_agent_in(turn, row, error)
         raise
     finally:
