@@ -190,3 +190,14 @@ def test_flags_are_not_taken_for_ids(land, count):
     homes.place(homes.ids, (1, 0))
     homes.remove(homes["id"])
     assert not len(homes)
+
+
+def test_whole_floats_are_ids(land):
+    homes, ids = land.homes, land.homes.ids.tolist()
+    for wrong in [[0.5], [np.nan], [np.inf], [2.0**53], np.float32([2**24])]:
+        with pytest.raises(sc.InputError, match="names no agents"):
+            homes.remove(wrong)
+    with pytest.raises(sc.InputError, match="could be flags or ids"):
+        homes.remove([1.0] * len(homes))
+    homes.remove(pd.Series([ids[2], None]).dropna())
+    assert homes.ids.tolist() == ids[:2] + ids[3:]

@@ -400,14 +400,24 @@ def ids_of(population: Population, who: Any) -> NDArray[np.int64]:
     if array.dtype == bool:
         return np.asarray(population.ids[mask_of(population, array if array.ndim else array[None])])
     array = np.atleast_1d(array)
+    # pandas leaves ids as floats once they have had a gap. A column of floats holds amounts.
+    were_floats = array.dtype.kind == "f" and not isinstance(who, ColumnView)
+    if were_floats and _are_whole(array):
+        array = array.astype(np.int64)
     if array.ndim > 1 or (array.size and array.dtype.kind not in "iu"):
         raise InputError(f"{who!r:.80} names no agents; give ids, a group's name or a mask")
-    if not isinstance(who, (list, int)) and _are_flags(population, array, who):
+    if (were_floats or not isinstance(who, (list, int))) and _are_flags(population, array, who):
         raise InputError(
             f"{who!r:.80} has a 0 or 1 for each agent, which could be flags or ids; compare it "
             "with `== 1` for a mask, or give a list of ids"
         )
     return array.astype(np.int64)
+
+
+def _are_whole(values: NDArray[Any]) -> bool:
+    """Whether each float is an integer, and too small to be the rounding of another."""
+    limit = 2.0 ** (np.finfo(values.dtype).nmant + 1)
+    return bool(((np.abs(values) < limit) & (values == np.floor(values))).all())
 
 
 def _are_flags(population: Population, values: Any, given: Any) -> bool:
