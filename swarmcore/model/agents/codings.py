@@ -151,9 +151,12 @@ class Categories(Coding):
     def encode(self, value: Any, column: str) -> int:
         if isinstance(value, Hashable) and value in self.by_value:
             return self.by_value[value]
+        raise InputError(self.no_category(value, column))
+
+    def no_category(self, value: Any, column: str) -> str:
         choices = [_as_written(each) for each in self.values]
         more = f" and {len(choices) - 12} more" if len(choices) > 12 else ""
-        raise InputError(
+        return (
             f"column {column!r} has no category {value!r:.80}; give one of "
             f"{', '.join(choices[:12])}{more}"
         )

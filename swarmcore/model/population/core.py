@@ -10,6 +10,7 @@ from swarmcore.kernel.random_array import RandomArray
 from swarmcore.model.agents.codings import Coding
 from swarmcore.model.context import WorldContext
 from swarmcore.model.phase import rules, run
+from swarmcore.model.phase.category_check import check_categories
 from swarmcore.model.phase.wake_queue import WakeQueue
 from swarmcore.model.population.coded_view import encoded
 from swarmcore.model.population.schema import Schema
@@ -43,6 +44,7 @@ class PopulationCore:
         self.order = order
         self.watchers: list[Callable[[], None]] = []  # called when agents may have come or gone
         self.plan_watchers: list[Callable[[], None]] = []  # called when its space is replaced
+        self._checked_rules: set[type] = set()
         self._draws = 0  # calls of `population.random` so far
         self._acted = (0, 0.0)  # the tick of the last act(), and its duration
         self._on_wake = on_wake
@@ -83,6 +85,9 @@ class PopulationCore:
 
     def ask(self, rule: Any, mask: Any, order: str | None, duration: float | None) -> None:
         rule_class = rules.class_of(rule)
+        if rule_class not in self._checked_rules:
+            check_categories(self.context.engine, self.schema.state, rule)
+            self._checked_rules.add(rule_class)
         run.use_rule(self.context.engine, self.data, rule, rule_class)
         try:
             for watcher in self.context.before_rule:

@@ -1,0 +1,54 @@
+"""Natural code on categories and references gives the right values, or stops with the remedy."""
+
+import types
+from typing import Literal
+
+import pytest
+
+import swarmcore as sc
+from swarmcore.kernel.errors import InputError
+from tests.model.rule_worlds import after, column, town
+from tests.model.test_categories import Row
+
+both_ways = pytest.mark.parametrize("compile", [False, True])
+PLAY = types.SimpleNamespace(stage="lit")
+
+
+def own_typo(me):
+    me.team = me.stage == "il"
+
+
+def typo_of_a_peer(me):
+    for other in me.peers("team").shuffled():
+        if other.stage in ("well", "il"):
+            me.spin = -1
+
+
+def name_of_a_member(me):
+    other = me.peers("team").choice()
+    me.team = other.mood != "CALM"
+
+
+@both_ways
+@pytest.mark.parametrize("rule", [own_typo, typo_of_a_peer, name_of_a_member])
+def test_a_rule_cannot_compare_with_a_category_that_is_not_there(rule, compile):
+    with pytest.raises(InputError, match=r"mistakes.py:\d+: \w+\.\w+ is never .* give one of"):
+        after(town(Row, rule), compile=compile)
+
+
+def test_other_objects_may_have_an_attribute_with_the_name_of_a_category():
+    def rule(me):
+        for other in me.peers("stage"):
+            me.team += other.stage == "well"
+        other = PLAY
+        me.team += (other.stage == "lit") + (PLAY.stage == "lit") + (me.stage != "ill")
+
+    assert column(after(town(Row, rule)), "team") == [6] * 4
+
+
+def test_a_rule_may_name_the_categories_of_another_population():
+    class Named(sc.State):
+        stage: Literal["il"] = "il"
+
+    world = town(Row, own_typo, setup=lambda world: world.add_population("others", Named))
+    assert list(after(world).world.folk["team"]) == [0] * 4
