@@ -3,12 +3,13 @@
 import types
 from typing import Literal
 
+import numpy as np
 import pytest
 
 import swarmcore as sc
 from swarmcore.kernel.errors import InputError
 from tests.model.rule_worlds import after, column, town
-from tests.model.test_categories import Row
+from tests.model.test_categories import Mood, Row
 
 both_ways = pytest.mark.parametrize("compile", [False, True])
 PLAY = types.SimpleNamespace(stage="lit")
@@ -52,3 +53,14 @@ def test_a_rule_may_name_the_categories_of_another_population():
 
     world = town(Row, own_typo, setup=lambda world: world.add_population("others", Named))
     assert list(after(world).world.folk["team"]) == [0] * 4
+
+
+def test_isin_takes_categories_as_equality_does():
+    folk = after(town(Row, columns={"mood": ["CALM", "CROSS", None, "CALM"]}), 0).world.folk
+    assert np.isin(folk["mood"], ["CALM"]).tolist() == [True, False, False, True]
+    assert np.isin(folk["mood"], {Mood.CROSS, None}).tolist() == [False, True, True, False]
+    assert np.isin(folk["mood"][1:], "CALM", invert=True).tolist() == [True, True, False]
+    assert np.isin(folk["rank"], ["LOW"]).all() and not np.isin(folk["mood"], []).any()
+    assert np.concatenate([folk["stage"], np.unique(folk["stage"])]).tolist() == ["well"] * 5
+    with pytest.raises(InputError, match="no category 'CLAM'"):
+        np.isin(folk["mood"], ["CLAM"])

@@ -7,11 +7,13 @@ import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 from numpy.typing import NDArray
 
-from swarmcore.model.agents.codings import Coding
+from swarmcore.model.agents.codings import Categories, Coding
 from swarmcore.model.distributed import entrywise
 from swarmcore.model.population.column_view import EVERY, ColumnView
 from swarmcore.model.population.store import PopulationStore
 from swarmcore.model.table import Column
+
+ISIN_PARAMETERS = ("element", "test_elements", "assume_unique", "invert")
 
 
 def encoded(column: Column, values: Any) -> Any:
@@ -74,6 +76,17 @@ class CodedView(ColumnView):
 
     def __ne__(self, other: Any) -> Any:
         return ~(self == other)
+
+    def __array_function__(self, function: Any, types: Any, args: Any, options: Any) -> Any:
+        """`np.isin` takes categories as `==` does. Other functions work as for any sequence."""
+        if function is np.isin and isinstance(self._coding, Categories):
+            given = dict(zip(ISIN_PARAMETERS, args, strict=False)) | options
+            wanted = given.pop("test_elements")
+            if given.pop("element") is self and not isinstance(wanted, ColumnView):
+                wanted = list(wanted) if isinstance(wanted, set | frozenset) else wanted
+                return np.isin(super().copy(), encoded(self._column, wanted), **given)
+        others = tuple(cls for cls in types if cls is not CodedView)
+        return np.empty(0).__array_function__(function, others, args, options)
 
     def _are_present(self, ids: Any) -> Any:
         populations = self._store.engine.world.populations.values()
