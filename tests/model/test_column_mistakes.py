@@ -64,3 +64,15 @@ def test_isin_takes_categories_as_equality_does():
     assert np.concatenate([folk["stage"], np.unique(folk["stage"])]).tolist() == ["well"] * 5
     with pytest.raises(InputError, match="no category 'CLAM'"):
         np.isin(folk["mood"], ["CLAM"])
+
+
+def test_a_reference_is_no_index():
+    columns = {"boss": [None, 3, None, 2], "team": [10, 11, 12, 13]}
+    folk = after(town(Row, columns=columns), 0).world.folk
+    folk.remove([0])
+    with pytest.raises(InputError, match=r"pop.index\(pop\['boss'\]\[has\]\)"):
+        folk["team"][folk["boss"]]
+    with pytest.raises(InputError, match="indexed by position"):
+        folk["stage"][folk["boss"]] = "ill"
+    has = folk["boss"] != None  # noqa: E711
+    assert folk["team"][folk.index(folk["boss"][has])].tolist() == [13, 12]

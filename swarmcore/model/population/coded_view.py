@@ -7,6 +7,7 @@ import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 from numpy.typing import NDArray
 
+from swarmcore.kernel.errors import InputError
 from swarmcore.model.agents.codings import Categories, Coding
 from swarmcore.model.distributed import entrywise
 from swarmcore.model.population.column_view import EVERY, ColumnView
@@ -52,6 +53,16 @@ class CodedView(ColumnView):
         return values
 
     __copy__ = copy
+
+    def _as_index(self) -> NDArray[Any]:
+        if self._coding.is_reference:
+            own = f"pop[{self._name!r}]"
+            raise InputError(
+                f"{self._name!r} holds ids or None, but a column is indexed by position; with "
+                f"`has = {own} != None`, index it by `pop.index({own}[has])`, calling index() on "
+                "the population that is referred to"
+            )
+        return self.copy()
 
     def __getitem__(self, index: Any) -> Any:
         found = super().__getitem__(index)

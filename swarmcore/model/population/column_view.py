@@ -90,8 +90,11 @@ class ColumnView(NDArrayOperatorsMixin):
     __or__, __ior__ = _operator(np.bitwise_or), _in_place_operator(np.bitwise_or)
 
     def _select(self, index: Any) -> Any:
-        index = index.copy() if isinstance(index, ColumnView) else by_position(index)
+        index = index._as_index() if isinstance(index, ColumnView) else by_position(index)
         return index if self._indices is EVERY else self._indices[index]
+
+    def _as_index(self) -> NDArray[Any]:
+        return self.copy()
 
     def copy(self) -> NDArray[Any]:
         """The values as an ordinary array, which may be kept."""
