@@ -12,6 +12,7 @@ from swarmcore.cluster.array_layout import Array, ArrayLayout, find
 from swarmcore.cluster.distributed_array import DistributedArray, own_entries
 from swarmcore.cluster.ghosts import with_ghosts
 from swarmcore.kernel.errors import InputError, StateError
+from swarmcore.model.agents.codings import default_operand
 from swarmcore.model.agents.neighborhoods import PickedColumns, decode_picked, read_operands
 from swarmcore.model.population.column_view import as_array
 from swarmcore.model.population.store import changes_in
@@ -42,8 +43,10 @@ class DistributedNeighborhoods:
     def within(self, radius: float) -> "DistributedNeighborhoods":
         return self._narrowed("within", radius)
 
-    def where(self, column: str, test: str = "!=", value: Any = 0) -> "DistributedNeighborhoods":
+    def where(self, column: str, test: str = "!=", value: Any = ...) -> "DistributedNeighborhoods":
         self.check()
+        if value is ...:
+            value = default_operand(self.store.engine.codings.get(column, set()), column)
         value = as_array(read_operands(value)).copy()
         if value.shape not in ((), (count := len(self.store),)):
             raise InputError(f"value has shape {value.shape}; give one value, or {count}")

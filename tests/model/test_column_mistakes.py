@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import swarmcore as sc
-from swarmcore.kernel.errors import InputError
+from swarmcore.kernel.errors import IllegalActionError, InputError
 from tests.model.rule_worlds import after, column, town
 from tests.model.test_categories import Mood, Row
 
@@ -76,3 +76,27 @@ def test_a_reference_is_no_index():
         folk["stage"][folk["boss"]] = "ill"
     has = folk["boss"] != None  # noqa: E711
     assert folk["team"][folk.index(folk["boss"][has])].tolist() == [13, 12]
+
+
+@both_ways
+@pytest.mark.parametrize(
+    ("name", "remedy"), [("school", "'school', '!=', None"), ("stage", "'stage', '==', 'ill'")]
+)
+def test_where_needs_a_value_if_it_could_mean_several(name, remedy, compile):
+    def rule(me):
+        me.team = len(me.peers("stage").where(name))
+
+    with pytest.raises(IllegalActionError, match=remedy):
+        after(town(Row, rule), compile=compile)
+
+
+def test_where_alone_leaves_out_none_for_a_whole_population():
+    columns = {"boss": [None, 0, 0], "mood": ["CALM", None, None]}
+    world = town(
+        Row, space=sc.Grid((3, 1)), at=[(0, 0), (1, 0), (2, 0)], columns=columns, perception=2
+    )
+    near = after(world, 0).world.folk.neighbors()
+    assert near.where("boss").count().tolist() == [2, 1, 1]
+    assert near.where("mood").count().tolist() == [0, 1, 1]
+    with pytest.raises(IllegalActionError, match="None or 0"):
+        near.where("school")

@@ -22,7 +22,7 @@ from swarmcore.compiler.engine.found import NeighborValue, QueryItem
 from swarmcore.compiler.language import comparisons, constants, notes, numbers
 from swarmcore.compiler.language.containers import lists
 from swarmcore.kernel.errors import InputError
-from swarmcore.model.agents.codings import Coding, hold_numbers
+from swarmcore.model.agents.codings import Coding, has_default_operand, hold_numbers
 from swarmcore.model.native.addresses import HIT_SIZE
 
 Scan = Callable[[Any, Word], object]  # takes a QueryItem, and whether it counts
@@ -428,6 +428,8 @@ def where(
         return _kept_if(c, query, holds)
 
     def of_column(name: str) -> Value:
+        if value is None and not has_default_operand(_codings_of(c, name)):
+            c.stop(WOULD_RAISE)
         if not hold_numbers(_codings_of(c, name)):
             return constants.text_of(c, test, lambda t: of_codes(name, t, value or NONE), TESTS)
         operand = numbers.with_number(c, value or constant(False), plain)

@@ -273,6 +273,27 @@ def check_has_total(codings: set[Coding | None], column: str) -> None:
             )
 
 
+def has_default_operand(codings: set[Coding | None]) -> bool:
+    """Whether `where(column)` has one meaning: not 0, or else not None."""
+    return hold_numbers(codings) or all(c and c.is_label and c.none is not None for c in codings)
+
+
+def default_operand(codings: set[Coding | None], column: str) -> int | None:
+    """What where() tests against when it is given no value."""
+    if has_default_operand(codings):
+        return 0 if hold_numbers(codings) else None
+    for coding in codings:
+        if isinstance(coding, Categories) and coding.none is None:
+            raise IllegalActionError(
+                f"{column!r} holds categories, so where() needs one to test for, as in "
+                f"where({column!r}, '==', {_as_written(coding.values[-1])})"
+            )
+    raise IllegalActionError(
+        f"where({column!r}) could leave out None or 0; write where({column!r}, '!=', None), "
+        f"where({column!r}, '!=', 0), or one after the other"
+    )
+
+
 def compared_coding(codings: set[Coding | None], column: str, test: str) -> Coding | None:
     """The coding in which where() can compare a column that does not hold numbers.
 

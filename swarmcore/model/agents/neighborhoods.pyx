@@ -347,10 +347,12 @@ cdef class Neighborhoods:
             raise IllegalActionError(f"a radius cannot be {radius}; give a number from 0 up")
         return self.narrowed(radius, ())
 
-    def where(self, column, test="!=", value=0):
+    def where(self, column, test="!=", value=...):
         """Those whose column passes a test against one value, or against one for each agent."""
         self.observers.check()
         shown = self.observers.engine.codings.get(column, set())
+        if value is ...:
+            value = codings.default_operand(shown, column)
         if not codings.hold_numbers(shown):
             value = one_coding(shown, column, test).encode_array(value, column)
         wanted = conditions_of(reductions.read_comparison(test), value, len(self.observers.rows))

@@ -447,7 +447,8 @@ cdef class Neighbors(Handle):
     def where(self, column, test="!=", value=...):
         """Those whose column passes a test: `where("energy", ">", 5)`, or just `where("lit")`.
 
-        Without a value, the test is against 0, or against None where the column can hold that.
+        Without a value, the test is against 0, or against None for references and for categories
+        that include it. Other categories and `int | None` need a value.
         """
         cdef reductions.Comparison comparison = reductions.read_comparison(test)
         cdef Near found, near = self.listed()
@@ -455,7 +456,8 @@ cdef class Neighbors(Handle):
         cdef int number = reductions.visible_column(turn, column)
         if turn.engine.is_coded[number]:
             coding = codings.compared_coding(turn.engine.codings[column], column, test)
-            value = None if value is ... else value
+            if value is ...:
+                value = codings.default_operand(turn.engine.codings[column], column)
             if coding is None or (coding.is_reference and value is None):
                 return where_equal(self, column, value, test == "==")
             value = coding.encode(value, column)
