@@ -100,3 +100,22 @@ def test_where_alone_leaves_out_none_for_a_whole_population():
     assert near.where("mood").count().tolist() == [0, 1, 1]
     with pytest.raises(IllegalActionError, match="None or 0"):
         near.where("school")
+
+
+@both_ways
+@pytest.mark.parametrize(
+    ("rule", "remedy"),
+    [
+        (lambda me: setattr(me.peers("team")[0], "stag", "ill"), "correct 'stag', or declare it"),
+        (lambda me: setattr(me.peers("team")[0], "location", me.location), r"place\(\)"),
+        (lambda me: setattr(me.peers("team")[0], "position", (0, 0)), r"place\(\)"),
+    ],
+)
+def test_a_bad_assignment_to_another_gives_the_remedy(rule, remedy, compile):
+    with pytest.raises(AttributeError, match=remedy):
+        after(town(Row, rule, space=sc.Grid((3, 3))), compile=compile)
+
+
+def test_a_function_for_where_gives_the_remedy():
+    with pytest.raises(InputError, match="where is a function; give a mask"):
+        after(town(Row), 0).world.folk.ask(print, where=lambda me: me.team > 0)

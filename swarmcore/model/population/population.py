@@ -381,6 +381,11 @@ class Objects(Population):
 def mask_of(population: Population, where: Mask) -> NDArray[np.bool_]:
     mask: NDArray[np.bool_] = where  # type: ignore[assignment]
     if type(where) is not np.ndarray:
+        if callable(where):
+            raise InputError(
+                "where is a function; give a mask, such as `pop['energy'] > 0`, or make the test "
+                "with an `if` in the rule"
+            )
         mask = as_array(population[where] if isinstance(where, str) else where)
     if mask.dtype.kind != "b" or mask.shape != (len(population),):
         raise InputError(
