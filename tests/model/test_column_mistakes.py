@@ -119,3 +119,61 @@ def test_a_bad_assignment_to_another_gives_the_remedy(rule, remedy, compile):
 def test_a_function_for_where_gives_the_remedy():
     with pytest.raises(InputError, match="where is a function; give a mask"):
         after(town(Row), 0).world.folk.ask(print, where=lambda me: me.team > 0)
+
+
+def refer_ahead(me):
+    me.boss = me.id + 1
+
+
+def make_another_refer_ahead(me):
+    me.peers("team")[0].boss = 4
+
+
+@both_ways
+@pytest.mark.parametrize(
+    "rule", [refer_ahead, make_another_refer_ahead, lambda me: me.spawn(boss=99)]
+)
+def test_a_turn_cannot_refer_to_an_id_that_is_not_issued(rule, compile):
+    with pytest.raises(InputError, match="none has had the id"):
+        after(town(Row, rule), compile=compile)
+
+
+@pytest.mark.parametrize(
+    "deed",
+    [
+        lambda folk: folk.__setitem__("boss", [0, 1, 2, 4]),
+        lambda folk: folk["boss"].fill(4),
+        lambda folk: setattr(folk.get(0), "boss", 4),
+        lambda folk: folk.add(count=2, boss=[5, 6]),
+        lambda folk: folk.spawn(folk.ids == 0, boss=99),
+    ],
+)
+def test_the_world_cannot_refer_to_an_id_that_is_not_issued(deed):
+    folk = after(town(Row), 0).world.folk
+    with pytest.raises(InputError, match="none has had the id"):
+        deed(folk)
+    folk.remove([3])
+    folk.add(count=3, boss=[6, 3, 4])
+    assert list(folk["boss"]) == [-1, -1, -1, 6, 3, 4]
+
+
+@pytest.mark.parametrize(
+    "deed",
+    [
+        lambda me: setattr(me, "boss", me.id + 1),
+        lambda me: me.assign(me.neighbors().nearest(), boss=3),
+        lambda me: me.spawn(boss=3),
+    ],
+)
+def test_a_batch_cannot_refer_to_an_id_that_is_not_issued(scene, deed):
+    class Meeting(sc.CellBatchActions[Row]):
+        @sc.action
+        def meet(self, me):
+            deed(me)
+
+    class Crowd(sc.BatchAgent[Meeting]):
+        def update(self, actions):
+            actions.meet()
+
+    with pytest.raises(InputError, match="none has had the id 3"):
+        scene(Crowd, Meeting, sc.Grid((1, 1)), count=3, perception=0).step()

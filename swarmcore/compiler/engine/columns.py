@@ -6,6 +6,7 @@ from swarmcore.compiler.core import protocols
 from swarmcore.compiler.core.context import ROW, TURN, WOULD_RAISE, Context
 from swarmcore.compiler.core.ir import COLUMN, FIXED, Word, f64, i64
 from swarmcore.compiler.core.layout import ColumnLayout
+from swarmcore.compiler.core.paths import Root
 from swarmcore.compiler.core.protocols import is_constant, word_of
 from swarmcore.compiler.core.values import (
     MOST_ALTERNATIVES,
@@ -115,7 +116,11 @@ def kind_of(c: Context, population: int, row: Word) -> Word:
 def converted(c: Context, column: ColumnLayout, value: Value) -> Word:
     """As the column holds it: a double, or else an i64."""
     if column.coding is not None:
-        return encoded(c, column.coding, value)
+        code = encoded(c, column.coding, value)
+        if column.coding.is_reference:
+            next_id = c.field("i64", c.found(c.steps.given(Root.ENGINE)), "engine.next_id")
+            c.require(c.ir.compare("slt", code, next_id), WOULD_RAISE)
+        return code
     cls = column.cls
 
     def one(x: Scalar) -> Value:

@@ -13,6 +13,7 @@ import numpy as np
 
 from swarmcore.kernel.errors import InputError, unknown
 from swarmcore.kernel.random_array import RandomArray
+from swarmcore.model.agents.codings import check_issued
 
 
 cdef int run_batch(Turn turn, Kind kind, object rows) except -1:
@@ -53,7 +54,9 @@ cdef int run_batch(Turn turn, Kind kind, object rows) except -1:
 cdef int write_back(Batch batch) except -1:
     cdef Column column
     for column, values in batch.lent.items():
-        column.array[batch.rows] = column.encode(values)
+        codes = column.encode(values)
+        check_issued(column.coding, codes, batch.engine.next_id, column.name)
+        column.array[batch.rows] = codes
 
 
 cdef int take_back(Batch batch) except -1:

@@ -17,6 +17,7 @@ from swarmcore.spaces.cell_list cimport Hit
 import numpy as np
 
 from swarmcore.kernel.errors import IllegalActionError, InputError
+from swarmcore.model.agents.codings import check_issued
 
 
 @cython.final
@@ -29,7 +30,8 @@ cdef class Amounts:
     cdef object array
     cdef Number* at
 
-    def __cinit__(self, Column mine, Column theirs, values, Py_ssize_t count, chosen, bint is_sum):
+    def __cinit__(self, Column mine, Column theirs, values, Batch batch, chosen, bint is_sum):
+        cdef Py_ssize_t count = batch.count
         self.mine, self.theirs = mine, theirs
         mine = <Column?>(theirs if mine is None else mine)
         if is_sum:
@@ -37,6 +39,7 @@ cdef class Amounts:
         elif mine.coding is not None:
             values = mine.encode(values)
         values = mine.cast(broadcast(values, count, mine.name)[chosen])
+        check_issued(mine.coding, values, batch.engine.next_id, mine.name)
         if is_sum and not np.isfinite(values).all():
             raise IllegalActionError(f"an amount of {mine.name!r} is not finite; give finite ones")
         self.array = np.zeros(count, np.float64 if mine.values.type == FLOAT else np.int64)
@@ -90,7 +93,7 @@ cdef int claim(Batch batch, object target, object where, dict taken, dict gained
         for name, values in (taken | gained).items():
             theirs = other.field(name) if name in taken else None
             mine = counterpart(theirs, own, other) if theirs else own.field(name)
-            effects.append(Amounts(mine, theirs, values, batch.count, chosen, True))
+            effects.append(Amounts(mine, theirs, values, batch, chosen, True))
         work.append((other.number, chosen, targets, effects))
     for hit.source, agents, rows, _ in work:
         for k in agents:
@@ -116,7 +119,7 @@ cdef int change(Batch batch, object target, object where, dict given, bint adds)
     cdef int64_t k
     for hit.source, agents, rows, amount in [
         (other.number, chosen, targets,
-         Amounts(other.field(name), None, values, batch.count, chosen, adds))
+         Amounts(other.field(name), None, values, batch, chosen, adds))
         for other, chosen, targets in by_population(batch, target, where)
         for name, values in given.items()
     ]:
@@ -160,12 +163,12 @@ cdef class BatchMe(BatchSenses):
         chosen = batch.chosen(where)
         cdef const int64_t[:] agents = chosen
         cdef list effects = [
-            Amounts(batch.population.field(name), None, values, batch.count, chosen, False)
+            Amounts(batch.population.field(name), None, values, batch, chosen, False)
             for name, values in columns.items()
         ]
         inherit, memory = inheritance(batch.kind, inherit, memory)
         effects += [
-            Amounts(batch.kind.memory[name], None, values, batch.count, chosen, False)
+            Amounts(batch.kind.memory[name], None, values, batch, chosen, False)
             for name, values in memory.items()
         ]
         inherited = batch.kind.memory if inherit is True else inherit or ()

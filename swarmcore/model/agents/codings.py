@@ -259,6 +259,19 @@ class Reference(Coding):
         return bool((codes >= self.none).all())
 
 
+def unissued(id: int, column: str) -> InputError:
+    return InputError(
+        f"column {column!r} refers to an agent, but none has had the id {id}; give an agent, its "
+        "id, or None, and add an agent before others refer to it"
+    )
+
+
+def check_issued(coding: Coding | None, codes: Any, next_id: int, column: str) -> None:
+    """Refuse references to ids from `next_id` up, which would come to mean some later agent."""
+    if coding is not None and coding.is_reference and codes.size and codes.max() >= next_id:
+        raise unissued(int(codes.max()), column)
+
+
 def hold_numbers(codings: set[Coding | None]) -> bool:
     """Whether the stored values are the values, in all populations that show some column."""
     return all(coding is None or coding.is_numeric for coding in codings)

@@ -28,6 +28,7 @@ from swarmcore.model.turn cimport NONE_FOUND, Effect, Near, note_read
 import numpy as np
 
 from swarmcore.kernel.errors import IllegalActionError, InputError, unknown
+from swarmcore.model.agents.codings import unissued
 
 cdef extern from *:
     """
@@ -341,6 +342,8 @@ cdef class Me(BasicSenses):
         for name, value in columns.items():
             column = turn.population.field(name)
             convert(column, value, &number)
+            if column.is_reference and number.whole >= turn.engine.next_id:
+                raise unissued(number.whole, name)
             effects.append(&column.values, NULL, number)
         cdef int32_t payload = -1
         cdef Hit cell
@@ -447,6 +450,8 @@ cdef class OwnColumn(ColumnAttribute):
         convert(self.column, value, &number)
         cdef int32_t row = self.row_of(me)
         cdef Turn turn = (<Me>me).turn
+        if self.column.is_reference and number.whole >= turn.engine.next_id:
+            raise unissued(number.whole, self.column.name)
         if not (self.column.visible or turn.engine.in_turn):
             keep_start(turn.engine, self.population, self.column, True)
         store(&self.column.values, row, number)

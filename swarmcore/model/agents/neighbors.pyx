@@ -20,7 +20,7 @@ from swarmcore.model.engine cimport DISTANCE, DX, DY, DZ, ID, LINK_WEIGHT, Kind,
 cimport swarmcore.model.phase.reductions as reductions
 from swarmcore.model.phase.global_lookup cimport locate
 from swarmcore.model.phase.reductions cimport MAX, MEAN, MIN, SUM, Condition, Reduction, Wide
-from swarmcore.model.table cimport FLOAT, Values, object_at
+from swarmcore.model.table cimport FLOAT, Number, Values, object_at
 from swarmcore.model.turn cimport note_read
 
 from swarmcore.kernel.errors import IllegalActionError, Unwritable
@@ -191,7 +191,10 @@ cdef class VisibleColumn(ColumnAttribute):
                 f"{self.column.name!r} of another cannot be assigned; let it move itself, or use "
                 "the population's place() between phases"
             )
-        turn.enforce(turn.assign(&other.hit, &self.column.values, self.column.number(value)))
+        cdef Number number = self.column.number(value)
+        if self.column.is_reference and number.whole >= turn.engine.next_id:
+            raise codings.unissued(number.whole, self.column.name)
+        turn.enforce(turn.assign(&other.hit, &self.column.values, number))
 
 
 cdef bint has_assigned(Turn turn, const Values* column, int32_t row) noexcept:

@@ -36,6 +36,7 @@ cdef dict measure_offsets():
     cdef Hit hit
     return {
         "engine.now": offset(engine, &engine.now),
+        "engine.next_id": offset(engine, &engine.next_id),
         "turn.id": offset(turn, &turn.id),
         "turn.outcome": offset(turn, &turn.outcome),
         "turn.wrote": offset(turn, &turn.own_used.wrote),

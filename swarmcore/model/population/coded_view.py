@@ -8,7 +8,7 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 from numpy.typing import NDArray
 
 from swarmcore.kernel.errors import InputError
-from swarmcore.model.agents.codings import Categories, Coding
+from swarmcore.model.agents.codings import Categories, Coding, check_issued
 from swarmcore.model.distributed import entrywise
 from swarmcore.model.population.column_view import EVERY, ColumnView
 from swarmcore.model.population.store import PopulationStore
@@ -70,7 +70,9 @@ class CodedView(ColumnView):
         return self._decoded(found) if is_raw else found
 
     def __setitem__(self, index: Any, values: Any) -> None:
-        super().__setitem__(index, encoded(self._column, values))
+        codes = encoded(self._column, values)
+        check_issued(self._coding, codes, self._store.engine.next_id, self._name)
+        super().__setitem__(index, codes)
 
     def __eq__(self, other: Any) -> Any:
         store, is_name = self._check(), type(other) is str or isinstance(other, enum.Enum)

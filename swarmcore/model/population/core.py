@@ -7,7 +7,7 @@ from swarmcore.kernel.errors import InputError, unknown
 from swarmcore.kernel.events import Event
 from swarmcore.kernel.random import domain
 from swarmcore.kernel.random_array import RandomArray
-from swarmcore.model.agents.codings import Coding
+from swarmcore.model.agents.codings import Coding, check_issued
 from swarmcore.model.context import WorldContext
 from swarmcore.model.phase import rules, run
 from swarmcore.model.phase.category_check import check_categories
@@ -70,11 +70,13 @@ class PopulationCore:
         column = self.data.fields.get(name)
         return None if column is None else column.coding
 
-    def encoded(self, name: str, values: Any) -> Any:
-        """Values for a column, as it stores them."""
+    def encoded(self, name: str, values: Any, newcomers: int = 0) -> Any:
+        """Values for a column, as it stores them. They may refer to agents about to be added."""
         if self.coding(name) is None:
             return values
-        return encoded(self.data.fields[name], values)
+        codes = encoded(self.data.fields[name], values)
+        check_issued(self.coding(name), codes, self.context.engine.next_id + newcomers, name)
+        return codes
 
     def next_draws(self) -> RandomArray:
         self.context.engine.check_idle()

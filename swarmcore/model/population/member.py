@@ -49,7 +49,10 @@ class Member:
         return next((Member(each, value) for each in homes), None)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        self.population._core.store.set(self.id, name, value)
+        core = self.population._core
+        if (coding := core.coding(name)) is not None and coding.is_reference:
+            core.encoded(name, coding.encode(value, name))  # which refuses an id not yet issued
+        core.store.set(self.id, name, value)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Member, (self.population, self.id)

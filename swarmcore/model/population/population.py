@@ -213,7 +213,7 @@ class Population:
         elif agent is None:
             raise InputError(f"{self.name!r} offers Actions, so add() needs an agent or its class")
         count = read_count(count, agent)
-        columns = {name: self._core.encoded(name, values) for name, values in columns.items()}
+        columns = {name: self._core.encoded(name, each, count) for name, each in columns.items()}
         role = roles.hand(agent) if isinstance(agent, Agent) and count == 1 else roles.role(agent)
         kind = self._core.schema.kind(role, self.order)
         if count > 10_000:

@@ -159,7 +159,7 @@ class TableInput:
     ) -> NDArray[np.int64]:
         """As `Population.add`, for rows of several kinds in any order."""
         population, count, ticks = self.population, self.table.rows, None
-        columns = {name: self.core.encoded(name, values) for name, values in columns.items()}
+        columns = {name: self.core.encoded(name, each, count) for name, each in columns.items()}
         if population.self_timed or wake is not None:
             ticks = population._wake_ticks(0 if wake is None else wake, count)  # noqa: SLF001
         kinds = [(self.core.schema.kind(r, population.order), r, rows) for r, rows in roles]
