@@ -170,7 +170,9 @@ def _lengths(registry: StageRegistry, stages: Iterable[int], ids: Ids) -> Any:
     """A row for each agent, and a column for each stage. A stage without a place is 0 away."""
     navigation, routes = registry.navigation, [registry.stages[stage].route for stage in stages]
     places, zeros = navigation.places_of(ids), np.zeros(len(ids))
-    return np.column_stack([zeros if r is None else navigation.lengths(r, places) for r in routes])
+    return np.column_stack(
+        [zeros if r is None else navigation.own_lengths(ids, r, places) for r in routes]
+    )
 
 
 def _lengths_to_options(registry: StageRegistry, transition: Transition, ids: Ids) -> Any:
@@ -278,7 +280,7 @@ def cut_off(
         points = navigation.places_of(ids)
         for k in np.flatnonzero(np.isin(ids, list(places))):
             points[k] = places[int(ids[k])]
-        return np.isinf(navigation.lengths(navigation.route_in(space, target), points))
+        return np.isinf(navigation.own_lengths(ids, navigation.route_in(space, target), points))
 
     found = [np.empty(0, np.int64)]
     for stage in registry.stages:

@@ -24,6 +24,7 @@ class Events(NamedTuple):
     end_walk: Callable[..., None]
     grant_unit: Callable[..., None]
     end_service: Callable[..., None]
+    end_wait: Callable[..., None]
 
 
 class Dispatcher:
@@ -34,6 +35,7 @@ class Dispatcher:
         self.context = core_of(self.navigation.population).context
         self.journeys: list[Journey] = []
         self.exit_callbacks = Callbacks(self.context)
+        self.exit_wait: Callable[[int, Any], float] | None = None
 
     def value_of(self, id: int, value: float | str) -> Any:
         """A number as it is, or an agent's value in the column that is named."""
@@ -68,7 +70,7 @@ class Dispatcher:
         return speed
 
     def begin_walk(self, id: int) -> None:
-        route = self.navigation.routes[self.store.get(id, "goal")]
+        route = self.navigation.own_route(id, self.navigation.routes[self.store.get(id, "goal")])
         length = 0 if route is None else route.length(self.navigation.place_of(id))
         begun = self.store.get(id, "stages_begun")
         self.context.queue.schedule(length / self.speed_of(id), self.events.end_walk, id, begun)
@@ -84,11 +86,17 @@ class Dispatcher:
     # From one stage to the next
 
     def complete(self, who: Any) -> None:
+        self._each(self._with_stages(who), self.finish)
+
+    def arrive(self, who: Any) -> None:
+        self._each(self._with_stages(who), self._arrive)
+
+    def _with_stages(self, who: Any) -> Ids:
         ids = np.unique(ids_of(self.navigation.population, who))
         for id in ids[self.travellers.read(ids, "stage") < 0][:1]:
             raise InputError(f"agent {id} has no stage to complete; start() it on a journey")
         self.registry.forget_removed()
-        self._each(ids, self.finish)
+        return ids
 
     def _each(self, ids: Ids, action: Callable[[int], None]) -> None:
         """Skips those whom an earlier agent's callback has removed or sent elsewhere."""
@@ -104,7 +112,16 @@ class Dispatcher:
     def _arrive(self, id: int) -> None:
         if isinstance(stage := self.stages[self.store.get(id, "stage")], Service):
             stage.arrive(id)
+        elif isinstance(stage, Exit) and self.exit_wait and (wait := self.exit_wait(id, stage)) > 0:
+            self.travellers.write(np.array([id]), goal=-1)  # so that it arrives only once
+            begun = self.store.get(id, "stages_begun")
+            self.context.queue.schedule(wait, self.events.end_wait, id, begun)
         else:
+            self.finish(id)
+
+    def end_wait(self, id: int, begun: int) -> None:
+        if self._is_unmoved(id, begun):
+            self.registry.forget_removed()
             self.finish(id)
 
     def finish(self, id: int) -> None:

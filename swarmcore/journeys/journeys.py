@@ -3,6 +3,7 @@
 The work is done by a `Navigation` (places and routes), a `StageRegistry` and a `Dispatcher`.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -35,6 +36,7 @@ class Journeys:
     """Attach it in `setup()`, and call `update()` after the agents have moved.
 
     With a `speed`, nobody steps: a walk takes its length over the speed, and needs no `update()`.
+    With a `clearance_column`, each agent is routed by its own value in that, of a few in all.
     Agents are given as for `Population.remove`: an id, several, a group's name or a mask.
     Stages are given by id or by name. They appear in the world's picture if `painted`.
     """
@@ -44,6 +46,7 @@ class Journeys:
         population: Population,
         clearance: float = 0.2,
         *,
+        clearance_column: str | None = None,
         speed: float | str | None = None,
         painted: bool = True,
     ) -> None:
@@ -65,13 +68,23 @@ class Journeys:
             )
         own = core.adapter.navigation(population, read_real(clearance, "the clearance", 10**9))
         self._navigation: Navigation = own or NoNavigation(population, 0)
+        if clearance_column is not None:
+            self._navigation.clearance_column = core.readable(clearance_column)
         self._registry = StageRegistry(self._navigation)
         self._stages = self._registry.stages
-        events = Events(self._arrive, self._serve, self._go_on)
+        events = Events(self._arrive, self._serve, self._go_on, self._leave)
         self._dispatcher = Dispatcher(self._registry, speed, events)
         #: For compiled actions: a route or None by the column `goal`, which must not be -1. It is
         #: only ever changed in place.
         self.routes = self._navigation.routes
+
+    def routes_for(self, clearance: float) -> list[Any]:
+        """As `routes`, for another clearance."""
+        return self._navigation.routes_for(read_real(clearance, "the clearance", 10**9))
+
+    def route_to(self, target: Any, clearance: float) -> Any:
+        """The route to the `target` of another route, in the present plan."""
+        return self._navigation.resized(self._navigation.route_or_nowhere(target), clearance)
 
     # Stages and journeys
 
@@ -177,6 +190,10 @@ class Journeys:
         """Call `fn(agent_id, exit)` just before any Exit removes an agent."""
         self._dispatcher.exit_callbacks.add(fn)
 
+    def wait_at_exits(self, fn: Callable[[int, Any], float]) -> None:
+        """In `setup()`: an agent that reaches an exit waits there for `fn(agent_id, exit)`."""
+        self._dispatcher.exit_wait = fn
+
     # What an action asks. `me` is its agent, or one from `Population.get`.
 
     def route_of(self, me: Any) -> Any:
@@ -187,7 +204,9 @@ class Journeys:
             raise InputError(
                 f"{shown(me)} is no traveller; give an action's `me`, or population.get(id)"
             ) from None
-        return None if goal < 0 else self.routes[goal]
+        column = self._navigation.clearance_column
+        routes = self.routes if column is None else self.routes_for(getattr(me, column))
+        return None if goal < 0 else routes[goal]
 
     def next_cell(self, me: Any) -> int:
         """The id of the next cell on an agent's way: its own with no goal or no way."""
@@ -241,13 +260,14 @@ class Journeys:
     def _check_reachable(self, ids: Ids, stages: Ids) -> None:
         navigation = self._navigation
         if len(ids) == 1:  # a short cut, as many worlds start their agents one by one
-            route = self._stages[stages[0]].route
+            route = navigation.own_route(ids[0], self._stages[stages[0]].route)
             if route is None or route.length(navigation.place_of(ids[0])) < np.inf:
                 return
         places, lost = navigation.places_of(ids), np.zeros(len(ids), bool)
         for stage in set(stages.tolist()):
             if (route := self._stages[stage].route) is not None:
-                lost[stages == stage] = np.isinf(navigation.lengths(route, places[stages == stage]))
+                who = stages == stage
+                lost[who] = np.isinf(navigation.own_lengths(ids[who], route, places[who]))
         for k in np.flatnonzero(lost)[:1]:
             others = f", nor can {lost.sum() - 1} more reach theirs" if lost.sum() > 1 else ""
             raise InputError(
@@ -263,6 +283,10 @@ class Journeys:
     def complete(self, who: Any) -> None:
         """Finish these agents' stages now, in id order, wherever they are."""
         self._dispatcher.complete(who)
+
+    def arrive(self, who: Any) -> None:
+        """Take these agents to have reached their stages, wherever they are."""
+        self._dispatcher.arrive(who)
 
     def steer(self, id: int, point: Any) -> None:
         """Send an agent whose stage is direct steering to a point, where it waits."""
@@ -328,6 +352,10 @@ class Journeys:
     @stored_as("journeys.go_on")
     def _go_on(self, id: int) -> None:
         self._dispatcher.finish(id)
+
+    @stored_as("journeys.leave")
+    def _leave(self, id: int, begun: int) -> None:
+        self._dispatcher.end_wait(id, begun)
 
     # State
 

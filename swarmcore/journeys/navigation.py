@@ -67,6 +67,9 @@ class Navigation:
         self.passing_radius = clearance  # how near, to have passed an inactive waiting set
         self.restoring = False  # while it is, a target may be one that the floor plan has shut
         self.routes = Routes()
+        #: The column with each agent's own clearance, if they do not all have the same.
+        self.clearance_column: str | None = None
+        self._routes_by_clearance: dict[float, Routes] = {}  # those other than `clearance`
         self.targets: list[Any] = []  # by goal, like the routes
         self.zones: list[Any] = []  # also by goal, up to the last that has been given one
         local = TravellerTable(core.context.engine, core.data, self)
@@ -138,6 +141,34 @@ class Navigation:
         starts = map(tuple, places.tolist()) if places.ndim > 1 else places.tolist()
         return np.array([route.length(start) for start in starts], float)
 
+    def resized(self, route: Any, clearance: float) -> Any:
+        """The route to the same target for another clearance. It may be None."""
+        return route
+
+    def routes_for(self, clearance: float) -> Routes:
+        """Like `routes`, and from now on kept up to date with it."""
+        if clearance == self.clearance:
+            return self.routes
+        if clearance not in self._routes_by_clearance:
+            routes = Routes(self.resized(route, clearance) for route in self.routes)
+            self._routes_by_clearance[clearance] = routes
+        return self._routes_by_clearance[clearance]
+
+    def own_route(self, id: int, route: Any) -> Any:
+        """The route to the same target that suits one agent."""
+        column = self.clearance_column
+        return route if column is None else self.resized(route, self.store.get(id, column))
+
+    def own_lengths(self, ids: Ids, route: Any, places: NDArray[Any]) -> NDArray[np.float64]:
+        """For each of these agents at its place, the length of its `own_route`."""
+        if self.clearance_column is None:
+            return self.lengths(route, places)
+        clearances, lengths = self.travellers.read(ids, self.clearance_column), np.empty(len(ids))
+        for clearance in np.unique(clearances).tolist():
+            alike = clearances == clearance
+            lengths[alike] = self.lengths(self.resized(route, clearance), places[alike])
+        return lengths
+
     def next_point(self, route: Any, me: Any) -> Any:
         here = me.position
         return here if route is None or route.length(here) == math.inf else route.next_point(here)
@@ -178,10 +209,19 @@ class Navigation:
         find = self.route_or_nowhere if self.restoring else self.route
         self.routes += [None if target is None else find(target) for target in targets]
         self.targets += targets
+        for clearance, routes in self._routes_by_clearance.items():
+            routes += [self.resized(route, clearance) for route in self.routes[first:]]
         return first
 
     def set_goal(self, goal: int, target: Any, route: Any) -> None:
         self.targets[goal], self.routes[goal] = target, route
+        for clearance, routes in self._routes_by_clearance.items():
+            routes[goal] = self.resized(route, clearance)
+
+    def reroute(self) -> None:
+        """After the floor plan has been replaced."""
+        for goal, target in enumerate(self.targets):
+            self.set_goal(goal, target, self.route_or_nowhere(target))
 
     def set_zone(self, goal: int, zone: Any) -> None:
         self.zones += [None] * (goal + 1 - len(self.zones))

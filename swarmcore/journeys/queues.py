@@ -112,7 +112,8 @@ class Queue(SlotStage):
         self._dispatcher.registry.forget_removed()
         ids, navigation = self._occupants[:count], self._navigation
         if ids and navigation.adapter.new_plan:  # a new wall may keep some from the front
-            lengths = navigation.lengths(self.route, navigation.places_of(np.array(ids)))
+            places = navigation.places_of(np.array(ids))
+            lengths = navigation.own_lengths(np.array(ids), self.route, places)
             ids = ids[: int(np.isfinite([*lengths, np.inf]).argmin())]
         self._dispatcher.complete(ids)
         return ids

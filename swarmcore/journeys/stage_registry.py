@@ -94,7 +94,7 @@ class StageRegistry:
     def reroute(self) -> None:
         """After the floor plan has been replaced."""
         navigation = self.navigation
-        navigation.routes[:] = [navigation.route_or_nowhere(each) for each in navigation.targets]
+        navigation.reroute()
         for stage in self.stages:
             if stage.route is not None:
                 stage.route = navigation.route_or_nowhere(stage.targets[0])

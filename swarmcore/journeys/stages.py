@@ -156,9 +156,10 @@ class Exit(Stage):
 
     def target_of(self, id: int) -> Any:
         navigation = self._navigation
-        if self.route is None or self.route.length(here := navigation.place_of(id)) == math.inf:
+        route = navigation.own_route(id, self.route)
+        if route is None or route.length(here := navigation.place_of(id)) == math.inf:
             return None
-        return navigation.position(self.route.path(here)[-1])
+        return navigation.position(route.path(here)[-1])
 
 
 class DirectSteering(Stage):
@@ -178,7 +179,7 @@ class DirectSteering(Stage):
         if place == before:
             return
         route, here = navigation.route(place), navigation.place_of(id)
-        if route.length(here) == math.inf:
+        if navigation.own_route(id, route).length(here) == math.inf:
             raise InputError(
                 f"agent {id} cannot reach {navigation.describe(place)} from "
                 f"{navigation.describe(here)}; steer it to a place to which there is a way"

@@ -39,6 +39,7 @@ class WorldContext:
     cast: dict[Role, int] = field(default_factory=dict)
     cast_was_read: bool = False
     parts: dict[str, Part] = field(default_factory=dict)  # all that is attached, by name
+    added: set[str] = field(default_factory=set)  # the parts that older checkpoints lack
     populations: dict[str, "Population"] = field(default_factory=dict)
     fields: dict[str, Any] = field(default_factory=dict)  # the parts that `add_field` made
     hidden_fields: set[str] = field(default_factory=set)

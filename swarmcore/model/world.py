@@ -276,12 +276,17 @@ class World:
         made: T = kept[name]
         return made
 
-    def attach(self, name: str, part: P) -> P:
-        """Make an object with `state()` and `restore(state)` a named part of this world."""
+    def attach(self, name: str, part: P, *, added: bool = False) -> P:
+        """Make an object with `state()` and `restore(state)` a named part of this world.
+
+        With `added`, older checkpoints may lack it.
+        """
         self._check_new(name)
         if not (hasattr(part, "state") and hasattr(part, "restore")):
             raise InputError(f"part {name!r} is {part!r:.80}; give it state() and restore(state)")
         self._context.parts[name] = part
+        if added:
+            self._context.added.add(name)
         return part
 
     def _check_new(self, name: str) -> None:

@@ -66,13 +66,18 @@ class State(_Me, metaclass=Slotted):
 
     The `me` of a rule or an action is one row of it, with the agent's exact senses and requests.
     `class Purse(sc.State, readable=True)` lets agents read their own columns as `actions.money`;
-    names in the place of True let them read those alone.
+    names in the place of True let them read those alone. `added=` names the columns that older
+    checkpoints lack, and that then take their defaults.
     """
 
     _readable = typing.cast(bool | tuple[str, ...], False)  # an annotation would look like a column
+    _added = typing.cast(tuple[str, ...], ())
 
-    def __init_subclass__(cls, readable: bool | Iterable[str] | None = None) -> None:
+    def __init_subclass__(
+        cls, readable: bool | Iterable[str] | None = None, added: Iterable[str] = ()
+    ) -> None:
         super().__init_subclass__()
+        cls._added = (added,) if isinstance(added, str) else tuple(added)
         if isinstance(readable, bool):
             cls._readable = readable
         elif readable is not None:
@@ -88,6 +93,16 @@ def readable_columns(state: type[State]) -> list[str]:
         if name not in names:
             raise InputError(f"{state.__name__}, readable: {unknown('column', name, names)}")
     return list(chosen)
+
+
+def added_columns(state: type[State]) -> list[ColumnSpec]:
+    """Those that a checkpoint may lack."""
+    fields = {field.name: field for field in fields_of(state)}
+    names = [name for base in state.__mro__ for name in vars(base).get("_added", ())]
+    for name in names:
+        if name not in fields:
+            raise InputError(f"{state.__name__}, added: {unknown('column', name, fields)}")
+    return [fields[name] for name in names]
 
 
 @functools.lru_cache(maxsize=256)

@@ -1,7 +1,7 @@
 """Places and routes in a plane, for journeys. A place is (x, y)."""
 
 import math
-from functools import lru_cache
+from functools import cache, lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,7 @@ from swarmcore.spaces.continuous.floor_plan import read_plan, walkable_area
 from swarmcore.spaces.routing.routes import Router
 from swarmcore.spaces.scalars import shown
 
-KEPT_ROUTERS = 8  # for plans that come back, as when a door swings
+KEPT_PLANS = 8  # with their routers, since plans come back, as when a door swings
 
 
 class PlaneNavigation(Navigation):
@@ -28,11 +28,11 @@ class PlaneNavigation(Navigation):
         self.columns = ["x", "y"]  # without `carrier`, which objects have
         self.slot_radius, self.passing_radius = 2.0, 1.0
 
-    def _router_of(self, space: Any) -> Router:
+    def _router_of(self, space: Any, clearance: float) -> Router:
         key, kept = ("routers", self.population.name), core_of(self.population).context.kept
         if key not in kept:
-            kept[key] = lru_cache(KEPT_ROUTERS)(Router)
-        router: Router = kept[key](space, self.clearance)
+            kept[key] = lru_cache(KEPT_PLANS)(lambda space: cache(partial(Router, space)))
+        router: Router = kept[key](space)(clearance)
         return router
 
     def place(self, value: Any, what: str) -> tuple[float, float]:
@@ -72,14 +72,15 @@ class PlaneNavigation(Navigation):
         return float(place[0]), float(place[1])
 
     def route(self, target: Any) -> Any:
-        return self._router_of(self.space).to(target)
+        return self._router_of(self.space, self.clearance).to(target)
 
     def route_in(self, space: Any, target: Any) -> Any:
-        router = self._router_of(space)
-        try:
-            return router.to(target)
-        except InputError:
-            return router.nowhere(target)
+        return _route_or_nowhere(self._router_of(space, self.clearance), target)
+
+    def resized(self, route: Any, clearance: float) -> Any:
+        if route is None or clearance == route.clearance:
+            return route
+        return _route_or_nowhere(self._router_of(route.space, clearance), route.target)
 
     def zone(self, goal: int, radius: float | None = None) -> PlaneZone:
         if radius is not None:
@@ -113,3 +114,10 @@ class PlaneNavigation(Navigation):
             canvas.polygons(targets, tint)
         else:
             canvas.markers(targets, max(self.space.size) / MARKERS_ACROSS, tint, "square")
+
+
+def _route_or_nowhere(router: Router, target: Any) -> Any:
+    try:
+        return router.to(target)
+    except InputError:
+        return router.nowhere(target)

@@ -12,6 +12,7 @@ from swarmcore.kernel.errors import InputError
 from swarmcore.kernel.events import Event
 from swarmcore.model.agents.attributes import has_own_state, restore_to, state_of
 from swarmcore.model.agents.codings import Categories
+from swarmcore.model.agents.state import added_columns
 from swarmcore.model.distributed import Distributed, entrywise, frozen
 from swarmcore.model.engine import Kind, PopulationData
 from swarmcore.model.phase.messages import Message
@@ -146,6 +147,10 @@ def restore_rows(store: PopulationStore, kinds: list[Kind], state: dict[str, Any
     """`kinds` are those that the state lists, in its order."""
     population, columns = store.population, dict(state["columns"])
     expected = {"_kind", *population.columns(*SAVED)}
+    for added in added_columns(population.me_class):
+        if added.name not in columns and "id" in columns:
+            dtype = population.field(added.name).dtype
+            columns[added.name] = np.full(len(columns["id"]), added.default, dtype)
     if columns.keys() != expected:
         raise InputError(
             f"the stored columns of {population.name!r} differ from its world's in "

@@ -206,10 +206,11 @@ def restore_world(world: World, state: dict[str, Tree]) -> None:
         return find_class(path, fits, registry.stored_agent(registered), home)
 
     decode = Decoder(References(world).find, find).decode
-    if [name for name, _ in state["parts"]] != list(_parts(world)):
+    stored = [name for name, _ in state["parts"]]
+    if stored != [name for name in _parts(world) if name in stored or name not in context.added]:
         raise InputError(
-            f"the stored state has the parts {[name for name, _ in state['parts']]}, and this "
-            f"world has {list(context.parts)}; use the version of the world that stored it"
+            f"the stored state has the parts {stored}, and this world has {list(context.parts)}; "
+            "use the version of the world that stored it"
         )
     context.random.restore(state["random"])
     engine.seed = context.random.seed
