@@ -181,6 +181,8 @@ class Building:
     def _update_wall_grid(self) -> None:
         self._crowd.rules.set_wall_grid(self.wall_grid(self.space))
         self._crowd.rules.stops_cut_off = self.has_changed
+        self._crowd.exit_flows.fit_floor()
+        self._crowd.wayfinder.reset()
 
     def _positions_beside_doors(self, space: sc.ContinuousSpace) -> dict[int, tuple[float, float]]:
         """New positions, by id, for those who stand in a closing door: on its nearer side."""
@@ -235,6 +237,7 @@ class Building:
         areas = [sc.read_plan(area) for area, _ in self.zones.values()]
         paces = [pace for _, pace in self.zones.values()]
         self._crowd.rules.set_zones(Zones(areas, paces) if areas else None)
+        self._crowd.wayfinder.reset()
 
     # State
 
@@ -253,5 +256,9 @@ class Building:
         vars(self).update({k: state[k] for k in fresh.keys() - changed - {"declared"}})
         if "zones" in changed and not self.zones:
             self._crowd.people["pace"] = 1
+        people = self._crowd.people
+        unset = np.asarray(people["clearance"]) == 0  # the column is newer than some checkpoints
+        self._crowd.set_clearances(unset, np.asarray(people["radius"])[unset])
+        self._crowd.add_routes(np.asarray(people["clearance"]))
         self._update_wall_grid()
         self.update_zones()

@@ -14,10 +14,12 @@ from swarmcore_crowd.models.avm_columns import AvmParameters
 from swarmcore_crowd.models.cfsm_v3_columns import CfsmV3Parameters, CfsmV3Variables
 from swarmcore_crowd.models.gcfm_columns import GcfmParameters, GcfmVariables
 from swarmcore_crowd.models.sfm_columns import SfmParameters
+from swarmcore_crowd.models.walker_columns import WalkerVariables
 
 
 # The columns of the last base come first. Digests depend on that order.
 class Person(
+    WalkerVariables,
     GcfmVariables,
     CfsmV3Variables,
     shared.CommonVariables,
@@ -28,6 +30,7 @@ class Person(
     CfsmV3Parameters,
     shared.CommonParameters,
     Traveller,
+    added=["clearance", "takes_detours", "last_remaining", "openings", "is_leaving"],
 ):
     """All models share one table, so a person has the columns of all. These are the world's own."""
 
@@ -40,6 +43,11 @@ class Person(
     last_goal: int = -1  # `goal` at the last check for progress
     crossed: int = 0  # a bit for each measurement line that the person has crossed
     crossing: int = 0  # a bit for each one that it crossed in this step
+    clearance: float = 0.0  # that its routes keep from walls; it follows from the radius
+    takes_detours: bool = False  # its model has asked for the quickest route
+    last_remaining: float = math.inf  # `remaining` at the last check for progress
+    openings: int = 0  # the last three before its exit that it has passed, as 20 bits each
+    is_leaving: bool = False  # it has reached its exit, and stands until its turn to pass
 
 
 LIMITS: dict[str, shared.Limits] = {

@@ -38,15 +38,26 @@ ctypedef struct PersonColumns:
     Values* signal
     Values* crossed
     Values* crossing
+    Values* clearance
+    Values* takes_detours
+    Values* openings
+    Values* is_leaving
 
 
 # Steering, sensing and the speed limit of one crowd, for compiled and Python models alike.
 @cython.final
 cdef class WalkingRules:
     cdef readonly WallGrid grid
-    cdef list routes                 # indexed by a person's `goal`
+    cdef readonly list clearances    # those in the crowd
+    cdef const double[::1] _clearances
+    cdef list routes                 # for each of them, a list by a person's `goal`
+    cdef list detours                # likewise, but the lists may be shorter
+    cdef const double[:, ::1] openings  # those just before exits, as rows (ax, ay, bx, by)
+    cdef const int64_t[::1] first_opening  # by goal, and then their number
+    cdef double approach             # the length of route before an exit in which they count
+    cdef public bint keeps_widths    # whether bodies are kept out of gaps that are too narrow
     cdef const double[:, ::1] lines  # measurement lines, as rows (ax, ay, bx, by)
-    cdef Zones zones                 # None if there are none
+    cdef readonly Zones zones        # None if there are none
     cdef public bint stops_cut_off   # whether those with no route to their goal must stand still
     cdef PersonColumns columns
     cdef list compiled_actions       # every CompiledWalking that uses these rules
@@ -54,7 +65,8 @@ cdef class WalkingRules:
     cdef int bind(self, Turn turn, object population) except -1
     cdef void begin_turn(self, Turn turn, Steer* aim) noexcept nogil
     cdef Near neighbors(self, Turn turn) noexcept nogil
-    cdef Status walk(self, Turn turn, double vx, double vy, double clearance) noexcept nogil
+    cdef Status walk(self, Turn turn, double vx, double vy, double clearance,
+                     bint before_start) noexcept nogil
 
 
 # The actions of a compiled movement model. The fields describe the person whose turn it is, and are
@@ -93,6 +105,12 @@ cdef class CompiledWalking(CompiledActions):
     # if that is higher, and stops it at walls.
     @cython.final
     cdef Status walk(self, double vx, double vy) noexcept nogil
+    @cython.final
+    cdef Status give_way(self, double vx, double vy) noexcept nogil  # as walk(), also before `start`
+    # Turn the wish from the shortest route to the quickest: round slow zones, jams and those who
+    # stand.
+    @cython.final
+    cdef void take_detours(self) noexcept nogil
     @cython.final
     cdef void face(self, double x, double y) noexcept nogil    # set its heading
     @cython.final

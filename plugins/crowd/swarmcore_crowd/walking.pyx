@@ -13,6 +13,7 @@ from swarmcore.model.space_index cimport limit_of
 from swarmcore.model.table cimport FLOAT
 from swarmcore.model.turn cimport OK
 from swarmcore.spaces.routing.routes cimport Route
+from swarmcore_crowd.wayfinding.travel_times cimport Detours
 
 import numpy as np
 
@@ -22,6 +23,8 @@ cdef extern from "Python.h":
     PyObject* list_item "PyList_GET_ITEM" (PyObject* list, Py_ssize_t k) nogil
 
 cdef double AIM_PERIOD = 0.049  # s between route look-ups; just under the default dt
+cdef double ROUNDING = 1e-6     # m by which a body may be wider than its gap
+cdef int64_t OPENING_BITS = 20, OPENING_MASK = 2**20 - 1  # of each in the column `openings`
 
 
 cdef inline double* own(Turn turn, Values* column) noexcept nogil:
@@ -38,6 +41,49 @@ cdef inline void position(WalkingRules rules, Turn turn, double* point) noexcept
     point[1] = (<double*>rules.columns.y.seen)[turn.row]
 
 
+cdef inline PyObject* for_own_goal(WalkingRules rules, Turn turn, list lists) noexcept nogil:
+    """The person's entry in lists by clearance and goal, or NULL if it has none."""
+    cdef int64_t goal = (<int64_t*>rules.columns.goal.data)[turn.row]
+    cdef double clearance = own(turn, rules.columns.clearance)[0]
+    cdef Py_ssize_t k = list_size(<PyObject*>lists) - 1
+    while k > 0 and rules._clearances[k] != clearance:
+        k -= 1
+    if k < 0 or not 0 <= goal < list_size(list_item(<PyObject*>lists, k)):
+        return NULL
+    cdef PyObject* entry = list_item(list_item(<PyObject*>lists, k), goal)
+    return NULL if entry == <PyObject*>None else entry
+
+
+cdef inline bint squeezes_in(WalkingRules rules, const double* start, double dx, double dy,
+                             double radius) noexcept nogil:
+    """Whether a step takes a body farther into a gap that is too narrow for it."""
+    cdef int k, parts = 1 + <int>min(2 * sqrt(dx * dx + dy * dy) / radius, 1000)
+    cdef double pinch
+    for k in range(1, parts + 1):
+        pinch = rules.grid.pinch(start[0] + dx * k / parts, start[1] + dy * k / parts, radius)
+        if pinch > ROUNDING and pinch > rules.grid.pinch(start[0], start[1], radius) + 1e-9:
+            return True
+    return False
+
+
+cdef inline void note_crossings(WalkingRules rules, Turn turn, const double* start,
+                                const double* end) noexcept nogil:
+    """Of measurement lines, and of the openings just before the person's exit."""
+    cdef int64_t* crossed = <int64_t*>rules.columns.crossed.data + turn.row
+    cdef int64_t* passed = <int64_t*>rules.columns.openings.data + turn.row
+    cdef int64_t k, goal = (<int64_t*>rules.columns.goal.data)[turn.row]
+    for k in range(rules.lines.shape[0]):
+        if not crossed[0] >> k & 1 and crosses(&rules.lines[k, 0], start, end):
+            crossed[0] |= <int64_t>1 << k
+            (<int64_t*>rules.columns.crossing.data)[turn.row] |= <int64_t>1 << k
+    if own(turn, rules.columns.remaining)[0] < rules.approach and (
+        0 <= goal < rules.first_opening.shape[0] - 1
+    ):
+        for k in range(rules.first_opening[goal], rules.first_opening[goal + 1]):
+            if passed[0] & OPENING_MASK != k + 1 and crosses(&rules.openings[k, 0], start, end):
+                passed[0] = (passed[0] & (<int64_t>1 << 2 * OPENING_BITS) - 1) << OPENING_BITS | k + 1
+
+
 cdef inline int find_walls(WalkingRules rules, Turn turn, double reach, SensedWall* found,
                            double* clearance) noexcept nogil:
     cdef double point[3]
@@ -50,14 +96,33 @@ cdef inline int find_walls(WalkingRules rules, Turn turn, double reach, SensedWa
 
 @cython.final
 cdef class WalkingRules:
-    def __cinit__(self, WallGrid grid not None, routes, lines):
-        if not isinstance(routes, list):  # declared as a list, it could not be of a subclass
-            raise TypeError(f"the routes are {routes!r:.80}; give Journeys.routes")
-        self.grid, self.routes, self.compiled_actions = grid, <list>routes, []
+    def __cinit__(self, WallGrid grid not None, lines):
+        self.grid, self.compiled_actions = grid, []
+        self.clearances, self.routes, self.detours = [], [], []
         self.lines = np.array(lines, np.float64).reshape(-1, 4)
 
+    # Call these only between phases.
+
+    def add_routes(self, double clearance, routes):
+        """The first that are added also serve anybody whose clearance has none."""
+        if not isinstance(routes, list):
+            raise TypeError(f"the routes are {routes!r:.80}; give those of Journeys.routes_for()")
+        self.clearances.append(clearance)
+        self.routes.append(routes)
+        self._clearances = np.array(self.clearances)
+
+    def set_detours(self, list detours not None):
+        """A list for each clearance, of Detours or None by goal."""
+        self.detours = [[<Detours>None if each is None else <Detours?>each for each in by_goal]
+                        for by_goal in detours[:len(self.clearances)]]
+
+    def set_openings(self, openings, counts, double approach):
+        """Rows (ax, ay, bx, by) in the order of their goals, and how many each goal has."""
+        rows = np.array(openings, np.float64).reshape(-1, 4)[:OPENING_MASK]
+        self.openings, self.approach = rows, approach
+        self.first_opening = np.clip(np.cumsum([0, *counts], dtype=np.int64), 0, len(rows))
+
     def set_wall_grid(self, WallGrid grid not None):
-        """Call it only between phases."""
         cdef CompiledWalking actions
         cdef SensedWall* walls
         grid = grid.with_reach(self.grid.reach)
@@ -68,7 +133,7 @@ cdef class WalkingRules:
         self.grid = grid
 
     def set_zones(self, Zones zones):
-        """Call it only between phases. With None, the `pace` column is no longer updated."""
+        """With None, the `pace` column is no longer updated."""
         self.zones = zones
 
     cdef int bind(self, Turn turn, object population) except -1:
@@ -89,28 +154,31 @@ cdef class WalkingRules:
             &people.field("aimed_for").values, &people.field("aimed_at").values,
             &people.field("signal").values,
             &people.field("crossed").values, &people.field("crossing").values,
+            &people.field("clearance").values, &people.field("takes_detours").values,
+            &people.field("openings").values, &people.field("is_leaving").values,
         )
 
     cdef void begin_turn(self, Turn turn, Steer* aim) noexcept nogil:
         """Set `aim` to the offset of the steering point, and reset the velocity to zero."""
         cdef double point[3]
         cdef int64_t goal = (<int64_t*>self.columns.goal.data)[turn.row]
-        cdef PyObject* routes = <PyObject*>self.routes
+        cdef PyObject* route = for_own_goal(self, turn, self.routes)
         position(self, turn, point)
         cdef int64_t* aimed_for = <int64_t*>self.columns.aimed_for.data + turn.row
         cdef double now = turn.engine.now, length = 0
         aim[0] = Steer(0, 0, INFINITY, True)
         if self.zones is not None:
             own(turn, self.columns.pace)[0] = self.zones.pace_at(point[0], point[1])
-        if 0 <= goal < list_size(routes) and list_item(routes, goal) != <PyObject*>None and (
-            now > own(turn, self.columns.start)[0]
-        ):
+        if route != NULL and now > own(turn, self.columns.start)[0]:
+            if goal != aimed_for[0]:
+                (<int64_t*>self.columns.openings.data)[turn.row] = 0
+                self.columns.is_leaving.data[turn.row] = False
             aim.x = own(turn, self.columns.aim_x)[0] - point[0]
             aim.y = own(turn, self.columns.aim_y)[0] - point[1]
             length = sqrt(aim.x * aim.x + aim.y * aim.y)
             if (now - own(turn, self.columns.aimed_at)[0] >= AIM_PERIOD or goal != aimed_for[0]
                     or length < free_speed(self, turn) * AIM_PERIOD):
-                (<Route>list_item(routes, goal)).steer(point[0], point[1], aim)
+                (<Route>route).steer(point[0], point[1], aim)
                 own(turn, self.columns.aim_x)[0], own(turn, self.columns.aim_y)[0] = aim.x, aim.y
                 aim.x -= point[0]
                 aim.y -= point[1]
@@ -147,19 +215,22 @@ cdef class WalkingRules:
             near.count, turn.hits.count = kept, near.begin + kept
         return near
 
-    cdef Status walk(self, Turn turn, double vx, double vy, double clearance) noexcept nogil:
+    cdef Status walk(self, Turn turn, double vx, double vy, double clearance,
+                     bint before_start) noexcept nogil:
         cdef double speed2 = vx * vx + vy * vy, dt = turn.engine.duration
-        cdef double limit = free_speed(self, turn)
+        cdef double limit = free_speed(self, turn), radius = own(turn, self.columns.radius)[0]
         cdef double start[3]
         cdef double end[3]
         if not isfinite(speed2):
             return turn.refuse("cannot walk at ({0}, {1}); give finite numbers", vx, vy)
         if turn.used.moved:
             return turn.refuse("a person asks for one velocity in a turn")
-        if turn.engine.now <= own(turn, self.columns.start)[0]:
+        if self.columns.is_leaving.data[turn.row] or not before_start and (
+            turn.engine.now <= own(turn, self.columns.start)[0]
+        ):
             return OK
-        if self.stops_cut_off and own(turn, self.columns.remaining)[0] == INFINITY and (
-            (<int64_t*>self.columns.goal.data)[turn.row] >= 0
+        if not before_start and own(turn, self.columns.remaining)[0] == INFINITY and (
+            self.stops_cut_off and (<int64_t*>self.columns.goal.data)[turn.row] >= 0
         ):
             return OK
         if speed2 > limit * limit * (1 + 1e-12):
@@ -167,17 +238,16 @@ cdef class WalkingRules:
             if speed2 > limit * limit:
                 vx, vy = vx * (limit / sqrt(speed2)), vy * (limit / sqrt(speed2))
         position(self, turn, start)
+        if self.keeps_widths and clearance < radius + limit * dt and squeezes_in(
+            self, start, vx * dt, vy * dt, radius
+        ):
+            vx = vy = 0
         cdef Status status = continuous.move_within(turn, [vx * dt, vy * dt, 0], clearance, end)
         if status != OK:
             return status
         own(turn, self.columns.vx)[0] = (end[0] - start[0]) * (1 / dt)
         own(turn, self.columns.vy)[0] = (end[1] - start[1]) * (1 / dt)
-        cdef int64_t* crossed = <int64_t*>self.columns.crossed.data + turn.row
-        cdef Py_ssize_t k
-        for k in range(self.lines.shape[0]):
-            if not crossed[0] >> k & 1 and crosses(&self.lines[k, 0], start, end):
-                crossed[0] |= <int64_t>1 << k
-                (<int64_t*>self.columns.crossing.data)[turn.row] |= <int64_t>1 << k
+        note_crossings(self, turn, start, end)
         return OK
 
     # For the Python actions in actions.py, which pass their `me`.
@@ -217,7 +287,7 @@ cdef class WalkingRules:
 
     def request_velocity(self, Handle me not None, double vx, double vy):
         cdef Turn turn = checked_turn(self, me)
-        turn.enforce(self.walk(turn, vx, vy, 0))
+        turn.enforce(self.walk(turn, vx, vy, 0, False))
 
 
 cdef Turn checked_turn(WalkingRules rules, Handle me):
@@ -235,11 +305,11 @@ cdef SensedWall* new_walls(WallGrid grid) except NULL:
 
 
 cdef inline bint crosses(const double* line, const double* start, const double* end) noexcept nogil:
-    """Whether the step from `start` to `end` crosses a measurement line."""
+    """Whether the step from `start` to `end` crosses a line, or leaves it."""
     cdef double ex = line[2] - line[0], ey = line[3] - line[1]
     cdef double before = ex * (start[1] - line[1]) - ey * (start[0] - line[0])
     cdef double after = ex * (end[1] - line[1]) - ey * (end[0] - line[0])
-    if (before > 0) == (after > 0):
+    if after == 0 or before * after > 0:
         return False
     cdef double share = before / (before - after)
     cdef double along = (
@@ -297,7 +367,21 @@ cdef class CompiledWalking(CompiledActions):
         self.rules.set_wall_grid(self.rules.grid.with_reach(reach))
 
     cdef Status walk(self, double vx, double vy) noexcept nogil:
-        return self.rules.walk(self.me, vx, vy, self._clearance)
+        return self.rules.walk(self.me, vx, vy, self._clearance, False)
+
+    cdef Status give_way(self, double vx, double vy) noexcept nogil:
+        return self.rules.walk(self.me, vx, vy, self._clearance, True)
+
+    cdef void take_detours(self) noexcept nogil:
+        cdef PyObject* detours = for_own_goal(self.rules, self.me, self.rules.detours)
+        cdef double[3] point
+        cdef double[2] wish = [self.wish_x, self.wish_y]
+        self.rules.columns.takes_detours.data[self.me.row] = True
+        if detours != NULL and self.remaining < INFINITY:
+            position(self.rules, self.me, point)
+            (<Detours>detours).turn(point[0], point[1], self.remaining, self.aim_distance, wish)
+            self.wish_x = own(self.me, self.rules.columns.wish_x)[0] = wish[0]
+            self.wish_y = own(self.me, self.rules.columns.wish_y)[0] = wish[1]
 
     cdef void face(self, double x, double y) noexcept nogil:
         own(self.me, self.rules.columns.heading_x)[0] = x
@@ -312,6 +396,7 @@ cdef class MovementModel(CompiledAgent):
 
     Actions = CompiledWalking
     defaults = {}  # parameter values that replace the defaults of the columns
+    max_dt = INFINITY  # s; with longer steps its results are wrong
 
     cdef int bind(self, CompiledActions actions) except -1:
         cdef CompiledWalking me = <CompiledWalking?>actions

@@ -39,6 +39,8 @@ cdef class WallGrid:
     # `max_walls`, and return their number. No wall is nearer than the `clearance` that it sets.
     cdef int walls_near(self, double x, double y, double reach, SensedWall* found,
                         double* clearance) noexcept nogil
+    # By how much a body at (x, y) is wider than the room between the walls on opposite sides of it.
+    cdef double pinch(self, double x, double y, double radius) noexcept nogil
     # Add 1 to the `dz` of each hit that a wall hides from (x, y). Returns whether any is hidden.
     cdef bint mark_hidden(self, double x, double y, double reach, Hit* hits,
                           Py_ssize_t count) noexcept nogil

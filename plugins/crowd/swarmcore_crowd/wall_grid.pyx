@@ -108,6 +108,30 @@ cdef class WallGrid:
                 count += 1
         return count
 
+    cdef double pinch(self, double x, double y, double radius) noexcept nogil:
+        if not (0 <= (x - self.origin[0]) * self.scale < self.columns
+                and 0 <= (y - self.origin[1]) * self.scale < self.rows):
+            return 0
+        cdef Py_ssize_t cell = cell_at(self, x, y)
+        cdef double[2] out, nearest = [0, 0]
+        cdef double distance, least = radius, room = 2 * radius
+        cdef int k, is_opposite
+        for is_opposite in range(2):  # the first pass finds the nearest wall
+            for k in range(self.starts[cell], self.starts[cell + 1]):
+                if self.entries[k].distance > (room - least if is_opposite else least):
+                    break
+                offset_to(self.wall_data + 5 * self.entries[k].wall, x, y, out)
+                distance = sqrt(out[0] * out[0] + out[1] * out[1])
+                if not is_opposite and distance < least:
+                    least, nearest[0], nearest[1] = distance, out[0], out[1]
+                elif is_opposite and (
+                    out[0] * nearest[0] + out[1] * nearest[1] < -0.5 * distance * least
+                ):
+                    room = min(room, least + distance)
+            if least == radius:
+                break
+        return 2 * radius - room
+
     cdef bint mark_hidden(self, double x, double y, double reach, Hit* hits,
                           Py_ssize_t count) noexcept nogil:
         cdef Py_ssize_t cell = cell_at(self, x, y), j, part, first, block

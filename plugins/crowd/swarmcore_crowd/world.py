@@ -15,19 +15,22 @@ from swarmcore.journeys import Journeys
 from swarmcore_crowd import painting
 from swarmcore_crowd.actions import Walking
 from swarmcore_crowd.building import Building
+from swarmcore_crowd.exits import ExitFlows
 from swarmcore_crowd.person import check_parameters
+from swarmcore_crowd.progress import check_progress
 from swarmcore_crowd.scenario.groups import GroupParams
 from swarmcore_crowd.scenario.journeys import add_journey, add_stage, has_route_to_start
 from swarmcore_crowd.scenario.params import CrowdParams, ExitParams, QueueParams, WaitingSetParams
 from swarmcore_crowd.vision import VISION_PARAMETERS, vision
 from swarmcore_crowd.walking import CompiledWalking, WalkingRules
+from swarmcore_crowd.wayfinding.wayfinder import Wayfinder
 
 if TYPE_CHECKING:
     from swarmcore_crowd.scenario.placement import GroupPlacer
 
-MIN_PROGRESS = 0.5  # m; a person makes progress by coming this much nearer to its goal
 RECONSIDER_PERIOD = 2  # s between the times at which a `quickest` stage is chosen again
-MAX_LISTED = 20  # people who are listed when the run is stuck
+USUAL_CLEARANCE = 0.2  # m; that of most people, by which stages and journeys are checked
+CLEARANCE_STEP = 0.025  # m; radii are rounded up to it, since each clearance has its own routes
 
 
 class Crowd(sc.World):
@@ -39,7 +42,10 @@ class Crowd(sc.World):
     Params = CrowdParams
     params: CrowdParams
     default_until = math.inf
-    transient = ("rules", "sources", "open_routes")
+    transient = ("rules", "sources", "open_routes", "exit_flows", "wayfinder")
+    limits_exits = True  # to the flow of a door of their width
+    keeps_widths = True  # nobody enters a gap that is narrower than its body
+    checks_dt = True  # against the `max_dt` of each movement model
 
     def setup(self) -> None:
         params = self.params
@@ -52,7 +58,8 @@ class Crowd(sc.World):
             sight="vision",
             max_speed=math.inf,  # WalkingRules applies each person's own limit
         )
-        journeys = Journeys(self.people, clearance=params.clearance, painted=False)
+        clearance = params.clearance or USUAL_CLEARANCE
+        journeys = Journeys(self.people, clearance, clearance_column="clearance", painted=False)
         self.journeys = self.attach("journeys", journeys)
         self.stage_ids = {
             name: add_stage(self.journeys, name, stage) for name, stage in params.stages.items()
@@ -64,8 +71,12 @@ class Crowd(sc.World):
         #: The route to each stage with every door open, by which people are placed.
         self.open_routes = {name: self.stage(name).route for name in params.stages}
         grid = building.wall_grid(self.space)
-        self.rules = WalkingRules(grid, self.journeys.routes, list(params.lines.values()))
+        self.rules = WalkingRules(grid, list(params.lines.values()))
+        self.rules.keeps_widths = self.keeps_widths
+        self.rules.add_routes(clearance, self.journeys.routes)
         self.building = self.attach("building", building)
+        self.exit_flows = self.attach("exit_flows", ExitFlows(self), added=True)
+        self.wayfinder = self.attach("wayfinder", Wayfinder(self), added=True)
         building.update_zones()
         self.journeys.on_exit(self.record_exit)
         self.exits: Counter[str] = Counter()
@@ -146,7 +157,7 @@ class Crowd(sc.World):
         start = journeys[self.journey_id(group.journey)].start
         exits = [stage.area for stage in params.stages.values() if isinstance(stage, ExitParams)]
         reachable = functools.partial(has_route_to_start, start, self.open_routes)
-        return GroupPlacer(group, self.space, exits, params.clearance, reachable)
+        return GroupPlacer(group, self.space, exits, self.rules.clearances[0], reachable)
 
     def add_group(self, group: GroupParams, name: str, agent: Any) -> None:
         random = self.random.stream(name)
@@ -193,18 +204,40 @@ class Crowd(sc.World):
         first = people.get(int(ids[0]))
         defaults = getattr(first.agent, "defaults", {})
         check_parameters(defaults)
+        if self.checks_dt and self.params.dt > (most := getattr(first.agent, "max_dt", math.inf)):
+            raise sc.InputError(
+                f"dt is {self.params.dt:g}, but the results of {first.kind} are wrong with steps "
+                f"above {most:g} s; give dt = {most / 2:g}"
+            )
         for name in defaults.keys() - given.keys():
             people[name][newest] = defaults[name]
         values = {name: given.get(name, getattr(first, name)) for name in VISION_PARAMETERS}
+        self.set_clearances(newest, values["radius"])
         if np.max(values["radius"]) > self.widest:
             self.fit_vision()
         else:
             people["vision"][newest] = vision(values, self.widest, self.building.max_pace)
 
     def fit_vision(self) -> None:
-        """Call it after changing people's parameters, so that they look far enough."""
+        """Call it after changing people's parameters, so that their sight and routes suit them."""
+        self.set_clearances(slice(None), np.asarray(self.people["radius"]))
         self.widest = max(self.widest, self.people.max("radius"))
         self.people["vision"] = vision(self.people, self.widest, self.building.max_pace)
+
+    def clearances_for(self, radii: ArrayLike) -> NDArray[np.float64]:
+        """What the routes of bodies of these sizes keep from walls."""
+        rounded = np.ceil(np.divide(radii, CLEARANCE_STEP) - 1e-9) * CLEARANCE_STEP
+        least = self.params.clearance or 0
+        return np.where(np.less_equal(radii, least), least, rounded.round(6))
+
+    def set_clearances(self, who: Any, radii: ArrayLike) -> None:
+        self.people["clearance"][who] = clearances = self.clearances_for(radii)
+        self.add_routes(clearances)
+
+    def add_routes(self, clearances: ArrayLike) -> None:
+        for clearance in sorted(set(np.unique(clearances).tolist()) - set(self.rules.clearances)):
+            self.rules.add_routes(clearance, self.journeys.routes_for(clearance))
+            self.wayfinder.publish()
 
     def journey_id(self, journey: str | int | None) -> int:
         if journey is None and len(self.journey_ids) == 1:
@@ -265,6 +298,7 @@ class Crowd(sc.World):
         self.log("exits", id=id, exit=stage.name)
 
     def step(self) -> None:
+        self.wayfinder.before_step()
         self.people.act()
         if self.crossings and self.people.max("crossing") > 0:
             self.record_crossings()
@@ -272,6 +306,7 @@ class Crowd(sc.World):
         if self.building.coming is not None:
             self.building.swap(self.building.coming)
         self.run_sources()
+        self.wayfinder.after_step()
         if not len(self.people) and not self.expects_more():
             self.finish()
 
@@ -303,50 +338,9 @@ class Crowd(sc.World):
                 self.building.cut_off
             ):
                 self.building.announce_cut_off()
-        if patience is None:
-            return
-        remaining, goal, closest = (people[c].copy() for c in ("remaining", "goal", "closest"))
-        has_new_goal = goal != people["last_goal"].copy()  # `remaining` may be for the old one
-        nearer = remaining < closest - MIN_PROGRESS
-        people["closest"] = np.where(has_new_goal, np.inf, np.where(nearer, remaining, closest))
-        people["last_goal"] = goal
-        if has_new_goal.any() or nearer.any() or self.waits_for_timetable():
-            self.progressed = self.now
-        elif self.now - self.progressed >= patience:
-            self.finish_as_stuck()
-
-    def waits_for_timetable(self) -> bool:
-        """Whether a scheduled release, start, arrival or change may yet let somebody move."""
-        for name, planned in self.params.stages.items():
-            stage = self.stage(name)
-            if isinstance(planned, QueueParams) and planned.every and stage.count_enqueued():
-                return True
-            toggles = planned.toggle_at if isinstance(planned, WaitingSetParams) else []
-            if max(toggles, default=-1) >= self.now and stage.count_targeting():
-                return True
-        if self.building.expects_change():
-            return True
-        return self.people.max("start") >= self.now or any(
-            not (self.owed[number] or placer.group.is_exhausted(self.now, self.issued[number]))
-            for number, placer in self.sources.items()
-        )
-
-    def finish_as_stuck(self) -> None:
-        self.stuck = self.people.ids.tolist()
-        self.announce(
-            f"Nobody has made progress for {self.now - self.progressed:.0f} s. "
-            f"Stuck: {len(self.stuck)}."
-        )
-        for person in map(self.people.get, self.stuck[:MAX_LISTED]):
-            x, y = person.position
-            name = self.journeys.stage(person.stage).name if person.stage >= 0 else None
-            self.announce(f"  {person.kind} {person.id} at ({x:.2f}, {y:.2f}), heading for {name}")
-        for number, owed in self.owed.items():
-            if owed:
-                self.announce(f"  {owed} of people.{number} have found no room to enter")
-        if len(self.stuck) > MAX_LISTED:
-            self.announce(f"  and {len(self.stuck) - MAX_LISTED} more; world.stuck lists them all")
-        self.finish()
+        self.exit_flows.admit_stalled()
+        if patience is not None:
+            check_progress(self, patience)
 
     # Painting and metrics
 
@@ -379,7 +373,7 @@ class Crowd(sc.World):
         return {
             "inside": len(self.people),
             "exited": self.exits.total(),
-            "evacuation_time": self.last_exit if all_out else math.nan,
+            "evacuation_time": self.last_exit if all_out and self.exits else math.nan,
             "stuck": len(self.stuck),
             "cut_off": len(self.building.cut_off),
             **{f"exited_{name}": self.exits[name] for name in exits},

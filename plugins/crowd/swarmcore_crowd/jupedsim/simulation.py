@@ -31,6 +31,8 @@ OPTIONS = ("excluded_areas", "threads")
 class OpenCrowd(Crowd):
     """A crowd that does not finish when it is empty, as the script may add more people."""
 
+    limits_exits = keeps_widths = checks_dt = False
+
     def expects_more(self) -> bool:
         return True
 

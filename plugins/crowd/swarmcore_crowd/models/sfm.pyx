@@ -11,10 +11,6 @@ from swarmcore_crowd.models.motion cimport (
 )
 from swarmcore_crowd.walking cimport CompiledWalking, MovementModel
 
-from swarmcore import InputError
-
-cdef double MAX_DT = 0.02  # s; with longer steps the contact forces are unstable
-
 ctypedef struct ContactLaw:
     double steepness
     double stiffness
@@ -37,14 +33,12 @@ cdef class SocialForce(MovementModel):
         "desired_speed": 0.8, "radius": 0.3, "mass": 80.0, "reaction_time": 0.5,
         "repulsion": 2000.0, "wall_repulsion": 2000.0, "repulsion_range": 0.08, "top_speed": 10.0,
     }
+    max_dt = 0.02  # with longer steps the contact forces are unstable
 
     cdef Values* stiffness
     cdef Values* friction
 
     cdef int bind_columns(self, CompiledWalking me) except -1:
-        dt = me.me.engine.world.dt
-        if dt > MAX_DT:
-            raise InputError(f"dt is {dt:g}, but sfm is unstable above {MAX_DT:g}; give dt = 0.01")
         self.stiffness, self.friction = me.parameter("stiffness"), me.parameter("friction")
 
     cdef void step(self, CompiledWalking me) noexcept nogil:

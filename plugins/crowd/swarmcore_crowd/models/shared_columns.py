@@ -19,7 +19,7 @@ class Limits(NamedTuple):
 
 class CommonParameters(sc.State):
     radius: Annotated[float, Limits(0.01, 2)] = sc.visible(0.2)
-    desired_speed: Annotated[float, Limits(0, 10)] = 1.34
+    desired_speed: Annotated[float, Limits(0, 10)] = sc.visible(1.34)
     time_gap: Annotated[float, Limits(0.01, 10)] = 1.0  # kept to the person ahead
     start: Annotated[float, Limits(0, 1e9)] = 0.0  # the person stands still until this time
     repulsion: Annotated[float, Limits(0, 1e6)] = 8.0  # from other people

@@ -1,45 +1,85 @@
 """The walker: a movement model that is fitted to experiments, and has a rule for right of way.
 
-In each step a person picks a direction from its desired one and the repulsion of walls and people,
-picks a speed from the gap ahead, and shortens the step so that nobody comes too close. Of two
-people, the one with the shorter route left has priority: it is repelled less, and may always move
-on slowly. That keeps a door from clogging. Where two cannot pass, the other one backs out.
+In each step a person picks a direction from its quickest route and the repulsion of walls and
+people. It picks a speed from the density and the gap ahead, and shortens the step so that nobody
+comes too close. Of two people, the one of lower rank has priority: it is repelled less, and may
+always move on slowly. That keeps a door from clogging. Where two cannot pass, the other one backs
+out, and those who stand step aside.
 """
 
-from libc.math cimport INFINITY, fabs, sqrt
+from libc.math cimport INFINITY, M_PI, fabs, sqrt
 
+from swarmcore.model.table cimport Values
 from swarmcore.model.turn cimport Near
 from swarmcore.spaces.cell_list cimport Hit
-from swarmcore_crowd.models.motion cimport Vector
+from swarmcore_crowd.models.motion cimport Vector, cross, dot, plus
 from swarmcore_crowd.walking cimport CompiledWalking, MovementModel
 from swarmcore_crowd.wall_grid cimport SensedWall
 
-cdef double SIGHT = 1.6           # m
-cdef double PUSH = 5.5, PUSH_RANGE = 0.595
-cdef double WALL_PUSH = 12.5, WALL_RANGE = 0.37
-cdef double CORNER_PUSH = 3.8, CORNER_RANGE = 0.485  # from each of the two walls that meet there
-cdef double SIDESTEP = 0.73       # the strength of the turn away from the more crowded side
+from swarmcore_crowd.models import walker_constants
+
+cdef double RADIUS = 0.185        # m; the fitted ranges grow in proportion for a wider body
+cdef double FREE_SPEED = 1.34     # m/s, in the experiments
+cdef double AHEAD = 0.8           # m to the middle of the disc in which it takes the density
+cdef double DISC = 1.2            # m, the radius of that disc
+cdef double SIGHT = 1.6           # m within which others affect its direction
 cdef double TURNING_TIME = 0.18   # s
-cdef double LANE = 0.715          # others slow it if less far aside than this times both radii
-cdef double CREEP_SPEED = 0.2     # m/s, the least speed behind somebody over whom it has priority
 cdef double PRIORITY_PUSH = 0.06  # scales the repulsion from somebody over whom it has priority
 cdef double SPRING = 5            # 1/s: the speed at which bodies part, per metre of overlap
 cdef double CORE = 0.675          # the share of a radius that another body cannot compress
 cdef double WALL_CORE = 0.81      # the share that a wall cannot compress
-cdef double NARROW = 0.75         # m; two people cannot pass between walls that are closer
+cdef double PASSING_ROOM = 0.38   # m beside its body; with less, nobody can pass it
+cdef double AT_PLACE = 0.45       # m; so near the place where it is to wait, it counts as standing
+cdef double STAGE_RANK = 1e5      # m of route that count as much as having begun one more stage
+cdef double GIVING_SPEED = 0.5    # m/s at which somebody who stands steps aside
+cdef double PATIENCE = 10         # s of getting nowhere, after which people squeeze past sideways
+cdef double SQUEEZED = 0.4        # the share of the cores that is left after twice that time
+
+# The corridor law: shares of the free speed that were measured at these densities, in /m².
+cdef enum:
+    LAW_POINTS = 9
+cdef double[LAW_POINTS] LAW_DENSITY = [0.54, 1.12, 1.62, 2.07, 2.45, 3, 4, 5, 8]
+cdef double[LAW_POINTS] LAW_SHARE = [1, 0.87, 0.68, 0.47, 0.34, 0.235, 0.125, 0.1, 0.07]
 
 # The values of a walker's `signal` column.
-cdef double IN_THE_OPEN = 0, IN_PASSAGE = 1, BACKING = 2
+cdef double IN_THE_OPEN = 0, IN_PASSAGE = 1, BACKING = 2, GIVING_WAY = 3
+
+# See walker_constants.py.
+ctypedef struct Constants:
+    double push
+    double push_range
+    double wall_push
+    double wall_range
+    double corner_push
+    double corner_range
+    double sidestep
+    double lane
+    double creep_speed
+    double density_scale
+    double density_offset
+    double wall_share
+    double oncoming
+    double urge
+    double hurry
 
 # A person's neighbours, and their columns. Index those by the `row` of a hit.
 ctypedef struct Others:
     const Hit* at
     Py_ssize_t count
+    Py_ssize_t own_row
     const double* radius
+    const double* desired_speed
     const double* wish_x
     const double* wish_y
     const double* remaining
+    const double* rank_offset
     const double* signal
+    const double* held_up
+
+# What a person makes of the crowd round it.
+ctypedef struct Crowding:
+    double speed     # the most that the density ahead allows
+    double time_gap
 
 
 cdef inline double square(double value) noexcept nogil:
@@ -51,119 +91,216 @@ cdef inline Vector normalized(double x, double y) noexcept nogil:
     return Vector(x / length, y / length) if length > 1e-12 else Vector(0, 0)
 
 
+cdef inline Vector offset_of(const Hit* other) noexcept nogil:
+    return Vector(other.dx, other.dy)
+
+
+cdef inline Vector wish_of(const Others* others, Py_ssize_t row) noexcept nogil:
+    return Vector(others.wish_x[row], others.wish_y[row])
+
+
+cdef inline double rank_of(const Others* others, Py_ssize_t row) noexcept nogil:
+    """The length of its route, less for each stage that it has begun. Infinite if it stands."""
+    return others.remaining[row] + others.rank_offset[row]
+
+
+cdef inline bint stands(const Others* others, Py_ssize_t row) noexcept nogil:
+    return rank_of(others, row) == INFINITY
+
+
 cdef inline bint has_priority(CompiledWalking me, const Others* others,
-                              Py_ssize_t k) noexcept nogil:
-    cdef double theirs = others.remaining[others.at[k].row]
-    if theirs != me.previous_remaining:
-        return me.previous_remaining < theirs
-    return me.id() < me.id_of(&others.at[k])
+                              const Hit* other) noexcept nogil:
+    """Both people come to the same answer, since it rests on the last step's values alone."""
+    cdef double mine = rank_of(others, others.own_row), theirs = rank_of(others, other.row)
+    cdef Vector own = wish_of(others, others.own_row), wish = wish_of(others, other.row)
+    if 4 * other.d2 < square(mine - theirs) < INFINITY and dot(own, wish) > 0.8:
+        return dot(plus(own, 1, wish), offset_of(other)) < 0  # on one way to different goals
+    return mine < theirs if mine != theirs else me.id() < me.id_of(other)
 
 
-cdef inline bint in_narrow_passage(CompiledWalking me) noexcept nogil:
-    cdef double left = INFINITY, right = INFINITY, side
+cdef inline Vector room_beside(CompiledWalking me, double least) noexcept nogil:
+    """The distances to the walls on its left and right that face it by at least this sine."""
+    cdef Vector room = Vector(INFINITY, INFINITY)
+    cdef double side
     cdef int k
     for k in range(me.n_walls):
         side = me.wish_x * me.walls[k].ny - me.wish_y * me.walls[k].nx
-        if side > 0.7:
-            right = min(right, me.walls[k].distance)
-        elif side < -0.7:
-            left = min(left, me.walls[k].distance)
-    return left + right < NARROW
+        if side > least:
+            room.y = min(room.y, me.walls[k].distance)
+        elif side < -least:
+            room.x = min(room.x, me.walls[k].distance)
+    return room
+
+
+cdef inline double share_of_free_speed(double density) noexcept nogil:
+    cdef int k = 1
+    density = min(max(density, LAW_DENSITY[0]), LAW_DENSITY[LAW_POINTS - 1])
+    while density > LAW_DENSITY[k]:
+        k += 1
+    return LAW_SHARE[k] + (LAW_SHARE[k - 1] - LAW_SHARE[k]) * (
+        (LAW_DENSITY[k] - density) / (LAW_DENSITY[k] - LAW_DENSITY[k - 1])
+    )
+
+
+cdef inline double share_beyond(double distance) noexcept nogil:
+    """About how much of the disc's weight lies beyond a wall at this distance from its middle."""
+    cdef double inside = max(1 - distance / DISC, 0.0)
+    return 0.5 * inside * inside * (0.35 + 0.65 * inside)
+
+
+cdef inline Crowding sense_crowding(CompiledWalking me, const Constants* c, const Others* others,
+                                    Vector wish, Vector room) noexcept nogil:
+    """The density is a weighted count in a disc ahead. One behind shows who presses it on."""
+    cdef const Hit* other
+    cdef double ahead = 0, behind = 0, middle, along, weight
+    cdef Py_ssize_t k
+    for k in range(others.count):
+        other = &others.at[k]
+        middle = 1 - (other.d2 + AHEAD * AHEAD) * (1 / (DISC * DISC))
+        along = dot(wish, offset_of(other)) * (2 * AHEAD / (DISC * DISC))
+        weight = square(me.radius + others.radius[other.row])
+        behind += weight * square(max(middle - along, 0.0))
+        weight *= 1 + (c.oncoming - 1) * max(-dot(wish, wish_of(others, other.row)), 0.0)
+        ahead += weight * square(max(middle + along, 0.0))
+    weight = 3 / (M_PI * DISC * DISC) / square(2 * RADIUS) / (
+        1 - c.wall_share * min(share_beyond(room.x) + share_beyond(room.y), 0.7)
+    )
+    ahead, behind = weight * ahead, weight * behind
+    cdef double pressed = max(behind - ahead, 0.0) / (behind + 1)
+    cdef double share = share_of_free_speed(
+        (c.density_scale * ahead + c.density_offset) * (1 - c.hurry * pressed)
+    )
+    # The denser the crowd, the less it helps to be quicker than most.
+    cdef double speed = me.desired_speed - (1 - share) * max(me.desired_speed - FREE_SPEED, 0.0)
+    return Crowding(share * speed, me.time_gap * (1 - c.urge * pressed))
 
 
 cdef inline bint must_back_out(CompiledWalking me, const Others* others,
                                bint narrow) noexcept nogil:
     """Whether somebody ahead has priority in a narrow passage, or is backing out of one."""
     cdef const Hit* other
-    cdef double agreement, signal, x, y
+    cdef Vector wish = Vector(me.wish_x, me.wish_y), theirs
+    cdef double signal
     cdef Py_ssize_t k
     for k in range(others.count):
         other = &others.at[k]
         signal = others.signal[other.row]
-        if signal == IN_THE_OPEN or me.wish_x * other.dx + me.wish_y * other.dy <= 0:
+        if signal == IN_THE_OPEN or signal == GIVING_WAY or other.d2 > square(SIGHT) or (
+            dot(wish, offset_of(other)) <= 0
+        ):
             continue
-        agreement = me.wish_x * others.wish_x[other.row] + me.wish_y * others.wish_y[other.row]
+        theirs = wish_of(others, other.row)
         if signal == BACKING:
-            if agreement > 0 and other.d2 < square(0.7) and not has_priority(me, others, k):
+            if dot(wish, theirs) > 0 and other.d2 < square(0.7) and (
+                not has_priority(me, others, other)
+            ):
                 return True
-        elif agreement < 0 and not (narrow and has_priority(me, others, k)):
-            x, y = others.wish_x[other.row], others.wish_y[other.row]
-            if x * other.dx + y * other.dy < 0 and fabs(x * other.dy - y * other.dx) < 0.5:
+        elif dot(wish, theirs) < 0 and not (narrow and has_priority(me, others, other)):
+            if dot(theirs, offset_of(other)) < 0 and fabs(cross(theirs, offset_of(other))) < 0.5:
                 return True
     return False
 
 
-cdef inline Vector choose_direction(CompiledWalking me, const Others* others,
+cdef inline Vector choose_direction(CompiledWalking me, const Constants* c, const Others* others,
                                     Vector wish) noexcept nogil:
     cdef const Hit* other
     cdef const SensedWall* wall
     cdef Vector force = Vector(0, 0)
-    cdef double push, d, ahead, side, rightward = 0
+    cdef double push, d, ahead, side, reach, rightward = 0, size = me.radius / RADIUS
     cdef Py_ssize_t k
     for k in range(me.n_walls):
         wall = &me.walls[k]
         if wall.at_end:
-            push = CORNER_PUSH * square(max(1 - wall.distance / CORNER_RANGE, 0.0))
+            push = c.corner_push * square(max(1 - wall.distance / (size * c.corner_range), 0.0))
         else:
-            push = WALL_PUSH * square(max(1 - wall.distance / WALL_RANGE, 0.0))
-        force.x += push * wall.nx
-        force.y += push * wall.ny
-    push = 1 - min(force.x * wish.x + force.y * wish.y, 0.0)  # walls never push it back
-    force.x += push * wish.x
-    force.y += push * wish.y
+            push = c.wall_push * square(max(1 - wall.distance / (size * c.wall_range), 0.0))
+        force = plus(force, push, Vector(wall.nx, wall.ny))
+    force = plus(force, 1 - min(dot(force, wish), 0.0), wish)  # walls never push it back
     for k in range(others.count):
         other = &others.at[k]
-        d = sqrt(other.d2)
-        if not 0 < d < SIGHT:
+        if not 0 < other.d2 < square(SIGHT):
             continue
-        ahead = (wish.x * other.dx + wish.y * other.dy) / d
-        side = wish.x * other.dy - wish.y * other.dx
-        if d < PUSH_RANGE:
-            push = PUSH * square(1 - d / PUSH_RANGE) * (0.6 + 0.4 * ahead) / d
-            push *= PRIORITY_PUSH if has_priority(me, others, k) else 1
-            force.x -= push * other.dx
-            force.y -= push * other.dy
-        rightward += SIDESTEP * square(1 - d / SIGHT) * side / d
-        if ahead > 0 and fabs(side) < 0.6 and (
-            wish.x * others.wish_x[other.row] + wish.y * others.wish_y[other.row] < -0.5
-            or others.wish_x[other.row] == 0 == others.wish_y[other.row]
-        ):  # keep right of those who come the other way, or stand still
+        d = sqrt(other.d2)
+        ahead, side = dot(wish, offset_of(other)) / d, cross(wish, offset_of(other))
+        reach = c.push_range + me.radius + others.radius[other.row] - 2 * RADIUS
+        if d < reach:
+            push = c.push * square(1 - d / reach) * (0.6 + 0.4 * ahead) / d
+            push *= PRIORITY_PUSH if has_priority(me, others, other) else 1
+            force = plus(force, -push, offset_of(other))
+        rightward += c.sidestep * square(1 - d / SIGHT) * side / d
+        if not (ahead > 0 and fabs(side) < reach):
+            continue
+        if stands(others, other.row):
+            rightward += (1 - d / SIGHT) * (1 - fabs(side) / reach) * (1 if side > -0.02 else -1)
+        elif dot(wish, wish_of(others, other.row)) < -0.5:  # keep right of the oncoming
             rightward += (1 - d / SIGHT) * (1 if side > -0.15 else -1)
+        elif fabs(side) < 0.1 and others.desired_speed[other.row] < 0.95 * me.desired_speed:
+            rightward += 0.3 * (1 - d / SIGHT) * (1 if side > 0.01 else -1)  # overtake on the left
     return normalized(force.x + rightward * wish.y, force.y - rightward * wish.x)
 
 
-cdef inline Vector choose_velocity(CompiledWalking me, const Others* others, Vector direction,
-                                   double max_speed) noexcept nogil:
+cdef inline Vector choose_velocity(CompiledWalking me, const Constants* c, const Others* others,
+                                   Vector direction, Crowding crowding) noexcept nogil:
     cdef const Hit* other
     cdef Vector parting = Vector(0, 0)
-    cdef double speed = max_speed, touching, d, side, theirs
+    cdef double speed = crowding.speed, touching, d, side, theirs
     cdef bint first
     cdef Py_ssize_t k
     for k in range(others.count):
         other = &others.at[k]
         touching = me.radius + others.radius[other.row]
-        side = square((direction.x * other.dy - direction.y * other.dx) / (LANE * touching))
+        side = square(cross(direction, offset_of(other)) / (c.lane * touching))
         if side >= 1 and other.d2 >= touching * touching:
             continue
-        d, first = sqrt(other.d2), has_priority(me, others, k)
-        if side < 1 and direction.x * other.dx + direction.y * other.dy > 0:
-            theirs = max(d - touching, 0.0) / (me.time_gap * (1 - side))
-            speed = min(speed, max(theirs, CREEP_SPEED) if first else theirs)
+        d, first = sqrt(other.d2), has_priority(me, others, other)
+        if side < 1 and dot(direction, offset_of(other)) > 0:
+            theirs = max(d - touching, 0.0) / (crowding.time_gap * (1 - side))
+            speed = min(speed, max(theirs, c.creep_speed) if first else theirs)
         if 0 < d < touching:
             theirs = SPRING * (touching - d) / d
-            side = others.wish_x[other.row] * other.dx + others.wish_y[other.row] * other.dy
-            if first or side > 0:  # full push only from one who approaches with priority
+            # Only one who approaches with priority pushes in full.
+            if first or dot(wish_of(others, other.row), offset_of(other)) > 0:
                 theirs *= PRIORITY_PUSH
-            parting.x -= theirs * other.dx
-            parting.y -= theirs * other.dy
-    return Vector(speed * direction.x + parting.x, speed * direction.y + parting.y)
+            parting = plus(parting, -theirs, offset_of(other))
+    return plus(parting, speed, direction)
+
+
+cdef inline Vector make_room(CompiledWalking me, const Others* others) noexcept nogil:
+    """The velocity of one who stands: out of the way of those who have come up against it."""
+    cdef const Hit* other
+    cdef Vector away = Vector(0, 0), theirs
+    cdef double overlap, side
+    cdef Py_ssize_t k
+    for k in range(others.count):
+        other = &others.at[k]
+        overlap = me.radius + others.radius[other.row] - sqrt(other.d2)
+        if overlap <= 0 or other.d2 == 0:
+            continue
+        if not stands(others, other.row):
+            theirs = wish_of(others, other.row)
+            if dot(theirs, offset_of(other)) < 0:
+                side = 1 if cross(theirs, offset_of(other)) < 0 else -1
+                away = plus(away, side * GIVING_SPEED, Vector(-theirs.y, theirs.x))
+                away = plus(away, -2 * SPRING * overlap / sqrt(other.d2), offset_of(other))
+        elif others.signal[other.row] == GIVING_WAY:
+            away = plus(away, -SPRING * overlap / sqrt(other.d2), offset_of(other))
+    return away
+
+
+cdef inline double core_between(CompiledWalking me, const Others* others,
+                                const Hit* other) noexcept nogil:
+    """How near two centres may come. It shrinks for those who have long been in each other's way."""
+    cdef double core = CORE * (me.radius + others.radius[other.row])
+    cdef double waited = max(others.held_up[others.own_row], others.held_up[other.row])
+    if waited > PATIENCE and dot(wish_of(others, others.own_row), wish_of(others, other.row)) <= 0:
+        core *= 1 - (1 - SQUEEZED) * min(waited / PATIENCE - 1, 1.0)
+    return core
 
 
 cdef inline Vector keep_apart(CompiledWalking me, const Others* others, Vector step) noexcept nogil:
     """Deflect a step along the bodies and walls that it would hit, then shorten it to fit."""
     cdef const Hit* other
-    cdef double d, closing, room, share = 1, length = sqrt(step.x * step.x + step.y * step.y)
-    cdef double wall_core = min(WALL_CORE * me.radius, 0.19)
+    cdef double d, closing, room, share = 1, length = sqrt(dot(step, step))
     cdef Py_ssize_t k
     cdef int attempt
     cdef bint changed
@@ -171,69 +308,112 @@ cdef inline Vector keep_apart(CompiledWalking me, const Others* others, Vector s
         changed = False
         for k in range(others.count):
             other = &others.at[k]
-            room = CORE * (me.radius + others.radius[other.row])
-            if not 0 < other.d2 < square(room + 2 * length):
+            if not 0 < other.d2 < square(CORE * (me.radius + others.radius[other.row]) + 2 * length):
                 continue
             d = sqrt(other.d2)
-            closing, room = (step.x * other.dx + step.y * other.dy) / d, max(d - room, 0.0) / 2
+            closing = dot(step, offset_of(other)) / d
+            room = max(d - core_between(me, others, other), 0.0) / 2
             if closing > room + 1e-12 and attempt == 4:
                 share = min(share, room / closing)
             elif closing > room + 1e-12:
-                step.x -= (closing - room) * other.dx / d
-                step.y -= (closing - room) * other.dy / d
-                changed = True
+                step, changed = plus(step, (room - closing) / d, offset_of(other)), True
         for k in range(me.n_walls):
             closing = -(step.x * me.walls[k].nx + step.y * me.walls[k].ny)
-            room = max(me.walls[k].distance - wall_core, 0.0)
+            room = max(me.walls[k].distance - WALL_CORE * me.radius, 0.0)
             if closing > room + 1e-12 and attempt == 4:
                 share = min(share, room / closing)
             elif closing > room + 1e-12:
-                step.x += (closing - room) * me.walls[k].nx
-                step.y += (closing - room) * me.walls[k].ny
+                step = plus(step, closing - room, Vector(me.walls[k].nx, me.walls[k].ny))
                 changed = True
         if not changed:
             break
     return Vector(share * step.x, share * step.y)
 
 
+cdef inline Vector fitted_step(CompiledWalking me, const Others* others, Vector velocity,
+                               double most) noexcept nogil:
+    """A velocity within a speed limit, and clear of bodies and walls."""
+    cdef double scale = me.dt * min(1.0, most / max(sqrt(dot(velocity, velocity)), 1e-12))
+    cdef Vector step = keep_apart(me, others, Vector(scale * velocity.x, scale * velocity.y))
+    return Vector(step.x / me.dt, step.y / me.dt)
+
+
 cdef class Walker(MovementModel):
     """The default movement model. It is fitted to measured flows, and does not get stuck."""
 
-    defaults = {"desired_speed": 1.34, "time_gap": 0.69, "radius": 0.185}
+    defaults = {
+        "desired_speed": FREE_SPEED,
+        "time_gap": walker_constants.FITTED.time_gap,
+        "radius": RADIUS,
+        "min_vision": AHEAD + DISC,
+    }
+    max_dt = 0.1
 
-    cdef int wish_x, wish_y, remaining, signal
+    cdef Constants constants
+    # For values_of().
+    cdef int desired_speeds, wish_x, wish_y, remaining, rank_offsets, signals, times_held_up
+    cdef Values* rank_offset
+    cdef Values* held_up
+    cdef Values* stages_begun
 
     cdef int bind_columns(self, CompiledWalking me) except -1:
+        self.constants = walker_constants.FITTED._asdict()
         self.wish_x, self.wish_y = me.visible("wish_x"), me.visible("wish_y")
-        self.remaining, self.signal = me.visible("remaining"), me.visible("signal")
+        self.remaining, self.rank_offsets = me.visible("remaining"), me.visible("rank_offset")
+        self.signals = me.visible("signal")
+        self.desired_speeds, self.times_held_up = me.visible("desired_speed"), me.visible("held_up")
+        self.rank_offset, self.held_up = me.parameter("rank_offset"), me.parameter("held_up")
+        self.stages_begun = me.parameter("stages_begun")
 
     cdef void step(self, CompiledWalking me) noexcept nogil:
         cdef Near near = me.neighbors()
         cdef Others others = Others(
-            me.hit(near, 0), near.count, me.values_of(self.radii), me.values_of(self.wish_x),
-            me.values_of(self.wish_y), me.values_of(self.remaining), me.values_of(self.signal),
+            me.hit(near, 0), near.count, me.me.row, me.values_of(self.radii),
+            me.values_of(self.desired_speeds), me.values_of(self.wish_x), me.values_of(self.wish_y),
+            me.values_of(self.remaining), me.values_of(self.rank_offsets),
+            me.values_of(self.signals), me.values_of(self.times_held_up),
         )
+        cdef Vector velocity
+        me.sense_walls(max(DISC, 2 * me.radius + max(PASSING_ROOM, me.desired_speed * me.dt)))
+        if me.remaining == INFINITY or me.desired_speed == 0 or (
+            me.waits_at_aim and me.remaining < AT_PLACE
+        ):
+            velocity = make_room(me, &others)
+            me.signal(GIVING_WAY if dot(velocity, velocity) > 1e-4 else IN_THE_OPEN)
+            if me.waits_at_aim and dot(velocity, velocity) == 0:
+                velocity = plus(velocity, me.aim_distance / max(me.time_gap, me.dt),
+                                Vector(me.wish_x, me.wish_y))
+            velocity = fitted_step(me, &others, velocity, GIVING_SPEED)
+            me.give_way(velocity.x, velocity.y)
+            me.remember(self.held_up, 0)
+            me.remember(self.rank_offset, INFINITY)
+            return
+        me.take_detours()
+        velocity = fitted_step(me, &others, self.advance(me, &others), me.desired_speed)
+        me.walk(velocity.x, velocity.y)
+        cdef double headway = dot(velocity, Vector(me.wish_x, me.wish_y)) / me.desired_speed
+        cdef double held_up = me.recall(self.held_up) + me.dt * (1 - 20 * headway)
+        me.remember(self.held_up, min(max(held_up, 0.0), 3 * PATIENCE))
+        me.remember(self.rank_offset, -STAGE_RANK * me.recall_int(self.stages_begun))
+
+    cdef Vector advance(self, CompiledWalking me, const Others* others) noexcept nogil:
+        """The velocity that it would like. It also sets its signal and its heading."""
         cdef Vector wish = Vector(me.wish_x, me.wish_y)
-        cdef double max_speed = me.desired_speed
-        me.sense_walls(max(NARROW, me.radius + max_speed * me.dt))
         if me.remaining < 2 * me.radius and not me.waits_at_aim:
             me.n_walls = 0  # an exit may lie closer to a wall than a body would go
-        cdef bint narrow = in_narrow_passage(me)
-        if must_back_out(me, &others, narrow):
+        cdef Vector room = room_beside(me, 0.7)
+        cdef bint narrow = room.x + room.y < 2 * me.radius + PASSING_ROOM
+        if must_back_out(me, others, narrow):
             wish = normalized(-wish.x + 0.5 * wish.y, -wish.y - 0.5 * wish.x)
             me.signal(BACKING)
         else:
             me.signal(IN_PASSAGE if narrow else IN_THE_OPEN)
-            if me.waits_at_aim:
-                max_speed = min(max_speed, me.aim_distance / max(me.time_gap, me.dt))
-        cdef Vector direction = choose_direction(me, &others, wish)
-        cdef double turn = min(1.0, me.dt / TURNING_TIME)
-        direction.x = me.heading_x + turn * (direction.x - me.heading_x)
-        direction.y = me.heading_y + turn * (direction.y - me.heading_y)
-        me.face(direction.x, direction.y)
-        direction = normalized(direction.x, direction.y)
-        cdef Vector step = choose_velocity(me, &others, direction, max_speed)
-        cdef double speed = max(sqrt(square(step.x) + square(step.y)), 1e-12)
-        cdef double scale = me.dt * min(1.0, me.desired_speed / speed)
-        step = keep_apart(me, &others, Vector(scale * step.x, scale * step.y))
-        me.walk(step.x / me.dt, step.y / me.dt)
+        cdef Crowding crowding = sense_crowding(me, &self.constants, others, wish, room)
+        if me.waits_at_aim:
+            crowding.speed = min(crowding.speed, me.aim_distance / max(me.time_gap, me.dt))
+        cdef Vector heading = Vector(me.heading_x, me.heading_y)
+        cdef Vector direction = choose_direction(me, &self.constants, others, wish)
+        heading = plus(heading, min(1.0, me.dt / TURNING_TIME), plus(direction, -1, heading))
+        me.face(heading.x, heading.y)
+        direction = normalized(heading.x, heading.y)
+        return choose_velocity(me, &self.constants, others, direction, crowding)

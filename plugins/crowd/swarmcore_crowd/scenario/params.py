@@ -130,7 +130,9 @@ class JourneyParams(sc.Params):
 class CrowdParams(sc.Params):
     plan: sc.Plan = sc.Field(OFFICE, description="Walkable area, as a WKT file or text")
     dt: float = sc.Field(0.05, gt=0, le=1, description="Length of a step, s")
-    clearance: float = sc.Field(0.2, gt=0, description="That routes keep from walls, m")
+    clearance: float | None = sc.Field(
+        None, gt=0, description="The least that routes keep from walls, m; else the radius"
+    )
     patience: float | None = sc.Field(
         120, gt=0, description="Seconds without any progress, after which the run ends"
     )

@@ -1,0 +1,8 @@
+"""The columns that only the walker uses."""
+
+import swarmcore as sc
+
+
+class WalkerVariables(sc.State, added=["rank_offset", "held_up"]):
+    rank_offset: float = sc.visible(0.0)  # added to `remaining`; the lower sum has priority
+    held_up: float = sc.visible(0.0)  # s for which it has got nowhere

@@ -1,0 +1,1 @@
+"""Routes by time: round slow zones, jams and people who stand."""
