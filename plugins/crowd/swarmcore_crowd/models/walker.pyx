@@ -29,6 +29,7 @@ cdef double SPRING = 5            # 1/s: the speed at which bodies part, per met
 cdef double CORE = 0.675          # the share of a radius that another body cannot compress
 cdef double WALL_CORE = 0.81      # the share that a wall cannot compress
 cdef double PASSING_ROOM = 0.38   # m beside its body; with less, nobody can pass it
+cdef double OPEN_WIDTH = 1.2      # m; in a narrower passage it keeps a longer time gap
 cdef double AT_PLACE = 0.45       # m; so near the place where it is to wait, it counts as standing
 cdef double STAGE_RANK = 1e5      # m of route that count as much as having begun one more stage
 cdef double GIVING_SPEED = 0.5    # m/s at which somebody who stands steps aside
@@ -46,6 +47,7 @@ cdef double IN_THE_OPEN = 0, IN_PASSAGE = 1, BACKING = 2, GIVING_WAY = 3
 
 # See walker_constants.py.
 ctypedef struct Constants:
+    double file_gap
     double push
     double push_range
     double wall_push
@@ -172,7 +174,10 @@ cdef inline Crowding sense_crowding(CompiledWalking me, const Constants* c, cons
     )
     # The denser the crowd, the less it helps to be quicker than most.
     cdef double speed = me.desired_speed - (1 - share) * max(me.desired_speed - FREE_SPEED, 0.0)
-    return Crowding(share * speed, me.time_gap * (1 - c.urge * pressed))
+    cdef double hemmed_in = min(max((OPEN_WIDTH * me.radius / RADIUS - room.x - room.y) / 0.6, 0.0), 1.0)
+    return Crowding(
+        share * speed, me.time_gap * (1 + (c.file_gap - 1) * hemmed_in) * (1 - c.urge * pressed)
+    )
 
 
 cdef inline bint must_back_out(CompiledWalking me, const Others* others,

@@ -8,7 +8,8 @@ STANDING_WEIGHT = 2.5  # in the price of a route, somebody who stands counts as 
 class WalkerConstants(NamedTuple):
     """Lengths are in m, for the default radius. Pushes are relative to the wish, which is 1."""
 
-    time_gap: float = 0.9  # s; the default of the parameter
+    time_gap: float = 0.69  # s; the default of the parameter
+    file_gap: float = 1.35  # multiplies that where there is room for only a single file
     push: float = 8.0  # from another person
     push_range: float = 0.595
     wall_push: float = 12.5
@@ -16,16 +17,21 @@ class WalkerConstants(NamedTuple):
     corner_push: float = 3.8  # from each of the two walls that meet there
     corner_range: float = 0.29
     sidestep: float = 0.75  # the strength of the turn away from the more crowded side
-    lane: float = 0.95  # others slow it if less far aside than this times both radii
+    lane: float = 0.715  # others slow it if less far aside than this times both radii
     creep_speed: float = 0.2  # m/s, the least speed behind somebody over whom it has priority
-    density_scale: float = 1.0  # from the density that it sees ahead to that of the corridor law
+    density_scale: float = 1.12  # from the density that it sees ahead to that of the corridor law
     density_offset: float = 0.0  # /m², added to that
     wall_share: float = 0.8  # how much a wall beside it counts as more of the crowd
     oncoming: float = 1.5  # somebody who comes the other way counts as so many
     urge: float = 0.3  # how much a crowd behind it, with room ahead, shortens its time gap
     hurry: float = 0.2  # how much that lowers the density that it heeds
-    free_density: float = 1.0  # /m², up to which a crowd does not make a route dearer
-    crowd_price: float = 1.5  # of a metre, for each further person on a square metre
+    free_density: float = 0.6  # /m², up to which a crowd does not make a route dearer
+    crowd_price: float = 0.1  # times x (2 + x) is added to a metre, at x /m² more
+    least_saving: float = 0.25  # the share of the delay ahead that a detour in a crowd must avoid
+    base_delay: float = 10.0  # m that are added to that delay, so that small savings do not count
+    stream_width: float = 2.5  # m, for each person a metre in the stream before a corner
+    corner_power: float = 0.55  # with which the price of a crowded corner falls off
+    corner_worth: float = 3.0  # how soon that price makes every detour worth taking
 
 
 FITTED = WalkerConstants()

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import swarmcore as sc
-from swarmcore_crowd.experiments import PERCENTILES, single_file_percentiles
+from swarmcore_crowd.experiments.setups import PERCENTILES, single_file_percentiles
 from swarmcore_crowd.rimea import CASES, CaseRunner, table
 
 

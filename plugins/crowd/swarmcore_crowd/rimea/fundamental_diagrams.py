@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 import swarmcore as sc
-from swarmcore_crowd.experiments import single_file_percentiles
+from swarmcore_crowd.experiments.setups import single_file_percentiles
 from swarmcore_crowd.rimea.runner import CaseResult, CaseRunner, track
 
 SPOTS = np.array([(450, 5), (500, 5), (500, 2)])  # the centres of the measurement squares

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import swarmcore as sc
-from swarmcore_crowd.experiments import measure_flow
+from swarmcore_crowd.experiments.setups import measure_flow
 
 FOLDER = Path(__file__).parent
 

@@ -13,7 +13,7 @@ import numpy as np
 
 SPACING = 0.4  # m; a line of linked nodes then leads through every gap that a person can pass
 MAX_NODES = 2**26  # the spacing is wider if there would be more
-MARGIN = 4.618  # nodes beyond the plan; not whole, so that walls at round numbers miss the nodes
+MARGIN = 7.618  # nodes beyond the plan; not whole, so that walls at round numbers miss the nodes
 
 # The six links of a square: the corner where each starts, and its direction.
 cdef int[6] LINK_X = [0, 0, 0, 1, 1, 0], LINK_Y = [0, 0, 0, 0, 0, 1], LINK_WAY = [0, 1, 2, 2, 3, 0]

@@ -9,7 +9,7 @@ ctypedef struct TimedNode:
     int8_t x       # the way on, as a vector of length 127; zero at the goal
     int8_t y
     uint8_t state
-    uint8_t is_wanted
+    uint8_t mark   # while marching, whether it is wanted; then, the worth of its detour, to 255
 
 
 # The least time to one goal from the nodes of a lattice, as far as it has been worked out.
@@ -22,6 +22,8 @@ cdef class TravelTimes:
     cdef object ends, lengths      # the nodes at the goal, and how far from it they are
     cdef readonly double limit     # nodes with a lower time are settled
     cdef readonly Py_ssize_t settled
+    cdef int32_t* order            # the settled nodes, in order of time
+    cdef Py_ssize_t order_room
 
 
 # How the quickest way to one goal differs from the shortest.

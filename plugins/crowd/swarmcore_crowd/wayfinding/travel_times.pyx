@@ -3,6 +3,9 @@
 A lattice bends straight lines a little, and leads too close to corners. So people do not follow it
 as it is. They follow the exact shortest route, turned by the difference that prices make on the
 lattice. Where nothing has a price, that leaves the exact route.
+
+If everybody in a crowd made for whichever lane is a little emptier, the crowd would swing from wall
+to wall. So there a detour counts only as far as it avoids a good share of the delay ahead.
 """
 
 cimport cython
@@ -109,7 +112,7 @@ cdef inline int spread(TravelTimes times, Prices prices, BucketQueue queue, int3
             x = 127 * (drop * WAY_X[lower] - along * WAY_X[way])
             y = 127 * (drop * WAY_Y[lower] - along * WAY_Y[way])
         if nodes[other].state == UNREACHED or time < nodes[other].time:
-            nodes[other] = TimedNode(time, <int8_t>x, <int8_t>y, REACHED, nodes[other].is_wanted)
+            nodes[other] = TimedNode(time, <int8_t>x, <int8_t>y, REACHED, nodes[other].mark)
             queue.push(other, time)
 
 
@@ -121,6 +124,9 @@ cdef class TravelTimes:
         self.lattice, self.memory = lattice, np.zeros(len(lattice), np.int64)
         self.nodes, self.first = <TimedNode*>address(self.memory), len(lattice)
         self.ends, self.lengths = np.array(ends, np.int32), np.array(lengths, np.float32)
+
+    def __dealloc__(self):
+        free(self.order)
 
     def march(self, Prices prices, double limit=INFINITY, const int32_t[::1] wanted=None):
         """Start afresh, and settle nodes up to a time, or to a little past all those `wanted`.
@@ -140,13 +146,13 @@ cdef class TravelTimes:
             memset(nodes + self.first - rim, 0, (self.last - self.first + 2 * rim + 1) * 8)
         self.first, self.last, self.settled = count, 0, 0
         for k in range(0 if wanted is None else wanted.shape[0]):
-            if rim <= wanted[k] < count - rim and not nodes[wanted[k]].is_wanted:
-                nodes[wanted[k]].is_wanted, missing = True, missing + 1
+            if rim <= wanted[k] < count - rim and not nodes[wanted[k]].mark:
+                nodes[wanted[k]].mark, missing = True, missing + 1
                 self.first, self.last = min(self.first, wanted[k]), max(self.last, wanted[k])
         for k in range(ends.shape[0]):
             if rim <= (node := ends[k]) < count - rim:
                 time = lengths[k] * (1 if prices is None else min(price_at(prices, node), 50))
-                nodes[node] = TimedNode(time, 0, 0, REACHED, nodes[node].is_wanted)
+                nodes[node] = TimedNode(time, 0, 0, REACHED, nodes[node].mark)
                 self.first, self.last = min(self.first, node), max(self.last, node)
                 queue.push(node, time)
         while queue.waiting and queue.bucket < limit * queue.scale:
@@ -154,10 +160,12 @@ cdef class TravelTimes:
             if node < 0:
                 queue.bucket += 1
             elif nodes[node].state != SETTLED and rim <= node < count - rim:
-                nodes[node].state, self.settled = SETTLED, self.settled + 1
+                grow(&self.order, &self.order_room, self.settled + 1, sizeof(int32_t))
+                nodes[node].state, self.order[self.settled] = SETTLED, node
+                self.settled += 1
                 self.first, self.last = min(self.first, node), max(self.last, node)
-                missing -= nodes[node].is_wanted
-                if nodes[node].is_wanted and not missing:
+                missing -= nodes[node].mark
+                if nodes[node].mark and not missing:
                     limit = nodes[node].time + BEYOND
                 spread(self, prices, queue, node)
         self.limit = limit if queue.waiting else INFINITY
@@ -194,6 +202,40 @@ cdef class Detours:
             raise ValueError("the travel times are of different lattices")
         self.priced, self.plain = priced, plain
 
+    def weigh(self, Prices prices not None, float least_share, float base_delay,
+              float corner_worth):
+        """After marching: find the worth of each node's detour.
+
+        It rises from nothing to all as the saving goes from `least_share` to twice that, of the
+        delay on the shortest way plus `base_delay`. Where there is no crowd, any saving will do.
+        """
+        cdef Lattice lattice = self.plain.lattice
+        cdef const TimedNode* plain = self.plain.nodes
+        cdef TimedNode* priced = self.priced.nodes
+        cdef float[::1] delays = np.zeros(len(lattice), np.float32)  # 1 more, so that 0 is unknown
+        cdef float most, share, delay, worth
+        cdef int32_t node, across, up, straight, left = self.priced.settled
+        cdef Py_ssize_t k
+        for k in range(self.plain.settled):
+            if not left:
+                break
+            node, delay = self.plain.order[k], 1
+            if most := max(abs(plain[node].x), abs(plain[node].y)):
+                across = 1 if plain[node].x > 0 else -1
+                up = lattice.columns if plain[node].y > 0 else -lattice.columns
+                straight = across if abs(plain[node].x) == most else up
+                share = min(abs(plain[node].x), abs(plain[node].y)) / most
+                share = share if delays[node + across + up] else 0
+                delay = delays[node + straight]
+                delay = max(delay + share * (delays[node + across + up] - delay), 1)
+                delay += (price_at(prices, node) - 1) * <float>lattice.spacing * 127 / most
+            delays[node] = delay = max(delay, 1)
+            if priced[node].state == SETTLED:
+                share = (plain[node].time + delay - 1 - priced[node].time) / (delay - 1 + base_delay)
+                worth = max(share / least_share - 1, 2 - 2 * prices.load[node] / prices.free_load)
+                worth = max(worth, corner_worth * prices.surcharge[node])
+                priced[node].mark, left = <uint8_t>(255 * min(max(worth, 0), 1)), left - 1
+
     cdef void turn(self, double x, double y, double remaining, double straight,
                    double* wish) noexcept nogil:
         cdef int32_t[4] corners
@@ -212,8 +254,17 @@ cdef class Detours:
             return  # the lattice has missed a gap that the route takes
         if straight < NEAR and wish[0] * quickest[0] + wish[1] * quickest[1] > 0:
             return
+        cdef double worth = 0, total = 1e-9
+        for k in range(count):
+            worth += weights[k] * self.priced.nodes[corners[k]].mark / 255
+            total += weights[k]
+        worth /= total
         cdef double kept = max(quickest[0] * shortest[0] + quickest[1] * shortest[1], 0.0)
+        if wish[0] * quickest[0] + wish[1] * quickest[1] < 0.3:
+            worth = worth > 0.5  # between two such different ways lies neither
         kept *= wish[0] * shortest[0] + wish[1] * shortest[1] > ALIKE
         x = quickest[0] + kept * (wish[0] - shortest[0])
         y = quickest[1] + kept * (wish[1] - shortest[1])
-        wish[0], wish[1] = x / sqrt(x * x + y * y), y / sqrt(x * x + y * y)
+        x, y = wish[0] + worth * (x - wish[0]), wish[1] + worth * (y - wish[1])
+        if (total := sqrt(x * x + y * y)) > 0:
+            wish[0], wish[1] = x / total, y / total

@@ -23,13 +23,16 @@ if TYPE_CHECKING:
     from swarmcore_crowd.world import Crowd
 
 PERIOD = 1.0  # s between samples
-SAMPLES = 3  # that are averaged, so that people do not swing between two ways
+SAMPLES = 2  # that are averaged, so that people do not swing between two ways
 NODES_A_PERIOD = 1_000_000  # an update that settles more is followed by a longer pause
 MAX_GOALS = 64  # the goals that fewer people head for have no detours
 AT_GOAL = 0.8  # m; marching starts from the nodes that are so near a goal
+STREAM_LENGTH = 40.0  # m before a corner, in which people count as its stream
+LEAST_STREAM = 0.4  # m; narrower streams do not raise the price of a corner
 NO_DETOUR = 2.0  # m; those so near their goal need none
 
 Nodes = NDArray[np.int32]
+Floats = NDArray[np.float64]
 Sample = tuple[Nodes, Nodes]  # of those who walk, and of those who stand
 
 
@@ -50,6 +53,7 @@ class Wayfinder:
         """Start afresh, as after a change of the floor or the zones."""
         self._due = 0.0
         self._samples: list[Sample] = []
+        self._corners: tuple[Nodes, Floats] = np.empty(0, np.int32), np.empty(0)
         self._prices: Prices | None = None
         self._lattices: dict[float, Lattice] = {}  # by clearance
         self._by_gaps: dict[int, Lattice] = {}  # by how many gaps are shut
@@ -78,8 +82,9 @@ class Wayfinder:
         stands = (remaining == np.inf) | (np.asarray(people["stays"]) & (remaining < AT_GOAL))
         nodes = self._lattice(0).nodes_near(points)
         self._add_sample((nodes[~stands], nodes[stands]))
+        self._set_corners(*self._streams(points, ~stands))
         old, self._detours = self._detours, {}
-        if self._present_prices().crowded or crowd.building.zones:
+        if self._present_prices().crowded or len(self._corners[0]) or crowd.building.zones:
             needs = np.asarray(people["takes_detours"]) & (remaining > NO_DETOUR) & ~stands
             for way, who in self._ways_of(np.flatnonzero(needs)):
                 detours = self._detours[way] = old.get(way) or self._new_detours(way)
@@ -106,6 +111,22 @@ class Wayfinder:
         for (walking, standing), sign in changes:
             self._present_prices().add_people(walking, sign)
             self._present_prices().add_people(standing, sign * walker_constants.STANDING_WEIGHT)
+
+    def _streams(self, points: Floats, walks: NDArray[np.bool_]) -> tuple[Nodes, Floats]:
+        """The corners for which people head, and how wide a stream those who are near would make."""
+        people = self._crowd.people
+        aims = np.column_stack([np.asarray(people[name]) for name in ("aim_x", "aim_y")])
+        distances = np.hypot(*(aims - points).T)
+        coming = walks & (np.asarray(people["beyond"]) > 0) & (distances < STREAM_LENGTH)
+        nodes, which = np.unique(self._lattice(0).nodes_near(aims[coming]), return_inverse=True)
+        widths = walker_constants.FITTED.stream_width * np.bincount(
+            which, 1 / (distances[coming] + STREAM_LENGTH / 4)
+        )
+        return nodes[widths > LEAST_STREAM], widths[widths > LEAST_STREAM]
+
+    def _set_corners(self, nodes: Nodes, widths: Floats) -> None:
+        self._corners = nodes, widths
+        self._present_prices().set_corners(nodes, widths, walker_constants.FITTED.corner_power)
 
     def _ways_of(self, who: NDArray[np.intp]) -> list[tuple[Way, NDArray[np.intp]]]:
         """The ways that most of these people take, each with its people."""
@@ -150,6 +171,8 @@ class Wayfinder:
         needed = 1.1 * self._crowd.building.max_pace * detours.priced.limit + 1
         if detours.plain.limit < needed:
             detours.plain.march(None, 1.5 * needed)
+        constants = walker_constants.FITTED
+        detours.weigh(self._present_prices(), constants.least_saving, constants.base_delay, constants.corner_worth)
 
     def publish(self) -> None:
         """Hand the detours to the turns, for each clearance in the crowd."""
@@ -167,13 +190,15 @@ class Wayfinder:
 
     def state(self) -> dict[str, Any]:
         ways = [(*way, each.priced.limit) for way, each in self._detours.items()]
-        return {"due": self._due, "samples": list(self._samples), "ways": ways}
+        return {"due": self._due, "samples": list(self._samples), "corners": self._corners, "ways": ways}
 
     def restore(self, state: dict[str, Any]) -> None:
         self.reset()
         self._due = state["due"]
         for sample in state["samples"]:
             self._add_sample(sample)
+        if self._samples:
+            self._set_corners(*state["corners"])
         for goal, point, clearance, limit in state["ways"]:
             way = Way(goal, point, clearance)
             self._detours[way] = self._new_detours(way)
