@@ -83,6 +83,7 @@ cdef class CompiledWalking(CompiledActions):
     cdef double aim_distance          # the distance to that point
     cdef double remaining             # the length of its route to its goal
     cdef double previous_remaining    # that length a step ago, which is what neighbours see
+    cdef bint aims_at_point           # the steering point is its goal, and that is not an area
     cdef bint waits_at_aim            # the steering point is a place at which it is to wait
     cdef SensedWall* walls            # those that sense_walls() found
     cdef int n_walls

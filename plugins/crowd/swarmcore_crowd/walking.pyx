@@ -345,6 +345,8 @@ cdef class CompiledWalking(CompiledActions):
         self.aim_distance = aim.x * self.wish_x + aim.y * self.wish_y
         self.remaining = aim.remaining
         self.previous_remaining = (<double*>columns.remaining.seen)[self.me.row]
+        cdef PyObject* route = for_own_goal(self.rules, self.me, self.rules.routes) if aim.last else NULL
+        self.aims_at_point = route != NULL and (<Route>route).low.x == INFINITY
         self.waits_at_aim = aim.last and columns.stays.data[self.me.row]
 
     cdef Near neighbors(self) noexcept nogil:

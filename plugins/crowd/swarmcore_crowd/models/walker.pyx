@@ -31,6 +31,8 @@ cdef double WALL_CORE = 0.81      # the share that a wall cannot compress
 cdef double PASSING_ROOM = 0.38   # m beside its body; with less, nobody can pass it
 cdef double OPEN_WIDTH = 1.2      # m; in a narrower passage it keeps a longer time gap
 cdef double AT_PLACE = 0.45       # m; so near the place where it is to wait, it counts as standing
+cdef double LINING_UP = 8         # m from a waypoint or a place, within which it keeps its line
+cdef double ELBOW_ROOM = 0.25     # m that it leaves there to those before it, for others to pass
 cdef double STAGE_RANK = 1e5      # m of route that count as much as having begun one more stage
 cdef double GIVING_SPEED = 0.5    # m/s at which somebody who stands steps aside
 cdef double PATIENCE = 10         # s of getting nowhere, after which people squeeze past sideways
@@ -118,6 +120,11 @@ cdef inline bint has_priority(CompiledWalking me, const Others* others,
     if 4 * other.d2 < square(mine - theirs) < INFINITY and dot(own, wish) > 0.8:
         return dot(plus(own, 1, wish), offset_of(other)) < 0  # on one way to different goals
     return mine < theirs if mine != theirs else me.id() < me.id_of(other)
+
+
+cdef inline bint is_lining_up(CompiledWalking me, const Others* others) noexcept nogil:
+    """Near a point that many share, people who went round the others would shut the way out."""
+    return me.aims_at_point and me.remaining < LINING_UP and others.count > 2
 
 
 cdef inline Vector room_beside(CompiledWalking me, double least) noexcept nogil:
@@ -212,6 +219,7 @@ cdef inline Vector choose_direction(CompiledWalking me, const Constants* c, cons
     cdef const SensedWall* wall
     cdef Vector force = Vector(0, 0)
     cdef double push, d, ahead, side, reach, rightward = 0, size = me.radius / RADIUS
+    cdef double sidestep = 0 if is_lining_up(me, others) else c.sidestep
     cdef Py_ssize_t k
     for k in range(me.n_walls):
         wall = &me.walls[k]
@@ -232,7 +240,7 @@ cdef inline Vector choose_direction(CompiledWalking me, const Constants* c, cons
             push = c.push * square(1 - d / reach) * (0.6 + 0.4 * ahead) / d
             push *= PRIORITY_PUSH if has_priority(me, others, other) else 1
             force = plus(force, -push, offset_of(other))
-        rightward += c.sidestep * square(1 - d / SIGHT) * side / d
+        rightward += sidestep * square(1 - d / SIGHT) * side / d
         if not (ahead > 0 and fabs(side) < reach):
             continue
         if stands(others, other.row):
@@ -249,11 +257,15 @@ cdef inline Vector choose_velocity(CompiledWalking me, const Constants* c, const
     cdef const Hit* other
     cdef Vector parting = Vector(0, 0)
     cdef double speed = crowding.speed, touching, d, side, theirs
-    cdef bint first
+    cdef bint first, holds_back = is_lining_up(me, others) and not me.waits_at_aim
     cdef Py_ssize_t k
     for k in range(others.count):
         other = &others.at[k]
         touching = me.radius + others.radius[other.row]
+        if holds_back and dot(direction, offset_of(other)) > 0.3 * (d := sqrt(other.d2)) and (
+            not has_priority(me, others, other)
+        ):
+            speed = min(speed, 2 * max(d - touching - ELBOW_ROOM, 0.0) / crowding.time_gap)
         side = square(cross(direction, offset_of(other)) / (c.lane * touching))
         if side >= 1 and other.d2 >= touching * touching:
             continue
@@ -393,7 +405,8 @@ cdef class Walker(MovementModel):
             me.remember(self.held_up, 0)
             me.remember(self.rank_offset, INFINITY)
             return
-        me.take_detours()
+        if not is_lining_up(me, &others):
+            me.take_detours()
         velocity = fitted_step(me, &others, self.advance(me, &others), me.desired_speed)
         me.walk(velocity.x, velocity.y)
         cdef double headway = dot(velocity, Vector(me.wish_x, me.wish_y)) / me.desired_speed
