@@ -33,8 +33,9 @@ RANGES = {
         "density_offset": (-0.3, 0.4),
         "wall_share": (0, 1.2),
         "oncoming": (1, 2),
-        "urge": (0, 0.7),
-        "hurry": (0, 0.6),
+        "jostling": (0, 1.2),
+        "urge": (0, 0.9),
+        "hurry": (0, 1),
     },
     "routes": {
         "crowd_price": (0.04, 0.2),

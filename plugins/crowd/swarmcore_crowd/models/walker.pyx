@@ -63,6 +63,7 @@ ctypedef struct Constants:
     double density_offset
     double wall_share
     double oncoming
+    double jostling
     double urge
     double hurry
 
@@ -181,9 +182,10 @@ cdef inline Crowding sense_crowding(CompiledWalking me, const Constants* c, cons
     )
     # The denser the crowd, the less it helps to be quicker than most.
     cdef double speed = me.desired_speed - (1 - share) * max(me.desired_speed - FREE_SPEED, 0.0)
-    cdef double hemmed_in = min(max((OPEN_WIDTH * me.radius / RADIUS - room.x - room.y) / 0.6, 0.0), 1.0)
+    cdef double hemmed_in = (OPEN_WIDTH * me.radius / RADIUS - room.x - room.y) / (OPEN_WIDTH / 2)
+    cdef double in_open = 1 + c.jostling * pressed, in_file = c.file_gap * (1 - c.urge * pressed)
     return Crowding(
-        share * speed, me.time_gap * (1 + (c.file_gap - 1) * hemmed_in) * (1 - c.urge * pressed)
+        share * speed, me.time_gap * (in_open + min(max(hemmed_in, 0.0), 1.0) * (in_file - in_open))
     )
 
 

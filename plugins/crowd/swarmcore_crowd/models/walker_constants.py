@@ -9,7 +9,7 @@ class WalkerConstants(NamedTuple):
     """Lengths are in m, for the default radius. Pushes are relative to the wish, which is 1."""
 
     time_gap: float = 0.69  # s; the default of the parameter
-    file_gap: float = 1.35  # multiplies that where there is room for only a single file
+    file_gap: float = 1.42  # multiplies that where there is room for only a single file
     push: float = 8.0  # from another person
     push_range: float = 0.595
     wall_push: float = 12.5
@@ -23,8 +23,10 @@ class WalkerConstants(NamedTuple):
     density_offset: float = 0.0  # /m², added to that
     wall_share: float = 0.8  # how much a wall beside it counts as more of the crowd
     oncoming: float = 1.5  # somebody who comes the other way counts as so many
-    urge: float = 0.3  # how much a crowd behind it, with room ahead, shortens its time gap
-    hurry: float = 0.2  # how much that lowers the density that it heeds
+    # With a crowd behind it and room ahead, as in a door:
+    jostling: float = 0.3  # the share by which its time gap grows, in the open
+    urge: float = 0.4  # the share by which that shrinks, in a single file
+    hurry: float = 0.45  # the share of the density ahead that it disregards
     free_density: float = 0.6  # /m², up to which a crowd does not make a route dearer
     crowd_price: float = 0.1  # times x (2 + x) is added to a metre, at x /m² more
     least_saving: float = 0.25  # the share of the delay ahead that a detour in a crowd must avoid
