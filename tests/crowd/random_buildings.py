@@ -93,14 +93,14 @@ def building(seed):
     return {"plan": plan, "stages": stages, "journeys": journeys, "people": people}
 
 
-def evacuate(seed, steps_a_look=1):
-    """Returns the metrics. It raises if a step between two looks has crossed a wall."""
+def evacuate(seed):
+    """Returns the metrics. It raises if a step has crossed a wall."""
     with sc.Simulation("crowd", seed=seed, params=building(seed), threads=1) as sim:
         people, plan = sim.world.people, sim.world.space.plan
         shapely.prepare(plan)
         while len(people) and not sim.world.stuck and sim.now < 3600:
             ids, before = people.ids, people.positions
-            sim.run(steps=steps_a_look)
+            sim.step()
             steps = np.stack([before[np.isin(ids, people.ids)], people.positions], axis=1)
             assert shapely.covers(plan, shapely.linestrings(steps)).all(), f"seed {seed}: a wall"
         return sim.metrics()

@@ -33,6 +33,7 @@ cdef double OPEN_WIDTH = 1.2      # m; in a narrower passage it keeps a longer t
 cdef double AT_PLACE = 0.45       # m; so near the place where it is to wait, it counts as standing
 cdef double LINING_UP = 8         # m from a waypoint or a place, within which it keeps its line
 cdef double ELBOW_ROOM = 0.25     # m that it leaves there to those before it, for others to pass
+cdef double OVERTAKING = 0.5      # the strength of the turn past somebody who is slower
 cdef double STAGE_RANK = 1e5      # m of route that count as much as having begun one more stage
 cdef double GIVING_SPEED = 0.5    # m/s at which somebody who stands steps aside
 cdef double PATIENCE = 10         # s of getting nowhere, after which people squeeze past sideways
@@ -121,6 +122,19 @@ cdef inline bint has_priority(CompiledWalking me, const Others* others,
     if 4 * other.d2 < square(mine - theirs) < INFINITY and dot(own, wish) > 0.8:
         return dot(plus(own, 1, wish), offset_of(other)) < 0  # on one way to different goals
     return mine < theirs if mine != theirs else me.id() < me.id_of(other)
+
+
+cdef inline double squeeze(const Others* others, const Hit* other) noexcept nogil:
+    """From 0 to 1, as two people who have long been in each other's way turn sideways to pass."""
+    cdef double waited = max(others.held_up[others.own_row], others.held_up[other.row])
+    if waited <= PATIENCE or dot(wish_of(others, others.own_row), wish_of(others, other.row)) > 0:
+        return 0
+    return min(waited / PATIENCE - 1, 1.0)
+
+
+cdef inline bint presses_on(CompiledWalking me, const Others* others,
+                            const Hit* other) noexcept nogil:
+    return has_priority(me, others, other) or squeeze(others, other) > 0
 
 
 cdef inline bint is_lining_up(CompiledWalking me, const Others* others) noexcept nogil:
@@ -215,8 +229,16 @@ cdef inline bint must_back_out(CompiledWalking me, const Others* others,
     return False
 
 
+cdef inline double way_past(CompiledWalking me, double side, Vector room) noexcept nogil:
+    """1 to pass on the right of somebody who is so far to the left, -1 on the left, 0 on neither."""
+    cdef bint fits_left = room.x - side > 2.5 * me.radius, fits_right = room.y + side > 2.5 * me.radius
+    if fits_left and fits_right:
+        return 1 if side > 0.01 else -1
+    return fits_right - fits_left
+
+
 cdef inline Vector choose_direction(CompiledWalking me, const Constants* c, const Others* others,
-                                    Vector wish) noexcept nogil:
+                                    Vector wish, Vector room) noexcept nogil:
     cdef const Hit* other
     cdef const SensedWall* wall
     cdef Vector force = Vector(0, 0)
@@ -240,17 +262,17 @@ cdef inline Vector choose_direction(CompiledWalking me, const Constants* c, cons
         reach = c.push_range + me.radius + others.radius[other.row] - 2 * RADIUS
         if d < reach:
             push = c.push * square(1 - d / reach) * (0.6 + 0.4 * ahead) / d
-            push *= PRIORITY_PUSH if has_priority(me, others, other) else 1
+            push *= PRIORITY_PUSH if presses_on(me, others, other) else 1
             force = plus(force, -push, offset_of(other))
         rightward += sidestep * square(1 - d / SIGHT) * side / d
         if not (ahead > 0 and fabs(side) < reach):
             continue
         if stands(others, other.row):
-            rightward += (1 - d / SIGHT) * (1 - fabs(side) / reach) * (1 if side > -0.02 else -1)
+            rightward += (1 - d / SIGHT) * (1 - fabs(side) / reach) * way_past(me, side, room)
         elif dot(wish, wish_of(others, other.row)) < -0.5:  # keep right of the oncoming
             rightward += (1 - d / SIGHT) * (1 if side > -0.15 else -1)
-        elif fabs(side) < 0.1 and others.desired_speed[other.row] < 0.95 * me.desired_speed:
-            rightward += 0.3 * (1 - d / SIGHT) * (1 if side > 0.01 else -1)  # overtake on the left
+        elif others.desired_speed[other.row] < 0.95 * me.desired_speed:
+            rightward += OVERTAKING * (1 - d / SIGHT) * (1 - fabs(side) / reach) * way_past(me, side, room)
     return normalized(force.x + rightward * wish.y, force.y - rightward * wish.x)
 
 
@@ -265,13 +287,13 @@ cdef inline Vector choose_velocity(CompiledWalking me, const Constants* c, const
         other = &others.at[k]
         touching = me.radius + others.radius[other.row]
         if holds_back and dot(direction, offset_of(other)) > 0.3 * (d := sqrt(other.d2)) and (
-            not has_priority(me, others, other)
-        ):
+            0 < rank_of(others, others.own_row) - rank_of(others, other.row) <= d + 0.1
+        ):  # one who is nearer to the same point
             speed = min(speed, 2 * max(d - touching - ELBOW_ROOM, 0.0) / crowding.time_gap)
         side = square(cross(direction, offset_of(other)) / (c.lane * touching))
         if side >= 1 and other.d2 >= touching * touching:
             continue
-        d, first = sqrt(other.d2), has_priority(me, others, other)
+        d, first = sqrt(other.d2), presses_on(me, others, other)
         if side < 1 and dot(direction, offset_of(other)) > 0:
             theirs = max(d - touching, 0.0) / (crowding.time_gap * (1 - side))
             speed = min(speed, max(theirs, c.creep_speed) if first else theirs)
@@ -306,16 +328,6 @@ cdef inline Vector make_room(CompiledWalking me, const Others* others) noexcept 
     return away
 
 
-cdef inline double core_between(CompiledWalking me, const Others* others,
-                                const Hit* other) noexcept nogil:
-    """How near two centres may come. It shrinks for those who have long been in each other's way."""
-    cdef double core = CORE * (me.radius + others.radius[other.row])
-    cdef double waited = max(others.held_up[others.own_row], others.held_up[other.row])
-    if waited > PATIENCE and dot(wish_of(others, others.own_row), wish_of(others, other.row)) <= 0:
-        core *= 1 - (1 - SQUEEZED) * min(waited / PATIENCE - 1, 1.0)
-    return core
-
-
 cdef inline Vector keep_apart(CompiledWalking me, const Others* others, Vector step) noexcept nogil:
     """Deflect a step along the bodies and walls that it would hit, then shorten it to fit."""
     cdef const Hit* other
@@ -331,7 +343,8 @@ cdef inline Vector keep_apart(CompiledWalking me, const Others* others, Vector s
                 continue
             d = sqrt(other.d2)
             closing = dot(step, offset_of(other)) / d
-            room = max(d - core_between(me, others, other), 0.0) / 2
+            room = CORE * (me.radius + others.radius[other.row])
+            room = max(d - room * (1 - (1 - SQUEEZED) * squeeze(others, other)), 0.0) / 2
             if closing > room + 1e-12 and attempt == 4:
                 share = min(share, room / closing)
             elif closing > room + 1e-12:
@@ -432,7 +445,7 @@ cdef class Walker(MovementModel):
         if me.waits_at_aim:
             crowding.speed = min(crowding.speed, me.aim_distance / max(me.time_gap, me.dt))
         cdef Vector heading = Vector(me.heading_x, me.heading_y)
-        cdef Vector direction = choose_direction(me, &self.constants, others, wish)
+        cdef Vector direction = choose_direction(me, &self.constants, others, wish, room)
         heading = plus(heading, min(1.0, me.dt / TURNING_TIME), plus(direction, -1, heading))
         me.face(heading.x, heading.y)
         direction = normalized(heading.x, heading.y)
