@@ -24,18 +24,19 @@ RANGES = {
         "push": (4, 12),
         "push_range": (0.5, 0.75),
         "wall_range": (0.24, 0.38),
-        "corner_push": (1, 6),
+        "corner_push": (2, 8),
         "corner_range": (0.22, 0.45),
-        "sidestep": (0.4, 1.4),
+        "sidestep": (0.2, 1.0),
         "lane": (0.55, 1.0),
-        "creep_speed": (0.12, 0.3),
+        "creep_speed": (0.15, 0.35),
         "density_scale": (0.9, 1.4),
         "density_offset": (-0.3, 0.4),
-        "wall_share": (0, 1.2),
+        "wall_share": (0.4, 1.35),
         "oncoming": (1, 2),
-        "jostling": (0, 1.2),
-        "urge": (0, 0.9),
-        "hurry": (0, 1),
+        "jostling": (0.3, 1.6),
+        "urge": (0, 1),
+        "hurry": (0.5, 3),
+        "file_hurry": (0, 1.5),
     },
     "routes": {
         "crowd_price": (0.04, 0.2),
@@ -73,7 +74,8 @@ def use(constants):
 def misfit(places):
     """From where each result lies in its allowed range, 0 to 1. Too fast counts double."""
     beyond = 2 * np.maximum(places - AIM[1], 0) + np.minimum(places - AIM[0], 0)
-    return np.concatenate([beyond, 0.15 * (places - AIM[1])])
+    outside = 3 * np.minimum(places - AIM[0] / 2, 0)
+    return np.concatenate([beyond, outside, 0.15 * (places - AIM[1])])
 
 
 def next_best(points, places, best):

@@ -16,6 +16,7 @@ import swarmcore as sc
 from swarmcore_crowd.scenario.placement import SamplingArea, numpy_generator, place_exactly
 
 BUW = Path(__file__).resolve().parents[2] / "shared" / "data" / "BUW.wkt"  # not ours to ship
+SIB = BUW.with_name("SiB2023_entrance_jupedsim.wkt")
 SPACING, WALL_DISTANCE = 0.45, 0.25  # JuPedSim refuses bodies that touch each other or a wall
 PER_OFFICE = 20
 WALL = 0.2
@@ -76,6 +77,18 @@ def buw(count):
     exit = box(x - 0.5, y - 0.5, x + 0.5, y + 0.5)
     roomy = max(shapely.get_parts(plan.buffer(-WALL_DISTANCE)), key=lambda part: part.area)
     return Scene(plan, exit, starts_in((roomy.buffer(WALL_DISTANCE) & plan) - exit, count))
+
+
+def sib_scenario(count, exits=8):
+    """As TOML. The plan marks no exits, so squares of 3 m are spread along its outline."""
+    plan = sc.read_plan(SIB.read_text())
+    outline = max(shapely.get_parts(plan.buffer(-0.6)), key=lambda part: part.area).exterior
+    lines = ['world = "crowd"', "seed = 1", "[params]", f"plan = '{SIB}'"]
+    lines += [f"people = [{{ count = {count} }}]", "[params.stages]"]
+    for k in range(exits):
+        area = outline.interpolate(k / exits, normalized=True).buffer(1.5, cap_style="square")
+        lines.append(f'exit{k} = {{ kind = "exit", area = "{area.wkt}" }}')
+    return "\n".join(lines)
 
 
 def ours(scene, agent="walker", threads=1, **params):

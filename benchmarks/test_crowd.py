@@ -1,18 +1,22 @@
 """Crowds beside the real JuPedSim. Its set-up of the large offices alone takes minutes."""
 
 import importlib.util
+import tempfile
 import time
 from functools import cache, partial
+from pathlib import Path
 
 import pytest
 
 import scenes
-from harness import Side, compare, cores
+import swarmcore as sc
+from harness import Side, compare, cores, peak_megabytes, record
 
 SMALL, LARGE, HUGE = 1000, 10_000, 100_000
 EVACUATED = 200
 STEPS, FEW_STEPS = 200, 5
 WALKED = 5  # seconds
+IN_SIB, SIB_WALKED = 5000, 120  # people, and seconds
 LONGEST = 600  # seconds, after which an evacuation counts as stuck
 
 
@@ -102,6 +106,22 @@ def walkers(threads):
         yield partial(sim.run, until=sim.now + WALKED)
 
 
+def has_sib():
+    if not scenes.SIB.exists():
+        pytest.skip(f"there is no {scenes.SIB}; it is among JuPedSim's example geometries")
+
+
+def sib_file(folder):
+    path = Path(folder) / "sib.toml"
+    path.write_text(scenes.sib_scenario(IN_SIB))
+    return path
+
+
+def walkers_in_sib():
+    with tempfile.TemporaryDirectory() as folder:
+        yield partial(sc.run, sib_file(folder), until=SIB_WALKED, threads=1)
+
+
 def a_second():
     yield partial(time.sleep, 1)
 
@@ -145,6 +165,18 @@ test_crowd_evacuation = compare(
     Side("JuPedSim", their_evacuation, check=installed, rounds=1),
     at_least=1,
 )
+test_crowd_sib = compare(
+    f"A second of {IN_SIB:,} walkers in the SiB plan (63,000 m², 8 exits), set-up included",
+    Side("swarmcore", walkers_in_sib, per=SIB_WALKED, check=has_sib, rounds=2),
+    REAL_TIME,
+    at_least=10,
+)
 test_crowd_real_time = against_real_time(1)
 if cores() > 1:
     test_crowd_real_time_threaded = against_real_time(cores())
+
+
+def test_crowd_sib_memory(tmp_path):
+    has_sib()
+    peak = peak_megabytes(f"run {sib_file(tmp_path)} --until {SIB_WALKED} --threads 1")
+    record("Peak memory, that crowd in the SiB plan", peak, "MB", under=500)

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import swarmcore as sc
-from swarmcore_crowd.experiments import PERCENTILES
+from swarmcore_crowd.experiments.setups import PERCENTILES
 from swarmcore_crowd.rimea import CASES, FOLDER, CaseRunner, table
 from swarmcore_crowd.rimea.__main__ import main
 
@@ -27,13 +27,11 @@ def test_a_quick_case_passes(name):
     assert outcome.passed is True, outcome.summary
 
 
-@pytest.mark.xfail(strict=True, raises=AssertionError, reason="the crowd jams at the inner corner")
 def test_a_corner_takes_between_the_straight_times():
     outcome = CASES["15"].judge(ONE_SEED)
     assert outcome.passed is True, outcome.summary
 
 
-@pytest.mark.xfail(strict=True, raises=AssertionError, reason="too fast at 1 person a metre")
 def test_a_single_file_is_within_the_measured_band(shared_data):
     outcome = CASES["16"].judge(CaseRunner(seeds=(1,), data=shared_data))
     assert outcome.passed is True, outcome.summary

@@ -23,6 +23,8 @@ cdef extern from "Python.h":
     PyObject* list_item "PyList_GET_ITEM" (PyObject* list, Py_ssize_t k) nogil
 
 cdef double AIM_PERIOD = 0.049  # s between route look-ups; just under the default dt
+cdef double FAR_PERIOD = 0.199  # s between them for one who takes detours, while its bend is FAR
+cdef double FAR = 1.5           # m
 cdef double ROUNDING = 1e-6     # m by which a body may be wider than its gap
 cdef int64_t OPENING_BITS = 20, OPENING_MASK = 2**20 - 1  # of each in the column `openings`
 
@@ -165,7 +167,7 @@ cdef class WalkingRules:
         cdef PyObject* route = for_own_goal(self, turn, self.routes)
         position(self, turn, point)
         cdef int64_t* aimed_for = <int64_t*>self.columns.aimed_for.data + turn.row
-        cdef double now = turn.engine.now, length = 0
+        cdef double now = turn.engine.now, length = 0, period = AIM_PERIOD
         aim[0] = Steer(0, 0, INFINITY, True)
         if self.zones is not None:
             own(turn, self.columns.pace)[0] = self.zones.pace_at(point[0], point[1])
@@ -176,8 +178,10 @@ cdef class WalkingRules:
             aim.x = own(turn, self.columns.aim_x)[0] - point[0]
             aim.y = own(turn, self.columns.aim_y)[0] - point[1]
             length = sqrt(aim.x * aim.x + aim.y * aim.y)
-            if (now - own(turn, self.columns.aimed_at)[0] >= AIM_PERIOD or goal != aimed_for[0]
-                    or length < free_speed(self, turn) * AIM_PERIOD):
+            if self.columns.takes_detours.data[turn.row] and length > FAR:
+                period = FAR_PERIOD
+            if (now - own(turn, self.columns.aimed_at)[0] >= period or goal != aimed_for[0]
+                    or length < free_speed(self, turn) * period):
                 (<Route>route).steer(point[0], point[1], aim)
                 own(turn, self.columns.aim_x)[0], own(turn, self.columns.aim_y)[0] = aim.x, aim.y
                 aim.x -= point[0]
@@ -378,12 +382,18 @@ cdef class CompiledWalking(CompiledActions):
         cdef PyObject* detours = for_own_goal(self.rules, self.me, self.rules.detours)
         cdef double[3] point
         cdef double[2] wish = [self.wish_x, self.wish_y]
-        self.rules.columns.takes_detours.data[self.me.row] = True
-        if detours != NULL and self.remaining < INFINITY:
+        cdef PersonColumns* columns = &self.rules.columns
+        columns.takes_detours.data[self.me.row] = True
+        if detours == NULL or self.remaining == INFINITY:
+            return
+        if own(self.me, columns.aimed_at)[0] == self.me.engine.now:
             position(self.rules, self.me, point)
             (<Detours>detours).turn(point[0], point[1], self.remaining, self.aim_distance, wish)
-            self.wish_x = own(self.me, self.rules.columns.wish_x)[0] = wish[0]
-            self.wish_y = own(self.me, self.rules.columns.wish_y)[0] = wish[1]
+        else:  # between look-ups it keeps its last wish
+            wish[0] = (<double*>columns.wish_x.seen)[self.me.row]
+            wish[1] = (<double*>columns.wish_y.seen)[self.me.row]
+        self.wish_x = own(self.me, columns.wish_x)[0] = wish[0]
+        self.wish_y = own(self.me, columns.wish_y)[0] = wish[1]
 
     cdef void face(self, double x, double y) noexcept nogil:
         own(self.me, self.rules.columns.heading_x)[0] = x

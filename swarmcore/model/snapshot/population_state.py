@@ -149,7 +149,7 @@ def restore_rows(store: PopulationStore, kinds: list[Kind], state: dict[str, Any
     expected = {"_kind", *population.columns(*SAVED)}
     for added in added_columns(population.me_class):
         if added.name not in columns and "id" in columns:
-            dtype = population.field(added.name).dtype
+            dtype = population.fields[added.name].dtype
             columns[added.name] = np.full(len(columns["id"]), added.default, dtype)
     if columns.keys() != expected:
         raise InputError(

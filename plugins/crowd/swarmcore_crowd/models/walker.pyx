@@ -7,7 +7,7 @@ always move on slowly. That keeps a door from clogging. Where two cannot pass, t
 out, and those who stand step aside.
 """
 
-from libc.math cimport INFINITY, M_PI, fabs, sqrt
+from libc.math cimport INFINITY, M_PI, fabs, fmax, sqrt
 
 from swarmcore.model.table cimport Values
 from swarmcore.model.turn cimport Near
@@ -29,7 +29,7 @@ cdef double SPRING = 5            # 1/s: the speed at which bodies part, per met
 cdef double CORE = 0.675          # the share of a radius that another body cannot compress
 cdef double WALL_CORE = 0.81      # the share that a wall cannot compress
 cdef double PASSING_ROOM = 0.38   # m beside its body; with less, nobody can pass it
-cdef double OPEN_WIDTH = 1.2      # m; in a narrower passage it keeps a longer time gap
+cdef double FILE_WIDTH = 0.6      # m; a passage for a single file. At twice that it is open
 cdef double AT_PLACE = 0.45       # m; so near the place where it is to wait, it counts as standing
 cdef double LINING_UP = 8         # m from a waypoint or a place, within which it keeps its line
 cdef double ELBOW_ROOM = 0.25     # m that it leaves there to those before it, for others to pass
@@ -67,10 +67,11 @@ ctypedef struct Constants:
     double jostling
     double urge
     double hurry
+    double file_hurry
 
 # A person's neighbours, and their columns. Index those by the `row` of a hit.
 ctypedef struct Others:
-    const Hit* at
+    Hit* at
     Py_ssize_t count
     Py_ssize_t own_row
     const double* radius
@@ -172,35 +173,50 @@ cdef inline double share_beyond(double distance) noexcept nogil:
     return 0.5 * inside * inside * (0.35 + 0.65 * inside)
 
 
-cdef inline Crowding sense_crowding(CompiledWalking me, const Constants* c, const Others* others,
-                                    Vector wish, Vector room) noexcept nogil:
-    """The density is a weighted count in a disc ahead. One behind shows who presses it on."""
-    cdef const Hit* other
-    cdef double ahead = 0, behind = 0, middle, along, weight
-    cdef Py_ssize_t k
+cdef inline Vector count_round(CompiledWalking me, const Constants* c,
+                               Others* others) noexcept nogil:
+    """Weighted counts of the people in a disc ahead and one behind.
+
+    It then drops those out of SIGHT from the others, as nothing else depends on them.
+    """
+    cdef Vector wish = Vector(me.wish_x, me.wish_y), counts = Vector(0, 0)
+    cdef Hit other
+    cdef double middle, along, weight, reach = square(SIGHT + 2 * max(me.radius - RADIUS, 0.0))
+    cdef Py_ssize_t k, kept = 0
     for k in range(others.count):
-        other = &others.at[k]
+        other = others.at[kept] = others.at[k]
+        kept += other.d2 < reach
         middle = 1 - (other.d2 + AHEAD * AHEAD) * (1 / (DISC * DISC))
-        along = dot(wish, offset_of(other)) * (2 * AHEAD / (DISC * DISC))
+        along = dot(wish, offset_of(&other)) * (2 * AHEAD / (DISC * DISC))
         weight = square(me.radius + others.radius[other.row])
-        behind += weight * square(max(middle - along, 0.0))
-        weight *= 1 + (c.oncoming - 1) * max(-dot(wish, wish_of(others, other.row)), 0.0)
-        ahead += weight * square(max(middle + along, 0.0))
-    weight = 3 / (M_PI * DISC * DISC) / square(2 * RADIUS) / (
+        counts.y += weight * square(fmax(middle - along, 0))
+        weight *= 1 + (c.oncoming - 1) * fmax(-dot(wish, wish_of(others, other.row)), 0)
+        counts.x += weight * square(fmax(middle + along, 0))
+    others.count = kept
+    return counts
+
+
+cdef inline Crowding judge_crowding(CompiledWalking me, const Constants* c, Vector counts,
+                                    Vector room) noexcept nogil:
+    """The density ahead limits its speed. A greater one behind presses it on."""
+    cdef double scale = 3 / (M_PI * DISC * DISC) / square(2 * RADIUS) / (
         1 - c.wall_share * min(share_beyond(room.x) + share_beyond(room.y), 0.7)
     )
-    ahead, behind = weight * ahead, weight * behind
+    cdef double ahead = scale * counts.x, behind = scale * counts.y
+    cdef int k
     cdef double pressed = max(behind - ahead, 0.0) / (behind + 1)
+    cdef double to_wall = DISC
+    for k in range(me.n_walls):
+        to_wall = min(to_wall, me.walls[k].distance)
+    cdef double hemmed_in = min(max(2 - (room.x + room.y) / (FILE_WIDTH * me.radius / RADIUS), 0), 1)
+    cdef double hurry = c.hurry * square(to_wall / DISC) + c.file_hurry * square(hemmed_in)
     cdef double share = share_of_free_speed(
-        (c.density_scale * ahead + c.density_offset) * (1 - c.hurry * pressed)
+        (c.density_scale * ahead + c.density_offset) * (1 - hurry * pressed)
     )
     # The denser the crowd, the less it helps to be quicker than most.
     cdef double speed = me.desired_speed - (1 - share) * max(me.desired_speed - FREE_SPEED, 0.0)
-    cdef double hemmed_in = (OPEN_WIDTH * me.radius / RADIUS - room.x - room.y) / (OPEN_WIDTH / 2)
     cdef double in_open = 1 + c.jostling * pressed, in_file = c.file_gap * (1 - c.urge * pressed)
-    return Crowding(
-        share * speed, me.time_gap * (in_open + min(max(hemmed_in, 0.0), 1.0) * (in_file - in_open))
-    )
+    return Crowding(share * speed, me.time_gap * (in_open + hemmed_in * (in_file - in_open)))
 
 
 cdef inline bint must_back_out(CompiledWalking me, const Others* others,
@@ -213,9 +229,7 @@ cdef inline bint must_back_out(CompiledWalking me, const Others* others,
     for k in range(others.count):
         other = &others.at[k]
         signal = others.signal[other.row]
-        if signal == IN_THE_OPEN or signal == GIVING_WAY or other.d2 > square(SIGHT) or (
-            dot(wish, offset_of(other)) <= 0
-        ):
+        if signal == IN_THE_OPEN or signal == GIVING_WAY or dot(wish, offset_of(other)) <= 0:
             continue
         theirs = wish_of(others, other.row)
         if signal == BACKING:
@@ -242,7 +256,8 @@ cdef inline Vector choose_direction(CompiledWalking me, const Constants* c, cons
     cdef const Hit* other
     cdef const SensedWall* wall
     cdef Vector force = Vector(0, 0)
-    cdef double push, d, ahead, side, reach, rightward = 0, size = me.radius / RADIUS
+    cdef double push, d, inverse, nearness, ahead, side, reach, rightward = 0, size = me.radius / RADIUS
+    cdef bint is_oncoming, is_slower
     cdef double sidestep = 0 if is_lining_up(me, others) else c.sidestep
     cdef Py_ssize_t k
     for k in range(me.n_walls):
@@ -255,24 +270,24 @@ cdef inline Vector choose_direction(CompiledWalking me, const Constants* c, cons
     force = plus(force, 1 - min(dot(force, wish), 0.0), wish)  # walls never push it back
     for k in range(others.count):
         other = &others.at[k]
-        if not 0 < other.d2 < square(SIGHT):
-            continue
-        d = sqrt(other.d2)
-        ahead, side = dot(wish, offset_of(other)) / d, cross(wish, offset_of(other))
+        d = sqrt(fmax(other.d2, 1e-30))
+        inverse, nearness = 1 / d, fmax(1 - d * (1 / SIGHT), 0)
+        ahead, side = dot(wish, offset_of(other)) * inverse, cross(wish, offset_of(other))
         reach = c.push_range + me.radius + others.radius[other.row] - 2 * RADIUS
         if d < reach:
-            push = c.push * square(1 - d / reach) * (0.6 + 0.4 * ahead) / d
+            push = c.push * square(1 - d / reach) * (0.6 + 0.4 * ahead) * inverse
             push *= PRIORITY_PUSH if presses_on(me, others, other) else 1
             force = plus(force, -push, offset_of(other))
-        rightward += sidestep * square(1 - d / SIGHT) * side / d
-        if not (ahead > 0 and fabs(side) < reach):
-            continue
-        if stands(others, other.row):
-            rightward += (1 - d / SIGHT) * (1 - fabs(side) / reach) * way_past(me, side, room)
-        elif dot(wish, wish_of(others, other.row)) < -0.5:  # keep right of the oncoming
-            rightward += (1 - d / SIGHT) * (1 if side > -0.15 else -1)
-        elif others.desired_speed[other.row] < 0.95 * me.desired_speed:
-            rightward += OVERTAKING * (1 - d / SIGHT) * (1 - fabs(side) / reach) * way_past(me, side, room)
+        rightward += sidestep * square(nearness) * side * inverse
+        # One rare branch is quicker than several that cannot be foreseen.
+        is_oncoming = dot(wish, wish_of(others, other.row)) < -0.5
+        is_slower = others.desired_speed[other.row] < 0.95 * me.desired_speed
+        if (ahead > 0) & (fabs(side) < reach) & (is_oncoming | is_slower | stands(others, other.row)):
+            if is_oncoming and not stands(others, other.row):
+                rightward += nearness * (1 if side > -0.15 else -1)  # it keeps right
+            else:
+                push = 1 if stands(others, other.row) else OVERTAKING
+                rightward += push * nearness * (1 - fabs(side) / reach) * way_past(me, side, room)
     return normalized(force.x + rightward * wish.y, force.y - rightward * wish.x)
 
 
@@ -281,7 +296,7 @@ cdef inline Vector choose_velocity(CompiledWalking me, const Constants* c, const
     cdef const Hit* other
     cdef Vector parting = Vector(0, 0)
     cdef double speed = crowding.speed, touching, d, side, theirs
-    cdef bint first, holds_back = is_lining_up(me, others) and not me.waits_at_aim
+    cdef bint first, is_in_line, holds_back = is_lining_up(me, others) and not me.waits_at_aim
     cdef Py_ssize_t k
     for k in range(others.count):
         other = &others.at[k]
@@ -290,11 +305,13 @@ cdef inline Vector choose_velocity(CompiledWalking me, const Constants* c, const
             0 < rank_of(others, others.own_row) - rank_of(others, other.row) <= d + 0.1
         ):  # one who is nearer to the same point
             speed = min(speed, 2 * max(d - touching - ELBOW_ROOM, 0.0) / crowding.time_gap)
-        side = square(cross(direction, offset_of(other)) / (c.lane * touching))
-        if side >= 1 and other.d2 >= touching * touching:
+        side = cross(direction, offset_of(other))
+        is_in_line = (fabs(side) < c.lane * touching) & (dot(direction, offset_of(other)) > 0)
+        if not is_in_line | (other.d2 < touching * touching):
             continue
         d, first = sqrt(other.d2), presses_on(me, others, other)
-        if side < 1 and dot(direction, offset_of(other)) > 0:
+        if is_in_line:
+            side = min(square(side / (c.lane * touching)), 0.999999)
             theirs = max(d - touching, 0.0) / (crowding.time_gap * (1 - side))
             speed = min(speed, max(theirs, c.creep_speed) if first else theirs)
         if 0 < d < touching:
@@ -400,7 +417,7 @@ cdef class Walker(MovementModel):
     cdef void step(self, CompiledWalking me) noexcept nogil:
         cdef Near near = me.neighbors()
         cdef Others others = Others(
-            me.hit(near, 0), near.count, me.me.row, me.values_of(self.radii),
+            <Hit*>me.hit(near, 0), near.count, me.me.row, me.values_of(self.radii),
             me.values_of(self.desired_speeds), me.values_of(self.wish_x), me.values_of(self.wish_y),
             me.values_of(self.remaining), me.values_of(self.rank_offsets),
             me.values_of(self.signals), me.values_of(self.times_held_up),
@@ -429,19 +446,20 @@ cdef class Walker(MovementModel):
         me.remember(self.held_up, min(max(held_up, 0.0), 3 * PATIENCE))
         me.remember(self.rank_offset, -STAGE_RANK * me.recall_int(self.stages_begun))
 
-    cdef Vector advance(self, CompiledWalking me, const Others* others) noexcept nogil:
+    cdef Vector advance(self, CompiledWalking me, Others* others) noexcept nogil:
         """The velocity that it would like. It also sets its signal and its heading."""
         cdef Vector wish = Vector(me.wish_x, me.wish_y)
         if me.remaining < 2 * me.radius and not me.waits_at_aim:
             me.n_walls = 0  # an exit may lie closer to a wall than a body would go
-        cdef Vector room = room_beside(me, 0.7)
+        cdef Vector room = room_beside(me, 0.7), counts = count_round(me, &self.constants, others)
         cdef bint narrow = room.x + room.y < 2 * me.radius + PASSING_ROOM
         if must_back_out(me, others, narrow):
             wish = normalized(-wish.x + 0.5 * wish.y, -wish.y - 0.5 * wish.x)
+            counts = Vector(counts.y, counts.x)
             me.signal(BACKING)
         else:
             me.signal(IN_PASSAGE if narrow else IN_THE_OPEN)
-        cdef Crowding crowding = sense_crowding(me, &self.constants, others, wish, room)
+        cdef Crowding crowding = judge_crowding(me, &self.constants, counts, room)
         if me.waits_at_aim:
             crowding.speed = min(crowding.speed, me.aim_distance / max(me.time_gap, me.dt))
         cdef Vector heading = Vector(me.heading_x, me.heading_y)

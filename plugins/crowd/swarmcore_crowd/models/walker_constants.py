@@ -8,25 +8,26 @@ STANDING_WEIGHT = 2.5  # in the price of a route, somebody who stands counts as 
 class WalkerConstants(NamedTuple):
     """Lengths are in m, for the default radius. Pushes are relative to the wish, which is 1."""
 
-    time_gap: float = 0.69  # s; the default of the parameter
-    file_gap: float = 1.42  # multiplies that where there is room for only a single file
-    push: float = 8.0  # from another person
-    push_range: float = 0.595
+    time_gap: float = 0.713  # s; the default of the parameter
+    file_gap: float = 1.478  # multiplies that where there is room for only a single file
+    push: float = 8.137  # from another person
+    push_range: float = 0.539
     wall_push: float = 12.5
-    wall_range: float = 0.31
-    corner_push: float = 3.8  # from each of the two walls that meet there
-    corner_range: float = 0.29
-    sidestep: float = 0.75  # the strength of the turn away from the more crowded side
-    lane: float = 0.715  # others slow it if less far aside than this times both radii
-    creep_speed: float = 0.2  # m/s, the least speed behind somebody over whom it has priority
-    density_scale: float = 1.12  # from the density that it sees ahead to that of the corridor law
-    density_offset: float = 0.0  # /m², added to that
-    wall_share: float = 0.8  # how much a wall beside it counts as more of the crowd
-    oncoming: float = 1.5  # somebody who comes the other way counts as so many
+    wall_range: float = 0.302
+    corner_push: float = 5.428  # from each of the two walls that meet there
+    corner_range: float = 0.289
+    sidestep: float = 0.4  # the strength of the turn away from the more crowded side
+    lane: float = 0.812  # others slow it if less far aside than this times both radii
+    creep_speed: float = 0.269  # m/s, the least speed behind somebody over whom it has priority
+    density_scale: float = 1.064  # from the density that it sees ahead to that of the corridor law
+    density_offset: float = 0.067  # /m², added to that
+    wall_share: float = 1.163  # how much a wall beside it counts as more of the crowd
+    oncoming: float = 1.578  # somebody who comes the other way counts as so many
     # With a crowd behind it and room ahead, as in a door:
-    jostling: float = 0.3  # the share by which its time gap grows, in the open
-    urge: float = 0.4  # the share by which that shrinks, in a single file
-    hurry: float = 0.45  # the share of the density ahead that it disregards
+    jostling: float = 0.8  # the share by which its time gap grows, in the open
+    urge: float = 0.846  # the share by which that shrinks, in a single file
+    hurry: float = 1.6  # the share of the density ahead that it disregards, if no wall is near
+    file_hurry: float = 0.6  # likewise, in a single file
     free_density: float = 0.6  # /m², up to which a crowd does not make a route dearer
     crowd_price: float = 0.1  # times x (2 + x) is added to a metre, at x /m² more
     least_saving: float = 0.25  # the share of the delay ahead that a detour in a crowd must avoid

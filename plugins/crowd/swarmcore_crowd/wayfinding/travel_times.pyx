@@ -9,7 +9,7 @@ to wall. So there a detour counts only as far as it avoids a good share of the d
 """
 
 cimport cython
-from libc.math cimport INFINITY, sqrt, sqrtf
+from libc.math cimport INFINITY, fabsf, fmaxf, fminf, sqrt, sqrtf
 from libc.stdlib cimport free
 from libc.string cimport memset
 
@@ -176,6 +176,20 @@ cdef class TravelTimes:
         return np.where(rows["state"] == SETTLED, rows["time"], np.inf)
 
 
+cdef inline float delay_on_shortest(Prices prices, const TimedNode* plain, const float* delays,
+                                    int32_t node) noexcept:
+    """From that of the two nodes between which the shortest way leads on."""
+    cdef float x = fabsf(plain[node].x), y = fabsf(plain[node].y)
+    if x == 0 == y:
+        return 0
+    cdef int32_t across = 1 if plain[node].x > 0 else -1
+    cdef int32_t up = prices.lattice.columns if plain[node].y > 0 else -prices.lattice.columns
+    cdef float straight = delays[node + (across if x > y else up)], slant = delays[node + across + up]
+    cdef float scale = 1 / fmaxf(x, y), share = fminf(x, y) * scale if slant else 0
+    cdef float length = <float>prices.lattice.spacing * 127 * scale
+    return fmaxf(straight + share * (slant - straight) - 1 + (price_at(prices, node) - 1) * length, 0)
+
+
 cdef inline bint blend(const TimedNode* nodes, const int32_t* corners, const double* weights,
                        int count, double* way) noexcept nogil:
     """The way on from between some corners. Those that lead away from the first are left out."""
@@ -213,51 +227,43 @@ cdef class Detours:
         cdef const TimedNode* plain = self.plain.nodes
         cdef TimedNode* priced = self.priced.nodes
         cdef float[::1] delays = np.zeros(len(lattice), np.float32)  # 1 more, so that 0 is unknown
-        cdef float most, share, delay, worth
-        cdef int32_t node, across, up, straight, left = self.priced.settled
+        cdef float saving, delay, worth
+        cdef int32_t node, left = self.priced.settled
         cdef Py_ssize_t k
         for k in range(self.plain.settled):
             if not left:
                 break
-            node, delay = self.plain.order[k], 1
-            if most := max(abs(plain[node].x), abs(plain[node].y)):
-                across = 1 if plain[node].x > 0 else -1
-                up = lattice.columns if plain[node].y > 0 else -lattice.columns
-                straight = across if abs(plain[node].x) == most else up
-                share = min(abs(plain[node].x), abs(plain[node].y)) / most
-                share = share if delays[node + across + up] else 0
-                delay = delays[node + straight]
-                delay = max(delay + share * (delays[node + across + up] - delay), 1)
-                delay += (price_at(prices, node) - 1) * <float>lattice.spacing * 127 / most
-            delays[node] = delay = max(delay, 1)
+            node = self.plain.order[k]
+            delay = delay_on_shortest(prices, plain, &delays[0], node)
+            delays[node] = 1 + delay
             if priced[node].state == SETTLED:
-                share = (plain[node].time + delay - 1 - priced[node].time) / (delay - 1 + base_delay)
-                worth = max(share / least_share - 1, 2 - 2 * prices.load[node] / prices.free_load)
-                worth = max(worth, corner_worth * prices.surcharge[node])
-                priced[node].mark, left = <uint8_t>(255 * min(max(worth, 0), 1)), left - 1
+                saving = (plain[node].time + delay - priced[node].time) / (delay + base_delay)
+                worth = fmaxf(saving / least_share - 1, 2 - 2 * prices.load[node] / prices.free_load)
+                worth = fmaxf(worth, corner_worth * prices.surcharge[node])
+                priced[node].mark, left = <uint8_t>(255 * fminf(fmaxf(worth, 0), 1)), left - 1
 
     cdef void turn(self, double x, double y, double remaining, double straight,
                    double* wish) noexcept nogil:
         cdef int32_t[4] corners
         cdef double[4] weights
         cdef double[2] quickest, shortest
+        cdef double worth = 0, total = 0
         cdef int k, count = 0
         if remaining < NEAR:
             return
         for k in range(self.priced.lattice.corners(x, y, corners, weights)):
             corners[count], weights[count] = corners[k], weights[k]
             count += self.priced.nodes[corners[k]].state == SETTLED
-        if not (count and blend(self.priced.nodes, corners, weights, count, quickest)
+        for k in range(count):
+            worth += weights[k] * self.priced.nodes[corners[k]].mark
+            total += weights[k] * 255
+        if not (worth and blend(self.priced.nodes, corners, weights, count, quickest)
                 and blend(self.plain.nodes, corners, weights, count, shortest)):
             return
         if self.plain.nodes[corners[0]].time > 1.1 * remaining + 1.5:
             return  # the lattice has missed a gap that the route takes
         if straight < NEAR and wish[0] * quickest[0] + wish[1] * quickest[1] > 0:
             return
-        cdef double worth = 0, total = 1e-9
-        for k in range(count):
-            worth += weights[k] * self.priced.nodes[corners[k]].mark / 255
-            total += weights[k]
         worth /= total
         cdef double kept = max(quickest[0] * shortest[0] + quickest[1] * shortest[1], 0.0)
         if wish[0] * quickest[0] + wish[1] * quickest[1] < 0.3:

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 PERIOD = 1.0  # s between samples
 SAMPLES = 2  # that are averaged, so that people do not swing between two ways
-NODES_A_PERIOD = 1_000_000  # an update that settles more is followed by a longer pause
+NODES_A_PERIOD = 300_000  # an update that settles more is followed by a longer pause
 MAX_GOALS = 64  # the goals that fewer people head for have no detours
 AT_GOAL = 0.8  # m; marching starts from the nodes that are so near a goal
 STREAM_LENGTH = 40.0  # m before a corner, in which people count as its stream
