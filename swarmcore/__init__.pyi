@@ -81,6 +81,7 @@ from .spaces.discrete.ranges import Offsets as Offsets
 from .spaces.discrete.ranges import OwnCell as OwnCell
 from .spaces.discrete.ranges import VonNeumann as VonNeumann
 from .spaces.index.spatial_hash import SpatialHash as SpatialHash
+from .spaces.routing.gaps import find_gaps as find_gaps
 from .spaces.routing.routes import Route as Route
 from .spaces.routing.routes import Router as Router
 from .storage.recording.reader import Recording as Recording

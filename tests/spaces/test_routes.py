@@ -237,7 +237,7 @@ def test_obstacles_and_the_border():
 def test_no_way_says_from_where():
     route = Router(divided((4, 4.3), thickness=1e-3)).to((5.01, 1))
     assert list(route.lengths([(4.99, 1), (-1, 1), (1e300, 0)])) == [math.inf] * 3
-    with pytest.raises(InputError, match=r"from \(4.99, 1\) to \(5.01, 1\).*wider than 0.4"):
+    with pytest.raises(InputError, match=r"from \(4.99, 1\) to \(5.01, 1\).*at least 0.4"):
         route.path((4.99, 1))
     with pytest.raises(InputError, match="start is outside"):
         route.next_point((-1, 1))

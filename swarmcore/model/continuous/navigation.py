@@ -42,12 +42,13 @@ class PlaneNavigation(Navigation):
             x = y = math.nan
         if not (math.isfinite(x) and math.isfinite(y)):
             raise InputError(f"{what} is at {shown(value)}; give two finite numbers, (x, y)")
-        if not self.space.contains((x, y)):
+        place: tuple[float, float] | None = self.space.onto_floor((x, y))
+        if place is None:
             raise InputError(
                 f"{what} is at {self.describe((x, y))}, in a wall or outside the space; "
                 "move it to where one can walk"
             )
-        return x, y
+        return place
 
     def area(self, value: Any, what: str) -> Any:
         import shapely

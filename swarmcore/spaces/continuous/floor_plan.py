@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from reprlib import repr as brief
 from typing import TYPE_CHECKING
@@ -31,8 +31,24 @@ _WKT = re.compile(
 )
 
 
-def read_plan(text: str) -> Polygon | MultiPolygon:
-    """Read the walkable area from WKT. Several polygons are merged; Z and M values are dropped."""
+def read_plan(text: str, without: Iterable[str] = ()) -> Polygon | MultiPolygon:
+    """Read the walkable area from WKT. Several polygons are merged; Z and M values are dropped.
+
+    The areas of `without`, also WKT, are cut out. That may leave it empty.
+    """
+    import shapely
+
+    area = walkable_area(_shapes(text))
+    areas = [without] if isinstance(without, str) else without
+    if not len(solids := shapely.get_parts([read_plan(each) for each in areas] or None)):
+        return area
+    from swarmcore.spaces.continuous.welding import subtract
+
+    rest = subtract(area, solids)
+    return shapely.Polygon() if rest.is_empty else walkable_area([rest])
+
+
+def _shapes(text: str) -> list[BaseGeometry]:
     import shapely
 
     if not isinstance(text, str):
@@ -55,7 +71,7 @@ def read_plan(text: str) -> Polygon | MultiPolygon:
                 f"{str(error).strip()[:200]}. Write closed outlines of finite numbers with "
                 f"decimal points, as in {_EXAMPLE}"
             ) from None
-    return walkable_area(shapes)
+    return shapes
 
 
 def plan_text(value: str | os.PathLike[str] | BaseGeometry, folder: Path | None) -> str:
@@ -83,17 +99,12 @@ def plan_text(value: str | os.PathLike[str] | BaseGeometry, folder: Path | None)
 
 def walkable_area(shapes: list[BaseGeometry]) -> Polygon | MultiPolygon:
     """Check the polygons of a plan, and merge them."""
-    import shapely
+    from swarmcore.spaces.continuous.welding import join
 
     polygons = checked_polygons(shapes, "the plan")
     if len(polygons) == 0:
         raise InputError(f"the plan is empty, but needs an area to walk in, such as {_EXAMPLE}")
-    if len(polygons) > 1 and (apart := shapely.MultiPolygon(list(polygons))).is_valid:
-        return apart  # a union would reorder it, so that a stored plan came back as another
-    area: Polygon | MultiPolygon = (
-        polygons[0] if len(polygons) == 1 else shapely.union_all(polygons)  # type: ignore[assignment]
-    )
-    return area
+    return join(polygons)  # type: ignore[return-value]
 
 
 def checked_polygons(shapes: list[BaseGeometry], what: str) -> NDArray[np.object_]:
@@ -122,14 +133,33 @@ def checked_polygons(shapes: list[BaseGeometry], what: str) -> NDArray[np.object
     parts = shapely.set_coordinates(
         shapely.force_2d(parts), np.where(abs(points) < 1e-60, 0, points)
     )
-    if len(invalid := parts[~shapely.is_valid(parts)]):
-        fault, _, where = str(shapely.is_valid_reason(invalid[0])).rstrip("]").partition("[")
+    if not (is_valid := shapely.is_valid(parts)).all():
+        parts[~is_valid] = [_without_holes(part, what) for part in parts[~is_valid]]
+        parts = shapely.get_parts(parts)
+        parts = parts[~shapely.is_empty(parts)]
+    return np.asarray(shapely.remove_repeated_points(parts), dtype=object)
+
+
+def _without_holes(polygon: Polygon, what: str) -> BaseGeometry:
+    """Cut the holes out of the outline, for a polygon in which they touch or overlap."""
+    import shapely
+
+    from swarmcore.spaces.continuous.welding import subtract
+
+    rings = np.array([shapely.Polygon(ring) for ring in shapely.get_rings(polygon)], dtype=object)
+    faulty = list(rings[~shapely.is_valid(rings)])
+    if not faulty:
+        shapely.prepare(rings[0])
+        outside = rings[~shapely.intersects(rings[0], rings)]
+        faulty = [shapely.Polygon(polygon.exterior, [hole.exterior]) for hole in outside[:1]]
+    if faulty:
+        fault, _, where = str(shapely.is_valid_reason(faulty[0])).rstrip("]").partition("[")
         raise InputError(
             f"{what} is not a valid polygon at ({where.replace(' ', ', ')}): {fault.lower()}. "
-            "An outline must enclose an area without crossing itself, and holes must lie inside "
-            "it and apart; redraw it there"
+            "An outline must enclose an area without crossing itself, and holes must not lie "
+            "outside it; redraw it there"
         )
-    return np.asarray(shapely.remove_repeated_points(parts), dtype=object)
+    return subtract(rings[0], rings[1:])
 
 
 def _point(xy: NDArray[np.float64]) -> str:

@@ -8,7 +8,7 @@ the largest coordinate, which leaves room to walk along it or away. A move that 
 half of that counts as blocked too, so nobody creeps up to a wall.
 """
 
-from libc.math cimport INFINITY, fabs, fmod, nextafter, sqrt
+from libc.math cimport INFINITY, M_PI, cos, fabs, fmod, nextafter, sin, sqrt
 from libc.stdint cimport uint64_t
 
 from swarmcore.kernel.random cimport Stream, next_unit, seek
@@ -30,8 +30,10 @@ from swarmcore.spaces.continuous.obstacles import outlines, read_obstacles, soli
 from swarmcore.spaces.scalars import describe_wrap, short_wrap
 
 cdef double SKIN = 2.0 ** -40  # of the largest coordinate
+cdef double FACE = 1e-3        # how far into a wall a point counts as on its face
 
 cdef enum:
+    DIRECTIONS = 96  # in which a way off a wall's face is looked for
     LAPS = 1000      # how often a move or ray goes round a wrapped space with obstacles, at most
     RETRIES = 12     # at shortening a blocked move
     PROBES = 2048    # points that estimate the walkable share of the box
@@ -192,6 +194,17 @@ cdef class ContinuousSpace(Space):
         read_point(box_of(self), point, at)
         return self.holds(at)
 
+    def onto_floor(self, point):
+        """The point if it is walkable, one just beside it if it is on a wall's face, or else None.
+
+        A face reaches 0.001 into the wall, and less in a space that is under 10 across.
+        """
+        cdef double[3] at
+        read_point(box_of(self), point, at)
+        if self.holds(at) or step_off_wall(self, at):
+            return as_tuple(&self.box, at)
+        return None
+
     def wrapped(self, point):
         """The same place within the box. Along an axis that does not wrap, it stays as it is."""
         cdef double[3] at
@@ -346,6 +359,31 @@ cdef class ContinuousSpace(Space):
             if self.holds(point):
                 return True
         return False
+
+
+cdef bint step_off_wall(ContinuousSpace space, double* point) noexcept:
+    """Move to the roomiest point of the smallest circle round it that has walkable ones."""
+    if space.box.dims != 2:
+        return False
+    cdef double[3] centre = [point[0], point[1], 0], probe = [0, 0, 0], offset
+    cdef double face = min(FACE, 1e-4 * max(space.box.size[0], space.box.size[1]))
+    cdef double radius, room, most = 0
+    cdef int k
+    for radius in (0.01 * face, 0.1 * face, 1.5 * face):
+        radius = max(radius, 16 * space.skin)
+        for k in range(DIRECTIONS):
+            probe[0] = centre[0] + radius * cos(2 * M_PI * k / DIRECTIONS)
+            probe[1] = centre[1] + radius * sin(2 * M_PI * k / DIRECTIONS)
+            if space.holds(probe):
+                room = radius
+                if space.wall_near(probe, radius, offset):
+                    room = sqrt(offset[0] * offset[0] + offset[1] * offset[1])
+                if room > max(1.001 * most, radius - face, 0.01 * radius):
+                    most = room
+                    copy(probe, point)
+        if most:
+            return True
+    return False
 
 
 cdef void draw_from_patches(ContinuousSpace space, Stream* stream, double* point) noexcept nogil:

@@ -14,11 +14,11 @@ from swarmcore.kernel.errors import InputError
 from swarmcore.spaces.continuous.floor_plan import checked_polygons
 from swarmcore.spaces.continuous.obstacles import Circle, ring_edges
 from swarmcore.spaces.continuous.space import ContinuousSpace
+from swarmcore.spaces.routing.tight_gaps import disc, free_zone
 
 Rows: TypeAlias = NDArray[np.float64]
 Point: TypeAlias = tuple[float, float]
 
-CHORDS = 4  # in a quarter turn round a corner; they cut 2% off the clearance, at worst 5%
 SAFE = 0.94  # the share of the clearance that is certainly kept
 INSET = 0.1  # how far inside an area paths end, as a share of the clearance
 MAX_CELLS = 2**21  # of the grid that locates a point
@@ -44,10 +44,9 @@ class ZoneAreas:
         solids: list[BaseGeometry] = [o for o in space.obstacles if not isinstance(o, Circle)]
         if solids:
             area = area - shapely.union_all(checked_polygons(solids, "an obstacle"))
-        free: BaseGeometry = area.buffer(-self.clearance, quad_segs=CHORDS)
+        free = free_zone(shapely.MultiPolygon(list(_polygons(area))), circles, self.clearance)
         if circles:
-            area = area - shapely.union_all([self._disc(c, outer=False) for c in circles])
-            free = free - shapely.union_all([self._disc(c, outer=True) for c in circles])
+            area = area - shapely.union_all([disc(circle, self.clearance) for circle in circles])
         self.walkable = shapely.MultiPolygon(list(_polygons(area)))
         # A tiny free area among obstacles would trap whoever is pushed near it, so drop those.
         parts = _polygons(free)
@@ -55,14 +54,6 @@ class ZoneAreas:
         large = sizes >= min(4 * self.clearance**2, sizes.max(initial=0))
         self.free = shapely.MultiPolygon(list(parts[large]))
         self.frame = shapely.get_coordinates(shapely.box(x, y, x + width, y + height))
-
-    def _disc(self, circle: Circle, outer: bool) -> BaseGeometry:
-        """A polygon within the circle, or one round it and its clearance."""
-        radius = circle.radius + outer * self.clearance
-        chords = min(max(math.ceil(4 * math.sqrt(radius / self.clearance)), CHORDS), 64)
-        if outer:
-            radius /= math.cos(math.pi / 4 / chords)
-        return shapely.Point(circle.center).buffer(radius, quad_segs=chords)
 
     def outlines(self) -> tuple[Rows, NDArray[np.int32], float]:
         """The points, the edges and the cell size of the mesh."""

@@ -279,7 +279,7 @@ cdef object no_path(Route route, Vec point):
         return InputError(f"{problem}: the start is outside the walkable area; move it inside")
     return InputError(
         f"{problem} that keeps {route.clearance:g} from the walls; "
-        f"join them by an opening wider than {2 * route.clearance:g}, or lower the clearance"
+        f"join them by an opening at least {2 * route.clearance:g} wide, or lower the clearance"
     )
 
 
@@ -289,6 +289,7 @@ cdef class Router:
 
     `space` is a bounded 2-D ContinuousSpace, or a plan as WKT or a shapely area. A path may start
     and end nearer to a wall. Round corners it follows chords, which keep 94% of the clearance.
+    A gap of twice the clearance is passable, and a narrower one is not.
     """
 
     def __cinit__(self, space, clearance=0.2):
