@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from swarmcore.kernel.errors import StateError
-from swarmcore.kernel.version import __version__
+from swarmcore.kernel.version import __version__, versions
 from swarmcore.model.agents.cast import Cast
 from swarmcore.model.context import context_of
 from swarmcore.model.params import Params
@@ -91,6 +91,7 @@ class SimulationCore:
     def save(self, path: Path) -> None:
         state = self.state()
         header = {"swarmcore": __version__, **self.builder.origin(self.world)}
+        header["versions"] = versions(header["package"])
         header |= {"end": self.planned_end, "recordings": self.recordings.mark(path)}
         write_checkpoint(None if self.ranks.rank else path, header, state)
 

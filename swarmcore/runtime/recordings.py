@@ -3,16 +3,14 @@
 import contextlib
 import math
 import os
-import platform
 import uuid
 import weakref
 from collections.abc import Callable, Iterable
-from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 from swarmcore.kernel.errors import InputError, StateError
-from swarmcore.kernel.version import __version__
+from swarmcore.kernel.version import versions
 from swarmcore.model.cells.node_labels import numbering_mark
 from swarmcore.model.context import context_of
 from swarmcore.model.event_log import PLANS
@@ -134,10 +132,6 @@ class Recordings:
 
     def _manifest(self, selection: Selection, options: dict[str, Any]) -> dict[str, Any]:
         origin = self._builder.origin(self._world)
-        versions = {"swarmcore": __version__, "python": platform.python_version()}
-        for package in filter(None, ["numpy", "pyarrow", origin["package"]]):
-            with contextlib.suppress(metadata.PackageNotFoundError):
-                versions[package] = metadata.version(package)
         start = {"step": origin.pop("steps"), "time": origin.pop("time")}
         return {
             "id": uuid.uuid4().hex,
@@ -147,7 +141,7 @@ class Recordings:
             "agents": {role.name: count for role, count in self._context.cast.items()},
             "resolution": self._builder.queue.clock.resolution,
             "start": start,
-            "versions": versions,
+            "versions": versions(origin["package"]),
             "options": options,
             "populations": selection.populations,
             **({"column_types": types} if (types := selection.column_types()) else {}),

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 
 from swarmcore.kernel.errors import InputError, os_errors_as_input
 from swarmcore.kernel.platform import try_lock
+from swarmcore.kernel.version import versions
 from swarmcore.storage.atomic import replacing
 from swarmcore.tools.sweep.plan import fingerprint
 
@@ -25,8 +26,13 @@ class SweepFolder:
     def __init__(self, path: Path, journal: BinaryIO) -> None:
         self.path, self._journal = path, journal
 
-    def adopt(self, identity: dict[str, Any], seed: int | None, drawn: int) -> int:
-        """Refuse a folder of another sweep. Returns the base seed: given, kept or else drawn."""
+    def adopt(
+        self, identity: dict[str, Any], seed: int | None, drawn: int, package: str | None
+    ) -> int:
+        """Refuse a folder of another sweep. Returns the base seed: given, kept or else drawn.
+
+        `package` is the world's, whose version is noted.
+        """
         kept = _manifest(self.path)
         if kept is not None:
             wanted = identity | {"seed": kept["seed"] if seed is None else seed}
@@ -41,6 +47,7 @@ class SweepFolder:
             self._journal.truncate(0)  # only failures, as before a model is mended
         seed = drawn if seed is None else seed
         manifest = {"format": FORMAT, "version": VERSION, "seed": seed} | identity
+        manifest["versions"] = versions(package)
         with _writing(self.path), replacing(self.path / MANIFEST) as file:
             file.write(json.dumps(manifest, indent=1).encode())
         return seed

@@ -111,6 +111,7 @@ class SweepPlan:
     def __init__(self, base: Scenario, changes: list[dict[str, Any]]) -> None:
         self._registry, self._cls = base.resolve()
         self.name = self._registry.name_of(self._cls)
+        self.package = self._registry.package_of(self._cls)
         self._makers: dict[int, Any] = {id(self._cls): self._cls}  # whose code decides results
         if isinstance(base.world, str) and (":" in base.world or base.world.endswith(".py")):
             base = dataclasses.replace(base, world=os.path.join(os.getcwd(), base.world))

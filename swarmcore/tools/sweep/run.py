@@ -112,7 +112,7 @@ def _do_runs(
         folder, runs = None, {}
         if out is not None:
             folder = stack.enter_context(opened(Path(out)))
-            seed = folder.adopt(plan.identity(), given, seed)
+            seed = folder.adopt(plan.identity(), given, seed, plan.package)
             runs = _finished(folder, plan)
         missing = [
             (s, k) for s in plan.settings for k in range(replicates) if (s.key, k) not in runs
