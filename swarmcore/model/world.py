@@ -161,6 +161,10 @@ class World:
     def populations(self) -> Mapping[str, Population]:
         return MappingProxyType(self._context.populations)
 
+    def agent_class(self, agent: AgentSpec) -> type:
+        """The class of an agent, however it is given."""
+        return self._context.roles.role(agent).cls
+
     def population_for(self, agent: AgentSpec) -> Population:
         """The population that offers the Actions for which an agent is written."""
         role, every = self._context.roles.role(agent), self._context.populations.values()

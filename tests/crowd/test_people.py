@@ -83,11 +83,11 @@ def test_an_overfull_area_says_how_many_fit():
 
 def test_nobody_is_drawn_where_no_route_leads_out():
     plan = HALL | box(-6, 0, -1, 20) | box(-1, 5, 0, 5.1) | box(30, 0, 40, 20)
-    x = placed({"count": 300}, plan=plan)[:, 0]
-    assert x.min() > 0 and x.max() < 21
+    with pytest.raises(sc.InputError, match=r"200 m² of its area.*1 more part has no way out"):
+        placed({"count": 300}, plan=plan)
     with pytest.raises(sc.InputError, match="has no floor"):
-        placed({"count": 1, "area": box(30, 0, 40, 20)}, plan=plan)
-    with pytest.raises(sc.InputError, match=r"cannot reach.*35"):
+        placed({"count": 1, "area": box(50, 0, 60, 20)}, plan=plan)
+    with pytest.raises(sc.InputError, match=r"\(35, 5\) has no way"):
         placed({"positions": [[35, 5]]}, plan=plan)
 
 

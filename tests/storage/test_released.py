@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
-import shapely
 
 import swarmcore as sc
 from swarmcore.render.drawing import draw
@@ -64,8 +63,6 @@ def test_a_recording_opens_whole_and_replays(name, tmp_path):
 def test_a_new_run_gives_the_pinned_results(name):
     if not repeats_here(name):
         pytest.skip("its results are pinned for Linux on Arm")
-    if name == "crowd" and shapely.geos_version < (3, 14):
-        pytest.skip("where its people start follows the triangles of GEOS 3.14")
     options, _, end = RUNS[name]
     with sc.Simulation(seed=7, **present(options)) as sim:
         sim.run(until=end)

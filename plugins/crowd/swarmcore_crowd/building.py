@@ -3,22 +3,28 @@
 Between events, a change raises if it would cut somebody off or leave somebody in a wall. Within an
 event an exception would end the run. So there a door closes even if it cuts people off, a new plan
 waits until nobody would be in a wall, and both are announced.
+
+Each change rebuilds the walls and routes of the whole floor. So the doors that events move at one
+time are collected, and move together as soon as anything needs the floor.
 """
 
 import functools
 import numbers
 import os
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pydantic
 
 import swarmcore as sc
-from swarmcore_crowd.scenario.params import MAX_PACE
+from swarmcore_crowd.scenario.params import MAX_PACE, ExitParams
+from swarmcore_crowd.scenario.units import check_units
 from swarmcore_crowd.wall_grid import WallGrid
 from swarmcore_crowd.zones import Zones
 
 if TYPE_CHECKING:
+    from swarmcore_crowd.scenario.ways_out import WaysOut
     from swarmcore_crowd.world import Crowd
 
 PLAN = pydantic.TypeAdapter(sc.Plan)
@@ -28,11 +34,9 @@ DOOR_MARGIN = 0.1  # m from the walls, to which a closing door moves those who s
 
 def make_space(plan: str, doors: tuple[str, ...]) -> sc.ContinuousSpace:
     """The space of a plan, with the areas of these closed doors as walls."""
-    import shapely
-
     if not doors:
         return sc.ContinuousSpace.from_plan(plan)
-    area = sc.read_plan(plan) - shapely.union_all([sc.read_plan(door) for door in doors])
+    area = sc.read_plan(plan, without=doors)
     if not area.area:
         raise sc.InputError("the closed doors cover the whole plan; make them smaller")
     return sc.ContinuousSpace.from_plan(area)
@@ -52,7 +56,11 @@ def read_wkt(area: Any) -> str:
 def check_on_floor(what: str, area: str, *plans: Any) -> None:
     import shapely
 
-    if not shapely.area(shapely.intersection(sc.read_plan(area), plans)).any():
+    shape = sc.read_plan(area)
+    shapely.prepare(plans)
+    if shapely.contains_properly(plans, shape.representative_point()).any():
+        return
+    if not shapely.area(shapely.intersection(shape, plans)).any():
         raise sc.InputError(f"{what} covers no floor; give it an area within the plan")
 
 
@@ -71,20 +79,43 @@ class Building:
         self.coming: str | None = None  # a new plan, while somebody still stands in its walls
         self.cut_off: list[int] = []  # the ids of those who have no route to their stage
         self.has_changed = False  # whether the floor has ever been replaced
+        self._wanted: list[str] | None = None  # what `closed` will be, once the doors have moved
         self.declared = params.model_dump(mode="json", include={"plan", "doors", "zones", "swaps"})
 
     def union_space(self) -> sc.ContinuousSpace:
         """The union of the scenario's plans, against which stages and journeys are checked."""
-        import shapely
-
         plans = [self.plan, *(swap.plan for swap in self._crowd.params.swaps)]
-        union = shapely.union_all([sc.read_plan(p) for p in plans]).wkt if plans[1:] else self.plan
-        space = self._cached_space(union, ())
+        union = sc.read_plan("\n".join(plans))
+        self._check_units(union)
+        space = self._cached_space(union.wkt if plans[1:] else self.plan, ())
         for name, area in self.doors.items():
             check_on_floor(f"door {name!r}", area, space.plan)
         for name, (area, _) in self.zones.items():
             check_on_floor(f"zone {name!r}", area, space.plan)
         return space
+
+    def _check_units(self, plan: Any) -> str | None:
+        stages = self._crowd.params.stages.values()
+        exits = [stage.area for stage in stages if isinstance(stage, ExitParams)]
+        return check_units(plan, exits) if self._crowd.checks_units else None
+
+    def ways_out(self) -> "WaysOut":
+        """In `setup()`, while the floor is the union of the plans."""
+        from swarmcore_crowd.scenario.ways_out import WaysOut  # late: it loads shapely
+
+        crowd = self._crowd
+        routes = {name: crowd.stage(name).route for name in crowd.params.stages}
+        targets = {name: getattr(route, "target", None) for name, route in routes.items()}
+        return WaysOut(crowd.params, crowd.space.plan, targets)
+
+    def check_newest(self, points: Any, journey: int, stage: int | None) -> None:
+        """Refuse people who have just been added and have no way out, unless doors may move."""
+        crowd = self._crowd
+        if crowd.keeps_widths and not self.has_changed:
+            names = "clearance", "group", "radius"
+            columns = [np.asarray(crowd.people[name][-len(points) :]) for name in names]
+            first = None if stage is None else crowd.journeys.stage(stage).name
+            crowd.ways_out.check_people(points, journey, first, columns)
 
     @property
     def space(self) -> sc.ContinuousSpace:
@@ -103,6 +134,8 @@ class Building:
     def initialize(self) -> None:
         """Before people are added: apply the first plan, and schedule the scenario's changes."""
         crowd = self._crowd
+        if warning := self._check_units(crowd.space.plan):
+            crowd.announce(warning)
         if self.space is not crowd.space:
             self._change(self.plan, self.closed, True)
         for name, door in crowd.params.doors.items():
@@ -128,18 +161,47 @@ class Building:
         check_on_floor(what, text := read_wkt(area), sc.read_plan(self.plan), union_space.plan)
         return text
 
-    def set_door(self, name: str, is_open: bool, strand: bool = False) -> None:
-        if name not in self.doors:
-            raise sc.InputError(sc.unknown("door", name, self.doors))
-        if is_open == (name in self.closed):
-            closed = [each for each in self.closed if each != name] + [name] * (not is_open)
-            self._change(self.plan, closed, strand, f"closing door {name!r}")
+    def set_door(self, name: str | Iterable[str], is_open: bool, strand: bool = False) -> None:
+        """Open or close one door, or several together."""
+        crowd = self._crowd
+        names = [name] if isinstance(name, str) or not np.iterable(name) else list(name)
+        for each in names:
+            if each not in self.doors:
+                raise sc.InputError(sc.unknown("door", each, self.doors))
+        if not crowd.in_event:
+            self.move_doors()
+        before = self._closed_soon()
+        closed = [each for each in before if each not in names] if is_open else [*before, *names]
+        if (closed := list(dict.fromkeys(closed))) == before:
+            return
+        if not crowd.in_event:
+            what = f"closing door{'s' * (len(names) > 1)} {', '.join(map(repr, names)):.200}"
+            self._change(self.plan, closed, strand, what)
+            return
+        if self._wanted is None:
+            crowd.schedule(0, self.move_doors)
+        self._wanted = closed
+
+    def _closed_soon(self) -> list[str]:
+        return self.closed if self._wanted is None else self._wanted
+
+    @property
+    def has_moves(self) -> bool:
+        return self._wanted is not None
+
+    def move_doors(self) -> None:
+        """Carry out what events have asked of the doors."""
+        if self._wanted is not None:
+            closed, self._wanted = self._wanted, None
+            if set(closed) != set(self.closed):
+                self._change(self.plan, closed, True)
 
     def toggle(self, name: str) -> None:
-        self.set_door(name, name in self.closed)
+        self.set_door(name, name in self._closed_soon())
 
     def swap(self, plan: Any, strand: bool = False) -> None:
         plan = read_wkt(plan)
+        self.move_doors()
         try:
             self._crowd.people.check_plan(self._space_for(plan, self.closed))
         except sc.InputError as error:
@@ -157,6 +219,7 @@ class Building:
 
     def has_room_at(self, point: Any) -> bool:
         """Whether a point is on the floor, both now and in the plan that is waiting."""
+        self.move_doors()
         plans = filter(None, [self.plan, self.coming])
         return all(self._space_for(plan, self.closed).contains(point) for plan in plans)
 
@@ -242,7 +305,8 @@ class Building:
     # State
 
     def state(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
+        state = {name: value for name, value in vars(self).items() if not name.startswith("_")}
+        return state if self._wanted is None else state | {"wanted": self._wanted}
 
     def restore(self, state: dict[str, Any]) -> None:
         """A resumed run may have other zones, or, if nothing has changed yet, another plan."""
@@ -254,6 +318,7 @@ class Building:
                 "checkpoint in a program, and call open_door, close_door or swap_plan"
             )
         vars(self).update({k: state[k] for k in fresh.keys() - changed - {"declared"}})
+        self._wanted = state.get("wanted")
         if "zones" in changed and not self.zones:
             self._crowd.people["pace"] = 1
         people = self._crowd.people

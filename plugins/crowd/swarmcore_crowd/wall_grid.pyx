@@ -6,6 +6,9 @@ with a list of its walls sorted by distance, and a search ends at the first wall
 
 cimport cython
 from libc.math cimport INFINITY, fmaxf, fminf, sqrt
+from libc.stdint cimport int64_t
+from libc.stdlib cimport qsort
+from libc.string cimport memcpy
 
 from swarmcore.model.table cimport address
 
@@ -61,12 +64,14 @@ cdef class WallGrid:
         wall_data = np.ascontiguousarray(wall_data)
         self.wall_data = <double*>address(wall_data)
         cells, walls, distances = cell_wall_pairs(self, len(wall_data), side)
-        order = np.lexsort((walls, distances, cells))
+        order = sorted_order(cells, distances, self.columns * self.rows)
         entries = np.empty(len(order), [("distance", "f4"), ("wall", "i4"), ("hides", "i4")])
         entries["distance"], entries["wall"] = distances[order], walls[order]
         # A wall blocks no view if it is on the convex hull, or if the whole cell is behind it.
         middles = shapely.points(segments[:, :2] + spans / 2)
-        inside = shapely.distance(area.convex_hull.exterior, middles) > 1e-9 * side
+        hull = shapely.STRtree(shapely.linestrings(segments_of(area.convex_hull).reshape(-1, 2, 2)))
+        inside = np.ones(len(segments), bool)
+        inside[hull.query(middles, "dwithin", 1e-9 * side)[0]] = False
         offsets = (np.column_stack([cells % self.columns, cells // self.columns]) + 0.5) * side
         offsets += (left, bottom) - segments[walls, :2]
         ahead = spans[walls, 0] * offsets[:, 1] - spans[walls, 1] * offsets[:, 0]
@@ -166,6 +171,35 @@ cdef class WallGrid:
                 hits[first + j].dz += depth[j] >= 0
                 any_hidden |= depth[j] >= 0
         return any_hidden
+
+
+cdef object sorted_order(const int32_t[::1] cells, const float[::1] distances, Py_ssize_t count):
+    """By cell, then distance, then index. Counting by cell first keeps the other sorts short."""
+    ends = np.bincount(cells, minlength=count).cumsum()
+    cdef int64_t[::1] place = ends
+    order = np.empty(cells.shape[0], np.int64)
+    cdef int64_t[::1] keys = order
+    cdef Py_ssize_t k, first, last = cells.shape[0]
+    cdef int32_t bits = 0
+    for k in range(cells.shape[0] - 1, -1, -1):
+        memcpy(&bits, &distances[k], sizeof(bits))
+        place[cells[k]] -= 1
+        # As integers, the bits of negative floats sort backwards.
+        bits = bits ^ 0x7FFFFFFF if bits < 0 else bits
+        keys[place[cells[k]]] = <int64_t>bits * 0x100000000LL + k
+    for k in range(count - 1, -1, -1):
+        first = place[k]
+        if last - first > 64:
+            order[first:last].sort()
+        elif last - first > 1:
+            qsort(&keys[first], last - first, sizeof(int64_t), compare)
+        last = first
+    return order & 0xFFFFFFFF
+
+
+cdef int compare(const void* a, const void* b) noexcept nogil:
+    cdef int64_t first = (<const int64_t*>a)[0], second = (<const int64_t*>b)[0]
+    return (first > second) - (first < second)
 
 
 cdef tuple cell_wall_pairs(WallGrid grid, Py_ssize_t count, double side):

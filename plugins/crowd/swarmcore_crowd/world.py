@@ -1,10 +1,9 @@
 """The crowd world. It owns the walls, the journeys and the speed limit."""
 
 import contextlib
-import functools
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -19,14 +18,14 @@ from swarmcore_crowd.exits import ExitFlows
 from swarmcore_crowd.person import check_parameters
 from swarmcore_crowd.progress import check_progress
 from swarmcore_crowd.scenario.groups import GroupParams
-from swarmcore_crowd.scenario.journeys import add_journey, add_stage, has_route_to_start
-from swarmcore_crowd.scenario.params import CrowdParams, ExitParams, QueueParams, WaitingSetParams
+from swarmcore_crowd.scenario.journeys import add_journey, add_stage
+from swarmcore_crowd.scenario.params import CrowdParams, QueueParams, WaitingSetParams
 from swarmcore_crowd.vision import VISION_PARAMETERS, vision
 from swarmcore_crowd.walking import CompiledWalking, WalkingRules
 from swarmcore_crowd.wayfinding.wayfinder import Wayfinder
 
 if TYPE_CHECKING:
-    from swarmcore_crowd.scenario.placement import GroupPlacer
+    from swarmcore_crowd.scenario.group_placer import GroupPlacer
 
 RECONSIDER_PERIOD = 2  # s between the times at which a `quickest` stage is chosen again
 USUAL_CLEARANCE = 0.2  # m; that of most people, by which stages and journeys are checked
@@ -42,15 +41,16 @@ class Crowd(sc.World):
     Params = CrowdParams
     params: CrowdParams
     default_until = math.inf
-    transient = ("rules", "sources", "open_routes", "exit_flows", "wayfinder")
+    transient = ("rules", "sources", "ways_out", "exit_flows", "wayfinder")
     limits_exits = True  # to the flow of a door of their width
     keeps_widths = True  # nobody enters a gap that is narrower than its body
     checks_dt = True  # against the `max_dt` of each movement model
+    checks_units = True  # a plan that is plainly not in metres is refused
 
     def setup(self) -> None:
         params = self.params
         self.dt = params.dt
-        building = Building(self)
+        building = self.building = Building(self)
         self.people = self.add_population(
             "people",
             (Walking, CompiledWalking),
@@ -68,13 +68,12 @@ class Crowd(sc.World):
             name: add_journey(self.journeys, name, journey, self.stage_ids)
             for name, journey in params.all_journeys().items()
         }
-        #: The route to each stage with every door open, by which people are placed.
-        self.open_routes = {name: self.stage(name).route for name in params.stages}
+        self.ways_out = self.once("ways out", building.ways_out)
         grid = building.wall_grid(self.space)
         self.rules = WalkingRules(grid, list(params.lines.values()))
         self.rules.keeps_widths = self.keeps_widths
         self.rules.add_routes(clearance, self.journeys.routes)
-        self.building = self.attach("building", building)
+        self.attach("building", building)
         self.exit_flows = self.attach("exit_flows", ExitFlows(self), added=True)
         self.wayfinder = self.attach("wayfinder", Wayfinder(self), added=True)
         building.update_zones()
@@ -121,6 +120,8 @@ class Crowd(sc.World):
     @property
     def space(self) -> sc.ContinuousSpace:
         """The floor as it is now, without its closed doors."""
+        if self.building.has_moves and self.in_event:
+            self.building.move_doors()
         space: sc.ContinuousSpace = self.people.space
         return space
 
@@ -130,10 +131,10 @@ class Crowd(sc.World):
         """Add a door, which is open at first."""
         self.building.add_door(name, area)
 
-    def open_door(self, name: str) -> None:
+    def open_door(self, name: str | Iterable[str]) -> None:
         self.building.set_door(name, True)
 
-    def close_door(self, name: str, strand: bool = False) -> None:
+    def close_door(self, name: str | Iterable[str], strand: bool = False) -> None:
         """Between events this raises if it would cut anybody off, unless `strand` is true."""
         self.building.set_door(name, False, strand)
 
@@ -149,22 +150,16 @@ class Crowd(sc.World):
 
     # Adding people
 
-    def placer_for(self, group: GroupParams) -> "GroupPlacer":
-        from swarmcore_crowd.scenario.placement import GroupPlacer  # late: it loads shapely
+    def placer_for(self, group: GroupParams, agent: Any = None) -> "GroupPlacer":
+        from swarmcore_crowd.scenario.group_placer import GroupPlacer  # late: it loads shapely
 
-        params = self.params
-        journeys = dict(zip(self.journey_ids.values(), params.all_journeys().values(), strict=True))
-        start = journeys[self.journey_id(group.journey)].start
-        exits = [stage.area for stage in params.stages.values() if isinstance(stage, ExitParams)]
-        reachable = functools.partial(has_route_to_start, start, self.open_routes)
-        return GroupPlacer(group, self.space, exits, self.rules.clearances[0], reachable)
+        return GroupPlacer(self, group, agent or group.agent)
 
     def add_group(self, group: GroupParams, name: str, agent: Any) -> None:
         random = self.random.stream(name)
         with error_prefix(name):
-            positions = self.placer_for(group).positions(self.people.positions, random)
-            parameters: dict[str, Any] = group.parameters(len(positions), random)
-            self.add_people(positions, group.journey, agent, **parameters)
+            positions, drawn = self.placer_for(group, agent).draw(self.people.positions, random)
+            self.add_people(positions, group.journey, agent, **drawn)
 
     def add_people(
         self,
@@ -188,9 +183,11 @@ class Crowd(sc.World):
                 )
         if not len(points):
             return np.empty(0, np.int64)
+        points = np.array([self.space.onto_floor(point) or point for point in points.tolist()])
         ids = self.people.add(agent, len(points), at=points, **parameters)
         try:
             self.apply_defaults(ids, parameters)
+            self.building.check_newest(points, journey_id, stage)
             self.journeys.start(ids, journey_id, stage, strand=self.building.has_changed)
         except sc.InputError:
             self.people.remove(ids)
@@ -298,6 +295,7 @@ class Crowd(sc.World):
         self.log("exits", id=id, exit=stage.name)
 
     def step(self) -> None:
+        self.building.move_doors()
         self.wayfinder.before_step()
         self.people.act()
         if self.crossings and self.people.max("crossing") > 0:

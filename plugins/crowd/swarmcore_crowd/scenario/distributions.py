@@ -57,6 +57,25 @@ class Distribution(sc.Params):
             return [math.exp(min(self.lognormal[0], 700))]
         return list(self.uniform or self.triangular or self.choice or [self.exponential or 0])
 
+    def likely_values(self) -> list[float]:
+        """As `typical_values`, within `min` and `max`, and without choices of no weight."""
+        values = self.typical_values()
+        if self.weights:
+            values = [value for value, weight in zip(values, self.weights, strict=True) if weight]
+        return [self._clipped(value) for value in values]
+
+    def highest_value(self) -> float:
+        """What hardly any draw exceeds."""
+        if self.normal:
+            return self._clipped(self.normal[0] + 4 * self.normal[1])
+        if self.lognormal:
+            return self._clipped(math.exp(min(self.lognormal[0] + 4 * self.lognormal[1], 700)))
+        return self._clipped(max(self.likely_values()) * (10 if self.exponential else 1))
+
+    def _clipped(self, value: float) -> float:
+        value = value if self.min is None else max(value, self.min)
+        return value if self.max is None else min(value, self.max)
+
     def sampler(self, random: sc.Random) -> Callable[[], float]:
         if self.choice:
             return functools.partial(random.choice, self.choice, self.weights)

@@ -1,12 +1,10 @@
 """Add a scenario's named stages and journeys to a `swarmcore.journeys.Journeys`."""
 
-import math
 from collections.abc import Callable, Mapping
 from typing import Any
 
 import swarmcore as sc
 from swarmcore.journeys import JourneyDescription, Journeys, Transition
-from swarmcore_crowd.scenario.groups import Point
 from swarmcore_crowd.scenario.params import ChoiceParams, JourneyParams, StageParams
 
 
@@ -49,13 +47,3 @@ def add_journey(
     for after, choice in journey.next.items():
         description.set_transition_for_stage(stage(after), transition(choice))
     return journeys.add_journey(description, start=start, name=name)
-
-
-def has_route_to_start(
-    start: str | ChoiceParams, stage_routes: Mapping[str, Any], point: Point
-) -> bool:
-    """Whether a person at `point` has a route to the first stage, whichever it is given."""
-    kind, names = ("fixed", [start]) if isinstance(start, str) else start.given()
-    routes = [stage_routes[name] for name in names]
-    reachable = (route is None or math.isfinite(route.lengths([point])[0]) for route in routes)
-    return any(reachable) if kind in ("nearest", "quickest") else all(reachable)

@@ -3,8 +3,12 @@
 Random points are drawn in batches, and those too near another are rejected. That saturates at about
 0.6 people per spacing², so a denser crowd is put on a jittered hexagonal lattice, which holds up to
 1.15. `others` are always the positions of people who are there already.
+
+The positions follow from the shape of an area and the seed alone. They do not depend on the order
+of its parts, rings or vertices, nor on a triangulation, which differ between versions of GEOS.
 """
 
+import functools
 import math
 from collections.abc import Callable
 from typing import Any
@@ -15,7 +19,6 @@ from numpy.typing import NDArray
 from shapely.geometry.base import BaseGeometry
 
 import swarmcore as sc
-from swarmcore_crowd.scenario.groups import GroupParams
 
 Points = NDArray[np.float64]
 
@@ -23,43 +26,83 @@ ROUNDS = 24  # batches of random points, each with at most one point per spacing
 SATURATION = 0.6  # people per spacing², above which random placement is not tried
 MAX_PEOPLE = 20_000_000  # people in one group
 ARC_SEGMENTS = 4  # segments in the quarter circle that rounds a wall's corner
+MAX_SQUARES = 100_000  # that cover an area
+MAX_DIRECTIONS = 64  # of an outline's longest sides, along which a lattice may lie
+GRID_ORIGIN = 0.318309886, 0.271828183  # no wall is likely to lie on a line of this grid
+QUARTERS = np.array([(0, 0), (0, 1), (1, 0), (1, 1)])
 
 
 class SamplingArea:
-    """An area in which centres may lie, cut into triangles to draw from."""
+    """An area in which centres may lie."""
 
     def __init__(self, shape: BaseGeometry) -> None:
         parts = shapely.get_parts(shapely.get_parts(shape))
-        self.shape = shapely.MultiPolygon(list(parts[shapely.area(parts) > 0]))
+        parts = parts[shapely.area(parts) > 1e-6 * shapely.length(parts)]
+        keys = np.column_stack([shapely.bounds(parts), shapely.area(parts)]).round(6)
+        self.shape = shapely.MultiPolygon(list(parts[np.lexsort(keys.T)]))
         shapely.prepare(self.shape)
-        triangles = shapely.get_parts(shapely.constrained_delaunay_triangles(self.shape))
-        self.corners = shapely.get_coordinates(triangles).reshape(-1, 4, 2)[:, :3]
-        self.cumulative_area = np.cumsum(shapely.area(triangles))
-        self.area = float(self.cumulative_area[-1]) if len(triangles) else 0.0
+        self.area = float(f"{self.shape.area:.7g}")  # the last digits depend on the vertex order
+
+    @functools.cached_property
+    def _squares(self) -> tuple[Points, float]:
+        """The corners and the side of equal squares that cover the area, and not much else."""
+        bounds = np.reshape(self.shape.bounds, (2, 2))
+        side = 2.0 ** math.ceil(math.log2(np.ptp(bounds, axis=0).max()) + 0.01)
+        corners = GRID_ORIGIN + (np.floor((bounds[0] - GRID_ORIGIN) / side) + QUARTERS) * side
+        while True:
+            boxes = shapely.box(*corners.T, *(corners + side).T)
+            corners = corners[shapely.intersects(self.shape, boxes)]
+            if len(corners) * side**2 < 2.7 * self.area or len(corners) > MAX_SQUARES / 4:
+                return corners, side
+            side /= 2
+            corners = (corners[:, None] + QUARTERS * side).reshape(-1, 2)
 
     def sample(self, count: int, rng: np.random.Generator) -> Points:
-        which = np.searchsorted(self.cumulative_area, rng.random(count) * self.area)
-        shares = rng.random((count, 2))
-        shares = np.where(shares.sum(axis=1, keepdims=True) > 1, 1 - shares, shares)
-        a, b, c = self.corners[which].transpose(1, 0, 2)
-        return np.asarray(a + shares[:, :1] * (b - a) + shares[:, 1:] * (c - a))
+        """Uniform points: those of the squares that fall within the area."""
+        (corners, side), found = self._squares, np.empty((0, 2))
+        tries = len(corners) * side**2 / self.area
+        while len(found) < count:
+            draws = rng.random((min(int(1.1 * tries * (count - len(found))) + 8, 2**20), 3))
+            points = corners[(draws[:, 0] * len(corners)).astype(int)] + draws[:, 1:] * side
+            found = np.concatenate([found, points[self.contains(points)]])
+        return found[:count]
 
     def contains(self, points: Points) -> NDArray[np.bool_]:
         return np.asarray(shapely.intersects_xy(self.shape, points[:, 0], points[:, 1]))
 
+    @functools.cached_property
+    def _frames(self) -> list[tuple[BaseGeometry, Points, Points, Points]]:
+        parts = shapely.get_parts(self.shape)
+        shapely.prepare(parts)
+        return [(part, *_tightest_rectangle(part)) for part in parts]
+
     def lattice(self, pitch: float) -> Points:
         """Hexagonal lattice points, aligned with each part's long side to fit the most rows."""
         found = []
-        for part in shapely.get_parts(self.shape):
-            a, b, c = shapely.get_coordinates(shapely.oriented_envelope(part))[:3]
-            along, across = sorted([a - b, c - b], key=lambda side: -math.hypot(*side))
-            length, width = math.hypot(*along), math.hypot(*across)
+        for part, corner, (along, across), (length, width) in self._frames:
             columns, rows = _centred(length, pitch), _centred(width, pitch * math.sqrt(0.75))
             x = columns + pitch / 2 * (np.arange(len(rows)) % 2)[:, None]
-            points = b + x[..., None] * along / length + rows[:, None, None] * across / width
-            points = points.reshape(-1, 2)
+            points = (corner + x[..., None] * along + rows[:, None, None] * across).reshape(-1, 2)
             found.append(points[shapely.intersects_xy(part, points[:, 0], points[:, 1])])
         return np.concatenate(found)
+
+
+def _tightest_rectangle(part: BaseGeometry) -> tuple[Points, Points, Points]:
+    """A corner of a rectangle round a polygon; its long and short directions; and their lengths."""
+    hull = shapely.get_coordinates(part.convex_hull)
+    origin = hull.min(axis=0).round(7)
+    hull -= origin
+    sides = np.diff(hull, axis=0)
+    angles = (np.arctan2(sides[:, 1], sides[:, 0]) + 1e-7) % (math.pi / 2) - 1e-7
+    longest = np.lexsort((angles.round(8), -np.hypot(*sides.T).round(6)))[:MAX_DIRECTIONS]
+    frames = []
+    for angle in np.unique(angles[longest].round(8)).tolist():
+        axes = np.array([(math.cos(angle), math.sin(angle)), (-math.sin(angle), math.cos(angle))])
+        turned = (hull[:, :1] * axes[:, 0] + hull[:, 1:] * axes[:, 1]).round(8)
+        low, lengths = turned.min(axis=0), np.ptp(turned, axis=0)
+        order = np.argsort(-lengths.round(6), kind="stable")
+        frames.append((origin + low[0] * axes[0] + low[1] * axes[1], axes[order], lengths[order]))
+    return min(frames, key=lambda frame: float(f"{frame[2].prod():.5g}"))
 
 
 def _centred(length: float, pitch: float) -> Points:
@@ -179,96 +222,16 @@ def annulus(center: Any, inner: float, outer: float) -> BaseGeometry:
     return point.buffer(outer, quad_segs=64) - point.buffer(inner, quad_segs=64)
 
 
+def inner_floor(plan: BaseGeometry, margin: float) -> BaseGeometry:
+    """The floor that is at least `margin` from all walls."""
+    # Widen the margin a little, since the segments of a rounded corner cut inside its arc.
+    widened = margin / math.cos(math.pi / 4 / ARC_SEGMENTS * 1.5)
+    return shapely.normalize(plan).buffer(-widened, quad_segs=ARC_SEGMENTS)
+
+
 def reachable_floor(
     plan: BaseGeometry, margin: float, has_route: Callable[[tuple[float, float]], bool]
 ) -> BaseGeometry:
-    """The floor that is at least `margin` from all walls, less the parts that have no route."""
-    # Widen the margin a little, since the segments of a rounded corner cut inside its arc.
-    widened = margin / math.cos(math.pi / 4 / ARC_SEGMENTS * 1.5)
-    inner = plan.buffer(-widened, quad_segs=ARC_SEGMENTS)
-    parts = [part for part in shapely.get_parts(inner) if part.area]
-    spots = [part.representative_point() for part in parts]
-    kept = [part for part, spot in zip(parts, spots, strict=True) if has_route((spot.x, spot.y))]
-    if parts and not kept:
-        raise sc.InputError(
-            f"no route leads from ({spots[0].x:.2f}, {spots[0].y:.2f}), or anywhere else, to the "
-            "first stage of the journey; move that stage, or widen the way to it"
-        )
-    return shapely.MultiPolygon(kept)
-
-
-class GroupPlacer:
-    """Chooses the positions of the people of one group or source."""
-
-    def __init__(
-        self,
-        group: GroupParams,
-        space: sc.ContinuousSpace,
-        exits: list[str],
-        clearance: float,
-        has_route: Callable[[tuple[float, float]], bool],
-    ) -> None:
-        self.group, plan = group, space.plan
-        assert plan is not None
-        self.given = np.array(group.positions or [], float).reshape(-1, 2)
-        if group.positions is not None:
-            lost = self.given[~shapely.intersects_xy(plan, *self.given.T)]
-            for x, y in lost[:1]:
-                raise sc.InputError(
-                    f"the person at ({x:.12g}, {y:.12g}) is inside a wall or outside the plan"
-                    + (f", like {len(lost) - 1} more" if len(lost) > 1 else "")
-                    + "; give positions on the floor, in the plan's units"
-                )
-            for x, y in self.given if group.rate else ():
-                if not has_route((x, y)):
-                    raise sc.InputError(f"no route leads from ({x:.12g}, {y:.12g}); move it")
-            return
-        if group.area is None:
-            area = plan - shapely.union_all([sc.read_plan(text) for text in exits])
-        else:
-            area = plan & sc.read_plan(group.area)
-        margin = max(group.wall_distance, clearance)
-        self.area = area  # with no margin from the walls: a `density` refers to this
-        self.region = SamplingArea(area & reachable_floor(plan, margin, has_route))
-        if not self.region.area:
-            raise sc.InputError(
-                f"its area, {group.area or 'the plan':.60}, has no floor that is {margin:g} m from "
-                "the walls and has a route out; move it, or make it larger"
-            )
-
-    def positions(self, others: Points, random: sc.Random) -> Points:
-        """The positions of the whole group."""
-        group = self.group
-        if group.positions is not None:
-            return self.given
-        rng, spacing = numpy_generator(random), group.spacing
-        others = near_box(others, self.area.bounds, spacing)
-        if group.rings is not None:
-            return self._rings(others, rng)
-        if group.fill is None:
-            count = round(group.density * self.area.area) if group.density else group.count or 0
-            return place_exactly(self.region, count, spacing, others, rng)
-        return place_by_fill(self.region, group.fill, spacing, others, rng)
-
-    def _rings(self, others: Points, rng: np.random.Generator) -> Points:
-        taken = others
-        for ring in self.group.rings or ():
-            shape = annulus(self.group.center, ring.inner, ring.outer)
-            floor = shape & self.area
-            count = int(ring.density * floor.area) if ring.density else ring.count or 0
-            try:
-                region = SamplingArea(shape & self.region.shape)
-                positions = place_exactly(region, count, self.group.spacing, taken, rng)
-            except sc.InputError as error:
-                raise sc.InputError(f"ring {ring.inner:g} to {ring.outer:g} m: {error}") from None
-            taken = np.concatenate([taken, positions])
-        return taken[len(others) :]
-
-    def free_positions(self, count: int, others: Points, random: sc.Random) -> Points:
-        """Up to `count` positions at which a source has room now."""
-        rng, spacing, given = numpy_generator(random), self.group.spacing, self.given
-        if self.group.positions is None:
-            others = near_box(others, self.area.bounds, spacing)
-            return place_randomly(self.region, count, spacing, others, rng, rounds=3)
-        others = near_box(others, (*given.min(axis=0), *given.max(axis=0)), spacing)
-        return drop_too_close(given[np.argsort(rng.random(len(given)))], others, spacing)[:count]
+    """The inner floor, less the parts that have no route."""
+    parts = [part for part in shapely.get_parts(inner_floor(plan, margin)) if part.area]
+    return shapely.MultiPolygon([p for p in parts if has_route(p.representative_point().coords[0])])
