@@ -12,7 +12,7 @@ import numpy as np
 from scipy.optimize import least_squares
 
 import swarmcore as sc
-from swarmcore_crowd import Walker, rimea
+from swarmcore_crowd import Crowd, Walker, rimea
 from swarmcore_crowd.experiments.table import Experiment, all_experiments
 from swarmcore_crowd.models import walker_constants
 
@@ -23,7 +23,7 @@ RANGES = {
         "file_gap": (1.0, 2.0),
         "push": (4, 12),
         "push_range": (0.5, 0.75),
-        "wall_range": (0.24, 0.38),
+        "wall_range": (0.22, 0.36),
         "corner_push": (2, 8),
         "corner_range": (0.22, 0.45),
         "sidestep": (0.2, 1.0),
@@ -31,12 +31,11 @@ RANGES = {
         "creep_speed": (0.15, 0.35),
         "density_scale": (0.9, 1.4),
         "density_offset": (-0.3, 0.4),
-        "wall_share": (0.4, 1.35),
+        "wall_share": (0, 1.3),
         "oncoming": (1, 2),
-        "jostling": (0.3, 1.6),
+        "jostling": (0.4, 2),
         "urge": (0, 1),
         "hurry": (0.5, 3),
-        "file_hurry": (0, 1.5),
     },
     "routes": {
         "crowd_price": (0.04, 0.2),
@@ -117,5 +116,6 @@ if __name__ == "__main__":
     parser.add_argument("--data", type=Path, metavar="FOLDER", help="as for the experiments")
     parser.add_argument("--rounds", type=int, default=4)
     options = parser.parse_args()
+    Crowd.limits_exits = False  # or the limit of the gate's exit would hide the walker's own flow
     for group in options.groups:
         fit(group, options.data, options.rounds)

@@ -72,7 +72,9 @@ def building(seed):
         return affinity.rotate(shape, angle, origin=(0, 0))
 
     stages = {name: {"kind": "exit", "area": turned(area)} for name, area in exits.items()}
-    journeys = {name: {"start": name} for name in exits} | {"near": {"start": {"nearest": [*exits]}}}
+    journeys = {name: {"start": name} for name in exits} | {
+        "near": {"start": {"nearest": [*exits]}}
+    }
     for name in "ab":
         room = rooms[random.integers(len(rooms))].buffer(-0.4)
         point = shapely.Point(random.uniform(0, length), width / 2)

@@ -93,7 +93,9 @@ def test_each_takes_the_nearest_gap_that_it_fits():
     plan = wall_with_gaps((1, 0.32), (2.5, 0.5), (4.5, 0.8), (6.8, 1.5))
     lines = {f"y{y}": [(5.1, y - 0.7), (5.1, y + 0.7)] for y in (1, 2.5, 4.5, 6.8)}
     radii = 0.14, 0.185, 0.35, 0.45
-    people = [{"positions": [(1 + k, 1)], "radius": r, "start": 15 * (3 - k)} for k, r in enumerate(radii)]
+    people = [
+        {"positions": [(1 + k, 1)], "radius": r, "start": 15 * (3 - k)} for k, r in enumerate(radii)
+    ]
     sim = run(90, plan, box(9, 0, 10, 2), people, lines=lines)
     assert [[id for id, _ in each] for each in sim.world.crossings.values()] == [[0], [1], [2], [3]]
     assert sim.metrics()["exited"] == 4

@@ -132,13 +132,16 @@ def test_a_walker_goes_out_of_its_way_for_a_moving_walkway():
 
 
 def two_doors(second):
-    return box(0, 0, 24, 16) - (box(12, 0, 12.2, 16) - box(12, 2, 13, 3) - box(12, 11, 13, 11 + second))
+    return box(0, 0, 24, 16) - (
+        box(12, 0, 12.2, 16) - box(12, 2, 13, 3) - box(12, 11, 13, 11 + second)
+    )
 
 
 def test_a_crowd_goes_round_a_jam_by_another_door():
     people, lines = [{"count": 200, "area": box(0, 0, 12, 6)}], {"far": [(12.1, 10), (12.1, 13)]}
     one, two = (
-        run(two_doors(width), box(23, 0, 24, 4), people, lines=lines).metrics() for width in (0.3, 1)
+        run(two_doors(width), box(23, 0, 24, 4), people, lines=lines).metrics()
+        for width in (0.3, 1)
     )
     assert one["crossed_far"] == 0 and one["inside"] == 0
     assert 50 < two["crossed_far"] < 100

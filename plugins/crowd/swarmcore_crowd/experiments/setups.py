@@ -34,7 +34,9 @@ def measure_flow(sim: sc.Simulation, share: float = 0, line: str = "line") -> fl
     return float((last - first) / (times[last] - times[first]))
 
 
-def room_with_opening(room: float, width: float, length: float, depth: float = 12) -> tuple[Any, Any, dict[str, Any]]:
+def room_with_opening(
+    room: float, width: float, length: float, depth: float = 12
+) -> tuple[Any, Any, dict[str, Any]]:
     """A room above y = 0 with an opening in that wall, its exit, and a line across its middle."""
     plan = shapely.union_all(
         [
@@ -79,7 +81,9 @@ def thin_door(width: float, seed: int, **person: Any) -> float:
 
 def measure_speed(width: float, people: dict[str, Any], seed: int) -> float:
     """The mean speed from 10 s to 20 s in the middle of a crowd that starts in the first 60 m."""
-    with make_run(seed, shapely.box(0, 0, 120, width), shapely.box(119, 0, 120, width), people) as sim:
+    with make_run(
+        seed, shapely.box(0, 0, 120, width), shapely.box(119, 0, 120, width), people
+    ) as sim:
         sim.run(until=10)
         before = sim.world.people.positions[:, 0]
         sim.run(until=20)

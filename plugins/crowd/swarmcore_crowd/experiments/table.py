@@ -66,7 +66,10 @@ def _corridors(folder: Path | None) -> Iterator[Experiment]:
     rows = setups.single_file_percentiles(folder) if folder else np.empty((0, 4))
     for density, low, median, high in rows[(rows[:, 0] > 0.45) & (rows[:, 0] < 2.95)].tolist():
         name, most = f"Single file, {density:.1f} /m", max(1.25 * median, median + 0.08)
-        fitted, simulate = round(density, 1) in (0.7, 1.1, 1.5, 2.1), partial(setups.single_file, density)
+        fitted, simulate = (
+            round(density, 1) in (0.7, 1.1, 1.5, 2.1),
+            partial(setups.single_file, density),
+        )
         yield Experiment(name, "m/s", median, low, min(high, most), fitted, simulate)
 
 

@@ -67,7 +67,6 @@ ctypedef struct Constants:
     double jostling
     double urge
     double hurry
-    double file_hurry
 
 # A person's neighbours, and their columns. Index those by the `row` of a hit.
 ctypedef struct Others:
@@ -209,7 +208,7 @@ cdef inline Crowding judge_crowding(CompiledWalking me, const Constants* c, Vect
     for k in range(me.n_walls):
         to_wall = min(to_wall, me.walls[k].distance)
     cdef double hemmed_in = min(max(2 - (room.x + room.y) / (FILE_WIDTH * me.radius / RADIUS), 0), 1)
-    cdef double hurry = c.hurry * square(to_wall / DISC) + c.file_hurry * square(hemmed_in)
+    cdef double hurry = c.hurry * square(to_wall / DISC)
     cdef double share = share_of_free_speed(
         (c.density_scale * ahead + c.density_offset) * (1 - hurry * pressed)
     )

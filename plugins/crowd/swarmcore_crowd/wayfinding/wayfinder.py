@@ -172,7 +172,12 @@ class Wayfinder:
         if detours.plain.limit < needed:
             detours.plain.march(None, 1.5 * needed)
         constants = walker_constants.FITTED
-        detours.weigh(self._present_prices(), constants.least_saving, constants.base_delay, constants.corner_worth)
+        detours.weigh(
+            self._present_prices(),
+            constants.least_saving,
+            constants.base_delay,
+            constants.corner_worth,
+        )
 
     def publish(self) -> None:
         """Hand the detours to the turns, for each clearance in the crowd."""
@@ -190,7 +195,12 @@ class Wayfinder:
 
     def state(self) -> dict[str, Any]:
         ways = [(*way, each.priced.limit) for way, each in self._detours.items()]
-        return {"due": self._due, "samples": list(self._samples), "corners": self._corners, "ways": ways}
+        return {
+            "due": self._due,
+            "samples": list(self._samples),
+            "corners": self._corners,
+            "ways": ways,
+        }
 
     def restore(self, state: dict[str, Any]) -> None:
         self.reset()
