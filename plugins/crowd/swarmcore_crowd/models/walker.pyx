@@ -30,11 +30,14 @@ cdef double CORE = 0.675          # the share of a radius that another body cann
 cdef double WALL_CORE = 0.81      # the share that a wall cannot compress
 cdef double PASSING_ROOM = 0.38   # m beside its body; with less, nobody can pass it
 cdef double FILE_WIDTH = 0.6      # m; a passage for a single file. At twice that it is open
+cdef double SHUFFLE = 0.05        # the share of its free speed that the densest file keeps
 cdef double AT_PLACE = 0.45       # m; so near the place where it is to wait, it counts as standing
 cdef double LINING_UP = 8         # m from a waypoint or a place, within which it keeps its line
 cdef double ELBOW_ROOM = 0.25     # m that it leaves there to those before it, for others to pass
 cdef double OVERTAKING = 0.5      # the strength of the turn past somebody who is slower
 cdef double STAGE_RANK = 1e5      # m of route that count as much as having begun one more stage
+cdef double LONGEST_FILE = 30     # people who back out behind the first
+cdef double ASKING_TIME = 0.2     # s for which it is held up, before one who stands steps aside
 cdef double GIVING_SPEED = 0.5    # m/s at which somebody who stands steps aside
 cdef double PATIENCE = 10         # s of getting nowhere, after which people squeeze past sideways
 cdef double SQUEEZED = 0.4        # the share of the cores that is left after twice that time
@@ -46,7 +49,7 @@ cdef double[LAW_POINTS] LAW_DENSITY = [0.54, 1.12, 1.62, 2.07, 2.45, 3, 4, 5, 8]
 cdef double[LAW_POINTS] LAW_SHARE = [1, 0.87, 0.68, 0.47, 0.34, 0.235, 0.125, 0.1, 0.07]
 
 # The values of a walker's `signal` column.
-cdef double IN_THE_OPEN = 0, IN_PASSAGE = 1, BACKING = 2, GIVING_WAY = 3
+cdef double IN_THE_OPEN = 0, IN_PASSAGE = 1, GIVING_WAY = 2, BACKING = 3  # or more
 
 # See walker_constants.py.
 ctypedef struct Constants:
@@ -86,6 +89,7 @@ ctypedef struct Others:
 ctypedef struct Crowding:
     double speed     # the most that the density ahead allows
     double time_gap
+    double shuffle   # the speed at which it moves up however close it stands
 
 
 cdef inline double square(double value) noexcept nogil:
@@ -215,15 +219,19 @@ cdef inline Crowding judge_crowding(CompiledWalking me, const Constants* c, Vect
     # The denser the crowd, the less it helps to be quicker than most.
     cdef double speed = me.desired_speed - (1 - share) * max(me.desired_speed - FREE_SPEED, 0.0)
     cdef double in_open = 1 + c.jostling * pressed, in_file = c.file_gap * (1 - c.urge * pressed)
-    return Crowding(share * speed, me.time_gap * (in_open + hemmed_in * (in_file - in_open)))
+    return Crowding(share * speed, me.time_gap * (in_open + hemmed_in * (in_file - in_open)),
+                    hemmed_in * SHUFFLE * me.desired_speed)
 
 
-cdef inline bint must_back_out(CompiledWalking me, const Others* others,
-                               bint narrow) noexcept nogil:
-    """Whether somebody ahead has priority in a narrow passage, or is backing out of one."""
+cdef inline double call_to_back_out(CompiledWalking me, const Others* others,
+                                    bint narrow) noexcept nogil:
+    """At least BACKING if somebody ahead has priority in a narrow passage, or backs out of one.
+
+    The call weakens from each person to the next, so that it cannot go round a loop for ever.
+    """
     cdef const Hit* other
     cdef Vector wish = Vector(me.wish_x, me.wish_y), theirs
-    cdef double signal
+    cdef double signal, call = 0
     cdef Py_ssize_t k
     for k in range(others.count):
         other = &others.at[k]
@@ -231,15 +239,17 @@ cdef inline bint must_back_out(CompiledWalking me, const Others* others,
         if signal == IN_THE_OPEN or signal == GIVING_WAY or dot(wish, offset_of(other)) <= 0:
             continue
         theirs = wish_of(others, other.row)
-        if signal == BACKING:
-            if dot(wish, theirs) > 0 and other.d2 < square(0.7) and (
+        if signal >= BACKING:
+            if dot(wish, theirs) > 0 and other.d2 < square(2 * me.radius + 0.33) and (
                 not has_priority(me, others, other)
             ):
-                return True
+                call = max(call, signal - 1)
         elif dot(wish, theirs) < 0 and not (narrow and has_priority(me, others, other)):
-            if dot(theirs, offset_of(other)) < 0 and fabs(cross(theirs, offset_of(other))) < 0.5:
-                return True
-    return False
+            if dot(theirs, offset_of(other)) < 0 and (
+                fabs(cross(theirs, offset_of(other))) < me.radius + others.radius[other.row] + 0.13
+            ):
+                return BACKING + LONGEST_FILE
+    return call
 
 
 cdef inline double way_past(CompiledWalking me, double side, Vector room) noexcept nogil:
@@ -335,7 +345,11 @@ cdef inline Vector make_room(CompiledWalking me, const Others* others) noexcept 
             continue
         if not stands(others, other.row):
             theirs = wish_of(others, other.row)
-            if dot(theirs, offset_of(other)) < 0:
+            if dot(theirs, offset_of(other)) < 0 and (
+                others.held_up[other.row] > ASKING_TIME
+                or others.signal[others.own_row] == GIVING_WAY
+                or me.waits_at_aim
+            ):
                 side = 1 if cross(theirs, offset_of(other)) < 0 else -1
                 away = plus(away, side * GIVING_SPEED, Vector(-theirs.y, theirs.x))
                 away = plus(away, -2 * SPRING * overlap / sqrt(other.d2), offset_of(other))
@@ -452,10 +466,11 @@ cdef class Walker(MovementModel):
             me.n_walls = 0  # an exit may lie closer to a wall than a body would go
         cdef Vector room = room_beside(me, 0.7), counts = count_round(me, &self.constants, others)
         cdef bint narrow = room.x + room.y < 2 * me.radius + PASSING_ROOM
-        if must_back_out(me, others, narrow):
+        cdef double call = call_to_back_out(me, others, narrow)
+        if call >= BACKING:
             wish = normalized(-wish.x + 0.5 * wish.y, -wish.y - 0.5 * wish.x)
             counts = Vector(counts.y, counts.x)
-            me.signal(BACKING)
+            me.signal(call)
         else:
             me.signal(IN_PASSAGE if narrow else IN_THE_OPEN)
         cdef Crowding crowding = judge_crowding(me, &self.constants, counts, room)
@@ -466,4 +481,7 @@ cdef class Walker(MovementModel):
         heading = plus(heading, min(1.0, me.dt / TURNING_TIME), plus(direction, -1, heading))
         me.face(heading.x, heading.y)
         direction = normalized(heading.x, heading.y)
-        return choose_velocity(me, &self.constants, others, direction, crowding)
+        cdef Vector velocity = choose_velocity(me, &self.constants, others, direction, crowding)
+        if fabs(dot(velocity, wish)) < crowding.shuffle:
+            velocity = plus(velocity, crowding.shuffle - dot(velocity, wish), wish)
+        return velocity
