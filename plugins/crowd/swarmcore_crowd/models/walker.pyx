@@ -212,7 +212,7 @@ cdef inline Crowding judge_crowding(CompiledWalking me, const Constants* c, Vect
     for k in range(me.n_walls):
         to_wall = min(to_wall, me.walls[k].distance)
     cdef double hemmed_in = min(max(2 - (room.x + room.y) / (FILE_WIDTH * me.radius / RADIUS), 0), 1)
-    cdef double hurry = c.hurry * square(to_wall / DISC)
+    cdef double hurry = c.hurry * square(square(to_wall / DISC))
     cdef double share = share_of_free_speed(
         (c.density_scale * ahead + c.density_offset) * (1 - hurry * pressed)
     )

@@ -8,25 +8,25 @@ STANDING_WEIGHT = 2.5  # in the price of a route, somebody who stands counts as 
 class WalkerConstants(NamedTuple):
     """Lengths are in m, for the default radius. Pushes are relative to the wish, which is 1."""
 
-    time_gap: float = 0.713  # s; the default of the parameter
-    file_gap: float = 1.478  # multiplies that where there is room for only a single file
-    push: float = 8.137  # from another person
-    push_range: float = 0.539
+    time_gap: float = 0.587  # s; the default of the parameter
+    file_gap: float = 1.703  # multiplies that where there is room for only a single file
+    push: float = 10.644  # from another person
+    push_range: float = 0.609
     wall_push: float = 12.5
-    wall_range: float = 0.275
-    corner_push: float = 5.428  # from each of the two walls that meet there
-    corner_range: float = 0.289
-    sidestep: float = 0.4  # the strength of the turn away from the more crowded side
-    lane: float = 0.812  # others slow it if less far aside than this times both radii
-    creep_speed: float = 0.21  # m/s, the least speed behind somebody over whom it has priority
-    density_scale: float = 1.064  # from the density that it sees ahead to that of the corridor law
-    density_offset: float = 0.067  # /m², added to that
-    wall_share: float = 0.85  # how much a wall beside it counts as more of the crowd
-    oncoming: float = 1.578  # somebody who comes the other way counts as so many
+    wall_range: float = 0.299
+    corner_push: float = 7.591  # from each of the two walls that meet there
+    corner_range: float = 0.291
+    sidestep: float = 0.371  # the strength of the turn away from the more crowded side
+    lane: float = 0.924  # others slow it if less far aside than this times both radii
+    creep_speed: float = 0.223  # m/s, the least speed behind somebody over whom it has priority
+    density_scale: float = 1.056  # from the density that it sees ahead to that of the corridor law
+    density_offset: float = 0.268  # /m², added to that
+    wall_share: float = 0.899  # how much a wall beside it counts as more of the crowd
+    oncoming: float = 1.474  # somebody who comes the other way counts as so many
     # With a crowd behind it and room ahead, as in a door:
-    jostling: float = 1.1  # the share by which its time gap grows, in the open
-    urge: float = 0.55  # the share by which that shrinks, in a single file
-    hurry: float = 1.9  # the share of the density ahead that it disregards, if no wall is near
+    jostling: float = 0.797  # the share by which its time gap grows, in the open
+    urge: float = 0.954  # the share by which that shrinks, in a single file
+    hurry: float = 2.572  # the share of the density ahead that it disregards, if no wall is near
     free_density: float = 0.6  # /m², up to which a crowd does not make a route dearer
     crowd_price: float = 0.1  # times x (2 + x) is added to a metre, at x /m² more
     least_saving: float = 0.25  # the share of the delay ahead that a detour in a crowd must avoid
