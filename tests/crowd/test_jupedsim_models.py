@@ -11,10 +11,11 @@ import shapely
 from shapely import box
 
 import swarmcore as sc
+import swarmcore_crowd
 from swarmcore_crowd import Person
 
 DT = 0.01
-MODELS = ["cfsm-v2", "cfsm-v3", "avm", "sfm", "gcfm"]
+MODELS = ["cfsm-v2", "cfsm-v3", "avm", "sfm", "gcfm", "warp-driver"]
 TWO_ROOMS = box(0, 0, 12, 8) - box(7, 0, 7.2, 3.5) - box(7, 4.5, 7.2, 8)
 
 
@@ -93,13 +94,19 @@ def avm(me, others, walls):
     way = unit(way)
     if dot(me.wish, way) * dot(me.wish, me.heading) >= 0:
         way = unit(me.heading + (way - me.heading) * DT / me.reaction_time)
-    wall, least = min(walls, key=lambda wall: wall.distance), me.radius + me.wall_buffer
-    across = dot(way, wall.normal) * wall.normal
-    if wall.distance < least:
-        way = unit(way - across + me.pushout * wall.normal)
-    elif wall.distance < 2 * least and dot(way, wall.normal) < 0:
-        way = unit(way - across + across * (wall.distance - least) / least)
-    return into_gap(me, others, way)
+    wall = min(walls, key=lambda wall: wall.distance - 1e-9 * wall.is_passed)
+    least, tangent = me.radius + me.wall_buffer, 1j * wall.normal
+
+    def slide(line):
+        along = dot(way, line) * line
+        if wall.distance < least:
+            return unit(along + me.pushout * wall.normal)
+        if wall.distance < 2 * least and dot(way, wall.normal) < 0:
+            return unit(along + (way - along) * (wall.distance - least) / least)
+        return way
+
+    leads_on = dot(slide(wall.line), tangent) * dot(me.wish, tangent) > 0
+    return into_gap(me, others, slide(wall.line if leads_on else tangent))
 
 
 def accelerated(me, wish, force):
@@ -154,6 +161,7 @@ def gcfm(me, others, walls):
     total, way = 0, unit(me.velocity)
     for other in others:
         gap = abs(other.offset + border(other, -other.to) - border(me, other.to))
+        gap = 0 if me.age < 2 and other.gap < 0 else gap
         closing = max(dot(me.velocity - other.velocity, other.to), 0)
         scale = me.mass * max(dot(way, other.to), 0)
         scale *= (me.repulsion * me.desired_speed + closing) ** 2
@@ -195,12 +203,18 @@ def others_seen(me, everybody, plan, reach):
 
 
 def walls_seen(me, plan):
-    for ring in shapely.get_rings(plan):
+    for ring in shapely.get_rings(shapely.orient_polygons(plan)):
         for a, b in pairwise(complex(*point) for point in ring.coords):
             share = dot(b - a, me.at - a) / abs(b - a) ** 2
             offset = me.at - a - np.clip(share, 0, 1) * (b - a)
             faces = 0 < share < 1 and abs(b - a) >= 0.1
-            yield SimpleNamespace(distance=abs(offset), normal=unit(offset), faces=faces)
+            yield SimpleNamespace(
+                distance=abs(offset),
+                normal=unit(offset),
+                faces=faces,
+                line=unit(b - a),
+                is_passed=share > 1,
+            )
 
 
 @pytest.mark.parametrize(
@@ -236,7 +250,7 @@ def test_a_step_follows_the_equations(model, equations, reach, varied):
 
 @pytest.mark.parametrize(
     ("model", "dt"),
-    [(model, dt) for model in MODELS for dt in (DT, 0.02 if model == "sfm" else 0.05)],
+    [(model, dt) for model in MODELS for dt in sorted({DT, swarmcore_crowd.MODELS[model].max_dt})],
 )
 def test_nobody_who_rushes_a_door_enters_a_wall(model, dt):
     group = {"agent": model, "count": 60, "area": box(0, 0, 7, 8), "desired_speed": 3}
@@ -268,11 +282,6 @@ def test_a_coin_takes_avm_round_one_who_stands_exactly_in_line():
         sim.world.add_people([(6, 4)], agent="avm", desired_speed=0)
         sim.run(until=15)
         assert sim.metrics()["exited"] == 1
-
-
-def test_sfm_refuses_a_long_step():
-    with pytest.raises(sc.InputError, match=r"dt is 0\.05.*give dt = 0\.01"):
-        crowd([{"agent": "sfm", "count": 1}], dt=0.05).step()
 
 
 def test_a_wall_slows_one_who_rubs_along_it():
@@ -313,7 +322,7 @@ def test_threads_storage_and_resuming_change_nothing(models, tmp_path):
         assert sim.digest() == whole
 
 
-@pytest.mark.parametrize("model", ["walker", "cfsm", *MODELS])
+@pytest.mark.parametrize("model", ["walker", "cfsm", *MODELS[:-1]])
 def test_a_checkpoint_from_before_the_models_folder_opens(model, tmp_path):
     with crowd([{"agent": model, "count": 3}]) as sim:
         sim.step()

@@ -8,6 +8,7 @@ from swarmcore_crowd.models.cfsm_v3 import CollisionFreeSpeedV3
 from swarmcore_crowd.models.gcfm import CentrifugalForce
 from swarmcore_crowd.models.sfm import SocialForce
 from swarmcore_crowd.models.walker import Walker
+from swarmcore_crowd.models.warp_driver import WarpDriver
 from swarmcore_crowd.person import Person
 from swarmcore_crowd.trajectories import SqliteTrajectories
 from swarmcore_crowd.world import Crowd
@@ -23,6 +24,7 @@ __all__ = [
     "SocialForce",
     "Walker",
     "Walking",
+    "WarpDriver",
 ]
 
 MODELS: dict[str, type] = {
@@ -33,6 +35,7 @@ MODELS: dict[str, type] = {
     "avm": AnticipationVelocity,
     "sfm": SocialForce,
     "gcfm": CentrifugalForce,
+    "warp-driver": WarpDriver,
 }
 
 

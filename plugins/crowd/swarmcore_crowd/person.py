@@ -15,10 +15,12 @@ from swarmcore_crowd.models.cfsm_v3_columns import CfsmV3Parameters, CfsmV3Varia
 from swarmcore_crowd.models.gcfm_columns import GcfmParameters, GcfmVariables
 from swarmcore_crowd.models.sfm_columns import SfmParameters
 from swarmcore_crowd.models.walker_columns import WalkerVariables
+from swarmcore_crowd.models.warp_driver_columns import WarpDriverParameters
 
 
 # The columns of the last base come first. Digests depend on that order.
 class Person(
+    WarpDriverParameters,
     WalkerVariables,
     GcfmVariables,
     CfsmV3Variables,

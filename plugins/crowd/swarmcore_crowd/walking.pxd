@@ -7,6 +7,7 @@ from swarmcore.model.table cimport Values
 from swarmcore.model.turn cimport Near, Status, Turn
 from swarmcore.spaces.cell_list cimport Hit
 from swarmcore.spaces.routing.routes cimport Steer
+from swarmcore_crowd.portals cimport Portals
 from swarmcore_crowd.wall_grid cimport SensedWall, WallGrid
 from swarmcore_crowd.zones cimport Zones
 
@@ -48,6 +49,7 @@ ctypedef struct PersonColumns:
 @cython.final
 cdef class WalkingRules:
     cdef readonly WallGrid grid
+    cdef Portals portals             # of that grid; None unless a model steers by them
     cdef readonly list clearances    # those in the crowd
     cdef const double[::1] _clearances
     cdef list routes                 # for each of them, a list by a person's `goal`
@@ -63,7 +65,7 @@ cdef class WalkingRules:
     cdef list compiled_actions       # every CompiledWalking that uses these rules
 
     cdef int bind(self, Turn turn, object population) except -1
-    cdef void begin_turn(self, Turn turn, Steer* aim) noexcept nogil
+    cdef void begin_turn(self, Turn turn, Steer* aim, bint by_portals) noexcept nogil
     cdef Near neighbors(self, Turn turn) noexcept nogil
     cdef Status walk(self, Turn turn, double vx, double vy, double clearance,
                      bint before_start) noexcept nogil
@@ -74,6 +76,7 @@ cdef class WalkingRules:
 cdef class CompiledWalking(CompiledActions):
     cdef WalkingRules rules  # for the helpers in models/motion.pxd, not for models
     cdef double _clearance   # no wall is nearer than this
+    cdef bint _by_portals    # the model's `steers_by_portals`
 
     cdef double dt
     cdef double radius, time_gap

@@ -34,3 +34,4 @@ class CompiledWalking(sc.CompiledActions): ...
 class MovementModel(sc.CompiledAgent):
     defaults: ClassVar[dict[str, float]]
     max_dt: ClassVar[float]
+    steers_by_portals: ClassVar[bool]

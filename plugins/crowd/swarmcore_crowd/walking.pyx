@@ -13,6 +13,7 @@ from swarmcore.model.space_index cimport limit_of
 from swarmcore.model.table cimport FLOAT
 from swarmcore.model.turn cimport OK
 from swarmcore.spaces.routing.routes cimport Route
+from swarmcore_crowd.portals cimport portals_of
 from swarmcore_crowd.wayfinding.travel_times cimport Detours
 
 import numpy as np
@@ -23,7 +24,7 @@ cdef extern from "Python.h":
     PyObject* list_item "PyList_GET_ITEM" (PyObject* list, Py_ssize_t k) nogil
 
 cdef double AIM_PERIOD = 0.049  # s between route look-ups; just under the default dt
-cdef double FAR_PERIOD = 0.199  # s between them for one who takes detours, while its bend is FAR
+cdef double FAR_PERIOD = 0.199  # s between them with detours or portals, while the bend is FAR
 cdef double FAR = 1.5           # m
 cdef double ROUNDING = 1e-6     # m by which a body may be wider than its gap
 cdef int64_t OPENING_BITS = 20, OPENING_MASK = 2**20 - 1  # of each in the column `openings`
@@ -133,6 +134,8 @@ cdef class WalkingRules:
             free(actions.walls)
             actions.walls = walls
         self.grid = grid
+        if self.portals is not None:
+            self.portals = portals_of(grid)
 
     def set_zones(self, Zones zones):
         """With None, the `pace` column is no longer updated."""
@@ -160,7 +163,7 @@ cdef class WalkingRules:
             &people.field("openings").values, &people.field("is_leaving").values,
         )
 
-    cdef void begin_turn(self, Turn turn, Steer* aim) noexcept nogil:
+    cdef void begin_turn(self, Turn turn, Steer* aim, bint by_portals) noexcept nogil:
         """Set `aim` to the offset of the steering point, and reset the velocity to zero."""
         cdef double point[3]
         cdef int64_t goal = (<int64_t*>self.columns.goal.data)[turn.row]
@@ -180,9 +183,15 @@ cdef class WalkingRules:
             length = sqrt(aim.x * aim.x + aim.y * aim.y)
             if self.columns.takes_detours.data[turn.row] and length > FAR:
                 period = FAR_PERIOD
+            elif by_portals:  # as arithmetic, since a branch here is hard to predict
+                period += (FAR_PERIOD - AIM_PERIOD) * (
+                    (length > FAR) & (own(turn, self.columns.beyond)[0] > 0)
+                )
             if (now - own(turn, self.columns.aimed_at)[0] >= period or goal != aimed_for[0]
                     or length < free_speed(self, turn) * period):
                 (<Route>route).steer(point[0], point[1], aim)
+                if by_portals and not aim.last:
+                    self.portals.snap(<Route>route, point[0], point[1], aim)
                 own(turn, self.columns.aim_x)[0], own(turn, self.columns.aim_y)[0] = aim.x, aim.y
                 aim.x -= point[0]
                 aim.y -= point[1]
@@ -261,7 +270,7 @@ cdef class WalkingRules:
         cdef Steer aim
         if self.columns.goal == NULL:
             self.bind(turn, turn.population)
-        self.begin_turn(turn, &aim)
+        self.begin_turn(turn, &aim, False)
 
     def steering_point(self, Handle me not None):
         cdef Turn turn = checked_turn(self, me)
@@ -334,11 +343,13 @@ cdef class CompiledWalking(CompiledActions):
         self.rules.bind(self.me, self._kind.population)
         self.walls = new_walls(self.rules.grid)
         self.rules.compiled_actions.append(self)
+        if getattr(self._kind.agent, "steers_by_portals", False):
+            self.rules.portals, self._by_portals = portals_of(self.rules.grid), True
 
     cdef void before_turn(self) noexcept nogil:
         cdef PersonColumns* columns = &self.rules.columns
         cdef Steer aim
-        self.rules.begin_turn(self.me, &aim)
+        self.rules.begin_turn(self.me, &aim, self._by_portals)
         self.n_walls, self._clearance = 0, 0
         self.dt, self.radius = self.me.engine.duration, own(self.me, columns.radius)[0]
         self.desired_speed = free_speed(self.rules, self.me)
@@ -409,6 +420,7 @@ cdef class MovementModel(CompiledAgent):
     Actions = CompiledWalking
     defaults = {}  # parameter values that replace the defaults of the columns
     max_dt = INFINITY  # s; with longer steps its results are wrong
+    steers_by_portals = False  # as JuPedSim does, instead of round corners on arcs
 
     cdef int bind(self, CompiledActions actions) except -1:
         cdef CompiledWalking me = <CompiledWalking?>actions

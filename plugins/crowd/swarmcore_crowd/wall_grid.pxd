@@ -11,6 +11,7 @@ ctypedef struct SensedWall:
     double ny
     bint at_end         # the nearest point is an end point, which the next wall shares
     bint is_short       # under 0.1 m long
+    const double* data  # its five numbers in the grid's `wall_data`
 
 # One wall in the list of one cell.
 ctypedef struct WallEntry:
@@ -33,6 +34,7 @@ cdef class WallGrid:
     cdef readonly double reach     # walls are listed up to this distance
     cdef object area               # the plan, as a shapely area
     cdef WallGrid wider            # the cached result of with_reach()
+    cdef object portals            # the cached result of portals_of(), or None
 
     cdef WallGrid with_reach(self, double reach)  # this grid, or a new one that reaches farther
     # Write the walls within `reach` (at most the grid's own) to `found`, which must have room for

@@ -108,7 +108,7 @@ cdef class WallGrid:
                 clearance[0] = min(clearance[0], distance)
                 found[count] = SensedWall(
                     distance, out[0] / distance, out[1] / distance, (share == 0) | (share == 1),
-                    wall[4] > 100,
+                    wall[4] > 100, wall,
                 )
                 count += 1
         return count

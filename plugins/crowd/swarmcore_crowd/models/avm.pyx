@@ -7,13 +7,37 @@ from swarmcore.model.table cimport Values
 from swarmcore.model.turn cimport Near
 from swarmcore.spaces.cell_list cimport Hit
 from swarmcore_crowd.models.motion cimport (
-    CUTOFF_RANGES, Vector, cross, dot, heading_of, left_of, own_heading, own_velocity, plus,
-    towards, unit, velocity_of, walk_into_gap,
+    CUTOFF_RANGES, Vector, cross, dot, heading_of, left_of, neighbors_apart, own_heading,
+    own_velocity, plus, towards, unit, velocity_of, walk_into_gap,
 )
 from swarmcore_crowd.walking cimport CompiledWalking, MovementModel
 from swarmcore_crowd.wall_grid cimport SensedWall
 
 cdef double IN_LINE = 0.001  # m; a neighbour less far to the side is passed on a random side
+
+
+cdef inline Vector span_of(const SensedWall* wall) noexcept nogil:
+    return Vector(wall.data[2], wall.data[3])
+
+
+cdef inline double rank_of(const SensedWall* wall) noexcept nogil:
+    """Its distance. Of two walls at a corner, the one that ends there is nearer, as in JuPedSim.
+
+    So the two posts of a door turn people differently, and two who come abreast do not jam.
+    """
+    return wall.distance - (1e-9 if dot(span_of(wall), Vector(wall.nx, wall.ny)) > 0 else 0)
+
+
+cdef inline Vector slide(Vector direction, Vector line, Vector normal, double room,
+                         double pushout) noexcept nogil:
+    """Turn a direction onto a line. `room` is the distance beyond the buffer, as a share of it."""
+    cdef double share = dot(direction, line) / dot(line, line)
+    cdef Vector along = Vector(share * line.x, share * line.y)
+    if room < 0:
+        return plus(along, pushout, normal)
+    if dot(direction, normal) < 0:
+        return plus(along, room, plus(direction, -1, along))
+    return direction
 
 
 cdef class AnticipationVelocity(MovementModel):
@@ -23,6 +47,8 @@ cdef class AnticipationVelocity(MovementModel):
         "desired_speed": 1.2, "time_gap": 1.06, "radius": 0.2, "reaction_time": 0.3,
         "min_vision": 3.0,
     }
+    max_dt = 0.05  # with longer steps doors pass too many, and then jam
+    steers_by_portals = True
 
     cdef int horizons
     cdef Values* horizon
@@ -35,7 +61,7 @@ cdef class AnticipationVelocity(MovementModel):
         self.wall_buffer, self.pushout = me.parameter("wall_buffer"), me.parameter("pushout")
 
     cdef void step(self, CompiledWalking me) noexcept nogil:
-        cdef Near near = me.neighbors()
+        cdef Near near = neighbors_apart(me)
         cdef Vector wish = Vector(me.wish_x, me.wish_y)
         cdef Vector heading = own_heading(me)
         cdef double sideways = self.sideways_repulsion(me, near)
@@ -78,12 +104,12 @@ cdef class AnticipationVelocity(MovementModel):
         cdef const SensedWall* wall = me.walls
         cdef int k
         for k in range(1, me.n_walls):
-            if me.walls[k].distance < wall.distance:
+            if rank_of(&me.walls[k]) < rank_of(wall):
                 wall = &me.walls[k]
-        cdef Vector normal = Vector(wall.nx, wall.ny)
-        cdef double outwards = dot(direction, normal), wanted = outwards
-        if wall.distance < min_distance:
-            wanted = me.recall(self.pushout)
-        elif outwards < 0:
-            wanted = outwards * (wall.distance - min_distance) / min_distance
-        return unit(plus(direction, wanted - outwards, normal), direction)
+        cdef Vector normal = Vector(wall.nx, wall.ny), tangent = left_of(normal)
+        cdef double room = wall.distance / min_distance - 1, pushout = me.recall(self.pushout)
+        cdef Vector bent = slide(direction, span_of(wall), normal, room, pushout)
+        # Beyond a wall's end, sliding along its line can lead back the way that the person came.
+        if dot(bent, tangent) * dot(Vector(me.wish_x, me.wish_y), tangent) <= 0:
+            bent = slide(direction, tangent, normal, room, pushout)
+        return unit(bent, direction)

@@ -3,7 +3,9 @@
 cimport swarmcore.kernel.platform
 from swarmcore.model.turn cimport Near
 from swarmcore.spaces.cell_list cimport Hit
-from swarmcore_crowd.models.motion cimport Vector, repel_from_walls, unit, walk_into_gap
+from swarmcore_crowd.models.motion cimport (
+    Vector, gap_along, keep_time_gap, repel_from_walls, set_apart, unit,
+)
 from swarmcore_crowd.walking cimport CompiledWalking, MovementModel
 
 cdef extern from *:
@@ -35,11 +37,15 @@ cdef class CollisionFreeSpeed(MovementModel):
     """JuPedSim's collision-free speed model, with its defaults."""
 
     defaults = {"desired_speed": 1.2, "time_gap": 1.0, "radius": 0.2}
+    max_dt = 0.05  # with longer steps doors pass too few
+    steers_by_portals = True
 
     cdef void step(self, CompiledWalking me) noexcept nogil:
-        cdef Near near = me.neighbors()
-        cdef const Hit* others = me.hit(near, 0)
+        self.step_among(me, me.neighbors())
+
+    cdef inline void step_among(self, CompiledWalking me, Near near) noexcept nogil:
         cdef const double* radii = me.values_of(self.radii)
+        cdef const Hit* others = me.hit(near, 0)
         cdef double x = 0, y = 0, radius = me.radius, push
         cdef double steepness = 1 / me.recall(self.range)
         cdef Py_ssize_t k
@@ -62,7 +68,12 @@ cdef class CollisionFreeSpeed(MovementModel):
         cdef Vector direction = Vector(me.wish_x + push * x, me.wish_y + push * y)
         repel_from_walls(me, me.recall(self.wall_strength), me.recall(self.wall_range), &direction)
         direction = unit(direction, Vector(me.heading_x, me.heading_y))
-        walk_into_gap(me, near, radii, direction)
+        cdef double gap = gap_along(me, near, radii, direction)
+        # Only such a gap can be to one on the same spot, so the others need no search.
+        if gap < -radius and set_apart(me, near):
+            self.step_among(me, near)
+        else:
+            keep_time_gap(me, gap, direction)
 
 
 cdef class CollisionFreeSpeedV2(CollisionFreeSpeed):

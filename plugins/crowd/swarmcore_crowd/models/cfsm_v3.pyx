@@ -5,7 +5,9 @@ from libc.math cimport INFINITY, cos, exp, fabs, fmax, fmin, sin, tanh
 from swarmcore.model.table cimport Values
 from swarmcore.model.turn cimport Near
 from swarmcore.spaces.cell_list cimport Hit
-from swarmcore_crowd.models.motion cimport Vector, cross, dot, gap_along, repel_from_walls, unit
+from swarmcore_crowd.models.motion cimport (
+    Vector, cross, dot, gap_along, neighbors_apart, repel_from_walls, unit,
+)
 from swarmcore_crowd.walking cimport CompiledWalking, MovementModel
 
 cdef double TURNING_TIME = 0.3     # s
@@ -19,6 +21,8 @@ cdef class CollisionFreeSpeedV3(MovementModel):
     """JuPedSim's third collision-free speed model, with its defaults."""
 
     defaults = {"desired_speed": 1.2, "time_gap": 1.0, "radius": 0.2, "min_vision": 3.0}
+    max_dt = 0.1  # with longer steps doors pass too few, and bodies overlap
+    steers_by_portals = True
 
     cdef Values* ahead
     cdef Values* aside
@@ -32,7 +36,7 @@ cdef class CollisionFreeSpeedV3(MovementModel):
         self.swerve = me.parameter("swerve")
 
     cdef void step(self, CompiledWalking me) noexcept nogil:
-        cdef Near near = me.neighbors()
+        cdef Near near = neighbors_apart(me)
         cdef const double* radii = me.values_of(self.radii)
         cdef Vector wish = Vector(me.wish_x, me.wish_y), direction = wish
         repel_from_walls(me, me.recall(self.wall_strength), me.recall(self.wall_range), &direction)

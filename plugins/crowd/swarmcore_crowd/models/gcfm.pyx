@@ -9,7 +9,8 @@ from swarmcore.model.table cimport Values
 from swarmcore.model.turn cimport Near
 from swarmcore.spaces.cell_list cimport Hit
 from swarmcore_crowd.models.motion cimport (
-    Vector, accelerate, cross, dot, heading_of, left_of, own_velocity, plus, towards, velocity_of,
+    Vector, accelerate, cross, dot, heading_of, left_of, neighbors_apart, own_velocity, plus,
+    towards, velocity_of,
 )
 from swarmcore_crowd.walking cimport CompiledWalking, MovementModel
 from swarmcore_crowd.wall_grid cimport SensedWall
@@ -19,6 +20,7 @@ cdef double CLOSE = 0.5         # m; around this gap between bodies a force stop
 cdef double TURNING_TIME = 0.5  # s
 cdef double ARRIVED = 0.005     # m; nearer to the steering point, a person keeps its direction
 cdef double STANDING = 0.001    # m/s; a slower person feels no repulsion
+cdef double PARTING_TIME = 2    # s from its start, in which a person backs out of any overlap
 
 ctypedef struct Ellipse:
     Vector heading
@@ -67,6 +69,8 @@ cdef class CentrifugalForce(MovementModel):
         "repulsion": 0.3, "wall_repulsion": 0.2, "repulsion_range": 2.0,
         "wall_repulsion_range": 2.0, "top_speed": 10.0, "min_vision": SIGHT,
     }
+    max_dt = 0.02  # with longer steps doors pass too many, and then people are flung about
+    steers_by_portals = True
 
     cdef int half_lengths, half_widths
     cdef Values* fade
@@ -133,7 +137,7 @@ cdef class CentrifugalForce(MovementModel):
     cdef inline Vector from_people(self, CompiledWalking me, Ellipse body,
                                    double speed) noexcept nogil:
         """The repulsion from neighbours, per kilogram."""
-        cdef Near near = me.neighbors()
+        cdef Near near = neighbors_apart(me)
         cdef const Hit* others = me.hit(near, 0)
         cdef const double* radii = me.values_of(self.radii)
         cdef const double* half_lengths = me.values_of(self.half_lengths)
@@ -144,6 +148,7 @@ cdef class CentrifugalForce(MovementModel):
         cdef double base_speed = me.recall(self.strength) * me.desired_speed, scale
         cdef double per_speed = 1 / speed
         cdef Vector mine = own_velocity(me), force = Vector(0, 0), offset, to, between
+        cdef bint is_new = me.recall(self.age) < PARTING_TIME
         cdef Ellipse theirs
         cdef Py_ssize_t k, row
         for k in range(near.count):
@@ -155,6 +160,9 @@ cdef class CentrifugalForce(MovementModel):
             if theirs.half_length == 0 or dot(theirs.heading, theirs.heading) == 0:
                 theirs = Ellipse(to, radii[row], radii[row])
             between = plus(plus(offset, -1, edge_point(body, to)), -1, edge_point(theirs, to))
+            # The gap has no sign, so it is wide between two who start on one spot.
+            if is_new and others[k].d2 < (me.radius + radii[row]) * (me.radius + radii[row]):
+                between = Vector(0, 0)
             scale = base_speed + fmax(dot(plus(mine, -1, velocity_of(me, row)), to), 0)
             scale *= scale * dot(mine, to) * per_speed
             force = plus(force, -force_at(law, sqrt(dot(between, between)), scale), to)

@@ -1,5 +1,5 @@
 # What the movement models share: vectors, repulsion from walls, the gap ahead, and inertia.
-from libc.math cimport INFINITY, exp, fabs, fmax, fmin, sqrt
+from libc.math cimport INFINITY, cos, exp, fabs, fmax, fmin, sin, sqrt
 
 from swarmcore.model.turn cimport Near
 from swarmcore.spaces.cell_list cimport Hit
@@ -36,6 +36,32 @@ cdef inline Vector left_of(Vector a) noexcept nogil:
 cdef inline Vector unit(Vector a, Vector if_zero) noexcept nogil:
     cdef double length = sqrt(dot(a, a))
     return Vector(a.x / length, a.y / length) if length > 0 else if_zero
+
+
+cdef inline Vector tie_breaker(double id) noexcept nogil:
+    """A point on the unit circle. The golden angle gives each id its own."""
+    return Vector(cos(2.399963229728653 * id), sin(2.399963229728653 * id))
+
+
+cdef inline bint set_apart(CompiledWalking me, Near near) noexcept nogil:
+    """Show neighbours on the same spot a micrometre off, by their ids. False if there are none."""
+    cdef bint found = False
+    cdef Hit* others = <Hit*>me.hit(near, 0)
+    cdef Vector to
+    cdef Py_ssize_t k
+    for k in range(near.count):
+        if others[k].d2 < 1e-20:
+            to = tie_breaker(me.me.table.ids[me.me.row])
+            to = unit(plus(tie_breaker(me.id_of(&others[k])), -1, to), to)
+            others[k].dx, others[k].dy, others[k].d2 = 1e-6 * to.x, 1e-6 * to.y, 1e-12
+            found = True
+    return found
+
+
+cdef inline Near neighbors_apart(CompiledWalking me) noexcept nogil:
+    cdef Near near = me.neighbors()
+    set_apart(me, near)
+    return near
 
 
 cdef inline Vector towards(const Hit* other, double distance) noexcept nogil:
@@ -76,13 +102,16 @@ cdef inline double gap_along(CompiledWalking me, Near near, const double* radii,
     return gap
 
 
-cdef inline void walk_into_gap(CompiledWalking me, Near near, const double* radii,
-                               Vector direction) noexcept nogil:
+cdef inline void keep_time_gap(CompiledWalking me, double gap, Vector direction) noexcept nogil:
     """Face along a unit vector, and walk so as to keep the time gap."""
-    cdef double gap = gap_along(me, near, radii, direction)
     cdef double speed = min(max(gap / me.time_gap, 0.0), me.desired_speed)
     me.face(direction.x, direction.y)
     me.walk(speed * direction.x, speed * direction.y)
+
+
+cdef inline void walk_into_gap(CompiledWalking me, Near near, const double* radii,
+                               Vector direction) noexcept nogil:
+    keep_time_gap(me, gap_along(me, near, radii, direction), direction)
 
 
 cdef inline Vector velocity_of(CompiledWalking me, Py_ssize_t row) noexcept nogil:

@@ -6,8 +6,8 @@ from swarmcore.model.table cimport Values
 from swarmcore.model.turn cimport Near
 from swarmcore.spaces.cell_list cimport Hit
 from swarmcore_crowd.models.motion cimport (
-    CUTOFF_RANGES, Vector, accelerate, dot, falloff, left_of, own_velocity, plus, towards,
-    velocity_of,
+    CUTOFF_RANGES, Vector, accelerate, dot, falloff, left_of, neighbors_apart, own_velocity, plus,
+    towards, velocity_of,
 )
 from swarmcore_crowd.walking cimport CompiledWalking, MovementModel
 
@@ -33,7 +33,8 @@ cdef class SocialForce(MovementModel):
         "desired_speed": 0.8, "radius": 0.3, "mass": 80.0, "reaction_time": 0.5,
         "repulsion": 2000.0, "wall_repulsion": 2000.0, "repulsion_range": 0.08, "top_speed": 10.0,
     }
-    max_dt = 0.02  # with longer steps the contact forces are unstable
+    max_dt = 0.01  # with longer steps the contact forces are unstable
+    steers_by_portals = True
 
     cdef Values* stiffness
     cdef Values* friction
@@ -42,7 +43,7 @@ cdef class SocialForce(MovementModel):
         self.stiffness, self.friction = me.parameter("stiffness"), me.parameter("friction")
 
     cdef void step(self, CompiledWalking me) noexcept nogil:
-        cdef Near near = me.neighbors()
+        cdef Near near = neighbors_apart(me)
         cdef const Hit* others = me.hit(near, 0)
         cdef const double* radii = me.values_of(self.radii)
         cdef double decay = me.recall(self.range), strength = me.recall(self.strength), distance

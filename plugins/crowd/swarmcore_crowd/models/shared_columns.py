@@ -27,7 +27,7 @@ class CommonParameters(sc.State):
     wall_repulsion: Annotated[float, Limits(0, 1e6)] = 5.0
     wall_repulsion_range: Annotated[float, Limits(0.001, 10)] = 0.02
     top_speed: Annotated[float, Limits(0, 100)] = 0.0  # the speed limit, if above `desired_speed`
-    min_vision: Annotated[float, Limits(0, 4)] = 0.0  # the person senses at least this far
+    min_vision: Annotated[float, Limits(0, 10)] = 0.0  # the person senses at least this far
 
 
 class InertiaParameters(sc.State):
