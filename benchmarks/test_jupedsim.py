@@ -18,13 +18,7 @@ from harness import Side, compare
 
 OURS, THEIRS = "swarmcore_crowd.jupedsim", "jupedsim"
 EXAMPLES = sorted((Path(__file__).parents[1] / "plugins" / "crowd" / "examples").glob("*.py"))
-PEOPLE, LOOPS = 1000, 20
-UNSUPPORTED = {
-    "Hdf5TrajectoryWriter",
-    "WarpDriverModel",
-    "WarpDriverModelAgentParameters",
-    "WarpDriverModelState",
-}
+PEOPLE, LOOPS, IDLE_STEPS = 1000, 20, 10_000
 
 
 def installed():
@@ -71,8 +65,8 @@ def signature(function):
 
 def test_jupedsim_names_and_signatures():
     theirs, ours = installed(), importlib.import_module(OURS)
-    assert set(theirs.__all__) - set(ours.__all__) == UNSUPPORTED
-    for name in set(theirs.__all__) - UNSUPPORTED:
+    assert set(theirs.__all__) <= set(ours.__all__)
+    for name in theirs.__all__:
         real, own = getattr(theirs, name), getattr(ours, name)
         if not callable(real) or name == "WaitingSetState":
             assert type(own).__name__ == type(real).__name__
@@ -126,6 +120,16 @@ def iterating(steps, module):
     yield script
 
 
+def idling(module):
+    sim, _ = empty(importlib.import_module(module), scenes.room(PEOPLE))
+
+    def script():
+        for _ in range(IDLE_STEPS):
+            sim.iterate()
+
+    yield script
+
+
 def adding(build, module):
     yield empty(importlib.import_module(module), build(PEOPLE))[1]
 
@@ -152,6 +156,12 @@ test_jupedsim_iterate = compare(
     Side("swarmcore", partial(iterating, 50, OURS), 50, has_buw),
     Side("JuPedSim", partial(iterating, 50, THEIRS), 50, lambda: (installed(), has_buw())),
     at_least=50,
+)
+test_jupedsim_iterate_empty = compare(
+    "iterate() once a step, JuPedSim's API, nobody",
+    Side("swarmcore", partial(idling, OURS), IDLE_STEPS),
+    Side("JuPedSim", partial(idling, THEIRS), IDLE_STEPS, installed),
+    at_most=6,
 )
 test_jupedsim_add_room = compare(
     f"add_agent() {PEOPLE:,} times, room", *sides(partial(adding, scenes.room), 5), at_least=1

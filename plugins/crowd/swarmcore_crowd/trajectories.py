@@ -48,15 +48,21 @@ def add_plan(db: sqlite3.Connection, plan: "BaseGeometry") -> int:
     return number
 
 
+def orientations(east: NDArray[Any], north: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Headings as unit vectors. Before its first step, a person faces along x."""
+    length = np.hypot(east, north)
+    return (
+        np.divide(east, length, out=np.ones(len(east)), where=length > 0),
+        np.divide(north, length, out=np.zeros(len(east)), where=length > 0),
+    )
+
+
 def add_frame(
     db: sqlite3.Connection, number: int, plan: int, columns: Iterable[NDArray[Any]]
 ) -> None:
     """Store one frame. `columns` has an array for each name in COLUMNS."""
     ids, x, y, east, north = columns
-    length = np.hypot(east, north)
-    faces = length > 0  # before its first step, a person faces along x
-    east = np.divide(east, length, out=np.ones(len(ids)), where=faces)
-    north = np.divide(north, length, out=np.zeros(len(ids)), where=faces)
+    east, north = orientations(east, north)
     rows = zip(itertools.repeat(number), *(c.tolist() for c in (ids, x, y, east, north)))
     db.executemany("INSERT INTO trajectory_data VALUES (?, ?, ?, ?, ?, ?)", rows)
     db.execute("INSERT INTO frame_data VALUES (?, ?)", [number, plan])

@@ -18,6 +18,7 @@ from .distributions import distribute_in_circles_by_number as distribute_in_circ
 from .distributions import distribute_until_filled as distribute_until_filled
 from .geometry import Geometry as Geometry
 from .geometry import GeometryError as GeometryError
+from .hdf5_serialization import Hdf5TrajectoryWriter as Hdf5TrajectoryWriter
 from .journey import JourneyDescription as JourneyDescription
 from .journey import Transition as Transition
 from .models import AnticipationVelocityModel as AnticipationVelocityModel
@@ -41,6 +42,8 @@ from .models import (
 from .models import SocialForceModel as SocialForceModel
 from .models import SocialForceModelAgentParameters as SocialForceModelAgentParameters
 from .models import WalkerModel as WalkerModel
+from .models import WarpDriverModel as WarpDriverModel
+from .models import WarpDriverModelAgentParameters as WarpDriverModelAgentParameters
 from .recording import Recording as Recording
 from .recording import RecordingAgent as RecordingAgent
 from .recording import RecordingFrame as RecordingFrame
@@ -64,3 +67,4 @@ from .states import CollisionFreeSpeedModelV2State as CollisionFreeSpeedModelV2S
 from .states import CollisionFreeSpeedModelV3State as CollisionFreeSpeedModelV3State
 from .states import GeneralizedCentrifugalForceModelState as GeneralizedCentrifugalForceModelState
 from .states import SocialForceModelState as SocialForceModelState
+from .states import WarpDriverModelState as WarpDriverModelState

@@ -36,6 +36,9 @@ NUMBERS = {name: name for name in LIMITS} | {
     "max_geometry_interpolation_distance": "wall_fade",
     "max_neighbor_repulsion_force": "max_repulsion",
     "max_geometry_repulsion_force": "max_wall_repulsion",
+    "time_horizon": "anticipation_time",
+    "step_size": "repulsion",
+    "sigma": "repulsion_range",
 }
 VECTORS = {
     "orientation": ("heading_x", "heading_y"),
@@ -43,14 +46,21 @@ VECTORS = {
     "desired_direction": ("drive_x", "drive_y"),
 }
 RANGES = {name: LIMITS[column] for name, column in NUMBERS.items()} | {"speed": LIMITS["top_speed"]}
+MAX_WRITTEN = 1e6
 
 
 def numeric_fields(cls: Any) -> list[str]:
     return [field.name for field in dataclasses.fields(cls) if field.name in NUMBERS]
 
 
-def read_number(value: Any, name: str) -> float:
+def read_written(value: Any, name: str) -> float:
+    """JuPedSim checks a parameter only when its person is added, so any large value may follow."""
+    return read_number(value, name, MAX_WRITTEN)
+
+
+def read_number(value: Any, name: str, at_least_up_to: float = 0) -> float:
     low, high = RANGES[name]
+    high = high if high > at_least_up_to else at_least_up_to
     try:
         if low <= value <= high:
             return float(value)
@@ -60,15 +70,15 @@ def read_number(value: Any, name: str) -> float:
 
 
 def initial_motion(parameters: Any) -> dict[str, float]:
-    """The initial heading and velocity of a person of a force model, by column."""
+    """The initial heading and velocity of a person whose model keeps them, by column."""
     x, y = read_point(parameters.orientation, "orientation")
     length = math.hypot(x, y)
     vectors: dict[str, Point] = {"orientation": (x / length, y / length) if length else (x, y)}
     if hasattr(parameters, "velocity"):
         vectors["velocity"] = read_point(parameters.velocity, "velocity")
-    elif not length:
-        raise runtime_error("orientation is (0, 0); give the direction in which the ellipse faces")
-    else:
+    elif hasattr(parameters, "speed"):
+        if not length:
+            raise runtime_error("orientation is (0, 0); give the direction that the ellipse faces")
         scale = read_number(parameters.speed, "speed") / length
         vectors["velocity"] = x * scale, y * scale
         vectors["desired_direction"] = read_point(parameters.desired_direction, "desired_direction")

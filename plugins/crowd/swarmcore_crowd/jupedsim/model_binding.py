@@ -13,6 +13,7 @@ AGENTS = {
     models.AnticipationVelocityModel: "avm",
     models.SocialForceModel: "sfm",
     models.GeneralizedCentrifugalForceModel: "gcfm",
+    models.WarpDriverModel: "warp-driver",
     models.WalkerModel: "walker",
 }
 
@@ -39,6 +40,12 @@ class ModelBinding:
         #: The columns that each person's agent parameters set.
         self.own_columns = [NUMBERS[name] for name in self._names]
         self.radius_index = self.own_columns.index("radius")
+
+    def least_distance(self, radius: float, other: float) -> float:
+        """A new person's centre must be more than this from that of another."""
+        if self.agent == "warp-driver":
+            return -1
+        return radius if self.agent == "sfm" else radius + other
 
     def read(self, parameters: object) -> list[float]:
         """The checked values of one person, in the order of `own_columns`."""

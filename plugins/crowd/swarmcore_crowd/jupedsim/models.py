@@ -17,11 +17,11 @@ C = TypeVar("C", bound=type)
 
 def deprecated_property(old: str, new: str) -> property:
     def read(self: object) -> Any:
-        warn(f"{old} is deprecated; use {new}", DeprecationWarning)
+        warn(f"{old} is deprecated, use {new!r} instead", DeprecationWarning)
         return getattr(self, new)
 
     def write(self: object, value: Any) -> None:
-        warn(f"{old} is deprecated; use {new}", DeprecationWarning)
+        warn(f"{old} is deprecated, use {new!r} instead", DeprecationWarning)
         setattr(self, new, value)
 
     return property(read, write, doc=f"The old name of `{new}`.")
@@ -37,7 +37,7 @@ def deprecated_names(**new_names: str) -> Callable[[C], C]:
         def init(self: object, *values: Any, **named: Any) -> None:
             for old, new in new_names.items():
                 if old in named and (value := named.pop(old)) is not None:
-                    warn(f"{old} is deprecated; use {new}", DeprecationWarning)
+                    warn(f"{old} is deprecated, use {new!r} instead", DeprecationWarning)
                     named[new] = value
             plain(self, *values, **named)
 
@@ -205,3 +205,25 @@ class GeneralizedCentrifugalForceModelAgentParameters(AgentParameters):
     a_min: float = 0.2
     b_min: float = 0.2
     b_max: float = 0.4
+
+
+@dataclass(kw_only=True)
+class WarpDriverModel:
+    """The agent `warp-driver`."""
+
+    time_horizon: float = 2.0
+    step_size: float = 0.5
+    sigma: float = 0.3
+    time_uncertainty: float = 0.5
+    velocity_uncertainty_x: float = 0.2
+    velocity_uncertainty_y: float = 0.2
+
+
+@dataclass(kw_only=True)
+class WarpDriverModelAgentParameters(AgentParameters):
+    position: Point = (0.0, 0.0)
+    orientation: Point = (0.0, 0.0)
+    journey_id: int = 0
+    stage_id: int = 0
+    desired_speed: float = 1.2
+    radius: float = 0.15

@@ -4,6 +4,7 @@ A call into the world costs about as much for one person as for a thousand. So n
 list until the world needs them, and when a script loops over everybody, whole columns are cached.
 """
 
+import contextlib
 import math
 from collections import defaultdict
 from typing import Any, NamedTuple
@@ -11,13 +12,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+import swarmcore as sc
 from swarmcore.journeys import DirectSteering, JourneyDescription
 from swarmcore_crowd.jupedsim.columns import initial_motion
 from swarmcore_crowd.jupedsim.model_binding import ModelBinding
-from swarmcore_crowd.jupedsim.reporting import as_runtime_error, runtime_error
+from swarmcore_crowd.jupedsim.open_crowd import CLEARANCES, OpenCrowd
+from swarmcore_crowd.jupedsim.reporting import as_runtime_error, runtime_error, warn
 from swarmcore_crowd.scenario.groups import Point
 from swarmcore_crowd.vision import VISION_PARAMETERS
-from swarmcore_crowd.world import Crowd
 
 POSITION = ("x", "y")
 #: The id of a placeholder stage and journey with no goal. Those of scripts then begin at 1.
@@ -36,7 +38,7 @@ class PendingPerson(NamedTuple):
 
 
 class PeopleStore:
-    def __init__(self, world: Crowd, binding: ModelBinding) -> None:
+    def __init__(self, world: OpenCrowd, binding: ModelBinding) -> None:
         self.world, self.binding = world, binding
         self.people, self.journeys = world.people, world.journeys
         self.journeys.add_journey(JourneyDescription([self.journeys.add_stage(name="none")]))
@@ -45,6 +47,8 @@ class PeopleStore:
         first = self.people.add(binding.agent)
         self.people.remove(first)
         self._next_id = int(first[0]) + 1
+        self.stages_of: dict[int, set[int]] = {IDLE: set()}  # by journey
+        self._has_warned = False  # of a gap that is too narrow
         self._pending: list[PendingPerson] = []
         self._members: dict[int, Any] = {}  # those who are in the world, by id
         #: The ids to remove at the next iteration, as an ordered set.
@@ -76,12 +80,14 @@ class PeopleStore:
         motion = initial_motion(parameters) if self.binding.has_inertia else {}
         radius = values[self.binding.radius_index]
         for other, place, size in self._near(position, radius):
-            least = radius + size if strict else min(radius + size, MIN_DISTANCE)
+            least = self.binding.least_distance(radius, size)
+            least = least if strict else min(least, MIN_DISTANCE)
             if math.dist(position, place) <= least:
                 raise runtime_error(
                     f"{position} is too close to agent {other} at ({place[0]:g}, {place[1]:g}); "
                     f"keep more than {least:g} m away, or wait until it has moved"
                 )
+        self._choose_clearance(id, position, radius, *journey_stage)
         cell = math.floor(position[0] / CELL), math.floor(position[1] / CELL)
         self._pending_discs.setdefault(cell, []).append((id, position, radius))
         self._widest = max(self._widest, radius)
@@ -138,6 +144,7 @@ class PeopleStore:
             self.people.remove(list(self.marked))
             for id in self.marked:
                 del self._members[id]
+                self.world.lowered.pop(id, None)
             self.marked, self.exited = {}, {}
         if self._vision_is_stale:
             self.world.fit_vision()
@@ -189,6 +196,7 @@ class PeopleStore:
         self._vision_is_stale |= name in VISION_PARAMETERS
         if name == "radius":
             self._discs = []
+            self.fit_clearance(id)
 
     def write_pair(self, id: int, names: tuple[str, str], vector: Point) -> None:
         for name, value in zip(names, vector, strict=True):
@@ -201,6 +209,57 @@ class PeopleStore:
         self._cache.pop("journey", None)
         self._cache.pop("stage", None)
 
+    # Clearances
+
+    def _choose_clearance(
+        self,
+        id: int,
+        position: Point,
+        radius: float,
+        journey: int,
+        stage: int,
+        target: Point | None = None,
+    ) -> float:
+        """The greatest with which the person can follow its journey. It is noted in the world."""
+        world = self.world
+        clearance = world.clearance_to(position, radius, self.stages_of[journey], target)
+        clearance = clearance or world.clearance_to(position, radius, [stage], target)
+        if clearance is None:
+            raise runtime_error(
+                f"no way leads from {position} to {target or self.journeys.stage(stage)}; move "
+                f"the agent, or open a way that is over {2 * CLEARANCES[-1]} m wide"
+            )
+        world.lowered.pop(id, None)
+        if clearance < (usual := world.clearances_to_try(radius)[0]):
+            world.lowered[id] = clearance
+            if not self._has_warned:
+                self._has_warned = True
+                warn(
+                    f"agent {id} has to pass a gap under {2 * usual:g} m wide, where it may get "
+                    "stuck; widen the gap, or give a smaller radius"
+                )
+        return clearance
+
+    def fit_clearance(
+        self, id: int, journey_stage: tuple[int, int] | None = None, target: Point | None = None
+    ) -> None:
+        """Choose it anew, for the person's present journey unless another is given."""
+        member = self.member(id)
+        journey, stage = journey_stage or (member.journey, member.stage)
+        if target is None and isinstance(self.journeys.stage(stage), DirectSteering):
+            target = self.journeys.target_of(id)
+        own = self._choose_clearance(id, member.position, member.radius, journey, stage, target)
+        if own != member.clearance:
+            member.clearance = own
+            self.world.add_routes(own)
+
+    def swap_plan(self, floor: Any) -> None:
+        self.flush()
+        with as_runtime_error():
+            self.world.swap_plan(floor)
+        for id in self._members:
+            self.fit_clearance(id)
+
     # Targets
 
     def target_of(self, id: int) -> Point:
@@ -210,6 +269,12 @@ class PeopleStore:
 
     def set_target(self, id: int, point: Point) -> None:
         if isinstance(self.journeys.stage(self.member(id).stage), DirectSteering):
+            self.member(id).aimed_at = -math.inf  # so that it turns in the next step
+            if id not in self.world.lowered:
+                with contextlib.suppress(sc.InputError):
+                    return self.journeys.steer(id, point)
+            if self.world.space.contains(point):
+                self.fit_clearance(id, target=point)
             with as_runtime_error():
                 self.journeys.steer(id, point)
         else:
@@ -222,6 +287,8 @@ class PeopleStore:
         if id in self.exited:
             return
         target = self.target_of(id) if steered else None
+        if not steered:
+            self.fit_clearance(id, (journey, stage))
         with as_runtime_error():
             self.journeys.switch(id, journey, stage)
         for name, value in ("journey", journey), ("stage", stage):

@@ -12,6 +12,13 @@ from shapely.geometry.base import BaseGeometry
 from swarmcore_crowd.jupedsim.reporting import runtime_error
 from swarmcore_crowd.scenario.groups import Point
 
+# Version 1 has one geometry and no table of frames. A temporary one leaves the file as it is.
+FRAMES_OF_VERSION_1 = """
+CREATE TEMP TABLE frame_data AS WITH RECURSIVE frames(frame) AS (
+    SELECT max(frame) FROM trajectory_data UNION ALL SELECT frame - 1 FROM frames WHERE frame > 0
+) SELECT frame, 0 AS geometry_hash FROM frames WHERE frame IS NOT NULL
+"""
+
 
 @dataclass
 class RecordingAgent:
@@ -58,7 +65,7 @@ class AABB:
 
 
 class Recording:
-    """Reads an SQLite trajectory file in version 2, written by JuPedSim or by swarmcore."""
+    """Reads an SQLite trajectory file in version 1 or 2, written by JuPedSim or by swarmcore."""
 
     def __init__(self, db_connection_str: str | os.PathLike[str], uri: bool = False) -> None:
         self._name = os.fspath(db_connection_str)
@@ -68,10 +75,12 @@ class Recording:
             )
         self._db = sqlite3.connect(self._name, uri=uri, check_same_thread=False)
         weakref.finalize(self, self._db.close)
-        if (version := self._metadata().get("version")) != "2":
+        if (version := str(self._metadata().get("version"))) not in ("1", "2"):
             raise runtime_error(
-                f"{self._name} is in version {version} of the format; give one in 2"
+                f"{self._name} is in version {version} of the format; give one in 1 or 2"
             )
+        if version == "1":
+            self._rows(FRAMES_OF_VERSION_1)
 
     def _rows(self, query: str, *values: int) -> list[Any]:
         try:
@@ -112,5 +121,8 @@ class Recording:
         )
 
     def bounds(self) -> AABB:
-        known = self._metadata()
-        return AABB(**{key: float(known[key]) for key in ("xmin", "xmax", "ymin", "ymax")})
+        keys = "xmin", "ymin", "xmax", "ymax"
+        known: dict[str, Any] = self._metadata()
+        if not known.keys() >= set(keys):
+            known = dict(zip(keys, self.geometry().bounds, strict=True))
+        return AABB(**{key: float(known[key]) for key in keys})

@@ -8,10 +8,9 @@ import shapely
 
 import swarmcore as sc
 from swarmcore_crowd.jupedsim.geometry import Area, read_floor, read_point
+from swarmcore_crowd.jupedsim.open_crowd import CLEARANCES
 from swarmcore_crowd.jupedsim.reporting import as_runtime_error, runtime_error, unsupported
 from swarmcore_crowd.scenario.groups import Point
-
-CLEARANCE = 0.2  # m, as in a simulation
 
 
 class RoutingEngine:
@@ -20,26 +19,26 @@ class RoutingEngine:
     def __init__(self, geometry: Area, **kwargs: Any) -> None:
         self._floor = read_floor(geometry, kwargs.get("excluded_areas"))
         with as_runtime_error():
-            self._router = sc.Router(self._floor, CLEARANCE)
-        self._route_to = functools.lru_cache(16)(self._router.to)
+            self._space = sc.ContinuousSpace.from_plan(self._floor)
+        self._router = functools.cache(functools.partial(sc.Router, self._space))
 
     def compute_waypoints(self, frm: Point, to: Point) -> list[Point]:
-        """The shortest route that keeps 0.2 m from walls, with both its ends."""
+        """The shortest route, with both its ends. It keeps 0.2 m from walls if it can."""
         frm, to = read_point(frm, "the start"), read_point(to, "the end")
         for point in frm, to:
             if not self.is_routable(point):
                 raise runtime_error(f"{point} is in a wall or outside the geometry; move it")
         with as_runtime_error():
-            route = self._route_to(to)
-            if np.isinf(route.length(frm)):
-                raise runtime_error(
-                    f"no way leads from {frm} to {to}; open one that is {2 * CLEARANCE} m wide"
-                )
-            return [(x, y) for x, y in route.path(frm).tolist()]
+            for clearance in CLEARANCES:
+                if np.isfinite((route := self._router(clearance).to(to)).length(frm)):
+                    return [(x, y) for x, y in route.path(frm).tolist()]
+        raise runtime_error(
+            f"no way leads from {frm} to {to}; open one that is over {2 * CLEARANCES[-1]} m wide"
+        )
 
     def is_routable(self, p: Point) -> bool:
         """Whether a point is on the floor."""
-        return self._router.space.contains(read_point(p, "the point"))
+        return self._space.contains(read_point(p, "the point"))
 
     def mesh(self) -> tuple[list[Point], list[list[int]]]:
         """A triangulation of the floor: its corners, and three indices for each triangle."""

@@ -38,6 +38,12 @@ class TrajectoryWriter(abc.ABC):
         """The iterations from one frame to the next."""
 
 
+def read_count(value: int, name: str) -> int:
+    if not isinstance(value, numbers.Real) or value < 1 or value % 1:
+        raise TrajectoryWriter.Exception(f"{name} is {value!r:.80}; give a whole number from 1 up")
+    return int(value)
+
+
 class SqliteTrajectoryWriter(TrajectoryWriter):
     """Writes version 2 of the format, which PedPy reads, over any trajectories in the file.
 
@@ -51,8 +57,8 @@ class SqliteTrajectoryWriter(TrajectoryWriter):
         every_nth_frame: int = 4,
         commit_every_nth_write: int = 100,
     ) -> None:
-        self._every = self._read_count(every_nth_frame, "every_nth_frame")
-        self._commit_every = self._read_count(commit_every_nth_write, "commit_every_nth_write")
+        self._every = read_count(every_nth_frame, "every_nth_frame")
+        self._commit_every = read_count(commit_every_nth_write, "commit_every_nth_write")
         self._path, self._writes = output_file, 0
         self._geometry: Geometry | None = None
         self._plan = 0  # that geometry's number in the file
@@ -60,11 +66,6 @@ class SqliteTrajectoryWriter(TrajectoryWriter):
         with self._writing():
             self._db = sqlite3.connect(output_file, check_same_thread=False)
         self._finish = weakref.finalize(self, _commit_and_close, self._db)
-
-    def _read_count(self, value: int, name: str) -> int:
-        if not isinstance(value, numbers.Real) or value < 1 or value % 1:
-            raise self.Exception(f"{name} is {value!r:.80}; give a whole number from 1 up")
-        return int(value)
 
     @contextlib.contextmanager
     def _writing(self) -> Iterator[None]:

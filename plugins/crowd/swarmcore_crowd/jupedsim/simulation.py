@@ -1,7 +1,6 @@
 """JuPedSim's `Simulation`, over a crowd world that a script fills and steps itself."""
 
 import functools
-import math
 import numbers
 import time
 from collections.abc import Iterator, Sequence
@@ -19,22 +18,13 @@ from swarmcore_crowd.jupedsim.geometry import Area, Geometry, read_area, read_fl
 from swarmcore_crowd.jupedsim.journey import JourneyDescription
 from swarmcore_crowd.jupedsim.model_binding import ModelBinding
 from swarmcore_crowd.jupedsim.models import AgentParameters
-from swarmcore_crowd.jupedsim.people_store import PeopleStore
+from swarmcore_crowd.jupedsim.open_crowd import OpenCrowd, least_clearance
+from swarmcore_crowd.jupedsim.people_store import IDLE, PeopleStore
 from swarmcore_crowd.jupedsim.reporting import as_runtime_error, log, runtime_error, warn
 from swarmcore_crowd.jupedsim.serialization import TrajectoryWriter
 from swarmcore_crowd.scenario.groups import Point
-from swarmcore_crowd.world import Crowd
 
 OPTIONS = ("excluded_areas", "threads")
-
-
-class OpenCrowd(Crowd):
-    """A crowd that does not finish when it is empty, as the script may add more people."""
-
-    limits_exits = keeps_widths = checks_dt = False
-
-    def expects_more(self) -> bool:
-        return True
 
 
 @dataclass(frozen=True)
@@ -61,19 +51,25 @@ class Simulation:
             warn(f"{name}= is ignored; the further keywords are {' and '.join(OPTIONS)}")
         binding = ModelBinding(model)
         self._geometry = Geometry(read_floor(geometry, kwargs.get("excluded_areas")))
+        floor = self._geometry.polygon
         with as_runtime_error():
             self._run = sc.Simulation(
                 OpenCrowd,
                 seed=getattr(model, "rng_seed", 0),
-                params={"plan": self._geometry.polygon, "dt": dt, "patience": None},
+                params={
+                    "plan": floor,
+                    "dt": dt,
+                    "clearance": least_clearance(floor),
+                    "patience": None,
+                },
                 threads=kwargs.get("threads", 1),
                 listener=functools.partial(log, "info"),
             )
-        self._world: Crowd = self._run.world
+        self._world: OpenCrowd = self._run.world
         self.store, self._journeys = PeopleStore(self._world, binding), self._world.journeys
         self._dt, self._writer, self._begun = float(dt), trajectory_writer, False
         self._stages: dict[int, stages.StageHandle] = {}
-        self._stages_of: dict[int, set[int]] = {}  # by journey
+        self._iterations = 0  # the world's own count leaves out those with nobody in them
         self._agents: dict[int, Agent] = {}
         self._tracing, self._trace = False, Trace()
         log("debug", f"A simulation of {binding.agent}, with steps of {dt} s")
@@ -131,17 +127,21 @@ class Simulation:
                 ):
                     again = journeys.Transition.create_fixed_transition(stage)
                     description.set_transition_for_stage(stage, again)
-            id: int = self._journeys.add_journey(description)
-        self._stages_of[id] = set(handles)
+            try:
+                id: int = self._journeys.add_journey(description)
+            except sc.InputError:
+                self._world.pass_narrow_legs(handles)
+                id = self._journeys.add_journey(description)
+        self.store.stages_of[id] = set(handles)
         return id
 
     def _check_journey_stage(self, journey: int, stage: int) -> None:
-        if journey not in self._stages_of:
+        if journey == IDLE or journey not in self.store.stages_of:
             raise runtime_error(
                 f"there is no journey {journey!r:.80}; give an id that add_journey() returned"
             )
-        if stage not in self._stages_of[journey]:
-            own = sorted(self._stages_of[journey])
+        if stage not in self.store.stages_of[journey]:
+            own = sorted(self.store.stages_of[journey])
             raise runtime_error(f"journey {journey} has no stage {stage!r:.80}; give one of {own}")
 
     # People
@@ -153,13 +153,7 @@ class Simulation:
         self._check_journey_stage(parameters.journey_id, parameters.stage_id)
         if not self._world.space.contains(position):
             raise runtime_error(f"{position} is in a wall or outside the geometry; move the agent")
-        stage = self._stages[parameters.stage_id].backing
-        if stage.route is not None and stage.route.length(position) == math.inf:
-            raise runtime_error(
-                f"no way leads from {position} to {stage}; move the agent, or open a way that is "
-                "wide enough"
-            )
-        journey_stage = int(parameters.journey_id), stage.id
+        journey_stage = int(parameters.journey_id), int(parameters.stage_id)
         id = self.store.add(parameters, values, position, journey_stage, strict=self._begun)
         self._agents[id] = Agent(self.store, id)
         return id
@@ -211,26 +205,32 @@ class Simulation:
             self._writer.write_iteration_state(self)
         self._begun = True
         for _ in range(count):
-            began = time.perf_counter_ns()
-            for id in self.store.marked:
-                del self._agents[id]
-            self.store.before_step()
-            ready = time.perf_counter_ns()
-            self._run.step()
-            if self._tracing:
-                now = time.perf_counter_ns()
-                self._trace = Trace((now - began) // 1000, (now - ready) // 1000)
+            # Nothing in a script's world happens by the clock, so an empty one need not step.
+            if self._agents or self._tracing:
+                self._step()
+            self._iterations += 1
             if self._writer is not None:
                 self._writer.write_iteration_state(self)
 
+    def _step(self) -> None:
+        began = time.perf_counter_ns()
+        for id in self.store.marked:
+            del self._agents[id]
+        self.store.before_step()
+        ready = time.perf_counter_ns()
+        self._run.step()
+        if self._tracing:
+            now = time.perf_counter_ns()
+            self._trace = Trace((now - began) // 1000, (now - ready) // 1000)
+
     def iteration_count(self) -> int:
-        return self._run.steps
+        return self._iterations
 
     def delta_time(self) -> float:
         return self._dt
 
     def elapsed_time(self) -> float:
-        return self._run.steps * self._dt
+        return self._iterations * self._dt
 
     def set_tracing(self, status: bool) -> None:
         self._tracing = bool(status)
@@ -246,7 +246,5 @@ class Simulation:
     def switch_geometry(self, geometry: Area) -> None:
         """This raises, and changes nothing, if it would leave anybody in a wall or cut off."""
         floor = read_floor(geometry)
-        self.store.flush()
-        with as_runtime_error():
-            self._world.swap_plan(floor)
+        self.store.swap_plan(floor)
         self._geometry = Geometry(floor)

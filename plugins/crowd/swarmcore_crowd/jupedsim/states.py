@@ -4,7 +4,7 @@ import math
 from typing import TYPE_CHECKING, Any
 
 from swarmcore_crowd.jupedsim import models
-from swarmcore_crowd.jupedsim.columns import NUMBERS, VECTORS, numeric_fields, read_number
+from swarmcore_crowd.jupedsim.columns import NUMBERS, VECTORS, numeric_fields, read_written
 from swarmcore_crowd.jupedsim.geometry import read_point
 from swarmcore_crowd.scenario.groups import Point
 
@@ -36,7 +36,7 @@ def number_property(name: str) -> Any:
         return self._store.read(self._id, column)
 
     def write(self: ModelState, value: float) -> None:
-        self._store.write(self._id, column, read_number(value, name))
+        self._store.write(self._id, column, read_written(value, name))
 
     return property(read, write)
 
@@ -80,6 +80,10 @@ class SocialForceModelState(ModelState, parameters=models.SocialForceModelAgentP
     velocity = vector_property("velocity")
 
 
+class WarpDriverModelState(ModelState, parameters=models.WarpDriverModelAgentParameters):
+    __slots__ = ()
+
+
 class GeneralizedCentrifugalForceModelState(
     ModelState, parameters=models.GeneralizedCentrifugalForceModelAgentParameters, without="mass"
 ):
@@ -92,6 +96,6 @@ class GeneralizedCentrifugalForceModelState(
 
     @speed.setter
     def speed(self, value: float) -> None:
-        speed = read_number(value, "speed")
+        speed = read_written(value, "speed")
         x, y = self._store.read(self._id, VECTORS["orientation"])
         self._store.write_pair(self._id, VECTORS["velocity"], (speed * x, speed * y))
