@@ -269,11 +269,11 @@ def test_nobody_who_rushes_a_door_enters_a_wall(model, dt):
 
 @pytest.mark.parametrize("model", MODELS)
 def test_people_on_one_spot_stay_finite(model):
-    with crowd([]) as sim:
+    with crowd([], plan := box(0, 0, 12, 8)) as sim:
         spots = [(2, 2), (2, 2), (2.01, 2), (0.001, 0.001)]
         sim.world.add_people(spots, agent=model, radius=2, repulsion_range=0.001)
         sim.run(steps=20)
-        assert shapely.contains_xy(TWO_ROOMS, sim.world.people.positions).all()
+        assert shapely.contains_xy(plan, sim.world.people.positions).all()
 
 
 def test_a_coin_takes_avm_round_one_who_stands_exactly_in_line():

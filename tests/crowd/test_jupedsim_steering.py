@@ -125,3 +125,13 @@ def test_a_step_at_which_a_model_is_wrong_is_refused(model, longest):
         sim.step()
     with pytest.raises(sc.InputError, match=f"{model} are wrong with steps above {longest} s"):
         crowd(ROOM, DOOR, model, [(0, -2)], dt=1.25 * longest).step()
+
+
+@pytest.mark.parametrize("model", ["cfsm", "cfsm-v3", "avm", "sfm", "warp-driver"])
+def test_one_who_is_pushed_along_a_portal_does_not_wait_for_its_end(model):
+    # The first two start on the lines from the pillar's near corners to those of the hall.
+    plan = box(0, 0, 24, 10) - box(7, 4, 8, 6)
+    for start in (6.3, 6.4 + 1e-6), (6.3, 3.6 - 1e-6), (6.79, 6.119):
+        with crowd(plan, box(10, 4.5, 12, 5.5), model, [start], radius=0.2) as sim:
+            sim.run(until=15)
+            assert sim.metrics()["exited"] == 1

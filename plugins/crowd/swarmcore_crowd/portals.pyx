@@ -21,8 +21,10 @@ from swarmcore_crowd.wall_grid import segments_of
 
 cdef double SHORTENING = 0.2  # m at each end of a portal, or the route's clearance if that is more
 cdef double ON_ARC = 0.05     # the share of the clearance by which a bend may be off its arc
-cdef double PASSED = 0.02     # m; a portal whose end is this near counts as crossed
-GOLDEN_RATIO = (1 + 5**0.5) / 2
+# m. A portal whose line is this near counts as crossed. A wall's push can keep a person from its
+# end, and then the person would only ever approach the line.
+cdef double PASSED = 0.02
+cdef double GOLDEN_RATIO = 1.618033988749895
 
 
 @cython.final
@@ -54,8 +56,7 @@ cdef class Portals:
             reach = fmin(fmax(route.clearance, SHORTENING), self.rows[k, 2])
             end = vec(corner.x + reach * self.rows[k, 0], corner.y + reach * self.rows[k, 1])
             way = minus(end, here)
-            if (turn * cross(out, way) > 0 and dot(way, way) > PASSED * PASSED
-                    and turn * cross(best_way, way) <= 0):
+            if turn * cross(out, way) > PASSED * reach and turn * cross(best_way, way) <= 0:
                 best, best_way = end, way
         # Whoever sees a bend also sees all that is within `safe` of it.
         if dot(minus(best, bend), minus(best, bend)) < route.safe * route.safe or (
@@ -92,7 +93,7 @@ cdef inline int32_t post_beside(Portals portals, Vec bend, double clearance,
     return found if least > low * low else -1
 
 
-def numbered_corners(walls):
+cdef tuple numbered_corners(walls):
     """The distinct ends of the walls, and each wall's two numbers among them.
 
     A rectangle has two Delaunay triangulations, and the order of the points picks one. So that
@@ -104,7 +105,7 @@ def numbered_corners(walls):
     return points, np.argsort(order)[numbers].reshape(-1, 2)
 
 
-def inner_edges(points, walls):
+cdef object inner_edges(points, walls):
     """Rows of two point numbers. Each edge comes once in each direction."""
     outline = np.column_stack([walls, np.full(len(walls), BAND)])[np.lexsort(walls.T)]
     size = np.ptp(points, axis=0).max()
@@ -122,7 +123,7 @@ def inner_edges(points, walls):
     return edges[:count] - 3  # the mesh numbers the corners of its own frame first
 
 
-def starts_at_post(walls):
+cdef object starts_at_post(walls):
     """For each wall, whether it starts at a corner that juts into the floor."""
     before = np.roll(walls, 1, axis=0)
     ring_starts = np.flatnonzero((before[:, 2:] != walls[:, :2]).any(axis=1))

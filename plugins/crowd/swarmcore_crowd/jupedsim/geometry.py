@@ -54,6 +54,12 @@ def read_point(given: Any, what: str) -> Point:
     raise runtime_error(f"{what} is {given!r:.80}; give two finite numbers, (x, y)")
 
 
+def on_floor(space: sc.ContinuousSpace, point: Point) -> Point | None:
+    """The point, moved just off a wall if it lies on one. None if it is outside."""
+    place = space.onto_floor(point)
+    return None if place is None else (place[0], place[1])
+
+
 def read_area(given: Area, what: str) -> shapely.Polygon | shapely.MultiPolygon:
     """As in JuPedSim, it is all the outlines less all the holes, which may touch or overlap."""
     if isinstance(given, Geometry):

@@ -36,7 +36,7 @@ class OpenCrowd(Crowd):
     """A crowd that does not finish when it is empty, as the script may add more people."""
 
     Params = OpenCrowdParams
-    limits_exits = keeps_widths = checks_dt = False
+    limits_exits = keeps_widths = checks_dt = checks_units = False
 
     def setup(self) -> None:
         super().setup()

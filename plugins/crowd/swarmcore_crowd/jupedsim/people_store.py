@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 import swarmcore as sc
 from swarmcore.journeys import DirectSteering, JourneyDescription
 from swarmcore_crowd.jupedsim.columns import initial_motion
+from swarmcore_crowd.jupedsim.geometry import on_floor
 from swarmcore_crowd.jupedsim.model_binding import ModelBinding
 from swarmcore_crowd.jupedsim.open_crowd import CLEARANCES, OpenCrowd
 from swarmcore_crowd.jupedsim.reporting import as_runtime_error, runtime_error, warn
@@ -273,8 +274,8 @@ class PeopleStore:
             if id not in self.world.lowered:
                 with contextlib.suppress(sc.InputError):
                     return self.journeys.steer(id, point)
-            if self.world.space.contains(point):
-                self.fit_clearance(id, target=point)
+            if place := on_floor(self.world.space, point):
+                self.fit_clearance(id, target=place)
             with as_runtime_error():
                 self.journeys.steer(id, point)
         else:

@@ -14,7 +14,14 @@ import swarmcore as sc
 import swarmcore.journeys as journeys
 from swarmcore_crowd.jupedsim import stages
 from swarmcore_crowd.jupedsim.agent import Agent
-from swarmcore_crowd.jupedsim.geometry import Area, Geometry, read_area, read_floor, read_point
+from swarmcore_crowd.jupedsim.geometry import (
+    Area,
+    Geometry,
+    on_floor,
+    read_area,
+    read_floor,
+    read_point,
+)
 from swarmcore_crowd.jupedsim.journey import JourneyDescription
 from swarmcore_crowd.jupedsim.model_binding import ModelBinding
 from swarmcore_crowd.jupedsim.models import AgentParameters
@@ -151,10 +158,10 @@ class Simulation:
         values = self.store.binding.read(parameters)
         position = read_point(parameters.position, "the position")
         self._check_journey_stage(parameters.journey_id, parameters.stage_id)
-        if not self._world.space.contains(position):
+        if (place := on_floor(self._world.space, position)) is None:
             raise runtime_error(f"{position} is in a wall or outside the geometry; move the agent")
         journey_stage = int(parameters.journey_id), int(parameters.stage_id)
-        id = self.store.add(parameters, values, position, journey_stage, strict=self._begun)
+        id = self.store.add(parameters, values, place, journey_stage, strict=self._begun)
         self._agents[id] = Agent(self.store, id)
         return id
 

@@ -17,7 +17,6 @@ from swarmcore_crowd.models.motion cimport (
 )
 from swarmcore_crowd.walking cimport CompiledWalking, MovementModel
 
-import functools
 import math
 
 import numpy as np
@@ -37,6 +36,7 @@ cdef double PERSONAL_SPACE = 3   # people and walls push within so many times th
 cdef double PROGRESS = 0.3       # m
 cdef double PATIENCE = 5         # s without progress, after which a person steps aside
 cdef double SIDESTEP_TIME = 1    # s
+cdef object discs = None         # the result of blurred_discs(), once it has been asked for
 
 # A chance of collision, and its gradient along the path, to its left, and in time.
 ctypedef struct Risk:
@@ -59,9 +59,11 @@ ctypedef struct Outlook:
     Risk[SAMPLES] risks
 
 
-@functools.cache
-def blurred_discs():
+cdef object blurred_discs():
     """By blur and distance: a unit disc under a Gaussian blur, with a peak of 1, and its slope."""
+    global discs
+    if discs is not None:
+        return discs
     blurs = np.geomspace(MIN_BLUR, MAX_BLUR, BLURS)
     angles = (np.arange(160) + 0.5) / 160 * math.pi
     half_chords, lag = np.sin(angles), round(SLOPE_SPAN * RINGS_A_UNIT)
@@ -74,7 +76,8 @@ def blurred_discs():
         row[:, 0] = values[lag:lag + RINGS]
         row[:, 1] = (values[2 * lag:] - values[:RINGS]) / (2 * SLOPE_SPAN)
     table.flags.writeable = False
-    return table
+    discs = table
+    return discs
 
 
 cdef inline double look_up(const Outlook* outlook, int at, double onward) noexcept nogil:
