@@ -24,7 +24,7 @@ RANGES = {
         "push": (4, 12),
         "push_range": (0.5, 0.75),
         "wall_range": (0.22, 0.36),
-        "corner_push": (2, 8),
+        "corner_push": (4, 10),
         "corner_range": (0.22, 0.45),
         "sidestep": (0.2, 1.0),
         "lane": (0.55, 1.0),
@@ -34,8 +34,8 @@ RANGES = {
         "wall_share": (0, 1.3),
         "oncoming": (1, 2),
         "jostling": (0.4, 2),
-        "urge": (0, 1),
-        "hurry": (0.5, 3),
+        "urge": (0.4, 1.1),
+        "hurry": (2, 5),
     },
     "routes": {
         "crowd_price": (0.04, 0.2),
@@ -45,8 +45,8 @@ RANGES = {
         "corner_worth": (0.5, 5),
     },
 }
-AIM = 0.3, 0.7  # the part of an allowed range that a result should lie in
-STEP = 0.12  # of a constant's range: the spread of the points, and half the longest move
+AIM = 0.3, 0.67  # the part of an allowed range that a result should lie in
+STEP = 0.08  # of a constant's range: the spread of the points, and half the longest move
 
 
 def corner_against_long_hall(seed):

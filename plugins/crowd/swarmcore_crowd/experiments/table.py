@@ -44,7 +44,7 @@ def _doors(folder: Path | None) -> Iterator[Experiment]:
     if folder:
         yield _flow("Gate, 0.5 m", 1.148, 0.9, True, partial(setups.gate, folder))
     for width in (0.8, 0.9, 1.0, 1.1, 1.2, 1.3, 1.4, 1.5, 1.6):
-        name, fitted = f"Door {width} m, 0.2 m long", width in (0.8, 1.0, 1.2, 1.6)
+        name, fitted = f"Door {width} m, 0.2 m long", width in (0.8, 1.0, 1.4, 1.6)
         yield _flow(name, 1.85 * width, 0.8, fitted, partial(setups.thin_door, width))
     for width, value in LONG_DOOR_FLOWS.items():
         name, fitted = f"Door {width} m, 2.8 m long", width != 1.1

@@ -13,7 +13,7 @@ class WalkerConstants(NamedTuple):
     push: float = 10.644  # from another person
     push_range: float = 0.609
     wall_push: float = 12.5
-    wall_range: float = 0.299
+    wall_range: float = 0.265
     corner_push: float = 7.591  # from each of the two walls that meet there
     corner_range: float = 0.291
     sidestep: float = 0.371  # the strength of the turn away from the more crowded side
@@ -21,12 +21,12 @@ class WalkerConstants(NamedTuple):
     creep_speed: float = 0.223  # m/s, the least speed behind somebody over whom it has priority
     density_scale: float = 1.056  # from the density that it sees ahead to that of the corridor law
     density_offset: float = 0.268  # /m², added to that
-    wall_share: float = 0.899  # how much a wall beside it counts as more of the crowd
+    wall_share: float = 0.58  # how much a wall beside it counts as more of the crowd
     oncoming: float = 1.474  # somebody who comes the other way counts as so many
     # With a crowd behind it and room ahead, as in a door:
-    jostling: float = 0.797  # the share by which its time gap grows, in the open
+    jostling: float = 1.25  # the share by which its time gap grows, in the open
     urge: float = 0.954  # the share by which that shrinks, in a single file
-    hurry: float = 2.572  # the share of the density ahead that it disregards, if no wall is near
+    hurry: float = 3.5  # the share of the density ahead that it disregards, if no wall is near
     free_density: float = 0.6  # /m², up to which a crowd does not make a route dearer
     crowd_price: float = 0.1  # times x (2 + x) is added to a metre, at x /m² more
     least_saving: float = 0.25  # the share of the delay ahead that a detour in a crowd must avoid
