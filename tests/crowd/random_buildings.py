@@ -98,16 +98,20 @@ def building(seed):
 def evacuate(seed):
     """Returns the metrics. It raises if a step has crossed a wall."""
     with sc.Simulation("crowd", seed=seed, params=building(seed), threads=1) as sim:
-        people, plan = sim.world.people, sim.world.space.plan
-        shapely.prepare(plan)
+        people, plan, steps = sim.world.people, sim.world.space.plan, []
+        ids, before = people.ids, people.positions
         while len(people) and not sim.world.stuck and sim.now < 3600:
-            ids, before = people.ids, people.positions
             sim.step()
-            steps = np.stack([before[np.isin(ids, people.ids)], people.positions], axis=1)
-            assert shapely.covers(plan, shapely.linestrings(steps)).all(), f"seed {seed}: a wall"
+            if len(people) < len(ids):
+                ids, before = people.ids, before[np.isin(ids, people.ids)]
+            steps.append(np.stack([before, before := people.positions], axis=1))
+        steps = np.concatenate(steps)
+        far_from_walls = plan.buffer(-1.1 * np.linalg.norm(steps[:, 1] - steps[:, 0], axis=1).max())
+        steps = steps[~shapely.contains_xy(far_from_walls, steps[:, 0])]
+        assert shapely.covers(plan, shapely.linestrings(steps)).all(), f"seed {seed}: through a wall"
         return sim.metrics()
 
 
 if __name__ == "__main__":
-    failed = [seed for seed in range(int(sys.argv[1])) if evacuate(seed)["inside"]]
+    failed = [seed for seed in range(*map(int, sys.argv[1:])) if evacuate(seed)["inside"]]
     sys.exit(f"not emptied: {failed}" if failed else print("all emptied"))

@@ -1,8 +1,8 @@
 """Holds each exit to the flow of a door of its width.
 
-People vanish at an exit, so nobody is ahead to slow the next, and more would pass than any door lets
-through. So each mouth of an exit takes a time for each person, and so does each narrower opening
-just before it. Whoever comes sooner stands at the exit until its turn.
+People vanish at an exit, so nobody is ahead to slow the next, and more would pass than any door
+lets through. So each mouth of an exit takes a time for each person, and so does each narrower
+opening just before it. Whoever comes sooner stands at the exit until its turn.
 """
 
 import functools
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 APPROACH = 2.5  # m; an exit that is farther behind an opening does not hasten its flow
 WIDEST = 12.0  # m; wider gaps are not openings
+GATE = 0.75  # m; a narrower opening may pass as many as a door of this width, if it is shaped to
 ABREAST = 0.25  # s of an exit's flow that may pass at once
 TOUCHING = 1e-4  # m; an exit's edge that is so near a wall lies on it
 ARMS_LENGTH = 0.4  # m from a body; whoever can get no nearer to an exit has reached it
@@ -119,7 +120,8 @@ class ExitFlows:
         wait = 0.0
         for opening in sorted(openings | mouths.keys()):
             free_at = max(self._free_at.get(opening, 0), crowd.now)
-            self._free_at[tuple(opening)] = free_at + 1 / door_flow(person, opening.width)
+            width = opening.width if opening in mouths else max(opening.width, GATE)
+            self._free_at[tuple(opening)] = free_at + 1 / door_flow(person, width)
             wait = max(wait, free_at - ABREAST - crowd.now)
         steps = round(wait / crowd.params.dt)
         person.is_leaving = steps > 0

@@ -204,7 +204,7 @@ class Crowd(sc.World):
         if self.checks_dt and self.params.dt > (most := getattr(first.agent, "max_dt", math.inf)):
             raise sc.InputError(
                 f"dt is {self.params.dt:g}, but the results of {first.kind} are wrong with steps "
-                f"above {most:g} s; give dt = {most / 2:g}"
+                f"above {most:g} s; give dt = {most:g} or less"
             )
         for name in defaults.keys() - given.keys():
             people[name][newest] = defaults[name]
