@@ -218,7 +218,8 @@ cdef inline Crowding judge_crowding(CompiledWalking me, const Constants* c, Vect
     )
     # The denser the crowd, the less it helps to be quicker than most.
     cdef double speed = me.desired_speed - (1 - share) * max(me.desired_speed - FREE_SPEED, 0.0)
-    cdef double in_open = 1 + c.jostling * pressed, in_file = c.file_gap * (1 - c.urge * pressed)
+    cdef double in_open = 1 + c.jostling * pressed
+    cdef double in_file = c.file_gap * max(1 - c.urge * pressed, 0.1)
     return Crowding(share * speed, me.time_gap * (in_open + hemmed_in * (in_file - in_open)),
                     hemmed_in * SHUFFLE * me.desired_speed)
 

@@ -8,32 +8,32 @@ STANDING_WEIGHT = 2.5  # in the price of a route, somebody who stands counts as 
 class WalkerConstants(NamedTuple):
     """Lengths are in m, for the default radius. Pushes are relative to the wish, which is 1."""
 
-    time_gap: float = 0.587  # s; the default of the parameter
-    file_gap: float = 1.703  # multiplies that where there is room for only a single file
-    push: float = 10.644  # from another person
-    push_range: float = 0.609
+    time_gap: float = 0.525  # s; the default of the parameter
+    file_gap: float = 1.921  # multiplies that where there is room for only a single file
+    push: float = 10.243  # from another person
+    push_range: float = 0.565
     wall_push: float = 12.5
-    wall_range: float = 0.265
-    corner_push: float = 7.591  # from each of the two walls that meet there
-    corner_range: float = 0.291
-    sidestep: float = 0.371  # the strength of the turn away from the more crowded side
-    lane: float = 0.924  # others slow it if less far aside than this times both radii
-    creep_speed: float = 0.223  # m/s, the least speed behind somebody over whom it has priority
-    density_scale: float = 1.056  # from the density that it sees ahead to that of the corridor law
-    density_offset: float = 0.268  # /m², added to that
-    wall_share: float = 0.58  # how much a wall beside it counts as more of the crowd
-    oncoming: float = 1.474  # somebody who comes the other way counts as so many
+    wall_range: float = 0.262
+    corner_push: float = 9.511  # from each of the two walls that meet there
+    corner_range: float = 0.237
+    sidestep: float = 0.5  # the strength of the turn away from the more crowded side
+    lane: float = 0.935  # others slow it if less far aside than this times both radii
+    creep_speed: float = 0.218  # m/s, the least speed behind somebody over whom it has priority
+    density_scale: float = 1.097  # from the density that it sees ahead to that of the corridor law
+    density_offset: float = 0.26  # /m², added to that
+    wall_share: float = 0.725  # how much a wall beside it counts as more of the crowd
+    oncoming: float = 1.638  # somebody who comes the other way counts as so many
     # With a crowd behind it and room ahead, as in a door:
-    jostling: float = 1.25  # the share by which its time gap grows, in the open
-    urge: float = 0.954  # the share by which that shrinks, in a single file
-    hurry: float = 3.5  # the share of the density ahead that it disregards, if no wall is near
+    jostling: float = 1.244  # the share by which its time gap grows, in the open
+    urge: float = 1.067  # the share by which that shrinks, in a single file
+    hurry: float = 3.975  # the share of the density ahead that it disregards, if no wall is near
     free_density: float = 0.6  # /m², up to which a crowd does not make a route dearer
-    crowd_price: float = 0.1  # times x (2 + x) is added to a metre, at x /m² more
-    least_saving: float = 0.25  # the share of the delay ahead that a detour in a crowd must avoid
+    crowd_price: float = 0.08  # times x (2 + x) is added to a metre, at x /m² more
+    least_saving: float = 0.3  # the share of the delay ahead that a detour in a crowd must avoid
     base_delay: float = 10.0  # m that are added to that delay, so that small savings do not count
-    stream_width: float = 2.5  # m, for each person a metre in the stream before a corner
-    corner_power: float = 0.55  # with which the price of a crowded corner falls off
-    corner_worth: float = 3.0  # how soon that price makes every detour worth taking
+    stream_width: float = 2.944  # m, for each person a metre in the stream before a corner
+    corner_power: float = 0.528  # with which the price of a crowded corner falls off
+    corner_worth: float = 2.896  # how soon that price makes every detour worth taking
 
 
 FITTED = WalkerConstants()
