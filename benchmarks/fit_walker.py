@@ -19,13 +19,13 @@ from swarmcore_crowd.models import walker_constants
 # The least and the most of each constant. The two groups hardly affect each other's experiments.
 RANGES = {
     "bodies": {
-        "time_gap": (0.5, 1.0),
-        "file_gap": (1.0, 2.0),
+        "time_gap": (0.4, 0.9),
+        "file_gap": (1.3, 2.3),
         "push": (4, 12),
         "push_range": (0.5, 0.75),
         "wall_range": (0.22, 0.36),
-        "corner_push": (4, 10),
-        "corner_range": (0.22, 0.45),
+        "corner_push": (5, 12),
+        "corner_range": (0.18, 0.4),
         "sidestep": (0.2, 1.0),
         "lane": (0.55, 1.0),
         "creep_speed": (0.15, 0.35),
@@ -34,13 +34,13 @@ RANGES = {
         "wall_share": (0, 1.3),
         "oncoming": (1, 2),
         "jostling": (0.4, 2),
-        "urge": (0.4, 1.1),
+        "urge": (0.5, 1.3),
         "hurry": (2, 5),
     },
     "routes": {
         "crowd_price": (0.04, 0.2),
         "least_saving": (0.2, 0.4),
-        "stream_width": (1, 4),
+        "stream_width": (2, 6),
         "corner_power": (0.35, 0.7),
         "corner_worth": (0.5, 5),
     },

@@ -31,8 +31,8 @@ class WalkerConstants(NamedTuple):
     crowd_price: float = 0.08  # times x (2 + x) is added to a metre, at x /m² more
     least_saving: float = 0.3  # the share of the delay ahead that a detour in a crowd must avoid
     base_delay: float = 10.0  # m that are added to that delay, so that small savings do not count
-    stream_width: float = 2.944  # m, for each person a metre in the stream before a corner
-    corner_power: float = 0.528  # with which the price of a crowded corner falls off
+    stream_width: float = 4.2  # m, for each person a metre in the stream before a corner
+    corner_power: float = 0.48  # with which the price of a crowded corner falls off
     corner_worth: float = 2.896  # how soon that price makes every detour worth taking
 
 

@@ -28,7 +28,7 @@ NODES_A_PERIOD = 300_000  # an update that settles more is followed by a longer 
 MAX_GOALS = 64  # the goals that fewer people head for have no detours
 AT_GOAL = 0.8  # m; marching starts from the nodes that are so near a goal
 STREAM_LENGTH = 40.0  # m before a corner, in which people count as its stream
-LEAST_STREAM = 0.4  # m; narrower streams do not raise the price of a corner
+LEAST_STREAM = 1.0  # m; narrower streams do not raise the price of a corner
 NO_DETOUR = 2.0  # m; those so near their goal need none
 
 Nodes = NDArray[np.int32]
