@@ -7,6 +7,7 @@ from swarmcore.model.table cimport Values
 from swarmcore.model.turn cimport Near, Status, Turn
 from swarmcore.spaces.cell_list cimport Hit
 from swarmcore.spaces.routing.routes cimport Steer
+from swarmcore_crowd.neighbor_lists cimport Moment, NeighborLists
 from swarmcore_crowd.portals cimport Portals
 from swarmcore_crowd.wall_grid cimport SensedWall, WallGrid
 from swarmcore_crowd.zones cimport Zones
@@ -50,6 +51,7 @@ ctypedef struct PersonColumns:
 cdef class WalkingRules:
     cdef readonly WallGrid grid
     cdef Portals portals             # of that grid; None unless a model steers by them
+    cdef readonly NeighborLists neighbor_lists
     cdef readonly list clearances    # those in the crowd
     cdef const double[::1] _clearances
     cdef list routes                 # for each of them, a list by a person's `goal`
@@ -77,6 +79,9 @@ cdef class CompiledWalking(CompiledActions):
     cdef WalkingRules rules  # for the helpers in models/motion.pxd, not for models
     cdef double _clearance   # no wall is nearer than this
     cdef bint _by_portals    # the model's `steers_by_portals`
+    cdef double _wall_free   # nor than this, as its neighbour list tells
+    cdef Moment _moment      # at which this worker last asked whether to use the lists
+    cdef bint _uses_lists    # and the answer
 
     cdef double dt
     cdef double radius, time_gap

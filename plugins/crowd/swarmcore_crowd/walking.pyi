@@ -4,6 +4,7 @@ from numpy.typing import ArrayLike
 from typing_extensions import disjoint_base
 
 import swarmcore as sc
+from swarmcore_crowd.neighbor_lists import NeighborLists
 from swarmcore_crowd.wall_grid import WallGrid
 from swarmcore_crowd.wayfinding.travel_times import Detours
 from swarmcore_crowd.zones import Zones
@@ -13,6 +14,7 @@ class WalkingRules:
     stops_cut_off: bool
     keeps_widths: bool
     grid: Final[WallGrid]
+    neighbor_lists: Final[NeighborLists]
     zones: Final[Zones | None]
     clearances: Final[list[float]]
     def __new__(cls, grid: WallGrid, lines: ArrayLike) -> Self: ...

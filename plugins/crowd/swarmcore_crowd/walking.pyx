@@ -8,7 +8,7 @@ from libc.stdlib cimport free, malloc
 cimport swarmcore.model.continuous as continuous
 from swarmcore.model.agents.handle cimport Handle, turn_of
 from swarmcore.model.agents.neighbors cimport neighbors_in
-from swarmcore.model.engine cimport PopulationData
+from swarmcore.model.engine cimport PopulationData, check_ghost_range
 from swarmcore.model.space_index cimport limit_of
 from swarmcore.model.table cimport FLOAT
 from swarmcore.model.turn cimport OK
@@ -100,7 +100,7 @@ cdef inline int find_walls(WalkingRules rules, Turn turn, double reach, SensedWa
 @cython.final
 cdef class WalkingRules:
     def __cinit__(self, WallGrid grid not None, lines):
-        self.grid, self.compiled_actions = grid, []
+        self.grid, self.compiled_actions, self.neighbor_lists = grid, [], NeighborLists()
         self.clearances, self.routes, self.detours = [], [], []
         self.lines = np.array(lines, np.float64).reshape(-1, 4)
 
@@ -136,6 +136,7 @@ cdef class WalkingRules:
         self.grid = grid
         if self.portals is not None:
             self.portals = portals_of(grid)
+        self.neighbor_lists.forget()
 
     def set_zones(self, Zones zones):
         """With None, the `pace` column is no longer updated."""
@@ -350,7 +351,7 @@ cdef class CompiledWalking(CompiledActions):
         cdef PersonColumns* columns = &self.rules.columns
         cdef Steer aim
         self.rules.begin_turn(self.me, &aim, self._by_portals)
-        self.n_walls, self._clearance = 0, 0
+        self.n_walls, self._clearance, self._wall_free = 0, 0, 0
         self.dt, self.radius = self.me.engine.duration, own(self.me, columns.radius)[0]
         self.desired_speed = free_speed(self.rules, self.me)
         self.time_gap = own(self.me, columns.time_gap)[0]
@@ -365,10 +366,23 @@ cdef class CompiledWalking(CompiledActions):
         self.waits_at_aim = aim.last and columns.stays.data[self.me.row]
 
     cdef Near neighbors(self) noexcept nogil:
+        cdef Near near
+        cdef double sight = limit_of(&self.me.population.index.sight, self.me.row)
+        cdef Moment now = Moment(self.me.engine.phases, self.me.table.published)
+        if now.phase != self._moment.phase or now.published != self._moment.published:
+            self._moment, self._uses_lists = now, self.rules.neighbor_lists.update(self.me)
+        if self._uses_lists and self.rules.neighbor_lists.search(
+            self.me, self.rules.grid, sight, &near, &self._wall_free
+        ):
+            check_ghost_range(self.me.engine, sight)
+            return near
         return self.rules.neighbors(self.me)
 
     cdef void sense_walls(self, double reach) noexcept nogil:
-        self.n_walls = find_walls(self.rules, self.me, reach, self.walls, &self._clearance)
+        if 0 <= reach < self._wall_free:
+            self.n_walls, self._clearance = 0, reach
+        else:
+            self.n_walls = find_walls(self.rules, self.me, reach, self.walls, &self._clearance)
 
     cdef const double* values_of(self, int column) noexcept nogil:
         cdef const Values* values = self.me.population.visible[column]

@@ -1,5 +1,6 @@
 cimport cython
-from libc.stdint cimport int32_t
+from libc.math cimport INFINITY, fmax, fmin, fminf
+from libc.stdint cimport int16_t, int32_t
 
 from swarmcore.spaces.cell_list cimport Hit
 
@@ -17,7 +18,16 @@ ctypedef struct SensedWall:
 ctypedef struct WallEntry:
     float distance      # a lower bound on the distance from any point of the cell to the wall
     int32_t wall
-    int32_t hides       # whether the wall can block the view from the cell
+    int16_t is_inner    # whether the wall can block any view: it is not on the convex hull
+    int16_t hides       # whether it can block the view from the cell
+
+# A wall from a to a + e, relative to somebody who looks at it.
+ctypedef struct WallView:
+    float ax
+    float ay
+    float ex
+    float ey
+    float span          # a × e; infinite if it is out of reach, or seen from behind
 
 
 # A grid over a plan. Each cell lists the walls within reach of it, nearest first.
@@ -46,3 +56,34 @@ cdef class WallGrid:
     # Add 1 to the `dz` of each hit that a wall hides from (x, y). Returns whether any is hidden.
     cdef bint mark_hidden(self, double x, double y, double reach, Hit* hits,
                           Py_ssize_t count) noexcept nogil
+
+
+cdef inline double offset_to(const double* wall, double x, double y, double* out) noexcept nogil:
+    """Set `out` to (x, y) less the wall's nearest point. Returns that point's place, 0 to 1."""
+    cdef double dx = x - wall[0], dy = y - wall[1]
+    cdef double share = fmin(fmax((dx * wall[2] + dy * wall[3]) * wall[4], 0.0), 1.0)
+    out[0], out[1] = dx - share * wall[2], dy - share * wall[3]
+    return share
+
+
+cdef inline Py_ssize_t cell_at(WallGrid grid, double x, double y) noexcept nogil:
+    return (
+        <Py_ssize_t>((y - grid.origin[1]) * grid.scale) * grid.columns
+        + <Py_ssize_t>((x - grid.origin[0]) * grid.scale)
+    )
+
+
+cdef inline WallView view_of(const double* wall, double x, double y, double reach) noexcept nogil:
+    cdef double out[2]
+    cdef float span = <float>((wall[0] - x) * wall[3] - (wall[1] - y) * wall[2])
+    # Rounding can make a far wall hide somebody in line with it, so the reach is tested exactly.
+    offset_to(wall, x, y, out)
+    cdef bint counts = (span > 0) & (out[0] * out[0] + out[1] * out[1] <= reach * reach)
+    return WallView(<float>(wall[0] - x), <float>(wall[1] - y), <float>wall[2], <float>wall[3],
+                    span if counts else <float>INFINITY)
+
+
+cdef inline float depth_behind(WallView wall, float dx, float dy) noexcept nogil:
+    """From 0 up if the wall hides the point at this offset."""
+    cdef float before = wall.ax * dy - wall.ay * dx, across = dx * wall.ey - dy * wall.ex
+    return fminf(fminf(before, across - before), across - wall.span)

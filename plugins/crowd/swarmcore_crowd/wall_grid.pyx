@@ -5,7 +5,7 @@ with a list of its walls sorted by distance, and a search ends at the first wall
 """
 
 cimport cython
-from libc.math cimport INFINITY, fmaxf, fminf, sqrt
+from libc.math cimport fmaxf, sqrt
 from libc.stdint cimport int64_t
 from libc.stdlib cimport qsort
 from libc.string cimport memcpy
@@ -19,21 +19,6 @@ CELL_SIZE, MAX_CELLS = 0.5, 4_000_000  # m; cells are larger if there would be t
 
 cdef enum:
     BLOCK = 16  # people that are tested against a wall at a time
-
-
-cdef inline double offset_to(const double* wall, double x, double y, double* out) noexcept nogil:
-    """Set `out` to (x, y) less the wall's nearest point. Returns that point's place, 0 to 1."""
-    cdef double dx = x - wall[0], dy = y - wall[1]
-    cdef double share = min(max((dx * wall[2] + dy * wall[3]) * wall[4], 0.0), 1.0)
-    out[0], out[1] = dx - share * wall[2], dy - share * wall[3]
-    return share
-
-
-cdef inline Py_ssize_t cell_at(WallGrid grid, double x, double y) noexcept nogil:
-    return (
-        <Py_ssize_t>((y - grid.origin[1]) * grid.scale) * grid.columns
-        + <Py_ssize_t>((x - grid.origin[0]) * grid.scale)
-    )
 
 
 def segments_of(area):
@@ -65,7 +50,8 @@ cdef class WallGrid:
         self.wall_data = <double*>address(wall_data)
         cells, walls, distances = cell_wall_pairs(self, len(wall_data), side)
         order = sorted_order(cells, distances, self.columns * self.rows)
-        entries = np.empty(len(order), [("distance", "f4"), ("wall", "i4"), ("hides", "i4")])
+        fields = [("distance", "f4"), ("wall", "i4"), ("is_inner", "i2"), ("hides", "i2")]
+        entries = np.empty(len(order), fields)
         entries["distance"], entries["wall"] = distances[order], walls[order]
         # A wall blocks no view if it is on the convex hull, or if the whole cell is behind it.
         middles = shapely.points(segments[:, :2] + spans / 2)
@@ -76,7 +62,8 @@ cdef class WallGrid:
         offsets += (left, bottom) - segments[walls, :2]
         ahead = spans[walls, 0] * offsets[:, 1] - spans[walls, 1] * offsets[:, 0]
         in_front = ahead * np.sqrt(wall_data[walls, 4]) > -0.71 * side
-        entries["hides"] = (inside[walls] & in_front)[order]
+        entries["is_inner"] = inside[entries["wall"]]
+        entries["hides"] = entries["is_inner"] & in_front[order]
         counts = np.bincount(cells, minlength=self.columns * self.rows)
         starts = np.concatenate([[0], np.cumsum(counts)]).astype(np.int32)
         self.memory, self.max_walls = (wall_data, entries, starts), counts.max()
@@ -140,9 +127,8 @@ cdef class WallGrid:
     cdef bint mark_hidden(self, double x, double y, double reach, Hit* hits,
                           Py_ssize_t count) noexcept nogil:
         cdef Py_ssize_t cell = cell_at(self, x, y), j, part, first, block
-        cdef const double* wall
         cdef float[BLOCK] dx, dy, depth  # in single precision, four are tested at once
-        cdef float ax, ay, ex, ey, span, before, across
+        cdef WallView view
         cdef bint any_hidden = False, loaded
         cdef int k
         for part in range((count + BLOCK - 1) // BLOCK):
@@ -159,14 +145,9 @@ cdef class WallGrid:
                     for j in range(block):
                         dx[j], dy[j] = <float>hits[first + j].dx, <float>hits[first + j].dy
                     loaded = True
-                wall = self.wall_data + 5 * self.entries[k].wall
-                ax, ay = <float>(wall[0] - x), <float>(wall[1] - y)
-                ex, ey = <float>wall[2], <float>wall[3]
-                span = <float>((wall[0] - x) * wall[3] - (wall[1] - y) * wall[2])
-                span = span if span > 0 else INFINITY  # skip walls that are seen from behind
+                view = view_of(self.wall_data + 5 * self.entries[k].wall, x, y, reach)
                 for j in range(BLOCK):
-                    before, across = ax * dy[j] - ay * dx[j], dx[j] * ey - dy[j] * ex
-                    depth[j] = fmaxf(depth[j], fminf(fminf(before, across - before), across - span))
+                    depth[j] = fmaxf(depth[j], depth_behind(view, dx[j], dy[j]))
             for j in range(block if loaded else 0):
                 hits[first + j].dz += depth[j] >= 0
                 any_hidden |= depth[j] >= 0

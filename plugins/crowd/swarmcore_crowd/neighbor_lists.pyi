@@ -1,0 +1,6 @@
+from typing import Final, final
+
+@final
+class NeighborLists:
+    enabled: bool
+    phases_served: Final[int]
