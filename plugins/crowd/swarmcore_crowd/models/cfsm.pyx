@@ -1,10 +1,12 @@
 """The collision-free speed model of Tordeux, Chraibi and Seyfried, with JuPedSim's equations."""
 
+from libc.math cimport fmax
+
 cimport swarmcore.kernel.platform
 from swarmcore.model.turn cimport Near
 from swarmcore.spaces.cell_list cimport Hit
 from swarmcore_crowd.models.motion cimport (
-    Vector, gap_along, keep_time_gap, repel_from_walls, set_apart, unit,
+    Vector, gap_along, keep_time_gap, own_value, repel_from_walls, set_apart, unit,
 )
 from swarmcore_crowd.walking cimport CompiledWalking, MovementModel
 
@@ -47,14 +49,14 @@ cdef class CollisionFreeSpeed(MovementModel):
         cdef const double* radii = me.values_of(self.radii)
         cdef const Hit* others = me.hit(near, 0)
         cdef double x = 0, y = 0, radius = me.radius, push
-        cdef double steepness = 1 / me.recall(self.range)
+        cdef double steepness = 1 / own_value(me, self.range)
         cdef Py_ssize_t k
         cdef float[BLOCK + 4] squares, reaches, pushes
         cdef Py_ssize_t first = 0, count
         while first < near.count:
             count = min(near.count - first, BLOCK)
             for k in range(count):
-                squares[k] = <float>max(others[first + k].d2, 1e-30)
+                squares[k] = <float>fmax(others[first + k].d2, 1e-30)
                 reaches[k] = <float>(radius + radii[others[first + k].row])
             squares[count] = squares[count + 1] = squares[count + 2] = 1
             reaches[count] = reaches[count + 1] = reaches[count + 2] = 0
@@ -64,9 +66,10 @@ cdef class CollisionFreeSpeed(MovementModel):
                 x -= pushes[k] * others[first + k].dx
                 y -= pushes[k] * others[first + k].dy
             first += count
-        push = me.recall(self.strength)
+        push = own_value(me, self.strength)
         cdef Vector direction = Vector(me.wish_x + push * x, me.wish_y + push * y)
-        repel_from_walls(me, me.recall(self.wall_strength), me.recall(self.wall_range), &direction)
+        repel_from_walls(me, own_value(me, self.wall_strength), own_value(me, self.wall_range),
+                         &direction)
         direction = unit(direction, Vector(me.heading_x, me.heading_y))
         cdef double gap = gap_along(me, near, radii, direction)
         # Only such a gap can be to one on the same spot, so the others need no search.

@@ -1,6 +1,7 @@
 # What the movement models share: vectors, repulsion from walls, the gap ahead, and inertia.
 from libc.math cimport INFINITY, cos, exp, fabs, fmax, fmin, sin, sqrt
 
+from swarmcore.model.table cimport Values
 from swarmcore.model.turn cimport Near
 from swarmcore.spaces.cell_list cimport Hit
 from swarmcore_crowd.walking cimport CompiledWalking
@@ -70,6 +71,11 @@ cdef inline Vector towards(const Hit* other, double distance) noexcept nogil:
     return Vector(other.dx * scale, other.dy * scale)
 
 
+cdef inline double own_value(CompiledWalking me, const Values* column) noexcept nogil:
+    """As recall(), without its calls, for a column of floats."""
+    return (<const double*>column.data)[me.me.row]
+
+
 cdef inline double falloff(double exponent) noexcept nogil:
     return exp(fmin(exponent, MAX_EXPONENT))
 
@@ -104,7 +110,7 @@ cdef inline double gap_along(CompiledWalking me, Near near, const double* radii,
 
 cdef inline void keep_time_gap(CompiledWalking me, double gap, Vector direction) noexcept nogil:
     """Face along a unit vector, and walk so as to keep the time gap."""
-    cdef double speed = min(max(gap / me.time_gap, 0.0), me.desired_speed)
+    cdef double speed = fmin(fmax(gap / me.time_gap, 0), me.desired_speed)
     me.face(direction.x, direction.y)
     me.walk(speed * direction.x, speed * direction.y)
 
