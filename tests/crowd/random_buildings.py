@@ -108,7 +108,9 @@ def evacuate(seed):
         steps = np.concatenate(steps)
         far_from_walls = plan.buffer(-1.1 * np.linalg.norm(steps[:, 1] - steps[:, 0], axis=1).max())
         steps = steps[~shapely.contains_xy(far_from_walls, steps[:, 0])]
-        assert shapely.covers(plan, shapely.linestrings(steps)).all(), f"seed {seed}: through a wall"
+        assert shapely.covers(plan, shapely.linestrings(steps)).all(), (
+            f"seed {seed}: through a wall"
+        )
         return sim.metrics()
 
 

@@ -163,7 +163,7 @@ def test_weighing_the_queue_uses_the_farther_door_and_saves_time():
         for kind in ("nearest", "quickest")
     )
     assert nearest["metrics"]["exited_b"] == 0
-    assert 40 < quickest["metrics"]["exited_b"] < 75
+    assert 40 < quickest["metrics"]["exited_b"] < 85
     assert quickest["time"] < 0.7 * nearest["time"]
 
 

@@ -76,7 +76,9 @@ def test_also_for_other_people(person):
 
 def test_each_door_to_one_exit_round_a_building_has_its_own_flow():
     doors = [box(8, 2, 8.2, 3), box(-0.2, 2, 0, 3)]
-    plan = box(-5, -5, 13, 10) - (ROOM.buffer(0.2, join_style="mitre") - shapely.union_all([ROOM, *doors]))
+    plan = box(-5, -5, 13, 10) - (
+        ROOM.buffer(0.2, join_style="mitre") - shapely.union_all([ROOM, *doors])
+    )
     near, far = (plan - ROOM.buffer(gap, join_style="mitre") for gap in (0.5, 3.2))
     assert time_of((plan, near)) == pytest.approx(time_of((plan, far), (1, 2)) - 2, rel=0.1)
 

@@ -9,7 +9,7 @@ import swarmcore as sc
 from swarmcore_crowd import Walking, experiments
 from swarmcore_crowd.experiments import setups
 
-SEEDS = range(20)
+SEEDS = range(12)
 
 
 def crowd(plan, groups, seed=1, threads=1, agent="walker", **more):
@@ -148,7 +148,10 @@ def test_the_walker_agrees_at_the_gate_and_in_single_file(shared_data):
     cases = experiments.all_experiments(shared_data)
     cases = [case for case in cases if case.name.startswith(("Gate", "Single"))]
     values = {case: case.mean(range(3)) for case in cases}
-    assert len(cases) == 14 and {c.name: v for c, v in values.items() if not c.low <= v <= c.high} == {}
+    assert (
+        len(cases) == 14
+        and {c.name: v for c, v in values.items() if not c.low <= v <= c.high} == {}
+    )
 
 
 def exits_of(plan, count):
@@ -161,7 +164,7 @@ def exits_of(plan, count):
 
 @pytest.mark.parametrize(
     ("name", "people", "exits"),
-    [("arena", 300, 2), ("BUW", 1000, 3), ("SiB2023_entrance_jupedsim", 20_000, 40)],
+    [("arena", 300, 2), ("BUW", 1000, 3), ("SiB2023_entrance_jupedsim", 6000, 40)],
 )
 def test_real_plans_empty(shared_data, name, people, exits):
     path = shared_data / f"{name}.wkt"

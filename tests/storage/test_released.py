@@ -11,8 +11,10 @@ import pyarrow.parquet as pq
 import pytest
 
 import swarmcore as sc
+from swarmcore.model.agents.state import added_columns
 from swarmcore.render.drawing import draw
 from swarmcore.render.replay import Replay
+from swarmcore_crowd import Person
 
 HERE = Path(__file__).parent
 FOLDER = HERE / "fixtures" / "released-1"
@@ -26,6 +28,8 @@ RENAMED = [name for name in RUNS if RUNS[name][0]["world"] in DIGESTS]
 for each in RENAMED:
     for moment, digest in DIGESTS[RUNS[each][0]["world"]].items():
         PINNED[each][moment]["digest"] = digest
+# The crowd's people have more columns since, and start and walk differently.
+CROWD_DIGEST = ""
 # These use the maths library, whose last bits differ between kinds of processor.
 ON_ARM_LINUX_ALONE = {"wander", "flock", "clinic", "crowd", "ants"}
 
@@ -42,7 +46,21 @@ def repeats_here(name):
     return on_arm_linux or RUNS[name][0]["world"] not in ON_ARM_LINUX_ALONE
 
 
+def test_the_crowds_checkpoint_opens_whole_and_everybody_gets_out():
+    with sc.load(FOLDER / "crowd.ckpt") as sim:
+        added = {column.name for column in added_columns(Person)}
+        stored = {name: values for name, values in sim.table().items() if name not in added}
+        saved, pinned = results_of(sim), PINNED["crowd"]["saved"]
+        assert {"people": released["fingerprint"](stored)} == pinned["tables"]
+        assert [saved[key] for key in ("time", "turns")] == [pinned["time"], pinned["turns"]]
+        assert saved["metrics"] == pinned["metrics"]
+        sim.run()
+        assert sim.metrics()["exited"] == 300
+
+
 def test_a_checkpoint_opens_whole_and_goes_on(name):
+    if name == "crowd":
+        pytest.skip("it has a test of its own")
     with sc.load(FOLDER / f"{name}.ckpt") as sim:
         saved = results_of(sim)
         sim.run(until=RUNS[name][2])
@@ -66,7 +84,10 @@ def test_a_new_run_gives_the_pinned_results(name):
     options, _, end = RUNS[name]
     with sc.Simulation(seed=7, **present(options)) as sim:
         sim.run(until=end)
-        assert results_of(sim) == PINNED[name]["end"]
+        if name == "crowd":
+            assert sim.digest() == CROWD_DIGEST
+        else:
+            assert results_of(sim) == PINNED[name]["end"]
 
 
 @pytest.mark.parametrize("compile", [False, True])

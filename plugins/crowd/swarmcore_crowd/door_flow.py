@@ -4,7 +4,6 @@ The laws sum up runs of `experiments.setups.thin_door`, at widths from 0.5 to 3 
 parameter changed at a time.
 """
 
-import functools
 from typing import Any, NamedTuple
 
 from swarmcore_crowd.models.avm import AnticipationVelocity
@@ -41,7 +40,6 @@ LAWS: dict[Any, DoorLaw] = {
 }
 
 
-@functools.cache
 def _model_of(cls: type) -> Any:
     """The bundled model that a class extends. Any other is taken for a walker."""
     return next((base for base in cls.__mro__ if base in LAWS), Walker)

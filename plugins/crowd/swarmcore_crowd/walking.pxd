@@ -78,6 +78,7 @@ cdef class WalkingRules:
 cdef class CompiledWalking(CompiledActions):
     cdef WalkingRules rules  # for the helpers in models/motion.pxd, not for models
     cdef double _clearance   # no wall is nearer than this
+    cdef bint _aims_at_goal  # the steering point is the end of the route
     cdef bint _by_portals    # the model's `steers_by_portals`
     cdef double _wall_free   # nor than this, as its neighbour list tells
     cdef Moment _moment      # at which this worker last asked whether to use the lists
@@ -91,7 +92,6 @@ cdef class CompiledWalking(CompiledActions):
     cdef double aim_distance          # the distance to that point
     cdef double remaining             # the length of its route to its goal
     cdef double previous_remaining    # that length a step ago, which is what neighbours see
-    cdef bint aims_at_point           # the steering point is its goal, and that is not an area
     cdef bint waits_at_aim            # the steering point is a place at which it is to wait
     cdef SensedWall* walls            # those that sense_walls() found
     cdef int n_walls
@@ -115,7 +115,9 @@ cdef class CompiledWalking(CompiledActions):
     @cython.final
     cdef Status walk(self, double vx, double vy) noexcept nogil
     @cython.final
-    cdef Status give_way(self, double vx, double vy) noexcept nogil  # as walk(), also before `start`
+    cdef Status give_way(self, double vx, double vy) noexcept nogil  # also before its `start`
+    @cython.final
+    cdef bint aims_at_point(self) noexcept nogil  # the steering point is its goal, and no area
     # Turn the wish from the shortest route to the quickest: round slow zones, jams and those who
     # stand.
     @cython.final

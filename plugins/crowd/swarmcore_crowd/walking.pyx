@@ -84,7 +84,8 @@ cdef inline void note_crossings(WalkingRules rules, Turn turn, const double* sta
     ):
         for k in range(rules.first_opening[goal], rules.first_opening[goal + 1]):
             if passed[0] & OPENING_MASK != k + 1 and crosses(&rules.openings[k, 0], start, end):
-                passed[0] = (passed[0] & (<int64_t>1 << 2 * OPENING_BITS) - 1) << OPENING_BITS | k + 1
+                passed[0] &= (<int64_t>1 << 2 * OPENING_BITS) - 1
+                passed[0] = passed[0] << OPENING_BITS | k + 1
 
 
 cdef inline int find_walls(WalkingRules rules, Turn turn, double reach, SensedWall* found,
@@ -361,8 +362,7 @@ cdef class CompiledWalking(CompiledActions):
         self.aim_distance = aim.x * self.wish_x + aim.y * self.wish_y
         self.remaining = aim.remaining
         self.previous_remaining = (<double*>columns.remaining.seen)[self.me.row]
-        cdef PyObject* route = for_own_goal(self.rules, self.me, self.rules.routes) if aim.last else NULL
-        self.aims_at_point = route != NULL and (<Route>route).low.x == INFINITY
+        self._aims_at_goal = aim.last
         self.waits_at_aim = aim.last and columns.stays.data[self.me.row]
 
     cdef Near neighbors(self) noexcept nogil:
@@ -402,6 +402,10 @@ cdef class CompiledWalking(CompiledActions):
 
     cdef Status give_way(self, double vx, double vy) noexcept nogil:
         return self.rules.walk(self.me, vx, vy, self._clearance, True)
+
+    cdef bint aims_at_point(self) noexcept nogil:
+        cdef PyObject* route = for_own_goal(self.rules, self.me, self.rules.routes)
+        return self._aims_at_goal and route != NULL and (<Route>route).low.x == INFINITY
 
     cdef void take_detours(self) noexcept nogil:
         cdef PyObject* detours = for_own_goal(self.rules, self.me, self.rules.detours)

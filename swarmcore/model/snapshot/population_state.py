@@ -147,7 +147,7 @@ def restore_rows(store: PopulationStore, kinds: list[Kind], state: dict[str, Any
     """`kinds` are those that the state lists, in its order."""
     population, columns = store.population, dict(state["columns"])
     expected = {"_kind", *population.columns(*SAVED)}
-    for added in added_columns(population.me_class.__base__):
+    for added in added_columns(population.me_class.__bases__[0]):
         if added.name not in columns and "id" in columns:
             dtype = population.fields[added.name].dtype
             columns[added.name] = np.full(len(columns["id"]), added.default, dtype)

@@ -124,6 +124,7 @@ def two_way(width: float, density: float, seed: int, **person: Any) -> float:
 
 def hall(width: float, bends: bool, seed: int, **person: Any) -> float:
     """The flow of a hall that is filled for 20 m at 2 /m², straight on or after a right angle."""
+    line: list[tuple[float, float]]
     if bends:
         plan = shapely.box(-23, 0, width, width) | shapely.box(0, -14, width, 0)
         exit, line = shapely.box(0, -14, width, -13), [(0, -4), (width, -4)]

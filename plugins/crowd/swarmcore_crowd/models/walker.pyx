@@ -12,7 +12,7 @@ from libc.math cimport INFINITY, M_PI, fabs, fmax, sqrt
 from swarmcore.model.table cimport Values
 from swarmcore.model.turn cimport Near
 from swarmcore.spaces.cell_list cimport Hit
-from swarmcore_crowd.models.motion cimport Vector, cross, dot, plus
+from swarmcore_crowd.models.motion cimport Vector, cross, dot, neighbors_apart, plus
 from swarmcore_crowd.walking cimport CompiledWalking, MovementModel
 from swarmcore_crowd.wall_grid cimport SensedWall
 
@@ -143,19 +143,28 @@ cdef inline bint presses_on(CompiledWalking me, const Others* others,
 
 cdef inline bint is_lining_up(CompiledWalking me, const Others* others) noexcept nogil:
     """Near a point that many share, people who went round the others would shut the way out."""
-    return me.aims_at_point and me.remaining < LINING_UP and others.count > 2
+    return me.remaining < LINING_UP and others.count > 2 and me.aims_at_point()
 
 
-cdef inline Vector room_beside(CompiledWalking me, double least) noexcept nogil:
-    """The distances to the walls on its left and right that face it by at least this sine."""
+cdef inline bint shares_place(CompiledWalking me, const Others* others,
+                              const Hit* other) noexcept nogil:
+    """Whether another heads for the same point: a waypoint, or the end of a full queue."""
+    cdef Vector wish = wish_of(others, other.row)
+    cdef Vector theirs = plus(offset_of(other), others.remaining[other.row], wish)
+    cdef Vector apart = plus(theirs, -me.aim_distance, Vector(me.wish_x, me.wish_y))
+    return dot(apart, apart) < square(me.radius)
+
+
+cdef inline Vector room_beside(CompiledWalking me) noexcept nogil:
+    """The distances to the walls on its left and right that it walks along, within 45°."""
     cdef Vector room = Vector(INFINITY, INFINITY)
     cdef double side
     cdef int k
     for k in range(me.n_walls):
         side = me.wish_x * me.walls[k].ny - me.wish_y * me.walls[k].nx
-        if side > least:
+        if side > 0.7:
             room.y = min(room.y, me.walls[k].distance)
-        elif side < -least:
+        elif side < -0.7:
             room.x = min(room.x, me.walls[k].distance)
     return room
 
@@ -211,7 +220,8 @@ cdef inline Crowding judge_crowding(CompiledWalking me, const Constants* c, Vect
     cdef double to_wall = DISC
     for k in range(me.n_walls):
         to_wall = min(to_wall, me.walls[k].distance)
-    cdef double hemmed_in = min(max(2 - (room.x + room.y) / (FILE_WIDTH * me.radius / RADIUS), 0), 1)
+    cdef double files = (room.x + room.y) / (FILE_WIDTH * me.radius / RADIUS)
+    cdef double hemmed_in = min(max(2 - files, 0.0), 1.0)
     cdef double hurry = c.hurry * square(square(to_wall / DISC))
     cdef double share = share_of_free_speed(
         (c.density_scale * ahead + c.density_offset) * (1 - hurry * pressed)
@@ -254,8 +264,9 @@ cdef inline double call_to_back_out(CompiledWalking me, const Others* others,
 
 
 cdef inline double way_past(CompiledWalking me, double side, Vector room) noexcept nogil:
-    """1 to pass on the right of somebody who is so far to the left, -1 on the left, 0 on neither."""
-    cdef bint fits_left = room.x - side > 2.5 * me.radius, fits_right = room.y + side > 2.5 * me.radius
+    """How to pass one who is so far to the left: 1 on the right, -1 on the left, 0 on neither."""
+    cdef bint fits_left = room.x - side > 2.5 * me.radius
+    cdef bint fits_right = room.y + side > 2.5 * me.radius
     if fits_left and fits_right:
         return 1 if side > 0.01 else -1
     return fits_right - fits_left
@@ -266,8 +277,9 @@ cdef inline Vector choose_direction(CompiledWalking me, const Constants* c, cons
     cdef const Hit* other
     cdef const SensedWall* wall
     cdef Vector force = Vector(0, 0)
-    cdef double push, d, inverse, nearness, ahead, side, reach, rightward = 0, size = me.radius / RADIUS
-    cdef bint is_oncoming, is_slower
+    cdef double push, d, inverse, nearness, ahead, side, reach
+    cdef double rightward = 0, size = me.radius / RADIUS
+    cdef bint is_oncoming, is_slower, is_still
     cdef double sidestep = 0 if is_lining_up(me, others) else c.sidestep
     cdef Py_ssize_t k
     for k in range(me.n_walls):
@@ -292,11 +304,12 @@ cdef inline Vector choose_direction(CompiledWalking me, const Constants* c, cons
         # One rare branch is quicker than several that cannot be foreseen.
         is_oncoming = dot(wish, wish_of(others, other.row)) < -0.5
         is_slower = others.desired_speed[other.row] < 0.95 * me.desired_speed
-        if (ahead > 0) & (fabs(side) < reach) & (is_oncoming | is_slower | stands(others, other.row)):
-            if is_oncoming and not stands(others, other.row):
+        is_still = stands(others, other.row)
+        if (ahead > 0) & (fabs(side) < reach) & (is_oncoming | is_slower | is_still):
+            if is_oncoming and not is_still:
                 rightward += nearness * (1 if side > -0.15 else -1)  # it keeps right
             else:
-                push = 1 if stands(others, other.row) else OVERTAKING
+                push = 1 if is_still else OVERTAKING
                 rightward += push * nearness * (1 - fabs(side) / reach) * way_past(me, side, room)
     return normalized(force.x + rightward * wish.y, force.y - rightward * wish.x)
 
@@ -306,14 +319,14 @@ cdef inline Vector choose_velocity(CompiledWalking me, const Constants* c, const
     cdef const Hit* other
     cdef Vector parting = Vector(0, 0)
     cdef double speed = crowding.speed, touching, d, side, theirs
-    cdef bint first, is_in_line, holds_back = is_lining_up(me, others) and not me.waits_at_aim
+    cdef bint first, is_in_line, holds_back = is_lining_up(me, others)
     cdef Py_ssize_t k
     for k in range(others.count):
         other = &others.at[k]
         touching = me.radius + others.radius[other.row]
         if holds_back and dot(direction, offset_of(other)) > 0.3 * (d := sqrt(other.d2)) and (
-            0 < rank_of(others, others.own_row) - rank_of(others, other.row) <= d + 0.1
-        ):  # one who is nearer to the same point
+            others.remaining[other.row] < me.previous_remaining and shares_place(me, others, other)
+        ):
             speed = min(speed, 2 * max(d - touching - ELBOW_ROOM, 0.0) / crowding.time_gap)
         side = cross(direction, offset_of(other))
         is_in_line = (fabs(side) < c.lane * touching) & (dot(direction, offset_of(other)) > 0)
@@ -344,6 +357,8 @@ cdef inline Vector make_room(CompiledWalking me, const Others* others) noexcept 
         overlap = me.radius + others.radius[other.row] - sqrt(other.d2)
         if overlap <= 0 or other.d2 == 0:
             continue
+        if me.waits_at_aim and shares_place(me, others, other):
+            continue
         if not stands(others, other.row):
             theirs = wish_of(others, other.row)
             if dot(theirs, offset_of(other)) < 0 and (
@@ -370,11 +385,11 @@ cdef inline Vector keep_apart(CompiledWalking me, const Others* others, Vector s
         changed = False
         for k in range(others.count):
             other = &others.at[k]
-            if not 0 < other.d2 < square(CORE * (me.radius + others.radius[other.row]) + 2 * length):
+            room = CORE * (me.radius + others.radius[other.row])
+            if not 0 < other.d2 < square(room + 2 * length):
                 continue
             d = sqrt(other.d2)
             closing = dot(step, offset_of(other)) / d
-            room = CORE * (me.radius + others.radius[other.row])
             room = max(d - room * (1 - (1 - SQUEEZED) * squeeze(others, other)), 0.0) / 2
             if closing > room + 1e-12 and attempt == 4:
                 share = min(share, room / closing)
@@ -429,7 +444,7 @@ cdef class Walker(MovementModel):
         self.stages_begun = me.parameter("stages_begun")
 
     cdef void step(self, CompiledWalking me) noexcept nogil:
-        cdef Near near = me.neighbors()
+        cdef Near near = neighbors_apart(me)
         cdef Others others = Others(
             <Hit*>me.hit(near, 0), near.count, me.me.row, me.values_of(self.radii),
             me.values_of(self.desired_speeds), me.values_of(self.wish_x), me.values_of(self.wish_y),
@@ -465,7 +480,7 @@ cdef class Walker(MovementModel):
         cdef Vector wish = Vector(me.wish_x, me.wish_y)
         if me.remaining < 2 * me.radius and not me.waits_at_aim:
             me.n_walls = 0  # an exit may lie closer to a wall than a body would go
-        cdef Vector room = room_beside(me, 0.7), counts = count_round(me, &self.constants, others)
+        cdef Vector room = room_beside(me), counts = count_round(me, &self.constants, others)
         cdef bint narrow = room.x + room.y < 2 * me.radius + PASSING_ROOM
         cdef double call = call_to_back_out(me, others, narrow)
         if call >= BACKING:
@@ -483,6 +498,7 @@ cdef class Walker(MovementModel):
         me.face(heading.x, heading.y)
         direction = normalized(heading.x, heading.y)
         cdef Vector velocity = choose_velocity(me, &self.constants, others, direction, crowding)
-        if fabs(dot(velocity, wish)) < crowding.shuffle:
-            velocity = plus(velocity, crowding.shuffle - dot(velocity, wish), wish)
+        cdef double onward = dot(velocity, wish)
+        if (onward if narrow else fabs(onward)) < crowding.shuffle:
+            velocity = plus(velocity, crowding.shuffle - onward, wish)
         return velocity

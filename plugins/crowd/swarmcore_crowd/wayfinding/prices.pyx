@@ -54,7 +54,7 @@ cdef inline double look_round(Lattice lattice, int32_t node, bint* is_seen) noex
 
 
 cdef object add_surcharge(Prices prices, int32_t corner, double width):
-    """Add to the nodes that are reached from a corner without turning back. Returns the new ones."""
+    """Add to the nodes that one reaches from a corner without turning back. Returns new ones."""
     cdef Lattice lattice = prices.lattice
     cdef int32_t reach = <int32_t>(CORNER_REACH * width / lattice.spacing), node, count = 0
     cdef int32_t column = corner % lattice.columns, row = corner // lattice.columns
@@ -163,4 +163,4 @@ cdef class Prices:
 
     def at(self, const int32_t[::1] nodes not None):
         """The prices at some nodes."""
-        return np.array([price_at(self, node) for node in range(len(self.lattice))])[nodes]
+        return np.array([price_at(self, node) for node in np.arange(len(self.lattice))[nodes]])

@@ -178,16 +178,18 @@ cdef class TravelTimes:
 
 cdef inline float delay_on_shortest(Prices prices, const TimedNode* plain, const float* delays,
                                     int32_t node) noexcept:
-    """From that of the two nodes between which the shortest way leads on."""
+    """From the two nodes between which that way leads on. `delays` are 1 more, or 0 if unknown."""
     cdef float x = fabsf(plain[node].x), y = fabsf(plain[node].y)
     if x == 0 == y:
         return 0
     cdef int32_t across = 1 if plain[node].x > 0 else -1
     cdef int32_t up = prices.lattice.columns if plain[node].y > 0 else -prices.lattice.columns
-    cdef float straight = delays[node + (across if x > y else up)], slant = delays[node + across + up]
+    cdef float straight = delays[node + (across if x > y else up)]
+    cdef float slant = delays[node + across + up]
     cdef float scale = 1 / fmaxf(x, y), share = fminf(x, y) * scale if slant else 0
     cdef float length = <float>prices.lattice.spacing * 127 * scale
-    return fmaxf(straight + share * (slant - straight) - 1 + (price_at(prices, node) - 1) * length, 0)
+    cdef float onward = straight + share * (slant - straight) - 1
+    return fmaxf(onward + (price_at(prices, node) - 1) * length, 0)
 
 
 cdef inline bint blend(const TimedNode* nodes, const int32_t* corners, const double* weights,
@@ -222,11 +224,12 @@ cdef class Detours:
 
         It rises from nothing to all as the saving goes from `least_share` to twice that, of the
         delay on the shortest way plus `base_delay`. Where there is no crowd, any saving will do.
+        So it does near a corner with a surcharge, which counts times `corner_worth`.
         """
         cdef Lattice lattice = self.plain.lattice
         cdef const TimedNode* plain = self.plain.nodes
         cdef TimedNode* priced = self.priced.nodes
-        cdef float[::1] delays = np.zeros(len(lattice), np.float32)  # 1 more, so that 0 is unknown
+        cdef float[::1] delays = np.zeros(len(lattice), np.float32)
         cdef float saving, delay, worth
         cdef int32_t node, left = self.priced.settled
         cdef Py_ssize_t k
@@ -238,7 +241,8 @@ cdef class Detours:
             delays[node] = 1 + delay
             if priced[node].state == SETTLED:
                 saving = (plain[node].time + delay - priced[node].time) / (delay + base_delay)
-                worth = fmaxf(saving / least_share - 1, 2 - 2 * prices.load[node] / prices.free_load)
+                worth = saving / least_share - 1
+                worth = fmaxf(worth, 2 - 2 * prices.load[node] / prices.free_load)
                 worth = fmaxf(worth, corner_worth * prices.surcharge[node])
                 priced[node].mark, left = <uint8_t>(255 * fminf(fmaxf(worth, 0), 1)), left - 1
 

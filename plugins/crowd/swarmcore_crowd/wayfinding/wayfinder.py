@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from swarmcore_crowd.gaps import find_gaps, widths_of
+from swarmcore_crowd.gaps import find_gaps
 from swarmcore_crowd.models import walker_constants
 from swarmcore_crowd.wall_grid import segments_of
 from swarmcore_crowd.wayfinding.lattice import Lattice
@@ -113,7 +113,7 @@ class Wayfinder:
             self._present_prices().add_people(standing, sign * walker_constants.STANDING_WEIGHT)
 
     def _streams(self, points: Floats, walks: NDArray[np.bool_]) -> tuple[Nodes, Floats]:
-        """The corners for which people head, and how wide a stream those who are near would make."""
+        """The corners for which people head, and the width of the stream to each."""
         people = self._crowd.people
         aims = np.column_stack([np.asarray(people[name]) for name in ("aim_x", "aim_y")])
         distances = np.hypot(*(aims - points).T)
@@ -122,7 +122,7 @@ class Wayfinder:
         widths = walker_constants.FITTED.stream_width * np.bincount(
             which, 1 / (distances[coming] + STREAM_LENGTH / 4)
         )
-        return nodes[widths > LEAST_STREAM], widths[widths > LEAST_STREAM]
+        return nodes[widths > LEAST_STREAM], np.asarray(widths[widths > LEAST_STREAM], float)
 
     def _set_corners(self, nodes: Nodes, widths: Floats) -> None:
         self._corners = nodes, widths
@@ -134,7 +134,7 @@ class Wayfinder:
         goals, clearances = (np.asarray(people[name])[who] for name in ("goal", "clearance"))
         sizes = np.unique(clearances).tolist()
         least = {self._lattice(size): size for size in reversed(sizes)}
-        ways = {}
+        ways: dict[Way, list[NDArray[np.intp]]] = {}
         for size in sizes:
             for goal in np.unique(goals[(clearances == size) & (goals >= 0)]).tolist():
                 way = Way(goal, _point_of(routes[goal]), least[self._lattice(size)])
@@ -148,7 +148,7 @@ class Wayfinder:
             assert plan is not None
             shut = find_gaps(plan, 2 * clearance) if clearance else np.empty((0, 4))
             if len(shut) not in self._by_gaps:
-                barriers = np.concatenate([segments_of(plan), shut[widths_of(shut) > 0]])
+                barriers = np.concatenate([segments_of(plan), shut])
                 self._by_gaps[len(shut)] = Lattice(plan.bounds, barriers)
             self._lattices[clearance] = self._by_gaps[len(shut)]
         return self._lattices[clearance]
