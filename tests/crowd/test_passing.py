@@ -134,7 +134,7 @@ def test_no_model_forces_a_gap_that_is_narrower_than_its_body(gap, passes, speed
     assert sim.metrics()["exited"] == passes
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", [*range(11), 481])
 def test_an_ordinary_building_empties(seed):
     metrics = random_buildings["evacuate"](seed)
     assert metrics["inside"] == 0 and metrics["exited"] > 10

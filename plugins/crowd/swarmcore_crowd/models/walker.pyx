@@ -36,6 +36,8 @@ cdef double LINING_UP = 8         # m from a waypoint or a place, within which i
 cdef double ELBOW_ROOM = 0.25     # m that it leaves there to those before it, for others to pass
 cdef double OVERTAKING = 0.5      # the strength of the turn past somebody who is slower
 cdef double STAGE_RANK = 1e5      # m of route that count as much as having begun one more stage
+cdef double DOUBT = 10            # s for which it remembers having turned round
+cdef double MOST_DOUBT = 25       # s of such memories, with which it keeps to the shortest route
 cdef double LONGEST_FILE = 30     # people who back out behind the first
 cdef double ASKING_TIME = 0.2     # s for which it is held up, before one who stands steps aside
 cdef double GIVING_SPEED = 0.5    # m/s at which somebody who stands steps aside
@@ -432,6 +434,7 @@ cdef class Walker(MovementModel):
     cdef int desired_speeds, wish_x, wish_y, remaining, rank_offsets, signals, times_held_up
     cdef Values* rank_offset
     cdef Values* held_up
+    cdef Values* doubt
     cdef Values* stages_begun
 
     cdef int bind_columns(self, CompiledWalking me) except -1:
@@ -441,7 +444,7 @@ cdef class Walker(MovementModel):
         self.signals = me.visible("signal")
         self.desired_speeds, self.times_held_up = me.visible("desired_speed"), me.visible("held_up")
         self.rank_offset, self.held_up = me.parameter("rank_offset"), me.parameter("held_up")
-        self.stages_begun = me.parameter("stages_begun")
+        self.doubt, self.stages_begun = me.parameter("doubt"), me.parameter("stages_begun")
 
     cdef void step(self, CompiledWalking me) noexcept nogil:
         cdef Near near = neighbors_apart(me)
@@ -466,14 +469,22 @@ cdef class Walker(MovementModel):
             me.remember(self.held_up, 0)
             me.remember(self.rank_offset, INFINITY)
             return
-        if not is_lining_up(me, &others):
-            me.take_detours()
+        self.choose_route(me, &others)
         velocity = fitted_step(me, &others, self.advance(me, &others), me.desired_speed)
         me.walk(velocity.x, velocity.y)
         cdef double headway = dot(velocity, Vector(me.wish_x, me.wish_y)) / me.desired_speed
         cdef double held_up = me.recall(self.held_up) + me.dt * (1 - 20 * headway)
         me.remember(self.held_up, min(max(held_up, 0.0), 3 * PATIENCE))
         me.remember(self.rank_offset, -STAGE_RANK * me.recall_int(self.stages_begun))
+
+    cdef void choose_route(self, CompiledWalking me, const Others* others) noexcept nogil:
+        """The quickest, unless it has kept turning round between two that are about as good."""
+        cdef double doubt = max(me.recall(self.doubt) - me.dt, 0.0)
+        if doubt < MOST_DOUBT and not is_lining_up(me, others):
+            me.take_detours()
+            if dot(Vector(me.wish_x, me.wish_y), wish_of(others, others.own_row)) < 0:
+                doubt += DOUBT if doubt + DOUBT < MOST_DOUBT else MOST_DOUBT
+        me.remember(self.doubt, doubt)
 
     cdef Vector advance(self, CompiledWalking me, Others* others) noexcept nogil:
         """The velocity that it would like. It also sets its signal and its heading."""

@@ -24,9 +24,9 @@ class WalkerConstants(NamedTuple):
     wall_share: float = 0.725  # how much a wall beside it counts as more of the crowd
     oncoming: float = 1.638  # somebody who comes the other way counts as so many
     # With a crowd behind it and room ahead, as in a door:
-    jostling: float = 1.244  # the share by which its time gap grows, in the open
-    urge: float = 1.067  # the share by which that shrinks, in a single file
-    hurry: float = 3.975  # the share of the density ahead that it disregards, if no wall is near
+    jostling: float = 1.244  # how much its time gap grows, in the open
+    urge: float = 1.067  # how much that shrinks, in a single file
+    hurry: float = 3.975  # how much of the density ahead it disregards, if no wall is near
     free_density: float = 0.6  # /m², up to which a crowd does not make a route dearer
     crowd_price: float = 0.08  # times x (2 + x) is added to a metre, at x /m² more
     least_saving: float = 0.3  # the share of the delay ahead that a detour in a crowd must avoid
