@@ -96,6 +96,18 @@ def test_a_turned_drawing_gives_the_same_time():
     assert times == pytest.approx([time_through_door(1)] * 3, rel=0.1)
 
 
+@pytest.mark.parametrize(
+    ("plan", "exit"),
+    [
+        (box(0, 0, 10, 5), shapely.Point(9, 2.5).buffer(1)),
+        (box(0, 0, 12, 5) - box(9.9, 2, 10.2, 2.3), box(8, 1.5, 10, 3.5)),
+    ],
+    ids=["a wall", "a column"],
+)
+def test_an_exit_that_just_touches_something_keeps_its_width(plan, exit):
+    assert time_of((plan, exit)) == pytest.approx(time_of((box(0, 0, 12, 5), exit)), rel=0.1)
+
+
 def test_one_who_comes_alone_does_not_wait():
     params = {"plan": ROOM, "stages": {"out": {"kind": "exit", "area": box(7.5, 2, 8, 3)}}}
     result = sc.run("crowd", params=params | {"people": [{"positions": [(1, 2.5)]}]})

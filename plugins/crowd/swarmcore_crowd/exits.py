@@ -45,7 +45,8 @@ class ExitShapes(NamedTuple):
 def mouths_of(area: Any, floor: Any) -> dict[Opening, Any]:
     """Each stretch of an exit's edge that is no wall.
 
-    Its width is the distance between its ends, and at most the length of the exit.
+    Its width is how far it extends in the direction from end to end, and at most the length of the
+    exit. The ends alone would be too close if the exit just touched a wall or a column.
     """
     import shapely
 
@@ -57,7 +58,9 @@ def mouths_of(area: Any, floor: Any) -> dict[Opening, Any]:
         a, b, c = shapely.get_coordinates(shapely.minimum_rotated_rectangle(part))[:3]
         length = max(math.dist(a, b), math.dist(b, c))
         for line in shapely.get_parts(shapely.line_merge(part.boundary - walls)):
-            span = math.dist(line.coords[0], line.coords[-1]) or length
+            points = shapely.get_coordinates(line) - line.coords[0]
+            apart = math.hypot(*points[-1])
+            span = float(np.ptp(points @ points[-1])) / apart if apart else length
             x, y = line.centroid.coords[0]
             found[Opening(round(x, 3), round(y, 3), round(min(span, length), 3))] = line
     return found
