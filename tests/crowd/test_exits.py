@@ -83,6 +83,27 @@ def test_each_door_to_one_exit_round_a_building_has_its_own_flow():
     assert time_of((plan, near)) == pytest.approx(time_of((plan, far), (1, 2)) - 2, rel=0.1)
 
 
+@pytest.mark.parametrize(
+    ("drawing", "exits"),
+    [
+        ("a strip inside", [box(7.8, 2, 8, 3), box(7.7, 2, 8, 3)]),
+        ("a strip inside", [box(7.8, 2, 8, 2.8), box(7.8, 2.2, 8, 3)]),
+        ("in the doorway", [box(8, 2, 8.2, 3), box(8.1, 2, 8.2, 3)]),
+        ("just outside", [box(8.5, 1.5, 9, 2.45), box(8.5, 2.55, 9, 3.5)]),
+    ],
+    ids=["nested", "overlapping", "in one doorway", "side by side"],
+)
+def test_exits_in_one_door_share_its_flow(drawing, exits):
+    params = {
+        "plan": drawings(1)[drawing][0],
+        "stages": {k: {"kind": "exit", "area": area} for k, area in zip("ab", exits, strict=True)},
+        "journeys": {"out": {"start": {"round_robin": {"a": 1, "b": 1}}}},
+        "people": [{"count": 100, "area": box(0, 0, 6.8, 5), "desired_speed": MIXED}],
+    }
+    time = sc.run("crowd", seed=1, params=params)["metrics"]["evacuation_time"]
+    assert time == pytest.approx(time_through_door(1), rel=0.1)
+
+
 def test_a_turned_drawing_gives_the_same_time():
     def turned(shape):
         return affinity.rotate(shape, 33, origin=(0, 0))

@@ -2,7 +2,8 @@
 
 People vanish at an exit, so nobody is ahead to slow the next, and more would pass than any door
 lets through. So each mouth of an exit takes a time for each person, and so does each narrower
-opening just before it. Whoever comes sooner stands at the exit until its turn.
+opening just before it. Exits that overlap or adjoin also share the mouths of their joint area.
+Whoever comes sooner stands at the exit until its turn.
 """
 
 import functools
@@ -25,6 +26,7 @@ WIDEST = 12.0  # m; wider gaps are not openings
 GATE = 0.75  # m; a narrower opening may pass as many as a door of this width, if it is shaped to
 ABREAST = 0.25  # s of an exit's flow that may pass at once
 TOUCHING = 1e-4  # m; an exit's edge that is so near a wall lies on it
+ADJOINING = 0.3  # m; exits that are so near each other are also one exit
 ARMS_LENGTH = 0.4  # m from a body; whoever can get no nearer to an exit has reached it
 KEPT_FLOORS = 8  # whose exits are remembered, so that toggling a door does not measure them again
 
@@ -39,6 +41,7 @@ class ExitShapes(NamedTuple):
     """The exits on one floor."""
 
     mouths: list[dict[Opening, Any]]  # for each exit; each has the line by which people enter
+    shared: list[dict[Opening, Any]]  # likewise, those of its joint area with other exits
     gaps: list[NDArray[np.float64]]  # for each exit, the openings before it: (ax, ay, bx, by)
 
 
@@ -66,11 +69,39 @@ def mouths_of(area: Any, floor: Any) -> dict[Opening, Any]:
     return found
 
 
+def shared_mouths(areas: Sequence[Any], floor: Any) -> list[dict[Opening, Any]]:
+    """For each exit, the mouths of the areas that it forms with those that it adjoins."""
+    import shapely
+
+    grown = shapely.buffer(areas, ADJOINING / 2, join_style="mitre")
+    tree, found = shapely.STRtree(grown), [dict[Opening, Any]() for _ in areas]
+    for joint in shapely.get_parts(shapely.union_all(grown)):
+        members = tree.query(joint, "intersects")
+        if len(members) > 1:
+            mouths = mouths_of(joint.buffer(-ADJOINING / 2, join_style="mitre"), floor)
+            for member in members:
+                found[member] |= mouths
+    return found
+
+
+def nearest_mouth(mouths: dict[Opening, Any], point: tuple[float, float]) -> set[Opening]:
+    """Empty if there are none."""
+    import shapely
+
+    if len(mouths) < 2:
+        return set(mouths)
+    return {list(mouths)[shapely.distance(shapely.Point(point), list(mouths.values())).argmin()]}
+
+
 def measure_exits(areas: Sequence[Any], space: sc.ContinuousSpace) -> ExitShapes:
     import shapely
 
     mouths = [mouths_of(area, space.plan) for area in areas]
-    widest = [min(max((each.width for each in own), default=0), WIDEST) for own in mouths]
+    shared = shared_mouths(areas, space.plan)
+    widest = [
+        min(max((each.width for each in own | joint), default=0), WIDEST)
+        for own, joint in zip(mouths, shared, strict=True)
+    ]
     near = shapely.union_all(shapely.buffer(areas, APPROACH + np.array(widest) / 2, quad_segs=2))
     gaps = find_gaps(space.plan, max(widest, default=0), near)
     lines, widths = shapely.linestrings(gaps.reshape(-1, 2, 2)), widths_of(gaps)
@@ -78,7 +109,7 @@ def measure_exits(areas: Sequence[Any], space: sc.ContinuousSpace) -> ExitShapes
         gaps[shapely.dwithin(area, lines, APPROACH) & (widths < width - 0.01)]
         for area, width in zip(areas, widest, strict=True)
     ]
-    return ExitShapes(mouths, before)
+    return ExitShapes(mouths, shared, before)
 
 
 class ExitFlows:
@@ -90,6 +121,7 @@ class ExitFlows:
         self._measure = crowd.once("exits", lambda: functools.lru_cache(KEPT_FLOORS)(measure))
         self._free_at: dict[tuple[float, ...], float] = {}  # by opening
         self._mouths: dict[int, dict[Opening, Any]] = {}  # by the id of the exit
+        self._shared: dict[int, dict[Opening, Any]] = {}  # likewise
         self._gaps: list[Opening] = []
         if self._exits:
             crowd.journeys.wait_at_exits(self._wait)
@@ -99,8 +131,9 @@ class ExitFlows:
         """Call it when the floor has changed."""
         if not self._exits:
             return
-        mouths, gaps = self._measure(self._crowd.space)
+        mouths, shared, gaps = self._measure(self._crowd.space)
         self._mouths = {stage.id: own for stage, own in zip(self._exits, mouths, strict=True)}
+        self._shared = dict(zip(self._mouths, shared, strict=True))
         counts = [0] * (self._exits[-1].goal + 1)
         for stage, own in zip(self._exits, gaps, strict=True):
             counts[stage.goal] = len(own)
@@ -111,17 +144,13 @@ class ExitFlows:
 
     def _wait(self, id: int, exit: Any) -> float:
         """Book a person's passage. Returns how long it must wait for that, in whole steps."""
-        import shapely
-
         crowd, person = self._crowd, self._crowd.people.get(id)
         numbers = {person.openings >> shift & 2**20 - 1 for shift in (0, 20, 40)}
         openings = {self._gaps[k - 1] for k in numbers if 0 < k <= len(self._gaps)}
-        mouths = self._mouths.get(exit.id, {})
-        if len(mouths) > 1:
-            distances = shapely.distance(shapely.Point(person.position), list(mouths.values()))
-            mouths = dict([list(mouths.items())[distances.argmin()]])
+        mouths = nearest_mouth(self._mouths.get(exit.id, {}), person.position)
+        mouths |= nearest_mouth(self._shared.get(exit.id, {}), person.position)
         wait = 0.0
-        for opening in sorted(openings | mouths.keys()):
+        for opening in sorted(openings | mouths):
             free_at = max(self._free_at.get(opening, 0), crowd.now)
             width = opening.width if opening in mouths else max(opening.width, GATE)
             self._free_at[tuple(opening)] = free_at + 1 / door_flow(person, width)
