@@ -176,3 +176,10 @@ def test_detours_and_waits_at_exits_survive_a_checkpoint(time, tmp_path):
     resumed = sc.load(tmp_path / "run.ckpt")
     sim.run(until=35), resumed.run(until=35)
     assert resumed.digest() == sim.digest() and sim.metrics()["exited"] > 30
+
+
+@pytest.mark.parametrize("widths", [[], [2.0], [2.0, np.nan], [2.0, -1.0]], ids=str)
+def test_corners_of_a_damaged_state_are_refused(widths):
+    prices = Prices(Lattice((0, 0, 10, 10), np.empty((0, 4))), 0.6, 1, 2)
+    with pytest.raises(ValueError, match="each of 2 corners needs one width above 0"):
+        prices.set_corners(np.array([800, 801], np.int32), np.array(widths), 1)

@@ -151,6 +151,8 @@ cdef class Prices:
         All shortest routes touch a corner, so a stream would jam there before its density had a
         price. With a price that falls as a `power` of the distance, routes pass side by side.
         """
+        if widths.shape[0] != nodes.shape[0] or not np.all(np.greater(widths, 0)):
+            raise ValueError(f"each of {nodes.shape[0]} corners needs one width above 0")
         surcharges = self.memory[3]
         for each in self.surcharged:
             surcharges[each] = 0
