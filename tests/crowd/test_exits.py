@@ -29,6 +29,8 @@ def drawings(width):
         "a strip inside": (ROOM, box(7.8, low, 8, high)),
         "a thin strip": (ROOM, box(7.97, low, 8, high)),
         "a box inside": (ROOM, box(8 - min(width, 1), low, 8, high)),
+        "loosely over the door": (with_yard, box(7.7, low - 0.6, 10, high + 0.4)),
+        "over the whole wall": (with_yard, box(7.5, -2, 13, 7)),
         "over the wall": (ROOM, box(7.7, low, 9, high)),
     }
 
@@ -138,6 +140,12 @@ def test_one_who_comes_alone_does_not_wait():
 @pytest.mark.parametrize("agent", ["cfsm", "cfsm-v3", "avm", "sfm"])
 def test_an_exit_that_a_wall_keeps_a_model_from_is_reached(agent):
     assert evacuate(ROOM, box(7.95, 2, 8, 4), dt=0.01, count=3, agent=agent)["exited"] == 3
+
+
+def test_who_stands_in_an_exit_leaves_at_its_start():
+    params = {"plan": ROOM, "stages": {"out": {"kind": "exit", "area": box(7, 2, 8, 3)}}}
+    result = sc.run("crowd", params=params | {"people": [{"positions": [(7.5, 2.5)], "start": 20}]})
+    assert result["metrics"]["evacuation_time"] == pytest.approx(20)
 
 
 def test_an_empty_building_has_no_evacuation_time():
