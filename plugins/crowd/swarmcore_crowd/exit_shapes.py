@@ -65,7 +65,7 @@ def doorway_within(part: Any, mouth: Any, floor: Any) -> float:
     apart = math.dist(start, end)
     along, reach = (end - start) / apart, part.length
     nearby = shapely.clip_by_rect(floor, *part.buffer(1).bounds)
-    gaps = find_gaps(nearby, min(apart, WIDEST), part.buffer(TOUCHING)) if nearby.area else []
+    gaps = find_gaps(nearby, min(apart, WIDEST), part.buffer(TOUCHING))
     least = math.inf
     for gap in gaps:
         middle, across = (gap[:2] + gap[2:]) / 2, gap[2:] - gap[:2]

@@ -39,7 +39,7 @@ cdef class CollisionFreeSpeed(MovementModel):
     """JuPedSim's collision-free speed model, with its defaults."""
 
     defaults = {"desired_speed": 1.2, "time_gap": 1.0, "radius": 0.2}
-    max_dt = 0.05  # with longer steps doors pass too few
+    max_dt = 0.1  # with longer steps doors pass far too few
     steers_by_portals = True
 
     cdef void step(self, CompiledWalking me) noexcept nogil:
