@@ -19,9 +19,9 @@ class WalkerConstants(NamedTuple):
     sidestep: float = 0.5  # the strength of the turn away from the more crowded side
     lane: float = 0.935  # others slow it if less far aside than this times both radii
     creep_speed: float = 0.218  # m/s, the least speed behind somebody over whom it has priority
-    density_scale: float = 1.097  # from the density that it sees ahead to that of the corridor law
-    density_offset: float = 0.26  # /m², added to that
-    wall_share: float = 0.725  # how much a wall beside it counts as more of the crowd
+    density_scale: float = 1.13  # from the density that it sees ahead to that of the corridor law
+    density_offset: float = 0.23  # /m², added to that
+    wall_share: float = 0.8  # how much a wall beside it counts as more of the crowd
     oncoming: float = 1.638  # somebody who comes the other way counts as so many
     # With a crowd behind it and room ahead, as in a door:
     jostling: float = 1.244  # how much its time gap grows, in the open
