@@ -390,3 +390,45 @@ if __name__ == "__main__":
     fixture = started(params={"size": 20, "sight": 5}, agents={"bird": 3, "bird-python": 1})
     fixture.world.birds.place([0, 1, 2, 3], [(1.5, 9), (2.5, 8), (3.5, 7), (4.5, 6)])
     fixture.save(FIXTURES / f"version-{checkpoint.VERSION}.ckpt")
+
+
+def test_added_columns_and_parts_take_their_defaults(tmp_path):
+    tallies = []
+
+    class Old(sc.State):
+        age: int = 3
+
+    class New(Old, added=["weight"]):
+        weight: float = 70.0
+
+    class Tally:
+        count = 5
+
+        def state(self):
+            return self.count
+
+        def restore(self, state):
+            self.count = state
+
+    class Town(sc.World):
+        columns, has_tally = Old, False
+
+        def setup(self):
+            self.people = self.add_population("people", self.columns)
+            if self.has_tally:
+                tallies.append(self.attach("tally", Tally(), added=self.has_tally == "added"))
+
+        def populate(self):
+            self.people.add(count=2, age=[8, 9])
+
+        def step(self):
+            pass
+
+    sc.Simulation(Town).save(path := tmp_path / "old.ckpt")
+    Town.columns, Town.has_tally = New, "added"
+    people = sc.load(path, world=Town).world.people
+    assert people["age"].tolist() == [8, 9] and people["weight"].tolist() == [70, 70]
+    assert tallies[-1].count == 5
+    Town.has_tally = True
+    with pytest.raises(sc.InputError, match="has the parts"):
+        sc.load(path, world=Town)

@@ -29,7 +29,7 @@ for each in RENAMED:
     for moment, digest in DIGESTS[RUNS[each][0]["world"]].items():
         PINNED[each][moment]["digest"] = digest
 # The crowd's people have more columns since, and start and walk differently.
-CROWD_DIGEST = "7cf4e1a70a8c6ac5c095d977c4e55456"
+CROWD_DIGEST = "c074d93dcdc054e7ed7cde858dfdec08"
 # These use the maths library, whose last bits differ between kinds of processor.
 ON_ARM_LINUX_ALONE = {"wander", "flock", "clinic", "crowd", "ants"}
 

@@ -1,8 +1,8 @@
 from collections.abc import Sequence
-from typing import Final, Self, final
+from typing import Any, Final, Self, final
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 SPACING: float
 MAX_NODES: int
@@ -17,6 +17,7 @@ class Lattice:
     rows: Final[int]
     def __new__(cls, bounds: Sequence[float], barriers: NDArray[np.float64]) -> Self: ...
     def __len__(self) -> int: ...
+    def zeros(self, dtype: DTypeLike) -> NDArray[Any]: ...
     def nodes_near(self, points: NDArray[np.float64]) -> NDArray[np.int32]: ...
     def nodes_within(
         self, bounds: Sequence[float]

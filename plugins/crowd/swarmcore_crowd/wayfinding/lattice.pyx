@@ -9,6 +9,8 @@ from libc.math cimport floor, sqrt
 
 from swarmcore.model.table cimport address
 
+import mmap
+
 import numpy as np
 
 SPACING = 0.4  # m; a line of linked nodes then leads through every gap that a person can pass
@@ -49,7 +51,7 @@ cdef class Lattice:
         for way in range(8):
             self.steps[way] = WAY_X[way] + WAY_Y[way] * self.columns
         scaled = np.ascontiguousarray((barriers - [self.left, self.bottom] * 2) / self.spacing)
-        cut, starts = np.zeros(len(self), np.uint8), np.zeros(len(self), np.int32)
+        cut, starts = self.zeros(np.uint8), self.zeros(np.int32)
         self.cut, self.barriers = <uint8_t*>address(cut), <double*>address(scaled)
         squares, numbers = np.array(cut_links(self, len(scaled)), np.int32).reshape(-1, 2).T
         order = np.argsort(squares, kind="stable")
@@ -61,6 +63,11 @@ cdef class Lattice:
 
     def __len__(self):
         return self.columns * self.rows
+
+    def zeros(self, dtype):
+        """An array by node. NumPy's own would ask for huge pages, which one write fills."""
+        size = len(self) * np.dtype(dtype).itemsize
+        return np.frombuffer(mmap.mmap(-1, size, access=mmap.ACCESS_COPY), dtype)
 
     def nodes_near(self, const double[:, :] points not None):
         """For each point, the nearest node that it sees, or -1."""

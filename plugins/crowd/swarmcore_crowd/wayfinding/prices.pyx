@@ -95,7 +95,7 @@ cdef class Prices:
 
     def __cinit__(self, Lattice lattice not None, double free_density, double slope, int samples):
         self.lattice = lattice
-        self.memory = [np.zeros(len(lattice), kind) for kind in ("i4", "f4", "f4", "f4")]
+        self.memory = [lattice.zeros(kind) for kind in ("i4", "f4", "f4", "f4")]
         self.scale, self.surcharged = <float*>address(self.memory[2]), []
         self.surcharge = <float*>address(self.memory[3])
         self.load, self.delay = <int32_t*>address(self.memory[0]), <float*>address(self.memory[1])

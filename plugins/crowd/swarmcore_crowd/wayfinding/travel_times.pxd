@@ -18,7 +18,7 @@ cdef class TravelTimes:
     cdef Lattice lattice
     cdef object memory
     cdef TimedNode* nodes
-    cdef int32_t first, last       # no node outside this range has been written
+    cdef object wanted             # the nodes that the last march was asked for
     cdef object ends, lengths      # the nodes at the goal, and how far from it they are
     cdef readonly double limit     # nodes with a lower time are settled
     cdef readonly Py_ssize_t settled

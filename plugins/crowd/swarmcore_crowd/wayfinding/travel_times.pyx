@@ -121,8 +121,8 @@ cdef class TravelTimes:
     """`ends` are nodes on the floor at or near the goal, and `lengths` their distances from it."""
 
     def __cinit__(self, Lattice lattice not None, ends, lengths):
-        self.lattice, self.memory = lattice, np.zeros(len(lattice), np.int64)
-        self.nodes, self.first = <TimedNode*>address(self.memory), len(lattice)
+        self.lattice, self.memory = lattice, lattice.zeros(np.int64)
+        self.nodes, self.wanted = <TimedNode*>address(self.memory), []
         self.ends, self.lengths = np.array(ends, np.int32), np.array(lengths, np.float32)
 
     def __dealloc__(self):
@@ -142,18 +142,18 @@ cdef class TravelTimes:
         cdef float time
         if prices is not None and len(prices.lattice) != count:
             raise ValueError("the prices are of another lattice")
-        if self.first <= self.last:
-            memset(nodes + self.first - rim, 0, (self.last - self.first + 2 * rim + 1) * 8)
-        self.first, self.last, self.settled = count, 0, 0
+        for k in range(self.settled):  # these and their neighbours have been written
+            for node in range(-1, 2):
+                memset(nodes + self.order[k] + node * self.lattice.columns - 1, 0, 3 * 8)
+        self.memory[self.wanted] = self.memory[self.ends] = 0
+        self.wanted, self.settled = [] if wanted is None else np.clip(wanted, 0, count - 1), 0
         for k in range(0 if wanted is None else wanted.shape[0]):
             if rim <= wanted[k] < count - rim and not nodes[wanted[k]].mark:
                 nodes[wanted[k]].mark, missing = True, missing + 1
-                self.first, self.last = min(self.first, wanted[k]), max(self.last, wanted[k])
         for k in range(ends.shape[0]):
             if rim <= (node := ends[k]) < count - rim:
                 time = lengths[k] * (1 if prices is None else min(price_at(prices, node), 50))
                 nodes[node] = TimedNode(time, 0, 0, REACHED, nodes[node].mark)
-                self.first, self.last = min(self.first, node), max(self.last, node)
                 queue.push(node, time)
         while queue.waiting and queue.bucket < limit * queue.scale:
             node = queue.pop()
@@ -163,7 +163,6 @@ cdef class TravelTimes:
                 grow(&self.order, &self.order_room, self.settled + 1, sizeof(int32_t))
                 nodes[node].state, self.order[self.settled] = SETTLED, node
                 self.settled += 1
-                self.first, self.last = min(self.first, node), max(self.last, node)
                 missing -= nodes[node].mark
                 if nodes[node].mark and not missing:
                     limit = nodes[node].time + BEYOND
@@ -229,7 +228,7 @@ cdef class Detours:
         cdef Lattice lattice = self.plain.lattice
         cdef const TimedNode* plain = self.plain.nodes
         cdef TimedNode* priced = self.priced.nodes
-        cdef float[::1] delays = np.zeros(len(lattice), np.float32)
+        cdef float[::1] delays = lattice.zeros(np.float32)
         cdef float saving, delay, worth
         cdef int32_t node, left = self.priced.settled
         cdef Py_ssize_t k
