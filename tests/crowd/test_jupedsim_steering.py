@@ -118,7 +118,7 @@ def test_people_on_one_spot_part(model, count):
 
 @pytest.mark.parametrize(
     ("model", "longest"),
-    list(zip(THEIRS, [0.05, 0.05, 0.1, 0.05, 0.01, 0.02, 0.1], strict=True)),
+    list(zip(THEIRS, [0.1, 0.1, 0.1, 0.05, 0.01, 0.02, 0.1], strict=True)),
 )
 def test_a_step_at_which_a_model_is_wrong_is_refused(model, longest):
     with crowd(ROOM, DOOR, model, [(0, -2)], dt=longest) as sim:

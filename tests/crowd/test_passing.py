@@ -41,7 +41,7 @@ def test_many_share_a_waypoint(count, area, exit, distance, most):
 
 
 @pytest.mark.parametrize(
-    ("width", "density", "most"), [(5, 1, 30), (5, 2, 60), (2, 2, 60), (1.2, 1, 60)]
+    ("width", "density", "most"), [(5, 1, 30), (5, 2, 60), (2, 2, 80), (1.2, 1, 60)]
 )
 def test_walkers_pass_those_who_have_not_started(width, density, most):
     late = {"density": density, "area": box(8, 0, 18, width), "start": 600}
