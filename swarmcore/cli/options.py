@@ -95,7 +95,7 @@ def takes_run_options(command: Command) -> Command:
 
     @functools.wraps(command)
     def with_outputs(*args: Any, **others: Any) -> None:
-        from swarmcore.runtime.launch import Outputs
+        from swarmcore.runtime.outputs import Outputs
 
         given = {field.name: others.pop(field.name) for field in dataclasses.fields(Outputs)}
         command(*args, outputs=Outputs(**given), **others)

@@ -32,7 +32,8 @@ from swarmcore.cluster.launcher.environment import Intracomm
 from swarmcore.cluster.launcher.rank import job_communicator
 
 if TYPE_CHECKING:
-    from swarmcore.runtime.launch import Listener, MakeTimer, Outputs, SavedRun, Scenario
+    from swarmcore.runtime.launch import Listener, MakeTimer, SavedRun, Scenario
+    from swarmcore.runtime.outputs import Outputs
 
 
 @click.command()

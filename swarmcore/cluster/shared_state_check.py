@@ -26,7 +26,8 @@ from swarmcore.model.engine import Kind, PopulationData
 from swarmcore.model.links import Links
 from swarmcore.model.phase.rules import function_in
 from swarmcore.model.population.population import Population
-from swarmcore.model.snapshot.codec import Encoder, digest_of
+from swarmcore.model.snapshot.codec import Encoder
+from swarmcore.model.snapshot.digest import digest_of
 from swarmcore.model.snapshot.world_state import References, own_attributes
 from swarmcore.model.world import World
 

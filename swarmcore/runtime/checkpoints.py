@@ -1,16 +1,11 @@
-"""Going on from a checkpoint, and keeping one up to date during a run."""
+"""Going on from a checkpoint."""
 
-import contextlib
-import math
-import numbers
 import os
-import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from swarmcore.kernel.errors import InputError, StateError
-from swarmcore.kernel.platform import repeating
+from swarmcore.kernel.errors import InputError
 from swarmcore.model.agents.cast import Cast, read_count
 from swarmcore.model.params import located, with_values
 from swarmcore.model.snapshot.class_names import find_class
@@ -18,13 +13,11 @@ from swarmcore.model.snapshot.codec import FITS
 from swarmcore.model.world import World
 from swarmcore.runtime.builder import WorldBuilder, ranks_of, undamaged
 from swarmcore.runtime.core import SimulationCore
-from swarmcore.runtime.loop import add_removable
 from swarmcore.runtime.registry import Registry
-from swarmcore.runtime.simulation import Simulation, internals_of, simulation_of
-from swarmcore.storage.checkpoint import check_target, read_checkpoint
+from swarmcore.runtime.simulation import Simulation, simulation_of
+from swarmcore.storage.checkpoint import read_checkpoint
 
 PathLike = str | os.PathLike[str]
-DEFAULT_SECONDS = 600.0
 
 
 def load(
@@ -82,69 +75,6 @@ def _world_of(header: dict[str, Any], registry: Registry) -> type[World]:
         )
     problems = "".join(f". Also, {problem}" for problem in registry.problems())
     raise InputError(f"its world {name!r} is not installed; install {package}{problems}")
-
-
-@contextlib.contextmanager
-def keeping_checkpoint(
-    sim: Simulation, path: PathLike, every: int | None = None, seconds: float | None = None
-) -> Iterator[None]:
-    """Save each `every` steps and `seconds` of the wall clock, and on leaving with a whole state.
-
-    What cannot be saved is found now, and again after the first step, which adds most events.
-    """
-    core = internals_of(sim)
-    seconds = DEFAULT_SECONDS if seconds is None else seconds
-    if not (isinstance(seconds, numbers.Real) and 0 < seconds < math.inf):
-        raise InputError(f"the seconds between checkpoints are {seconds!r}; give a number above 0")
-    if every is not None and not core.has_steps:
-        raise InputError("this simulation has no steps; give the seconds between checkpoints")
-    core.ranks.first(lambda: check_target(Path(path)))
-    try:
-        core.state()
-    except StateError as error:
-        raise InputError(str(error)) from None
-    due = threading.Event()
-    failures: list[Exception] = []
-
-    def probe(sim: Simulation) -> None:
-        leave[0]()
-        core.state()
-
-    def keep() -> None:
-        if sim.ranks > 1:
-            due.set()
-        elif not failures:
-            try:
-                sim.save(path)
-            except Exception as error:
-                failures.append(error)
-                sim.stop()
-
-    def save_if_due() -> None:
-        """Ranks must save at one tick, so the clock of the first decides for all."""
-        if core.ranks.first(due.is_set):
-            sim.save(path)
-            due.clear()
-
-    leave = [sim.subscribe(probe)]
-    if sim.ranks > 1:
-        leave.append(add_removable(core.loop.between_events, save_if_due))
-    if every is not None:
-        leave.append(sim.subscribe(lambda sim: sim.save(path), every))
-    try:
-        with repeating(float(seconds), keep, "checkpoints"):
-            yield
-    except KeyboardInterrupt:
-        if sim.failure is None:
-            sim.save(path)
-        raise
-    else:
-        if failures:
-            raise failures[0]
-        sim.save(path)
-    finally:
-        for unsubscribe in leave:
-            unsubscribe()
 
 
 def _cast_in(header: dict[str, Any], registry: Registry, world: type[World]) -> Cast | None:

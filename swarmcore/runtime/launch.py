@@ -1,13 +1,12 @@
 """From what the command line takes, a name, a scenario file or `file.py:Class`, to a run."""
 
-import contextlib
 import dataclasses
 import functools
 import importlib.util
 import os
 import sys
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import ModuleType
@@ -21,7 +20,8 @@ from swarmcore.model.agents.cast import Cast
 from swarmcore.model.params import Params, read_params, with_values
 from swarmcore.model.world import World
 from swarmcore.model.world_setup import listed
-from swarmcore.runtime.checkpoints import PathLike, keeping_checkpoint, load
+from swarmcore.runtime.checkpoints import PathLike, load
+from swarmcore.runtime.outputs import Outputs
 from swarmcore.runtime.registry import Registry
 from swarmcore.runtime.simulation import Simulation, internals_of
 from swarmcore.storage.scenario import read_scenario
@@ -182,44 +182,6 @@ class RunTimer:
             "digest": sim.digest(),
             "metrics": sim.metrics(),
         }
-
-
-@dataclass(frozen=True)
-class Outputs:
-    """What a run leaves on the disk."""
-
-    checkpoint: PathLike | None = None
-    checkpoint_every: int | None = None  # steps
-    checkpoint_seconds: float | None = None  # of the wall clock; ten minutes by default
-    record: PathLike | None = None
-    record_every: int | None = None  # steps
-    record_interval: float | None = None  # of the simulation's time
-    record_columns: str | Sequence[str] | None = None
-    overwrite: bool = False
-
-    @contextlib.contextmanager
-    def kept(self, sim: Simulation) -> Iterator[None]:
-        """Write them for the run inside."""
-        with contextlib.ExitStack() as stack:
-            # Entered first but filled last, so that recordings are open at the final checkpoint.
-            recordings = stack.enter_context(contextlib.ExitStack())
-            every, seconds = self.checkpoint_every, self.checkpoint_seconds
-            if self.checkpoint is not None:
-                stack.enter_context(keeping_checkpoint(sim, self.checkpoint, every, seconds))
-            elif every is not None or seconds is not None:
-                raise InputError("there is an interval for checkpoints, but no file; give one")
-            options: dict[str, Any] = {
-                "every": self.record_every,
-                "interval": self.record_interval,
-                "columns": self.record_columns,
-            }
-            unfinished = internals_of(sim).recordings.unfinished
-            paths = unfinished() if self.record is None else [self.record]
-            if not paths and any(value is not None for value in options.values()):
-                raise InputError("there are options for a recording, but no path; give --record")
-            for path in paths:
-                recordings.enter_context(sim.record(path, overwrite=self.overwrite, **options))
-            yield
 
 
 def run(

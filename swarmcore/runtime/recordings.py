@@ -15,7 +15,7 @@ from swarmcore.model.cells.node_labels import numbering_mark
 from swarmcore.model.context import context_of
 from swarmcore.model.event_log import PLANS
 from swarmcore.model.population.core import core_of
-from swarmcore.model.snapshot.codec import digest_of
+from swarmcore.model.snapshot.digest import digest_of
 from swarmcore.model.world import World
 from swarmcore.runtime.builder import WorldBuilder
 from swarmcore.runtime.loop import Loop, Observer, add_removable

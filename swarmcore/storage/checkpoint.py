@@ -1,45 +1,29 @@
 """The checkpoint file: a ZIP of a state tree as JSON, and of the bytes of its arrays."""
 
-import contextlib
-import glob
 import itertools
 import json
 import math
-import os
-import time
 import zipfile
-from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import numpy as np
 from numpy.lib import format as npy
 
 from swarmcore.kernel.errors import InputError
-from swarmcore.kernel.platform import total_memory, try_lock
+from swarmcore.kernel.platform import total_memory
 from swarmcore.model.distributed import blocks_of
 from swarmcore.model.snapshot.old_versions import migrate
-from swarmcore.storage.atomic import replacing
+from swarmcore.storage.checkpoint_target import HEADER, check_target, replacing_alone
 
 FORMAT, VERSION = "swarmcore checkpoint", 3
-HEADER, STATE, ARRAYS = "header.json", "state.json", "arrays.bin"
+STATE, ARRAYS = "state.json", "arrays.bin"
 # The memory that loading takes, for each byte of a member.
 COST = {HEADER: 1000, STATE: 16, ARRAYS: 3}
 
 
 class WriteError(InputError, OSError):
     """The disk did not take a checkpoint."""
-
-
-def check_target(path: Path) -> None:
-    """Refuse a place where a checkpoint cannot go, or would replace something else."""
-    if not path.parent.is_dir() or not os.access(path.parent, os.W_OK):
-        raise InputError(f"cannot write {path}: {path.parent} is no writable folder; create it")
-    if path.exists() and (not path.is_file() or path.stat().st_size):
-        with path.open("rb") if path.is_file() else open(os.devnull, "rb") as file:
-            start = file.read(30 + len(HEADER))
-        if not (start.startswith(b"PK") and start.endswith(HEADER.encode())):
-            raise InputError(f"{path} exists and is no checkpoint; give another name, or remove it")
 
 
 def write_checkpoint(path: Path | None, header: dict[str, Any], state: dict[str, Any]) -> None:
@@ -62,7 +46,7 @@ def write_checkpoint(path: Path | None, header: dict[str, Any], state: dict[str,
         return
     check_target(path)
     try:
-        with _replacing_alone(path.resolve()) as file, zipfile.ZipFile(file, "w") as archive:
+        with replacing_alone(path.resolve()) as file, zipfile.ZipFile(file, "w") as archive:
             # A bare ZipInfo has a fixed date, so equal states give equal files.
             archive.writestr(zipfile.ZipInfo(HEADER), json.dumps(header))
             archive.writestr(zipfile.ZipInfo(STATE), text)
@@ -73,23 +57,6 @@ def write_checkpoint(path: Path | None, header: dict[str, Any], state: dict[str,
         raise WriteError(
             f"cannot write the checkpoint {path}: {error.strerror}; any earlier one is still whole"
         ) from error
-
-
-@contextlib.contextmanager
-def _replacing_alone(path: Path) -> Iterator[BinaryIO]:
-    """Also remove what killed writers of this file have left. A living one holds a lock on its."""
-    for leftover in path.parent.glob(f".{glob.escape(path.name[:100])}.{'[0-9a-f]' * 8}.partial"):
-        with contextlib.suppress(OSError), leftover.open("r+b") as file:
-            if os.fstat(file.fileno()).st_size:  # an empty one may not have been locked yet
-                if try_lock(file.fileno(), without_locks=False):
-                    leftover.unlink()
-            elif time.time() - leftover.stat().st_mtime > 60:
-                leftover.unlink()
-    with contextlib.ExitStack() as until_renamed, replacing(path) as writer:
-        lock = os.dup(writer.fileno())
-        until_renamed.callback(os.close, lock)
-        try_lock(lock)  # nobody else locks a file that is still empty
-        yield writer
 
 
 def read_checkpoint(path: Path) -> tuple[dict[str, Any], dict[str, Any]]:

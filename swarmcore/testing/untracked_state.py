@@ -8,7 +8,8 @@ from swarmcore.cluster.shared_state_check import SharedStateCheck, of_generators
 from swarmcore.model.agents.agent import Agent
 from swarmcore.model.context import context_of
 from swarmcore.model.population.core import core_of
-from swarmcore.model.snapshot.codec import Encoder, digest_of
+from swarmcore.model.snapshot.codec import Encoder
+from swarmcore.model.snapshot.digest import digest_of
 from swarmcore.runtime.simulation import Simulation
 
 Digests = dict[str, str]  # a digest of each place, by its name

@@ -10,7 +10,7 @@ from mpi4py import MPI
 
 import swarmcore as sc
 from swarmcore.model.population.core import core_of
-from swarmcore.model.snapshot.codec import digest_of
+from swarmcore.model.snapshot.digest import digest_of
 from swarmcore.runtime.simulation import internals_of
 
 COMM, TOGETHER = MPI.COMM_WORLD, {"order": "together"}

@@ -21,7 +21,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import swarmcore as sc
-from swarmcore.model.snapshot.codec import Decoder, Encoder, digest_of
+from swarmcore.model.snapshot.codec import Decoder, Encoder
+from swarmcore.model.snapshot.digest import digest_of
 
 
 class Mood(enum.Enum):

@@ -182,7 +182,7 @@ sc.Simulation("hello").save(sys.argv[1])
 
 
 def test_a_living_writers_file_is_left_alone(saved):
-    with checkpoint._replacing_alone(saved) as file:
+    with checkpoint.replacing_alone(saved) as file:
         file.write(saved.read_bytes())
         file.flush()
         started("hello").save(saved)

@@ -10,11 +10,8 @@ import dataclasses
 import datetime
 import enum
 import functools
-import hashlib
 import inspect
-import json
 import random
-import re
 from collections import Counter, OrderedDict, defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
 from decimal import Decimal
@@ -27,11 +24,11 @@ import numpy as np
 from swarmcore.kernel.errors import InputError, StateError
 from swarmcore.model.agents.agent import AGENT_BASES
 from swarmcore.model.agents.attributes import attributes_of, has_own_state, set_attributes
-from swarmcore.model.distributed import Distributed, blocks_of
+from swarmcore.model.distributed import Distributed
 from swarmcore.model.phase.messages import Message
 from swarmcore.model.snapshot.class_names import class_at, find_class, path_of
+from swarmcore.model.snapshot.digest import EmptyMemories, Tree, text_of
 
-Tree = Any
 Refer = Callable[[Any], Tree]
 
 _ATOMS = {type(None), bool, int, float, str}
@@ -45,7 +42,6 @@ FITS: dict[str, Callable[[type], bool]] = {  # the classes that each tag may nam
     "namedtuple": lambda cls: issubclass(cls, tuple) and hasattr(cls, "_make"),
 }
 _BIT_GENERATORS = ("PCG64", "PCG64DXSM", "MT19937", "Philox", "SFC64")
-_EMPTY_MEMORIES = re.compile(r'\{"empty memories": (\d+)\}')  # in the text of a digest
 _path_of: Callable[[type], str] = functools.lru_cache(maxsize=256)(path_of)
 
 
@@ -60,19 +56,6 @@ class Unsavable(StateError):
             f"cannot save {self.path}: it is {self.what}. Use plain values, give its class "
             "state() and restore(state), or list the attribute in `transient`"
         )
-
-
-@dataclasses.dataclass(frozen=True)
-class EmptyMemories:
-    """Stands for a list of so many empty dicts, as the states of agents without attributes are."""
-
-    count: int
-
-    def __len__(self) -> int:
-        return self.count
-
-    def __iter__(self) -> Iterator[dict[str, Any]]:
-        return ({} for _ in range(self.count))
 
 
 class Encoder:
@@ -127,7 +110,7 @@ class Encoder:
 
     def _sorted(self, values: Iterable[Any]) -> list[Tree]:
         return self._items(
-            sorted(values, key=lambda v: _text(Encoder(self._refer, True).encode(v, "a set")))
+            sorted(values, key=lambda v: text_of(Encoder(self._refer, True).encode(v, "a set")))
         )
 
     def _tree(self, value: Any) -> Tree:
@@ -370,37 +353,3 @@ def _generator(state: dict[str, Any]) -> np.random.Generator:
     bits = getattr(np.random, _BIT_GENERATORS[_BIT_GENERATORS.index(state["bit_generator"])])(0)
     bits.state = state
     return np.random.Generator(bits)
-
-
-def _with_one_nan(block: Any, dtype: np.dtype[Any]) -> Any:
-    """The sign of a NaN depends on the processor, and on how the arithmetic was compiled."""
-    if dtype.kind == "f" and block.size and np.isnan(block.view(dtype).min()):
-        block = block.copy()
-        numbers = block.view(dtype)
-        numbers[np.isnan(numbers)] = np.nan
-    return block
-
-
-def _text(tree: Tree) -> str:
-    def summary(array: Any) -> Any:
-        if isinstance(array, EmptyMemories):
-            return {"empty memories": array.count}
-        hashed = hashlib.sha256()
-        for block in blocks_of(array):
-            hashed.update(_with_one_nan(block, array.dtype).data)
-        text = array.from_first(hashed.hexdigest()) if isinstance(array, Distributed) else None
-        return [array.dtype.str, array.shape, text or hashed.hexdigest()]
-
-    return json.dumps(tree, default=summary, check_circular=False)
-
-
-def digest_of(tree: Tree) -> str:
-    hashed = hashlib.sha256()
-    text, *rest = _EMPTY_MEMORIES.split(_text(tree))
-    hashed.update(text.encode())
-    for count, text in zip(map(int, rest[::2]), rest[1::2], strict=True):
-        hashed.update(b'["list"')
-        for done in range(0, count, 1 << 16):
-            hashed.update(b', ["dict"]' * min(count - done, 1 << 16))
-        hashed.update(b"]" + text.encode())
-    return hashed.hexdigest()[:32]

@@ -17,7 +17,7 @@ from swarmcore.model.distributed import Distributed, entrywise, frozen
 from swarmcore.model.engine import Kind, PopulationData
 from swarmcore.model.phase.messages import Message
 from swarmcore.model.population.store import PopulationStore
-from swarmcore.model.snapshot.codec import EmptyMemories
+from swarmcore.model.snapshot.digest import EmptyMemories
 
 SAVED = ("identity", "place", "state", "memory", "engine")  # roles of columns
 

@@ -13,7 +13,7 @@ from swarmcore.kernel.errors import InputError
 from swarmcore.model.agents.agent import Agent
 from swarmcore.model.agents.attributes import has_own_state
 from swarmcore.model.agents.cast import RegistryView
-from swarmcore.model.snapshot.codec import EmptyMemories
+from swarmcore.model.snapshot.digest import EmptyMemories
 from swarmcore.model.snapshot.population_state import check_memories
 
 

@@ -17,7 +17,8 @@ from swarmcore.model.context import context_of
 from swarmcore.model.population.core import core_of
 from swarmcore.model.population.member import Member
 from swarmcore.model.snapshot.class_names import class_at, find_class
-from swarmcore.model.snapshot.codec import Decoder, Encoder, Tree, Unsavable, digest_of
+from swarmcore.model.snapshot.codec import Decoder, Encoder, Unsavable
+from swarmcore.model.snapshot.digest import Tree, digest_of
 from swarmcore.model.snapshot.old_versions import DIGESTED_EVENTS
 from swarmcore.model.snapshot.population_state import distances_moved, restore_distances
 from swarmcore.model.snapshot.renaming import Renaming

@@ -21,7 +21,8 @@ from swarmcore.model.phase.turn_timer import TurnTimer
 from swarmcore.model.world_setup import listed
 from swarmcore.runtime import launch
 from swarmcore.runtime.checkpoints import PathLike
-from swarmcore.runtime.launch import Listener, Outputs, RunTimer, Scenario, WorldSpec
+from swarmcore.runtime.launch import Listener, RunTimer, Scenario, WorldSpec
+from swarmcore.runtime.outputs import Outputs
 from swarmcore.runtime.simulation import Simulation, internals_of
 from swarmcore.tools.profile.line_sampler import MOST_ROWS, LineSampler
 from swarmcore.tools.profile.rule_accounts import RuleAccounts, names_of

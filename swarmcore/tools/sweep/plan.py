@@ -19,13 +19,14 @@ from swarmcore.kernel.version import __version__
 from swarmcore.model.agents.cast import Cast
 from swarmcore.model.context import context_of
 from swarmcore.model.params import Params, read_params
-from swarmcore.model.snapshot.codec import Encoder, digest_of
+from swarmcore.model.snapshot.codec import Encoder
+from swarmcore.model.snapshot.digest import digest_of
 from swarmcore.model.world import World
 from swarmcore.runtime.builder import structure_of
+from swarmcore.runtime.code_fingerprints import code_of
 from swarmcore.runtime.launch import Scenario
 from swarmcore.runtime.loop import Loop
 from swarmcore.runtime.thread_owner import ThreadOwner
-from swarmcore.tools.sweep.fingerprints import code_of
 
 AGENTS = "agents."
 MOST_RUNS = 1_000_000
