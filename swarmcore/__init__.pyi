@@ -7,6 +7,7 @@ from .kernel.errors import InputError as InputError
 from .kernel.errors import Interrupt as Interrupt
 from .kernel.errors import OutOfMobilityFieldError as OutOfMobilityFieldError
 from .kernel.errors import Preempted as Preempted
+from .kernel.errors import ResumeWarning as ResumeWarning
 from .kernel.errors import StateError as StateError
 from .kernel.errors import unknown as unknown
 from .kernel.events import Event as Event

@@ -10,6 +10,9 @@ from swarmcore.cli.output import BAD_INPUT, MODEL_FAILED, Failure, fail, printab
 from swarmcore.cluster.launcher.environment import Intracomm, place
 from swarmcore.cluster.launcher.rank import run_as_rank
 
+#: The commands that run no model, and `check`, which is to find a use of the global generators.
+LEAVE_GENERATORS = ("list", "describe", "new", "check")
+
 
 class Commands(click.Group):
     """Plugins add commands with `registry.add_command`. Ours are found without loading them."""
@@ -50,6 +53,10 @@ class Commands(click.Group):
         """
         name, command, rest = super().resolve_command(ctx, args)
         own = self.commands.get(name or "")
+        if name not in LEAVE_GENERATORS and not ctx.resilient_parsing:
+            from swarmcore.runtime import global_generators
+
+            ctx.with_resource(global_generators.owning())
         takes_ranks = own is not None and any(each.name == "ranks" for each in own.params)
         here = place() if takes_ranks and not ctx.resilient_parsing else None
         if command is None or here is None or here.size == 1 or "--help" in rest:

@@ -7,13 +7,14 @@ import os
 import signal
 import sys
 import traceback
+import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from typing import IO, Any, NoReturn
 
 import click
 
 from swarmcore.cluster.launcher.rank import FormattedError, RankLost, job_communicator
-from swarmcore.kernel.errors import InputError, model_frames
+from swarmcore.kernel.errors import InputError, ResumeWarning, model_frames
 from swarmcore.kernel.platform import flush_c_output
 
 BAD_INPUT, MODEL_FAILED = 2, 1
@@ -92,6 +93,22 @@ def _stdout_redirected() -> Iterator[None]:
             os.dup2(2, 1)
         with contextlib.redirect_stdout(sys.stderr):
             yield
+
+
+@contextlib.contextmanager
+def printing_warnings() -> Iterator[None]:
+    """Ours are shown as one line each, without a place in the source."""
+    usual = warnings.showwarning
+
+    def show(message: Warning | str, category: type[Warning], *place: Any) -> None:
+        if category is ResumeWarning:
+            click.echo(printable(f"Warning: {message}"), err=True)
+        else:
+            usual(message, category, *place)
+
+    with warnings.catch_warnings(action="always", category=ResumeWarning):
+        warnings.showwarning = show  # type: ignore[assignment]
+        yield
 
 
 def is_printing_rank() -> bool:

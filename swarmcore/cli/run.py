@@ -26,6 +26,7 @@ from swarmcore.cli.output import (
     print_json,
     print_table,
     printable,
+    printing_warnings,
     reporting,
 )
 from swarmcore.cluster.launcher.environment import Intracomm
@@ -79,9 +80,15 @@ def _complete(
     progress: Progress | None,
 ) -> tuple[dict[str, Any], signal.Signals | None]:
     """The report, and any signal that cut the run short."""
+    from swarmcore.runtime.global_generators import owning
     from swarmcore.runtime.launch import end_of
 
-    with reporting(), source.simulation(threads, listener, comm) as sim:
+    with (
+        reporting(),
+        owning(),  # a rank that we have launched comes here without a command
+        printing_warnings(),
+        source.simulation(threads, listener, comm) as sim,
+    ):
         steps, until = end_of(source, sim)
         sim.end_time(steps, until)  # a bad end is refused before any file is touched
         timer = make_timer(sim)

@@ -16,7 +16,7 @@ from swarmcore.model.phase import allowance
 from swarmcore.model.phase.messages import Message
 from swarmcore.model.population.store import PopulationStore
 from swarmcore.model.snapshot.population_state import SAVED, remembers_nothing, revive
-from swarmcore.model.snapshot.world_state import References
+from swarmcore.model.snapshot.references import References
 from swarmcore.model.world import World
 
 PLAIN = {type(None), bool, int, float, str, tuple, list, dict}

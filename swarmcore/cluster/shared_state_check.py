@@ -28,7 +28,8 @@ from swarmcore.model.phase.rules import function_in
 from swarmcore.model.population.population import Population
 from swarmcore.model.snapshot.codec import Encoder
 from swarmcore.model.snapshot.digest import digest_of
-from swarmcore.model.snapshot.world_state import References, own_attributes
+from swarmcore.model.snapshot.references import References
+from swarmcore.model.snapshot.world_state import own_attributes
 from swarmcore.model.world import World
 
 DATA = (bool, int, float, str, list, dict, set, deque, bytearray, np.ndarray)

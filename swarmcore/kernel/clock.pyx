@@ -184,6 +184,12 @@ cdef class Recurrence:
         tick = nearest(self.offset + <object>beat * self.step, self.scale)
         return tick if tick <= self.end else -1
 
+    @property
+    def next_tick(self):
+        """That of its present beat, or None if it has ended."""
+        cdef int64_t tick = self.tick_of(0)
+        return None if tick < 0 else tick
+
     def state(self):
         """The arguments, after the clock, from which it can be made again."""
         return {

@@ -21,6 +21,10 @@ class StateError(RuntimeError):
     """A simulation, column or handle was used at a time when it cannot be."""
 
 
+class ResumeWarning(UserWarning):
+    """A loaded run may go on differently from the one that was saved. The message says why."""
+
+
 class IllegalActionError(Exception):
     """An agent broke a rule of its world.
 

@@ -1,6 +1,7 @@
 """A world's parameters: checked by pydantic, and reported in the user's terms."""
 
 import copy
+import enum
 import tomllib
 import typing
 from collections.abc import Mapping, Sequence
@@ -13,7 +14,7 @@ from pydantic.fields import FieldInfo
 
 from swarmcore.kernel.errors import InputError, unknown
 
-P = TypeVar("P", bound="Params")
+P = TypeVar("P", bound=pydantic.BaseModel)
 
 
 class Params(pydantic.BaseModel):
@@ -55,6 +56,15 @@ def _read_plan(value: Any) -> str:
 Plan = Annotated[str, pydantic.BeforeValidator(_read_plan)]
 
 
+def check_plans(model: pydantic.BaseModel) -> None:
+    """For values that skip validation: a stored plan must be a plan, and never a file's name."""
+    for name, field in type(model).model_fields.items():
+        marks = [*field.metadata, *typing.get_args(field.annotation)]
+        is_plan = any(each is Plan or getattr(each, "func", None) is _read_plan for each in marks)
+        if is_plan and isinstance(text := vars(model).get(name), str):
+            _read_plan(TextFromFile.of(text, None))
+
+
 def read_params(model: type[P], values: Mapping[str, Any] | P | None) -> P:
     if isinstance(values, model):
         return values
@@ -68,7 +78,61 @@ def read_params(model: type[P], values: Mapping[str, Any] | P | None) -> P:
         raise InputError("; ".join(complaints)) from None
 
 
-def _prepared(model: type[Params], value: Any, path: tuple[str | int, ...]) -> Any:
+def as_input(model: type[pydantic.BaseModel], values: Mapping[str, Any]) -> dict[str, Any]:
+    """Values by the names of their fields, as validation takes them: by aliases, at any depth."""
+    inputs = {}
+    for name, value in values.items():
+        if name not in model.model_computed_fields:
+            inner = [hint for hint in _leaves_of(model, name) if _is_model(hint)]
+            inputs[input_name(model, name)] = _inner_input(inner, value)
+    return inputs
+
+
+def _inner_input(models: list[type[pydantic.BaseModel]], value: Any) -> Any:
+    """Models become dicts, so that a key such as "a.b" can reach into them."""
+    if isinstance(value, pydantic.BaseModel):
+        given = {name: item for name, item in value if name in value.model_fields_set}
+        return as_input(type(value), given)
+    if type(value) is dict and models:
+        for model in models:
+            if value.keys() <= {*model.model_fields, *model.model_computed_fields}:
+                return as_input(model, value)
+        return {key: _inner_input(models, item) for key, item in value.items()}
+    if type(value) in (list, tuple) and models:
+        return [_inner_input(models, item) for item in value]
+    return value
+
+
+def input_name(model: type[pydantic.BaseModel], name: str) -> str:
+    """The key under which a field is given."""
+    alias = getattr(model.model_fields.get(name), "validation_alias", None)
+    choices = alias.choices if isinstance(alias, pydantic.AliasChoices) else [alias]
+    return next((each for each in choices if isinstance(each, str)), name)
+
+
+def field_name(model: type[pydantic.BaseModel], key: str) -> str:
+    """The name of the field that is given under this key; else the key."""
+    return next((name for name in model.model_fields if input_name(model, name) == key), key)
+
+
+def classes_in(model: type[pydantic.BaseModel]) -> set[type]:
+    """The model, and the classes that its fields are declared with, at any depth."""
+    found: set[type] = set()
+    pending: list[Any] = [model]
+    while pending:
+        if (cls := pending.pop()) not in found:
+            found.add(cls)
+            fields = cls.model_fields.values() if _is_model(cls) else ()
+            hints = [hint for field in fields for hint in _leaves(field.annotation)]
+            pending += [type(h) if isinstance(h, enum.Enum) else h for h in hints if _is_named(h)]
+    return found
+
+
+def _is_named(hint: Any) -> bool:
+    return isinstance(hint, type | enum.Enum)
+
+
+def _prepared(model: type[pydantic.BaseModel], value: Any, path: tuple[str | int, ...]) -> Any:
     """Do what pydantic would not: place a scenario's paths, and refuse true as the number 1."""
     if type(value) is dict:
         return {key: _prepared(model, item, (*path, key)) for key, item in value.items()}
@@ -89,16 +153,16 @@ def _prepared(model: type[Params], value: Any, path: tuple[str | int, ...]) -> A
 def _leaves_at(model: type[pydantic.BaseModel], path: Sequence[str | int]) -> list[Any]:
     """What the parameter at a path takes, or its items do."""
     names = [key for key in path if isinstance(key, str) and not key.isdigit()]
-    field = _model_at(model, names).model_fields.get(names[-1]) if names else None
-    return _leaves(field.annotation) if field else [object]
+    return (_leaves_of(_model_at(model, names), names[-1]) if names else []) or [object]
 
 
-def _complaint(model: type[Params], given: Any, error: Mapping[str, Any]) -> str:
+def _complaint(model: type[pydantic.BaseModel], given: Any, error: Mapping[str, Any]) -> str:
     path = error["loc"]
     keys = _as_written(path, given, error["type"] == "missing")
     name = ".".join(keys)
     if error["type"] == "extra_forbidden":
-        beside = _model_at(model, path).model_fields
+        holder = _model_at(model, path)
+        beside = [input_name(holder, each) for each in holder.model_fields]
         return unknown("parameter", name, [".".join([*keys[:-1], key]) for key in beside])
     if error["type"] in ("union_tag_invalid", "union_tag_not_found"):
         key = error["ctx"]["discriminator"].strip("'")
@@ -148,7 +212,8 @@ def _is_model(hint: Any) -> bool:
 
 
 def _leaves_of(model: type[pydantic.BaseModel], key: str | int) -> list[Any]:
-    return _leaves(model.model_fields[str(key)].annotation) if key in model.model_fields else []
+    field = model.model_fields.get(field_name(model, str(key)))
+    return [] if field is None else _leaves(field.annotation)
 
 
 def _leaves(hint: Any) -> list[Any]:

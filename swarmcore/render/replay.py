@@ -28,7 +28,7 @@ from swarmcore.model.painting import categories, graph_layout
 from swarmcore.model.painting.links import MOST_LINKS
 from swarmcore.model.painting.panels import project
 from swarmcore.model.painting.picture import paint
-from swarmcore.model.params import located, read_params
+from swarmcore.model.snapshot import stored_params
 from swarmcore.model.world import World
 from swarmcore.model.world_setup import bind, set_up
 from swarmcore.render.replay_populations import (
@@ -91,7 +91,9 @@ class Replay:
         for name, _, count in manifest["cast"] or ():
             counts[self._kinds.present_name(name)] += count
         cast = {name: count for name, count in counts.items() if name in known} or None
-        params = read_params(cls.Params, located(manifest["params"], None))
+        exact = manifest.get("exact_params")
+        stored = stored_params.from_text(exact) if exact else manifest["params"]
+        params = stored_params.read(stored, manifest.get("module", ""), cls, registry)
         queue, random = EventQueue(manifest["resolution"]), Random(manifest["setup_seed"])
         world = set_up(
             cls, params, cast, queue, random, Pool(1), registry, [], None, ReplayTransport()

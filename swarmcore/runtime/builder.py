@@ -6,21 +6,27 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from swarmcore.compiler.policy import Policy
-from swarmcore.kernel.errors import InputError
+from swarmcore.kernel.errors import InputError, StateError
 from swarmcore.kernel.events import EventQueue
 from swarmcore.kernel.platform import cores
 from swarmcore.kernel.pool import Pool
 from swarmcore.kernel.random import Random
 from swarmcore.model.agents.cast import Cast
 from swarmcore.model.context import context_of
-from swarmcore.model.params import Params, located, read_params
+from swarmcore.model.params import Params, read_params
 from swarmcore.model.ranks import Ranks
+from swarmcore.model.snapshot import stored_params
 from swarmcore.model.snapshot.class_names import path_of
-from swarmcore.model.snapshot.world_state import restore_world
+from swarmcore.model.snapshot.equality import are_same
+from swarmcore.model.snapshot.world_state import Reading, restore_world
 from swarmcore.model.transport import Transport
 from swarmcore.model.world import World
 from swarmcore.model.world_setup import cast_copier, listed, populate, set_up
+from swarmcore.runtime import global_generators
+from swarmcore.runtime.data_files import DataFiles
 from swarmcore.runtime.registry import Registry
+from swarmcore.runtime.what_if.reading import WhatIf
+from swarmcore.runtime.what_if.start import Start
 
 State = dict[str, Any]
 
@@ -61,6 +67,10 @@ class WorldBuilder:
         self.cls, self.ranks, self.compile = cls, ranks, compile
         self.name = world if isinstance(world, str) else self.registry.name_of(cls)
         self.params = read_params(cls.Params, params)
+        #: The parameters before their validation, if that is known.
+        self.given = None if isinstance(params, Params) else dict(params or {})
+        self.files = DataFiles()
+        self.has_new_end = False  # whether a change of parameters has moved the default end
         self.random = Random(ranks.first(lambda: secrets.randbits(32)) if seed is None else seed)
         self.pool = Pool((cores() if ranks.size == 1 else 1) if threads is None else threads)
         self.queue = EventQueue(cls.resolution if resolution is None else resolution)
@@ -78,46 +88,77 @@ class WorldBuilder:
     def change(self, params: Params, seed: int) -> None:
         """Build the next world with these."""
         self.random.reseed(seed)
-        if params is not self.params:
-            self.params, self._kept = params, {}
+        if not are_same(params, self.params):
+            self._kept = {}
+        self.params = params
 
-    def build(self, agents: Cast | None, state: State | None) -> World:
+    def build(self, agents: Cast | None, state: State | None, earlier: Params | None) -> World:
+        """`earlier` are the parameters that the state ran with, if the present ones may differ."""
         self.queue.clear()
         self.setup_seed = self.random.seed  # structure may be drawn, and a run may be reseeded
-        world = set_up(
-            self.cls, self.params, agents, self.queue, self.random, self.pool, self.registry,
-            self.listeners, self._kept, transport_for(self.ranks),
-        )  # fmt: skip
-        context = context_of(world)
-        if self.compile is not False:
-            context.engine.compiler = Policy(context, at_once=bool(self.compile))
-        if state is None:
-            populate(world, self.cast_given)
-        else:
-            restore_world(world, state)
+        changed = [] if earlier is None else stored_params.changed_names(earlier, self.params)
+        starts = self._starts(earlier) if earlier is not None and changed else None
+        global_generators.seed(self.setup_seed)
+        with self.files.watching():
+            world = set_up(
+                self.cls, self.params, agents, self.queue, self.random, self.pool, self.registry,
+                self.listeners, self._kept, transport_for(self.ranks),
+            )  # fmt: skip
+            context = context_of(world)
+            if self.compile is not False:
+                context.engine.compiler = Policy(context, at_once=bool(self.compile))
+            if state is None:
+                populate(world, self.cast_given)
+        if state is not None:
+            restore_world(
+                WhatIf(world, state, changed, *starts) if starts else Reading(world, state)
+            )
+            global_generators.restore(state.get("global_generators"), self.random.seed)
             context.event_log.early = None  # setup() logged its rows in the first run
             for role in context.cast:
                 role.handed.clear()  # the state has those agents, so newcomers must be new
         context.engine.transport.ready()
         return world
 
-    def check_state(self, state: State) -> Params:
-        """Restore into a spare world, to find any fault first. Returns the state's parameters.
+    def _spare(self, params: Params, seed: int, kept: dict[object, Any]) -> World:
+        """It cannot become the real world: programs hold on to `schedule` and `random`."""
+        queue = EventQueue(self.queue.clock.resolution)
+        return set_up(
+            self.cls, params, self._copy_of_cast(), queue, Random(seed), self.pool, self.registry,
+            [], kept, transport_for(self.ranks),
+        )  # fmt: skip
 
-        The spare cannot become the real one: programs hold on to `schedule` and `random`.
-        """
-        agents, queue = self.cast(), EventQueue(self.queue.clock.resolution)
+    def _starts(self, earlier: Params) -> tuple[Start, Start]:
+        def start(params: Params, with_agents: bool) -> Start:
+            global_generators.seed(self.setup_seed)
+            return Start.of(self._spare(params, self.setup_seed, {}), with_agents)
+
+        try:
+            try:
+                old, with_agents = start(earlier, True), True
+            except Exception:  # populate() may need a file that is gone, which a load does not
+                old, with_agents = start(earlier, False), False
+            new = start(self.params, with_agents)
+        except StateError as error:
+            raise InputError(
+                f"cannot change parameters, since the world's starts cannot be compared: {error}"
+            ) from error
+        self.has_new_end = old.end != new.end
+        return old, new
+
+    def params_in(self, state: State) -> Params:
+        return stored_params.read(state["params"], state["module"], self.cls, self.registry)
+
+    def check_state(self, state: State) -> Params:
+        """Restore into a spare world, to find any fault first. Returns the state's parameters."""
         with undamaged():
-            params, random = self.params, Random(state["setup_seed"])
-            if state["params"] != params.model_dump(mode="json"):
-                params = read_params(self.cls.Params, located(state["params"], None))
-            kept = self._kept if params is self.params else {}
-            spare = set_up(
-                self.cls, params, agents, queue, random, self.pool, self.registry, [], kept,
-                transport_for(self.ranks),
-            )  # fmt: skip
-            restore_world(spare, state)
-        return params
+            params = self.params_in(state)
+            kept = self._kept if are_same(params, self.params) else {}
+            restore_world(Reading(self._spare(params, state["setup_seed"], kept), state))
+            return self.params_in(state)
+
+    def take_given(self, state: State) -> None:
+        self.given = stored_params.read_given(state, self.params, self.cls, self.registry)
 
     def origin(self, world: World) -> dict[str, Any]:
         """What a stored file says of the run that it comes from.
@@ -140,12 +181,15 @@ class WorldBuilder:
             "cast": cast if self.cast_given else None,
         }
 
-    def copy(self) -> "WorldBuilder":
+    def copy(self, params: Params) -> "WorldBuilder":
         world = self.name if self.name in self.registry.world_names() else self.cls
-        return WorldBuilder(
-            world, self.setup_seed, self.params, self.cast(), self.pool.threads,
+        twin = WorldBuilder(
+            world, self.setup_seed, params, self.cast(), self.pool.threads,
             self.queue.clock.resolution, self.registry, self.ranks, self.compile,
         )  # fmt: skip
+        twin.given = self.given
+        twin.files.read |= self.files.read
+        return twin
 
 
 def structure_of(

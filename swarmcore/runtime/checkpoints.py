@@ -7,15 +7,17 @@ from typing import Any
 
 from swarmcore.kernel.errors import InputError
 from swarmcore.model.agents.cast import Cast, read_count
-from swarmcore.model.params import located, with_values
+from swarmcore.model.params import Params
+from swarmcore.model.snapshot import stored_params
 from swarmcore.model.snapshot.class_names import find_class
-from swarmcore.model.snapshot.codec import FITS
+from swarmcore.model.snapshot.decoder import FITS
 from swarmcore.model.world import World
+from swarmcore.runtime import sources
 from swarmcore.runtime.builder import WorldBuilder, ranks_of, undamaged
 from swarmcore.runtime.core import SimulationCore
 from swarmcore.runtime.registry import Registry
 from swarmcore.runtime.simulation import Simulation, simulation_of
-from swarmcore.storage.checkpoint import read_checkpoint
+from swarmcore.storage.checkpoint import read_checkpoint, read_header
 
 PathLike = str | os.PathLike[str]
 
@@ -44,20 +46,31 @@ def load(
     try:
         cls = world or _world_of(header, registry)
         seed, resolution = state["setup_seed"], state["queue"]["resolution"]
-        params = with_values(located(state["params"], None), params or {})
+        stored = stored_params.read(state["params"], state["module"], cls, registry)
+        given, earlier = stored_params.read_given(state, stored, cls, registry), None
+        if params:
+            earlier, (stored, given) = stored, stored_params.with_changes(stored, given, params)
         cast = _cast_in(header, registry, cls) if agents is None else agents
         builder = WorldBuilder(
-            cls, seed, params, cast, threads, resolution, registry, ranks, compile
+            cls, seed, stored, cast, threads, resolution, registry, ranks, compile
         )
+        builder.given = given
         with ranks.together("loading"), undamaged():
-            core = SimulationCore(builder, state)
-        core.planned_end = header["end"]
+            core = SimulationCore(builder, state, earlier)
+        core.planned_end = None if builder.has_new_end else header["end"]
+        if "sources" in header and not ranks.rank:
+            sources.compare(header["sources"], core.world, builder.files, path)
         core.recordings.read(header)
         return simulation_of(core, Simulation)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error.__cause__
     except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
         raise InputError(f"the checkpoint {path} is damaged ({error!r:.100})") from error
+
+
+def params_class(path: PathLike, world: type[World] | None) -> type[Params]:
+    """That of a checkpoint's world, from its header alone."""
+    return (world or _world_of(read_header(Path(path)), Registry.installed())).Params
 
 
 def _world_of(header: dict[str, Any], registry: Registry) -> type[World]:

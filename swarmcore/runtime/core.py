@@ -11,10 +11,13 @@ from swarmcore.kernel.version import __version__, versions
 from swarmcore.model.agents.cast import Cast
 from swarmcore.model.context import context_of
 from swarmcore.model.params import Params
+from swarmcore.model.snapshot.stored_params import given_tree
 from swarmcore.model.snapshot.world_state import world_state
+from swarmcore.runtime import global_generators
 from swarmcore.runtime.builder import State, WorldBuilder
 from swarmcore.runtime.loop import End, Loop, Observer
 from swarmcore.runtime.recordings import Recordings
+from swarmcore.runtime.sources import sources_of
 from swarmcore.runtime.thread_owner import ThreadOwner
 from swarmcore.storage.checkpoint import write_checkpoint
 
@@ -27,16 +30,22 @@ class SimulationCore:
     A reset or a restore replaces `world`, `context`, `loop` and `recordings`; the rest stays.
     """
 
-    def __init__(self, builder: WorldBuilder, state: State | None = None) -> None:
+    def __init__(
+        self, builder: WorldBuilder, state: State | None = None, earlier: Params | None = None
+    ) -> None:
         self.builder, self.ranks, self.queue = builder, builder.ranks, builder.queue
         self.owner = ThreadOwner(self.queue, on_ranks=self.ranks.size > 1)
         self.planned_end: float | None = None  # of the latest run, for `resume` to go on to
         self._observers: list[Observer] = []
-        self._build(builder.cast(), state)
+        self._checked: set[type] = set()  # the classes of the values that have been read back
+        self._watch = builder.files.watching(lambda: builder.queue.firing)
+        self._build(builder.cast(), state, earlier)
 
-    def _build(self, agents: Cast | None, state: State | None) -> None:
+    def _build(
+        self, agents: Cast | None, state: State | None, earlier: Params | None = None
+    ) -> None:
         started = time.perf_counter()
-        self.world = self.builder.build(agents, state)
+        self.world = self.builder.build(agents, state, earlier)
         self.context = context_of(self.world)
         self.loop = Loop(self.world, self.owner, self._observers)
         self.recordings = Recordings(self.builder, self.world, self.loop, self.owner)
@@ -72,19 +81,25 @@ class SimulationCore:
         with self.owner.claimed(to_run=False), self.ranks.together("starting anew"):
             yield
 
-    def state(self) -> State:
+    def state(self, with_params: bool = True) -> State:
         """On ranks, its arrays are still divided among them."""
 
         def take() -> State:
             self.loop.check_whole()
             if self.owner.in_event:
                 raise StateError("the state is incomplete during an event; use submit(sim.state)")
-            return {
-                "world": self.builder.name,
-                "params": self.builder.params.model_dump(mode="json"),
-                "setup_seed": self.builder.setup_seed,
-                **world_state(self.world),
-            }
+            builder = self.builder
+            state = {"world": builder.name, "setup_seed": builder.setup_seed}
+            state |= world_state(self.world, self._checked, with_params)
+            given = builder.given if with_params else None
+            if (
+                given is not None
+                and (tree := given_tree(given, builder.params, builder.registry)) is not None
+            ):
+                state["given"] = tree
+            if (generators := global_generators.state()) is not None:
+                state["global_generators"] = generators
+            return state
 
         return self.read("taking the state", take)
 
@@ -92,6 +107,8 @@ class SimulationCore:
         state = self.state()
         header = {"swarmcore": __version__, **self.builder.origin(self.world)}
         header["versions"] = versions(header["package"])
+        if not self.ranks.rank:
+            header["sources"] = sources_of(self.world, self.builder.files)
         header |= {"end": self.planned_end, "recordings": self.recordings.mark(path)}
         write_checkpoint(None if self.ranks.rank else path, header, state)
 
@@ -100,7 +117,7 @@ class SimulationCore:
         loop, recordings = self.loop, self.recordings
         self.context.event_log.early, recordings.bookmarks = None, []
         try:
-            with self.ranks.together("running"):
+            with self.ranks.together("running"), self._watch:
                 loop.advance(end, subject)
                 self.context.engine.transport.check_alike()
                 if flush:

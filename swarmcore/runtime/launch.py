@@ -20,7 +20,7 @@ from swarmcore.model.agents.cast import Cast
 from swarmcore.model.params import Params, read_params, with_values
 from swarmcore.model.world import World
 from swarmcore.model.world_setup import listed
-from swarmcore.runtime.checkpoints import PathLike, load
+from swarmcore.runtime.checkpoints import PathLike, load, params_class
 from swarmcore.runtime.outputs import Outputs
 from swarmcore.runtime.registry import Registry
 from swarmcore.runtime.simulation import Simulation, internals_of
@@ -141,11 +141,12 @@ class SavedRun:
         self, threads: int | None, listener: Listener | None, comm: Intracomm | None
     ) -> Simulation:
         registry, cls = (None, None) if self.world is None else Scenario.of(self.world).resolve()
-        reopen = functools.partial(load, self.path, world=cls, registry=registry, comm=comm)
         if callable(params := self.params):
-            with reopen(threads=1, compile=False) as unchanged:
-                params = params(type(unchanged.params))
-        sim = reopen(params=params, threads=threads, compile=self.compile)
+            params = params(params_class(self.path, cls))
+        sim = load(
+            self.path, world=cls, params=params, threads=threads, registry=registry, comm=comm,
+            compile=self.compile,
+        )  # fmt: skip
         internals_of(sim).recordings.locate(Path(self.path))
         if self.seed is not None and self.seed != sim.seed:
             sim.reseed(self.seed)

@@ -15,6 +15,7 @@ from swarmcore.model.cells.node_labels import numbering_mark
 from swarmcore.model.context import context_of
 from swarmcore.model.event_log import PLANS
 from swarmcore.model.population.core import core_of
+from swarmcore.model.snapshot import stored_params
 from swarmcore.model.snapshot.digest import digest_of
 from swarmcore.model.world import World
 from swarmcore.runtime.builder import WorldBuilder
@@ -132,12 +133,15 @@ class Recordings:
 
     def _manifest(self, selection: Selection, options: dict[str, Any]) -> dict[str, Any]:
         origin = self._builder.origin(self._world)
+        params, cls = self._builder.params, self._builder.cls
         start = {"step": origin.pop("steps"), "time": origin.pop("time")}
         return {
             "id": uuid.uuid4().hex,
             **origin,
             "setup_seed": self._builder.setup_seed,
-            "params": self._builder.params.model_dump(mode="json"),
+            "params": stored_params.readable(params),
+            "exact_params": stored_params.as_text(params, cls.Params, self._builder.registry),
+            "module": cls.__module__,
             "agents": {role.name: count for role, count in self._context.cast.items()},
             "resolution": self._builder.queue.clock.resolution,
             "start": start,
@@ -177,7 +181,7 @@ class Recordings:
 
     def _run(self) -> dict[str, Any]:
         """What a run must share with a recording to continue it."""
-        params = self._builder.params.model_dump(mode="json")
+        params = stored_params.readable(self._builder.params)
         return {"seed": self._builder.random.seed, "params": digest_of(params), **self._numbering()}
 
     def _is_unchanged(self, bookmark: Bookmark) -> bool:

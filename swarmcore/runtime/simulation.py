@@ -12,7 +12,7 @@ from typing import Any, Self, TypeVar, overload
 from numpy.typing import NDArray
 
 from swarmcore.canvas import Canvas
-from swarmcore.kernel.errors import InputError, checked_function
+from swarmcore.kernel.errors import InputError, StateError, checked_function
 from swarmcore.kernel.processes import Process
 from swarmcore.kernel.resources import Resource
 from swarmcore.model.agents.cast import Cast
@@ -23,6 +23,7 @@ from swarmcore.model.population.core import core_of
 from swarmcore.model.readout import plain_metrics, table_of, whole_table
 from swarmcore.model.snapshot.world_state import world_digest
 from swarmcore.model.world import World
+from swarmcore.runtime import global_generators
 from swarmcore.runtime.builder import Bare, WorldBuilder, ranks_of
 from swarmcore.runtime.core import SimulationCore
 from swarmcore.runtime.loop import End, add_removable
@@ -227,6 +228,7 @@ class Simulation(Closing):
             raise InputError(f"this is a state of {found!r:.80}; give one of {self.name!r}")
         with self._core.between_runs():
             self._core.rebuild(self._builder.check_state(state), state["setup_seed"], state)
+            self._builder.take_given(state)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a checkpoint, which `sc.load` goes on from. A failure leaves any earlier one."""
@@ -234,7 +236,12 @@ class Simulation(Closing):
 
     def fork(self, seed: int | None = None) -> Self:
         """An independent copy, for what-if questions. A `seed` gives it new draws from here."""
-        state, builder = self.state(), self._builder.copy()
+        try:
+            state = self.state()
+            builder = self._builder.copy(self._builder.params_in(state))
+        except StateError:  # parameters without a stored form are shared, which a file cannot do
+            state = dict(made_whole(self._core.state(with_params=False)))
+            builder = self._builder.copy(self.params)
         with self._core.ranks.together("forking"):
             twin = simulation_of(SimulationCore(builder, state), type(self))
         if seed is not None:
@@ -246,6 +253,7 @@ class Simulation(Closing):
         with self._core.between_runs():
             self.random.reseed(seed)
             self._core.context.engine.seed = self.seed
+            global_generators.seed(self.seed)
 
     def reset(self, seed: int | None = None) -> None:
         """Start again at time 0, with the same seed unless another is given. Observers stay."""

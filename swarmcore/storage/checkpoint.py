@@ -16,7 +16,7 @@ from swarmcore.model.distributed import blocks_of
 from swarmcore.model.snapshot.old_versions import migrate
 from swarmcore.storage.checkpoint_target import HEADER, check_target, replacing_alone
 
-FORMAT, VERSION = "swarmcore checkpoint", 3
+FORMAT, VERSION = "swarmcore checkpoint", 4
 STATE, ARRAYS = "state.json", "arrays.bin"
 # The memory that loading takes, for each byte of a member.
 COST = {HEADER: 1000, STATE: 16, ARRAYS: 3}
@@ -94,6 +94,14 @@ def read_checkpoint(path: Path) -> tuple[dict[str, Any], dict[str, Any]]:
         raise InputError(
             f"the checkpoint {path} is truncated or damaged ({error!s:.100}); use an earlier copy"
         ) from None
+
+
+def read_header(path: Path) -> dict[str, Any]:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return _header(path, archive)
+    except Exception:
+        return read_checkpoint(path)[0]  # which says what is wrong
 
 
 def _foreign(path: Path) -> InputError:

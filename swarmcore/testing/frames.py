@@ -17,7 +17,8 @@ from swarmcore.model.population.core import core_of
 from swarmcore.model.population.population import Population
 from swarmcore.model.snapshot.codec import Encoder
 from swarmcore.model.snapshot.digest import Tree, digest_of
-from swarmcore.model.snapshot.world_state import References, own_attributes
+from swarmcore.model.snapshot.references import References
+from swarmcore.model.snapshot.world_state import own_attributes
 from swarmcore.runtime.simulation import Simulation
 from swarmcore.testing.report import Difference
 

@@ -21,7 +21,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import swarmcore as sc
-from swarmcore.model.snapshot.codec import Decoder, Encoder
+from swarmcore.model.snapshot.codec import Encoder
+from swarmcore.model.snapshot.decoder import Decoder
 from swarmcore.model.snapshot.digest import digest_of
 
 
@@ -224,7 +225,7 @@ def test_the_digest_sees_into_what_cannot_be_saved(first, second):
 
 def test_aliases_that_would_come_back_apart_are_refused():
     sim = sc.Simulation(Office)
-    sim.world.grid = np.zeros((2, 2))
+    sim.world.grid = np.zeros((2, 2), object)
     for alias, words in (sim.world.grid[0], "a view"), (sim.world.boss.agent, "living agent"):
         sim.world.alias = alias
         with pytest.raises(sc.StateError, match=words):

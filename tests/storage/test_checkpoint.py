@@ -340,6 +340,7 @@ SMALL = {
 
 
 @pytest.mark.parametrize("world", SMALL)
+@pytest.mark.filterwarnings("ignore::swarmcore.ResumeWarning")
 def test_damage_is_refused_or_harmless(world, tmp_path, rounds=150):
     path, draw, faults = tmp_path / "a", random.Random(1), []
     started(world, **SMALL[world]).save(path)
@@ -376,6 +377,7 @@ def test_forks(world, params, tmp_path):
 
 
 @pytest.mark.parametrize("version", range(1, checkpoint.VERSION + 1))
+@pytest.mark.filterwarnings("ignore::swarmcore.ResumeWarning")
 def test_every_version_still_opens(version):
     sim = sc.load(FIXTURES / f"version-{version}.ckpt")
     table = sim.table()

@@ -13,7 +13,7 @@ import pytest
 import swarmcore as sc
 from swarmcore.journeys import Journeys
 from swarmcore.model.snapshot.class_names import find_class, path_of
-from swarmcore.model.snapshot.codec import FITS
+from swarmcore.model.snapshot.decoder import FITS
 from swarmcore.model.snapshot.old_versions import EVENTS, migrate
 from swarmcore.render.replay import Replay
 

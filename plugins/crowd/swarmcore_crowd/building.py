@@ -67,6 +67,8 @@ def check_on_floor(what: str, area: str, *plans: Any) -> None:
 class Building:
     """The plan, doors and zones. Public attributes are saved, so digests depend on their names."""
 
+    follows_params = True  # restore() itself takes over a plan or zones that have changed
+
     def __init__(self, crowd: "Crowd") -> None:
         self._crowd, params = crowd, crowd.params
         cached = functools.lru_cache(CACHE_SIZE)

@@ -21,15 +21,18 @@ def has_own_state(cls: type) -> bool:
     return callable(getattr(cls, "state", None)) and callable(getattr(cls, "restore", None))
 
 
-def attributes_of(owner: Any) -> dict[str, Any]:
-    """An object's attributes by name, without those listed in `transient`."""
+def attributes_of(owner: Any, as_set: bool = False) -> dict[str, Any]:
+    """An object's attributes, without those listed in `transient`.
+
+    They are in the order of their names, or with `as_set` in that in which they were first set.
+    """
     found = dict(getattr(owner, "__dict__", ()))
     for name in slots_of(owner.__class__):
         if hasattr(owner, name):
             found[name] = getattr(owner, name)
     for name in getattr(type(owner), "transient", ()):
         found.pop(name, None)
-    return dict(sorted(found.items()))
+    return found if as_set else dict(sorted(found.items()))
 
 
 def set_attributes(owner: Any, values: Mapping[str, Any]) -> None:

@@ -10,6 +10,9 @@ from importlib.machinery import PathFinder
 from typing import Any
 
 from swarmcore.kernel.errors import InputError
+from swarmcore.model.params import classes_in
+
+WORLDS_PARAMS = "Params"  # stands for that class of the world, whatever it is called
 
 
 def class_at(module: str, name: str) -> Any:
@@ -42,7 +45,7 @@ def find_class(path: str, fits: Callable[[type], bool], named: Any = None, world
     near = [cls for cls in tops if tops[cls] == package]
     if package != "swarmcore":  # a program's own class never stands in for one of the engine's
         near = near or [cls for cls in tops if tops[cls] == _way_to(world)[0]]
-        near = near or [c for c in tops if not _is_library(tops[c]) or (c is named and c in found)]
+        near = near or [c for c in tops if not is_library(tops[c]) or (c is named and c in found)]
     chosen = [cls for cls in (named, exported, class_at(world, name)) if cls in near]
     if len(near) > 1 and not chosen:
         raise InputError(
@@ -50,6 +53,27 @@ def find_class(path: str, fits: Callable[[type], bool], named: Any = None, world
             f"import the right one in {world or module}, or rename the others"
         )
     return next(iter(chosen or near), None)
+
+
+def class_finder(stored_home: str, world: Any, registry: Any) -> Callable[..., Any]:
+    """`find_class` for the state of a world that was in the module `stored_home`."""
+    home, of_params = world.__module__, classes_in(world.Params)
+
+    def find(path: str, fits: Callable[[type], bool], registered: str = "") -> Any:
+        if path == WORLDS_PARAMS:
+            return world.Params if fits(world.Params) else None
+        module, _, name = path.partition(":")
+        # A script is __main__ only while it is run as one.
+        if module == stored_home and class_at(home, name):
+            module = home
+        if class_at(module, name) is None:  # made by a function, or inside a renamed world
+            last = name.rpartition(".")[2]
+            found = [cls for cls in of_params if cls.__name__ == last and fits(cls)]
+            if len(found := [c for c in found if c.__qualname__ == name] or found) == 1:
+                return found[0]
+        return find_class(f"{module}:{name}", fits, registry.stored_agent(registered), home)
+
+    return find
 
 
 def _subclasses(base: type) -> list[type]:
@@ -70,6 +94,6 @@ def _is_unimported(module: str) -> bool:
     return bool(missing and (spec := PathFinder.find_spec(missing, folders)) and spec.loader)
 
 
-def _is_library(package: str) -> bool:
+def is_library(package: str) -> bool:
     installed = "-packages" in str(class_at(package, "__file__"))
     return installed or package.startswith("swarmcore") or package in sys.stdlib_module_names

@@ -1,142 +1,63 @@
 """The state of a whole world as one tree: for digests, and for going on elsewhere."""
 
-import functools
-import inspect
-import logging
-import types
 from collections.abc import Callable
 from typing import Any
 
 from swarmcore.kernel.errors import InputError, StateError
 from swarmcore.kernel.events import Event
-from swarmcore.kernel.random import Random
-from swarmcore.kernel.resources import Request, Resource
-from swarmcore.model.agents.agent import Agent
 from swarmcore.model.agents.attributes import attributes_of, has_own_state, set_attributes
 from swarmcore.model.context import context_of
 from swarmcore.model.population.core import core_of
-from swarmcore.model.population.member import Member
-from swarmcore.model.snapshot.class_names import class_at, find_class
-from swarmcore.model.snapshot.codec import Decoder, Encoder, Unsavable
+from swarmcore.model.snapshot import held_values, stored_params
+from swarmcore.model.snapshot.class_names import class_finder
+from swarmcore.model.snapshot.codec import Encoder
+from swarmcore.model.snapshot.decoder import Decoder
 from swarmcore.model.snapshot.digest import Tree, digest_of
 from swarmcore.model.snapshot.old_versions import DIGESTED_EVENTS
 from swarmcore.model.snapshot.population_state import distances_moved, restore_distances
+from swarmcore.model.snapshot.pydantic_models import put_values, values_of
+from swarmcore.model.snapshot.read_back import check_reads_back
+from swarmcore.model.snapshot.references import References
 from swarmcore.model.snapshot.renaming import Renaming
 from swarmcore.model.world import World
-from swarmcore.spaces.space import Space
 
-# What setup() leaves of these types cannot have changed since, and it will leave it again.
-INERT = (Space, type, types.FunctionType, types.ModuleType, logging.Logger)
-
-
-class References:
-    """Names for the objects that a simulation owns, which are referred to and never copied."""
-
-    def __init__(self, world: World) -> None:
-        self.context = context_of(world)
-        self.owners: dict[str, Any] = {"world": world, **self.context.parts}
-        self.objects: dict[tuple[str, str], Any] = {("params", ""): world.params}
-        for name, population in self.context.populations.items():
-            if population.space is not None:
-                self.objects["space", name] = population.space
-        for name, field in self.context.fields.items():
-            self.objects["field", name] = field.arrays()[0]
-        for name, value in self.context.declared.items():
-            if isinstance(value, INERT):
-                self.objects["declared", name] = value
-        self.objects |= {("part", name): owner for name, owner in self.owners.items()}
-        self.names = {id(value): list(name) for name, value in self.objects.items()}
-        for name, field in self.context.fields.items():
-            self.names |= {id(array): ["field", name] for array in field.arrays()}
-
-    @functools.cached_property
-    def agents(self) -> set[int]:
-        stores = [core_of(each).store.local for each in self.context.populations.values()]
-        held = [
-            each.read("_agent") for each in stores if "_agent" in each.population.columns("scratch")
-        ]
-        return {id(agent) for agents in held for agent in agents}
-
-    def refer(self, value: Any) -> Tree:
-        if id(value) in self.names:
-            return list(self.names[id(value)])
-        if isinstance(value, Event):
-            return ["event", value.number if value.active else None]
-        if isinstance(value, Agent) and id(value) in self.agents:
-            raise Unsavable("a living agent's own object; keep population.get(id) instead")
-        if isinstance(value, Request) and id(value.resource) in self.names:
-            return ["request", self.names[id(value.resource)][1], *value.label()]
-        if isinstance(value, Member):
-            return ["member", value.population.name, value.id]
-        if isinstance(value, Random) and value is self._stream(value.name):
-            return ["stream", value.name]
-        if inspect.ismethod(value):
-            tag, owner = self.names.get(id(value.__self__), ("", ""))
-            if tag == "part" and getattr(value.__self__, value.__name__, None) == value:
-                return ["method", owner, getattr(value, "stored_as", value.__name__)]
-        return None
-
-    def _stream(self, name: str) -> Random:
-        return self.context.random.stream(name) if name else self.context.random
-
-    def find(self, tree: Tree) -> Any:
-        match tree:
-            case ["event", None]:
-                return Event.__new__(Event)
-            case ["event", number]:
-                return self.context.queue.find(number)
-            case ["member", population, id]:
-                return Member(self.context.populations[population], id)
-            case ["request", owner, *label] if isinstance(self.owners.get(owner), Resource):
-                return self.owners[owner].find(*label)
-            case ["stream", name]:
-                return self._stream(name)
-            case ["method", owner, *names] if owner in self.owners:
-                methods = _methods(self.owners[owner].__class__)
-                if known := [methods[name] for name in names if name in methods]:
-                    return getattr(self.owners[owner], known[0])
-            case [tag, name] if (tag, name) in self.objects:
-                return self.objects[tag, name]
-        raise InputError(
-            f"the stored state refers to {tree!r:.80}, which this world does not have; "
-            "use the version of the world that stored it"
-        )
-
-
-@functools.lru_cache(maxsize=256)
-def _methods(cls: type) -> dict[str, str]:
-    """The present name of each method, by the name that it is stored under."""
-    methods = inspect.getmembers_static(cls, inspect.isroutine)
-    return {getattr(each, "stored_as", name): name for name, each in methods if name[:2] != "__"}
+Call = tuple[Callable[..., object], tuple[Any, ...]]  # of an event
 
 
 def _model_state(world: World, encoder: Encoder, for_digest: bool = False) -> dict[str, Tree]:
     context, engine = context_of(world), context_of(world).engine
-    own = world.state() if has_own_state(type(world)) else own_attributes(world)  # type: ignore[attr-defined]
 
-    def state_of(name: str, part: Any) -> Any:
-        return core_of(part).state(for_digest) if name in context.populations else part.state()
+    def encode(name: str, part: Any) -> Tree:
+        if name in context.populations:
+            return encoder.encode(core_of(part).state(for_digest), name, is_engines=True)
+        return encoder.encode(part.state(), name, is_engines=name in context.fields)
 
+    parts = [[name, encode(name, part)] for name, part in parts_of(world).items()]
+    if not for_digest:
+        encoder.touched = set()
     return {
         "steps": context.steps,
         "finished": context.finished,
         "next_id": engine.next_id,
         "phases": engine.phases,
         "agent_steps": engine.agent_steps,
-        "parts": [
-            [name, encoder.encode(state_of(name, p), name)] for name, p in _parts(world).items()
-        ],
-        "attributes": encoder.encode(own, type(world).__name__),
+        "parts": parts,
+        "attributes": encoder.encode(own_state(world), type(world).__name__),
     }
 
 
-def _parts(world: World) -> dict[str, Any]:
+def parts_of(world: World) -> dict[str, Any]:
     """Populations come first, since other parts refer to their agents."""
     return {**context_of(world).populations, **context_of(world).parts}
 
 
 def own_attributes(world: World) -> dict[str, Any]:
-    return {k: v for k, v in attributes_of(world).items() if k not in ("_context", "params")}
+    found = attributes_of(world).items()
+    return {name: value for name, value in found if name not in ("_context", "params")}
+
+
+def own_state(world: World) -> Any:
+    return world.state() if has_own_state(type(world)) else own_attributes(world)  # type: ignore[attr-defined]
 
 
 def world_digest(world: World) -> str:
@@ -162,9 +83,15 @@ def world_digest(world: World) -> str:
     return digest
 
 
-def world_state(world: World) -> dict[str, Tree]:
+def world_state(
+    world: World, checked: set[type] | None = None, with_params: bool = True
+) -> dict[str, Tree]:
+    """With `checked`, a state that holds a class which is not yet in there is read back first."""
     context, references = context_of(world), References(world)
-    encoder = Encoder(references.refer, registry=context.roles.registry)
+    refer = stored_params.refer
+    encoder = Encoder(
+        lambda value: refer(value), registry=context.roles.registry, params_class=world.Params
+    )
     if context.queue.processes:
         raise StateError(
             f"cannot save a running generator, and {context.queue.processes} processes have not "
@@ -181,64 +108,140 @@ def world_state(world: World) -> dict[str, Tree]:
             )
         return [method, encoder.encode(args, f"the arguments of {name}")]
 
+    # The parameters come first and refer to nothing, since they are read before there is a world.
+    params = encoder.encode(world.params, "params") if with_params else None
+    in_params, refer = set(map(id, encoder.mutables())), references.refer
     moved = [distances_moved(core_of(each).store) for each in context.populations.values()]
     failed = context.engine.count_failures()
     has_moved = any(each is not None for each in moved)
-    return {
+    state = {
         "module": type(world).__module__,
+        "params": params,
         "queue": context.queue.state(describe),
         "random": context.random.state(),
         **({"failed": failed} if any(failed.values()) else {}),
         "step_event": encoder.encode(context.step_event, "the step"),
-        **({"moved": encoder.encode(moved, "the distances moved")} if has_moved else {}),
+        **({"moved": encoder.encode(moved, "the distances moved", True)} if has_moved else {}),
         **_model_state(world, encoder),
     }
+    saved, encoder.touched = in_params | (encoder.touched or set()), None
+    if held := held_values.encode(world, references, encoder, saved):
+        state["held"] = held
+    if checked is not None and not encoder.classes <= checked:
+        check_reads_back(
+            encoder.roots, decoder_for(world, state, references.find_again, copy=False)
+        )
+        checked |= encoder.classes
+    return state
 
 
-def restore_world(world: World, state: dict[str, Tree]) -> None:
+def decoder_for(
+    world: World, state: dict[str, Tree], find: Callable[[Tree], Any], copy: bool = True
+) -> Decoder:
+    cls, registry = type(world), context_of(world).roles.registry
+    find_class = class_finder(state["module"], cls, registry)
+    return Decoder(stored_params.finder(state["module"], cls, find), find_class, copy)
+
+
+class Reading:
+    """The values of a state, for a world that has been set up. Read them in the order below.
+
+    A subclass changes them on their way, where the world has other parameters than the state.
+    """
+
+    def __init__(self, world: World, state: dict[str, Tree]) -> None:
+        self.world, self.state, self._references = world, state, References(world)
+        self._decoder = decoder_for(world, state, self.find)
+        self.decode = self._decoder.decode
+        self._calls: list[Call] | None = None
+
+    def find(self, tree: Tree) -> Any:
+        return self._references.find(tree)
+
+    def params(self) -> dict[str, Any]:
+        """The values of the parameters, which attributes may share."""
+        if not isinstance(self.state["params"], list):
+            return {}
+        stored = self.decode(self.state["params"])
+        self._decoder.substitute(0, self.world.params)
+        return values_of(stored)
+
+    def queue(self) -> dict[str, Any]:
+        """With the place of each event's call, in place of the call."""
+        queue: dict[str, Any] = self.state["queue"]
+        return queue | {"events": [row | {"call": k} for k, row in enumerate(queue["events"])]}
+
+    def call(self, place: Any) -> Call:
+        """The events must all be in the queue, since arguments may refer to them."""
+        return self.calls()[place]  # type: ignore[no-any-return]
+
+    def calls(self) -> list[Call]:
+        if self._calls is None:
+            trees = [row["call"] for row in self.state["queue"]["events"]]
+            self._calls = [(self.decode(method), self.decode(args)) for method, args in trees]
+        return self._calls
+
+    def step_event(self) -> Any:
+        self.calls()
+        return self.decode(self.state["step_event"])
+
+    def moved(self) -> Any:
+        return self.decode(self.state["moved"]) if "moved" in self.state else None
+
+    def part(self, name: str, tree: Tree) -> Any:
+        return self.decode(tree)
+
+    def attributes(self) -> Any:
+        return self.decode(self.state["attributes"])
+
+    def held(self) -> dict[Any, Any]:
+        return {self.decode(path): self.decode(tree) for path, tree in self.state.get("held", ())}
+
+
+def restore_world(reading: Reading) -> None:
     """Put a state into a world that has been set up but not populated."""
+    world, state = reading.world, reading.state
     context, engine = context_of(world), context_of(world).engine
-    registry, home = context.roles.registry, type(world).__module__
-    former_home = state["module"] + ":"  # a script is __main__ only while it is run as one
-
-    def find(path: str, fits: Callable[[type], bool], registered: str = "") -> Any:
-        if path.startswith(former_home) and class_at(home, name := path.removeprefix(former_home)):
-            path = f"{home}:{name}"
-        return find_class(path, fits, registry.stored_agent(registered), home)
-
-    decode = Decoder(References(world).find, find).decode
     stored = [name for name, _ in state["parts"]]
-    if stored != [name for name in _parts(world) if name in stored or name not in context.added]:
+    if stored != [name for name in parts_of(world) if name in stored or name not in context.added]:
         raise InputError(
             f"the stored state has the parts {stored}, and this world has {list(context.parts)}; "
             "use the version of the world that stored it"
         )
+    put_values(world.params, reading.params())  # which undoes what setup() has done to them again
     context.random.restore(state["random"])
     engine.seed = context.random.seed
-    context.queue.restore(state["queue"], lambda event: (decode(event[0]), decode(event[1])))
-    context.step_event = decode(state["step_event"])
+    context.queue.restore(reading.queue(), reading.call)
+    context.step_event = reading.step_event()
     if not isinstance(context.step_event, Event | None):
         raise InputError(f"the stored step is {context.step_event!r:.80}, so the state is damaged")
     context.steps, context.finished = int(state["steps"]), bool(state["finished"])
     engine.next_id, engine.phases = state["next_id"], state["phases"]
     engine.agent_steps = state["agent_steps"]
     engine.restore_failures(dict(state.get("failed", {})))
-    renaming = Renaming(registry)
+    moved, renaming = reading.moved(), Renaming(context.roles.registry)
     for name, tree in state["parts"]:
-        part = decode(tree)
+        part = reading.part(name, tree)
         context.parts[name].restore(
             renaming.apply(name, part) if name in context.populations else part
         )
-    moved = decode(state["moved"]) if "moved" in state else [None] * len(context.populations)
-    if not isinstance(moved, list) or len(moved) != len(context.populations):
-        raise InputError("the stored distances moved are damaged")
-    for population, distances in zip(context.populations.values(), moved, strict=True):
-        if distances is not None:
-            restore_distances(core_of(population).store, distances)
-    own = decode(state["attributes"])
+    _restore_moved(world, moved)
+    own = reading.attributes()
     if has_own_state(type(world)):
         world.restore(own)  # type: ignore[attr-defined]
     elif not all(isinstance(name, str) for name in own):
         raise InputError("the names of the world's stored attributes are damaged")
     else:
         set_attributes(world, {**own, "_context": context, "params": world.params})
+    held_values.restore(world, reading.held())
+
+
+def _restore_moved(world: World, moved: Any) -> None:
+    populations = context_of(world).populations.values()
+    if moved is None:
+        return
+    if not isinstance(moved, list) or len(moved) != len(populations):
+        raise InputError("the stored distances moved are damaged")
+    for population, distances in zip(populations, moved, strict=True):
+        if distances is not None:
+            restore_distances(core_of(population).store, distances)
