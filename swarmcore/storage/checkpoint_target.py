@@ -1,18 +1,84 @@
 """The place of a checkpoint: whether one may be written there, and how it replaces the last."""
 
 import contextlib
+import filecmp
 import glob
 import os
 import time
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
-from swarmcore.kernel.errors import InputError
+from swarmcore.kernel.errors import InputError, os_errors_as_input
 from swarmcore.kernel.platform import try_lock
 from swarmcore.storage.atomic import replacing
+from swarmcore.storage.locks import refuse_if_reserved, reserving
 
 HEADER = "header.json"  # the first member of every checkpoint
+OVERWRITE = "--overwrite (overwrite=True)"
+Stamp = tuple[int, int, int, int] | None  # differs once the file has been replaced
+
+
+@dataclass(frozen=True)
+class OwnCheckpoint:
+    """The file that a simulation was last loaded from or saved to, as it was then."""
+
+    path: Path
+    stamp: Stamp
+    seed: int
+    same_params: bool = True  # as the simulation has now
+
+
+def stamp_of(path: str | os.PathLike[str]) -> Stamp:
+    try:
+        found = os.stat(path)
+    except OSError:
+        return None
+    return found.st_dev, found.st_ino, found.st_size, found.st_mtime_ns
+
+
+@contextlib.contextmanager
+def claiming(path: Path, own: OwnCheckpoint | None, seed: int, overwrite: bool) -> Iterator[None]:
+    """Keep `path` for the checkpoints of one run, which has this `seed`."""
+    with contextlib.ExitStack() as stack:
+        with os_errors_as_input(
+            f"cannot write the checkpoint {path}", "give a place that is writable and has room"
+        ):
+            check_target(path)
+            stack.enter_context(reserving(path, _in_use(path)))
+            if not overwrite and path.exists() and path.stat().st_size:
+                _check_own(path, own, seed)
+        yield
+
+
+def refuse_if_claimed(path: Path) -> None:
+    refuse_if_reserved(path, _in_use(path))
+
+
+def _in_use(path: Path) -> str:
+    return f"another run is still writing to {path}; wait for it to end, or give another name"
+
+
+def _check_own(path: Path, own: OwnCheckpoint | None, seed: int) -> None:
+    """A run replaces only the file that it goes on from, or a copy of that."""
+    if own is None:
+        raise InputError(
+            f"{path} holds the checkpoint of another run; go on from it with `swarmcore resume "
+            f"{path} --checkpoint {path}` (sc.resume), give another name, or replace it with "
+            f"{OVERWRITE}"
+        )
+    if stamp_of(path) == own.stamp:
+        if not (own.same_params and own.seed == seed):
+            raise InputError(
+                f"{path} would be replaced by a run with another seed or parameters, and the run "
+                f"that it holds be lost; give --checkpoint another name, or give {OVERWRITE}"
+            )
+    elif stamp_of(own.path) != own.stamp or not filecmp.cmp(own.path, path, shallow=False):
+        raise InputError(
+            f"{path} holds a checkpoint other than the one that this run goes on from; resume "
+            f"from it instead, give another name, or replace it with {OVERWRITE}"
+        )
 
 
 def check_target(path: Path) -> None:
