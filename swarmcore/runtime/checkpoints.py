@@ -18,6 +18,7 @@ from swarmcore.runtime.core import SimulationCore
 from swarmcore.runtime.registry import Registry
 from swarmcore.runtime.simulation import Simulation, simulation_of
 from swarmcore.storage.checkpoint import read_checkpoint, read_header
+from swarmcore.storage.checkpoint_target import OwnCheckpoint, stamp_of
 
 PathLike = str | os.PathLike[str]
 
@@ -40,6 +41,7 @@ def load(
     over those ranks, however many wrote the file.
     """
     ranks = ranks_of(comm)
+    stamp = stamp_of(path)
     with ranks.together("reading a checkpoint"):
         header, state = read_checkpoint(Path(path))
     registry = registry or Registry.installed()
@@ -61,6 +63,8 @@ def load(
         if "sources" in header and not ranks.rank:
             sources.compare(header["sources"], core.world, builder.files, path)
         core.recordings.read(header)
+        same = earlier is None or not stored_params.changed_names(earlier, stored)
+        core.own_checkpoint = OwnCheckpoint(Path(path).resolve(), stamp, builder.random.seed, same)
         return simulation_of(core, Simulation)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error.__cause__

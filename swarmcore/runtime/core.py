@@ -1,6 +1,7 @@
 """The inside of a `Simulation`: its present world, and how that is run, saved and replaced."""
 
 import contextlib
+import os
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -20,6 +21,7 @@ from swarmcore.runtime.recordings import Recordings
 from swarmcore.runtime.sources import sources_of
 from swarmcore.runtime.thread_owner import ThreadOwner
 from swarmcore.storage.checkpoint import write_checkpoint
+from swarmcore.storage.checkpoint_target import OwnCheckpoint, refuse_if_claimed, stamp_of
 
 T = TypeVar("T")
 
@@ -36,6 +38,7 @@ class SimulationCore:
         self.builder, self.ranks, self.queue = builder, builder.ranks, builder.queue
         self.owner = ThreadOwner(self.queue, on_ranks=self.ranks.size > 1)
         self.planned_end: float | None = None  # of the latest run, for `resume` to go on to
+        self.claimed: Path | None = None  # the checkpoint that no other run may write meanwhile
         self._observers: list[Observer] = []
         self._checked: set[type] = set()  # the classes of the values that have been read back
         self._watch = builder.files.watching(lambda: builder.queue.firing)
@@ -49,6 +52,7 @@ class SimulationCore:
         self.context = context_of(self.world)
         self.loop = Loop(self.world, self.owner, self._observers)
         self.recordings = Recordings(self.builder, self.world, self.loop, self.owner)
+        self.own_checkpoint: OwnCheckpoint | None = None
         self.setup_seconds = time.perf_counter() - started
 
     def rebuild(self, params: Params, seed: int, state: State | None = None) -> None:
@@ -104,6 +108,9 @@ class SimulationCore:
         return self.read("taking the state", take)
 
     def save(self, path: Path) -> None:
+        real = Path(os.path.realpath(path))
+        if real != self.claimed:
+            self.ranks.first(lambda: refuse_if_claimed(path))
         state = self.state()
         header = {"swarmcore": __version__, **self.builder.origin(self.world)}
         header["versions"] = versions(header["package"])
@@ -111,6 +118,7 @@ class SimulationCore:
             header["sources"] = sources_of(self.world, self.builder.files)
         header |= {"end": self.planned_end, "recordings": self.recordings.mark(path)}
         write_checkpoint(None if self.ranks.rank else path, header, state)
+        self.own_checkpoint = OwnCheckpoint(real, stamp_of(real), self.builder.random.seed)
 
     def advance(self, end: End, subject: object, flush: bool = True) -> None:
         """Run to `end`, on the thread that owns the model. Observers are called with `subject`."""
