@@ -1,6 +1,7 @@
 """The errors that swarmcore raises, and how they are worded."""
 
 import contextlib
+import errno
 import numbers
 import os
 import traceback
@@ -105,6 +106,28 @@ def os_errors_as_input(problem: str, remedy: str) -> Iterator[None]:
         yield
     except OSError as error:
         raise InputError(f"{problem}: {error.strerror}; {remedy}") from error
+
+
+def full_disk(error: BaseException | None) -> str | None:
+    """The message for an error that a full disk, a quota or a limit on files' size has caused."""
+    seen: list[BaseException] = []
+    while error is not None and not any(error is each for each in seen):
+        if isinstance(error, OSError):
+            why = str(error.strerror)
+            if why.startswith("No usable temporary directory"):  # tempfile could write in none
+                return "cannot write a temporary file anywhere; set TMPDIR to a folder with room"
+            if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+                worded = [str(each) for each in seen if isinstance(each, InputError)]
+                if worded and worded[-1].startswith("cannot write"):
+                    return worded[-1]
+                if why.startswith("cannot write"):
+                    return f"{why}; make room there"
+                if error.filename is not None:
+                    return f"cannot write {error.filename}: {why}; make room there"
+                return f"cannot write a file: {why}; make room, also for temporary files (TMPDIR)"
+        seen.append(error)
+        error = error.__cause__
+    return None
 
 
 def model_frames(error: BaseException) -> list[traceback.FrameSummary]:
