@@ -7,6 +7,7 @@ import click
 
 import swarmcore as sc
 from swarmcore.cli.output import BAD_INPUT, MODEL_FAILED, Failure, fail, printable, reporting
+from swarmcore.cli.standard_output import reporting_full_disk
 from swarmcore.cluster.launcher.environment import Intracomm, place
 from swarmcore.cluster.launcher.rank import run_as_rank
 
@@ -16,6 +17,10 @@ LEAVE_GENERATORS = ("list", "describe", "new", "check")
 
 class Commands(click.Group):
     """Plugins add commands with `registry.add_command`. Ours are found without loading them."""
+
+    def main(self, *args: Any, **options: Any) -> Any:
+        with reporting_full_disk():
+            return super().main(*args, **options)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name in self.commands:

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 import swarmcore as sc
-from swarmcore.cli.output import reporting
+from swarmcore.cli.output import BAD_INPUT, fail, reporting
 from swarmcore.kernel.errors import InputError
 
 Command = Callable[..., None]
@@ -83,7 +83,10 @@ _run_options = _all_of(
     click.option("--record-every", type=int, metavar="STEPS", help="Steps between frames."),
     click.option("--record-interval", type=float, metavar="TIME", help="Time between frames."),
     click.option("--record-columns", metavar="A,B", help="Record only these columns and parts."),
-    click.option("--overwrite", is_flag=True, help="Replace a recording that is at PATH."),
+    click.option("--no-record", is_flag=True, help="Do not continue a checkpoint's recording."),
+    click.option(
+        "--overwrite", is_flag=True, help="Replace what is at an output's path; cut a recording."
+    ),
     threads_option,
     ranks_option,
     json_option,
@@ -98,6 +101,10 @@ def takes_run_options(command: Command) -> Command:
         from swarmcore.runtime.outputs import Outputs
 
         given = {field.name: others.pop(field.name) for field in dataclasses.fields(Outputs)}
+        if others.pop("no_record"):
+            if given["record"] is not None:
+                fail("both --record and --no-record are given; leave one out", BAD_INPUT)
+            given["record"] = False
         command(*args, outputs=Outputs(**given), **others)
 
     return _run_options(with_outputs)

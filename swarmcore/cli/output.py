@@ -14,7 +14,7 @@ from typing import IO, Any, NoReturn
 import click
 
 from swarmcore.cluster.launcher.rank import FormattedError, RankLost, job_communicator
-from swarmcore.kernel.errors import InputError, ResumeWarning, model_frames
+from swarmcore.kernel.errors import InputError, ResumeWarning, full_disk, model_frames
 from swarmcore.kernel.platform import flush_c_output
 
 BAD_INPUT, MODEL_FAILED = 2, 1
@@ -45,8 +45,15 @@ def fail(message: object, status: int) -> NoReturn:
     raise Failure(f"Error: {message}", status)
 
 
+def fail_if_disk_full(error: BaseException) -> None:
+    """That is no fault of the model, whoever was writing, so it gets no traceback."""
+    if (message := full_disk(error)) is not None:
+        fail(message, BAD_INPUT)
+
+
 def fail_in_model(error: BaseException, heading: str = "") -> NoReturn:
     """Show the traceback without the engine's own frames, unless those are all that it has."""
+    fail_if_disk_full(error)
     report = traceback.TracebackException.from_exception(error)
     report.stack = traceback.StackSummary.from_list(model_frames(error) or report.stack)
     raise Failure(heading + "".join(report.format()).rstrip(), MODEL_FAILED, str(error))
@@ -115,6 +122,10 @@ def is_printing_rank() -> bool:
     """Whether this process prints: of a job's ranks, only the first does."""
     comm = job_communicator()
     return comm is None or comm.rank == 0
+
+
+def print_note(text: str) -> None:
+    click.echo(printable(f"Note: {text}"), err=True)
 
 
 def print_json(value: Any) -> None:

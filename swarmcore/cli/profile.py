@@ -1,6 +1,5 @@
 """`swarmcore profile`."""
 
-import functools
 import os
 from collections.abc import Sequence
 from typing import Any
@@ -9,7 +8,7 @@ import click
 
 import swarmcore as sc
 from swarmcore.cli.options import takes_run_options, takes_scenario
-from swarmcore.cli.output import number, print_table
+from swarmcore.cli.output import number, print_table, reporting
 from swarmcore.cli.run import print_summary, run_and_report
 
 MOST_ROWS, MOST_REASONS, MOST_RANKS = 10, 20, 32
@@ -31,9 +30,10 @@ PARTS = {
 @takes_run_options
 def profile(scenario: "sc.Scenario", trace: str | None, lines: bool, **options: Any) -> None:
     """Run WORLD, and say where its time and memory go."""
-    from swarmcore.tools.profile.profiler import Profiler
+    from swarmcore.tools.profile.profiler import profiler_for
 
-    profiler = functools.partial(Profiler, trace=trace, lines=lines)
+    with reporting():
+        profiler = profiler_for(options["outputs"], trace, lines)
     run_and_report(scenario, profiler, print_report, **options)
 
 

@@ -15,7 +15,7 @@ from swarmcore.cli.options import (
     read_scenario,
     threads_option,
 )
-from swarmcore.cli.output import number, print_json, printable, reporting
+from swarmcore.cli.output import number, print_json, print_note, printable, reporting
 from swarmcore.cli.run import reporting_files
 from swarmcore.kernel.errors import InputError, refuse_given
 
@@ -29,6 +29,7 @@ from swarmcore.kernel.errors import InputError, refuse_given
 @click.option("--every", type=int, metavar="STEPS", help="Steps between frames.")
 @click.option("--interval", type=float, metavar="TIME", help="Time between frames.")
 @click.option("--fps", type=float, default=20, help="Frames a second; 20 by default.")
+@click.option("--overwrite", is_flag=True, help="Replace a FILE of another kind.")
 @threads_option
 @json_option
 def render(world: str, size: str, threads: int | None, as_json: bool, **others: Any) -> None:
@@ -55,7 +56,7 @@ def render(world: str, size: str, threads: int | None, as_json: bool, **others: 
         what = f"{result['world']} with seed {result['seed']}, {frames} time"
         click.echo(printable(f"Wrote {result['out']}: {what} {number(result['time'])}."))
     if "note" in result:
-        click.echo(printable(f"Note: {result['note']}"), err=True)
+        print_note(result["note"])
     if (stopped_by := stops[-1]) is not None:
         click.echo(f"Stopped by {stopped_by.name}.", err=True)
         sys.exit(128 + stopped_by)

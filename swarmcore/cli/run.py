@@ -21,9 +21,11 @@ from swarmcore.cli.output import (
     BAD_INPUT,
     Failure,
     fail,
+    fail_if_disk_full,
     is_printing_rank,
     number,
     print_json,
+    print_note,
     print_table,
     printable,
     printing_warnings,
@@ -92,7 +94,7 @@ def _complete(
         steps, until = end_of(source, sim)
         sim.end_time(steps, until)  # a bad end is refused before any file is touched
         timer = make_timer(sim)
-        with reporting_files(), outputs.kept(sim):
+        with reporting_files(), outputs.kept(sim, print_note):
             stopped_by = drive(sim, steps, until, progress, timer.timed)
         return timer.report(), stopped_by
 
@@ -127,12 +129,14 @@ def run_and_report(
 
 @contextlib.contextmanager
 def reporting_files() -> Iterator[None]:
-    """A full disk is no fault of the model, so it gets no traceback."""
+    """A file that cannot be written is no fault of the model, so it gets no traceback."""
     try:
         yield
     except BrokenPipeError:
         raise
     except OSError as error:
+        if error.errno is not None:  # a checkpoint's error has none, and is worded already
+            fail_if_disk_full(error)
         where = f"{error.filename}: " if error.filename else ""
         why = error.strerror or error
         fail(f"{where}{why}; see that the place is writable and has room", BAD_INPUT)

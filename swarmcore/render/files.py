@@ -23,7 +23,7 @@ from swarmcore.runtime.launch import Scenario, WorldSpec
 from swarmcore.runtime.loop import Observer
 from swarmcore.runtime.registry import Registry
 from swarmcore.runtime.simulation import Simulation, internals_of
-from swarmcore.storage.atomic import replacing
+from swarmcore.storage.output_file import FileKind, OutputFile
 from swarmcore.storage.recording.manifest import MANIFEST
 
 if TYPE_CHECKING:
@@ -32,6 +32,11 @@ if TYPE_CHECKING:
 DEFAULT_FPS = 20
 NOT_FOR_RECORDINGS = "{} is given, but a recording has its own already; leave it out"
 FASTEST = {".png": math.inf, ".gif": 50, ".mp4": 240}  # browsers slow a faster GIF to 10 a second
+KINDS = {
+    ".png": FileKind("PNG picture", rb"\x89PNG\r\n\x1a\n"),
+    ".gif": FileKind("GIF film", rb"GIF8[79]a"),
+    ".mp4": FileKind("MP4 film", rb"....ftyp(iso|mp4|avc1)"),
+}
 
 
 def picture(sim: Simulation, size: Size = DEFAULT_SIZE, theme: str = "light") -> Image.Image:
@@ -58,13 +63,14 @@ def render_to(
     agents: Cast | None = None,
     compile: bool | None = None,
     threads: int | None = None,
+    overwrite: bool = False,
 ) -> dict[str, Any]:
     """Do what `swarmcore render` does: write a PNG of the last state, or a GIF or MP4 of the run.
 
     A Simulation goes on from where it is; for a PNG, only if `steps` or `until` is given.
-    Returns what `--json` prints.
+    `overwrite` lets it replace a file of another kind. Returns what `--json` prints.
     """
-    target = PictureFile(out, size, theme, every, interval, fps)
+    target = PictureFile(out, size, theme, every, interval, fps, overwrite)
     model = {"seed": seed, "params": params, "agents": agents, "threads": threads}
     model |= {} if compile is None else {"compile": compile}
     if isinstance(source, Simulation):
@@ -123,6 +129,7 @@ class PictureFile:
     every: int | None
     interval: float | None
     fps: float
+    overwrite: bool
 
     def __post_init__(self) -> None:
         if not isinstance(self.out, str | os.PathLike):
@@ -146,10 +153,8 @@ class PictureFile:
             if (np.array(self.size) % 2).any():
                 raise InputError(f"size is {self.size}, but an MP4's sides are even; add a pixel")
         with os_errors_as_input(f"cannot write {self.out}", "choose another place"):
-            if self.path.is_dir():
-                raise InputError(f"{self.out} is a folder; give a file's name")
             self.path.parent.mkdir(parents=True, exist_ok=True)
-            tempfile.TemporaryFile(dir=self.path.parent).close()
+        self._file: OutputFile = OutputFile(self.out, KINDS[self.suffix], self.overwrite)
 
     def of_run(
         self, sim: Simulation, steps: int | None, until: float | None, run: Callable[[], object]
@@ -163,8 +168,11 @@ class PictureFile:
             self._write([self._draw(sim.name, sim.paint(), sim.now)])
             return self._summary(sim.name, sim.seed, sim.now, 1)
         # Beside the file, since the system's temporary folder may be in memory.
-        with tempfile.TemporaryDirectory(".partial", ".frames.", self.path.parent) as folder:
-            spool = FrameSpool(sim, Path(folder), functools.partial(self._draw, sim.name))
+        with self._file.explaining():
+            scratch = tempfile.TemporaryDirectory(".partial", ".frames.", self.path.parent)
+        with scratch as folder:
+            draw_frame = functools.partial(self._draw, sim.name)
+            spool = FrameSpool(sim, Path(folder), draw_frame, self._file)
             given = steps is not None or until is not None  # a default is often only a limit
             try:
                 spool.capture(run, end if given else None, self.every, self.interval)
@@ -206,7 +214,7 @@ class PictureFile:
         return image
 
     def _write(self, pictures: Iterable[Image.Image]) -> None:
-        with replacing(self.path) as file:
+        with self._file.writing() as file:
             if self.is_video:
                 (write_gif if self.suffix == ".gif" else write_mp4)(file, pictures, self.fps)
             else:

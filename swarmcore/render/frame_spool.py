@@ -14,6 +14,7 @@ from PIL import Image
 from swarmcore.canvas import Canvas
 from swarmcore.canvas.cache import FrameCache
 from swarmcore.runtime.simulation import Simulation, internals_of
+from swarmcore.storage.output_file import OutputFile
 
 MOST_FRAMES = 200  # unless the caller sets the pace
 LARGE = 2_000_000  # bytes of a canvas, beyond which its picture is the smaller thing to keep
@@ -21,8 +22,8 @@ Draw = Callable[[Canvas, float], Image.Image]  # takes the time too
 
 
 class FrameSpool:
-    def __init__(self, sim: Simulation, folder: Path, draw: Draw) -> None:
-        self._sim, self._folder, self._draw = sim, folder, draw
+    def __init__(self, sim: Simulation, folder: Path, draw: Draw, film: OutputFile) -> None:
+        self._sim, self._folder, self._draw, self._film = sim, folder, draw, film
         self._frames: list[tuple[int, Path]] = []  # each with its beat; the first with 0
         self._taken, self._time = 0, sim.now
         self._every: int | None = None
@@ -91,7 +92,8 @@ class FrameSpool:
         if len(data) > LARGE:
             data = pickle.dumps((self._draw(canvas, now), now))
         path = self._folder / str(self._taken)
-        path.write_bytes(data)
+        with self._film.explaining():
+            path.write_bytes(data)
         self._frames.append((beat, path))
         self._taken, self._time = self._taken + 1, now
 

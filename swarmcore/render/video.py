@@ -1,7 +1,8 @@
 """Pictures to GIF and MP4, one at a time, so that a long film needs no more memory."""
 
+import contextlib
 import importlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from fractions import Fraction
 from typing import Any, BinaryIO
 
@@ -55,10 +56,42 @@ def video_library() -> Any:
         ) from None
 
 
+class _QuietFile:
+    """Holds back a file's first error until `check`, since av would print it with a traceback."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._file = file
+        self._error: OSError | None = None
+
+    def _call(self, method: Callable[..., int], *args: object) -> int:
+        if self._error is None:
+            try:
+                return method(*args)
+            except OSError as error:
+                self._error = error
+        return 0
+
+    def write(self, data: bytes) -> int:
+        self._call(self._file.write, data)
+        return len(data)
+
+    def seek(self, offset: int, whence: int = 0) -> int:
+        return self._call(self._file.seek, offset, whence)
+
+    def tell(self) -> int:
+        return self._call(self._file.tell)
+
+    def check(self) -> None:
+        if self._error is not None:
+            raise self._error
+
+
 def write_mp4(file: BinaryIO, pictures: Iterable[Image.Image], fps: float) -> None:
     """H.264 in 4:2:0, which every player and browser shows."""
-    av = video_library()
-    with av.open(file, "w", format="mp4") as video:
+    av, quiet = video_library(), _QuietFile(file)
+    with contextlib.ExitStack() as stack:
+        stack.callback(quiet.check)
+        video = stack.enter_context(av.open(quiet, "w", format="mp4"))
         codec = "libx264" if "libx264" in av.codecs_available else "mpeg4"
         stream = video.add_stream(codec, Fraction(fps).limit_denominator(1001))
         stream.pix_fmt, stream.options = "yuv420p", {"crf": "20", "preset": "veryfast"}
@@ -68,4 +101,5 @@ def write_mp4(file: BinaryIO, pictures: Iterable[Image.Image], fps: float) -> No
             if k == 0:
                 stream.width, stream.height = picture.size
             video.mux(stream.encode(av.VideoFrame.from_image(picture)))
+            quiet.check()
         video.mux(stream.encode())

@@ -3,18 +3,21 @@
 import contextlib
 import math
 import numbers
+import os
 import threading
-from collections.abc import Iterator, Sequence
+import warnings
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from swarmcore.kernel.errors import InputError, StateError
 from swarmcore.kernel.platform import repeating
 from swarmcore.runtime.checkpoints import PathLike
 from swarmcore.runtime.loop import add_removable
 from swarmcore.runtime.simulation import Simulation, internals_of
-from swarmcore.storage.checkpoint_target import check_target
+from swarmcore.storage.checkpoint_target import claiming
+from swarmcore.storage.recording.live import LiveRecording
 
 DEFAULT_SECONDS = 600.0
 
@@ -26,40 +29,85 @@ class Outputs:
     checkpoint: PathLike | None = None
     checkpoint_every: int | None = None  # steps
     checkpoint_seconds: float | None = None  # of the wall clock; ten minutes by default
-    record: PathLike | None = None
+    record: PathLike | Literal[False] | None = None  # False: not even a checkpoint's own
     record_every: int | None = None  # steps
     record_interval: float | None = None  # of the simulation's time
     record_columns: str | Sequence[str] | None = None
     overwrite: bool = False
 
+    def check_distinct(self, trace: PathLike | None = None) -> None:
+        """Refuse one path for two outputs, of which the later would replace the earlier."""
+        given = {"checkpoint": self.checkpoint, "recording": self.record, "trace": trace}
+        uses: dict[str, str] = {}
+        for use, path in given.items():
+            if isinstance(path, str | os.PathLike):
+                other = uses.setdefault(os.path.realpath(path), use)
+                if other != use:
+                    raise InputError(f"{path} is given for the {other} and the {use}; give two")
+
     @contextlib.contextmanager
-    def kept(self, sim: Simulation) -> Iterator[None]:
-        """Write them for the run inside."""
-        with contextlib.ExitStack() as stack:
-            # Entered first but filled last, so that recordings are open at the final checkpoint.
-            recordings = stack.enter_context(contextlib.ExitStack())
-            every, seconds = self.checkpoint_every, self.checkpoint_seconds
-            if self.checkpoint is not None:
-                stack.enter_context(keeping_checkpoint(sim, self.checkpoint, every, seconds))
-            elif every is not None or seconds is not None:
-                raise InputError("there is an interval for checkpoints, but no file; give one")
-            options: dict[str, Any] = {
-                "every": self.record_every,
-                "interval": self.record_interval,
-                "columns": self.record_columns,
-            }
-            unfinished = internals_of(sim).recordings.unfinished
-            paths = unfinished() if self.record is None else [self.record]
-            if not paths and any(value is not None for value in options.values()):
-                raise InputError("there are options for a recording, but no path; give --record")
-            for path in paths:
-                recordings.enter_context(sim.record(path, overwrite=self.overwrite, **options))
-            yield
+    def kept(
+        self, sim: Simulation, warn: Callable[[str], object] = warnings.warn
+    ) -> Iterator[None]:
+        """Write them for the run inside. `warn` is told of a recording that is not continued."""
+        self.check_distinct()
+        every, seconds = self.checkpoint_every, self.checkpoint_seconds
+        if self.checkpoint is None and (every is not None or seconds is not None):
+            raise InputError("there is an interval for checkpoints, but no file; give one")
+        options: dict[str, Any] = {
+            "every": self.record_every,
+            "interval": self.record_interval,
+            "columns": self.record_columns,
+        }
+        started: list[LiveRecording] = []
+        # Recordings close last, so that they are open at the final checkpoint.
+        with contextlib.ExitStack() as recordings, contextlib.ExitStack() as checkpoint:
+            try:
+                if self.checkpoint is not None:
+                    checkpoint.enter_context(_claiming(sim, Path(self.checkpoint), self.overwrite))
+                    file = Path(self.checkpoint).resolve()  # the program may change its folder
+                    checkpoint.enter_context(_saving(sim, file, every, seconds))
+                paths = self._recordings(sim, warn)
+                if not paths and any(value is not None for value in options.values()):
+                    raise InputError(
+                        "there are options for a recording, but no path; give --record"
+                    )
+                for path in paths:
+                    started.append(sim.record(path, overwrite=self.overwrite, **options))
+                    recordings.enter_context(started[-1])
+                yield
+                checkpoint.close()
+            except Exception:
+                for recording in started:
+                    recording.abandon()
+                raise
+
+    def _recordings(self, sim: Simulation, warn: Callable[[str], object]) -> Sequence[PathLike]:
+        if self.record is not None:
+            return [] if self.record is False else [self.record]
+        recordings = internals_of(sim).recordings
+        for path, why in recordings.left_alone() if sim.rank == 0 else ():
+            warn(
+                f"this run is not recorded: it leaves alone {path}{why}; give --record a new "
+                "place, or --no-record (record=False)"
+            )
+        return recordings.to_continue()
 
 
 @contextlib.contextmanager
-def keeping_checkpoint(
-    sim: Simulation, path: PathLike, every: int | None = None, seconds: float | None = None
+def _claiming(sim: Simulation, path: Path, overwrite: bool) -> Iterator[None]:
+    core = internals_of(sim)
+    claim = claiming(path, core.own_checkpoint, sim.seed, overwrite)
+    with contextlib.ExitStack() as stack:
+        core.ranks.first(lambda: stack.enter_context(claim))
+        stack.callback(setattr, core, "claimed", core.claimed)
+        core.claimed = path.resolve()
+        yield
+
+
+@contextlib.contextmanager
+def _saving(
+    sim: Simulation, path: Path, every: int | None, seconds: float | None
 ) -> Iterator[None]:
     """Save each `every` steps and `seconds` of the wall clock, and on leaving with a whole state.
 
@@ -71,7 +119,6 @@ def keeping_checkpoint(
         raise InputError(f"the seconds between checkpoints are {seconds!r}; give a number above 0")
     if every is not None and not core.has_steps:
         raise InputError("this simulation has no steps; give the seconds between checkpoints")
-    core.ranks.first(lambda: check_target(Path(path)))
     try:
         core.state()
     except StateError as error:

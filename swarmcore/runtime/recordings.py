@@ -22,7 +22,8 @@ from swarmcore.runtime.builder import WorldBuilder
 from swarmcore.runtime.loop import Loop, Observer, add_removable
 from swarmcore.runtime.registry import Registry
 from swarmcore.runtime.thread_owner import ThreadOwner
-from swarmcore.storage.recording.live import Feed, History, LiveRecording, clear_path, writing
+from swarmcore.storage.recording.live import Feed, History, LiveRecording, writing
+from swarmcore.storage.recording.place import claiming_place, clear_path, refuse_to_cut
 from swarmcore.storage.recording.recorder import Recorder
 from swarmcore.storage.recording.row_buffer import RowBuffer
 from swarmcore.storage.recording.selection import Selection, column_list
@@ -55,8 +56,8 @@ class Recordings:
             raise StateError("a recording cannot start during an event, or after close()")
         options = {"every": every, "interval": interval, "columns": column_list(columns)}
         if path is not None:
-            with writing(path):
-                return self._start_on_disk(path, options, overwrite)
+            with writing(path), contextlib.ExitStack() as claim:
+                return self._start_on_disk(path, options, overwrite, claim)
         if columns is not None:
             raise InputError("a history in memory has only metrics; give a path for columns")
         selection, rows = Selection(self._world, []), RowBuffer("metrics")
@@ -69,7 +70,9 @@ class Recordings:
         self._attach(undo, self._observer(add_frame, options), is_new=True)
         return History(undo, self._owner.call, rows)
 
-    def _start_on_disk(self, path: Path, options: dict[str, Any], overwrite: bool) -> LiveRecording:
+    def _start_on_disk(
+        self, path: Path, options: dict[str, Any], overwrite: bool, claim: contextlib.ExitStack
+    ) -> LiveRecording:
         cls = recorder_for(path, self._builder.registry)
         path = path.resolve()  # the program may change its folder
         if any(feed.path == path for feed in self._feeds):
@@ -84,13 +87,12 @@ class Recordings:
         options |= {"every": timing.every, "interval": timing.interval}
         selection = Selection(self._world, options["columns"])
         manifest = self._manifest(selection, options)
+        first(lambda: claim.enter_context(claiming_place(cls, path)))
         if bookmark is None:
-            hint = ", which a run with another seed or parameters cannot continue" if ours else ""
-            if ours and not self._numbering().items() <= ours.items():
-                hint = ", whose ids of nodes differ from this version's"
-            first(lambda: clear_path(cls, path, overwrite, hint))
-            first(lambda: path.parent.mkdir(parents=True, exist_ok=True))
+            first(lambda: clear_path(cls, path, overwrite, self._why_not(ours) if ours else ""))
         else:
+            if not overwrite:
+                first(lambda: refuse_to_cut(cls, path, bookmark["mark"]))
             manifest["id"] = bookmark["id"]
         with self._ranks.together("starting a recording"), writing(path):
             mark = () if bookmark is None else (bookmark["mark"],)
@@ -102,7 +104,9 @@ class Recordings:
             self.bookmarks.remove(bookmark)
             observer.seen = bookmark["seen"]
         self._feeds[feed] = {"id": manifest["id"], "path": str(path), "options": options}, observer
-        undo.callback(feed.close)
+        undo.enter_context(claim.pop_all())
+        loop = self._loop  # not `self`, which the finalizer below would then keep alive
+        undo.callback(lambda: feed.close(is_whole=loop.failure is None))
         undo.callback(self._feeds.pop, feed)
         undo.callback(weakref.finalize(self, _close_abandoned, live, os.getpid()).detach)
         undo.callback(add_removable(self._context.event_log.sinks, feed.add_row))
@@ -187,6 +191,12 @@ class Recordings:
     def _is_unchanged(self, bookmark: Bookmark) -> bool:
         return self._run().items() <= bookmark.items()
 
+    def _why_not(self, bookmark: Bookmark) -> str:
+        """Why this run cannot continue a recording, as the end of a sentence about that."""
+        if not self._numbering().items() <= bookmark.items():
+            return ", whose ids of nodes differ from this version's"
+        return ", which a run with another seed or parameters cannot continue"
+
     def mark(self, checkpoint: Path) -> list[Bookmark]:
         """Flush, and say how far each recording has come."""
         self.flush()
@@ -215,10 +225,26 @@ class Recordings:
             if self._is_at(nearby, each):
                 each["path"] = str(nearby.resolve())
 
-    def unfinished(self) -> list[Path]:
-        """The recordings of the loaded checkpoint that this simulation can continue."""
-        ours = [(Path(each["path"]), each) for each in self.bookmarks if self._is_unchanged(each)]
-        return self._ranks.first(lambda: [path for path, each in ours if self._is_at(path, each)])
+    def left_alone(self) -> list[tuple[str, str]]:
+        """The recordings of the loaded checkpoint that this simulation cannot continue, and why."""
+        others = [each for each in self.bookmarks if not self._is_unchanged(each)]
+        return [(each["path"], self._why_not(each)) for each in others]
+
+    def to_continue(self) -> list[Path]:
+        """The other recordings of the loaded checkpoint, which must all be found."""
+        ours = [each for each in self.bookmarks if self._is_unchanged(each)]
+        return self._ranks.first(lambda: [self._found(each) for each in ours])
+
+    def _found(self, bookmark: Bookmark) -> Path:
+        path = Path(bookmark["path"])
+        if not self._is_at(path, bookmark):
+            what = "something else is there now" if path.exists() else "that is gone"
+            raise InputError(
+                f"the checkpoint's run was recording to {path}, but {what}; give --record "
+                "(record=) the place to which it was moved, or a new one to record from here on, "
+                "or go on without by --no-record (record=False)"
+            )
+        return path
 
     def _is_at(self, path: Path, bookmark: Bookmark) -> bool:
         registry = self._builder.registry

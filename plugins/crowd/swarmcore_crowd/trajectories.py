@@ -29,6 +29,8 @@ CREATE TABLE frame_data (frame INTEGER NOT NULL, geometry_hash INTEGER NOT NULL)
 """
 COLUMNS = ("id", "x", "y", "heading_x", "heading_y")
 ID_KEY = "swarmcore_id"  # the metadata key of the recording's id, which JuPedSim's files lack
+# Until a run ends cleanly, this key holds the last frame of those that did, or -1.
+FINISHED_KEY = "swarmcore_finished"
 BOUNDS = {"xmin": min, "ymin": min, "xmax": max, "ymax": max}
 
 
@@ -68,6 +70,12 @@ def add_frame(
     db.execute("INSERT INTO frame_data VALUES (?, ?)", [number, plan])
 
 
+def last_finished(db: sqlite3.Connection) -> int:
+    noted = db.execute("SELECT value FROM metadata WHERE key = ?", [FINISHED_KEY]).fetchone()
+    [frame] = noted or db.execute("SELECT coalesce(max(frame), -1) FROM frame_data").fetchone()
+    return int(frame)
+
+
 class SqliteTrajectories(sc.Recorder):
     """Frame k is at time k / fps, also when a recording starts late."""
 
@@ -93,6 +101,8 @@ class SqliteTrajectories(sc.Recorder):
                 if mark is None:
                     add_tables(self.db, 1 / self.period, **{ID_KEY: manifest["id"]})
                     add_plan(self.db, sc.read_plan(params["plan"]))
+                finished = [FINISHED_KEY, str(min(last_finished(self.db), self.last))]
+                self.db.execute("INSERT OR REPLACE INTO metadata VALUES (?, ?)", finished)
                 for table in "trajectory_data", "frame_data":
                     self.db.execute(f"DELETE FROM {table} WHERE frame > ?", [self.last])
                 latest = "SELECT geometry_hash FROM frame_data ORDER BY frame DESC"
@@ -101,10 +111,13 @@ class SqliteTrajectories(sc.Recorder):
                 self.db.commit()
             except BaseException:
                 self.db.close()
+                if mark is None:  # a file without tables would be in the way of the next try
+                    path.unlink(missing_ok=True)
                 raise
 
+    @staticmethod
     @contextlib.contextmanager
-    def _writing(self) -> Iterator[None]:
+    def _writing() -> Iterator[None]:
         try:
             yield
         except sqlite3.Error as error:  # a full disk, a lock: reported as for any other file
@@ -121,6 +134,11 @@ class SqliteTrajectories(sc.Recorder):
         except sqlite3.Error:
             return None
         return str(row[0]) if row else None
+
+    @classmethod
+    def finished_after(cls, path: Path, mark: Any) -> bool:
+        with cls._writing(), contextlib.closing(sqlite3.connect(path)) as db:
+            return isinstance(mark, int) and last_finished(db) > mark
 
     def frame(self, frame: sc.Frame) -> None:
         number = round(frame.time / self.period)
@@ -141,6 +159,11 @@ class SqliteTrajectories(sc.Recorder):
         with self._writing():
             self.db.commit()
         return self.last
+
+    def finish(self) -> None:
+        with self._writing():
+            self.db.execute("DELETE FROM metadata WHERE key = ?", [FINISHED_KEY])
+            self.db.commit()
 
     def close(self) -> None:
         self.db.close()

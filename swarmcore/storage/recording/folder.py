@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from swarmcore.kernel.errors import InputError
-from swarmcore.kernel.platform import try_lock
+from swarmcore.storage.locks import holding
 from swarmcore.storage.recording.column_types import continued, types_in
 from swarmcore.storage.recording.manifest import (
     AS_OF,
@@ -23,6 +23,7 @@ from swarmcore.storage.recording.manifest import (
     write_manifest,
 )
 from swarmcore.storage.recording.parquet_parts import ParquetParts, arrow_type, parts_in, reading
+from swarmcore.storage.recording.place import in_use
 from swarmcore.storage.recording.recorder import Columns, Frame, Recorder
 from swarmcore.storage.recording.row_buffer import RowBuffer, column_name
 from swarmcore.storage.recording.spreadsheet import Spreadsheet
@@ -63,8 +64,10 @@ class WrittenLinks:
 
 
 class FolderRecorder(Recorder):
+    locks_itself = True
+
     def __init__(self, path: Path, manifest: dict[str, Any], mark: Any = None) -> None:
-        super().__init__(path, manifest | {"tables": {}})
+        super().__init__(path, manifest | {"tables": {}, "finished": {}})
         self._scratch = path / SCRATCH
         self._names: dict[tuple[str, str], str] = {}  # of tables, by kind and source
         self._parts: dict[str, ParquetParts] = {}
@@ -97,6 +100,12 @@ class FolderRecorder(Recorder):
             (path / CSV).unlink(missing_ok=True)
             for table in read_manifest(path)["tables"].values():
                 _remove(path / table["folder"])
+
+    @classmethod
+    def finished_after(cls, path: Path, mark: Any) -> bool:
+        with _locked(path):
+            finished = _finished_rows(path, read_manifest(path))
+        return any(rows > mark.get(name, {"rows": 0})["rows"] for name, rows in finished.items())
 
     def _clear_scratch(self) -> None:
         shutil.rmtree(self._scratch, ignore_errors=True)
@@ -132,6 +141,8 @@ class FolderRecorder(Recorder):
             self._enter(name, tables[name])
             if tables[name]["kind"] == "links":
                 self._layers[name] = WrittenLinks(mark[name]["layer"])
+        finished = _finished_rows(self.path, self.manifest)
+        self.manifest["finished"] = {n: min(finished.get(n, 0), mark[n]["rows"]) for n in mark}
         # Nothing is dropped until all that should stay has been found.
         sizes = {name: parts.survey(mark[name]["rows"]) for name, parts in self._parts.items()}
         self._clear_scratch()
@@ -239,9 +250,26 @@ class FolderRecorder(Recorder):
 
         self._csv.rewrite(list(self._rows["metrics"].kinds), batches())
 
+    def finish(self) -> None:
+        self.manifest["finished"] = {name: parts.rows for name, parts in self._parts.items()}
+        write_manifest(self.path, self.manifest)
+
     def close(self) -> None:
         with self._held:
             shutil.rmtree(self._scratch, ignore_errors=True)
+
+
+def _finished_rows(path: Path, manifest: dict[str, Any]) -> dict[str, int]:
+    """The rows that each table had when a run last ended cleanly."""
+    if "finished" in manifest:
+        return dict(manifest["finished"])
+    # Earlier versions did not say, but only a killed run left its scratch folder behind.
+    found: dict[str, int] = {}
+    for name, table in {} if (path / SCRATCH).exists() else manifest["tables"].items():
+        for part in parts_in(path / table["folder"]):
+            with reading(part) as file:
+                found[name] = found.get(name, 0) + file.metadata.num_rows
+    return found
 
 
 def _schema(rows: RowBuffer) -> pa.Schema:
@@ -294,14 +322,5 @@ def _remove(table: Path) -> None:
         table.rmdir()
 
 
-@contextlib.contextmanager
-def _locked(folder: Path) -> Iterator[None]:
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        if not try_lock(descriptor):
-            raise InputError(
-                f"another simulation is recording to {folder}; close it, or give another place"
-            )
-        yield
-    finally:
-        os.close(descriptor)
+def _locked(folder: Path) -> contextlib.AbstractContextManager[None]:
+    return holding(os.open(folder, os.O_RDONLY), in_use(folder))

@@ -7,12 +7,10 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from swarmcore.kernel.errors import InputError
 from swarmcore.kernel.events import EventQueue
 from swarmcore.model.event_log import plain_row
 from swarmcore.model.ranks import Ranks
 from swarmcore.storage.closing import Closing
-from swarmcore.storage.recording.manifest import SCRATCH
 from swarmcore.storage.recording.recorder import Columns, Recorder
 from swarmcore.storage.recording.row_buffer import RowBuffer
 from swarmcore.storage.recording.selection import Selection, size_of, size_of_row
@@ -59,6 +57,12 @@ class LiveRecording(RecordingHandle):
         with self._ranks.together("flushing a recording"):
             self._call(self._feed.flush)
 
+    def abandon(self) -> None:
+        """Close it as a run that has failed, whose rows after a checkpoint a resume may replace."""
+        self._feed.abandoned = True
+        with contextlib.suppress(OSError):  # the run's own failure is the one to report
+            self.close()
+
     def table(
         self, name: str = "metrics", step: int | None = None, columns: Sequence[str] | None = None
     ) -> Columns:
@@ -81,6 +85,7 @@ class Feed:
     ) -> None:
         self.path, self._recorder, self._selection, self._queue = path, recorder, selection, queue
         self.mark: Any = None  # how far the recorder had come at its last flush
+        self.abandoned = False
         self._failure: BaseException | None = None
         self._reported = self._closed = self._overdue = False
         self._unwritten = 1  # bytes; not 0, so that the first flush gets a mark
@@ -158,10 +163,14 @@ class Feed:
             self._reported = True
             raise self._failure
 
-    def close(self) -> None:
+    def close(self, is_whole: bool) -> None:
+        """`is_whole` is false if the model has failed."""
         try:
             if not self._reported:
                 self.flush()
+            if is_whole and self._failure is None and not self.abandoned:
+                with writing(self.path):
+                    self._recorder.finish()
         finally:
             self._closed = True
             self._cancel_timer()
@@ -178,22 +187,7 @@ def writing(path: Path) -> Iterator[None]:
 
 
 def _explained(error: OSError, path: Path) -> OSError:
+    if str(error.strerror).startswith("cannot write the recording"):
+        return OSError(*error.args)
     why = os.strerror(error.errno) if error.errno else error
     return OSError(error.errno, f"cannot write the recording {path}: {why}")
-
-
-def clear_path(cls: type[Recorder], path: Path, overwrite: bool, hint: str) -> None:
-    """See that a new recording at `path` destroys nothing, unless it is a recording and may."""
-    if not path.exists() or (path.is_dir() and set(os.listdir(path)) <= {SCRATCH}):
-        return
-    if cls.id_at(path) is None:
-        raise InputError(
-            f"{path} exists and is no recording that this version can replace; give another "
-            "name, or remove it"
-        )
-    if not overwrite:
-        raise InputError(
-            f"{path} holds a recording already{hint}; give another name, or replace it with "
-            "--overwrite (overwrite=True)"
-        )
-    cls.discard(path)

@@ -62,6 +62,8 @@ def read_manifest(folder: Path) -> dict[str, Any]:
         for table in manifest["tables"].values():
             if not (_FOLDER.fullmatch(table["folder"]) and table["kind"] and table["source"]):
                 raise ValueError(f"a table is {table!r:.60}")
+        if not all(type(rows) is int for rows in manifest.get("finished", {}).values()):
+            raise ValueError(f"its finished rows are {manifest['finished']!r:.60}")
         for columns in manifest.get("column_types", {}).values():
             for entry in columns.values():
                 names = [entry["type"], *entry.get("categories", ())]

@@ -31,6 +31,9 @@ class Recorder:
     once returned, it goes on with the recording at `path` and drops all that came after the mark.
     """
 
+    #: Whether it keeps a second run away from its path. If not, a lock file beside that does.
+    locks_itself = False
+
     def __init__(self, path: Path, manifest: dict[str, Any], mark: Any = None) -> None:
         self.path, self.manifest = path, manifest
 
@@ -47,6 +50,11 @@ class Recorder:
         """Remove the recording at `path`, to make way for a new one."""
         path.unlink()
 
+    @classmethod
+    def finished_after(cls, path: Path, mark: Any) -> bool:
+        """Whether going on from `mark` would drop something that was there at a `finish`."""
+        return False
+
     def frame(self, frame: Frame) -> None:
         """Take the state at one moment."""
 
@@ -56,6 +64,9 @@ class Recorder:
     def flush(self) -> Any:
         """Make all that was taken safe from a crash. Returns a mark that JSON can hold."""
         return None
+
+    def finish(self) -> None:
+        """Note that the run has ended cleanly. It comes between the last `flush` and `close`."""
 
     def close(self) -> None:
         """Let go of the files. It follows a `flush`, which may have failed."""

@@ -7,13 +7,12 @@ import gc
 import json
 import sys
 from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 from swarmcore.cluster.launcher.environment import Intracomm
 from swarmcore.cluster.launcher.job import call_on_ranks
 from swarmcore.compiler.report import Tally, compiled_kinds, reasons, tally
-from swarmcore.kernel.errors import StateError, os_errors_as_input, refuse_given
+from swarmcore.kernel.errors import InputError, StateError, refuse_given
 from swarmcore.kernel.stopwatch import Stopwatch
 from swarmcore.model.agents.cast import Cast
 from swarmcore.model.engine import FORMS, Kind, PopulationData
@@ -24,6 +23,7 @@ from swarmcore.runtime.checkpoints import PathLike
 from swarmcore.runtime.launch import Listener, RunTimer, Scenario, WorldSpec
 from swarmcore.runtime.outputs import Outputs
 from swarmcore.runtime.simulation import Simulation, internals_of
+from swarmcore.storage.output_file import FileKind, OutputFile
 from swarmcore.tools.profile.line_sampler import MOST_ROWS, LineSampler
 from swarmcore.tools.profile.rule_accounts import RuleAccounts, names_of
 
@@ -31,6 +31,7 @@ Row = dict[str, Any]
 
 SPANS = 20_000  # a trace has the first so many, and as many of the longest after them
 AGENTS_WEIGHED = 200
+TRACE = FileKind("trace", rb'\s*\{\s*"traceEvents"\s*:')
 
 
 def profile(
@@ -55,7 +56,8 @@ def profile(
     A Simulation is run on from where it is, and left open. `trace` is a file for Perfetto.
     `lines=False` leaves out the sampling of Python code, which uses SIGPROF.
     """
-    wanted, profiler = Outputs(**outputs), functools.partial(Profiler, trace=trace, lines=lines)
+    wanted = Outputs(**outputs)
+    profiler = profiler_for(wanted, trace, lines)
     if isinstance(world, Simulation):
         refusal = "a Simulation is set up already; leave {} out, or give a world"
         refuse_given(refusal, seed=seed, params=params, agents=agents, threads=threads)
@@ -68,17 +70,23 @@ def profile(
     return call_on_ranks(work, ranks, comm, check=scenario.check, listener=listener)
 
 
+def profiler_for(outputs: Outputs, trace: PathLike | None, lines: bool) -> launch.MakeTimer:
+    outputs.check_distinct(trace)
+    return functools.partial(Profiler, trace=trace, lines=lines, overwrite=outputs.overwrite)
+
+
 class Profiler(RunTimer):
     """The measurements of one run."""
 
-    def __init__(self, sim: Simulation, trace: PathLike | None, lines: bool) -> None:
+    def __init__(
+        self, sim: Simulation, trace: PathLike | None, lines: bool, overwrite: bool
+    ) -> None:
         super().__init__(sim)
         self._core, self._engine = internals_of(sim), internals_of(sim).context.engine
         if sim.running:
             raise StateError("the simulation is running; stop it, and let the profiler run it on")
-        if trace is not None:
-            self._core.ranks.first(lambda: _check_writable(Path(trace)))
-        self._trace = None if trace is None or sim.rank else Path(trace)
+        with self._core.ranks.together("checking the trace's place"):
+            self._trace = None if trace is None or sim.rank else OutputFile(trace, TRACE, overwrite)
         self._watch = Stopwatch(0 if self._trace is None else SPANS)
         self._timer = TurnTimer(self._watch)
         self._rules = RuleAccounts(self._timer)
@@ -114,13 +122,21 @@ class Profiler(RunTimer):
                     self._traffic = {key: after[key] - before[key] for key in after}
                     queue.watch = None
                     self._engine.set_timer(None)
-        finally:
-            if self._trace is not None:
-                with _writing(self._trace):
-                    self._trace.write_text(json.dumps(self._chrome_trace()), "utf-8")
+        except BaseException:
+            with contextlib.suppress(InputError):  # the run's own failure is the one to report
+                self._write_trace()
+            raise
+
+    def _write_trace(self) -> None:
+        if self._trace is not None:
+            with self._trace.writing() as file:
+                file.write(json.dumps(self._chrome_trace()).encode())
+            self._trace = None
 
     def report(self) -> Row:
         """Every rank asks, and gets the same."""
+        # Only now, so that a trace which cannot be written does not cost the last checkpoint.
+        self._core.ranks.first(self._write_trace)
         return super().report() | _merged(self._core.ranks.all(self._own_report()))
 
     def _own_report(self) -> Row:
@@ -231,19 +247,6 @@ class Profiler(RunTimer):
 
 def _names(kind: Kind) -> tuple[str, str]:
     return (kind.name, kind.cls.__qualname__) if kind.original is None else names_of(kind)
-
-
-def _writing(path: Path) -> contextlib.AbstractContextManager[None]:
-    return os_errors_as_input(f"the trace cannot be written to {path}", "give another file")
-
-
-def _check_writable(path: Path) -> None:
-    """A bad path is found now, and not after the run."""
-    with _writing(path):
-        is_new = not (path.exists() or path.is_symlink())
-        path.open("a").close()
-        if is_new:
-            path.unlink()
 
 
 def _memory(population: PopulationData) -> Row:
