@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from swarmcore.cluster.launcher.handover import refuse_while_importing
-from swarmcore.kernel.errors import InputError, unknown
+from swarmcore.kernel.errors import InputError, full_disk, unknown
 from swarmcore.model.agents.cast import Cast
 from swarmcore.model.world_setup import listed
 from swarmcore.runtime.launch import Scenario, WorldSpec
@@ -66,6 +66,7 @@ def _report(scenario: Scenario, brief: bool, names: list[str]) -> Report:
         baseline = Baseline(scenario, brief)
         baseline.begin()
     except Exception as error:
+        _stop_if_disk_full(error)
         if baseline is None and isinstance(error, InputError | MemoryError):
             raise
         findings = [Finding("run", "failed", described(error))]
@@ -86,6 +87,14 @@ def _finding(name: str, baseline: Baseline) -> Finding:
     except Skipped as reason:
         return Finding(name, "skipped", str(reason))
     except Failed as fault:
+        _stop_if_disk_full(fault)
         return Finding(name, "failed", fault.message, fault.difference, fault.cause)
     except Exception as error:
+        _stop_if_disk_full(error)
         return Finding(name, "failed", described(error), None, baseline.outside_cause())
+
+
+def _stop_if_disk_full(error: Exception) -> None:
+    """That says nothing about the world, so it is no finding."""
+    if (message := full_disk(error)) is not None:
+        raise InputError(message) from error

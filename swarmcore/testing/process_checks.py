@@ -1,6 +1,7 @@
 """The checks that run a world in other processes: fresh ones, and ranks."""
 
 import contextlib
+import errno
 import functools
 import os
 import pickle
@@ -13,7 +14,7 @@ from swarmcore.cluster.launcher import handover
 from swarmcore.cluster.launcher.environment import INSTALL, Intracomm, place, without_rank_variables
 from swarmcore.cluster.launcher.job import call_on_ranks
 from swarmcore.cluster.shared_state_check import CannotDistribute, Diverged
-from swarmcore.kernel.errors import InputError
+from swarmcore.kernel.errors import InputError, full_disk
 from swarmcore.testing import untracked_state
 from swarmcore.testing.baseline import Baseline, Failed, Skipped, described
 from swarmcore.testing.frames import StateFrame
@@ -87,6 +88,8 @@ def _in_fresh_processes(plan: RunPlan, starts: Sequence[Start]) -> list[list[Sta
             stack.callback(job.kill)
         runs = []
         for k, job in enumerate(jobs):
+            if job.wait() == os.EX_IOERR:
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(folder))
             if job.wait() or not (folder / f"{k}.outcome").exists():
                 said = (folder / f"{k}.errors").read_text(errors="replace")[-1000:].strip()
                 text = f"a fresh process ended with status {job.returncode}\n{said}"
@@ -113,7 +116,12 @@ def serve(call: str) -> None:
         outcome = skipped
     except Exception as error:
         outcome = Failed(f"in a fresh process: {described(error)}", None, None)
-    Path(call).with_suffix(".outcome").write_bytes(pickle.dumps(outcome))
+    try:
+        Path(call).with_suffix(".outcome").write_bytes(pickle.dumps(outcome))
+    except OSError as error:
+        if full_disk(error) is None:
+            raise
+        raise SystemExit(os.EX_IOERR) from None  # its error output is on the same disk
 
 
 def check_ranks(baseline: Baseline) -> str:

@@ -4,6 +4,7 @@ In the files of `templates/`, `$name` and the like are filled in. A line that be
 `[cython]` is only for packages with a compiled agent, and one with `[python]` only for the others.
 """
 
+import contextlib
 import keyword
 import os
 import re
@@ -86,10 +87,16 @@ def _write(root: Path, texts: dict[Path, str]) -> None:
                 f"{root} exists already, and nothing is overwritten; choose another name or "
                 "folder, or move it away"
             )
-        for path, text in texts.items():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with path.open("x", encoding="utf-8") as file:
-                file.write(text)
+        with contextlib.ExitStack() as undo:  # half a package would be in the way of the next try
+            for path, text in texts.items():
+                for folder in reversed(path.parents):
+                    if not folder.exists():
+                        folder.mkdir()
+                        undo.callback(folder.rmdir)
+                with path.open("x", encoding="utf-8") as file:
+                    undo.callback(path.unlink)
+                    file.write(text)
+            undo.pop_all()
 
 
 def _install(root: Path, cython: bool) -> tuple[str, ...]:

@@ -22,7 +22,7 @@ from swarmcore.cluster.launcher import handover
 from swarmcore.cluster.launcher.environment import without_rank_variables
 from swarmcore.cluster.launcher.handover import Script
 from swarmcore.cluster.launcher.rank import describe_exit, flush_streams
-from swarmcore.kernel.errors import InputError
+from swarmcore.kernel.errors import InputError, full_disk
 from swarmcore.tools.sweep.plan import Setting, fingerprint, plain
 
 Job = tuple[Setting, int]  # with its seed
@@ -46,8 +46,8 @@ def run_one(setting: Setting, seed: int) -> Outcome:
                 raise InputError("a file that a parameter names has changed since the sweep began")
             sim.run(scenario.steps, scenario.until)
             return {"digest": sim.digest(), "metrics": plain(sim.metrics()), "error": None}
-    except (Exception, SystemExit):
-        return failure(traceback.format_exc())
+    except (Exception, SystemExit) as error:
+        return failure(full_disk(error) or traceback.format_exc())
 
 
 def on_executor(
