@@ -30,6 +30,7 @@ FIELDS = {  # of the dataset `trajectory`: the type, the unit and the meaning
 ROW = np.dtype([(name, kind) for name, (kind, _, _) in FIELDS.items()])
 CHANGE = np.dtype([("frame", "<u4"), ("geometry_hash", "<i8")])
 CHUNK = 4096  # rows
+SPARE = 2**16  # bytes, for what HDF5 writes besides rows
 
 
 class Hdf5TrajectoryWriter(TrajectoryWriter):
@@ -56,6 +57,11 @@ class Hdf5TrajectoryWriter(TrajectoryWriter):
             )
         self._path, self._level, self._writes = output_file, int(compression_level), 0
         try:
+            if _holds_something_else(output_file):
+                raise self.Exception(
+                    f"{output_file} exists and holds no trajectories; give another name, or "
+                    "remove it"
+                )
             self._file = h5py.File(output_file, "w")
         except OSError as error:
             raise self.Exception(
@@ -71,6 +77,7 @@ class Hdf5TrajectoryWriter(TrajectoryWriter):
     def begin_writing(self, simulation: "Simulation") -> None:
         if not self._file or self._plans:
             raise self.Exception(f"{self._path} has been written or closed; make a new writer")
+        _check_room(self._file, SPARE + len(simulation.get_geometry().as_wkt()))
         fps = 1 / simulation.delta_time() / self._every
         packing = {"compression": "gzip", "compression_opts": self._level, "shuffle": True}
         rows = _add_dataset(self._file, "trajectory", ROW, CHUNK, packing if self._level else {})
@@ -94,7 +101,7 @@ class Hdf5TrajectoryWriter(TrajectoryWriter):
         self._note_geometry(simulation.get_geometry(), 0)
 
     def write_iteration_state(self, simulation: "Simulation") -> None:
-        if not (self._finish.alive and self._plans):
+        if not (self._file and self._plans):
             raise self.Exception(
                 f"{self._path} is not open; write between begin_writing() and close()"
             )
@@ -142,6 +149,17 @@ class Hdf5TrajectoryWriter(TrajectoryWriter):
         self._finish()
 
 
+def _holds_something_else(path: str | os.PathLike[str]) -> bool:
+    import h5py
+
+    if not (os.path.isfile(path) and os.path.getsize(path)):
+        return False
+    if not h5py.is_hdf5(path):
+        return True
+    with h5py.File(path, "r") as file:
+        return "trajectory" not in file and bool(len(file) or len(file.attrs))
+
+
 def _hash_of(plan: str) -> int:
     return int.from_bytes(hashlib.blake2b(plan.encode(), digest_size=8).digest(), signed=True)
 
@@ -155,13 +173,36 @@ def _append(dataset: Any, rows: Any) -> None:
     dataset[-len(rows) :] = rows
 
 
+def _check_room(file: Any, size: int) -> None:
+    """HDF5 damages its file when a write fails, and may crash. So try with zeros first."""
+    path = file.filename
+    if not os.path.isfile(path) and os.path.exists(path):  # such as /dev/null
+        return
+    try:
+        descriptor = file.id.get_vfd_handle()
+        start = end = os.fstat(descriptor).st_size
+        try:
+            while end < start + size:
+                end += os.pwrite(descriptor, bytes(start + size - end), end)
+        finally:
+            os.ftruncate(descriptor, start)
+    except OSError as error:
+        file.close()
+        raise TrajectoryWriter.Exception(
+            f"cannot write to {path}: {error.strerror}; it has the frames up to the last commit. "
+            "Give a place with room"
+        ) from error
+
+
 def _commit(file: Any, frames: list[NDArray[Any]]) -> None:
     if frames:
+        _check_room(file, SPARE + (CHUNK + sum(map(len, frames))) * ROW.itemsize)
         _append(file["trajectory"], np.concatenate(frames))
         frames.clear()
     file.flush()
 
 
 def _commit_and_close(file: Any, frames: list[NDArray[Any]]) -> None:
-    with file:
-        _commit(file, frames)
+    if file:  # a full disk has closed it
+        with file:
+            _commit(file, frames)

@@ -74,11 +74,17 @@ class SqliteTrajectoryWriter(TrajectoryWriter):
         except sqlite3.Error as error:
             raise self.Exception(
                 f"cannot write to {self._path}: {error}; give an open writer a new file in a "
-                "folder that exists"
+                "folder that exists and has room"
             ) from error
 
     def begin_writing(self, simulation: "Simulation") -> None:
         with self._writing():
+            found = {name.lower() for [name] in self._db.execute("SELECT name FROM sqlite_master")}
+            if TABLES[0] not in found and (others := found.intersection(TABLES)):
+                raise self.Exception(
+                    f"{self._path} holds no trajectories, and its table {min(others)} would be "
+                    "lost; give another file"
+                )
             self._db.executescript("".join(f"DROP TABLE IF EXISTS {name};" for name in TABLES))
             trajectories.add_tables(self._db, 1 / simulation.delta_time() / self._every)
             self._store_geometry(simulation)

@@ -7,6 +7,7 @@ from pathlib import Path
 import swarmcore as sc
 from swarmcore_crowd.experiments.setups import PERCENTILES, single_file_percentiles
 from swarmcore_crowd.rimea import CASES, CaseRunner, table
+from swarmcore_crowd.script_output import reporting_write_errors
 
 
 def check_arguments(names: Sequence[str], data: Path | None, page: Path | None) -> None:
@@ -32,17 +33,18 @@ def main(arguments: Sequence[str] | None = None) -> None:
     parser.add_argument("cases", nargs="*", help="such as 1 or 12a; all by default")
     parser.add_argument("--data", type=Path, metavar="FOLDER", help=f"holds {PERCENTILES}")
     parser.add_argument("--out", type=Path, metavar="PAGE", help="also write the rows to this page")
-    options = parser.parse_args(arguments)
-    try:
-        check_arguments(options.cases, options.data, options.out)
-    except sc.InputError as error:
-        parser.error(str(error))
-    print(*table.HEADER, sep="\n")
-    for name in options.cases or CASES:
-        row = table.row(name, CaseRunner(data=options.data))
-        print(row, flush=True)
-        if options.out is not None:
-            table.write(options.out, {name: row})
+    with reporting_write_errors(parser):
+        options = parser.parse_args(arguments)
+        try:
+            check_arguments(options.cases, options.data, options.out)
+        except sc.InputError as error:
+            parser.error(str(error))
+        print(*table.HEADER, sep="\n")
+        for name in options.cases or CASES:
+            row = table.row(name, CaseRunner(data=options.data))
+            print(row, flush=True)
+            if options.out is not None:
+                table.write(options.out, {name: row})
 
 
 if __name__ == "__main__":

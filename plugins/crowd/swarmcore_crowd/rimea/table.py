@@ -1,5 +1,7 @@
 """The Markdown table of results, and its place in a page."""
 
+import shutil
+import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -25,7 +27,7 @@ def row(name: str, runner: CaseRunner) -> str:
 
 def split(page: Path) -> tuple[str, str, str]:
     """What is before, between and after the markers. A new page has only those."""
-    text = page.read_text("utf-8") if page.exists() else f"{BEGIN}{END}\n"
+    text = page.read_text("utf-8", "surrogateescape") if page.exists() else f"{BEGIN}{END}\n"
     before, _, rest = text.partition(BEGIN)
     between, found, after = rest.partition(END)
     if not found:
@@ -39,4 +41,10 @@ def write(page: Path, rows: Mapping[str, str]) -> None:
     kept = {line.split("|")[1].strip(): line for line in between.splitlines() if "|" in line}
     merged = kept | dict(rows)
     lines = [BEGIN, "", *HEADER, *(merged[name] for name in CASES if name in merged), "", END]
-    page.write_text(before + "\n".join(lines) + after, "utf-8")
+    # Written beside the page and then renamed, so that a full disk leaves the page whole.
+    with tempfile.TemporaryDirectory(".partial", ".", page.resolve().parent) as folder:
+        draft = Path(folder, page.name)
+        draft.write_text(before + "\n".join(lines) + after, "utf-8", "surrogateescape")
+        if page.exists():
+            shutil.copymode(page, draft)
+        draft.replace(page.resolve())
