@@ -85,7 +85,7 @@ def test_a_resumed_recording_equals_a_whole_one(tmp_path):
         sim.run(steps=30)
         sim.save(tmp_path / "run.ckpt")
         sim.run(steps=30)
-    sc.resume(tmp_path / "run.ckpt", until=100)
+    sc.resume(tmp_path / "run.ckpt", until=100, overwrite=True)
     for table in "trajectory_data", "frame_data", "geometry":
         assert query(path, f"SELECT * FROM {table}") == query(whole, f"SELECT * FROM {table}")
 

@@ -109,7 +109,7 @@ def test_jupyter_gets_a_picture_unless_there_is_no_world():
 def test_a_failed_run_leaves_the_old_file(tmp_path):
     (tmp_path / "a.gif").write_text("old")
     with pytest.raises(ZeroDivisionError):
-        sc.render_to(Broken, tmp_path / "a.gif")
+        sc.render_to(Broken, tmp_path / "a.gif", overwrite=True)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
 
 

@@ -197,7 +197,8 @@ resource.setrlimit(resource.RLIMIT_FSIZE, (5000, 5000))
 main()
 """
     before = saved.read_bytes()
-    done = python("-B", "-c", code, "run", "flock", "--steps", 2, "--checkpoint", saved)
+    options = "--steps", 2, "--checkpoint", saved, "--overwrite"
+    done = python("-B", "-c", code, "run", "flock", *options)
     assert done.returncode == 2 and "cannot write the checkpoint" in done.stderr, done.stderr
     assert saved.read_bytes() == before and list(saved.parent.iterdir()) == [saved]
 
@@ -235,7 +236,7 @@ def test_a_failed_run_leaves_its_last_interval(tmp_path):
 def test_saving_by_the_clock_changes_nothing(tmp_path):
     straight = sc.run("flock", seed=1, steps=30)["digest"]
     for _ in range(5):
-        options = {"checkpoint": tmp_path / "a", "checkpoint_seconds": 1e-4}
+        options = {"checkpoint": tmp_path / "a", "checkpoint_seconds": 1e-4, "overwrite": True}
         assert sc.run("flock", seed=1, steps=30, **options)["digest"] == straight
         assert sc.load(tmp_path / "a").digest() == straight
 

@@ -105,7 +105,7 @@ def test_a_continued_recording_equals_an_unbroken_one(saved_at):
         sim.run(saved_at)
         sim.save("saved")
         sim.run(3)
-    sc.resume("saved", world=Net, steps=0)
+    sc.resume("saved", world=Net, steps=0, overwrite=True)
     assert len(sc.open_recording("out").table("ties", saved_at)["source"]) == COUNTS[saved_at]
     sc.resume("saved", world=Net, steps=9 - saved_at)
     assert content("out") == content("straight")

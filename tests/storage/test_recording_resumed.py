@@ -115,7 +115,7 @@ def test_a_checkpoint_within_a_tick(timing, priority):
         sim.record("out", **timing)
         sim.run(8)
     before = content("out")
-    sc.resume("saved", world=Saver)
+    sc.resume("saved", world=Saver, overwrite=True)
     assert content("out") == before
 
 
@@ -126,7 +126,9 @@ def test_loading_touches_nothing_and_record_continues():
         assert content("out") == before
         with pytest.raises(sc.InputError, match="every=1, not 2"):
             sim.record("out", every=2)
-        sim.record("out")
+        with pytest.raises(sc.InputError, match="ended cleanly"):
+            sim.record("out")
+        sim.record("out", overwrite=True)
         assert content("out") == straight(2)
         assert sc.open_recording("out").table()["price"].dtype == int
         sim.run(3)
@@ -135,11 +137,11 @@ def test_loading_touches_nothing_and_record_continues():
 
 def test_checkpoints_may_be_resumed_in_any_order():
     saved_at_2_and_run_to_6()
-    sc.resume("saved", world=Market, steps=3, checkpoint="fifth")
-    sc.resume("saved", world=Market, steps=7)
-    sc.resume("fifth", world=Market, steps=1)
+    sc.resume("saved", world=Market, steps=3, checkpoint="fifth", overwrite=True)
+    sc.resume("saved", world=Market, steps=7, overwrite=True)
+    sc.resume("fifth", world=Market, steps=1, overwrite=True)
     assert content("out") == straight(6)
-    sc.resume("saved", world=Market, steps=1)
+    sc.resume("saved", world=Market, steps=1, overwrite=True)
     with pytest.raises(sc.InputError, match="rows that it had at the checkpoint"):
         sc.resume("fifth", world=Market, steps=1)
     assert content("out") == straight(3)
@@ -149,7 +151,9 @@ def test_checkpoints_may_be_resumed_in_any_order():
 def test_another_run_leaves_the_recording_alone(change):
     saved_at_2_and_run_to_6()
     before = content("out")
-    sc.resume("saved", world=Market, steps=1, **change)
+    with pytest.warns(UserWarning, match="not recorded.*another seed or parameters"):
+        sc.resume("saved", world=Market, steps=1, **change)
+    sc.resume("saved", world=Market, steps=1, record=False, **change)
     with pytest.raises(sc.InputError, match="another seed or parameters"):
         sc.resume("saved", world=Market, steps=1, record="out", **change)
     sc.resume("saved", world=Market, steps=1, record="branch", **change)
@@ -162,13 +166,17 @@ def test_a_moved_or_copied_recording():
     before = content("out")
     shutil.copytree("out", "copy/out")
     shutil.copy("saved", "copy")
-    sc.resume("copy/saved", world=Market, steps=1)
+    sc.resume("copy/saved", world=Market, steps=1, overwrite=True)
     assert (content("out"), content("copy/out")) == (before, straight(3))
     os.rename("out", "moved")
+    with pytest.raises(sc.InputError, match=r"recording to .*out, but that is gone"):
+        sc.resume("saved", world=Market, steps=2)
     sc.run(Market, seed=1, steps=1, record="out")
-    sc.resume("saved", world=Market, steps=2)
+    with pytest.raises(sc.InputError, match="something else is there now"):
+        sc.resume("saved", world=Market, steps=2, overwrite=True)
+    sc.resume("saved", world=Market, steps=2, record=False)
     assert content("out") == straight(1)
-    sc.resume("saved", world=Market, steps=2, record="moved")
+    sc.resume("saved", world=Market, steps=2, record="moved", overwrite=True)
     assert content("moved") == straight(4)
 
 

@@ -130,7 +130,11 @@ def test_renamed_agents_replay_as_a_new_run_does(name, tmp_path):
 def test_a_resumed_run_continues_its_recording(tmp_path):
     old, new = shutil.copytree(FOLDER / "unfinished", tmp_path / "unfinished"), tmp_path / "new"
     options, middle, end = RUNS["virus-mixed"]
-    result = sc.resume(shutil.copy(FOLDER / "unfinished.ckpt", tmp_path), until=end)
+    saved = shutil.copy(FOLDER / "unfinished.ckpt", tmp_path)
+    with pytest.raises(sc.InputError, match="ended cleanly"):
+        sc.resume(saved, until=end)
+    (old / ".scratch").mkdir()  # as a killed run left it
+    result = sc.resume(saved, until=end)
     assert result["digest"] == PINNED["virus-mixed"]["end"]["digest"]
     sc.run(seed=7, **present(options), until=end, record=new)
     contents_of = released["contents_of"]

@@ -92,7 +92,7 @@ def test_a_resumed_recording_is_the_same():
         sim.save("town.ckpt")
         sim.run(steps=2)
     with sc.load("town.ckpt", world=Town) as sim:
-        sim.record("out")
+        sim.record("out", overwrite=True)
         sim.run(steps=5)
     assert pq.read_table("out/people").equals(pq.read_table("whole/people"))
 

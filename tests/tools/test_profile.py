@@ -149,4 +149,4 @@ def test_the_command(tmp_path):
     check_accounts(json.loads(CliRunner().invoke(main, [*command, "--json"]).stdout))
     refused = CliRunner().invoke(main, [*command, "--trace", str(tmp_path / "no" / "trace.json")])
     assert refused.exit_code == 2
-    assert "cannot be written" in refused.stderr
+    assert "cannot write the trace" in refused.stderr
