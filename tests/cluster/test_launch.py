@@ -177,7 +177,7 @@ def test_ranks_print_what_one_process_does(mpiexec):
     def lines(text):
         return [line for line in text.splitlines() if not line.startswith("took")]
 
-    run = ["run", *FIELD, "--steps", "3"]
+    run = ["run", *FIELD, "--steps", "3", "--overwrite"]
     alone = lines(invoke(*run).stdout)
     assert alone[:2] == ["it is 1.0", "it is 2.0"]
     for done in python(*SWARMCORE, *run, "--ranks", "2"), mpiexec(2, *SWARMCORE, *run):
