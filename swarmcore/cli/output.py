@@ -109,7 +109,7 @@ def printing_warnings() -> Iterator[None]:
 
     def show(message: Warning | str, category: type[Warning], *place: Any) -> None:
         if category is ResumeWarning:
-            click.echo(printable(f"Warning: {message}"), err=True)
+            print_note(str(message))
         else:
             usual(message, category, *place)
 

@@ -25,7 +25,6 @@ from swarmcore.cli.output import (
     is_printing_rank,
     number,
     print_json,
-    print_note,
     print_table,
     printable,
     printing_warnings,
@@ -94,7 +93,7 @@ def _complete(
         steps, until = end_of(source, sim)
         sim.end_time(steps, until)  # a bad end is refused before any file is touched
         timer = make_timer(sim)
-        with reporting_files(), outputs.kept(sim, print_note):
+        with reporting_files(), outputs.kept(sim):
             stopped_by = drive(sim, steps, until, progress, timer.timed)
         return timer.report(), stopped_by
 

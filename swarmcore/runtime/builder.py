@@ -139,9 +139,15 @@ class WorldBuilder:
             except Exception:  # populate() may need a file that is gone, which a load does not
                 old, with_agents = start(earlier, False), False
             new = start(self.params, with_agents)
+        except (InputError, MemoryError):
+            raise
         except StateError as error:
             raise InputError(
                 f"cannot change parameters, since the world's starts cannot be compared: {error}"
+            ) from error
+        except Exception as error:
+            raise InputError(
+                f"the world does not start with the changed parameters: {error!r:.200}; give others"
             ) from error
         self.has_new_end = old.end != new.end
         return old, new

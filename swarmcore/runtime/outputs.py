@@ -6,16 +6,17 @@ import numbers
 import os
 import threading
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from swarmcore.kernel.errors import InputError, StateError
+from swarmcore.kernel.errors import InputError, ResumeWarning, StateError
 from swarmcore.kernel.platform import repeating
 from swarmcore.runtime.checkpoints import PathLike
 from swarmcore.runtime.loop import add_removable
 from swarmcore.runtime.simulation import Simulation, internals_of
+from swarmcore.runtime.sources import code_in_use
 from swarmcore.storage.checkpoint_target import claiming
 from swarmcore.storage.recording.live import LiveRecording
 
@@ -46,10 +47,8 @@ class Outputs:
                     raise InputError(f"{path} is given for the {other} and the {use}; give two")
 
     @contextlib.contextmanager
-    def kept(
-        self, sim: Simulation, warn: Callable[[str], object] = warnings.warn
-    ) -> Iterator[None]:
-        """Write them for the run inside. `warn` is told of a recording that is not continued."""
+    def kept(self, sim: Simulation) -> Iterator[None]:
+        """Write them for the run inside."""
         self.check_distinct()
         every, seconds = self.checkpoint_every, self.checkpoint_seconds
         if self.checkpoint is None and (every is not None or seconds is not None):
@@ -67,7 +66,7 @@ class Outputs:
                     checkpoint.enter_context(_claiming(sim, Path(self.checkpoint), self.overwrite))
                     file = Path(self.checkpoint).resolve()  # the program may change its folder
                     checkpoint.enter_context(_saving(sim, file, every, seconds))
-                paths = self._recordings(sim, warn)
+                paths = self._recordings(sim)
                 if not paths and any(value is not None for value in options.values()):
                     raise InputError(
                         "there are options for a recording, but no path; give --record"
@@ -82,14 +81,16 @@ class Outputs:
                     recording.abandon()
                 raise
 
-    def _recordings(self, sim: Simulation, warn: Callable[[str], object]) -> Sequence[PathLike]:
+    def _recordings(self, sim: Simulation) -> Sequence[PathLike]:
         if self.record is not None:
             return [] if self.record is False else [self.record]
         recordings = internals_of(sim).recordings
         for path, why in recordings.left_alone() if sim.rank == 0 else ():
-            warn(
+            warnings.warn(
                 f"this run is not recorded: it leaves alone {path}{why}; give --record a new "
-                "place, or --no-record (record=False)"
+                "place, or --no-record (record=False)",
+                ResumeWarning,
+                stacklevel=1,
             )
         return recordings.to_continue()
 
@@ -123,6 +124,7 @@ def _saving(
         core.state()
     except StateError as error:
         raise InputError(str(error)) from None
+    core.ranks.first(lambda: code_in_use(core.world))  # now, in case it is edited during the run
     due = threading.Event()
     failures: list[Exception] = []
 
