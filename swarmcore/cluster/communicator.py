@@ -25,6 +25,7 @@ T = TypeVar("T")
 Bytes = NDArray[np.uint8]
 
 HEADER, INLINE = 256, 240  # bytes; a short value travels in the header
+MOST_BYTES = 2**30  # in one call, since Open MPI counts them, and their offsets, in 31 bits
 FAILED, LEAVING, EXITING = "failing", "closing its simulation", "exiting"
 
 _communicators: list["Communicator"] = []  # one for each communicator, for the life of the process
@@ -95,6 +96,11 @@ def _padded(size: int) -> int:
     return -(-size // 8) * 8
 
 
+def _chunks(values: NDArray[Any]) -> list[NDArray[Any]]:
+    most = MOST_BYTES // values.itemsize
+    return [values[start : start + most] for start in range(0, len(values), most)]
+
+
 class Communicator(Ranks):
     def __init__(self, comm: Any) -> None:
         super().__init__()
@@ -117,14 +123,15 @@ class Communicator(Ranks):
 
     def sum(self, values: NDArray[Any], what: str) -> NDArray[np.int64]:
         self._check_in_step(what)
-        mine, total = values.astype(np.int64), np.empty(values.shape, np.int64)
-        self._call(self.comm.Allreduce, mine, total, sent=mine.nbytes)
-        return total
+        mine, total = values.astype(np.int64).ravel(), np.empty(values.size, np.int64)
+        for part, result in zip(_chunks(mine), _chunks(total), strict=True):
+            self._call(self.comm.Allreduce, part, result, sent=part.nbytes)
+        return total.reshape(values.shape)
 
     def swap(self, values: dict[int, Any], what: str) -> dict[int, Any]:
         """Send each rank its value, and return what came, by sender. It empties `values`."""
         packets = {rank: Packet(values.pop(rank)) for rank in list(values)}
-        if not any(self.all(bool(packets), what)):
+        if not (total := sum(self.all(sum(each.size for each in packets.values()), what))):
             return {}
         sizes, coming = np.zeros((2, self.size), np.int64)
         for rank, packet in packets.items():
@@ -135,9 +142,30 @@ class Communicator(Ranks):
             packets.pop(rank).write(out[starts[rank] :])
         self._call(self.comm.Alltoall, sizes, coming, sent=sizes.nbytes)
         came, sent = np.empty(coming.sum(), np.uint8), int(len(out) - sizes[self.rank])
-        self._call(self.comm.Alltoallv, [out, sizes.tolist()], [came, coming.tolist()], sent=sent)
         pieces = np.split(came, coming.cumsum()[:-1])
+        if total <= MOST_BYTES:
+            buffers = [out, sizes.tolist()], [came, coming.tolist()]
+            self._call(self.comm.Alltoallv, *buffers, sent=sent)
+        else:
+            self._call(self._swap_in_chunks, np.split(out, starts[1:]), pieces, sent=sent)
         return {rank: unpack(pieces[rank]) for rank in np.flatnonzero(coming).tolist()}
+
+    def _swap_in_chunks(self, going: list[Bytes], coming: list[Bytes]) -> None:
+        """Each list has one piece for each rank. Between two ranks, chunks keep their order."""
+        requests = [
+            start(chunk, rank)
+            for start, pieces in [(self.comm.Irecv, coming), (self.comm.Isend, going)]
+            for rank, piece in enumerate(pieces)
+            for chunk in _chunks(piece)
+        ]
+        for request in requests:
+            request.Wait()
+
+    def _gather_in_chunks(self, pieces: list[Bytes]) -> None:
+        """Each rank has filled its own piece."""
+        for rank, piece in enumerate(pieces):
+            for chunk in _chunks(piece):
+                self.comm.Bcast(chunk, rank)
 
     def _call(self, collective: Callable[..., None], *buffers: Any, sent: int) -> None:
         began = time.perf_counter()
@@ -158,10 +186,15 @@ class Communicator(Ranks):
         sizes = headers.view(np.int64)[:, 1]
         if sizes.max() <= INLINE:
             return [unpack(header[16:]) for header in headers]
-        out, came = np.empty(packet.size, np.uint8), np.empty(sizes.sum(), np.uint8)
-        packet.write(out)
-        self._call(self.comm.Allgatherv, out, [came, sizes.tolist()], sent=packet.size)
-        return [unpack(piece) for piece in np.split(came, sizes.cumsum()[:-1])]
+        came = np.empty(sizes.sum(), np.uint8)
+        pieces = np.split(came, sizes.cumsum()[:-1])
+        if len(came) <= MOST_BYTES:
+            packet.write(out := np.empty(packet.size, np.uint8))
+            self._call(self.comm.Allgatherv, out, [came, sizes.tolist()], sent=packet.size)
+        else:
+            packet.write(pieces[self.rank])
+            self._call(self._gather_in_chunks, pieces, sent=packet.size)
+        return [unpack(piece) for piece in pieces]
 
     def _check_in_step(self, what: str, packet: Packet | None = None) -> Bytes:
         if self.forbid is not None:

@@ -120,7 +120,8 @@ def endless(folder, *launcher, options=("--ranks", "2"), **env):
         ("SLURM_PROCID=5 SLURM_STEP_NUM_TASKS=8 PMIX_RANK=5", (5, 8)),
         ("SLURM_PROCID=0 SLURM_STEP_NUM_TASKS=2 PMI_RANK=5 PMI_SIZE=8", (5, 8)),  # mpiexec in Slurm
         ("SLURM_PROCID=0 SLURM_NTASKS=8 SLURM_JOB_ID=7", None),  # sbatch without srun
-        ("SLURM_PROCID=0 SLURM_STEP_NUM_TASKS=8 SLURM_PTY_PORT=1", None),  # srun --pty bash
+        ("SLURM_PROCID=0 SLURM_STEP_NUM_TASKS=1 SLURM_PTY_PORT=1", None),  # srun --pty bash
+        ("SLURM_PROCID=3 SLURM_STEP_NUM_TASKS=8 SLURM_PTY_PORT=1", (3, 8)),  # srun in that shell
     ],
 )
 def test_launchers_are_known_by_their_variables(variables, expected, monkeypatch):
@@ -168,6 +169,45 @@ def test_bad_input_starts_no_job(line, complaint, mpiexec_path, monkeypatch):
     done = invoke(*line.split())
     assert done.exit_code == 2
     assert complaint in done.stderr
+
+
+def test_an_mpich_without_pmix_is_refused_under_open_mpis_launcher(mpiexec_path):
+    version = python("-m", "mpi4py", "--mpi-lib-version").stdout
+    if "MPICH" not in version or "pmix" in version.lower():
+        pytest.skip("this MPI speaks PMIx")
+    variables = {"OMPI_COMM_WORLD_RANK": "0", "OMPI_COMM_WORLD_SIZE": "2", "PMIX_RANK": "0"}
+    done = python(*SWARMCORE, "run", *FLOCK, **variables, PMIX_NAMESPACE="job")
+    assert (done.returncode, done.stdout) == (2, "")
+    assert done.stderr.startswith("Error: the launcher speaks PMIx")
+
+
+def test_exchanges_too_large_for_one_call_go_in_chunks(mpiexec):
+    script = """
+import numpy as np
+from mpi4py import MPI
+from swarmcore.cluster import communicator
+
+class Narrow:
+    def __getattr__(self, name):
+        def call(*args):
+            first = args[0][0] if isinstance(args[0], list) else args[0]
+            assert first.nbytes <= communicator.MOST_BYTES, name
+            return getattr(real, name)(*args)
+        return call
+
+ranks = communicator.communicator_of(MPI.COMM_WORLD)
+real, ranks.comm, communicator.MOST_BYTES = ranks.comm, Narrow(), 1000
+def part(sender, receiver=0):
+    return np.arange(701 * sender) + receiver
+same = np.testing.assert_equal
+same(ranks.all(part(ranks.rank)), [part(k) for k in range(3)])
+came = ranks.swap({k: part(ranks.rank, k) for k in (0, 2)}, "swapping")
+same(came, {k: part(k, ranks.rank) for k in range(3) if ranks.rank != 1})
+same(ranks.sum(part(2).reshape(2, -1).T, "adding"), 3 * part(2).reshape(2, -1).T)
+print("same")
+"""
+    done = mpiexec(3, "-c", script)
+    assert (done.returncode, done.stdout.count("same")) == (0, 3), done.stderr
 
 
 # The command line

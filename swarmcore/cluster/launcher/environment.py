@@ -1,6 +1,7 @@
 """Whether a launcher started this process as a rank, and the communicator of its job."""
 
 import os
+import sys
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -16,6 +17,7 @@ INSTALL = (
     "run `pip install '.[mpi]'` in swarmcore's source folder, or `pip install mpi4py mpich` "
     "(without mpich where a cluster has its own MPI)"
 )
+MATCH_LAUNCHER = "use the mpiexec of that MPI, or give srun an --mpi= that it supports"
 # The variables for a rank and for the job's size. Slurm's come last, since an mpiexec inside an
 # allocation starts its helpers with srun. sbatch sets SLURM_PROCID too, but no step's size.
 VARIABLES = [
@@ -37,7 +39,8 @@ def place() -> RankInfo | None:
     env = os.environ
     for rank, size in [*VARIABLES, *((name, "") for name in SIZELESS)]:
         if env.get(rank, "").isdecimal() and (not size or env.get(size, "").isdecimal()):
-            in_shell = rank == "SLURM_PROCID" and "SLURM_PTY_PORT" in env  # of `srun --pty`
+            # The shell of `srun --pty` passes its port on to the tasks of the steps that it starts.
+            in_shell = rank == "SLURM_PROCID" and "SLURM_PTY_PORT" in env and int(env[size]) == 1
             # A rank's child is no rank, but a wrapper script's child is.
             if in_shell or inherited_from_user_of("libmpi", rank):
                 return None
@@ -56,20 +59,41 @@ def without_rank_variables(env: Mapping[str, str]) -> dict[str, str]:
 
 def world(size: int | None) -> Intracomm:
     """Start MPI, in a job that its launcher says is of this size."""
+    checks_first = _offers_only_pmix() and "mpi4py.MPI" not in sys.modules
     try:
+        import mpi4py
+
+        if checks_first:  # since MPICH would end the process
+            mpi4py.rc.initialize, mpi4py.rc.finalize = False, True
         from mpi4py import MPI
     except (ImportError, RuntimeError) as error:  # the latter if it finds no MPI library
         why = str(error).partition("\n")[0]
         raise InputError(
             f"this is a job of several processes, which needs MPI ({why}); {INSTALL}"
         ) from None
+    if checks_first and _lacks_pmix(MPI.Get_library_version()):
+        raise InputError(
+            "the launcher speaks PMIx, as Open MPI's does, but mpi4py loads an MPICH that was "
+            f"built without it; {MATCH_LAUNCHER}, or `pip uninstall mpich` to use the cluster's MPI"
+        )
+    if checks_first:
+        MPI.Init_thread()
     if size is not None and size != MPI.COMM_WORLD.size:
         raise InputError(
             f"the launcher started {size} processes, but {MPI.get_vendor()[0]}, which mpi4py "
-            f"loads, counts {MPI.COMM_WORLD.size}, so each would do the whole run; use the "
-            "mpiexec of that MPI, or give srun an --mpi= that it supports, such as pmi2 or pmix"
+            f"loads, counts {MPI.COMM_WORLD.size}, so each would do the whole run; "
+            f"{MATCH_LAUNCHER}, such as pmi2 or pmix"
         )
     return MPI.COMM_WORLD
+
+
+def _offers_only_pmix() -> bool:
+    return "PMIX_RANK" in os.environ and not {"PMI_RANK", "PMI_FD", "PMI_PORT"} & os.environ.keys()
+
+
+def _lacks_pmix(library: str) -> bool:
+    """MPICH's description of itself lists the options that it was configured with."""
+    return "MPICH configure:" in library and "pmix" not in library.lower()
 
 
 def communicator(ranks: int | None, comm: Intracomm | None) -> Intracomm | None:

@@ -13,6 +13,7 @@ import os
 import pickle
 import shutil
 import signal
+import socket
 import subprocess
 import sys
 import tempfile
@@ -24,14 +25,21 @@ from typing import Any, NoReturn, TypeVar
 
 from swarmcore.cluster.launcher import environment, handover
 from swarmcore.cluster.launcher.environment import INSTALL, Intracomm, RankInfo
-from swarmcore.cluster.launcher.rank import FormattedError, RankLost, describe_exit, run_as_rank
+from swarmcore.cluster.launcher.rank import (
+    Caller,
+    FormattedError,
+    RankLost,
+    describe_exit,
+    run_as_rank,
+)
 from swarmcore.kernel.errors import InputError, checked_function
-from swarmcore.kernel.platform import cores, handling
+from swarmcore.kernel.platform import cores, handling, try_lock
 
 T = TypeVar("T")
 Tell = Callable[[Any], None]  # sends a message from rank 0 to the caller; elsewhere does nothing
 
 CALL, MESSAGES, OUTCOME, ABORTED = "call", "messages", "outcome", "aborted"
+LOCK = "lock of {}"  # the caller holds it. Only on that host is it sure to be seen as held
 # Open MPI refuses more ranks than physical cores without these, in versions 4 and 5.
 OVERSUBSCRIBE = {
     "OMPI_MCA_rmaps_base_oversubscribe": "1",
@@ -126,6 +134,7 @@ def launched(
         (folder / CALL).write_bytes(pickle.dumps((script, pickle.dumps(work))))
         command = [launcher, "-n", str(ranks), *handover.python_calling(serve, name, int(ranks))]
         with (
+            _holding_lock(folder),
             (folder / MESSAGES).open("w+b") as messages,
             _collecting_signals(signals) as received,
             _running(command, env) as job,
@@ -156,6 +165,22 @@ def launched(
 
 
 @contextlib.contextmanager
+def _holding_lock(folder: Path) -> Iterator[None]:
+    with (folder / LOCK.format(socket.gethostname())).open("wb") as lock:
+        try_lock(lock.fileno())
+        yield
+
+
+def _is_abandoned(folder: Path) -> bool:
+    """Whether the caller has died, as far as this machine can tell."""
+    try:
+        with (folder / LOCK.format(socket.gethostname())).open("r+b") as lock:
+            return try_lock(lock.fileno(), without_locks=False)
+    except OSError:
+        return False
+
+
+@contextlib.contextmanager
 def _running(command: list[str], env: dict[str, str]) -> Iterator["subprocess.Popen[bytes]"]:
     try:
         # In a session of its own, a terminal's Ctrl-C does not reach it.
@@ -166,7 +191,7 @@ def _running(command: list[str], env: dict[str, str]) -> Iterator["subprocess.Po
         try:
             yield job
         finally:
-            job.kill()  # its helpers then kill the ranks, without a report of their own
+            job.kill()  # the ranks then end too, without a report from the launcher
 
 
 @contextlib.contextmanager
@@ -230,7 +255,8 @@ def serve(name: str, size: int) -> NoReturn:
                 time.sleep(1)  # for the caller to end the job
         return 1
 
-    run_as_rank(RankInfo(here.rank if here else 0, size), work, finish, abort if here else None)
+    caller = Caller(abort, functools.partial(_is_abandoned, folder)) if here else None
+    run_as_rank(RankInfo(here.rank if here else 0, size), work, finish, caller)
 
 
 def portable(error: BaseException) -> BaseException:

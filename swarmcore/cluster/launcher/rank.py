@@ -16,7 +16,7 @@ import time
 import traceback
 import warnings
 from collections.abc import Callable
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 from swarmcore.cluster.launcher.environment import (
     Intracomm,
@@ -31,9 +31,17 @@ Finish = Callable[[Any, BaseException | None], int]
 
 # Seconds that a failed rank waits for the others. They give rank 0 time to close its files.
 WAIT_SECONDS, WAIT_SECONDS_OF_FIRST = 5.0, 1.0
+LOOK_SECONDS = 0.2  # between a watcher's looks at whether its job is still wanted
 JOINED, GOODBYE = b"+", b"."  # what a rank tells its watcher
 
 _joined: tuple[int, Intracomm] | None = None
+
+
+class Caller(NamedTuple):
+    """The process that has started a job through `mpiexec`, and waits for its outcome."""
+
+    abort: Finish  # for an ending that the ranks have not agreed on
+    is_gone: Callable[[], bool]
 
 
 class RankLost(StateError):
@@ -58,17 +66,18 @@ def describe_exit(status: int) -> str:
 
 
 def run_as_rank(
-    here: RankInfo, work: Callable[[Intracomm], Any], finish: Finish, abort: Finish | None = None
+    here: RankInfo, work: Callable[[Intracomm], Any], finish: Finish, caller: Caller | None = None
 ) -> NoReturn:
     """Do `work` on every rank, call `finish` on one, and exit.
 
-    A job that we started has `abort`, for an ending that the ranks have not agreed on. Each byte
-    on its rank 0's standard input is a signal for that rank, and the end of that input kills it.
+    A job that we started has a `caller`, and ends with it. Each byte on its rank 0's standard
+    input is a signal for that rank, and the end of that input kills it.
     """
     global _joined
     # Python's own handler could not end a start of MPI that waits for a rank which is gone.
     on_interrupt = signal.signal(signal.SIGINT, signal.SIG_DFL)
-    say = _fork_watcher(here.rank, abort or finish, abort is not None and here.rank == 0)
+    abort = finish if caller is None else caller.abort
+    say = _fork_watcher(here.rank, abort, caller)
     try:
         comm = world(here.size)
     except InputError as refusal:
@@ -95,7 +104,7 @@ def run_as_rank(
     if not _all_arrive(meeting, error is not None):
         assert error is not None
         error = _of_rank(comm.rank, _text(error)) if comm.rank else error
-        status = (abort or finish)(None, error) or 1
+        status = abort(None, error) or 1
         say(GOODBYE)
         time.sleep(0.1)  # for the launcher to pass the report on
         comm.Abort(status)
@@ -149,7 +158,7 @@ def flush_streams() -> None:
             stream.flush()
 
 
-def _fork_watcher(rank: int, finish: Finish, lifeline: bool) -> Callable[[bytes], None]:
+def _fork_watcher(rank: int, finish: Finish, caller: Caller | None) -> Callable[[bytes], None]:
     """Fork, and return in the child how to tell the parent how far it has come."""
     if "mpi4py.MPI" in sys.modules:  # MPI does not survive a fork
         return lambda word: flush_streams()
@@ -161,14 +170,14 @@ def _fork_watcher(rank: int, finish: Finish, lifeline: bool) -> Callable[[bytes]
     if child:
         ours.close()
         try:
-            status = _watch(child, theirs, rank, finish, lifeline)
+            status = _watch(child, theirs, rank, finish, caller)
         except BaseException:
             status = 1
             traceback.print_exc()
         flush_streams()
         os._exit(status)
     theirs.close()
-    if lifeline:
+    if caller is not None and rank == 0:
         with open(os.devnull) as nothing:
             os.dup2(nothing.fileno(), 0)
 
@@ -185,21 +194,35 @@ def _fork_watcher(rank: int, finish: Finish, lifeline: bool) -> Callable[[bytes]
     return say
 
 
-def _watch(child: int, line: socket.socket, rank: int, finish: Finish, lifeline: bool) -> int:
+def _watch(
+    child: int, line: socket.socket, rank: int, finish: Finish, caller: Caller | None
+) -> int:
     # Launchers signal a rank's whole process group, so the child gets these by itself.
     signals: set[int] = set()
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGUSR1, signal.SIGUSR2):
         signal.signal(number, lambda number, frame: signals.add(number))
 
+    def kill() -> None:
+        signals.add(signal.SIGKILL)
+        os.kill(child, signal.SIGKILL)
+
     def pass_on() -> None:
         with contextlib.suppress(OSError):
             while received := os.read(0, 1):
                 os.kill(child, received[0])
-            signals.add(signal.SIGKILL)
-            os.kill(child, signal.SIGKILL)
+            kill()
 
+    def end_with(caller: Caller, launcher: int) -> None:
+        """Open MPI neither passes on the end of its input, nor takes its ranks with it."""
+        while os.getppid() == launcher and not caller.is_gone():
+            time.sleep(LOOK_SECONDS)
+        with contextlib.suppress(OSError):
+            kill()
+
+    if caller is not None:
+        threading.Thread(target=end_with, args=(caller, os.getppid()), daemon=True).start()
     said = line.recv(1)  # nothing if it has died
-    if lifeline and said == JOINED:
+    if caller is not None and rank == 0 and said == JOINED:
         threading.Thread(target=pass_on, daemon=True).start()
     status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
     with contextlib.suppress(BlockingIOError):
