@@ -18,6 +18,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from swarmcore.cluster.operands import Operands
 from swarmcore.kernel.errors import InputError, StateError
 from swarmcore.model.ranks import Ranks
 
@@ -109,6 +110,7 @@ class Communicator(Ranks):
         #: Set while agents take turns. It is called in place of an exchange, and raises.
         self.forbid: Callable[[], None] | None = None
         self._shared_error: BaseException | None = None  # the last error that all ranks know of
+        self.operands = Operands()
 
     # Exchanges
 
@@ -236,6 +238,7 @@ class Communicator(Ranks):
 
     def _find_cause(self, what: str, error: BaseException | None) -> BaseException:
         """Once headers differ, all ranks say what they were doing. Returns the error to raise."""
+        self.operands.take()  # the ranks may have stopped at different points
         packet = Packet((what, None if error is None else report_of(error, self.rank)))
         doings, reports = zip(*self._rest_of(packet, self._headers("", packet)), strict=True)
         gone = [rank for rank, doing in enumerate(doings) if doing in (LEAVING, EXITING)]

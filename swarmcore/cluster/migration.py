@@ -36,7 +36,7 @@ def pack(world: World, value: Any) -> bytes:
         raise refusal(
             world,
             f"a memory or a message cannot be sent to another rank ({error})",
-            "use plain values, or list the attribute in `transient`",
+            "use plain values, or a `transient` attribute that stays as `__init__` made it",
         ) from error
     return file.getvalue()
 
@@ -75,14 +75,30 @@ def _migrants(
     names = [*shard.population.columns(*SAVED, allowance.ROLE), "_kind"]
     columns = {name: shard.array(name)[rows] for name in names}
     objects: dict[str, list[Any]] = {}
-    if not remembers_nothing(shard.population):
+    has_transients = any(getattr(kind.cls, "transient", ()) for kind in shard.population.kinds)
+    if has_transients or not remembers_nothing(shard.population):
         store = PopulationStore(context_of(world).engine, shard.population)
         objects["_agent"] = store.memories(rows.astype(np.int32))
         state_check.check_apart(objects["_agent"], shard.population.kinds)
+    if has_transients:
+        kinds = np.array(context_of(world).engine.kinds, object)[columns["_kind"]]
+        objects["transient"] = _transients(state_check, kinds, rows)
     if shard.has_column("_inbox"):
         inboxes = map(shard.array("_inbox").__getitem__, rows.tolist())
         objects["_inbox"] = [[(m.sender, m.body) for m in inbox or ()] for inbox in inboxes]
     return columns, pack(world, objects) if objects else None, shard.link_ends(rows)
+
+
+def _transients(state_check: SharedStateCheck, kinds: Array, rows: Array) -> list[Any]:
+    """What each agent has in its `transient` attributes that it would not get from `__init__`."""
+    having = [
+        kind for kind in dict.fromkeys(kinds) if kind.store is not None and kind.cls.transient
+    ]
+    fresh = {kind: kind.factory() for kind in having}
+    return [
+        state_check.transients_of(kind.store.peek(row), fresh[kind]) if kind in fresh else {}
+        for kind, row in zip(kinds, rows.tolist(), strict=True)
+    ]
 
 
 def _take_in(
@@ -97,6 +113,9 @@ def _take_in(
             revive(kind, memory) if kind.agent is None else None
             for kind, memory in zip(kinds, objects["_agent"], strict=True)
         ]
+        for agent, values in zip(columns["_agent"], objects.get("transient", ()), strict=False):
+            for name, value in values.items():
+                object.__setattr__(agent, name, value)
     if "_inbox" in objects:
         shard.population.open_inbox()
         columns["_inbox"] = [[Message(*m) for m in inbox] or None for inbox in objects["_inbox"]]

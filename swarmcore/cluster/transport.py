@@ -32,6 +32,7 @@ class MpiTransport(Transport):
     def start(self, engine: Engine) -> None:
         assert isinstance(self.ranks, Communicator)
         self.comm, self.engine, self.local = self.ranks, engine, LocalWorld(self.ranks, engine)
+        self.comm.operands.take()  # what an earlier simulation has left
         self.stores: dict[int, DistributedStore] = {}  # by the number of the population
         self._known_in_flight = 0  # delayed messages of the acting population that all ranks know
         self._postponed: list[tuple[Any, ...]] = []  # this rank's calls of the world's methods
@@ -209,8 +210,23 @@ class MpiTransport(Transport):
     def check_alike(self, digest: str | None = None) -> None:
         check = self.local.state_check
         fingerprints = check.fingerprints(check.attributes(), False) | {"its state": digest or ""}
-        first, *others = self.comm.all(fingerprints, "comparing worlds")
+        fingerprints |= self.comm.operands.take()
+        mine = fingerprints, check.outside_state(surely=digest is not None)
+        (first, *others), outside = zip(*self.comm.all(mine, "comparing worlds"), strict=True)
+        known: dict[Any, str] = {}
+        differing = [
+            which[0]
+            for digests in outside
+            for which, found in digests.items()
+            if known.setdefault(which, found) != found
+        ]
         for name in dict.fromkeys(itertools.chain(first, *others)):
             if any(other.get(name) != first.get(name) for other in others):
-                remedy = "draw only from the world's own `random`, and never loop over a set"
-                raise refusal(self.engine.world, f"{name} differs between them", remedy, Diverged)
+                differing.append(name)
+        if differing:
+            remedy = (
+                "draw only from the world's own `random`, never loop over a set or read the wall "
+                "clock, and keep what agents change in columns"
+            )
+            reason = f"{differing[0]} differs between them"
+            raise refusal(self.engine.world, reason, remedy, Diverged)

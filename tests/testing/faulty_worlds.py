@@ -1,8 +1,8 @@
 """A sound world, and variants that each have one fault."""
 
+import logging
 import random
 import threading
-from types import SimpleNamespace
 
 import numpy as np
 
@@ -189,11 +189,14 @@ class MetricsCount(Sound):
         return {}
 
 
+DESK = logging.Handler()  # ranks do not look into the objects of `logging`
+
+
 class Queueing(Living):
     @sc.action
     def ticket(self, me):
-        me.world.desk.served += 1
-        me.wealth = me.world.desk.served
+        DESK.level += 1
+        me.wealth = DESK.level
 
 
 class Customer(sc.Agent[Queueing]):
@@ -204,11 +207,10 @@ class Customer(sc.Agent[Queueing]):
 class HiddenCounter(Sound):
     default_agents = {Customer: 12}
     offers = Queueing
-    transient = ("desk",)
 
     def setup(self):
         super().setup()
-        self.desk = SimpleNamespace(served=0)
+        DESK.level = 0
 
 
 class Crashes(Sound):

@@ -1,0 +1,1 @@
+"""What a model's own code can reach outside its simulation: globals, classes and closures."""
