@@ -15,6 +15,7 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 from numpy.typing import DTypeLike
 
 from swarmcore.cluster.array_layout import Array, ArrayLayout
+from swarmcore.cluster.operands import checksum
 from swarmcore.kernel.exact import exact_sum, merge_sums, partial_sum
 from swarmcore.model.distributed import Distributed
 from swarmcore.model.population.column_view import EVERY, ColumnView
@@ -28,6 +29,8 @@ TOTALS = {np.any, np.all, np.min, np.max, np.sum, np.count_nonzero}
 
 
 class DistributedArray(NDArrayOperatorsMixin, Distributed):
+    origin = 0  # a checksum of what it was worked out from, as far as that is known
+
     def __init__(self, layout: ArrayLayout, local: Array) -> None:
         self.layout, self.local = layout, local
         self._whole: Array | None = None
@@ -191,7 +194,11 @@ class DistributedArray(NDArrayOperatorsMixin, Distributed):
     # For the model
 
     def entrywise(self, fn: Callable[[Array], Array]) -> Any:
-        return fn(self.whole()) if self.is_whole else DistributedArray(self.layout, fn(self.local))
+        if self.is_whole:
+            return fn(self.whole())
+        result = DistributedArray(self.layout, fn(self.local))
+        result.origin = self.origin
+        return result
 
     def total(self) -> Any:
         if self.is_whole:
@@ -244,9 +251,9 @@ def part_of(value: Any, layout: ArrayLayout, ndim: int) -> Any:
     if isinstance(value, DistributedArray):
         fits = value.ndim == ndim and value.layout.dims == layout.dims
         return layout.taken_from(value.layout, value.local) if fits else None
-    if value is None or np.ndim(value) <= ndim - layout.dims:
+    layout.comm.operands.note(array := np.asarray(value))
+    if value is None or array.ndim <= ndim - layout.dims:
         return value
-    array = np.asarray(value)
     fits = array.ndim == ndim and array.shape[: layout.dims] == layout.shape
     return layout.own(array) if fits else None
 
@@ -263,11 +270,11 @@ def _by_entry(fn: Any, inputs: tuple[Any, ...], options: dict[str, Any]) -> Any:
         return None
     with _alike(lead.layout, fn is np.power or "raise" in np.geterr().values()):
         result = fn(*parts, **options | ({"out": lead.local} if outputs else {}))
-    if outputs:
-        return lead
     if isinstance(result, tuple):
         return tuple(DistributedArray(lead.layout, each) for each in result)
-    return DistributedArray(lead.layout, result)
+    array = lead if outputs else DistributedArray(lead.layout, result)
+    array.origin = checksum(*(each for each in inputs if type(each) is not np.ndarray))
+    return array
 
 
 def _alike(layout: ArrayLayout, may_fail: bool) -> contextlib.AbstractContextManager[None]:

@@ -18,6 +18,7 @@ from swarmcore.cluster.distributed_array import (
 from swarmcore.cluster.ghosts import with_ghosts
 from swarmcore.cluster.local_world import LocalWorld
 from swarmcore.cluster.neighborhoods import DistributedNeighborhoods
+from swarmcore.cluster.operands import checksum
 from swarmcore.cluster.shard import Shard
 from swarmcore.kernel.errors import InputError
 from swarmcore.kernel.random_array import RandomArray
@@ -58,6 +59,7 @@ class DistributedStore:
 
     def read(self, name: str, indices: Any = EVERY) -> Any:
         share = DistributedArray(self.layout, self.local.read(name))
+        share.origin = checksum(name) if share.dtype.kind == "f" else 0  # floats add up in an order
         return share if indices is EVERY else share[indices]
 
     stored = read
@@ -65,6 +67,7 @@ class DistributedStore:
     def write(self, name: str, indices: Any, values: Any) -> None:
         self.engine.check_idle()
         layout, values = self.layout, cast(self._field(name), as_array(values))
+        self.comm.operands.note_write(self.population.name, name, values)
         if type(indices) is slice and indices == EVERY:
             self.local.write(name, EVERY, own_entries(values, layout))
         elif (mask := DistributedArray(layout, layout.ids).mask_in(indices)) is not None:
@@ -75,6 +78,7 @@ class DistributedStore:
             else:
                 wanted = np.asarray(np.arange(len(self))[gathered(indices)])
             values = np.broadcast_to(gathered(values), wanted.shape).ravel()
+            self.comm.operands.note(wanted, values)
             places, mine = find(layout.positions, wanted.ravel())
             self.local.write(name, places[mine], values[mine])
 
@@ -119,7 +123,7 @@ class DistributedStore:
         return self._ask(id, lambda: self.local.place_of(id))
 
     def set(self, id: int, name: str, value: Any) -> None:
-        self._field(name).encode(value)
+        self.comm.operands.note(id, self._field(name).encode(value))
         if self.own(np.array([id]))[0]:
             self.local.set(id, name, value)
 
@@ -162,6 +166,7 @@ class DistributedStore:
         own_kinds = [self._own_share(kind, role, which, count) for kind, role, which in kinds]
         places = None if places is None else index.places(gathered(places), count)
         values = self.local.read_columns(gathered(dict(values)), count)
+        self.comm.operands.note(places, *values.values(), wakes)
         if index.needs_room(places):
             self.local_world.migrate_all(self.domain)
             with with_ghosts(self.local_world, self.domain):
@@ -207,6 +212,7 @@ class DistributedStore:
             mine = agents[block]
         else:
             mine = [role.take() for _ in range(block.stop - block.start)]
+        state_check.note_common(agents)
         state_check.check_apart(list(map(state_of, agents)), [kind])
         return Role(role.name, role.cls, role.factory, deque(mine))
 
@@ -255,6 +261,7 @@ class DistributedStore:
     def put(self, ids: Array, places: Any) -> None:
         index = self.population.index
         places = index.places(gathered(places), len(ids))
+        self.comm.operands.note(ids, places)
         self._bring_loads()
         if index.needs_room(None):
             self.local_world.migrate_all(self.domain)
@@ -270,6 +277,7 @@ class DistributedStore:
             self.local.put(ids[mine], index.as_given(places[mine]))
 
     def wake(self, ids: Array, ticks: Array) -> None:
+        self.comm.operands.note(ids, ticks)
         mine = self.own(ids)
         self.local.wake(ids[mine], ticks[mine])
 
