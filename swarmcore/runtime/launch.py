@@ -92,6 +92,11 @@ class Scenario:
             return registry, _world_in_file(self.world, registry)
         return registry, registry.world(self.world)
 
+    def model_classes(self) -> list[type]:
+        """Those that a run may use by name. Other processes are given their attributes."""
+        registry, cls = self.resolve()
+        return [cls, *(entry.cls for entry in registry.entries("agent"))]
+
     def check(self) -> None:
         """Refuse the bad input that shows without setting the world up."""
         read_params(self.resolve()[1].Params, self.params)
@@ -129,6 +134,12 @@ class SavedRun:
     #: The changes, or a function that reads them once the world's `Params` are known.
     params: Mapping[str, Any] | Callable[[type[Params]], Mapping[str, Any]] | None
     compile: bool | None
+
+    def model_classes(self) -> list[type]:
+        if self.world is not None:
+            return Scenario.of(self.world).model_classes()
+        registry = Registry.installed()
+        return [entry.cls for what in ("world", "agent") for entry in registry.entries(what)]
 
     def check(self) -> None:
         """Refuse the bad input that shows without reading the file, which may be huge."""
