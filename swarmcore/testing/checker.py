@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from swarmcore.cluster.launcher.handover import refuse_while_importing
+from swarmcore.cluster.launcher.script import refuse_while_importing
 from swarmcore.kernel.errors import InputError, full_disk, unknown
 from swarmcore.model.agents.cast import Cast
 from swarmcore.model.world_setup import listed

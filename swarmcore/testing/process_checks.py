@@ -53,30 +53,33 @@ def check_process(baseline: Baseline) -> str:
     return f"the same in {len(starts)} fresh processes, each with another PYTHONHASHSEED"
 
 
-def _script(plan: RunPlan, to: str) -> handover.Script:
+def _packed(plan: RunPlan, to: str) -> bytes:
+    """With the caller's settings, but without what the runs so far have left in its modules."""
     try:
-        return handover.script_for([plan], "the world", to, "do without this check")
+        parcel, shared = handover.prepare([plan], to, "do without this check", with_state=False)
     except InputError as error:
         raise Skipped(str(error)) from None
+    return pickle.dumps((parcel, shared.dumps(plan)))
 
 
 def _unpacked(packed: bytes) -> RunPlan:
     try:
-        plan: RunPlan = pickle.loads(packed)
+        parcel, data = pickle.loads(packed)
+        plan: RunPlan = handover.receive(parcel).loads(data)
         plan.scenario.resolve()
     except Exception as error:
-        raise Skipped(f"another process cannot import the world: {error}") from None
+        raise Skipped(f"the world is not the same in another process: {error}") from None
     return plan
 
 
 def _in_fresh_processes(plan: RunPlan, starts: Sequence[Start]) -> list[list[StateFrame]]:
-    script, packed = _script(plan, "another process"), pickle.dumps(plan)
+    packed = _packed(plan, "another process")
     env = handover.ONE_THREAD | without_rank_variables(os.environ)
     with contextlib.ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="swarmcore-")))
         jobs = []
         for k, (number, second) in enumerate(starts):
-            (folder / f"{k}.call").write_bytes(pickle.dumps((script, packed, second)))
+            (folder / f"{k}.call").write_bytes(pickle.dumps((packed, second)))
             job = subprocess.Popen(
                 handover.python_calling(serve, str(folder / f"{k}.call")),
                 stdin=subprocess.DEVNULL,
@@ -103,11 +106,9 @@ def _in_fresh_processes(plan: RunPlan, starts: Sequence[Start]) -> list[list[Sta
 
 def serve(call: str) -> None:
     """The main function of a fresh process."""
-    script, packed, second = pickle.loads(Path(call).read_bytes())
+    packed, second = pickle.loads(Path(call).read_bytes())
     outcome: list[StateFrame] | Exception
     try:
-        if (why := handover.import_script(script)) is not None:
-            raise Skipped(f"another process cannot import the program: {why}")
         plan = _unpacked(packed)
         if second:
             RunPlan(plan.with_another_seed().scenario, plan.stops[:FEWEST]).record()
@@ -127,16 +128,13 @@ def serve(call: str) -> None:
 def check_ranks(baseline: Baseline) -> str:
     if place() is not None:
         raise Skipped("this process is itself a rank of a job")
-    _script(baseline.plan, "the ranks")
+    packed = _packed(baseline.plan, "the ranks")
     try:
-        frames = call_on_ranks(
-            functools.partial(_on_ranks, pickle.dumps(baseline.plan)), RANKS, None
-        )
+        frames = call_on_ranks(functools.partial(_on_ranks, packed), RANKS, None)
     except InputError as error:
         if isinstance(error, Diverged):
             raise Failed(str(error), None, _hidden_state_hint(baseline)) from None
-        lacking = INSTALL in str(error) or "a rank could not import" in str(error)
-        if lacking or isinstance(error, CannotDistribute):
+        if INSTALL in str(error) or isinstance(error, CannotDistribute):
             raise Skipped(str(error)) from None
         raise
     if found := baseline.compare(frames):

@@ -181,6 +181,7 @@ def test_an_mpich_without_pmix_is_refused_under_open_mpis_launcher(mpiexec_path)
     assert done.stderr.startswith("Error: the launcher speaks PMIx")
 
 
+@pytest.mark.open_mpi
 def test_exchanges_too_large_for_one_call_go_in_chunks(mpiexec):
     script = """
 import numpy as np
@@ -303,6 +304,7 @@ main()
     assert "rank 1 died" in done.stderr
 
 
+@pytest.mark.open_mpi
 def test_a_second_signal_ends_an_event_that_will_not(mpiexec_path, folder):
     fault = "open('stuck', 'w').close(); __import__('time').sleep(600)"
     with endless(folder, FAULT=fault) as (process, rank):
@@ -314,6 +316,7 @@ def test_a_second_signal_ends_an_event_that_will_not(mpiexec_path, folder):
     wait_for(lambda: is_gone(rank))
 
 
+@pytest.mark.open_mpi
 def test_no_rank_outlives_a_killed_command(mpiexec_path, folder):
     with endless(folder, TMPDIR=str(folder)) as (process, rank):
         process.kill()
@@ -376,6 +379,7 @@ def test_run_and_resume_launch_a_job(mpiexec_path):
     assert resumed["digest"] == sc.run("drift.py", seed=1, steps=6)["digest"]
 
 
+@pytest.mark.open_mpi
 def test_the_caller_gets_a_ranks_error(mpiexec_path, monkeypatch):
     monkeypatch.setenv("FAULT", FAULTS["raises"][0])
     with pytest.raises(ValueError, match="no wings") as caught:
@@ -388,12 +392,15 @@ def test_ranks_import_the_classes_of_a_script(mpiexec_path, folder):
     (folder / "guarded.py").write_text(f"{MODEL}if __name__ == '__main__':\n    {call}")
     assert python("guarded.py").stdout.split() == [digest_of_field(3)]
     (folder / "bare.py").write_text(MODEL + call)
-    assert 'put that under `if __name__ == "__main__":`' in python("bare.py").stderr
+    assert python("bare.py").stdout.split() == [digest_of_field(3)]
+    (folder / "both.py").write_text(f"{MODEL}{call}if __name__ == '__main__':\n    pass\n")
+    assert 'put that under `if __name__ == "__main__":`' in python("both.py").stderr
 
 
 def test_what_cannot_reach_the_ranks_is_refused(mpiexec_path):
-    with pytest.raises(sc.InputError, match="cannot be sent to the ranks"):
-        sc.run("flock", agents={lambda: None: 1}, ranks=2)
+    birds = (each for each in ())
+    with pytest.raises(sc.InputError, match=r"cannot be sent to the ranks.*generator"):
+        sc.run("flock", agents={lambda: next(birds): 1}, ranks=2)
 
 
 def test_a_program_under_mpiexec_uses_its_job(mpiexec):

@@ -58,7 +58,7 @@ def test_a_sound_world_passes():
         ("Forgetful", "resume", 2, "column 'wealth'", 0, "`transient` attribute Forgetful.bonus"),
         ("PaintDraws", "painting", 1, "column 'wealth'", 0, "paint() changes the world's random"),
         ("MetricsCount", "metrics", 0, "attribute MetricsCount.asked", None, "metrics() changes"),
-        ("HiddenCounter", "ranks", 1, "column 'wealth'", ..., "HiddenCounter.desk"),
+        ("HiddenCounter", "ranks", 1, "column 'wealth'", ..., "another package holds"),
     ],
 )
 def test_a_fault_is_found_and_explained(name, check, step, where, agent, cause):
@@ -117,14 +117,14 @@ def test_nothing_is_compared_with_a_run_that_does_not_repeat():
 
 def test_what_is_refused_is_skipped(monkeypatch):
     class Local(world("Sound")):
-        pass
+        seasons = (each for each in ())
 
     def skipped(world, check):
         finding = check_world(world, only=check, steps=2)[check]
         return finding.status == "skipped" and finding.message
 
     assert "generator" in skipped(spec("Generating"), "resume")
-    assert "top of a module" in skipped(Local, "process")
+    assert "Local.seasons" in skipped(Local, "process")
     needs_mpi()
     assert "in_turn" in skipped("wolfsheep", "ranks")
     monkeypatch.setenv("MPI4PY_LIBMPI", "no-such-library.so")

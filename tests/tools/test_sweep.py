@@ -193,10 +193,8 @@ def test_classes_of_a_script(dice, tmp_path):
     call = "print(len(sc.sweep(Dice).failures))"
     (tmp_path / "good.py").write_text(f"{MODEL}\nif __name__ == '__main__': {call}")
     assert python("good.py").stdout.split() == ["noise", "0"]
-    (tmp_path / "bad.py").write_text(f"{MODEL}\n{call}")
+    (tmp_path / "bad.py").write_text(f"{MODEL}\n{call}\nif __name__ == '__main__': pass")
     assert 'under `if __name__ == "__main__"' in python("bad.py").stderr
-    with pytest.raises(sc.InputError, match="top of a module"):
-        sc.sweep("flock", agents={(lambda: sc.Registry.installed().agent("bird-python")()): 1})
 
 
 def test_the_command(dice):

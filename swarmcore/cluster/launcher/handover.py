@@ -1,21 +1,18 @@
-"""Sending work to a new Python process, whether a rank or a sweep's worker.
-
-Such a process imports the program's script only if the work needs a class from it.
-"""
+"""Sending work to another Python process, whether a rank or a sweep's worker."""
 
 import os
-import pickle
 import sys
 from collections.abc import Callable, Iterable
-from multiprocessing import spawn
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from swarmcore.kernel.errors import InputError
 
-Script = dict[str, Any]  # how to import the program's `__main__`; empty if there is no need
+if TYPE_CHECKING:
+    from swarmcore.cluster.launcher.parcel import Parcel, Shared
 
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-GUARD = "SWARMCORE_IMPORTING"  # set in a new process while it imports the program's script
+
+_received: dict[str, "Shared"] = {}  # what this process has from its latest parcel, by its token
 
 
 def python_calling(function: Callable[..., object], *args: str | int, first: str = "") -> list[str]:
@@ -25,43 +22,29 @@ def python_calling(function: Callable[..., object], *args: str | int, first: str
     return [sys.executable, "-c", code, *map(os.path.abspath, sys.path)]
 
 
-def script_for(values: Iterable[object], what: str, to: str, otherwise: str) -> Script:
-    """Check that the values can be sent. The other arguments are words for the error."""
-    needed = False
-    for value in values:
-        try:
-            packed = pickle.dumps(value)
-        except Exception as error:
-            raise InputError(
-                f"{what} cannot be sent to {to} ({error}); define its classes and factories at "
-                f"the top of a module, or {otherwise}"
-            ) from None
-        needed |= b"__main__" in packed or b"__mp_main__" in packed
-    if not needed:
-        return {}
-    main = sys.modules["__main__"]
-    if name := getattr(getattr(main, "__spec__", None), "name", None):
-        return {"init_main_from_name": name, "sys_argv": sys.argv}
-    if os.path.isfile(path := getattr(main, "__file__", None) or ""):
-        return {"init_main_from_path": os.path.abspath(path), "sys_argv": sys.argv}
-    raise InputError(
-        f"{to} cannot import a class that was defined interactively; move it to a file, or "
-        f"{otherwise}"
-    )
+def prepare(
+    values: Iterable[Any], to: str, otherwise: str, with_state: bool = True
+) -> tuple["Parcel", "Shared"]:
+    """The parcel that another process needs first, and what then packs these values for it.
 
+    `to` and `otherwise` are words for the error.
+    """
+    from swarmcore.cluster.launcher import parcel  # which imports cloudpickle
 
-def import_script(script: Script) -> str | None:
-    """Returns what went wrong, if anything did."""
-    os.environ[GUARD] = "1"
     try:
-        spawn.prepare(script)
-    except (Exception, SystemExit) as error:
-        return f"{type(error).__name__}: {error}"
-    finally:
-        del os.environ[GUARD]
-    return None
+        return parcel.pack(values, with_state)
+    except parcel.Unsendable as error:
+        raise InputError(
+            f"the model cannot be sent to {to}, because of {error}; make such an object in "
+            f"setup() or at the top of a module's file, or {otherwise}"
+        ) from None
 
 
-def refuse_while_importing(what: str) -> None:
-    if GUARD in os.environ:
-        raise InputError(f'it starts {what}; put that under `if __name__ == "__main__":`')
+def receive(parcel: "Parcel") -> "Shared":
+    """Make this process's model that of the caller, unless it is already."""
+    from swarmcore.cluster.launcher.parcel import unpack
+
+    if parcel.token not in _received:
+        _received.clear()
+        _received[parcel.token] = unpack(parcel)
+    return _received[parcel.token]

@@ -32,6 +32,7 @@ from swarmcore.cluster.launcher.rank import (
     describe_exit,
     run_as_rank,
 )
+from swarmcore.cluster.launcher.script import refuse_while_importing
 from swarmcore.kernel.errors import InputError, checked_function
 from swarmcore.kernel.platform import cores, handling, try_lock
 
@@ -125,13 +126,12 @@ def launched(
 
     The first of `signals` that arrives goes to rank 0, and a second ends the job.
     """
-    handover.refuse_while_importing("ranks")
+    refuse_while_importing("ranks")
     launcher, env = mpiexec(), environment_for(ranks)
-    otherwise = "start it with mpiexec, and give comm="
-    script = handover.script_for([work], "the run", "the ranks", otherwise)
+    parcel, shared = handover.prepare([work], "the ranks", "use mpiexec, and give comm=")
     with tempfile.TemporaryDirectory(prefix="swarmcore-", ignore_cleanup_errors=True) as name:
         folder = Path(name)
-        (folder / CALL).write_bytes(pickle.dumps((script, pickle.dumps(work))))
+        (folder / CALL).write_bytes(pickle.dumps((parcel, shared.dumps(work))))
         command = [launcher, "-n", str(ranks), *handover.python_calling(serve, name, int(ranks))]
         with (
             _holding_lock(folder),
@@ -153,7 +153,7 @@ def launched(
                         job.stdin.write(bytes(received[:1]))
         result: T
         if (folder / OUTCOME).exists():
-            result, error = pickle.loads((folder / OUTCOME).read_bytes())
+            result, error = shared.loads((folder / OUTCOME).read_bytes())
         else:
             how = describe_exit(job.returncode)
             error = RankLost(f"{launcher} ended before the job had, with {how}; see its messages")
@@ -220,12 +220,18 @@ def serve(name: str, size: int) -> NoReturn:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(line_buffering=True)
 
+    dumps: Callable[[Any], bytes] = pickle.dumps
+
     def work(comm: Intracomm) -> Any:
-        script, call = comm.bcast(None if comm.rank else pickle.loads((folder / CALL).read_bytes()))
-        if (why := handover.import_script(script)) is not None:
-            raise InputError(f"a rank could not import the program: {why}")
+        from mpi4py.util import pkl5  # whose messages may be of any size
+
+        nonlocal dumps
+        packed = None if comm.rank else (folder / CALL).read_bytes()
+        parcel, call = pickle.loads(pkl5.Intracomm(comm).bcast(packed))
+        shared = handover.receive(parcel)
+        dumps = shared.dumps
         if comm.rank:
-            return pickle.loads(call)(comm, lambda message: None)
+            return shared.loads(call)(comm, lambda message: None)
         with (folder / MESSAGES).open("ab") as messages:
 
             def tell(message: object) -> None:
@@ -233,13 +239,13 @@ def serve(name: str, size: int) -> NoReturn:
                 messages.write(len(body).to_bytes(8, "little") + body)
                 messages.flush()
 
-            return pickle.loads(call)(comm, tell)
+            return shared.loads(call)(comm, tell)
 
     def finish(result: Any, error: BaseException | None) -> int:
         """Write the job's outcome. Only the first counts: later ones are its consequences."""
         try:
             with tempfile.NamedTemporaryFile(dir=folder, buffering=0) as draft:
-                Path(draft.name).write_bytes(pickle.dumps((result, error and portable(error))))
+                Path(draft.name).write_bytes(dumps((result, error and portable(error))))
                 with contextlib.suppress(FileExistsError):
                     os.link(draft.name, folder / OUTCOME)
         except OSError as unwritten:  # on another machine, for one

@@ -82,7 +82,7 @@ def run_as_rank(
         comm = world(here.size)
     except InputError as refusal:
         if here.rank:
-            time.sleep(0.5)  # a launcher may kill rank 0, which says why, when another has ended
+            time.sleep(WAIT_SECONDS)  # or the launcher may kill rank 0 before it has said why
         status = 2 if here.rank else finish(None, refusal)
         say(GOODBYE)
         sys.exit(status)

@@ -8,17 +8,19 @@ import contextlib
 import functools
 import signal
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor
 from multiprocessing.connection import wait
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from swarmcore.cluster.launcher.environment import Intracomm
-from swarmcore.cluster.launcher.handover import Script
 from swarmcore.cluster.launcher.job import Tell, launched, portable
 from swarmcore.cluster.launcher.rank import job_communicator
 from swarmcore.kernel.errors import InputError
 from swarmcore.kernel.platform import handling
-from swarmcore.tools.sweep.plan import Setting
-from swarmcore.tools.sweep.workers import Job, Outcome, Outcomes, Worker, on_executor, script_of
+from swarmcore.tools.sweep.workers import Job, Outcome, Outcomes, Packed, Worker, packed, submitted
+
+if TYPE_CHECKING:
+    from swarmcore.cluster.launcher.parcel import Parcel
 
 T = TypeVar("T")
 Lead = Callable[[Callable[[Sequence[Job]], Outcomes]], T]  # its argument runs jobs on the ranks
@@ -28,21 +30,28 @@ _workers: list[Worker] = []  # at most one, which this rank keeps from run to ru
 
 def on_new_job(jobs: Sequence[Job], ranks: int) -> Outcomes:
     if jobs:
-        script_of(jobs)  # raises if the jobs cannot be sent to other processes
-        yield from launched(functools.partial(_relay, jobs), ranks)
+        yield from launched(functools.partial(_relay, *packed(jobs)), ranks)
 
 
-def _relay(jobs: Sequence[Job], comm: Intracomm, tell: Tell) -> None:
-    def lead(do: Callable[[Sequence[Job]], Outcomes]) -> None:
-        with contextlib.closing(do(jobs)) as outcomes:
+def _relay(parcel: "Parcel", jobs: list[Packed], comm: Intracomm, tell: Tell) -> None:
+    def lead(executor: Executor) -> None:
+        with contextlib.closing(_dealt(parcel, jobs, executor)) as outcomes:
             for outcome in outcomes:
                 tell(outcome)
 
-    leading(comm, lead)
+    _with_executor(comm, lead)
+
+
+def _dealt(parcel: "Parcel", jobs: list[Packed], executor: Executor) -> Outcomes:
+    return submitted([functools.partial(_run_apart, parcel, job) for job in jobs], executor)
 
 
 def leading(comm: Intracomm, lead: Lead[T]) -> T:
     """Call `lead` on rank 0, with the others as its workers. All get its result, or its error."""
+    return _with_executor(comm, lambda pool: lead(lambda jobs: _dealt(*packed(jobs), pool)))
+
+
+def _with_executor(comm: Intracomm, lead: Callable[[Executor], T]) -> T:
     from mpi4py.futures import MPICommExecutor
 
     pool = MPICommExecutor(comm)
@@ -54,11 +63,7 @@ def leading(comm: Intracomm, lead: Lead[T]) -> T:
     else:
         executor: Any = pool.__enter__()
         try:
-            result = lead(
-                lambda jobs: on_executor(
-                    jobs, executor, functools.partial(_run_apart, script_of(jobs))
-                )
-            )
+            result = lead(executor)
         except BaseException as raised:
             if job_communicator() is not None and not isinstance(raised, InputError):
                 raise  # the job is ours to end, without waiting for the runs under way
@@ -83,13 +88,13 @@ def _serving() -> Iterator[None]:
                 _workers.pop().close()
 
 
-def _run_apart(script: Script, setting: Setting, seed: int) -> Outcome:
+def _run_apart(parcel: "Parcel", job: Packed) -> Outcome:
     if _workers and _workers[0].process.poll() is not None:
         _workers.pop().close()
     if _workers:
-        _workers[0].give(0, (setting, seed))
+        _workers[0].give(0, job)
     else:
-        _workers.append(Worker(script, 0, (setting, seed)))
+        _workers.append(Worker(parcel, 0, job))
     worker = _workers[0]
     while True:
         # A child of the model's may hold a dead worker's pipe open, so look at the process too.

@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from swarmcore.cluster.launcher.environment import Intracomm, communicator
-from swarmcore.cluster.launcher.handover import refuse_while_importing
 from swarmcore.cluster.launcher.job import mpiexec
+from swarmcore.cluster.launcher.script import refuse_while_importing
 from swarmcore.kernel.errors import InputError, whole_number
 from swarmcore.kernel.platform import cores
 from swarmcore.kernel.random import Random

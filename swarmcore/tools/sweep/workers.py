@@ -1,31 +1,33 @@
 """Doing the runs of a sweep, on processes of our own or on a program's executor.
 
 A ProcessPoolExecutor fails all its work when one process dies, and cannot say whose it was. Here
-each worker has one run at a time and a pipe of its own, so a death has one name. A worker imports
-the program's script only if a run needs a class from it.
+each worker has one run at a time and a pipe of its own, so a death has one name.
 """
 
 import contextlib
 import copy
 import dataclasses
+import functools
 import os
-import pickle
 import subprocess
 import threading
 import traceback
 from collections.abc import Callable, Generator, Sequence
-from concurrent.futures import Executor, Future, as_completed
+from concurrent.futures import Executor, Future, ProcessPoolExecutor, as_completed
 from multiprocessing.connection import Connection, Pipe, wait
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from swarmcore.cluster.launcher import handover
 from swarmcore.cluster.launcher.environment import without_rank_variables
-from swarmcore.cluster.launcher.handover import Script
 from swarmcore.cluster.launcher.rank import describe_exit, flush_streams
 from swarmcore.kernel.errors import InputError, full_disk
 from swarmcore.tools.sweep.plan import Setting, fingerprint, plain
 
+if TYPE_CHECKING:
+    from swarmcore.cluster.launcher.parcel import Parcel
+
 Job = tuple[Setting, int]  # with its seed
+Packed = tuple[bytes, int]  # a job for a process that has received the model's parcel
 Outcome = dict[str, Any]  # digest, metrics and error
 Outcomes = Generator[tuple[int, Outcome], None, None]  # by the job's number, as they finish
 
@@ -50,14 +52,50 @@ def run_one(setting: Setting, seed: int) -> Outcome:
         return failure(full_disk(error) or traceback.format_exc())
 
 
-def on_executor(
-    jobs: Sequence[Job], executor: Executor, run: Callable[[Setting, int], Outcome] = run_one
-) -> Outcomes:
+def packed(jobs: Sequence[Job]) -> tuple["Parcel", list[Packed]]:
+    settings = {setting.key: setting for setting, _ in jobs}
+    parcel, shared = handover.prepare(
+        settings.values(), "worker processes", "give executor=ThreadPoolExecutor()"
+    )
+    data = {key: shared.dumps(setting) for key, setting in settings.items()}
+    return parcel, [(data[setting.key], seed) for setting, seed in jobs]
+
+
+def run_packed(parcel: "Parcel", setting: bytes, seed: int) -> Outcome:
+    shared = handover.receive(parcel)
+    try:
+        return run_one(shared.loads(setting), seed)
+    except Exception:
+        return failure(traceback.format_exc())
+
+
+class _Run:
+    """One job for a program's executor. It is packed only if that executor pickles it."""
+
+    def __init__(self, job: Job, number: int, pack: Callable[[], Any]) -> None:
+        self._job, self._number, self._pack = job, number, pack
+
+    def __call__(self) -> Outcome:
+        return run_one(*self._job)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        parcel, jobs = self._pack()
+        return functools.partial, (run_packed, parcel, *jobs[self._number])
+
+
+def on_executor(jobs: Sequence[Job], executor: Executor) -> Outcomes:
+    pack = functools.cache(lambda: packed(jobs))
+    if isinstance(executor, ProcessPoolExecutor):
+        pack()  # in this thread, whose settings of NumPy and decimal are the ones to send
+    yield from submitted([_Run(job, number, pack) for number, job in enumerate(jobs)], executor)
+
+
+def submitted(runs: Sequence[Callable[[], Outcome]], executor: Executor) -> Outcomes:
     futures: dict[Future[Outcome], int] = {}
     try:
-        for number, job in enumerate(jobs):
+        for number, run in enumerate(runs):
             try:
-                futures[executor.submit(run, *job)] = number
+                futures[executor.submit(run)] = number
             except RuntimeError as error:  # broken, or shut down
                 yield number, failure(f"the executor refused the run: {error!r}")
         for future in as_completed(futures):
@@ -74,13 +112,13 @@ def on_executor(
 
 
 def on_processes(jobs: Sequence[Job], count: int) -> Outcomes:
-    script = script_of(jobs)
-    waiting = list(enumerate(jobs))[::-1]
+    parcel, packed_jobs = packed(jobs)
+    waiting = list(enumerate(packed_jobs))[::-1]
     workers: dict[Any, Worker] = {}
     try:
         while waiting or workers:
             while len(workers) < count and waiting:
-                worker = Worker(script, *waiting.pop())
+                worker = Worker(parcel, *waiting.pop())
                 workers[worker.pipe] = worker
             # A child of the model's may hold a dead worker's pipe open, so look at processes too.
             ready = wait(list(workers), timeout=1)
@@ -99,15 +137,8 @@ def on_processes(jobs: Sequence[Job], count: int) -> Outcomes:
             worker.close()
 
 
-def script_of(jobs: Sequence[Job]) -> Script:
-    scenarios = {setting.key: setting.scenario for setting, _ in jobs}.values()
-    return handover.script_for(
-        scenarios, "the sweep", "worker processes", "give executor=ThreadPoolExecutor()"
-    )
-
-
 class Worker:
-    def __init__(self, script: Script, number: int, job: Job) -> None:
+    def __init__(self, parcel: "Parcel", number: int, job: Packed) -> None:
         self.pipe, theirs = Pipe()
         with theirs:
             self.process = subprocess.Popen(
@@ -116,15 +147,15 @@ class Worker:
                 pass_fds=[theirs.fileno()],
                 env=without_rank_variables(os.environ) | handover.ONE_THREAD,
             )
-        self._send(script)
+        self._send(parcel)
         self.number = number
-        self._first: Job | None = job  # until the worker says that it has started
+        self._first: Packed | None = job  # until the worker says that it has started
 
     def _send(self, message: object) -> None:
         with contextlib.suppress(ConnectionError):  # `receive` reports a death
             self.pipe.send(message)
 
-    def give(self, number: int, job: Job) -> None:
+    def give(self, number: int, job: Packed) -> None:
         self.number = number
         self._send(job)
 
@@ -135,7 +166,7 @@ class Worker:
         except (EOFError, OSError):
             message = self._death()
         if isinstance(message, str):
-            raise InputError(f"a worker process could not import the program: {message}")
+            raise InputError(message)
         if message is None:
             self._send(self._first)
             self._first = None
@@ -165,16 +196,14 @@ def serve(descriptor: int) -> None:
         os.dup2(nothing.fileno(), 0)
     threading.Thread(target=_end_with_parent, args=(lifeline,), daemon=True).start()
     with contextlib.suppress(EOFError, ConnectionError):
-        why = handover.import_script(pipe.recv())
-        pipe.send(why)
-        if why is not None:
+        try:
+            handover.receive(parcel := pipe.recv())
+        except InputError as error:
+            pipe.send(str(error))
             return
+        pipe.send(None)
         while True:
-            job = pipe.recv_bytes()
-            try:
-                outcome = run_one(*pickle.loads(job))
-            except Exception:
-                outcome = failure(traceback.format_exc())
+            outcome = run_packed(parcel, *pipe.recv())
             flush_streams()
             pipe.send(outcome)
 
