@@ -137,6 +137,8 @@ def _writing(path: Path) -> contextlib.AbstractContextManager[None]:
 
 def _difference(kept: dict[str, Any], wanted: dict[str, Any], prefix: str = "") -> str | None:
     for key in {**kept, **wanted} if prefix else wanted:
+        if not prefix and key == "values" and key not in kept:
+            continue  # an older folder
         old, new = kept.get(key), wanted.get(key)
         if isinstance(old, dict) and isinstance(new, dict):
             if found := _difference(old, new, f"{prefix}{key}."):
@@ -144,5 +146,7 @@ def _difference(kept: dict[str, Any], wanted: dict[str, Any], prefix: str = "") 
         elif fingerprint(old) != fingerprint(new):
             if prefix == "code.":
                 return f"the model's code has changed, in {key}"
+            if prefix == "values.":
+                return f"{key} has another value"
             return f"{prefix}{key} is {old!r:.80} there, and {new!r:.80} here"
     return None

@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from swarmcore.cluster.user_code.settings import settings_of
 from swarmcore.kernel.errors import InputError
 from swarmcore.kernel.version import __version__
 from swarmcore.model.agents.cast import Cast
@@ -212,6 +213,7 @@ class SweepPlan:
         return {
             "world": self.name,
             "code": code_of(self._makers.values()),
+            "values": settings_of(self._makers.values()),
             "swarmcore": __version__,
             "steps": plain(self._base.steps),
             "until": None if self._base.until is None else float(self._base.until),
