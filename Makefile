@@ -2,7 +2,8 @@
 #
 #   make demo     run a conversation and a flock
 #   make dev      set up all that the tests and the lint need
-#   make test     test-python, test-debug, test-ants and test-wheel; K=expr picks tests of the first two
+#   make test     test-python, test-debug, test-openmpi, test-ants and test-wheel; K=expr picks
+#                 tests of the first two
 #   make test-lowest   test-python with the lowest versions that pyproject.toml allows
 #   make lint     ruff, mypy, cython-lint and stubtest
 #   make bench    time us beside our peers; K=expr picks benchmarks
@@ -26,12 +27,14 @@ MODULES := $(sort $(shell find $(ROOTS) -name '*.pyx' | sed 's,^plugins/[^/]*/,,
 	| sed -E 's/(model.(cells|continuous))\..*/\1/'))
 COMPILED_TESTS := $(wildcard tests/kernel tests/spaces tests/model tests/cluster/test_kernels.py \
 	tests/compiler/test_senses.py)
+SITE := -c 'import sysconfig; print(sysconfig.get_path("purelib"))'
 BUILT := build/release/built
 
 # The tests start hundreds of processes, and each would compile the same Python source again.
 unexport SWARMCORE_DEBUG PYTHONDONTWRITEBYTECODE
 test-%: export OPENBLAS_NUM_THREADS = 1
-.PHONY: demo dev test test-python test-debug test-ants test-wheel test-lowest lint bench pictures clean
+.PHONY: demo dev test test-python test-debug test-openmpi test-ants test-wheel test-lowest lint bench \
+	pictures clean
 
 demo: $(BUILT)
 	$(BIN)/swarmcore run hello
@@ -42,7 +45,7 @@ dev: .venv/has-dev
 
 # Side by side, so that no core idles. The ants come last, since the others would see them.
 test: dev
-	@$(MAKE) --no-print-directory --jobs 3 --output-sync test-python test-debug test-wheel
+	@$(MAKE) --no-print-directory --jobs 3 --output-sync test-python test-debug test-wheel test-openmpi
 	@$(MAKE) --no-print-directory test-ants
 
 test-python: .venv/has-dev $(BUILT)
@@ -53,6 +56,13 @@ test-debug: .venv/has-dev
 	SWARMCORE_DEBUG=1 nice $(BIN)/python setup.py --quiet build --build-lib build/debug/lib
 	SWARMCORE_DEBUG=1 PYTHONPATH="$(CURDIR)/build/debug/lib" PYTHONSAFEPATH=1 $(PYTEST) \
 		$(if $(K),-k "test_binaries or ($(K))") tests/packaging/test_binaries.py $(COMPILED_TESTS)
+
+# Open MPI refuses to run as root, which is what a container's user often is.
+test-openmpi: .venv/openmpi/installed $(BUILT)
+	OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 \
+	PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe \
+		.venv/openmpi/bin/python -m pytest -q -m open_mpi \
+		tests/cluster/check_open_mpi.py tests/cluster/test_launch.py
 
 # The ants are a distribution of their own: they must appear when installed, and then go again.
 test-ants: .venv/has-dev $(BUILT)
@@ -111,6 +121,13 @@ build/configured: setup.py
 .venv/has-dev .venv/has-bench: .venv/has-%: .venv/installed
 	@echo "Installing the extra '$*'."
 	@$(call install-listed,toml["project"]["optional-dependencies"]["$*"])
+	@touch $@
+
+# Its files have the names of MPICH's, so it gets an environment of its own, which sees ours.
+.venv/openmpi/installed: .venv/has-dev
+	$(BIN)/python -m venv --without-pip $(@D)
+	$(BIN)/python -m pip --python $(@D)/bin/python install --quiet --disable-pip-version-check "openmpi>=5"
+	echo "import site; site.addsitedir('$$($(BIN)/python $(SITE))')" > "$$($(@D)/bin/python $(SITE))/dev.pth"
 	@touch $@
 
 # On Arm this builds from source, for some minutes. If it fails, the other benchmarks still run.
