@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from swarmcore.cluster.blocks import Blocks
 from swarmcore.cluster.communicator import Communicator
 
 Array = NDArray[Any]
-BLOCK = 1 << 16  # entries that a rank sends at a time, when an array is streamed
 
 _serials = itertools.count()
 
@@ -42,7 +42,11 @@ class ArrayLayout:
         ends = list(itertools.chain(*self.comm.all(span, "spanning"))) or [0]
         if max(ends) - min(ends) < math.prod(self.shape):
             return self.ids - min(ends)
-        return np.searchsorted(np.sort(self._gathered(self.ids)), self.ids)
+        return self._blocks.places()
+
+    @cached_property
+    def _blocks(self) -> Blocks:
+        return Blocks(self.comm, self.ids, math.prod(self.shape))
 
     def _gathered(self, values: Array) -> Array:
         whole = np.concatenate(self.comm.all(values, "gathering an array"))
@@ -62,14 +66,11 @@ class ArrayLayout:
         part: Array = whole.reshape(math.prod(self.shape), *whole.shape[self.dims :])
         return part[self.positions]
 
-    def blocks(self, values: Array) -> Iterator[Array]:
-        """The flattened whole array, piece by piece, on the first rank."""
-        starts = self.comm.all(self.ids[BLOCK::BLOCK].copy(), "streaming an array")
-        cuts = np.searchsorted(self.ids, np.sort(np.concatenate(starts)))
-        for part in zip(np.split(self.ids, cuts), np.split(values, cuts), strict=True):
-            if came := self.comm.swap({0: part} if len(part[0]) else {}, "streaming a block"):
-                ids, entries = map(np.concatenate, zip(*came.values(), strict=True))
-                yield entries[np.argsort(ids, kind="stable")].reshape(-1)
+    def blocks(self, values: Array, takers: int) -> Iterator[tuple[int, Array]]:
+        """The flattened whole array in pieces, each after its first index, for so many ranks."""
+        width = math.prod(values.shape[1:])
+        for start, block in self._blocks.deal(values, takers):
+            yield start * width, block.reshape(-1)
 
     def taken_from(self, other: "ArrayLayout", values: Array) -> Array | None:
         """A part laid out as `other`, in this layout. None unless both have the same ids."""

@@ -207,9 +207,14 @@ class DistributedArray(NDArrayOperatorsMixin, Distributed):
 
     def blocks(self) -> Iterator[Array]:
         if not self.is_whole:
-            yield from self.layout.blocks(self.local)
+            yield from (block for _, block in self.layout.blocks(self.local, 1))
         elif self.layout.comm.rank == 0:
             yield self.whole().reshape(-1)
+
+    def own_blocks(self) -> Iterator[tuple[int, Array]]:
+        if self.is_whole:
+            return ((0, block) for block in self.blocks())
+        return self.layout.blocks(self.local, self.layout.comm.size)
 
     def from_first(self, value: Any) -> Any:
         return self.layout.comm.first(lambda: value)

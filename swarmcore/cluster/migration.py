@@ -1,62 +1,36 @@
 """Agents that change rank, with their columns, memory, mail and links."""
 
-import io
-import pickle
 from typing import Any
 
 import numpy as np
 
 from swarmcore.cluster.array_layout import Array
 from swarmcore.cluster.domain import Domain
+from swarmcore.cluster.packing import pack, unpack
 from swarmcore.cluster.partition import by_rank
 from swarmcore.cluster.shard import Shard, change_ends
-from swarmcore.cluster.shared_state_check import SharedStateCheck, refusal
+from swarmcore.cluster.shared_state_check import SharedStateCheck
 from swarmcore.model.context import context_of
 from swarmcore.model.phase import allowance
 from swarmcore.model.phase.messages import Message
 from swarmcore.model.population.store import PopulationStore
 from swarmcore.model.snapshot.population_state import SAVED, remembers_nothing, revive
-from swarmcore.model.snapshot.references import References
 from swarmcore.model.world import World
-
-PLAIN = {type(None), bool, int, float, str, tuple, list, dict}
-
-
-def pack(world: World, value: Any) -> bytes:
-    """Pickle a model's values. The world and its parts go by name, and are not copied."""
-    references, file = References(world), io.BytesIO()
-
-    class Pickler(pickle.Pickler):
-        def persistent_id(self, value: Any) -> Any:
-            return None if type(value) in PLAIN else references.refer(value)
-
-    try:
-        Pickler(file, 5).dump(value)
-    except (pickle.PicklingError, TypeError, AttributeError) as error:
-        raise refusal(
-            world,
-            f"a memory or a message cannot be sent to another rank ({error})",
-            "use plain values, or a `transient` attribute that stays as `__init__` made it",
-        ) from error
-    return file.getvalue()
-
-
-def unpack(world: World, data: bytes) -> Any:
-    references = References(world)
-
-    class Unpickler(pickle.Unpickler):
-        def persistent_load(self, tree: Any) -> Any:
-            return references.find(tree)
-
-    return Unpickler(io.BytesIO(data)).load()
 
 
 def migrate(world: World, state_check: SharedStateCheck, domain: Domain) -> None:
     """Bring every agent of a space to the rank that owns its place."""
-    packets: dict[int, dict[int, Any]] = {}
     for shard in domain.shards:
         shard.drop_dead()
-    for shard, (rows, owners) in domain.misplaced().items():
+    for batch in domain.misplaced():
+        _move(world, state_check, domain, batch)
+
+
+def _move(
+    world: World, state_check: SharedStateCheck, domain: Domain, batch: dict[Shard, Any]
+) -> None:
+    packets: dict[int, dict[int, Any]] = {}
+    for shard, (rows, owners) in batch.items():
         for rank, which in by_rank(owners).items():
             migrants = _migrants(world, state_check, shard, rows[which])
             packets.setdefault(rank, {})[shard.population.number] = migrants

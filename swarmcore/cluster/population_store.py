@@ -19,6 +19,7 @@ from swarmcore.cluster.ghosts import with_ghosts
 from swarmcore.cluster.local_world import LocalWorld
 from swarmcore.cluster.neighborhoods import DistributedNeighborhoods
 from swarmcore.cluster.operands import checksum
+from swarmcore.cluster.packing import pack, unpack
 from swarmcore.cluster.shard import Shard
 from swarmcore.kernel.errors import InputError
 from swarmcore.kernel.random_array import RandomArray
@@ -27,6 +28,9 @@ from swarmcore.model.agents.cast import Role
 from swarmcore.model.engine import Kind
 from swarmcore.model.population.column_view import EVERY, as_array
 from swarmcore.model.population.store import PopulationStore, needs_no_objects
+from swarmcore.model.snapshot.shares import memories
+from swarmcore.model.snapshot.shares.memories import SpreadMemories
+from swarmcore.model.snapshot.shares.stored_array import share_of
 from swarmcore.model.table import Column
 
 
@@ -145,8 +149,7 @@ class DistributedStore:
 
     def _block(self, count: int) -> slice:
         """Which new agents this rank makes. They migrate to their own ranks before a phase."""
-        rank, size = self.comm.rank, self.comm.size
-        return slice(count * rank // size, count * (rank + 1) // size)
+        return share_of(count, self.comm)
 
     def add(
         self, kind: Kind, count: int, role: Role, places: Any, values: Mapping[str, Any], wakes: Any
@@ -177,6 +180,7 @@ class DistributedStore:
         wakes, ids = None if wakes is None else wakes[block], np.empty(0, np.int64)
         own_count = block.stop - block.start
         with self._changing():
+            self.shard.reserve(own_count)
             self.engine.next_id = first + block.start
             try:
                 ids = self.local.add_kinds(own_kinds, own_count, places, values, wakes)
@@ -285,13 +289,30 @@ class DistributedStore:
         self.local.shuffle(seed)
         self.local_world.sync()
 
+    # Saving and loading
+
+    def memories_of(self, mask: Array, own: list[Any]) -> list[Any] | SpreadMemories:
+        """Those of all ranks, given this rank's and which of its agents have them."""
+        layout = self.layout.where(mask)
+        spread = SpreadMemories(self, layout.shape[0], layout.positions, own)
+        return spread if layout.shape[0] > memories.BLOCK else spread.whole()
+
+    def merged_on_first(self, items: list[tuple[Any, ...]]) -> list[tuple[Any, ...]]:
+        """Tuples of all ranks by their first items, on the first rank. The others get none."""
+        world = self.engine.world
+        came = self.comm.swap({0: pack(world, items)} if items else {}, "streaming objects")
+        every = (item for part in came.values() for item in unpack(world, part))
+        return sorted(every, key=lambda item: item[0])
+
     def load(self, columns: dict[str, Any]) -> None:
+        """Each rank gives its run of the rows. They migrate to their own ranks afterwards."""
         ids = columns["id"]
-        if any(len(values) != len(ids) for values in columns.values()) or (np.diff(ids) <= 0).any():
+        ends = self.comm.all(ids[:1].tolist() + ids[1:][-1:].tolist(), "loading a population")
+        if (np.diff([id for pair in ends for id in pair]) <= 0).any():
             raise InputError(f"the stored columns of {self.population.name!r} are damaged")
-        block = self._block(len(ids))
         with self._changing():
-            self.local.load({name: values[block] for name, values in columns.items()})
+            self.shard.reserve(len(ids))
+            self.local.load(columns)
 
 
 class DistributedTravellerTable:

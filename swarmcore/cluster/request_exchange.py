@@ -11,7 +11,7 @@ import numpy as np
 from swarmcore.cluster import request_records
 from swarmcore.cluster.array_layout import Array
 from swarmcore.cluster.local_world import LocalWorld
-from swarmcore.cluster.migration import pack, unpack
+from swarmcore.cluster.packing import pack, unpack
 from swarmcore.cluster.partition import by_rank
 from swarmcore.cluster.request_records import ADD, ASSIGN, CLAIM, ENTER, SEND, SPAWN
 from swarmcore.cluster.shard import Shard

@@ -18,6 +18,8 @@ from swarmcore.model.table cimport Column, Table, address, publish_row
 
 import numpy as np
 
+cdef Py_ssize_t MAX_ROWS = 2**28  # of a table
+
 # An end of a link, in a form that can travel with its agent.
 ctypedef packed struct EndRecord:
     int64_t holder
@@ -95,6 +97,15 @@ cdef class Shard:
             self.unsorted = 0
             self.index.forget()
             self.index.prepare(self.engine.pool, True)
+
+    def reserve(self, Py_ssize_t count):
+        """Make room for a bulk of new rows, and for the migrants and ghosts that will follow.
+
+        A table that grew for those would leave its old columns behind in the heap.
+        """
+        cdef Py_ssize_t rows = self.table.rows + count
+        if rows > self.table.room and count > self.table.rows and rows + rows // 8 <= MAX_ROWS:
+            self.table._grow(rows + rows // 8)
 
     def arrive(self, dict columns not None, bint ghosts):
         """Append rows. Columns that are not given keep their defaults."""

@@ -15,7 +15,7 @@ from swarmcore.cluster.domain import Domain
 from swarmcore.cluster.ghosts import drop_ghosts, send_ghosts
 from swarmcore.cluster.links import DistributedLinks
 from swarmcore.cluster.local_world import LocalWorld, timed
-from swarmcore.cluster.migration import pack, unpack
+from swarmcore.cluster.packing import pack, unpack
 from swarmcore.cluster.population_store import DistributedStore, DistributedTravellerTable
 from swarmcore.cluster.request_exchange import RequestExchange
 from swarmcore.cluster.shard import Shard

@@ -63,6 +63,14 @@ def swap_folders(one: Path, other: Path) -> bool:
     return hasattr(library, "renamex_np") and not library.renamex_np(first, second, swap)
 
 
+def release_free_memory() -> None:
+    """Give the system the gaps in the heap, which glibc keeps after large arrays are freed."""
+    import ctypes
+
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(ctypes.c_size_t(0))
+
+
 def flush_c_output() -> None:
     import ctypes
 

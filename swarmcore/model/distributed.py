@@ -10,6 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from swarmcore.kernel.exact import exact_sum
+from swarmcore.model.ranks import Ranks
+
+BLOCK = 1 << 16  # rows that a rank is sent at a time, when an array is streamed
 
 
 class Distributed:
@@ -34,8 +37,25 @@ class Distributed:
         """The flat array, a piece at a time. The pieces are empty except on the first rank."""
         raise NotImplementedError
 
+    def own_blocks(self) -> Iterator[tuple[int, NDArray[Any]]]:
+        """This rank's run of the flat array, a piece at a time, each after its first index.
+
+        The runs follow the order of the ranks. All get as many pieces, so some may be empty.
+        """
+        raise NotImplementedError
+
     def from_first(self, value: Any) -> Any:
         """What the first rank gives, such as what it has made of the blocks."""
+        raise NotImplementedError
+
+
+class StreamedItems:
+    """Stands in ["list", items] for more items than one rank should hold."""
+
+    ranks: Ranks
+
+    def blocks(self) -> Iterator[list[Any]]:
+        """The items, some at a time. All ranks must go through them, and the first gets all."""
         raise NotImplementedError
 
 
@@ -58,11 +78,18 @@ def frozen(values: Any) -> Any:
 def blocks_of(values: Any) -> Iterator[NDArray[np.uint8]]:
     """The bytes of any array, in pieces."""
     for block in values.blocks() if isinstance(values, Distributed) else [values]:
-        yield np.ascontiguousarray(block).reshape(-1).view(np.uint8)
+        yield bytes_of(block)
+
+
+def bytes_of(values: NDArray[Any]) -> NDArray[np.uint8]:
+    return np.ascontiguousarray(values).reshape(-1).view(np.uint8)
 
 
 def made_whole(tree: Any) -> Any:
     """Nested lists and dicts, with ordinary arrays on every rank."""
+    if type(tree) is list and tree and isinstance(items := tree[-1], StreamedItems):
+        whole = [item for block in items.blocks() for item in block]
+        return tree[:-1] + items.ranks.first(lambda: whole)
     if type(tree) is list:
         return [made_whole(item) for item in tree]
     if type(tree) is dict:

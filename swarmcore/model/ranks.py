@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 
 T = TypeVar("T")
 
@@ -38,6 +38,10 @@ class Ranks:
     def first(self, fn: Callable[[], T]) -> T:
         """Call `fn` on the first rank alone. All get its result, or its error."""
         return fn()
+
+    def swap(self, values: dict[int, Any], what: str) -> dict[int, Any]:
+        """Send each rank its value, and return what came, by sender."""
+        return values
 
     def together(self, what: str) -> contextlib.AbstractContextManager[None]:
         """An error inside, on any rank, is raised on all."""

@@ -43,7 +43,7 @@ def load(
     ranks = ranks_of(comm)
     stamp = stamp_of(path)
     with ranks.together("reading a checkpoint"):
-        header, state = read_checkpoint(Path(path))
+        header, state = read_checkpoint(Path(path), ranks)
     registry = registry or Registry.installed()
     try:
         cls = world or _world_of(header, registry)
@@ -72,9 +72,11 @@ def load(
         raise InputError(f"the checkpoint {path} is damaged ({error!r:.100})") from error
 
 
-def params_class(path: PathLike, world: type[World] | None) -> type[Params]:
+def params_class(path: PathLike, world: type[World] | None, comm: Any) -> type[Params]:
     """That of a checkpoint's world, from its header alone."""
-    return (world or _world_of(read_header(Path(path)), Registry.installed())).Params
+    header = ranks_of(comm).first(lambda: read_header(Path(path)))
+    with undamaged():
+        return (world or _world_of(header, Registry.installed())).Params
 
 
 def _world_of(header: dict[str, Any], registry: Registry) -> type[World]:

@@ -17,6 +17,7 @@ from swarmcore.model.snapshot.world_state import world_state
 from swarmcore.runtime import global_generators
 from swarmcore.runtime.builder import State, WorldBuilder
 from swarmcore.runtime.loop import End, Loop, Observer
+from swarmcore.runtime.outside_state import OutsideState
 from swarmcore.runtime.recordings import Recordings
 from swarmcore.runtime.sources import sources_of
 from swarmcore.runtime.thread_owner import ThreadOwner
@@ -49,7 +50,7 @@ class SimulationCore:
     ) -> None:
         started = time.perf_counter()
         self.world = self.builder.build(agents, state, earlier)
-        self.context = context_of(self.world)
+        self.context, self._outside = context_of(self.world), OutsideState(self.world)
         self.loop = Loop(self.world, self.owner, self._observers)
         self.recordings = Recordings(self.builder, self.world, self.loop, self.owner)
         self.own_checkpoint: OwnCheckpoint | None = None
@@ -92,6 +93,7 @@ class SimulationCore:
             self.loop.check_whole()
             if self.owner.in_event:
                 raise StateError("the state is incomplete during an event; use submit(sim.state)")
+            self._outside.check_unchanged()
             builder = self.builder
             state = {"world": builder.name, "setup_seed": builder.setup_seed}
             state |= world_state(self.world, self._checked, with_params)
@@ -117,7 +119,7 @@ class SimulationCore:
         if not self.ranks.rank:
             header["sources"] = sources_of(self.world, self.builder.files)
         header |= {"end": self.planned_end, "recordings": self.recordings.mark(path)}
-        write_checkpoint(None if self.ranks.rank else path, header, state)
+        write_checkpoint(path, header, state, self.ranks)
         self.own_checkpoint = OwnCheckpoint(real, stamp_of(real), self.builder.random.seed)
 
     def advance(self, end: End, subject: object, flush: bool = True) -> None:

@@ -153,7 +153,7 @@ class SavedRun:
     ) -> Simulation:
         registry, cls = (None, None) if self.world is None else Scenario.of(self.world).resolve()
         if callable(params := self.params):
-            params = params(params_class(self.path, cls))
+            params = params(params_class(self.path, cls, comm))
         sim = load(
             self.path, world=cls, params=params, threads=threads, registry=registry, comm=comm,
             compile=self.compile,

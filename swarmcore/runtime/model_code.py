@@ -20,6 +20,11 @@ def classes_of(world: World) -> list[type]:
     return [cls for cls in dict.fromkeys(classes) if not _is_engines(cls)]
 
 
+def are_plugins(classes: Iterable[type]) -> bool:
+    """Whether they are all from packages that are named as our plugins are."""
+    return all(cls.__module__.startswith("swarmcore_") for cls in classes)
+
+
 def functions_of(cls: type) -> Iterator[tuple[str, types.FunctionType]]:
     """Its methods and properties by name, and those of its bases."""
     for base in cls.__mro__:

@@ -1,20 +1,22 @@
 """The checkpoint file: a ZIP of a state tree as JSON, and of the bytes of its arrays."""
 
-import itertools
+import collections
+import contextlib
 import json
 import math
+import tempfile
 import zipfile
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
-
-import numpy as np
-from numpy.lib import format as npy
+from typing import Any, BinaryIO
 
 from swarmcore.kernel.errors import InputError
 from swarmcore.kernel.platform import total_memory
-from swarmcore.model.distributed import blocks_of
+from swarmcore.model.ranks import Ranks
 from swarmcore.model.snapshot.old_versions import migrate
+from swarmcore.storage.checkpoint_arrays import SharedMember, SpooledArrays, write_arrays
 from swarmcore.storage.checkpoint_target import HEADER, check_target, replacing_alone
+from swarmcore.storage.checkpoint_text import StateText, arrays_in, parsed, read_share
 
 FORMAT, VERSION = "swarmcore checkpoint", 4
 STATE, ARRAYS = "state.json", "arrays.bin"
@@ -26,59 +28,129 @@ class WriteError(InputError, OSError):
     """The disk did not take a checkpoint."""
 
 
-def write_checkpoint(path: Path | None, header: dict[str, Any], state: dict[str, Any]) -> None:
-    """A rank without a path only gives its part of the arrays."""
-    arrays: list[Any] = []
-    size = 0
-
-    def place(array: Any) -> dict[str, Any]:
-        nonlocal size
-        arrays.append(array)
-        size += array.nbytes
-        return {"$array": [npy.dtype_to_descr(array.dtype), array.shape, size - array.nbytes]}
-
-    text = json.dumps(state, default=place, separators=(",", ":"))
+def write_checkpoint(
+    path: Path, header: dict[str, Any], state: dict[str, Any], ranks: Ranks
+) -> None:
+    """All ranks must call it. The file is the same however many they are."""
     header = {"format": FORMAT, "version": VERSION} | header
-    blocks = itertools.chain.from_iterable(map(blocks_of, arrays))
-    if path is None:
-        for _ in blocks:
-            pass
-        return
-    check_target(path)
+    ranks.first(lambda: check_target(path))
     try:
-        with replacing_alone(path.resolve()) as file, zipfile.ZipFile(file, "w") as archive:
-            # A bare ZipInfo has a fixed date, so equal states give equal files.
-            archive.writestr(zipfile.ZipInfo(HEADER), json.dumps(header))
-            archive.writestr(zipfile.ZipInfo(STATE), text)
-            with archive.open(zipfile.ZipInfo(ARRAYS), "w", force_zip64=True) as member:
-                for block in blocks:
-                    member.write(block.data)
+        target = path.resolve()
+        # The file gets its name only after every rank has said that its share is on the disk.
+        with contextlib.ExitStack() as stack, ranks.together("writing a checkpoint"):
+            file = archive = spool = None
+            if not ranks.rank:
+                file = stack.enter_context(replacing_alone(target))
+                archive = stack.enter_context(zipfile.ZipFile(file, "w"))
+                # A bare ZipInfo has a fixed date, so equal states give equal files.
+                archive.writestr(zipfile.ZipInfo(HEADER), json.dumps(header))
+                if ranks.size > 1:
+                    spool = stack.enter_context(tempfile.TemporaryFile(dir=target.parent))
+            arrays = _write_state(archive, state, SpooledArrays(spool))
+            _write_arrays(archive, file, target.parent, arrays, ranks)
     except OSError as error:
         raise WriteError(
             f"cannot write the checkpoint {path}: {error.strerror}; any earlier one is still whole"
         ) from error
 
 
-def read_checkpoint(path: Path) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The header and the state tree, whose arrays are read-only."""
+def _write_state(
+    archive: zipfile.ZipFile | None, state: dict[str, Any], spooled: SpooledArrays
+) -> list[Any]:
+    """Returns the arrays that it refers to. On ranks, those in blocks of memories are spooled."""
+    arrays: list[Any] = []
+    size: int = 0
+
+    def place(array: Any, keep: Callable[[Any], None] = arrays.append) -> int:
+        nonlocal size
+        keep(array)
+        offset, size = size, size + int(array.nbytes)
+        return offset
+
+    text, info = StateText(state, place), zipfile.ZipInfo(STATE)
+    pieces = text.pieces(place if spooled.file is None else lambda a: place(a, spooled.append))
+    if archive is None:
+        collections.deque(pieces, 0)
+    else:
+        info.file_size = text.size or 0
+        with archive.open(info, "w", force_zip64=text.size is None) as member:
+            member.writelines(pieces)
+    return [*arrays, spooled]
+
+
+def _write_arrays(
+    archive: zipfile.ZipFile | None,
+    file: BinaryIO | None,
+    folder: Path,
+    arrays: list[Any],
+    ranks: Ranks,
+) -> None:
+    """`zipfile` takes a member's bytes only in sequence, so this one is entered by hand."""
+    if archive is None or file is None:
+        write_arrays(None, folder, arrays, ranks)
+        return
+    info = zipfile.ZipInfo(ARRAYS)
+    info.header_offset, info.external_attr, info.CRC = file.tell(), 0o600 << 16, 0
+    file.write(info.FileHeader(zip64=True))
+    info.file_size, info.CRC = write_arrays(file, folder, arrays, ranks)
+    info.compress_size, archive.start_dir = info.file_size, file.tell()
+    file.seek(info.header_offset)
+    file.write(info.FileHeader(zip64=True))
+    archive.filelist.append(info)
+
+
+def read_checkpoint(
+    path: Path, ranks: Ranks | None = None
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The header and the state tree, whose arrays must not be changed.
+
+    On ranks, columns, fields, links and memories stay in the file until each reads its share.
+    """
+    with _explaining(path, is_ours=True):
+        if ranks is None or ranks.size == 1:
+            header, state = _read_whole(path)
+        else:
+            header, state = _read_on_ranks(path, ranks)
+        if header["version"] < 3:
+            migrate(state)
+        return header, state
+
+
+def _read_whole(path: Path) -> tuple[dict[str, Any], dict[str, Any]]:
+    with _explaining(path), zipfile.ZipFile(path) as archive:
+        header = _header(path, archive)
+        data = _member(path, archive, ARRAYS)
+        return header, parsed(_member(path, archive, STATE), arrays_in(data))
+
+
+def _read_on_ranks(path: Path, ranks: Ranks) -> tuple[dict[str, Any], dict[str, Any]]:
+    with contextlib.ExitStack() as stack:
+        file, header, infos = None, {}, []
+        # Only the first rank need see the file.
+        with contextlib.suppress(Exception) if ranks.rank else _explaining(path):
+            file = stack.enter_context(path.open("rb"))
+            with zipfile.ZipFile(file) as archive:
+                header = _header(path, archive)
+                infos = [archive.getinfo(STATE), archive.getinfo(ARRAYS)]
+        own = _described(infos)
+        header, infos = ranks.first(lambda: (header, infos))
+        if any(info.compress_type != zipfile.ZIP_STORED for info in infos):  # by another program
+            return ranks.first(lambda: _read_whole(path))
+        file = file if own == _described(infos) else None
+        _check_size(path, ARRAYS, infos[1].file_size // ranks.size)
+        text, arrays = (SharedMember(file, info, ranks) for info in infos)
+        return header, read_share(text, arrays, lambda size: _check_size(path, STATE, size))
+
+
+def _described(infos: list[zipfile.ZipInfo]) -> list[tuple[int, ...]]:
+    return [(info.header_offset, info.file_size, info.CRC) for info in infos]
+
+
+@contextlib.contextmanager
+def _explaining(path: Path, is_ours: bool = False) -> Iterator[None]:
+    """Say what an error in reading means. `is_ours` says that the header has been read."""
     try:
-        with zipfile.ZipFile(path) as archive:
-            header = _header(path, archive)
-            data = _member(path, archive, ARRAYS)
-
-            def find(node: dict[str, Any]) -> Any:
-                if node.keys() != {"$array"}:
-                    return node
-                descr, shape, offset = node["$array"]
-                if min(shape, default=0) < 0:
-                    raise ValueError(f"an array has the shape {shape}")
-                dtype = npy.descr_to_dtype(descr)
-                return np.frombuffer(data, dtype, math.prod(shape), offset).reshape(shape)
-
-            state = json.loads(_member(path, archive, STATE), object_hook=find)
-            if header["version"] < 3:
-                migrate(state)
-            return header, state
+        yield
     except InputError:
         raise
     except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
@@ -86,22 +158,20 @@ def read_checkpoint(path: Path) -> tuple[dict[str, Any], dict[str, Any]]:
     except MemoryError:
         raise
     except Exception as error:
-        with path.open("rb") as file:
-            start = file.read(64)
-        ours = HEADER.encode() in start or (len(start) < 41 and b"PK\3\4".startswith(start[:4]))
-        if not ours:
-            raise _foreign(path) from None
+        if not is_ours:
+            with path.open("rb") as file:
+                start = file.read(64)
+            is_cut_short = len(start) < 41 and b"PK\3\4".startswith(start[:4])
+            if not (HEADER.encode() in start or is_cut_short):
+                raise _foreign(path) from None
         raise InputError(
             f"the checkpoint {path} is truncated or damaged ({error!s:.100}); use an earlier copy"
         ) from None
 
 
 def read_header(path: Path) -> dict[str, Any]:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            return _header(path, archive)
-    except Exception:
-        return read_checkpoint(path)[0]  # which says what is wrong
+    with _explaining(path), zipfile.ZipFile(path) as archive:
+        return _header(path, archive)
 
 
 def _foreign(path: Path) -> InputError:
@@ -123,12 +193,16 @@ def _header(path: Path, archive: zipfile.ZipFile) -> dict[str, Any]:
     return header
 
 
+def _check_size(path: Path, name: str, size: int) -> None:
+    if size * COST[name] > total_memory():
+        raise InputError(
+            f"the checkpoint {path} is too large: a process must read {size:,} bytes of {name}, "
+            f"and this machine can load {total_memory() // COST[name]:,}; use one with more memory"
+        )
+
+
 def _member(path: Path, archive: zipfile.ZipFile, name: str) -> bytes:
     member = archive.getinfo(name)
-    if member.file_size * COST[name] > total_memory():
-        raise InputError(
-            f"the checkpoint {path} is too large: its {name} has {member.file_size:,} bytes, and "
-            f"this machine can load {total_memory() // COST[name]:,}; use one with more memory"
-        )
+    _check_size(path, name, member.file_size)
     with archive.open(member) as file:
         return file.read(member.file_size + 1)  # never more, whatever a compressed one holds

@@ -34,3 +34,14 @@ def test_a_large_table_is_not_read_in_every_phase(monkeypatch):
     watching.begin()
     values["count"][0] += 1
     assert (watching.changed(), sizes) == ("values", [])
+
+
+def test_no_world_of_ordinary_values_differs_silently(mpiexec, tmp_path):
+    script = Path(__file__).with_name("ordinary_cases.py")
+    job = mpiexec(2, script, tmp_path, env={"PYTHONHASHSEED": "random"})
+    assert job.returncode == 0, job.stderr
+    results = json.loads(job.stdout)
+    for case, (alone, *spread) in results.items():
+        assert all(each == alone or each.startswith("refused") for each in spread), case
+    alike = [case for case, found in results.items() if len(set(found)) == 1]
+    assert len(alike) > 0.6 * len(results) and "what if" in alike

@@ -100,3 +100,57 @@ def test_a_view_cannot_reach_beyond_its_array(size, stride, offset):
     place = ["tuple", ["tuple", size], ["tuple", stride], offset]
     with pytest.raises(ValueError, match="beyond"):
         Decoder(None).decode(["view", ["array", np.zeros(2)], np.zeros(0), place, True])
+
+
+DRAWS, HISTORY, TALLY, SQUARES = np.random.default_rng(1), [], {"steps": 0}, {}
+
+
+class Drawing(sc.World):
+    def step(self):
+        self.drawn = DRAWS.random()
+
+
+class Numbering(sc.World):
+    count = 0
+
+    def step(self):
+        Numbering.count += 1
+        self.last = Numbering.count
+
+
+class Defaulting(sc.World):
+    def step(self, seen=[]):  # noqa: B006
+        seen.append(1)
+        self.seen = len(seen)
+
+
+class Harmless(sc.World):
+    def populate(self):
+        self.first = DRAWS.random()
+
+    def step(self):
+        HISTORY.append(self.now)
+        TALLY["steps"] += 1
+        self.square = square(self.steps)
+
+
+def square(k):
+    if k not in SQUARES:
+        SQUARES[k] = k * k
+    return SQUARES[k]
+
+
+@pytest.mark.parametrize(
+    ("world", "place"), [(Drawing, "DRAWS"), (Numbering, "Numbering.count"), (Defaulting, "'seen'")]
+)
+def test_state_outside_the_world_is_refused_by_name(world, place, tmp_path):
+    sim = sc.Simulation(world)
+    sim.run(steps=1)
+    with pytest.raises(sc.StateError, match=f"cannot save .*{place}.*outside the world"):
+        sim.save(tmp_path / "a")
+
+
+def test_logs_caches_and_what_only_the_start_draws_are_no_state():
+    sim = sc.Simulation(Harmless)
+    sim.run(steps=2), sc.Simulation(Harmless)
+    assert sim.fork().digest() == sim.digest()

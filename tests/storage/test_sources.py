@@ -128,3 +128,17 @@ def test_a_sweeps_run_is_the_run_of_its_seed(shop):
             str(run["seed"]),
         )
         assert command(*alone)[0]["digest"] == run["digest"]
+
+
+class Tuned(sc.World):
+    rate = 1
+
+    def step(self):
+        self.last = self.rate
+
+
+def test_a_class_attribute_that_was_set_since_is_named(tmp_path, monkeypatch):
+    sc.Simulation(Tuned).save(tmp_path / "a")
+    monkeypatch.setattr(Tuned, "rate", 2)
+    with pytest.warns(sc.ResumeWarning, match=r"Tuned\.rate has changed"):
+        sc.load(tmp_path / "a")

@@ -33,7 +33,7 @@ from swarmcore.cluster.launcher.rank import (
     run_as_rank,
 )
 from swarmcore.cluster.launcher.script import refuse_while_importing
-from swarmcore.kernel.errors import InputError, checked_function
+from swarmcore.kernel.errors import InputError, checked_function, full_disk, os_errors_as_input
 from swarmcore.kernel.platform import cores, handling, try_lock
 
 T = TypeVar("T")
@@ -41,6 +41,7 @@ Tell = Callable[[Any], None]  # sends a message from rank 0 to the caller; elsew
 
 CALL, MESSAGES, OUTCOME, ABORTED = "call", "messages", "outcome", "aborted"
 LOCK = "lock of {}"  # the caller holds it. Only on that host is it sure to be seen as held
+FULL = "full"  # what CALL is renamed to, if the disk has no room for the outcome
 # Open MPI refuses more ranks than physical cores without these, in versions 4 and 5.
 OVERSUBSCRIBE = {
     "OMPI_MCA_rmaps_base_oversubscribe": "1",
@@ -131,7 +132,8 @@ def launched(
     parcel, shared = handover.prepare([work], "the ranks", "use mpiexec, and give comm=")
     with tempfile.TemporaryDirectory(prefix="swarmcore-", ignore_cleanup_errors=True) as name:
         folder = Path(name)
-        (folder / CALL).write_bytes(pickle.dumps((parcel, shared.dumps(work))))
+        with os_errors_as_input(f"cannot write in {folder}", "set TMPDIR to a folder with room"):
+            (folder / CALL).write_bytes(pickle.dumps((parcel, shared.dumps(work))))
         command = [launcher, "-n", str(ranks), *handover.python_calling(serve, name, int(ranks))]
         with (
             _holding_lock(folder),
@@ -154,6 +156,8 @@ def launched(
         result: T
         if (folder / OUTCOME).exists():
             result, error = shared.loads((folder / OUTCOME).read_bytes())
+        elif (folder / FULL).exists():
+            error = InputError(f"cannot write in {folder}; set TMPDIR to a folder with room")
         else:
             how = describe_exit(job.returncode)
             error = RankLost(f"{launcher} ended before the job had, with {how}; see its messages")
@@ -249,6 +253,10 @@ def serve(name: str, size: int) -> NoReturn:
                 with contextlib.suppress(FileExistsError):
                     os.link(draft.name, folder / OUTCOME)
         except OSError as unwritten:  # on another machine, for one
+            if full_disk(unwritten) is not None:
+                with contextlib.suppress(OSError):  # a new name needs no room
+                    (folder / CALL).rename(folder / FULL)
+                return 0
             traceback.print_exception(error or unwritten)
             return 1
         return 0

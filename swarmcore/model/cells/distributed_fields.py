@@ -22,9 +22,11 @@ from swarmcore.cluster.domain import Domain
 from swarmcore.cluster.partition import BoxPartition
 from swarmcore.kernel.exact import exact_sum
 from swarmcore.model.cells.fields import CellField
+from swarmcore.model.distributed import made_whole
 from swarmcore.model.engine import Engine
 from swarmcore.model.population.column_random import Draws
 from swarmcore.model.population.column_view import as_array
+from swarmcore.model.snapshot.shares.stored_array import StoredArray
 
 Span = tuple[int, int]
 
@@ -84,7 +86,13 @@ class DistributedField(CellField):
 
     def restore(self, state: dict[str, Any]) -> None:
         with self._comm.together("restoring a field"):
-            super().restore(state)
+            values = state["values"]
+            if self.is_whole or not isinstance(values, StoredArray) or not values.shape:
+                super().restore(made_whole(state))
+                return
+            own = self._fitting(values).read(*self.span)
+            own = own.view(np.uint8) if own.dtype == bool else own  # so that it must be 0 or 1
+            super().restore(state | {"values": DistributedArray(self.layout, own)})
 
     # Between ranks
 

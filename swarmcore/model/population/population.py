@@ -30,6 +30,7 @@ from swarmcore.model.population.member import Member
 from swarmcore.model.population.schema import Schema
 from swarmcore.model.population.store import needs_no_objects
 from swarmcore.model.population.table_input import add_table
+from swarmcore.model.snapshot.population_state import all_read
 
 Order = Literal["together", "in_turn", "by_id"]
 Mask = str | ColumnView | ArrayLike | None  # a group's name, or True or False for each agent
@@ -355,7 +356,7 @@ class Population:
         self._core.store.shuffle(seed)
 
     def state(self) -> dict[str, Any]:
-        return self._core.state()
+        return all_read(self._core.state())
 
     def restore(self, state: dict[str, Any]) -> None:
         """Fill a population that is still empty."""

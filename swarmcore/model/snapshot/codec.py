@@ -34,6 +34,7 @@ from swarmcore.model.snapshot.class_names import WORLDS_PARAMS, class_at, path_o
 from swarmcore.model.snapshot.digest import EmptyMemories, Tree, text_of
 from swarmcore.model.snapshot.known_classes import OF_LIBRARIES, content_of, conversion_for
 from swarmcore.model.snapshot.set_layout import layout_of
+from swarmcore.model.snapshot.shares.memories import SpreadMemories
 
 Refer = Callable[[Any], Tree]
 
@@ -109,6 +110,18 @@ class Encoder:
         """The values met so far that can change."""
         return [value for _, value in self._met.values()]
 
+    def apart(self, number: int) -> "Encoder":
+        """One like this that has met nothing, and numbers from `number`."""
+        twin = Encoder(self._refer, self._for_digest, self._registry, self._params_class)
+        twin.classes = self.classes
+        twin.skip(number)
+        return twin
+
+    def skip(self, count: int) -> int:
+        """Use up so many numbers, and return the first."""
+        self._skipped += count
+        return len(self._met) + self._skipped - count
+
     def _at(self, value: Any, step: str, key: object = "") -> Tree:
         cls = type(value)
         if cls in _ATOMS or (cls is int and -_LONGEST_INT < value < _LONGEST_INT):
@@ -145,6 +158,8 @@ class Encoder:
             # A digest counts them as the list that they stand for.
             self._skipped += (1 + value.count) * self._for_digest
             return value if self._for_digest else ["empty memories", value.count]
+        if cls is SpreadMemories:
+            return value.encoded(self) or self._tree(value.whole())
         if self.touched is not None:
             self.touched.add(id(value))
         if id(value) in self._met:

@@ -22,12 +22,14 @@ from pydantic import BaseModel
 from swarmcore.kernel.errors import InputError
 from swarmcore.model.agents.agent import AGENT_BASES
 from swarmcore.model.agents.attributes import has_own_state, set_attributes
+from swarmcore.model.distributed import Distributed
 from swarmcore.model.phase.messages import Message
 from swarmcore.model.snapshot import array_memory, pydantic_models, set_layout
 from swarmcore.model.snapshot.class_names import find_class
 from swarmcore.model.snapshot.codec import FACTORIES, MAPPINGS
 from swarmcore.model.snapshot.digest import EmptyMemories, Tree
 from swarmcore.model.snapshot.known_classes import BY_TAG
+from swarmcore.model.snapshot.shares.memories import EncodedMemories, Numbered, StoredMemories
 
 FITS: dict[str, Callable[[type], bool]] = {  # the classes that each tag may name
     "agent class": lambda cls: issubclass(cls, AGENT_BASES),
@@ -49,8 +51,23 @@ class Decoder:
         self, find: Callable[[Tree], Any], find_class: Any = find_class, copy: bool = True
     ) -> None:
         self._find, self._find_class, self._copy = find, functools.cache(find_class), copy
-        self._made: list[Any] = []
+        self._made: list[Any] | Numbered = []
         self._most_memories = 0  # one for each byte of the arrays met, less those already counted
+
+    def apart(self, trees: list[Tree], number: int) -> tuple[list[Any], int]:
+        """Values numbered from `number` that share nothing with others, and the next number."""
+        made, self._made = self._made, Numbered([], number)
+        try:
+            return list(map(self.decode, trees)), len(self._made)
+        finally:
+            self._made = made
+
+    def skip(self, count: int) -> int:
+        """Use up so many numbers, and return the first."""
+        if not isinstance(self._made, Numbered):
+            self._made = Numbered(self._made, len(self._made))
+        self._made.count += count
+        return self._made.count - count
 
     def substitute(self, number: int, value: Any) -> None:
         """Let later references to the value with this number give another."""
@@ -83,6 +100,8 @@ class Decoder:
         match tag:
             case "dict" | "Counter" | "OrderedDict":
                 return self._fill(self._keep(MAPPINGS[tag]()), rest)
+            case "list" if rest and isinstance(rest[0], EncodedMemories | StoredMemories):
+                return rest[0].decoded(self)
             case "list":
                 items = self._keep([])
                 items.extend(map(self.decode, rest))
@@ -93,7 +112,8 @@ class Decoder:
                 return self._made[rest[0]]
             case "array":
                 self._most_memories += rest[0].nbytes
-                return self._keep(rest[0].copy() if self._copy else rest[0])
+                is_copied = self._copy and not isinstance(rest[0], Distributed)
+                return self._keep(rest[0].copy() if is_copied else rest[0])
             case "ordered array":
                 array = array_memory.in_order(rest[0], list(self.decode(rest[1])))
                 return self._keep(_with_flag(array, rest[2]))

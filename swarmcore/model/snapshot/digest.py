@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from swarmcore.model.distributed import Distributed, blocks_of
+from swarmcore.model.distributed import Distributed, StreamedItems, blocks_of
 
 Tree = Any  # JSON values and arrays, in lists and dicts
 
-_EMPTY_MEMORIES = re.compile(r'\{"empty memories": (\d+)\}')  # in the text of a digest
+_LEFT_OUT = re.compile(r'\{"(empty memories|streamed items)": (\d+)\}')  # of the text of a digest
 
 
 @dataclasses.dataclass(frozen=True)
@@ -38,8 +38,13 @@ def _with_one_nan(block: Any, dtype: np.dtype[Any]) -> Any:
     return block
 
 
-def text_of(tree: Tree) -> str:
+def text_of(tree: Tree, streamed: list[StreamedItems] | None = None) -> str:
+    """Streamed items are left out of it, and added to `streamed`."""
+
     def summary(array: Any) -> Any:
+        if streamed is not None and isinstance(array, StreamedItems):
+            streamed.append(array)
+            return {"streamed items": len(streamed) - 1}
         if isinstance(array, EmptyMemories):
             return {"empty memories": array.count}
         hashed = hashlib.sha256()
@@ -53,11 +58,18 @@ def text_of(tree: Tree) -> str:
 
 def digest_of(tree: Tree) -> str:
     hashed = hashlib.sha256()
-    text, *rest = _EMPTY_MEMORIES.split(text_of(tree))
+    streamed: list[StreamedItems] = []
+    text, *rest = _LEFT_OUT.split(text_of(tree, streamed))
     hashed.update(text.encode())
-    for count, text in zip(map(int, rest[::2]), rest[1::2], strict=True):
-        hashed.update(b'["list"')
-        for done in range(0, count, 1 << 16):
-            hashed.update(b', ["dict"]' * min(count - done, 1 << 16))
-        hashed.update(b"]" + text.encode())
-    return hashed.hexdigest()[:32]
+    for what, number, text in zip(rest[::3], map(int, rest[1::3]), rest[2::3], strict=True):
+        if what == "streamed items":
+            for k, block in enumerate(streamed[number].blocks()):
+                hashed.update((b", " if k else b"") + text_of(block)[1:-1].encode())
+        else:
+            hashed.update(b'["list"')
+            for done in range(0, number, 1 << 16):
+                hashed.update(b', ["dict"]' * min(number - done, 1 << 16))
+            hashed.update(b"]")
+        hashed.update(text.encode())
+    digest = hashed.hexdigest()[:32]
+    return streamed[0].ranks.first(lambda: digest) if streamed else digest

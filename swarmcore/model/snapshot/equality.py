@@ -21,14 +21,18 @@ from swarmcore.model.snapshot.array_memory import offset_in, owner_of
 from swarmcore.model.snapshot.digest import digest_of
 from swarmcore.model.snapshot.known_classes import content_of, conversion_for
 from swarmcore.model.snapshot.pydantic_models import values_of
+from swarmcore.model.snapshot.shares.memories import SpreadMemories
 
 _EXACT = {type(None), bool, int, str, bytes}
 _DATA = (*_EXACT, float, tuple, list, dict, set, deque, np.ndarray, np.generic)
 
 
-def difference(one: Any, other: Any) -> str | None:
-    """The way to the first difference, such as "['stock'][3]"; None if there is none."""
-    return _Comparison().of(one, other)
+def difference(one: Any, other: Any, on_this_rank: bool = False) -> str | None:
+    """The way to the first difference, such as "['stock'][3]"; None if there is none.
+
+    With `on_this_rank`, it passes over arrays that only all ranks together can compare.
+    """
+    return _Comparison(on_this_rank).of(one, other)
 
 
 def are_same(one: Any, other: Any) -> bool:
@@ -36,7 +40,8 @@ def are_same(one: Any, other: Any) -> bool:
 
 
 class _Comparison:
-    def __init__(self) -> None:
+    def __init__(self, on_this_rank: bool) -> None:
+        self._on_this_rank = on_this_rank
         self._met: dict[tuple[int, int], object] = {}  # holds each pair, so that no id is reused
 
     def of(self, one: Any, other: Any) -> str | None:
@@ -44,7 +49,7 @@ class _Comparison:
             return None
         cls = type(one)
         if isinstance(one, Distributed) or isinstance(other, Distributed):
-            return _unless(digest_of(one) == digest_of(other))
+            return _unless(self._on_this_rank or digest_of(one) == digest_of(other))
         if cls is not type(other):
             return ""
         if cls in _EXACT:
@@ -94,6 +99,8 @@ class _Comparison:
             return _unless(one.dtype == other.dtype and one.tobytes() == other.tobytes())
         if cls is Event:
             return _unless(not (one.active or other.active))
+        if cls is SpreadMemories:
+            return self.of(one.own, other.own)
         if cls is Message:
             return self.of((one.sender, one.body), (other.sender, other.body))
         if (conversion := conversion_for(cls)) is not None:

@@ -10,6 +10,8 @@ import numpy as np
 
 from swarmcore.kernel.errors import InputError
 from swarmcore.kernel.events import Event
+from swarmcore.kernel.platform import release_free_memory
+from swarmcore.model import distributed
 from swarmcore.model.agents.attributes import has_own_state, restore_to, state_of
 from swarmcore.model.agents.codings import Categories
 from swarmcore.model.agents.state import added_columns
@@ -17,40 +19,63 @@ from swarmcore.model.distributed import Distributed, entrywise, frozen
 from swarmcore.model.engine import Kind, PopulationData
 from swarmcore.model.phase.messages import Message
 from swarmcore.model.population.store import PopulationStore
+from swarmcore.model.ranks import Ranks
 from swarmcore.model.snapshot.digest import EmptyMemories
+from swarmcore.model.snapshot.shares.memories import SpreadMemories, memories_in
+from swarmcore.model.snapshot.shares.stored_array import own_rows, rows_of, share_of
 
 SAVED = ("identity", "place", "state", "memory", "engine")  # roles of columns
 
 
 class UnreadColumn(Distributed):
-    """A column that is copied only as it is hashed, so that a digest holds one at a time."""
+    """A column that is copied only as it is hashed or written, so that one is held at a time.
+
+    It must be used before the population changes.
+    """
 
     def __init__(self, store: PopulationStore, name: str) -> None:
-        self._store, self._name = store, name
-        self.dtype, self.shape = store.stored(name).dtype, (len(store),)
+        self._store, self._name, self._version = store, name, store.version
+        self.dtype, self.shape = store.local.stored(name).dtype, (len(store),)
+        self.nbytes = len(store) * self.dtype.itemsize
+
+    def read(self) -> Any:
+        self._store.check_version(self._version, "column")
+        return self._store.read(self._name)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+        return np.asarray(self.read(), dtype)
+
+    def copy(self) -> "UnreadColumn":
+        return self
 
     def blocks(self) -> Iterator[Any]:
-        yield self._store.read(self._name)
+        values = self.read()
+        return values.blocks() if isinstance(values, Distributed) else iter([values])
+
+    def own_blocks(self) -> Iterator[tuple[int, Any]]:
+        yield from self.read().own_blocks()
 
     def from_first(self, value: Any) -> Any:
-        return value
+        return self._store.engine.transport.ranks.first(lambda: value)
 
 
 def rows_state(store: PopulationStore, for_digest: bool = False) -> dict[str, Any]:
     population, kinds = store.population, store.population.kinds
+    is_large_on_ranks = store is not store.local and len(store) > distributed.BLOCK
+    if is_large_on_ranks:
+        release_free_memory()  # the gaps that phases leave are too small for the copies of columns
     places = np.zeros(256, np.uint8)
     places[[kind.number for kind in kinds]] = range(len(kinds))
     # Before the columns are copied, since `take` needs eight bytes a row for a moment.
     kind_places = frozen(entrywise(places.take, store.read("_kind")))
-    is_lazy = for_digest and store is store.local
+    is_lazy = for_digest or is_large_on_ranks
     columns = {
         name: UnreadColumn(store, name) if is_lazy else frozen(store.read(name))
         for name in population.columns(*SAVED)
     }
     columns["_kind"] = kind_places
     merged = store.engine.transport.merged
-    mail = merged([(id, *_letter(m)) for id, inbox in _held(store, "_inbox") for m in inbox])
-    ranks = np.searchsorted(store.read("id"), [id for id, *_ in mail]).tolist() if mail else []
+    mail = merged([(row, *_letter(m)) for row, inbox in _held(store, "_inbox") for m in inbox])
     # Landing keeps only the order of what one agent has sent to another.
     in_flight = sorted(population.in_flight, key=lambda each: (each[0], each[3].sender, each[2]))
     names = {name: _names(coding) for name, coding in _categories(population).items()}
@@ -62,10 +87,19 @@ def rows_state(store: PopulationStore, for_digest: bool = False) -> dict[str, An
         ],
         "columns": columns,
         "agents": _memories(store),
-        "mail": [(rank, *letter) for rank, (_, *letter) in zip(ranks, mail, strict=True)],
+        "mail": mail,
         "flying": [(*address, Message(*_letter(message))) for *address, message in in_flight],
         "space": population.index.state(),
     }
+
+
+def all_read(state: dict[str, Any]) -> dict[str, Any]:
+    """A population's state that stays valid as the run goes on."""
+    columns = state["columns"].items()
+    read = {name: each.read() if isinstance(each, UnreadColumn) else each for name, each in columns}
+    agents = state["agents"]
+    agents = agents.whole() if isinstance(agents, SpreadMemories) else agents
+    return state | {"columns": read, "agents": agents}
 
 
 def _categories(population: PopulationData) -> dict[str, Categories]:
@@ -112,7 +146,7 @@ def remembers_nothing(population: PopulationData) -> bool:
     )
 
 
-def _memories(store: PopulationStore) -> list[Any] | EmptyMemories:
+def _memories(store: PopulationStore) -> list[Any] | EmptyMemories | SpreadMemories:
     """Those of the Python agents."""
     local, transport = store.local, store.engine.transport
     numbers = [kind.number for kind in store.population.kinds if kind.store is not None]
@@ -121,21 +155,27 @@ def _memories(store: PopulationStore) -> list[Any] | EmptyMemories:
     kinds = local.read("_kind")
     are_python = np.logical_or.reduce([kinds == number for number in numbers])
     if transport.ranks.any(not remembers_nothing(store.population), "looking for memories"):
-        pairs = zip(local.read("id").tolist(), local.memories(), strict=True)
-        memories = [m for _, m in transport.merged(list(itertools.compress(pairs, are_python)))]
-        if any(has_own_state(kind.cls) for kind in store.population.kinds) or any(memories):
-            return memories
+        own = list(itertools.compress(local.memories(), are_python))
+        has_state = any(has_own_state(kind.cls) for kind in store.population.kinds)
+        if has_state or transport.ranks.any(any(own), "looking at memories"):
+            return own if store is local else store.memories_of(are_python, own)  # type: ignore[attr-defined]
     return EmptyMemories(
         sum(transport.ranks.all(int(np.count_nonzero(are_python)), "counting memories"))
     )
 
 
 def _held(store: PopulationStore, name: str) -> list[tuple[int, Any]]:
-    """This process's objects in a column, with their ids."""
-    if name not in store.population.columns("scratch"):
+    """This process's objects in a column, with their places in the id order."""
+    held: Any = store.local.read(name) if name in store.population.columns("scratch") else []
+    if not store.engine.transport.ranks.any(any(held), "looking for mail"):
         return []
-    pairs = zip(store.local.read("id").tolist(), store.local.read(name), strict=True)
+    pairs = zip(_places(store).tolist(), held, strict=False)
     return [pair for pair in pairs if pair[1] is not None]
+
+
+def _places(store: Any) -> Any:
+    """Where this process's agents stand in the id order."""
+    return np.arange(len(store)) if store is store.local else store.layout.positions
 
 
 def _letter(message: Message) -> tuple[int, Any]:
@@ -145,7 +185,10 @@ def _letter(message: Message) -> tuple[int, Any]:
 
 def restore_rows(store: PopulationStore, kinds: list[Kind], state: dict[str, Any]) -> None:
     """`kinds` are those that the state lists, in its order."""
-    population, columns = store.population, dict(state["columns"])
+    population, ranks = store.population, store.engine.transport.ranks
+    if len({len(values) for values in state["columns"].values()}) > 1:
+        raise InputError(f"a stored column of {population.name!r} has the wrong type or length")
+    columns = {name: own_rows(values, ranks) for name, values in state["columns"].items()}
     expected = {"_kind", *population.columns(*SAVED)}
     for added in added_columns(population.me_class.__bases__[0]):
         if added.name not in columns and "id" in columns:
@@ -165,14 +208,15 @@ def restore_rows(store: PopulationStore, kinds: list[Kind], state: dict[str, Any
         if kind.agent is not None:
             _remind(kind.agent, shared)
     python_kinds = [kind for kind in kinds if kind.store is not None]
-    check_memories(population.name, state, [kind.store is not None for kind in kinds])
+    are_python = [kind.store is not None for kind in kinds]
+    own_memories = check_memories(population.name, state, are_python, places, ranks)
     if python_kinds and not (
         isinstance(state["agents"], EmptyMemories)
         and all(kind.store.is_rebuildable() for kind in python_kinds)
         and not any(getattr(kind.cls, "transient", ()) for kind in python_kinds)
     ):
         population.agents.open()
-        memories = iter(state["agents"])
+        memories = iter(memories_in(state["agents"], own_memories))
         columns["_agent"] = [
             revive(kinds[k], next(memories)) if kinds[k].agent is None else None
             for k in places.tolist()
@@ -180,9 +224,12 @@ def restore_rows(store: PopulationStore, kinds: list[Kind], state: dict[str, Any
     if state["mail"]:
         population.open_inbox()
         inboxes = columns["_inbox"] = [None] * len(places)
-        for rank, sender, body in state["mail"]:
-            inboxes[rank] = inboxes[rank] or []
-            inboxes[rank].append(Message(sender, body))
+        rows = range(len(state["columns"]["id"]))
+        own = rows[share_of(len(rows), ranks)]
+        for row, sender, body in state["mail"]:
+            if (k := rows[row] - own.start) in range(len(own)):
+                inboxes[k] = inboxes[k] or []
+                inboxes[k].append(Message(sender, body))
     store.load(population.index.updated_columns(columns, state["space"]))
     population.in_flight.extend(state["flying"])
     population.index.restore(state["space"])
@@ -196,24 +243,32 @@ def distances_moved(store: PopulationStore) -> Any:
 
 
 def restore_distances(store: PopulationStore, distances: Any) -> None:
-    if not (
-        isinstance(distances, np.ndarray)
-        and (distances.dtype, distances.shape) == (float, (len(store),))
-        and (distances >= 0).all()
-    ):
-        raise InputError(f"the stored distances of {store.population.name!r} are damaged")
-    here = np.searchsorted(np.asarray(store.read("id")), store.local.read("id"))
-    store.population.index.allowance.restore(store.engine.clock.tick, distances[here])
+    damaged = InputError(f"the stored distances of {store.population.name!r} are damaged")
+    is_array = isinstance(distances, np.ndarray | Distributed)
+    if not (is_array and (distances.dtype, distances.shape) == (float, (len(store),))):
+        raise damaged
+    places = _places(store)
+    rows = slice(int(places[0]), int(places[-1]) + 1) if len(places) else slice(0, 0)
+    own = rows_of(distances, rows)[places - rows.start]
+    if not (own >= 0).all():
+        raise damaged
+    store.population.index.allowance.restore(store.engine.clock.tick, own)
 
 
-def check_memories(population: str, state: dict[str, Any], are_python: list[bool]) -> None:
-    """There must be one for each agent of the state's kinds that are Python agents."""
-    count = int(np.array(are_python, bool)[state["columns"]["_kind"]].sum())
-    if len(state["agents"]) != count:
+def check_memories(
+    population: str, state: dict[str, Any], are_python: list[bool], places: Any, ranks: Ranks
+) -> slice:
+    """There must be one for each agent of the state's kinds that are Python agents.
+
+    `places` are this rank's rows of the column of kinds. Returns which memories are theirs.
+    """
+    counts = ranks.all(int(np.array(are_python, bool)[places].sum()), "counting memories")
+    if len(state["agents"]) != sum(counts):
         raise InputError(
-            f"{population!r} has {len(state['agents']):,} stored memories for {count:,} Python "
-            "agents, so the state is damaged; use an earlier one"
+            f"{population!r} has {len(state['agents']):,} stored memories for {sum(counts):,} "
+            "Python agents, so the state is damaged; use an earlier one"
         )
+    return slice(sum(counts[: ranks.rank]), sum(counts[: ranks.rank + 1]))
 
 
 def _counters_fit(state: dict[str, Any]) -> bool:

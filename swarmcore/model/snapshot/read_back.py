@@ -22,7 +22,7 @@ def check_reads_back(roots: Iterable[tuple[Any, Tree, str]], decoder: Decoder) -
             back = decoder.decode(tree)
             if name == "params":
                 decoder.substitute(0, value)
-            where = difference(value, back)
+            where = difference(value, back, on_this_rank=True)
         except MemoryError:
             raise
         except Exception as error:

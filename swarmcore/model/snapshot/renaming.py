@@ -13,28 +13,38 @@ from swarmcore.kernel.errors import InputError
 from swarmcore.model.agents.agent import Agent
 from swarmcore.model.agents.attributes import has_own_state
 from swarmcore.model.agents.cast import RegistryView
+from swarmcore.model.distributed import entrywise
+from swarmcore.model.ranks import Ranks
 from swarmcore.model.snapshot.digest import EmptyMemories
 from swarmcore.model.snapshot.population_state import check_memories
+from swarmcore.model.snapshot.shares.memories import OwnMemories, memories_in
+from swarmcore.model.snapshot.shares.stored_array import own_rows
 
 
 class Renaming:
     """For all populations of one stored state, since they share the names of their kinds."""
 
-    def __init__(self, registry: RegistryView) -> None:
-        self._registry = registry
+    def __init__(self, registry: RegistryView, ranks: Ranks) -> None:
+        self._registry, self._ranks = registry, ranks
         self._names: dict[str, str] = {}  # the present name for each stored one
         self._taken: dict[str, type | None] = {}  # by present name, the class that may join it
 
     def apply(self, population: str, state: dict[str, Any]) -> dict[str, Any]:
         """The state as the present agents would have left it."""
-        if not np.isin(state["columns"]["_kind"], range(len(state["kinds"]))).all():
+        places = own_rows(state["columns"]["_kind"], self._ranks)
+        if not np.isin(places, range(len(state["kinds"]))).all():
             raise InputError(f"the stored kinds of {population!r} are damaged")
-        state = self._in_present_forms(population, state)
+        state = self._in_present_forms(population, state, places)
         renamed = any(self._registry.formerly(cls) for _, cls, _ in state["kinds"])
         return self._renamed(state) if renamed else state
 
-    def _in_present_forms(self, population: str, state: dict[str, Any]) -> dict[str, Any]:
-        """A Python kind has a memory for each agent, and a batch or compiled kind one for all."""
+    def _in_present_forms(
+        self, population: str, state: dict[str, Any], places: Any
+    ) -> dict[str, Any]:
+        """A Python kind has a memory for each agent, and a batch or compiled kind one for all.
+
+        `places` are this rank's rows of the column of kinds.
+        """
         kinds, plain = list(state["kinds"]), list(state["plain"])
         are_python = [issubclass(cls, Agent) for _, cls, _ in kinds]
         were_python = [
@@ -43,10 +53,11 @@ class Renaming:
         ]
         if were_python == are_python:
             return state
-        check_memories(population, state, were_python)
-        places = state["columns"]["_kind"]
+        rows = check_memories(population, state, were_python, places, self._ranks)
+        own = memories_in(state["agents"], rows)
         had, have = np.array(were_python)[places], np.array(are_python)[places]
-        remembering = set(itertools.compress(places[had].tolist(), state["agents"]))
+        remembering = set(itertools.compress(places[had].tolist(), own))
+        remembering = remembering.union(*self._ranks.all(remembering, "looking for memories"))
         for k, (name, cls, shared) in enumerate(kinds):
             if were_python[k] == are_python[k]:
                 continue
@@ -56,10 +67,12 @@ class Renaming:
                     "their attributes cannot move between forms; use the version that stored them"
                 )
             kinds[k], plain[k] = (name, cls, None if are_python[k] else {}), True
-        memories: list[Any] | EmptyMemories = EmptyMemories(int(have.sum()))
+        count = sum(self._ranks.all(int(have.sum()), "counting memories"))
+        memories: OwnMemories | EmptyMemories = EmptyMemories(count)
         if remembering or any(has_own_state(cls) for _, cls, _ in kinds):
-            stored = dict(zip(np.flatnonzero(had).tolist(), state["agents"], strict=True))
-            memories = [stored.get(row, {}) for row in np.flatnonzero(have).tolist()]
+            stored = dict(zip(np.flatnonzero(had).tolist(), own, strict=True))
+            kept = [stored.get(row, {}) for row in np.flatnonzero(have).tolist()]
+            memories = OwnMemories(count, kept)
         return state | {"kinds": kinds, "plain": plain, "agents": memories}
 
     def _renamed(self, state: dict[str, Any]) -> dict[str, Any]:
@@ -72,12 +85,12 @@ class Renaming:
         merged: dict[str, tuple[Any, bool]] = {}
         for (name, *rest), plain in stored:
             merged.setdefault(self._names[name], ((self._names[name], *rest), plain))
-        places = [list(merged).index(self._names[name]) for (name, _, _), _ in stored]
+        places = np.array([list(merged).index(self._names[k[0]]) for k, _ in stored], np.uint8)
         columns = state["columns"]
         return state | {
             "kinds": [kind for kind, _ in merged.values()],
             "plain": [plain for _, plain in merged.values()],
-            "columns": columns | {"_kind": np.array(places, np.uint8)[columns["_kind"]]},
+            "columns": columns | {"_kind": entrywise(places.__getitem__, columns["_kind"])},
         }
 
     def _present_name(self, name: str, cls: type) -> str:

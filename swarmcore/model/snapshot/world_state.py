@@ -19,6 +19,7 @@ from swarmcore.model.snapshot.pydantic_models import put_values, values_of
 from swarmcore.model.snapshot.read_back import check_reads_back
 from swarmcore.model.snapshot.references import References
 from swarmcore.model.snapshot.renaming import Renaming
+from swarmcore.model.snapshot.shares.stored_array import read_whole, reads_shares
 from swarmcore.model.world import World
 
 Call = tuple[Callable[..., object], tuple[Any, ...]]  # of an event
@@ -189,7 +190,9 @@ class Reading:
         return self.decode(self.state["moved"]) if "moved" in self.state else None
 
     def part(self, name: str, tree: Tree) -> Any:
-        return self.decode(tree)
+        context = context_of(self.world)
+        in_shares = name in context.parts and reads_shares(context, name)
+        return self.decode(tree if in_shares else read_whole(tree))
 
     def attributes(self) -> Any:
         return self.decode(self.state["attributes"])
@@ -219,7 +222,7 @@ def restore_world(reading: Reading) -> None:
     engine.next_id, engine.phases = state["next_id"], state["phases"]
     engine.agent_steps = state["agent_steps"]
     engine.restore_failures(dict(state.get("failed", {})))
-    moved, renaming = reading.moved(), Renaming(context.roles.registry)
+    moved, renaming = reading.moved(), Renaming(context.roles.registry, engine.transport.ranks)
     for name, tree in state["parts"]:
         part = reading.part(name, tree)
         context.parts[name].restore(

@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 
 from swarmcore.model.agents.attributes import attributes_of, has_own_state, set_attributes
+from swarmcore.model.distributed import Distributed
 from swarmcore.model.snapshot.array_memory import offset_in, owner_of
 from swarmcore.model.snapshot.equality import are_same
 from swarmcore.model.snapshot.pydantic_models import MISSING
+from swarmcore.model.snapshot.shares.memories import StoredMemories
 
 
 class Merge:
@@ -67,6 +69,8 @@ class Merge:
         return stored
 
     def _replaced(self, stored: Any, new: Any) -> Any:
+        if isinstance(new, Distributed):  # as another world has divided it among the ranks
+            return np.asarray(new)
         if type(stored) is not type(new):
             return new
         if isinstance(stored, list):
@@ -78,40 +82,32 @@ class Merge:
         self._done[id(stored)] = stored
         return stored
 
-    def population(self, stored: Any, old: Any, new: Any, name: str, starts: Any) -> None:
+    def population(self, stored: Any, old: Any, new: Any, name: str, fixed: set[str]) -> None:
         """A column takes its new values only if all present agents still have their first.
 
-        `starts` are the columns that say where agents began, which are never replaced.
+        The `fixed` columns are never replaced. Both starts have the same agents.
         """
+        kinds = (each["kinds"] for each in (stored, old, new))
+        stored["kinds"] = self.value(*kinds, f"the kinds of {name!r}")  # type: ignore[call-arg]
         columns, before, after = (each["columns"] for each in (stored, old, new))
-        differing = [
-            key for key in after if key in before and not are_same(before[key], after[key])
-        ]
-        if not differing and are_same(old["agents"], new["agents"]):
-            self._kinds(stored, old, new, name)
+        differing = [key for key in after if not are_same(before[key], after[key])]
+        memories = [] if are_same(old["agents"], new["agents"]) else [old["agents"], new["agents"]]
+        if not (differing or memories):
             return
         ids, first = np.asarray(columns["id"]), np.asarray(before["id"])
         rows = np.searchsorted(first, ids) if np.isin(ids, first).all() else None
         for key in differing:
-            if (
-                rows is not None
-                and key not in starts
-                and are_same(np.asarray(columns[key]), np.asarray(before[key])[rows])
-            ):
+            can_change = rows is not None and key in columns and key not in fixed
+            if can_change and are_same(np.asarray(columns[key]), np.asarray(before[key])[rows]):
                 columns[key] = np.asarray(after[key])[rows]
             else:
                 self.altered.append(f"the column {key!r} of {name!r}")
-        where = f"the memories of {name!r}"
-        memories = [each["agents"] for each in (old, new)]
-        if rows is not None and all(len(each) == len(first) for each in memories):
-            memories = [[listed[row] for row in rows] for listed in map(list, memories)]
-            stored["agents"] = list(stored["agents"])
-        stored["agents"] = self.value(stored["agents"], memories[0], memories[1], where)
-        self._kinds(stored, old, new, name)
-
-    def _kinds(self, stored: Any, old: Any, new: Any, name: str) -> None:
-        where = f"the kinds of {name!r}"
-        stored["kinds"] = self.value(stored["kinds"], old["kinds"], new["kinds"], where)
+        if memories:
+            if rows is not None and len(memories[0]) == len(first):
+                memories = [[listed[row] for row in rows] for listed in map(list, memories)]
+            own = stored["agents"]
+            own = own[slice(0, len(own))] if isinstance(own, StoredMemories) else list(own)
+            stored["agents"] = self.value(own, *memories, f"the memories of {name!r}")  # type: ignore[call-arg]
 
 
 def _has_plain_attributes(cls: type) -> bool:

@@ -6,10 +6,12 @@ from typing import Any
 
 from swarmcore.kernel.events import Event
 from swarmcore.model.context import context_of
+from swarmcore.model.distributed import made_whole
 from swarmcore.model.population.core import core_of
 from swarmcore.model.snapshot.codec import Encoder
 from swarmcore.model.snapshot.digest import Tree, digest_of
 from swarmcore.model.snapshot.references import References
+from swarmcore.model.snapshot.shares.stored_array import memories_node
 from swarmcore.model.snapshot.world_state import own_attributes, world_state
 from swarmcore.model.world import World
 from swarmcore.model.world_setup import populate
@@ -50,4 +52,7 @@ class Start:
         arguments = {row["number"]: row["call"] for row in events}
         end = world.default_steps, world.default_until
         state = world_state(world, with_params=False)
+        for _, part in state["parts"]:
+            if (memories := memories_node(part)) is not None:  # ranks stream those from the world
+                memories[:] = made_whole(memories)
         return cls(state, attributes, parts, spaces, arguments, end)

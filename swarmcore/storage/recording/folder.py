@@ -12,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from swarmcore.kernel.errors import InputError
+from swarmcore.model.distributed import blocks_of
 from swarmcore.storage.locks import holding
 from swarmcore.storage.recording.column_types import continued, types_in
 from swarmcore.storage.recording.manifest import (
@@ -31,6 +32,15 @@ from swarmcore.storage.recording.spreadsheet import Spreadsheet
 CSV = "metrics.csv"
 
 
+def links_digest(table: Columns) -> str:
+    """On ranks, only the first gets the right one."""
+    digest = hashlib.sha256()
+    for values in table.values():
+        for block in blocks_of(values):
+            digest.update(block.data)
+    return digest.hexdigest()
+
+
 class WrittenLinks:
     """What was last written of one layer. Its `mark` carries that through a checkpoint.
 
@@ -47,13 +57,15 @@ class WrittenLinks:
         """Whether this frame's links must be written."""
         if table is self._table:
             return False
-        self._table, digest = table, hashlib.sha256()
-        for values in table.values():
-            digest.update(np.ascontiguousarray(values).data)
-        if self.mark is not None and self.mark["digest"] == digest.hexdigest():
+        self._table = table
+        return self.note(frame, len(table["source"]), links_digest(table))
+
+    def note(self, frame: Frame, count: int, digest: str) -> bool:
+        """The same, by the number and the digest of its links."""
+        if self.mark is not None and self.mark["digest"] == digest:
             return False
-        row = {"links": len(table["source"]), AS_OF[0]: frame.step, AS_OF[1]: frame.time}
-        self.mark = {"digest": digest.hexdigest(), "row": row}
+        row = {"links": count, AS_OF[0]: frame.step, AS_OF[1]: frame.time}
+        self.mark = {"digest": digest, "row": row}
         return True
 
     @property
@@ -199,11 +211,11 @@ class FolderRecorder(Recorder):
         if frames := self._frames:
             for name in frames[0].populations:
                 tables = [frame.populations[name] for frame in frames]
-                table = _stacked(frames, tables, types_in(self.manifest, name))
+                table = stacked(frames, tables, types_in(self.manifest, name))
                 self._parts[self._table("population", name)].append(table)
             for name, values in frames[0].fields.items():
                 cells = np.arange(values.size)
-                table = _stacked(
+                table = stacked(
                     frames, [{"cell": cells, "value": f.fields[name].reshape(-1)} for f in frames]
                 )
                 self._parts[self._table("field", name)].append(table)
@@ -233,7 +245,19 @@ class FolderRecorder(Recorder):
                 changed.append(frame)
             self._add("frames", source, frame.step, frame.time, layer.row)
         if changed:
-            self._parts[name].append(_stacked(changed, [f.links[source] for f in changed]))
+            self._parts[name].append(stacked(changed, [f.links[source] for f in changed]))
+
+    def parts_of(self, kind: str, source: str) -> ParquetParts:
+        """For a table that ranks write in shares."""
+        return self._parts[self._table(kind, source)]
+
+    def note_links(self, source: str, frame: Frame, count: int, digest: str) -> bool:
+        """List a frame of a layer that ranks write in shares. Returns whether they must."""
+        name = self._table("links", source)
+        layer = self._layers[name] = WrittenLinks(self._layers.get(name, WrittenLinks()).mark)
+        has_changed = layer.note(frame, count, digest)
+        self._add("frames", source, frame.step, frame.time, layer.row)
+        return has_changed
 
     def _extend_csv(self, rows: RowBuffer) -> None:
         if self._csv.names == list(rows.kinds) and (self.path / CSV).exists():
@@ -289,7 +313,7 @@ def _without_booleans(value: Any) -> Any:
     return int(value) if isinstance(value, bool) else value
 
 
-def _stacked(
+def stacked(
     frames: list[Frame], tables: list[Columns], types: dict[str, Any] | None = None
 ) -> pa.Table:
     """The columns that have `types` may hold nulls."""

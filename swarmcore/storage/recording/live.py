@@ -90,15 +90,19 @@ class Feed:
         self._reported = self._closed = self._overdue = False
         self._unwritten = 1  # bytes; not 0, so that the first flush gets a mark
         self._timer: threading.Timer | None = None
+        self._shares = share_writer(recorder, path, selection.ranks)
 
     def add_frame(self, subject: object = None) -> None:
         if self._closed:  # by an observer that came just before
             return
         self._check()
         try:
-            frame = self._selection.frame()
+            frame, large = self._selection.divided_frame(self._shares is not None)
+            if self._shares is not None and large:
+                self._shares.write(frame, large, self._write)
             self._recorder.frame(frame)
-            self._added(size_of(frame, self._selection.new_links))
+            # A flush takes frames that have the same tables, so this one is flushed alone.
+            self._added(FLUSH_BYTES if large else size_of(frame, self._selection.new_links))
         except BaseException as error:
             self._fail(error)
         self._check()
@@ -176,6 +180,15 @@ class Feed:
             self._cancel_timer()
             with writing(self.path):
                 self._recorder.close()
+
+
+def share_writer(recorder: Recorder, path: Path, ranks: Ranks) -> Any:
+    """None in one process, and for a plugin's recorder, which takes whole frames."""
+    if ranks.size == 1 or not ranks.first(lambda: hasattr(recorder, "parts_of")):
+        return None
+    from swarmcore.storage.recording.shares import ShareWriter  # which loads pyarrow
+
+    return ShareWriter(recorder, path, ranks)
 
 
 @contextlib.contextmanager

@@ -65,6 +65,18 @@ def arrow_type(kind: str) -> pa.DataType:
     return types.get(kind, pa.int64())
 
 
+def write_options(schema: pa.Schema) -> dict[str, Any]:
+    counted = {"step", "id", "cell", "source", "target"}
+    rising = [f.name for f in schema if f.name in counted and f.type == pa.int64()]
+    repeated = [f.name for f in schema if f.name == "time" or f.type == pa.string()]
+    return {
+        "use_dictionary": repeated,
+        "column_encoding": dict.fromkeys(rising, "DELTA_BINARY_PACKED"),
+        "write_statistics": ["step", "time"],
+        "write_page_checksum": True,
+    }
+
+
 class ParquetParts:
     def __init__(self, folder: Path, scratch: Path) -> None:
         self.folder, self._scratch = folder, scratch
@@ -79,18 +91,16 @@ class ParquetParts:
             self._write(self.folder / part_name(self.count), table)
             self.count, self.rows = self.count + 1, self.rows + table.num_rows
 
+    def adopt(self, finished: Path, rows: int, schema: pa.Schema) -> None:
+        """Append a file that has been written elsewhere on the same disk."""
+        self.conform(schema)
+        self.folder.mkdir(exist_ok=True)
+        finished.replace(self.folder / part_name(self.count))
+        self.count, self.rows = self.count + 1, self.rows + rows
+
     def _write(self, path: Path, table: pa.Table) -> None:
-        counted = {"step", "id", "cell", "source", "target"}
-        rising = [f.name for f in table.schema if f.name in counted and f.type == pa.int64()]
-        repeated = [f.name for f in table.schema if f.name == "time" or f.type == pa.string()]
-        options: dict[str, Any] = {
-            "use_dictionary": repeated,
-            "column_encoding": dict.fromkeys(rising, "DELTA_BINARY_PACKED"),
-            "write_statistics": ["step", "time"],
-            "write_page_checksum": True,
-        }
         with replacing(path, self._scratch) as file:
-            pq.write_table(table, file, GROUP_ROWS, **options)
+            pq.write_table(table, file, GROUP_ROWS, **write_options(table.schema))
 
     def conform(self, schema: pa.Schema) -> None:
         if self.count and not (self._schema is not None and schema.equals(self._schema)):

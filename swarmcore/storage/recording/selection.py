@@ -1,14 +1,17 @@
 """Choosing the columns to record, and copying them out of a world."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from swarmcore.kernel.errors import InputError, unknown
+from swarmcore.model import distributed
+from swarmcore.model.agents.codings import Coding
 from swarmcore.model.agents.me import Stock
 from swarmcore.model.context import context_of
-from swarmcore.model.distributed import on_first_rank
+from swarmcore.model.distributed import Distributed, on_first_rank
 from swarmcore.model.event_log import plain_row
 from swarmcore.model.links import Links
 from swarmcore.model.population.core import core_of
@@ -28,6 +31,39 @@ def column_list(columns: str | Iterable[str] | None) -> list[str] | None:
     return sorted(set(names))
 
 
+@dataclass(frozen=True)
+class Table:
+    """The columns of a population, field or layer. On ranks, each still has its own entries."""
+
+    kind: str
+    source: str
+    columns: dict[str, Any]
+    codings: dict[str, Coding] = field(default_factory=dict)  # of the columns that hold codes
+    types: dict[str, Any] = field(default_factory=dict)  # their entries in the manifest
+
+    @property
+    def rows(self) -> int:
+        return int(next(iter(self.columns.values())).size)
+
+    @property
+    def is_large(self) -> bool:
+        """Whether it is spread over ranks, and more than one of them should hold."""
+        is_spread = all(isinstance(each, Distributed) for each in self.columns.values())
+        return is_spread and self.rows > distributed.BLOCK
+
+    def decoded(self, columns: Iterable[Any]) -> Columns:
+        """Some of its rows as they are recorded, given their stored values in each column."""
+        codings = self.codings
+        return {
+            name: column_types.to_values(codings[name], values) if name in codings else values
+            for name, values in zip(self.columns, columns, strict=True)
+        }
+
+    def gathered(self) -> Columns:
+        """All rows on the first rank, and none on the others."""
+        return self.decoded(map(on_first_rank, self.columns.values()))
+
+
 class Selection:
     """A name is a column, `population.column`, or a population, field, layer or stock.
 
@@ -35,7 +71,7 @@ class Selection:
     """
 
     def __init__(self, world: World, names: list[str] | None) -> None:
-        self._world = world
+        self._world, self.ranks = world, context_of(world).engine.transport.ranks
         known = {"metrics"}
         self.populations: dict[str, list[str]] = {}
         for name, population in context_of(world).populations.items():
@@ -56,6 +92,7 @@ class Selection:
         for name in names or ():
             if name not in known:
                 raise InputError(unknown("column", name, known))
+        self._types = self.column_types()
 
     def column_types(self) -> dict[str, dict[str, Any]]:
         """By population, the manifest's entries for the columns that it stores as codes."""
@@ -67,19 +104,35 @@ class Selection:
         return found
 
     def frame(self) -> Frame:
-        world, self.new_links = self._world, 0
-        return Frame(
-            context_of(world).steps,
-            context_of(world).queue.now,
-            plain_row("metrics", context_of(world).event_log.named(world.metrics())),
-            {name: self._columns(name, chosen) for name, chosen in self.populations.items()},
-            {name: on_first_rank(field.values.copy()) for name, field in self.fields.items()},
-            {name: self._links(name) for name in self.links},
-            {name: plain_row(name, stock.state()) for name, stock in self.stocks.items()},
-        )
+        return self.divided_frame(False)[0]
 
-    def _links(self, name: str) -> Columns:
-        table, old = self.links[name].table(), self._latest.get(name)
+    def divided_frame(self, divide: bool) -> tuple[Frame, list[Table]]:
+        """With `divide`, large tables are left out of the frame and stay on their ranks."""
+        context, self.new_links = context_of(self._world), 0
+        metrics = plain_row("metrics", context.event_log.named(self._world.metrics()))
+        stocks = {name: plain_row(name, stock.state()) for name, stock in self.stocks.items()}
+        frame, large = Frame(context.steps, context.queue.now, metrics, {}, {}, {}, stocks), []
+        for table in self._tables():
+            if divide and table.is_large:
+                large.append(table)
+            elif table.kind == "population":
+                frame.populations[table.source] = table.gathered()
+            elif table.kind == "field":
+                frame.fields[table.source] = table.gathered()["value"]
+            else:
+                frame.links[table.source] = self._links(table.source, table.gathered())
+        return frame, large
+
+    def _tables(self) -> Iterator[Table]:
+        for name, chosen in self.populations.items():
+            yield self._population(name, chosen)
+        for name, cells in self.fields.items():
+            yield Table("field", name, {"value": cells.values.copy()})
+        for name, links in self.links.items():
+            yield Table("links", name, links.state())
+
+    def _links(self, name: str, table: Columns) -> Columns:
+        old = self._latest.get(name)
         # Bits are compared, as they are after a resume: -0.0 is not 0.0.
         if old is None or not all(
             np.array_equal(values.view(np.int64), old[column].view(np.int64))
@@ -89,16 +142,15 @@ class Selection:
             self.new_links += len(table["source"])
         return self._latest[name]
 
-    def _columns(self, name: str, chosen: list[str]) -> Columns:
+    def _population(self, name: str, chosen: list[str]) -> Table:
         population = context_of(self._world).populations[name]
-        core, columns = core_of(population), {}
+        core = core_of(population)
         table = {} if set(chosen).issubset(population.columns) else population.table()
-        for column in chosen:
-            coding = core.coding(column)
-            is_ready = coding is None and column in table
-            values = on_first_rank(table[column] if is_ready else core.store.read(column))
-            columns[column] = values if coding is None else column_types.to_values(coding, values)
-        return columns
+        codings = {c: coding for c in chosen if (coding := core.coding(c)) is not None}
+        columns = {
+            c: table[c] if c in table and c not in codings else core.store.read(c) for c in chosen
+        }
+        return Table("population", name, columns, codings, self._types.get(name, {}))
 
 
 def size_of(frame: Frame, new_links: int) -> int:

@@ -21,6 +21,7 @@ from swarmcore.cluster.launcher import handover
 from swarmcore.cluster.launcher.environment import without_rank_variables
 from swarmcore.cluster.launcher.rank import describe_exit, flush_streams
 from swarmcore.kernel.errors import InputError, full_disk
+from swarmcore.runtime import global_generators
 from swarmcore.tools.sweep.plan import Setting, fingerprint, plain
 
 if TYPE_CHECKING:
@@ -62,9 +63,12 @@ def packed(jobs: Sequence[Job]) -> tuple["Parcel", list[Packed]]:
 
 
 def run_packed(parcel: "Parcel", setting: bytes, seed: int) -> Outcome:
-    shared = handover.receive(parcel)
+    """In a process that is there for the sweep, so its global generators follow the run's seed."""
     try:
-        return run_one(shared.loads(setting), seed)
+        with global_generators.owning():
+            return run_one(handover.receive(parcel).loads(setting), seed)
+    except InputError:
+        raise
     except Exception:
         return failure(traceback.format_exc())
 
@@ -197,7 +201,8 @@ def serve(descriptor: int) -> None:
     threading.Thread(target=_end_with_parent, args=(lifeline,), daemon=True).start()
     with contextlib.suppress(EOFError, ConnectionError):
         try:
-            handover.receive(parcel := pipe.recv())
+            with global_generators.owning():
+                handover.receive(parcel := pipe.recv())
         except InputError as error:
             pipe.send(str(error))
             return
