@@ -203,7 +203,7 @@ class SharedMember:
         def read(start: int, stop: int) -> NDArray[Any]:
             return np.frombuffer(self.read(offset + start * width, offset + stop * width), dtype)
 
-        return StoredArray(read, dtype, shape)
+        return StoredArray(read, dtype, shape, self._ranks)
 
 
 def _spans(start: int, stop: int) -> Iterator[tuple[int, int]]:

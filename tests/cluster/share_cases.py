@@ -23,7 +23,9 @@ from swarmcore.cluster.communicator import Communicator
 from swarmcore.model import distributed
 from swarmcore.model.snapshot.digest import digest_of
 from swarmcore.model.snapshot.shares import memories
+from swarmcore.runtime.simulation import internals_of
 from swarmcore.storage import checkpoint_arrays
+from swarmcore.storage.checkpoint import read_checkpoint
 
 COMM = MPI.COMM_WORLD
 
@@ -219,6 +221,14 @@ def damage():
     return found
 
 
+def unread():
+    """The digests of a stored state that is left in its file, and of one that is read whole."""
+    with village() as sim:
+        path, ranks = Path("village ranks.bare"), internals_of(sim).ranks
+        trees = [dict(read_checkpoint(path, each)[1]["parts"])["kin"] for each in (ranks, None)]
+        return [type(trees[0][2][1]).__name__, *map(digest_of, trees)]
+
+
 def shared_memory():
     if COMM.rank == 0:
         with village(None, agents={Diarist: 60}) as sim:
@@ -259,7 +269,7 @@ if __name__ == "__main__":
     os.chdir(sys.argv[1])
     distributed.BLOCK, memories.BLOCK, checkpoint_arrays.BLOCK_BYTES = 32, 16, 1000
     results = {name: model(name) for name in sys.argv[2:]}
-    cases = apart, most_received, full_disk, damage, shared_memory, renamed, plugin
+    cases = apart, most_received, full_disk, damage, unread, shared_memory, renamed, plugin
     results |= {case.__name__: case() for case in cases}
     if COMM.rank == 0:
         print(json.dumps(results))

@@ -83,6 +83,11 @@ def test_damage_in_any_share_is_found_by_all(found):
     assert all("damaged (Bad CRC-32" in message for message in found["damage"])
 
 
+def test_an_array_that_is_left_in_its_file_has_the_digest_of_one_that_is_read(found):
+    kind, unread, whole = found["unread"]
+    assert (kind, unread) == ("StoredArray", whole)
+
+
 def test_stored_memories_that_share_an_object_are_refused(found):
     assert all("shares a changeable object" in message for message in found["shared_memory"])
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from swarmcore.model import distributed
 from swarmcore.model.distributed import Distributed
 from swarmcore.model.links import Links
 from swarmcore.model.ranks import Ranks
@@ -22,9 +23,13 @@ class StoredArray(Distributed):
     """
 
     def __init__(
-        self, read: Callable[[int, int], Array], dtype: np.dtype[Any], shape: tuple[int, ...]
+        self,
+        read: Callable[[int, int], Array],
+        dtype: np.dtype[Any],
+        shape: tuple[int, ...],
+        ranks: Ranks,
     ) -> None:
-        self.read, self.dtype, self.shape = read, dtype, shape
+        self.read, self.dtype, self.shape, self._ranks = read, dtype, shape, ranks
 
     def __len__(self) -> int:
         return self.shape[0]
@@ -36,9 +41,20 @@ class StoredArray(Distributed):
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
         return np.asarray(self.read(0, math.prod(self.shape)).reshape(self.shape), dtype)
 
+    def copy(self) -> "StoredArray":
+        return self  # nothing can change it
+
     def entrywise(self, fn: Callable[[Array], Array]) -> "StoredArray":
         dtype = fn(np.empty(0, self.dtype)).dtype
-        return StoredArray(lambda start, stop: fn(self.read(start, stop)), dtype, self.shape)
+        return StoredArray(lambda *span: fn(self.read(*span)), dtype, self.shape, self._ranks)
+
+    def blocks(self) -> Iterator[Array]:
+        size, wanted = math.prod(self.shape), 0 if self._ranks.rank else distributed.BLOCK
+        for start in range(0, size, distributed.BLOCK):
+            yield self.read(start, min(start + wanted, size))
+
+    def from_first(self, value: Any) -> Any:
+        return self._ranks.first(lambda: value)
 
 
 def share_of(count: int, ranks: Ranks) -> slice:
