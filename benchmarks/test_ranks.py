@@ -1,6 +1,7 @@
 """Birds on MPI ranks: speed, memory, balance and traffic."""
 
 import contextlib
+import filecmp
 import json
 import os
 import subprocess
@@ -11,15 +12,19 @@ from harness import Side, compare, cores, record
 
 MILLION, STEPS = 1_000_000, 20
 SCRIPT, MPIEXEC = Path(__file__).with_name("ranks.py"), Path(sys.executable).with_name("mpiexec")
+FILES_SCRIPT = SCRIPT.with_name("ranks_files.py")
+
+
+def environment(ranks):
+    return os.environ | ({"MPIR_CVAR_ENABLE_HEAVY_YIELD": "1"} if ranks > cores() else {})
 
 
 @contextlib.contextmanager
 def job(ranks, birds, steps, start="uniform"):
     """Yields a function that runs the steps, and a list that gets each rank's figures."""
     command = [MPIEXEC, "-n", ranks, sys.executable, SCRIPT, birds, steps, start]
-    env = os.environ | ({"MPIR_CVAR_ENABLE_HEAVY_YIELD": "1"} if ranks > cores() else {})
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    with subprocess.Popen(list(map(str, command)), env=env, **pipes) as process:
+    with subprocess.Popen(list(map(str, command)), env=environment(ranks), **pipes) as process:
         assert process.stdout.readline() == "ready\n"
 
         def run():
@@ -62,6 +67,26 @@ def test_memory_and_traffic():
     record(f"{work} a rank sends, a step", most["sent_bytes"] / 10 / 1e3, "kB")
     record(f"{work} a rank's parcels, a step", most["messages"] / 10, "")
     record(f"{work} collective calls, a step", most["exchanges"] / 10, "")
+
+
+def peaks(ranks, *arguments):
+    """The highest of any rank, for each stage of ranks_files.py."""
+    command = [MPIEXEC, "-n", ranks, sys.executable, FILES_SCRIPT, *arguments]
+    output = subprocess.check_output(list(map(str, command)), env=environment(ranks))
+    return json.loads(output)
+
+
+def test_memory_with_files(tmp_path):
+    found = {}
+    for ranks in (1, 4):
+        folder = tmp_path / str(ranks)
+        folder.mkdir()
+        found[ranks] = peaks(ranks, folder, 4 * MILLION) | peaks(ranks, folder)
+    assert found[4].pop("digest") == found[1].pop("digest")
+    assert filecmp.cmp(tmp_path / "1" / "saved", tmp_path / "4" / "saved", shallow=False)
+    for stage, peak in found[4].items():
+        work = f"4,000,000 birds on 4 ranks, {stage}: a rank's whole peak, of one process's"
+        record(work, 100 * peak / found[1][stage], "%", under=40)
 
 
 def test_balance():
