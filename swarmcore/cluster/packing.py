@@ -4,6 +4,7 @@ Pickle alone would change the order of a set, and make copies of views.
 """
 
 import io
+import itertools
 import pickle
 from typing import Any
 
@@ -21,6 +22,7 @@ class _Pickler(pickle.Pickler):
     def __init__(self, file: io.BytesIO, world: World) -> None:
         super().__init__(file, 5)
         self._references = References(world)
+        self._object_arrays: dict[int, Any] = {}  # the first for each owner of memory
         self._sets: dict[int, tuple[int, object]] = {}  # holds each, so that no id is reused
 
     def persistent_id(self, value: Any) -> Any:
@@ -36,9 +38,15 @@ class _Pickler(pickle.Pickler):
         return [cls.__name__, number, items, set_layout.layout_of(value, items)]
 
     def reducer_override(self, value: Any) -> Any:
-        if type(value) is not np.ndarray or value.dtype.hasobject:
+        if type(value) is itertools.cycle:  # whose copy has another digest
+            raise pickle.PicklingError("it holds an itertools.cycle")
+        if type(value) is not np.ndarray:
             return NotImplemented
         owner: Any = array_memory.owner_of(value)
+        if value.dtype.hasobject:
+            if self._object_arrays.setdefault(id(owner), value) is not value:
+                raise pickle.PicklingError("it holds views of one array of objects")
+            return NotImplemented
         if owner is not value:
             place = value.shape, value.strides, array_memory.offset_in(owner, value)
             return _view, (owner, value.dtype, place, value.flags.writeable)
