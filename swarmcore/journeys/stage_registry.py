@@ -36,9 +36,8 @@ class StageRegistry:
             self.placeless.append(stage)
         if isinstance(stage, SlotStage | DirectSteering | Service):
             self._holding_ids.append(stage)
-        watchers = core_of(self.navigation.population).watchers
-        if isinstance(stage, Service) and self.forget_removed not in watchers:
-            watchers.append(self.forget_removed)  # so that a unit is freed at once
+        if isinstance(stage, Service):  # so that a unit is freed at once
+            core_of(self.navigation.population).watch(self.forget_removed)
 
     def find(self, id: StageRef) -> Stage:
         key = id if type(id) is int else read_stage(id, "the stage")

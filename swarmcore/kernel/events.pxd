@@ -14,6 +14,8 @@ cdef class EventQueue:
     cdef bint busy               # run() or restore() is under way
     cdef public Stopwatch watch  # None unless it is being profiled
     cdef readonly int64_t processes  # that have not ended
+    cdef int64_t run_end         # the last tick of the run under way; -1 if there is none
+    cdef double shortest_period  # no pending event has a shorter one
 
     # Resume a task at tick `due`. `fired` is None, or its last event, which is used again.
     cdef Event start(self, Task task, Event fired, int64_t due)

@@ -3,6 +3,7 @@
 
 cimport cython
 from cpython.object cimport PyCallable_Check, PyObject_CallObject
+from libc.math cimport INFINITY
 from libc.stdint cimport INT64_MAX, INT64_MIN
 
 from swarmcore.kernel.arguments cimport read_fields, whole
@@ -23,6 +24,29 @@ globals()["Event"] = event_heap.Event  # a cimport alone does not offer it to Py
 cdef object visit_interpreter = eval("lambda: None", {})
 
 cdef int64_t MAX_COUNT = 1LL << 62  # of events in a state; counting on from it cannot overflow
+
+# A period that fires so often before a run's end is refused. Empty calls alone would take an hour.
+MOST_FIRINGS = 10**10
+
+
+def check_period(Clock clock not None, double period, int64_t first, int64_t last, what, remedy):
+    """Refuse a period that is too short to get from one tick to the other."""
+    firings = (last - first) * clock.resolution / period + 1
+    if firings >= MOST_FIRINGS * (1 - 1e-12):
+        raise InputError(
+            f"{what} is {period:g}, so it would come round {firings:.3g} times by time "
+            f"{clock.time_of(last):g}, and the run would never end (the limit is "
+            f"{MOST_FIRINGS:.0e}); {remedy}, end the run sooner, or give until=inf if the "
+            "model ends it"
+        )
+
+
+cdef int check_event(EventQueue queue, Event event, int64_t first, int64_t last) except -1:
+    name = getattr(event.fn, "__qualname__", type(event.fn).__name__)
+    check_period(
+        queue.clock, event.recurrence.period, first, min(last, event.recurrence.end),
+        f"the period of {name}", "give every() a longer period or an `end`",
+    )
 
 
 cdef inline int check_callable(object fn) except -1:
@@ -175,7 +199,7 @@ cdef list install(EventQueue queue, EventHeap heap, object state):
         queue.clock.tick = whole(tick, "tick", 0, LAST_TICK)
         queue.scheduled = whole(scheduled, "scheduled", 0, MAX_COUNT)
         queue.fired = whole(fired, "fired", 0, MAX_COUNT)
-        queue.heap = heap
+        queue.heap, queue.shortest_period = heap, 0
         return load_events(heap, rows, queue.clock.tick, queue.scheduled)
     except (TypeError, ValueError, OverflowError) as error:
         raise InputError(
@@ -190,6 +214,7 @@ cdef class EventQueue:
     def __cinit__(self, double resolution=1e-9):
         self.clock = Clock(resolution)
         self.heap = EventHeap(self.clock)
+        self.run_end, self.shortest_period = -1, INFINITY
 
     def __len__(self):
         return self.heap.live
@@ -245,7 +270,30 @@ cdef class EventQueue:
         else:
             origin = self.clock.tick_at(start)
             event.recurrence = Recurrence(self.clock, period, start, origin, last, 0)
-        return add(self, event, event.recurrence.tick_of(0))
+        cdef int64_t first = event.recurrence.tick_of(0)
+        if 0 <= first <= self.run_end:
+            check_event(self, event, first, self.run_end)
+        self.shortest_period = min(self.shortest_period, period)
+        return add(self, event, first)
+
+    def check_periods(self, int64_t last, Event exempt=None):
+        """Refuse a run to tick `last` in which some event would fire too often."""
+        cdef Event event
+        cdef double shortest = INFINITY
+        if (last - self.clock.tick) * self.clock.resolution < (
+            self.shortest_period * MOST_FIRINGS / 2
+        ):
+            return
+        for event in self.heap.events():
+            if event.recurrence is not None:
+                shortest = min(shortest, event.recurrence.period)
+                if event is not exempt:
+                    check_event(self, event, event.due, last)
+        self.shortest_period = shortest
+
+    def plan_run(self, last):
+        """Let every() check new events against a run to this tick; with None, no longer."""
+        self.run_end = -1 if last is None else last
 
     def find(self, number):
         """The pending event with this number, or else an inactive one."""

@@ -7,6 +7,7 @@ from swarmcore.kernel.buffer cimport checked
 from swarmcore.kernel.random cimport next_below
 from swarmcore.model.engine cimport PopulationData
 from swarmcore.model.link_store cimport ANY_LAYER
+from swarmcore.model.phase.messages cimport sorted_inbox
 cimport swarmcore.model.phase.reductions as reductions
 from swarmcore.model.phase.reductions cimport MAX, MEAN, MIN, SUM, Reduction, Wide
 from swarmcore.model.table cimport Column
@@ -189,7 +190,7 @@ cdef PyObject* message_at(CompiledLinkActions actions, Py_ssize_t k,
     if not 0 <= k < actions.message_count():
         actions.me.refuse("there is no message {0:g} among {1:g}", k, actions.message_count())
         return NULL
-    cdef PyObject* inbox = (<PyObject**>actions.me.population.inbox.values.data)[actions.me.row]
+    cdef PyObject* inbox = sorted_inbox(actions.me.population, actions.me.row)
     cdef PyObject* message = list_item(inbox, k)
     if sender != NULL:
         sender[0] = (<Message>message).sender

@@ -44,7 +44,9 @@ class WorldContext:
     fields: dict[str, Any] = field(default_factory=dict)  # the parts that `add_field` made
     hidden_fields: set[str] = field(default_factory=set)
     adapters: list[SpaceAdapter[Any]] = field(default_factory=list)  # one for each space in use
-    after_phase: list[Callable[[], None]] = field(default_factory=list)  # one for each population
+    #: Each population's `after_change`, by its number.
+    after_change: dict[int, Callable[[], None]] = field(default_factory=dict)
+    after_phase: list[Callable[[], None]] = field(default_factory=list)  # of tools
     #: Tools that are told of each rule, with its population and order, just before its phase.
     before_rule: list[Callable[[PopulationData, Any, str | None], None]] = field(
         default_factory=list

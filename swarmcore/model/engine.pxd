@@ -6,6 +6,7 @@ from swarmcore.kernel.pool cimport Pool
 from swarmcore.model.link_store cimport MOST, LinkStore
 from swarmcore.model.native.agent_store cimport AgentObjects, AgentStore
 from swarmcore.model.phase.turn_timer cimport TurnTimer
+from swarmcore.model.population.presence cimport Presence
 from swarmcore.model.space_index cimport Limit, SpaceIndex
 from swarmcore.model.table cimport Column, Table, Values
 from swarmcore.model.transport cimport Transport
@@ -59,6 +60,7 @@ cdef class PopulationData:
     cdef dict plans               # the name of a phase, or a rule's class -> its PhasePlan
     cdef dict peers               # the name of a column -> its PeerIndex
     cdef Column inbox             # each None, or a list of Messages; None until one is sent
+    cdef Values* unsorted         # BOOL: the row's inbox must be sorted before it is read
     cdef bint in_range            # it has a message range, and so sends and hears over it
     cdef Values* wake             # INT: tick of the next wake, or NEVER. NULL unless self-timed
     cdef Values* woke             # INT: tick of the last one
@@ -70,6 +72,7 @@ cdef class PopulationData:
     cdef Values* visible[MOST]    # by Engine.column_number; NULL where hidden or absent
     cdef uint8_t same_space[MOST]    # the numbers of the populations in its space, its own included
     cdef int n_same_space
+    cdef Presence presence        # shared by them; None unless they are many
     cdef readonly dict fields     # name -> Column, for the columns that the world may write
     cdef readonly list kinds
     cdef readonly list acting_kinds     # `kinds`, or their stand-ins while a rule runs
@@ -80,6 +83,9 @@ cdef class PopulationData:
     cdef public object wake_queue       # a WakeQueue, if self-timed
     cdef public uint64_t changes        # counts the births and deaths
     cdef public uint64_t deaths
+    cdef public uint64_t noted_changes  # `changes`, when its next wake was last scheduled
+    cdef public bint is_watched         # some part wants to be told after every phase
+    cdef list departed                  # the ids of the latest deaths while anyone() needs them
 
     cpdef int open_inbox(self) except -1
     cpdef int drop_dead(self) except -1
@@ -147,6 +153,7 @@ cdef class Engine:
     cdef int64_t failures[<int>FAILURES]  # so far, on this rank
     cdef bint alone                    # in this phase one agent moves at a time
     cdef bint busy                     # compiled code holds pointers into the tables
+    cdef public bint delays_messages   # some population does
     cdef public bint retired           # its simulation has been reset
     cdef readonly object failure       # the exception that left a phase half done
     cdef readonly list populations
@@ -166,7 +173,7 @@ cdef class Engine:
     cdef object agent_names            # of all registered agents, present or not
     cdef readonly TurnTimer timer          # None unless it is being profiled
     cdef readonly Transport transport
-    cdef dict id_lists  # by kind: (population version, the ids that anyone() draws from)
+    cdef dict id_lists  # by kind: the IdList that anyone() draws from
     cdef set checked_lists             # the kinds whose id lists this phase has checked, or None
     cdef public double ghost_range     # on ranks, how far around them agents have ghosts
     cdef const char* unservable        # what an agent did that needed more ghosts, or NULL
@@ -178,6 +185,7 @@ cdef class Engine:
     cpdef Filter filter(self, object wanted)
     cpdef int check_idle(self) except -1
     cdef int make_current(self, PopulationData population, bint whole, bint in_phase) except -1
+    cdef int _measure(self, PopulationData population, bint whole, bint in_phase) except -1
     cdef int _fill(self, Filter filter) except -1
 
 

@@ -33,6 +33,8 @@ class PopulationData:
     message_delay: int
     changes: int
     deaths: int
+    noted_changes: int
+    is_watched: bool
     in_flight: Final[deque[Any]]
     def __new__(
         cls,
@@ -97,6 +99,7 @@ class Filter:
 class Engine:
     seed: int
     retired: bool
+    delays_messages: bool
     ghost_range: float
     next_id: int
     phases: int

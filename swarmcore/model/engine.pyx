@@ -5,6 +5,7 @@ from libc.math cimport INFINITY
 
 from swarmcore.kernel.stopwatch cimport index_begins, index_ends
 from swarmcore.model.link_store cimport AgentRow
+from swarmcore.model.population.presence cimport MANY_POPULATIONS
 from swarmcore.model.table cimport BOOL, BYTE, FLOAT, INT, OBJECT, publish_row
 
 import collections
@@ -72,6 +73,12 @@ cdef class PopulationData:
                     other.n_same_space += 1
                     other.index.same_space.append(self.index)
                     self.index.same_space.append(other.index)
+        if self.n_same_space > MANY_POPULATIONS and engine.transport.is_local:
+            self.presence = Presence()
+            for number in self.same_space[:self.n_same_space]:
+                other = engine.populations[number]
+                other.presence = self.presence
+                self.presence.add(other.index, number)
 
     def add_field(self, Engine engine not None, field):
         engine.check_idle()
@@ -116,6 +123,7 @@ cdef class PopulationData:
 
     cpdef int open_inbox(self) except -1:
         if self.inbox is None:
+            self.unsorted = &self.table.add_column("_unsorted", BOOL, 0, "scratch", False).values
             self.inbox = self.table.add_column("_inbox", OBJECT, None, "scratch", False)
 
     cpdef int drop_dead(self) except -1:
@@ -130,6 +138,10 @@ cdef class PopulationData:
             if self.links.slots[self.number] != NULL:
                 self.links.drop(AgentRow(self.number, row))
             self.table.mark_dead(row)
+            if self.departed is not None:
+                self.departed.append(self.table.ids[row])
+                if len(self.departed) > self.table.rows + 64:  # listing all anew is now as quick
+                    self.departed = None
             self.deaths += 1
             self.changes += 1
 
@@ -149,7 +161,7 @@ cdef class PopulationData:
         cdef SpaceIndex other
         cdef double began
         cdef bint shared = self.index.pool.splits(lookers, grain)
-        if self.index.senses or self.index.solid or self.in_range:
+        if (self.index.senses or self.index.solid or self.in_range) and (shared or may_sort):
             for other in self.index.same_space:
                 if shared or (may_sort and other is self.index and lookers > 2 * grain):
                     began = index_begins(other.watch)
@@ -289,15 +301,30 @@ cdef class Engine:
 
     cdef int make_current(self, PopulationData population, bint whole, bint in_phase) except -1:
         """Let the agents of a population see what the world has written since the last commit."""
-        cdef PopulationData other
-        cdef SpaceIndex index
-        for other in self.populations:
-            other.table.publish(self.pool, False)
+        cdef Py_ssize_t k
+        for k in range(len(self.populations)):
+            if (<PopulationData>self.data_at[k]).table.stale:
+                (<PopulationData>self.data_at[k]).table.publish(self.pool, False)
+        self._measure(population, whole, in_phase)
+        if population.presence is not None:
+            population.presence.update(population.index, self.turns[0].queries if self.turns else 0)
+
+    cdef int _measure(self, PopulationData population, bint whole, bint in_phase) except -1:
+        cdef Presence presence = population.presence
+        cdef SpaceIndex index = population.index
+        if presence is not None and presence.has_fixed_sights and (
+            presence.space is index.space and not (whole and index.cell != NULL)
+        ):
+            return index.measure(whole, in_phase)
         for index in population.index.same_space:
             index.measure(whole, in_phase)
             index.agree(self.transport.ranks)
         for index in population.index.same_space:
             index.tune()
+        if presence is not None and not presence.has_fixed_sights:
+            presence.has_fixed_sights = presence.masks != NULL and all(
+                [index.sight.column == NULL for index in presence.indexes]
+            )
 
     cpdef int check_idle(self) except -1:
         if self.retired:

@@ -17,12 +17,12 @@ ctypedef struct LinkEnd:
     uint8_t population
     uint8_t layer
 
-# By (layer, id).
+# By (layer, id). Among ends that are equal in those, only the first can be uncut.
 ctypedef struct LinkList:
     LinkEnd* at
     int32_t count
     int32_t room
-    int32_t cut     # how many are cut, but not yet removed from the array
+    int32_t cut     # how many are cut. They stay in the array as gaps
 
 ctypedef struct AgentRow:
     int population
@@ -55,6 +55,8 @@ cdef class LinkStore:
     cdef void remove_end(self, AgentRow agent, bint inward, int layer, int64_t id) noexcept
     cdef int release(self, AgentRow agent) except -1
     cdef int32_t row_of(self, LinkEnd* end) noexcept nogil  # -1 if it is not on this rank
+    # The agent's outward end to this id, on the lowest layer that has one; or NULL.
+    cdef LinkEnd* end_to(self, AgentRow agent, int layer, int64_t id) noexcept nogil
     # Append those at the other ends, each once, by id. A hit's d2 is NaN, its dy the id and
     # its dx the weight, summed over layers. Only the thread that runs this agent may call it.
     cdef bint gather(self, AgentRow agent, bint inward, int layer, Hits* hits) noexcept nogil

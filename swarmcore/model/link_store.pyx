@@ -2,6 +2,10 @@
 
 A link is held at both ends, so a death removes its own in time that follows their number, and
 neighbours come in id order without sorting.
+
+A cut end stays as a gap, and a new end shifts others only as far as the next gap. Where a long list
+has none nearby, the gaps of a stretch around that place are spread evenly, as in a packed memory
+array. So a hub gains or loses a link in a time that hardly grows with its degree.
 """
 
 cimport cython
@@ -14,6 +18,9 @@ from swarmcore.model.table cimport INDEX, is_ghost
 from swarmcore.spaces.cell_list cimport Hit
 
 from swarmcore.kernel.errors import InputError, unknown
+
+cdef enum:
+    NEARBY = 64  # so many ends are shifted without more ado
 
 
 cdef inline int32_t place_in(const LinkList* links, int layer, int64_t id) noexcept nogil:
@@ -30,32 +37,84 @@ cdef inline int32_t place_in(const LinkList* links, int layer, int64_t id) noexc
     return low
 
 
-cdef inline bint stands_at(const LinkList* links, int32_t k, int layer, int64_t id) noexcept:
+cdef inline bint stands_at(const LinkList* links, int32_t k, int layer, int64_t id) noexcept nogil:
     return k < links.count and links.at[k].layer == layer and links.at[k].id == id
 
 
-cdef int make_room(LinkList* links) except -1:
-    if links.count < links.room:
-        return 0
+cdef bint enlarge(LinkList* links) noexcept:
     cdef Py_ssize_t room = 2 * <Py_ssize_t>links.room + 1
     cdef void* grown = realloc(links.at, room * sizeof(LinkEnd)) if room < 1 << 30 else NULL
-    if grown == NULL:
+    if grown != NULL:
+        links.at, links.room = <LinkEnd*>grown, <int32_t>room
+    return grown != NULL
+
+
+cdef int make_room(LinkList* links) except -1:
+    if links.count == links.room and not enlarge(links):
         raise MemoryError
-    links.at, links.room = <LinkEnd*>grown, <int32_t>room
+
+
+cdef void spread(LinkEnd* ends, Py_ssize_t count, Py_ssize_t places) noexcept:
+    """Spread the uncut among `count` ends over `places`. A gap is a cut copy of the end before."""
+    cdef Py_ssize_t k, gap, place, kept = 0, stop = places
+    for k in range(count):
+        ends[kept] = ends[k]
+        kept += ends[k].row >= 0
+    for k in range(kept - 1, -1, -1):
+        place = k * places // kept
+        ends[place] = ends[k]
+        for gap in range(place + 1, stop):
+            ends[gap] = ends[place]
+            ends[gap].row = -1
+        stop = place
+
+
+cdef void open_gaps(LinkList* links, Py_ssize_t place) noexcept:
+    """Spread the shortest stretch around a place that has enough gaps, or else lengthen the list.
+
+    A longer stretch needs a larger share of gaps, so that its parts then last for a while.
+    """
+    cdef Py_ssize_t k, begin, end, gaps, places, level, levels = 1
+    while NEARBY << levels < links.count:
+        levels += 1
+    for level in range(1, levels + 1):
+        begin = place - place % (NEARBY << level)
+        end, gaps = min(begin + (NEARBY << level), links.count), 0
+        for k in range(begin, end):
+            gaps += links.at[k].row < 0
+        if 16 * levels * gaps >= (end - begin) * (levels + 3 * level):
+            spread(links.at + begin, end - begin, end - begin)
+            return
+    places = <Py_ssize_t>(links.count - links.cut) * 3 // 2
+    if places < links.room or enlarge(links):
+        spread(links.at, links.count, places)
+        links.count, links.cut = <int32_t>places, <int32_t>places - (links.count - links.cut)
+
+
+cdef inline int32_t next_gap(const LinkList* links, int32_t k, int32_t stop) noexcept:
+    """The first cut end from `k` on, or `stop`."""
+    while links.cut and k < stop and links.at[k].row >= 0:
+        k += 1
+    return k if links.cut else stop
 
 
 cdef bint put(LinkList* links, LinkEnd end) noexcept:
     """Insert or replace an end, and return whether it is new. There must be room."""
-    cdef int32_t k = place_in(links, end.layer, end.id)
-    cdef bint new = not stands_at(links, k, end.layer, end.id)
-    if not new and links.at[k].row < 0:
-        links.cut -= 1
-        new = True
-    elif new:
-        memmove(links.at + k + 1, links.at + k, (links.count - k) * sizeof(LinkEnd))
+    cdef int32_t gap, k = place_in(links, end.layer, end.id)
+    if stands_at(links, k, end.layer, end.id) and links.at[k].row >= 0:
+        links.at[k] = end
+        return False
+    if k + NEARBY < links.count and next_gap(links, k, k + NEARBY) == k + NEARBY:
+        open_gaps(links, k)
+        k = place_in(links, end.layer, end.id)
+    gap = next_gap(links, k, links.count)
+    if gap == links.count:
         links.count += 1
-    links.at[checked(k, links.room)] = end
-    return new
+    else:
+        links.cut -= 1
+    memmove(links.at + k + 1, links.at + k, (checked(gap, links.room) - k) * sizeof(LinkEnd))
+    links.at[k] = end
+    return True
 
 
 cdef bint take_out(LinkList* links, int layer, int64_t id) noexcept:
@@ -210,6 +269,16 @@ cdef class LinkStore:
         cdef int32_t* slot = <int32_t*>self.slots[agent.population].data + agent.row
         self.free_slots.append(slot[0])
         slot[0] = -1
+
+    cdef LinkEnd* end_to(self, AgentRow agent, int layer, int64_t id) noexcept nogil:
+        cdef LinkList* links = self.list_of(agent, False)
+        cdef int32_t k
+        cdef int each, stop = self.n_layers if layer == ANY_LAYER else layer + 1
+        for each in range(max(layer, 0), 0 if links == NULL else stop):
+            k = place_in(links, each, id)
+            if stands_at(links, k, each, id) and links.at[k].row >= 0:
+                return &links.at[k]
+        return NULL
 
     cdef bint gather(self, AgentRow agent, bint inward, int layer, Hits* hits) noexcept nogil:
         cdef LinkList* links = self.list_of(agent, inward)

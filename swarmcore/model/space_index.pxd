@@ -5,6 +5,7 @@ from swarmcore.kernel.stopwatch cimport Stopwatch
 from swarmcore.model.phase.allowance cimport Allowance
 from swarmcore.model.table cimport Table, Values, real_at
 from swarmcore.spaces.cell_list cimport Hits
+from swarmcore.spaces.index.tiling cimport Tiling
 
 
 # A limit such as sight: one number for everybody, or a column.
@@ -58,6 +59,14 @@ cdef class SpaceIndex:
     # Append the agents of `other` within `radius` of `row`, in an order that no storage changes.
     cdef bint gather(self, int32_t row, double radius, bint sending, SpaceIndex other,
                      int32_t source, Hits* hits) noexcept nogil
+
+    # For population/presence.pyx, which a space need not serve. Cut the space into patches for so
+    # many agents; give a row's patch; append, as the rows of hits, the patches that gather() could
+    # reach. The first and last may say False, as the last should for more than `most`.
+    cdef bint lay_out(self, Tiling* patches, Py_ssize_t agents) noexcept
+    cdef int32_t patch_of(self, int32_t row, const Tiling* patches) noexcept
+    cdef bint patches_near(self, int32_t row, double radius, bint sending, const Tiling* patches,
+                           Py_ssize_t most, Hits* hits) noexcept nogil
 
     cdef int scatter(self, Py_ssize_t first, object places, object seed) except -1  # place new rows
     cdef int inherit(self, int32_t parent, int32_t young, int32_t cell) except -1  # place a young

@@ -97,6 +97,16 @@ cdef class SpaceIndex:
                      int32_t source, Hits* hits) noexcept nogil:
         return True
 
+    cdef bint lay_out(self, Tiling* patches, Py_ssize_t agents) noexcept:
+        return False
+
+    cdef int32_t patch_of(self, int32_t row, const Tiling* patches) noexcept:
+        return 0
+
+    cdef bint patches_near(self, int32_t row, double radius, bint sending, const Tiling* patches,
+                           Py_ssize_t most, Hits* hits) noexcept nogil:
+        return False
+
     cdef int scatter(self, Py_ssize_t first, object places, object seed) except -1:
         pass
 

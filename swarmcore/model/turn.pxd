@@ -3,6 +3,7 @@ from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint64_t
 from libc.string cimport memset
 
 from swarmcore.kernel.random cimport Stream, seek
+from swarmcore.model.agents.listeners cimport Listeners
 from swarmcore.model.engine cimport (
     NO_CLAIM, WON, WON_EARLIER, Engine, Filter, Outcome, PopulationData,
 )
@@ -124,6 +125,7 @@ cdef class Turn:
     cdef Violation violation        # of this turn
     cdef Violation first_violation  # of the lowest id that this worker ran in the phase
     cdef Hits hits
+    cdef Listeners listeners
     cdef Requests requests[<int>REQUEST_TYPES]
     cdef Py_ssize_t pending     # requests of all types
     cdef Request* open          # the claim or birth that effects go to, or NULL

@@ -6,12 +6,13 @@ compiled agent that ignores the status is still reported.
 
 cimport cython
 from libc.math cimport INFINITY, fabs, isfinite, isnan
-from libc.stdint cimport INT32_MAX
+from libc.stdint cimport INT32_MAX, uint8_t
 from libc.stdlib cimport free
 
 from swarmcore.kernel.buffer cimport checked, grow, reserve
+from swarmcore.model.agents.listeners cimport listener, with_id
 from swarmcore.model.engine cimport LOST, NEVER, Kind, check_ghost_range
-from swarmcore.model.link_store cimport ANY_LAYER, AgentRow
+from swarmcore.model.link_store cimport ANY_LAYER, AgentRow, LinkEnd
 from swarmcore.model.phase.key_index cimport add_key, clear_keys, find_key, free_keys
 from swarmcore.model.space_index cimport limit_of
 from swarmcore.model.table cimport BOOL, FLOAT, INT, load, publish_row, real_at, store
@@ -59,18 +60,6 @@ cdef int name_agent_in(Turn turn, int32_t row, object error) except -1:
         error.agent_id, error.agent_class, error.time = who, name, now
 
 
-cdef bint has_id(const Hit* linked, Py_ssize_t count, int64_t id) noexcept nogil:
-    """Hits from links ascend by id, and carry it in dy."""
-    cdef Py_ssize_t low = 0, high = count, middle
-    while low < high:
-        middle = (low + high) // 2
-        if linked[middle].dy < id:
-            low = middle + 1
-        else:
-            high = middle
-    return low < count and linked[low].dy == id
-
-
 @cython.final
 cdef class Turn:
     def __cinit__(self, Engine engine not None):
@@ -84,6 +73,7 @@ cdef class Turn:
             free(self.requests[type].at)
         free(self.effects)
         free(self.hits.at)
+        free(self.listeners.hits.at)
         free(self.changes)
         free_keys(&self.keys)
         free_keys(&self.earlier_reads)
@@ -215,11 +205,16 @@ cdef class Turn:
                         Near* near) noexcept nogil:
         """Gather from every population of the space, whatever the agent's sight."""
         cdef Py_ssize_t first
-        cdef int k, source
+        cdef int k, source, count = -1
+        cdef uint8_t nearby[MOST]
         near.begin, near.count = self.hits.count, 0
         check_ghost_range(self.engine, radius)
-        for k in range(self.population.n_same_space):
-            source = self.population.same_space[k]
+        if self.population.presence is not None:
+            count = self.population.presence.near(
+                self.population.index, self.row, radius, sending, &self.hits, nearby
+            )
+        for k in range(self.population.n_same_space if count < 0 else count):
+            source = self.population.same_space[k] if count < 0 else nearby[k]
             if (filter is not None and filter.populations[source] == 0) or (
                 sending and not (<PopulationData>self.engine.data_at[source]).in_range
             ):
@@ -426,15 +421,16 @@ cdef class Turn:
 
     cdef Status send(self, int64_t to, int layer, double value, int32_t payload) noexcept nogil:
         cdef Near linked, near = Near(0, 0)
-        cdef Request* request
         cdef const Hit* hit
-        cdef Py_ssize_t k, before = self.pending
+        cdef Py_ssize_t k
         cdef int64_t id
         cdef double reach = limit_of(&self.population.message_range, self.row)
         if not self.population.in_range and not self.engine.links.n_layers:
             return self.refuse("these agents send nothing; give them a message_range, or links")
         if not reach >= 0:
             return self.refuse("its message range is {0}; the world must set one from 0 up", reach)
+        if to != EVERYBODY:
+            return send_to_one(self, to, layer, reach, value, payload)
         if self.linked(False, layer, None, &linked) != OK or (
             self.population.in_range and layer == ANY_LAYER
             and self.collect(reach, True, None, &near) != OK
@@ -443,20 +439,11 @@ cdef class Turn:
         for k in range(linked.count + near.count):
             hit = &self.hits.at[linked.begin + k]
             id = (<PopulationData>self.engine.data_at[hit.source]).table.ids[hit.row]
-            if (to != EVERYBODY and to != id) or (
-                k >= linked.count and has_id(self.hits.at + linked.begin, linked.count, id)
-            ):
+            if k >= linked.count and with_id(self.hits.at + linked.begin, linked.count, id):
                 continue
-            request = self.request(SEND)
-            if request == NULL:
+            if post(self, hit.source, hit.row, value, payload) != OK:
                 return NO_MEMORY
-            request.source, request.target = hit.source, hit.row
-            request.amount.real, request.payload = value, payload
         self.hits.count = linked.begin
-        if to != EVERYBODY and self.pending == before:
-            return self.refuse(
-                "agent {0:.0f} is neither linked nor listening within its range, {1}", to, reach
-            )
         return OK
 
     cdef Status link(self, const Hit* other, int layer, double weight, bint inward) noexcept nogil:
@@ -477,6 +464,59 @@ cdef class Turn:
         self.open = NULL
         if self.payloads:
             self.payloads.clear()
+
+
+cdef inline Status post(Turn turn, int source, int32_t row, double value,
+                        int32_t payload) noexcept nogil:
+    cdef Request* request = turn.request(SEND)
+    if request == NULL:
+        return NO_MEMORY
+    request.source, request.target = source, row
+    request.amount.real, request.payload = value, payload
+    return OK
+
+
+cdef Status send_to_one(Turn turn, int64_t to, int layer, double reach, double value,
+                        int32_t payload) noexcept nogil:
+    cdef LinkEnd* end = turn.engine.links.end_to(
+        AgentRow(turn.population.number, turn.row), layer, to
+    )
+    cdef const Hit* hit = NULL
+    if end != NULL:
+        return post(turn, end.population, turn.engine.links.row_of(end), value, payload)
+    if turn.population.in_range and layer == ANY_LAYER and not find_listener(turn, to, reach, &hit):
+        return NO_MEMORY
+    if hit == NULL:
+        return turn.refuse(
+            "agent {0:.0f} is neither linked nor listening within its range, {1}", to, reach
+        )
+    return post(turn, hit.source, hit.row, value, payload)
+
+
+cdef bint find_listener(Turn turn, int64_t id, double reach, const Hit** found) noexcept nogil:
+    """The first search of a turn lists the listeners, and the second sorts them."""
+    cdef Listeners* known = &turn.listeners
+    cdef Near near
+    cdef Hit* hit
+    cdef Py_ssize_t k
+    if known.hits.count and known.begun == turn.begun and known.reach == reach and (
+        known.published == turn.table.published
+    ):
+        found[0] = listener(known, id)
+        return True
+    if turn.collect(reach, True, None, &near) != OK:
+        return False
+    if not reserve(<void**>&known.hits.at, &known.hits.room, near.count, sizeof(Hit)):
+        return turn.refuse(NULL) == OK
+    for k in range(near.count):
+        hit = &known.hits.at[k]
+        hit[0] = turn.hits.at[near.begin + k]
+        hit.dy = (<PopulationData>turn.engine.data_at[hit.source]).table.ids[hit.row]
+        if hit.dy == id:
+            found[0] = hit
+    known.hits.count, known.are_sorted, turn.hits.count = near.count, False, near.begin
+    known.begun, known.published, known.reach = turn.begun, turn.table.published, reach
+    return True
 
 
 cdef inline int note_change(Turn turn, Change change) except -1:

@@ -215,6 +215,7 @@ class World:
         clock = self._context.queue.clock
         schema.data.message_loss = message_loss
         schema.data.message_delay = clock.tick_after(message_delay) - clock.tick
+        self._context.engine.delays_messages |= schema.data.message_delay > 0
         population = self.attach(name, Population(self._context, schema, order, self_timed))
         self._context.populations[name] = population
         return population

@@ -11,13 +11,20 @@ A move to another cell slides the points in between along by one, if they are fe
 unpacks the table: each bucket then has its own end, and one that is full moves to fresh slots after
 all the others. When the gaps outweigh the points, or the number of buckets no longer suits them,
 the table is filled again. A change thus costs about as much as reading one cell.
+
+That is too much where one cell holds a crowd. Once such changes have cost as much as a few builds,
+the list is shuffled: a change swaps points instead of sliding them, and each query sorts its hits.
+
+Cells are also too large for a query whose radius is a small part of the reach. Once such queries
+have scanned enough points in vain, they get a finer list, and sort its hits by the usual cells.
 """
 
 cimport cython
-from libc.stdlib cimport free, labs, malloc
+from libc.stdlib cimport free, labs, malloc, qsort
 from libc.string cimport memcpy
 
 from swarmcore.kernel.buffer cimport checked, grow, reserve
+from swarmcore.kernel.platform cimport fetch_add, is_set, set_flag
 from swarmcore.spaces.box cimport shorter_way
 from swarmcore.spaces.index.cell_sort cimport free_sort, sort_into_cells
 from swarmcore.spaces.index.cell_table cimport bucket_of, end_of_cell, key_in, point_in, walk
@@ -32,6 +39,9 @@ cdef enum:
     LONGEST_SLIDE = 1024   # slots and buckets that a move may shift to keep the table packed
     FAR_ROWS = 8192        # rows this far from their slots no longer share the cache
     SAMPLES = 256
+    CROWD = 128            # so many points are always worth sliding or scanning
+    BUILD_COST = 32        # of a point, in points slid or scanned
+    SORT_COST = 16         # of a hit, likewise
 
 # One call of gather().
 ctypedef struct Gather:
@@ -41,10 +51,17 @@ ctypedef struct Gather:
     double limit  # the squared radius
     int32_t skip
     int32_t source
+    Py_ssize_t scanned  # points so far
+
+# A hit, with what it is sorted by.
+ctypedef struct Ranked:
+    int64_t key
+    int64_t id
+    Hit hit
 
 
 cdef inline bint scan(
-    const Gather* query, Py_ssize_t begin, Py_ssize_t end, const double* shift, int dims, bint folds
+    Gather* query, Py_ssize_t begin, Py_ssize_t end, const double* shift, int dims, bint folds
 ) noexcept nogil:
     """Append the hits among some slots. Constant `dims` and `folds` compile to separate loops."""
     cdef Hits* hits = query.hits
@@ -75,6 +92,7 @@ cdef inline bint scan(
         count += (d2 <= limit) & (row != skip)
         point += dims
     hits.count = count
+    query.scanned += end - begin
     return True
 
 
@@ -100,13 +118,95 @@ cdef Py_ssize_t place_for(
     const CellTable* table, Py_ssize_t bucket, int64_t key, int32_t row, const int64_t* ids
 ) noexcept nogil:
     """The slot of the bucket before which a row belongs."""
-    cdef Py_ssize_t begin = table.start[bucket], end = table.stop[bucket]
+    cdef Py_ssize_t begin = table.start[bucket], end = table.stop[bucket], middle
     if table.hashed:
         begin = end_of_cell(table, key - 1, begin, end)
         end = end_of_cell(table, key, begin, end)
+    while end - begin > 16:
+        middle = (begin + end) // 2
+        if ids[table.rows[checked(middle, table.slots)]] > ids[row]:
+            end = middle
+        else:
+            begin = middle + 1
     while end > begin and ids[table.rows[checked(end - 1, table.slots)]] > ids[row]:
         end -= 1
     return end
+
+
+cdef inline bint precedes(const Ranked* one, const Ranked* other) noexcept nogil:
+    return one.key < other.key or (one.key == other.key and one.id < other.id)
+
+
+cdef int by_cell_and_id(const void* one, const void* other) noexcept nogil:
+    return precedes(<Ranked*>other, <Ranked*>one) - precedes(<Ranked*>one, <Ranked*>other)
+
+
+cdef bint sort_hits(CellList cells, Hits* hits, Py_ssize_t first) noexcept nogil:
+    """Put the hits from `first` on in (cell, id) order. It works in the room behind them."""
+    cdef Py_ssize_t k, gap, count = hits.count - first
+    cdef Ranked held
+    if count < 2:
+        return True
+    if not reserve(<void**>&hits.at, &hits.room, hits.count + 2 * count, sizeof(Hit)):
+        return False
+    cdef Ranked* ranked = <Ranked*>(hits.at + hits.count)
+    for k in range(count):
+        held.hit = hits.at[first + k]
+        held.key = key_of(cells.order, point_in(&cells.table, cells.row_slots[held.hit.row]))
+        held.id, gap = cells.id_column[0][held.hit.row], k
+        while count <= 48 and gap and precedes(&held, &ranked[gap - 1]):
+            ranked[gap] = ranked[gap - 1]
+            gap -= 1
+        ranked[gap] = held
+    if count > 48:  # up to here, insertion is quicker
+        qsort(ranked, count, sizeof(Ranked), by_cell_and_id)
+    for k in range(count):
+        hits.at[first + k] = ranked[k].hit
+    return True
+
+
+cdef inline bint search(
+    CellList cells, Gather* query, const double* centre, double radius
+) noexcept nogil:
+    cdef Region window
+    cdef Py_ssize_t first = query.hits.count
+    cdef bint is_done
+    query.table = &cells.table
+    window_around(&cells.table.tiling, centre, centre, radius, &window)
+    if window.folds or cells.box.dims == 3:
+        is_done = walk(query.table, &window, 0, scan_folded if window.folds else scan_3d, query)
+    else:
+        is_done = walk(query.table, &window, 0, scan_2d, query)
+    return is_done and (not cells.is_shuffled or sort_hits(cells, query.hits, first))
+
+
+cdef int level_for(double side, double radius) noexcept nogil:
+    """The finest list whose cells are as wide as the radius, which is at most side / 4."""
+    cdef int level = 0
+    while level < FINER_LISTS - 1 and 16 * radius <= side:
+        level, side = level + 1, side / 4
+    return level
+
+
+cdef void make_finer(CellList cells, int level) noexcept with gil:
+    """Other threads go on reading the usual cells meanwhile, as do all if memory runs out."""
+    cdef CellList finer
+    try:
+        if cells.finer_lists is None:
+            cells.finer_lists = []
+        if cells.finer[level].cells == NULL:
+            finer = CellList()
+            cells.finer_lists.append(finer)
+            cells.finer[level].cells = <PyObject*>finer
+        finer = <CellList>cells.finer[level].cells
+        finer.box, finer.id_column, finer.order = cells.box, cells.id_column, cells.order
+        finer.is_shuffled = True
+        tile(&finer.table.tiling, &finer.box, cells.side / (<int64_t>4 << 2 * level))
+        finer.fill_from(&cells.table)
+        finer.track()
+    except MemoryError:
+        return
+    set_flag(&cells.finer[level].is_current)
 
 
 @cython.final
@@ -123,59 +223,72 @@ cdef class CellList:
         free_sort(&self.sort)
 
     cdef int build(self, const Points* points, double reach, Pool pool) except -1:
+        cdef int level, axis
         tile(&self.table.tiling, &self.box, reach)
+        self.order, self.side = &self.table.tiling, 0
+        self.is_shuffled = self.shifted = self.sorting = 0
+        self.tolerated = BUILD_COST * points.count
+        for axis in range(0 if self.id_column == NULL else self.box.dims):
+            self.side = max(self.side, min(reach, self.box.size[axis]))
+        for level in range(FINER_LISTS):
+            self.finer[level].is_current = self.finer[level].waste = 0
         return self.fill(points, pool)
 
     cdef bint gather(self, const double* centre, double radius, int32_t skip, int32_t source,
                      Hits* hits) noexcept nogil:
-        cdef Region window
         cdef Gather query
-        cdef bint solid = self.box.dims == 3
+        cdef Py_ssize_t first = hits.count, waste, before
+        cdef int level = -1
+        cdef PyObject* cells = <PyObject*>self
         if self.table.count == 0 or not radius >= 0:
             return True
-        query.table, query.hits, query.skip, query.source = &self.table, hits, skip, source
+        query.hits, query.skip, query.source, query.scanned = hits, skip, source, 0
         query.centre[0], query.centre[1] = centre[0], centre[1]
-        query.centre[2] = centre[2] if solid else 0
+        query.centre[2] = centre[2] if self.box.dims == 3 else 0
         query.limit = radius * radius
-        window_around(&self.table.tiling, centre, centre, radius, &window)
-        if window.folds or solid:
-            return walk(&self.table, &window, 0, scan_folded if window.folds else scan_3d, &query)
-        return walk(&self.table, &window, 0, scan_2d, &query)
+        if 4 * radius < self.side and self.finer_lists is not None:
+            level = level_for(self.side, radius)
+            if is_set(&self.finer[level].is_current):
+                cells = self.finer[level].cells
+        if not search(<CellList>cells, &query, centre, radius):
+            return False
+        if cells != <PyObject*>self:
+            return True
+        if self.is_shuffled:
+            fetch_add(&self.sorting, SORT_COST * (hits.count - first))
+        waste = query.scanned - CROWD - SORT_COST * (hits.count - first)
+        if waste > 0 and 4 * radius < self.side:
+            level = level_for(self.side, radius)
+            before = fetch_add(&self.finer[level].waste, waste)
+            if before <= self.tolerated < before + waste:  # true for one thread
+                make_finer(self, level)
+        return True
+
+    cdef bint wants_build(self, bint many) noexcept:
+        return self.is_shuffled and (many or self.sorting > 4 * BUILD_COST * self.table.count)
 
     cdef int insert(self, int32_t row, const double* point, const int64_t* ids) except -1:
-        cdef CellTable* table = &self.table
-        if table.count >= MOST_POINTS:
-            raise MemoryError(f"a spatial index holds at most {MOST_POINTS} points")
-        if table.slots > 4 * table.count + 1024 or (table.hashed and table.count > table.buckets):
-            self.refill()
-        self.unpack()
-        grow(&self.row_slots, &self.row_slot_room, <Py_ssize_t>row + 1, sizeof(uint32_t))
-        cdef int64_t key = key_of(&table.tiling, point)
-        cdef Py_ssize_t bucket = bucket_of(table, key)
-        if table.stop[bucket] == self.limits[bucket]:
-            self.relocate(bucket)
-        cdef Py_ssize_t slot = place_for(table, bucket, key, row, ids)
-        self.shift_gap(table.stop[bucket], slot)
-        self.put(slot, row, point)
-        table.stop[bucket] += 1
-        table.count += 1
+        cdef int level
+        self.add(row, point, ids)
+        for level in range(0 if self.finer_lists is None else FINER_LISTS):
+            if self.finer[level].is_current:
+                (<CellList>self.finer[level].cells).add(row, point, ids)
 
     cdef int remove(self, int32_t row) except -1:
-        cdef CellTable* table = &self.table
-        if table.buckets > 4 * CELLS_PER_POINT * table.count + FREE_CELLS:
-            self.refill()
-        self.unpack()
-        cdef Py_ssize_t slot = self.slot_of(row)
-        cdef Py_ssize_t bucket = bucket_of(table, key_in(table, slot))
-        table.stop[bucket] -= 1
-        table.count -= 1
-        self.shift_gap(slot, table.stop[bucket])
-        table.rows[table.stop[bucket]] = -1
+        cdef int level
+        self.take_out(row)
+        for level in range(0 if self.finer_lists is None else FINER_LISTS):
+            if self.finer[level].is_current:
+                (<CellList>self.finer[level].cells).take_out(row)
 
     cdef int move(self, int32_t row, const double* new, const int64_t* ids) except -1:
         cdef CellTable* table = &self.table
         cdef Py_ssize_t slot = self.slot_of(row), source, bucket, target, between
         cdef int64_t old_key = key_in(table, slot), key = key_of(&table.tiling, new)
+        cdef int level
+        for level in range(0 if self.finer_lists is None else FINER_LISTS):
+            if self.finer[level].is_current:
+                (<CellList>self.finer[level].cells).move(row, new, ids)
         if key == old_key:
             self.put(slot, row, new)
             return 0
@@ -191,8 +304,57 @@ cdef class CellList:
                 for between in range(bucket, source):
                     table.stop[between] += 1
                 return 0
-        self.remove(row)
-        return self.insert(row, new, ids)
+        self.take_out(row)
+        return self.add(row, new, ids)
+
+    cdef int add(self, int32_t row, const double* point, const int64_t* ids) except -1:
+        cdef CellTable* table = &self.table
+        if table.count >= MOST_POINTS:
+            raise MemoryError(f"a spatial index holds at most {MOST_POINTS} points")
+        if table.slots > 4 * table.count + 1024 or (table.hashed and table.count > table.buckets):
+            self.fill_from(table)
+        self.unpack()
+        grow(&self.row_slots, &self.row_slot_room, <Py_ssize_t>row + 1, sizeof(uint32_t))
+        cdef int64_t key = key_of(&table.tiling, point)
+        cdef Py_ssize_t bucket = bucket_of(table, key)
+        if table.stop[bucket] == self.limits[bucket]:
+            self.relocate(bucket)
+        cdef Py_ssize_t slot = place_for(table, bucket, key, row, ids), gap = table.stop[bucket]
+        if self.shuffles(gap - slot):
+            while gap > table.start[bucket] and key_in(table, gap - 1) > key:
+                # A later cell of the bucket makes way by moving its first point to its end.
+                slot = end_of_cell(table, key_in(table, gap - 1) - 1, table.start[bucket], gap)
+                self.put(gap, table.rows[slot], point_in(table, slot))
+                gap = slot
+            slot = gap
+        self.shift_gap(gap, slot)
+        self.put(slot, row, point)
+        table.stop[bucket] += 1
+        table.count += 1
+
+    cdef int take_out(self, int32_t row) except -1:
+        cdef CellTable* table = &self.table
+        if table.buckets > 4 * CELLS_PER_POINT * table.count + FREE_CELLS:
+            self.fill_from(table)
+        self.unpack()
+        cdef Py_ssize_t slot = self.slot_of(row), last
+        cdef Py_ssize_t bucket = bucket_of(table, key_in(table, slot)), end = table.stop[bucket]
+        if self.shuffles(end - slot):
+            while slot < end - 1:  # the last point of the next slot's cell fills the gap
+                last = end_of_cell(table, key_in(table, slot + 1), slot + 1, end) - 1
+                self.put(slot, table.rows[last], point_in(table, last))
+                slot = last
+        self.shift_gap(slot, end - 1)
+        table.rows[end - 1] = -1
+        table.stop[bucket] -= 1
+        table.count -= 1
+
+    cdef bint shuffles(self, Py_ssize_t shift) noexcept:
+        """Whether a change should swap points, where keeping their order would slide so many."""
+        if shift > CROWD and self.id_column != NULL:
+            self.shifted += shift
+            self.is_shuffled |= self.shifted > 2 * BUILD_COST * self.table.count
+        return self.is_shuffled
 
     cdef bint scattered(self) noexcept:
         cdef Py_ssize_t sample, slot, far = 0
@@ -242,9 +404,8 @@ cdef class CellList:
             table.slots = table.buckets = 0
             raise
 
-    cdef int refill(self) except -1:
-        """Build again from the slots. They are in id order within each cell, which is enough."""
-        cdef CellTable* table = &self.table
+    cdef int fill_from(self, const CellTable* table) except -1:
+        """Build from the slots of a table, perhaps its own. Points of one cell keep their order."""
         cdef Py_ssize_t bucket, slot, index = 0, count = table.count
         cdef int axis, dims = self.box.dims
         cdef double* columns = <double*>malloc(count * (dims + 1) * sizeof(double) + 1)
@@ -264,7 +425,7 @@ cdef class CellList:
         try:
             self.fill(&points, None)
             for slot in range(count):
-                table.rows[slot] = rows[table.rows[slot]]
+                self.table.rows[slot] = rows[self.table.rows[slot]]
         finally:
             free(columns)
 

@@ -10,6 +10,7 @@ from cpython.object cimport Py_TYPE, PyObject, PyObject_GenericGetAttr
 from cpython.ref cimport Py_INCREF
 from libc.math cimport NAN, isnan
 from libc.stdint cimport uint64_t
+from libc.string cimport memcpy
 
 from swarmcore.kernel.fast_calls cimport class_attribute
 from swarmcore.kernel.random cimport next_below
@@ -293,6 +294,40 @@ cdef Found found_at(Turn turn, const Hit* hit):
     return <Found>other
 
 
+@cython.final
+@cython.internal
+cdef class FoundIterator:
+    """Makes the handles of a long list one by one, which spares the garbage collector."""
+
+    cdef Turn turn
+    cdef uint64_t serial  # of the turn in which the handles are valid
+    cdef bytes hits       # a copy, since the turn's buffer may be used again
+    cdef Py_ssize_t done
+
+    def __iter__(self):
+        return self
+
+    def __next__(self):
+        if self.done * <Py_ssize_t>sizeof(Hit) == len(self.hits):
+            raise StopIteration
+        cdef Hit hit
+        memcpy(&hit, <const char*>self.hits + self.done * sizeof(Hit), sizeof(Hit))
+        cdef Found other = (<QueryPools>pools_about(self.turn, hit.source)).found.cls()
+        issue(other, self.turn)
+        other.hit, other.serial = hit, self.serial
+        self.done += 1
+        return other
+
+
+cdef object each_found(Turn turn, Near near):
+    if near.count <= POOLED_FOUND:
+        return iter(all_found(turn, near))
+    cdef FoundIterator found = FoundIterator.__new__(FoundIterator)
+    found.turn, found.serial = turn, turn.serial
+    found.hits = (<const char*>(turn.hits.at + near.begin))[:near.count * sizeof(Hit)]
+    return found
+
+
 cdef list all_found(Turn turn, Near near):
     cdef list found = PyList_New(near.count)
     cdef HandlePool pool = None
@@ -413,7 +448,7 @@ cdef class Neighbors(Handle):
 
     def __iter__(self):
         cdef Near near = self.listed()
-        return iter(all_found(self.turn, near))
+        return each_found(self.turn, near)
 
     @property
     def ids(self):

@@ -27,7 +27,7 @@ cdef class CellIndex(SpaceIndex):
     cdef bint indexed
     cdef int32_t* heads         # by cell
     cdef int32_t* nexts         # by row
-    cdef int32_t* homes         # by row: the cell under which it was last listed
+    cdef int32_t* homes         # by row: the cell under which it is listed, or the number of cells
     cdef Py_ssize_t listed      # how many entries of `homes` are in use
     cdef Py_ssize_t next_room, home_room
     cdef Py_ssize_t unread      # single changes since the lists were last read
@@ -46,6 +46,7 @@ cdef class CellIndex(SpaceIndex):
     cdef int build(self) except -1
     cdef int make_room(self) except -1
     cdef Py_ssize_t insert(self, int32_t row, int32_t cell) noexcept
+    cdef void enlist(self, int32_t row, int32_t cell) noexcept
     cdef void unlist(self, int32_t row) noexcept
     cdef bint keeps_index(self) noexcept
 

@@ -2,6 +2,9 @@
 
 Each cell heads a list of its agents. The lists are built when somebody first looks, kept up to
 date through single moves, and dropped when many move at once.
+
+A change in a crowded cell does not walk its list from the head. It goes back through the whole
+population in id order, where the fuller the cell is, the sooner it meets another of its agents.
 """
 
 cimport cython
@@ -16,6 +19,7 @@ from swarmcore.kernel.random cimport Stream, next_below, next_unit, seek
 from swarmcore.kernel.stopwatch cimport index_begins, index_ends
 from swarmcore.model.table cimport INDEX, Column, address
 from swarmcore.spaces.discrete.space cimport ANYWHERE, NOTHING
+from swarmcore.spaces.index.tiling cimport Tiling
 
 import numbers
 
@@ -32,6 +36,7 @@ from swarmcore.spaces.tables import is_frame, points_of
 
 cdef Py_ssize_t SORT_FROM = 1 << 17  # smaller tables fit the cache in any order
 cdef Py_ssize_t FAR = 1 << 18        # adjacent rows this many cells apart count as scattered
+cdef Py_ssize_t CROWD = 32           # a list is walked this far before other ways are tried
 cdef int MISSES = 32                 # draws of full cells before their chances are set to 0
 
 
@@ -49,6 +54,41 @@ cdef bint index_now(CellIndex index) noexcept with gil:
     except MemoryError:
         return False
     return True
+
+
+cdef inline int32_t* link_to(CellIndex index, int32_t row, int32_t cell) noexcept:
+    """The first link of a cell's list that does not lead to a lower id than the row's."""
+    cdef int32_t* link = &index.heads[checked(cell, index.cells.cells)]
+    cdef Py_ssize_t passed = 0
+    while link[0] and index.table.ids[link[0] - 1] < index.table.ids[row]:
+        link = &index.nexts[checked(link[0] - 1, index.listed)]
+        passed += 1
+        if passed == CROWD:
+            return link_in_crowd(index, row, cell, link)
+    return link
+
+
+cdef int32_t* link_in_crowd(CellIndex index, int32_t row, int32_t cell, int32_t* link) noexcept:
+    """Go on along the list and back through the id order by turns, until either finds the link."""
+    cdef const int64_t* ids = index.table.ids
+    cdef const int32_t* order = index.table.order
+    cdef Py_ssize_t place = 0, high = index.table.rows, middle, _
+    cdef int32_t other
+    while place < high:
+        middle = (place + high) // 2
+        if ids[order[middle]] < ids[row]:
+            place = middle + 1
+        else:
+            high = middle
+    while link[0] and ids[link[0] - 1] < ids[row]:
+        link = &index.nexts[checked(link[0] - 1, index.listed)]
+        for _ in range(min(place, 8)):
+            place -= 1
+            other = order[place]
+            if other < index.listed and index.homes[other] == cell and ids[other] < ids[row]:
+                link, place = &index.nexts[other], 0
+                break
+    return link
 
 
 @cython.final
@@ -106,9 +146,9 @@ cdef class CellIndex(SpaceIndex):
         ):
             self.indexed = False
             raise MemoryError
-        if self.listed < self.table.rows:
-            memset(self.homes + self.listed, 0, (self.table.rows - self.listed) * sizeof(int32_t))
-            self.listed = self.table.rows
+        while self.listed < self.table.rows:
+            self.homes[self.listed] = self.cells.cells
+            self.listed += 1
 
     cdef int build(self) except -1:
         """It runs no Python code, so that it keeps the GIL while other workers wait for it."""
@@ -125,18 +165,22 @@ cdef class CellIndex(SpaceIndex):
         for row in range(self.table.rows - 1, -1, -1):
             if self.table.alive[row]:
                 walked += self.insert(row, cell_of(self, row))
+            else:
+                self.homes[row] = self.cells.cells
             if walked > 8 * self.table.rows:
                 for k in range(row, self.table.rows):
                     self.heads[self.homes[k]] = 0
                 for k in range(self.table.rows - 1, -1, -1):
                     if self.table.alive[self.table.order[k]]:
                         self.insert(self.table.order[k], cell_of(self, self.table.order[k]))
+                    else:
+                        self.homes[self.table.order[k]] = self.cells.cells
                 break
         self.unread = 0
         set_flag(&self.indexed)
 
     cdef Py_ssize_t insert(self, int32_t row, int32_t cell) noexcept:
-        """Put a row in its cell's list. Returns how many entries it had to pass."""
+        """Put a row in its cell's list during a build. Returns how many entries it had to pass."""
         cdef int32_t* link = &self.heads[checked(cell, self.cells.cells)]
         cdef Py_ssize_t passed = 0
         while link[0] and self.table.ids[link[0] - 1] < self.table.ids[row]:
@@ -146,11 +190,14 @@ cdef class CellIndex(SpaceIndex):
         link[0] = row + 1
         return passed
 
+    cdef void enlist(self, int32_t row, int32_t cell) noexcept:
+        cdef int32_t* link = link_to(self, row, cell)
+        self.nexts[checked(row, self.next_room)], self.homes[row] = link[0], cell
+        link[0] = row + 1
+
     cdef void unlist(self, int32_t row) noexcept:
-        cdef int32_t* link = &self.heads[self.homes[row]]
-        while link[0] != row + 1:
-            link = &self.nexts[checked(link[0] - 1, self.listed)]
-        link[0] = self.nexts[row]
+        link_to(self, row, self.homes[row])[0] = self.nexts[row]
+        self.homes[row] = self.cells.cells
 
     cdef bint keeps_index(self) noexcept:
         """Whether to update the index for one change. One that is never read is dropped."""
@@ -190,6 +237,20 @@ cdef class CellIndex(SpaceIndex):
         memmove(hits.at + begin, hits.at + end, (hits.count - end) * sizeof(Hit))
         hits.count -= end - begin
         return True
+
+    cdef bint lay_out(self, Tiling* patches, Py_ssize_t agents) noexcept:
+        return True  # each cell is a patch
+
+    cdef int32_t patch_of(self, int32_t row, const Tiling* patches) noexcept:
+        return cell_of(self, row)
+
+    cdef bint patches_near(self, int32_t row, double radius, bint sending, const Tiling* patches,
+                           Py_ssize_t most, Hits* hits) noexcept nogil:
+        if sending:
+            return self.hearing.around(cell_of(self, row), size_of(radius), 0, hits)
+        return self.perception.shape != NOTHING and (
+            self.perception.around(cell_of(self, row), size_of(radius), 0, hits)
+        )
 
     cdef int measure(self, bint whole, bint in_phase) except -1:
         if whole:
@@ -242,7 +303,7 @@ cdef class CellIndex(SpaceIndex):
             self.cell_data.change(cell_of(self, row), 1)
         if self.keeps_index():
             self.make_room()
-            self.insert(row, cell_of(self, row))
+            self.enlist(row, cell_of(self, row))
 
     cdef int moved(self, int32_t row) except -1:
         cdef int32_t cell = (<int32_t*>self.cell.data)[row]
@@ -258,7 +319,7 @@ cdef class CellIndex(SpaceIndex):
             self.cell_data.change(cell, 1)
         if self.keeps_index():
             self.unlist(row)
-            self.insert(row, cell)
+            self.enlist(row, cell)
 
     cdef int moved_many(self) except -1:
         cdef int32_t row

@@ -23,6 +23,7 @@ cdef class ContinuousIndex(SpaceIndex):
     cdef double longest_sight   # as a phase last measured it; negative before the first
     cdef int32_t unmeasured     # phases since that measurement
     cdef double latest_sight    # the longest sight, also counting queries between phases
+    cdef bint is_tuned          # no `latest_sight` in the space has changed since `reach` was set
     cdef Py_ssize_t unread      # single changes to `cells` since it was last read
 
     cdef void published(self, int32_t row, double* point) noexcept nogil
@@ -32,6 +33,7 @@ cdef class ContinuousIndex(SpaceIndex):
     cdef bint ready(self) noexcept nogil  # make `indexed` true; False if memory ran out
     cdef int move_load(self, int32_t row, bint drops) except -1  # to the row's new place
     cdef bint keeps_index(self) noexcept
+    cdef int note_sight(self, double latest) except -1
 
 
 cdef inline void set_position(

@@ -1,10 +1,11 @@
 """Populations in continuous space: their index, their places, and what they carry."""
 
 cimport cython
-from libc.math cimport INFINITY, M_PI, cos, isfinite, sin, sqrt
+from libc.math cimport INFINITY, M_PI, cos, isfinite, pow, sin, sqrt
 from libc.stdint cimport int64_t, uint64_t
 from libc.stdlib cimport free
 
+from swarmcore.kernel.buffer cimport reserve
 from swarmcore.kernel.pool cimport Pool
 from swarmcore.kernel.random cimport Stream, seek
 from swarmcore.kernel.stopwatch cimport index_begins, index_ends
@@ -12,6 +13,9 @@ from swarmcore.model.space_index cimport limit_of
 from swarmcore.model.table cimport FLOAT, INT, address, is_ghost, publish_row
 from swarmcore.spaces.box cimport as_tuple, wrap_point
 from swarmcore.spaces.cell_list cimport Hit, Points
+from swarmcore.spaces.index.tiling cimport (
+    Region, Tiling, cells_in, key_of, next_cell, tile, window_around,
+)
 
 import numbers
 
@@ -69,7 +73,7 @@ cdef class ContinuousIndex(SpaceIndex):
         if objects:
             self.carrier = &self.table.add_column("carrier", INT, -1, "place", True).values
         self.cells = CellList()
-        self.cells.box = space.box
+        self.cells.box, self.cells.id_column = space.box, &self.table.ids
 
     cdef void published(self, int32_t row, double* point) noexcept nogil:
         point[0] = (<double*>self.axis[0].seen)[row]
@@ -77,10 +81,12 @@ cdef class ContinuousIndex(SpaceIndex):
         point[2] = (<double*>self.axis[2].seen)[row] if self.dims == 3 else 0
 
     cdef int measure(self, bint whole, bint in_phase) except -1:
-        cdef Py_ssize_t row, living = self.table.rows - self.table.dead + self.remote_count
-        cdef double longest = 0
+        if self.indexed and self.cells.wants_build(whole and in_phase):
+            self.indexed = False
         if self.sight.column == NULL:
             return 0
+        cdef Py_ssize_t row, living = self.table.rows - self.table.dead + self.remote_count
+        cdef double longest = 0
         # Small phases scan all rows only now and then, so that their cost stays small.
         self.unmeasured += in_phase
         if self.longest_sight < 0 or (in_phase and (whole or 256 * self.unmeasured >= living)):
@@ -88,20 +94,31 @@ cdef class ContinuousIndex(SpaceIndex):
                 if (self.table.alive[row] and limit_of(&self.sight, row) > longest
                         and not is_ghost(self.table, row)):
                     longest = limit_of(&self.sight, row)
-            self.latest_sight = longest
+            self.note_sight(longest)
             # Only phases change the saved sight, which sets the cell size and neighbour order.
             if in_phase:
                 self.longest_sight, self.unmeasured = longest, 0
 
     cdef int agree(self, object ranks) except -1:
-        if self.sight.column != NULL:
+        if self.sight.column != NULL and ranks.size > 1:
             sights = ranks.all((self.latest_sight, self.longest_sight), "the longest sight")
-            self.latest_sight, self.longest_sight = map(max, zip(*sights))
+            latest, self.longest_sight = map(max, zip(*sights))
+            self.note_sight(latest)
+
+    cdef int note_sight(self, double latest) except -1:
+        cdef ContinuousIndex other
+        if latest != self.latest_sight:
+            self.latest_sight = latest
+            for other in self.same_space:
+                other.is_tuned = False
 
     cdef int tune(self) except -1:
         """Set the cell size: the longest sight or, without one, another population's shortest."""
         cdef ContinuousIndex other
         cdef double reach = self.latest_sight
+        if self.is_tuned:
+            return 0
+        self.is_tuned = True
         if reach == 0:
             reach = INFINITY
             for other in self.same_space:
@@ -173,10 +190,49 @@ cdef class ContinuousIndex(SpaceIndex):
             hits.count = kept
         return True
 
+    cdef bint lay_out(self, Tiling* patches, Py_ssize_t agents) noexcept:
+        cdef double volume = 1
+        cdef int k
+        for k in range(self.dims):
+            volume *= self.area.box.size[k]
+        tile(patches, &self.area.box, pow(volume / (4 * agents + 1), 1.0 / self.dims))
+        return True
+
+    cdef int32_t patch_of(self, int32_t row, const Tiling* patches) noexcept:
+        cdef double point[3]
+        self.published(row, point)
+        return <int32_t>key_of(patches, point)
+
+    cdef bint patches_near(self, int32_t row, double radius, bint sending, const Tiling* patches,
+                           Py_ssize_t most, Hits* hits) noexcept nogil:
+        cdef double point[3]
+        cdef Region window
+        cdef int64_t x, y, z
+        self.published(row, point)
+        window_around(patches, point, point, radius, &window)
+        if cells_in(&window) > most or not reserve(
+            <void**>&hits.at, &hits.room, hits.count + cells_in(&window), sizeof(Hit)
+        ):
+            return False
+        z = window.along[2].first
+        while z < window.along[2].end:
+            y = window.along[1].first
+            while y < window.along[1].end:
+                x = window.along[0].first
+                while x < window.along[0].end:
+                    hits.at[hits.count].row = <int32_t>(
+                        (z * patches.cells[1] + y) * patches.cells[0] + x
+                    )
+                    hits.count += 1
+                    x = next_cell(&window.along[0], x)
+                y = next_cell(&window.along[1], y)
+            z = next_cell(&window.along[2], z)
+        return True
+
     cdef bint keeps_index(self) noexcept:
         """Whether to update the index for one change. One that is never read is dropped."""
         self.unread += 1
-        if 4 * self.unread > self.table.rows + 64:
+        if 4 * self.unread > self.table.rows + 64 or self.cells.wants_build(False):
             self.indexed = False
         return self.indexed
 
@@ -224,10 +280,11 @@ cdef class ContinuousIndex(SpaceIndex):
         if space.dims != self.dims:
             raise TypeError(f"{space!r} has other dimensions")
         self.space = self.area = space
-        self.cells.box, self.indexed = space.box, False
+        self.cells.box, self.indexed, self.is_tuned = space.box, False, False
 
     def complete(self):
         cdef ContinuousIndex other
+        self.is_tuned = False
         if self.carrier == NULL and any([other.carrier != NULL for other in self.same_space]):
             self.load = &self.table.add_column("_load", INT, -1, "engine", False).values
             self.carries = True
@@ -288,7 +345,8 @@ cdef class ContinuousIndex(SpaceIndex):
 
     def restore(self, state):
         if self.sight.column != NULL:
-            self.latest_sight = self.longest_sight = max(-1.0, float(state["longest_sight"]))
+            self.longest_sight = max(-1.0, float(state["longest_sight"]))
+            self.note_sight(self.longest_sight)
             self.unmeasured = state["unmeasured"]
 
     cdef int scatter(self, Py_ssize_t first, object places, object seed) except -1:

@@ -15,6 +15,7 @@ from swarmcore.model.engine cimport Engine, Filter
 from swarmcore.model.link_store cimport AgentRow
 from swarmcore.model.native.frame cimport CallFrame, Note, listed, will_undo
 from swarmcore.model.phase.global_lookup cimport draw_anyone
+from swarmcore.model.phase.messages cimport sorted_inbox
 from swarmcore.model.phase.peers cimport PeerIndex, find_peers
 from swarmcore.model.space_index cimport limit_of
 from swarmcore.model.table cimport Table, Values
@@ -285,9 +286,7 @@ def restore_id_list(Engine engine, kind, tuple old):
 
 cdef int64_t inbox(Turn turn, int64_t* out) noexcept nogil:
     """How many messages there are, and in `out` where their addresses are."""
-    cdef PyObject* messages = <PyObject*>None
-    if turn.population.inbox is not None:
-        messages = (<PyObject**>turn.population.inbox.values.data)[turn.row]
+    cdef PyObject* messages = sorted_inbox(turn.population, turn.row)
     if messages == <PyObject*>None:
         out[0] = 0
         return 0

@@ -1,3 +1,4 @@
+from cpython.object cimport PyObject
 from libc.stdint cimport int32_t, int64_t
 
 from swarmcore.model.engine cimport Engine, PopulationData
@@ -14,5 +15,7 @@ cdef class Message:
 
 cdef object copied(object body)
 cdef int deliver_due(Engine engine) except -1  # deliver the delayed messages whose time has come
+# A row's inbox, by sender and then by the time of sending: a list, or None.
+cdef PyObject* sorted_inbox(PopulationData population, int32_t row) noexcept nogil
 cdef list inbox_of(PopulationData population, int32_t row)
 cdef int apply_messages(Turn turn, Requests* requests) except -1

@@ -155,6 +155,22 @@ def sense(Engine engine not None, PopulationData population not None, mask, obse
     return seen
 
 
+def touched(Engine engine not None, PopulationData acting not None):
+    """The numbers of the populations that have watchers, or whose next wake may have changed."""
+    cdef Py_ssize_t k
+    cdef bint is_local = engine.transport.is_local
+    return [
+        k for k in range(len(engine.populations))
+        if is_touched(<PopulationData>engine.data_at[k], k == acting.number or not is_local)
+    ]
+
+
+cdef inline bint is_touched(PopulationData population, bint has_acted) noexcept:
+    return population.is_watched or (
+        population.wake != NULL and (has_acted or population.changes != population.noted_changes)
+    )
+
+
 def check_order(cls, bint is_batch, order):
     if is_batch and order != "together":
         raise InputError(

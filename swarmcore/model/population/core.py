@@ -11,6 +11,7 @@ from swarmcore.model.agents.codings import Coding, check_issued
 from swarmcore.model.context import WorldContext
 from swarmcore.model.phase import rules, run
 from swarmcore.model.phase.category_check import check_categories
+from swarmcore.model.phase.wake_pace import WakePace
 from swarmcore.model.phase.wake_queue import WakeQueue
 from swarmcore.model.population.coded_view import encoded
 from swarmcore.model.population.schema import Schema
@@ -42,16 +43,23 @@ class PopulationCore:
         local = PopulationStore(context.engine, self.data)
         self.store = self.transport.store(local, schema.limits, order or "together")
         self.order = order
-        self.watchers: list[Callable[[], None]] = []  # called when agents may have come or gone
+        self._watchers: list[Callable[[], None]] = []
         self.plan_watchers: list[Callable[[], None]] = []  # called when its space is replaced
         self._checked_rules: set[type] = set()
         self._draws = 0  # calls of `population.random` so far
         self._acted = (0, 0.0)  # the tick of the last act(), and its duration
         self._on_wake = on_wake
+        self._pace = WakePace(self.data.name)
         self._next_wake: Event | None = None  # of any of its agents
         if on_wake is not None:
             self.data.wake_queue = WakeQueue(self.data)
-        context.after_phase.append(self.after_change)
+        context.after_change[self.data.number] = self.after_change
+
+    def watch(self, watcher: Callable[[], None]) -> None:
+        """Have it called, once, whenever agents may have come or gone."""
+        if watcher not in self._watchers:
+            self._watchers.append(watcher)
+        self.data.is_watched = True
 
     def column_names(self) -> list[str]:
         roles = ("identity", "place", "state")
@@ -111,6 +119,7 @@ class PopulationCore:
         self._run_phase(run.act, phase, mask, order, duration)
 
     def wake_due(self) -> None:
+        self._pace.count_wake(self.context, self.store)
         self.transport.before_phase(self.data, "together", None)
         self._run_phase(run.wake, self.order is None)
 
@@ -121,8 +130,10 @@ class PopulationCore:
             self._end_rule()  # before the watchers, which may run phases of their own
             self.data.index.allowance.close()
             self.transport.after_phase()
-        for after_change in self.context.after_phase:
-            after_change()
+        for number in run.touched(self.context.engine, self.data):
+            self.context.after_change[number]()
+        for after_phase in self.context.after_phase:
+            after_phase()
 
     def _since_last_act(self) -> float:
         clock = self.context.queue.clock
@@ -132,10 +143,11 @@ class PopulationCore:
 
     def after_change(self) -> None:
         """After agents have acted, come or gone: tell the watchers, and schedule the next wake."""
-        for watcher in self.watchers:
+        for watcher in self._watchers:
             watcher()
         if self._on_wake is None or self.data.wake_queue is None:
             return
+        self.data.noted_changes = self.data.changes
         tick = self.transport.earliest(self.data.wake_queue.next_tick())
         if self._next_wake is not None:
             if self._next_wake.tick == tick:
