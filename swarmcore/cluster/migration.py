@@ -12,7 +12,7 @@ from swarmcore.cluster.shard import Shard, change_ends
 from swarmcore.cluster.shared_state_check import SharedStateCheck
 from swarmcore.model.context import context_of
 from swarmcore.model.phase import allowance
-from swarmcore.model.phase.messages import Message
+from swarmcore.model.phase.messages import Message, by_sender
 from swarmcore.model.population.store import PopulationStore
 from swarmcore.model.snapshot.population_state import SAVED, remembers_nothing, revive
 from swarmcore.model.world import World
@@ -59,7 +59,7 @@ def _migrants(
         objects["transient"] = _transients(state_check, kinds, rows)
     if shard.has_column("_inbox"):
         inboxes = map(shard.array("_inbox").__getitem__, rows.tolist())
-        objects["_inbox"] = [[(m.sender, m.body) for m in inbox or ()] for inbox in inboxes]
+        objects["_inbox"] = [[(m.sender, m.body) for m in by_sender(each)] for each in inboxes]
     return columns, pack(world, objects) if objects else None, shard.link_ends(rows)
 
 

@@ -17,7 +17,7 @@ from swarmcore.model.agents.codings import Categories
 from swarmcore.model.agents.state import added_columns
 from swarmcore.model.distributed import Distributed, entrywise, frozen
 from swarmcore.model.engine import Kind, PopulationData
-from swarmcore.model.phase.messages import Message
+from swarmcore.model.phase.messages import Message, by_sender
 from swarmcore.model.population.store import PopulationStore
 from swarmcore.model.ranks import Ranks
 from swarmcore.model.snapshot.digest import EmptyMemories
@@ -75,7 +75,8 @@ def rows_state(store: PopulationStore, for_digest: bool = False) -> dict[str, An
     }
     columns["_kind"] = kind_places
     merged = store.engine.transport.merged
-    mail = merged([(row, *_letter(m)) for row, inbox in _held(store, "_inbox") for m in inbox])
+    inboxes = _held(store, "_inbox")
+    mail = merged([(row, *_letter(m)) for row, inbox in inboxes for m in by_sender(inbox)])
     # Landing keeps only the order of what one agent has sent to another.
     in_flight = sorted(population.in_flight, key=lambda each: (each[0], each[3].sender, each[2]))
     names = {name: _names(coding) for name, coding in _categories(population).items()}
