@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
 from swarmcore.kernel.errors import InputError, StateError, whole_number
-from swarmcore.kernel.events import EventQueue
+from swarmcore.kernel.events import EventQueue, check_period
 from swarmcore.model.context import context_of
 from swarmcore.model.world import World
 from swarmcore.runtime.thread_owner import ThreadOwner
@@ -77,6 +77,8 @@ class Loop:
         """One that is first due after the present."""
         observer = Observer(call, every, interval, self._queue.clock.resolution)
         observer.seen = self._observed if observer.every else self._queue.clock.tick
+        if self._context.last_tick is not None:
+            self._check_interval(observer, self._context.last_tick)
         return observer
 
     def subscribe(self, observer: Observer) -> Callable[[], None]:
@@ -114,6 +116,7 @@ class Loop:
             elif step is not None:
                 steps = max(self._world.default_steps - self._context.steps, 0)
         last = rest = None
+        are_counted = False
         if until is not None and until != math.inf:
             if isinstance(until, bool) or not isinstance(until, numbers.Real):
                 raise InputError(f"until is {until!r:.80}; give a time, as a number")
@@ -128,9 +131,27 @@ class Loop:
                     f"{steps} steps go beyond the clock's range; ask for fewer, or use a "
                     "coarser resolution"
                 )
+            are_counted = tick is not None and (last is None or tick <= last)
             if tick is not None and (last is None or tick < last):
                 last = rest = tick
+        if last is not None:
+            self._check_periods(last, steps_are_counted=are_counted)
         return End(last, rest)
+
+    def _check_periods(self, last: int, steps_are_counted: bool) -> None:
+        """Refuse a run that could never reach its end. Steps that were asked for by number may."""
+        step, dt = self._context.step_event, self._world.dt
+        if step is not None and dt is not None and not steps_are_counted:
+            clock = self._queue.clock
+            check_period(clock, dt, clock.tick, last, "dt", "give a longer dt")
+        self._queue.check_periods(last, step)
+        for observer in tuple(self._observers):
+            self._check_interval(observer, last)
+
+    def _check_interval(self, observer: Observer, last: int) -> None:
+        if observer.interval is not None:
+            clock, what = self._queue.clock, "the interval of a recording or an observer"
+            check_period(clock, observer.interval, clock.tick, last, what, "give a longer interval")
 
     def end_of_step(self) -> End:
         """After one step or, where there are none, the events of the next time that has any."""
@@ -142,9 +163,19 @@ class Loop:
 
     def advance(self, end: End, subject: object) -> None:
         """Run to the end, or until told to stop. Observers are called with `subject`."""
+        self._plan(end.last)
+        try:
+            self._advance(end, subject)
+        finally:
+            self._plan(None)
+
+    def _plan(self, last: int | None) -> None:
+        self._context.last_tick = last
+        self._queue.plan_run(last)
+
+    def _advance(self, end: End, subject: object) -> None:
         queue, owner, context = self._queue, self._owner, self._context
         last, rest = end
-        context.last_tick = last
         while True:
             owner.serve()
             queue.attention = False  # cleared first, so that a request from now on is not lost
