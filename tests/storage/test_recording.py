@@ -12,6 +12,7 @@ import numpy as np
 import pandas
 import polars
 import pytest
+from pandas.testing import assert_frame_equal
 
 import swarmcore as sc
 from swarmcore.storage.recording import live, parquet_parts
@@ -103,6 +104,40 @@ def test_other_tools_read_a_column_that_widened(sim, out, swaps, monkeypatch):
                 assert list(theirs[column]) == values.tolist()
     table = pandas.read_csv(out / "metrics.csv")
     assert table["price"].tolist() == pytest.approx(sc.open_recording(out).table()["price"])
+
+
+@pytest.mark.parametrize("most", [40, 2**21])
+def test_a_new_column_at_each_flush(out, most, monkeypatch):
+    class Census(sc.World):
+        def step(self):
+            self.log("found", **self.metrics())
+
+        def metrics(self):
+            newest = {f"kind{self.steps - self.steps % 4 // 3}": self.steps}
+            return {"note": 'a "b"\nc', "share": self.steps // 6 / 2 or 0} | newest
+
+    monkeypatch.setattr(parquet_parts, "JOINED_VALUES", most)
+    with sc.Simulation(Census) as sim:
+        sim.record(out)
+        rows, early = [{"step": 0, "time": 0.0} | sim.world.metrics()], None
+        for _ in range(9):
+            sim.run(1)
+            rows.append({"step": sim.steps, "time": sim.now} | sim.world.metrics())
+            early = sc.open_recording(out) if sim.steps == 3 else early
+            for name, first in [("metrics", 0), ("found", 1)]:
+                expected = pandas.DataFrame(rows[first:])
+                for theirs in (
+                    pandas.read_parquet(out / name),
+                    polars.read_parquet(out / name).to_pandas(),
+                    duckdb.sql(f"select * from '{out / name}/*.parquet'").df(),
+                    sc.open_recording(out).table(name),
+                ):
+                    found = pandas.DataFrame(theirs).astype(expected.dtypes)
+                    assert_frame_equal(found, expected)
+            table = pandas.read_csv(out / "metrics.csv")
+            assert_frame_equal(table, pandas.DataFrame(rows), check_dtype=False)
+        assert (len(list((out / "found").iterdir())) == 1) == (most > 40)
+        assert early.table("found", step=2)["kind2"].tolist() == [2]
 
 
 def test_rows_are_copied_and_may_differ(sim, out):

@@ -225,9 +225,7 @@ class FolderRecorder(Recorder):
         # The metrics go last, so that a frame which they list is whole in every table.
         for name, rows in reversed(self._rows.items()):
             if len(rows):
-                schema = _schema(rows)
-                arrays = [_array(rows.columns[f.name], f.type) for f in schema]
-                self._parts[name].append(pa.table(arrays, schema=schema))
+                self._parts[name].append(_table_of(rows))
                 if name == "metrics":
                     self._extend_csv(rows)
                 rows.clear()
@@ -260,7 +258,8 @@ class FolderRecorder(Recorder):
         return has_changed
 
     def _extend_csv(self, rows: RowBuffer) -> None:
-        if self._csv.names == list(rows.kinds) and (self.path / CSV).exists():
+        if self._csv.names and (self.path / CSV).exists():
+            self._csv.widen(list(rows.kinds))
             self._csv.append(zip(*rows.columns.values(), strict=True))
         else:
             self._rewrite_csv()
@@ -298,6 +297,17 @@ def _finished_rows(path: Path, manifest: dict[str, Any]) -> dict[str, int]:
 
 def _schema(rows: RowBuffer) -> pa.Schema:
     return pa.schema([(name, arrow_type(kind)) for name, kind in rows.kinds.items()])
+
+
+def _table_of(rows: RowBuffer) -> pa.Table:
+    filled = rows.filled()
+    empty = [None] * len(rows)
+    nulls = {kind: _array(empty, arrow_type(kind)) for kind in set(rows.kinds.values())}
+    arrays = [
+        _array(filled[name], arrow_type(kind)) if name in filled else nulls[kind]
+        for name, kind in rows.kinds.items()
+    ]
+    return pa.Table.from_arrays(arrays, list(rows.kinds))
 
 
 def _array(values: list[Any], type: pa.DataType) -> Any:

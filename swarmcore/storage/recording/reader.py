@@ -31,15 +31,19 @@ class Recording:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.manifest = read_manifest(path)
-        # The metrics are listed first and written last, so that their frames are whole.
-        self._parts = {
-            name: whole_parts_in(path / table["folder"])
-            for name, table in self.manifest["tables"].items()
-        }
-        self._spans: dict[Path, Spans] = {}
+        self._list_parts()
         for name, table in self.manifest["tables"].items():
             if self._parts["metrics"] and table["kind"] != "log" and not self._parts[name]:
                 raise damaged(path, f"the table {name!r} is missing")
+
+    def _list_parts(self) -> None:
+        # The metrics are listed first and written last, so that their frames are whole.
+        self._parts = {
+            name: whole_parts_in(self.path / table["folder"])
+            for name, table in self.manifest["tables"].items()
+        }
+        self._stamps = {name: _stamp(parts) for name, parts in self._parts.items()}
+        self._spans: dict[Path, Spans] = {}
 
     def __repr__(self) -> str:
         return f"<recording of {self.manifest.get('world')} in {self.path}>"
@@ -107,6 +111,8 @@ class Recording:
     def _read(
         self, name: str, step: int | None, columns: Sequence[str] | None, time: float | None
     ) -> Columns:
+        if _stamp(self._parts[name]) not in (None, self._stamps[name]):
+            self._list_parts()  # a new column has had the table written again, in other files
         if not (parts := self._parts[name]):
             return {"step": np.empty(0, np.int64), "time": np.empty(0)}
         with reading(parts[0]) as file:
@@ -154,6 +160,15 @@ class Recording:
             for n in range(len(spans["step"]))
             if all(spans[key][n][0] <= at <= spans[key][n][1] for key, at in wanted.items())
         ]
+
+
+def _stamp(parts: list[Path]) -> tuple[int, int] | None:
+    """What changes when a table's first file is replaced."""
+    try:
+        status = parts[0].stat()
+    except (IndexError, OSError):
+        return None
+    return status.st_ino, status.st_mtime_ns
 
 
 def _span(column: Any) -> tuple[float, float]:

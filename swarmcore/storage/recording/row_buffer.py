@@ -58,15 +58,27 @@ def joined(one: str, other: str) -> str:
 
 
 class RowBuffer:
-    """A value that a row lacks is None."""
+    """A value that a row lacks is None. A row takes no time for the columns that it lacks."""
 
     def __init__(self, table: str, kinds: Mapping[str, str] | None = None) -> None:
         self.table = table
         self.kinds = dict(kinds or {"step": "int", "time": "float"})
-        self.columns: dict[str, list[Any]] = {name: [] for name in self.kinds}
+        self._columns: dict[str, list[Any]] = {}  # each up to the last row that has it
+        self._rows = 0
 
     def __len__(self) -> int:
-        return len(self.columns["step"])
+        return self._rows
+
+    def filled(self) -> dict[str, list[Any]]:
+        """The columns that some row has."""
+        for column in self._columns.values():
+            column += [None] * (self._rows - len(column))
+        return self._columns
+
+    @property
+    def columns(self) -> dict[str, list[Any]]:
+        filled, empty = self.filled(), [None] * self._rows
+        return {name: filled.get(name, empty) for name in self.kinds}
 
     def add(self, step: int, time: float, values: Mapping[str, Any]) -> None:
         """A row that is refused changes nothing."""
@@ -81,15 +93,15 @@ class RowBuffer:
                     f"cannot record {value!r:.60} as {key!r} of {self.table!r} at time {time}: "
                     f"{error}; give it as text, or under another name"
                 ) from None
-        for name in wider:
-            if name not in self.columns:
-                self.columns[name] = [None] * len(self)
         self.kinds |= wider
-        for name, column in self.columns.items():
-            column.append(row.get(name))
+        for name, value in row.items():
+            if len(column := self._columns.setdefault(name, [])) < self._rows:
+                column += [None] * (self._rows - len(column))
+            column.append(value)
+        self._rows += 1
 
     def clear(self) -> None:
-        self.columns = {name: [] for name in self.kinds}
+        self._columns, self._rows = {}, 0
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         return {name: array_of(values, self.kinds[name]) for name, values in self.columns.items()}

@@ -50,6 +50,20 @@ class Spreadsheet:
                 file.write(_lines(rows))
         self.names = names
 
+    def widen(self, names: list[str]) -> None:
+        """Add empty columns, for the names that follow the present ones."""
+        if not (more := len(names) - len(self.names)):
+            return
+        self._twin.unlink(missing_ok=True)
+        with self._path.open("rb") as old, replacing(self._path, self._scratch) as file:
+            old.read(len(_lines([self.names])))
+            file.write(_lines([names]))
+            quotes = 0  # an odd number so far means that a line break is within a text
+            for line in old:
+                quotes += line.count(b'"')
+                file.write(line if quotes % 2 else line[:-1] + b"," * more + b"\n")
+        self.names = names
+
     def append(self, rows: Iterable[Iterable[Any]]) -> None:
         lines = _lines(rows)
         if not self._twin.exists():
