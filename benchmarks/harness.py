@@ -15,6 +15,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from importlib import metadata
 
 import pytest
@@ -96,6 +97,12 @@ def compare(
             comparison.seconds[key] = seconds / side.per
 
     return test
+
+
+def tenfold(work: str, prepare: Callable, size: int) -> Callable[..., None]:
+    """A test that `prepare(10 * size)` costs at most 15 times as much as `prepare(size)`."""
+    large, small = (Side(f"{n:,}", partial(prepare, n), rounds=3) for n in (10 * size, size))
+    return compare(work, large, small, at_most=15)
 
 
 def best_round(benchmark, side: Side) -> float | None:

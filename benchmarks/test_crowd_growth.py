@@ -7,7 +7,7 @@ import shapely
 from shapely import box
 
 import swarmcore as sc
-from harness import Side, compare
+from harness import tenfold
 
 
 def crowd(plan, **more):
@@ -42,11 +42,6 @@ def desks(vertices):
 def setting_up(make_plan, vertices):
     plan = make_plan(vertices).wkt
     yield lambda: crowd(plan).run(steps=5)
-
-
-def tenfold(work, prepare, size):
-    large, small = (Side(f"{n:,}", partial(prepare, n), rounds=3) for n in (10 * size, size))
-    return compare(work, large, small, at_most=15)
 
 
 test_doors = tenfold("Doors that close at once", closing_doors, 8)
