@@ -27,7 +27,9 @@ from swarmcore.kernel.buffer cimport checked, grow, reserve
 from swarmcore.kernel.platform cimport fetch_add, is_set, set_flag
 from swarmcore.spaces.box cimport shorter_way
 from swarmcore.spaces.index.cell_sort cimport free_sort, sort_into_cells
-from swarmcore.spaces.index.cell_table cimport bucket_of, end_of_cell, key_in, point_in, walk
+from swarmcore.spaces.index.cell_table cimport (
+    Visit, bucket_of, end_of_cell, key_in, point_in, walk,
+)
 from swarmcore.spaces.index.tiling cimport Region, key_of, tile, window_around
 
 from swarmcore.kernel.errors import StateError
@@ -51,7 +53,8 @@ ctypedef struct Gather:
     double limit  # the squared radius
     int32_t skip
     int32_t source
-    Py_ssize_t scanned  # points so far
+    Visit scan          # for scan_and_count(): what it calls,
+    Py_ssize_t scanned  # and on how many points so far
 
 # A hit, with what it is sorted by.
 ctypedef struct Ranked:
@@ -61,7 +64,7 @@ ctypedef struct Ranked:
 
 
 cdef inline bint scan(
-    Gather* query, Py_ssize_t begin, Py_ssize_t end, const double* shift, int dims, bint folds
+    const Gather* query, Py_ssize_t begin, Py_ssize_t end, const double* shift, int dims, bint folds
 ) noexcept nogil:
     """Append the hits among some slots. Constant `dims` and `folds` compile to separate loops."""
     cdef Hits* hits = query.hits
@@ -92,7 +95,6 @@ cdef inline bint scan(
         count += (d2 <= limit) & (row != skip)
         point += dims
     hits.count = count
-    query.scanned += end - begin
     return True
 
 
@@ -165,19 +167,11 @@ cdef bint sort_hits(CellList cells, Hits* hits, Py_ssize_t first) noexcept nogil
     return True
 
 
-cdef inline bint search(
-    CellList cells, Gather* query, const double* centre, double radius
+cdef bint scan_and_count(
+    void* query, Py_ssize_t begin, Py_ssize_t end, const double* shift
 ) noexcept nogil:
-    cdef Region window
-    cdef Py_ssize_t first = query.hits.count
-    cdef bint is_done
-    query.table = &cells.table
-    window_around(&cells.table.tiling, centre, centre, radius, &window)
-    if window.folds or cells.box.dims == 3:
-        is_done = walk(query.table, &window, 0, scan_folded if window.folds else scan_3d, query)
-    else:
-        is_done = walk(query.table, &window, 0, scan_2d, query)
-    return is_done and (not cells.is_shuffled or sort_hits(cells, query.hits, first))
+    (<Gather*>query).scanned += end - begin
+    return (<Gather*>query).scan(query, begin, end, shift)
 
 
 cdef int level_for(double side, double radius) noexcept nogil:
@@ -209,6 +203,36 @@ cdef void make_finer(CellList cells, int level) noexcept with gil:
     set_flag(&cells.finer[level].is_current)
 
 
+cdef bint search_with_care(
+    CellList cells, Gather* query, const double* centre, double radius
+) noexcept nogil:
+    """Search a shuffled list, or with a short radius, and keep account of what that costs."""
+    cdef Hits* hits = query.hits
+    cdef Region window
+    cdef Py_ssize_t first = hits.count, waste, before
+    cdef int level = level_for(cells.side, radius) if 4 * radius < cells.side else -1
+    cdef PyObject* used = <PyObject*>cells
+    if level >= 0 and is_set(&cells.finer[level].is_current):
+        used = cells.finer[level].cells
+    query.table, query.scanned = &(<CellList>used).table, 0
+    window_around(&query.table.tiling, centre, centre, radius, &window)
+    query.scan = scan_folded if window.folds else scan_3d if cells.box.dims == 3 else scan_2d
+    if not walk(query.table, &window, 0, scan_and_count, query) or (
+        (<CellList>used).is_shuffled and not sort_hits(<CellList>used, hits, first)
+    ):
+        return False
+    if used != <PyObject*>cells:
+        return True
+    if cells.is_shuffled:
+        fetch_add(&cells.sorting, SORT_COST * (hits.count - first))
+    waste = query.scanned - CROWD - SORT_COST * (hits.count - first)
+    if level >= 0 and waste > 0:
+        before = fetch_add(&cells.finer[level].waste, waste)
+        if before <= cells.tolerated < before + waste:  # true for one thread
+            make_finer(cells, level)
+    return True
+
+
 @cython.final
 cdef class CellList:
     """An index of points by cell. Its methods are for Cython: see cell_list.pxd."""
@@ -236,33 +260,21 @@ cdef class CellList:
 
     cdef bint gather(self, const double* centre, double radius, int32_t skip, int32_t source,
                      Hits* hits) noexcept nogil:
+        cdef Region window
         cdef Gather query
-        cdef Py_ssize_t first = hits.count, waste, before
-        cdef int level = -1
-        cdef PyObject* cells = <PyObject*>self
+        cdef bint solid = self.box.dims == 3
         if self.table.count == 0 or not radius >= 0:
             return True
-        query.hits, query.skip, query.source, query.scanned = hits, skip, source, 0
+        query.table, query.hits, query.skip, query.source = &self.table, hits, skip, source
         query.centre[0], query.centre[1] = centre[0], centre[1]
-        query.centre[2] = centre[2] if self.box.dims == 3 else 0
+        query.centre[2] = centre[2] if solid else 0
         query.limit = radius * radius
-        if 4 * radius < self.side and self.finer_lists is not None:
-            level = level_for(self.side, radius)
-            if is_set(&self.finer[level].is_current):
-                cells = self.finer[level].cells
-        if not search(<CellList>cells, &query, centre, radius):
-            return False
-        if cells != <PyObject*>self:
-            return True
-        if self.is_shuffled:
-            fetch_add(&self.sorting, SORT_COST * (hits.count - first))
-        waste = query.scanned - CROWD - SORT_COST * (hits.count - first)
-        if waste > 0 and 4 * radius < self.side:
-            level = level_for(self.side, radius)
-            before = fetch_add(&self.finer[level].waste, waste)
-            if before <= self.tolerated < before + waste:  # true for one thread
-                make_finer(self, level)
-        return True
+        if self.is_shuffled or 4 * radius < self.side:
+            return search_with_care(self, &query, centre, radius)
+        window_around(&self.table.tiling, centre, centre, radius, &window)
+        if window.folds or solid:
+            return walk(&self.table, &window, 0, scan_folded if window.folds else scan_3d, &query)
+        return walk(&self.table, &window, 0, scan_2d, &query)
 
     cdef bint wants_build(self, bint many) noexcept:
         return self.is_shuffled and (many or self.sorting > 4 * BUILD_COST * self.table.count)
