@@ -159,6 +159,7 @@ class WorldBuilder:
         """Restore into a spare world, to find any fault first. Returns the state's parameters."""
         with undamaged():
             params = self.params_in(state)
+            stored_params.read_given(state, params, self.cls, self.registry)
             kept = self._kept if are_same(params, self.params) else {}
             restore_world(Reading(self._spare(params, state["setup_seed"], kept), state))
             return self.params_in(state)

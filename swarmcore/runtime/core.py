@@ -97,12 +97,8 @@ class SimulationCore:
             builder = self.builder
             state = {"world": builder.name, "setup_seed": builder.setup_seed}
             state |= world_state(self.world, self._checked, with_params)
-            given = builder.given if with_params else None
-            if (
-                given is not None
-                and (tree := given_tree(given, builder.params, builder.registry)) is not None
-            ):
-                state["given"] = tree
+            if with_params:
+                state["given"] = given_tree(builder.given, builder.params, builder.registry)
             if (generators := global_generators.state()) is not None:
                 state["global_generators"] = generators
             return state

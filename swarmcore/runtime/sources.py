@@ -35,7 +35,7 @@ def sources_of(world: World, files: DataFiles) -> dict[str, Any]:
 def _values(world: World) -> dict[str, str]:
     """Of globals and class attributes, which a main block may set or an import read in."""
     classes = classes_of(world)
-    return {} if are_plugins(classes) else settings_of(classes)
+    return {} if are_plugins(classes) else settings_of(classes, with_code=False)
 
 
 def compare(sources: dict[str, Any], world: World, files: DataFiles, checkpoint: object) -> None:

@@ -77,6 +77,10 @@ def test_a_parameter_in_a_recording_never_names_a_file(tmp_path):
     path = tmp_path / "run" / "manifest.json"
     manifest = json.loads(path.read_text())
     (tmp_path / "plan.wkt").write_text(manifest["params"]["plan"])
-    manifest["params"]["plan"] = str(tmp_path / "plan.wkt")
-    path.write_text(json.dumps(manifest))
-    assert "cannot be set up" in Replay(tmp_path / "run").note
+    plan, manifest["params"]["plan"] = manifest["params"]["plan"], str(tmp_path / "plan.wkt")
+    tree = [
+        manifest["params"]["plan"] if v == plan else v for v in json.loads(manifest["exact_params"])
+    ]
+    for exact in json.dumps(tree), None:
+        path.write_text(json.dumps(manifest | {"exact_params": exact}))
+        assert "cannot be set up" in Replay(tmp_path / "run").note

@@ -395,6 +395,7 @@ if __name__ == "__main__":
     fixture.save(FIXTURES / f"version-{checkpoint.VERSION}.ckpt")
 
 
+@pytest.mark.filterwarnings("ignore::swarmcore.ResumeWarning")
 def test_added_columns_and_parts_take_their_defaults(tmp_path):
     tallies = []
 

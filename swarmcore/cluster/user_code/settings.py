@@ -41,8 +41,11 @@ class _Settings(Contents):
             self.streams = streams
 
 
-def settings_of(code: Iterable[Any]) -> dict[str, str]:
-    """A fingerprint of each value that these classes and factories read, by its place."""
+def settings_of(code: Iterable[Any], with_code: bool = True) -> dict[str, str]:
+    """A fingerprint of each value that these classes and factories read, by its place.
+
+    Without `with_code`, a function or class among them counts by its name alone.
+    """
     reach = Reach()
     finding = Contents(reach)
     finding.of(list(code))
@@ -57,7 +60,7 @@ def settings_of(code: Iterable[Any]) -> dict[str, str]:
             label = place.label
             while label in found:
                 label += "'"
-            found[label] = text_of(tokens, _described)
+            found[label] = text_of(tokens, _described if with_code else name_of)
     return found
 
 

@@ -97,6 +97,8 @@ class _Comparison:
             return self._of_arrays(one, other)
         if isinstance(one, np.generic):
             return _unless(one.dtype == other.dtype and one.tobytes() == other.tobytes())
+        if isinstance(one, type):  # its module may have been run again
+            return _unless(one.__qualname__ == other.__qualname__)
         if cls is Event:
             return _unless(not (one.active or other.active))
         if cls is SpreadMemories:

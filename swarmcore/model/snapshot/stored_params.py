@@ -84,11 +84,13 @@ def read(stored: Any, home: str, world: type[World], registry: Any) -> Params:
 # What was given, before validation
 
 
-def given_tree(given: Mapping[str, Any], params: Params, registry: Any) -> Tree:
+def given_tree(given: Mapping[str, Any] | None, params: Params, registry: Any) -> Tree:
     """[key] for a value that validation has left as it was, and [key, tree] for any other.
 
     None if the parameters themselves say as much.
     """
+    if given is None:
+        return None
     encoder, values, rows = _encoder(type(params), registry), values_of(params), []
     for key, value in given.items():
         tree = MISSING
@@ -102,7 +104,7 @@ def given_tree(given: Mapping[str, Any], params: Params, registry: Any) -> Tree:
 def read_given(
     state: Mapping[str, Any], params: Params, world: type[World], registry: Any
 ) -> dict[str, Any] | None:
-    if state.get("given") is None:
+    if isinstance(state["params"], dict) or state["given"] is None:
         return None
     inputs = _inputs_of(params, everything=True)
     decode = _decoder(state["module"], world, registry).decode
