@@ -132,7 +132,7 @@ def through_a_checkpoint(name, stem, comm):
             sim.save(saved)
             sim.run(steps)
         straight = sim.digest()
-    with sc.load(saved, comm=comm) as sim, sim.record(stem):
+    with sc.load(saved, comm=comm) as sim, sim.record(stem, overwrite=True):
         sim.run(steps)
         return [straight, sim.digest(), sim.fork().digest(), digest_of(sim.state())]
 
