@@ -9,6 +9,7 @@ import os
 import resource
 import signal
 import sys
+import warnings
 import zipfile
 from pathlib import Path
 from typing import Literal
@@ -249,6 +250,7 @@ def renamed():
         sim.save("old")
     Idler.__qualname__ = "Gone"
     with mock.patch.dict(globals(), Idler=None):
+        with warnings.catch_warnings(action="ignore", category=sc.ResumeWarning):
         alone, sim = sc.load("old", registry=after), sc.load("old", registry=after, comm=COMM)
     Idler.__qualname__ = "Idler"
     with alone, sim:

@@ -107,6 +107,8 @@ def read_given(
     if isinstance(state["params"], dict) or state["given"] is None:
         return None
     inputs = _inputs_of(params, everything=True)
+    if not all(type(row) is list for row in state["given"]):
+        raise ValueError(f"the given parameters are {state['given']!r:.80}")
     decode = _decoder(state["module"], world, registry).decode
     return {
         key: located(decode(rest[0]), None) if rest else inputs[key]
