@@ -249,8 +249,8 @@ def renamed():
         sim.run(1)
         sim.save("old")
     Idler.__qualname__ = "Gone"
-    with mock.patch.dict(globals(), Idler=None):
-        with warnings.catch_warnings(action="ignore", category=sc.ResumeWarning):
+    quiet = warnings.catch_warnings(action="ignore", category=sc.ResumeWarning)
+    with mock.patch.dict(globals(), Idler=None), quiet:
         alone, sim = sc.load("old", registry=after), sc.load("old", registry=after, comm=COMM)
     Idler.__qualname__ = "Idler"
     with alone, sim:

@@ -50,7 +50,7 @@ def _geometry_parts(shape: Any) -> tuple[Any, ...]:
 def _geometry(wkb: bytes, is_ring: bool) -> Any:
     import shapely
 
-    shape = shapely.from_wkb(wkb)  # in which a ring is a line
+    shape: Any = shapely.from_wkb(wkb)  # in which a ring is a line
     return shapely.LinearRing(shape) if is_ring else shape
 
 

@@ -69,6 +69,8 @@ def _decoder(home: str, world: type[World], registry: Any) -> Decoder:
 
 def read(stored: Any, home: str, world: type[World], registry: Any) -> Params:
     """From their tree, or from pydantic's JSON, which is all that older files have."""
+    if not isinstance(home, str):
+        raise TypeError(f"the stored module is {home!r:.80}")
     if isinstance(stored, dict):
         params = read_params(world.Params, located(as_input(world.Params, stored), None))
         fields = world.Params.model_fields.items()
