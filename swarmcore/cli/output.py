@@ -149,7 +149,7 @@ def print_table(header: Sequence[str] | None, rows: Iterable[Sequence[object]]) 
     table = Table(box=None, show_header=header is not None, header_style="bold", pad_edge=False)
     rows = list(rows)
     for title in header or [""] * len(rows[0]):
-        table.add_column(title, overflow="fold")
+        table.add_column(Text(printable(title)), overflow="fold")
     for row in rows:
         table.add_row(*(Text(printable(cell)) for cell in row))
     console = Console(width=None if sys.stdout.isatty() else 200, highlight=False)

@@ -23,28 +23,42 @@ from swarmcore.cluster.launcher.rank import job_communicator
 from swarmcore.kernel.errors import InputError
 from swarmcore.kernel.platform import handling
 
+replicates_option = click.option(
+    "--replicates", type=int, default=1, help="Runs of each setting; 1 by default."
+)
+workers_option = click.option(
+    "--workers", type=int, help="Processes to use; one for each core by default."
+)
+
 
 @click.command()
 @takes_scenario
 @click.option(
     "--vary", multiple=True, metavar="KEY=A,B", help="Values of a parameter, or of agents.NAME."
 )
-@click.option("--replicates", type=int, default=1, help="Runs of each setting; 1 by default.")
-@click.option("--workers", type=int, help="Processes to use; one for each core by default.")
+@replicates_option
+@workers_option
 @ranks_option
+@click.option("--record-every", type=int, metavar="STEPS", help="Keep the metrics over time.")
+@click.option("--record-interval", type=float, metavar="TIME", help="Likewise, by time.")
+@click.option("--record-columns", metavar="A,B", help="Keep these columns and the logs too.")
+@click.option("--quantiles", metavar="A,B", help="For the summary; 0.05,0.5,0.95 by default.")
 @click.option("--out", metavar="DIR", help="Keep the runs here, and do only those that it lacks.")
 @json_option
 def sweep(
     scenario: "sc.Scenario", vary: tuple[str, ...], out: str | None, as_json: bool, **options: Any
 ) -> None:
     """Run WORLD with every combination of the varied values."""
-    with reporting(clear_stdout=as_json), _ending_on_sigterm():
+    with reporting(clear_stdout=as_json), ending_on_sigterm():
         grid, comm = read_grid(scenario, vary), job_communicator()
+        options["quantiles"] = _read_quantiles(options["quantiles"])
+        if out is None and any(options[name] is not None for name in options if "record" in name):
+            raise InputError("what the runs record needs a place; give --out DIR")
         result = sc.sweep(scenario, grid, comm=comm, out=out, progress=True, **options)
     if not is_printing_rank():
         return
     results = None if out is None else os.path.join(out, "results.parquet")
-    _print_failures(result)
+    print_failures(result)
     if as_json:
         print_json(
             {
@@ -82,6 +96,13 @@ def read_grid(scenario: "sc.Scenario", pairs: tuple[str, ...]) -> dict[str, list
     return grid
 
 
+def _read_quantiles(text: str | None) -> list[float] | None:
+    try:
+        return None if text is None else [float(item) for item in text.split(",") if item.strip()]
+    except ValueError:
+        raise InputError(f"--quantiles is {text!r}; give shares, as in 0.5,0.95") from None
+
+
 def _items(text: str) -> list[str]:
     """Split at the commas outside brackets and quotes. Quotes round a whole item only group it."""
     items, depth = [""], 0
@@ -94,7 +115,7 @@ def _items(text: str) -> list[str]:
     return [re.sub(r'^"([^"]*)"$', r"\1", item.strip()) for item in items]
 
 
-def _ending_on_sigterm() -> contextlib.AbstractContextManager[None]:
+def ending_on_sigterm() -> contextlib.AbstractContextManager[None]:
     """Unwind, so that the workers are ended and the table is written."""
 
     def leave(number: int, frame: object) -> None:
@@ -106,7 +127,7 @@ def _ending_on_sigterm() -> contextlib.AbstractContextManager[None]:
     return handling([signal.SIGTERM], leave)
 
 
-def _print_failures(result: "sc.SweepResult") -> None:
+def print_failures(result: "sc.SweepResult") -> None:
     """Every failed run is named, and each distinct error is shown once."""
     from swarmcore.tools.sweep.plan import label
 
@@ -119,22 +140,30 @@ def _print_failures(result: "sc.SweepResult") -> None:
 
 
 def _print_summary(result: "sc.SweepResult", results: str | None) -> None:
-    from swarmcore.tools.sweep.results import worded
+    from swarmcore.tools.sweep.estimates import quantile_name, worded, worded_quantile
 
-    keys = list(result.summary[0]["values"])
-    metrics = list(dict.fromkeys(name for each in result.summary for name in each["metrics"]))
-    rows = [
-        [
-            *(f"{each['values'].get(key)!s:.40}" for key in keys),
-            each["runs"] - each["failed"],
-            *(worded(each["metrics"][name]) if name in each["metrics"] else "" for name in metrics),
-        ]
-        for each in result.summary
-    ]
-    print_table([printable(title) for title in (*keys, "runs", *metrics)], rows)
+    keys, metrics = result.keys, list(result.summary[0]["metrics"])
+    means, quantiles = [], []
+    for each in result.summary:
+        values = [f"{each['values'].get(key)!s:.40}" for key in keys]
+        means.append([*values, each["runs"], *map(worded, each["metrics"].values())])
+        for name, found in each["metrics"].items() if each["runs"] > 1 else ():
+            quantiles.append([*values, name, *map(worded_quantile, found["quantiles"])])
+    print_table([*keys, "runs", *metrics], means)
+    click.echo("\nMeans, ± their 95% intervals.", nl=False)
+    estimates = [found for each in result.summary for found in each["metrics"].values()]
+    is_partial = any(found["n"] < found["runs"] for found in estimates)
+    click.echo(" (n of N) leaves out the runs that have no value." if is_partial else "")
+    if quantiles and result.quantiles:
+        click.echo()
+        print_table([*keys, "metric", *map(quantile_name, result.quantiles)], quantiles)
+        click.echo(
+            "\nQuantiles of all runs, with their 95% intervals; ? is beyond what these runs show."
+            + " A run without a value counts as never." * is_partial
+        )
+    runs = len(result.distinct_runs)
     click.echo(
-        f"\nMeans, ± their 95% intervals. Seed {result.seed}; {len(result.runs)} runs, "
-        f"{result.ran} of them new, {len(result.failures)} failed."
+        f"Seed {result.seed}; {runs} runs, {result.ran} of them new, {len(result.failures)} failed."
     )
     if results is not None:
         click.echo(printable(f"The table is {results}"))

@@ -2,6 +2,7 @@
 
 import copy
 import enum
+import functools
 import tomllib
 import typing
 from collections.abc import Mapping, Sequence
@@ -15,6 +16,7 @@ from pydantic.fields import FieldInfo
 from swarmcore.kernel.errors import InputError, unknown
 
 P = TypeVar("P", bound=pydantic.BaseModel)
+_OPEN = (Any, object, list, tuple, dict, set, frozenset)  # annotations that do not say all
 
 
 class Params(pydantic.BaseModel):
@@ -113,6 +115,15 @@ def input_name(model: type[pydantic.BaseModel], name: str) -> str:
 def field_name(model: type[pydantic.BaseModel], key: str) -> str:
     """The name of the field that is given under this key; else the key."""
     return next((name for name in model.model_fields if input_name(model, name) == key), key)
+
+
+@functools.lru_cache(maxsize=1024)
+def is_typed(model: type[pydantic.BaseModel], name: str) -> bool:
+    """Whether a field's annotation leaves nothing open, at any depth."""
+    hints = _leaves_of(model, name)
+    inner = [cls for hint in hints if _is_model(hint) for cls in classes_in(hint) if _is_model(cls)]
+    hints += [hint for cls in inner for key in cls.model_fields for hint in _leaves_of(cls, key)]
+    return not any(hint is each for hint in hints for each in _OPEN)
 
 
 def classes_in(model: type[pydantic.BaseModel]) -> set[type]:

@@ -20,6 +20,7 @@ from typing import Any
 
 from swarmcore.model.agents.agent import AGENT_BASES
 from swarmcore.model.world import World
+from swarmcore.runtime.model_code import named_values
 
 CYTHON = (".pyx", ".pxd", ".pxi")
 SUFFIXES = (".py", *CYTHON, ".so", ".dylib", ".pyd")
@@ -29,17 +30,44 @@ GUARD = ast.dump(ast.parse("__name__ == '__main__'", mode="eval").body)
 
 def code_of(makers: Iterable[Any]) -> dict[str, str]:
     """Of worlds, agents and factories: their packages, and the user's modules that those import."""
+    return _read(makers).fingerprints()
+
+
+def code_and_libraries(makers: Iterable[Any]) -> tuple[dict[str, str], dict[str, str]]:
+    """Also the version of each installed library that this code imports, and of NumPy."""
+    code = _read(makers)
+    fingerprints = code.fingerprints()
+    names = sorted({"numpy", *code.libraries} - sys.stdlib_module_names)
+    return fingerprints, {name: found for name in names if (found := _version_of(name))}
+
+
+def _version_of(library: str) -> str | None:
+    """Read anew each time, since the workers import what is on the disk now."""
+    from importlib import metadata
+
+    with contextlib.suppress(metadata.PackageNotFoundError):
+        return metadata.version(library)
+    if isinstance(version := getattr(sys.modules.get(library), "__version__", None), str):
+        return version
+    # Its distribution has another name. Looking that up takes long.
+    for name in metadata.packages_distributions().get(library, ()):
+        return metadata.version(name)
+    return None
+
+
+def _read(makers: Iterable[Any]) -> "_Code":
     code = _Code()
     for maker in makers:
         while isinstance(maker, functools.partial):
             maker = maker.func
         for each in maker.__mro__ if isinstance(maker, type) else [maker]:
             code.add_definition(each)
-    return code.fingerprints()
+    return code
 
 
 class _Code:
     def __init__(self) -> None:
+        self.libraries: set[str] = set()  # the installed packages that the user's code imports
         self._prints: dict[str, str] = {}
         self._seen: set[Path] = set()  # files and folders
         self._asked: set[str] = set()  # modules
@@ -62,11 +90,21 @@ class _Code:
                 if _is_package(folder):
                     self._add_package(folder, ".".join(parts[:depth]))
             self._add_module(path, package)
+        if not _is_users(path):
+            self.libraries.add(name.partition(".")[0])
 
     def _add_typed(self, thing: Any) -> None:
         """A notebook keeps the source of its functions, but not of its classes."""
         for member in vars(thing).values() if isinstance(thing, type) else [thing]:
             if inspect.isfunction(member):
+                for value in named_values(member):
+                    module = (
+                        value.__name__
+                        if inspect.ismodule(value)
+                        else getattr(value, "__module__", None)
+                    )
+                    if isinstance(module, str) and module != member.__module__:
+                        self._add_import(module)
                 with contextlib.suppress(OSError):
                     self._note(member.__qualname__, inspect.getsource(member).encode())
 
@@ -99,6 +137,7 @@ class _Code:
         for module, spec in _specs(name):
             if spec.has_location and spec.origin:
                 if not _is_users(path := Path(spec.origin).resolve()):
+                    self.libraries.add(name.partition(".")[0])
                     return
                 is_package = spec.submodule_search_locations is not None
                 self._add_module(path, module if is_package else module.rpartition(".")[0])

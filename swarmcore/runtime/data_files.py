@@ -41,7 +41,7 @@ class DataFiles:
 
     def __init__(self) -> None:
         self.read: dict[str, tuple[str, Stamp]] = {}  # each with its name, as it was then
-        self._written: set[str] = set()
+        self.written: set[str] = set()
         self._began = time.time_ns()
 
     def watching(self, is_model: Callable[[], bool] = lambda: True) -> "_Watch":
@@ -54,7 +54,7 @@ class DataFiles:
         if flags & os.O_ACCMODE == os.O_RDONLY:
             self.add(os.fsdecode(path))
         else:
-            self._written.add(_absolute(os.fsdecode(path)))
+            self.written.add(_absolute(os.fsdecode(path)))
 
     def add(self, name: str, path: str | None = None) -> None:
         path = path or _absolute(name)
@@ -72,7 +72,7 @@ class DataFiles:
         return {
             path: {"name": name, "size": stamp[0], "sha256": fingerprint(path, stamp)}
             for path, (name, stamp) in sorted(self.read.items())
-            if path not in self._written
+            if path not in self.written
         }
 
 

@@ -12,7 +12,7 @@ from click.testing import CliRunner
 import swarmcore as sc
 from swarmcore.cli import main
 from swarmcore.cli.sweep import _items
-from swarmcore.tools.sweep.results import student_95
+from swarmcore.tools.sweep.estimates import student_95
 
 MODEL = """
 import os
@@ -100,7 +100,10 @@ def test_only_what_is_missing_is_done(tmp_path):
     assert (more.seed, more.ran, calls[0], calls[-1]) == (first.seed, 4, (2, 6), (6, 6))
     assert more.table == threaded(seed=first.seed, **options).table
     fewer = threaded(vary={"size": [50]}, out=tmp_path, **SMALL)
-    assert fewer.ran == 0 and pq.read_table(tmp_path / "results.parquet").num_rows == 6
+    assert fewer.ran == 0 and fewer.table == pq.read_table(tmp_path / "results.parquet")
+    assert fewer.table["size"].to_pylist() == [50]
+    assert sc.open_sweep(tmp_path).table == pq.read_table(tmp_path / "all-results.parquet")
+    assert len(sc.open_sweep(tmp_path).runs) == 6
 
 
 @pytest.mark.parametrize(
@@ -164,7 +167,7 @@ def test_bad_input_is_found_before_any_run(options, words, tmp_path):
 
 def test_a_list_of_settings_shows_the_defaults():
     table = threaded(settings=[{"size": 50}, {"agents.bird": 3}], steps=1).table
-    assert table.select([0, 1]).to_pydict() == {"size": [50, 150], "agents.bird": [400, 3]}
+    assert table.select([1, 2]).to_pydict() == {"size": [50, 150], "agents.bird": [400, 3]}
 
 
 def test_folders_that_are_not_ours(tmp_path):
@@ -205,7 +208,8 @@ def test_the_command(dice):
     rolls = pq.read_table(found["results"])["roll"].to_numpy()[:3]
     high = rolls.mean() + 4.302653 * rolls.std(ddof=1) / 3**0.5
     assert found["settings"][0]["metrics"]["roll"]["high"] == pytest.approx(high)
-    done = CliRunner().invoke(main, ["sweep", dice, "--vary", "mode=fine", "--out", "out"])
+    again = ["sweep", dice, "--vary", "mode=fine", "--replicates", "3", "--out", "out"]
+    done = CliRunner().invoke(main, again)
     assert done.exit_code == 0 and f"{rolls.mean():.6g} ±" in done.output
 
 

@@ -37,11 +37,11 @@ class History(RecordingHandle):
 
     def __init__(self, undo: contextlib.ExitStack, call: Call, rows: RowBuffer) -> None:
         super().__init__(undo, call)
-        self._rows = rows
+        self.rows = rows
 
     def table(self) -> Columns:
         """A dict of arrays: `step`, `time` and each metric."""
-        table: Columns = self._call(self._rows.arrays)
+        table: Columns = self._call(self.rows.arrays)
         return table
 
 

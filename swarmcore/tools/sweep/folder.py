@@ -3,7 +3,9 @@
 import contextlib
 import json
 import os
-from collections.abc import Iterator
+import re
+import time
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
@@ -11,44 +13,57 @@ from swarmcore.kernel.errors import InputError, os_errors_as_input
 from swarmcore.kernel.platform import try_lock
 from swarmcore.kernel.version import versions
 from swarmcore.storage.atomic import replacing
-from swarmcore.tools.sweep.plan import fingerprint
+from swarmcore.tools.sweep.content import fingerprint
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-FORMAT, VERSION = "swarmcore sweep", 1
+FORMAT, VERSION = "swarmcore sweep", 2
 MANIFEST, JOURNAL, RESULTS = "sweep.json", "runs.jsonl", "results.parquet"
+ALL_RESULTS = "all-results.parquet"  # only if the folder has more runs than were last asked for
+OURS = RESULTS, JOURNAL, ALL_RESULTS, "series", "tables", ".scratch"
+SYNC_SECONDS = 1.0  # the most that a power cut loses; a killed process loses nothing
 FIELDS = {"setting", "values", "replicate", "seed", "digest", "metrics", "error"}
-Record = dict[str, Any]  # one run, with those fields
+Record = dict[str, Any]  # one run, with those fields, and perhaps its "tables" and "files"
 
 
 class SweepFolder:
     def __init__(self, path: Path, journal: BinaryIO) -> None:
         self.path, self._journal = path, journal
+        self._synced = 0.0  # when the journal was last put on the disk
 
     def adopt(
-        self, identity: dict[str, Any], seed: int | None, drawn: int, package: str | None
+        self,
+        identity: dict[str, Any],
+        seed: int | None,
+        drawn: int,
+        package: str | None,
+        check: Callable[[int], None],
     ) -> int:
         """Refuse a folder of another sweep. Returns the base seed: given, kept or else drawn.
 
-        `package` is the world's, whose version is noted.
+        `package` is the world's, whose version is noted. `check` gets the version of a folder that
+        is to be continued, and may refuse it.
         """
         kept = _manifest(self.path)
+        seed = (drawn if kept is None else kept["seed"]) if seed is None else seed
+        manifest = {"format": FORMAT, "version": VERSION, "seed": seed} | identity
         if kept is not None:
-            wanted = identity | {"seed": kept["seed"] if seed is None else seed}
-            difference = _difference(kept, wanted)
+            difference = _difference(kept, identity | {"seed": seed})
             if difference is None:
-                return int(wanted["seed"])
-            if any(record["error"] is None for record in self.records()):
+                check(kept["version"])
+                manifest["record"] = identity["record"] or kept.get("record")
+                if (kept["version"], kept.get("record")) == (VERSION, manifest["record"]):
+                    return seed
+            elif any(record["error"] is None for record in self.records()):
                 raise InputError(
                     f"{self.path} holds another sweep: {difference}. Give another folder; "
                     "sc.open_sweep still reads this one"
                 )
-            self._journal.truncate(0)  # only failures, as before a model is mended
-        seed = drawn if seed is None else seed
-        manifest = {"format": FORMAT, "version": VERSION, "seed": seed} | identity
+            else:
+                self._journal.truncate(0)  # only failures, as before a model is mended
         manifest["versions"] = versions(package)
-        with _writing(self.path), replacing(self.path / MANIFEST) as file:
+        with writing(self.path), replacing(self.path / MANIFEST) as file:
             file.write(json.dumps(manifest, indent=1).encode())
         return seed
 
@@ -61,16 +76,24 @@ class SweepFolder:
         size = os.fstat(descriptor).st_size
         torn = size and os.pread(descriptor, 1, size - 1) != b"\n"
         line = b"\n" * bool(torn) + json.dumps(record).encode() + b"\n"
-        with _writing(self.path):
+        with writing(self.path):
             while line:
                 line = line[os.write(descriptor, line) :]
-            os.fsync(descriptor)
+            if time.monotonic() > self._synced + SYNC_SECONDS:
+                os.fsync(descriptor)
+                self._synced = time.monotonic()
 
-    def write(self, table: "pa.Table") -> None:
+    def write(self, asked: "pa.Table", everything: "pa.Table | None") -> None:
         import pyarrow.parquet as pq
 
-        with _writing(self.path), replacing(self.path / RESULTS) as file:
-            pq.write_table(table, file)
+        with writing(self.path):
+            os.fsync(self._journal.fileno())
+            for name, table in (ALL_RESULTS, everything), (RESULTS, asked):
+                if table is None:
+                    (self.path / name).unlink(missing_ok=True)
+                else:
+                    with replacing(self.path / name) as file:
+                        pq.write_table(table, file)
 
 
 def read_folder(path: Path) -> tuple[dict[str, Any], list[Record]]:
@@ -107,17 +130,27 @@ def _records(journal: bytes) -> list[Record]:
     for line in journal.splitlines():
         with contextlib.suppress(ValueError, RecursionError):
             record = json.loads(line)
-            if isinstance(record, dict) and record.keys() == FIELDS:
+            if isinstance(record, dict) and record.keys() >= FIELDS and _has_safe_names(record):
                 found.append(record)
     return found
+
+
+def _has_safe_names(record: Record) -> bool:
+    """Paths are made of them, and must stay inside the folder."""
+    tables = record.get("tables", {})
+    return not tables or bool(
+        isinstance(tables, dict)
+        and re.fullmatch("[0-9a-f]+", str(record["setting"]))
+        and all(re.fullmatch("series|tables/[a-z0-9_-]+", str(each)) for each in tables.values())
+    )
 
 
 @contextlib.contextmanager
 def opened(path: Path) -> Iterator[SweepFolder]:
     """The folder, for this process alone."""
-    with _writing(path):
+    with writing(path):
         path.mkdir(parents=True, exist_ok=True)
-        for name, needs in [(RESULTS, JOURNAL), (RESULTS, MANIFEST), (JOURNAL, MANIFEST)]:
+        for name, needs in [(RESULTS, JOURNAL), *((name, MANIFEST) for name in OURS)]:
             file = path / name
             if file.exists() and file.stat().st_size and not (path / needs).exists():
                 raise InputError(f"{path} has a {name} but no {needs}; give another folder")
@@ -125,20 +158,22 @@ def opened(path: Path) -> Iterator[SweepFolder]:
     with journal:
         if not try_lock(journal.fileno()):
             raise InputError(f"another sweep is running in {path}; wait for it to end")
-        for name in (MANIFEST, RESULTS):
+        for name in (MANIFEST, RESULTS, ALL_RESULTS):
             for leftover in path.glob(f".{name}.*.partial"):
                 leftover.unlink(missing_ok=True)
         yield SweepFolder(path, journal)
 
 
-def _writing(path: Path) -> contextlib.AbstractContextManager[None]:
+def writing(path: Path | None) -> contextlib.AbstractContextManager[None]:
     return os_errors_as_input(f"cannot write in the folder {path}", "mend that and run again")
 
 
 def _difference(kept: dict[str, Any], wanted: dict[str, Any], prefix: str = "") -> str | None:
     for key in {**kept, **wanted} if prefix else wanted:
-        if not prefix and key == "values" and key not in kept:
-            continue  # an older folder
+        if not prefix and key in ("values", "libraries") and key not in kept:
+            continue  # a folder of version 1
+        if not prefix and key == "record" and None in (kept.get(key), wanted[key]):
+            continue
         old, new = kept.get(key), wanted.get(key)
         if isinstance(old, dict) and isinstance(new, dict):
             if found := _difference(old, new, f"{prefix}{key}."):
@@ -146,6 +181,8 @@ def _difference(kept: dict[str, Any], wanted: dict[str, Any], prefix: str = "") 
         elif fingerprint(old) != fingerprint(new):
             if prefix == "code.":
                 return f"the model's code has changed, in {key}"
+            if prefix == "libraries.":
+                return f"its runs had {key} {old or 'not installed'}, and these would have {new}"
             if prefix == "values.":
                 return f"{key} has another value"
             return f"{prefix}{key} is {old!r:.80} there, and {new!r:.80} here"

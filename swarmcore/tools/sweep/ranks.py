@@ -10,45 +10,47 @@ import signal
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
 from multiprocessing.connection import wait
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from swarmcore.cluster.launcher.environment import Intracomm
 from swarmcore.cluster.launcher.job import Tell, launched, portable
 from swarmcore.cluster.launcher.rank import job_communicator
 from swarmcore.kernel.errors import InputError
 from swarmcore.kernel.platform import handling
-from swarmcore.tools.sweep.workers import Job, Outcome, Outcomes, Packed, Worker, packed, submitted
-
-if TYPE_CHECKING:
-    from swarmcore.cluster.launcher.parcel import Parcel
+from swarmcore.tools.sweep.one_run import Common, Job, Outcome
+from swarmcore.tools.sweep.workers import Kit, Outcomes, Packed, Packer, Worker, submitted
 
 T = TypeVar("T")
-Lead = Callable[[Callable[[Sequence[Job]], Outcomes]], T]  # its argument runs jobs on the ranks
+Lead = Callable[
+    [Callable[[Common, Sequence[Job]], Outcomes]], T
+]  # its argument runs jobs on the ranks
 
 _workers: list[Worker] = []  # at most one, which this rank keeps from run to run
 
 
-def on_new_job(jobs: Sequence[Job], ranks: int) -> Outcomes:
+def on_new_job(common: Common, jobs: Sequence[Job], ranks: int) -> Outcomes:
     if jobs:
-        yield from launched(functools.partial(_relay, *packed(jobs)), ranks)
+        yield from launched(functools.partial(_relay, *Packer()(common, jobs)), ranks)
 
 
-def _relay(parcel: "Parcel", jobs: list[Packed], comm: Intracomm, tell: Tell) -> None:
+def _relay(kit: Kit, jobs: list[Packed], comm: Intracomm, tell: Tell) -> None:
     def lead(executor: Executor) -> None:
-        with contextlib.closing(_dealt(parcel, jobs, executor)) as outcomes:
+        with contextlib.closing(_dealt(kit, jobs, executor)) as outcomes:
             for outcome in outcomes:
                 tell(outcome)
 
     _with_executor(comm, lead)
 
 
-def _dealt(parcel: "Parcel", jobs: list[Packed], executor: Executor) -> Outcomes:
-    return submitted([functools.partial(_run_apart, parcel, job) for job in jobs], executor)
+def _dealt(kit: Kit, jobs: list[Packed], executor: Executor) -> Outcomes:
+    return submitted([functools.partial(_run_apart, kit, job) for job in jobs], executor)
 
 
 def leading(comm: Intracomm, lead: Lead[T]) -> T:
     """Call `lead` on rank 0, with the others as its workers. All get its result, or its error."""
-    return _with_executor(comm, lambda pool: lead(lambda jobs: _dealt(*packed(jobs), pool)))
+    return _with_executor(
+        comm, lambda pool: lead(lambda common, jobs: _dealt(*Packer()(common, jobs), pool))
+    )
 
 
 def _with_executor(comm: Intracomm, lead: Callable[[Executor], T]) -> T:
@@ -88,13 +90,13 @@ def _serving() -> Iterator[None]:
                 _workers.pop().close()
 
 
-def _run_apart(parcel: "Parcel", job: Packed) -> Outcome:
+def _run_apart(kit: Kit, job: Packed) -> Outcome:
     if _workers and _workers[0].process.poll() is not None:
         _workers.pop().close()
     if _workers:
         _workers[0].give(0, job)
     else:
-        _workers.append(Worker(parcel, 0, job))
+        _workers.append(Worker(kit, 0, job))
     worker = _workers[0]
     while True:
         # A child of the model's may hold a dead worker's pipe open, so look at the process too.

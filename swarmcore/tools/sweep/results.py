@@ -1,19 +1,24 @@
-"""The runs of a sweep as one table, and as a mean and an interval for each setting."""
+"""The runs of a sweep as tables, and as estimates for each setting."""
 
 import functools
-import json
-import math
-import statistics
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from swarmcore.kernel.errors import InputError, unknown
+from swarmcore.tools.sweep.estimates import (
+    QUANTILES,
+    estimate,
+    quantile_name,
+    worded,
+    worded_quantile,
+)
 from swarmcore.tools.sweep.folder import Record
 from swarmcore.tools.sweep.plan import label
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-OWN_COLUMNS = ("replicate", "seed", "digest", "error")
+    from swarmcore.tools.sweep.run_tables import RunTables
 
 
 @dataclass(frozen=True)
@@ -24,109 +29,129 @@ class SweepResult:
     seed: int
     ran: int
     runs: list[Record] = field(repr=False)
+    quantiles: tuple[float, ...] = field(default=QUANTILES, repr=False)
+    recorded: "RunTables | None" = field(default=None, repr=False, compare=False)
 
     @property
     def failures(self) -> list[Record]:
-        return [run for run in self.runs if run["error"] is not None]
+        return [run for run in self.distinct_runs if run["error"] is not None]
+
+    @property
+    def distinct_runs(self) -> list[Record]:
+        """Without the repeats of a row of `settings`, which show the same runs again."""
+        distinct: dict[tuple[str, int], Record] = {}
+        for run in self.runs:
+            distinct.setdefault((run["setting"], run["replicate"]), run)
+        return list(distinct.values())
+
+    @property
+    def keys(self) -> list[str]:
+        """Those that were varied."""
+        return list(dict.fromkeys(key for run in self.runs for key in run["values"]))
+
+    def _first_columns(self, names: dict[str, str]) -> dict[str, Any]:
+        import pyarrow as pa
+
+        from swarmcore.tools.sweep.columns import column
+
+        columns = {}
+        if self._has_rows:
+            columns["setting"] = pa.array([run["row"] for run in self.runs], pa.int64())
+        for key, name in names.items():
+            columns[name] = column([run["values"].get(key) for run in self.runs])
+        return columns | {
+            "replicate": pa.array([run["replicate"] for run in self.runs], pa.int64())
+        }
+
+    @property
+    def _has_rows(self) -> bool:
+        return bool(self.runs) and "row" in self.runs[0]
 
     @functools.cached_property
     def table(self) -> "pa.Table":
         """One row for each run, as in results.parquet."""
         import pyarrow as pa
 
-        columns: dict[str, Any] = {}
+        from swarmcore.tools.sweep.columns import OWN_COLUMNS, column, free_name, key_names
 
-        def add(part: str, prefix: str) -> None:
-            for key in dict.fromkeys(key for run in self.runs for key in run[part]):
-                name = key
-                while name in columns or name in OWN_COLUMNS:
-                    name = prefix + name
-                columns[name] = _column([run[part].get(key) for run in self.runs])
-
-        add("values", "params.")
-        for name, kind in zip(OWN_COLUMNS, [pa.int64(), pa.int64(), pa.string()], strict=False):
+        columns = self._first_columns(key_names(self.keys, ["setting"] * self._has_rows))
+        for name, kind in ("seed", pa.int64()), ("digest", pa.string()):
             columns[name] = pa.array([run[name] for run in self.runs], kind)
-        add("metrics", "metrics.")
+        for key in dict.fromkeys(key for run in self.runs for key in run["metrics"]):
+            name = free_name(key, {*columns, *OWN_COLUMNS}, "metrics.")
+            columns[name] = column([run["metrics"].get(key) for run in self.runs])
         columns["error"] = pa.array([run["error"] for run in self.runs], pa.string())
         return pa.table(columns)
+
+    @property
+    def tables(self) -> list[str]:
+        """The names of those that the runs have recorded. The series is "metrics"."""
+        names = (name for run in self.runs for name in run.get("tables", ()))
+        return [] if self.recorded is None else list(dict.fromkeys(names))
+
+    @functools.cached_property
+    def series(self) -> "pa.Table":
+        """The metrics of each recorded frame of each run."""
+        return self.read("metrics")
+
+    def read(self, name: str) -> "pa.Table":
+        """A recorded table of all runs, after the varied keys and the replicate."""
+        import numpy as np
+        import pyarrow as pa
+
+        from swarmcore.tools.sweep.columns import common_schema, conformed
+        from swarmcore.tools.sweep.run_tables import names_in_tables
+
+        if self.recorded is None or not self.tables:
+            why = "no run has ended well" if self.recorded else "give the sweep record_every="
+            raise InputError(f"this sweep has recorded nothing; {why}")
+        if name not in self.tables:
+            raise InputError(unknown("table", name, self.tables))
+        pieces = [self.recorded.read(name, run) for run in self.runs]
+        found = [piece for piece in pieces if piece is not None]
+        schema = functools.reduce(common_schema, dict.fromkeys(piece.schema for piece in found))
+        rows = pa.concat_tables(conformed(piece, schema) for piece in found).combine_chunks()
+        sizes = [0 if piece is None else piece.num_rows for piece in pieces]
+        first = pa.table(self._first_columns(names_in_tables(self.keys)))
+        first = first.take(np.repeat(np.arange(len(sizes)), sizes))
+        names = [*first.column_names, *rows.column_names]
+        return pa.Table.from_arrays([*first.columns, *rows.columns], names)
 
     @functools.cached_property
     def summary(self) -> list[dict[str, Any]]:
         """For each setting: `values`, `runs`, `failed`, and an estimate of each of `metrics`."""
         groups: dict[str, list[Record]] = {}
-        for run in self.runs:
+        numeric: dict[str, bool] = {}  # whether all the values that a metric has had are numbers
+        for run in self.distinct_runs:
             groups.setdefault(run["setting"], []).append(run)
-        return [_summary(runs) for runs in groups.values()]
+            for name, value in run["metrics"].items():
+                if isinstance(value, int | float):
+                    numeric[name] = True
+                elif value is None:
+                    numeric.setdefault(name, True)
+                elif not numeric.get(name):
+                    numeric[name] = False
+        names = [name for name, is_numeric in numeric.items() if is_numeric]
+        return [
+            {
+                "values": runs[0]["values"],
+                "runs": len(runs),
+                "failed": sum(run["error"] is not None for run in runs),
+                "metrics": {
+                    name: estimate([run["metrics"].get(name) for run in runs], self.quantiles)
+                    for name in names
+                },
+            }
+            for runs in groups.values()
+        ]
 
     def __str__(self) -> str:
         lines = []
         for setting in self.summary:
             lines.append(f"{label(setting['values'])}: {setting['runs']} runs")
             lines[-1] += f", {setting['failed']} failed" if setting["failed"] else ""
-            lines += [f"  {name}: {worded(each)}" for name, each in setting["metrics"].items()]
+            for name, found in setting["metrics"].items():
+                shares = found["quantiles"] if setting["runs"] > 1 else []
+                words = [f"{quantile_name(q['quantile'])} {worded_quantile(q)}" for q in shares]
+                lines.append("; ".join([f"  {name}: {worded(found)}", *words]))
         return "\n".join(lines)
-
-
-def worded(estimate: dict[str, Any]) -> str:
-    mean, high = estimate["mean"], estimate["high"]
-    return f"{mean:.6g}" + ("" if high is None else f" ± {high - mean:.3g}")
-
-
-def _column(values: list[Any]) -> Any:
-    """Of one type whatever comes first: numbers, text, lists of numbers, or else JSON text."""
-    import pyarrow as pa
-
-    kinds = {type(value) for value in values} - {type(None)}
-    if kinds == {bool} or kinds == {str}:
-        return pa.array(values)
-    if kinds == {int} and all(value is None or -(2**63) <= value < 2**63 for value in values):
-        return pa.array(values, pa.int64())
-    if kinds <= {bool, int, float} and kinds != {int}:
-        return pa.array([None if value is None else float(value) for value in values], pa.float64())
-    if kinds == {list} and all(type(x) in (int, float) for value in values for x in value or ()):
-        lists = [value and [float(x) for x in value] for value in values]
-        return pa.array(lists, pa.list_(pa.float64()))
-    return pa.array([v if v is None or isinstance(v, str) else json.dumps(v) for v in values])
-
-
-def _summary(runs: list[Record]) -> dict[str, Any]:
-    samples: dict[str, list[float]] = {}
-    for run in runs:
-        for name, value in run["metrics"].items():
-            if isinstance(value, int | float) and abs(value) < 1e300:  # which NaN is not
-                samples.setdefault(name, []).append(float(value))
-    return {
-        "values": runs[0]["values"],
-        "runs": len(runs),
-        "failed": sum(run["error"] is not None for run in runs),
-        "metrics": {name: _estimate(sample) for name, sample in samples.items()},
-    }
-
-
-def _estimate(sample: list[float]) -> dict[str, Any]:
-    n, mean = len(sample), statistics.mean(sample)
-    if n < 2:
-        return {"n": n, "mean": mean, "low": None, "high": None}
-    half = student_95(n - 1) * statistics.stdev(sample) / math.sqrt(n)
-    return {"n": n, "mean": mean, "low": mean - half, "high": mean + half}
-
-
-@functools.lru_cache(maxsize=256)
-def student_95(freedom: int) -> float:
-    """The t for which P(|T| < t) is 0.95, by bisection on the angle atan(t / √freedom)."""
-    low, high = 0.0, math.pi / 2
-    for _ in range(55):
-        angle = (low + high) / 2
-        low, high = (angle, high) if _within(angle, freedom) < 0.95 else (low, angle)
-    return math.sqrt(freedom) * math.tan(low)
-
-
-def _within(angle: float, freedom: int) -> float:
-    """For whole degrees of freedom, P(|T| < t) is a finite series in the angle's cosine."""
-    odd, cosine = freedom % 2, math.cos(angle)
-    term, total = cosine if odd else 1.0, 0.0
-    for power in range(odd, freedom - 1, 2):
-        total += term
-        term *= cosine * cosine * (power + 1) / (power + 2)
-    total *= math.sin(angle)
-    return (angle + total) * 2 / math.pi if odd else total

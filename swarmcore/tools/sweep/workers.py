@@ -5,93 +5,109 @@ each worker has one run at a time and a pipe of its own, so a death has one name
 """
 
 import contextlib
-import copy
-import dataclasses
 import functools
 import os
+import socket
 import subprocess
 import threading
 import traceback
+import weakref
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import Executor, Future, ProcessPoolExecutor, as_completed
 from multiprocessing.connection import Connection, Pipe, wait
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from swarmcore.cluster.launcher import handover
 from swarmcore.cluster.launcher.environment import without_rank_variables
 from swarmcore.cluster.launcher.rank import describe_exit, flush_streams
-from swarmcore.kernel.errors import InputError, full_disk
+from swarmcore.kernel.errors import InputError
 from swarmcore.runtime import global_generators
-from swarmcore.tools.sweep.plan import Setting, fingerprint, plain
+from swarmcore.tools.sweep.content import is_json
+from swarmcore.tools.sweep.one_run import Common, Job, Outcome, failure, run_one
 
 if TYPE_CHECKING:
-    from swarmcore.cluster.launcher.parcel import Parcel
+    from swarmcore.cluster.launcher.parcel import Parcel, Shared
 
-Job = tuple[Setting, int]  # with its seed
-Packed = tuple[bytes, int]  # a job for a process that has received the model's parcel
-Outcome = dict[str, Any]  # digest, metrics and error
+Packed = tuple[bytes, int]  # a job, for a process that has its kit
 Outcomes = Generator[tuple[int, Outcome], None, None]  # by the job's number, as they finish
 
 # Ctrl-C reaches the whole process group, and is for the parent to act on.
 IGNORE_CTRL_C = "import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)"
+_receiving = threading.Lock()  # an executor's process may have several threads
 
 
-def failure(text: str) -> Outcome:
-    return {"digest": None, "metrics": {}, "error": text.encode(errors="replace").decode()}
+class Kit(NamedTuple):
+    """What another process needs once for all jobs."""
+
+    parcel: "Parcel"
+    common: bytes  # which each run reads anew, so that none sees what another has changed
+    sender: tuple[str, int]  # the machine and the process
 
 
-def run_one(setting: Setting, seed: int) -> Outcome:
-    try:
-        scenario = setting.scenario
-        scenario = dataclasses.replace(scenario, seed=seed, agents=copy.deepcopy(scenario.agents))
-        with scenario.simulation(threads=1) as sim:
-            if fingerprint(plain(sim.params.model_dump())) != fingerprint(setting.params):
-                raise InputError("a file that a parameter names has changed since the sweep began")
-            sim.run(scenario.steps, scenario.until)
-            return {"digest": sim.digest(), "metrics": plain(sim.metrics()), "error": None}
-    except (Exception, SystemExit) as error:
-        return failure(full_disk(error) or traceback.format_exc())
+class Packer:
+    """It keeps its kit for later batches, unless they bring objects that it may not cover."""
+
+    def __init__(self) -> None:
+        self._made: tuple[Kit, Shared] | None = None
+
+    def __call__(self, common: Common, jobs: Sequence[Job]) -> tuple[Kit, list[Packed]]:
+        changes = {id(job.params): (job.params, job.agents) for job in jobs}
+        if self._made is None or not all(is_json(params) for params, _ in changes.values()):
+            parcel, shared = handover.prepare(
+                [common, *changes.values()],
+                "worker processes",
+                "give executor=ThreadPoolExecutor()",
+            )
+            self._made = Kit(parcel, shared.dumps(common), _this_process()), shared
+        kit, shared = self._made
+        data = {key: shared.dumps(each) for key, each in changes.items()}
+        return kit, [(data[id(job.params)], job.seed) for job in jobs]
 
 
-def packed(jobs: Sequence[Job]) -> tuple["Parcel", list[Packed]]:
-    settings = {setting.key: setting for setting, _ in jobs}
-    parcel, shared = handover.prepare(
-        settings.values(), "worker processes", "give executor=ThreadPoolExecutor()"
-    )
-    data = {key: shared.dumps(setting) for key, setting in settings.items()}
-    return parcel, [(data[setting.key], seed) for setting, seed in jobs]
+def _this_process() -> tuple[str, int]:
+    return socket.gethostname(), os.getpid()
 
 
-def run_packed(parcel: "Parcel", setting: bytes, seed: int) -> Outcome:
-    """In a process that is there for the sweep, so its global generators follow the run's seed."""
-    try:
-        with global_generators.owning():
-            return run_one(handover.receive(parcel).loads(setting), seed)
-    except InputError:
-        raise
-    except Exception:
-        return failure(traceback.format_exc())
+def run_packed(kit: Kit, changes: bytes, seed: int) -> Outcome:
+    """In a process other than the program's, the global generators follow the run's seed."""
+    is_apart = kit.sender != _this_process()
+    with global_generators.owning() if is_apart else contextlib.nullcontext():
+        with _receiving:
+            shared = handover.receive(kit.parcel)
+        try:
+            common, job = shared.loads(kit.common), Job(*shared.loads(changes), seed)  # type: ignore[call-arg]
+        except Exception:
+            return failure(traceback.format_exc())
+        return run_one(common, job, is_own=True)
 
 
 class _Run:
     """One job for a program's executor. It is packed only if that executor pickles it."""
 
-    def __init__(self, job: Job, number: int, pack: Callable[[], Any]) -> None:
-        self._job, self._number, self._pack = job, number, pack
+    def __init__(self, common: Common, job: Job, number: int, pack: Callable[[], Any]) -> None:
+        self._common, self._job, self._number, self._pack = common, job, number, pack
 
     def __call__(self) -> Outcome:
-        return run_one(*self._job)
+        return run_one(self._common, self._job)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        parcel, jobs = self._pack()
-        return functools.partial, (run_packed, parcel, *jobs[self._number])
+        kit, jobs = self._pack()
+        return functools.partial, (run_packed, kit, *jobs[self._number])
 
 
-def on_executor(jobs: Sequence[Job], executor: Executor) -> Outcomes:
-    pack = functools.cache(lambda: packed(jobs))
-    if isinstance(executor, ProcessPoolExecutor):
-        pack()  # in this thread, whose settings of NumPy and decimal are the ones to send
-    yield from submitted([_Run(job, number, pack) for number, job in enumerate(jobs)], executor)
+class OnExecutor:
+    def __init__(self, executor: Executor) -> None:
+        self._executor, self._packer = executor, Packer()
+
+    def __call__(self, common: Common, jobs: Sequence[Job]) -> Outcomes:
+        pack = functools.cache(lambda: self._packer(common, jobs))
+        if jobs and isinstance(self._executor, ProcessPoolExecutor):
+            pack()  # in this thread, whose settings of NumPy and decimal are the ones to send
+        runs = [_Run(common, job, number, pack) for number, job in enumerate(jobs)]
+        yield from submitted(runs, self._executor)
+
+    def close(self) -> None:
+        """The executor is the program's, and stays open."""
 
 
 def submitted(runs: Sequence[Callable[[], Outcome]], executor: Executor) -> Outcomes:
@@ -109,40 +125,66 @@ def submitted(runs: Sequence[Callable[[], Outcome]], executor: Executor) -> Outc
                 raise
             except Exception as error:
                 outcome = failure(f"the executor lost the run: {error!r}")
-            yield futures[future], outcome
+            yield futures.pop(future), outcome
     finally:
         for future in futures:
             future.cancel()
 
 
-def on_processes(jobs: Sequence[Job], count: int) -> Outcomes:
-    parcel, packed_jobs = packed(jobs)
-    waiting = list(enumerate(packed_jobs))[::-1]
-    workers: dict[Any, Worker] = {}
-    try:
-        while waiting or workers:
-            while len(workers) < count and waiting:
-                worker = Worker(parcel, *waiting.pop())
-                workers[worker.pipe] = worker
-            # A child of the model's may hold a dead worker's pipe open, so look at processes too.
-            ready = wait(list(workers), timeout=1)
-            for pipe, worker in list(workers.items()):
-                if pipe not in ready and worker.process.poll() is None:
-                    continue
-                number, outcome = worker.number, worker.receive()
-                if outcome is not None:
-                    if waiting and worker.process.poll() is None:
-                        worker.give(*waiting.pop())
-                    else:
-                        workers.pop(pipe).close()
-                    yield number, outcome
-    finally:
-        for worker in workers.values():
+class OnProcesses:
+    """Workers start when there is a job for them, and stay for the next batch."""
+
+    def __init__(self, count: int) -> None:
+        self._count, self._packer = count, Packer()
+        self._idle: list[Worker] = []
+        weakref.finalize(self, _close_all, self._idle)
+
+    def __call__(self, common: Common, jobs: Sequence[Job]) -> Outcomes:
+        if not jobs:
+            return
+        kit, packed = self._packer(common, jobs)
+        waiting = list(enumerate(packed))[::-1]
+        busy: dict[Any, Worker] = {}
+        try:
+            while waiting or busy:
+                while len(busy) < self._count and waiting:
+                    worker = self._worker_for(kit, *waiting.pop())
+                    busy[worker.pipe] = worker
+                # A model's child may hold a dead worker's pipe open, so look at processes too.
+                ready = wait(list(busy), timeout=1)
+                for pipe, worker in list(busy.items()):
+                    if pipe not in ready and worker.process.poll() is None:
+                        continue
+                    number, outcome = worker.number, worker.receive()
+                    if outcome is not None:
+                        if waiting and worker.process.poll() is None:
+                            worker.give(*waiting.pop())
+                        else:
+                            self._idle.append(busy.pop(pipe))
+                        yield number, outcome
+        finally:
+            _close_all(list(busy.values()))
+
+    def _worker_for(self, kit: Kit, number: int, job: Packed) -> "Worker":
+        while self._idle:
+            worker = self._idle.pop()
+            if worker.kit is kit and worker.process.poll() is None:
+                worker.give(number, job)
+                return worker
             worker.close()
+        return Worker(kit, number, job)
+
+    def close(self) -> None:
+        _close_all(self._idle)
+
+
+def _close_all(workers: list["Worker"]) -> None:
+    while workers:
+        workers.pop().close()
 
 
 class Worker:
-    def __init__(self, parcel: "Parcel", number: int, job: Packed) -> None:
+    def __init__(self, kit: Kit, number: int, job: Packed) -> None:
         self.pipe, theirs = Pipe()
         with theirs:
             self.process = subprocess.Popen(
@@ -151,8 +193,8 @@ class Worker:
                 pass_fds=[theirs.fileno()],
                 env=without_rank_variables(os.environ) | handover.ONE_THREAD,
             )
-        self._send(parcel)
-        self.number = number
+        self._send(kit)
+        self.kit, self.number = kit, number
         self._first: Packed | None = job  # until the worker says that it has started
 
     def _send(self, message: object) -> None:
@@ -202,13 +244,13 @@ def serve(descriptor: int) -> None:
     with contextlib.suppress(EOFError, ConnectionError):
         try:
             with global_generators.owning():
-                handover.receive(parcel := pipe.recv())
+                handover.receive((kit := pipe.recv()).parcel)
         except InputError as error:
             pipe.send(str(error))
             return
         pipe.send(None)
         while True:
-            outcome = run_packed(parcel, *pipe.recv())
+            outcome = run_packed(kit, *pipe.recv())
             flush_streams()
             pipe.send(outcome)
 
