@@ -50,9 +50,16 @@ class _Pickler(pickle.Pickler):
         if owner is not value:
             place = value.shape, value.strides, array_memory.offset_in(owner, value)
             return _view, (owner, value.dtype, place, value.flags.writeable)
-        if (axes := array_memory.axis_order(value)) is not None:
-            return array_memory.in_order, (value.transpose(axes).copy(), axes)
-        return NotImplemented
+        axes = array_memory.axis_order(value) or list(range(value.ndim))
+        dense = value.transpose(axes)
+        return _array, (dense.tobytes(), dense.dtype, dense.shape, axes, value.flags.writeable)
+
+
+def _array(data: bytes, dtype: np.dtype[Any], shape: Any, axes: Any, is_writable: bool) -> Any:
+    """With memory of its own. Pickle's would be a view, which a checkpoint stores as one."""
+    array = array_memory.in_order(np.ndarray(shape, dtype, data), axes)
+    array.setflags(write=is_writable)
+    return array
 
 
 def _view(owner: Any, dtype: np.dtype[Any], place: Any, is_writable: bool) -> Any:

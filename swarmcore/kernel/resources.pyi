@@ -24,7 +24,6 @@ class Request(Awaitable):
 
 @final
 class Resource:
-    follows_params: bool
     capacity: int
     def __new__(cls, queue: EventQueue, capacity: int = 1, name: str = "resource") -> Self: ...
     name: Final[str]

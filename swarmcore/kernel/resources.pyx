@@ -122,8 +122,6 @@ cdef class Resource:
     cdef double waited, longest
     cdef int64_t served, timed_out, preempted
 
-    follows_params = True  # restore() itself keeps a capacity that a parameter has changed
-
     def __cinit__(self, EventQueue queue not None, capacity=1, str name not None="resource"):
         self.queue, self.name = queue, name
         self.units = whole(capacity, f"the capacity of {name!r}", 1, INT64_MAX)

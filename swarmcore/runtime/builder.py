@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from swarmcore.compiler.policy import Policy
-from swarmcore.kernel.errors import InputError, StateError
+from swarmcore.kernel.errors import InputError
 from swarmcore.kernel.events import EventQueue
 from swarmcore.kernel.platform import cores
 from swarmcore.kernel.pool import Pool
@@ -25,8 +25,7 @@ from swarmcore.model.world_setup import cast_copier, listed, populate, set_up
 from swarmcore.runtime import global_generators
 from swarmcore.runtime.data_files import DataFiles
 from swarmcore.runtime.registry import Registry
-from swarmcore.runtime.what_if.reading import WhatIf
-from swarmcore.runtime.what_if.start import Start
+from swarmcore.runtime.what_if.change import Change
 
 State = dict[str, Any]
 
@@ -96,8 +95,10 @@ class WorldBuilder:
         """`earlier` are the parameters that the state ran with, if the present ones may differ."""
         self.queue.clear()
         self.setup_seed = self.random.seed  # structure may be drawn, and a run may be reseeded
-        changed = [] if earlier is None else stored_params.changed_names(earlier, self.params)
-        starts = self._starts(earlier) if earlier is not None and changed else None
+        change = None
+        if earlier is not None and stored_params.changed_names(earlier, self.params):
+            change = Change(earlier, self.params, self._starting)
+            self.has_new_end = change.has_new_end
         global_generators.seed(self.setup_seed)
         with self.files.watching():
             world = set_up(
@@ -110,9 +111,10 @@ class WorldBuilder:
             if state is None:
                 populate(world, self.cast_given)
         if state is not None:
-            restore_world(
-                WhatIf(world, state, changed, *starts) if starts else Reading(world, state)
-            )
+            if change is None:
+                restore_world(Reading(world, state))
+            else:
+                change.restore(world, state)
             global_generators.restore(state.get("global_generators"), self.random.seed)
             context.event_log.early = None  # setup() logged its rows in the first run
             for role in context.cast:
@@ -128,29 +130,9 @@ class WorldBuilder:
             [], kept, transport_for(self.ranks),
         )  # fmt: skip
 
-    def _starts(self, earlier: Params) -> tuple[Start, Start]:
-        def start(params: Params, with_agents: bool) -> Start:
-            global_generators.seed(self.setup_seed)
-            return Start.of(self._spare(params, self.setup_seed, {}), with_agents)
-
-        try:
-            try:
-                old, with_agents = start(earlier, True), True
-            except Exception:  # populate() may need a file that is gone, which a load does not
-                old, with_agents = start(earlier, False), False
-            new = start(self.params, with_agents)
-        except (InputError, MemoryError):
-            raise
-        except StateError as error:
-            raise InputError(
-                f"cannot change parameters, since the world's starts cannot be compared: {error}"
-            ) from error
-        except Exception as error:
-            raise InputError(
-                f"the world does not start with the changed parameters: {error!r:.200}; give others"
-            ) from error
-        self.has_new_end = old.end != new.end
-        return old, new
+    def _starting(self, params: Params) -> World:
+        global_generators.seed(self.setup_seed)
+        return self._spare(params, self.setup_seed, {})
 
     def params_in(self, state: State) -> Params:
         return stored_params.read(state["params"], state["module"], self.cls, self.registry)

@@ -113,6 +113,7 @@ class SimulationCore:
         header = {"swarmcore": __version__, **self.builder.origin(self.world)}
         header["versions"] = versions(header["package"])
         if not self.ranks.rank:
+            self.builder.files.written.add(os.path.abspath(path))  # the model may name it
             header["sources"] = sources_of(self.world, self.builder.files)
         header |= {"end": self.planned_end, "recordings": self.recordings.mark(path)}
         write_checkpoint(path, header, state, self.ranks)

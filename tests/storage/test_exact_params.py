@@ -4,7 +4,7 @@ import enum
 import functools
 import ipaddress
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Annotated, Any
 
 import numpy as np
@@ -133,3 +133,15 @@ def test_a_model_may_gain_a_parameter(tmp_path):
 
     params = sc.load(tmp_path / "a", world=New).params
     assert (params.share, params.sizes) == (0.1, (1,))
+
+
+def test_an_iterator_is_not_used_up(tmp_path):
+    class Arriving(sc.World):
+        class Params(sc.Params):
+            times: Iterable[int] = ()
+
+    sim = sc.Simulation(Arriving, params={"times": [1, 2]})
+    sim.record(tmp_path / "recording").close(), sim.fork()
+    with pytest.raises(sc.StateError, match="times"):
+        sim.save(tmp_path / "a")
+    assert list(sim.params.times) == [1, 2]

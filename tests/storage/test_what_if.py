@@ -1,6 +1,8 @@
 """Parameters that change on loading take effect, or are refused by name."""
 
+import collections
 import dataclasses
+import functools
 
 import numpy as np
 import pytest
@@ -159,6 +161,8 @@ def test_bundled_worlds_follow(world, changes, tmp_path):
     [
         ("crowd", {"people.0.count": 5}, "'people'"),
         ("crowd", {"dt": 0.5}, "wrong with steps above"),
+        ("schelling", {"size": 102}, "'size'.*numbered"),
+        ("flock", {"size": 75}, "'size'.*does not fit"),
         ("virus", {"infected": 20}, "'infected'.*only the start uses it"),
     ],
     ids=str,
@@ -168,3 +172,94 @@ def test_bundled_worlds_refuse(world, changes, words, tmp_path):
     sim.run(steps=3), sim.save(tmp_path / "a")
     with pytest.raises(sc.InputError, match=words):
         sc.load(tmp_path / "a", params=changes)
+
+
+@dataclasses.dataclass(frozen=True)
+class Disease:
+    spread: float
+
+
+class Meter:
+    def __init__(self, rate):
+        self.rate, self.total = rate, 0
+
+    def state(self):
+        return {"rate": self.rate, "total": self.total}
+
+    def restore(self, state):
+        vars(self).update(state)
+
+
+class Choices(sc.World):
+    class Params(sc.Params):
+        policy: str = "mild"
+        region: int = 2
+        spread: float = 1.0
+        window: int = 2
+        desks: int = 2
+        day: float = 2
+        dose: int = 1
+        period: float = 2
+
+    def setup(self):
+        params = self.params
+        self.policies = {"mild": {"fine": 1}, "hard": {"fine": 9}}
+        self.current, self.day = self.policies[params.policy], params.day
+        self.regions, self.stocks = [{"doses": 0} for _ in range(3)], np.zeros((3, 2))
+        self.target, self.stock = self.regions[params.region], self.stocks[params.region]
+        self.disease, self.meter, self.seen = Disease(params.spread), Meter(params.spread), []
+        self.window = collections.deque(maxlen=params.window)
+        self.desk = self.add_resource("desk", params.desks)
+        self.schedule_at(params.day, self.lock, True)
+        self.schedule(1, self.give, params.dose)
+        self.every(params.period, self.count, start=params.period)
+
+    @functools.cached_property
+    def tenfold(self):
+        return 10 * self.params.spread
+
+    def lock(self, on):
+        if on:
+            self.schedule_at(self.day + 6, self.lock, False)
+
+    def give(self, dose):
+        self.schedule(3, self.give, dose)
+
+    def count(self):
+        self.meter.total += 1
+
+    def step(self):
+        self.desk.capacity, self.used = 9, self.tenfold
+        self.window.append(self.disease.spread)
+        self.seen.append(self.disease)
+        self.target["doses"] += 1
+        self.stock += 1
+
+
+def chosen(path, **changes):
+    sim = sc.Simulation(Choices)
+    sim.run(steps=5), sim.save(path / "a")
+    sim = sc.load(path / "a", params=changes)
+    sim.run(steps=2)
+    return sim.world
+
+
+def test_a_parameter_that_picks_an_object_leaves_the_others_alone(tmp_path):
+    world = chosen(tmp_path, policy="hard", region=0)
+    assert world.policies == {"mild": {"fine": 1}, "hard": {"fine": 9}}
+    assert world.current is world.policies["hard"]
+    assert [each["doses"] for each in world.regions] == world.stocks[:, 0].tolist() == [2, 0, 5]
+
+
+def test_all_who_hold_an_object_see_it_change(tmp_path):
+    world = chosen(tmp_path, spread=3, period=3)
+    assert {each.spread for each in world.seen} == {3} and world.used == 30
+    assert (world.meter.rate, world.meter.total) == (3, 3)
+
+
+@pytest.mark.parametrize(
+    "changes", [{"window": 4}, {"desks": 4}, {"day": 7}, {"dose": 3, "spread": 5}], ids=str
+)
+def test_more_that_is_refused(changes, tmp_path):
+    with pytest.raises(sc.InputError, match=f"cannot change '{min(changes)}' at time 5"):
+        chosen(tmp_path, **changes)

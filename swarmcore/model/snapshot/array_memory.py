@@ -37,7 +37,7 @@ def is_dense(array: Array) -> bool:
 
 def in_order(array: Array, axes: list[int]) -> Array:
     """The array whose `transpose(axes)` is the given one, with memory of its own."""
-    return array.transpose(np.argsort(axes)).copy(order="K")
+    return array.transpose(np.argsort(axes).tolist()).copy(order="K")
 
 
 def offset_in(owner: Array | bytearray, view: Array) -> int:

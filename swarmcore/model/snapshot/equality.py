@@ -74,7 +74,10 @@ class _Comparison:
         return None
 
     def _of_containers(self, one: Any, other: Any) -> str | None:
-        if len(one) != len(other):
+        if len(one) != len(other) or any(
+            getattr(one, name, None) != getattr(other, name, None)
+            for name in ("maxlen", "default_factory")
+        ):
             return ""
         if isinstance(one, set | frozenset):
             # Objects that are hashed by their address have no order to keep.

@@ -4,12 +4,13 @@ import contextlib
 import functools
 import inspect
 import types
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import pydantic
 from pydantic import BaseModel
 
+from swarmcore.kernel.errors import InputError
 from swarmcore.model.params import as_input, check_plans, located, read_params
 
 MISSING = object()
@@ -25,13 +26,25 @@ def values_of(model: BaseModel) -> dict[str, Any]:
     }
 
 
+def with_iterators(model: BaseModel) -> set[str]:
+    """The fields that pydantic would use up in making their JSON."""
+
+    def holds_one(value: Any) -> bool:
+        inner = vars(value) if isinstance(value, BaseModel) else value
+        items = inner.values() if isinstance(inner, dict) else inner
+        is_container = isinstance(inner, dict | list | tuple)
+        return any(map(holds_one, items)) if is_container else isinstance(value, Iterator)
+
+    return {name for name, value in model if holds_one(value)}
+
+
 def inputs_for(model: BaseModel, names: list[str]) -> dict[str, Any]:
     """For values without a stored form: pydantic's own JSON of those that are not defaults."""
     inputs = {}
-    for name in filter(model.model_fields_set.__contains__, names):
+    for name in model.model_fields_set.intersection(names) - with_iterators(model):
         with contextlib.suppress(pydantic.PydanticUserError, ValueError, TypeError, KeyError):
             inputs[name] = model.model_dump(mode="json", include={name}, warnings="error")[name]
-    return inputs
+    return dict(sorted(inputs.items()))
 
 
 def rebuild(
@@ -80,7 +93,10 @@ def _validated(cls: type[BaseModel], name: str, inputs: Mapping[str, Any]) -> An
     hint: Any = types.GenericAlias(
         tuple, field.rebuild_annotation()
     )  # a bare model takes no config
-    return pydantic.TypeAdapter(hint, config=config).validate_python([located(value, None)])[0]
+    try:
+        return pydantic.TypeAdapter(hint, config=config).validate_python([located(value, None)])[0]
+    except pydantic.ValidationError:
+        raise InputError(f"the parameter {name!r} has no stored value, and no default") from None
 
 
 def put_values(model: BaseModel, values: Mapping[str, Any]) -> None:

@@ -26,7 +26,7 @@ from swarmcore.model.snapshot.codec import Encoder
 from swarmcore.model.snapshot.decoder import Decoder
 from swarmcore.model.snapshot.digest import Tree, digest_of
 from swarmcore.model.snapshot.equality import are_same
-from swarmcore.model.snapshot.pydantic_models import MISSING, put_values, values_of
+from swarmcore.model.snapshot.pydantic_models import MISSING, put_values, values_of, with_iterators
 from swarmcore.model.world import World
 
 LONGEST_TEXT = 1 << 24  # characters of exact parameters in a recording's manifest
@@ -177,6 +177,9 @@ def changed_names(old: Params, new: Params) -> list[str]:
 
 def readable(params: Params) -> dict[str, Any]:
     """pydantic's JSON, in which a value that has none is described in words."""
+    if iterators := with_iterators(params):
+        others = params.model_copy(update=dict.fromkeys(iterators))
+        return readable(others)
     try:
         return params.model_dump(mode="json", warnings=False)
     except (ValueError, TypeError):

@@ -16,8 +16,8 @@ Functions = list[types.FunctionType]
 
 
 def code_of_method(world: World, method: str) -> Functions:
-    """`setup` or `populate`, and all that it may call."""
-    return reachable([getattr(type(world), method)], type(world))
+    """One of the world's, and all that it may call."""
+    return reachable([inspect.getattr_static(type(world), method)], type(world))
 
 
 def later_code(world: World) -> Functions:

@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 from swarmcore.kernel.clock import Clock, Recurrence
+from swarmcore.model.snapshot.digest import text_of
 from swarmcore.runtime.what_if.start import Start
 
 Row = dict[str, Any]  # an event, as in the state of a queue
@@ -22,7 +23,7 @@ class Events:
         #: What can no longer be changed, in words, and whether that rules the change out.
         self.used: list[tuple[str, bool]] = []
         count, new_count = (each.state["queue"]["scheduled"] for each in (old, new))
-        self._of_run = {_method(row) for number, row in self._stored.items() if number >= count}
+        self._of_run = {_call(row) for number, row in self._stored.items() if number >= count}
         self.scheduled = max(queue["scheduled"], count) - count + new_count
         for was, wanted in _pairs(old, new):
             self._merge(was, wanted)
@@ -56,7 +57,7 @@ class Events:
             if row and wanted and (later := _going_on(row, was, wanted, self._queue)):
                 return later
             # One that schedules its successor has not been used up.
-            goes_on = row is None and _method(was) in self._of_run
+            goes_on = row is None and _call(was) in self._of_run
             self._note(was, "has happened or been cancelled", goes_on)
             return row
         # A run includes the events at its end, so once it has begun, only later ones are to come.
@@ -87,6 +88,10 @@ def _method(row: Row) -> tuple[str, str]:
     return part, name
 
 
+def _call(row: Row) -> tuple[tuple[str, str], str]:
+    return _method(row), text_of(row["call"][1])
+
+
 def _timing(row: Row) -> Row:
     return {key: row[key] for key in ("tick", "priority", "rhythm")}
 
@@ -115,10 +120,15 @@ def _next_of(stacks: dict[Any, list[Row]], key: Any) -> Row | None:
     return stacks[key].pop() if stacks.get(key) else None
 
 
+def _start(rhythm: dict[str, Any]) -> Any:
+    """None if it first fires after one period."""
+    return None if rhythm["start"] in (None, rhythm["period"]) else rhythm["start"]
+
+
 def _going_on(row: Row, was: Row, wanted: Row, queue: dict[str, Any]) -> Row | None:
     """A periodic event that has fired, with a new period from its last firing, or a new end."""
     rhythm, first, new = row["rhythm"], was["rhythm"], wanted["rhythm"]
-    if new is None or (new["start"], new["origin"]) != (first["start"], first["origin"]):
+    if new is None or _start(new) != _start(first):
         return None
     if new["end"] < queue["tick"] and new["end"] != first["end"]:
         return None

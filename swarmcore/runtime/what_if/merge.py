@@ -1,29 +1,49 @@
 """Bringing the difference between two starts into a stored value."""
 
-import dataclasses
-import types
 from typing import Any
 
 import numpy as np
+from pydantic import BaseModel
 
-from swarmcore.model.agents.attributes import attributes_of, has_own_state, set_attributes
+from swarmcore.model.agents.attributes import has_own_state, set_attributes
 from swarmcore.model.distributed import Distributed
-from swarmcore.model.snapshot.array_memory import offset_in, owner_of
+from swarmcore.model.snapshot.array_memory import owner_of, view_of
 from swarmcore.model.snapshot.equality import are_same
-from swarmcore.model.snapshot.pydantic_models import MISSING
+from swarmcore.model.snapshot.pydantic_models import MISSING, put_values
 from swarmcore.model.snapshot.shares.memories import StoredMemories
+from swarmcore.runtime.what_if.sharing import (
+    Sharing,
+    has_attributes,
+    inside,
+    place_of,
+    side_by_side,
+)
 
 
 class Merge:
     """Containers are changed in place, so that all who share one see the change."""
 
-    def __init__(self) -> None:
+    def __init__(self, sharing: Sharing) -> None:
+        self._sharing = sharing
         self._done: dict[int, object] = {}  # the stored containers, each merged once
+        self._stored_for: dict[int, Any] = {}  # by the id of the old value that it started as
         self.altered: list[str] = []  # where the run has altered what the starts differ in
+        self.unfollowed: list[str] = []  # where a pick cannot be followed
+
+    def match(self, stored: Any, old: Any, new: Any) -> None:
+        """Note which stored value each old one has become, so that picks among them can follow."""
+        if self._sharing.picks:
+            for own, was, wanted in side_by_side(stored, old, new):
+                if (id(was), id(wanted)) not in self._sharing.picks:
+                    self._stored_for.setdefault(id(was), own)
 
     def value(self, stored: Any, old: Any, new: Any, where: str) -> Any:
         """MISSING stands for a key or attribute that is not there."""
-        if id(stored) in self._done or are_same(old, new):
+        if (id(old), id(new)) in self._sharing.picks:
+            return self._picked(stored, old, new, where)
+        if id(stored) in self._done or old is new:
+            return stored
+        if not self._sharing.picks and are_same(old, new):
             return stored
         cls = type(stored)
         if cls is type(old) is type(new):
@@ -31,18 +51,48 @@ class Merge:
                 return self._mapping(stored, old, new, where + "[{!r}]")
             if cls in (list, tuple) and len(stored) == len(old) == len(new):
                 return self._items(stored, old, new, where)
-            if _has_plain_attributes(cls):
-                self._done[id(stored)] = stored
-                own, *starts = (attributes_of(each, True) for each in (stored, old, new))
-                set_attributes(stored, self._mapping(own, starts[0], starts[1], where + ".{}"))
-                return stored
-            if cls is np.ndarray and _are_views_alike(stored, old, new):
+            if has_attributes(cls) and id(old) not in self._sharing.hashed:
+                return self._object(stored, old, new, where)
+            if place_of(stored) is not None and place_of(stored) == place_of(old) == place_of(new):
                 owner, *owners = map(owner_of, (stored, old, new))
                 return stored if self.value(owner, owners[0], owners[1], where) is owner else new
+        if are_same(old, new):
+            return stored
         if not are_same(stored, old):
             self.altered.append(where)
             return stored
         return self._replaced(stored, new)
+
+    def _picked(self, stored: Any, old: Any, new: Any, where: str) -> Any:
+        """The place refers to another object now, and the one that it had must stay as it is."""
+        place = place_of(new)
+        was = self._sharing.old_for.get(id(new if place is None else owner_of(new)))
+        is_unmoved = place_of(stored) == place_of(old) if place else True
+        if id(old) in self._stored_for:
+            is_unmoved = is_unmoved and stored is self._stored_for[id(old)]
+        elif was is None:
+            is_unmoved = are_same(stored, old)
+        if not is_unmoved:
+            self.altered.append(where)
+            return stored
+        if was is None:
+            return new
+        if (target := self._stored_for.get(id(was))) is None:
+            self.unfollowed.append(where)
+            return stored
+        return target if place is None else view_of(target, *place)
+
+    def _object(self, stored: Any, old: Any, new: Any, where: str) -> Any:
+        self._done[id(stored)] = stored
+        if has_own_state(type(stored)):
+            own, was, wanted = (each.state() for each in (stored, old, new))
+            if not are_same(was, wanted):
+                stored.restore(self.value(own, was, wanted, f"{where}.state()"))
+            return stored
+        own, was, wanted = (dict(inside(each)) for each in (stored, old, new))
+        merged = self._mapping(own, was, wanted, where + ".{}")
+        (put_values if isinstance(stored, BaseModel) else set_attributes)(stored, merged)
+        return stored
 
     def _mapping(self, stored: Any, old: Any, new: Any, step: str) -> Any:
         self._done[id(stored)] = stored
@@ -108,19 +158,6 @@ class Merge:
             own = stored["agents"]
             own = own[slice(0, len(own))] if isinstance(own, StoredMemories) else list(own)
             stored["agents"] = self.value(own, *memories, f"the memories of {name!r}")  # type: ignore[call-arg]
-
-
-def _has_plain_attributes(cls: type) -> bool:
-    if dataclasses.is_dataclass(cls):
-        return not (has_own_state(cls) or cls.__dataclass_params__.frozen)  # type: ignore[attr-defined]
-    return cls is types.SimpleNamespace
-
-
-def _are_views_alike(*arrays: Any) -> bool:
-    """Whether each is the same part of another array."""
-    if any(array.dtype.hasobject or owner_of(array) is array for array in arrays):
-        return False
-    return len({(a.dtype, a.shape, a.strides, offset_in(owner_of(a), a)) for a in arrays}) == 1
 
 
 def _can_take(stored: Any, new: Any) -> bool:

@@ -23,6 +23,7 @@ class Start:
     attributes: dict[str, str]  # a digest of each, as setup() left it
     parts: dict[str, str]  # likewise
     spaces: dict[str, str]  # likewise, by population
+    shapes: dict[str, Any]  # of the spaces of cells, by population
     arguments: dict[int, str]  # a digest of those of each pending event, by its number
     end: tuple[int, float | None]  # the default steps and time
 
@@ -46,6 +47,7 @@ class Start:
             name: repr(each.space) + digest(core_of(each).adapter.floor())
             for name, each in context.populations.items()
         }
+        shapes = {n: getattr(each.space, "shape", None) for n, each in context.populations.items()}
         if with_agents:
             populate(world, False)
         events = context.queue.state(lambda fn, args: digest(args))["events"]
@@ -55,4 +57,4 @@ class Start:
         for _, part in state["parts"]:
             if (memories := memories_node(part)) is not None:  # ranks stream those from the world
                 memories[:] = made_whole(memories)
-        return cls(state, attributes, parts, spaces, arguments, end)
+        return cls(state, attributes, parts, spaces, shapes, arguments, end)

@@ -9,7 +9,7 @@ import dataclasses
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from swarmcore.kernel.errors import InputError
+from swarmcore.kernel.errors import InputError, StateError
 from swarmcore.model.distributed import StreamedItems
 from swarmcore.model.snapshot.digest import EmptyMemories, Tree
 
@@ -65,6 +65,11 @@ class EncodedMemories(StreamedItems):
             apart = self._encoder.apart(number)
             yield [apart.encode(memory, "a memory") for memory in block]
             number = apart.skip(0)
+        if self.ranks.rank == 0 and number != self._first + self._count:
+            raise StateError(
+                "the agents' memories change their form on the way to the first rank; keep plain "
+                "values and arrays in them, or use one process"
+            )
 
     def decoded(self, decoder: Any) -> SpreadMemories:
         """This rank's own as they would be read back. It needs no other rank."""
