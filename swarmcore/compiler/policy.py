@@ -70,6 +70,7 @@ class Policy:
         self.context, self.at_once = context, at_once
         self.variants: dict[Kind, Variants] = {}
         self.seconds = 0.0  # of compiling
+        self.runs = 1  # like this one, that the process is still to do
         #: The kinds that were timed against the interpreter, and whether it has ever been quicker.
         self.outpaced: dict[Kind, bool] = {}
 
@@ -162,7 +163,7 @@ class Review:
         coming = turns + (plan.turns + turns) * left
         # A short measurement is not taken far: the process may have been held up during it.
         trusted = max(FARTHEST * plan.seconds, 3 * TURN_SECONDS * coming)
-        return min(self._turn_seconds * coming, trusted)
+        return min(self._turn_seconds * coming, trusted) * self._policy.runs
 
 
 def _slow_turns(plan: PhasePlan) -> int:

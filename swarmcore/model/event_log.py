@@ -15,6 +15,8 @@ Sink = Callable[[str, int, float, dict[str, Any]], None]  # table, step, time, v
 PLANS = "plans"  # the table of the floor plans that replace a population's first
 DEEPEST = 8  # of the lists and dicts in which categories are looked for
 _PLAIN = {type(None), bool, int, float, str}
+_TEXT = {str}
+_NUMBERS: dict[type, type] = {int: int, float: float, np.int64: int, np.float64: float}
 
 
 class EventLog:
@@ -27,6 +29,15 @@ class EventLog:
     def named(self, row: Mapping[Any, Any]) -> dict[Any, Any]:
         """A copy with names in the place of categories, and ids in the place of agents."""
         return {self._named(key): self._named(value) for key, value in row.items()}
+
+    def plain(self, table: str, row: Mapping[Any, Any]) -> dict[str, Any]:
+        """`plain_row` of `named`. Most rows are all numbers under texts, which takes neither."""
+        try:
+            if _TEXT.issuperset(map(type, row)):
+                return {name: _NUMBERS[type(value)](value) for name, value in row.items()}
+        except KeyError:
+            pass
+        return plain_row(table, self.named(row))
 
     def _named(self, value: Any, depth: int = 0) -> Any:
         cls = type(value)

@@ -9,13 +9,16 @@ import warnings
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+
 from swarmcore.kernel.errors import ResumeWarning
 from swarmcore.model.snapshot.codec import Encoder
 from swarmcore.model.snapshot.decoder import Decoder
-from swarmcore.model.snapshot.digest import Tree, digest_of
+from swarmcore.model.snapshot.digest import Tree
+from swarmcore.model.snapshot.equality import are_same
 
 _owners = 0  # how many blocks of `owning` are under way
-_as_seeded = ""  # a digest of their states just after seeding
+_seed = 0  # the latest that they were given
 
 
 @contextlib.contextmanager
@@ -32,33 +35,32 @@ def owning() -> Iterator[None]:
 
 
 def seed(number: int) -> None:
-    global _as_seeded
+    global _seed
     if _owners:
-        import numpy as np
-
+        _seed = number
         random.seed(number)
-        np.random.seed(number if number < 2**32 else [number % 2**32, number >> 32])
-        _as_seeded = digest_of(_tree())
+        np.random.seed(_for_numpy(number))
 
 
-def _tree() -> Tree:
-    import numpy as np
-
-    states = random.getstate(), np.random.get_state(legacy=False)
-    return Encoder(lambda value: None).encode(states, "the global generators")
+def _for_numpy(number: int) -> Any:
+    return number if number < 2**32 else [number % 2**32, number >> 32]
 
 
 def state() -> Tree:
     """None unless they are ours, and have been drawn from."""
-    return tree if _owners and digest_of(tree := _tree()) != _as_seeded else None
+    if not _owners:
+        return None
+    states = random.getstate(), np.random.get_state(legacy=False)
+    of_numpy = np.random.RandomState(_for_numpy(_seed)).get_state(legacy=False)
+    if are_same(states, (random.Random(_seed).getstate(), of_numpy)):
+        return None
+    return Encoder(lambda value: None).encode(states, "the global generators")
 
 
 def restore(tree: Any, number: int) -> None:
     """`number` is the run's seed."""
     seed(number)
     if tree is not None and _owners:
-        import numpy as np
-
         of_python, of_numpy = Decoder(lambda tree: None).decode(tree)
         random.setstate(of_python)
         np.random.set_state(of_numpy)

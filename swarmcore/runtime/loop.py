@@ -215,8 +215,11 @@ class Loop:
             self._queue.advance(tick)
 
     def _next_beat(self) -> int | None:
-        ticks = [observer.next_tick() for observer in tuple(self._observers) if observer.interval]
-        return min((tick for tick in ticks if tick is not None), default=None)
+        first = None
+        for observer in tuple(self._observers):
+            if observer.interval and (tick := observer.next_tick()) is not None:
+                first = tick if first is None else min(first, tick)
+        return first
 
     def _observe(self, subject: object) -> None:
         """Each observer notes what it has seen, since an earlier one may save, or raise."""

@@ -60,12 +60,12 @@ class Recordings:
                 return self._start_on_disk(path, options, overwrite, claim)
         if columns is not None:
             raise InputError("a history in memory has only metrics; give a path for columns")
-        selection, rows = Selection(self._world, []), RowBuffer("metrics")
+        rows, context, world = RowBuffer("metrics"), self._context, self._world
         undo = contextlib.ExitStack()
 
         def add_frame(subject: object) -> None:
-            frame = selection.frame()
-            rows.add(frame.step, frame.time, frame.metrics)
+            metrics = context.event_log.plain("metrics", world.metrics())
+            rows.add(context.steps, context.queue.now, metrics)
 
         self._attach(undo, self._observer(add_frame, options), is_new=True)
         return History(undo, self._owner.call, rows)

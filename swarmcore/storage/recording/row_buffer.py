@@ -65,6 +65,10 @@ class RowBuffer:
         self.kinds = dict(kinds or {"step": "int", "time": "float"})
         self._columns: dict[str, list[Any]] = {}  # each up to the last row that has it
         self._rows = 0
+        # The latest row, if it had only numbers: one with its keys and types needs no checks.
+        self._shape: tuple[Any, ...] | None = None
+        self._latest: list[list[Any]] = []  # its columns
+        self._whole: list[str] = []  # its keys of integers, which may outgrow their kind
 
     def __len__(self) -> int:
         return self._rows
@@ -82,6 +86,12 @@ class RowBuffer:
 
     def add(self, step: int, time: float, values: Mapping[str, Any]) -> None:
         """A row that is refused changes nothing."""
+        shape = (*values, *map(type, values.values()))
+        if shape == self._shape and all(-(2**53) <= values[key] <= 2**53 for key in self._whole):
+            for column, value in zip(self._latest, (step, time, *values.values()), strict=True):
+                column.append(value)
+            self._rows += 1
+            return
         row, wider = {"step": step, "time": time}, {}
         for key, value in values.items():
             row[name := column_name(key)] = value
@@ -99,9 +109,13 @@ class RowBuffer:
                 column += [None] * (self._rows - len(column))
             column.append(value)
         self._rows += 1
+        is_plain = all(self.kinds[name] in ("bool", "int", "float") for name in row)
+        self._shape = shape if is_plain and len(row) == len(values) + 2 else None
+        self._latest = [self._columns[name] for name in row]
+        self._whole = [key for key, value in values.items() if type(value) is int]
 
     def clear(self) -> None:
-        self._columns, self._rows = {}, 0
+        self._columns, self._rows, self._shape = {}, 0, None
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         return {name: array_of(values, self.kinds[name]) for name, values in self.columns.items()}

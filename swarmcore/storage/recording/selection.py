@@ -109,7 +109,7 @@ class Selection:
     def divided_frame(self, divide: bool) -> tuple[Frame, list[Table]]:
         """With `divide`, large tables are left out of the frame and stay on their ranks."""
         context, self.new_links = context_of(self._world), 0
-        metrics = plain_row("metrics", context.event_log.named(self._world.metrics()))
+        metrics = context.event_log.plain("metrics", self._world.metrics())
         stocks = {name: plain_row(name, stock.state()) for name, stock in self.stocks.items()}
         frame, large = Frame(context.steps, context.queue.now, metrics, {}, {}, {}, stocks), []
         for table in self._tables():

@@ -42,6 +42,7 @@ class Job(NamedTuple):
     params: dict[str, Any]  # the changes to the scenario's
     agents: Cast | None
     seed: int
+    runs: int = 1  # about how many its process will do, which decides whether compiling pays
 
 
 def failure(text: str) -> Outcome:
@@ -60,6 +61,8 @@ def run_one(common: Common, job: Job, is_own: bool = False) -> Outcome:
         with (validated := DataFiles()).watching():
             sim = scenario.simulation(threads=1)
         with sim:
+            if (policy := internals_of(sim).context.engine.compiler) is not None:
+                policy.runs = job.runs
             recorded = _run(sim, scenario, common)
             outcome = {
                 "digest": sim.digest(),

@@ -144,7 +144,7 @@ def _file_name(run: Run) -> str:
 
 
 def _files_in(folder: Path) -> Iterator[Path]:
-    return (Path(entry) for entry in os.scandir(folder) if entry.name.endswith(".parquet"))
+    return (folder / name for name in os.listdir(folder) if name.endswith(".parquet"))
 
 
 def _writer(path: Path, schema: pa.Schema) -> pq.ParquetWriter:

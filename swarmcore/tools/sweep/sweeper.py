@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from swarmcore.kernel.errors import InputError, whole_number
+from swarmcore.kernel.platform import cores
 from swarmcore.kernel.random import Random
 from swarmcore.model.world import World
 from swarmcore.runtime.launch import Scenario
@@ -100,7 +101,11 @@ class Sweeper:
         self._inputs.add(self.plan.files.notes())
         common = self._open(distinct)
         missing = [(s, k) for s in distinct for k in range(replicates) if not self._has(s.key, k)]
-        jobs = [Job(each.params, each.agents, replicate_seed(self.seed, k)) for each, k in missing]
+        seeds, share = (
+            [replicate_seed(self.seed, k) for k in range(replicates)],
+            len(missing) // cores(),
+        )
+        jobs = [Job(each.params, each.agents, seeds[k], max(share, 1)) for each, k in missing]
         keys, total, ran = self._typed_values(distinct), len(distinct) * replicates, 0
         try:
             with contextlib.closing(self._do(common, jobs)) as outcomes, shown(progress) as show:

@@ -28,7 +28,7 @@ from swarmcore.tools.sweep.one_run import Common, Job, Outcome, failure, run_one
 if TYPE_CHECKING:
     from swarmcore.cluster.launcher.parcel import Parcel, Shared
 
-Packed = tuple[bytes, int]  # a job, for a process that has its kit
+Packed = tuple[bytes, int, int]  # a job, for a process that has its kit
 Outcomes = Generator[tuple[int, Outcome], None, None]  # by the job's number, as they finish
 
 # Ctrl-C reaches the whole process group, and is for the parent to act on.
@@ -61,21 +61,21 @@ class Packer:
             self._made = Kit(parcel, shared.dumps(common), _this_process()), shared
         kit, shared = self._made
         data = {key: shared.dumps(each) for key, each in changes.items()}
-        return kit, [(data[id(job.params)], job.seed) for job in jobs]
+        return kit, [(data[id(job.params)], job.seed, job.runs) for job in jobs]
 
 
 def _this_process() -> tuple[str, int]:
     return socket.gethostname(), os.getpid()
 
 
-def run_packed(kit: Kit, changes: bytes, seed: int) -> Outcome:
+def run_packed(kit: Kit, changes: bytes, seed: int, runs: int) -> Outcome:
     """In a process other than the program's, the global generators follow the run's seed."""
     is_apart = kit.sender != _this_process()
     with global_generators.owning() if is_apart else contextlib.nullcontext():
         with _receiving:
             shared = handover.receive(kit.parcel)
         try:
-            common, job = shared.loads(kit.common), Job(*shared.loads(changes), seed)  # type: ignore[call-arg]
+            common, job = shared.loads(kit.common), Job(*shared.loads(changes), seed, runs)  # type: ignore[call-arg]
         except Exception:
             return failure(traceback.format_exc())
         return run_one(common, job, is_own=True)
@@ -241,10 +241,9 @@ def serve(descriptor: int) -> None:
     with open(os.devnull) as nothing:
         os.dup2(nothing.fileno(), 0)
     threading.Thread(target=_end_with_parent, args=(lifeline,), daemon=True).start()
-    with contextlib.suppress(EOFError, ConnectionError):
+    with contextlib.suppress(EOFError, ConnectionError), global_generators.owning():
         try:
-            with global_generators.owning():
-                handover.receive((kit := pipe.recv()).parcel)
+            handover.receive((kit := pipe.recv()).parcel)
         except InputError as error:
             pipe.send(str(error))
             return
