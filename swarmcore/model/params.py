@@ -121,7 +121,9 @@ def field_name(model: type[pydantic.BaseModel], key: str) -> str:
 def is_typed(model: type[pydantic.BaseModel], name: str) -> bool:
     """Whether a field's annotation leaves nothing open, at any depth."""
     hints = _leaves_of(model, name)
-    inner = [cls for hint in hints if _is_model(hint) for cls in classes_in(hint) if _is_model(cls)]
+    inner: list[Any] = [
+        cls for hint in hints if _is_model(hint) for cls in classes_in(hint) if _is_model(cls)
+    ]
     hints += [hint for cls in inner for key in cls.model_fields for hint in _leaves_of(cls, key)]
     return not any(hint is each for hint in hints for each in _OPEN)
 

@@ -128,7 +128,7 @@ def test_bad_options_are_found_before_any_run(options, words, tmp_path):
 
 
 def test_a_sweep_without_a_series_says_how_to_get_one():
-    with pytest.raises(sc.InputError, match=r"record\.every"):
+    with pytest.raises(sc.InputError, match="record_every"):
         threaded().series  # noqa: B018
 
 

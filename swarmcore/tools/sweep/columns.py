@@ -64,7 +64,7 @@ def _common_type(one: Any, other: Any) -> Any:
 
 
 def _as_number(kind: Any) -> Any:
-    checks = pa.types.is_boolean, pa.types.is_integer, pa.types.is_floating
+    checks: Any = pa.types.is_boolean, pa.types.is_integer, pa.types.is_floating
     return next((wide for wide, fits in zip(_NUMBERS, checks, strict=True) if fits(kind)), None)
 
 

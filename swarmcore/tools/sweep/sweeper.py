@@ -224,8 +224,10 @@ class Sweeper:
         assert self._folder is not None
         everything = None
         if len(self._runs) > len(result.distinct_runs):
-            everything = SweepResult(result.world, result.seed, 0, in_order(self._runs.values()))
-        self._folder.write(result.table, everything and everything.table)
+            everything = SweepResult(
+                result.world, result.seed, 0, in_order(self._runs.values())
+            ).table
+        self._folder.write(result.table, everything)
 
 
 def in_order(records: Iterable[Record]) -> list[Record]:
