@@ -18,8 +18,6 @@ KINDS = {
     ".svg": FileKind("SVG picture", rb"(<\?xml.*?)?<(!DOCTYPE )?svg"),
     ".pdf": FileKind("PDF", rb"%PDF"),
 }
-# Users' names stay text: with these, a dollar sign starts no formula.
-STYLE = {"text.parse_math": False, "text.usetex": False, "axes.formatter.use_mathtext": False}
 
 
 class PlotFile:
@@ -43,5 +41,9 @@ class PlotFile:
 def new_figure(width: float, height: float) -> Iterator["Figure"]:
     """Draw on it inside the block. Its size is in inches."""
     matplotlib = library("matplotlib", "a plot")
+    from swarmcore.tools.study.plain_figure import STYLE, PlainFigure
+
     with matplotlib.rc_context(STYLE):
-        yield library("matplotlib.figure", "a plot").Figure((width, height), layout="constrained")
+        figure = PlainFigure((width, height), layout="constrained")
+        yield figure
+        figure.label_logarithms_plainly()
