@@ -5,6 +5,7 @@ that is done again replaces its own. All files of a table have one schema, since
 first file's for that of all.
 """
 
+import contextlib
 import os
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
@@ -121,22 +122,42 @@ class RunTables:
         assert self.folder is not None
         return self.folder / SCRATCH / f"{place.replace('/', '.')}.old"
 
-    def read(self, name: str, run: Run) -> pa.Table | None:
-        """Without the varied keys and the replicate."""
+    def read(self, name: str, run: Run, columns: list[str] | None = None) -> pa.Table | None:
+        """Without the varied keys and the replicate, and without `columns` that it lacks."""
         if name not in run.get("tables", {}):
             return None
         if self.folder is None:
-            return self._in_memory[_file_name(run)]
+            table = self._in_memory[_file_name(run)]
+            return table.select(_own(table.schema, run, columns))
+        with self._opened(name, run) as parquet:
+            wanted = _own(parquet.schema_arrow, run, columns)
+            # To Parquet, the name "a" also asks for a column "a.b".
+            return parquet.read(wanted, use_threads=False).select(wanted)
+
+    def schema(self, name: str, run: Run) -> pa.Schema:
+        """Of what `read` gives, for a run that has the table."""
+        if self.folder is None:
+            return self._in_memory[_file_name(run)].schema
+        with self._opened(name, run) as parquet:
+            whole = parquet.schema_arrow
+        return pa.schema(whole.field(column) for column in _own(whole, run, None))
+
+    @contextlib.contextmanager
+    def _opened(self, name: str, run: Run) -> Iterator[pq.ParquetFile]:
+        assert self.folder is not None
         file = self.folder / run["tables"][name] / _file_name(run)
         try:
             with pq.ParquetFile(file) as parquet:
-                table = parquet.read(use_threads=False)
+                yield parquet
         except (OSError, pa.ArrowException) as error:
             raise InputError(
                 f"cannot read {file} ({error!s:.100}); remove it, and run the sweep again"
             ) from None
-        keys = {*names_in_tables(run["values"]).values(), "replicate"}
-        return table.select([column for column in table.column_names if column not in keys])
+
+
+def _own(schema: pa.Schema, run: Run, among: list[str] | None) -> list[str]:
+    keys = {*names_in_tables(run["values"]).values(), "replicate"}
+    return [name for name in schema.names if name not in keys and (among is None or name in among)]
 
 
 def _file_name(run: Run) -> str:
