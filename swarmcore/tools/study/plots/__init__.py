@@ -1,0 +1,1 @@
+"""Plots of the metrics of sweeps and recordings."""
