@@ -98,6 +98,10 @@ pictures: $(BUILT)
 	$(DRAW) flock --steps 80 --size 260 --out docs/images/flock.png
 	$(DRAW) schelling --steps 30 --size 260 --out docs/images/schelling.png
 	$(DRAW) virus --steps 30 --size 260 --out docs/images/virus.png
+	rm -rf build/epidemic
+	$(BIN)/swarmcore sweep virus --vary infection=0.05,0.1,0.4 --replicates 20 --seed 1 \
+		--record-every 1 --out build/epidemic
+	$(BIN)/swarmcore plot build/epidemic --metrics infected --out docs/images/bands.png
 
 clean:
 	rm -rf .venv build dist *.egg-info

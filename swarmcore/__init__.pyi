@@ -91,6 +91,7 @@ from .storage.recording.recorder import Frame as Frame
 from .storage.recording.recorder import Recorder as Recorder
 from .tools.profile.profiler import profile as profile
 from .tools.scaffold import new_plugin as new_plugin
+from .tools.study.plots.plot import plot as plot
 from .tools.sweep.results import SweepResult as SweepResult
 from .tools.sweep.run import SweepPool as SweepPool
 from .tools.sweep.run import open_sweep as open_sweep

@@ -7,6 +7,7 @@ from swarmcore.cli.catalog import describe, list_
 from swarmcore.cli.check import check
 from swarmcore.cli.group import Commands
 from swarmcore.cli.new import new
+from swarmcore.cli.plot import plot
 from swarmcore.cli.profile import profile
 from swarmcore.cli.render import render
 from swarmcore.cli.run import resume, run
@@ -16,7 +17,7 @@ from swarmcore.cli.view import view
 
 @click.group(
     cls=Commands,
-    commands=[list_, describe, run, resume, sweep, profile, render, view, check, new],
+    commands=[list_, describe, run, resume, sweep, plot, profile, render, view, check, new],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="swarmcore")

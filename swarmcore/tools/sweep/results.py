@@ -1,6 +1,8 @@
 """The runs of a sweep as tables, and as estimates for each setting."""
 
 import functools
+import os
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +19,7 @@ from swarmcore.tools.sweep.plan import label
 
 if TYPE_CHECKING:
     import pyarrow as pa
+    from matplotlib.figure import Figure
 
     from swarmcore.tools.sweep.run_tables import RunTables
 
@@ -144,6 +147,27 @@ class SweepResult:
             }
             for runs in groups.values()
         ]
+
+    def plot(
+        self,
+        out: str | os.PathLike[str] | None = None,
+        *,
+        kind: str | None = None,
+        metrics: str | Iterable[str] | None = None,
+        keys: str | Iterable[str] | None = None,
+        where: Mapping[str, Any] | None = None,
+        band: str | None = None,
+        overwrite: bool = False,
+    ) -> "Figure":
+        """A Matplotlib figure, also saved if `out` is given. The options are those of `sc.plot`."""
+        from swarmcore.tools.study.plots.sweeps import plot_sweep
+
+        return plot_sweep(self, out, kind, metrics, keys, where, band, overwrite)
+
+    def _repr_html_(self) -> str:
+        from swarmcore.tools.study.summary_table import summary_table
+
+        return summary_table(self)
 
     def __str__(self) -> str:
         lines = []
