@@ -153,7 +153,7 @@ def _prepared(model: type[pydantic.BaseModel], value: Any, path: tuple[str | int
         return [_prepared(model, item, (*path, k)) for k, item in enumerate(value)]
     if not isinstance(value, bool | TextFromFile):
         return value
-    leaves = set(_leaves_at(model, path)) - {type(None), ...}
+    leaves = set(leaves_at(model, path)) - {type(None), ...}
     if isinstance(value, TextFromFile):
         return value.folder / value if value.folder and leaves == {Path} else value
     leaves = {leaf for leaf in leaves if not _is_model(leaf)}
@@ -163,7 +163,7 @@ def _prepared(model: type[pydantic.BaseModel], value: Any, path: tuple[str | int
     return value
 
 
-def _leaves_at(model: type[pydantic.BaseModel], path: Sequence[str | int]) -> list[Any]:
+def leaves_at(model: type[pydantic.BaseModel], path: Sequence[str | int]) -> list[Any]:
     """What the parameter at a path takes, or its items do."""
     names = [key for key in path if isinstance(key, str) and not key.isdigit()]
     return (_leaves_of(_model_at(model, names), names[-1]) if names else []) or [object]
@@ -239,7 +239,7 @@ def _leaves(hint: Any) -> list[Any]:
 
 def value_from_text(model: type[Params], key: str, text: str) -> Any:
     """Read a value from the command line: as in TOML, but text needs no quotes."""
-    leaves = _leaves_at(model, key.split("."))
+    leaves = leaves_at(model, key.split("."))
     if text.lower() in ("none", "null") and type(None) in leaves and text not in leaves:
         return None
     textual = all(leaf in (str, type(None)) or isinstance(leaf, str) for leaf in leaves)
