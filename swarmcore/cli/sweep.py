@@ -36,6 +36,7 @@ workers_option = click.option(
 @click.option(
     "--vary", multiple=True, metavar="KEY=A,B", help="Values of a parameter, or of agents.NAME."
 )
+@click.option("--settings", "design", metavar="FILE", help="A CSV or Parquet file of settings.")
 @replicates_option
 @workers_option
 @ranks_option
@@ -54,6 +55,7 @@ def sweep(
         options["quantiles"] = _read_quantiles(options["quantiles"])
         if out is None and any(options[name] is not None for name in options if "record" in name):
             raise InputError("what the runs record needs a place; give --out DIR")
+        options["settings"] = options.pop("design")
         result = sc.sweep(scenario, grid, comm=comm, out=out, progress=True, **options)
     if not is_printing_rank():
         return

@@ -9,7 +9,7 @@ import numpy as np
 from swarmcore.kernel.errors import InputError
 from swarmcore.model.params import Params
 from swarmcore.spaces.tables import is_frame
-from swarmcore.tools.sweep.design_table import rows_of
+from swarmcore.tools.sweep.design_table import AgentNames, is_design, rows_of
 
 MOST_RUNS = 1_000_000
 Vary = Mapping[str, Iterable[Any]]
@@ -18,14 +18,18 @@ Vary = Mapping[str, Iterable[Any]]
 class Request(NamedTuple):
     row: int | None  # its number in `settings`, if there are any
     changes: dict[str, Any]
+    place: str | None = None  # of that row in a table or a file, for errors
 
 
 def requests(
-    vary: Vary | None, settings: Any, replicates: int, model: type[Params]
+    vary: Vary | None, settings: Any, replicates: int, model: type[Params], agent_names: AgentNames
 ) -> list[Request]:
     """Each of `settings` with each point of the grid `vary`, whose last key changes fastest."""
-    if is_frame(settings):
-        settings = rows_of(settings, model)
+    places: dict[int, str] = {}
+    if is_design(settings):
+        rows = rows_of(settings, model, agent_names)
+        places = {row: place for row, (place, _) in enumerate(rows)}
+        settings = [changes for _, changes in rows]
     listed = [{}] if settings is None else _values(settings, "settings")
     for each in [*listed, {} if vary is None else vary]:
         if not isinstance(each, Mapping) or not all(isinstance(key, str) for key in each):
@@ -40,7 +44,7 @@ def requests(
         raise InputError(f"the sweep has {count:,} runs; split it into ones of {MOST_RUNS:,}")
     points = [dict(zip(grid, point, strict=True)) for point in itertools.product(*grid.values())]
     return [
-        Request(None if settings is None else row, {**each, **point})
+        Request(None if settings is None else row, {**each, **point}, places.get(row))
         for row, each in enumerate(listed)
         for point in points
     ]

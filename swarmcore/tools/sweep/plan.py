@@ -89,12 +89,13 @@ class SweepPlan:
         self._contents.clear()
         distinct: dict[str, Setting] = {}
         settings = []
-        for number, (row, changes) in enumerate(requests):
+        for number, (row, changes, place) in enumerate(requests):
             try:
                 setting = self._setting(changes, distinct, number)
             except InputError as error:
                 shown = label({key: plain(value) for key, value in changes.items()})
-                where = f"with {shown}" if row is None else f"in setting {row}, with {shown}"
+                place = place or f"setting {row}"
+                where = f"with {shown}" if row is None else f"in {place}, with {shown}"
                 raise InputError(f"{where}: {error}" if changes else error) from None
             settings.append(distinct.setdefault(setting.key, setting))
         return settings
@@ -186,6 +187,13 @@ class SweepPlan:
             raise InputError("agents is a list, which has no counts to vary; give a dict")
         specs = {self._name(spec): spec for spec in cast}
         return {**cast, **{specs.get(name, name): count for name, count in counts.items()}}
+
+    def agent_names(self) -> list[str]:
+        """Those that "agents.NAME" may have, as far as they are known before any set-up."""
+        cast = self.base.agents if isinstance(self.base.agents, Mapping) else {}
+        declared = self._cls.default_agents
+        specs = [*cast, *(declared if isinstance(declared, Mapping) else ())]
+        return [*map(self._name, specs), *(each.name for each in self._registry.entries("agent"))]
 
     def _name(self, spec: Any) -> str:
         if isinstance(spec, str):

@@ -52,9 +52,11 @@ def sweep(
 ) -> SweepResult:
     """Do what `swarmcore sweep` does: run each setting `replicates` times.
 
-    `vary` is a grid, and `settings` a list or a data frame; a key is a parameter, or "agents.NAME"
-    for a count. The folder `out` keeps each run as it finishes, and those that it has are not done
-    again. `progress` is True for a bar on a terminal, or a function of the runs done and of all.
+    `vary` is a grid, and `settings` a list, a data frame, or a CSV or Parquet file; a key is a
+    parameter, or "agents.NAME" for a count.
+
+    The folder `out` keeps each run as it finishes, and those that it has are not done again.
+    `progress` is True for a bar on a terminal, or a function of the runs done and of all.
     `record_every` keeps the metrics over time, and `record_columns` agents' tables and logs too.
     `ranks` and `comm` are as in `run`: rank 0 deals the runs out, and the others do them.
     """

@@ -93,7 +93,7 @@ class Sweeper:
     ) -> SweepResult:
         check_progress(progress)
         replicates = self._options.replicates
-        asked = requests(vary, settings, replicates, self.plan.model)
+        asked = requests(vary, settings, replicates, self.plan.model, self.plan.agent_names)
         planned = self.plan.settings(asked)
         distinct = list({setting.key: setting for setting in planned}.values())
         self._inputs.add(self.plan.validated_files.notes(), is_kept=False)
