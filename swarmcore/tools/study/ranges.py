@@ -132,7 +132,10 @@ def _check_limits(ranges: dict[str, Range], scenario: Scenario, model: type[Para
     try:
         read_params(model, scenario.but(params=middles).params)
     except InputError as error:
-        raise InputError(f"at the middle of the ranges, {error}") from None
+        for key, each in ranges.items():
+            if str(error).startswith(f"parameter {key!r}"):
+                raise InputError(f"the range of {key!r} is {each}: {error}; narrow it") from None
+        raise
     for key, each in ranges.items():
         for end in each.low, each.high:
             try:
