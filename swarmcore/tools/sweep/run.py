@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable, Mapping
 from concurrent.futures import Executor
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from swarmcore.cluster.launcher.environment import Intracomm, communicator
 from swarmcore.cluster.launcher.job import mpiexec
@@ -19,12 +19,13 @@ from swarmcore.tools.sweep.design import Vary
 from swarmcore.tools.sweep.estimates import read_quantiles
 from swarmcore.tools.sweep.folder import read_folder
 from swarmcore.tools.sweep.progress import Progress
-from swarmcore.tools.sweep.ranks import leading, on_new_job
+from swarmcore.tools.sweep.ranks import Lead, leading, on_new_job
 from swarmcore.tools.sweep.results import SweepResult
 from swarmcore.tools.sweep.sweeper import Do, Options, Sweeper, in_order
 from swarmcore.tools.sweep.workers import OnExecutor, OnProcesses
 
 PathLike = str | os.PathLike[str]
+T = TypeVar("T")
 
 
 def sweep(
@@ -61,11 +62,6 @@ def sweep(
     `ranks` and `comm` are as in `run`: rank 0 deals the runs out, and the others do them.
     """
     refuse_while_importing("a sweep")
-    if (ranks is not None or comm is not None) and (executor is not None or workers is not None):
-        other = "workers" if executor is None else "executor"
-        raise InputError(f"a sweep on MPI ranks has those for its workers; leave {other} out")
-    comm = communicator(ranks, comm)
-    ranks = ranks if comm is None else comm.Get_size()
     options = Options.of(replicates, out, record_every, record_interval, record_columns, quantiles)
     base = Scenario.of(world).but(
         seed=seed, steps=steps, until=until, params=params, agents=agents, compile=compile
@@ -75,6 +71,22 @@ def sweep(
         with contextlib.closing(Sweeper(base, options, do)) as sweeper:
             return sweeper.run(vary, settings, progress)
 
+    return with_runner(lead, workers, executor, ranks, comm)
+
+
+def with_runner(
+    lead: Lead[T],
+    workers: int | None,
+    executor: Executor | None,
+    ranks: int | None,
+    comm: Intracomm | None,
+) -> T:
+    """Call `lead` with a function that does runs. With `comm`, only rank 0 calls it."""
+    if (ranks is not None or comm is not None) and (executor is not None or workers is not None):
+        other = "workers" if executor is None else "executor"
+        raise InputError(f"a sweep on MPI ranks has those for its workers; leave {other} out")
+    comm = communicator(ranks, comm)
+    ranks = ranks if comm is None else comm.Get_size()
     if ranks is None or ranks == 1:
         with contextlib.closing(_runner(ranks or workers, executor)) as runner:
             return lead(runner)

@@ -89,10 +89,14 @@ class Sweeper:
                 raise InputError("this world has no steps; give record_interval, a time, instead")
 
     def run(
-        self, vary: Vary | None, settings: Any, progress: Progress | bool | None
+        self,
+        vary: Vary | None,
+        settings: Any,
+        progress: Progress | bool | None,
+        replicates: int | None = None,
     ) -> SweepResult:
         check_progress(progress)
-        replicates = self._options.replicates
+        replicates = replicates or self._options.replicates
         asked = requests(vary, settings, replicates, self.plan.model, self.plan.agent_names)
         planned = self.plan.settings(asked)
         distinct = list({setting.key: setting for setting in planned}.values())
@@ -117,7 +121,7 @@ class Sweeper:
                     show(total - len(jobs) + ran, total)
             self._inputs.add(self.plan.files.notes())
         finally:
-            result = self._result(asked, planned, ran)
+            result = self._result(asked, planned, replicates, ran)
             if self._folder is not None and result.runs:
                 self._write(result)
         return result
@@ -208,13 +212,15 @@ class Sweeper:
         if self._folder is not None:
             self._folder.add(run | {"files": files} if files else run)
 
-    def _result(self, asked: list[Request], planned: list[Setting], ran: int) -> SweepResult:
+    def _result(
+        self, asked: list[Request], planned: list[Setting], replicates: int, ran: int
+    ) -> SweepResult:
         """A repeated row of `settings` has its runs again. A repeated point of a grid has not."""
         rows = {(request.row, s.key): s for request, s in zip(asked, planned, strict=True)}
         runs = []
         for (row, key), setting in rows.items():
             own = {"values": setting.values} | ({} if row is None else {"row": row})
-            for k in range(self._options.replicates):
+            for k in range(replicates):
                 if (run := self._runs.get((key, k))) is not None:
                     runs.append({name: v for name, v in run.items() if name != "files"} | own)
         quantiles = self._options.quantiles
