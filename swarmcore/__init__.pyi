@@ -92,6 +92,9 @@ from .storage.recording.recorder import Recorder as Recorder
 from .tools.profile.profiler import profile as profile
 from .tools.scaffold import new_plugin as new_plugin
 from .tools.study.plots.plot import plot as plot
+from .tools.study.sensitivity import sensitivity as sensitivity
+from .tools.study.sensitivity_result import SensitivityResult as SensitivityResult
+from .tools.study.sensitivity_result import open_sensitivity as open_sensitivity
 from .tools.sweep.results import SweepResult as SweepResult
 from .tools.sweep.run import SweepPool as SweepPool
 from .tools.sweep.run import open_sweep as open_sweep

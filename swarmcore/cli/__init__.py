@@ -11,13 +11,27 @@ from swarmcore.cli.plot import plot
 from swarmcore.cli.profile import profile
 from swarmcore.cli.render import render
 from swarmcore.cli.run import resume, run
+from swarmcore.cli.sensitivity import sensitivity
 from swarmcore.cli.sweep import sweep
 from swarmcore.cli.view import view
 
 
 @click.group(
     cls=Commands,
-    commands=[list_, describe, run, resume, sweep, plot, profile, render, view, check, new],
+    commands=[
+        list_,
+        describe,
+        run,
+        resume,
+        sweep,
+        sensitivity,
+        plot,
+        profile,
+        render,
+        view,
+        check,
+        new,
+    ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="swarmcore")
