@@ -137,12 +137,15 @@ class SweepPool(Closing):
         settings: Any = None,
         *,
         vary: Vary | None = None,
+        replicates: int | None = None,
         progress: Progress | bool | None = None,
     ) -> SweepResult:
-        """The runs of these settings alone."""
+        """The runs of these settings alone. `replicates` replaces the pool's for this batch."""
         if self._sweeper is None:
             raise StateError("this pool is closed; make a new one")
-        return self._sweeper.run(vary, settings, progress)
+        if replicates is not None:
+            replicates = whole_number(replicates, "replicates", 1)
+        return self._sweeper.run(vary, settings, progress, replicates)
 
     def close(self) -> None:
         """End the workers, and let go of the folder. Results can still be read."""
