@@ -1,0 +1,1 @@
+"""Fitting parameters to observed series, or to a loss of the user's own."""
