@@ -91,6 +91,9 @@ from .storage.recording.recorder import Frame as Frame
 from .storage.recording.recorder import Recorder as Recorder
 from .tools.profile.profiler import profile as profile
 from .tools.scaffold import new_plugin as new_plugin
+from .tools.study.calibration.result import CalibrationResult as CalibrationResult
+from .tools.study.calibration.result import open_calibration as open_calibration
+from .tools.study.calibration.run import calibrate as calibrate
 from .tools.study.plots.plot import plot as plot
 from .tools.study.sensitivity import sensitivity as sensitivity
 from .tools.study.sensitivity_result import SensitivityResult as SensitivityResult

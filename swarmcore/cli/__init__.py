@@ -3,6 +3,7 @@
 import click
 
 from swarmcore import __version__
+from swarmcore.cli.calibrate import calibrate
 from swarmcore.cli.catalog import describe, list_
 from swarmcore.cli.check import check
 from swarmcore.cli.group import Commands
@@ -25,6 +26,7 @@ from swarmcore.cli.view import view
         resume,
         sweep,
         sensitivity,
+        calibrate,
         plot,
         profile,
         render,
