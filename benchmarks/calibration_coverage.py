@@ -1,6 +1,7 @@
-"""How often a calibration's spread holds the true values: `python calibration_coverage.py [N]`.
+"""How often a calibration's spread holds the true values.
 
-Each case is fitted with the default options to N sets of data, each from a seed of its own.
+`python calibration_coverage.py [N [CASE...]]` fits each case, or those with these numbers, to N
+sets of data with the default options. Each set has a seed of its own.
 """
 
 import sys
@@ -60,8 +61,9 @@ CASES = [
 ]
 
 
-def main(count):
-    for number, (name, world, ranges, truth, observe) in enumerate(CASES):
+def main(count=10, *numbers):
+    for number in numbers or range(len(CASES)):
+        name, world, ranges, truth, observe = CASES[number]
         ranges = {key: ranges[key] for key in truth}
         results = [
             sc.calibrate(world, ranges, observe(truth, seed), seed=seed, workers=1)
@@ -80,4 +82,4 @@ def main(count):
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else 12)
+    main(*map(int, sys.argv[1:]))

@@ -144,6 +144,15 @@ def test_the_spread_follows_the_noise_in_the_data_and_not_the_trials():
     assert 2 < width(noisier, "rate") / width(few, "rate") < 4.5
 
 
+def test_a_best_value_at_an_edge_keeps_the_spread_of_the_noise():
+    errors = 30 * np.random.default_rng(1).normal(size=21)
+    data = {"step": range(21), "size": observe()["size"].to_numpy() + errors}
+    free = fit(observed=data)
+    cut = fit({"rate": (free.best["rate"] + 1e-4, 1)}, data)
+    assert "lower edge" in str(cut)
+    assert width(cut, "rate") > 0.6 * (free.spread["rate"][1] - free.best["rate"])
+
+
 def test_it_says_what_the_data_do_not_constrain():
     result = fit(RATE | {"factor": (0.5, 2), "unused": (0, 1)}, trials=48)
     assert result.spread["unused"] == (0, 1) and result.spread["factor"] == (0.5, 2)

@@ -60,13 +60,13 @@ def _draw_metric(axes: "Axes", result: CalibrationResult, name: str) -> None:
     axes.plot(at, fit["median"], color=MODEL, label="median run of the best setting")
     band = "90% of its runs"
     axes.fill_between(at, fit["low"], fit["high"], color=MODEL, alpha=0.2, linewidth=0, label=band)
+    if result.axis == "step":
+        axes.locator_params("x", integer=True)
     axes.set_title(_short(name), fontsize=10)
     axes.set_xlabel(printable(result.axis))
 
 
 def _draw_parameter(axes: "Axes", result: CalibrationResult, key: str) -> None:
-    from matplotlib.ticker import MaxNLocator
-
     span, good = result.ranges[key], [t for t in result.trials if t["error"] is None]
     losses = [trial["loss"] for trial in good]
     axes.plot(
@@ -85,7 +85,7 @@ def _draw_parameter(axes: "Axes", result: CalibrationResult, key: str) -> None:
     if span.is_log:
         axes.set_xscale("log")
     elif span.is_whole:
-        axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+        axes.locator_params("x", integer=True)
     if 0 < 1e-6 * max(losses) < result.loss < max(losses) / 100:
         axes.set_yscale("log")
     axes.set_title(title, fontsize=10)

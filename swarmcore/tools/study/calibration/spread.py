@@ -93,10 +93,16 @@ def _spread_of_score(
         losses, moves, known = np.array(rows), np.array(places), len(trials.distinct)
         least = losses.min(axis=0)
         misfit = best.loss - float(least.max())
-        wanted = {}
+        rises = {}
         for axis, sign in limits:
-            rises = losses[sign * moves[:, axis] >= 0].min(axis=0) - least
-            rise = float(np.quantile(rises, 0.975, method="higher"))
+            excess = losses[sign * moves[:, axis] >= 0].min(axis=0) - least
+            rises[axis, sign] = float(np.quantile(excess, 0.975, method="higher"))
+        wanted = {}
+        for (axis, sign), rise in rises.items():
+            # The stand-ins cannot err beyond an edge, so near one the larger rise counts.
+            key, span = list(trials.ranges.items())[axis]
+            if key in spread and (span.low if sign > 0 else span.high) in spread[key]:
+                rise = max(rise, rises[axis, -sign])
             wanted[axis, sign] = max(best.loss + max(rise, misfit), EXACT, limits[axis, sign])
         if all(wanted[side] - best.loss <= 1.1 * (limits[side] - best.loss) for side in limits):
             break
@@ -135,7 +141,7 @@ def _range_notes(trials: Trials, best: Trial, spread: Spread, fits_badly: bool) 
                     f"The best {key} is at the {word} edge of its range, and a better one may lie "
                     "beyond. Widen the range."
                 )
-            elif is_open[side]:
+            elif is_open[side] and not fits_badly:
                 notes.append(f"The spread of {key} is cut off by the {word} end of its range.")
     return notes
 

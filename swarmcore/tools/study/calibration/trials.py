@@ -41,6 +41,15 @@ def share_of(span: Range, value: float) -> float:
     return (scale(value) - low) / (high - low)
 
 
+def _value_at(span: Range, share: float) -> float:
+    """Rounded to a hundred-millionth of the range or less, so that it prints briefly."""
+    value = span.at(float(share))
+    if span.is_whole or value in (span.low, span.high):
+        return value
+    size = min(value, span.high - span.low) if span.is_log else span.high - span.low
+    return min(max(round(value, 8 - math.floor(math.log10(size))), span.low), span.high)
+
+
 class Trials:
     """Losses are always worked out anew from runs, so a folder cannot bring in an old one."""
 
@@ -68,7 +77,7 @@ class Trials:
     def at(self, places: Sequence[Array]) -> list[Trial]:
         spans = self.ranges.values()
         keys = [
-            tuple(span.at(round(float(x), 9)) for span, x in zip(spans, place, strict=True))
+            tuple(_value_at(span, x) for span, x in zip(spans, place, strict=True))
             for place in places
         ]
         new = [key for key in dict.fromkeys(keys) if key not in self._known]
