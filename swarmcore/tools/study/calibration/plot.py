@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from swarmcore.tools.study.calibration.result import CalibrationResult
 from swarmcore.tools.study.figures import PlotFile, new_figure
 from swarmcore.tools.study.html_table import printable
 
@@ -15,12 +14,14 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
+    from swarmcore.tools.study.calibration.result import CalibrationResult
+
 MODEL, DATA, BEST, FAILED = "#0072b2", "#222222", "#d55e00", "#999999"
 MOST_COLUMNS = 4
 
 
 def plot_fit(
-    result: CalibrationResult, out: str | os.PathLike[str] | None, overwrite: bool
+    result: "CalibrationResult", out: str | os.PathLike[str] | None, overwrite: bool
 ) -> "Figure":
     file = None if out is None else PlotFile(out, overwrite)
     groups: list[tuple[Any, list[str]]] = [(_draw_metric, list(result.fit))] * bool(result.fit)
@@ -53,7 +54,7 @@ def _short(name: str) -> str:
     return name if len(name) <= 36 else f"{name[:22]}…{name[-13:]}"
 
 
-def _draw_metric(axes: "Axes", result: CalibrationResult, name: str) -> None:
+def _draw_metric(axes: "Axes", result: "CalibrationResult", name: str) -> None:
     fit = {key: np.array(values, float) for key, values in result.fit[name].items()}
     at, size = fit["at"], 3.5 if len(fit["observed"]) < 60 else 2
     axes.plot(fit["observed_at"], fit["observed"], "o", ms=size, c=DATA, zorder=3, label="observed")
@@ -66,7 +67,7 @@ def _draw_metric(axes: "Axes", result: CalibrationResult, name: str) -> None:
     axes.set_xlabel(printable(result.axis))
 
 
-def _draw_parameter(axes: "Axes", result: CalibrationResult, key: str) -> None:
+def _draw_parameter(axes: "Axes", result: "CalibrationResult", key: str) -> None:
     span, good = result.ranges[key], [t for t in result.trials if t["error"] is None]
     losses = [trial["loss"] for trial in good]
     axes.plot(
