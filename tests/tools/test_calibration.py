@@ -153,6 +153,12 @@ def test_a_best_value_at_an_edge_keeps_the_spread_of_the_noise():
     assert width(cut, "rate") > 0.6 * (free.spread["rate"][1] - free.best["rate"])
 
 
+def test_it_warns_of_data_in_which_next_to_nothing_happens():
+    data = observe(rate=0, noise=1).select(["step", "size"])
+    result = fit({"rate": (0, 1)}, data, params={"noise": 1}, trials=16)
+    assert "Far less happens" in str(result)
+
+
 def test_it_says_what_the_data_do_not_constrain():
     result = fit(RATE | {"factor": (0.5, 2), "unused": (0, 1)}, trials=48)
     assert result.spread["unused"] == (0, 1) and result.spread["factor"] == (0.5, 2)

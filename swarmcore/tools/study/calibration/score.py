@@ -73,6 +73,11 @@ class Score:
         usual: Array = runs[is_near & (changes >= STILL * usual_change)]
         return usual
 
+    def is_still_beside(self, runs: Array) -> bool:
+        """Whether next to nothing happens in the data, compared with most of these runs."""
+        own = self._changes(self.data.value[None])[0]
+        return bool(own < STILL**2 * np.median(self._changes(runs)))
+
     def _changes(self, runs: Array) -> Array:
         """How much each run's metrics vary over time."""
         level = np.empty_like(runs)

@@ -78,6 +78,12 @@ def _spread_of_score(
             f"{len(fresh) - len(usual)} of {len(fresh)} further runs of the best setting took "
             "another kind of course than the data, such as dying out. The spread leaves them out."
         )
+    early = [trial.runs for trial in trials.distinct if trial.runs is not None][:AT_RANDOM]
+    if np.ptp(fresh, axis=0).any() and score.is_still_beside(np.vstack(early)):
+        notes.append(
+            "Far less happens in the data than in most runs. If that was chance, as when an "
+            "epidemic dies out at once, the true values may lie well outside the spread."
+        )
     stand_ins = score.stand_ins(usual, len(best.place), seed)
     rows: list[Array] = []  # for each setting, its loss against each stand-in
     places: list[Array] = []
