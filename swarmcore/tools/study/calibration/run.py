@@ -48,7 +48,7 @@ from swarmcore.tools.sweep.progress import Progress, check_progress, shown
 from swarmcore.tools.sweep.results import SweepResult
 from swarmcore.tools.sweep.run import SweepPool
 
-PROBES = 14  # settings that the spread of one parameter usually takes
+PROBES = 35  # settings that the spread of one parameter usually takes
 PLOTTED_TIMES = 400
 UNFINISHED = "This calibration has not finished. Run it again to go on."
 
