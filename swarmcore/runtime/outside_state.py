@@ -2,6 +2,7 @@
 
 import ast
 import types
+import weakref
 from typing import Any
 
 from swarmcore.cluster.user_code.bytecode import names_in
@@ -16,7 +17,8 @@ from swarmcore.runtime.what_if.code_names import later_code
 
 ADDERS = ("add", "append", "appendleft", "extend", "update")  # methods that give nothing back
 MOST_MODELS = 32  # whose places are kept
-_places: dict[tuple[type, ...], list[Place]] = {}  # by the classes of a model
+#: By weak references to the classes of a model, since a local class may hold on to its world.
+_places: dict[tuple[weakref.ref[type], ...], list[Place]] = {}
 
 
 class OutsideState:
@@ -24,10 +26,11 @@ class OutsideState:
 
     def __init__(self, world: World) -> None:
         classes = classes_of(world)
-        if (places := _places.get(tuple(classes))) is None:
+        key = tuple(map(weakref.ref, classes))
+        if (places := _places.get(key)) is None:
             if len(_places) >= MOST_MODELS:
                 _places.clear()
-            places = _places[tuple(classes)] = _find_places(world, classes)
+            places = _places[key] = _find_places(world, classes)
         self._at_start = [(place, _tokens(place)) for place in places]
 
     def check_unchanged(self) -> None:

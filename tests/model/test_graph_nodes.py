@@ -191,7 +191,8 @@ def test_an_old_checkpoint_keeps_agents_and_fields_on_their_nodes(tmp_path, monk
         patch.setattr(Towns, "is_old", True)
         with sc.Simulation(Towns, seed=1) as sim:
             sim.save(tmp_path / "old")
-    with pytest.warns(UserWarning, match="now their labels are their ids"):
+    relabelled = pytest.warns(UserWarning, match="now their labels are their ids")
+    with pytest.warns(sc.ResumeWarning, match="Towns.is_old has changed"), relabelled:
         old = sc.load(tmp_path / "old", world=Towns)
     with old, sc.Simulation(Towns, seed=1) as new:
         assert old.world.folk.positions.tolist() == [2, 2, 0, 1]

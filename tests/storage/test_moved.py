@@ -214,6 +214,8 @@ GONE = {
     "swarmcore.model.habitat:Habitat",
     "swarmcore.model.habitats:Support",  # these hold what cannot be saved
     "swarmcore.model.stage:Stage",
+    "swarmcore.tools.sweep_plan:Setting",
+    "swarmcore.tools.sweep_results:SweepResult",
     "swarmcore.journeys.description:Journey",  # stored as the tuple that its dump() gives
     "swarmcore.cluster.launcher.environment:Place",  # tools that stand outside a model
     "swarmcore.canvas.canvas:Canvas",

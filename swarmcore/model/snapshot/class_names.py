@@ -39,7 +39,7 @@ def find_class(path: str, fits: Callable[[type], bool], named: Any = None, world
     exported = class_at(package := _way_to(module)[0], name)
     found = [cls for cls in _subclasses(object) if cls.__qualname__ == name and fits(cls)]
     if local := [cls for cls in found if cls.__module__ == module]:  # made by a function, say
-        return local[0]
+        return named if named in local else local[0]
     found = [c for c in found if class_at(c.__module__, name) is c and not _is_unimported(module)]
     tops = {cls: _way_to(cls.__module__)[0] for cls in (named, *found) if cls is not None}
     near = [cls for cls in tops if tops[cls] == package]

@@ -187,7 +187,9 @@ class Reading:
         return self.decode(self.state["step_event"])
 
     def moved(self) -> Any:
-        return self.decode(self.state["moved"]) if "moved" in self.state else None
+        if "moved" not in self.state:
+            return [None] * len(context_of(self.world).populations)
+        return self.decode(self.state["moved"])
 
     def part(self, name: str, tree: Tree) -> Any:
         context = context_of(self.world)
@@ -241,8 +243,6 @@ def restore_world(reading: Reading) -> None:
 
 def _restore_moved(world: World, moved: Any) -> None:
     populations = context_of(world).populations.values()
-    if moved is None:
-        return
     if not isinstance(moved, list) or len(moved) != len(populations):
         raise InputError("the stored distances moved are damaged")
     for population, distances in zip(populations, moved, strict=True):
