@@ -1,5 +1,6 @@
 """`swarmcore plot`."""
 
+from pathlib import Path
 from typing import Any
 
 import click
@@ -30,7 +31,7 @@ from swarmcore.kernel.errors import InputError
 @click.option("--overwrite", is_flag=True, help="Replace a FILE of another kind.")
 @json_option
 def plot(folder: str, out: str, where: tuple[str, ...], as_json: bool, **options: Any) -> None:
-    """Plot the metrics of a sweep or a recording in FOLDER."""
+    """Plot the sweep, recording, sensitivity or calibration in FOLDER."""
     from swarmcore.tools.study.plots.plot import plot as draw
 
     with reporting(clear_stdout=as_json):
@@ -39,6 +40,17 @@ def plot(folder: str, out: str, where: tuple[str, ...], as_json: bool, **options
         print_json({"out": out})
     else:
         click.echo(printable(f"Wrote {out}."))
+
+
+def check_plot(plot: str, overwrite: bool, out: str | None) -> None:
+    """Refuse a bad place before any run. It may be in the folder that the runs will have."""
+    from swarmcore.tools.study.figures import PlotFile
+    from swarmcore.tools.sweep.folder import writing
+
+    if out is not None and Path(plot).resolve().parent == Path(out).resolve():
+        with writing(Path(out)):
+            Path(out).mkdir(parents=True, exist_ok=True)
+    PlotFile(plot, overwrite)
 
 
 def _read_where(conditions: tuple[str, ...]) -> dict[str, list[str]] | None:

@@ -1,6 +1,5 @@
 """`swarmcore sensitivity`."""
 
-from pathlib import Path
 from typing import Any
 
 import click
@@ -8,6 +7,7 @@ import click
 import swarmcore as sc
 from swarmcore.cli.options import json_option, ranks_option, takes_scenario
 from swarmcore.cli.output import MODEL_FAILED, is_printing_rank, print_json, printable, reporting
+from swarmcore.cli.plot import check_plot
 from swarmcore.cli.sweep import ending_on_sigterm, print_failures, replicates_option, workers_option
 from swarmcore.cluster.launcher.rank import job_communicator
 
@@ -47,7 +47,7 @@ def sensitivity(
     with reporting(clear_stdout=as_json), ending_on_sigterm():
         given = ranges_from_text(ranges)
         if plot is not None:
-            _check_plot(plot, overwrite, options["out"])
+            check_plot(plot, overwrite, options["out"])
         result = sc.sensitivity(scenario, given, metrics=names, comm=job_communicator(), **options)
     if not is_printing_rank():
         return
@@ -63,14 +63,3 @@ def sensitivity(
         click.echo(printable(f"The plot is {plot}"), err=as_json)
     if result.failed:
         raise click.exceptions.Exit(MODEL_FAILED)
-
-
-def _check_plot(plot: str, overwrite: bool, out: str | None) -> None:
-    """Refuse a bad place before any run. It may be in the folder that the runs will have."""
-    from swarmcore.tools.study.figures import PlotFile
-    from swarmcore.tools.sweep.folder import writing
-
-    if out is not None and Path(plot).resolve().parent == Path(out).resolve():
-        with writing(Path(out)):
-            Path(out).mkdir(parents=True, exist_ok=True)
-    PlotFile(plot, overwrite)

@@ -329,6 +329,7 @@ def test_a_killed_command_ends_as_an_unbroken_one_on_other_workers(command):
     assert sc.open_calibration("out") == whole and found["ran"] < whole.ran
     assert found["best"] == whole.best and holds(whole, slope=2)
     assert os.path.getsize("out/fit.png")
+    assert sc.plot("out").get_suptitle() == whole.plot().get_suptitle() != ""
 
 
 def test_the_command_names_failed_trials(command):

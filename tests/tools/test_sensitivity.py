@@ -224,3 +224,4 @@ def test_the_command(tmp_path, monkeypatch):
     assert found == sc.open_sensitivity("o").metrics
     assert found["susceptible"]["indices"][0]["parameter"] == "agents.host"
     assert (tmp_path / "o/p.png").read_bytes().startswith(b"\x89PNG")
+    assert sc.plot("o").get_suptitle().startswith("Morris")

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any
 from swarmcore.kernel.errors import InputError
 from swarmcore.storage.recording.manifest import MANIFEST as RECORDING_MANIFEST
 from swarmcore.storage.recording.reader import Recording, open_recording
+from swarmcore.tools.study import sensitivity_result as sensitivity
+from swarmcore.tools.study.calibration import result as calibration
 from swarmcore.tools.study.figures import PlotFile
 from swarmcore.tools.study.plots.over_time import of_recording
 from swarmcore.tools.study.plots.sweeps import plot_sweep
@@ -35,9 +37,15 @@ def plot(
     It returns a Matplotlib figure, and saves it if `out` is given. `kind` is "time", "histogram",
     "response", "heatmap" or "scatter"; by default, the one that fits. `keys` are the varied keys
     to put first, and `where` keeps the settings that have one of a key's given values. A `band` is
-    the middle 90% of the "runs", or the 95% confidence interval of the "mean".
+    the middle 90% of the "runs", or the 95% confidence interval of the "mean". With none of these,
+    the folder of a sensitivity analysis or a calibration gets that study's own plot.
     """
     if isinstance(source, str | os.PathLike):
+        if all(option is None for option in (kind, metrics, keys, where, band)):
+            if os.path.isfile(Path(source, calibration.FILE)):
+                return calibration.open_calibration(source).plot(out, overwrite=overwrite)
+            if os.path.isfile(Path(source, sensitivity.FILE)):
+                return sensitivity.open_sensitivity(source).plot(out, overwrite=overwrite)
         source = _opened(Path(source))
     if isinstance(source, SweepResult):
         return plot_sweep(source, out, kind, metrics, keys, where, band, overwrite)
