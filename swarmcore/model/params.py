@@ -1,8 +1,10 @@
 """A world's parameters: checked by pydantic, and reported in the user's terms."""
 
+import contextlib
 import copy
 import enum
 import functools
+import json
 import tomllib
 import typing
 from collections.abc import Mapping, Sequence
@@ -58,12 +60,15 @@ def _read_plan(value: Any) -> str:
 Plan = Annotated[str, pydantic.BeforeValidator(_read_plan)]
 
 
+def is_plan(field: FieldInfo) -> bool:
+    marks = [*field.metadata, *typing.get_args(field.annotation)]
+    return any(each is Plan or getattr(each, "func", None) is _read_plan for each in marks)
+
+
 def check_plans(model: pydantic.BaseModel) -> None:
     """For values that skip validation: a stored plan must be a plan, and never a file's name."""
     for name, field in type(model).model_fields.items():
-        marks = [*field.metadata, *typing.get_args(field.annotation)]
-        is_plan = any(each is Plan or getattr(each, "func", None) is _read_plan for each in marks)
-        if is_plan and isinstance(text := vars(model).get(name), str):
+        if is_plan(field) and isinstance(text := vars(model).get(name), str):
             _read_plan(TextFromFile.of(text, None))
 
 
@@ -238,7 +243,7 @@ def _leaves(hint: Any) -> list[Any]:
 
 
 def value_from_text(model: type[Params], key: str, text: str) -> Any:
-    """Read a value from the command line: as in TOML, but text needs no quotes."""
+    """Read a value from the command line: as in TOML or JSON, but text needs no quotes."""
     leaves = leaves_at(model, key.split("."))
     if text.lower() in ("none", "null") and type(None) in leaves and text not in leaves:
         return None
@@ -248,6 +253,8 @@ def value_from_text(model: type[Params], key: str, text: str) -> Any:
     try:
         return tomllib.loads(f"value = {text}")["value"]
     except (ValueError, RecursionError):
+        with contextlib.suppress(ValueError, RecursionError):
+            return json.loads(text) if text.startswith(("[", "{")) else text
         return text
 
 

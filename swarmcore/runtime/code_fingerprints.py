@@ -41,6 +41,13 @@ def code_and_libraries(makers: Iterable[Any]) -> tuple[dict[str, str], dict[str,
     return fingerprints, {name: found for name in names if (found := _version_of(name))}
 
 
+def users_files(makers: Iterable[Any]) -> set[Path]:
+    """The files of this code that are not installed, and so may be edited."""
+    code = _read(makers)
+    code.fingerprints()
+    return {path for path in code.seen if path.is_file() and _is_users(path)}
+
+
 def _version_of(library: str) -> str | None:
     """Read anew each time, since the workers import what is on the disk now."""
     from importlib import metadata
@@ -69,7 +76,7 @@ class _Code:
     def __init__(self) -> None:
         self.libraries: set[str] = set()  # the installed packages that the user's code imports
         self._prints: dict[str, str] = {}
-        self._seen: set[Path] = set()  # files and folders
+        self.seen: set[Path] = set()  # files and folders
         self._asked: set[str] = set()  # modules
         self._unread: list[tuple[Path, str]] = []  # each with its package
 
@@ -109,9 +116,9 @@ class _Code:
                     self._note(member.__qualname__, inspect.getsource(member).encode())
 
     def _add_package(self, folder: Path, package: str) -> None:
-        if folder in self._seen:
+        if folder in self.seen:
             return
-        self._seen.add(folder)
+        self.seen.add(folder)
         for path in sorted(folder.iterdir()):
             if path.suffix in SUFFIXES and not path.name.startswith(".") and path.is_file():
                 self._add_file(path, package)
@@ -126,8 +133,8 @@ class _Code:
                     self._add_file(source, package)
 
     def _add_file(self, path: Path, package: str) -> None:
-        if path not in self._seen:
-            self._seen.add(path)
+        if path not in self.seen:
+            self.seen.add(path)
             self._unread.append((path, package))
 
     def _add_import(self, name: str) -> None:

@@ -13,6 +13,7 @@ import stat
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextvars import ContextVar
 from typing import Any
 
 from pydantic import BaseModel
@@ -34,6 +35,18 @@ Note = dict[str, Any]  # a file's "name" as the model gave it, its "size" and it
 MOST_NAMES = 1000  # looked at in one list or dict, and tried in one folder
 _NOT_DATA = (*SUFFIXES, ".pyc")
 _SYSTEM = ("/dev/", "/proc/", "/sys/", "/etc/", "/usr/share/zoneinfo/")
+_guard: ContextVar[Callable[[str, str], None] | None] = ContextVar("guard", default=None)
+
+
+@contextlib.contextmanager
+def guarding(guard: Callable[[str, str], None]) -> Iterator[None]:
+    """Let `guard(name, path)` refuse the files opened inside, and those of the runs made there."""
+    token = _guard.set(guard)
+    try:
+        with DataFiles().watching():
+            yield
+    finally:
+        _guard.reset(token)
 
 
 class DataFiles:
@@ -42,7 +55,7 @@ class DataFiles:
     def __init__(self) -> None:
         self.read: dict[str, tuple[str, Stamp]] = {}  # each with its name, as it was then
         self.written: set[str] = set()
-        self._began = time.time_ns()
+        self._began, self._guard = time.time_ns(), _guard.get()
 
     def watching(self, is_model: Callable[[], bool] = lambda: True) -> "_Watch":
         """Count what this thread opens inside, while `is_model()` holds."""
@@ -51,6 +64,8 @@ class DataFiles:
     def _opened(self, is_model: Callable[[], bool], path: Any, flags: int) -> None:
         if isinstance(path, int) or not is_model():
             return
+        if self._guard is not None:
+            self._guard(os.fsdecode(path), _absolute(os.fsdecode(path)))
         if flags & os.O_ACCMODE == os.O_RDONLY:
             self.add(os.fsdecode(path))
         else:
@@ -58,7 +73,7 @@ class DataFiles:
 
     def add(self, name: str, path: str | None = None) -> None:
         path = path or _absolute(name)
-        if path not in self.read and _is_data(path) and (stamp := stamp_of(path)) is not None:
+        if path not in self.read and is_data(path) and (stamp := stamp_of(path)) is not None:
             self.read[path] = name, stamp
 
     def add_named(self, world: World) -> None:
@@ -135,7 +150,7 @@ def _absolute(name: str) -> str:
     return name
 
 
-def _is_data(path: str) -> bool:
+def is_data(path: str) -> bool:
     if path.endswith(_NOT_DATA) or path.startswith(_SYSTEM) or "-packages/" in path:
         return False
     return not path.startswith(_own_folders()) and ".egg-info/" not in path

@@ -275,3 +275,8 @@ def _installed(stamps: object) -> Registry:
         except (Exception, SystemExit) as error:
             registry.failures[f"{point.name} ({package})"] = f"{type(error).__name__}: {error}"
     return registry
+
+
+def forget_installed() -> None:
+    """Load the plugins anew at the next use, after their modules have been unloaded."""
+    _installed.cache_clear()

@@ -1,136 +1,110 @@
-"""The form of a world's parameters and cast, and the checks on what a page sends back."""
+"""The form of a world's parameters and cast, as a page is sent it."""
 
 import inspect
 import json
 import os
 import typing
-from collections.abc import Mapping
 from typing import Any, Literal
 
 import pydantic
+from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
 
-from swarmcore.kernel.errors import InputError, unknown
-from swarmcore.model.params import Params, _is_model, _leaves, located, type_words, value_from_text
+from swarmcore.model.params import (
+    _is_model,
+    _leaves,
+    as_input,
+    input_name,
+    is_plan,
+    type_words,
+)
+from swarmcore.model.snapshot.pydantic_models import with_iterators
 from swarmcore.runtime.simulation import Simulation, internals_of
 
 LONGEST = 100_000  # characters of a value that the form offers to edit
+MOST_GROUPS = 30  # of one parameter; more are edited as JSON
+Field = dict[str, Any]
 
 
-def form_of(sim: Simulation, editable: bool) -> dict[str, Any]:
+def form_of(sim: Simulation, editable: bool, cast: dict[str, int]) -> dict[str, Any]:
     doc = inspect.cleandoc(vars(internals_of(sim).builder.cls).get("__doc__") or "")
+    params = sim.params
     return {
         "name": sim.name,
         "summary": " ".join(doc.split("\n\n")[0].split()),
         "seed": str(sim.seed),  # JavaScript's numbers have only 53 bits
         "editable": editable,
-        "params": [_field(sim.params, name) for name in type(sim.params).model_fields],
-        "cast": list(_cast(sim).items()),
+        "params": [
+            _field(params, name, "") | {"groups": _groups(params, name)}
+            for name in type(params).model_fields
+        ],
+        "cast": list(cast.items()),
     }
 
 
-def _field(params: Params, name: str) -> dict[str, Any]:
-    field = type(params).model_fields[name]
-    # Through its parent, since a nested model may not have built a serializer of its own yet.
-    dumped = params.model_dump(include={name}, exclude_none=True).get(name, getattr(params, name))
-    value = to_jsonable_python(dumped, fallback=repr, exclude_none=True)
+def _groups(params: pydantic.BaseModel, name: str) -> list[tuple[str, list[Field]]]:
+    """For a model, or a list of them: the key of each, and its fields that have a value."""
+    value, key = getattr(params, name), input_name(type(params), name)
+    groups = {key: value}
+    if isinstance(value, list | tuple) and len(value) <= MOST_GROUPS:
+        groups = {f"{key}.{number}": each for number, each in enumerate(value)}
+    if not all(isinstance(each, pydantic.BaseModel) for each in groups.values()):
+        return []
+    return [
+        (key, [_field(each, name, f"{key}.") for name, own in each if own is not None])
+        for key, each in groups.items()
+    ]
+
+
+def _field(owner: pydantic.BaseModel, name: str, prefix: str) -> Field:
+    model = type(owner)
+    field, key = model.model_fields[name], input_name(model, name)
+    value = (
+        None
+        if name in with_iterators(owner)
+        else as_input(model, {name: getattr(owner, name)})[key]
+    )
+    odd: list[object] = []  # what has no JSON, and so cannot come back from the page
+
+    def described(each: object) -> str:
+        odd.append(each)
+        return repr(each)
+
+    value = to_jsonable_python(value, fallback=described)
     nested = isinstance(value, dict | list)
     text = value if isinstance(value, str) else json.dumps(value, indent=1 if nested else None)
-    if nested and len(short := json.dumps(value)) < 30:
+    if nested and len(short := json.dumps(value)) < 60:
         text = short
     choices = None
     if field.annotation is bool:
         choices = ["true", "false"]
     elif typing.get_origin(field.annotation) is Literal:
         choices = [str(each) for each in typing.get_args(field.annotation)]
+    is_locked = bool(odd) or names_file_or_code(field)
     return {
-        "name": name,
+        "name": prefix + key,
+        "label": key,
         "text": "none" if value is None else text[:LONGEST],
         "type": type_words(field),
         "choices": choices,
         "help": field.description or "",
-        "locked": len(text) > LONGEST or _names_file_or_import(field.annotation, set()),
+        "locked": is_locked or len(text) > LONGEST,
+        "upload": is_plan(field),
     }
 
 
-def _names_file_or_import(hint: Any, seen: set[type]) -> bool:
-    """Whether a value of this type, at any depth, names a file or something to import."""
-    for leaf in _leaves(hint):
+def names_file_or_code(field: FieldInfo, seen: frozenset[type] = frozenset()) -> bool:
+    """Whether its value, at any depth, is declared as a file or as something to import."""
+    for leaf in _leaves(field.annotation):
         if _is_model(leaf) and leaf not in seen:
-            seen.add(leaf)
-            if any(
-                _names_file_or_import(field.annotation, seen)
-                for field in leaf.model_fields.values()
-            ):
+            if any(names_file_or_code(each, seen | {leaf}) for each in leaf.model_fields.values()):
                 return True
         elif isinstance(leaf, type) and issubclass(leaf, os.PathLike):
             return True
-    return _imports(hint)
+    return any(map(_imports, [field.annotation, *field.metadata]))
 
 
 def _imports(hint: Any) -> bool:
     if hint is pydantic.ImportString or type(hint) is pydantic.ImportString:  # type: ignore[comparison-overlap,unused-ignore]
         return True
     return any(map(_imports, typing.get_args(hint)))
-
-
-def _cast(sim: Simulation) -> dict[str, int]:
-    """The cast, and with a count of 0 the installed agents that could join it."""
-    if not internals_of(sim).context.cast_was_read:
-        return {}
-    cast = {role.name: count for role, count in internals_of(sim).context.cast.items()}
-    for entry in sim.registry.entries("agent"):
-        if any(each.accepts(entry.cls) for each in internals_of(sim).context.populations.values()):
-            cast.setdefault(entry.name, 0)
-    return cast
-
-
-def _texts(given: Any, what: str) -> Mapping[str, str]:
-    if not (isinstance(given, dict) and all(isinstance(text, str) for text in given.values())):
-        raise InputError(f"{what} is {given!r:.80}; give names, each with its value as text")
-    return given
-
-
-def params_from(model: type[Params], given: Any) -> dict[str, Any]:
-    """The changed parameters. No text among them will be taken as the name of a file."""
-    values = {}
-    for name, text in _texts(given, "params").items():
-        if name not in model.model_fields:
-            raise InputError(unknown("parameter", name, model.model_fields))
-        field = model.model_fields[name]
-        if _names_file_or_import(field.annotation, set()) or any(map(_imports, field.metadata)):
-            raise InputError(
-                f"parameter {name!r} names a file or code, which the page may not choose; "
-                "give it with --set"
-            )
-        values[name] = value_from_text(model, name, text)
-        if text.lstrip().startswith(("[", "{")):
-            try:
-                values[name] = json.loads(text)
-            except (ValueError, RecursionError):
-                continue  # TOML, or else text, which the parameter's own check will judge
-    changes: dict[str, Any] = located(values, None)
-    return changes
-
-
-def cast_from(sim: Simulation, given: Any) -> dict[Any, int]:
-    """Only the agents that the form offered."""
-    offered, installed = _cast(sim), sim.registry.agent_names()
-    roles = {role.name: role for role in internals_of(sim).context.cast}
-    cast: dict[Any, int] = {}
-    for name, text in _texts(given, "agents").items():
-        if name not in offered:
-            raise InputError(unknown("agent", name, offered))
-        count = whole_from(text, f"the count of {name!r}")
-        role = roles.get(name)
-        if role and not (name in installed and role.factory is sim.registry.agent(name)):
-            cast[role.factory] = count
-        elif role or count:
-            cast[name] = count
-    return cast
-
-
-def whole_from(text: Any, what: str) -> int:
-    if not (isinstance(text, str) and text.strip().isdecimal() and len(text) < 40):
-        raise InputError(f"{what} is {text!r:.80}; give a whole number from 0 up")
-    return int(text)

@@ -44,7 +44,7 @@ class Gallery:
                         if not sim.finished and time.monotonic() < deadline:
                             sim.step()
                     self._previews[name] = sim.paint()
-            except Exception:
+            except (Exception, SystemExit):
                 self._previews[name] = Canvas()
         return self._previews[name]
 

@@ -1,5 +1,6 @@
 """A simulation as a source: one that the viewer makes from a scenario, or one a program holds."""
 
+import contextlib
 import dataclasses
 import math
 import time
@@ -17,49 +18,49 @@ from swarmcore.model.population.core import core_of
 from swarmcore.model.population.member import Member
 from swarmcore.runtime.launch import Scenario
 from swarmcore.runtime.simulation import Simulation, internals_of
-from swarmcore.viewer.form import cast_from, form_of, params_from, whole_from
+from swarmcore.viewer.building import Building
+from swarmcore.viewer.edits import CastForm, whole_from
+from swarmcore.viewer.form import form_of
+from swarmcore.viewer.problems import Problem, problem_of
+from swarmcore.viewer.restarts import LONGEST_LINE, MOST_LINES, Restarts, Run
 from swarmcore.viewer.source import (
     Charts,
     SourceView,
     TimeBudget,
-    problem_of,
     reference_text,
     speed_in,
 )
 
 METRICS_SHARE = 0.03  # of a run's time; some metrics cost as much as a step
-MOST_LINES = 100
+MOST_PUT_OFF = 16
+QUICK_START = 0.1  # seconds for which a start is awaited, before the page is told of it
 
 
 class SimulationSource:
     """Reads the model only between events. A run that the program started stays the program's."""
 
     def __init__(self, what: Simulation | Scenario, threads: int | None = None) -> None:
-        self._threads = threads
         self._announced: deque[str] = deque(maxlen=MOST_LINES)
-        self._scenario = what if isinstance(what, Scenario) else None
+        self._restarts = Restarts(what, threads) if isinstance(what, Scenario) else None
+        self._made = self._restarts and self._restarts.first  # None if the program made it
         self._run: Future[None] | None = None
         self._detach: list[Callable[[], None]] = []
         self._pause_after_step = False
-        self._attach(what if isinstance(what, Simulation) else self._built(what))
+        self._building: tuple[Building[Run], Mapping[str, Any]] | None = None  # with its message
+        self._put_off: list[tuple[str, Mapping[str, Any]]] = []  # commands that came meanwhile
+        self._applied: object = None  # the mark of the edits that made the present run
+        self._refused: dict[str, Any] | None = None  # why the latest start failed
+        self._shown_error: tuple[BaseException, Problem] | None = None
+        self._attach(self._made.sim if self._made else what)  # type: ignore[arg-type]
         self._speed: float | None = 30 if self._dt else 2  # steps, or else time, a second
-
-    def _built(self, scenario: Scenario) -> Simulation:
-        said: deque[str] = deque(maxlen=MOST_LINES)
-        sim = scenario.simulation(self._threads, lambda text: said.append(text[:500]))
-        try:
-            sim.end_time(scenario.steps, scenario.until)  # refuses a bad end
-        except BaseException:
-            sim.close()
-            raise
-        self._announced = said
-        return sim
 
     def _attach(self, sim: Simulation) -> None:
         def join() -> None:
             self._detach = [sim.subscribe(self._after_step)]
-            if self._scenario is None:
-                self._detach.append(sim.listen(lambda text: self._announced.append(text[:500])))
+            if self._made is None:
+                self._detach.append(sim.listen(lambda t: self._announced.append(t[:LONGEST_LINE])))
+            else:
+                self._announced = self._made.said
             self._start_over()
             self._sample()
 
@@ -67,16 +68,25 @@ class SimulationSource:
         self._core.owner.call(join)
 
     def _start_over(self) -> None:
-        sim, scenario = self.sim, self._scenario
+        sim, made = self.sim, self._made
         self._world = self._core.world
         self._charts, self._budget = Charts(), TimeBudget(METRICS_SHARE)
         self._fault: BaseException | None = None  # of metrics(), which leaves the state whole
         self._dt = self._core.world.dt if self._core.has_steps else None
         self._end = self._core.world.default_until
-        if scenario and (scenario.steps is not None or scenario.until is not None):
-            self._end = sim.end_time(scenario.steps, scenario.until)
-        unit = "steps/s" if self._dt else "× time"
-        self.about = {"mode": "live", "unit": unit, **form_of(sim, scenario is not None)}
+        if made and (made.scenario.steps is not None or made.scenario.until is not None):
+            scenario, start = made.scenario, sim.steps
+            steps = None if scenario.steps is None else max(scenario.steps - start, 0)
+            until = None if scenario.until is None else max(scenario.until, sim.now)
+            self._end = sim.end_time(steps, until)
+        cast = (made.cast if made else CastForm(sim)).counts(sim)
+        self.about = form_of(sim, made is not None, cast) | {
+            "mode": "live",
+            "unit": "steps/s" if self._dt else "× time",
+            "command": made and made.command,
+            "applied": self._applied,
+            "steps_back": bool(made and self._dt),
+        }
 
     # Watching
 
@@ -85,9 +95,10 @@ class SimulationSource:
         return self.sim.running and not self.sim.paused
 
     def stamp(self) -> object:
+        self._take_built()
         sim, run = self.sim, self._run
-        done = run is not None and run.done()
-        return self._core.world, sim.now, sim.steps, sim.running, sim.paused, sim.failure, done
+        state = sim.running, sim.paused, sim.failure, run is not None and run.done()
+        return self._core.world, sim.now, sim.steps, state, self._building
 
     def _after_step(self, sim: Simulation) -> None:
         if self._pause_after_step:
@@ -102,7 +113,7 @@ class SimulationSource:
         started = time.perf_counter()
         try:
             self._charts.add(self.sim.now, self.sim.metrics())
-        except Exception as error:  # watching must not end the run
+        except (Exception, SystemExit) as error:  # watching must not end the run
             self._fault = error
         self._budget.spend(time.perf_counter() - started)
 
@@ -124,6 +135,7 @@ class SimulationSource:
             "speed": self._speed,
             "charts": self._charts.described(),
             "said": list(self._announced),
+            "busy": self._building is not None,
         }
         run = self._run
         error = sim.failure or (run.exception() if run and run.done() else None) or self._fault
@@ -134,11 +146,22 @@ class SimulationSource:
                 look.agent = agent
                 look.canvas = dataclasses.replace(look.canvas, layers=list(look.canvas.layers))
                 paint_range(self._core.world, selected, look.canvas)
-        except Exception as fault:
+        except (Exception, SystemExit) as fault:
             error = error or fault
-        status["problem"] = error and problem_of(error)
+        refused = self._refused
+        status["refusal"] = refused if refused and refused["mark"] else None
+        status["problem"] = refused if refused and not refused["mark"] else self._problem(error)
         look.seconds = time.perf_counter() - started
         return look
+
+    def _problem(self, error: BaseException | None) -> Problem | None:
+        """It is worded once, with the lines of the code that ran, which may be edited since."""
+        if error is None:
+            return None
+        if self._shown_error is None or self._shown_error[0] is not error:
+            problem = problem_of(error, self._made.files.line) if self._made else problem_of(error)
+            self._shown_error = error, problem
+        return self._shown_error[1]
 
     def _agent(self, id: int) -> dict[str, Any] | None:
         for population in self._core.world.populations.values():
@@ -153,11 +176,16 @@ class SimulationSource:
     # Steering
 
     def handle(self, command: str, message: Mapping[str, Any]) -> None:
+        if self._building is not None and command in ("play", "pause", "step"):
+            self._put_off = [*self._put_off, (command, message)][-MOST_PUT_OFF:]
+            return
         match command:
             case "play":
                 self._play()
             case "pause":
                 self._pause()
+            case "step" if message.get("back"):
+                self._step_back()
             case "step":
                 self._step()
             case "speed":
@@ -166,6 +194,8 @@ class SimulationSource:
                     self.sim.pace(self._pace)
             case "reset":
                 self._reset(message)
+            case "cancel":
+                self._cancel()
             case _:
                 raise InputError(f"a simulation has no command {command!r:.80}")
 
@@ -202,39 +232,78 @@ class SimulationSource:
         elif not (sim.finished or sim.failure):
             try:
                 sim.step()
-            except Exception:
+            except (Exception, SystemExit):
                 if sim.failure is None:  # which the next look reports
                     raise
 
-    def _reset(self, message: Mapping[str, Any]) -> None:
-        old = self.sim
-        seed = whole_from(message["seed"], "the seed") if "seed" in message else old.seed
-        params = params_from(type(old.params), message.get("params", {}))
-        agents = cast_from(old, message["agents"]) if "agents" in message else None
-        if self._scenario is None:
-            if params or agents is not None:
-                raise InputError("the program made this simulation; change its parameters there")
-            self._stop_own_run()
-            if old.running:
-                raise InputError("the program is running this simulation; reset it there")
-            self._announced.clear()
-            old.reset(seed)
-        else:
-            scenario = self._scenario.but(seed=seed, params=params, agents=agents)
-            sim = self._built(scenario)  # first, so that a bad value leaves the old run alone
-            self.close()
-            self._scenario = scenario
-            self._attach(sim)
-        self._run = None
+    def _step_back(self) -> None:
+        """By running again from the start, which gives the same run."""
+        restarts, made = self._restarts, self._made
+        if restarts is None or made is None or not self._dt:
+            raise InputError("only a world with steps that the viewer has started can step back")
+        if made.files.changed():
+            raise InputError("the model's code has changed, so it would be another run; use Reset")
+        self._stop_own_run()
+        if steps := self.sim.steps:
+            self._build(lambda: restarts.again(made, steps - 1), {"back": True})
 
-    def close(self) -> None:
+    def _reset(self, message: Mapping[str, Any]) -> None:
+        restarts, made, old = self._restarts, self._made, self.sim
+        self._stop_own_run()
+        if restarts is not None and made is not None:
+            self._build(lambda: restarts.edited(made, message), message)
+            return
+        seed = whole_from(message["seed"], "the seed") if "seed" in message else old.seed
+        if message.get("params") or "agents" in message:
+            raise InputError("the program made this simulation; change its parameters there")
+        if old.running:
+            raise InputError("the program is running this simulation; reset it there")
+        self._announced.clear()
+        self._applied, self._run = message.get("mark"), None
+        old.reset(seed)
+
+    def _build(self, make: Callable[[], Run], message: Mapping[str, Any]) -> None:
+        """The old run stays until the new one is there, so a bad value costs nothing."""
+        self._cancel()
+        self._building = Building(make, lambda run: run.sim.close()), message
+        self._building[0].done.wait(QUICK_START)
+        self._take_built()
+
+    def _take_built(self) -> None:
+        if self._building is None or not self._building[0].done.is_set():
+            return
+        (building, message), self._building = self._building, None
+        put_off, self._put_off = self._put_off, []
+        if building.error is not None or building.result is None:
+            problem = problem_of(building.error or InputError("the start gave no run"))
+            self._refused = problem | {"mark": message.get("mark")}
+            return
+        self._let_go()
+        self._made, self._run, self._applied = building.result, None, message.get("mark")
+        if self._refused and (self._applied or not self._refused["mark"]):
+            self._refused = None
+        self._attach(building.result.sim)
+        for command in put_off:
+            with contextlib.suppress(InputError):
+                self.handle(*command)
+
+    def _cancel(self) -> None:
+        if self._building is not None:
+            self._building[0].cancel()
+        self._building, self._put_off = None, []
+
+    def _let_go(self) -> None:
         self._stop_own_run()
         for detach in self._detach:
             detach()
-        if self._scenario is not None:
+        if self._made is not None:
             self.sim.close()
         elif self.sim.running:
             self.sim.resume()  # nobody is left to press Play
+
+    def close(self) -> None:
+        self._cancel()
+        self._let_go()
 
 
 def _shown(member: Member, column: str) -> Any:

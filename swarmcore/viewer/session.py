@@ -23,7 +23,8 @@ from swarmcore.runtime.registry import Registry
 from swarmcore.runtime.simulation import Simulation
 from swarmcore.viewer.gallery import Gallery
 from swarmcore.viewer.live import SimulationSource
-from swarmcore.viewer.source import Source, SourceView, TimeBudget, number_in, problem_of
+from swarmcore.viewer.problems import problem_of
+from swarmcore.viewer.source import Source, SourceView, TimeBudget, number_in
 from swarmcore.viewer.wire import KeyedCanvas, marker_of, nearest, pack
 
 Viewable = Simulation | Scenario | WorldSpec | None
@@ -73,6 +74,7 @@ class Session:
         self.source = source
         self.tabs: list[Tab] = []
         self._gallery = source if isinstance(source, Gallery) else None
+        self._opened: dict[str, Source] = {}  # from the gallery, by world
         self._commands: queue.Queue[tuple[Tab | None, Any]] = queue.Queue(MOST_COMMANDS)
         self._wake = threading.Event()
         self._closed = False
@@ -120,10 +122,11 @@ class Session:
                 self._problem, self._stamp = None, self
                 try:
                     self._handle(*self._commands.get())
-                except Exception as error:
+                except (Exception, SystemExit) as error:
                     self._problem = problem_of(error)
             self._wake.wait(self._show())
-        self.source.close()
+        for source in {self.source, *self._opened.values()}:
+            source.close()
 
     def _handle(self, tab: Tab | None, message: Mapping[str, Any]) -> None:
         command, gallery = message.get("do"), self._gallery
@@ -135,7 +138,11 @@ class Session:
         elif gallery and tab and command == "preview":
             tab.preview = gallery.installed(message.get("world"))
         elif gallery and command == "open":
-            self._switch(SimulationSource(Scenario(gallery.installed(message.get("world")))))
+            name = gallery.installed(message.get("world"))
+            if name not in self._opened:
+                self._opened[name] = SimulationSource(Scenario(name))
+                gallery.about = gallery.about | {"opened": list(self._opened)}
+            self._switch(self._opened[name])
         elif gallery and command == "gallery":
             self._switch(gallery)
         else:
@@ -144,7 +151,9 @@ class Session:
                 self._selected = None
 
     def _switch(self, source: Source) -> None:
-        self.source.close()
+        """A run that is left rests, and is there again when its world is chosen."""
+        if self.source.playing:
+            self.source.handle("pause", {})
         self.source, self._selected = source, None
 
     def _show(self) -> float | None:
@@ -171,7 +180,7 @@ class Session:
     def _look(self) -> float:
         try:
             look = self.source.look(self._selected)
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             look = SourceView(Canvas(), self._status | {"problem": problem_of(error)})
         self._picture = KeyedCanvas(look.canvas, self._picture)
         problem = self._problem or look.status.get("problem")

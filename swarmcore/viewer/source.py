@@ -3,7 +3,6 @@
 import math
 import numbers
 import time
-import traceback
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -12,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from swarmcore.canvas import Canvas
-from swarmcore.kernel.errors import InputError, model_frames
+from swarmcore.kernel.errors import InputError
 
 MOST_SAMPLES, MOST_METRICS = 1024, 48
 
@@ -113,13 +112,3 @@ def speed_in(message: Mapping[str, Any]) -> float | None:
     if (speed := number_in(message, "speed")) <= 0:
         raise InputError(f"speed is {speed}; give a number above 0")
     return speed
-
-
-def problem_of(error: BaseException) -> dict[str, str]:
-    """Bad input in one line; anything else with the model's part of its traceback."""
-    if isinstance(error, MemoryError):
-        return {"title": "memory ran out; ask for fewer agents, or a smaller world", "detail": ""}
-    if isinstance(error, InputError):
-        return {"title": str(error)[:2000], "detail": ""}
-    lines = [*traceback.format_list(model_frames(error)[-20:]), *getattr(error, "__notes__", [])]
-    return {"title": f"{type(error).__name__}: {error}"[:2000], "detail": "".join(lines)[-8000:]}

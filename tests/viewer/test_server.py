@@ -21,7 +21,7 @@ from websockets.sync.client import connect
 import swarmcore as sc
 from swarmcore.cli import main
 from swarmcore.runtime.simulation import internals_of
-from swarmcore.viewer.form import params_from
+from swarmcore.viewer.edits import params_from
 from swarmcore.viewer.source import MOST_SAMPLES, Charts
 
 

@@ -108,7 +108,7 @@ def read_given(
 ) -> dict[str, Any] | None:
     if isinstance(state["params"], dict) or state["given"] is None:
         return None
-    inputs = _inputs_of(params, everything=True)
+    inputs = inputs_of(params, everything=True)
     if not all(type(row) is list for row in state["given"]):
         raise ValueError(f"the given parameters are {state['given']!r:.80}")
     decode = _decoder(state["module"], world, registry).decode
@@ -119,7 +119,8 @@ def read_given(
     }
 
 
-def _inputs_of(params: Params, everything: bool = False) -> dict[str, Any]:
+def inputs_of(params: Params, everything: bool = False) -> dict[str, Any]:
+    """Their values as validation takes them: those that were set, or `everything`."""
     values = {
         name: value for name, value in params if everything or name in params.model_fields_set
     }
@@ -135,8 +136,8 @@ def with_changes(
     Validation runs on what was first given, with and without the changes. Only a value that comes
     out differently is replaced, so that no validator is applied to its own result.
     """
-    model, stored = type(params), _inputs_of(params, everything=True)
-    given = _inputs_of(params) if given is None else dict(given)
+    model, stored = type(params), inputs_of(params, everything=True)
+    given = inputs_of(params) if given is None else dict(given)
     before = _validated(model, given, stored)
     tops = {str(key).partition(".")[0] for key in with_values({}, changes)}
     inner = {top: stored[top] for top in tops - changes.keys() - given.keys() if top in stored}

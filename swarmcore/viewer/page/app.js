@@ -1,7 +1,7 @@
 // The whole viewer, whatever carries its messages: `send` takes commands, `receive` frames.
 import { Charts } from "./charts.js";
 import { h, iconButton, setIcon, worded } from "./dom.js";
-import { buildForm } from "./form.js";
+import { Form } from "./form.js";
 import { Gallery } from "./gallery.js";
 import { Scene } from "./scene.js";
 import { unpack } from "./wire.js";
@@ -10,7 +10,7 @@ const SPEEDS = [1, 2, 5, 10, 20, 30, 60, 120, 500, null];
 const CHART_REST = 150; // ms between redraws while playing
 const KEYS = [
   ["Space", "play, pause"],
-  [". ,", "step; back, in a replay"],
+  [". ,", "step on, step back"],
   ["[ ]", "slower, faster"],
   ["R", "reset"],
   ["Arrows + − 0", "pan, zoom, fit"],
@@ -21,6 +21,8 @@ const KEYS = [
 export class App {
   constructor(parent, send) {
     Object.assign(this, { send, status: {}, chartedAt: 0, frames: 0, onName: () => {} });
+    this.onTheme = () => {};
+    this.form = new Form(send, () => this.redraw());
     this.scene = new Scene(
       () => this.redraw(),
       (place) => send({ do: "select", ...place }),
@@ -29,7 +31,7 @@ export class App {
     this.gallery = new Gallery(send);
     parent.append(this.build());
     this.system = matchMedia("(prefers-color-scheme: dark)");
-    this.system.onchange = () => this.setTheme(this.system.matches);
+    this.system.onchange = () => this.chosenTheme || this.setTheme(this.system.matches);
     this.system.onchange();
     this.resizing = new ResizeObserver(() => this.redraw());
     this.resizing.observe(this.scene.root);
@@ -44,13 +46,17 @@ export class App {
     this.play = iconButton("play", "Play", "Space", () => this.toggle());
     this.play.classList.add("primary");
     this.step = iconButton("step", "Step", ".", command("step"));
+    this.back = iconButton("back", "Step back", ",", () => this.stepBack());
+    const cancel = h("button", { type: "button", onclick: command("cancel") }, "Cancel");
+    const working = [h("progress"), h("span", {}, "Setting up…"), cancel];
+    this.busy = h("div", { class: "busy", role: "status", hidden: true }, ...working);
     this.speed = slider("Speed", SPEEDS.length - 1, () => this.changeSpeed(0));
     this.speedText = h("span", { class: "speed" });
     this.clock = h("div", { class: "clock running" });
     this.timeline = slider("Time", 0, () => this.send({ do: "seek", frame: +this.timeline.value }));
     this.timeline.className = "timeline";
     this.problem = h("div", { class: "problem", role: "alert", hidden: true });
-    this.setup = h("aside", { class: "setup", "aria-label": "Set-up" });
+    this.setup = h("aside", { class: "setup", "aria-label": "Set-up" }, this.form.root);
     this.agentName = h("span");
     this.agentState = h("dl");
     const letGo = iconButton("close", "Let go", "Esc", command("select"));
@@ -67,26 +73,29 @@ export class App {
       {},
       this.home,
       this.name,
-      group(this.play, this.step, reset),
+      group(this.play, this.back, this.step, reset),
       group(this.speed, this.speedText),
       this.clock,
       group(
         iconButton("fit", "Fit", "0", () => this.scene.fit()),
         iconButton("save", "Save a picture", "S", () => this.save()),
       ),
-      iconButton("theme", "Light or dark", "T", () => this.setTheme(!this.dark)),
+      iconButton("theme", "Light or dark", "T", () => this.chooseTheme(!this.dark)),
     );
     const readings = [this.agent, this.said, this.charts.root, help];
     const panels = h(
       "div",
       { class: "panels running" },
       this.setup,
-      h("main", {}, this.scene.root, this.timeline),
+      h("main", {}, this.scene.root, this.timeline, this.busy),
       h("aside", { class: "readings", "aria-label": "Readings" }, ...readings),
     );
     this.home.hidden = true;
     const parts = [header, this.problem, panels, this.gallery.root];
-    return (this.root = h("div", { class: "app", "data-mode": "waiting" }, ...parts));
+    // After a click, Space is to play, and not to press that button again.
+    const onclick = ({ detail, target }) =>
+      detail && target.closest("button, summary") && this.scene.root.focus({ preventScroll: true });
+    return (this.root = h("div", { class: "app", "data-mode": "waiting", onclick }, ...parts));
   }
 
   get theme() {
@@ -100,11 +109,19 @@ export class App {
     this.redraw();
   }
 
+  /** From now on, in place of the system's. */
+  chooseTheme(dark) {
+    this.chosenTheme = true;
+    this.setTheme(dark);
+    this.onTheme(dark);
+  }
+
   // Frames
 
   receive(buffer) {
     const { about, picture, status, preview } = unpack(buffer);
     if (about) this.introduce(about);
+    if (about && String(picture.bounds) !== String(this.scene.picture?.bounds)) this.scene.fit();
     if (preview) this.gallery.add(preview, this.theme);
     this.scene.show(picture);
     this.status = status;
@@ -123,11 +140,8 @@ export class App {
     this.timeline.hidden = about.mode !== "replay";
     this.timeline.max = about.last ?? 0;
     if (about.mode === "gallery") this.gallery.list(about, this.theme);
-    if (about.mode !== "live") return;
-    const controls = () => [...(this.setup.firstChild?.elements ?? [])];
-    const focused = controls().indexOf(this.root.getRootNode().activeElement);
-    this.setup.replaceChildren(buildForm(about, this.send));
-    controls()[focused]?.focus();
+    this.back.hidden = !(about.mode === "replay" || about.steps_back);
+    if (about.mode === "live") this.form.show(about);
   }
 
   /** A hidden tab gets no animation frames, so it asks for no more of the server's. */
@@ -142,7 +156,8 @@ export class App {
       }
       const { gl } = this.scene.painter;
       const noWebGL = { title: "This browser has no WebGL 2. Turn it on, or use swarmcore render." };
-      this.showProblem(this.ended ?? this.status.problem ?? (gl ? null : noWebGL));
+      const refusal = this.about.mode === "live" ? this.form.refusal(this.status) : null;
+      this.showProblem(this.ended ?? refusal ?? this.status.problem ?? (gl ? null : noWebGL));
       if (this.about.mode === "gallery") return;
       this.showStatus();
       this.scene.draw(this.theme, this.status.agent?.spot);
@@ -153,6 +168,8 @@ export class App {
     const { playing, ended, speed, time, steps, agents, agent, frame, said = [] } = this.status;
     setIcon(this.play, playing ? "pause" : "play", playing ? "Pause" : "Play", "Space");
     this.play.disabled = this.step.disabled = Boolean(ended || this.ended);
+    this.back.disabled = Boolean(this.ended) || !(frame ?? steps);
+    this.busy.hidden = !this.status.busy || Boolean(this.ended);
     if (!this.speed.matches(":active")) this.speed.value = SPEEDS.indexOf(speed);
     if (!this.timeline.matches(":active")) this.timeline.value = frame ?? 0;
     this.speedText.textContent = speed ? `${speed} ${this.about.unit}` : "full speed";
@@ -191,8 +208,9 @@ export class App {
     this.problem.replaceChildren(h("b", {}, title), detail ? h("pre", {}, detail) : "");
   }
 
-  disconnected() {
-    this.ended = { title: "The viewer has closed. Start it again, and open its new URL." };
+  disconnected(title = "The viewer has closed. Start it again, and open its new URL.") {
+    this.ended = { title };
+    this.status = { ...this.status, playing: false };
     this.showProblem(this.ended);
     this.redraw();
   }
@@ -209,6 +227,10 @@ export class App {
 
   toggle() {
     this.send({ do: this.status.playing ? "pause" : "play" });
+  }
+
+  stepBack() {
+    if (!this.back.hidden) this.send({ do: "step", back: true });
   }
 
   changeSpeed(notches) {
@@ -238,7 +260,7 @@ export class App {
     const action = {
       " ": () => this.toggle(),
       ".": () => send({ do: "step" }),
-      ",": () => this.about.mode === "replay" && send({ do: "step", back: true }),
+      ",": () => this.stepBack(),
       "[": () => this.changeSpeed(-1),
       "]": () => this.changeSpeed(1),
       "+": () => scene.zoom(1.4),
@@ -247,7 +269,7 @@ export class App {
       0: () => scene.fit(),
       r: () => send({ do: "reset" }),
       s: () => this.save(),
-      t: () => this.setTheme(!this.dark),
+      t: () => this.chooseTheme(!this.dark),
       g: () => this.about.home && send({ do: "gallery" }),
       arrowleft: () => scene.pan(60, 0),
       arrowright: () => scene.pan(-60, 0),

@@ -14,6 +14,7 @@ const ICONS = {
   play: "M7 4.5v15l12-7.5z",
   pause: "M8 5v14M16 5v14",
   step: "M6 5.5v13l9-6.5zM19 5v14",
+  back: "M18 5.5v13L9 12zM5 5v14",
   reset: "M4 4v5h5M4.5 9a8 8 0 1 1-.3 5",
   fit: "M4 9V4h5M15 4h5v5M20 15v5h-5M9 20H4v-5",
   save: "M12 4v11M7 11l5 5 5-5M5 20h14",

@@ -10,12 +10,12 @@ export class Gallery {
     this.root = h("div", { class: "gallery" });
   }
 
-  list({ worlds, problems }, theme) {
+  list({ worlds, problems, opened = [] }, theme) {
     const card = ({ name, summary, package: from }) => {
       const canvas = h("canvas");
       this.cards.set(name, canvas);
       const onclick = () => this.send({ do: "open", world: name });
-      const title = h("b", {}, name, h("small", {}, from));
+      const title = h("b", {}, name, h("small", {}, opened.includes(name) ? "open" : from));
       return h("button", { class: "card", onclick }, canvas, title, h("span", {}, summary));
     };
     this.root.replaceChildren(

@@ -10,3 +10,12 @@ app.onName = (name) => (document.title = name ? `${name} · swarmcore` : "swarmc
 socket.onmessage = (event) => app.receive(event.data);
 socket.onclose = () => app.disconnected();
 document.addEventListener("keydown", (event) => app.key(event));
+addEventListener("beforeunload", (event) => app.form.hasEdits && !app.ended && event.preventDefault());
+
+// A cookie outlasts the port, which is another each time. The browser's storage does not.
+const theme = /(?:^|; )swarmcore-theme=(\w+)/.exec(document.cookie)?.[1];
+if (theme) app.chooseTheme(theme === "dark");
+app.onTheme = (dark) => {
+  const kept = `max-age=${365 * 86400}; path=/; samesite=strict`;
+  document.cookie = `swarmcore-theme=${dark ? "dark" : "light"}; ${kept}`;
+};

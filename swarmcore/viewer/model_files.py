@@ -1,0 +1,56 @@
+"""The files of a model's code as a run has loaded them, so that a later run can load new ones."""
+
+import contextlib
+import importlib
+import importlib.util
+import linecache
+import os
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+from swarmcore.kernel.errors import InputError
+from swarmcore.runtime.code_fingerprints import users_files
+from swarmcore.runtime.registry import forget_installed
+
+
+class ModelFiles:
+    def __init__(self, classes: Iterable[type]) -> None:
+        self._paths = users_files(classes)
+        self._read = {path: _content(path) for path in self._paths if path.suffix == ".py"}
+
+    def line(self, file: str, number: int) -> str | None:
+        """As it was loaded; None if that is none of these files."""
+        if (content := self._read.get(Path(file).resolve())) is None:
+            return None
+        lines = content.decode(errors="replace").splitlines()
+        return lines[number - 1] if 0 < number <= len(lines) else ""
+
+    def changed(self) -> list[Path]:
+        return [path for path, content in self._read.items() if _content(path) != content]
+
+    def unload(self) -> None:
+        """Forget all of the model's modules, since each may hold things from another."""
+        files = {name: getattr(each, "__file__", None) for name, each in list(sys.modules.items())}
+        loaded = {n: Path(f).resolve() for n, f in files.items() if isinstance(f, str)}
+        ours = {n: path for n, path in loaded.items() if path in self._paths and n != "__main__"}
+        for path in ours.values():
+            if path.suffix != ".py":
+                raise InputError(
+                    f"{self.changed()[0].name} has changed, but {path.name} is compiled and cannot "
+                    "be loaded again; start the viewer again"
+                )
+        for name in ours:
+            del sys.modules[name]
+        for path in self.changed():  # Python goes by a file's size and second, which may be alike
+            with contextlib.suppress(OSError):
+                os.remove(importlib.util.cache_from_source(str(path)))
+        importlib.invalidate_caches()
+        linecache.clearcache()
+        forget_installed()
+
+
+def _content(path: Path) -> bytes:
+    with contextlib.suppress(OSError):
+        return path.read_bytes()
+    return b""

@@ -1,0 +1,101 @@
+"""The runs that the viewer makes of one scenario: its first, and each after a page's edits."""
+
+import dataclasses
+from collections import deque
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from swarmcore.kernel.errors import InputError
+from swarmcore.runtime import data_files
+from swarmcore.runtime.launch import Scenario
+from swarmcore.runtime.model_code import classes_of
+from swarmcore.runtime.simulation import Simulation, internals_of
+from swarmcore.viewer.command_line import command_for
+from swarmcore.viewer.edits import CastForm, params_from, whole_from, with_edits
+from swarmcore.viewer.file_guard import FileGuard
+from swarmcore.viewer.model_files import ModelFiles
+
+MOST_LINES, LONGEST_LINE = 100, 500  # of what a world has said
+
+
+@dataclass
+class Run:
+    sim: Simulation
+    scenario: Scenario
+    said: deque[str]
+    files: ModelFiles
+    cast: CastForm
+    command: str | None
+
+
+class Restarts:
+    def __init__(self, scenario: Scenario, threads: int | None) -> None:
+        self._threads = threads
+        self.first = self._made(scenario, None)
+        self._guard = FileGuard(self.first.sim.params)
+        self._trust_files_of(self.first)
+
+    def _trust_files_of(self, run: Run) -> None:
+        core = internals_of(run.sim)
+        core.builder.files.add_named(core.world)
+        self._guard.files.update(core.builder.files.read, core.builder.files.written)
+
+    def _made(self, scenario: Scenario, cast: CastForm | None) -> Run:
+        said: deque[str] = deque(maxlen=MOST_LINES)
+        sim = scenario.simulation(self._threads, lambda text: said.append(text[:LONGEST_LINE]))
+        try:
+            sim.end_time(scenario.steps, scenario.until)  # refuses a bad end
+            scenario = dataclasses.replace(scenario, seed=sim.seed)
+            files = ModelFiles(classes_of(internals_of(sim).world))
+            return Run(
+                sim, scenario, said, files, cast or CastForm(sim), command_for(scenario, sim)
+            )
+        except BaseException:
+            sim.close()
+            raise
+
+    def _guarded(self, scenario: Scenario, cast: CastForm | None) -> Run:
+        with data_files.guarding(self._guard.on_open):
+            return self._made(scenario, cast)
+
+    def again(self, old: Run, steps: int) -> Run:
+        """The same run, after so many steps."""
+        run = self._guarded(old.scenario, old.cast)
+        try:
+            run.sim.run(steps=steps)
+        except BaseException:
+            run.sim.close()
+            raise
+        return run
+
+    def edited(self, old: Run, message: Mapping[str, Any]) -> Run:
+        """With the model's files as they are now, and the message's seed, params and agents."""
+        if old is self.first:
+            self._trust_files_of(old)
+        scenario, has_new_code = old.scenario, self._load_new_code(old)
+        model = scenario.resolve()[1].Params
+        changes = params_from(model, message.get("params", {}))
+        self._guard.check(model, changes)
+        with data_files.guarding(self._guard.on_open):
+            params = with_edits(model, old.sim.params, scenario.params, changes)
+        seed = whole_from(message["seed"], "the seed") if "seed" in message else scenario.seed
+        agents = scenario.agents
+        if "agents" in message:
+            agents = old.cast.cast_from(old.sim, message["agents"])
+        if has_new_code and isinstance(agents, Mapping):  # its classes are of the old code
+            name_of = old.sim.registry.name_of
+            agents = {name_of(k) if isinstance(k, type) else k: n for k, n in agents.items()}
+        scenario = dataclasses.replace(scenario, seed=seed, params=params, agents=agents)
+        return self._guarded(scenario, None if has_new_code else old.cast)
+
+    def _load_new_code(self, old: Run) -> bool:
+        if not (changed := old.files.changed()):
+            return False
+        if not isinstance(old.scenario.world, str):
+            raise InputError(
+                f"{changed[0].name} has changed, but the program gave this world as a class, which "
+                'would run the old code; start it again, or give the world as "file.py:Class"'
+            )
+        old.files.unload()
+        return True
