@@ -16,9 +16,16 @@ class FrameCache:
     def __init__(self) -> None:
         self._old: dict[Hashable, Any] = {}
         self._new: dict[Hashable, Any] = {}
+        self._present: dict[Hashable, Any] = {}
 
     def next_frame(self) -> None:
-        self._old, self._new = self._new, {}
+        self._old, self._new, self._present = self._new, {}, {}
+
+    def for_this_frame(self, key: Hashable, make: Callable[[], T]) -> T:
+        """As `get`, but the next frame makes it again."""
+        if key not in self._present:
+            self._present[key] = make()
+        return cast(T, self._present[key])
 
     def get(self, key: Hashable, make: Callable[[], T]) -> T:
         if key not in self._new:

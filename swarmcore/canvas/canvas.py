@@ -30,6 +30,7 @@ from swarmcore.kernel.errors import InputError, unknown
 SHAPES = typing.get_args(Shape)
 ALIGNMENTS = ("left", "center", "right")
 FAR = 1e4  # beyond this coordinate, single precision cannot resolve 0.001
+MOST_RAISED = 10_000  # markers of one colour; more on top would hide how common the others are
 CHAR_WIDTH = 0.5  # about the width of a character, in heights of its line
 
 
@@ -72,11 +73,15 @@ class Canvas:
         shape: Shape | None = None,
         heading: ArrayLike | None = None,
         ids: ArrayLike | None = None,
+        *,
+        rarest_on_top: bool = False,
         **scale: Unpack[Scale],
     ) -> None:
         """A marker of diameter `size` at each point: a disc, or an arrow if it has a heading.
 
         Headings are radians from the x axis, or vectors. `ids` let the viewer inspect agents.
+        Later markers cover earlier ones, unless `rarest_on_top` raises the colours that up to
+        10,000 have. It leaves the shades of floats alone, since those are amounts and not kinds.
         """
         x, y = geometry.read_points(points)
         count = len(x)
@@ -96,6 +101,15 @@ class Canvas:
             sizes = sizes[keep] if sizes.ndim else sizes
             radians = None if radians is None else radians[keep]
             agent_ids = None if agent_ids is None else agent_ids[keep]
+        is_amount = getattr(color, "dtype", np.dtype(int)).kind == "f" and not scale.get(
+            "categories"
+        )
+        if rarest_on_top and colors.index is not None and not is_amount:
+            rows, sources = _rarest_last(colors.index, len(colors.palette))
+            pairs = at.view(np.uint64)[:, 0]  # one item for each point is quicker to move
+            for values in (pairs, sizes, colors.index, radians, agent_ids):
+                if values is not None and values.ndim:
+                    values[rows] = values[sources]
         if len(at):
             diameter = sizes if sizes.ndim else float(sizes)
             self._add(Markers(at, diameter, colors, shape, radians, agent_ids))
@@ -260,6 +274,21 @@ class Canvas:
 
 def _select(colors: Colors, which: Any) -> Colors:
     return colors if colors.index is None else Colors(colors.palette, colors.index[which])
+
+
+def _rarest_last(index: NDArray[np.uint8], colors: int) -> tuple[NDArray[Any], NDArray[Any]]:
+    """The rows to change, and from where each takes its marker."""
+    if colors <= 16:
+        counts = np.array([np.count_nonzero(index == color) for color in range(colors)])
+    else:
+        counts = np.bincount(index)
+    is_rare = (counts > 0) & (counts <= MOST_RAISED)
+    if np.count_nonzero(counts) < 2 or not is_rare.any():
+        return np.empty(0, np.intp), np.empty(0, np.intp)
+    moves = is_rare.take(index)
+    moves[-counts[is_rare].sum() :] = True  # the rows that the rare ones will take
+    rows = np.flatnonzero(moves)
+    return rows, rows[np.lexsort([index[rows], -counts[index[rows]]])]
 
 
 def _read_headings(given: Any, count: int) -> Floats:

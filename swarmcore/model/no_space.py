@@ -13,7 +13,7 @@ from swarmcore.model.agents.batch import BatchSenses
 from swarmcore.model.agents.link_senses import LinkSenses
 from swarmcore.model.compiled import CompiledLinkActions
 from swarmcore.model.painting import graph_layout
-from swarmcore.model.painting.agents import Columns
+from swarmcore.model.painting.columns import Columns
 from swarmcore.model.painting.links import MOST_LINKS
 from swarmcore.model.painting.panels import Panel, beside_others
 from swarmcore.model.space_adapter import SpaceAdapter

@@ -122,6 +122,9 @@ class SpaceAdapter(Generic[S]):
         size = min(0.3 * math.sqrt(width * height / count), max(width, height) / 55)
         return size * (1.5 if shape == "arrow" else 1)
 
+    def cell_room(self) -> float | None:
+        """For grids and graphs: the side of the square over which a cell's agents are spread."""
+
     # What the parts above the model ask for. None means that this space does not offer it.
 
     def partition(self, comm: Any) -> Any:

@@ -117,7 +117,7 @@ class World:
 
     def paint_links(self, canvas: Canvas, links: Links) -> None:
         """Paint a layer of links, unless there are over 50,000."""
-        paint_links(canvas, links, self._context.adapters)
+        paint_links(self, canvas, links, self._context.adapters)
 
     def paint_population(self, canvas: Canvas, population: Population) -> None:
         """Paint agents as `looks` and `look` say."""

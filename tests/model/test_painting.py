@@ -95,8 +95,8 @@ def test_every_space_has_a_picture_with_its_agents_in_view(space, count):
 
 
 @pytest.mark.parametrize("space", [sc.Grid((9, 5)), sc.HexGrid((9, 6))], ids=repr)
-def test_agents_stand_in_the_middle_of_their_cells(space):
-    sim = simulation(space)
+def test_lone_agents_stand_in_the_middle_of_their_cells(space):
+    sim = simulation(space, at=[(k % 9, k % 5) for k in range(12)])
     (layer,) = agents(sim.paint())
     assert by_id(layer, layer.points) == pytest.approx(space.centres()[sim.table()["location_id"]])
 

@@ -152,6 +152,9 @@ class GridAdapter(CellAdapter[Grid]):
     def agent_size(self, shape: Shape) -> float:
         return 0.9 if shape == "square" else 0.8
 
+    def cell_room(self) -> float:
+        return 1.0
+
     def cell_marker(self) -> tuple[float, Shape]:
         return 1.0, "square" if self.is_image else "disc"
 
@@ -189,6 +192,9 @@ class HexGridAdapter(GridAdapter):
         x, y = self.middles(columns["location_id"])
         return Axes(x + 0.5 * (y.astype(np.int32) & 1), y * ROW)
 
+    def cell_room(self) -> float:
+        return 0.75  # about the largest square within a hexagon
+
     def cell_marker(self) -> tuple[float, Shape]:
         return HEXAGON, "hexagon"
 
@@ -224,11 +230,14 @@ class GraphAdapter(CellAdapter[Graph]):
     def agent_size(self, shape: Shape) -> float:
         return self.panel.agent_size
 
+    def cell_room(self) -> float:
+        return 1.25 * self.panel.agent_size
+
     def cell_marker(self) -> tuple[float, Shape]:
         return self.panel.unit, "disc"
 
     def paint(self, canvas: Canvas) -> None:
         nodes, edges = np.column_stack(self.panel.nodes), self.space.edges
         canvas.lines(nodes[edges[:: len(edges) // MOST_EDGES + 1]], "grid")
-        canvas.markers(nodes, 0.18 * self.panel.unit, "faint")
+        canvas.markers(nodes, 0.18 * self.panel.unit, "grid")
         super().paint(canvas)

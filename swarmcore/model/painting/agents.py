@@ -11,13 +11,13 @@ from numpy.typing import ArrayLike, NDArray
 
 from swarmcore.canvas import PALETTE, ROLES, Canvas, Shape
 from swarmcore.canvas.coloring import Scale, is_color, read_color
-from swarmcore.canvas.geometry import Axes, angles, read_numbers
+from swarmcore.canvas.geometry import Axes, angles, read_each, read_numbers
 from swarmcore.kernel.errors import InputError, unknown
 from swarmcore.model.agents.codings import Categories, Codes
-from swarmcore.model.distributed import entrywise, frozen
-from swarmcore.model.generic_space import arrays_from
 from swarmcore.model.painting import categories
+from swarmcore.model.painting.columns import Columns
 from swarmcore.model.painting.panels import project
+from swarmcore.model.painting.seating import Seats, note_layers, seats_of
 from swarmcore.model.population.coded_view import CodedView
 from swarmcore.model.population.column_view import ColumnView
 from swarmcore.model.population.core import core_of
@@ -25,22 +25,6 @@ from swarmcore.model.population.population import Population
 
 if TYPE_CHECKING:
     from swarmcore.model.world import World
-
-
-class Columns:
-    """A population's columns by name: read-only, and all in the same, arbitrary order."""
-
-    def __init__(self, population: Population) -> None:
-        self._core = core_of(population)
-        self._decoded: dict[str, NDArray[Any]] = {}
-
-    def __getitem__(self, name: str) -> NDArray[Any]:
-        stored = self._core.store.stored(self._core.readable(name))
-        if (coding := self._core.coding(name)) is None:
-            return stored
-        if name not in self._decoded:
-            self._decoded[name] = frozen(entrywise(coding.decode_array, stored))
-        return self._decoded[name]
 
 
 LookValue = str | ArrayLike | ColumnView | Callable[[Columns], ArrayLike] | None
@@ -66,19 +50,21 @@ class Look:
     label: str | None = None
 
 
-def points_of(population: Population) -> Axes:
-    """Where its agents are in the picture, in the order of `Columns`."""
-    adapter = core_of(population).adapter
-    given = adapter.points(Columns(population))
-    return Axes(*arrays_from(adapter, "points", given, [2], len(population)))
-
-
 def paint_agents(world: "World", canvas: Canvas, population: Population, each: bool) -> None:
     """Paint a population. `each` says that the world has a `look` for single agents."""
     if not len(population):
         return
+    before, seats = len(canvas.layers), seats_of(world, canvas, population)
+    _paint_markers(world, canvas, population, seats, each)
+    if core_of(population).adapter.cell_room() is not None:
+        note_layers(canvas, canvas.layers[before:], seats)
+
+
+def _paint_markers(
+    world: "World", canvas: Canvas, population: Population, seats: Seats, each: bool
+) -> None:
     look, ids = _checked(world.looks(population), "looks"), Columns(population)["id"]
-    points = points_of(population)
+    points = seats.points
     heading = _heading(population, look.heading)
     shape = look.shape or ("disc" if heading is None else "arrow")
     size = core_of(population).adapter.agent_size(shape) if look.size is None else look.size
@@ -87,11 +73,12 @@ def paint_agents(world: "World", canvas: Canvas, population: Population, each: b
     if isinstance(color, str) and look.label:
         canvas.legend("", {look.label: color})
     if not each:
-        canvas.markers(points, size, color, shape, heading, ids, **scale)
+        size = seats.fit(read_each(size, "size", len(ids)))
+        canvas.markers(points, size, color, shape, heading, ids, rarest_on_top=True, **scale)
         return
     looks = [_checked(world.look(member), "look") for member in population]
     looks = [looks[rank] for rank in np.argsort(np.argsort(ids)).tolist()]
-    sizes = _own(looks, "size", size)
+    sizes = seats.fit(_own(looks, "size", size))
     if any(one.heading is not None for one in looks) or heading is not None:
         heading = _own(looks, "heading", 0.0 if heading is None else heading)
     groups: dict[tuple[Shape, bool], list[int]] = {}
@@ -113,7 +100,7 @@ def paint_agents(world: "World", canvas: Canvas, population: Population, each: b
                 for name in set(shades):
                     read_color(name)  # which refuses an unknown one
         at, turns = Axes(points.x[rows], points.y[rows]), None if heading is None else heading[rows]
-        canvas.markers(at, sizes[rows], shades, shape, turns, ids[rows], **how)
+        canvas.markers(at, sizes[rows], shades, shape, turns, ids[rows], rarest_on_top=True, **how)
 
 
 def _checked(look: object, method: str) -> Look:

@@ -1,19 +1,25 @@
 """The default picture of a layer of links."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from swarmcore.canvas import Bounds, Canvas
 from swarmcore.model.links import Links
-from swarmcore.model.painting.agents import Columns, points_of
+from swarmcore.model.painting.columns import Columns
+from swarmcore.model.painting.seating import seats_of
 from swarmcore.model.space_adapter import SpaceAdapter
+
+if TYPE_CHECKING:
+    from swarmcore.model.world import World
 
 MOST_LINKS = 50_000  # more would be a smear, and slow to read in each frame
 
 
-def paint_links(canvas: Canvas, links: Links, adapters: list[SpaceAdapter[Any]]) -> None:
+def paint_links(
+    world: "World", canvas: Canvas, links: Links, adapters: list[SpaceAdapter[Any]]
+) -> None:
     if not 0 < len(links) <= MOST_LINKS:
         return
     table = links.table()
@@ -26,7 +32,7 @@ def paint_links(canvas: Canvas, links: Links, adapters: list[SpaceAdapter[Any]])
             rows = rows[np.argsort(own[rows])]
             here = np.isin(ids, own[rows])
             rows = rows[np.searchsorted(own[rows], ids[here])]
-            x, y = points_of(population)
+            x, y = seats_of(world, canvas, population).points
             ends[here], spaces[here] = np.column_stack([x[rows], y[rows]]), space
     for space, adapter in enumerate(adapters):
         if adapter.wraps:

@@ -4,6 +4,7 @@ from swarmcore.canvas import Canvas
 from swarmcore.canvas.layers import Markers
 from swarmcore.kernel.errors import StateError
 from swarmcore.model.context import context_of
+from swarmcore.model.painting.seating import raise_the_fewer
 from swarmcore.model.population.core import core_of
 from swarmcore.model.world import World
 
@@ -12,6 +13,7 @@ def paint(world: World) -> Canvas:
     canvas = Canvas(cache=context_of(world).canvas_cache)
     canvas.cache.next_frame()
     world.paint(canvas)
+    raise_the_fewer(canvas)
     _paint_parts(world, canvas)
     if not canvas.has_view:
         canvas.view()
