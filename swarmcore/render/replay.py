@@ -28,6 +28,7 @@ from swarmcore.model.painting import categories, graph_layout
 from swarmcore.model.painting.links import MOST_LINKS
 from swarmcore.model.painting.panels import project
 from swarmcore.model.painting.picture import paint
+from swarmcore.model.painting.seating import seats_by_place
 from swarmcore.model.snapshot import stored_params
 from swarmcore.model.world import World
 from swarmcore.model.world_setup import bind, set_up
@@ -113,6 +114,11 @@ class Replay:
                 for attribute in [k for k, value in attributes_of(world).items() if value is part]:
                     delattr(world, attribute)
         self._painters = [world, bind(World(), context, params)]
+
+    @property
+    def world(self) -> World | None:
+        """The recording's world as `setup()` left it, or None if it cannot be set up."""
+        return self._painters[0] if self._painters else None
 
     def paint(self, k: int) -> Canvas:
         frame, notes = self._frame(k), []
@@ -241,18 +247,22 @@ class Replay:
             width, height = right - left, top - bottom
             size = min(0.5 * math.sqrt(width * height / len(points)), max(width, height) / 55)
             ids = np.concatenate([table["id"] for table in tables])
+            on_cells = [np.full(len(table["id"]), "location_id" in table) for table in tables]
+            seats = seats_by_place(points, ids, np.concatenate(on_cells), min(1.0, 2 * size))
+            points, sizes = np.column_stack(seats.points), seats.fit(np.full(len(ids), size))
+            mark = functools.partial(canvas.markers, rarest_on_top=True)
             for layer in frame.links.values():
                 if 0 < len(layer["source"]) <= MOST_LINKS:
                     canvas.lines(points[_edges(ids, layer)], "faint")
             if not (colored := self._by_category(frame)):
-                canvas.markers(points, size, index, ids=ids, categories=colors)
+                mark(points, sizes, index, ids=ids, categories=colors)
                 return canvas
             limits = np.cumsum([len(table["id"]) for table in tables])
             for (name, table), end in zip(frame.populations.items(), limits, strict=True):
                 rows = slice(end - len(table["id"]), end)
                 shades, scale = colored.get(name) or self._by_kind(index[rows], colors)
                 if len(shades):
-                    canvas.markers(points[rows], size, shades, ids=ids[rows], **scale)
+                    mark(points[rows], sizes[rows], shades, ids=ids[rows], **scale)
         return canvas
 
     @staticmethod
