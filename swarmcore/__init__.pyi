@@ -2,6 +2,7 @@
 
 from .canvas import Canvas as Canvas
 from .cluster.partition import BoxPartition as BoxPartition
+from .kernel.errors import FontWarning as FontWarning
 from .kernel.errors import IllegalActionError as IllegalActionError
 from .kernel.errors import InputError as InputError
 from .kernel.errors import Interrupt as Interrupt
@@ -45,8 +46,8 @@ from .model.continuous import CompiledContinuousActions as CompiledContinuousAct
 from .model.continuous.actions import ContinuousActions as ContinuousActions
 from .model.continuous.actions import ContinuousBatchActions as ContinuousBatchActions
 from .model.links import Links as Links
-from .model.painting.agents import Columns as Columns
 from .model.painting.agents import Look as Look
+from .model.painting.columns import Columns as Columns
 from .model.params import Field as Field
 from .model.params import Params as Params
 from .model.params import Plan as Plan

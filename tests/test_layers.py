@@ -16,7 +16,8 @@ ROOT = Path(__file__).parent.parent
 LAYERS = [
     "kernel",
     "canvas",
-    "render.drawing render.layers render.raster render.text",  # these need only a canvas
+    # These need only a canvas.
+    "render.drawing render.fonts render.layers render.raster render.text",
     "spaces",
     "model",
     "compiler",

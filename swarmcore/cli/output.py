@@ -14,7 +14,7 @@ from typing import IO, Any, NoReturn
 import click
 
 from swarmcore.cluster.launcher.rank import FormattedError, RankLost, job_communicator
-from swarmcore.kernel.errors import InputError, ResumeWarning, full_disk, model_frames
+from swarmcore.kernel.errors import FontWarning, InputError, ResumeWarning, full_disk, model_frames
 from swarmcore.kernel.platform import flush_c_output
 
 BAD_INPUT, MODEL_FAILED = 2, 1
@@ -108,12 +108,13 @@ def printing_warnings() -> Iterator[None]:
     usual = warnings.showwarning
 
     def show(message: Warning | str, category: type[Warning], *place: Any) -> None:
-        if category is ResumeWarning:
+        if category in (ResumeWarning, FontWarning):
             print_note(str(message))
         else:
             usual(message, category, *place)
 
     with warnings.catch_warnings(action="always", category=ResumeWarning):
+        warnings.simplefilter("always", FontWarning)
         warnings.showwarning = show  # type: ignore[assignment]
         yield
 

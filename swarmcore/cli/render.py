@@ -15,7 +15,14 @@ from swarmcore.cli.options import (
     read_scenario,
     threads_option,
 )
-from swarmcore.cli.output import number, print_json, print_note, printable, reporting
+from swarmcore.cli.output import (
+    number,
+    print_json,
+    print_note,
+    printable,
+    printing_warnings,
+    reporting,
+)
 from swarmcore.cli.run import reporting_files
 from swarmcore.kernel.errors import InputError, refuse_given
 
@@ -28,7 +35,7 @@ from swarmcore.kernel.errors import InputError, refuse_given
 @click.option("--theme", default="light", metavar="light|dark", help="Light by default.")
 @click.option("--every", type=int, metavar="STEPS", help="Steps between frames.")
 @click.option("--interval", type=float, metavar="TIME", help="Time between frames.")
-@click.option("--fps", type=float, default=20, help="Frames a second; 20 by default.")
+@click.option("--fps", type=float, help="Frames a second; 20 by default.")
 @click.option("--overwrite", is_flag=True, help="Replace a FILE of another kind.")
 @threads_option
 @json_option
@@ -37,12 +44,14 @@ def render(world: str, size: str, threads: int | None, as_json: bool, **others: 
     from swarmcore.render.files import NOT_FOR_RECORDINGS, PictureFile, recording_at
 
     stops: list[signal.Signals | None] = [None]
-    with reporting(clear_stdout=as_json), reporting_files():
+    with reporting(clear_stdout=as_json), reporting_files(), printing_warnings():
         model = pop_model_options(others)
         target = PictureFile(size=read_size(size), **others)
         if (path := recording_at(world)) is not None:
             lists = {"--set": model["settings"] or None, "--agents": model["agents"] or None}
-            refuse_given(NOT_FOR_RECORDINGS, **{"--seed": model["seed"], **lists})
+            compiling = "--compile" if model["compile"] else "--no-compile"
+            single = {"--seed": model["seed"], "--threads": threads, compiling: model["compile"]}
+            refuse_given(NOT_FOR_RECORDINGS, **single, **lists)
             result = target.of_recording(path, model["steps"], model["until"])
         else:
             scenario = read_scenario(world, **model)

@@ -26,6 +26,10 @@ class ResumeWarning(UserWarning):
     """A loaded run may go on differently from the one that was saved. The message says why."""
 
 
+class FontWarning(UserWarning):
+    """A picture was drawn, but some of its text is not as it was written."""
+
+
 class IllegalActionError(Exception):
     """An agent broke a rule of its world.
 

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image
 
-from swarmcore.canvas import THEMES, Canvas, Legend, Lines, Markers
+from swarmcore.canvas import THEMES, Canvas, Legend, Lines, Markers, Text
 from swarmcore.kernel.errors import InputError, unknown
 from swarmcore.render.layers import Pen, extent, rgba
 from swarmcore.render.raster import Sheet
-from swarmcore.render.text import label
+from swarmcore.render.text import label, warn_of_gaps
 
 Size = int | tuple[int, int]  # the width alone, or with the height
 DEFAULT_SIZE = 800
@@ -35,6 +35,21 @@ def draw(
     canvas: Canvas, size: Size = DEFAULT_SIZE, theme: str = "light", caption: str = ""
 ) -> Image.Image:
     """With a width alone, the height follows the world's shape, and is even, as video needs."""
+    image = compose(canvas, size, theme, caption)
+    warn_of_gaps(unusual_texts(canvas, caption))
+    return image
+
+
+def unusual_texts(canvas: Canvas, caption: str) -> set[str]:
+    """Those of a picture that go beyond ASCII."""
+    texts = [caption, *(layer.text for layer in canvas.layers if isinstance(layer, Text))]
+    for legend in canvas.legends:
+        texts += [legend.label, *legend.names[:MOST_NAMES]]
+    return {text for text in texts if not text.isascii()}
+
+
+def compose(canvas: Canvas, size: Size, theme: str, caption: str) -> Image.Image:
+    """As `draw`, without the warning, which a film gives once for all its frames."""
     check_size_and_theme(size, theme)
     colors = THEMES[theme]
     width, height = map(int, size) if isinstance(size, tuple | list) else (int(size), 0)

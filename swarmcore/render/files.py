@@ -11,13 +11,23 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 
 from swarmcore.canvas import Canvas
 from swarmcore.kernel.errors import InputError, os_errors_as_input, refuse_given
 from swarmcore.model.agents.cast import Cast
-from swarmcore.render.drawing import DEFAULT_SIZE, Size, caption_for, check_size_and_theme, draw
+from swarmcore.render.drawing import (
+    DEFAULT_SIZE,
+    Size,
+    caption_for,
+    check_size_and_theme,
+    compose,
+    draw,
+    unusual_texts,
+)
 from swarmcore.render.frame_spool import MOST_FRAMES, FrameSpool
+from swarmcore.render.text import warn_of_gaps
 from swarmcore.render.video import video_library, write_gif, write_mp4
 from swarmcore.runtime.launch import Scenario, WorldSpec
 from swarmcore.runtime.loop import Observer
@@ -30,7 +40,7 @@ if TYPE_CHECKING:
     from swarmcore.storage.recording.reader import Recording
 
 DEFAULT_FPS = 20
-NOT_FOR_RECORDINGS = "{} is given, but a recording has its own already; leave it out"
+NOT_FOR_RECORDINGS = "{} is given, but a recording is drawn as it was run; leave it out"
 FASTEST = {".png": math.inf, ".gif": 50, ".mp4": 240}  # browsers slow a faster GIF to 10 a second
 KINDS = {
     ".png": FileKind("PNG picture", rb"\x89PNG\r\n\x1a\n"),
@@ -55,7 +65,7 @@ def render_to(
     theme: str = "light",
     every: int | None = None,
     interval: float | None = None,
-    fps: float = DEFAULT_FPS,
+    fps: float | None = None,
     seed: int | None = None,
     steps: int | None = None,
     until: float | None = None,
@@ -119,6 +129,12 @@ def refuse_other_file(source: str | os.PathLike[str]) -> None:
     )
 
 
+def _is_beyond(step: int, steps: int | None, time: float, until: float | None) -> bool:
+    """Whether the end that was asked for comes after this step and time."""
+    beyond = [end > last for last, end in ((step, steps), (time, until)) if end is not None]
+    return bool(beyond) and all(beyond) and until != math.inf
+
+
 @dataclass
 class PictureFile:
     """A file to write, and how. All that can be refused is refused here, before any run."""
@@ -128,7 +144,7 @@ class PictureFile:
     theme: str
     every: int | None
     interval: float | None
-    fps: float
+    fps: float | None
     overwrite: bool
 
     def __post_init__(self) -> None:
@@ -145,9 +161,12 @@ class PictureFile:
             raise InputError(
                 "a PNG has one frame; leave `every` and `interval` out, or write a .gif or .mp4"
             )
-        if not (isinstance(self.fps, numbers.Real) and 0.1 <= self.fps <= FASTEST[self.suffix]):
-            most = min(FASTEST[self.suffix], FASTEST[".mp4"])
+        if not self.is_video and self.fps is not None:
+            raise InputError("a PNG has one frame; leave `fps` out, or write a .gif or .mp4")
+        self._fps, most = DEFAULT_FPS if self.fps is None else self.fps, FASTEST[self.suffix]
+        if not (isinstance(self._fps, numbers.Real) and 0.1 <= self._fps <= most):
             raise InputError(f"fps is {self.fps!r:.80}; give a number from 0.1 to {most}")
+        self._texts: set[str] = set()  # of all frames, as far as they need other fonts
         if self.suffix == ".mp4":
             video_library()
             if (np.array(self.size) % 2).any():
@@ -188,6 +207,7 @@ class PictureFile:
         from swarmcore.render.replay import Replay  # which loads pyarrow
 
         replay = Replay(path)
+        self._check_pace(path, replay.steps, replay.times, steps)
         wanted = np.ones(len(replay.times), bool)
         for name, values, last in (("steps", replay.steps, steps), ("until", replay.times, until)):
             if last is not None:
@@ -206,19 +226,44 @@ class PictureFile:
         shown = sorted({*firsts, count - 1})
         self._write(self._draw(replay.name, replay.paint(k), replay.times[k]) for k in shown)
         made = self._summary(replay.name, replay.seed, float(replay.times[count - 1]), len(shown))
-        return made | ({"note": replay.note} if replay.note else {})
+        notes = [replay.note] if replay.note else []
+        if count == len(wanted) and _is_beyond(replay.steps[-1], steps, replay.times[-1], until):
+            notes.append(f"the recording ends earlier than was asked, at time {made['time']:g}")
+        return made | ({"note": "; ".join(notes)} if notes else {})
+
+    def _check_pace(
+        self, path: Path, steps: NDArray[Any], times: NDArray[Any], last_step: int | None
+    ) -> None:
+        """Refuse what a recording's frames cannot give."""
+        if times.any() and not steps.any():
+            no_steps = "`{}` is given, but the recording has no steps; give "
+            refuse_given(no_steps + "an `interval` of time", every=self.every)
+            refuse_given(no_steps + "a time as `until`", steps=last_step)
+        for name, values, gap in (("every", steps, self.every), ("interval", times, self.interval)):
+            gaps = np.diff(values)
+            if gap is not None and len(gaps):
+                # The first and the last frame may be off the recording's beat.
+                least = gaps[1:-1].min() if len(gaps) > 2 else gaps.max()
+                if gap < least * (1 - 1e-6):
+                    raise InputError(
+                        f"`{name}` is {gap:g}, but the frames of {path} are {least:g} apart; give "
+                        "that or more, or record more often"
+                    )
 
     def _draw(self, name: str, canvas: Canvas, time: float) -> Image.Image:
-        image = draw(canvas, self.size, self.theme, caption_for(name, time))
+        caption = caption_for(name, time)
+        image = compose(canvas, self.size, self.theme, caption)
+        self._texts |= unusual_texts(canvas, caption)
         self.size = image.size  # a film keeps that of the first frame drawn
         return image
 
     def _write(self, pictures: Iterable[Image.Image]) -> None:
         with self._file.writing() as file:
             if self.is_video:
-                (write_gif if self.suffix == ".gif" else write_mp4)(file, pictures, self.fps)
+                (write_gif if self.suffix == ".gif" else write_mp4)(file, pictures, self._fps)
             else:
                 next(iter(pictures)).save(file, "PNG")
+        warn_of_gaps(self._texts)
 
     def _summary(self, name: str, seed: int | None, time: float, frames: int) -> dict[str, Any]:
         found = {"world": name, "seed": seed, "time": time, "out": os.fspath(self.out)}

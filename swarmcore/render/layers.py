@@ -4,11 +4,11 @@ import math
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-from PIL import Image, ImageColor, ImageDraw
+from PIL import Image, ImageColor
 
 from swarmcore import canvas as layers
 from swarmcore.render.raster import Array, Sheet
-from swarmcore.render.text import font, legible
+from swarmcore.render.text import Line
 
 SMALLEST = 2.0  # pixels across a marker
 RING = 1.5  # pixels: the width of its line
@@ -126,15 +126,15 @@ class Pen:
         size, (x, y) = layer.size * self.scale * LETTERS, self._place(layer.point)
         if not (self.fine <= size <= 4000 and math.isfinite(x + y)):
             return
-        face, anchor = font(round(size, 1)), layer.align[0].replace("c", "m") + "m"
-        text = legible(layer.text[:1000])
-        left, top, right, bottom = face.getbbox(text, anchor=anchor)
+        line = Line(layer.text[:1000], round(size, 1))
+        x -= line.width * {"left": 0, "center": 0.5, "right": 1}[layer.align]
+        left, top, right, bottom = line.box()
         x0, x1 = (int(min(max(x + to, 0), self.sheet.width)) for to in (left - 1, right + 2))
         y0, y1 = (int(min(max(y + to, 0), self.sheet.height)) for to in (top - 1, bottom + 2))
         if x0 < x1 and y0 < y1:
             color = tuple(rgba([layer.color], self.theme)[0].tolist())
             patch = Image.new("RGBA", (x1 - x0, y1 - y0), (*color[:3], 0))
-            ImageDraw.Draw(patch).text((x - x0, y - y0), text, color, face, anchor)
+            line.draw(patch, x - x0, y - y0, color)
             self.sheet.cover(patch, x0, y0)
 
 

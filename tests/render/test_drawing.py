@@ -9,7 +9,6 @@ import swarmcore as sc
 from swarmcore.canvas import THEMES, Canvas, Colors, Image, Legend, Lines, Markers, Polygons, Text
 from swarmcore.render import raster
 from swarmcore.render.drawing import draw
-from swarmcore.render.text import legible
 
 RED, BLUE, WHITE = (255, 0, 0), (0, 0, 255), (255, 255, 255)
 SOLID = Colors(("#ff0000",))
@@ -103,10 +102,6 @@ def test_an_image_starts_at_the_bottom_left_and_may_be_smooth_or_clear():
 def test_text_is_aligned(align, middle):
     x, y = np.nonzero(pixels(Text((50, 30), "HH", "#ff0000", 20, align))[..., 1] < 128)
     assert (x.mean(), y.mean()) == pytest.approx((middle, 30), abs=2.5)
-
-
-def test_letters_that_the_font_lacks_are_replaced():
-    assert legible("café\0鳥") == "cafe ?"
 
 
 @pytest.mark.parametrize("theme", ["light", "dark"])
