@@ -351,14 +351,18 @@ class Crowd(sc.World):
 
     def paint_background(self, canvas: sc.Canvas) -> None:
         super().paint_background(canvas)
-        canvas.view(self.extent())
+        canvas.view(painting.view_with_labels(self.params, self.extent()))
 
     def paint_space(self, canvas: sc.Canvas, space: Any) -> None:
-        painting.paint_density(canvas, self.people, self.extent())
+        extent = self.extent()
+        painting.paint_density(canvas, self.people, extent)
         zones = tuple(self.building.zones.values())
         canvas.once(zones, lambda part: painting.paint_zones(part, zones))
         super().paint_space(canvas, space)
-        canvas.once("places", lambda part: painting.paint_stages_and_lines(part, self.params))
+        canvas.once(
+            ("places", extent),
+            lambda part: painting.paint_stages_and_lines(part, self.params, extent),
+        )
         doors = tuple(self.building.doors.values())
         canvas.once((doors, space), lambda part: painting.paint_doors(part, doors, space))
 
