@@ -216,6 +216,11 @@ class Journeys:
         """The point for which an agent should head straight: its own with no goal or no way."""
         return self._navigation.next_point(self.route_of(me), me)
 
+    def _column_labels(self) -> dict[str, list[str]]:
+        """For the viewer: what the numbers in a traveller's columns stand for."""
+        stages = [s.name if s.name != str(s.id) else f"{s.kind} {s.id}" for s in self._stages]
+        return {"stage": stages, "journey": [each.name for each in self._dispatcher.journeys]}
+
     def _paint_floor(self, world: World, canvas: Canvas) -> None:
         if self._painted:
             key = "stages", self.population.name, len(self._stages)

@@ -3,7 +3,7 @@
 from swarmcore.model.agents.state import State
 
 
-class Traveller(State):
+class Traveller(State, inner=["goal", "stays", "came_from", "stages_begun", "last_x", "last_y"]):
     """The base of the State of agents with journeys. Only `Journeys` writes these columns."""
 
     journey: int = -1

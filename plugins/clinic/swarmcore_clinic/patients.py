@@ -6,7 +6,7 @@ from swarmcore.journeys import Traveller
 URGENT, ROUTINE = 0, 1
 
 
-class Case(Traveller):
+class Case(Traveller, inner=["set_out"], labels={"urgency": ["urgent", "routine"]}):
     arrived: float = 0.0
     urgency: int = ROUTINE
     needs_xray: bool = False

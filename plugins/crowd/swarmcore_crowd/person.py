@@ -33,6 +33,7 @@ class Person(
     shared.CommonParameters,
     Traveller,
     added=["clearance", "takes_detours", "last_remaining", "openings", "is_leaving"],
+    inner=True,
 ):
     """All models share one table, so a person has the columns of all. These are the world's own."""
 

@@ -5,7 +5,7 @@ import functools
 import inspect
 import types
 import typing
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeVar
 
@@ -68,20 +68,74 @@ class State(_Me, metaclass=Slotted):
     `class Purse(sc.State, readable=True)` lets agents read their own columns as `actions.money`;
     names in the place of True let them read those alone. `added=` names the columns that older
     checkpoints lack, and that then take their defaults.
+
+    Two more are only for the viewer. `inner=` names columns that it leaves out, or is True for all
+    that this class declares. `labels={"urgency": ["urgent", "routine"]}` names a column's 0, 1...
     """
 
     _readable = typing.cast(bool | tuple[str, ...], False)  # an annotation would look like a column
     _added = typing.cast(tuple[str, ...], ())
+    _inner = typing.cast(tuple[str, ...], ())
+    _labels = typing.cast(Mapping[str, Sequence[str]], {})
 
     def __init_subclass__(
-        cls, readable: bool | Iterable[str] | None = None, added: Iterable[str] = ()
+        cls,
+        readable: bool | Iterable[str] | None = None,
+        added: Iterable[str] = (),
+        inner: bool | Iterable[str] = False,
+        labels: Mapping[str, Sequence[str]] | None = None,
     ) -> None:
         super().__init_subclass__()
+        cls._inner, cls._labels = _read_inner(cls, inner), _read_labels(cls, labels)
         cls._added = (added,) if isinstance(added, str) else tuple(added)
         if isinstance(readable, bool):
             cls._readable = readable
         elif readable is not None:
             cls._readable = (readable,) if isinstance(readable, str) else tuple(readable)
+
+
+def _read_inner(state: type, inner: bool | Iterable[str]) -> tuple[str, ...]:
+    if isinstance(inner, bool):
+        return tuple(inspect.get_annotations(state)) if inner else ()
+    names = tuple(inner) if isinstance(inner, Iterable) and not isinstance(inner, str) else (inner,)
+    _check_declared(state, "inner", names)
+    return names
+
+
+def _read_labels(
+    state: type, labels: Mapping[str, Sequence[str]] | None
+) -> dict[str, Sequence[str]]:
+    if labels is None:
+        return {}
+    if not (
+        isinstance(labels, Mapping) and all(isinstance(v, list | tuple) for v in labels.values())
+    ):
+        raise InputError(
+            f"{state.__name__}, labels is {labels!r:.80}; give a dict with a list of names for "
+            "each column"
+        )
+    _check_declared(state, "labels", labels)
+    return {column: tuple(map(str, names)) for column, names in labels.items()}
+
+
+def _check_declared(state: type, option: str, names: Iterable[object]) -> None:
+    """It reads no type, since one may name a class that comes later."""
+    bases = state.__mro__[: state.__mro__.index(State)]
+    declared = [name for base in bases for name in inspect.get_annotations(base)]
+    for name in names:
+        if name not in declared:
+            raise InputError(f"{state.__name__}, {option}: {unknown('column', name, declared)}")
+
+
+def inner_columns(state: type[State]) -> set[str]:
+    """Those that the viewer leaves out."""
+    return {name for base in state.__mro__ for name in vars(base).get("_inner", ())}
+
+
+def column_labels(state: type[State]) -> dict[str, Sequence[str]]:
+    """The names that the viewer shows for a column's 0, 1, 2 and so on."""
+    own = (vars(base).get("_labels", {}) for base in reversed(state.__mro__))
+    return {column: names for labels in own for column, names in labels.items()}
 
 
 def readable_columns(state: type[State]) -> list[str]:

@@ -17,7 +17,17 @@ class Limits(NamedTuple):
     high: float
 
 
-class CommonParameters(sc.State):
+class CommonParameters(
+    sc.State,
+    inner=[
+        "repulsion",
+        "repulsion_range",
+        "wall_repulsion",
+        "wall_repulsion_range",
+        "top_speed",
+        "min_vision",
+    ],
+):
     radius: Annotated[float, Limits(0.01, 2)] = sc.visible(0.2)
     desired_speed: Annotated[float, Limits(0, 10)] = sc.visible(1.34)
     time_gap: Annotated[float, Limits(0.01, 10)] = 1.0  # kept to the person ahead
@@ -30,12 +40,12 @@ class CommonParameters(sc.State):
     min_vision: Annotated[float, Limits(0, 10)] = 0.0  # the person senses at least this far
 
 
-class InertiaParameters(sc.State):
+class InertiaParameters(sc.State, inner=True):
     reaction_time: Annotated[float, Limits(0.001, 100)] = 0.5  # avm, sfm and gcfm
     mass: Annotated[float, Limits(0.1, 1000)] = 80.0  # sfm and gcfm
 
 
-class CommonVariables(sc.State):
+class CommonVariables(sc.State, inner=["heading_x", "heading_y", "wish_x", "wish_y", "signal"]):
     group: Annotated[int, Limits(0, 1e9)] = 0  # selects the stage in a `by_group` choice
     pace: float = 1.0  # the factor on `desired_speed` of the zone that the person is in
     vision: float = 2.0  # how far the person senses

@@ -7,7 +7,9 @@ from swarmcore_crowd.models.shared_columns import Limits
 
 
 class WarpDriverParameters(
-    sc.State, added=["time_uncertainty", "velocity_uncertainty_x", "velocity_uncertainty_y"]
+    sc.State,
+    added=["time_uncertainty", "velocity_uncertainty_x", "velocity_uncertainty_y"],
+    inner=True,
 ):
     # How much wider the place of a neighbour is taken to be for each second ahead, as a share.
     time_uncertainty: Annotated[float, Limits(0, 100)] = 0.5
