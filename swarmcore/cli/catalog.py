@@ -34,7 +34,7 @@ def list_(as_json: bool) -> None:
 @click.argument("world")
 @json_option
 def describe(world: str, as_json: bool) -> None:
-    """Show a world's parameters and the agents that can join it."""
+    """Show a world's parameters and metrics, and the agents that can join it."""
     with reporting(clear_stdout=True):
         found = sc.describe(world)
     if as_json:
@@ -46,10 +46,15 @@ def describe(world: str, as_json: bool) -> None:
     has_states = any(each["state_alone"] for each in populations)
     if cast or not has_states:
         click.echo(printable(f"Default agents: {cast or 'none'}"))
+    time, metrics = found["meanings"]["time"], found["meanings"]["metrics"]
+    if time["unit"]:
+        click.echo(f"Unit of time: {time['unit']}")
+    if time["description"]:
+        click.echo(f"Time: {time['description']}")
     if found["default_until"] == math.inf:
         click.echo("Default end: when the world finishes")
     elif found["default_until"] is not None:
-        click.echo(f"Default end: time {found['default_until']}")
+        click.echo(f"Default end: time {found['default_until']} {time['unit']}".rstrip())
     elif found["default_steps"] is not None:
         click.echo(f"Default end: {found['default_steps']} steps")
     if found["parameters"]:
@@ -65,6 +70,11 @@ def describe(world: str, as_json: bool) -> None:
                 )
                 for p in found["parameters"]
             ],
+        )
+    if metrics:
+        click.echo()
+        print_table(
+            ["Metric", "Unit", ""], [(k, m["unit"], m["description"]) for k, m in metrics.items()]
         )
     columns = [(each["name"], column) for each in populations for column in each["columns"]]
     if columns and (has_states or any("categories" in column for _, column in columns)):

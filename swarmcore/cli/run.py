@@ -80,9 +80,10 @@ def _complete(
     listener: "Listener | None",
     progress: Progress | None,
 ) -> tuple[dict[str, Any], signal.Signals | None]:
-    """The report, and any signal that cut the run short."""
+    """The report with the world's `meanings`, and any signal that cut the run short."""
     from swarmcore.runtime.global_generators import owning
     from swarmcore.runtime.launch import end_of
+    from swarmcore.storage.meanings import meanings_of
 
     with (
         reporting(),
@@ -95,7 +96,7 @@ def _complete(
         timer = make_timer(sim)
         with reporting_files(), outputs.kept(sim):
             stopped_by = drive(sim, steps, until, progress, timer.timed)
-        return timer.report(), stopped_by
+        return timer.report() | {"meanings": meanings_of(sim.world)}, stopped_by
 
 
 def run_and_report(
@@ -120,6 +121,8 @@ def run_and_report(
             work, ranks, comm, check=source.check, signals=signals, listener=echo, progress=progress
         )
     if is_printing_rank():
+        if as_json:
+            del result["meanings"]
         (print_json if as_json else show)(result)
         if stopped_by is not None:
             when = number(result["time"])
@@ -152,12 +155,16 @@ def print_summary(result: dict[str, Any]) -> None:
     steps = f" ({number(result['steps'])} steps)" if result["steps"] else ""
     words = {"additions": "additions to agents who died"}
     failed = [f"{n:,} {words.get(name, name)}" for name, n in result["failed"].items() if n]
+    meanings = result["meanings"]
+    time, unit = number(result["time"]), meanings.time.unit
+    if unit and not (steps and unit == "steps"):
+        time += f" {unit}"
     print_table(
         None,
         [
             ("world", result["world"]),
             ("seed", result["seed"]),
-            ("time", number(result["time"]) + steps),
+            ("time", time + steps),
             ("agents", number(result["agents"])),
             *([("failed", ", ".join(failed))] if failed else []),
             ("took", f"{result['setup_seconds']:.3f} s to set up, {seconds:.3f} s to run{rate}"),
@@ -166,4 +173,7 @@ def print_summary(result: dict[str, Any]) -> None:
     )
     if result["metrics"]:
         click.echo()
-        print_table(["Metric", ""], [(k, number(v)) for k, v in result["metrics"].items()])
+        rows = [
+            (name, number(value), *meanings.of(name)) for name, value in result["metrics"].items()
+        ]
+        print_table(["Metric", "", "", ""], rows)

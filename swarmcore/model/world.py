@@ -51,6 +51,10 @@ class World:
     default_until: float | None = None
     #: The time between steps; None for a world of events alone. `setup` may set it.
     dt: float | None = 1.0
+    #: The unit and the description of the time, such as ("min", "Since the doors opened").
+    time_meaning: tuple[str, str] = ("", "")
+    #: The same for each metric, by name. In a name and its description, * stands for any text.
+    metric_meanings: Mapping[str, tuple[str, str]] = MappingProxyType({})
     #: The length of the clock's tick.
     resolution: ClassVar[float] = 1e-9
     #: Attributes that are not state, since `setup` makes them and nothing depends on changes.

@@ -26,6 +26,7 @@ from swarmcore.runtime import global_generators
 from swarmcore.runtime.data_files import DataFiles
 from swarmcore.runtime.registry import Registry
 from swarmcore.runtime.what_if.change import Change
+from swarmcore.storage.meanings import meanings_of
 
 State = dict[str, Any]
 
@@ -105,6 +106,7 @@ class WorldBuilder:
                 self.cls, self.params, agents, self.queue, self.random, self.pool, self.registry,
                 self.listeners, self._kept, transport_for(self.ranks),
             )  # fmt: skip
+            meanings_of(world)  # refuses bad ones
             context = context_of(world)
             if self.compile is not False:
                 context.engine.compiler = Policy(context, at_once=bool(self.compile))

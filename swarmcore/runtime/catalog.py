@@ -16,6 +16,7 @@ from swarmcore.model.world import World
 from swarmcore.runtime.builder import structure_of
 from swarmcore.runtime.launch import Scenario, WorldSpec
 from swarmcore.runtime.registry import OWN, Entry, Registry
+from swarmcore.storage.meanings import meanings_of
 
 
 def list_plugins() -> dict[str, Any]:
@@ -32,7 +33,7 @@ def list_plugins() -> dict[str, Any]:
 
 
 def describe(world: WorldSpec) -> dict[str, Any]:
-    """A world's parameters, default cast, end and populations, and the agents that can join it."""
+    """A world's parameters, cast, end, populations and meanings, and the agents that can join."""
     scenario = Scenario.of(world)
     registry, cls = scenario.resolve()
     entry = next(
@@ -44,8 +45,10 @@ def describe(world: WorldSpec) -> dict[str, Any]:
     try:
         structure = structure_of(cls, scenario.params, registry)
     except InputError:
-        pass  # it needs parameters, and this description is how to learn of them
+        # It needs parameters, and this description is how to learn of them.
+        meanings = meanings_of(cls)
     else:
+        meanings = meanings_of(structure)
         cast = {role.name: count for role, count in structure.cast.items()}
         steps = structure.default_steps if context_of(structure).step_event else None
         until = structure.default_until
@@ -63,6 +66,7 @@ def describe(world: WorldSpec) -> dict[str, Any]:
         "default_until": until,
         "agents": fits,
         "populations": populations,
+        "meanings": meanings.as_json(),
     }
 
 

@@ -22,6 +22,7 @@ from swarmcore.runtime.builder import WorldBuilder
 from swarmcore.runtime.loop import Loop, Observer, add_removable
 from swarmcore.runtime.registry import Registry
 from swarmcore.runtime.thread_owner import ThreadOwner
+from swarmcore.storage.meanings import meanings_of
 from swarmcore.storage.recording.live import Feed, History, LiveRecording, writing
 from swarmcore.storage.recording.place import claiming_place, clear_path, refuse_to_cut
 from swarmcore.storage.recording.recorder import Recorder
@@ -156,6 +157,7 @@ class Recordings:
             "fields": {name: list(field.values.shape) for name, field in selection.fields.items()},
             "links": list(selection.links),
             "stocks": list(selection.stocks),
+            **meanings_of(self._world).as_entry(),
             **self._numbering(),
         }
 

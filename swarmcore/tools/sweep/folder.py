@@ -13,6 +13,7 @@ from swarmcore.kernel.errors import InputError, os_errors_as_input
 from swarmcore.kernel.platform import try_lock
 from swarmcore.kernel.version import versions
 from swarmcore.storage.atomic import replacing
+from swarmcore.storage.meanings import Meanings, meanings_in
 from swarmcore.tools.sweep.content import fingerprint
 
 if TYPE_CHECKING:
@@ -53,6 +54,7 @@ class SweepFolder:
             if difference is None:
                 check(kept["version"])
                 manifest["record"] = identity["record"] or kept.get("record")
+                manifest |= meanings_in(kept, self.path).as_entry()
                 if (kept["version"], kept.get("record")) == (VERSION, manifest["record"]):
                     return seed
             elif any(record["error"] is None for record in self.records()):
@@ -63,9 +65,19 @@ class SweepFolder:
             else:
                 self._journal.truncate(0)  # only failures, as before a model is mended
         manifest["versions"] = versions(package)
+        self._write_manifest(manifest)
+        return seed
+
+    def note_meanings(self, meanings: Meanings) -> None:
+        """Add to those of the folder's earlier runs."""
+        manifest = _manifest(self.path) or {}
+        kept = meanings_in(manifest, self.path)
+        if (merged := kept.merged(meanings) if "meanings" in manifest else meanings) != kept:
+            self._write_manifest(manifest | {"meanings": merged.as_json()})
+
+    def _write_manifest(self, manifest: dict[str, Any]) -> None:
         with writing(self.path), replacing(self.path / MANIFEST) as file:
             file.write(json.dumps(manifest, indent=1).encode())
-        return seed
 
     def records(self) -> list[Record]:
         self._journal.seek(0)

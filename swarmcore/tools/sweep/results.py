@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from swarmcore.kernel.errors import InputError, unknown
+from swarmcore.storage.meanings import Meanings
 from swarmcore.tools.sweep.estimates import (
     QUANTILES,
     estimate,
@@ -34,6 +35,7 @@ class SweepResult:
     runs: list[Record] = field(repr=False)
     quantiles: tuple[float, ...] = field(default=QUANTILES, repr=False)
     recorded: "RunTables | None" = field(default=None, repr=False, compare=False)
+    meanings: Meanings = field(default_factory=Meanings, repr=False, compare=False)
 
     @property
     def failures(self) -> list[Record]:

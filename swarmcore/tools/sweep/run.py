@@ -15,6 +15,7 @@ from swarmcore.kernel.platform import cores
 from swarmcore.model.agents.cast import Cast
 from swarmcore.runtime.launch import Scenario, WorldSpec
 from swarmcore.storage.closing import Closing
+from swarmcore.storage.meanings import meanings_in
 from swarmcore.tools.sweep.design import Vary
 from swarmcore.tools.sweep.estimates import read_quantiles
 from swarmcore.tools.sweep.folder import read_folder
@@ -179,4 +180,5 @@ def open_sweep(path: PathLike, quantiles: Iterable[float] | None = None) -> Swee
 
         tables = RunTables(Path(path).resolve())
     world, shares = str(manifest.get("world")), read_quantiles(quantiles)
-    return SweepResult(world, manifest["seed"], 0, in_order(records), shares, tables)
+    meanings = meanings_in(manifest, path)
+    return SweepResult(world, manifest["seed"], 0, in_order(records), shares, tables, meanings)

@@ -17,6 +17,7 @@ from swarmcore.kernel.random import Random
 from swarmcore.model.world import World
 from swarmcore.runtime.launch import Scenario
 from swarmcore.runtime.loop import Observer
+from swarmcore.storage.meanings import Meanings, meanings_of
 from swarmcore.storage.recording.selection import Selection, column_list
 from swarmcore.tools.sweep.content import fingerprint
 from swarmcore.tools.sweep.design import Request, Vary, requests
@@ -73,6 +74,7 @@ class Sweeper:
         self.seed = secrets.randbits(32) if self._given_seed is None else self._given_seed
         self.plan, self._options, self._do = SweepPlan(base, self._check_world), options, do
         self._runs: Runs = {}
+        self._meanings: Meanings | None = None  # of the settings that have been set up
         self._inputs = Inputs(options.out)
         self._stack = contextlib.ExitStack()
         self._folder: SweepFolder | None = None
@@ -83,6 +85,8 @@ class Sweeper:
         self._stack.close()
 
     def _check_world(self, world: World, has_steps: bool) -> None:
+        meanings = meanings_of(world)
+        self._meanings = (self._meanings or meanings).merged(meanings)
         if (record := self._options.record) is not None:
             Selection(world, record.columns or [])
             if not has_steps and record.every not in (None, 1):
@@ -144,6 +148,8 @@ class Sweeper:
             if is_first:
                 self._runs = {(r["setting"], r["replicate"]): r for r in self._folder.records()}
             self._check_values(settings, out)
+            if self._meanings is not None:
+                self._folder.note_meanings(self._meanings)
         if self._common is None:
             self._common = Common(self.plan.base, record, self._open_tables() if record else None)
         return self._common
@@ -223,8 +229,8 @@ class Sweeper:
             for k in range(replicates):
                 if (run := self._runs.get((key, k))) is not None:
                     runs.append({name: v for name, v in run.items() if name != "files"} | own)
-        quantiles = self._options.quantiles
-        return SweepResult(self.plan.name, self.seed, ran, runs, quantiles, self._tables)
+        quantiles, meanings = self._options.quantiles, self._meanings or Meanings()
+        return SweepResult(self.plan.name, self.seed, ran, runs, quantiles, self._tables, meanings)
 
     def _write(self, result: SweepResult) -> None:
         assert self._folder is not None

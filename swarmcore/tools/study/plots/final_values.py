@@ -13,10 +13,8 @@ from swarmcore.tools.study.plots.page import (
     Names,
     Page,
     counted,
-    name_panel,
     runs_each,
     say_empty,
-    short,
 )
 from swarmcore.tools.study.plots.settings import Settings
 from swarmcore.tools.sweep.estimates import estimate, worded
@@ -41,7 +39,7 @@ def histogram(page: Page, settings: Settings, metrics: Names) -> None:
             remarks = [f"{len(pooled):,} of {runs:,} runs have a value"] * (len(pooled) < runs)
             if len(settings) == 1 and len(pooled):
                 remarks.append(f"mean {worded(estimate(samples[0], ()))}")
-            name_panel(axes, name, "\n".join(remarks))
+            page.name_metric(axes, name, "\n".join(remarks), unit_on="x")
             if not len(pooled):
                 say_empty(axes)
                 continue
@@ -103,7 +101,7 @@ def response(page: Page, settings: Settings, metrics: Names) -> None:
                     page.notes.append(FRACTION)
                 if others and axes is panels[0]:
                     page.explain(dots, settings.label(rows[0], others))
-            name_panel(axes, name, _lacking(settings, counts))
+            page.name_metric(axes, name, _lacking(settings, counts))
             if not counts.any():
                 say_empty(axes)
 
@@ -142,7 +140,7 @@ def scatter(page: Page, settings: Settings, metrics: Names, named_keys: int) -> 
                     say_empty(axes)
                 elif axes is not of_metric[0]:
                     axes.tick_params(labelleft=False)
-            name_panel(of_metric[0], short(name, 28), _lacking(settings, counts))
+            page.name_metric(of_metric[0], name, _lacking(settings, counts), width=28)
 
 
 def _points(
@@ -188,10 +186,11 @@ def heatmap(page: Page, settings: Settings, metrics: Names) -> None:
             else:
                 colours = _coloured_points(page, axes, settings, mean, counts)
             if counts.any():
-                page.figure.colorbar(colours, ax=axes).ax.tick_params(labelsize=9)
+                unit = page.meanings.of(name).unit
+                page.figure.colorbar(colours, ax=axes, label=unit).ax.tick_params(labelsize=9)
             if is_grid:  # after the bar, which widens a range of one value
                 _numbers(page, axes, settings, colours, mean, half, counts)
-            name_panel(axes, name, _lacking(settings, counts))
+            page.name_metric(axes, name, _lacking(settings, counts), unit_on=None)
 
 
 def _grid_size(across: KeyAxis, up: KeyAxis) -> int:

@@ -6,7 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from swarmcore.kernel.errors import InputError
+from swarmcore.storage.meanings import meanings_in
 from swarmcore.storage.recording.reader import Recording
+from swarmcore.storage.recording.row_buffer import own_name
 from swarmcore.tools.study.extra import library
 from swarmcore.tools.study.plots.bands import Bands, Curve, Floats, Series, extremes, finite
 from swarmcore.tools.study.plots.page import (
@@ -57,14 +59,14 @@ def over_time(page: Page, settings: Settings, tables: RunTables, metrics: Names,
             if partial:
                 remark = f"dotted: only {runs_each(list(partial))}"
                 page.notes.append("Dotted: some runs have no value, and only the others count.")
-            name_panel(axes, name, remark)
+            page.name_metric(axes, name, remark)
             if not any(each.curves[name].counts.any() for each in bands.values()):
                 say_empty(axes)
         if has_ends:
             page.notes.append("A run that has ended counts on, with its final value.")
             _runs_going(panels[-1], bands, colours, series.end)
         for axes in panels:
-            axes.set_xlabel("time")
+            page.name_time(axes)
             axes.update_datalim([(0, 0), (series.end, 0)], updatey=False)
             axes.autoscale_view()
 
@@ -161,7 +163,8 @@ def of_recording(recording: Recording, metrics: Names) -> "Figure":
     if not len(times):
         raise InputError(f"the recording {recording.path} has no frame yet; plot it later")
     manifest = recording.manifest
-    page = Page(f"{short(manifest.get('world'))}, seed {short(manifest.get('seed'))}")
+    title = f"{short(manifest.get('world'))}, seed {short(manifest.get('seed'))}"
+    page = Page(title, meanings_in(manifest, recording.path))
     no_rows = recording.table(step=-1)
     known = [
         name
@@ -177,10 +180,11 @@ def of_recording(recording: Recording, metrics: Names) -> "Figure":
             kept = extremes([values], 1000)
             _line(axes, times[kept], values[kept], color="C0")
             missing = int(np.isnan(values).sum())
-            name_panel(axes, name, f"no value in {counted(missing, 'frame')}" if missing else "")
+            remark = f"no value in {counted(missing, 'frame')}" if missing else ""
+            page.name_metric(axes, own_name(name), remark)
             if missing == len(values):
                 say_empty(axes)
-            axes.set_xlabel("time")
+            page.name_time(axes)
             axes.update_datalim([(times[0], 0), (times[-1], 0)], updatey=False)
             axes.autoscale_view()
     return page.figure

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from swarmcore.kernel.errors import InputError, unknown
+from swarmcore.storage.meanings import Meanings
 from swarmcore.tools.study.figures import new_figure
 from swarmcore.tools.study.html_table import printable
 
@@ -50,8 +51,8 @@ def named(given: Names, known: Sequence[str], what: str) -> list[str]:
 class Page:
     """Until the `with` of `panels` ends, `notes` takes sentences for the caption."""
 
-    def __init__(self, title: str) -> None:
-        self.title = title
+    def __init__(self, title: str, meanings: Meanings) -> None:
+        self.title, self.meanings = title, meanings
         self.notes: list[str] = []
         self.figure: Figure
         self._legend: list[tuple[Any, str]] = []
@@ -76,6 +77,22 @@ class Page:
 
     def explain(self, handle: Any, label: str) -> None:
         self._legend.append((handle, label))
+
+    def name_metric(
+        self, axes: Any, metric: str, remark: str = "", unit_on: str | None = "y", width: int = 40
+    ) -> None:
+        """Title a panel in lines of `width` characters, and label an axis with the unit."""
+        unit, description = self.meanings.of(metric)
+        lines = textwrap.wrap(description, width, max_lines=3, placeholder="…")
+        name_panel(axes, short(metric, width), "\n".join(filter(None, [*lines, remark])))
+        if unit and unit_on:
+            axes.set(**{f"{unit_on}label": unit})
+
+    def name_time(self, axes: Any) -> None:
+        unit, description = self.meanings.time
+        axes.set_xlabel(f"time ({unit})" if unit else "time")
+        if description:
+            self.notes.append(f"Time: {description.removesuffix('.')}.")
 
     @contextlib.contextmanager
     def panels(

@@ -37,7 +37,7 @@ def plot_sweep(
             raise InputError(unknown(what, given, known))
     first = [] if keys is None else named(keys, result.keys, "varied key")
     settings = Settings(result, first, where)
-    page, varied = Page(settings.title), len(settings.axes)
+    page, varied = Page(settings.title, result.meanings), len(settings.axes)
     tables = result.recorded if "metrics" in result.tables else None
     if kind is None:
         is_over_time = tables is not None or band is not None
