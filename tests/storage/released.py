@@ -19,6 +19,7 @@ import swarmcore as sc
 from swarmcore.runtime.simulation import internals_of
 
 # name: (options of Simulation, the time of the checkpoint, the time of the end)
+ADDED_METRICS = {"waiting_triage", "waiting_doctor", "waiting_xray"}  # since the release
 RUNS = {
     "hello": ({"world": "hello"}, 2, 5),
     "wander": ({"world": "wander", "params": {"size": 15}}, 3, 8),
@@ -76,10 +77,11 @@ def fingerprint(table):
 
 
 def results_of(sim):
+    metrics = {name: value for name, value in sim.metrics().items() if name not in ADDED_METRICS}
     return {
         "time": sim.now,
         "digest": sim.digest(),
-        "metrics": {name: repr(value) for name, value in sim.metrics().items()},
+        "metrics": {name: repr(value) for name, value in metrics.items()},
         "tables": {name: fingerprint(sim.table(name)) for name in sim.world.populations},
         "turns": sim.agent_steps,
     }

@@ -29,6 +29,19 @@ class Clinic(sc.World):
     dt = None
     default_until = 24 * 60
     default_agents = {"patient": 1}  # the counts are the shares of the arrivals
+    time_meaning = ("min", "Since the clinic opened")
+    metric_meanings = {
+        "waiting_triage": ("patients", "In the queue for triage at present"),
+        "waiting_doctor": ("patients", "In the queue for a doctor at present"),
+        "waiting_xray": ("patients", "In the queue for an X-ray at present"),
+        "arrived": ("patients", "Arrived so far"),
+        "treated": ("patients", "Gone home so far after seeing a doctor"),
+        "gave_up": ("patients", "Gone home so far without seeing a doctor"),
+        "mean_stay": ("min", "Mean stay of all those treated so far"),
+        "doctor_wait": ("min", "Mean of all waits for a doctor so far"),
+        "doctor_queue": ("patients", "Mean length of the doctors' queue since opening"),
+        "doctor_utilisation": ("", "Share of the doctors' time in use since opening"),
+    }
 
     def setup(self) -> None:
         params, space = self.params, self.once("space", building.make_space)
@@ -120,8 +133,12 @@ class Clinic(sc.World):
             self.gave_up += 1
 
     def metrics(self) -> dict[str, float]:
-        doctors = self.journeys.stage(self.stages["doctor"]).resource.statistics()
+        rooms = {name: self.journeys.stage(self.stages[name]).resource for name in building.ROOMS}
+        doctors = rooms["doctor"].statistics()
         return {
+            "waiting_triage": rooms["triage"].queue_length,
+            "waiting_doctor": rooms["doctor"].queue_length,
+            "waiting_xray": rooms["x-ray"].queue_length,
             "arrived": self.arrived,
             "treated": self.treated,
             "gave_up": self.gave_up,

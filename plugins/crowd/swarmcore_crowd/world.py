@@ -42,6 +42,16 @@ class Crowd(sc.World):
     params: CrowdParams
     default_until = math.inf
     transient = ("rules", "sources", "ways_out", "exit_flows", "wayfinder")
+    time_meaning = ("s", "Since the start of the scenario")
+    metric_meanings = {
+        "inside": ("people", "In the plan at present"),
+        "exited": ("people", "Out so far, by any exit"),
+        "evacuation_time": ("s", "When the last one left; no value until then"),
+        "stuck": ("people", "Inside when the run gave up"),
+        "cut_off": ("people", "With no way to their stage at present"),
+        "exited_*": ("people", "Out so far by the exit *"),
+        "crossed_*": ("people", "Across the line * so far, in either direction"),
+    }
     limits_exits = True  # to the flow of a door of their width
     keeps_widths = True  # nobody enters a gap that is narrower than its body
     checks_dt = True  # against the `max_dt` of each movement model

@@ -22,6 +22,11 @@ class Flock(sc.World):
 
     params: Params
     default_agents = {"bird": 400}
+    time_meaning = ("steps", "")
+    metric_meanings = {
+        "neighbors": ("birds", "Mean number in a bird's sight"),
+        "polarization": ("", "1 if all fly the same way, near 0 if at random"),
+    }
 
     def setup(self) -> None:
         self.birds = self.add_population(

@@ -54,6 +54,10 @@ class Hello(sc.World):
 
     default_agents = {"gentleman": 1, "egotist": 2}
     default_steps = 3
+    time_meaning = ("steps", "")
+    metric_meanings = {
+        "lines": ("lines", "Kept at present, of all speakers"),
+    }
 
     def setup(self) -> None:
         self.speakers = self.add_population("speakers", TalkActions)

@@ -51,6 +51,10 @@ class Schelling(sc.World):
     params: Params
     default_agents = {"resident": 8000}
     default_steps = 20
+    time_meaning = ("steps", "")
+    metric_meanings = {
+        "happy": ("", "Share of residents with enough neighbours of their own group"),
+    }
 
     def setup(self) -> None:
         self.residents = self.add_population(

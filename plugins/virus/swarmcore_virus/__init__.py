@@ -55,6 +55,13 @@ class Virus(sc.World):
 
     params: Params
     default_agents = {"host": 1000}
+    time_meaning = ("steps", "")
+    metric_meanings = {
+        "susceptible": ("hosts", "Never infected so far"),
+        "infected": ("hosts", "Ill at present"),
+        "recovered": ("hosts", "Immune after their illness"),
+        "dead": ("hosts", "Died so far"),
+    }
 
     def setup(self) -> None:
         self.hosts = self.add_population(

@@ -29,6 +29,11 @@ class Wander(sc.World):
 
     params: Params
     default_agents = {"loner": 20, "curler": 20}
+    time_meaning = ("s", "")
+    metric_meanings = {
+        "walked": ("m", "Mean distance walked so far"),
+        "neighbors": ("agents", "Mean number in an agent's sight"),
+    }
 
     def setup(self) -> None:
         self.dt = self.params.dt

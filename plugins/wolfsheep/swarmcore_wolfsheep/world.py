@@ -20,6 +20,12 @@ class WolfSheep(sc.World):
 
     params: Params
     default_agents = {"sheep": 1000, "wolf": 500}
+    time_meaning = ("steps", "")
+    metric_meanings = {
+        "sheep": ("animals", "Sheep alive"),
+        "wolves": ("animals", "Wolves alive"),
+        "grass": ("cells", "With grown grass"),
+    }
 
     def setup(self) -> None:
         pasture, order = sc.Grid((self.params.size, self.params.size)), self.params.order

@@ -26,6 +26,12 @@ class Ants(sc.World):
     default_until = 500
     transient = ("pheromone",)  # the field stores it
     default_agents = {"follower": 20, "scout": 20}
+    time_meaning = ("s", "")
+    metric_meanings = {
+        "lying": ("crumbs", "On the ground"),
+        "carried": ("crumbs", "Being carried"),
+        "home_*": ("crumbs", "Brought home so far by * ants"),
+    }
 
     def setup(self) -> None:
         size = self.params.size
