@@ -41,6 +41,7 @@ from swarmcore.render.replay_populations import (
     row_of,
 )
 from swarmcore.runtime.registry import Registry
+from swarmcore.storage.meanings import meanings_in
 from swarmcore.storage.recording.column_types import one_value, places_in, types_in
 from swarmcore.storage.recording.manifest import damaged
 from swarmcore.storage.recording.reader import Moment, open_recording
@@ -66,6 +67,7 @@ class Replay:
     def __init__(self, path: str | os.PathLike[str], registry: Registry | None = None) -> None:
         self._recording = recording = open_recording(path)
         self.name, self.seed = str(recording.manifest.get("world")), recording.manifest.get("seed")
+        self.meanings = meanings_in(recording.manifest, path)
         self.metrics = recording.table("metrics")
         self.steps, self.times = self.metrics.pop("step"), self.metrics.pop("time")
         if not len(self.times):
