@@ -67,7 +67,7 @@ test_viewer_slowdown_million = slowdown(1_000_000, 50)
 def test_viewer_frames(birds, under):
     with flock(birds) as sim:
         live, picture, seconds = SimulationSource(sim), None, []
-        live._sample = lambda: None  # metrics have a budget of their own
+        live._charts.catch_up = lambda: None  # metrics have a budget of their own
         for _ in range(5):
             sim.step()
             started = time.perf_counter()

@@ -40,6 +40,8 @@ class SimulationCore:
         self.owner = ThreadOwner(self.queue, on_ranks=self.ranks.size > 1)
         self.planned_end: float | None = None  # of the latest run, for `resume` to go on to
         self.claimed: Path | None = None  # the checkpoint that no other run may write meanwhile
+        #: Called once a reset or a restore has replaced the world.
+        self.after_rebuild: list[Callable[[], None]] = []
         self._observers: list[Observer] = []
         self._checked: set[type] = set()  # the classes of the values that have been read back
         self._watch = builder.files.watching(lambda: builder.queue.firing)
@@ -67,6 +69,8 @@ class SimulationCore:
             raise
         finally:
             old.engine.retired = old is not self.context
+        for task in tuple(self.after_rebuild):
+            task()
 
     @property
     def has_steps(self) -> bool:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
 from swarmcore.kernel.errors import InputError, StateError, whole_number
-from swarmcore.kernel.events import EventQueue, check_period
+from swarmcore.kernel.events import Event, EventQueue, check_period
 from swarmcore.model.context import context_of
 from swarmcore.model.world import World
 from swarmcore.runtime.thread_owner import ThreadOwner
@@ -18,10 +18,15 @@ T = TypeVar("T")
 class Observer:
     """A function that is due each `every` steps, or at each beat: each `interval` from time 0."""
 
+    _beats: Event
+    _ticks: float
+
     def __init__(
         self, call: Callable[[Any], object], every: int | None, interval: float | None, tick: float
     ) -> None:
-        self.call, self.every, self.interval = call, None, None
+        self.call = call
+        self.every: int | None = None
+        self.interval: float | None = None
         self.seen = 0  # the last step, or with an interval the last tick, that was checked for it
         if interval is None:
             self.every = 1 if every is None else whole_number(every, "every", 1)

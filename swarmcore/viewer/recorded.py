@@ -5,13 +5,10 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-
 from swarmcore.kernel.errors import InputError
 from swarmcore.render.replay import Replay
+from swarmcore.viewer.charts import recorded_charts
 from swarmcore.viewer.source import (
-    MOST_METRICS,
-    MOST_SAMPLES,
     SourceView,
     number_in,
     reference_text,
@@ -26,19 +23,14 @@ class RecordingSource:
         self._place = 0.0  # in frames
         self._since: float | None = None  # the wall time of that place, if it is playing
         self._speed: float | None = 30
-        rows = np.linspace(0, self._last, min(self._last + 1, MOST_SAMPLES)).round().astype(int)
-        numeric = [(k, v) for k, v in replay.metrics.items() if v.dtype.kind in "biuf"]
-        self._metrics = numeric[:MOST_METRICS]
+        charts, self._metrics = recorded_charts(replay)
         self.about: dict[str, Any] = {
             "mode": "replay",
             "name": replay.name,
             "summary": f"A recording of {self._last + 1:,} frames.",
             "unit": "frames/s",
             "last": self._last,
-            "charts": {
-                "times": np.asarray(replay.times, float)[rows],
-                "series": [(name, values[rows].astype(float)) for name, values in self._metrics],
-            },
+            "charts": charts,
         }
 
     @property
@@ -61,7 +53,7 @@ class RecordingSource:
             "frame": k,
             "playing": self.playing,
             "speed": self._speed,
-            "values": [float(values[k]) for _, values in self._metrics],
+            "values": [float(values[k]) for values in self._metrics],
         }
         agent = None if selected is None else replay.inspect(k, selected)
         if agent is not None:

@@ -1,19 +1,13 @@
 """What a session shows, and the small things that both kinds of source use."""
 
 import math
-import numbers
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-import numpy as np
-from numpy.typing import NDArray
-
 from swarmcore.canvas import Canvas
 from swarmcore.kernel.errors import InputError
-
-MOST_SAMPLES, MOST_METRICS = 1024, 48
 
 
 @dataclass
@@ -53,45 +47,6 @@ class TimeBudget:
 
     def spend(self, seconds: float) -> None:
         self._due = time.perf_counter() + seconds * self._rest
-
-
-class Charts:
-    """Metrics over the whole run, in bounded memory: when it is full, every other sample goes."""
-
-    def __init__(self) -> None:
-        self._times = np.zeros(MOST_SAMPLES)
-        self._series: dict[str, NDArray[np.float64]] = {}
-        self._kept = self._length = self._offered = 0
-        self._stride = 1
-
-    @property
-    def latest(self) -> float | None:
-        return float(self._times[self._length - 1]) if self._length else None
-
-    def add(self, now: float, metrics: Mapping[str, Any]) -> None:
-        """The newest sample is always shown. Unless it is due to be kept, the next replaces it."""
-        again = now == self.latest
-        if self._kept == MOST_SAMPLES and not again:
-            self._kept, self._stride = MOST_SAMPLES // 2, self._stride * 2
-            for values in (self._times, *self._series.values()):
-                values[: self._kept] = values[::2].copy()
-        row = self._length - 1 if again else self._kept
-        numeric = {str(k): v for k, v in metrics.items() if isinstance(v, numbers.Real)}
-        for name in numeric:
-            if name not in self._series and len(self._series) < MOST_METRICS:
-                self._series[name] = np.full(MOST_SAMPLES, np.nan)
-        self._times[row], self._length = now, row + 1
-        for name, values in self._series.items():
-            values[row] = numeric.get(name, np.nan)
-        if not again:
-            self._kept += self._offered % self._stride == 0
-            self._offered += 1
-
-    def described(self) -> dict[str, Any]:
-        return {
-            "times": self._times[: self._length].copy(),
-            "series": [(name, v[: self._length].copy()) for name, v in self._series.items()],
-        }
 
 
 def reference_text(id: int | None, is_gone: bool) -> str:

@@ -11,7 +11,6 @@ import sys
 import threading
 from pathlib import Path
 
-import numpy as np
 import pydantic
 import pytest
 from click.testing import CliRunner
@@ -22,7 +21,6 @@ import swarmcore as sc
 from swarmcore.cli import main
 from swarmcore.runtime.simulation import internals_of
 from swarmcore.viewer.edits import params_from
-from swarmcore.viewer.source import MOST_SAMPLES, Charts
 
 
 def get(viewer, name="", path=None, **headers):
@@ -135,17 +133,6 @@ def test_a_programs_own_run_is_paused_and_stepped_but_not_ended(view):
 def test_play_rests_at_the_end_that_was_given(view):
     with tab_of(view("flock", steps=3)) as tab:
         ask(tab, lambda status: status["steps"] == 3 and not status["playing"], do="play")
-
-
-def test_charts_span_the_run_in_bounded_memory():
-    charts = Charts()
-    for step in range(10_000):
-        charts.add(step, {"twice": 2 * step, "words": "no"})
-        charts.add(step, {"twice": 2 * step})
-    times, [(_, values)] = charts.described().values()
-    assert MOST_SAMPLES // 2 <= len(times) <= MOST_SAMPLES
-    assert (times[0], times[-1]) == (0, 9999)
-    assert (np.diff(times) > 0).all() and (values == 2 * times).all()
 
 
 def test_a_busy_port_and_no_browser_still_give_a_url():

@@ -3,34 +3,43 @@ import { cleared, h, worded } from "./dom.js";
 
 const [HEIGHT, PAD] = [46, 4];
 
+/** Put the unit after a reading, and the description in its tooltip. */
+export function explain(reading, { unit, description }) {
+  if (unit) reading.append(" ", h("span", { class: "unit" }, unit));
+  if (description) reading.title = description;
+  return reading;
+}
+
 class Chart {
-  constructor(name) {
+  constructor({ name, unit, description }) {
     this.value = h("b");
     this.canvas = h("canvas", { role: "img", "aria-label": `${name} over time` });
-    const caption = h("figcaption", {}, h("span", {}, name), this.value);
-    this.root = h("figure", {}, caption, this.canvas);
+    const reading = explain(h("span", { class: "reading" }, this.value), { unit });
+    const caption = h("figcaption", {}, h("span", {}, name), reading);
+    this.root = h("figure", {}, caption, description && h("p", {}, description), this.canvas);
   }
 
-  draw(times, values, now, value, theme, width) {
+  draw({ times, values }, [start, end], now, value, theme, width) {
     this.value.textContent = worded(value);
     const pen = cleared(this.canvas, width, HEIGHT);
     const finite = values.filter(Number.isFinite);
     if (!finite.length) return;
     const [low, high] = [Math.min(...finite), Math.max(...finite)];
     const [right, floor] = [width - 46, HEIGHT - PAD];
-    const x = (time) => PAD + ((time - times[0]) / (times.at(-1) - times[0] || 1)) * (right - PAD);
+    const x = (time) => PAD + ((time - start) / (end - start || 1)) * (right - PAD);
     const y = (v) => floor - (high > low ? (v - low) / (high - low) : 0.5) * (floor - PAD);
     const [line, area] = [new Path2D(), new Path2D()];
     values.forEach((each, k) => {
       if (!Number.isFinite(each)) return;
       const [first, last] = [k - 1, k + 1].map((other) => !Number.isFinite(values[other]));
       line[first ? "moveTo" : "lineTo"](x(times[k]), y(each));
+      if (first && last) line.lineTo(x(times[k]) + 0.1, y(each)); // a dot, between two gaps
       if (first) area.moveTo(x(times[k]), HEIGHT);
       area.lineTo(x(times[k]), y(each));
       if (last) area.lineTo(x(times[k]), HEIGHT);
     });
     Object.assign(pen, { fillStyle: theme.accent, strokeStyle: theme.accent, lineWidth: 1.5 });
-    pen.lineJoin = "round";
+    pen.lineJoin = pen.lineCap = "round";
     pen.stroke(line);
     pen.beginPath();
     pen.arc(x(now), y(value), 3, 0, 2 * Math.PI);
@@ -50,24 +59,30 @@ class Chart {
 export class Charts {
   constructor() {
     this.span = h("small");
+    this.notes = h("p", { class: "notes" });
     this.list = h("div");
-    this.root = h("section", { class: "charts" }, h("h2", {}, "Metrics", this.span), this.list);
+    const title = h("h2", {}, "Metrics", this.span);
+    this.root = h("section", { class: "charts" }, title, this.notes, this.list);
   }
 
   /** A replay gives the time and the values of its frame; a live run is at the last sample. */
-  draw({ times, series }, theme, now = times.at(-1), values = undefined) {
-    const names = JSON.stringify(series.map(([name]) => name));
-    if (names !== this.names) {
-      this.names = names;
-      this.charts = series.map(([name]) => new Chart(name));
+  draw({ time, series, notes }, theme, now = undefined, values = undefined) {
+    const labels = JSON.stringify(series.map((each) => [each.name, each.unit, each.description]));
+    if (labels !== this.labels) {
+      this.labels = labels;
+      this.charts = series.map((each) => new Chart(each));
       this.list.replaceChildren(...this.charts.map((chart) => chart.root));
     }
     this.root.hidden = !series.length;
-    this.span.textContent = `time ${worded(times[0])} to ${worded(times.at(-1))}`;
+    if (!series.length) return;
+    const [start, end] = [Math.min(...series.map(({ times }) => times[0])), series[0].times.at(-1)];
+    this.span.textContent = `time ${worded(start)} to ${worded(end)} ${time.unit}`.trim();
+    this.span.title = time.description;
+    this.notes.textContent = notes.join(" ");
     const width = this.list.clientWidth;
-    series.forEach(([, samples], k) => {
-      const value = values ? (values[k] ?? NaN) : samples.at(-1);
-      this.charts[k].draw(times, samples, now, value, theme, width);
+    series.forEach((each, k) => {
+      const value = values ? (values[k] ?? NaN) : each.values.at(-1);
+      this.charts[k].draw(each, [start, end], now ?? end, value, theme, width);
     });
   }
 }
