@@ -46,7 +46,7 @@ class Charts:
         self._missed: float | None = None  # the time of the latest sample, if it was passed over
         self._first_missed = math.inf  # the time of the first one that can no longer be taken
         #: The latest error of `metrics()`. It leaves the state whole, so the run goes on.
-        self.fault: Exception | None = None
+        self.fault: BaseException | None = None
 
     def attach(self, sim: Simulation, end: float | None = None) -> None:
         """Start again from the present of `sim`. `end` is the time up to which it is to run."""
@@ -156,7 +156,7 @@ class Charts:
         try:
             metrics = self._sim.metrics().items()
             values = {str(k): _finite(v) for k, v in metrics if isinstance(v, numbers.Real)}
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             self.fault, values = error, {}
         self._read_at, self._values = self._sim.now, values
         self._costs.append(time.perf_counter() - started)

@@ -19,20 +19,19 @@ from swarmcore.model.population.member import Member
 from swarmcore.runtime.launch import Scenario
 from swarmcore.runtime.simulation import Simulation, internals_of
 from swarmcore.viewer.building import Building
+from swarmcore.viewer.charts import Charts
 from swarmcore.viewer.edits import CastForm, whole_from
 from swarmcore.viewer.form import form_of
 from swarmcore.viewer.problems import Problem, problem_of
 from swarmcore.viewer.restarts import LONGEST_LINE, MOST_LINES, Restarts, Run
 from swarmcore.viewer.source import (
-    Charts,
     SourceView,
-    TimeBudget,
     reference_text,
     speed_in,
 )
 
-METRICS_SHARE = 0.03  # of a run's time; some metrics cost as much as a step
 MOST_PUT_OFF = 16
+STEP_BACK: Mapping[str, Any] = {}  # stands for the message of a start that only goes one step back
 QUICK_START = 0.1  # seconds for which a start is awaited, before the page is told of it
 
 
@@ -51,18 +50,22 @@ class SimulationSource:
         self._applied: object = None  # the mark of the edits that made the present run
         self._refused: dict[str, Any] | None = None  # why the latest start failed
         self._shown_error: tuple[BaseException, Problem] | None = None
+        self._charts = Charts()
         self._attach(self._made.sim if self._made else what)  # type: ignore[arg-type]
         self._speed: float | None = 30 if self._dt else 2  # steps, or else time, a second
 
-    def _attach(self, sim: Simulation) -> None:
+    def _attach(self, sim: Simulation, is_step_back: bool = False) -> None:
         def join() -> None:
-            self._detach = [sim.subscribe(self._after_step)]
+            self._detach = [sim.subscribe(self._after_step), self._charts.detach]
             if self._made is None:
                 self._detach.append(sim.listen(lambda t: self._announced.append(t[:LONGEST_LINE])))
             else:
                 self._announced = self._made.said
             self._start_over()
-            self._sample()
+            if is_step_back:
+                self._charts.rewind(sim)
+            else:
+                self._charts.attach(sim, self._end)
 
         self.sim, self._core = sim, internals_of(sim)
         self._core.owner.call(join)
@@ -70,8 +73,6 @@ class SimulationSource:
     def _start_over(self) -> None:
         sim, made = self.sim, self._made
         self._world = self._core.world
-        self._charts, self._budget = Charts(), TimeBudget(METRICS_SHARE)
-        self._fault: BaseException | None = None  # of metrics(), which leaves the state whole
         self._dt = self._core.world.dt if self._core.has_steps else None
         self._end = self._core.world.default_until
         if made and (made.scenario.steps is not None or made.scenario.until is not None):
@@ -104,27 +105,15 @@ class SimulationSource:
         if self._pause_after_step:
             self._pause_after_step = False
             sim.pause()
-        if not self._budget.wait:
-            self._sample()
-
-    def _sample(self) -> None:
-        if self._world is not self._core.world:  # the program has reset or restored it
-            self._start_over()
-        started = time.perf_counter()
-        try:
-            self._charts.add(self.sim.now, self.sim.metrics())
-        except (Exception, SystemExit) as error:  # watching must not end the run
-            self._fault = error
-        self._budget.spend(time.perf_counter() - started)
 
     def look(self, selected: int | None) -> SourceView:
         return self._core.owner.call(lambda: self._look(selected))
 
     def _look(self, selected: int | None) -> SourceView:
         sim = self.sim
-        stale = self._charts.latest != sim.now and not self._budget.wait
-        if stale or not self.playing or self._world is not self._core.world:
-            self._sample()
+        if self._world is not self._core.world:  # the program has reset or restored it
+            self._start_over()
+        self._charts.catch_up()
         started = time.perf_counter()
         status: dict[str, Any] = {
             "time": sim.now,
@@ -138,7 +127,8 @@ class SimulationSource:
             "busy": self._building is not None,
         }
         run = self._run
-        error = sim.failure or (run.exception() if run and run.done() else None) or self._fault
+        error = sim.failure or (run.exception() if run and run.done() else None)
+        error = error or self._charts.fault
         look = SourceView(Canvas(), status)
         try:
             look.canvas = sim.paint()
@@ -245,7 +235,7 @@ class SimulationSource:
             raise InputError("the model's code has changed, so it would be another run; use Reset")
         self._stop_own_run()
         if steps := self.sim.steps:
-            self._build(lambda: restarts.again(made, steps - 1), {"back": True})
+            self._build(lambda: restarts.again(made, steps - 1), STEP_BACK)
 
     def _reset(self, message: Mapping[str, Any]) -> None:
         restarts, made, old = self._restarts, self._made, self.sim
@@ -282,7 +272,7 @@ class SimulationSource:
         self._made, self._run, self._applied = building.result, None, message.get("mark")
         if self._refused and (self._applied or not self._refused["mark"]):
             self._refused = None
-        self._attach(building.result.sim)
+        self._attach(building.result.sim, message is STEP_BACK)
         for command in put_off:
             with contextlib.suppress(InputError):
                 self.handle(*command)

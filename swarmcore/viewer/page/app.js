@@ -1,5 +1,5 @@
 // The whole viewer, whatever carries its messages: `send` takes commands, `receive` frames.
-import { Charts } from "./charts.js";
+import { Charts, explain } from "./charts.js";
 import { h, iconButton, setIcon, worded } from "./dom.js";
 import { Form } from "./form.js";
 import { Gallery } from "./gallery.js";
@@ -192,6 +192,7 @@ export class App {
       this.lines.scrollTop = this.lines.scrollHeight;
     }
     const charts = this.status.charts ?? this.about.charts;
+    if (charts) explain(this.clock.querySelector(".time").parentNode, charts.time);
     if (charts && !(playing && performance.now() - this.chartedAt < CHART_REST)) {
       this.chartedAt = performance.now();
       const { values } = this.status;
