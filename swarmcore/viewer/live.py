@@ -11,24 +11,17 @@ from typing import Any
 
 from swarmcore.canvas import Canvas
 from swarmcore.kernel.errors import InputError
-from swarmcore.model.agents.codings import Categories
-from swarmcore.model.painting.categories import labels_of
 from swarmcore.model.painting.picture import paint_range
-from swarmcore.model.population.core import core_of
-from swarmcore.model.population.member import Member
 from swarmcore.runtime.launch import Scenario
 from swarmcore.runtime.simulation import Simulation, internals_of
 from swarmcore.viewer.building import Building
 from swarmcore.viewer.charts import Charts
 from swarmcore.viewer.edits import CastForm, whole_from
 from swarmcore.viewer.form import form_of
+from swarmcore.viewer.inspector import LiveInspector
 from swarmcore.viewer.problems import Problem, problem_of
 from swarmcore.viewer.restarts import LONGEST_LINE, MOST_LINES, Restarts, Run
-from swarmcore.viewer.source import (
-    SourceView,
-    reference_text,
-    speed_in,
-)
+from swarmcore.viewer.source import SourceView, speed_in
 
 MOST_PUT_OFF = 16
 STEP_BACK: Mapping[str, Any] = {}  # stands for the message of a start that only goes one step back
@@ -73,6 +66,7 @@ class SimulationSource:
     def _start_over(self) -> None:
         sim, made = self.sim, self._made
         self._world = self._core.world
+        self._inspector = LiveInspector(self._world)
         self._dt = self._core.world.dt if self._core.has_steps else None
         self._end = self._core.world.default_until
         if made and (made.scenario.steps is not None or made.scenario.until is not None):
@@ -102,6 +96,7 @@ class SimulationSource:
         return self._core.world, sim.now, sim.steps, state, self._building
 
     def _after_step(self, sim: Simulation) -> None:
+        self._inspector.refresh()
         if self._pause_after_step:
             self._pause_after_step = False
             sim.pause()
@@ -131,9 +126,9 @@ class SimulationSource:
         error = error or self._charts.fault
         look = SourceView(Canvas(), status)
         try:
+            look.agent, look.last_seen = self._inspector.inspect(selected)
             look.canvas = sim.paint()
-            if selected is not None and (agent := self._agent(selected)):
-                look.agent = agent
+            if selected is not None and look.agent and look.last_seen is None:
                 look.canvas = dataclasses.replace(look.canvas, layers=list(look.canvas.layers))
                 paint_range(self._core.world, selected, look.canvas)
         except (Exception, SystemExit) as fault:
@@ -152,16 +147,6 @@ class SimulationSource:
             problem = problem_of(error, self._made.files.line) if self._made else problem_of(error)
             self._shown_error = error, problem
         return self._shown_error[1]
-
-    def _agent(self, id: int) -> dict[str, Any] | None:
-        for population in self._core.world.populations.values():
-            if id in population:
-                member = population.get(id)
-                state = {"id": id, "kind": member.kind}
-                if population.space is not None and "x" not in population.columns:
-                    state["position"] = member.position
-                return state | {name: _shown(member, name) for name in population.columns[1:]}
-        return None
 
     # Steering
 
@@ -294,13 +279,3 @@ class SimulationSource:
     def close(self) -> None:
         self._cancel()
         self._let_go()
-
-
-def _shown(member: Member, column: str) -> Any:
-    core = core_of(member.population)
-    coding, value = core.coding(column), getattr(member, column)
-    if isinstance(coding, Categories):
-        return labels_of(coding)[core.store.get(member.id, column)]
-    if coding is not None and coding.is_reference:
-        return reference_text(coding.decode(core.store.get(member.id, column)), value is None)
-    return value

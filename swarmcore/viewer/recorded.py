@@ -8,10 +8,10 @@ from typing import Any
 from swarmcore.kernel.errors import InputError
 from swarmcore.render.replay import Replay
 from swarmcore.viewer.charts import recorded_charts
+from swarmcore.viewer.inspector import ReplayInspector
 from swarmcore.viewer.source import (
     SourceView,
     number_in,
-    reference_text,
     speed_in,
 )
 
@@ -19,6 +19,7 @@ from swarmcore.viewer.source import (
 class RecordingSource:
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self._replay = replay = Replay(path)
+        self._inspector = ReplayInspector(replay)
         self._last = len(replay.times) - 1
         self._place = 0.0  # in frames
         self._since: float | None = None  # the wall time of that place, if it is playing
@@ -55,14 +56,10 @@ class RecordingSource:
             "speed": self._speed,
             "values": [float(values[k]) for values in self._metrics],
         }
-        agent = None if selected is None else replay.inspect(k, selected)
-        if agent is not None:
-            for column in agent.keys() & replay.references(agent["population"]):
-                id = agent[column]
-                agent[column] = reference_text(id, id is not None and replay.is_gone(k, id))
+        agent, last_seen = self._inspector.inspect(k, selected)
         canvas = replay.paint(k)
         status["problem"] = replay.note and {"title": f"Note: {replay.note}"[:2000], "detail": ""}
-        return SourceView(canvas, status, agent)
+        return SourceView(canvas, status, agent, last_seen=last_seen)
 
     def handle(self, command: str, message: Mapping[str, Any]) -> None:
         match command:

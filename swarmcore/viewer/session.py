@@ -23,9 +23,10 @@ from swarmcore.runtime.registry import Registry
 from swarmcore.runtime.simulation import Simulation
 from swarmcore.viewer.gallery import Gallery
 from swarmcore.viewer.live import SimulationSource
+from swarmcore.viewer.picking import Picker, marker_of
 from swarmcore.viewer.problems import problem_of
 from swarmcore.viewer.source import Source, SourceView, TimeBudget, number_in
-from swarmcore.viewer.wire import KeyedCanvas, marker_of, nearest, pack
+from swarmcore.viewer.wire import KeyedCanvas, pack
 
 Viewable = Simulation | Scenario | WorldSpec | None
 
@@ -83,6 +84,7 @@ class Session:
         self._version, self._looked = 0, 0.0
         self._stamp: object = self
         self._selected: int | None = None
+        self._picker = Picker()
         self._problem: dict[str, str] | None = None  # the error of the latest command
         self._thread = threading.Thread(target=self._serve, name="swarmcore viewer", daemon=True)
         self._thread.start()
@@ -131,10 +133,10 @@ class Session:
     def _handle(self, tab: Tab | None, message: Mapping[str, Any]) -> None:
         command, gallery = message.get("do"), self._gallery
         if command == "select":
-            self._selected = None
+            before, self._selected = self._selected, None
             if tab and tab.shown and "x" in message:
-                place = (number_in(message, key) for key in ("x", "y", "slack"))
-                self._selected = nearest(tab.shown.canvas, *place)
+                x, y, slack = (number_in(message, key) for key in ("x", "y", "slack"))
+                self._selected = self._picker.pick(tab.shown.canvas, x, y, slack, before)
         elif gallery and tab and command == "preview":
             tab.preview = gallery.installed(message.get("world"))
         elif gallery and command == "open":
@@ -188,6 +190,7 @@ class Session:
         if self._selected is not None:
             self._status["agent"] = {
                 "id": self._selected,
+                "last_seen": look.last_seen,
                 "spot": marker_of(look.canvas, self._selected),
                 "state": [(key, _as_text(value)) for key, value in (look.agent or {}).items()],
             }

@@ -18,6 +18,7 @@ class SourceView:
     status: dict[str, Any]
     agent: Mapping[str, Any] | None = None
     seconds: float = 0.0
+    last_seen: float | None = None  # the time of `agent`, if it has gone since
 
 
 class Source(Protocol):
@@ -47,10 +48,6 @@ class TimeBudget:
 
     def spend(self, seconds: float) -> None:
         self._due = time.perf_counter() + seconds * self._rest
-
-
-def reference_text(id: int | None, is_gone: bool) -> str:
-    return "None" if id is None else f"agent {id}" + " (gone)" * is_gone
 
 
 def number_in(message: Mapping[str, Any], key: str) -> float:

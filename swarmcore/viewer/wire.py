@@ -8,7 +8,6 @@ from collections.abc import Container, Mapping
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from swarmcore.canvas import Canvas, Image, Layer, Lines, Markers, Polygons, Text
 
@@ -94,26 +93,3 @@ def pack(frame: Mapping[str, Any]) -> bytes:
     header = json.dumps(plain(dict(frame)), default=str).encode()
     header += b" " * (-(len(header) + 4) % ALIGN)
     return b"".join([struct.pack("<I", len(header)), header, *chunks])
-
-
-def nearest(canvas: Canvas, x: float, y: float, slack: float) -> int | None:
-    """The agent whose marker is nearest to a point, if the point is on it or within `slack`."""
-    best, found = math.inf, None
-    for layer in canvas.layers:
-        if isinstance(layer, Markers) and layer.ids is not None and len(layer.ids):
-            distance: NDArray[Any] = np.hypot(layer.points[:, 0] - x, layer.points[:, 1] - y)
-            distance[~(distance <= layer.size / 2 + slack)] = np.inf
-            row = int(distance.argmin())
-            if distance[row] < math.inf and distance[row] <= best:  # upper layers win ties
-                best, found = float(distance[row]), int(layer.ids[row])
-    return found
-
-
-def marker_of(canvas: Canvas, id: int) -> tuple[float, float, float] | None:
-    """Where an agent's marker is, and its size."""
-    for layer in reversed(canvas.layers):
-        if isinstance(layer, Markers) and layer.ids is not None:
-            for row in np.flatnonzero(layer.ids == id)[:1]:
-                x, y = layer.points[row].tolist()
-                return x, y, float(np.broadcast_to(layer.size, len(layer.ids))[row])
-    return None

@@ -181,8 +181,11 @@ export class App {
     );
     this.agent.hidden = !agent;
     if (agent) {
-      this.agentName.textContent = `Agent ${agent.id}${agent.state.length ? "" : " is not here"}`;
+      const gone = agent.last_seen != null;
+      const absence = gone ? " is gone" : agent.state.length ? "" : " is not here";
+      this.agentName.textContent = `Agent ${agent.id}${absence}`;
       const state = agent.state.filter(([name]) => name !== "id");
+      if (gone) state.unshift(["last seen", `at time ${worded(agent.last_seen)}`]);
       const rows = state.flatMap(([name, value]) => [h("dt", {}, name), h("dd", {}, value)]);
       this.agentState.replaceChildren(...rows);
     }
