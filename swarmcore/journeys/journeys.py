@@ -221,10 +221,17 @@ class Journeys:
         stages = [s.name if s.name != str(s.id) else f"{s.kind} {s.id}" for s in self._stages]
         return {"stage": stages, "journey": [each.name for each in self._dispatcher.journeys]}
 
+    @property
+    def _painted_stages(self) -> list[tuple[str, Any]] | None:
+        """All that the picture needs, so that a recording can keep it."""
+        if not self._painted:
+            return None
+        return [(each.kind, each.targets) for each in self._stages if each.route is not None]
+
     def _paint_floor(self, world: World, canvas: Canvas) -> None:
-        if self._painted:
-            key = "stages", self.population.name, len(self._stages)
-            canvas.once(key, lambda part: paint_stages(part, self._navigation, self._stages))
+        if placed := self._painted_stages:
+            key = "stages", self.population.name, len(placed)
+            canvas.once(key, lambda part: paint_stages(part, self._navigation, placed))
 
     # What a world does. As methods of a part, these can be events that survive a checkpoint.
 
@@ -396,6 +403,10 @@ class Journeys:
         self._dispatcher.journeys = [Journey.load(dumped) for dumped in state["journeys"]]
         self._dispatcher.exit_callbacks.later = state["on_exit"]
         self._registry.invalidate()
+
+
+def stages_of(journeys: Journeys) -> list[Stage]:
+    return journeys._stages  # noqa: SLF001
 
 
 def _label(cls: type[Stage], name: str | None) -> str:

@@ -1,8 +1,10 @@
 """The default picture of stages: tints on the floor, without names."""
 
+from typing import Any
+
 from swarmcore.canvas import Canvas
 from swarmcore.journeys.navigation import Navigation
-from swarmcore.journeys.stages import Exit, Stage
+from swarmcore.journeys.stages import Exit
 
 # Translucent, so that they suit both themes and do not pass for agents.
 TINTS = {
@@ -14,10 +16,11 @@ TINTS = {
 }
 
 
-def paint_stages(canvas: Canvas, navigation: Navigation, stages: list[Stage]) -> None:
-    legend, placed = {}, [stage for stage in stages if stage.route is not None]
+def paint_stages(canvas: Canvas, navigation: Navigation, placed: list[tuple[str, Any]]) -> None:
+    """`placed` has the kind and the targets of each stage."""
+    legend = {}
     for kind, tint in TINTS.items():
-        if targets := [each for stage in placed if stage.kind == kind for each in stage.targets]:
+        if targets := [each for own, places in placed if own == kind for each in places]:
             navigation.paint(canvas, targets, kind == Exit.kind, tint)
             legend[kind] = tint
     if legend:
