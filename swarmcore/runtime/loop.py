@@ -71,6 +71,7 @@ class Loop:
         self._lockstep = self._ranks.size > 1
         self._observed = self._context.steps
         self._failure: BaseException | None = None
+        self.was_stopped = False  # whether the latest run returned before its end
         #: Called between events, at least whenever the queue's attention has been asked for.
         self.between_events: list[Callable[[], None]] = []
         for observer in observers:
@@ -169,6 +170,7 @@ class Loop:
     def advance(self, end: End, subject: object) -> None:
         """Run to the end, or until told to stop. Observers are called with `subject`."""
         self._plan(end.last)
+        self.was_stopped = False
         try:
             self._advance(end, subject)
         finally:
@@ -195,6 +197,8 @@ class Loop:
             if unseen and (context.finished or due != now):
                 self._observe(subject)
             elif stopping or context.finished:
+                has_more = due is not None and (last is None or due <= last)
+                self.was_stopped = has_more and not context.finished
                 return
             elif due is None or (last is not None and due > last):
                 if rest is None or rest <= now:
