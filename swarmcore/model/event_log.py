@@ -13,6 +13,7 @@ from swarmcore.kernel.errors import InputError
 
 Sink = Callable[[str, int, float, dict[str, Any]], None]  # table, step, time, values
 PLANS = "plans"  # the table of the floor plans that replace a population's first
+ANNOUNCEMENTS = "_announcements"  # the table of what `World.announce` has said
 DEEPEST = 8  # of the lists and dicts in which categories are looked for
 _PLAIN = {type(None), bool, int, float, str}
 _TEXT = {str}
@@ -56,6 +57,11 @@ class EventLog:
         if hasattr(cls, "__array__") and getattr(value, "dtype", None) == np.dtype(object):
             return self._named(value.tolist(), depth + 1)
         return value
+
+    def announce(self, step: int, time: float, text: object) -> None:
+        if self.sinks or self.early is not None:
+            storable = str(text).encode(errors="backslashreplace").decode()
+            self.write(ANNOUNCEMENTS, step, time, {"text": storable})
 
     def write(self, table: str, step: int, time: float, row: dict[str, Any]) -> None:
         if self.early is not None:

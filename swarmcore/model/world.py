@@ -338,9 +338,10 @@ class World:
         self._context.finished = self._context.queue.attention = True
 
     def announce(self, text: str) -> None:
-        """Tell whoever listens. The command line prints it."""
+        """Tell whoever listens. The command line prints it, and a recording keeps it."""
         if self._context.engine.transport.postpones("announce", text):
             return
+        self._context.event_log.announce(self.steps, self.now, text)
         for listener in tuple(self._context.listeners):
             listener(text)
 
