@@ -200,17 +200,20 @@ def _readable_field(params: Params, name: str) -> Any:
 
 def as_text(params: Params, model: type[Params], registry: Any) -> str | None:
     """Their tree as JSON; None if they have no stored form, or a very long one."""
-
-    def packed(array: Any) -> dict[str, Any]:
-        data = base64.b64encode(array.tobytes()).decode()
-        return {"$array": [npy.dtype_to_descr(array.dtype), array.shape, data]}
-
     try:
         tree = _encoder(model, registry).encode(params, "params")
     except StateError:
         return None
-    text = json.dumps(tree, default=packed, separators=(",", ":"))
+    text = text_of_tree(tree)
     return text if len(text) <= LONGEST_TEXT else None
+
+
+def text_of_tree(tree: Tree) -> str:
+    def packed(array: Any) -> dict[str, Any]:
+        data = base64.b64encode(array.tobytes()).decode()
+        return {"$array": [npy.dtype_to_descr(array.dtype), array.shape, data]}
+
+    return json.dumps(tree, default=packed, separators=(",", ":"))
 
 
 def from_text(text: str) -> Tree:
