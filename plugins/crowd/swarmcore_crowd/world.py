@@ -354,7 +354,7 @@ class Crowd(sc.World):
 
     def extent(self) -> tuple[float, float, float, float]:
         """The bounds of all the scenario's plans and the present one, so the view stays still."""
-        spaces = self.once("space", self.building.union_space), self.space
+        spaces = self.once("space", self.building.union_space), self.people.space
         corners = np.array([(s.origin, np.add(s.origin, s.size)) for s in spaces]).reshape(-1, 2)
         (left, bottom), (right, top) = corners.min(axis=0).tolist(), corners.max(axis=0).tolist()
         return left, bottom, right, top
