@@ -6,6 +6,8 @@ import math
 import numbers
 import os
 from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
@@ -22,7 +24,7 @@ from swarmcore.model.agents.attributes import attributes_of
 from swarmcore.model.agents.me import Stock
 from swarmcore.model.cells.node_labels import present_ids
 from swarmcore.model.context import context_of
-from swarmcore.model.event_log import PLANS
+from swarmcore.model.event_log import ANNOUNCEMENTS, PLANS
 from swarmcore.model.links import Links
 from swarmcore.model.painting import categories, graph_layout
 from swarmcore.model.painting.links import MOST_LINKS
@@ -40,9 +42,11 @@ from swarmcore.render.replay_populations import (
     Table,
     row_of,
 )
+from swarmcore.render.replay_state import RecordedState
 from swarmcore.runtime.registry import Registry
 from swarmcore.storage.meanings import meanings_in
 from swarmcore.storage.recording.column_types import one_value, places_in, types_in
+from swarmcore.storage.recording.ending import ending_of, revision_of
 from swarmcore.storage.recording.manifest import damaged
 from swarmcore.storage.recording.reader import Moment, open_recording
 from swarmcore.storage.recording.row_buffer import column_name, own_name
@@ -61,17 +65,25 @@ class ReplayFrame(NamedTuple):
 class Replay:
     """A recording's frames, by number from 0. One thread at a time may use it.
 
-    `note` says why the latest picture is not the world's own, or is None.
+    `note` says what the latest picture lacks, or is None if it is what the run showed.
     """
 
     def __init__(self, path: str | os.PathLike[str], registry: Registry | None = None) -> None:
+        self.revision = self._checked = revision_of(Path(path))
         self._recording = recording = open_recording(path)
+        self.manifest = recording.manifest
         self.name, self.seed = str(recording.manifest.get("world")), recording.manifest.get("seed")
         self.meanings = meanings_in(recording.manifest, path)
         self.metrics = recording.table("metrics")
         self.steps, self.times = self.metrics.pop("step"), self.metrics.pop("time")
         if not len(self.times):
             raise InputError(f"{path} has no frame yet; open it once its run has written one")
+        #: "ended", "stopped", "failed", "killed" or "writing", when it was opened.
+        self.ending = ending_of(recording.path, self.manifest, len(self.times))
+        #: The populations, columns, fields, links and stocks that the world has and this lacks.
+        self.unrecorded: list[str] = []
+        self._unpainted: list[str] = []  # those of them that leave a gap in the picture
+        self._state: RecordedState | None = None
         registry = registry or Registry.installed()
         self._kinds, self._latest = RecordedKinds(registry), ReplayFrame(-1, {}, {}, {}, {})
         self._layers: dict[str, tuple[Moment, Table]] = {}  # the latest read, by table
@@ -104,6 +116,14 @@ class Replay:
         context, self._kinds.world = context_of(world), world
         if missing := manifest["populations"].keys() - context.populations.keys():
             raise InputError(f"it has no population {min(missing)!r}")
+        state = RecordedState(self._recording, world)
+        self._kinds.classes = {role.name: role.cls for role in context.cast}
+        self._kinds.make_agent = state.agent
+        for name, population in context.populations.items():
+            if (kept := manifest["populations"].get(name)) is None:
+                self._unpainted.append(f"the population {name}")
+            elif lacking := [each for each in population.table() if each not in kept]:
+                self.unrecorded.append(f"{', '.join(lacking)} of {name}")
         self._rows = {
             n: RecordedPopulation.take_over(p, self._kinds) for n, p in context.populations.items()
         }
@@ -111,11 +131,16 @@ class Replay:
         recorded = {t["source"] for t in manifest["tables"].values() if t["kind"] in PARTS}
         for name, part in list(context.parts.items()):
             if (name in context.fields or isinstance(part, Links | Stock)) and name not in recorded:
+                what = "field" if name in context.fields else "stock"
+                what = "links" if isinstance(part, Links) else what
+                self._unpainted.append(f"the {what} {name}")
                 del context.parts[name]
                 context.fields.pop(name, None)
                 for attribute in [k for k, value in attributes_of(world).items() if value is part]:
                     delattr(world, attribute)
-        self._painters = [world, bind(World(), context, params)]
+        self.unrecorded[:0] = self._unpainted
+        state.watch()
+        self._state, self._painters = state, [world, bind(World(), context, params)]
 
     @property
     def world(self) -> World | None:
@@ -123,7 +148,11 @@ class Replay:
         return self._painters[0] if self._painters else None
 
     def paint(self, k: int) -> Canvas:
-        frame, notes = self._frame(k), []
+        with self._unchanged():
+            return self._paint(self._frame(k))
+
+    def _paint(self, frame: ReplayFrame) -> Canvas:
+        notes, canvas = [], None
         for world in self._painters:
             try:
                 self._enter(world, frame)
@@ -131,14 +160,57 @@ class Replay:
             except Exception as error:  # whatever a world's code does when it lacks something
                 notes.append(f"the world's own picture needs more than was recorded: {error}")
             else:
-                self.note = notes[0] if notes else None
-                return canvas
-        self.note = notes[0] if notes else self.note
-        return self._plain(frame)
+                break
+        if self._state is not None:
+            lacking = ", ".join([*self._unpainted, *(values := self._state.missing())])
+            if values and self.manifest.get("picture", ()) is None:
+                lacking += "; add `picture` to the recorded columns to keep such attributes"
+            gaps = [f"the picture may differ from the run's, since the recording lacks {lacking}"]
+            self.note = "; ".join(notes[:1] + (gaps if lacking else [])) or None
+        return canvas or self._plain(frame)
+
+    @contextlib.contextmanager
+    def _unchanged(self) -> Iterator[None]:
+        """Refuse what was read inside, if it may be another run's. Further frames do no harm."""
+        try:
+            yield
+        finally:
+            path = self._recording.path
+            if (revision := revision_of(path)) != self._checked:
+                if not self._is_continued():
+                    raise InputError(
+                        f"the recording {path} has been replaced or cut since it was opened; "
+                        "open it again"
+                    ) from None
+                self._checked = revision
+
+    def _is_continued(self) -> bool:
+        try:
+            now = open_recording(self._recording.path)
+            times = now.times[: len(self.times)]
+        except InputError:
+            return False
+        return now.manifest["id"] == self.manifest["id"] and np.array_equal(times, self.times)
+
+    def said(self, k: int, most: int | None = None) -> list[str]:
+        """The announcements up to a frame, or the last `most` of them."""
+        with self._unchanged():
+            times, texts = self._announcements
+        end = int(np.searchsorted(times, self.times[k], "right"))
+        return list(map(str, texts[0 if most is None else max(end - most, 0) : end]))
+
+    @functools.cached_property
+    def _announcements(self) -> tuple[Any, Any]:
+        table = (
+            self._recording.table(ANNOUNCEMENTS) if ANNOUNCEMENTS in self._recording.tables else {}
+        )
+        return (table["time"], table["text"]) if "text" in table else ([], [])
 
     def inspect(self, k: int, id: int) -> dict[str, Any] | None:
         """An agent's `population` and recorded columns, or None if it is not in the frame."""
-        for name, table in self._frame(k).populations.items():
+        with self._unchanged():
+            frame = self._frame(k)
+        for name, table in frame.populations.items():
             if (row := row_of(table, id)) is not None:
                 found = {column: values.item(row) for column, values in table.items()}
                 for own, entry in types_in(self._recording.manifest, name).items():
@@ -203,6 +275,8 @@ class Replay:
         context.steps = int(self.steps[frame.number])
         context.queue = SimpleNamespace(now=float(self.times[frame.number]))
         manifest = self._recording.manifest
+        if self._state is not None:
+            self._state.enter(context.queue.now)
         for name, rows in self._rows.items():
             space, adapter = rows.index.space, rows.index.adapter
             agents, ids = frame.populations.get(name), present_ids(space, manifest, warn=False)

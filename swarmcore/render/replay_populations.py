@@ -4,7 +4,7 @@ Loading real ones would need every column and every agent's class. With these, a
 painting code runs on whatever was recorded, and raises at the first thing that was not.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -39,6 +39,9 @@ class RecordedKinds:
         self.kinds: list[RecordedKind] = []
         self.any_renamed = False
         self.world: World | None = None  # in which references are looked up
+        self.classes: dict[str, type] = {}  # of the world's cast, which need not be registered
+        #: Makes an agent's own object from its population's name, its id and its class.
+        self.make_agent: Callable[[str, int, type], Any] | None = None
 
     def numbers(self, table: Table) -> NDArray[np.uint8]:
         numbers, left = np.zeros(len(table["id"]), np.uint8), np.ones(len(table["id"]), bool)
@@ -74,7 +77,7 @@ class RecordedRows:
 
     def __init__(self, population: Population, engine: RecordedKinds) -> None:
         self.engine, self.population, data = engine, self, core_of(population).data
-        self.index = data.index
+        self.name, self.index = population.name, data.index
         self.fields = {name: each for name, each in data.fields.items() if each.coding}
         self.declared = {name: core_of(population).store.read(name) for name in population.columns}
         self.table: dict[str, NDArray[Any]] = {}
@@ -129,6 +132,12 @@ class RecordedRows:
         if (row := row_of(self.table, id)) is None:
             raise StateError(f"there is no agent {id} in this frame")
         return self.stored(name).item(row)
+
+    def agent(self, id: int) -> Any:
+        assert self.engine.make_agent is not None
+        kind = self.engine.kinds[self.get(id, "_kind")]
+        cls = self.engine.classes.get(kind.name, kind.cls)
+        return self.engine.make_agent(self.name, id, cls)
 
     def place_of(self, id: int) -> Any:
         place = self.index.positions(lambda name: np.array([self.get(id, name)])).tolist()[0]

@@ -104,10 +104,12 @@ class Recordings:
         if bookmark is not None:
             self.bookmarks.remove(bookmark)
             observer.seen = bookmark["seen"]
+            if feed.picture is not None:
+                feed.picture.mark |= bookmark.get("picture", {})
         self._feeds[feed] = {"id": manifest["id"], "path": str(path), "options": options}, observer
         undo.enter_context(claim.pop_all())
         loop = self._loop  # not `self`, which the finalizer below would then keep alive
-        undo.callback(lambda: feed.close(is_whole=loop.failure is None))
+        undo.callback(lambda: feed.close(loop.failure, loop.was_stopped))
         undo.callback(self._feeds.pop, feed)
         undo.callback(weakref.finalize(self, _close_abandoned, live, os.getpid()).detach)
         undo.callback(add_removable(self._context.event_log.sinks, feed.add_row))
@@ -158,6 +160,7 @@ class Recordings:
             "links": list(selection.links),
             "stocks": list(selection.stocks),
             **meanings_of(self._world).as_entry(),
+            "picture": selection.picture and sorted(selection.picture.names),
             **self._numbering(),
         }
 
@@ -202,8 +205,11 @@ class Recordings:
     def mark(self, checkpoint: Path) -> list[Bookmark]:
         """Flush, and say how far each recording has come."""
         self.flush()
-        bookmarks = self.bookmarks + [
-            bookmark | self._run() | {"seen": observer.seen, "mark": feed.mark}
+        bookmarks: list[Bookmark] = self.bookmarks + [
+            bookmark
+            | self._run()
+            | {"seen": observer.seen, "mark": feed.mark}
+            | {"picture": dict(feed.picture.mark) if feed.picture else {}}
             for feed, (bookmark, observer) in self._feeds.items()
         ]
         folder = checkpoint.resolve().parent
@@ -217,6 +223,7 @@ class Recordings:
                 all(isinstance(each[key], kind) for key, kind in types.items())
                 and each["options"].keys() == {"every", "interval", "columns"}
                 and "mark" in each
+                and all(v is None or len(v) == 3 for v in each.get("picture", {}).values())
             ):
                 raise TypeError(f"a recording's mark is {each!r:.60}")
 

@@ -143,6 +143,7 @@ class FolderRecorder(Recorder):
         for population in present.get("column_types", ()):
             types = continued(types_in(self.manifest, population), types_in(present, population))
             self.manifest.setdefault("column_types", {})[population] = types
+        self.manifest.pop("ending", None)
         tables = self.manifest["tables"]
         if not mark.keys() <= tables.keys():
             raise InputError(
@@ -275,10 +276,14 @@ class FolderRecorder(Recorder):
 
     def finish(self) -> None:
         self.manifest["finished"] = {name: parts.rows for name, parts in self._parts.items()}
+        self.manifest["ending"] = self.ending
         write_manifest(self.path, self.manifest)
 
     def close(self) -> None:
         with self._held:
+            if self.ending is not None and "ending" not in self.manifest:
+                with contextlib.suppress(OSError, InputError):  # which may be why it has failed
+                    write_manifest(self.path, read_manifest(self.path) | {"ending": self.ending})
             shutil.rmtree(self._scratch, ignore_errors=True)
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -11,6 +12,7 @@ from swarmcore.kernel.events import EventQueue
 from swarmcore.model.event_log import plain_row
 from swarmcore.model.ranks import Ranks
 from swarmcore.storage.closing import Closing
+from swarmcore.storage.recording.picture_log import PICTURE
 from swarmcore.storage.recording.recorder import Columns, Recorder
 from swarmcore.storage.recording.row_buffer import RowBuffer
 from swarmcore.storage.recording.selection import Selection, size_of, size_of_row
@@ -85,7 +87,7 @@ class Feed:
     ) -> None:
         self.path, self._recorder, self._selection, self._queue = path, recorder, selection, queue
         self.mark: Any = None  # how far the recorder had come at its last flush
-        self.abandoned = False
+        self.picture, self.abandoned = selection.picture, False
         self._failure: BaseException | None = None
         self._reported = self._closed = self._overdue = False
         self._unwritten = 1  # bytes; not 0, so that the first flush gets a mark
@@ -98,6 +100,9 @@ class Feed:
         self._check()
         try:
             frame, large = self._selection.divided_frame(self._shares is not None)
+            for row in self.picture.rows() if self.picture else ():
+                self._recorder.row(PICTURE, frame.step, frame.time, row)
+                self._unwritten += size_of_row(row.values())
             if self._shares is not None and large:
                 self._shares.write(frame, large, self._write)
             self._recorder.frame(frame)
@@ -167,12 +172,15 @@ class Feed:
             self._reported = True
             raise self._failure
 
-    def close(self, is_whole: bool) -> None:
-        """`is_whole` is false if the model has failed."""
+    def close(self, failure: BaseException | None, was_stopped: bool) -> None:
+        """`failure` is the model's."""
+        is_interrupted = isinstance(failure or sys.exception(), KeyboardInterrupt)
+        self._recorder.ending = "stopped" if is_interrupted else "failed"
         try:
             if not self._reported:
                 self.flush()
-            if is_whole and self._failure is None and not self.abandoned:
+            if failure is None and self._failure is None and not self.abandoned:
+                self._recorder.ending = "stopped" if is_interrupted or was_stopped else "ended"
                 with writing(self.path):
                     self._recorder.finish()
         finally:

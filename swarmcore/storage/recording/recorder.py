@@ -33,6 +33,8 @@ class Recorder:
 
     #: Whether it keeps a second run away from its path. If not, a lock file beside that does.
     locks_itself = False
+    #: Set before `finish` and `close`: "ended", "stopped" before its end, or "failed".
+    ending: str | None = None
 
     def __init__(self, path: Path, manifest: dict[str, Any], mark: Any = None) -> None:
         self.path, self.manifest = path, manifest

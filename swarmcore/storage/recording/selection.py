@@ -17,6 +17,7 @@ from swarmcore.model.links import Links
 from swarmcore.model.population.core import core_of
 from swarmcore.model.world import World
 from swarmcore.storage.recording import column_types
+from swarmcore.storage.recording.picture_log import PictureLog
 from swarmcore.storage.recording.recorder import Columns, Frame
 
 
@@ -67,12 +68,12 @@ class Table:
 class Selection:
     """A name is a column, `population.column`, or a population, field, layer or stock.
 
-    None is all.
+    "picture" is whatever else painting reads. None is all.
     """
 
     def __init__(self, world: World, names: list[str] | None) -> None:
         self._world, self.ranks = world, context_of(world).engine.transport.ranks
-        known = {"metrics"}
+        known = {"metrics", "picture"}
         self.populations: dict[str, list[str]] = {}
         for name, population in context_of(world).populations.items():
             ways = {c: {name, c, f"{name}.{c}"} for c in population.table()}
@@ -93,6 +94,7 @@ class Selection:
             if name not in known:
                 raise InputError(unknown("column", name, known))
         self._types = self.column_types()
+        self.picture = PictureLog(world) if names is None or "picture" in names else None
 
     def column_types(self) -> dict[str, dict[str, Any]]:
         """By population, the manifest's entries for the columns that it stores as codes."""
