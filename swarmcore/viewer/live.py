@@ -20,8 +20,8 @@ from swarmcore.viewer.edits import CastForm, whole_from
 from swarmcore.viewer.form import form_of
 from swarmcore.viewer.inspector import LiveInspector
 from swarmcore.viewer.problems import Problem, problem_of
-from swarmcore.viewer.restarts import LONGEST_LINE, MOST_LINES, Restarts, Run
-from swarmcore.viewer.source import SourceView, speed_in
+from swarmcore.viewer.restarts import Restarts, Run
+from swarmcore.viewer.source import LONGEST_LINE, MOST_LINES, SourceView, speed_in
 
 MOST_PUT_OFF = 16
 STEP_BACK: Mapping[str, Any] = {}  # stands for the message of a start that only goes one step back

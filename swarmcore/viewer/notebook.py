@@ -10,7 +10,7 @@ from swarmcore.kernel.errors import InputError
 from swarmcore.viewer.session import Session, Tab, Viewable, source_of
 
 # Each after those that it imports.
-MODULES = "dom wire shaders layers overlay scene charts form gallery app widget"
+MODULES = "dom wire shaders layers overlay scene charts form gallery replay app widget"
 MOST_VIEWS = 8  # a reloaded notebook never says that its old views have gone
 
 

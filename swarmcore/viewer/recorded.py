@@ -13,13 +13,8 @@ from swarmcore.storage.recording.ending import WRITING, ending_of, revision_of
 from swarmcore.viewer.charts import recorded_charts
 from swarmcore.viewer.inspector import ReplayInspector
 from swarmcore.viewer.recording_facts import change_between, facts_of
-from swarmcore.viewer.source import (
-    SourceView,
-    number_in,
-    speed_in,
-)
+from swarmcore.viewer.source import LONGEST_LINE, MOST_LINES, SourceView, number_in, speed_in
 
-MOST_LINES, LONGEST_LINE = 100, 500  # of announcements
 CHECK_SECONDS = 0.5  # between looks at the folder while nothing is drawn
 
 
@@ -61,7 +56,7 @@ class RecordingSource:
             new = Replay(self._path)
         except (InputError, OSError) as error:
             self._revision, self._unreadable, self._since = revision, str(error), None
-            self.about = self.about | {"charts": {"times": np.empty(0), "series": []}}
+            self.about = self.about | {"charts": self.about["charts"] | {"series": [], "notes": []}}
             return True
         change, is_continued = change_between(old, new)
         if not is_continued:
@@ -106,7 +101,7 @@ class RecordingSource:
         replay, k = self._replay, int(self._place)
         status = {
             "time": replay.times[k],
-            "steps": replay.steps[k],
+            "steps": replay.steps[k] if replay.steps[-1] or not self._last else None,
             "frame": k,
             "playing": self.playing,
             "speed": self._speed,

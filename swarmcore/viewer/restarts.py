@@ -15,8 +15,7 @@ from swarmcore.viewer.command_line import command_for
 from swarmcore.viewer.edits import CastForm, params_from, whole_from, with_edits
 from swarmcore.viewer.file_guard import FileGuard
 from swarmcore.viewer.model_files import ModelFiles
-
-MOST_LINES, LONGEST_LINE = 100, 500  # of what a world has said
+from swarmcore.viewer.source import LONGEST_LINE, MOST_LINES
 
 
 @dataclass

@@ -9,6 +9,8 @@ from typing import Any, Protocol
 from swarmcore.canvas import Canvas
 from swarmcore.kernel.errors import InputError
 
+MOST_LINES, LONGEST_LINE = 100, 500  # of what a world has said
+
 
 @dataclass
 class SourceView:

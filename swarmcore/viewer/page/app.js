@@ -3,6 +3,7 @@ import { Charts, explain } from "./charts.js";
 import { h, iconButton, setIcon, worded } from "./dom.js";
 import { Form } from "./form.js";
 import { Gallery } from "./gallery.js";
+import { replayPanel } from "./replay.js";
 import { Scene } from "./scene.js";
 import { unpack } from "./wire.js";
 
@@ -141,6 +142,7 @@ export class App {
     this.timeline.max = about.last ?? 0;
     if (about.mode === "gallery") this.gallery.list(about, this.theme);
     this.back.hidden = !(about.mode === "replay" || about.steps_back);
+    if (about.mode === "replay") this.setup.replaceChildren(replayPanel(about.recording));
     if (about.mode === "live") this.form.show(about);
   }
 
@@ -195,7 +197,7 @@ export class App {
       this.lines.scrollTop = this.lines.scrollHeight;
     }
     const charts = this.status.charts ?? this.about.charts;
-    if (charts) explain(this.clock.querySelector(".time").parentNode, charts.time);
+    if (charts && time != null) explain(this.clock.querySelector(".time").parentNode, charts.time);
     if (charts && !(playing && performance.now() - this.chartedAt < CHART_REST)) {
       this.chartedAt = performance.now();
       const { values } = this.status;
