@@ -51,8 +51,9 @@ def ask(tab, wanted, **message):
 
 def refusal(viewer, **message):
     with tab_of(viewer) as tab:
-        ask(tab, lambda status: not status["problem"], do="select")
-        return ask(tab, lambda status: status["problem"], **message)["status"]["problem"]["title"]
+        before = ask(tab, lambda status: True, do="select")["status"]["problem"]
+        frame = ask(tab, lambda status: status["problem"] not in (None, before), **message)
+        return frame["status"]["problem"]["title"]
 
 
 def test_it_wants_its_token_host_and_origin(view):

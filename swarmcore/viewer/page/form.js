@@ -88,7 +88,7 @@ export class Form {
       input = h("textarea", { ...attributes, rows: 3 });
     }
     input.value = text;
-    Object.assign(input, { part, initial: input.value, value: shown });
+    Object.assign(input, { messagePart: part, initial: input.value, value: shown });
     input.addEventListener("input", () => this.note(input));
     this.controls.set(key, input);
     this.note(input);
@@ -135,7 +135,7 @@ export class Form {
     const texts = new Map([...this.edits].filter(([key]) => this.controls.has(key)));
     const message = { do: "reset", mark: Math.random().toString(36).slice(2) };
     for (const [key, text] of texts) {
-      const { part, name } = this.controls.get(key);
+      const { messagePart: part, name } = this.controls.get(key);
       message[part] = part === "seed" ? text : { ...message[part], [name]: text };
     }
     [this.sent, this.ownProblem] = [{ mark: message.mark, texts }, null];
@@ -154,7 +154,7 @@ export class Form {
   mark(message = null) {
     const sent = message === null ? [] : [...this.sent.texts.keys()].filter((key) => this.controls.has(key));
     const named = sent.filter((key) => {
-      const { part, name } = this.controls.get(key);
+      const { messagePart: part, name } = this.controls.get(key);
       return message.includes(part === "seed" ? "the seed" : `'${name}'`) || message.includes(`'${name}.`);
     });
     for (const [key, input] of this.controls) {
