@@ -14,13 +14,13 @@ from swarmcore.kernel.errors import InputError
 from swarmcore.model.painting.picture import paint_range
 from swarmcore.runtime.launch import Scenario
 from swarmcore.runtime.simulation import Simulation, internals_of
-from swarmcore.viewer.building import Building
 from swarmcore.viewer.charts import Charts
-from swarmcore.viewer.edits import CastForm, whole_from
-from swarmcore.viewer.form import form_of
+from swarmcore.viewer.editing.building import Building
+from swarmcore.viewer.editing.edits import CastForm, whole_from
+from swarmcore.viewer.editing.form import form_of
+from swarmcore.viewer.editing.restarts import Restarts, Run
 from swarmcore.viewer.inspector import LiveInspector
 from swarmcore.viewer.problems import Problem, problem_of
-from swarmcore.viewer.restarts import Restarts, Run
 from swarmcore.viewer.source import LONGEST_LINE, MOST_LINES, SourceView, speed_in
 
 MOST_PUT_OFF = 16

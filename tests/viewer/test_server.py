@@ -20,7 +20,7 @@ from websockets.sync.client import connect
 import swarmcore as sc
 from swarmcore.cli import main
 from swarmcore.runtime.simulation import internals_of
-from swarmcore.viewer.edits import params_from
+from swarmcore.viewer.editing.edits import params_from
 
 
 def get(viewer, name="", path=None, **headers):

@@ -20,7 +20,7 @@ from swarmcore.model.params import (
 )
 from swarmcore.model.snapshot.stored_params import inputs_of
 from swarmcore.runtime.simulation import Simulation, internals_of
-from swarmcore.viewer.form import names_file_or_code
+from swarmcore.viewer.editing.form import names_file_or_code
 
 
 def texts_in(given: Any, what: str) -> Mapping[str, str]:

@@ -11,10 +11,10 @@ from swarmcore.runtime import data_files
 from swarmcore.runtime.launch import Scenario
 from swarmcore.runtime.model_code import classes_of
 from swarmcore.runtime.simulation import Simulation, internals_of
-from swarmcore.viewer.command_line import command_for
-from swarmcore.viewer.edits import CastForm, params_from, whole_from, with_edits
-from swarmcore.viewer.file_guard import FileGuard
-from swarmcore.viewer.model_files import ModelFiles
+from swarmcore.viewer.editing.command_line import command_for
+from swarmcore.viewer.editing.edits import CastForm, params_from, whole_from, with_edits
+from swarmcore.viewer.editing.file_guard import FileGuard
+from swarmcore.viewer.editing.model_files import ModelFiles
 from swarmcore.viewer.source import LONGEST_LINE, MOST_LINES
 
 

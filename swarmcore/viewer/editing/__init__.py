@@ -1,0 +1,1 @@
+"""The form of a live run, and the new runs that its edits make."""
