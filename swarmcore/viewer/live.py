@@ -34,7 +34,7 @@ class SimulationSource:
     def __init__(self, what: Simulation | Scenario, threads: int | None = None) -> None:
         self._announced: deque[str] = deque(maxlen=MOST_LINES)
         self._restarts = Restarts(what, threads) if isinstance(what, Scenario) else None
-        self._made = self._restarts and self._restarts.first  # None if the program made it
+        self._made = self._restarts.first if self._restarts else None  # None for a program's
         self._run: Future[None] | None = None
         self._detach: list[Callable[[], None]] = []
         self._pause_after_step = False

@@ -93,7 +93,7 @@ def plan_text(value: str | os.PathLike[str] | BaseGeometry, folder: Path | None)
         isinstance(value, os.PathLike) or os.path.isfile(folder / value) or not _is_text(value)
     ):
         return _read_file(folder / os.path.expanduser(value))
-    elif folder is None and not _is_text(value):
+    elif folder is None and not _is_text(os.fspath(value)):
         raise InputError(
             f"the plan is {brief(value)}, which is no WKT, and no file may be named here; give "
             "the file's text, or upload it"
