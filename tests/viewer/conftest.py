@@ -6,16 +6,31 @@ import pytest
 
 import swarmcore as sc
 
-BROWSERS = ["chromium", "chromium-browser", "google-chrome"]
+BROWSERS = {
+    "Chromium": ["chromium", "chromium-browser", "google-chrome"],
+    "Firefox": ["firefox-esr", "firefox"],
+}
+
+
+@pytest.fixture(scope="session")
+def find_browser():
+    """Gives a browser's path. A missing one is a skip, but in CI a failure."""
+
+    def find(browser):
+        variable = f"SWARMCORE_{browser.upper()}"
+        names = [os.environ[variable]] if variable in os.environ else BROWSERS[browser]
+        path = next(filter(None, map(shutil.which, names)), None)
+        if path is None:
+            give_up = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
+            give_up(f"there is no {browser}; install it, or name it in {variable}")
+        return path
+
+    return find
 
 
 @pytest.fixture(scope="module")
-def browser():
-    names = [os.environ["SWARMCORE_CHROMIUM"]] if "SWARMCORE_CHROMIUM" in os.environ else BROWSERS
-    path = next(filter(None, map(shutil.which, names)), None)
-    if path is None:
-        give_up = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
-        give_up("there is no Chromium; install it, or name it in SWARMCORE_CHROMIUM")
+def browser(find_browser):
+    path = find_browser("Chromium")
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
