@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import json
 import logging
+import re
 import secrets
 import socket
 import threading
@@ -32,6 +33,9 @@ POLICY = (
     "connect-src ws://{host}; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
     "require-trusted-types-for 'script'"
 )
+LONGEST_HEAD = 1 << 20  # of a request; a browser keeps up to 180 cookies of 4 kB for a host
+LONGEST_MESSAGE = 16 << 20  # from the page, which may send a floor plan
+COOKIE_LINE = re.compile(rb"^cookie:.*\n", re.IGNORECASE | re.MULTILINE)
 # Browsers open spare connections and drop them, which websockets would report with tracebacks.
 QUIET = logging.Logger("swarmcore.viewer", logging.CRITICAL)
 
@@ -40,6 +44,27 @@ def page_files() -> dict[str, bytes]:
     folder = resources.files("swarmcore.viewer") / "page"
     files = [file for file in folder.iterdir() if file.name.rpartition(".")[2] in TYPES]
     return {file.name: file.read_bytes() for file in files}
+
+
+class CookielessConnection(ServerConnection):
+    """Drops a request's cookies before websockets, which refuses a line over 8 kB, reads it.
+
+    The viewer sets none, but a browser sends it those of every other app on this host.
+    """
+
+    _head: bytes | None = b""  # what has come of the request; None once that is passed on
+
+    def data_received(self, data: bytes) -> None:
+        if self._head is not None:
+            data = self._head + data
+            end = data.find(b"\r\n\r\n", 0, LONGEST_HEAD)
+            if end < 0 and len(data) < LONGEST_HEAD:
+                self._head = data
+                return
+            self._head = None
+            if end >= 0:  # otherwise it is too long, and websockets refuses it
+                data = COOKIE_LINE.sub(b"", data[: end + 2]) + data[end + 2 :]
+        super().data_received(data)
 
 
 class Viewer(Closing):
@@ -91,7 +116,7 @@ class Viewer(Closing):
     async def _serve(self, listener: socket.socket) -> None:
         connections: weakref.WeakSet[ServerConnection] = weakref.WeakSet()
 
-        class Tracked(ServerConnection):
+        class Tracked(CookielessConnection):
             def connection_made(self, transport: asyncio.BaseTransport) -> None:
                 super().connection_made(transport)
                 connections.add(self)
@@ -101,6 +126,7 @@ class Viewer(Closing):
             sock=listener,
             create_connection=Tracked,
             process_request=self._answer,
+            max_size=LONGEST_MESSAGE,
             compression=None,  # it would take 42 ms a megabyte
             ping_interval=None,  # a sleeping tab costs nothing, and may wake
             server_header=None,

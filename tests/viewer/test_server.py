@@ -14,7 +14,7 @@ from pathlib import Path
 import pydantic
 import pytest
 from click.testing import CliRunner
-from websockets.exceptions import InvalidStatus
+from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
 import swarmcore as sc
@@ -69,6 +69,26 @@ def test_it_wants_its_token_host_and_origin(view):
     for origin in ["http://other.test", "null", "http://127.0.0.1"]:
         with pytest.raises(InvalidStatus, match="403"), tab_of(viewer, origin=origin):
             pass
+
+
+def test_it_takes_as_many_cookies_as_a_browser_keeps(view):
+    viewer = view("hello")
+    cookies = "; ".join(f"c{k}={'x' * 4090}" for k in range(180))
+    assert get(viewer, Cookie=cookies).status == get(viewer, "app.js", cookie=cookies).status == 200
+    assert get(viewer, Cookie=cookies, Origin="http://other.test").status == 403
+    with tab_of(viewer, additional_headers={"Cookie": cookies}) as tab:
+        assert frame_of(tab)["about"]["name"] == "hello"
+    try:
+        assert get(viewer, Cookie=cookies * 2).status == 431
+    except ConnectionError:
+        assert get(viewer).status == 200  # it hung up before all was sent, and serves on
+
+
+def test_a_message_may_hold_a_floor_plan_but_has_a_limit(view):
+    with tab_of(view("flock")) as tab:
+        ask(tab, lambda status: status["steps"] == 1, do="step", text="x" * 15_000_000)
+        with pytest.raises(ConnectionClosed):
+            ask(tab, lambda status: status["steps"] == 2, do="step", text="x" * 17_000_000)
 
 
 def test_the_page_can_name_no_file(view, tmp_path):
