@@ -5,6 +5,7 @@ Playwright needs commands that Firefox ESR 140 lacks, so these use Mozilla's own
 
 import gc
 import io
+import re
 
 import numpy as np
 import pytest
@@ -74,7 +75,8 @@ class Tab:
         return self.wait(lambda: self.driver.find_element(By.CSS_SELECTOR, selector), selector)
 
     def expect(self, selector, text):
-        self.wait(lambda: text in self.find(selector).text, f"{selector} lacks {text!r}")
+        words = re.compile(rf"(?<!\w){re.escape(text)}(?!\w)", re.IGNORECASE)  # CSS sets the case
+        self.wait(lambda: words.search(self.find(selector).text), f"{selector} lacks {text!r}")
 
     def press(self, name):
         self.find(f"button[aria-label='{name}']").click()
