@@ -6,7 +6,7 @@ import math
 import time
 from collections import deque
 from collections.abc import Callable, Mapping
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from typing import Any
 
 from swarmcore.canvas import Canvas
@@ -177,6 +177,12 @@ class SimulationSource:
     @property
     def _pace(self) -> float | None:
         return None if self._speed is None else self._speed * (self._dt or 1)
+
+    def stop_playing(self) -> None:
+        """End the run that Play started, from any thread. It waits at most 10 s for an event."""
+        if (run := self._run) is not None and not run.done():
+            self.sim.stop()
+            wait([run], 10)
 
     def _play(self) -> None:
         sim = self.sim

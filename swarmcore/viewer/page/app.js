@@ -229,6 +229,12 @@ export class App {
     }
   }
 
+  reconnected() {
+    this.ended = null;
+    this.showProblem(null);
+    this.redraw();
+  }
+
   // Commands
 
   toggle() {
