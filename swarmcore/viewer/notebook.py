@@ -3,15 +3,20 @@
 import functools
 import json
 import re
+import weakref
 from importlib import resources
 from typing import Any
 
 from swarmcore.kernel.errors import InputError
-from swarmcore.viewer.session import Session, Tab, Viewable, source_of
+from swarmcore.runtime.simulation import Simulation
+from swarmcore.viewer.comm import Views
+from swarmcore.viewer.session import Session, Viewable, source_of
 
 # Each after those that it imports.
-MODULES = "dom wire shaders layers overlay scene charts form gallery replay app widget"
-MOST_VIEWS = 8  # a reloaded notebook never says that its old views have gone
+MODULES = "dom wire shaders layers overlay scene charts form gallery replay app comm widget"
+
+# By the id of a simulation. Its widgets share one session, so each can end what another started.
+_shared: weakref.WeakValueDictionary[int, Views] = weakref.WeakValueDictionary()
 
 
 def bundle() -> str:
@@ -27,7 +32,13 @@ def bundle() -> str:
 def widget(what: Viewable = None, *, threads: int | None = None, **options: Any) -> Any:
     """A widget that plays a simulation, a world or a recording. `options` are those of a run."""
     cls = _widget_class()
-    return cls(Session(source_of(what, threads, **options)))
+    views = _shared.get(id(what))
+    has_options = any(value is not None for value in (threads, *options.values()))
+    if views is None or views.closed or has_options:  # source_of refuses options for a simulation
+        views = Views(Session(source_of(what, threads, **options)))
+        if isinstance(what, Simulation):
+            _shared[id(what)] = views
+    return cls(views)
 
 
 @functools.cache
@@ -41,25 +52,20 @@ def _widget_class() -> Any:
     class Player(base):  # type: ignore[misc]
         _esm = bundle()
 
-        def __init__(self, session: Session) -> None:
-            self._session = session
-            self._tabs: dict[str, Tab] = {}
+        def __init__(self, views: Views) -> None:
+            self._views = views
             super().__init__()
+            views.add_widget(self._send_to_view)
             self.on_msg(self._receive)
 
+        def _send_to_view(self, message: dict[str, Any], buffers: list[bytes]) -> None:
+            self.send(message, buffers)
+
         def _receive(self, _: object, message: dict[str, Any], buffers: object) -> None:
-            view, session, tabs = str(message.get("view")), self._session, self._tabs
-            if message.get("do") == "join" and view not in tabs:
-                tabs[view] = session.join(lambda frame: self.send({"view": view}, [frame]))
-                if len(tabs) > MOST_VIEWS:
-                    session.leave(tabs.pop(next(iter(tabs))))
-            elif message.get("do") == "leave" and view in tabs:
-                session.leave(tabs.pop(view))
-            elif view in tabs:
-                session.receive(tabs[view], message)
+            self._views.receive(self._send_to_view, message)
 
         def close(self) -> None:
-            self._session.close()
+            self._views.remove_widget(self._send_to_view)
             super().close()
 
     return Player

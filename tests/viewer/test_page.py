@@ -191,7 +191,8 @@ def test_the_gallery_opens_every_world(show, page):
 WIDGET_HOST = """async (code) => {
   const url = URL.createObjectURL(new Blob([code], { type: "text/javascript" }));
   window.outbox = [];
-  const model = { send: (message) => outbox.push(message), on: (_, f) => (window.deliver = f) };
+  const on = (name, listener) => name === "msg:custom" && (window.deliver = listener);
+  const model = { send: (message) => outbox.push(message), on };
   (await import(url)).default.render({ model, el: document.body });
 }"""
 DELIVER = """([message, text]) =>
@@ -201,8 +202,8 @@ DELIVER = """([message, text]) =>
 def test_the_widget_plays_over_a_notebooks_channel(page):
     with sc.Simulation("flock", seed=1) as sim:
         widget, frames = sc.widget(sim), queue.Queue()
-        widget.send = lambda message, buffers: frames.put(
-            [message, base64.b64encode(*buffers).decode()]
+        widget.send = lambda message, buffers: (
+            buffers and frames.put([message, base64.b64encode(*buffers).decode()])
         )
 
         def relay_until(step):
