@@ -20,6 +20,7 @@ from swarmcore_crowd.models.warp_driver_columns import WarpDriverParameters
 
 # The columns of the last base come first. Digests depend on that order.
 class Person(
+    shared.StairParameters,
     WarpDriverParameters,
     WalkerVariables,
     GcfmVariables,

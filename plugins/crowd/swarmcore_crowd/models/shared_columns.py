@@ -40,6 +40,13 @@ class CommonParameters(
     min_vision: Annotated[float, Limits(0, 10)] = 0.0  # the person senses at least this far
 
 
+class StairParameters(sc.State, added=["speed_down", "speed_up"]):
+    """Speeds along the incline. Somebody with a speed of 0 takes no stairs and no escalator."""
+
+    speed_down: Annotated[float, Limits(0, 10)] = 0.8
+    speed_up: Annotated[float, Limits(0, 10)] = 0.64
+
+
 class InertiaParameters(sc.State, inner=True):
     reaction_time: Annotated[float, Limits(0.001, 100)] = 0.5  # avm, sfm and gcfm
     mass: Annotated[float, Limits(0.1, 1000)] = 80.0  # sfm and gcfm
