@@ -37,6 +37,7 @@ class Journeys:
 
     With a `speed`, nobody steps: a walk takes its length over the speed, and needs no `update()`.
     With a `clearance_column`, each agent is routed by its own value in that, of a few in all.
+    In a plane, `router(space, clearance)` may take the place of `Router`.
     Agents are given as for `Population.remove`: an id, several, a group's name or a mask.
     Stages are given by id or by name. They appear in the world's picture if `painted`.
     """
@@ -49,6 +50,7 @@ class Journeys:
         clearance_column: str | None = None,
         speed: float | str | None = None,
         painted: bool = True,
+        router: Callable[[Any, float], Any] | None = None,
     ) -> None:
         if not isinstance(population, Population) or not all(
             field.name in population.columns for field in fields_of(Traveller)
@@ -68,6 +70,8 @@ class Journeys:
             )
         own = core.adapter.navigation(population, read_real(clearance, "the clearance", 10**9))
         self._navigation: Navigation = own or NoNavigation(population, 0)
+        if router is not None:
+            self._navigation.use_router(router)
         if clearance_column is not None:
             self._navigation.clearance_column = core.readable(clearance_column)
         self._registry = StageRegistry(self._navigation)

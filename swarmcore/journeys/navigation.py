@@ -125,6 +125,9 @@ class Navigation:
 
     # Routes
 
+    def use_router(self, router: Callable[[Any, float], Any]) -> None:
+        raise self._wrong_space("a router needs a plane", "leave it out")
+
     def distance(self, start: Any, end: Any) -> float:
         """The length of a walk, for the default routes. It is infinite if there is no way."""
         return float(np.linalg.norm(self.adapter.offsets(start, np.transpose([end]))))

@@ -151,6 +151,11 @@ class World:
         return self._context.queue.firing
 
     @property
+    def rank_count(self) -> int:
+        """Over how many processes the run is spread."""
+        return int(self._context.engine.transport.ranks.size)
+
+    @property
     def random(self) -> Random:
         """The world's own numbers. Give each purpose a stream: `random.stream("arrivals")`."""
         return self._context.random

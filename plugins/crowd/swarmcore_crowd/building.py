@@ -18,12 +18,14 @@ import numpy as np
 import pydantic
 
 import swarmcore as sc
+from swarmcore_crowd.scenario.errors import error_prefix
 from swarmcore_crowd.scenario.params import MAX_PACE, ExitParams
 from swarmcore_crowd.scenario.units import check_units
 from swarmcore_crowd.wall_grid import WallGrid
 from swarmcore_crowd.zones import Zones
 
 if TYPE_CHECKING:
+    from swarmcore_crowd.floors.sheet import Sheet
     from swarmcore_crowd.scenario.ways_out import WaysOut
     from swarmcore_crowd.world import Crowd
 
@@ -40,6 +42,18 @@ def make_space(plan: str, doors: tuple[str, ...]) -> sc.ContinuousSpace:
     if not area.area:
         raise sc.InputError("the closed doors cover the whole plan; make them smaller")
     return sc.ContinuousSpace.from_plan(area)
+
+
+def make_grid(sheet: "Sheet", space: sc.ContinuousSpace) -> WallGrid:
+    seams = [
+        seam.edge.moved(sheet.shifts[k]) for seam in sheet.seams for k in (seam.floor, seam.flight)
+    ]
+    return WallGrid(space.plan, seams=seams)
+
+
+def _declared(given: sc.Params) -> dict[str, Any]:
+    """What a resumed run compares. An area on the sheet already says which floor it is on."""
+    return given.model_dump(mode="json", exclude={"floor", "max_flow"})
 
 
 def read_wkt(area: Any) -> str:
@@ -70,10 +84,13 @@ class Building:
     follows_params = True  # restore() itself takes over a plan or zones that have changed
 
     def __init__(self, crowd: "Crowd") -> None:
-        self._crowd, params = crowd, crowd.params
+        self._crowd, params = crowd, crowd.scenario
         cached = functools.lru_cache(CACHE_SIZE)
         self._cached_space = crowd.once("spaces", lambda: cached(make_space))
-        self._cached_grid = crowd.once("wall grids", lambda: cached(lambda s: WallGrid(s.plan)))
+        self._cached_grid = crowd.once(
+            "wall grids", lambda: cached(functools.partial(make_grid, crowd.sheet))
+        )
+        assert params.plan is not None
         self.plan: str = params.plan  # with every door open
         self.doors = {name: door.area for name, door in params.doors.items()}
         self.closed = [name for name, door in params.doors.items() if not door.open]
@@ -82,11 +99,16 @@ class Building:
         self.cut_off: list[int] = []  # the ids of those who have no route to their stage
         self.has_changed = False  # whether the floor has ever been replaced
         self._wanted: list[str] | None = None  # what `closed` will be, once the doors have moved
-        self.declared = params.model_dump(mode="json", include={"plan", "doors", "zones", "swaps"})
+        self.declared = {
+            "plan": self.plan,
+            "doors": {name: _declared(door) for name, door in params.doors.items()},
+            "zones": {name: _declared(zone) for name, zone in params.zones.items()},
+            "swaps": [_declared(swap) for swap in params.swaps],
+        }
 
     def union_space(self) -> sc.ContinuousSpace:
         """The union of the scenario's plans, against which stages and journeys are checked."""
-        plans = [self.plan, *(swap.plan for swap in self._crowd.params.swaps)]
+        plans = [self.plan, *(swap.plan for swap in self._crowd.scenario.swaps)]
         union = sc.read_plan("\n".join(plans))
         self._check_units(union)
         space = self._cached_space(union.wkt if plans[1:] else self.plan, ())
@@ -97,8 +119,10 @@ class Building:
         return space
 
     def _check_units(self, plan: Any) -> str | None:
-        stages = self._crowd.params.stages.values()
+        stages = self._crowd.scenario.stages.values()
         exits = [stage.area for stage in stages if isinstance(stage, ExitParams)]
+        if self._crowd.sheet.has_floors:
+            plan = max((level.plan for level in self._crowd.sheet.levels), key=lambda p: p.area)
         return check_units(plan, exits) if self._crowd.checks_units else None
 
     def ways_out(self) -> "WaysOut":
@@ -106,9 +130,9 @@ class Building:
         from swarmcore_crowd.scenario.ways_out import WaysOut  # late: it loads shapely
 
         crowd = self._crowd
-        routes = {name: crowd.stage(name).route for name in crowd.params.stages}
+        routes = {name: crowd.stage(name).route for name in crowd.scenario.stages}
         targets = {name: getattr(route, "target", None) for name, route in routes.items()}
-        return WaysOut(crowd.params, crowd.space.plan, targets)
+        return WaysOut(crowd.scenario, crowd.sheet, crowd.space.plan, targets)
 
     def check_newest(self, points: Any, journey: int, stage: int | None) -> None:
         """Refuse people who have just been added and have no way out, unless doors may move."""
@@ -140,27 +164,30 @@ class Building:
             crowd.announce(warning)
         if self.space is not crowd.space:
             self._change(self.plan, self.closed, True)
-        for name, door in crowd.params.doors.items():
+        for name, door in crowd.scenario.doors.items():
             for time in door.toggle_at:
                 crowd.schedule_at(time, self.toggle, name)
-        for swap in crowd.params.swaps:
+        for swap in crowd.scenario.swaps:
             crowd.schedule_at(swap.at, self.swap, swap.plan)
 
     def expects_change(self) -> bool:
-        params = self._crowd.params
+        params = self._crowd.scenario
         times = [time for door in params.doors.values() for time in door.toggle_at]
         return max([-1, *times, *(swap.at for swap in params.swaps)]) >= self._crowd.now
 
     # Doors and plans
 
-    def add_door(self, name: str, area: Any) -> None:
+    def add_door(self, name: str, area: Any, floor: str | None) -> None:
         if name in self.doors:
             raise sc.InputError(f"there is a door {name!r} already; choose another name")
-        self.doors[name] = self._read_area(f"door {name!r}", area)
+        self.doors[name] = self._read_area(f"door {name!r}", area, floor)
 
-    def _read_area(self, what: str, area: Any) -> str:
-        union_space = self._crowd.once("space", self.union_space)
-        check_on_floor(what, text := read_wkt(area), sc.read_plan(self.plan), union_space.plan)
+    def _read_area(self, what: str, area: Any, floor: str | None) -> str:
+        union_space, sheet = self._crowd.once("space", self.union_space), self._crowd.sheet
+        text = read_wkt(area)
+        with error_prefix(what):
+            text = sheet.place_area(text, sheet.floors_for(floor, sc.read_plan(text)))
+        check_on_floor(what, text, sc.read_plan(self.plan), union_space.plan)
         return text
 
     def set_door(self, name: str | Iterable[str], is_open: bool, strand: bool = False) -> None:
@@ -219,6 +246,18 @@ class Building:
                 self._crowd.announce(f"At {self._crowd.now:g} s the new plan is in place.")
             self.coming = None
 
+    def with_floor(self, plan: Any, floor: str | None) -> Any:
+        """The whole plan, with another one for a floor."""
+        sheet = self._crowd.sheet
+        with error_prefix("the new plan"):
+            floors = sheet.floors_for(floor, None)
+        if not sheet.has_floors:
+            return plan
+        whole, new = sc.read_plan(self.coming or self.plan), sc.read_plan(read_wkt(plan))
+        for each in floors:
+            whole = sheet.with_floor(whole, each, new)
+        return whole
+
     def has_room_at(self, point: Any) -> bool:
         """Whether a point is on the floor, both now and in the plan that is waiting."""
         self.move_doors()
@@ -236,6 +275,7 @@ class Building:
                     "pass strand=True to let them wait"
                 )
         people.place(list(moved), np.reshape(list(moved.values()), (-1, 2)))
+        crowd.note_places(list(moved))
         crowd.journeys.replace_plan(space)
         self.plan, self.closed, self.has_changed = plan, closed, True
         self._update_wall_grid()
@@ -247,6 +287,7 @@ class Building:
         self._crowd.rules.set_wall_grid(self.wall_grid(self.space))
         self._crowd.rules.stops_cut_off = self.has_changed
         self._crowd.exit_flows.fit_floor()
+        self._crowd.gates.fit_floor()
         self._crowd.wayfinder.reset()
 
     def _positions_beside_doors(self, space: sc.ContinuousSpace) -> dict[int, tuple[float, float]]:
@@ -284,10 +325,10 @@ class Building:
 
     # Zones
 
-    def set_zone(self, name: str, area: Any, pace: float) -> None:
+    def set_zone(self, name: str, area: Any, pace: float, floor: str | None) -> None:
         if not (isinstance(pace, numbers.Real) and 0 < float(pace) <= MAX_PACE):
             raise sc.InputError(f"pace is {pace!r}; give a factor above 0, up to {MAX_PACE}")
-        self.zones[name] = self._read_area(f"zone {name!r}", area), float(pace)
+        self.zones[name] = self._read_area(f"zone {name!r}", area, floor), float(pace)
         self.update_zones()
         self._crowd.fit_vision()
 

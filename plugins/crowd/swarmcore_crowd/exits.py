@@ -27,11 +27,11 @@ KEPT_FLOORS = 8  # whose exits are remembered, so that toggling a door does not 
 class ExitFlows:
     def __init__(self, crowd: "Crowd") -> None:
         self._crowd = crowd
-        stages = [crowd.stage(name) for name in crowd.params.stages if crowd.limits_exits]
+        stages = [crowd.stage(name) for name in crowd.scenario.stages if crowd.limits_exits]
         self._exits = [stage for stage in stages if stage.kind == "exit"]
         measure = functools.partial(measure_exits, [stage.area for stage in self._exits])
         self._measure = crowd.once("exits", lambda: functools.lru_cache(KEPT_FLOORS)(measure))
-        self._free_at: dict[tuple[float, ...], float] = {}  # by opening
+        self._free_at: dict[tuple[float, ...], float] = {}  # by opening, or by an exit's id
         self._mouths: dict[int, dict[Opening, Any]] = {}  # by the id of the exit
         self._shared: dict[int, dict[Opening, Any]] = {}  # likewise
         self._gaps: list[Opening] = []
@@ -63,15 +63,30 @@ class ExitFlows:
         openings = {self._gaps[k - 1] for k in numbers if 0 < k <= len(self._gaps)}
         mouths = nearest_mouth(self._mouths.get(exit.id, {}), person.position)
         mouths |= nearest_mouth(self._shared.get(exit.id, {}), person.position)
-        wait = 0.0
+        wait, own_flow = 0.0, getattr(crowd.scenario.stages.get(exit.name), "max_flow", None)
         for opening in sorted(openings | mouths):
             free_at = max(self._free_at.get(opening, 0), crowd.now)
-            width = opening.width if opening in mouths else max(opening.width, GATE)
-            self._free_at[tuple(opening)] = free_at + 1 / door_flow(person, width)
+            width = (
+                opening.width if opening in mouths or crowd.standard else max(opening.width, GATE)
+            )
+            self._free_at[tuple(opening)] = free_at + 1 / self._flow(person, width, own_flow)
             wait = max(wait, free_at - ABREAST - crowd.now)
+        if own_flow:
+            free_at = max(self._free_at.get((exit.id,), 0), crowd.now)
+            self._free_at[exit.id,] = free_at + 1 / own_flow
+            wait = max(wait, free_at - crowd.now)
         steps = round(wait / crowd.params.dt)
         person.is_leaving = steps > 0
         return steps * crowd.params.dt
+
+    def _flow(self, person: Any, width: float, own_flow: float | None) -> float:
+        """An exit's own flow replaces that of the standard."""
+        standard, flow = self._crowd.standard, door_flow(person, width)
+        return flow if own_flow or standard is None else min(flow, standard.door_flow(width))
+
+    def width_of(self, exit: Any) -> float:
+        """Of all its mouths."""
+        return sum(mouth.width for mouth in self._mouths.get(exit.id, ()))
 
     def admit_stalled(self) -> None:
         """Once a second: take in those whom a wall, or others, keep just short of their exit."""

@@ -2,7 +2,8 @@
 
 import inspect
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -33,7 +34,15 @@ class Person(
     CfsmV3Parameters,
     shared.CommonParameters,
     Traveller,
-    added=["clearance", "takes_detours", "last_remaining", "openings", "is_leaving"],
+    added=[
+        "clearance",
+        "takes_detours",
+        "last_remaining",
+        "openings",
+        "is_leaving",
+        "passed",
+        "pushed_back",
+    ],
     inner=True,
 ):
     """All models share one table, so a person has the columns of all. These are the world's own."""
@@ -52,6 +61,14 @@ class Person(
     last_remaining: float = math.inf  # `remaining` at the last check for progress
     openings: int = 0  # the last three before its exit that it has passed, as 20 bits each
     is_leaving: bool = False  # it has reached its exit, and stands until its turn to pass
+    passed: int = 0  # the thresholds with a gate that it has crossed in this step, as 20 bits each
+    pushed_back: int = 0  # 1 more than the number of a threshold over which it was pushed back
+
+
+def person_on(levels: Sequence[str]) -> type[Person]:
+    """With its place in the drawing, since `x` and `y` are on the sheet of all levels."""
+    columns = {"floor": Literal[tuple(levels)], "plan_x": float, "plan_y": float, "elevation": float}
+    return type(Person)("Person", (Person,), {"__annotations__": columns, "__module__": __name__})
 
 
 LIMITS: dict[str, shared.Limits] = {

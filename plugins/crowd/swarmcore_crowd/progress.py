@@ -28,7 +28,7 @@ def check_progress(crowd: "Crowd", patience: float) -> None:
 
 def waits_for_timetable(crowd: "Crowd") -> bool:
     """Whether a scheduled release, start, arrival or change may yet let somebody move."""
-    for name, planned in crowd.params.stages.items():
+    for name, planned in crowd.scenario.stages.items():
         stage = crowd.stage(name)
         if isinstance(planned, QueueParams) and planned.every and stage.count_enqueued():
             return True
@@ -55,7 +55,7 @@ def finish_as_stuck(crowd: "Crowd") -> None:
         crowd.announce(f"  {person.kind} {person.id} at ({x:.2f}, {y:.2f}), heading for {name}")
     for number, owed in crowd.owed.items():
         if owed:
-            crowd.announce(f"  {owed} of people.{number} have found no room to enter")
+            crowd.announce(f"  {owed} of {crowd.group_names[number]} have found no room to enter")
     if len(crowd.stuck) > MAX_LISTED:
         crowd.announce(f"  and {len(crowd.stuck) - MAX_LISTED} more; world.stuck lists them all")
     crowd.finish()

@@ -82,6 +82,10 @@ class SqliteTrajectories(sc.Recorder):
     def __init__(self, path: Path, manifest: dict[str, Any], mark: Any = None) -> None:
         super().__init__(path, manifest, mark)
         params, options = manifest["params"], manifest["options"]
+        if params.get("floors"):
+            raise sc.InputError(
+                f"{path} would have JuPedSim's format, which holds one floor; record to a folder"
+            )
         if not {"plan", "dt", "journeys", "people"} <= params.keys():
             raise sc.InputError(
                 f"{path.name} would hold the trajectories of a crowd, but the world is "

@@ -7,6 +7,8 @@ from swarmcore.model.table cimport Values
 from swarmcore.model.turn cimport Near, Status, Turn
 from swarmcore.spaces.cell_list cimport Hit
 from swarmcore.spaces.routing.routes cimport Steer
+from swarmcore_crowd.floors.level_map cimport LevelMap
+from swarmcore_crowd.flows.thresholds cimport Thresholds
 from swarmcore_crowd.neighbor_lists cimport Moment, NeighborLists
 from swarmcore_crowd.portals cimport Portals
 from swarmcore_crowd.wall_grid cimport SensedWall, WallGrid
@@ -44,6 +46,17 @@ ctypedef struct PersonColumns:
     Values* takes_detours
     Values* openings
     Values* is_leaving
+    Values* speed_down
+    Values* speed_up
+    Values* passed
+    Values* pushed_back
+
+# Those that people have only where there are floors.
+ctypedef struct PlaceColumns:
+    Values* floor
+    Values* plan_x
+    Values* plan_y
+    Values* elevation
 
 
 # Steering, sensing and the speed limit of one crowd, for compiled and Python models alike.
@@ -63,7 +76,10 @@ cdef class WalkingRules:
     cdef const double[:, ::1] lines  # measurement lines, as rows (ax, ay, bx, by)
     cdef readonly Zones zones        # None if there are none
     cdef public bint stops_cut_off   # whether those with no route to their goal must stand still
+    cdef LevelMap levels             # None with one plan. Otherwise the routes are SheetRoutes
+    cdef Thresholds thresholds       # None if there are none
     cdef PersonColumns columns
+    cdef PlaceColumns place
     cdef list compiled_actions       # every CompiledWalking that uses these rules
 
     cdef int bind(self, Turn turn, object population) except -1

@@ -8,11 +8,15 @@ from libc.stdlib cimport free, malloc
 cimport swarmcore.model.continuous as continuous
 from swarmcore.model.agents.handle cimport Handle, turn_of
 from swarmcore.model.agents.neighbors cimport neighbors_in
+from swarmcore.model.continuous.index cimport ContinuousIndex, set_position
 from swarmcore.model.engine cimport PopulationData, check_ghost_range
 from swarmcore.model.space_index cimport limit_of
 from swarmcore.model.table cimport FLOAT
 from swarmcore.model.turn cimport OK
 from swarmcore.spaces.routing.routes cimport Route
+from swarmcore_crowd.floors.level_map cimport LevelRow, height_at, level_at
+from swarmcore_crowd.floors.sheet_route cimport SheetRoute
+from swarmcore_crowd.flows.thresholds cimport Passer, Threshold
 from swarmcore_crowd.portals cimport portals_of
 from swarmcore_crowd.wayfinding.travel_times cimport Detours
 
@@ -27,6 +31,7 @@ cdef double AIM_PERIOD = 0.049  # s between route look-ups; just under the defau
 cdef double FAR_PERIOD = 0.199  # s between them with detours or portals, while the bend is FAR
 cdef double FAR = 1.5           # m
 cdef double ROUNDING = 1e-6     # m by which a body may be wider than its gap
+cdef double[3] NO_STEP = [0, 0, 0]
 cdef int64_t OPENING_BITS = 20, OPENING_MASK = 2**20 - 1  # of each in the column `openings`
 
 
@@ -88,6 +93,70 @@ cdef inline void note_crossings(WalkingRules rules, Turn turn, const double* sta
                 passed[0] = passed[0] << OPENING_BITS | k + 1
 
 
+cdef inline void note_place(WalkingRules rules, Turn turn, const double* point) noexcept nogil:
+    cdef int number = level_at(rules.levels, point[0], point[1])
+    cdef const LevelRow* level = rules.levels.levels + number
+    (<int64_t*>rules.place.floor.data)[turn.row] = number
+    own(turn, rules.place.plan_x)[0] = point[0] - level.shift_x
+    own(turn, rules.place.plan_y)[0] = point[1] - level.shift_y
+    own(turn, rules.place.elevation)[0] = height_at(level, point[0], point[1])
+
+
+cdef inline void set_pace_on(const LevelRow* flight, WalkingRules rules, Turn turn,
+                             const Steer* aim) noexcept nogil:
+    """Models move in plan, so the speed along the incline is foreshortened."""
+    cdef double level_speed = own(turn, rules.columns.desired_speed)[0], speed = level_speed
+    cdef bint goes_up = aim.x * flight.up_x + aim.y * flight.up_y > 0
+    if flight.has_steps:
+        speed = own(turn, rules.columns.speed_up if goes_up else rules.columns.speed_down)[0]
+    speed = abs(flight.belt) if flight.belt else flight.cosine * min(speed, flight.limit)
+    own(turn, rules.columns.pace)[0] = speed / level_speed if level_speed > 0 else 0
+
+
+cdef inline double room_to_ride(WalkingRules rules, Turn turn, double x, double y) noexcept nogil:
+    """The share of its speed at which an escalator carries somebody in the direction (x, y)."""
+    cdef Near near = rules.neighbors(turn)
+    cdef const double* radii = <double*>rules.columns.radius.seen
+    cdef const Hit* other
+    cdef double share = 1, touching
+    cdef Py_ssize_t k
+    for k in range(near.count):
+        other = turn.hits.at + near.begin + k
+        touching = radii[turn.row] + radii[other.row]
+        if other.dx * x + other.dy * y > abs(other.dx * y - other.dy * x):
+            share = min(share, max(4 * sqrt(other.d2) / touching - 3, 0.0))
+    return share
+
+
+cdef inline Status move_over(WalkingRules rules, Turn turn, const double* start, double* step,
+                             double clearance, double* end) noexcept nogil:
+    """Move among thresholds. `end` is on the level of `start`, even if the step leaves that."""
+    cdef PersonColumns* columns = &rules.columns
+    cdef Passer who = Passer(
+        own(turn, columns.radius)[0], own(turn, columns.wish_x)[0], own(turn, columns.wish_y)[0],
+        own(turn, columns.speed_down)[0], own(turn, columns.speed_up)[0],
+        <int64_t*>columns.passed.data + turn.row, <int64_t*>columns.pushed_back.data + turn.row,
+    )
+    cdef double[3] there
+    cdef const Threshold* seam = rules.thresholds.restrain(
+        (<ContinuousIndex>turn.population.index).area, turn.engine.now, &who, start, step, there
+    )
+    cdef Status status = continuous.move_within(
+        turn, step if seam == NULL else NO_STEP, clearance, end
+    )
+    if status != OK:
+        return status
+    if seam != NULL:
+        set_position(<ContinuousIndex>turn.population.index, turn.row, there)
+        end[0], end[1] = there[0] - seam.shift_x, there[1] - seam.shift_y
+        own(turn, columns.aimed_at)[0] = -INFINITY
+        note_crossings(rules, turn, [start[0] + seam.shift_x, start[1] + seam.shift_y], there)
+    rules.thresholds.note(&who, start, end)
+    if rules.levels is not None:
+        note_place(rules, turn, end if seam == NULL else there)
+    return OK
+
+
 cdef inline int find_walls(WalkingRules rules, Turn turn, double reach, SensedWall* found,
                            double* clearance) noexcept nogil:
     cdef double point[3]
@@ -100,7 +169,8 @@ cdef inline int find_walls(WalkingRules rules, Turn turn, double reach, SensedWa
 
 @cython.final
 cdef class WalkingRules:
-    def __cinit__(self, WallGrid grid not None, lines):
+    def __cinit__(self, WallGrid grid not None, lines, LevelMap levels=None):
+        self.levels = levels
         self.grid, self.compiled_actions, self.neighbor_lists = grid, [], NeighborLists()
         self.clearances, self.routes, self.detours = [], [], []
         self.lines = np.array(lines, np.float64).reshape(-1, 4)
@@ -139,6 +209,9 @@ cdef class WalkingRules:
             self.portals = portals_of(grid)
         self.neighbor_lists.forget()
 
+    def set_thresholds(self, Thresholds thresholds):
+        self.thresholds = thresholds
+
     def set_zones(self, Zones zones):
         """With None, the `pace` column is no longer updated."""
         self.zones = zones
@@ -163,7 +236,15 @@ cdef class WalkingRules:
             &people.field("crossed").values, &people.field("crossing").values,
             &people.field("clearance").values, &people.field("takes_detours").values,
             &people.field("openings").values, &people.field("is_leaving").values,
+            &people.field("speed_down").values, &people.field("speed_up").values,
+            &people.field("passed").values, &people.field("pushed_back").values,
         )
+        if self.levels is not None:
+            self.place = PlaceColumns(
+                &people.field("floor").values, &people.field("plan_x").values,
+                &people.field("plan_y").values, &people.field("elevation").values,
+            )
+            assert self.place.floor.width == sizeof(int64_t)
 
     cdef void begin_turn(self, Turn turn, Steer* aim, bint by_portals) noexcept nogil:
         """Set `aim` to the offset of the steering point, and reset the velocity to zero."""
@@ -176,6 +257,8 @@ cdef class WalkingRules:
         aim[0] = Steer(0, 0, INFINITY, True)
         if self.zones is not None:
             own(turn, self.columns.pace)[0] = self.zones.pace_at(point[0], point[1])
+        elif self.levels is not None:
+            own(turn, self.columns.pace)[0] = 1
         if route != NULL and now > own(turn, self.columns.start)[0]:
             if goal != aimed_for[0]:
                 (<int64_t*>self.columns.openings.data)[turn.row] = 0
@@ -191,7 +274,10 @@ cdef class WalkingRules:
                 )
             if (now - own(turn, self.columns.aimed_at)[0] >= period or goal != aimed_for[0]
                     or length < free_speed(self, turn) * period):
-                (<Route>route).steer(point[0], point[1], aim)
+                if self.levels is None:
+                    (<Route>route).steer(point[0], point[1], aim)
+                else:
+                    (<SheetRoute>route).steer(point[0], point[1], aim)
                 if by_portals and not aim.last:
                     self.portals.snap(<Route>route, point[0], point[1], aim)
                 own(turn, self.columns.aim_x)[0], own(turn, self.columns.aim_y)[0] = aim.x, aim.y
@@ -205,6 +291,11 @@ cdef class WalkingRules:
             else:
                 aim.remaining = length + own(turn, self.columns.beyond)[0]
                 aim.last = own(turn, self.columns.beyond)[0] == 0
+        cdef const LevelRow* level
+        if self.levels is not None:
+            level = self.levels.levels + level_at(self.levels, point[0], point[1])
+            if level.run:
+                set_pace_on(level, self, turn, aim)
         cdef double scale = 1 / length if length > 1e-9 else 0
         own(turn, self.columns.wish_x)[0] = aim.x * scale
         own(turn, self.columns.wish_y)[0] = aim.y * scale
@@ -228,6 +319,8 @@ cdef class WalkingRules:
                 hits[kept] = hits[k]
                 kept += hits[kept].dz == 0
             near.count, turn.hits.count = kept, near.begin + kept
+        if self.levels is not None and self.thresholds is not None:
+            self.thresholds.look_over(turn, self.grid, point, sight, &near)
         return near
 
     cdef Status walk(self, Turn turn, double vx, double vy, double clearance,
@@ -253,11 +346,24 @@ cdef class WalkingRules:
             if speed2 > limit * limit:
                 vx, vy = vx * (limit / sqrt(speed2)), vy * (limit / sqrt(speed2))
         position(self, turn, start)
+        cdef const LevelRow* level
+        cdef double belt
+        if self.levels is not None:
+            level = self.levels.levels + level_at(self.levels, start[0], start[1])
+            if level.belt:  # people stand on an escalator, unless there is no room at its end
+                belt = level.belt * room_to_ride(
+                    self, turn, level.belt * level.up_x, level.belt * level.up_y
+                )
+                vx, vy = belt * level.up_x, belt * level.up_y
         if self.keeps_widths and clearance < radius + limit * dt and squeezes_in(
             self, start, vx * dt, vy * dt, radius
         ):
             vx = vy = 0
-        cdef Status status = continuous.move_within(turn, [vx * dt, vy * dt, 0], clearance, end)
+        cdef Status status
+        if self.thresholds is None:
+            status = continuous.move_within(turn, [vx * dt, vy * dt, 0], clearance, end)
+        else:
+            status = move_over(self, turn, start, [vx * dt, vy * dt, 0], clearance, end)
         if status != OK:
             return status
         own(turn, self.columns.vx)[0] = (end[0] - start[0]) * (1 / dt)
@@ -345,7 +451,7 @@ cdef class CompiledWalking(CompiledActions):
         self.rules.bind(self.me, self._kind.population)
         self.walls = new_walls(self.rules.grid)
         self.rules.compiled_actions.append(self)
-        if getattr(self._kind.agent, "steers_by_portals", False):
+        if getattr(self._kind.agent, "steers_by_portals", False) and self.rules.levels is None:
             self.rules.portals, self._by_portals = portals_of(self.rules.grid), True
 
     cdef void before_turn(self) noexcept nogil:
@@ -368,6 +474,7 @@ cdef class CompiledWalking(CompiledActions):
     cdef Near neighbors(self) noexcept nogil:
         cdef Near near
         cdef double sight = limit_of(&self.me.population.index.sight, self.me.row)
+        cdef double[3] point
         cdef Moment now = Moment(self.me.engine.phases, self.me.table.published)
         if now.phase != self._moment.phase or now.published != self._moment.published:
             self._moment, self._uses_lists = now, self.rules.neighbor_lists.update(self.me)
@@ -375,6 +482,9 @@ cdef class CompiledWalking(CompiledActions):
             self.me, self.rules.grid, sight, &near, &self._wall_free
         ):
             check_ghost_range(self.me.engine, sight)
+            if self.rules.levels is not None and self.rules.thresholds is not None:
+                position(self.rules, self.me, point)
+                self.rules.thresholds.look_over(self.me, self.rules.grid, point, sight, &near)
             return near
         return self.rules.neighbors(self.me)
 
@@ -405,7 +515,11 @@ cdef class CompiledWalking(CompiledActions):
 
     cdef bint aims_at_point(self) noexcept nogil:
         cdef PyObject* route = for_own_goal(self.rules, self.me, self.rules.routes)
-        return self._aims_at_goal and route != NULL and (<Route>route).low.x == INFINITY
+        if not self._aims_at_goal or route == NULL:
+            return False
+        if self.rules.levels is not None:
+            return (<SheetRoute>route).ends_at_point
+        return (<Route>route).low.x == INFINITY
 
     cdef void take_detours(self) noexcept nogil:
         cdef PyObject* detours = for_own_goal(self.rules, self.me, self.rules.detours)

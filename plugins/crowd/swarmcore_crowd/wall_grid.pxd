@@ -1,6 +1,6 @@
 cimport cython
 from libc.math cimport INFINITY, fmax, fmin, fminf
-from libc.stdint cimport int16_t, int32_t
+from libc.stdint cimport int8_t, int32_t
 
 from swarmcore.spaces.cell_list cimport Hit
 
@@ -18,8 +18,9 @@ ctypedef struct SensedWall:
 ctypedef struct WallEntry:
     float distance      # a lower bound on the distance from any point of the cell to the wall
     int32_t wall
-    int16_t is_inner    # whether the wall can block any view: it is not on the convex hull
-    int16_t hides       # whether it can block the view from the cell
+    int8_t is_inner     # whether the wall can block any view: it is not on the convex hull
+    int8_t hides        # whether it can block the view from the cell
+    int8_t is_seam      # it is where the floor meets another level, and is not sensed as a wall
 
 # A wall from a to a + e, relative to somebody who looks at it.
 ctypedef struct WallView:
@@ -43,6 +44,7 @@ cdef class WallGrid:
     cdef readonly int max_walls    # the length of the longest list
     cdef readonly double reach     # walls are listed up to this distance
     cdef object area               # the plan, as a shapely area
+    cdef object seams              # as rows (ax, ay, bx, by)
     cdef WallGrid wider            # the cached result of with_reach()
     cdef object portals            # the cached result of portals_of(), or None
 

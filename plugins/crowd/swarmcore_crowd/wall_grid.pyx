@@ -16,6 +16,7 @@ import numpy as np
 
 DEFAULT_REACH = 3.0  # m; nobody senses farther, unless a movement model asks for a longer reach
 CELL_SIZE, MAX_CELLS = 0.5, 4_000_000  # m; cells are larger if there would be too many
+ON_WALL = 1e-6  # m
 
 cdef enum:
     BLOCK = 16  # people that are tested against a wall at a time
@@ -32,13 +33,40 @@ def segments_of(area):
     return segments[(segments[:, :2] != segments[:, 2:]).any(axis=1)]
 
 
+def split_at(segments, seams):
+    """Cut the walls where the seams that lie along them end. Also gives which pieces are seams."""
+    import shapely
+
+    tree, stretches = shapely.STRtree(shapely.linestrings(segments.reshape(-1, 2, 2))), {}
+    seams = np.reshape(seams, (-1, 2, 2))
+    for seam, wall in tree.query(shapely.linestrings(seams), "dwithin", ON_WALL).T.tolist():
+        start, span = segments[wall, :2], segments[wall, 2:] - segments[wall, :2]
+        ends, length = seams[seam] - start, np.hypot(*span)
+        low, high = np.sort(ends @ span / length).clip(0, length) / length
+        if abs(ends @ [span[1], -span[0]]).max() < ON_WALL * length and high - low > ON_WALL:
+            stretches.setdefault(wall, []).append((low, high))
+    rows = [[*row, False] for k, row in enumerate(segments.tolist()) if k not in stretches]
+    for wall, own in stretches.items():
+        start, end = segments[wall, :2], segments[wall, 2:]
+        cuts = np.unique([0, 1, *np.ravel(own)])
+        for low, high in zip(cuts, cuts[1:]):
+            if high - low > ON_WALL:
+                is_seam = any(first < (low + high) / 2 < last for first, last in own)
+                rows.append([*start + low * (end - start), *start + high * (end - start), is_seam])
+    table = np.array(rows, float)
+    return table[:, :4], table[:, 4] > 0
+
+
 @cython.final
 cdef class WallGrid:
-    def __cinit__(self, area, double reach=DEFAULT_REACH):
+    def __cinit__(self, area, double reach=DEFAULT_REACH, seams=()):
         import shapely
 
-        self.area, self.reach = area, reach
+        self.area, self.reach, self.seams = area, reach, seams
         segments = segments_of(area)
+        is_seam = np.zeros(len(segments), bool)
+        if len(seams):
+            segments, is_seam = split_at(segments, seams)
         left, bottom, right, top = area.bounds
         side = max(CELL_SIZE, sqrt((right - left) * (top - bottom) / MAX_CELLS))
         side = max(side, (right - left + top - bottom) / MAX_CELLS)
@@ -50,8 +78,8 @@ cdef class WallGrid:
         self.wall_data = <double*>address(wall_data)
         cells, walls, distances = cell_wall_pairs(self, len(wall_data), side)
         order = sorted_order(cells, distances, self.columns * self.rows)
-        fields = [("distance", "f4"), ("wall", "i4"), ("is_inner", "i2"), ("hides", "i2")]
-        entries = np.empty(len(order), fields)
+        fields = [("distance", "f4"), ("wall", "i4"), ("is_inner", "i1"), ("hides", "i1")]
+        entries = np.empty(len(order), np.dtype([*fields, ("is_seam", "i1")], align=True))
         entries["distance"], entries["wall"] = distances[order], walls[order]
         # A wall blocks no view if it is on the convex hull, or if the whole cell is behind it.
         middles = shapely.points(segments[:, :2] + spans / 2)
@@ -64,6 +92,7 @@ cdef class WallGrid:
         in_front = ahead * np.sqrt(wall_data[walls, 4]) > -0.71 * side
         entries["is_inner"] = inside[entries["wall"]]
         entries["hides"] = entries["is_inner"] & in_front[order]
+        entries["is_seam"] = is_seam[entries["wall"]]
         counts = np.bincount(cells, minlength=self.columns * self.rows)
         starts = np.concatenate([[0], np.cumsum(counts)]).astype(np.int32)
         self.memory, self.max_walls = (wall_data, entries, starts), counts.max()
@@ -73,7 +102,7 @@ cdef class WallGrid:
         if reach <= self.reach:
             return self
         if self.wider is None or self.wider.reach != reach:
-            self.wider = WallGrid(self.area, reach)
+            self.wider = WallGrid(self.area, reach, self.seams)
         return self.wider
 
     cdef int walls_near(self, double x, double y, double reach, SensedWall* found,
@@ -97,7 +126,7 @@ cdef class WallGrid:
                     distance, out[0] / distance, out[1] / distance, (share == 0) | (share == 1),
                     wall[4] > 100, wall,
                 )
-                count += 1
+                count += not self.entries[k].is_seam
         return count
 
     cdef double pinch(self, double x, double y, double radius) noexcept nogil:
@@ -112,6 +141,8 @@ cdef class WallGrid:
             for k in range(self.starts[cell], self.starts[cell + 1]):
                 if self.entries[k].distance > (room - least if is_opposite else least):
                     break
+                if self.entries[k].is_seam:
+                    continue
                 offset_to(self.wall_data + 5 * self.entries[k].wall, x, y, out)
                 distance = sqrt(out[0] * out[0] + out[1] * out[1])
                 if not is_opposite and distance < least:

@@ -3,7 +3,7 @@
 import contextlib
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,8 +15,11 @@ from swarmcore_crowd import painting
 from swarmcore_crowd.actions import Walking
 from swarmcore_crowd.building import Building
 from swarmcore_crowd.exits import ExitFlows
-from swarmcore_crowd.person import check_parameters
+from swarmcore_crowd.gaps import STEP_FREE
+from swarmcore_crowd.models.walker_constants import USUAL_SPEEDS
+from swarmcore_crowd.person import check_parameters, person_on
 from swarmcore_crowd.progress import check_progress
+from swarmcore_crowd.scenario.errors import error_prefix
 from swarmcore_crowd.scenario.groups import GroupParams
 from swarmcore_crowd.scenario.journeys import add_journey, add_stage
 from swarmcore_crowd.scenario.params import CrowdParams, QueueParams, WaitingSetParams
@@ -41,7 +44,18 @@ class Crowd(sc.World):
     Params = CrowdParams
     params: CrowdParams
     default_until = math.inf
-    transient = ("rules", "sources", "ways_out", "exit_flows", "wayfinder")
+    transient = (
+        "rules",
+        "sources",
+        "ways_out",
+        "exit_flows",
+        "wayfinder",
+        "gates",
+        "sheet",
+        "scenario",
+        "group_names",
+        "standard",
+    )
     time_meaning = ("s", "Since the start of the scenario")
     metric_meanings = {
         "inside": ("people", "In the plan at present"),
@@ -58,34 +72,58 @@ class Crowd(sc.World):
     checks_units = True  # a plan that is plainly not in metres is refused
 
     def setup(self) -> None:
-        params = self.params
+        # These load shapely, which other worlds do without.
+        from swarmcore_crowd.floors.placing import on_sheet
+        from swarmcore_crowd.floors.router import SheetRouters
+        from swarmcore_crowd.floors.sheet import Sheet
+        from swarmcore_crowd.flows.gates import Gates
+        from swarmcore_crowd.flows.standards import STANDARDS
+
+        sheet = self.sheet = self.once("sheet", lambda: Sheet(self.params))
+        if sheet.has_floors and self.rank_count > 1:
+            raise sc.InputError("a building with floors cannot run on ranks; use threads")
+        #: The params on the sheet, with repeats written out.
+        self.scenario, self.group_names = self.once(
+            "scenario", lambda: on_sheet(self.params, sheet)
+        )
+        params, self.standard = self.scenario, STANDARDS.get(self.params.standard or "")
         self.dt = params.dt
         building = self.building = Building(self)
         self.people = self.add_population(
             "people",
             (Walking, CompiledWalking),
             self.once("space", building.union_space),
+            state=person_on(list(sheet.numbers)) if sheet.has_floors else None,
             sight="vision",
             max_speed=math.inf,  # WalkingRules applies each person's own limit
         )
         clearance = params.clearance or USUAL_CLEARANCE
-        journeys = Journeys(self.people, clearance, clearance_column="clearance", painted=False)
+        journeys = Journeys(
+            self.people,
+            clearance,
+            clearance_column="clearance",
+            painted=False,
+            router=SheetRouters(sheet) if sheet.has_floors else None,
+        )
         self.journeys = self.attach("journeys", journeys)
-        self.stage_ids = {
-            name: add_stage(self.journeys, name, stage) for name, stage in params.stages.items()
-        }
-        self.journey_ids = {
-            name: add_journey(self.journeys, name, journey, self.stage_ids)
-            for name, journey in params.all_journeys().items()
-        }
+        with error_prefix("", sheet):
+            self.stage_ids = {
+                name: add_stage(self.journeys, name, stage) for name, stage in params.stages.items()
+            }
+            self.journey_ids = {
+                name: add_journey(self.journeys, name, journey, self.stage_ids)
+                for name, journey in params.all_journeys().items()
+            }
         self.ways_out = self.once("ways out", building.ways_out)
         grid = building.wall_grid(self.space)
-        self.rules = WalkingRules(grid, list(params.lines.values()))
+        lines: Any = list(params.lines.values())
+        self.rules = WalkingRules(grid, lines, sheet.map if sheet.has_floors else None)
         self.rules.keeps_widths = self.keeps_widths
         self.rules.add_routes(clearance, self.journeys.routes)
         self.attach("building", building)
         self.exit_flows = self.attach("exit_flows", ExitFlows(self), added=True)
         self.wayfinder = self.attach("wayfinder", Wayfinder(self), added=True)
+        self.gates = self.attach("gates", Gates(self), added=True)
         building.update_zones()
         self.journeys.on_exit(self.record_exit)
         self.exits: Counter[str] = Counter()
@@ -95,10 +133,10 @@ class Crowd(sc.World):
         self.stuck: list[int] = []
         self.progressed = 0.0  # the last time of any progress, or of waiting for the timetable
         self.widest = 0.0  # the greatest radius so far
-        #: By their index in `params.people`, which `--agents` replaces altogether.
+        #: By their index in `scenario.people`, which `--agents` replaces altogether.
         self.sources: dict[int, GroupPlacer] = {}
         for number, group in enumerate(() if self.cast else params.people):
-            with error_prefix(f"people.{number}"):
+            with error_prefix(self.group_names[number], sheet):
                 self.journey_id(group.journey)
                 self.population_for(group.agent)
                 if group.rate is not None:
@@ -108,7 +146,7 @@ class Crowd(sc.World):
 
     def populate(self) -> None:
         self.building.initialize()
-        groups = self.params.people
+        groups = self.scenario.people
         for agent, count in self.cast.items():  # from `--agents`: placed anywhere in the plan
             journey = groups[0].journey if groups else None
             group = GroupParams.model_validate({"count": count, "journey": journey})
@@ -117,8 +155,8 @@ class Crowd(sc.World):
             # Those with positions come first, so that the others keep clear of them.
             for number in sorted(range(len(groups)), key=lambda k: groups[k].positions is None):
                 if number not in self.sources:
-                    self.add_group(groups[number], f"people.{number}", groups[number].agent)
-        for name, stage in self.params.stages.items():
+                    self.add_group(groups[number], self.group_names[number], groups[number].agent)
+        for name, stage in self.scenario.stages.items():
             if isinstance(stage, QueueParams) and stage.every is not None:
                 self.every(stage.every, self.release, name, stage.count, start=stage.start)
             for time in stage.toggle_at if isinstance(stage, WaitingSetParams) else ():
@@ -137,23 +175,27 @@ class Crowd(sc.World):
 
     # Changing the building
 
-    def add_door(self, name: str, area: Any) -> None:
+    def add_door(self, name: str, area: Any, floor: str | None = None) -> None:
         """Add a door, which is open at first."""
-        self.building.add_door(name, area)
+        self.building.add_door(name, area, floor)
 
     def open_door(self, name: str | Iterable[str]) -> None:
+        """A stair opens and closes by its name too."""
         self.building.set_door(name, True)
 
     def close_door(self, name: str | Iterable[str], strand: bool = False) -> None:
         """Between events this raises if it would cut anybody off, unless `strand` is true."""
-        self.building.set_door(name, False, strand)
+        with error_prefix("", self.sheet):
+            self.building.set_door(name, False, strand)
 
-    def swap_plan(self, plan: Any, strand: bool = False) -> None:
+    def swap_plan(self, plan: Any, strand: bool = False, floor: str | None = None) -> None:
         """Between events this raises as `close_door` does, or if anybody would be in a wall."""
-        self.building.swap(plan, strand)
+        whole = self.building.with_floor(plan, floor)
+        with error_prefix("", self.sheet):
+            self.building.swap(whole, strand)
 
-    def set_zone(self, name: str, area: Any, pace: float) -> None:
-        self.building.set_zone(name, area, pace)
+    def set_zone(self, name: str, area: Any, pace: float, floor: str | None = None) -> None:
+        self.building.set_zone(name, area, pace, floor)
 
     def remove_zone(self, name: str) -> None:
         self.building.remove_zone(name)
@@ -167,9 +209,9 @@ class Crowd(sc.World):
 
     def add_group(self, group: GroupParams, name: str, agent: Any) -> None:
         random = self.random.stream(name)
-        with error_prefix(name):
+        with error_prefix(name, self.sheet):
             positions, drawn = self.placer_for(group, agent).draw(self.people.positions, random)
-            self.add_people(positions, group.journey, agent, **drawn)
+            self.add_on_sheet(positions, group.journey, agent, None, drawn)
 
     def add_people(
         self,
@@ -178,10 +220,25 @@ class Crowd(sc.World):
         agent: Any = "walker",
         *,
         stage: str | int | None = None,
+        floor: str | None = None,
         **parameters: ArrayLike,
     ) -> NDArray[np.int64]:
         """Add people, also while the run goes on. Parameters default to those of the agent."""
         points = read_points(positions)
+        if len(points) and (self.sheet.has_floors or floor is not None):
+            with error_prefix("add_people"):
+                points = self.sheet.place_points(points, self.sheet.one_floor_for(floor, None))
+        with error_prefix("", self.sheet):
+            return self.add_on_sheet(points, journey, agent, stage, parameters)
+
+    def add_on_sheet(
+        self,
+        points: NDArray[np.float64],
+        journey: str | int | None,
+        agent: Any,
+        stage: str | int | None,
+        parameters: dict[str, Any],
+    ) -> NDArray[np.int64]:
         journey_id = self.journey_id(journey)
         if isinstance(stage, str):
             stage = self.stage_id(stage)
@@ -202,8 +259,19 @@ class Crowd(sc.World):
         except sc.InputError:
             self.people.remove(ids)
             raise
+        self.note_places(ids)
         self.progressed = self.now
         return ids
+
+    def note_places(self, ids: ArrayLike) -> None:
+        """Set the places in the drawing, of those who have been put somewhere."""
+        if self.sheet.has_floors and np.size(ids):
+            people, rows = self.people, self.people.index(ids)
+            points = np.ascontiguousarray(people.positions[rows])
+            numbers, places = self.sheet.locate(points)
+            people["floor"][rows] = [self.sheet.levels[k].name for k in numbers]
+            people["plan_x"][rows], people["plan_y"][rows] = places.T
+            people["elevation"][rows] = self.sheet.map.heights_at(points)
 
     def apply_defaults(self, ids: NDArray[np.int64], given: dict[str, ArrayLike]) -> None:
         """Give the newest people their model's defaults, and a vision to match."""
@@ -218,12 +286,23 @@ class Crowd(sc.World):
             )
         for name in defaults.keys() - given.keys():
             people[name][newest] = defaults[name]
+        self.set_speeds(newest, given.keys() | defaults.keys() - {"desired_speed"})
         values = {name: given.get(name, getattr(first, name)) for name in VISION_PARAMETERS}
         self.set_clearances(newest, values["radius"])
         if np.max(values["radius"]) > self.widest:
             self.fit_vision()
         else:
             people["vision"][newest] = vision(values, self.widest, self.building.max_pace)
+
+    def set_speeds(self, who: slice, given: Collection[str]) -> None:
+        """Speeds on stairs go with that on the level, unless they are given."""
+        people, standard = self.people, self.standard
+        if standard is not None and "desired_speed" not in given:
+            people["desired_speed"][who] = standard.speed
+        level, down, up = (standard or USUAL_SPEEDS)[:3]
+        for name, speed in ("speed_down", down), ("speed_up", up):
+            if name not in given and self.sheet.seams:
+                people[name][who] = np.asarray(people["desired_speed"][who]) * (speed / level)
 
     def fit_vision(self) -> None:
         """Call it after changing people's parameters, so that their sight and routes suit them."""
@@ -238,7 +317,15 @@ class Crowd(sc.World):
         return np.where(np.less_equal(radii, least), least, rounded.round(6))
 
     def set_clearances(self, who: Any, radii: ArrayLike) -> None:
-        self.people["clearance"][who] = clearances = self.clearances_for(radii)
+        people, clearances = self.people, self.clearances_for(radii)
+        if self.sheet.seams:
+            least = np.minimum(
+                *(np.asarray(people[name][who]) for name in ("speed_down", "speed_up"))
+            )
+            clearances = clearances - STEP_FREE * (
+                (least == 0) & (people["desired_speed"][who] > 0)
+            )
+        people["clearance"][who] = clearances
         self.add_routes(clearances)
 
     def add_routes(self, clearances: ArrayLike) -> None:
@@ -272,7 +359,7 @@ class Crowd(sc.World):
         """Add the people who are due from each source, as far as there is room for them."""
         others = None
         for number, placer in self.sources.items():
-            source, random = placer.group, self.random.stream(f"people.{number}")
+            source, random = placer.group, self.random.stream(self.group_names[number])
             arrivals = random.stream("arrivals")
             due = source.count_due(
                 self.now - self.params.dt, self.now, self.issued[number], arrivals
@@ -287,7 +374,8 @@ class Crowd(sc.World):
                 self.owed[number] -= len(positions)
                 if len(positions):
                     parameters: dict[str, Any] = source.parameters(len(positions), random)
-                    self.add_people(positions, source.journey, source.agent, **parameters)
+                    with error_prefix("", self.sheet):
+                        self.add_on_sheet(positions, source.journey, source.agent, None, parameters)
                     others = np.concatenate([others, positions])
 
     # Events
@@ -304,10 +392,18 @@ class Crowd(sc.World):
         self.last_exit = self.progressed = self.now
         self.log("exits", id=id, exit=stage.name)
 
+    def record_passage(self, id: int, kind: str, name: str, is_forward: bool) -> None:
+        """Somebody has passed a door, or stepped onto a flight, on which forward is down."""
+        self.log("passages", id=id, kind=kind, name=name, is_forward=is_forward)
+
+    def announce(self, text: str) -> None:
+        super().announce(self.sheet.reword(text) if isinstance(text, str) else text)
+
     def step(self) -> None:
         self.building.move_doors()
         self.wayfinder.before_step()
         self.people.act()
+        self.gates.after_turns()
         if self.crossings and self.people.max("crossing") > 0:
             self.record_crossings()
         self.journeys.update()
@@ -361,7 +457,7 @@ class Crowd(sc.World):
 
     def paint_background(self, canvas: sc.Canvas) -> None:
         super().paint_background(canvas)
-        canvas.view(painting.view_with_labels(self.params, self.extent()))
+        canvas.view(painting.view_with_labels(self.scenario, self.extent()))
 
     def paint_space(self, canvas: sc.Canvas, space: Any) -> None:
         extent = self.extent()
@@ -371,7 +467,7 @@ class Crowd(sc.World):
         super().paint_space(canvas, space)
         canvas.once(
             ("places", extent),
-            lambda part: painting.paint_stages_and_lines(part, self.params, extent),
+            lambda part: painting.paint_stages_and_lines(part, self.scenario, extent),
         )
         doors = tuple(self.building.doors.values())
         canvas.once((doors, space), lambda part: painting.paint_doors(part, doors, space))
@@ -379,8 +475,12 @@ class Crowd(sc.World):
     def looks(self, population: sc.Population) -> sc.Look:
         return painting.PEOPLE_LOOK
 
+    def sfpe_flows(self) -> dict[tuple[str, str], tuple[float, float]]:
+        """By the kind and name of each exit, door and flight: its width, and the SFPE's flow."""
+        return self.gates.sfpe_flows(self.once("space", self.building.union_space))
+
     def metrics(self) -> dict[str, float]:
-        exits = [name for name, stage in self.params.stages.items() if stage.kind == "exit"]
+        exits = [name for name, stage in self.scenario.stages.items() if stage.kind == "exit"]
         all_out = not len(self.people) and not self.expects_more()
         return {
             "inside": len(self.people),
@@ -399,11 +499,3 @@ def read_points(positions: ArrayLike) -> NDArray[np.float64]:
         if not points.size or (points.ndim in (1, 2) and points.shape[-1] == 2):
             return points.reshape(-1, 2)
     raise sc.InputError(f"positions is {positions!r:.80}; give a list of (x, y)")
-
-
-@contextlib.contextmanager
-def error_prefix(prefix: str) -> Iterator[None]:
-    try:
-        yield
-    except sc.InputError as error:
-        raise sc.InputError(f"{prefix}: {error}") from None

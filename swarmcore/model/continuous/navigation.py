@@ -1,6 +1,7 @@
 """Places and routes in a plane, for journeys. A place is (x, y)."""
 
 import math
+from collections.abc import Callable
 from functools import cache, lru_cache, partial
 from typing import Any
 
@@ -27,11 +28,16 @@ class PlaneNavigation(Navigation):
         super().__init__(population, clearance)
         self.columns = ["x", "y"]  # without `carrier`, which objects have
         self.slot_radius, self.passing_radius = 2.0, 1.0
+        self._router: Callable[[Any, float], Any] = Router
+
+    def use_router(self, router: Callable[[Any, float], Any]) -> None:
+        self._router = router
 
     def _router_of(self, space: Any, clearance: float) -> Router:
         key, kept = ("routers", self.population.name), core_of(self.population).context.kept
         if key not in kept:
-            kept[key] = lru_cache(KEPT_PLANS)(lambda space: cache(partial(Router, space)))
+            make = self._router
+            kept[key] = lru_cache(KEPT_PLANS)(lambda space: cache(partial(make, space)))
         router: Router = kept[key](space)(clearance)
         return router
 

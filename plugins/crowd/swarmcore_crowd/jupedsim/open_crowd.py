@@ -84,7 +84,7 @@ class OpenCrowd(Crowd):
         for stage in stages:
             self.journeys.stage(stage).route = self.stage_route(stage, CLEARANCES[-1])
 
-    def swap_plan(self, plan: Any, strand: bool = False) -> None:
+    def swap_plan(self, plan: Any, strand: bool = False, floor: str | None = None) -> None:
         """Only those with no way by the least clearance are cut off. Fit the others afterwards."""
         try:
             super().swap_plan(plan, strand)

@@ -44,10 +44,12 @@ class GroupPlacer:
             return
         self.area: BaseGeometry  # with no margin from the walls: a `density` refers to this
         if group.area is None:
-            exits = [s.area for s in crowd.params.stages.values() if isinstance(s, ExitParams)]
-            self.area = plan - shapely.union_all([sc.read_plan(text) for text in exits])
+            exits = [s.area for s in crowd.scenario.stages.values() if isinstance(s, ExitParams)]
+            self.area = crowd.sheet.floor_of(plan, group.floor) - shapely.union_all(
+                [sc.read_plan(text) for text in exits]
+            )
         else:
-            self.area = plan & sc.read_plan(group.area)
+            self.area = crowd.sheet.floor_of(plan, group.floor) & sc.read_plan(group.area)
         self._rings = [
             placement.annulus(group.center, ring.inner, ring.outer) for ring in group.rings or ()
         ]

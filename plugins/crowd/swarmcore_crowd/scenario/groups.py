@@ -43,6 +43,9 @@ class _GroupKeys(sc.Params):
     rings: list[RingParams] | None = sc.Field(None, min_length=1)
     center: Point | None = sc.Field(None, description="Of the rings")
     area: sc.Plan | None = sc.Field(None, description="The whole plan by default")
+    floor: str | None = sc.Field(None, description="Needed if there are floors")
+    room: str | list[str] | None = sc.Field(None, description="In place of an area; each is loaded")
+    area_per_person: float | None = sc.Field(None, ge=0.1, description="m²; it gives the count")
     spacing: float = sc.Field(0.4, ge=0.05, le=1000, description="Least between centres, m")
     wall_distance: float = sc.Field(0.2, ge=0, description="Least from a centre to a wall, m")
 
@@ -84,7 +87,7 @@ class GroupParams(_GroupKeys):
 
     @pydantic.model_validator(mode="after")
     def _check_placement(self) -> Self:
-        keys = ["positions", "count", "density", "fill", "rings"]
+        keys = ["positions", "count", "density", "area_per_person", "fill", "rings"]
         given = [key for key in keys if getattr(self, key) is not None]
         if self.rate is not None:
             self._check_source(given)
@@ -97,6 +100,8 @@ class GroupParams(_GroupKeys):
             raise ValueError("end and arrivals belong to a source; give a rate, or leave them out")
         if self.positions is not None and self.area is not None:
             raise ValueError("it has positions and an area; leave one out")
+        if self.room is not None and (self.positions is not None or self.area is not None):
+            raise ValueError("it has a room, and positions or an area; leave one out")
         if (self.rings is None) != (self.center is None):
             raise ValueError("rings and center go together; give both or neither")
         for a, b in itertools.pairwise(sorted(self.rings or [], key=lambda ring: ring.inner)):

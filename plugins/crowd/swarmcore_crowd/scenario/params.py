@@ -7,6 +7,15 @@ from typing import Annotated, Any, Literal, Self
 import pydantic
 
 import swarmcore as sc
+from swarmcore_crowd.floors.params import (
+    FloorName,
+    FloorParams,
+    LineParams,
+    MaxFlow,
+    RoomParams,
+    StairParams,
+    Times,
+)
 from swarmcore_crowd.scenario.groups import GroupParams, Point
 
 MAX_LINES = 62  # each has a bit in a person's `crossed` column
@@ -14,18 +23,19 @@ MAX_PACE = 5
 DEFAULT_FLOW = 1.9  # people a second through a door of 1 m
 OFFICE = "office"  # the bundled plan, which comes with its stages and people
 
-Times = list[Annotated[float, sc.Field(ge=0)]]
-
 
 class ExitParams(sc.Params):
     kind: Literal["exit"]
     area: sc.Plan
+    floor: FloorName = None
+    max_flow: MaxFlow = None
 
 
 class WaypointParams(sc.Params):
     kind: Literal["waypoint"]
     at: Point
     distance: float = sc.Field(0.5, gt=0, description="From which it counts as reached, m")
+    floor: FloorName = None
 
 
 class QueueParams(sc.Params):
@@ -34,6 +44,7 @@ class QueueParams(sc.Params):
     every: float | None = sc.Field(None, gt=0, description="Seconds between releases")
     count: int = sc.Field(1, ge=1, description="People in each release")
     start: float | None = sc.Field(None, ge=0, description="Time of the first release")
+    floor: FloorName = None
 
     @pydantic.model_validator(mode="after")
     def _check_timing(self) -> Self:
@@ -49,6 +60,7 @@ class WaitingSetParams(sc.Params):
     toggle_at: Times = sc.Field(
         [], description="Times at which it lets its people go, or holds them again"
     )
+    floor: FloorName = None
 
 
 class DirectSteeringParams(sc.Params):
@@ -65,16 +77,20 @@ class DoorParams(sc.Params):
     area: sc.Plan = sc.Field(description="What is a wall while the door is closed")
     open: bool = True
     toggle_at: Times = sc.Field([], description="Times at which it closes, or opens again")
+    floor: FloorName = None
+    max_flow: MaxFlow = None
 
 
 class ZoneParams(sc.Params):
     area: sc.Plan
     pace: float = sc.Field(gt=0, le=MAX_PACE, description="Multiplies the desired speed")
+    floor: FloorName = None
 
 
 class SwapParams(sc.Params):
     at: float = sc.Field(ge=0, description="Time, s")
     plan: sc.Plan
+    floor: FloorName = None
 
 
 class ChoiceParams(sc.Params):
@@ -118,6 +134,13 @@ StageOrChoice = Annotated[
 ]
 
 
+Line = Annotated[
+    Annotated[tuple[Point, Point], pydantic.Tag("<ends>")]
+    | Annotated[LineParams, pydantic.Tag("<table>")],
+    pydantic.Discriminator(lambda v: "<table>" if isinstance(v, dict | LineParams) else "<ends>"),
+]
+
+
 class JourneyParams(sc.Params):
     start: StageOrChoice
     next: dict[str, StageOrChoice] = sc.Field({}, description="What follows each stage")
@@ -128,7 +151,13 @@ class JourneyParams(sc.Params):
 
 
 class CrowdParams(sc.Params):
-    plan: sc.Plan = sc.Field(OFFICE, description="Walkable area, as a WKT file or text")
+    plan: sc.Plan | None = sc.Field(OFFICE, description="Walkable area, as a WKT file or text")
+    floors: dict[str, FloorParams] = sc.Field({}, description="Several plans, in place of one")
+    stairs: dict[str, StairParams] = sc.Field({}, description="And ramps and escalators")
+    rooms: dict[str, RoomParams] = sc.Field({}, description="Named areas, to load and report on")
+    standard: Literal["sfpe", "imo"] | None = sc.Field(
+        None, description="Whose speeds and flows replace the measured ones"
+    )
     dt: float = sc.Field(0.05, gt=0, le=1, description="Length of a step, s")
     clearance: float | None = sc.Field(
         None, gt=0, description="The least that routes keep from walls, m; else the radius"
@@ -140,7 +169,7 @@ class CrowdParams(sc.Params):
         {}, description="Exits, waypoints, queues, waiting sets"
     )
     journeys: dict[str, JourneyParams] = sc.Field({}, description="Ways through the stages")
-    lines: dict[str, tuple[Point, Point]] = sc.Field(
+    lines: dict[str, Line] = sc.Field(
         {}, max_length=MAX_LINES, description="Measurement lines, each from a point to a point"
     )
     doors: dict[str, DoorParams] = sc.Field({}, description="Areas that can be closed")
@@ -152,6 +181,8 @@ class CrowdParams(sc.Params):
     @classmethod
     def _default_to_office(cls, given: Any) -> Any:
         """A scenario without a plan starts from the bundled office, and overrides its keys."""
+        if isinstance(given, dict) and given.get("floors"):
+            return {"plan": None} | given
         if not isinstance(given, dict) or given.get("plan", OFFICE) != OFFICE:
             return given
         text = resources.files("swarmcore_crowd").joinpath("office.toml").read_text("utf-8")
@@ -166,11 +197,19 @@ class CrowdParams(sc.Params):
 
     @pydantic.field_validator("lines")
     @classmethod
-    def _check_lines(cls, lines: dict[str, tuple[Point, Point]]) -> Any:
-        for name, (start, end) in lines.items():
-            if start == end:
+    def _check_lines(cls, lines: dict[str, Any]) -> Any:
+        for name, line in lines.items():
+            if isinstance(line, tuple) and (start := line[0]) == line[1]:
                 raise ValueError(f"{name!r} starts and ends at {start}; give two different points")
         return lines
+
+    @pydantic.model_validator(mode="after")
+    def _check_floors(self) -> Self:
+        if bool(self.floors) == (self.plan is not None):
+            raise ValueError("give either a `plan`, or `floors` that each have one")
+        if self.stairs and not self.floors:
+            raise ValueError("stairs join floors; give `floors` in place of `plan`")
+        return self
 
     def all_journeys(self) -> dict[str, JourneyParams]:
         """The journeys by name. The default is one, `out`, to the nearest exit."""

@@ -1,7 +1,7 @@
 """Whether people can get from where they start to the end of their journey, and if not, why.
 
 For one size of body, the floor is cut along every gap that is too narrow. That leaves rooms, within
-which such a body gets everywhere, and which it cannot leave.
+which such a body gets everywhere, and which it can leave only by a stair.
 """
 
 import heapq
@@ -15,7 +15,9 @@ import shapely
 from numpy.typing import NDArray
 
 import swarmcore as sc
-from swarmcore_crowd.gaps import find_gaps, widths_of
+from swarmcore_crowd.floors.crossings import crossings_of
+from swarmcore_crowd.floors.sheet import Sheet
+from swarmcore_crowd.gaps import find_gaps, is_step_free, widths_of
 from swarmcore_crowd.scenario.params import ChoiceParams, CrowdParams, JourneyParams
 
 CUT = 1e-5  # m; half the width of the cut along a gap
@@ -35,8 +37,11 @@ class Traffic(NamedTuple):
 class Rooms:
     """The parts of a floor between which a body with this clearance cannot pass."""
 
-    def __init__(self, plan: Any, clearance: float, targets: Mapping[str, Any]) -> None:
-        self._clearance, self._targets = clearance, targets
+    def __init__(
+        self, sheet: Sheet, plan: Any, clearance: float, targets: Mapping[str, Any]
+    ) -> None:
+        self._sheet, self._clearance, self._targets = sheet, clearance, targets
+        self._crossings = crossings_of(sheet, plan)
         self._gaps = find_gaps(plan, 2 * clearance)
         self._lines = shapely.linestrings(self._gaps.reshape(-1, 2, 2))
         if len(self._gaps):
@@ -46,6 +51,16 @@ class Rooms:
         self.tree = shapely.STRtree(self.shapes)
         self._reaching: dict[str, set[int]] = {}
         self._fits: dict[int, bool] = {}
+        self._sources = defaultdict(list)  # for a room, those from which a crossing leads to it
+        for each in self._crossings:
+            if each.admits(clearance):
+                middle, over = each.edge.middle, 0.01 * each.edge.outward
+                sides = (
+                    middle - over + sheet.shifts[each.start],
+                    middle + over + sheet.shifts[each.end],
+                )
+                start, end = self.tree.nearest(shapely.points(sides)).tolist()
+                self._sources[end].append(start)
 
     def holds_body(self, room: int) -> bool:
         if room not in self._fits:
@@ -64,7 +79,11 @@ class Rooms:
                     found = self.tree.query(point, "dwithin", NICHE).tolist()
             else:
                 found = self.tree.query(target, "intersects").tolist()
-            self._reaching[stage] = set(found)
+            rooms, pending = set(found), list(found)
+            while pending:
+                pending += (new := set(self._sources.get(pending.pop(), ())) - rooms)
+                rooms |= new
+            self._reaching[stage] = rooms
         return self._reaching[stage]
 
     def shut_stages(self, room: int, traffic: Traffic) -> list[str]:
@@ -88,6 +107,11 @@ class Rooms:
         stages = self.shut_stages(room, traffic)
         goals = set().union(*map(self.reaching, stages))
         problem = f"no way to {' or '.join(map(repr, stages[:3]))}{', …' * (len(stages) > 3)}"
+        if self._sheet.has_floors:
+            levels, _ = self._sheet.locate(shapely.bounds(self.shapes)[:, :2])
+            goals = {each for each in goals if levels[each] == levels[room]}
+            if not goals:
+                return f"{problem}: {self._why_no_stair(traffic)}"
         gap = self._bottleneck(room, goals)
         if gap is None:
             lines = shapely.shortest_line(self.shapes[room], self.shapes[sorted(goals)])
@@ -106,6 +130,23 @@ class Rooms:
         return (
             f"{problem}: the gap at {describe((gap[:2] + gap[2:]) / 2)} is too narrow, "
             f"{width:.{digits}g} m where {who} {need:g} m. Widen it, {remedy}"
+        )
+
+    def _why_no_stair(self, traffic: Traffic) -> str:
+        if is_step_free(self._clearance):
+            return (
+                "they can take no steps, and no ramp leads there. Add one, or an exit as a refuge"
+            )
+        for each in self._crossings:
+            if each.is_entry and each.is_open and not each.admits(self._clearance):
+                return (
+                    f"stair {self._sheet.levels[each.end].name!r} is {each.flight.width:.3g} m "
+                    f"wide, where bodies of radius {traffic.radius:.3g} m need "
+                    f"{2 * self._clearance:g} m. Widen it"
+                )
+        return (
+            "no stair that leads there can be reached on every floor between, and taken in that "
+            "direction. Open a way to one"
         )
 
     def _bottleneck(self, start: int, goals: set[int]) -> NDArray[np.float64] | None:
@@ -133,14 +174,16 @@ class Rooms:
 class WaysOut:
     """The rooms of a scenario's plans, with every door open."""
 
-    def __init__(self, params: CrowdParams, plan: Any, targets: Mapping[str, Any]) -> None:
-        self._plan, self._targets = plan, targets
+    def __init__(
+        self, params: CrowdParams, sheet: Sheet, plan: Any, targets: Mapping[str, Any]
+    ) -> None:
+        self._sheet, self._plan, self._targets = sheet, plan, targets
         self.journeys = list(params.all_journeys().values())  # by id
         self._rooms: dict[float, Rooms] = {}
 
     def rooms(self, clearance: float) -> Rooms:
         if clearance not in self._rooms:
-            self._rooms[clearance] = Rooms(self._plan, clearance, self._targets)
+            self._rooms[clearance] = Rooms(self._sheet, self._plan, clearance, self._targets)
         return self._rooms[clearance]
 
     def check_people(

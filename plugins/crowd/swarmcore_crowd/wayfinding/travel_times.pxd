@@ -20,6 +20,7 @@ cdef class TravelTimes:
     cdef TimedNode* nodes
     cdef object wanted             # the nodes that the last march was asked for
     cdef object ends, lengths      # the nodes at the goal, and how far from it they are
+    cdef object rests
     cdef readonly double limit     # nodes with a lower time are settled
     cdef readonly Py_ssize_t settled
     cdef int32_t* order            # the settled nodes, in order of time

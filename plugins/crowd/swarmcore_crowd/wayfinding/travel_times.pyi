@@ -10,7 +10,9 @@ from swarmcore_crowd.wayfinding.prices import Prices
 class TravelTimes:
     limit: Final[float]
     settled: Final[int]
-    def __new__(cls, lattice: Lattice, ends: ArrayLike, lengths: ArrayLike) -> Self: ...
+    def __new__(
+        cls, lattice: Lattice, ends: ArrayLike, lengths: ArrayLike, rests: ArrayLike = 0
+    ) -> Self: ...
     def march(
         self, prices: Prices | None, limit: float = ..., wanted: NDArray[np.int32] | None = None
     ) -> None: ...

@@ -118,12 +118,16 @@ cdef inline int spread(TravelTimes times, Prices prices, BucketQueue queue, int3
 
 @cython.final
 cdef class TravelTimes:
-    """`ends` are nodes on the floor at or near the goal, and `lengths` their distances from it."""
+    """`ends` are nodes on the floor at or near the goal, and `lengths` their distances from it.
 
-    def __cinit__(self, Lattice lattice not None, ends, lengths):
+    Ends that lead on to it by another level have the rest of their way in `rests`, which ascend.
+    """
+
+    def __cinit__(self, Lattice lattice not None, ends, lengths, rests=0):
         self.lattice, self.memory = lattice, lattice.zeros(np.int64)
         self.nodes, self.wanted = <TimedNode*>address(self.memory), []
         self.ends, self.lengths = np.array(ends, np.int32), np.array(lengths, np.float32)
+        self.rests = np.full(len(self.ends), rests, np.float32)
 
     def __dealloc__(self):
         free(self.order)
@@ -135,7 +139,7 @@ cdef class TravelTimes:
         """
         cdef BucketQueue queue = BucketQueue(self.lattice.spacing)
         cdef const int32_t[::1] ends = self.ends
-        cdef const float[::1] lengths = self.lengths
+        cdef const float[::1] lengths = self.lengths, rests = self.rests
         cdef TimedNode* nodes = self.nodes
         cdef int32_t node, rim = self.lattice.columns + 1, count = len(self.lattice)
         cdef Py_ssize_t k, missing = 0
@@ -150,12 +154,17 @@ cdef class TravelTimes:
         for k in range(0 if wanted is None else wanted.shape[0]):
             if rim <= wanted[k] < count - rim and not nodes[wanted[k]].mark:
                 nodes[wanted[k]].mark, missing = True, missing + 1
-        for k in range(ends.shape[0]):
-            if rim <= (node := ends[k]) < count - rim:
-                time = lengths[k] * (1 if prices is None else min(price_at(prices, node), 50))
-                nodes[node] = TimedNode(time, 0, 0, REACHED, nodes[node].mark)
-                queue.push(node, time)
-        while queue.waiting and queue.bucket < limit * queue.scale:
+        k = 0
+        while queue.bucket < limit * queue.scale:
+            while k < ends.shape[0] and rests[k] * queue.scale < queue.bucket + 1:
+                if rim <= (node := ends[k]) < count - rim:
+                    time = lengths[k] * (1 if prices is None else min(price_at(prices, node), 50))
+                    if not rests[k] or nodes[node].state == UNREACHED:
+                        nodes[node] = TimedNode(time + rests[k], 0, 0, REACHED, nodes[node].mark)
+                        queue.push(node, time + rests[k])
+                k += 1
+            if not queue.waiting and k == ends.shape[0]:
+                break
             node = queue.pop()
             if node < 0:
                 queue.bucket += 1
@@ -167,7 +176,7 @@ cdef class TravelTimes:
                 if nodes[node].mark and not missing:
                     limit = nodes[node].time + BEYOND
                 spread(self, prices, queue, node)
-        self.limit = limit if queue.waiting else INFINITY
+        self.limit = limit if queue.waiting or k < ends.shape[0] else INFINITY
 
     def at(self, const int32_t[::1] nodes not None):
         """The times at some nodes. Those that are not settled have infinity."""

@@ -7,12 +7,13 @@ as far as the people who head there.
 
 import math
 from collections import Counter
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from swarmcore_crowd.gaps import find_gaps
+from swarmcore_crowd.gaps import find_gaps, is_step_free
 from swarmcore_crowd.models import walker_constants
 from swarmcore_crowd.wall_grid import segments_of
 from swarmcore_crowd.wayfinding.lattice import Lattice
@@ -56,7 +57,8 @@ class Wayfinder:
         self._corners: tuple[Nodes, Floats] = np.empty(0, np.int32), np.empty(0)
         self._prices: Prices | None = None
         self._lattices: dict[float, Lattice] = {}  # by clearance
-        self._by_gaps: dict[int, Lattice] = {}  # by how many gaps are shut
+        #: By how many gaps are shut, and whether steps are.
+        self._by_gaps: dict[tuple[int, bool], Lattice] = {}
         self._detours: dict[Way, Detours] = {}
         self.publish()
 
@@ -86,6 +88,7 @@ class Wayfinder:
         old, self._detours = self._detours, {}
         if self._present_prices().crowded or len(self._corners[0]) or crowd.building.zones:
             needs = np.asarray(people["takes_detours"]) & (remaining > NO_DETOUR) & ~stands
+            needs &= crowd.sheet.locate(points)[0] < len(crowd.sheet.floors)
             for way, who in self._ways_of(np.flatnonzero(needs)):
                 detours = self._detours[way] = old.get(way) or self._new_detours(way)
                 self._march(detours, math.inf, self._lattice(way.clearance).nodes_near(points[who]))
@@ -147,10 +150,10 @@ class Wayfinder:
             plan = self._crowd.space.plan
             assert plan is not None
             shut = find_gaps(plan, 2 * clearance) if clearance else np.empty((0, 4))
-            if len(shut) not in self._by_gaps:
+            if (key := (len(shut), is_step_free(clearance))) not in self._by_gaps:
                 barriers = np.concatenate([segments_of(plan), shut])
-                self._by_gaps[len(shut)] = Lattice(plan.bounds, barriers)
-            self._lattices[clearance] = self._by_gaps[len(shut)]
+                self._by_gaps[key] = Lattice(plan.bounds, barriers)
+            self._lattices[clearance] = self._by_gaps[key]
         return self._lattices[clearance]
 
     def _new_detours(self, way: Way) -> Detours:
@@ -159,12 +162,29 @@ class Wayfinder:
         journeys, lattice = self._crowd.journeys, self._lattice(way.clearance)
         route = journeys.route_to(way.point or journeys.routes[way.goal].target, way.clearance)
         reach = AT_GOAL * lattice.spacing / 0.4
-        parts = shapely.get_parts(shapely.Point(way.point) if way.point else route.target)
-        boxes = shapely.bounds(parts) + np.array([-1, -1, 1, 1]) * reach
-        nodes, places = map(np.concatenate, zip(*map(lattice.nodes_within, boxes), strict=True))
-        lengths = route.lengths(places)
-        ends = nodes[lengths <= reach], lengths[lengths <= reach]
+        found = []
+        for end, rest, least in self._ends_of(
+            route, shapely.Point(way.point) if way.point else None
+        ):
+            boxes = shapely.bounds(shapely.get_parts(end)) + np.array([-1, -1, 1, 1]) * reach
+            nodes, places = map(np.concatenate, zip(*map(lattice.nodes_within, boxes), strict=True))
+            lengths = route.lengths(places) - rest
+            is_end = (lengths >= 0) & (lengths <= reach)
+            found.append((nodes[is_end], lengths[is_end], np.full(is_end.sum(), rest - least)))
+        nodes, lengths, rests = map(np.concatenate, zip(*found, strict=True))
+        order = np.argsort(rests, kind="stable")
+        ends = nodes[order], lengths[order], rests[order]
         return Detours(TravelTimes(lattice, *ends), TravelTimes(lattice, *ends))
+
+    def _ends_of(self, route: Any, point: Any) -> Iterator[tuple[Any, float, float]]:
+        """Where a route ends or leaves a floor, the rest of it, and the least rest there."""
+        yield route.target if point is None else point, 0, 0
+        sheet, least = self._crowd.sheet, dict[int, float]()
+        for leg in route.legs if sheet.has_floors else ():
+            least.setdefault(leg.level, leg.rest)
+            if leg.edge and leg.level < len(sheet.floors):
+                end = leg.edge.moved(sheet.shifts[leg.level]).strip(0, 0.01)
+                yield end, leg.rest, least[leg.level]
 
     def _march(self, detours: Detours, limit: float, wanted: Nodes | None = None) -> None:
         detours.priced.march(self._present_prices(), limit, wanted)

@@ -1,0 +1,1 @@
+"""Floors above each other, and the stairs between them."""

@@ -1,0 +1,74 @@
+"""A route through several levels. On each it has a few legs, and takes the quickest."""
+
+cimport cython
+from cpython.object cimport PyObject
+from libc.math cimport INFINITY
+
+from swarmcore.spaces.routing.routes cimport Route
+from swarmcore_crowd.floors.level_map cimport LevelRow, level_at
+
+import numpy as np
+
+from swarmcore import InputError
+
+cdef extern from "Python.h":
+    # The list of routes never changes, so it can be read without the GIL.
+    PyObject* list_item "PyList_GET_ITEM" (PyObject* list, Py_ssize_t k) nogil
+
+cdef double OVER = 0.05  # m beyond a seam, for which people head
+
+
+@cython.final
+cdef class SheetRoute:
+    """`legs` are those of floors/router.py, in the order of their levels."""
+
+    def __cinit__(self, target, space, double clearance, LevelMap map not None, list legs):
+        self.target, self.space, self.clearance = target, space, clearance
+        self.map, self.legs, self.ends_at_point = map, legs, isinstance(target, tuple)
+        self.routes = [<Route?>leg.route for leg in legs]
+        self.rows = np.array(
+            [(leg.weight, leg.rest, *(leg.edge.outward if leg.edge else (0, 0))) for leg in legs],
+            float,
+        ).reshape(-1, 4)
+        levels = [leg.level for leg in legs]
+        self.first = np.searchsorted(levels, np.arange(map.count + 1)).astype(np.int32)
+
+    cdef void steer(self, double x, double y, Steer* out) noexcept nogil:
+        cdef int32_t k, number = level_at(self.map, x, y)
+        cdef const LevelRow* level = self.map.levels + number
+        cdef const double* row
+        cdef PyObject* route
+        cdef Steer leg
+        out[0] = Steer(x, y, INFINITY, False)
+        for k in range(self.first[number], self.first[number + 1]):
+            row, route = &self.rows[k, 0], list_item(<PyObject*>self.routes, k)
+            if row[1] >= out.remaining:
+                continue
+            (<Route>route).steer(x - level.shift_x, y - level.shift_y, &leg)
+            leg.remaining = row[0] * leg.remaining + row[1]
+            if leg.remaining < out.remaining:
+                out[0] = Steer(
+                    leg.x + level.shift_x + leg.last * OVER * row[2],
+                    leg.y + level.shift_y + leg.last * OVER * row[3],
+                    leg.remaining, leg.last and row[2] == 0 == row[3],
+                )
+
+    def lengths(self, points):
+        cdef const double[:, ::1] at = np.ascontiguousarray(points, float).reshape(-1, 2)
+        cdef double[::1] found = np.empty(at.shape[0])
+        cdef Steer steer
+        cdef Py_ssize_t k
+        for k in range(at.shape[0]):
+            self.steer(at[k, 0], at[k, 1], &steer)
+            found[k] = steer.remaining
+        return np.asarray(found)
+
+    def length(self, point):
+        return float(self.lengths(point)[0])
+
+    def next_point(self, point):
+        cdef Steer steer
+        self.steer(point[0], point[1], &steer)
+        if steer.remaining == INFINITY:
+            raise InputError(f"there is no way on from ({point[0]:g}, {point[1]:g}); open one")
+        return steer.x, steer.y

@@ -1,0 +1,1 @@
+"""Limits to the flow through doors, openings and stairs."""

@@ -1,0 +1,15 @@
+from collections.abc import Sequence
+from typing import Final, Self, final
+
+import numpy as np
+from numpy.typing import NDArray
+
+PASSED_BITS: int
+LONGEST_STEP: float
+CELL_SIZE: float
+MAX_CELLS: int
+
+@final
+class Thresholds:
+    opens_at: Final[NDArray[np.float64]]
+    def __new__(cls, rows: Sequence[Sequence[float]]) -> Self: ...
