@@ -17,6 +17,7 @@ from swarmcore_crowd.floors.params import (
     Times,
 )
 from swarmcore_crowd.scenario.groups import GroupParams, Point
+from swarmcore_crowd.scenario.profiles import Profiles
 
 MAX_LINES = 62  # each has a bit in a person's `crossed` column
 MAX_PACE = 5
@@ -175,6 +176,7 @@ class CrowdParams(sc.Params):
     doors: dict[str, DoorParams] = sc.Field({}, description="Areas that can be closed")
     zones: dict[str, ZoneParams] = sc.Field({}, description="Areas that change people's speed")
     swaps: list[SwapParams] = sc.Field([], description="Plans that replace the present one")
+    profiles: Profiles = sc.Field({}, description="Kinds of people, and mixes of them")
     people: list[GroupParams] = sc.Field([], description="Groups of people, and sources")
 
     @pydantic.model_validator(mode="before")
