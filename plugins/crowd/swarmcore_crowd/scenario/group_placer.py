@@ -1,6 +1,8 @@
 """Place the people of one group: in its area, clear of walls, and where they have a way out."""
 
 import functools
+import math
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,17 +13,18 @@ from shapely.geometry.base import BaseGeometry
 import swarmcore as sc
 from swarmcore_crowd.person import LIMITS
 from swarmcore_crowd.scenario import placement
-from swarmcore_crowd.scenario.distributions import Distribution
+from swarmcore_crowd.scenario.distributions import Distribution, likely_values
 from swarmcore_crowd.scenario.groups import GroupParams
 from swarmcore_crowd.scenario.params import ExitParams
 from swarmcore_crowd.scenario.placement import Points, SamplingArea, near_box, numpy_generator
+from swarmcore_crowd.scenario.profiles import Mix
 from swarmcore_crowd.scenario.ways_out import Traffic, describe
 
 if TYPE_CHECKING:
     from swarmcore_crowd.world import Crowd
 
 SLIVER = 0.3  # m² for centres; a pocket with less, which is under 1 × 1 m, is not a room
-RADIUS = 0.2  # m; the default of the column, for a model that has none of its own
+SIZE_STEP = 0.025  # m; wide people whose radii round up to one multiple of it are placed together
 KEPT_FLOORS = 32  # by margin, so that many groups do not each shrink the plan
 
 
@@ -33,14 +36,26 @@ class GroupPlacer:
         assert plan is not None
         self._journey = crowd.journey_id(group.journey)
         defaults = getattr(crowd.agent_class(agent), "defaults", {})
-        radius: Any = dict(group)["radius"] or defaults.get("radius", RADIUS)
-        radii, self._groups = _values_of(radius), _values_of(group.group or 0)
+        self.mix = Mix(group, crowd.params.profiles, defaults)
+        #: Whether anybody of the group may be unable to take stairs.
+        self.avoids_stairs = any(profile.avoids_stairs() for profile in self.mix.profiles)
+        # For each profile, its radius and its values of `group`.
+        bodies = [
+            (self.mix.value(profile, "radius"), likely_values(self.mix.value(profile, "group")))
+            for profile in self.mix.profiles
+        ]
+        self._groups = [number for _, numbers in bodies for number in numbers]
+        self._radii = [max(likely_values(radius)) for radius, _ in bodies]
+        # In a scenario with profiles, a radius above `_slim` adds its excess to the spacing.
+        has_profiles = any(each.profile is not None for each in (group, *crowd.params.people))
+        self._slim = max(self.mix.defaults["radius"], group.spacing / 2) if has_profiles else None
         if group.positions is not None:
             self.given = onto_floor(crowd.space, np.array(group.positions, float).reshape(-1, 2))
-            for number in self._groups if group.rate else ():
-                values = crowd.clearances_for(max(radii)), number, max(radii)
-                columns = [np.full(len(self.given), value) for value in values]
-                crowd.ways_out.check_people(self.given, self._journey, None, columns)
+            for widest, (_, numbers) in zip(self._radii, bodies, strict=True):
+                for number in numbers if group.rate else ():
+                    values = crowd.clearances_for(widest), number, widest
+                    columns = [np.full(len(self.given), value) for value in values]
+                    crowd.ways_out.check_people(self.given, self._journey, None, columns)
             return
         self.area: BaseGeometry  # with no margin from the walls: a `density` refers to this
         if group.area is None:
@@ -53,12 +68,25 @@ class GroupPlacer:
         self._rings = [
             placement.annulus(group.center, ring.inner, ring.outer) for ring in group.rings or ()
         ]
-        self._regions: dict[float, SamplingArea] = {}  # by clearance
-        self.region = self._region_for(max(radii) if group.rate else min(radii))
-        if group.rate and isinstance(radius, Distribution):  # its radii are not drawn yet
-            widest = min(radius.highest_value(), LIMITS["radius"][1])
-            roomy = SamplingArea(self.region.shape & self._inner_floor(widest))
-            self.region = roomy if roomy.area else self.region
+        self._regions: dict[tuple[float, ...], SamplingArea] = {}  # by clearance and groups
+        if group.rate:
+            self.region = self._source_region(bodies)
+        else:
+            radius, numbers = min(bodies, key=lambda body: min(likely_values(body[0])))
+            self.region = self._region_for(min(likely_values(radius)), numbers)
+
+    def _source_region(self, bodies: list[tuple[Any, list[Any]]]) -> SamplingArea:
+        """Where every profile may start, since a person is drawn after its position."""
+        regions = [self._region_for(max(likely_values(r)), numbers) for r, numbers in bodies]
+        region = regions[0]
+        if any(each is not region for each in regions):
+            region = SamplingArea(shapely.intersection_all([each.shape for each in regions]))
+        for radius, _ in bodies:
+            if isinstance(radius, Distribution):
+                widest = min(radius.highest_value(), LIMITS["radius"][1])
+                roomy = SamplingArea(region.shape & self._inner_floor(widest))
+                region = roomy if roomy.area else region
+        return region
 
     def _inner_floor(self, margin: float) -> BaseGeometry:
         def shrink(space: Any, margin: float) -> BaseGeometry:
@@ -67,12 +95,13 @@ class GroupPlacer:
         cached = self._crowd.once("inner floors", lambda: functools.lru_cache(KEPT_FLOORS)(shrink))
         return cached(self._crowd.space, margin)
 
-    def _region_for(self, radius: float) -> SamplingArea:
+    def _region_for(self, radius: float, groups: list[Any]) -> SamplingArea:
         """Where a body of this size may start. Raises if that leaves a room of the area out."""
         group, ways = self.group, self._crowd.ways_out
         clearance = float(self._crowd.clearances_for(radius))
-        if clearance in self._regions:
-            return self._regions[clearance]
+        key = clearance, *groups
+        if key in self._regions:
+            return self._regions[key]
         margin = max(group.wall_distance, clearance)
         standing = self.area & self._inner_floor(margin)
         if not standing.area:
@@ -81,9 +110,9 @@ class GroupPlacer:
                 "the walls; move it, or make it larger"
             )
         journey = ways.journeys[self._journey]
-        traffic = Traffic(journey, journey.start, self._groups, radius, clearance)
-        self._regions[clearance] = SamplingArea(self._without_pockets(standing, traffic))
-        return self._regions[clearance]
+        traffic = Traffic(journey, journey.start, groups, radius, clearance)
+        self._regions[key] = SamplingArea(self._without_pockets(standing, traffic))
+        return self._regions[key]
 
     def _without_pockets(self, standing: BaseGeometry, traffic: Traffic) -> BaseGeometry:
         rooms = self._crowd.ways_out.rooms(traffic.clearance)
@@ -116,17 +145,24 @@ class GroupPlacer:
             )
         return shapely.MultiPolygon(list(np.delete(parts, part[np.isin(room, shut)])))
 
+    def parameters(self, count: int, random: sc.Random) -> dict[str, Any]:
+        """The parameters that the group and its profiles set, for so many people."""
+        return self.mix.draw(count, random, by_lot=self.group.rate is not None)
+
     def draw(self, others: Points, random: sc.Random) -> tuple[Points, dict[str, Any]]:
         """The positions and the parameters of the whole group."""
         if self.group.positions is not None:
-            return self.given, self.group.parameters(len(self.given), random)
+            return self.given, self.parameters(len(self.given), random)
         rng = numpy_generator(random)
+        if self._slim is not None:
+            return self._draw_by_size(rng, random)
         others = near_box(others, self.area.bounds, self.group.spacing)
         positions = self._positions(self.region, others, rng)
-        parameters: dict[str, Any] = self.group.parameters(len(positions), random)
+        parameters = self.parameters(len(positions), random)
         radii = parameters.get("radius", 0)
         if np.ndim(radii) and len(radii) and not self._make_room(positions, radii, rng):
-            positions = self._positions(self._region_for(radii.max()), others, rng)[: len(radii)]
+            region = self._region_for(radii.max(), self._groups)
+            positions = self._positions(region, others, rng)[: len(radii)]
             count = len(positions)  # a fill may now hold fewer
             parameters = {k: v[:count] if np.ndim(v) else v for k, v in parameters.items()}
         return positions, parameters
@@ -135,7 +171,7 @@ class GroupPlacer:
         """Let wide people change places with slimmer ones. False if some are left without room."""
         needs, room = self._crowd.clearances_for(radii), np.zeros(len(radii))
         for clearance in np.unique(needs)[::-1].tolist():
-            region = self._region_for(radii[needs == clearance].max())
+            region = self._region_for(radii[needs == clearance].max(), self._groups)
             room[(room == 0) & region.contains(positions)] = clearance
         misfits = np.flatnonzero(needs > room)
         for k in misfits[np.argsort(-needs[misfits], kind="stable")].tolist():
@@ -150,34 +186,125 @@ class GroupPlacer:
 
     def _positions(self, region: SamplingArea, others: Points, rng: np.random.Generator) -> Points:
         group = self.group
-        if group.rings is not None:
-            return self._in_rings(region, others, rng)
-        if group.fill is None:
-            count = round(round((group.density or 0) * self.area.area, 6)) or group.count or 0
-            return placement.place_exactly(region, count, group.spacing, others, rng)
-        return placement.place_by_fill(region, group.fill, group.spacing, others, rng)
-
-    def _in_rings(self, region: SamplingArea, others: Points, rng: np.random.Generator) -> Points:
-        taken, spacing = others, self.group.spacing
-        for ring, shape in zip(self.group.rings or (), self._rings, strict=True):
-            count = int(round((ring.density or 0) * (shape & self.area).area, 6)) or ring.count or 0
-            try:
-                within = SamplingArea(shape & region.shape)
-                positions = placement.place_exactly(within, count, spacing, taken, rng)
-            except sc.InputError as error:
-                raise sc.InputError(f"ring {ring.inner:g} to {ring.outer:g} m: {error}") from None
+        if group.fill is not None:
+            return placement.place_by_fill(region, group.fill, group.spacing, others, rng)
+        taken = others
+        for ring, count in enumerate(self._counts()):
+            positions = self._place(region, ring, count, group.spacing, taken, rng)
             taken = np.concatenate([taken, positions])
         return taken[len(others) :]
 
+    def _counts(self) -> list[int]:
+        """The number of people in each ring, or else in the whole area."""
+        group = self.group
+        if group.rings is None:
+            return [round(round((group.density or 0) * self.area.area, 6)) or group.count or 0]
+        return [
+            int(round((ring.density or 0) * (shape & self.area).area, 6)) or ring.count or 0
+            for ring, shape in zip(group.rings, self._rings, strict=True)
+        ]
+
+    def _place(
+        self,
+        region: SamplingArea,
+        ring: int,
+        count: int,
+        spacing: float,
+        others: Points,
+        rng: np.random.Generator,
+    ) -> Points:
+        """Exactly `count` positions, within the ring of this number if the group has rings."""
+        if self.group.rings is None:
+            return placement.place_exactly(region, count, spacing, others, rng)
+        try:
+            within = SamplingArea(self._rings[ring] & region.shape)
+            return placement.place_exactly(within, count, spacing, others, rng)
+        except sc.InputError as error:
+            inner, outer = self.group.rings[ring].inner, self.group.rings[ring].outer
+            raise sc.InputError(f"ring {inner:g} to {outer:g} m: {error}") from None
+
+    def _excess(self, radii: Any) -> Any:
+        """What bodies of these sizes add to the spacing."""
+        return np.maximum(np.subtract(radii, self._slim or math.inf), 0)
+
+    def _people_near(self, bounds: Any) -> tuple[Points, NDArray[np.float64]]:
+        """The positions and the excesses of those who may be in the way within the bounds."""
+        people = self._crowd.people
+        points, excess = people.positions, self._excess(np.array(people["radius"]))
+        reach = self.group.spacing + 2 * LIMITS["radius"][1]
+        low, high = np.subtract(bounds[:2], reach), np.add(bounds[2:], reach)
+        is_near = ((low <= points) & (points <= high)).all(axis=1)
+        return points[is_near], excess[is_near]
+
+    def _draw_by_size(
+        self, rng: np.random.Generator, random: sc.Random
+    ) -> tuple[Points, dict[str, Any]]:
+        """Draw the people first, and then place the widest first, each with room for its body."""
+        group, (taken, excesses) = self.group, self._people_near(self.area.bounds)
+        counts = self._counts()
+        if group.fill is not None:
+            squares = (group.spacing + 2 * self._excess(self._radii)) ** 2
+            spacing = math.sqrt(np.average(squares, weights=self.mix.shares))
+            region = self._clear_of(self.region, 0, taken, excesses)
+            counts = [len(placement.place_by_fill(region, group.fill, spacing, taken, rng))]
+        total = sum(counts)
+        if total > min(placement.MAX_PEOPLE, 2 * self.area.area / group.spacing**2 + 1000):
+            self._positions(self.region, taken, rng)  # raises, before so many are drawn
+        parameters = self.parameters(total, random)
+        radii, groups = (
+            np.broadcast_to(parameters.get(name, self.mix.defaults[name]), total)
+            for name in ("radius", "group")
+        )
+        positions = np.empty((total, 2))
+        for ring, who in self._batches(radii, counts):
+            radius = radii[who].max()
+            excess = float(self._excess(radius))
+            region = self._region_for(radius, np.unique(groups[who]).tolist())
+            region = self._clear_of(region, excess, taken, excesses)
+            spacing = group.spacing + 2 * excess
+            positions[who] = self._place(region, ring, len(who), spacing, taken, rng)
+            taken = np.concatenate([taken, positions[who]])
+            excesses = np.concatenate([excesses, self._excess(radii[who])])
+        return positions, parameters
+
+    def _batches(self, radii: NDArray[Any], counts: list[int]) -> Iterator[tuple[int, Any]]:
+        """The number of a ring and its people of one size, from the widest down."""
+        sizes = np.ceil(self._excess(radii) / SIZE_STEP - 1e-9)
+        rings = np.repeat(np.arange(len(counts)), counts)
+        for size in np.unique(sizes)[::-1]:
+            for ring in np.unique(rings[sizes == size]).tolist():
+                yield ring, np.flatnonzero((sizes == size) & (rings == ring))
+
+    def _clear_of(
+        self, region: SamplingArea, excess: float, others: Points, excesses: NDArray[np.float64]
+    ) -> SamplingArea:
+        """The region without the room that those need who have more than this excess."""
+        is_wider = excesses > excess
+        if not is_wider.any():
+            return region
+        distances = self.group.spacing + excess + excesses[is_wider]
+        # The corners of a polygon lie further out than its sides.
+        discs = shapely.buffer(shapely.points(others[is_wider]), 1.02 * distances, quad_segs=4)
+        return SamplingArea(region.shape - shapely.union_all(discs))
+
     def free_positions(self, count: int, others: Points, random: sc.Random) -> Points:
         """Up to `count` positions at which a source has room now."""
-        rng, spacing = numpy_generator(random), self.group.spacing
+        rng, excess = numpy_generator(random), float(self._excess(max(self._radii)))
+        spacing = self.group.spacing + 2 * excess
         if self.group.positions is None:
             others = near_box(others, self.area.bounds, spacing)
-            return placement.place_randomly(self.region, count, spacing, others, rng, rounds=3)
-        given = self.given[np.argsort(rng.random(len(self.given)))]
-        others = near_box(others, (*given.min(axis=0), *given.max(axis=0)), spacing)
-        return placement.drop_too_close(given, others, spacing)[:count]
+            found = placement.place_randomly(self.region, count, spacing, others, rng, rounds=3)
+        else:
+            given = self.given[np.argsort(rng.random(len(self.given)))]
+            others = near_box(others, (*given.min(axis=0), *given.max(axis=0)), spacing)
+            found = placement.drop_too_close(given, others, spacing)
+        if self._slim is not None and len(found) and self._excess(self._crowd.widest) > excess:
+            points, excesses = self._people_near((*found.min(axis=0), *found.max(axis=0)))
+            for point, more in zip(
+                points[excesses > excess], excesses[excesses > excess], strict=True
+            ):
+                found = found[np.hypot(*(found - point).T) >= self.group.spacing + excess + more]
+        return found[:count]
 
 
 def onto_floor(space: sc.ContinuousSpace, points: Points) -> Points:
@@ -191,7 +318,3 @@ def onto_floor(space: sc.ContinuousSpace, points: Points) -> Points:
             + "; give positions on the floor, in the plan's units"
         )
     return np.array(found, float).reshape(-1, 2)
-
-
-def _values_of(parameter: float | Distribution) -> list[Any]:
-    return parameter.likely_values() if isinstance(parameter, Distribution) else [parameter]

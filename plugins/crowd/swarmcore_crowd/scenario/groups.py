@@ -2,16 +2,14 @@
 
 import itertools
 import math
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
-import numpy as np
 import pydantic
-from numpy.typing import ArrayLike
 
 import swarmcore as sc
-from swarmcore_crowd.person import LIMITS, check_parameters
 from swarmcore_crowd.scenario.distributions import Distribution, NumberOrDistribution
 from swarmcore_crowd.scenario.positions_csv import read_positions
+from swarmcore_crowd.scenario.profiles import ProfileParams
 
 Point = tuple[float, float]
 Positions = Annotated[list[Point] | None, pydantic.BeforeValidator(read_positions)]
@@ -32,7 +30,9 @@ class RingParams(sc.Params):
         return self
 
 
-class _GroupKeys(sc.Params):
+class GroupParams(ProfileParams):
+    """Give one of `positions`, `count`, `density`, `fill` and `rings`; or `rate`, for a source."""
+
     agent: str = sc.Field("walker", description="The movement model")
     journey: str | None = sc.Field(None, description="Needed if there are several")
 
@@ -56,34 +56,6 @@ class _GroupKeys(sc.Params):
     start: NumberOrDistribution | None = sc.Field(
         None, description="When they set off, or a source opens, s"
     )
-
-
-if not TYPE_CHECKING:  # add a key for each of a person's other parameters
-    _GroupKeys = pydantic.create_model(
-        "_GroupKeys",
-        __base__=_GroupKeys,
-        **{name: (NumberOrDistribution | None, None) for name in LIMITS if name != "start"},
-    )
-
-
-class GroupParams(_GroupKeys):
-    """Give one of `positions`, `count`, `density`, `fill` and `rings`; or `rate`, for a source."""
-
-    group: NumberOrDistribution | None = sc.Field(
-        None, description="A number for `by_group` to go by"
-    )
-
-    @pydantic.field_validator(*LIMITS)
-    @classmethod
-    def _check_limits(cls, value: Any, info: pydantic.ValidationInfo) -> Any:
-        name = str(info.field_name)
-        if isinstance(value, Distribution):
-            if name == "group" and value.choice is None:
-                raise ValueError("groups are whole numbers; draw them as in {choice = [0, 1]}")
-            check_parameters({name: value.typical_values()})
-        elif value is not None:
-            check_parameters({name: value})
-        return value
 
     @pydantic.model_validator(mode="after")
     def _check_placement(self) -> Self:
@@ -146,13 +118,3 @@ class GroupParams(_GroupKeys):
         else:
             more = math.ceil(round((end - self.opening_time) * self.rate, 9)) - issued
         return max(more if self.count is None else min(more, self.count - issued), 0)
-
-    def parameters(self, count: int, random: sc.Random) -> dict[str, ArrayLike]:
-        """Values of the parameters that the group sets. Each is drawn from its own stream."""
-        found: dict[str, ArrayLike] = {}
-        for name in LIMITS:
-            if isinstance(value := getattr(self, name), Distribution):
-                value = value.draw(name, count, random.stream(name))
-            if value is not None:
-                found[name] = np.asarray(value, int if name == "group" else float)
-        return found
