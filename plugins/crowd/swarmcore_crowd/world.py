@@ -373,7 +373,7 @@ class Crowd(sc.World):
                     positions = positions[list(map(self.building.has_room_at, positions))]
                 self.owed[number] -= len(positions)
                 if len(positions):
-                    parameters: dict[str, Any] = source.parameters(len(positions), random)
+                    parameters: dict[str, Any] = placer.parameters(len(positions), random)
                     with error_prefix("", self.sheet):
                         self.add_on_sheet(positions, source.journey, source.agent, None, parameters)
                     others = np.concatenate([others, positions])
