@@ -132,7 +132,6 @@ def test_speeds_of_any_distribution_go_together_also_from_a_source():
     with crowd(source, profiles={"own": own}) as sim:
         placer, random = sim.world.sources[0], sc.Random(1)
         people = [placer.parameters(1, random) for _ in range(400)]
-    assert placer.avoids_stairs
     level, up = (np.concatenate([each[name] for each in people]) for name in own)
     assert np.mean(up == 0) == pytest.approx(0.25, abs=0.06)
     level, up = level[up > 0], up[up > 0]
@@ -161,7 +160,7 @@ def test_what_a_profile_leaves_out_comes_from_the_model():
     group = {"count": 2, "agent": "sfm", "profile": {"plain": 1, "slow": 1}}
     with crowd(group, profiles=profiles, dt=0.01) as sim:
         people, placer = sim.table(), sim.world.placer_for(sim.world.params.people[0])
-        assert "speed_down" not in placer.parameters(2, sc.Random(1)) and not placer.avoids_stairs
+        assert "speed_down" not in placer.parameters(2, sc.Random(1))
     found = zip(people["group"], people["time_gap"], people["radius"], strict=True)
     assert set(found) == {(1, 1, 0.3), (0, 2, 0.1)}
 

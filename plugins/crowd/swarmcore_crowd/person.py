@@ -67,7 +67,12 @@ class Person(
 
 def person_on(levels: Sequence[str]) -> type[Person]:
     """With its place in the drawing, since `x` and `y` are on the sheet of all levels."""
-    columns = {"floor": Literal[tuple(levels)], "plan_x": float, "plan_y": float, "elevation": float}
+    columns = {
+        "floor": Literal[tuple(levels)],
+        "plan_x": float,
+        "plan_y": float,
+        "elevation": float,
+    }
     return type(Person)("Person", (Person,), {"__annotations__": columns, "__module__": __name__})
 
 

@@ -36,9 +36,9 @@ class GroupPlacer:
         assert plan is not None
         self._journey = crowd.journey_id(group.journey)
         defaults = getattr(crowd.agent_class(agent), "defaults", {})
+        if crowd.standard is not None:
+            defaults = {**defaults, "desired_speed": crowd.standard.speed}
         self.mix = Mix(group, crowd.params.profiles, defaults)
-        #: Whether anybody of the group may be unable to take stairs.
-        self.avoids_stairs = any(profile.avoids_stairs() for profile in self.mix.profiles)
         # For each profile, its radius and its values of `group`.
         bodies = [
             (self.mix.value(profile, "radius"), likely_values(self.mix.value(profile, "group")))

@@ -14,7 +14,6 @@ from swarmcore_crowd.scenario.distributions import (
     NumberOrDistribution,
     check_limits,
     draw_together,
-    likely_values,
 )
 
 Value = float | Distribution
@@ -126,10 +125,6 @@ class Profile(NamedTuple):
         given_for = {name: speed for name, speed in given_for.items() if name not in own}
         return Profile(self.share, self.values | own, given_for)
 
-    def avoids_stairs(self) -> bool:
-        """Whether any of these people may be unable to take stairs."""
-        return any(0 in likely_values(self.values.get(name, 1)) for name in STAIR_SPEEDS)
-
     def draw(self, count: int, random: sc.Random) -> dict[str, Any]:
         """A number or `count` values for each parameter. Each is drawn from its own stream."""
         found: dict[str, Any] = dict(self.values)
@@ -215,9 +210,9 @@ class Mix:
         if by_lot:
             shares = self.shares.tolist()
             return np.array([random.choice(options, shares) for _ in range(count)], np.int64)
-        counts, remainders = np.divmod((self.shares * count).round(9), 1)
-        lots = [random.random() for _ in options]  # between equal remainders
-        counts[np.lexsort((lots, -remainders.round(8)))[: count - int(counts.sum())]] += 1
+        # Each count is rounded up or down by lot, so that many small groups keep the shares too.
+        ends = np.floor((np.cumsum(self.shares) * count).round(9) + random.random())
+        counts = np.diff(ends, prepend=0)
         kinds = np.repeat(options, counts.astype(int)).tolist()
         random.shuffle(kinds)
         return np.array(kinds, np.int64)
