@@ -113,16 +113,18 @@ def test_imo_has_its_shares_and_each_person_one_quantile():
     assert stats.kstest(quantiles[:, 0], "uniform").pvalue > 0.01
 
 
-def test_counts_go_by_the_largest_remainder_and_the_seed_shuffles_them():
+def test_counts_are_rounded_by_lot_and_the_seed_shuffles_them():
     profiles = {name: {"group": k} for k, name in enumerate("abc")}
 
     def groups(shares, count, seed):
         group = {"positions": [[1 + k, 1] for k in range(count)], "profile": shares}
         return table(group, profiles=profiles, seed=seed)["group"].tolist()
 
-    first, other = (groups({"a": 0.47, "b": 0.35, "c": 0.18}, 10, seed) for seed in (1, 2))
+    first, other = (groups({"a": 0.5, "b": 0.3, "c": 0.2}, 10, seed) for seed in (1, 2))
     assert Counter(first) == Counter(other) == {0: 5, 1: 3, 2: 2} and first != other
-    assert first == groups({"c": 18, "b": 35, "a": 47}, 10, 1)
+    assert first == groups({"c": 20, "b": 30, "a": 50}, 10, 1)
+    rare = [sum(groups({"a": 0.97, "b": 0.03}, 10, seed)) for seed in range(30)]
+    assert set(rare) == {0, 1} and 4 <= sum(rare) <= 14
     assert {groups({"a": 1, "b": 1}, 1, seed)[0] for seed in range(8)} == {0, 1}
 
 

@@ -31,6 +31,7 @@ cdef double AIM_PERIOD = 0.049  # s between route look-ups; just under the defau
 cdef double FAR_PERIOD = 0.199  # s between them with detours or portals, while the bend is FAR
 cdef double FAR = 1.5           # m
 cdef double ROUNDING = 1e-6     # m by which a body may be wider than its gap
+cdef double USUAL_REACH = 3     # m; levels are farther apart than this
 cdef double[3] NO_STEP = [0, 0, 0]
 cdef int64_t OPENING_BITS = 20, OPENING_MASK = 2**20 - 1  # of each in the column `openings`
 
@@ -314,7 +315,10 @@ cdef class WalkingRules:
         turn.look(sight, None, &near)
         position(self, turn, point)
         cdef Hit* hits = turn.hits.at + near.begin
-        if self.grid.mark_hidden(point[0], point[1], sight, hits, near.count):
+        cdef bint is_open = self.levels is not None and sight <= USUAL_REACH and (
+            level_at(self.levels, point[0], point[1]) >= self.levels.floors
+        )
+        if not is_open and self.grid.mark_hidden(point[0], point[1], sight, hits, near.count):
             for k in range(near.count):
                 hits[kept] = hits[k]
                 kept += hits[kept].dz == 0

@@ -58,6 +58,7 @@ cdef class WallGrid:
     # Add 1 to the `dz` of each hit that a wall hides from (x, y). Returns whether any is hidden.
     cdef bint mark_hidden(self, double x, double y, double reach, Hit* hits,
                           Py_ssize_t count) noexcept nogil
+    cdef bint hides(self, double x, double y, double dx, double dy) noexcept nogil  # one offset
 
 
 cdef inline double offset_to(const double* wall, double x, double y, double* out) noexcept nogil:

@@ -184,6 +184,21 @@ cdef class WallGrid:
                 any_hidden |= depth[j] >= 0
         return any_hidden
 
+    cdef bint hides(self, double x, double y, double dx, double dy) noexcept nogil:
+        cdef Py_ssize_t cell = cell_at(self, x, y)
+        cdef double reach = sqrt(dx * dx + dy * dy), span, before, across
+        cdef const double* wall
+        cdef int k
+        for k in range(self.starts[cell], self.starts[cell + 1]):
+            if self.entries[k].distance > reach:
+                break
+            wall = self.wall_data + 5 * self.entries[k].wall
+            span = (wall[0] - x) * wall[3] - (wall[1] - y) * wall[2]
+            before, across = (wall[0] - x) * dy - (wall[1] - y) * dx, dx * wall[3] - dy * wall[2]
+            if (0 < span) & (span <= across) & (0 <= before) & (before <= across):
+                return True
+        return False
+
 
 cdef object sorted_order(const int32_t[::1] cells, const float[::1] distances, Py_ssize_t count):
     """By cell, then distance, then index. Counting by cell first keeps the other sorts short."""

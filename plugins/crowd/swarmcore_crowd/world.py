@@ -402,6 +402,7 @@ class Crowd(sc.World):
     def step(self) -> None:
         self.building.move_doors()
         self.wayfinder.before_step()
+        self.gates.before_turns()
         self.people.act()
         self.gates.after_turns()
         if self.crossings and self.people.max("crossing") > 0:

@@ -30,6 +30,7 @@ cdef class LevelMap:
     cdef double left, bottom, scale
     cdef Py_ssize_t columns, rows
     cdef readonly Py_ssize_t count
+    cdef Py_ssize_t floors  # which come first. The other levels are convex
 
 
 cdef inline int32_t level_at(LevelMap map, double x, double y) noexcept nogil:

@@ -34,6 +34,7 @@ cdef class LevelMap:
         corner = boxes[:, :2].min(axis=0)
         self.left, self.bottom = corner
         self.scale, self.count = 1 / apart, len(levels)
+        self.floors = sum(level.kind == "floor" for level in levels)
         spans = ((boxes - np.tile(corner, 2)) * self.scale).astype(int)
         self.columns, self.rows = spans[:, 2:].max(axis=0) + 1
         cells = np.zeros((self.rows, self.columns), np.int32)

@@ -39,6 +39,7 @@ cdef class SheetRoute:
         cdef const double* row
         cdef PyObject* route
         cdef Steer leg
+        cdef double aside, over
         out[0] = Steer(x, y, INFINITY, False)
         for k in range(self.first[number], self.first[number + 1]):
             row, route = &self.rows[k, 0], list_item(<PyObject*>self.routes, k)
@@ -47,9 +48,13 @@ cdef class SheetRoute:
             (<Route>route).steer(x - level.shift_x, y - level.shift_y, &leg)
             leg.remaining = row[0] * leg.remaining + row[1]
             if leg.remaining < out.remaining:
+                leg.x += level.shift_x
+                leg.y += level.shift_y
+                # From the side, people head for a point before the seam, and so round its corner.
+                aside = abs((leg.x - x) * row[3] - (leg.y - y) * row[2])
+                over = leg.last * (OVER - min(aside, 2 * self.clearance))
                 out[0] = Steer(
-                    leg.x + level.shift_x + leg.last * OVER * row[2],
-                    leg.y + level.shift_y + leg.last * OVER * row[3],
+                    leg.x + over * row[2], leg.y + over * row[3],
                     leg.remaining, leg.last and row[2] == 0 == row[3],
                 )
 

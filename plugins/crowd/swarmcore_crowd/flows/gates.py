@@ -2,10 +2,11 @@
 
 Each passage puts the time at which a gate opens again later by one headway. Those who cross in the
 same step all pass, and the gate then stays shut for all their headways. So the flow is kept, and
-no result depends on the order of the turns.
+no result depends on the order of the turns. The gate of a flight is also shut while that is full.
 """
 
 import functools
+import math
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from swarmcore_crowd.world import Crowd
 
 CATCHING_UP = 0.5  # s for which a gate may stand unused, and still make that good
+STAIR_DENSITY = 3.0  # people on a square metre of a full stair
 OWN_OPENING = 0.5  # m; an opening so near a door or exit with a `max_flow` is that one
 NARROWEST = 0.2  # m; narrower gaps need no gate
 KEPT_FLOORS = 8  # whose gates are remembered, so that toggling a door does not find them again
@@ -70,6 +72,7 @@ class Layout:
         self.gates: dict[
             str, int
         ] = {}  # their numbers, by a key that outlasts changes of the floor
+        self.stairs: dict[int, tuple[int, int]] = {}  # by gate: the level, and how many it holds
         self._standard = STANDARDS.get(scenario.standard or "")
         self._add_seams(sheet, space.plan)
         barriers = sheet.barriers() if sheet.seams else {}
@@ -100,6 +103,9 @@ class Layout:
                     *sheet.boxes[crossing.end],
                 )
             )
+            if crossing.is_entry and flight.params.kind == "stair":
+                room = math.ceil(STAIR_DENSITY * end.plan.area)
+                self.stairs[self.rows[-1].gate] = crossing.end, room
             headway = 1 / (flight.params.max_flow or flow)
             self.passages.append(
                 Passage("stair", end.name, crossing.is_down, flight.width, headway)
@@ -174,9 +180,20 @@ class Gates:
         layout: Layout = self.layout_of(self._crowd.space)
         self._layout, self._keys = layout, list(layout.gates)
         self._thresholds = Thresholds(layout.rows) if layout.rows else None
-        if self._thresholds is not None:
-            self._thresholds.opens_at[:] = [self._opens_at.get(key, 0) for key in self._keys]
+        self._times = np.array([self._opens_at.get(key, 0.0) for key in self._keys])  # by gate
+        stairs = [(gate, *held) for gate, held in layout.stairs.items()]
+        self._stairs = np.array(stairs, np.intp).reshape(-1, 3).T
         self._crowd.rules.set_thresholds(self._thresholds)
+
+    def before_turns(self) -> None:
+        if self._thresholds is None:
+            return
+        self._thresholds.opens_at[:] = self._times
+        if self._stairs.size:
+            (gates, levels, room), sheet = self._stairs, self._crowd.sheet
+            numbers = sheet.map.numbers_at(np.ascontiguousarray(self._crowd.people.positions))
+            is_full = np.bincount(numbers, minlength=len(sheet.levels))[levels] >= room
+            self._thresholds.opens_at[gates[is_full]] = np.inf
 
     def after_turns(self) -> None:
         crowd, people, layout = self._crowd, self._crowd.people, self._layout
@@ -189,9 +206,8 @@ class Gates:
                 mark, row = divmod(mark, 2**PASSED_BITS)
                 gate, passage = layout.rows[row - 1].gate, layout.passages[row - 1]
                 if passage.headway:
-                    opened = max(self._opens_at.get(self._keys[gate], 0), crowd.now - CATCHING_UP)
-                    self._opens_at[self._keys[gate]] = opened + passage.headway
-                    self._thresholds.opens_at[gate] = opened + passage.headway
+                    opened = max(float(self._times[gate]), crowd.now - CATCHING_UP)
+                    self._opens_at[self._keys[gate]] = self._times[gate] = opened + passage.headway
                 if passage.name:
                     crowd.record_passage(id, passage.kind, passage.name, passage.is_forward)
         people["passed"] = 0

@@ -77,12 +77,6 @@ cdef inline bint land(const Threshold* seam, ContinuousSpace area, const Passer*
     return False
 
 
-cdef inline bint is_hidden(WallGrid grid, double x, double y, double dx, double dy,
-                           double sight) noexcept nogil:
-    cdef Hit probe = Hit(0.99 * dx, 0.99 * dy, 0, 0, 0, 0)  # just short of the seam
-    return grid.mark_hidden(x, y, sight, &probe, 1)
-
-
 cdef inline Py_ssize_t cell_of(Thresholds self, const double* point) noexcept nogil:
     """The last cell, which is empty, for a point outside the grid."""
     cdef double x = (point[0] - self.left) * self.scale, y = (point[1] - self.bottom) * self.scale
@@ -175,13 +169,15 @@ cdef class Thresholds:
         cdef const Threshold* seam
         cdef const Hit* hit
         cdef double[3] there
-        cdef double before, aside, share, x, y
+        cdef double before, aside, share, own, other, x, y
         cdef int32_t k
         for k in range(self.starts[cell], self.starts[cell + 1]):
             seam = self.rows + self.entries[k]
             before, aside = -beyond(seam, point), along(seam, point[0], point[1])
             aside = max(-aside, aside - seam.length, 0.0)
-            if not is_seam(seam) or before < -SHORT or before**2 + aside**2 >= sight**2:
+            if not is_seam(seam) or before < -SHORT or (
+                before * before + aside * aside >= sight * sight
+            ):
                 continue
             there = [point[0] + seam.shift_x, point[1] + seam.shift_y, 0]
             first = kept = turn.hits.count
@@ -197,13 +193,11 @@ cdef class Thresholds:
                 share = share_before(seam, point, hit.dx, hit.dy)
                 if share < 0 or not (seam.left <= x <= seam.right and seam.bottom <= y <= seam.top):
                     continue
-                if seam.has_walls_before and is_hidden(
-                    grid, point[0], point[1], share * hit.dx, share * hit.dy, sight
-                ):
-                    continue
-                if seam.has_walls_beyond and is_hidden(
-                    grid, x, y, (share - 1) * hit.dx, (share - 1) * hit.dy, sight
-                ):
+                # Each looks as far as just before the seam.
+                own, other = 0.99 * share, 0.99 * (share - 1)
+                if seam.has_walls_before and grid.hides(
+                    point[0], point[1], own * hit.dx, own * hit.dy
+                ) or seam.has_walls_beyond and grid.hides(x, y, other * hit.dx, other * hit.dy):
                     continue
                 turn.hits.at[kept] = hit[0]
                 kept += 1
