@@ -1,4 +1,4 @@
-"""The titles and cells of a design in a CSV or Parquet file."""
+"""The titles and cells of a design, or of observations, in a CSV or Parquet file."""
 
 import csv
 import io
@@ -10,7 +10,7 @@ from swarmcore.kernel.errors import InputError, os_errors_as_input
 
 SEPARATORS = ";,\t| "
 LAST_HEADER_LINE = 100
-IsKey = Callable[[str], bool]  # whether a title names a parameter or a count
+IsKey = Callable[[str], bool]  # whether a title is one that the header must have
 
 
 class Sheet(NamedTuple):
@@ -20,11 +20,29 @@ class Sheet(NamedTuple):
     separator: str | None = None  # of a CSV file; "" if it has one column
 
 
-def read_sheet(path: Path, is_key: IsKey) -> Sheet:
-    with os_errors_as_input(f"cannot read the settings in {path}", "give a CSV or Parquet file"):
+class Words(NamedTuple):
+    """How errors speak of a file."""
+
+    content: str
+    row: str
+    lines: str  # that it should have
+    empty: str  # what is unclear about a row of empty cells, and the remedy
+
+
+DESIGN = Words(
+    "settings",
+    "setting",
+    "a line of parameters' names, and one a setting",
+    "so it may be a gap or the defaults; remove it, or write one of the defaults in it",
+)
+
+
+def read_sheet(path: Path, is_key: IsKey, words: Words = DESIGN) -> Sheet:
+    failure = f"cannot read the {words.content} in {path}"
+    with os_errors_as_input(failure, "give a CSV or Parquet file"):
         content = path.read_bytes()
     if content.startswith(b"PAR1"):
-        return _parquet_sheet(path, content, is_key)
+        return _parquet_sheet(path, content, is_key, words)
     try:
         text = content.decode("utf-8-sig")
     except UnicodeDecodeError as error:
@@ -32,10 +50,10 @@ def read_sheet(path: Path, is_key: IsKey) -> Sheet:
         raise InputError(
             f"{path}, line {line}, is not UTF-8 text; save it as CSV in UTF-8, or as Parquet"
         ) from None
-    return _csv_sheet(path, io.StringIO(text, newline=None).readlines(), is_key)
+    return _csv_sheet(path, io.StringIO(text, newline=None).readlines(), is_key, words)
 
 
-def _parquet_sheet(path: Path, content: bytes, is_key: IsKey) -> Sheet:
+def _parquet_sheet(path: Path, content: bytes, is_key: IsKey, words: Words) -> Sheet:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
@@ -49,11 +67,12 @@ def _parquet_sheet(path: Path, content: bytes, is_key: IsKey) -> Sheet:
         for title, cells in zip(table.column_names, table.columns, strict=True)
         if title not in index or is_key(title)
     ]
-    return Sheet(columns, str(path), [f"{path}, setting {row}" for row in range(table.num_rows)])
+    places = [f"{path}, {words.row} {row}" for row in range(table.num_rows)]
+    return Sheet(columns, str(path), places)
 
 
-def _csv_sheet(path: Path, lines: list[str], is_key: IsKey) -> Sheet:
-    above, separator, titles = _header(path, lines, is_key)
+def _csv_sheet(path: Path, lines: list[str], is_key: IsKey, words: Words) -> Sheet:
+    above, separator, titles = _header(path, lines, is_key, words)
     width = max(place for place, title in enumerate(titles, 1) if title)
     reader = csv.reader(lines[above:], delimiter=separator, skipinitialspace=True)
     rows: dict[int, list[str]] = {}  # by line
@@ -78,31 +97,30 @@ def _csv_sheet(path: Path, lines: list[str], is_key: IsKey) -> Sheet:
                 rows[line] = cells[:width]
     except csv.Error as error:
         raise InputError(f"{path}, line {end + 1}: {error}; mend that line") from None
-    _check_spacers(path, spacers, rows, titles)
+    _check_spacers(path, spacers, rows, titles, words)
     columns = [(titles[k], [cells[k] for cells in rows.values()]) for k in range(width)]
     places = [f"{path}, line {line}" for line in rows]
     return Sheet(columns, f"{path}, line {above}", places, separator * (len(titles) > 1))
 
 
 def _check_spacers(
-    path: Path, spacers: list[int], rows: dict[int, list[str]], titles: list[str]
+    path: Path, spacers: list[int], rows: dict[int, list[str]], titles: list[str], words: Words
 ) -> None:
     """Where empty cells stand for defaults, a row of them may be meant as a setting."""
     if spacers and spacers[0] < max(rows, default=0):
         columns = zip(titles, zip(*rows.values(), strict=True), strict=False)
         if any(title and any(cells) and not all(cells) for title, cells in columns):
-            raise InputError(
-                f"{path}, line {spacers[0]}, has only empty cells, so it may be a gap or the "
-                "defaults; remove it, or write one of the defaults in it"
-            )
+            raise InputError(f"{path}, line {spacers[0]}, has only empty cells, {words.empty}")
 
 
 def _titles(cells: list[str]) -> list[str]:
     return [cell.lstrip("#\ufeff").strip() for cell in cells]
 
 
-def _header(path: Path, lines: list[str], is_key: IsKey) -> tuple[int, str, list[str]]:
-    """The number, separator and titles of the first line that names the most parameters."""
+def _header(
+    path: Path, lines: list[str], is_key: IsKey, words: Words
+) -> tuple[int, str, list[str]]:
+    """The number, separator and titles of the first line that has the most keys."""
     found = []
     for number, line in enumerate(lines[:LAST_HEADER_LINE], 1):
         for separator in SEPARATORS:
@@ -114,7 +132,7 @@ def _header(path: Path, lines: list[str], is_key: IsKey) -> tuple[int, str, list
                 score = (keys, -len(named)) if keys else (0, len(named))
                 found.append((score, number, separator, titles))
     if not found:
-        raise InputError(f"{path} is empty; give a line of parameters' names, and one a setting")
+        raise InputError(f"{path} is empty; give {words.lines}")
     _, above, separator, titles = max(found, key=lambda each: each[0])
     for (keys, _), number, _, _ in found:
         if keys and number + 1 < above and lines[number].lstrip('"-+., ;')[:1].isdigit():

@@ -17,7 +17,7 @@ from swarmcore.model.params import Params
 from swarmcore.spaces.tables import cells_of, columns_of, is_column, plain_name
 from swarmcore.storage.recording.reader import Recording
 from swarmcore.tools.sweep.design_cells import EMPTY, CellReader, Takes
-from swarmcore.tools.sweep.design_file import read_sheet
+from swarmcore.tools.sweep.design_file import Words, read_sheet
 from swarmcore.tools.sweep.estimates import is_number
 from swarmcore.tools.sweep.folder import Record
 from swarmcore.tools.sweep.results import SweepResult
@@ -26,6 +26,12 @@ Array = NDArray[np.float64]
 PREFIX = "metrics."  # of a metric in a sweep's series, if a varied key has its name
 BOOKKEEPING = {"step", "time", "replicate", "setting", "seed", "", "unnamed: 0"}
 GAPS = {"na", "n/a", "#n/a", "nan", "null", "none", "-", "."}
+WORDS = Words(
+    "observations",
+    "row",
+    'a line with "step" or "time" and metrics, and one for each time',
+    "so it does not say when nothing was seen; remove it, or give its step or time",
+)
 FEWEST_FRAMES, MOST_FRAMES = 100, 5000  # of a run: enough for a plot, and few enough to keep
 
 
@@ -72,7 +78,7 @@ class ObservedTable:
         self._separator: str | None = None  # of a CSV file
         self._places: list[str] | None = None  # where each row of a file is
         if isinstance(given, str | os.PathLike):
-            sheet = read_sheet(Path(given).expanduser(), _is_axis)
+            sheet = read_sheet(Path(given).expanduser(), _is_axis, WORDS)
             columns, self._separator, self._places = sheet.columns, sheet.separator, sheet.places
         else:
             columns = [(str(name), cells) for name, cells in columns_of(given, with_index=True)]
