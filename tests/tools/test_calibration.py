@@ -89,6 +89,30 @@ class Clock(sc.World):
         return {"way": self.params.speed * self.now}
 
 
+class Drift(sc.World):
+    """Its level is far noisier above 1, and it may stay at 0."""
+
+    class Params(sc.Params):
+        level: float = 0.5
+        jitter: float = 0.0
+        stalls: float = 0.0
+
+    default_steps = 2
+
+    def setup(self):
+        params = self.params
+        noise = 0.2 + params.jitter * max(params.level - 1, 0)
+        self.speed = params.level + noise * (2 * self.random.random() - 1)
+        if self.random.chance(params.stalls):
+            self.speed = 0.0
+
+    def step(self):
+        pass
+
+    def metrics(self):
+        return {"way": self.speed * self.steps}
+
+
 RATE = {"rate": (0.05, 1)}
 
 
@@ -157,6 +181,27 @@ def test_it_warns_of_data_in_which_next_to_nothing_happens():
     data = observe(rate=0, noise=1).select(["step", "size"])
     result = fit({"rate": (0, 1)}, data, params={"noise": 1}, trials=16)
     assert "Far less happens" in str(result)
+
+
+def test_the_spread_holds_noisier_settings_that_can_make_the_data():
+    data, ranges = {"step": [0, 1, 2], "way": [0, 0.95, 1.9]}, {"level": (0, 3)}
+    even, uneven = (
+        fit(ranges, data, Drift, params={"jitter": jitter}, trials=16, replicates=4)
+        for jitter in (0, 2)
+    )
+    assert holds(even, level=0.8) and holds(even, level=1.1) and width(even, "level") < 0.7
+    # At the level 2.5, a quarter of all runs are slower than the data.
+    assert holds(uneven, level=2.5) and uneven.spread["level"][0] > 0.5
+
+
+def test_data_that_died_out_by_chance_leave_all_of_the_range():
+    options = {"world": Drift, "params": {"stalls": 0.1}, "trials": 16, "replicates": 4}
+    dead, alive = (
+        fit({"level": (0, 3)}, {"step": [0, 1, 2], "way": [0, speed, 2 * speed]}, **options)
+        for speed in (0, 2)
+    )
+    assert dead.spread == {"level": (0, 3)} and "die out at once by chance" in str(dead)
+    assert holds(alive, level=2) and width(alive, "level") < 1
 
 
 def test_it_says_what_the_data_do_not_constrain():
@@ -266,6 +311,21 @@ def test_a_loss_of_ones_own_gets_one_settings_runs():
 def test_bad_input_is_refused(options, words):
     with pytest.raises(sc.InputError, match=words):
         fit(**options)
+
+
+@pytest.mark.parametrize(
+    "text, words",
+    [
+        (None, "cannot read the observations"),
+        ("", '"step" or "time" and metrics'),
+        ("step,size\n1,\n,\n2,3\n", "give its step or time"),
+    ],
+)
+def test_errors_in_a_file_speak_of_observations(tmp_path, text, words):
+    if text is not None:
+        (tmp_path / "seen.csv").write_text(text)
+    with pytest.raises(sc.InputError, match=words):
+        ObservedTable(tmp_path / "seen.csv", True)
 
 
 def test_a_folder_goes_on_and_never_keeps_an_old_loss(tmp_path):

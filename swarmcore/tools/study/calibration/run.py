@@ -37,7 +37,7 @@ from swarmcore.tools.study.calibration.result import (
     write_result,
 )
 from swarmcore.tools.study.calibration.search import search
-from swarmcore.tools.study.calibration.spread import FRESH_RUNS, find_spread
+from swarmcore.tools.study.calibration.spread import END_RUNS, FRESH_RUNS, find_spread
 from swarmcore.tools.study.calibration.trials import Loss, Trial, Trials
 from swarmcore.tools.study.extra import library
 from swarmcore.tools.study.ranges import Range, read_ranges
@@ -48,7 +48,7 @@ from swarmcore.tools.sweep.progress import Progress, check_progress, shown
 from swarmcore.tools.sweep.results import SweepResult
 from swarmcore.tools.sweep.run import SweepPool
 
-PROBES = 35  # settings that the spread of one parameter usually takes
+PROBES, TESTS = 45, 3  # the settings and the tested ends that one parameter usually takes
 PLOTTED_TIMES = 400
 UNFINISHED = "This calibration has not finished. Run it again to go on."
 
@@ -111,6 +111,7 @@ def calibrate(
     folder = None if out is None else Path(out)
     seed = _seed(base.seed, folder)
     expected = (count + 1 + PROBES * len(spans)) * replicates + FRESH_RUNS
+    expected += TESTS * END_RUNS * len(spans) * (loss is None)
     options: dict[str, Any] = timing._asdict() | {"workers": workers, "executor": executor}
     with (
         SweepPool(base, replicates=replicates, seed=seed, out=out, **options) as pool,

@@ -8,6 +8,7 @@ single epidemic that dies out. For a model without noise it is the root mean squ
 
 import itertools
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from swarmcore.tools.study.calibration.observations import Array, Observations
 from swarmcore.tools.sweep.estimates import student_95
 
 STAND_INS = 400  # sets of made-up observations
+AT_ONCE = 32  # settings whose distances are worked out together
 FAR = 6  # times the usual distance from the median run: a course of another kind
 STILL = 0.2  # of the usual change over time: a run in which next to nothing happened
 
@@ -43,18 +45,30 @@ class Score:
 
     def losses(self, runs: Array, observed: Array) -> Array:
         """One for each row of `observed`."""
-        losses: Array = self._distances(runs, observed).mean(axis=0)
-        if (count := len(runs)) > 1:
-            losses -= self._distances(runs, runs).sum() / (2 * count * (count - 1))
+        losses: Array = self.table([runs], observed)[0]
         return losses
+
+    def table(self, settings: Sequence[Array], observed: Array) -> Array:
+        """The losses of settings with equally many runs: a row for each setting."""
+        rows = []
+        for start in range(0, len(settings), AT_ONCE):
+            some = settings[start : start + AT_ONCE]
+            distances = self._distances(np.vstack(some), observed)
+            for runs, own in zip(some, np.split(distances, len(some)), strict=True):
+                pairs = max(len(runs) * (len(runs) - 1), 1)
+                rows.append(own.mean(axis=0) - self._distances(runs, runs).sum() / (2 * pairs))
+        return np.array(rows)
 
     def _distances(self, runs: Array, others: Array) -> Array:
         distances = np.zeros((len(runs), len(others)))
         for points in self._courses:
-            weights = self.weights[points]
-            weighted = others[:, points] * weights
-            for row, run in zip(distances, runs[:, points] * weights, strict=True):
-                row += np.linalg.norm(weighted - run, axis=1)
+            # Measured from the data, the squares are small enough to subtract.
+            these, those = (
+                (rows[:, points] - self.data.value[points]) * self.weights[points]
+                for rows in (runs, others)
+            )
+            squares = (these**2).sum(axis=1)[:, None] + (those**2).sum(axis=1) - 2 * these @ those.T
+            distances += np.sqrt(squares.clip(0))
         return distances / len(self._courses)
 
     def usual(self, runs: Array) -> Array:
@@ -78,6 +92,20 @@ class Score:
         own = self._changes(self.data.value[None])[0]
         return bool(own < STILL**2 * np.median(self._changes(runs)))
 
+    def is_still_by_chance(self, runs: Array) -> bool:
+        """Whether the data are like one of these runs in which, beside another, little happens.
+
+        The runs are of one setting, so chance alone made the difference.
+        """
+        is_like, is_any_lively = np.ones(len(runs), bool), False
+        for metric in range(len(self.data.names)):
+            own = self.data.metric == metric
+            changes = np.ptp(runs[:, own], axis=1)
+            away = np.abs(runs[:, own] - self.data.value[own]).max(axis=1)
+            is_like &= np.maximum(changes, away) <= STILL**2 * changes.max()
+            is_any_lively |= bool(changes.any())
+        return is_any_lively and bool(is_like.any())
+
     def _changes(self, runs: Array) -> Array:
         """How much each run's metrics vary over time."""
         level = np.empty_like(runs)
@@ -87,10 +115,9 @@ class Score:
         changes: Array = np.linalg.norm((runs - level) * self.weights, axis=1)
         return changes
 
-    def stand_ins(self, fresh: Array, free: int, seed: int) -> Array:
-        """Data as they might have been, from `fresh` runs of a fit of `free` parameters."""
+    def stand_ins(self, fresh: Array, noise: Array, seed: int) -> Array:
+        """Data as they might have been, from `fresh` runs and the noise of measuring."""
         random = np.random.default_rng(seed)
-        noise = self._measuring_noise(fresh, free)
         count = STAND_INS if noise.any() or len(self._courses) > 1 else len(fresh)
         stand_ins: Array = random.standard_normal((count, len(noise))) * noise
         for points in self._courses:
@@ -98,8 +125,11 @@ class Score:
             stand_ins[:, points] += fresh[:, points][picks]
         return stand_ins
 
-    def _measuring_noise(self, fresh: Array, free: int) -> Array:
-        """For each point, the size of the scatter that the data have and the model's runs lack."""
+    def measuring_noise(self, fresh: Array, free: int) -> Array:
+        """For each point, the size of the scatter that the data have and the model's runs lack.
+
+        `fresh` has runs of a fit of `free` parameters.
+        """
         data, middle = self.data, np.median(fresh, axis=0)
         residuals = np.vstack([data.value, fresh]) - middle
         noise = np.zeros(len(data.value))

@@ -4,6 +4,10 @@ Fresh runs of the best setting stand in for the data, and are fitted among the t
 for each parameter and side, how much worse than the best fit the true value can look. The
 parameter is then pushed outwards, with the others free to make up for it, until the loss has risen
 by as much. So this is a profile interval, with its limit from a parametric bootstrap.
+
+Other settings may be noisier than the best, so each end is then tested with fresh runs of its own.
+If data made there can look as much worse than their best fit as the real data do, the limit rises
+and the end moves on. This is Neyman's construction, at a few settings.
 """
 
 import dataclasses
@@ -15,16 +19,21 @@ import numpy as np
 
 from swarmcore.tools.study.calibration.observations import Array
 from swarmcore.tools.study.calibration.search import AT_RANDOM, lowest_near
-from swarmcore.tools.study.calibration.trials import Trial, Trials, share_of
+from swarmcore.tools.study.calibration.trials import Trial, Trials, finite, share_of
 from swarmcore.tools.sweep.results import SweepResult
 
 FRESH_RUNS, FEWEST_RUNS = 100, 20
+END_RUNS = 40  # the true setting's data look worse than all of these once in 41 times
 EXACT = 0.01  # of the metrics' standard deviations: a smaller error counts as none
 NEAR_EDGE = 0.02  # of a range
-MOST_ROUNDS, MOST_PUSHES, MOST_REFITS = 3, 16, 4
+MOST_ROUNDS, MOST_PUSHES, MOST_REFITS, MOST_TESTS = 3, 16, 4, 5
 MISFIT = (
     "The best setting is further from the data than chance explains: the model, the ranges or the "
     "number of trials falls short. The spread is wider for it, but may miss."
+)
+STILL_BY_CHANCE = (
+    "Next to nothing happens in the data, as in runs that die out at once by chance. Such data say "
+    "too little about the parameters, so the spread is all of each range."
 )
 Side = tuple[int, int]  # a parameter's number, and -1 for its lower end or 1 for its upper
 Limits = dict[Side, float]  # the highest loss of a setting that may be the true one
@@ -38,8 +47,7 @@ def find_spread(
     """With notes on it. `fresh` has runs of the best setting, with seeds that no trial had."""
     good = dataclasses.replace(fresh, runs=[run for run in fresh.runs if run["error"] is None])
     if trials.own_loss is None:
-        runs = trials.at_points(good)
-        usable = runs[(np.abs(runs) < 1e150).all(axis=1)]
+        usable = finite(trials.at_points(good))
     else:
         losses = np.array([trials.loss_of_one(good, run, replicates) for run in good.runs])
         usable = losses[np.isfinite(losses)]
@@ -49,10 +57,13 @@ def find_spread(
             f"{lacking} of {len(fresh.runs)} further runs of the best setting failed or gave no "
             "loss, and the spread rests on the others."
         )
+    whole = {key: (span.low, span.high) for key, span in trials.ranges.items()}
     if len(usable) < FEWEST_RUNS:
-        whole = {key: (span.low, span.high) for key, span in trials.ranges.items()}
         return whole, [*notes, "Those are too few, so the spread is all of each range."]
     if trials.own_loss is None:
+        assert trials.score is not None
+        if any(map(trials.score.is_still_by_chance, [usable, *_runs_of(trials)])):
+            return whole, [*notes, STILL_BY_CHANCE]
         spread, limits = _spread_of_score(trials, best, usable, seed, notes)
     else:
         limits = dict.fromkeys(_sides(best), _limit_of_own(trials, best, usable, notes))
@@ -64,6 +75,10 @@ def find_spread(
 
 def _sides(best: Trial) -> list[Side]:
     return [(axis, sign) for axis in range(len(best.place)) for sign in (-1, 1)]
+
+
+def _runs_of(trials: Trials) -> list[Array]:
+    return [trial.runs for trial in trials.distinct if trial.runs is not None]
 
 
 def _spread_of_score(
@@ -78,13 +93,14 @@ def _spread_of_score(
             f"{len(fresh) - len(usual)} of {len(fresh)} further runs of the best setting took "
             "another kind of course than the data, such as dying out. The spread leaves them out."
         )
-    early = [trial.runs for trial in trials.distinct if trial.runs is not None][:AT_RANDOM]
+    early = _runs_of(trials)[:AT_RANDOM]
     if np.ptp(fresh, axis=0).any() and score.is_still_beside(np.vstack(early)):
         notes.append(
             "Far less happens in the data than in most runs. If that was chance, as when an "
             "epidemic dies out at once, the true values may lie well outside the spread."
         )
-    stand_ins = score.stand_ins(usual, len(best.place), seed)
+    noise = score.measuring_noise(usual, len(best.place))
+    stand_ins = score.stand_ins(usual, noise, seed)
     rows: list[Array] = []  # for each setting, its loss against each stand-in
     places: list[Array] = []
     spread: Spread = {}
@@ -115,7 +131,57 @@ def _spread_of_score(
         spread = _intervals(trials, best, limits := wanted)
     if misfit > max(EXACT, 0.25 * best.loss):
         notes.append(MISFIT)
+    if any(np.ptp(runs, axis=0).any() for runs in [fresh, *_runs_of(trials)]):
+        return _tested(trials, best, spread, limits, noise, seed)
     return spread, limits
+
+
+def _tested(
+    trials: Trials, best: Trial, spread: Spread, limits: Limits, noise: Array, seed: int
+) -> tuple[Spread, Limits]:
+    """Each end moves on until its own runs reject it, or else to the end of its range."""
+    assert best.runs is not None
+    moving = limits
+    for count in range(1, MOST_TESTS + 1):
+        ends = {side: end for side in moving if (end := _outside(trials, spread, side))}
+        if not ends:
+            break
+        moving = {}
+        fresh = trials.fresh(list(ends.values()), len(best.runs), END_RUNS)
+        for (side, end), runs in zip(ends.items(), fresh, strict=True):
+            if end.loss <= (limit := _limit_at(trials, end, side, runs, noise, seed)):
+                moving[side] = limit if count < MOST_TESTS else math.inf
+        spread, limits = _widened(trials, best, spread, moving), limits | moving
+    return spread, limits
+
+
+def _outside(trials: Trials, spread: Spread, side: Side) -> Trial | None:
+    """The best of the trials at or beyond an end of the spread, unless that is the range's."""
+    axis, sign = side
+    key, span = list(trials.ranges.items())[axis]
+    end = spread[key][sign > 0]
+    if end == (span.high if sign > 0 else span.low):
+        return None
+    first = share_of(span, end + sign * span.is_whole)
+    beyond = [t for t in trials.distinct if sign * (t.place[axis] - first) > -1e-7 and not t.error]
+    return min(beyond, key=lambda trial: trial.loss, default=None)
+
+
+def _limit_at(
+    trials: Trials, end: Trial, side: Side, fresh: Array, noise: Array, seed: int
+) -> float:
+    """The highest loss that `end` may have if it made the data, from its `fresh` runs."""
+    score, (axis, sign) = trials.score, side
+    assert score is not None
+    if not len(fresh) or score.is_still_by_chance(fresh) or not len(usual := score.usual(fresh)):
+        return math.inf
+    stand_ins = score.stand_ins(usual, noise, seed)
+    tried = [trial for trial in trials.distinct if trial.runs is not None]
+    losses = score.table(_runs_of(trials), stand_ins)
+    is_beyond = [sign * (trial.place[axis] - end.place[axis]) >= 0 for trial in tried]
+    excess = losses[is_beyond].min(axis=0) - losses.min(axis=0)
+    rise = float(np.quantile(excess, 0.975, method="higher"))
+    return min(trial.loss for trial in tried) + rise
 
 
 def _limit_of_own(trials: Trials, best: Trial, losses: Array, notes: list[str]) -> float:
@@ -153,7 +219,11 @@ def _range_notes(trials: Trials, best: Trial, spread: Spread, fits_badly: bool) 
 
 
 def _intervals(trials: Trials, best: Trial, limits: Limits) -> Spread:
-    """Both ends of all parameters are sought side by side, so that the runs come in batches."""
+    return _widened(trials, best, {key: (x, x) for key, x in best.values.items()}, limits)
+
+
+def _widened(trials: Trials, best: Trial, spread: Spread, limits: Limits) -> Spread:
+    """The ends that have a limit are sought side by side, so that the runs come in batches."""
     seeking = {side: _end(trials, best, limit, *side) for side, limit in limits.items()}
     answers: dict[Side, Trial] = {}
     ends = {}
@@ -166,21 +236,20 @@ def _intervals(trials: Trials, best: Trial, limits: Limits) -> Spread:
                 ends[side] = stop.value
                 del seeking[side]
         answers = dict(zip(places, trials.at(list(places.values())), strict=True))
-    spread = {}
-    for axis, (key, span) in enumerate(trials.ranges.items()):
-        low, high = (
-            [
-                span.at(ends[side]),
-                *(t.values[key] for t in trials.distinct if t.loss <= limits[side]),
-            ]
-            for side in ((axis, -1), (axis, 1))
-        )
-        spread[key] = min(low), max(high)
+    spread = dict(spread)
+    for side, limit in limits.items():
+        key, span = list(trials.ranges.items())[side[0]]
+        within = [trial.values[key] for trial in trials.distinct if trial.loss <= limit]
+        low, high = spread[key]
+        values = [span.at(ends[side]), *within]
+        spread[key] = (low, max(high, *values)) if side[1] > 0 else (min(low, *values), high)
     return spread
 
 
 def _end(trials: Trials, best: Trial, limit: float, axis: int, sign: int) -> Probing:
     """The nearest share that is beyond the limit, or the last whole number that is within it."""
+    if limit == math.inf:
+        return float(sign > 0)
     key, span = list(trials.ranges.items())[axis]
     edge = span.high if sign > 0 else span.low
     beyond: float | None = None

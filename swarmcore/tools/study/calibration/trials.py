@@ -50,6 +50,12 @@ def _value_at(span: Range, share: float) -> float:
     return min(max(round(value, 8 - math.floor(math.log10(size))), span.low), span.high)
 
 
+def finite(runs: Array) -> Array:
+    """Those that have a value at every point, and none too large to square."""
+    kept: Array = runs[(np.abs(runs) < 1e150).all(axis=1)]
+    return kept
+
+
 class Trials:
     """Losses are always worked out anew from runs, so a folder cannot bring in an old one."""
 
@@ -154,6 +160,15 @@ class Trials:
         data = self.score.data
         rows = [RunSeries.of(result, run).at_points(data) for run in result.runs]
         return np.array(rows).reshape(len(rows), len(data.value))
+
+    def fresh(self, trials: Sequence[Trial], replicates: int, count: int) -> list[Array]:
+        """For each, the usable ones of `count` runs beyond the `replicates` that gave its loss."""
+        result = self.run([trial.values for trial in trials], replicates + count)
+        runs: list[list[Record]] = [[] for _ in trials]
+        for run in result.runs:
+            if run["replicate"] >= replicates and run["error"] is None:
+                runs[run["row"]].append(run)
+        return [finite(self.at_points(dataclasses.replace(result, runs=own))) for own in runs]
 
     def _own(self, result: SweepResult) -> float:
         assert self.own_loss is not None
