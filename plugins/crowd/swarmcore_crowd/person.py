@@ -65,15 +65,20 @@ class Person(
     pushed_back: int = 0  # 1 more than the number of a threshold over which it was pushed back
 
 
+class PersonOnStairs(Person, inner=["last_entry", "holds_back"]):
+    """In a building with floors, `x` and `y` are on the sheet, with all levels side by side."""
+
+    plan_x: float = 0.0  # in the drawing
+    plan_y: float = 0.0
+    elevation: float = 0.0
+    last_entry: int = 0  # 1 more than the threshold by which it last stepped onto a flight
+    holds_back: bool = False  # so that another stream has its turn at a flight
+
+
 def person_on(levels: Sequence[str]) -> type[Person]:
-    """With its place in the drawing, since `x` and `y` are on the sheet of all levels."""
-    columns = {
-        "floor": Literal[tuple(levels)],
-        "plan_x": float,
-        "plan_y": float,
-        "elevation": float,
-    }
-    return type(Person)("Person", (Person,), {"__annotations__": columns, "__module__": __name__})
+    """With the column `floor`, whose categories are these names."""
+    body = {"__annotations__": {"floor": Literal[tuple(levels)]}, "__module__": __name__}
+    return type(Person)("Person", (PersonOnStairs,), body)
 
 
 LIMITS: dict[str, shared.Limits] = {

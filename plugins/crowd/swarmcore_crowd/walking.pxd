@@ -57,6 +57,7 @@ ctypedef struct PlaceColumns:
     Values* plan_x
     Values* plan_y
     Values* elevation
+    Values* holds_back
 
 
 # Steering, sensing and the speed limit of one crowd, for compiled and Python models alike.

@@ -31,6 +31,7 @@ cdef double AIM_PERIOD = 0.049  # s between route look-ups; just under the defau
 cdef double FAR_PERIOD = 0.199  # s between them with detours or portals, while the bend is FAR
 cdef double FAR = 1.5           # m
 cdef double ROUNDING = 1e-6     # m by which a body may be wider than its gap
+cdef double HOLDING_BACK = 0.05  # the pace of those who let another stream have its turn
 cdef double USUAL_REACH = 3     # m; levels are farther apart than this
 cdef double[3] NO_STEP = [0, 0, 0]
 cdef int64_t OPENING_BITS = 20, OPENING_MASK = 2**20 - 1  # of each in the column `openings`
@@ -244,6 +245,7 @@ cdef class WalkingRules:
             self.place = PlaceColumns(
                 &people.field("floor").values, &people.field("plan_x").values,
                 &people.field("plan_y").values, &people.field("elevation").values,
+                &people.field("holds_back").values,
             )
             assert self.place.floor.width == sizeof(int64_t)
 
@@ -297,6 +299,8 @@ cdef class WalkingRules:
             level = self.levels.levels + level_at(self.levels, point[0], point[1])
             if level.run:
                 set_pace_on(level, self, turn, aim)
+            elif self.place.holds_back.data[turn.row]:
+                own(turn, self.columns.pace)[0] *= HOLDING_BACK
         cdef double scale = 1 / length if length > 1e-9 else 0
         own(turn, self.columns.wish_x)[0] = aim.x * scale
         own(turn, self.columns.wish_y)[0] = aim.y * scale

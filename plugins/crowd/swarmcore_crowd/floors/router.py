@@ -33,6 +33,9 @@ class Leg(NamedTuple):
     weight: float  # on its length
     rest: float  # of the way, from its end
     edge: Edge | None  # at which it leaves the level
+    #: On a half landing: the point on the sheet round which it turns, and the distance from there to
+    #: the far end of the edge. That is negative for a turn to the right.
+    turn: tuple[float, float, float] | None = None
 
 
 class SheetRouters:
@@ -110,9 +113,21 @@ class SheetRouter:
             )
             if rest < min(others, default=math.inf) + crossing.edge.length:  # or it is never best
                 leg = Leg(crossing.start, self._routes[k], crossing.weight, rest, crossing.edge)
-                legs[crossing.start].append(leg)
+                legs[crossing.start].append(leg._replace(turn=self._turn_to(k)))
         ordered = [leg for number in sorted(legs) for leg in legs[number]]
         return SheetRoute(target, self.space, self.clearance, self._sheet.map, ordered)
+
+    def _turn_to(self, k: int) -> tuple[float, float, float] | None:
+        crossing = self._crossings[k]
+        level, edge = self._sheet.levels[crossing.start], crossing.edge
+        if level.kind != "landing" or not self._before[k]:
+            return None
+        other = self._crossings[self._before[k][0][0]].edge
+        turns_right = (edge.middle - other.middle) @ edge.along > 0
+        near, far = edge if turns_right else edge.reversed()
+        centre = (near + min(other, key=lambda end: math.dist(end, near))) / 2
+        x, y = centre + level.shift
+        return x, y, math.dist(centre, far) * (-1 if turns_right else 1)
 
     def _rests(self, last: Leg) -> dict[int, float]:
         """The way that is left after each crossing that has one, from the shortest."""

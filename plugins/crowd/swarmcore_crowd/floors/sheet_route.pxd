@@ -13,7 +13,7 @@ cdef class SheetRoute:
     cdef readonly list legs
     cdef LevelMap map
     cdef list routes               # of the legs
-    cdef const double[:, ::1] rows  # likewise: weight, rest, and the way over the seam
+    cdef const double[:, ::1] rows  # likewise; see row_of()
     cdef const int32_t[::1] first  # by level: its first leg; and then their number
     cdef bint ends_at_point
 

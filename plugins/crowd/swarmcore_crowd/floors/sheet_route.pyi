@@ -7,6 +7,8 @@ import swarmcore as sc
 from swarmcore_crowd.floors.level_map import LevelMap
 from swarmcore_crowd.floors.router import Leg
 
+def row_of(leg: Leg) -> tuple[float, ...]: ...
+
 @final
 class SheetRoute:
     target: Final[Any]

@@ -2,7 +2,7 @@
 
 cimport cython
 from cpython.object cimport PyObject
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, sqrt
 
 from swarmcore.spaces.routing.routes cimport Route
 from swarmcore_crowd.floors.level_map cimport LevelRow, level_at
@@ -15,7 +15,25 @@ cdef extern from "Python.h":
     # The list of routes never changes, so it can be read without the GIL.
     PyObject* list_item "PyList_GET_ITEM" (PyObject* list, Py_ssize_t k) nogil
 
+cdef double ARC = 0.4    # m along an arc to the point for which people head
 cdef double OVER = 0.05  # m beyond a seam, for which people head
+
+
+def row_of(leg):
+    """Its weight and rest, the way over its seam, and any point round which it turns, and how far."""
+    outward = leg.edge.outward if leg.edge else (0, 0)
+    return leg.weight, leg.rest, *outward, *(leg.turn or (0, 0, 0))
+
+
+cdef inline void turn_round(const double* row, double x, double y, double clearance,
+                            Steer* out) noexcept nogil:
+    """Keep to one's own arc on a half landing. The shortest way has room for a single file."""
+    cdef double dx = x - row[4], dy = y - row[5], radius = max(sqrt(dx * dx + dy * dy), 1e-9)
+    cdef double sense = 1 if row[6] > 0 else -1
+    cdef double least = 1.5 * clearance, most = max(abs(row[6]) - 1.25 * clearance, least)
+    cdef double outward = min(max(radius, least), most) - radius
+    out.x = x + (outward * dx - sense * ARC * dy) / radius
+    out.y = y + (outward * dy + sense * ARC * dx) / radius
 
 
 @cython.final
@@ -26,10 +44,7 @@ cdef class SheetRoute:
         self.target, self.space, self.clearance = target, space, clearance
         self.map, self.legs, self.ends_at_point = map, legs, isinstance(target, tuple)
         self.routes = [<Route?>leg.route for leg in legs]
-        self.rows = np.array(
-            [(leg.weight, leg.rest, *(leg.edge.outward if leg.edge else (0, 0))) for leg in legs],
-            float,
-        ).reshape(-1, 4)
+        self.rows = np.array([row_of(leg) for leg in legs], float).reshape(-1, 7)
         levels = [leg.level for leg in legs]
         self.first = np.searchsorted(levels, np.arange(map.count + 1)).astype(np.int32)
 
@@ -57,6 +72,8 @@ cdef class SheetRoute:
                     leg.x + over * row[2], leg.y + over * row[3],
                     leg.remaining, leg.last and row[2] == 0 == row[3],
                 )
+                if row[6]:
+                    turn_round(row, x, y, self.clearance, out)
 
     def lengths(self, points):
         cdef const double[:, ::1] at = np.ascontiguousarray(points, float).reshape(-1, 2)

@@ -17,6 +17,7 @@ from swarmcore_crowd.exit_shapes import WIDEST
 from swarmcore_crowd.floors.crossings import crossings_of
 from swarmcore_crowd.floors.levels import Edge
 from swarmcore_crowd.floors.sheet import Sheet
+from swarmcore_crowd.flows.merging import Merging
 from swarmcore_crowd.flows.standards import STANDARDS, Standard, highest_flow
 from swarmcore_crowd.flows.thresholds import PASSED_BITS, Thresholds
 from swarmcore_crowd.gaps import find_gaps, widths_of
@@ -173,6 +174,8 @@ class Gates:
         make = functools.partial(Layout, crowd.scenario, crowd.sheet)
         self.layout_of = crowd.once("gates", lambda: functools.lru_cache(KEPT_FLOORS)(make))
         self._opens_at: dict[str, float] = {}  # by the key of a gate that has a greatest flow
+        if crowd.sheet.seams:
+            self._merging = crowd.attach("merging", Merging(crowd))
         self.fit_floor()
 
     def fit_floor(self) -> None:
@@ -189,9 +192,11 @@ class Gates:
         if self._thresholds is None:
             return
         self._thresholds.opens_at[:] = self._times
-        if self._stairs.size:
+        if self._crowd.sheet.seams:
             (gates, levels, room), sheet = self._stairs, self._crowd.sheet
-            numbers = sheet.map.numbers_at(np.ascontiguousarray(self._crowd.people.positions))
+            points = np.ascontiguousarray(self._crowd.people.positions)
+            self._merging.update(self._thresholds, points)
+            numbers = sheet.map.numbers_at(points)
             is_full = np.bincount(numbers, minlength=len(sheet.levels))[levels] >= room
             self._thresholds.opens_at[gates[is_full]] = np.inf
 
@@ -200,8 +205,8 @@ class Gates:
         if self._thresholds is None or not people.max("passed") > 0:
             return
         marks = people["passed"].copy()
-        who = np.flatnonzero(marks)
-        for id, mark in zip(people.ids[who].tolist(), marks[who].tolist(), strict=True):
+        who, entries = np.flatnonzero(marks), {}
+        for k, id, mark in np.column_stack([who, people.ids[who], marks[who]]).tolist():
             while mark:
                 mark, row = divmod(mark, 2**PASSED_BITS)
                 gate, passage = layout.rows[row - 1].gate, layout.passages[row - 1]
@@ -210,6 +215,10 @@ class Gates:
                     self._opens_at[self._keys[gate]] = self._times[gate] = opened + passage.headway
                 if passage.name:
                     crowd.record_passage(id, passage.kind, passage.name, passage.is_forward)
+                if passage.kind == "stair":
+                    entries[k] = row - 1
+        if entries:
+            self._merging.note_entries(list(entries), list(entries.values()))
         people["passed"] = 0
 
     def sfpe_flows(self, space: sc.ContinuousSpace) -> dict[tuple[str, str], tuple[float, float]]:

@@ -37,6 +37,12 @@ cdef inline double along(const Threshold* line, double x, double y) noexcept nog
     return (y - line.ay) * line.nx - (x - line.ax) * line.ny
 
 
+cdef inline double squared_distance(const Threshold* line, const double* point) noexcept nogil:
+    cdef double across = beyond(line, point), place = along(line, point[0], point[1])
+    cdef double aside = max(-place, place - line.length, 0.0)
+    return across * across + aside * aside
+
+
 cdef inline double share_before(const Threshold* line, const double* start, double dx,
                                 double dy) noexcept nogil:
     """The share of a step that comes before it crosses, or -1 if it does not."""
@@ -85,9 +91,28 @@ cdef inline Py_ssize_t cell_of(Thresholds self, const double* point) noexcept no
     return <Py_ssize_t>y * self.columns + <Py_ssize_t>x
 
 
+cdef int32_t seam_ahead(Thresholds self, const double* point, const double* wish, int32_t skipped,
+                        double* reach) noexcept:
+    """The nearest open seam that a `wish` does not lead away from, or -1. Lowers `reach` to it."""
+    cdef Py_ssize_t k, cell = cell_of(self, point)
+    cdef const Threshold* line
+    cdef double distance
+    cdef int32_t found = -1
+    for k in range(self.starts[cell], self.starts[cell + 1]):
+        line = self.rows + self.entries[k]
+        if not is_seam(line) or line.is_shut or self.entries[k] == skipped or (
+            wish != NULL and wish[0] * ((line.ax + line.bx) / 2 + line.nx / 2 - point[0])
+            + wish[1] * ((line.ay + line.by) / 2 + line.ny / 2 - point[1]) <= 0
+        ):
+            continue
+        if (distance := sqrt(squared_distance(line, point))) < reach[0]:
+            found, reach[0] = self.entries[k], distance
+    return found
+
+
 @cython.final
 cdef class Thresholds:
-    """`rows` are ThresholdRows of gates.py, in pairs."""
+    """`rows` are ThresholdRows of gates.py, in pairs. The odd one of a seam leads off its flight."""
 
     def __cinit__(self, rows):
         table = np.array(rows, float).reshape(-1, 15)
@@ -118,6 +143,33 @@ cdef class Thresholds:
         self.memory, self.rows = (table, starts, entries), <Threshold*>address(table)
         self.starts, self.entries = <int32_t*>address(starts), <int32_t*>address(entries)
         self._opens_at = self.opens_at = np.zeros(int(table[:, 4].max()) + 1)
+
+    def entries_ahead(self, const double[:, ::1] points not None,
+                      const double[:, ::1] wishes not None, double reach):
+        """For each person, the way onto steps for which it heads, or -1; and its distance.
+
+        Somebody who is coming off a flight counts for the next one there, at no distance.
+        """
+        if not points.shape[1] == wishes.shape[1] == 2 or points.shape[0] != wishes.shape[0]:
+            raise ValueError("give a point and a wish for each person")
+        cdef int64_t[::1] found = np.full(points.shape[0], -1, np.int64)
+        cdef double[::1] distances = np.zeros(points.shape[0])
+        cdef const Threshold* line
+        cdef double[2] there
+        cdef double distance
+        cdef Py_ssize_t j
+        cdef int32_t number
+        for j in range(points.shape[0]):
+            distance = reach
+            number = seam_ahead(self, &points[j, 0], &wishes[j, 0], -1, &distance)
+            if number >= 0 and number & 1:
+                line, distance = self.rows + number, reach
+                there[0] = (line.ax + line.bx) / 2 + line.shift_x
+                there[1] = (line.ay + line.by) / 2 + line.shift_y
+                number, distance = seam_ahead(self, there, NULL, number ^ 1, &distance), 0
+            if number >= 0 and self.rows[number].steps:
+                found[j], distances[j] = number, distance
+        return np.asarray(found), np.asarray(distances)
 
     cdef const Threshold* restrain(self, ContinuousSpace area, double now, const Passer* who,
                                    const double* start, double* step, double* end) noexcept nogil:
@@ -169,15 +221,12 @@ cdef class Thresholds:
         cdef const Threshold* seam
         cdef const Hit* hit
         cdef double[3] there
-        cdef double before, aside, share, own, other, x, y
+        cdef double share, own, other, x, y
         cdef int32_t k
         for k in range(self.starts[cell], self.starts[cell + 1]):
             seam = self.rows + self.entries[k]
-            before, aside = -beyond(seam, point), along(seam, point[0], point[1])
-            aside = max(-aside, aside - seam.length, 0.0)
-            if not is_seam(seam) or before < -SHORT or (
-                before * before + aside * aside >= sight * sight
-            ):
+            if not (is_seam(seam) and beyond(seam, point) <= SHORT
+                    and squared_distance(seam, point) < sight * sight):
                 continue
             there = [point[0] + seam.shift_x, point[1] + seam.shift_y, 0]
             first = kept = turn.hits.count
