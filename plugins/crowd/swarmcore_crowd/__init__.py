@@ -45,3 +45,4 @@ def swarmcore_register(registry: sc.Registry) -> None:
     for name, model in MODELS.items():
         registry.add_agent(name, model)
     registry.add_recorder(".sqlite", SqliteTrajectories)
+    registry.add_command("crowd", "swarmcore_crowd.commands:crowd", "Tools for evacuation studies.")
