@@ -2,7 +2,9 @@
 
 import click
 
+from swarmcore_crowd.commands.import_drawing import import_
 
-@click.group()
+
+@click.group(commands=[import_])
 def crowd() -> None:
     """Tools for evacuation studies."""
