@@ -261,3 +261,19 @@ def test_the_missing_extra_is_named(hall, monkeypatch):
     monkeypatch.setitem(sys.modules, "ezdxf.filemanagement", None)
     with pytest.raises(sc.InputError, match=r"pip install '\.\[dxf\]'"):
         import_drawing(hall.file)
+
+
+def test_a_drawing_is_a_plan_and_a_checkpoint_does_not_need_it(hall):
+    box(hall.space, "jps-obstacles", 10, 1, 12, 3)
+    hall.file = hall.file.with_suffix(".DXF")
+    hall.save()
+    hall.out.write_text(
+        'world = "crowd"\n[params]\nplan = "hall.DXF"\npeople = [{ count = 3 }]\n'
+        'stages.out = { kind = "exit", area = "POLYGON ((0 0, 1 0, 1 2, 0 2, 0 0))" }'
+    )
+    sc.run(str(hall.out), seed=1, steps=1, checkpoint=(saved := hall.out.with_suffix(".ckpt")))
+    hall.file.unlink()
+    with sc.load(saved) as sim:
+        assert sim.world.space.plan.area == 196
+    with pytest.raises(sc.InputError, match=r"hall\.DXF: it does not exist"):
+        sc.run(str(hall.out))

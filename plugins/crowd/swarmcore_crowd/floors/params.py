@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 import pydantic
 
 import swarmcore as sc
+from swarmcore_crowd.scenario.drawn_plan import DrawnPlan
 from swarmcore_crowd.scenario.groups import Point
 
 MAX_STOREYS = 1000
@@ -15,7 +16,7 @@ FloorName = Annotated[str | None, sc.Field(description="Needed if there are floo
 
 
 class FloorParams(sc.Params):
-    plan: sc.Plan
+    plan: DrawnPlan
     elevation: float = sc.Field(0, ge=-1e4, le=1e4, description="m")
     repeat: int | None = sc.Field(
         None, ge=1, le=MAX_STOREYS, description="Storeys with this plan, as NAME_1 and so on"

@@ -16,6 +16,7 @@ from swarmcore_crowd.floors.params import (
     StairParams,
     Times,
 )
+from swarmcore_crowd.scenario.drawn_plan import DrawnPlan
 from swarmcore_crowd.scenario.groups import GroupParams, Point
 from swarmcore_crowd.scenario.profiles import Profiles
 
@@ -90,7 +91,7 @@ class ZoneParams(sc.Params):
 
 class SwapParams(sc.Params):
     at: float = sc.Field(ge=0, description="Time, s")
-    plan: sc.Plan
+    plan: DrawnPlan
     floor: FloorName = None
 
 
@@ -152,7 +153,9 @@ class JourneyParams(sc.Params):
 
 
 class CrowdParams(sc.Params):
-    plan: sc.Plan | None = sc.Field(OFFICE, description="Walkable area, as a WKT file or text")
+    plan: DrawnPlan | None = sc.Field(
+        OFFICE, description="Walkable area: a WKT or DXF file, or WKT"
+    )
     floors: dict[str, FloorParams] = sc.Field({}, description="Several plans, in place of one")
     stairs: dict[str, StairParams] = sc.Field({}, description="And ramps and escalators")
     rooms: dict[str, RoomParams] = sc.Field({}, description="Named areas, to load and report on")
