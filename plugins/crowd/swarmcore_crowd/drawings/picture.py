@@ -59,7 +59,9 @@ def draw(found: ImportedDrawing, title: str) -> Image.Image:
     for name, area in (*found.rooms, *found.sealed):
         sheet.label(area, name)
     for name, area in found.exits.items():
-        sheet.text(sheet.pixels(area.centroid)[0] + (0, 42), name, 17, COLOURS["exit"], "mm")
+        x, y = sheet.pixels(area.centroid)[0]
+        below = max(y + 40, sheet.pixels(area)[:, 1].max() + 14)
+        sheet.text((x, below), name, 17, COLOURS["exit"], "mm")
     width, height = found.size if found.floor.area else (0, 0)
     size = f": {width:.1f} x {height:.1f} m, {found.floor.area:,.1f} sq m of floor" * bool(width)
     sheet.text((MARGIN, 30), f"{title[:60]} (unit: {found.unit}){size}", 24, INK, "lm")

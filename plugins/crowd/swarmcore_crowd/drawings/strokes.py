@@ -27,7 +27,8 @@ from swarmcore_crowd.drawings.text import listed, quoted
 MAX_STROKES = 100_000  # entities on the layers that are read
 MAX_TEXTS = 200_000
 MAX_POINTS = 2_000_000
-MAX_CROSSINGS = 500_000
+MAX_CROSSINGS = 20_000
+MAX_CONTACTS = 500_000  # of lines that touch, cross or lie on each other
 MAX_COORDINATE = 1e12
 FILLED = ("HATCH", "MPOLYGON", "SOLID", "TRACE")
 CURVES = ("LINE", "LWPOLYLINE", "POLYLINE", "ARC", "CIRCLE", "ELLIPSE", "SPLINE", "3DFACE")
@@ -72,14 +73,16 @@ def segments_of(lines: Any) -> NDArray[np.float64]:
 def check_crossings(lines: list[Any]) -> None:
     """Refuse a tangle, since joining lines takes time and memory for each crossing."""
     pieces: Any = shapely.linestrings(segments_of(np.array(lines, object)))
-    tree, crossings = shapely.STRtree(pieces), 0
+    tree, crossings, contacts = shapely.STRtree(pieces), 0, 0
     for start in range(0, len(pieces), 64):
         chunk = pieces[start : start + 64]
-        crossings += max(tree.query(chunk, "intersects").shape[1] - 3 * len(chunk), 0)
-        if crossings > 2 * MAX_CROSSINGS:  # each is found from both lines
+        # Each is found from both lines. A piece also meets itself and its two neighbours.
+        contacts += max(tree.query(chunk, "intersects").shape[1] - 3 * len(chunk), 0)
+        crossings += tree.query(chunk, "crosses").shape[1]
+        if crossings > 2 * MAX_CROSSINGS or contacts > 2 * MAX_CONTACTS:
             raise sc.InputError(
-                f"its lines cross more than {MAX_CROSSINGS:,} times, the limit; leave out layers "
-                "with patterns or details"
+                f"its lines cross more than {MAX_CROSSINGS:,} times or touch more than "
+                f"{MAX_CONTACTS:,} times, the limit; leave out layers with patterns or details"
             )
 
 

@@ -35,12 +35,17 @@ class Walls:
                 solids += list(shapely.buffer(own, half, cap_style="flat", join_style="mitre"))
             else:
                 lines += own
-        area = solid(union([*grown(lines, HAIR), *solids]), min(gap, 2 * BODY))
+        area = union([*grown(lines, HAIR), *solids])
+        # Lines as thin as these need the precision that there is near the origin.
+        origin = shapely.get_coordinates(area)[:1].sum(axis=0).round(-3)
+        area = solid(shapely.transform(area, lambda xy: xy - origin), min(gap, 2 * BODY))
         area = _without_cavities(union([area, *_caps(area)]))
+        area = shapely.transform(area, lambda xy: xy + origin)
         thick = grown(grown(area, -3 * HAIR), 6 * HAIR)
         single = shapely.get_parts(shapely.line_merge(shapely.union_all(lines) - thick))
         single = single[shapely.length(single) > 5 * SINGLE]
-        self.single = union(shapely.buffer(single, SINGLE, cap_style="flat", join_style="mitre"))
+        strips = shapely.buffer(single, SINGLE - 2 * HAIR, cap_style="flat", join_style="mitre")
+        self.single = union(grown(strips, 2 * HAIR))  # which also covers the tips of the lines
         self.is_double = shapely.length(single).sum() < thick.length / 4  # mostly
         if self.is_double:  # lines that overshoot a corner would hide the end of their wall
             area = union([grown(thick, -3 * HAIR), area & grown(self.single, SINGLE)])
@@ -53,17 +58,24 @@ class Walls:
 def solid(shape: Any, gap: float) -> Any:
     """With every gap filled that is narrower than `gap`."""
     reach = max(gap / 2 - HAIR, HAIR)
-    added = polygons(union(polygons(grown(grown(shape, reach), -reach))) - shape)
+    closed = union(polygons(grown(grown(shape, reach), -reach)))
     # GEOS sometimes drops a whole hole from a buffer with corners, which would fill a room.
-    narrow = [part for part in added if is_narrower(part, 4 * reach)]
-    return union([shape, *grown(narrow, HAIR / 100)]).simplify(HAIR / 10)
+    lost = [part for part in polygons(closed - shape) if not is_narrower(part, 4 * reach)]
+    return _snapped(_snapped(closed - union(lost)) | _snapped(shape)).simplify(HAIR / 10)
+
+
+def _snapped(area: Any) -> Any:
+    """Without the slivers that rounding leaves, on which later operations can fail."""
+    return shapely.set_precision(shapely.set_precision(area, HAIR / 100), 0)
 
 
 def find_ends(area: Any) -> list[End]:
     found = []
     shapely.prepare(area)
     for ring in shapely.get_rings(shapely.orient_polygons(polygons(area))):
-        points = shapely.get_coordinates(shapely.remove_repeated_points(ring, HAIR / 10))
+        line = shapely.remove_repeated_points(shapely.LineString(ring), HAIR / 10)
+        if len(points := shapely.get_coordinates(line)) < 5:
+            continue
         edges = np.diff(points[:, 0] + 1j * points[:, 1])
         turns = np.degrees(np.angle(edges / np.roll(edges, 1)))  # at the start of each edge
         after = np.roll(turns, -1)
@@ -91,8 +103,9 @@ def _caps(area: Any) -> list[Any]:
         one, other = ends[a], ends[b]
         is_level = abs((other.middle - one.middle) @ one.outward) < 0.1
         if a < b and is_level and one.outward @ other.outward > 0.98:
-            back = 6 * HAIR * one.outward
-            found.append(grown(shapely.LineString([one.middle - back, other.middle - back]), HAIR))
+            back = 8 * HAIR * one.outward
+            cap = shapely.LineString([one.middle - back, other.middle - back])
+            found.append(grown(cap, 4 * HAIR))
     return found
 
 
