@@ -30,6 +30,8 @@ def find_swings(line: Any) -> list[Swing]:
         return []
     changes = steps[1:] / steps[:-1]
     turns = np.angle(changes)
+    if (abs(turns) < MAX_TURN).all() and (whole := _fit(points)):  # a spline may waver on its way
+        return [whole]
     is_smooth = (abs(turns) < MAX_TURN) & (abs(turns) > 1e-4) & (abs(np.log(abs(changes))) < 1)
     found, start = [], 0
     for side, run in itertools.groupby((np.sign(turns) * is_smooth).tolist()):
