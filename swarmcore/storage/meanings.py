@@ -28,8 +28,8 @@ class Meanings:
         if name in self.metrics:
             return self.metrics[name]
         for pattern in sorted(self.metrics, key=len, reverse=True):
-            before, star, after = pattern.partition("*")
-            if star and name.startswith(before) and name[len(before) :].endswith(after):
+            if fits(pattern, name):
+                before, _, after = pattern.partition("*")
                 unit, description = self.metrics[pattern]
                 part = name[len(before) : len(name) - len(after)]
                 return Meaning(unit, description.replace("*", part))
@@ -50,6 +50,14 @@ class Meanings:
     def as_entry(self) -> dict[str, Any]:
         """The optional key of a manifest."""
         return {} if self == Meanings() else {"meanings": self.as_json()}
+
+
+def fits(key: str, metric: str) -> bool:
+    """Whether a key of `metric_meanings`, a name or a pattern, stands for this metric."""
+    before, star, after = key.partition("*")
+    if not star:
+        return key == metric
+    return metric.startswith(before) and metric[len(before) :].endswith(after)
 
 
 def meanings_of(world: World | type[World]) -> Meanings:

@@ -1,6 +1,7 @@
 """The checks within one process. Each returns what it did, or raises Failed or Skipped."""
 
 import dataclasses
+import difflib
 import math
 import tempfile
 import threading
@@ -16,6 +17,7 @@ from swarmcore.model.population.population import Population
 from swarmcore.model.world_setup import cast_copier
 from swarmcore.runtime.checkpoints import load
 from swarmcore.runtime.simulation import Simulation, internals_of
+from swarmcore.storage.meanings import fits, meanings_of
 from swarmcore.testing import untracked_state
 from swarmcore.testing.asked_rules import rules_of
 from swarmcore.testing.baseline import Baseline, Failed, Skipped
@@ -284,8 +286,31 @@ def check_painting(baseline: Baseline) -> str:
 
 
 def check_metrics(baseline: Baseline) -> str:
-    _check_watching(baseline, "metrics()", Simulation.metrics)
-    return "they can be read, and that changes nothing"
+    seen: set[str] = set()
+    _check_watching(baseline, "metrics()", lambda sim: seen.update(map(str, sim.metrics())))
+    # A metric may come only later or with other parameters, so its absence alone is no fault.
+    meanings = meanings_of(baseline.first.world).metrics
+    unused = [key for key in meanings if not any(fits(key, name) for name in seen)]
+    bare = [name for name in seen if not any(fits(key, name) for key in meanings)]
+    for key in unused:
+        if name := next((name for name in sorted(bare) if _nearly_fits(key, name)), None):
+            raise Failed(
+                f"metric_meanings has {key!r}, which is no metric, and lacks {name!r}",
+                None,
+                f"a misspelt name; mend it, or give {name!r} an entry too",
+            )
+    names = [repr(key) for key in unused if "*" not in key]
+    but = f"; metric_meanings has {listing(names)}, which this run never gave" if names else ""
+    return f"they can be read, and that changes nothing{but}"
+
+
+def _nearly_fits(key: str, metric: str) -> bool:
+    before, star, after = key.partition("*")
+    if star:
+        if len(metric) <= len(before + after):
+            return False
+        metric = metric[: len(before)] + metric[len(metric) - len(after) :]
+    return difflib.SequenceMatcher(None, (before + after).lower(), metric.lower()).ratio() >= 0.75
 
 
 def _check_watching(baseline: Baseline, name: str, watch: Visit) -> None:

@@ -179,3 +179,17 @@ def test_the_command_prints_json():
 def test_it_needs_no_pytest():
     code = "import sys, swarmcore.testing; sys.exit('pytest' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_a_misspelt_name_among_the_meanings_is_found():
+    class Shop(sc.World):
+        metric_meanings = {"wait": ("min", ""), "late": ("", ""), "sold_*": ("kg", "")}
+
+        def metrics(self):
+            return {"wait": 1, "sold_tea": 2}
+
+    assert "'late', which this run never gave" in str(check_world(Shop, only="metrics"))
+    for wrong, right in ("wiat", "wait"), ("slod_*", "sold_tea"):
+        Shop.metric_meanings = {wrong: ("", "")}
+        with pytest.raises(CheckError, match=f"no metric, and lacks '{right}'"):
+            check_world(Shop, only="metrics")
