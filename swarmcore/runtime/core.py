@@ -80,7 +80,7 @@ class SimulationCore:
         """Do `work` between events, and on all ranks or none. `what` names it in errors."""
 
         def together() -> T:
-            with self.ranks.together(what):
+            with self.ranks.together(what), self.builder.files.guarded():
                 return work()
 
         return self.owner.call(together)

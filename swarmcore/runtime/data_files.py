@@ -61,11 +61,18 @@ class DataFiles:
         """Count what this thread opens inside, while `is_model()` holds."""
         return _Watch(functools.partial(self._opened, is_model))
 
+    def guarded(self) -> contextlib.AbstractContextManager[None]:
+        """Let the guard, if there is one, refuse what this thread opens inside. None is counted."""
+        return contextlib.nullcontext() if self._guard is None else _Watch(self._ask_guard)
+
+    def _ask_guard(self, path: Any, flags: int) -> None:
+        if self._guard is not None and not isinstance(path, int):
+            self._guard(os.fsdecode(path), _absolute(os.fsdecode(path)))
+
     def _opened(self, is_model: Callable[[], bool], path: Any, flags: int) -> None:
         if isinstance(path, int) or not is_model():
             return
-        if self._guard is not None:
-            self._guard(os.fsdecode(path), _absolute(os.fsdecode(path)))
+        self._ask_guard(path, flags)
         if flags & os.O_ACCMODE == os.O_RDONLY:
             self.add(os.fsdecode(path))
         else:
@@ -166,9 +173,14 @@ def _own_folders() -> tuple[str, ...]:
     return tuple(os.path.join(os.path.abspath(each), "") for each in folders if each)
 
 
-def _files_named_by(world: World) -> Iterator[str]:
+def names_and_homes(world: World) -> tuple[list[str], list[str]]:
+    """The texts and paths in its parameters, attributes and code, and the folders of that code."""
     constants, homes = _named_in_code(tuple(classes_of(world)))
-    names = [*_names_in([world.params, own_attributes(world)], 6), *constants]
+    return [*_names_in([world.params, own_attributes(world)], 6), *constants], homes
+
+
+def _files_named_by(world: World) -> Iterator[str]:
+    names, homes = names_and_homes(world)
     folders = ["", *homes, *(name for name in names if os.path.isdir(name))]
     folders += [os.path.join(home, name) for home in homes for name in names[:MOST_NAMES]]
     folders = [each for each in dict.fromkeys(folders) if not each or os.path.isdir(each)]
