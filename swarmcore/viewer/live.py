@@ -12,6 +12,7 @@ from typing import Any
 from swarmcore.canvas import Canvas
 from swarmcore.kernel.errors import InputError
 from swarmcore.model.painting.picture import paint_range
+from swarmcore.runtime import global_generators
 from swarmcore.runtime.launch import Scenario
 from swarmcore.runtime.simulation import Simulation, internals_of
 from swarmcore.viewer.charts import Charts
@@ -24,8 +25,17 @@ from swarmcore.viewer.problems import Problem, problem_of
 from swarmcore.viewer.source import LONGEST_LINE, MOST_LINES, SourceView, speed_in
 
 MOST_PUT_OFF = 16
-STEP_BACK: Mapping[str, Any] = {}  # stands for the message of a start that only goes one step back
 QUICK_START = 0.1  # seconds for which a start is awaited, before the page is told of it
+
+
+@dataclasses.dataclass(eq=False)
+class _Start:
+    """A new run that is being made, while the old one stays."""
+
+    building: Building[Run]
+    mark: object  # of the page's edits, if it has any
+    back_to: int | None  # the step to which it goes back, if it is the same run
+    generators: Any  # the state of the global ones, which setting up seeds anew
 
 
 class SimulationSource:
@@ -38,7 +48,7 @@ class SimulationSource:
         self._run: Future[None] | None = None
         self._detach: list[Callable[[], None]] = []
         self._pause_after_step = False
-        self._building: tuple[Building[Run], Mapping[str, Any]] | None = None  # with its message
+        self._start: _Start | None = None
         self._put_off: list[tuple[str, Mapping[str, Any]]] = []  # commands that came meanwhile
         self._applied: object = None  # the mark of the edits that made the present run
         self._refused: dict[str, Any] | None = None  # why the latest start failed
@@ -93,7 +103,7 @@ class SimulationSource:
         self._take_built()
         sim, run = self.sim, self._run
         state = sim.running, sim.paused, sim.failure, run is not None and run.done()
-        return self._core.world, sim.now, sim.steps, state, self._building
+        return self._core.world, sim.now, sim.steps, state, self._start
 
     def _after_step(self, sim: Simulation) -> None:
         self._inspector.refresh()
@@ -109,7 +119,7 @@ class SimulationSource:
         if self._world is not self._core.world:  # the program has reset or restored it
             self._start_over()
         self._charts.catch_up()
-        started = time.perf_counter()
+        started, start = time.perf_counter(), self._start
         status: dict[str, Any] = {
             "time": sim.now,
             "steps": sim.steps if self._dt else None,
@@ -119,7 +129,8 @@ class SimulationSource:
             "speed": self._speed,
             "charts": self._charts.described(),
             "said": list(self._announced),
-            "busy": self._building is not None,
+            "busy": start is not None,
+            "back_to": start and start.back_to,
         }
         run = self._run
         error = sim.failure or (run.exception() if run and run.done() else None)
@@ -151,16 +162,22 @@ class SimulationSource:
     # Steering
 
     def handle(self, command: str, message: Mapping[str, Any]) -> None:
-        if self._building is not None and command in ("play", "pause", "step"):
+        start, is_back = self._start, command == "step" and message.get("back")
+        if start and start.back_to is not None and is_back and not self._put_off:
+            self._step_back(start.back_to)  # several presses cost one run
+            return
+        if start and command in ("play", "pause", "step"):
             self._put_off = [*self._put_off, (command, message)][-MOST_PUT_OFF:]
             return
+        if command in ("play", "step") and self._refused and not self._refused["mark"]:
+            self._refused = None  # it would hide an error of the run that goes on
         match command:
             case "play":
                 self._play()
             case "pause":
                 self._pause()
-            case "step" if message.get("back"):
-                self._step_back()
+            case "step" if is_back:
+                self._step_back(None)
             case "step":
                 self._step()
             case "speed":
@@ -213,26 +230,24 @@ class SimulationSource:
         elif not (sim.finished or sim.failure):
             try:
                 sim.step()
-            except (Exception, SystemExit):
+            except BaseException:
                 if sim.failure is None:  # which the next look reports
                     raise
 
-    def _step_back(self) -> None:
-        """By running again from the start, which gives the same run."""
+    def _step_back(self, present: int | None) -> None:
+        """From that step, or else the run's own, by running again from the start."""
         restarts, made = self._restarts, self._made
         if restarts is None or made is None or not self._dt:
             raise InputError("only a world with steps that the viewer has started can step back")
-        if made.files.changed():
-            raise InputError("the model's code has changed, so it would be another run; use Reset")
         self._stop_own_run()
-        if steps := self.sim.steps:
-            self._build(lambda: restarts.again(made, steps - 1), STEP_BACK)
+        if steps := self.sim.steps if present is None else present:
+            self._build(lambda: restarts.again(made, steps - 1), None, steps - 1)
 
     def _reset(self, message: Mapping[str, Any]) -> None:
         restarts, made, old = self._restarts, self._made, self.sim
         self._stop_own_run()
         if restarts is not None and made is not None:
-            self._build(lambda: restarts.edited(made, message), message)
+            self._build(lambda: restarts.edited(made, message), message.get("mark"), None)
             return
         seed = whole_from(message["seed"], "the seed") if "seed" in message else old.seed
         if message.get("params") or "agents" in message:
@@ -243,35 +258,38 @@ class SimulationSource:
         self._applied, self._run = message.get("mark"), None
         old.reset(seed)
 
-    def _build(self, make: Callable[[], Run], message: Mapping[str, Any]) -> None:
+    def _build(self, make: Callable[[], Run], mark: object, back_to: int | None) -> None:
         """The old run stays until the new one is there, so a bad value costs nothing."""
         self._cancel()
-        self._building = Building(make, lambda run: run.sim.close()), message
-        self._building[0].done.wait(QUICK_START)
+        generators = global_generators.state()
+        self._start = _Start(Building(make, lambda run: run.sim.close()), mark, back_to, generators)
+        self._start.building.done.wait(QUICK_START)
         self._take_built()
 
     def _take_built(self) -> None:
-        if self._building is None or not self._building[0].done.is_set():
+        if (start := self._start) is None or not start.building.done.is_set():
             return
-        (building, message), self._building = self._building, None
+        building, self._start = start.building, None
         put_off, self._put_off = self._put_off, []
         if building.error is not None or building.result is None:
             problem = problem_of(building.error or InputError("the start gave no run"))
-            self._refused = problem | {"mark": message.get("mark")}
+            self._refused = problem | {"mark": start.mark}
+            global_generators.restore(start.generators, self.sim.seed)
             return
         self._let_go()
-        self._made, self._run, self._applied = building.result, None, message.get("mark")
+        self._made, self._run, self._applied = building.result, None, start.mark
         if self._refused and (self._applied or not self._refused["mark"]):
             self._refused = None
-        self._attach(building.result.sim, message is STEP_BACK)
+        self._attach(building.result.sim, start.back_to is not None)
         for command in put_off:
             with contextlib.suppress(InputError):
                 self.handle(*command)
 
     def _cancel(self) -> None:
-        if self._building is not None:
-            self._building[0].cancel()
-        self._building, self._put_off = None, []
+        if self._start is not None:
+            self._start.building.cancel()
+            global_generators.restore(self._start.generators, self.sim.seed)
+        self._start, self._put_off = None, []
 
     def _let_go(self) -> None:
         self._stop_own_run()

@@ -124,7 +124,7 @@ class Session:
                 self._problem, self._stamp = None, self
                 try:
                     self._handle(*self._commands.get())
-                except (Exception, SystemExit) as error:
+                except BaseException as error:  # whatever a model raises, the page must go on
                     self._problem = problem_of(error)
             self._wake.wait(self._show())
         for source in {self.source, *self._opened.values()}:
@@ -182,7 +182,7 @@ class Session:
     def _look(self) -> float:
         try:
             look = self.source.look(self._selected)
-        except (Exception, SystemExit) as error:
+        except BaseException as error:
             look = SourceView(Canvas(), self._status | {"problem": problem_of(error)})
         self._picture = KeyedCanvas(look.canvas, self._picture)
         problem = self._problem or look.status.get("problem")

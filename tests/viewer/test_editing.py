@@ -1,6 +1,7 @@
 """The form loses nothing that was typed, changes only what was edited, and says what is wrong."""
 
 import json
+import random
 import shlex
 import sys
 import threading
@@ -12,6 +13,7 @@ from playwright.sync_api import expect
 
 import swarmcore as sc
 from swarmcore.cli import main
+from swarmcore.runtime import global_generators
 from swarmcore.viewer.live import SimulationSource
 
 ROOM = "POLYGON ((0 0, 20 0, 20 9, 0 9, 0 0))"
@@ -115,6 +117,7 @@ def test_reset_loads_the_new_code_and_a_traceback_quotes_the_old(model, open_sou
         ("world.dots['heu'] += 1", "unknown column 'heu'", "line 5"),
         ("raise ValueError('outer') from KeyError('inner')", "outer", "KeyError: 'inner'"),
         ("sys.exit(3)", "sys.exit(3)", "line 5"),
+        ("raise KeyboardInterrupt", "KeyboardInterrupt", "line 5"),
     ],
 )
 def test_an_error_has_its_place_and_its_cause(act, title, detail, model, open_source):
@@ -143,10 +146,84 @@ def test_a_text_from_the_page_opens_no_file(read, text, model, open_source, tmp_
     assert "may not choose" in problem["title"] and source.sim.world.text is True
 
 
-def test_other_texts_are_taken(model, open_source):
-    source = open_source(model())
-    assert do(source, params={"name": "km/h, or so"}) is None
-    assert source.sim.world.text == "km/h, or so"
+@pytest.mark.parametrize(
+    ("read", "text"),
+    [
+        ("pyarrow.OSFile(f'data/{name}.csv').read()", "wages"),
+        ("pyarrow.OSFile('data/%s.csv' % name.lower()).read()", "Wages"),
+        ("pyarrow.OSFile(str(pathlib.Path('data') / 'old' / (name + '.csv'))).read()", "rents"),
+        ("pyarrow.OSFile('data' + name).read()", "/wages.csv"),
+        ("open(f'data/{name}.py').read()", "keys"),
+    ],
+)
+def test_a_completed_name_is_refused_before_c_opens_it(read, text, model, open_source):
+    Path("data/old").mkdir(parents=True)
+    for name in "wages.csv", "old/rents.csv", "keys.py":
+        Path("data", name).write_text("hidden")
+    source = open_source(model(read=f"name == 'a' or {read}", before="import pyarrow\n"))
+    assert "may not choose" in do(source, params={"name": text})["title"]
+
+
+@pytest.mark.parametrize("when", ["step", "metrics"])
+def test_a_text_opens_no_file_after_set_up(when, model, open_source):
+    Path("far").mkdir()
+    Path("far/wages").write_text("hidden")
+    read = "world.text == 'a' or open('raf'[::-1] + '/' + world.text.lower()).read()"
+    file = Path(model(read if when == "step" else "pass"))
+    if when == "metrics":
+        file.write_text(
+            f"{file.read_text()}    def metrics(world):\n        return {{1: {read}}}\n"
+        )
+    source = open_source(str(file))
+    problem = do(source, params={"name": "WAGES"}) or do(source, "step")
+    assert "may not choose" in problem["title"]
+
+
+def test_other_texts_are_taken(model, open_source, tmp_path):
+    for name in "results.csv", "day1.txt":
+        Path(name).touch()
+    source = open_source(model("open(pathlib.Path.cwd() / f'day{world.now:g}.txt').close()"))
+    assert "may not choose" in do(source, params={"name": "day1.txt"})["title"]
+    for text in "km/h, or so", "$5", "~10", "/ day", "/2/3", " ", "results", tmp_path.name:
+        assert do(source, params={"name": text}) is None and do(source, "step") is None
+        assert source.sim.world.text == text
+
+
+def test_reset_after_a_failed_one_loads_the_files_as_they_are(model, open_source):
+    source = open_source(file := model())
+    model(read="1 / 0")
+    assert do(source) is not None
+    model()
+    assert do(source) is None
+    extra = Path(f"extra_{file}")
+    extra.write_text("n = 0")
+    model(read="1 / extra.n", before=f"import {extra.stem} as extra\n")
+    assert do(source) is not None
+    extra.write_text("n = 2")
+    assert do(source) is None and source.sim.world.text == 0.5
+
+
+def test_new_code_may_lose_an_edited_parameter(model, open_source):
+    source = open_source(file := model(), params={"name": "b"})
+    code = Path(file).read_text().replace("params.name", "params.top")
+    Path(file).write_text(code.replace('name: str = "a"', "top: float | None = 1"))
+    assert do(source, params={"top": ""}) is None and source.sim.world.text is None
+
+
+def test_a_failed_start_leaves_the_global_generators(model, open_source):
+    with global_generators.owning():
+        source = open_source(model("random.random()", "1 / len(name)", "import random\n"))
+        do(source, "step")
+        state = random.getstate()
+        assert do(source, params={"name": ""}) is not None and random.getstate() == state
+
+
+def test_the_command_names_a_scenarios_file(open_source, tmp_path):
+    (tmp_path / "room.wkt").write_text(f"{ROOM}\n")
+    (tmp_path / "a.toml").write_text('world = "wander"\n[params]\nplan = "room.wkt"')
+    source = open_source(tmp_path / "a.toml")
+    assert "room.wkt" in source.about["command"]
+    assert digest_of_command(source) == source.sim.digest()
 
 
 def test_broken_json_has_its_line(open_source):
@@ -162,6 +239,18 @@ def test_a_step_back_is_the_step_before(open_source):
     assert source.sim.digest() == digest
 
 
+def test_steps_back_add_up_and_need_the_same_data(model, open_source):
+    Path("rates.txt").write_text("1")
+    slow = "world.now == 1 and time.sleep(0.3)"
+    source = open_source(model(slow, "open('rates.txt').close()", "import time\n"))
+    source.sim.run(steps=5)
+    source.handle("step", {"back": True}), source.handle("step", {"back": True})
+    assert source.look(None).status["back_to"] == 3
+    assert do(source, "step", back=True) is None and source.sim.steps == 2
+    Path("rates.txt").write_text("22")
+    assert "rates.txt has changed" in do(source, "step", back=True)["title"]
+
+
 def test_typed_values_outlast_resets_and_refusals(show, page):
     viewer = show("schelling", seed=1)
     page.fill("[name=size]", "10")
@@ -170,6 +259,7 @@ def test_typed_values_outlast_resets_and_refusals(show, page):
     expect(page.locator("[name=seed]")).to_have_value("2")
     press(page, "Apply and reset")
     expect(page.locator("[aria-invalid=true]")).to_have_count(2)
+    viewer._session.receive(None, {"do": "reset", "seed": "2", "mark": "another tab's"})
     press(page, "Reset")
     page.keyboard.press(" ")
     expect(page.get_by_role("button", name="Pause")).to_be_visible()
@@ -180,6 +270,7 @@ def test_typed_values_outlast_resets_and_refusals(show, page):
     expect(page.locator(".command")).to_contain_text("--seed 2 --set size=101 --set wanted=3")
     expect(page.get_by_role("alert")).to_be_hidden()
     expect(page.locator(".changed")).to_have_count(0)
+    expect(page.locator(".clock")).not_to_contain_text("steps")
 
 
 def test_a_plan_is_uploaded(show, page, tmp_path):
@@ -187,9 +278,9 @@ def test_a_plan_is_uploaded(show, page, tmp_path):
     page.fill("[name=plan]", "room.wkt")
     press(page, "Apply and reset")
     expect(page.get_by_role("alert")).to_contain_text("upload")
-    (tmp_path / "room.wkt").write_text(ROOM)
+    (tmp_path / "room.wkt").write_text(f"{ROOM}\n")
     page.get_by_label("Upload plan").set_input_files(tmp_path / "room.wkt")
-    expect(page.locator("[name=plan]")).to_have_value(ROOM)
+    expect(page.locator("[name=plan]")).to_have_value(f"{ROOM}\n")
     press(page, "Apply and reset")
     expect(page.locator(".command")).to_contain_text("POLYGON")
     assert viewer._session.source.sim.params.plan == ROOM
@@ -229,6 +320,10 @@ def test_the_gallery_keeps_a_run_and_the_theme_is_remembered(show, page):
     hello.click()
     expect(page.locator("b.step")).to_have_text("1")
     expect(page.locator("[name=seed]")).to_have_value("77")
+    expect(hello).to_be_hidden()
+    page.go_back()
+    expect(hello).to_be_visible()
+    page.go_forward()
     press(page, "Undo")
     page.keyboard.press("t")
     show("hello")

@@ -9,7 +9,7 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
-from swarmcore.model.params import read_params, value_from_text, with_values
+from swarmcore.model.params import TextFromFile, read_params, value_from_text, with_values
 from swarmcore.model.snapshot.equality import are_same
 from swarmcore.model.snapshot.pydantic_models import values_of
 from swarmcore.model.snapshot.stored_params import inputs_of
@@ -62,19 +62,30 @@ def _agents(scenario: Scenario, sim: Simulation) -> dict[str, int] | None:
 
 
 def _settings(scenario: Scenario, sim: Simulation) -> dict[str, str] | None:
-    """As they were given or, where those name files from another folder, as they were read."""
+    """As they were given, or with a scenario's files named from here, or as they were read."""
     model, read = type(sim.params), inputs_of(sim.params, everything=True)
-    for values in scenario.params, {key: read.get(key) for key in scenario.params}:
+    given = dict(scenario.params)
+    for values in given, _named_from_here(given), {key: read.get(key) for key in given}:
         try:
             texts = {key: _text(value) for key, value in values.items()}
-            given = {key: value_from_text(model, key, text) for key, text in texts.items()}
+            back = {key: value_from_text(model, key, text) for key, text in texts.items()}
             if are_same(
-                values_of(read_params(model, with_values({}, given))), values_of(sim.params)
+                values_of(read_params(model, with_values({}, back))), values_of(sim.params)
             ):
                 return texts
         except (ValueError, TypeError):
             continue
     return None
+
+
+def _named_from_here(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _named_from_here(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_named_from_here(item) for item in value]
+    if isinstance(value, TextFromFile) and value.folder and os.path.isfile(value.folder / value):
+        return os.path.relpath(value.folder / value)
+    return value
 
 
 def _text(value: Any) -> str:

@@ -12,6 +12,7 @@ from swarmcore.model.params import (
     _model_at,
     field_name,
     input_name,
+    is_plan,
     leaves_at,
     located,
     read_params,
@@ -53,14 +54,21 @@ def params_from(model: type[Params], given: Any) -> dict[str, Any]:
                 f"parameter {key!r} names a file or code, which the page may not choose; "
                 "give it with --set"
             )
-        values[key] = _value(model, key, text)
+        # An uploaded file ends with a line break, which no command line could give.
+        values[key] = _value(
+            model, key, text.strip() if is_plan(owner.model_fields[name]) else text
+        )
     changes: dict[str, Any] = located(values, None)
     return changes
 
 
 def _value(model: type[Params], key: str, text: str) -> Any:
-    value = value_from_text(model, key, text.strip() if text.strip()[:1] in "[{" else text)
-    may_be_text = set(leaves_at(model, key.split("."))) <= {str, type(None)}
+    leaves = set(leaves_at(model, key.split(".")))
+    if not text.strip() and type(None) in leaves and str not in leaves:
+        return None
+    is_nested = text.lstrip().startswith(("[", "{"))
+    value = value_from_text(model, key, text.strip() if is_nested else text)
+    may_be_text = leaves <= {str, type(None)}
     if isinstance(value, str) and value.startswith(("[", "{")) and not may_be_text:
         try:
             json.loads(text)
@@ -85,13 +93,14 @@ def with_edits(
     if not changes:
         return dict(given)
     shown = inputs_of(present, everything=True)
+    were_set = present.model_fields_set & model.model_fields.keys()  # the code may be new
     tops = {key.partition(".")[0] for key in changes if "." in key}
     inner = {top: shown[top] for top in tops if not isinstance(given.get(top), list)}
     try:
         edited = with_values({**given, **inner}, changes)
-        lost = present.model_fields_set - read_params(model, edited).model_fields_set
+        lost = were_set - read_params(model, edited).model_fields_set
     except InputError:
-        if not (lost := present.model_fields_set - changes.keys()):
+        if not (lost := were_set - changes.keys()):
             raise
         edited = dict(changes)
     kept = {key: shown[key] for key in (input_name(model, name) for name in lost)}

@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from swarmcore.kernel.errors import InputError
-from swarmcore.runtime.code_fingerprints import users_files
+from swarmcore.runtime.code_fingerprints import _is_users, users_files
 from swarmcore.runtime.registry import forget_installed
 
 
@@ -18,6 +18,12 @@ class ModelFiles:
     def __init__(self, classes: Iterable[type]) -> None:
         self._paths = users_files(classes)
         self._read = {path: _content(path) for path in self._paths if path.suffix == ".py"}
+        self._others: set[str] | None = None  # the modules that stayed at the first `unload`
+
+    @property
+    def are_unloaded(self) -> bool:
+        """If so, Python may hold another version of them, from a start that failed."""
+        return self._others is not None
 
     def line(self, file: str, number: int) -> str | None:
         """As it was loaded; None if that is none of these files."""
@@ -33,7 +39,7 @@ class ModelFiles:
         """Forget all of the model's modules, since each may hold things from another."""
         files = {name: getattr(each, "__file__", None) for name, each in list(sys.modules.items())}
         loaded = {n: Path(f).resolve() for n, f in files.items() if isinstance(f, str)}
-        ours = {n: path for n, path in loaded.items() if path in self._paths and n != "__main__"}
+        ours = {n: path for n, path in loaded.items() if n != "__main__" and self._is_ours(n, path)}
         for path in ours.values():
             if path.suffix != ".py":
                 raise InputError(
@@ -42,12 +48,20 @@ class ModelFiles:
                 )
         for name in ours:
             del sys.modules[name]
-        for path in self.changed():  # Python goes by a file's size and second, which may be alike
+        self._others = self._others or set(sys.modules)
+        # Python goes by a file's size and second, which may be alike.
+        for path in {*self.changed(), *ours.values()}:
             with contextlib.suppress(OSError):
                 os.remove(importlib.util.cache_from_source(str(path)))
         importlib.invalidate_caches()
         linecache.clearcache()
         forget_installed()
+
+    def _is_ours(self, name: str, path: Path) -> bool:
+        """A start that failed may have loaded files which the model did not have before."""
+        is_new = self._others is not None and name not in self._others and path.suffix == ".py"
+        is_engines = name.partition(".")[0] == "swarmcore"
+        return path in self._paths or (is_new and not is_engines and _is_users(path))
 
 
 def _content(path: Path) -> bytes:

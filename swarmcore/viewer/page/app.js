@@ -49,7 +49,8 @@ export class App {
     this.step = iconButton("step", "Step", ".", command("step"));
     this.back = iconButton("back", "Step back", ",", () => this.stepBack());
     const cancel = h("button", { type: "button", onclick: command("cancel") }, "Cancel");
-    const working = [h("progress"), h("span", {}, "Setting up…"), cancel];
+    this.work = h("span");
+    const working = [h("progress"), this.work, cancel];
     this.busy = h("div", { class: "busy", role: "status", hidden: true }, ...working);
     this.speed = slider("Speed", SPEEDS.length - 1, () => this.changeSpeed(0));
     this.speedText = h("span", { class: "speed" });
@@ -172,6 +173,8 @@ export class App {
     this.play.disabled = this.step.disabled = Boolean(ended || this.ended);
     this.back.disabled = Boolean(this.ended) || !(frame ?? steps);
     this.busy.hidden = !this.status.busy || Boolean(this.ended);
+    const backTo = this.status.back_to;
+    this.work.textContent = backTo == null ? "Setting up…" : `Going back to step ${worded(backTo)}…`;
     if (!this.speed.matches(":active")) this.speed.value = SPEEDS.indexOf(speed);
     if (!this.timeline.matches(":active")) this.timeline.value = frame ?? 0;
     this.speedText.textContent = speed ? `${speed} ${this.about.unit}` : "full speed";
@@ -197,7 +200,10 @@ export class App {
       this.lines.scrollTop = this.lines.scrollHeight;
     }
     const charts = this.status.charts ?? this.about.charts;
-    if (charts && time != null) explain(this.clock.querySelector(".time").parentNode, charts.time);
+    if (charts && time != null) {
+      const unit = time === steps && /^steps?$/.test(charts.time.unit) ? "" : charts.time.unit;
+      explain(this.clock.querySelector(".time").parentNode, { ...charts.time, unit });
+    }
     if (charts && !(playing && performance.now() - this.chartedAt < CHART_REST)) {
       this.chartedAt = performance.now();
       const { values } = this.status;

@@ -55,7 +55,9 @@ export class Form {
     this.undo = button("Undo", () => this.undoEdits());
     this.undo.title = "Put back the values of this run";
     const copy = button("Copy", () => navigator.clipboard.writeText(command));
-    const commandLine = command && section("To repeat this run", h("pre", {}, command), copy);
+    const noCommand = h("p", {}, "No command line can hold this run's world, agents or values.");
+    const repeat = command ? [h("pre", {}, command), copy] : [noCommand];
+    const commandLine = editable && section("To repeat this run", ...repeat);
     commandLine?.classList?.add("command");
     return [
       section("", h("p", {}, summary), this.row("seed", { name: "seed", text: seed, help })),
@@ -143,9 +145,10 @@ export class Form {
   }
 
   /** Why this tab's edits were refused, for as long as any of them is still there. */
-  refusal({ refusal }) {
-    const isOurs = refusal && refusal.mark === this.sent?.mark;
-    const stands = isOurs && (this.edits.size || !this.sent.texts.size);
+  refusal({ refusal: latest }) {
+    if (latest && latest.mark === this.sent?.mark) this.sent.refusal = latest; // another tab's may follow
+    const refusal = this.sent?.refusal;
+    const stands = refusal && (this.edits.size || !this.sent.texts.size);
     this.mark(stands ? refusal.title : null);
     return this.ownProblem || (stands ? refusal : null);
   }

@@ -6,7 +6,15 @@ socket.binaryType = "arraybuffer";
 const app = new App(document.body, (message) => {
   if (socket.readyState === WebSocket.OPEN) socket.send(JSON.stringify(message));
 });
-app.onName = (name) => (document.title = name ? `${name} · swarmcore` : "swarmcore");
+app.onName = (name) => {
+  document.title = name ? `${name} · swarmcore` : "swarmcore";
+  // The browser's Back and Forward go between the gallery and its worlds.
+  if (!app.about.home || history.state?.world === (name ?? null)) return;
+  history[history.state ? "pushState" : "replaceState"]({ world: name ?? null }, "");
+};
+addEventListener("popstate", ({ state }) => {
+  if (state) app.send(state.world ? { do: "open", world: state.world } : { do: "gallery" });
+});
 socket.onmessage = (event) => app.receive(event.data);
 socket.onclose = () => app.disconnected();
 document.addEventListener("keydown", (event) => app.key(event));
