@@ -180,11 +180,11 @@ def test_a_text_opens_no_file_after_set_up(when, model, open_source):
 
 
 def test_other_texts_are_taken(model, open_source, tmp_path):
-    for name in "results.csv", "day1.txt":
+    for name in "results.csv", "day1.txt", "bird":
         Path(name).touch()
     source = open_source(model("open(pathlib.Path.cwd() / f'day{world.now:g}.txt').close()"))
     assert "may not choose" in do(source, params={"name": "day1.txt"})["title"]
-    for text in "km/h, or so", "$5", "~10", "/ day", "/2/3", " ", "results", tmp_path.name:
+    for text in "km/h, or so", "$5", "~10", "/ day", "/2/3", " ", "results", "bird", tmp_path.name:
         assert do(source, params={"name": text}) is None and do(source, "step") is None
         assert source.sim.world.text == text
 
@@ -229,6 +229,13 @@ def test_the_command_names_a_scenarios_file(open_source, tmp_path):
 def test_broken_json_has_its_line(open_source):
     problem = do(open_source("crowd"), params={"lines": '{\n "a": [[0, 0],\n [1, 1]\n}'})
     assert "'lines' is broken JSON, at line 4" in problem["title"]
+
+
+def test_pasted_json_keeps_its_lines(show, page):
+    show(Slow)
+    page.fill("[name=rates]", "[1,\n2,,]")
+    press(page, "Apply and reset")
+    expect(page.get_by_role("alert")).to_contain_text("at line 2")
 
 
 def test_a_step_back_is_the_step_before(open_source):
@@ -289,6 +296,7 @@ def test_a_plan_is_uploaded(show, page, tmp_path):
 class Slow(sc.World):
     class Params(sc.Params):
         endless: bool = False
+        rates: list[float] = []
 
     def setup(self):
         while self.params.endless:

@@ -10,7 +10,7 @@ import functools
 import glob
 import os
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 from swarmcore.kernel.errors import InputError
@@ -38,10 +38,10 @@ def texts_of(value: Any) -> Iterator[str]:
 
 
 class FileGuard:
-    """`params` are those of the command, whose texts are trusted."""
+    """The texts of the command's `params` are trusted, and so are the names of installed agents."""
 
-    def __init__(self, params: Params) -> None:
-        self._trusted = set(texts_of(params))
+    def __init__(self, params: Params, agents: Iterable[str]) -> None:
+        self._trusted = {*texts_of(params), *agents}
         self.files: set[str] = set()  # that the command's own run has read, or its code names
         self._folders = {os.getcwd()}  # in which the model may look for a file
         self._suffixes: set[str] = set()  # that it may add to a name

@@ -36,7 +36,7 @@ class Restarts:
     def __init__(self, scenario: Scenario, threads: int | None) -> None:
         self._threads = threads
         self.first = self._made(scenario, None, {})
-        self._guard = FileGuard(self.first.sim.params)
+        self._guard = FileGuard(self.first.sim.params, self.first.sim.registry.agent_names())
         self._trust_files_of(self.first)
 
     def _trust_files_of(self, run: Run) -> None:

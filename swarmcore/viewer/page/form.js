@@ -83,12 +83,11 @@ export class Form {
     const key = `${part} ${name}`;
     const attributes = { name, title: type, disabled: locked, spellcheck: "false", "data-key": key };
     const shown = this.edits.get(key) ?? text;
-    const wide = !choices && (upload || [text, shown].some((each) => each.length > 14 || each.includes("\n")));
+    const isLong = (length) => upload || [text, shown].some((each) => each.length > length || /^[[{]|\n/.test(each));
+    const wide = !choices && isLong(14);
     let input = h("input", { ...attributes, autocomplete: "off" });
     if (choices) input = h("select", attributes, ...choices.map((each) => h("option", {}, each)));
-    else if (upload || [text, shown].some((each) => each.length > 30 || each.includes("\n"))) {
-      input = h("textarea", { ...attributes, rows: 3 });
-    }
+    else if (isLong(30)) input = h("textarea", { ...attributes, rows: upload || shown.length > 30 ? 3 : 1 });
     input.value = text;
     Object.assign(input, { messagePart: part, initial: input.value, value: shown });
     input.addEventListener("input", () => this.note(input));
