@@ -61,8 +61,9 @@ Plan = Annotated[str, pydantic.BeforeValidator(_read_plan)]
 
 
 def is_plan(field: FieldInfo) -> bool:
-    marks = [*field.metadata, *typing.get_args(field.annotation)]
-    return any(each is Plan or getattr(each, "func", None) is _read_plan for each in marks)
+    inner = [getattr(each, "__metadata__", ()) for each in typing.get_args(field.annotation)]
+    marks = [*field.metadata, *(mark for each in inner for mark in each)]
+    return any(getattr(each, "func", None) is _read_plan for each in marks)
 
 
 def check_plans(model: pydantic.BaseModel) -> None:

@@ -33,6 +33,7 @@ class Leg(NamedTuple):
     weight: float  # on its length
     rest: float  # of the way, from its end
     edge: Edge | None  # at which it leaves the level
+    crossing: int = -1  # the number of that
     #: On a half landing: the point on the sheet round which it turns, and the distance from there to
     #: the far end of the edge. That is negative for a turn to the right.
     turn: tuple[float, float, float] | None = None
@@ -113,7 +114,7 @@ class SheetRouter:
             )
             if rest < min(others, default=math.inf) + crossing.edge.length:  # or it is never best
                 leg = Leg(crossing.start, self._routes[k], crossing.weight, rest, crossing.edge)
-                legs[crossing.start].append(leg._replace(turn=self._turn_to(k)))
+                legs[crossing.start].append(leg._replace(crossing=k, turn=self._turn_to(k)))
         ordered = [leg for number in sorted(legs) for leg in legs[number]]
         return SheetRoute(target, self.space, self.clearance, self._sheet.map, ordered)
 

@@ -45,11 +45,12 @@ cdef class SheetRoute:
         self.map, self.legs, self.ends_at_point = map, legs, isinstance(target, tuple)
         self.routes = [<Route?>leg.route for leg in legs]
         self.rows = np.array([row_of(leg) for leg in legs], float).reshape(-1, 7)
+        self.crossings = np.array([*(leg.crossing for leg in legs), -1])
         levels = [leg.level for leg in legs]
         self.first = np.searchsorted(levels, np.arange(map.count + 1)).astype(np.int32)
 
-    cdef void steer(self, double x, double y, Steer* out) noexcept nogil:
-        cdef int32_t k, number = level_at(self.map, x, y)
+    cdef int32_t steer(self, double x, double y, Steer* out) noexcept nogil:
+        cdef int32_t k, best = -1, number = level_at(self.map, x, y)
         cdef const LevelRow* level = self.map.levels + number
         cdef const double* row
         cdef PyObject* route
@@ -63,6 +64,7 @@ cdef class SheetRoute:
             (<Route>route).steer(x - level.shift_x, y - level.shift_y, &leg)
             leg.remaining = row[0] * leg.remaining + row[1]
             if leg.remaining < out.remaining:
+                best = k
                 leg.x += level.shift_x
                 leg.y += level.shift_y
                 # From the side, people head for a point before the seam, and so round its corner.
@@ -74,6 +76,19 @@ cdef class SheetRoute:
                 )
                 if row[6]:
                     turn_round(row, x, y, self.clearance, out)
+        return best
+
+    def crossings_ahead(self, const double[:, ::1] points not None):
+        """For each point, the number of the next crossing, or -1; and the length of the way there."""
+        cdef int32_t[::1] legs = np.empty(points.shape[0], np.int32)
+        cdef double[::1] lengths = np.zeros(points.shape[0])
+        cdef Steer steer
+        cdef Py_ssize_t k
+        for k in range(points.shape[0]):
+            legs[k] = self.steer(points[k, 0], points[k, 1], &steer)
+            if legs[k] >= 0:
+                lengths[k] = (steer.remaining - self.rows[legs[k], 1]) / self.rows[legs[k], 0]
+        return self.crossings[legs], np.asarray(lengths)
 
     def lengths(self, points):
         cdef const double[:, ::1] at = np.ascontiguousarray(points, float).reshape(-1, 2)

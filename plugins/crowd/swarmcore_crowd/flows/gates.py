@@ -195,7 +195,7 @@ class Gates:
         if self._crowd.sheet.seams:
             (gates, levels, room), sheet = self._stairs, self._crowd.sheet
             points = np.ascontiguousarray(self._crowd.people.positions)
-            self._merging.update(self._thresholds, points)
+            self._merging.update(points)
             numbers = sheet.map.numbers_at(points)
             is_full = np.bincount(numbers, minlength=len(sheet.levels))[levels] >= room
             self._thresholds.opens_at[gates[is_full]] = np.inf

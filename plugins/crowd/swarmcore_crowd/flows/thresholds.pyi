@@ -13,6 +13,3 @@ MAX_CELLS: int
 class Thresholds:
     opens_at: Final[NDArray[np.float64]]
     def __new__(cls, rows: Sequence[Sequence[float]]) -> Self: ...
-    def entries_ahead(
-        self, points: NDArray[np.float64], wishes: NDArray[np.float64], reach: float
-    ) -> tuple[NDArray[np.int64], NDArray[np.float64]]: ...

@@ -91,28 +91,9 @@ cdef inline Py_ssize_t cell_of(Thresholds self, const double* point) noexcept no
     return <Py_ssize_t>y * self.columns + <Py_ssize_t>x
 
 
-cdef int32_t seam_ahead(Thresholds self, const double* point, const double* wish, int32_t skipped,
-                        double* reach) noexcept:
-    """The nearest open seam that a `wish` does not lead away from, or -1. Lowers `reach` to it."""
-    cdef Py_ssize_t k, cell = cell_of(self, point)
-    cdef const Threshold* line
-    cdef double distance
-    cdef int32_t found = -1
-    for k in range(self.starts[cell], self.starts[cell + 1]):
-        line = self.rows + self.entries[k]
-        if not is_seam(line) or line.is_shut or self.entries[k] == skipped or (
-            wish != NULL and wish[0] * ((line.ax + line.bx) / 2 + line.nx / 2 - point[0])
-            + wish[1] * ((line.ay + line.by) / 2 + line.ny / 2 - point[1]) <= 0
-        ):
-            continue
-        if (distance := sqrt(squared_distance(line, point))) < reach[0]:
-            found, reach[0] = self.entries[k], distance
-    return found
-
-
 @cython.final
 cdef class Thresholds:
-    """`rows` are ThresholdRows of gates.py, in pairs. The odd one of a seam leads off its flight."""
+    """`rows` are ThresholdRows of gates.py, in pairs."""
 
     def __cinit__(self, rows):
         table = np.array(rows, float).reshape(-1, 15)
@@ -143,33 +124,6 @@ cdef class Thresholds:
         self.memory, self.rows = (table, starts, entries), <Threshold*>address(table)
         self.starts, self.entries = <int32_t*>address(starts), <int32_t*>address(entries)
         self._opens_at = self.opens_at = np.zeros(int(table[:, 4].max()) + 1)
-
-    def entries_ahead(self, const double[:, ::1] points not None,
-                      const double[:, ::1] wishes not None, double reach):
-        """For each person, the way onto steps for which it heads, or -1; and its distance.
-
-        Somebody who is coming off a flight counts for the next one there, at no distance.
-        """
-        if not points.shape[1] == wishes.shape[1] == 2 or points.shape[0] != wishes.shape[0]:
-            raise ValueError("give a point and a wish for each person")
-        cdef int64_t[::1] found = np.full(points.shape[0], -1, np.int64)
-        cdef double[::1] distances = np.zeros(points.shape[0])
-        cdef const Threshold* line
-        cdef double[2] there
-        cdef double distance
-        cdef Py_ssize_t j
-        cdef int32_t number
-        for j in range(points.shape[0]):
-            distance = reach
-            number = seam_ahead(self, &points[j, 0], &wishes[j, 0], -1, &distance)
-            if number >= 0 and number & 1:
-                line, distance = self.rows + number, reach
-                there[0] = (line.ax + line.bx) / 2 + line.shift_x
-                there[1] = (line.ay + line.by) / 2 + line.shift_y
-                number, distance = seam_ahead(self, there, NULL, number ^ 1, &distance), 0
-            if number >= 0 and self.rows[number].steps:
-                found[j], distances[j] = number, distance
-        return np.asarray(found), np.asarray(distances)
 
     cdef const Threshold* restrain(self, ContinuousSpace area, double now, const Passer* who,
                                    const double* start, double* step, double* end) noexcept nogil:
