@@ -2,6 +2,7 @@
 
 import inspect
 import math
+import types
 from collections.abc import Mapping, Sequence
 from typing import Literal
 
@@ -78,7 +79,7 @@ class PersonOnStairs(Person, inner=["last_entry", "holds_back"]):
 def person_on(levels: Sequence[str]) -> type[Person]:
     """With the column `floor`, whose categories are these names."""
     body = {"__annotations__": {"floor": Literal[tuple(levels)]}, "__module__": __name__}
-    return type(Person)("Person", (PersonOnStairs,), body)
+    return types.new_class("Person", (PersonOnStairs,), {}, lambda names: names.update(body))
 
 
 LIMITS: dict[str, shared.Limits] = {

@@ -80,7 +80,7 @@ class Flight:
     @property
     def width(self) -> float:
         sides = shapely.linestrings([[self.bottom.a, self.top.b], [self.bottom.b, self.top.a]])
-        return float(shapely.distance(*sides))
+        return float(shapely.distance(*np.asarray(sides)))
 
 
 @dataclass

@@ -157,7 +157,7 @@ class _Placer:
         elif not (sheet.has_floors or group.floor or group.area_per_person):
             yield "", group
         else:
-            shape = sc.read_plan(group.area) if group.area else None
+            shape: Any = sc.read_plan(group.area) if group.area else None
             if group.positions:
                 shape = shapely.multipoints(group.positions)
             for floor in (floors := sheet.floors_for(group.floor, shape)):

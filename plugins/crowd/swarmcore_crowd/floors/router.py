@@ -34,8 +34,8 @@ class Leg(NamedTuple):
     rest: float  # of the way, from its end
     edge: Edge | None  # at which it leaves the level
     crossing: int = -1  # the number of that
-    #: On a half landing: the point on the sheet round which it turns, and the distance from there to
-    #: the far end of the edge. That is negative for a turn to the right.
+    #: On a half landing: the point on the sheet round which it turns, and the distance from there
+    #: to the far end of the edge. That is negative for a turn to the right.
     turn: tuple[float, float, float] | None = None
 
 

@@ -179,7 +179,7 @@ class Sheet(Levels):
         return POINT.sub(located, message) if self.has_floors else message
 
 
-def shifted(shape: Any, offset: ArrayLike) -> Any:
+def shifted(shape: Any, offset: Floats) -> Any:
     return shapely.transform(shape, lambda points: points + offset)
 
 

@@ -2,7 +2,8 @@
 
 Each passage puts the time at which a gate opens again later by one headway. Those who cross in the
 same step all pass, and the gate then stays shut for all their headways. So the flow is kept, and
-no result depends on the order of the turns. The gate of a flight is also shut while that is full.
+no result depends on the order of the turns. A flight or a landing also has a gate that is shut while
+it is full. Only those who go the same way count for that, or two streams could lock each other in.
 """
 
 import functools
@@ -73,7 +74,9 @@ class Layout:
         self.gates: dict[
             str, int
         ] = {}  # their numbers, by a key that outlasts changes of the floor
-        self.stairs: dict[int, tuple[int, int]] = {}  # by gate: the level, and how many it holds
+        #: Each threshold onto a level that can be full, that level, whether it leads down, and
+        #: how many the level holds.
+        self.stairs: list[tuple[int, int, int, int]] = []
         self._standard = STANDARDS.get(scenario.standard or "")
         self._add_seams(sheet, space.plan)
         barriers = sheet.barriers() if sheet.seams else {}
@@ -92,29 +95,30 @@ class Layout:
             flight, standard = crossing.flight, self._standard
             flow = (standard.flight_flow if standard else highest_flow)(flight, crossing.is_down)
             has_steps = crossing.is_entry and flight.params.kind != "ramp"
-            self.rows.append(
-                ThresholdRow(
-                    *np.ravel(crossing.edge.moved(start.shift)),
-                    self._gate(f"stair {end.name}") if crossing.is_entry else -1,
-                    not crossing.is_open,
-                    has_steps * (-1 if crossing.is_down else 1),
-                    *(end.shift - start.shift),
-                    start.kind == "floor",
-                    end.kind == "floor",
-                    *sheet.boxes[crossing.end],
-                )
-            )
-            if crossing.is_entry and flight.params.kind == "stair":
+            has_gate = crossing.is_entry or end.kind == "landing"
+            (ax, ay), (bx, by) = crossing.edge.moved(start.shift)
+            shift_x, shift_y = end.shift - start.shift
+            left, bottom, right, top = sheet.boxes[crossing.end]
+            row = ThresholdRow(
+                ax, ay, bx, by,
+                self._gate(f"stair {end.name}") if has_gate else -1,
+                not crossing.is_open,
+                has_steps * (-1 if crossing.is_down else 1),
+                shift_x, shift_y, start.kind == "floor", end.kind == "floor",
+                left, bottom, right, top,
+            )  # fmt: skip
+            if has_gate and flight.params.kind == "stair":
                 room = math.ceil(STAIR_DENSITY * end.plan.area)
-                self.stairs[self.rows[-1].gate] = crossing.end, room
-            headway = 1 / (flight.params.max_flow or flow)
-            self.passages.append(
-                Passage("stair", end.name, crossing.is_down, flight.width, headway)
-            )
+                self.stairs.append((len(self.rows), crossing.end, crossing.is_down, room))
+            self.rows.append(row)
+            headway = crossing.is_entry / (flight.params.max_flow or flow)
+            name = end.name if crossing.is_entry else ""
+            self.passages.append(Passage("stair", name, crossing.is_down, flight.width, headway))
 
     def _add_line(self, edge: Edge, key: str, passage: Passage) -> None:
         for each, is_forward in (edge, True), (edge.reversed(), False):
-            self.rows.append(ThresholdRow(*np.ravel(each), self._gate(key)))
+            (ax, ay), (bx, by) = each
+            self.rows.append(ThresholdRow(ax, ay, bx, by, self._gate(key)))
             self.passages.append(passage._replace(is_forward=is_forward))
 
     def _add_door(self, name: str, area: str, max_flow: float | None, plan: Any) -> None:
@@ -130,15 +134,16 @@ class Layout:
     ) -> None:
         gaps = find_gaps(plan, WIDEST)
         gaps = gaps[widths_of(gaps) > NARROWEST]
-        middles, widths = shapely.points((gaps[:, :2] + gaps[:, 2:]) / 2), widths_of(gaps)
+        middles: Any = shapely.points((gaps[:, :2] + gaps[:, 2:]) / 2)
+        widths = widths_of(gaps)
         tree, is_wanted = shapely.STRtree(middles), np.ones(len(gaps), bool)
-        for each in (*scenario.doors.values(), *scenario.stages.values()):
-            if getattr(each, "max_flow", None):
-                area = sc.read_plan(each.area)  # type: ignore[attr-defined]
-                is_wanted[tree.query(area, "dwithin", OWN_OPENING)] = False
+        exits: list[Any] = [stage for stage in scenario.stages.values() if stage.kind == "exit"]
+        for each in [*exits, *scenario.doors.values()]:
+            if each.max_flow:
+                is_wanted[tree.query(sc.read_plan(each.area), "dwithin", OWN_OPENING)] = False
         if sheet.seams:  # which are no walls
             seams = [list(sheet.edge_of(seam).inset(1e-3)) for seam in sheet.seams]
-            ends = shapely.STRtree(shapely.multipoints(gaps.reshape(-1, 2, 2)))
+            ends = shapely.STRtree([shapely.MultiPoint(gap.reshape(2, 2)) for gap in gaps])
             is_wanted[ends.query(shapely.linestrings(seams), "dwithin", 1e-6)[1]] = False
         for k in range(len(gaps)):  # from the narrowest
             if is_wanted[k]:
@@ -184,8 +189,7 @@ class Gates:
         self._layout, self._keys = layout, list(layout.gates)
         self._thresholds = Thresholds(layout.rows) if layout.rows else None
         self._times = np.array([self._opens_at.get(key, 0.0) for key in self._keys])  # by gate
-        stairs = [(gate, *held) for gate, held in layout.stairs.items()]
-        self._stairs = np.array(stairs, np.intp).reshape(-1, 3).T
+        self._stairs = np.array(layout.stairs, np.intp).reshape(-1, 4).T
         self._crowd.rules.set_thresholds(self._thresholds)
 
     def before_turns(self) -> None:
@@ -193,12 +197,14 @@ class Gates:
             return
         self._thresholds.opens_at[:] = self._times
         if self._crowd.sheet.seams:
-            (gates, levels, room), sheet = self._stairs, self._crowd.sheet
-            points = np.ascontiguousarray(self._crowd.people.positions)
+            (rows, levels, is_down, room), crowd = self._stairs, self._crowd
+            points = np.ascontiguousarray(crowd.people.positions)
             self._merging.update(points)
-            numbers = sheet.map.numbers_at(points)
-            is_full = np.bincount(numbers, minlength=len(sheet.levels))[levels] >= room
-            self._thresholds.opens_at[gates[is_full]] = np.inf
+            numbers, came_by = crowd.sheet.map.numbers_at(points), crowd.people["last_entry"].copy()
+            # A flight has four thresholds: on and off at its bottom, and then at its top.
+            goes_down = (came_by - 1) % 4 // 2
+            counts = np.bincount(2 * numbers + goes_down, minlength=2 * len(crowd.sheet.levels))
+            self._thresholds.is_full[rows] = counts[2 * levels + is_down] >= room
 
     def after_turns(self) -> None:
         crowd, people, layout = self._crowd, self._crowd.people, self._layout
@@ -215,7 +221,7 @@ class Gates:
                     self._opens_at[self._keys[gate]] = self._times[gate] = opened + passage.headway
                 if passage.name:
                     crowd.record_passage(id, passage.kind, passage.name, passage.is_forward)
-                if passage.kind == "stair":
+                if passage.kind == "stair" and passage.name:
                     entries[k] = row - 1
         if entries:
             self._merging.note_entries(list(entries), list(entries.values()))

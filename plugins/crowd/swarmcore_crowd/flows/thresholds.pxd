@@ -49,6 +49,8 @@ cdef class Thresholds:
     cdef Py_ssize_t columns, lines
     cdef double[::1] _opens_at
     cdef readonly object opens_at  # by gate: the time before which nobody may pass
+    cdef unsigned char[::1] _is_full
+    cdef readonly object is_full   # by threshold: there is no room behind it
 
     # Turn `step` along any threshold that the person may not cross. If it then leads over a seam,
     # return that, and set `end` to where it leads.

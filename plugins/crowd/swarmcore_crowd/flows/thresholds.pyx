@@ -124,6 +124,7 @@ cdef class Thresholds:
         self.memory, self.rows = (table, starts, entries), <Threshold*>address(table)
         self.starts, self.entries = <int32_t*>address(starts), <int32_t*>address(entries)
         self._opens_at = self.opens_at = np.zeros(int(table[:, 4].max()) + 1)
+        self._is_full = self.is_full = np.zeros(len(table), np.uint8)
 
     cdef const Threshold* restrain(self, ContinuousSpace area, double now, const Passer* who,
                                    const double* start, double* step, double* end) noexcept nogil:
@@ -139,7 +140,8 @@ cdef class Thresholds:
                 if (share := share_before(line, start, step[0], step[1])) < 0:
                     continue
                 if line.is_shut or (
-                    line.gate >= 0 and self._opens_at[<int32_t>line.gate] > now
+                    line.gate >= 0
+                    and (self._opens_at[<int32_t>line.gate] > now or self._is_full[self.entries[k]])
                     and is_going_through(line, who) and who.pushed_back[0] != self.entries[k] + 1
                 ) or (is_seam(line) and not land(line, area, who, start, step, share, end)):
                     excess = beyond(line, start) + step[0] * line.nx + step[1] * line.ny + SHORT
