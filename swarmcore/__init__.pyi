@@ -6,6 +6,7 @@ from .kernel.errors import FontWarning as FontWarning
 from .kernel.errors import IllegalActionError as IllegalActionError
 from .kernel.errors import InputError as InputError
 from .kernel.errors import Interrupt as Interrupt
+from .kernel.errors import OtherSweepError as OtherSweepError
 from .kernel.errors import OutOfMobilityFieldError as OutOfMobilityFieldError
 from .kernel.errors import Preempted as Preempted
 from .kernel.errors import ResumeWarning as ResumeWarning
@@ -86,6 +87,8 @@ from .spaces.index.spatial_hash import SpatialHash as SpatialHash
 from .spaces.routing.gaps import find_gaps as find_gaps
 from .spaces.routing.routes import Route as Route
 from .spaces.routing.routes import Router as Router
+from .storage.output_file import FileKind as FileKind
+from .storage.output_file import OutputFile as OutputFile
 from .storage.recording.reader import Recording as Recording
 from .storage.recording.reader import open_recording as open_recording
 from .storage.recording.recorder import Frame as Frame
@@ -99,6 +102,7 @@ from .tools.study.plots.plot import plot as plot
 from .tools.study.sensitivity import sensitivity as sensitivity
 from .tools.study.sensitivity_result import SensitivityResult as SensitivityResult
 from .tools.study.sensitivity_result import open_sensitivity as open_sensitivity
+from .tools.sweep.estimates import estimate as estimate
 from .tools.sweep.results import SweepResult as SweepResult
 from .tools.sweep.run import SweepPool as SweepPool
 from .tools.sweep.run import open_sweep as open_sweep

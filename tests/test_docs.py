@@ -51,7 +51,8 @@ def test_the_readme_lists_every_page():
 
 
 @pytest.mark.parametrize(
-    "name", ["swarmcore", "swarmcore.journeys", "swarmcore.testing", "swarmcore.rl"]
+    "name",
+    ["swarmcore", "swarmcore.journeys", "swarmcore.testing", "swarmcore.rl", "swarmcore.cli"],
 )
 def test_the_api_page_has_just_the_public_names(name):
     module = importlib.import_module(name)

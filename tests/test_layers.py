@@ -36,7 +36,7 @@ LAYERS = [
 LEVELS = {part: level for level, parts in enumerate(LAYERS) for part in parts.split()}
 # The package's own names come from as far down as the runtime.
 PACKAGE_LEVEL = LEVELS["runtime"] + 0.5
-PUBLIC_PACKAGES = {"swarmcore.journeys", "swarmcore.testing"}
+PUBLIC_PACKAGES = {"swarmcore.cli", "swarmcore.journeys", "swarmcore.testing"}
 MOST_MODULES = 20  # in one folder
 
 FOR_TYPE_CHECKERS = re.compile(r"^if TYPE_CHECKING:\n(?:(?:    .*)?\n)+", re.M)

@@ -118,6 +118,7 @@ def split(option: str, pair: str, form: str) -> tuple[str, str]:
 
 
 def read_settings(model: "type[sc.Params]", pairs: tuple[str, ...]) -> dict[str, Any]:
+    """The values of `--set KEY=VALUE`, for a world with these parameters."""
     from swarmcore.model.params import value_from_text
 
     texts = dict(split("--set", pair, "KEY=VALUE") for pair in pairs)

@@ -80,6 +80,7 @@ def sweep(
 
 
 def read_grid(scenario: "sc.Scenario", pairs: tuple[str, ...]) -> dict[str, list[Any]]:
+    """The values of `--vary KEY=A,B`."""
     from swarmcore.model.params import value_from_text
     from swarmcore.tools.sweep.plan import varies_agents
 

@@ -18,6 +18,10 @@ class InputError(ValueError):
     """A name, value or file from the user cannot be used. The message says what to change."""
 
 
+class OtherSweepError(InputError):
+    """A folder holds runs of another sweep, or of other code or data. It is left as it is."""
+
+
 class StateError(RuntimeError):
     """A simulation, column or handle was used at a time when it cannot be."""
 

@@ -17,12 +17,14 @@ from swarmcore.storage.locks import refuse_if_reserved
 
 @dataclass(frozen=True)
 class FileKind:
+    """The files that an `OutputFile` replaces without being told to overwrite."""
+
     name: str
     start: bytes  # a regular expression for the first bytes of such a file
 
 
 class OutputFile:
-    """Making one refuses a bad place, so that no run is wasted."""
+    """A file to write whole. Making one refuses a bad place, so that no run is wasted."""
 
     def __init__(self, path: str | os.PathLike[str], kind: FileKind, overwrite: bool) -> None:
         self._given, self._kind, self._overwrite = os.fspath(path), kind, overwrite

@@ -121,7 +121,7 @@ def test_another_sweep_is_not_mixed_in(change, tmp_path):
     options = {"vary": {"size": [50]}, "seed": 1, "out": tmp_path, **SMALL}
     threaded(**options)
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
-    with pytest.raises(sc.InputError, match="another sweep"):
+    with pytest.raises(sc.OtherSweepError, match="another sweep"):
         threaded(**options | change)
     assert before == {path: path.read_bytes() for path in tmp_path.iterdir()}
 

@@ -29,8 +29,12 @@ def is_number(value: Any) -> bool:
     return isinstance(value, int | float) and abs(value) < 1e300  # which NaN is not
 
 
-def estimate(values: Sequence[Any], quantiles: Sequence[float]) -> Estimate:
-    """`values` has one for each run. The mean rests on the `n` of them that are finite numbers."""
+def estimate(values: Sequence[Any], quantiles: Sequence[float] = QUANTILES) -> Estimate:
+    """The mean and quantiles of one value for each run, as in `SweepResult.summary`.
+
+    The mean rests on the `n` values that are finite. For the quantiles, a None or NaN counts as
+    beyond all others.
+    """
     sample = [float(value) for value in values if is_number(value)]
     n, found = len(sample), dict.fromkeys(("mean", "low", "high"))
     if n:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
-from swarmcore.kernel.errors import InputError, os_errors_as_input
+from swarmcore.kernel.errors import InputError, OtherSweepError, os_errors_as_input
 from swarmcore.kernel.platform import try_lock
 from swarmcore.kernel.version import versions
 from swarmcore.storage.atomic import replacing
@@ -58,7 +58,7 @@ class SweepFolder:
                 if (kept["version"], kept.get("record")) == (VERSION, manifest["record"]):
                     return seed
             elif any(record["error"] is None for record in self.records()):
-                raise InputError(
+                raise OtherSweepError(
                     f"{self.path} holds another sweep: {difference}. Give another folder; "
                     "sc.open_sweep still reads this one"
                 )

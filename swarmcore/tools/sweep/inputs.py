@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from swarmcore.kernel.errors import InputError
+from swarmcore.kernel.errors import InputError, OtherSweepError
 from swarmcore.runtime.data_files import Note, changes, stamp_of
 
 
@@ -25,7 +25,7 @@ class Inputs:
             noted |= {p: n for p, n in record.get("files", {}).items() if noted.get(p, n)}
         self._written |= {path for path, note in noted.items() if note is None}
         for change in changes({path: note for path, note in noted.items() if note is not None}):
-            raise InputError(
+            raise OtherSweepError(
                 f"{folder} holds runs on other data: {change} since. Give another folder; "
                 "sc.open_sweep still reads this one"
             )
@@ -35,7 +35,7 @@ class Inputs:
         began = stamp_of(str(manifest)) or (0, 0)
         for path, note in self._new.items():
             if note is not None and (stamp_of(path) or began)[1] > began[1]:
-                raise InputError(
+                raise OtherSweepError(
                     f"{manifest.parent} may hold runs on other data: {note['name']} is newer. "
                     "Give another folder; sc.open_sweep still reads this one"
                 )

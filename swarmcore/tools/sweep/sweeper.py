@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from swarmcore.kernel.errors import InputError, whole_number
+from swarmcore.kernel.errors import InputError, OtherSweepError, whole_number
 from swarmcore.kernel.platform import cores
 from swarmcore.kernel.random import Random
 from swarmcore.model.world import World
@@ -179,7 +179,7 @@ class Sweeper:
         for run in self._runs.values():
             wanted = keys.get(fingerprint(run["values"]))
             if run["error"] is None and wanted and run["setting"] not in wanted:
-                raise InputError(
+                raise OtherSweepError(
                     f"{out} holds other runs for {label(run['values'])}: a file, a function or a "
                     "default has changed since. Give another folder"
                 )
