@@ -1,6 +1,7 @@
 """A sweep never gives one setting's runs for another, and hides no run."""
 
 import functools
+import importlib
 import math
 import os
 import shutil
@@ -92,6 +93,34 @@ def test_an_excluded_parameter_counts(tmp_path):
     threaded(params={"hidden": 1}, out=tmp_path)
     with pytest.raises(sc.InputError, match="another sweep"):
         threaded(params={"hidden": 2}, out=tmp_path)
+
+
+LATE_IMPORT = """
+import swarmcore as sc
+
+class Late(sc.World):
+    default_steps = 1
+
+    def step(self):
+        from late_model.rates import RATE
+
+        self.rate = getattr(self, "rate", 0) + RATE
+"""
+
+
+def test_what_else_the_program_has_imported_does_not_count(tmp_path, monkeypatch):
+    files = {"__init__": "", "world": LATE_IMPORT, "rates": "RATE = 1", "tool": "WIDTH = 2"}
+    (tmp_path / "late_model").mkdir()
+    for name, text in files.items():
+        (tmp_path / "late_model" / f"{name}.py").write_text(text)
+    monkeypatch.syspath_prepend(tmp_path)
+    world = importlib.import_module("late_model.world").Late
+    threaded(world, out=tmp_path / "runs")
+    importlib.import_module("late_model.tool")
+    assert threaded(world, out=tmp_path / "runs").ran == 0
+    monkeypatch.setattr("late_model.rates.RATE", 2)
+    with pytest.raises(sc.OtherSweepError, match="RATE"):
+        threaded(world, out=tmp_path / "runs")
 
 
 class Reader(sc.World):

@@ -51,8 +51,17 @@ def _imports(steps: list[dis.Instruction]) -> list[str]:
         if step.opname == "IMPORT_NAME":
             module = "." * steps[k - 2].argval + step.argval
             dot = "." if step.argval else ""
-            found += [module, *(f"{module}{dot}{name}" for name in steps[k - 1].argval or ())]
+            if names := steps[k - 1].argval:  # which gives no access to the packages above
+                found += [module, *(f"{module}{dot}{name}" for name in names)]
+            else:
+                found += with_parents(module)
     return found
+
+
+def with_parents(module: str) -> list[str]:
+    """For "a.b.c", also "a" and "a.b"."""
+    parts = module.split(".")
+    return [".".join(parts[: count + 1]) for count in range(len(parts))]
 
 
 def _written(steps: list[dis.Instruction]) -> tuple[set[str], set[str]]:

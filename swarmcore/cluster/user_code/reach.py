@@ -16,7 +16,7 @@ import types
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from swarmcore.cluster.user_code.bytecode import names_in
+from swarmcore.cluster.user_code.bytecode import names_in, with_parents
 from swarmcore.model.agents.agent import ACTIONS_BASES, AGENT_BASES
 from swarmcore.model.agents.state import State
 from swarmcore.model.world import World
@@ -206,7 +206,8 @@ class Reach:
             self._add_import(module_name, function.__globals__.get("__package__"))
         if names.words & COMPUTES_IMPORTS:
             for module_name in sorted(names.words & sys.modules.keys()):
-                self._add_import(module_name, None)
+                for each in with_parents(module_name):
+                    self._add_import(each, None)
 
     def _add_import(self, name: str, package: str | None) -> None:
         """A module of the user's is imported now, since its code may reach further."""
@@ -220,5 +221,4 @@ class Reach:
                     return
             elif not self.follows(parts[0]):
                 return
-            for count in range(1, len(parts) + 1):
-                self.add(importlib.import_module(".".join(parts[:count])))
+            self.add(importlib.import_module(".".join(parts)))
