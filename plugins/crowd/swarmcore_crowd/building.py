@@ -162,7 +162,7 @@ class Building:
         crowd = self._crowd
         if warning := self._check_units(crowd.space.plan):
             crowd.announce(warning)
-        if self.space is not crowd.space:
+        if self.space is not crowd.space or crowd.params.blocked_exits:
             self._change(self.plan, self.closed, True)
         for name, door in crowd.scenario.doors.items():
             for time in door.toggle_at:

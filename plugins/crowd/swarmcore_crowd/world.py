@@ -4,7 +4,7 @@ import contextlib
 import math
 from collections import Counter
 from collections.abc import Collection, Iterable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,6 +13,7 @@ import swarmcore as sc
 from swarmcore.journeys import Journeys
 from swarmcore_crowd import painting
 from swarmcore_crowd.actions import Walking
+from swarmcore_crowd.blocking import Blocking
 from swarmcore_crowd.building import Building
 from swarmcore_crowd.exits import ExitFlows
 from swarmcore_crowd.gaps import STEP_FREE
@@ -44,7 +45,7 @@ class Crowd(sc.World):
     Params = CrowdParams
     params: CrowdParams
     default_until = math.inf
-    transient = (
+    transient: ClassVar[tuple[str, ...]] = (
         "rules",
         "sources",
         "ways_out",
@@ -55,6 +56,7 @@ class Crowd(sc.World):
         "scenario",
         "group_names",
         "standard",
+        "blocking",
     )
     time_meaning = ("s", "Since the start of the scenario")
     metric_meanings = {
@@ -114,6 +116,7 @@ class Crowd(sc.World):
                 name: add_journey(self.journeys, name, journey, self.stage_ids)
                 for name, journey in params.all_journeys().items()
             }
+        self.blocking = Blocking(self) if params.blocked_exits or params.blocked_stairs else None
         self.ways_out = self.once("ways out", building.ways_out)
         grid = building.wall_grid(self.space)
         lines: Any = list(params.lines.values())
@@ -401,6 +404,8 @@ class Crowd(sc.World):
 
     def step(self) -> None:
         self.building.move_doors()
+        if self.blocking is not None:
+            self.blocking.redirect()
         self.wayfinder.before_step()
         self.gates.before_turns()
         self.people.act()

@@ -40,6 +40,7 @@ def on_sheet(params: CrowdParams, sheet: Sheet) -> tuple[CrowdParams, list[str]]
                 raise sc.InputError(f"a door and a stair are both called {name!r}; rename one")
             timetable = dict(params.stairs[name]) if name in params.stairs else {}
             timetable = {key: timetable[key] for key in timetable.keys() & {"open", "toggle_at"}}
+            timetable = {"open": False} if name in params.blocked_stairs else timetable
             placed["doors"][name] = DoorParams.model_construct(area=area, **timetable)
     else:
         for swap in params.swaps:

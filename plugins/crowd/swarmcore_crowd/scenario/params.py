@@ -179,6 +179,8 @@ class CrowdParams(sc.Params):
     doors: dict[str, DoorParams] = sc.Field({}, description="Areas that can be closed")
     zones: dict[str, ZoneParams] = sc.Field({}, description="Areas that change people's speed")
     swaps: list[SwapParams] = sc.Field([], description="Plans that replace the present one")
+    blocked_exits: list[str] = sc.Field([], description="Exits that nobody can use")
+    blocked_stairs: list[str] = sc.Field([], description="Stairs that nobody can use")
     profiles: Profiles = sc.Field({}, description="Kinds of people, and mixes of them")
     people: list[GroupParams] = sc.Field([], description="Groups of people, and sources")
 
