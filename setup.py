@@ -123,6 +123,7 @@ setup(
         "": ["*.pxd", "*.h", "*.pyi", "py.typed", "*.toml", "*.wkt"],
         "swarmcore.tools.scaffold": ["templates/*"],
         "swarmcore.viewer": ["page/*"],
+        "swarmcore_crowd.report": ["templates/*"],
     },
     include_package_data=False,
     ext_modules=cythonize(

@@ -3,8 +3,9 @@
 import click
 
 from swarmcore_crowd.commands.import_drawing import import_
+from swarmcore_crowd.commands.report import report
 
 
-@click.group(commands=[import_])
+@click.group(commands=[import_, report])
 def crowd() -> None:
     """Tools for evacuation studies."""
