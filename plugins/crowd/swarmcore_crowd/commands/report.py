@@ -65,7 +65,8 @@ def _print_summary(found: dict[str, Any]) -> None:
                 )
             )
         ends = [seconds(end, "?") for end in each["p95_interval"]]
-        times = seconds(each["median"]), seconds(each["p95"]), " to ".join(ends)
+        interval = "unbounded" if ends == ["?", "?"] else " to ".join(ends)
+        times = seconds(each["median"]), seconds(each["p95"]), interval
         rows.append([name, each["unfinished"], *times, "yes" if each["converged"] else "no"])
     cli.print_table(["", "unfinished", "median, s", "95%, s", "its interval", "converged"], rows)
     total = found["runs"] * len(rows)

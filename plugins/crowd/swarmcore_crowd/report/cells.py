@@ -18,7 +18,7 @@ NEAR = 1.5  # squares; the radius within which a jam counts, so the eight adjoin
 
 class Cells:
     def __init__(self, floor: Any, size: float) -> None:
-        bounds = np.array(floor.bounds if floor.area else (0, 0, 0, 0)) / size
+        bounds = np.array(floor.bounds) / size
         first = np.floor(bounds[:2])
         self.origin: NDArray[np.float64] = first * size
         self.columns, self.rows = (np.floor(bounds[2:]) - first + 1).astype(int).tolist()

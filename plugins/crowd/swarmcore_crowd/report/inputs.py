@@ -33,7 +33,7 @@ def input_tables(params: CrowdParams) -> dict[str, list[tuple[str, str]]]:
         if isinstance(value, dict):
             rows = [(name, worded(each, is_outer=True)) for name, each in value.items()]
             tables[key.capitalize()] = rows
-        else:
+        elif value is not None:
             general[key] = value
     return {"General": [(key, worded(value, key)) for key, value in general.items()], **tables}
 

@@ -59,6 +59,8 @@ class Layout:
                 for each, stair in zip(levels, self._stair_names(), strict=True)
             ]
         )
+        #: For each level, whether it is part of a stair that is blocked.
+        self.is_blocked = [name in scenario.blocked_stairs for name in self._stair_names()]
         self._first_room = len(self.places)
         self.places += [Place("room", name, room.floor) for name, room in scenario.rooms.items()]
         self.rooms = [sc.read_plan(room.area) for room in scenario.rooms.values()]
@@ -102,10 +104,10 @@ class Layout:
             if not (scenario.doors[name].open or scenario.doors[name].toggle_at):
                 unused.append(area)
         holes = self.by_level(unused)
-        self.cells = [
-            cells_of(plan - shapely.union_all(holes[k]) if k in holes else plan, self.size)
-            for k, plan in enumerate(self.plans)
-        ]
+        self.cells = []
+        for k, plan in enumerate(self.plans):
+            rest = plan - shapely.union_all(holes[k]) if k in holes else plan
+            self.cells.append(cells_of(rest if rest.area > self.size**2 else plan, self.size))
         #: The number of each level's first cell, and then the count of all.
         self.firsts = np.cumsum([0, *(len(each.shapes) for each in self.cells)])
         self.count = int(self.firsts[-1])

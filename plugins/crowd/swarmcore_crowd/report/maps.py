@@ -15,6 +15,7 @@ from swarmcore_crowd.report.results import Results
 
 PAGE_WIDTH, HALF_WIDTH = 180, 88  # mm
 MARGIN, FOOT = 3.5, 5  # mm round a map, for labels; and under it, for the scale bar
+WIDEST_HALF = 25  # m; a plan up to this wide is clear enough on half the width of the page
 LETTER = 1.3  # mm; about the width of one in a label
 #: From light to dark, so that they also differ in grey.
 SERVICE_COLORS = "#e3eff8", "#b5dcc8", "#f3d95f", "#ef9a3c", "#d1422f", "#5e0b26"
@@ -94,7 +95,7 @@ class StoreyMap:
             self._path(part & plan)
             for part in layout.by_level(list(layout.doors.values())).get(floor, ())
         )
-        self.exits: list[tuple[str, str]] = []  # each with its kind
+        self.exits: list[tuple[str, str]] = []  # and blocked flights; each with its kind
         self.labels: list[Label] = []
         for name, area in layout.exits.items():
             kind = "blocked" if name in layout.scenario.blocked_exits else "exit"
@@ -104,14 +105,17 @@ class StoreyMap:
         for name, area in zip(layout.scenario.rooms, layout.rooms, strict=True):
             for part in layout.by_level(area).get(floor, ())[:1]:
                 self._label(name, part & plan, "room")
+        for k in numbers:
+            if levels[k].flight and layout.is_blocked[k]:
+                self.exits.append(("blocked", self._path(layout.plans[k])))
         on, points = _left_inside(results)
         self.left = self._on_paper(points[np.isin(on, numbers)]).round(2).tolist()
 
     def _fit(self, bounds: NDArray[np.float64], is_large: bool) -> None:
         across, up = bounds[2:] - bounds[:2]
-        self.is_wide = across > (1.3 if is_large else 4) * up
+        self.is_wide = across > max(WIDEST_HALF, (1.3 if is_large else 4) * up)
         self.width = PAGE_WIDTH if self.is_wide else HALF_WIDTH
-        tallest = (85 if self.is_wide else 150) if is_large else 42
+        tallest = (85 if self.is_wide else 120) if is_large else 58
         self._scale = min((self.width - 2 * MARGIN) / across, tallest / up)  # mm for a metre
         self._corner = bounds[[0, 3]]
         self.height = round(up * self._scale + 2 * MARGIN + FOOT, 1)

@@ -91,7 +91,7 @@ class Results:
             return Unfinished(*which, None, "failed", run["error"].strip().splitlines()[-1])
         found, inside = metrics["report"], metrics["inside"]
         if not found["has_ended"]:
-            cause, detail = "stopped", f"by the time limit at {found['ended_at']:g} s"
+            cause, detail = "stopped", f"the time ran out at {found['ended_at']:g} s"
             detail += f", {metrics['cut_off']:,} with no way out" * bool(metrics["cut_off"])
         elif metrics["cut_off"]:
             cause, detail = "trapped", f"{metrics['cut_off']:,} with no way out"
