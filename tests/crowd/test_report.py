@@ -106,6 +106,7 @@ def test_the_command_reports_the_runs_that_run_gives(scenario, tmp_path):
     assert kept[:3] == [run["digest"] for run in alone]
     [blocked] = found["variants"]
     assert (blocked["unfinished"], blocked["median"], blocked["p95"]) == (3, None, None)
+    assert {run["cause"] for run in blocked["unfinished_runs"]} == {"trapped"}
 
     page = Page(tmp_path / "report.html")
     assert page.text.index("3 of 3 runs never finished") < page.text.index("Median")

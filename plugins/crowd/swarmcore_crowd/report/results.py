@@ -90,11 +90,13 @@ class Results:
         if run["error"] is not None:
             return Unfinished(*which, None, "failed", run["error"].strip().splitlines()[-1])
         found, inside = metrics["report"], metrics["inside"]
+        has_exit = self.variant.layout.exits.keys() - self.variant.params.blocked_exits
+        trapped = metrics["cut_off"] if has_exit else inside
         if not found["has_ended"]:
             cause, detail = "stopped", f"the time ran out at {found['ended_at']:g} s"
-            detail += f", {metrics['cut_off']:,} with no way out" * bool(metrics["cut_off"])
-        elif metrics["cut_off"]:
-            cause, detail = "trapped", f"{metrics['cut_off']:,} with no way out"
+            detail += f", {trapped:,} with no way out" * bool(trapped)
+        elif trapped:
+            cause, detail = "trapped", f"{trapped:,} with no way out"
         else:
             cause, detail = "stuck", f"no progress for {self.variant.params.patience:g} s"
         counts = zip(self.variant.layout.places, found["left_in"], strict=True)
