@@ -30,6 +30,8 @@ cdef extern from "Python.h":
 cdef double AIM_PERIOD = 0.049  # s between route look-ups; just under the default dt
 cdef double FAR_PERIOD = 0.199  # s between them with detours or portals, while the bend is FAR
 cdef double FAR = 1.5           # m
+cdef double CREEP = 0.15        # m/s
+cdef double CREEP_PERIOD = 0.499  # s between look-ups for those who are slower, if there are floors
 cdef double ROUNDING = 1e-6     # m by which a body may be wider than its gap
 cdef double HOLDING_BACK = 0.05  # the pace of those who let another stream have its turn
 cdef double USUAL_REACH = 3     # m; levels are farther apart than this
@@ -44,6 +46,11 @@ cdef inline double* own(Turn turn, Values* column) noexcept nogil:
 
 cdef inline double free_speed(WalkingRules rules, Turn turn) noexcept nogil:
     return own(turn, rules.columns.desired_speed)[0] * own(turn, rules.columns.pace)[0]
+
+
+cdef inline bint is_creeping(WalkingRules rules, Turn turn) noexcept nogil:
+    cdef double vx = own(turn, rules.columns.vx)[0], vy = own(turn, rules.columns.vy)[0]
+    return vx * vx + vy * vy < CREEP * CREEP
 
 
 cdef inline void position(WalkingRules rules, Turn turn, double* point) noexcept nogil:
@@ -269,14 +276,17 @@ cdef class WalkingRules:
             aim.x = own(turn, self.columns.aim_x)[0] - point[0]
             aim.y = own(turn, self.columns.aim_y)[0] - point[1]
             length = sqrt(aim.x * aim.x + aim.y * aim.y)
-            if self.columns.takes_detours.data[turn.row] and length > FAR:
+            if self.levels is not None and is_creeping(self, turn):
+                period = CREEP_PERIOD
+            elif self.columns.takes_detours.data[turn.row] and length > FAR:
                 period = FAR_PERIOD
             elif by_portals:  # as arithmetic, since a branch here is hard to predict
                 period += (FAR_PERIOD - AIM_PERIOD) * (
                     (length > FAR) & (own(turn, self.columns.beyond)[0] > 0)
                 )
             if (now - own(turn, self.columns.aimed_at)[0] >= period or goal != aimed_for[0]
-                    or length < free_speed(self, turn) * period):
+                    or length < (CREEP if period == CREEP_PERIOD else free_speed(self, turn))
+                    * period):
                 if self.levels is None:
                     (<Route>route).steer(point[0], point[1], aim)
                 else:

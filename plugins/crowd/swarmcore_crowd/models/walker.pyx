@@ -12,7 +12,7 @@ from libc.math cimport INFINITY, M_PI, fabs, fmax, sqrt
 from swarmcore.model.table cimport Values
 from swarmcore.model.turn cimport Near
 from swarmcore.spaces.cell_list cimport Hit
-from swarmcore_crowd.models.motion cimport Vector, cross, dot, neighbors_apart, plus
+from swarmcore_crowd.models.motion cimport Vector, cross, dot, neighbors_apart, plus, velocity_of
 from swarmcore_crowd.walking cimport CompiledWalking, MovementModel
 from swarmcore_crowd.wall_grid cimport SensedWall
 
@@ -42,6 +42,9 @@ cdef double LONGEST_FILE = 30     # people who back out behind the first
 cdef double ASKING_TIME = 0.2     # s for which it is held up, before one who stands steps aside
 cdef double GIVING_SPEED = 0.5    # m/s at which somebody who stands steps aside
 cdef double PATIENCE = 10         # s of getting nowhere, after which people squeeze past sideways
+cdef double LONG_WAIT = 2         # s of getting nowhere, after which it may just stand
+cdef double LOOKING_TIME = 0.35   # s; about so long it then stands between two tries to move on
+cdef double STILL = 0.1           # m/s; a try with less headway has failed
 cdef double SQUEEZED = 0.4        # the share of the cores that is left after twice that time
 
 # The corridor law: shares of the free speed that were measured at these densities, in /m².
@@ -446,7 +449,23 @@ cdef class Walker(MovementModel):
         self.rank_offset, self.held_up = me.parameter("rank_offset"), me.parameter("held_up")
         self.doubt, self.stages_begun = me.parameter("doubt"), me.parameter("stages_begun")
 
+    cdef bint waits_in_queue(self, CompiledWalking me) noexcept nogil:
+        """The queues for stairs stand for minutes. Whoever is held up there looks less often."""
+        cdef double held_up = me.recall(self.held_up)
+        if me.rules.levels is None or held_up < LONG_WAIT:
+            return False
+        cdef Vector last = velocity_of(me, me.me.row)
+        if dot(last, Vector(me.wish_x, me.wish_y)) > STILL or (
+            (me.me.engine.phases + me.id()) % <int>(LOOKING_TIME / me.dt + 1) == 0
+        ):
+            return False
+        me.take_detours()
+        me.remember(self.held_up, min(held_up + me.dt, 3 * PATIENCE))
+        return True
+
     cdef void step(self, CompiledWalking me) noexcept nogil:
+        if self.waits_in_queue(me):
+            return
         cdef Near near = neighbors_apart(me)
         cdef Others others = Others(
             <Hit*>me.hit(near, 0), near.count, me.me.row, me.values_of(self.radii),

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 PERIOD = 1.0  # s between samples
 SAMPLES = 2  # that are averaged, so that people do not swing between two ways
 NODES_A_PERIOD = 300_000  # an update that settles more is followed by a longer pause
-NODES_ON_FLOORS, LONGEST_PAUSE = 30_000, 4  # likewise with floors, up to so many periods
+NODES_ON_FLOORS, LONGEST_PAUSE = 20_000, 9  # likewise with floors, up to so many periods
 MAX_GOALS = 64  # the goals that fewer people head for have no detours
 AT_GOAL = 0.8  # m; marching starts from the nodes that are so near a goal
 STREAM_LENGTH = 40.0  # m before a corner, in which people count as its stream
