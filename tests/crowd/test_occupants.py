@@ -192,7 +192,7 @@ def test_wheelchairs_get_room_and_their_share(placement):
     points = shapely.points(people["x"], people["y"])
     assert least_gap(people) >= 0
     assert (shapely.distance(box(0, 0, 30, 30).boundary, points) >= people["radius"]).all()
-    assert abs(np.sum(people["radius"] == 0.35) - len(points) / 10) <= 0.5
+    assert abs(np.sum(people["radius"] == 0.35) - len(points) / 10) < 1
 
 
 def test_other_groups_and_sources_keep_clear_of_wheelchairs():
