@@ -47,6 +47,7 @@ class Canvas:
     border: str = "border"  # the colour of whatever the bounds leave of the picture
     layers: list[Layer] = field(default_factory=list)
     legends: list[Legend] = field(default_factory=list)
+    views: dict[str, Bounds] = field(default_factory=dict, kw_only=True)  # that `render` can show
     has_view: bool = field(default=False, repr=False, compare=False)
     cache: FrameCache = field(default_factory=FrameCache, repr=False, compare=False)
 
@@ -64,6 +65,12 @@ class Canvas:
             margin = 0.03 * (high - low).max() or 0.5
             left, bottom, right, top = np.concatenate([low - margin, high + margin]).tolist()
             self.bounds, self.has_view = (left, bottom, right, top), True
+
+    def name_view(self, name: str, bounds: ArrayLike) -> None:
+        """Offer (left, bottom, right, top) as a part of the picture, for `render --view NAME`."""
+        box = geometry.read_bounds(bounds)
+        self._anchor(box[0], box[1])
+        self.views[str(name)] = self._box(box)
 
     def markers(
         self,
@@ -216,13 +223,15 @@ class Canvas:
         """Call `paint(canvas)`, unless the last frame did with this key: then reuse its layers."""
 
         def record() -> Canvas:
-            part = replace(self, layers=[], legends=[], has_view=self._anchored, cache=FrameCache())
+            part = replace(self, layers=[], legends=[], views={}, cache=FrameCache())
+            part.has_view = self._anchored
             paint(part)
             return part
 
         part = self.cache.get(("once", key, self.origin), record)
         self.origin = part.origin
         self.layers += part.layers
+        self.views |= part.views
         for legend in part.legends:
             self._add_legend(legend)
 

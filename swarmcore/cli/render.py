@@ -33,6 +33,7 @@ from swarmcore.kernel.errors import InputError, refuse_given
 @click.option("--out", required=True, metavar="FILE", help="A .png, .gif or .mp4.")
 @click.option("--size", default="800", metavar="W[xH]", help="In pixels; 800 wide by default.")
 @click.option("--theme", default="light", metavar="light|dark", help="Light by default.")
+@click.option("--view", metavar="NAME", help="A named part of the picture, such as a floor.")
 @click.option("--every", type=int, metavar="STEPS", help="Steps between frames.")
 @click.option("--interval", type=float, metavar="TIME", help="Time between frames.")
 @click.option("--fps", type=float, help="Frames a second; 20 by default.")

@@ -55,6 +55,8 @@ class World:
     time_meaning: tuple[str, str] = ("", "")
     #: The same for each metric, by name. In a name and its description, * stands for any text.
     metric_meanings: Mapping[str, tuple[str, str]] = MappingProxyType({})
+    #: Whether a recording with its picture gets a frame at `finish()`, even if none is due.
+    records_end: ClassVar[bool] = False
     #: The length of the clock's tick.
     resolution: ClassVar[float] = 1e-9
     #: Attributes that are not state, since `setup` makes them and nothing depends on changes.
@@ -133,6 +135,9 @@ class World:
 
     def look(self, member: Member) -> Look | None:
         """How one agent differs from `looks`. It is called for each, so it suits thousands."""
+
+    def paint_offsets(self, population: Population) -> ArrayLike | None:
+        """How far from its position each agent is shown: (n, 2), in the order of `Columns`."""
 
     # What a world knows
 

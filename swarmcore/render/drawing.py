@@ -3,7 +3,7 @@
 import io
 import numbers
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from PIL import Image
@@ -70,6 +70,17 @@ def compose(canvas: Canvas, size: Size, theme: str, caption: str) -> Image.Image
     for key, (x, row) in zip(keys, places, strict=False):
         key.draw(page, x, height - foot + row * line + line * 2 // 5, em, colors)
     return page
+
+
+def zoomed(canvas: Canvas, view: str | None) -> Canvas:
+    """With the bounds of one of its named views."""
+    if view is None:
+        return canvas
+    if not canvas.views:
+        raise InputError(f"view is {view!r:.80}, but the picture names no views; leave it out")
+    if not isinstance(view, str) or view not in canvas.views:
+        raise InputError(unknown("view", view, list(canvas.views)))
+    return replace(canvas, bounds=canvas.views[view])
 
 
 def caption_for(name: str, time: float) -> str:

@@ -25,6 +25,7 @@ from swarmcore.render.drawing import (
     compose,
     draw,
     unusual_texts,
+    zoomed,
 )
 from swarmcore.render.frame_spool import MOST_FRAMES, FrameSpool
 from swarmcore.render.text import warn_of_gaps
@@ -49,12 +50,14 @@ KINDS = {
 }
 
 
-def picture(sim: Simulation, size: Size = DEFAULT_SIZE, theme: str = "light") -> Image.Image:
+def picture(
+    sim: Simulation, size: Size = DEFAULT_SIZE, theme: str = "light", view: str | None = None
+) -> Image.Image:
     """The present state of a simulation, as a Pillow image."""
     if not isinstance(sim, Simulation):
         raise InputError(f"sim is {sim!r:.80}; give a Simulation, or use sc.render_to")
     canvas, now = internals_of(sim).owner.call(lambda: (sim.paint(), sim.now))
-    return draw(canvas, size, theme, caption_for(sim.name, now))
+    return draw(zoomed(canvas, view), size, theme, caption_for(sim.name, now))
 
 
 def render_to(
@@ -63,6 +66,7 @@ def render_to(
     *,
     size: Size = DEFAULT_SIZE,
     theme: str = "light",
+    view: str | None = None,
     every: int | None = None,
     interval: float | None = None,
     fps: float | None = None,
@@ -80,7 +84,7 @@ def render_to(
     A Simulation goes on from where it is; for a PNG, only if `steps` or `until` is given.
     `overwrite` lets it replace a file of another kind. Returns what `--json` prints.
     """
-    target = PictureFile(out, size, theme, every, interval, fps, overwrite)
+    target = PictureFile(out, size, theme, every, interval, fps, overwrite, view)
     model = {"seed": seed, "params": params, "agents": agents, "threads": threads}
     model |= {} if compile is None else {"compile": compile}
     if isinstance(source, Simulation):
@@ -146,6 +150,7 @@ class PictureFile:
     interval: float | None
     fps: float | None
     overwrite: bool
+    view: str | None = None
 
     def __post_init__(self) -> None:
         if not isinstance(self.out, str | os.PathLike):
@@ -182,6 +187,8 @@ class PictureFile:
         end = sim.end_time(steps, until)
         if self.every is not None and not internals_of(sim).has_steps:
             raise InputError(f"{sim.name} has no steps; give an `interval` of time, not `every`")
+        if self.view is not None:
+            zoomed(sim.paint(), self.view)  # which refuses an unknown one before the run
         if not self.is_video:
             run()
             self._write([self._draw(sim.name, sim.paint(), sim.now)])
@@ -252,7 +259,7 @@ class PictureFile:
 
     def _draw(self, name: str, canvas: Canvas, time: float) -> Image.Image:
         caption = caption_for(name, time)
-        image = compose(canvas, self.size, self.theme, caption)
+        image = compose(zoomed(canvas, self.view), self.size, self.theme, caption)
         self._texts |= unusual_texts(canvas, caption)
         self.size = image.size  # a film keeps that of the first frame drawn
         return image

@@ -151,9 +151,15 @@ class RecordedState:
         else:
             is_constant = name.isupper() and inspect.getattr_static(cls, name, None) is value
             is_fixed = is_constant or self._sources.refer(value) is not None
+            is_fixed |= self._is_newer(key.rpartition(".")[0], name)
         if not is_fixed:
             self._read[key] = None
         return value
+
+    def _is_newer(self, label: str, name: str) -> bool:
+        """Whether it belongs to a part that the world has gained since the recording was made."""
+        is_added = label in context_of(self._world).added
+        return is_added and bool(self._followed) and name not in self._followed
 
     # Reading the table
 

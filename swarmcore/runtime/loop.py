@@ -28,6 +28,8 @@ class Observer:
         self.every: int | None = None
         self.interval: float | None = None
         self.seen = 0  # the last step, or with an interval the last tick, that was checked for it
+        self.sees_end = False  # whether it is also due when the world finishes
+        self.called_at: int | None = None  # the tick
         if interval is None:
             self.every = 1 if every is None else whole_number(every, "every", 1)
             return
@@ -182,7 +184,7 @@ class Loop:
 
     def _advance(self, end: End, subject: object) -> None:
         queue, owner, context = self._queue, self._owner, self._context
-        last, rest = end
+        (last, rest), was_finished = end, context.finished
         while True:
             owner.serve()
             queue.attention = False  # cleared first, so that a request from now on is not lost
@@ -199,6 +201,8 @@ class Loop:
             elif stopping or context.finished:
                 has_more = due is not None and (last is None or due <= last)
                 self.was_stopped = has_more and not context.finished
+                if context.finished and not was_finished:
+                    self._observe_end(subject)
                 return
             elif due is None or (last is not None and due > last):
                 if rest is None or rest <= now:
@@ -240,8 +244,14 @@ class Loop:
                 beat = observer.next_tick()
                 due, observer.seen = beat is not None and beat <= now, now
             if due:
+                observer.called_at = now
                 observer.call(subject)
         self._observed = steps
+
+    def _observe_end(self, subject: object) -> None:
+        for observer in tuple(self._observers):
+            if observer.sees_end and observer.called_at != self._queue.clock.tick:
+                observer.call(subject)
 
     def _limit(self, due: int, last: int | None, beat: int | None) -> int | None:
         """The last tick that the queue may run before this loop must look again."""

@@ -101,6 +101,7 @@ class Recordings:
         feed, undo = Feed(recorder, path, selection, self._builder.queue), contextlib.ExitStack()
         live = LiveRecording(undo, self._owner.call, feed, self._ranks)
         observer = self._observer(feed.add_frame, options)
+        observer.sees_end = self._world.records_end and feed.picture is not None
         if bookmark is not None:
             self.bookmarks.remove(bookmark)
             observer.seen = bookmark["seen"]
@@ -172,6 +173,7 @@ class Recordings:
         undo.callback(add_removable(self._open, undo))
         undo.callback(self._loop.subscribe(observer))
         if is_new and not self._loop.is_due(observer):
+            observer.called_at = self._builder.queue.clock.tick
             try:
                 observer.call(None)
             except BaseException:

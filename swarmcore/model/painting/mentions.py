@@ -15,7 +15,7 @@ from swarmcore.model.snapshot.class_names import is_library
 
 PAINTERS = (
     *("paint", "paint_background", "paint_border", "paint_space", "paint_field", "paint_links"),
-    *("paint_population", "looks", "look", "_paint_floor"),
+    *("paint_population", "paint_offsets", "looks", "look", "_paint_floor"),
 )
 BY_TEXT = {"getattr", "hasattr", "vars", "__dict__", "attrgetter"}  # take an attribute's name
 

@@ -4,7 +4,8 @@ from swarmcore.canvas import Canvas
 from swarmcore.canvas.layers import Markers
 from swarmcore.kernel.errors import StateError
 from swarmcore.model.context import context_of
-from swarmcore.model.painting.seating import raise_the_fewer
+from swarmcore.model.painting.columns import Columns
+from swarmcore.model.painting.seating import offsets_of, raise_the_fewer
 from swarmcore.model.population.core import core_of
 from swarmcore.model.world import World
 
@@ -42,5 +43,11 @@ def paint_range(world: World, id: int, canvas: Canvas) -> None:
     if population is None:
         raise StateError(f"there is no agent {id}: it was removed, or never existed")
     canvas.has_view = True  # so that the origin stays the frame's
-    core = core_of(population)
-    core.adapter.paint_range(canvas, population.get(id), core.schema.limits)
+    core, origin = core_of(population), canvas.origin
+    if (offsets := offsets_of(world, population)) is not None:
+        row = (Columns(population)["id"] == id).argmax()
+        canvas.origin = origin[0] - float(offsets.x[row]), origin[1] - float(offsets.y[row])
+    try:
+        core.adapter.paint_range(canvas, population.get(id), core.schema.limits)
+    finally:
+        canvas.origin = origin

@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from swarmcore.canvas import Canvas, Layer, Markers
-from swarmcore.canvas.geometry import Axes
+from swarmcore.canvas.geometry import Axes, read_numbers
 from swarmcore.canvas.layers import Floats
+from swarmcore.kernel.errors import InputError
 from swarmcore.model.generic_space import arrays_from
 from swarmcore.model.painting.columns import Columns
 from swarmcore.model.painting.seats import take_seats
@@ -36,9 +37,25 @@ def seats_of(world: "World", canvas: Canvas, population: Population) -> Seats:
     """In the order of `Columns`. All the populations of a space are seated together."""
     adapter = core_of(population).adapter
     if (room := adapter.cell_room()) is None or not len(population):
-        return Seats(_middles(population))
-    seated = canvas.cache.for_this_frame(("seats", adapter), lambda: _seat(world, adapter, room))
-    return seated[population.name]
+        seats = Seats(_middles(population))
+    else:
+        every = canvas.cache.for_this_frame(("seats", adapter), lambda: _seat(world, adapter, room))
+        seats = every[population.name]
+    if (offsets := offsets_of(world, population)) is None:
+        return seats
+    return seats._replace(points=Axes(seats.points.x + offsets.x, seats.points.y + offsets.y))
+
+
+def offsets_of(world: "World", population: Population) -> Axes | None:
+    if not len(population) or (given := world.paint_offsets(population)) is None:
+        return None
+    offsets = read_numbers(given, "the result of paint_offsets()")
+    if offsets.shape != (len(population), 2):
+        raise InputError(
+            f"paint_offsets() returned shape {offsets.shape} for {population.name!r}; return "
+            f"{len(population)} pairs (x, y), or None"
+        )
+    return Axes(*offsets.T)
 
 
 def _middles(population: Population) -> Axes:
