@@ -7,7 +7,7 @@
 #   make test-lowest   test-python with the lowest versions that pyproject.toml allows
 #   make lint     ruff, mypy, cython-lint and stubtest
 #   make bench    time us beside our peers; K=expr picks benchmarks
-#   make pictures draw the README's pictures again
+#   make pictures draw the pictures of the README and the manual again
 #   make clean    remove all that was built, .venv included
 
 PYTHON ?= python3
@@ -95,6 +95,8 @@ bench: .venv/has-bench .venv/has-jupedsim $(BUILT)
 DRAW := $(BIN)/swarmcore render --seed 1
 pictures: $(BUILT)
 	$(DRAW) crowd --until 10 --size 788 --out docs/images/crowd.png
+	$(DRAW) plugins/crowd/swarmcore_crowd/tower.toml --until 45 --view office_3 --size 640 \
+		--out docs/images/storey.png
 	$(DRAW) flock --steps 80 --size 260 --out docs/images/flock.png
 	$(DRAW) schelling --steps 30 --size 260 --out docs/images/schelling.png
 	$(DRAW) virus --steps 30 --size 260 --out docs/images/virus.png

@@ -11,13 +11,14 @@ from numpy.typing import ArrayLike, NDArray
 
 import swarmcore as sc
 from swarmcore.journeys import Journeys
-from swarmcore_crowd import painting
 from swarmcore_crowd.actions import Walking
 from swarmcore_crowd.blocking import Blocking
 from swarmcore_crowd.building import Building
 from swarmcore_crowd.exits import ExitFlows
 from swarmcore_crowd.gaps import STEP_FREE
 from swarmcore_crowd.models.walker_constants import USUAL_SPEEDS
+from swarmcore_crowd.painting import frame, people_look
+from swarmcore_crowd.painting.jams import Jams
 from swarmcore_crowd.person import check_parameters, person_on
 from swarmcore_crowd.progress import check_progress
 from swarmcore_crowd.scenario.errors import error_prefix
@@ -45,6 +46,7 @@ class Crowd(sc.World):
     Params = CrowdParams
     params: CrowdParams
     default_until = math.inf
+    records_end = True  # that frame has the map of jams
     transient: ClassVar[tuple[str, ...]] = (
         "rules",
         "sources",
@@ -80,6 +82,7 @@ class Crowd(sc.World):
         from swarmcore_crowd.floors.sheet import Sheet
         from swarmcore_crowd.flows.gates import Gates
         from swarmcore_crowd.flows.standards import STANDARDS
+        from swarmcore_crowd.painting.panels import Panels
 
         sheet = self.sheet = self.once("sheet", lambda: Sheet(self.params))
         if sheet.has_floors and self.rank_count > 1:
@@ -127,6 +130,8 @@ class Crowd(sc.World):
         self.exit_flows = self.attach("exit_flows", ExitFlows(self), added=True)
         self.wayfinder = self.attach("wayfinder", Wayfinder(self), added=True)
         self.gates = self.attach("gates", Gates(self), added=True)
+        self.jams = self.attach("jams", Jams(self), added=True)
+        self.once("panels", lambda: Panels(sheet, params))
         building.update_zones()
         self.journeys.on_exit(self.record_exit)
         self.exits: Counter[str] = Counter()
@@ -448,38 +453,39 @@ class Crowd(sc.World):
                 self.building.cut_off
             ):
                 self.building.announce_cut_off()
+        self.jams.count_second()
         self.exit_flows.admit_stalled()
         if patience is not None:
             check_progress(self, patience)
 
     # Painting and metrics
 
+    def finish(self) -> None:
+        self.jams.keep_map()
+        super().finish()
+
     def extent(self) -> tuple[float, float, float, float]:
         """The bounds of all the scenario's plans and the present one, so the view stays still."""
-        spaces = self.once("space", self.building.union_space), self.people.space
-        corners = np.array([(s.origin, np.add(s.origin, s.size)) for s in spaces]).reshape(-1, 2)
-        (left, bottom), (right, top) = corners.min(axis=0).tolist(), corners.max(axis=0).tolist()
-        return left, bottom, right, top
+        return frame.panels_of(self).extent(self.people.space)
+
+    def paint(self, canvas: sc.Canvas) -> None:
+        super().paint(canvas)
+        frame.paint_foreground(self, canvas, type(self).looks is Crowd.looks)
 
     def paint_background(self, canvas: sc.Canvas) -> None:
-        super().paint_background(canvas)
-        canvas.view(painting.view_with_labels(self.scenario, self.extent()))
+        frame.panels_of(self).paint_background(canvas, self.people.space)
 
     def paint_space(self, canvas: sc.Canvas, space: Any) -> None:
-        extent = self.extent()
-        painting.paint_density(canvas, self.people, extent)
-        zones = tuple(self.building.zones.values())
-        canvas.once(zones, lambda part: painting.paint_zones(part, zones))
-        super().paint_space(canvas, space)
-        canvas.once(
-            ("places", extent),
-            lambda part: painting.paint_stages_and_lines(part, self.scenario, extent),
-        )
-        doors = tuple(self.building.doors.values())
-        canvas.once((doors, space), lambda part: painting.paint_doors(part, doors, space))
+        if space is self.people.space:
+            frame.paint_building(self, canvas)
+        else:
+            super().paint_space(canvas, space)
+
+    def paint_offsets(self, population: sc.Population) -> ArrayLike | None:
+        return frame.offsets(self, population)
 
     def looks(self, population: sc.Population) -> sc.Look:
-        return painting.PEOPLE_LOOK
+        return people_look.look_of(population, self.now)
 
     def sfpe_flows(self) -> dict[tuple[str, str], tuple[float, float]]:
         """By the kind and name of each exit, door and flight: its width, and the SFPE's flow."""

@@ -1,0 +1,1 @@
+"""The picture of a crowd, and the map of its jams."""
