@@ -181,7 +181,7 @@ def test_a_train_arrives_and_is_recorded_so(tmp_path):
     replay, areas = Replay(tmp_path / "run"), []
     for frame in 59, 60, 0:
         replay.paint(frame)
-        areas.append(replay._painters[0].space.plan.area)
+        areas.append(replay.world.people.space.plan.area)
     assert (areas, replay.note) == ([30, 36, 30], None)
 
 

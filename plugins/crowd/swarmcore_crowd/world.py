@@ -54,6 +54,7 @@ class Crowd(sc.World):
         "exit_flows",
         "wayfinder",
         "gates",
+        "jams",
         "sheet",
         "scenario",
         "group_names",

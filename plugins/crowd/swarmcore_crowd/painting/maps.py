@@ -43,7 +43,7 @@ def paint_jams(
 ) -> None:
     maps = list(_maps(boxes, panels, points, seconds, JAM_BLUR))
     most = max([LEAST_JAM_SCALE, *(float(values.max()) for values, _ in maps)])
-    unit = 10 ** math.floor(math.log10(most))
+    unit = 10 ** math.floor(math.log10(most) - 1)  # so that the scale ends at two digits
     scale = 0, unit * math.ceil(most / unit)
     for values, bounds in maps:
         canvas.heatmap(values, bounds, scale, JAM_COLORS, smooth=True)

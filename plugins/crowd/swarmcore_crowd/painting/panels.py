@@ -192,7 +192,7 @@ class _Layout:
         left, bottom, right, top = labels.around(boxes)
         width, height = boxes[0, 2:] - boxes[0, :2]
         whole, panel = max(right - left, top - bottom), max(width, height)
-        self.room_size = panel / 60 if len(boxes) == 1 else panel / 40
+        self.room_size = min(whole / 60, panel / 25)
         self.titles: list[Label] = []
         self.title_width = width  # of the row with the title and the number of people
         taken: list[Box] = []

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from swarmcore_crowd.scenario.params import CrowdParams
 
 LINE_COLOR = "#1fb5d4"  # of counting lines
-LEAST_ROOM_SIZE = 0.4  # of the usual size; a room whose name would be smaller is not named
+LEAST_ROOM_SIZE = 0.3  # of the usual size; a room whose name would be smaller is not named
 
 
 def segments_of(lines: Any) -> Floats:
