@@ -165,7 +165,8 @@ def test_a_replay_shows_the_run_and_at_its_end_the_jams(tmp_path, stair, every):
     assert jams["floor"][worst] == "first"
     assert math.dist((jams["plan_x"][worst], jams["plan_y"][worst]), (15, 4.6)) < 2
     kept = sc.open_recording(tmp_path / "run").table("_picture")["name"].tolist()
-    assert sorted(kept) == ["building.doors", "building.zones", *["jams.final_map"] * 2]
+    once = ["building.doors", "building.zones", "self.jams"]
+    assert sorted(kept) == sorted([*once, "jams.final_map", "jams.final_map"])
 
 
 def test_jams_survive_a_checkpoint(tmp_path):
@@ -203,3 +204,10 @@ def test_a_recording_of_few_columns_is_coloured_by_speed(tmp_path):
     replay = Replay(tmp_path)
     assert "first, 3 m" in words_in(replay.paint(-1))
     assert replay.note is None
+
+
+def test_a_blocked_exit_is_marked_and_those_whom_it_traps_are_in_no_jam():
+    with sc.Simulation("crowd", seed=1, params=two_floors(blocked_exits=["out"])) as sim:
+        sim.run(until=3)
+        assert legend_of(sim.paint()) & {"exit", "blocked exit"} == {"blocked exit"}
+        assert not len(sim.world.jams.table()["floor"])

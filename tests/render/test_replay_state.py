@@ -279,9 +279,9 @@ def test_an_open_replay_refuses_the_frames_of_another_run(tmp_path):
 
 def test_a_part_that_the_world_has_gained_since_is_not_missed(tmp_path, monkeypatch):
     with monkeypatch.context() as earlier:  # a crowd whose painting knows nothing of jams
-        earlier.setattr("swarmcore_crowd.Crowd.paint", sc.World.paint)
+        earlier.setattr("swarmcore_crowd.world.PaintedCrowd.paint", sc.World.paint)
         earlier.setattr(
-            "swarmcore_crowd.Crowd.paint_space",
+            "swarmcore_crowd.world.PaintedCrowd.paint_space",
             lambda crowd, canvas, space: (crowd.building.doors, crowd.building.zones),
         )
         sc.run("crowd", seed=1, agents={"walker": 3}, steps=1, record=tmp_path)

@@ -17,8 +17,8 @@ from swarmcore_crowd.building import Building
 from swarmcore_crowd.exits import ExitFlows
 from swarmcore_crowd.gaps import STEP_FREE
 from swarmcore_crowd.models.walker_constants import USUAL_SPEEDS
-from swarmcore_crowd.painting import frame, people_look
 from swarmcore_crowd.painting.jams import Jams
+from swarmcore_crowd.painting.painted_crowd import PaintedCrowd
 from swarmcore_crowd.person import check_parameters, person_on
 from swarmcore_crowd.progress import check_progress
 from swarmcore_crowd.scenario.errors import error_prefix
@@ -37,7 +37,7 @@ USUAL_CLEARANCE = 0.2  # m; that of most people, by which stages and journeys ar
 CLEARANCE_STEP = 0.025  # m; radii are rounded up to it, since each clearance has its own routes
 
 
-class Crowd(sc.World):
+class Crowd(PaintedCrowd):
     """People follow journeys through a building, each by its own movement model.
 
     The run ends when everyone is out, or when nobody has made progress for long.
@@ -46,7 +46,6 @@ class Crowd(sc.World):
     Params = CrowdParams
     params: CrowdParams
     default_until = math.inf
-    records_end = True  # that frame has the map of jams
     transient: ClassVar[tuple[str, ...]] = (
         "rules",
         "sources",
@@ -459,34 +458,7 @@ class Crowd(sc.World):
         if patience is not None:
             check_progress(self, patience)
 
-    # Painting and metrics
-
-    def finish(self) -> None:
-        self.jams.keep_map()
-        super().finish()
-
-    def extent(self) -> tuple[float, float, float, float]:
-        """The bounds of all the scenario's plans and the present one, so the view stays still."""
-        return frame.panels_of(self).extent(self.people.space)
-
-    def paint(self, canvas: sc.Canvas) -> None:
-        super().paint(canvas)
-        frame.paint_foreground(self, canvas, type(self).looks is Crowd.looks)
-
-    def paint_background(self, canvas: sc.Canvas) -> None:
-        frame.panels_of(self).paint_background(canvas, self.people.space)
-
-    def paint_space(self, canvas: sc.Canvas, space: Any) -> None:
-        if space is self.people.space:
-            frame.paint_building(self, canvas)
-        else:
-            super().paint_space(canvas, space)
-
-    def paint_offsets(self, population: sc.Population) -> ArrayLike | None:
-        return frame.offsets(self, population)
-
-    def looks(self, population: sc.Population) -> sc.Look:
-        return people_look.look_of(population, self.now)
+    # Metrics
 
     def sfpe_flows(self) -> dict[tuple[str, str], tuple[float, float]]:
         """By the kind and name of each exit, door and flight: its width, and the SFPE's flow."""

@@ -58,10 +58,12 @@ def paint_doors(canvas: sc.Canvas, doors: Iterable[str], space: sc.ContinuousSpa
 
 
 def paint_stages(canvas: sc.Canvas, params: "CrowdParams") -> None:
-    for stage in params.stages.values():
+    for name, stage in params.stages.items():
         if stage.kind == "exit":
-            canvas.polygons(sc.read_plan(stage.area), "good")
-            canvas.legend("", {"exit": "good"})
+            is_blocked = name in params.blocked_exits
+            kind, color = ("blocked exit", "bad") if is_blocked else ("exit", "good")
+            canvas.polygons(sc.read_plan(stage.area), color)
+            canvas.legend("", {kind: color})
         elif stage.kind == "queue" or stage.kind == "waiting_set":
             kind, color = ("queue", "warn") if stage.kind == "queue" else ("waiting", "accent")
             if stage.kind == "queue":
