@@ -3,6 +3,7 @@
 import importlib.util
 import tempfile
 import time
+import tomllib
 from functools import cache, partial
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import pytest
 
 import scenes
 import swarmcore as sc
+import swarmcore_crowd
 from harness import Side, compare, cores, peak_megabytes, record
 
 SMALL, LARGE, HUGE = 1000, 10_000, 100_000
@@ -17,6 +19,8 @@ EVACUATED = 200
 STEPS, FEW_STEPS = 200, 5
 WALKED = 5  # seconds
 IN_SIB, SIB_WALKED = 5000, 120  # people, and seconds
+TOWER = Path(swarmcore_crowd.__file__).with_name("tower.toml")
+TOWER_FILLED = 90  # seconds, after which its stairs are full
 LONGEST = 600  # seconds, after which an evacuation counts as stuck
 
 
@@ -180,3 +184,32 @@ def test_crowd_sib_memory(tmp_path):
     has_sib()
     peak = peak_megabytes(f"run {sib_file(tmp_path)} --until {SIB_WALKED} --threads 1")
     record("Peak memory, that crowd in the SiB plan", peak, "MB", under=500)
+
+
+def tower(storeys=20):
+    params = tomllib.loads(TOWER.read_text())["params"]
+    params["floors"]["office"]["repeat"] = storeys
+    return sc.Simulation("crowd", seed=1, params=params, threads=1)
+
+
+def tower_steps(storeys):
+    with tower(storeys) as sim:
+        sim.run(until=TOWER_FILLED)
+        yield partial(sim.run, steps=STEPS)
+
+
+def test_crowd_tower():
+    started = time.perf_counter()
+    with tower() as sim:
+        sim.run()
+    assert sim.metrics()["exited"] == 4000
+    ratio = sim.now / (time.perf_counter() - started)
+    record("The tower's whole evacuation with set-up, one thread (target 30)", ratio, "× real time")
+
+
+test_crowd_storeys = compare(
+    f"A step of the tower after {TOWER_FILLED} s, with 200 people a storey",
+    Side("200 storeys", partial(tower_steps, 200), STEPS, rounds=1),
+    Side("20 storeys", partial(tower_steps, 20), STEPS, rounds=1),
+    at_most=15,
+)

@@ -1,5 +1,9 @@
 """The speeds and flows of the standards, and the greatest flows of doors, exits and stairs."""
 
+import json
+import subprocess
+import sys
+
 import pytest
 import shapely
 
@@ -59,3 +63,19 @@ def test_a_standard_gives_the_speeds_that_a_group_leaves_out():
             sim.world.people[name].tolist() for name in ("desired_speed", "speed_down", "speed_up")
         ]
     assert speeds == [pytest.approx(each) for each in ([1.2, 0.6], [1, 0.5], [0.8, 0.4])]
+
+
+def test_ranks_keep_the_same_flows_and_refuse_floors(mpiexec_path):
+    def on_two_ranks(params):
+        options = [
+            f"--set={k}={v if isinstance(v, str) else json.dumps(v)}" for k, v in params.items()
+        ]
+        command = ["run", "crowd", "--seed=1", "--until=6", "--ranks=2", "--json", *options]
+        return subprocess.run([sys.executable, "-m", "swarmcore", *command], capture_output=True)
+
+    params = through_wall(1, standard="sfpe")
+    with crowd(params) as sim:
+        sim.run(until=6)
+        assert sim.metrics()["crossed_end"] > 3
+        assert json.loads(on_two_ranks(params).stdout)["digest"] == sim.digest()
+    assert b"cannot run on ranks" in on_two_ranks(two_floors()).stderr

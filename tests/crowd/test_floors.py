@@ -96,6 +96,7 @@ def test_two_way_traffic(building):
         ],
     }
     metrics = emptied(params).metrics()
+    assert metrics["evacuation_time"] < 85
     assert metrics["exited_out"] == metrics["exited_up"] == 15
 
 

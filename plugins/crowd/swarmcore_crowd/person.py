@@ -66,14 +66,14 @@ class Person(
     pushed_back: int = 0  # 1 more than the number of a threshold over which it was pushed back
 
 
-class PersonOnStairs(Person, inner=["last_entry", "holds_back"]):
+class PersonOnStairs(Person, inner=["last_entry", "queue_pace"]):
     """In a building with floors, `x` and `y` are on the sheet, with all levels side by side."""
 
     plan_x: float = 0.0  # in the drawing
     plan_y: float = 0.0
     elevation: float = 0.0
     last_entry: int = 0  # 1 more than the threshold by which it last stepped onto a flight
-    holds_back: bool = False  # so that another stream has its turn at a flight
+    queue_pace: float = 1.0  # less while it lets others have their turn at a flight
 
 
 def person_on(levels: Sequence[str]) -> type[Person]:

@@ -57,7 +57,7 @@ ctypedef struct PlaceColumns:
     Values* plan_x
     Values* plan_y
     Values* elevation
-    Values* holds_back
+    Values* queue_pace
 
 
 # Steering, sensing and the speed limit of one crowd, for compiled and Python models alike.

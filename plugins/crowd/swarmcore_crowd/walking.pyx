@@ -33,7 +33,6 @@ cdef double FAR = 1.5           # m
 cdef double CREEP = 0.15        # m/s
 cdef double CREEP_PERIOD = 0.499  # s between look-ups for those who are slower, if there are floors
 cdef double ROUNDING = 1e-6     # m by which a body may be wider than its gap
-cdef double HOLDING_BACK = 0.05  # the pace of those who let another stream have its turn
 cdef double USUAL_REACH = 3     # m; levels are farther apart than this
 cdef double[3] NO_STEP = [0, 0, 0]
 cdef int64_t OPENING_BITS = 20, OPENING_MASK = 2**20 - 1  # of each in the column `openings`
@@ -252,7 +251,7 @@ cdef class WalkingRules:
             self.place = PlaceColumns(
                 &people.field("floor").values, &people.field("plan_x").values,
                 &people.field("plan_y").values, &people.field("elevation").values,
-                &people.field("holds_back").values,
+                &people.field("queue_pace").values,
             )
             assert self.place.floor.width == sizeof(int64_t)
 
@@ -290,7 +289,10 @@ cdef class WalkingRules:
                 if self.levels is None:
                     (<Route>route).steer(point[0], point[1], aim)
                 else:
-                    (<SheetRoute>route).steer(point[0], point[1], aim)
+                    (<SheetRoute>route).steer(
+                        point[0], point[1],
+                        NULL if self.thresholds is None else &self.thresholds._is_two_way[0], aim,
+                    )
                 if by_portals and not aim.last:
                     self.portals.snap(<Route>route, point[0], point[1], aim)
                 own(turn, self.columns.aim_x)[0], own(turn, self.columns.aim_y)[0] = aim.x, aim.y
@@ -309,8 +311,8 @@ cdef class WalkingRules:
             level = self.levels.levels + level_at(self.levels, point[0], point[1])
             if level.run:
                 set_pace_on(level, self, turn, aim)
-            elif self.place.holds_back.data[turn.row]:
-                own(turn, self.columns.pace)[0] *= HOLDING_BACK
+            else:
+                own(turn, self.columns.pace)[0] *= own(turn, self.place.queue_pace)[0]
         cdef double scale = 1 / length if length > 1e-9 else 0
         own(turn, self.columns.wish_x)[0] = aim.x * scale
         own(turn, self.columns.wish_y)[0] = aim.y * scale

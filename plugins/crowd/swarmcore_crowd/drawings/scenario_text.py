@@ -1,6 +1,7 @@
 """Write what was understood of a drawing as a scenario in TOML."""
 
 import itertools
+import json
 from typing import Any
 
 import shapely
@@ -29,18 +30,32 @@ def scenario_text(found: ImportedDrawing, source: str) -> str:
         start = f'"{stages[0]}"' if stages else nearest
         lines += ["", f"[params.journeys.{name}]", f"start = {start}"]
         lines += [f'next.{a} = "{b}"' for a, b in itertools.pairwise(stages)]
+    if found.rooms:
+        lines += ["", "[params.rooms]"]
+    lines += [f'{_quoted(room.name)} = {{ area = "{wkt(room.area)}" }}' for room in found.rooms]
+    if found.doors:
+        lines += ["", "[params.doors]"]
+    for number, door in enumerate(found.doors, 1):
+        lines.append(f'door_{number} = {{ area = "{wkt(door.area)}" }}')
     return "\n".join([*lines, *_people(found), ""])
+
+
+def _quoted(name: str) -> str:
+    """JSON's strings are TOML's too, once they hold no control character."""
+    return json.dumps(name, ensure_ascii=False).replace("\x7f", "\\u007f")
 
 
 def _people(found: ImportedDrawing) -> list[str]:
     lines = []
     for group in found.groups:
-        room = f"  # {plain(group.room)}, {group.area.area:.1f} m²" if group.room else ""
+        room = f"  # {group.area.area:.1f} m²" if group.room else ""
         lines += ["", f"[[params.people]]{room}", f"count = {group.people}"]
         if group.journey:
             lines.append(f'journey = "{group.journey}"')
         lines += [f"{name} = {value!r}" for name, value in group.parameters.items()]
-        lines.append(f'area = "{wkt(group.area)}"')
+        lines.append(
+            f"room = {_quoted(group.room)}" if group.room else f'area = "{wkt(group.area)}"'
+        )
     return lines
 
 

@@ -7,7 +7,7 @@ import swarmcore as sc
 from swarmcore_crowd.floors.level_map import LevelMap
 from swarmcore_crowd.floors.router import Leg
 
-def row_of(leg: Leg) -> tuple[float, ...]: ...
+def row_of(leg: Leg, shift: ArrayLike) -> tuple[float, ...]: ...
 
 @final
 class SheetRoute:

@@ -2,8 +2,9 @@
 
 cimport cython
 from cpython.object cimport PyObject
-from libc.math cimport INFINITY, sqrt
+from libc.math cimport INFINITY, hypot, sqrt
 
+from swarmcore.model.table cimport address
 from swarmcore.spaces.routing.routes cimport Route
 from swarmcore_crowd.floors.level_map cimport LevelRow, level_at
 
@@ -16,24 +17,53 @@ cdef extern from "Python.h":
     PyObject* list_item "PyList_GET_ITEM" (PyObject* list, Py_ssize_t k) nogil
 
 cdef double ARC = 0.4    # m along an arc to the point for which people head
+cdef double LOOK_AHEAD = 0.6  # m along a flight, within which they get into their lane
+cdef double LINING_UP = 1.2   # m before a seam, at which they do so at most
+cdef double LANE_MARGIN = 1.3  # clearances from a lane's centre to the middle of the flight
+cdef double AT_SEAM = 0.6     # m of route; a bend so near a seam is at its end
 cdef double OVER = 0.05  # m beyond a seam, for which people head
 
 
-def row_of(leg):
-    """Its weight and rest, the way over its seam, and any point round which it turns, and how far."""
-    outward = leg.edge.outward if leg.edge else (0, 0)
-    return leg.weight, leg.rest, *outward, *(leg.turn or (0, 0, 0))
+def row_of(leg, shift):
+    """The fields of a LegRow."""
+    if leg.edge is None:
+        return leg.weight, leg.rest, -1, *[0] * 8
+    edge = leg.edge.moved(shift)
+    return (
+        leg.weight, leg.rest, leg.crossing, *edge.outward, *edge.a, edge.length,
+        *(leg.turn or (0, 0, 0)),
+    )
 
 
-cdef inline void turn_round(const double* row, double x, double y, double clearance,
-                            Steer* out) noexcept nogil:
+cdef inline void turn_round(const LegRow* leg, double x, double y, double clearance,
+                            bint keeps_right, Steer* out) noexcept nogil:
     """Keep to one's own arc on a half landing. The shortest way has room for a single file."""
-    cdef double dx = x - row[4], dy = y - row[5], radius = max(sqrt(dx * dx + dy * dy), 1e-9)
-    cdef double sense = 1 if row[6] > 0 else -1
-    cdef double least = 1.5 * clearance, most = max(abs(row[6]) - 1.25 * clearance, least)
-    cdef double outward = min(max(radius, least), most) - radius
+    cdef double dx = x - leg.turn_x, dy = y - leg.turn_y
+    cdef double radius = max(sqrt(dx * dx + dy * dy), 1e-9), sense = 1 if leg.sweep > 0 else -1
+    cdef double least = 1.5 * clearance, most = abs(leg.sweep) - 1.25 * clearance
+    if keeps_right and sense > 0:
+        least = min(abs(leg.sweep) - leg.width / 2 + LANE_MARGIN * clearance, most)
+    elif keeps_right:
+        most = abs(leg.sweep) - leg.width / 2 - LANE_MARGIN * clearance
+    cdef double outward = min(max(radius, least), max(most, least)) - radius
     out.x = x + (outward * dx - sense * ARC * dy) / radius
     out.y = y + (outward * dy + sense * ARC * dx) / radius
+
+
+cdef inline void head_for_seam(const LegRow* leg, double x, double y, double clearance,
+                               bint keeps_right, Steer* out) noexcept nogil:
+    """`out` is at the seam. From the side, people head for a point before it, to round its end."""
+    cdef double place = (y - leg.right_y) * leg.nx - (x - leg.right_x) * leg.ny
+    cdef double aim = (out.y - leg.right_y) * leg.nx - (out.x - leg.right_x) * leg.ny
+    cdef double before = (leg.right_x - x) * leg.nx + (leg.right_y - y) * leg.ny
+    cdef double depth = OVER - min(abs(aim - place), 2 * clearance)
+    if keeps_right:
+        aim = max(min(place, leg.width / 2 - LANE_MARGIN * clearance), 1.3 * clearance)
+        depth = OVER - min(2 * max(place - aim, 0.0), LINING_UP) - min(max(aim - place, 0.0), 0.4)
+        if <int>leg.crossing & 1:  # it is on the flight
+            depth = min(OVER, LOOK_AHEAD - before)
+    out.x = leg.right_x - aim * leg.ny + depth * leg.nx
+    out.y = leg.right_y + aim * leg.nx + depth * leg.ny
 
 
 @cython.final
@@ -44,38 +74,41 @@ cdef class SheetRoute:
         self.target, self.space, self.clearance = target, space, clearance
         self.map, self.legs, self.ends_at_point = map, legs, isinstance(target, tuple)
         self.routes = [<Route?>leg.route for leg in legs]
-        self.rows = np.array([row_of(leg) for leg in legs], float).reshape(-1, 7)
+        shifts = [(map.levels[leg.level].shift_x, map.levels[leg.level].shift_y) for leg in legs]
+        self.memory = np.array([row_of(*each) for each in zip(legs, shifts)], float)
+        self.rows = <LegRow*>address(self.memory)
         self.crossings = np.array([*(leg.crossing for leg in legs), -1])
         levels = [leg.level for leg in legs]
         self.first = np.searchsorted(levels, np.arange(map.count + 1)).astype(np.int32)
 
-    cdef int32_t steer(self, double x, double y, Steer* out) noexcept nogil:
+    cdef int32_t steer(self, double x, double y, const unsigned char* is_two_way,
+                       Steer* out) noexcept nogil:
         cdef int32_t k, best = -1, number = level_at(self.map, x, y)
         cdef const LevelRow* level = self.map.levels + number
-        cdef const double* row
         cdef PyObject* route
-        cdef Steer leg
-        cdef double aside, over
+        cdef Steer own
         out[0] = Steer(x, y, INFINITY, False)
         for k in range(self.first[number], self.first[number + 1]):
-            row, route = &self.rows[k, 0], list_item(<PyObject*>self.routes, k)
-            if row[1] >= out.remaining:
-                continue
-            (<Route>route).steer(x - level.shift_x, y - level.shift_y, &leg)
-            leg.remaining = row[0] * leg.remaining + row[1]
-            if leg.remaining < out.remaining:
-                best = k
-                leg.x += level.shift_x
-                leg.y += level.shift_y
-                # From the side, people head for a point before the seam, and so round its corner.
-                aside = abs((leg.x - x) * row[3] - (leg.y - y) * row[2])
-                over = leg.last * (OVER - min(aside, 2 * self.clearance))
-                out[0] = Steer(
-                    leg.x + over * row[2], leg.y + over * row[3],
-                    leg.remaining, leg.last and row[2] == 0 == row[3],
-                )
-                if row[6]:
-                    turn_round(row, x, y, self.clearance, out)
+            if self.rows[k].rest < out.remaining:
+                route = list_item(<PyObject*>self.routes, k)
+                (<Route>route).steer(x - level.shift_x, y - level.shift_y, &own)
+                own.remaining = self.rows[k].weight * own.remaining + self.rows[k].rest
+                if own.remaining < out.remaining:
+                    best = k
+                    out[0] = Steer(own.x + level.shift_x, own.y + level.shift_y, own.remaining,
+                                   own.last)
+        if best < 0 or self.rows[best].crossing < 0:
+            return best
+        cdef const LegRow* leg = self.rows + best
+        cdef bint keeps_right = is_two_way != NULL and is_two_way[<int>leg.crossing]
+        if leg.sweep:
+            turn_round(leg, x, y, self.clearance, keeps_right, out)
+        elif out.last or keeps_right and (
+            (leg.right_x - out.x) * leg.nx + (leg.right_y - out.y) * leg.ny < 2 * self.clearance
+            and out.remaining - leg.rest < hypot(out.x - x, out.y - y) * leg.weight + AT_SEAM
+        ):
+            head_for_seam(leg, x, y, self.clearance, keeps_right, out)
+        out.last = False
         return best
 
     def crossings_ahead(self, const double[:, ::1] points not None):
@@ -85,9 +118,9 @@ cdef class SheetRoute:
         cdef Steer steer
         cdef Py_ssize_t k
         for k in range(points.shape[0]):
-            legs[k] = self.steer(points[k, 0], points[k, 1], &steer)
+            legs[k] = self.steer(points[k, 0], points[k, 1], NULL, &steer)
             if legs[k] >= 0:
-                lengths[k] = (steer.remaining - self.rows[legs[k], 1]) / self.rows[legs[k], 0]
+                lengths[k] = (steer.remaining - self.rows[legs[k]].rest) / self.rows[legs[k]].weight
         return self.crossings[legs], np.asarray(lengths)
 
     def lengths(self, points):
@@ -96,7 +129,7 @@ cdef class SheetRoute:
         cdef Steer steer
         cdef Py_ssize_t k
         for k in range(at.shape[0]):
-            self.steer(at[k, 0], at[k, 1], &steer)
+            self.steer(at[k, 0], at[k, 1], NULL, &steer)
             found[k] = steer.remaining
         return np.asarray(found)
 
@@ -105,7 +138,7 @@ cdef class SheetRoute:
 
     def next_point(self, point):
         cdef Steer steer
-        self.steer(point[0], point[1], &steer)
+        self.steer(point[0], point[1], NULL, &steer)
         if steer.remaining == INFINITY:
             raise InputError(f"there is no way on from ({point[0]:g}, {point[1]:g}); open one")
         return steer.x, steer.y

@@ -2,8 +2,9 @@
 
 Each passage puts the time at which a gate opens again later by one headway. Those who cross in the
 same step all pass, and the gate then stays shut for all their headways. So the flow is kept, and
-no result depends on the order of the turns. A flight or a landing also has a gate that is shut while
-it is full. Only those who go the same way count for that, or two streams could lock each other in.
+no result depends on the order of the turns. A flight or a landing also has a gate that is shut
+while it is full. Only those who go the same way count for that, so that two streams cannot lock
+each other in.
 """
 
 import functools
@@ -18,7 +19,7 @@ from swarmcore_crowd.exit_shapes import WIDEST
 from swarmcore_crowd.floors.crossings import crossings_of
 from swarmcore_crowd.floors.levels import Edge
 from swarmcore_crowd.floors.sheet import Sheet
-from swarmcore_crowd.flows.merging import Merging
+from swarmcore_crowd.flows.stair_queues import StairQueues
 from swarmcore_crowd.flows.standards import STANDARDS, Standard, highest_flow
 from swarmcore_crowd.flows.thresholds import PASSED_BITS, Thresholds
 from swarmcore_crowd.gaps import find_gaps, widths_of
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
 
 CATCHING_UP = 0.5  # s for which a gate may stand unused, and still make that good
 STAIR_DENSITY = 3.0  # people on a square metre of a full stair
+LANE_SHARE = 0.3  # of that, for each direction while there is traffic in both
 OWN_OPENING = 0.5  # m; an opening so near a door or exit with a `max_flow` is that one
 NARROWEST = 0.2  # m; narrower gaps need no gate
 KEPT_FLOORS = 8  # whose gates are remembered, so that toggling a door does not find them again
@@ -180,7 +182,7 @@ class Gates:
         self.layout_of = crowd.once("gates", lambda: functools.lru_cache(KEPT_FLOORS)(make))
         self._opens_at: dict[str, float] = {}  # by the key of a gate that has a greatest flow
         if crowd.sheet.seams:
-            self._merging = crowd.attach("merging", Merging(crowd))
+            self._queues = crowd.attach("stair_queues", StairQueues(crowd))
         self.fit_floor()
 
     def fit_floor(self) -> None:
@@ -199,11 +201,14 @@ class Gates:
         if self._crowd.sheet.seams:
             (rows, levels, is_down, room), crowd = self._stairs, self._crowd
             points = np.ascontiguousarray(crowd.people.positions)
-            self._merging.update(points)
+            self._queues.update(points)
+            two_way = self._queues.is_two_way
+            self._thresholds.is_two_way[: len(two_way)] = two_way
             numbers, came_by = crowd.sheet.map.numbers_at(points), crowd.people["last_entry"].copy()
             # A flight has four thresholds: on and off at its bottom, and then at its top.
             goes_down = (came_by - 1) % 4 // 2
             counts = np.bincount(2 * numbers + goes_down, minlength=2 * len(crowd.sheet.levels))
+            room = np.where(two_way[rows], np.ceil(LANE_SHARE * room), room)
             self._thresholds.is_full[rows] = counts[2 * levels + is_down] >= room
 
     def after_turns(self) -> None:
@@ -224,7 +229,7 @@ class Gates:
                 if passage.kind == "stair" and passage.name:
                     entries[k] = row - 1
         if entries:
-            self._merging.note_entries(list(entries), list(entries.values()))
+            self._queues.note_entries(list(entries), list(entries.values()))
         people["passed"] = 0
 
     def sfpe_flows(self, space: sc.ContinuousSpace) -> dict[tuple[str, str], tuple[float, float]]:

@@ -51,6 +51,8 @@ cdef class Thresholds:
     cdef readonly object opens_at  # by gate: the time before which nobody may pass
     cdef unsigned char[::1] _is_full
     cdef readonly object is_full   # by threshold: there is no room behind it
+    cdef unsigned char[::1] _is_two_way
+    cdef readonly object is_two_way  # likewise: its stair has traffic both ways, which keeps right
 
     # Turn `step` along any threshold that the person may not cross. If it then leads over a seam,
     # return that, and set `end` to where it leads.

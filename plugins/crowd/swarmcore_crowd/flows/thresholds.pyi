@@ -13,4 +13,5 @@ MAX_CELLS: int
 class Thresholds:
     opens_at: Final[NDArray[np.float64]]
     is_full: Final[NDArray[np.uint8]]
+    is_two_way: Final[NDArray[np.uint8]]
     def __new__(cls, rows: Sequence[Sequence[float]]) -> Self: ...

@@ -125,6 +125,7 @@ cdef class Thresholds:
         self.starts, self.entries = <int32_t*>address(starts), <int32_t*>address(entries)
         self._opens_at = self.opens_at = np.zeros(int(table[:, 4].max()) + 1)
         self._is_full = self.is_full = np.zeros(len(table), np.uint8)
+        self._is_two_way = self.is_two_way = np.zeros(len(table), np.uint8)
 
     cdef const Threshold* restrain(self, ContinuousSpace area, double now, const Passer* who,
                                    const double* start, double* step, double* end) noexcept nogil:
@@ -143,6 +144,9 @@ cdef class Thresholds:
                     line.gate >= 0
                     and (self._opens_at[<int32_t>line.gate] > now or self._is_full[self.entries[k]])
                     and is_going_through(line, who) and who.pushed_back[0] != self.entries[k] + 1
+                ) or line.steps and (  # nobody is pushed onto steps, or into the other lane
+                    not is_going_through(line, who) or self._is_two_way[self.entries[k]]
+                    and along(line, start[0], start[1]) > line.length / 2
                 ) or (is_seam(line) and not land(line, area, who, start, step, share, end)):
                     excess = beyond(line, start) + step[0] * line.nx + step[1] * line.ny + SHORT
                     step[0] -= excess * line.nx

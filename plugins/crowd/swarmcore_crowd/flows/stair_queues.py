@@ -1,12 +1,12 @@
-"""Streams that meet before a flight take turns, as they do in observed evacuations.
+"""How people queue for a flight: streams take turns, and two-way traffic keeps right.
 
 A stream is those who have come off the same flight, or off none. Left to the movement model, the
-one with the shorter way over the landing would get two places in three. So a stream that is ahead
-of its equal share holds back, for as long as another is waiting.
+one with the shorter way over a landing would get two places in three, where about half is observed.
+So a stream that is ahead of its share holds back, for as long as another is waiting.
 """
 
 from collections import Counter
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,11 +18,15 @@ if TYPE_CHECKING:
 
 PERIOD = 0.5  # s between looks at who is waiting
 NEAR, FAR = 1.2, 4.0  # m from a flight, between which people hold back
+HOLDING_BACK = 0.05  # the pace at which they do
 WAITING = 2  # people of a stream within FAR, from which it counts as waiting
+TWO_LANES = 0.85  # m; on a narrower flight, one of two who meet backs out
+QUEUE_HEAD = 1.5  # people, for each metre of its width, who go up to a two-way stair at once
+KEEPING_RIGHT = 3.0  # s for which people do so after the last has come the other way
 POLITE_LEAD, LONGEST_LEAD = 1, 4  # people; from which a stream holds back, and the most that counts
 
 
-class Merging:
+class StairQueues:
     def __init__(self, crowd: "Crowd") -> None:
         self._crowd = crowd
         self._due, sheet = 0.0, crowd.sheet
@@ -31,6 +35,20 @@ class Merging:
         self._arrivals = np.array([edge.middle - 0.1 * edge.outward for edge in edges])
         #: By threshold at which several streams wait: by how many people each is ahead.
         self._leads: dict[int, dict[int, float]] = {}
+        #: By crossing: the first of its stair's between the same two floors, and if it leads down.
+        numbers = np.arange(2 * len(sheet.seams))
+        is_upper = np.repeat([not seam.stairs and seam.is_bottom for seam in sheet.seams[::2]], 4)
+        self._stairs, self._is_down = numbers // 4 * 4 - 4 * is_upper, (numbers + 1) // 2 % 2
+        flights = [sheet.levels[seam.flight].flight for seam in sheet.seams]
+        self._widths = np.repeat([flight.width for flight in flights if flight], 2)
+        self._on_floor = np.repeat([bool(seam.stairs) for seam in sheet.seams], 2)
+        self._two_way_until = np.zeros(len(numbers))  # by the first crossing of a stair
+
+    @property
+    def is_two_way(self) -> NDArray[np.bool_]:
+        """By crossing."""
+        is_used = self._two_way_until[self._stairs] > self._crowd.now
+        return np.asarray(is_used & (self._widths >= TWO_LANES))
 
     def note_entries(self, rows: list[int], thresholds: list[int]) -> None:
         """These people have stepped onto flights."""
@@ -47,7 +65,10 @@ class Merging:
         if crowd.now < self._due:
             return
         self._due = crowd.now + PERIOD - 1e-6
-        entries, distances = self._entries_ahead(points)
+        entries, distances, used = self._entries_ahead(points)
+        ways = np.zeros((len(self._stairs), 2), bool)
+        ways[self._stairs[used], self._is_down[used]] = True
+        self._two_way_until[ways.all(axis=1)] = crowd.now + KEEPING_RIGHT
         streams = people["last_entry"].copy()
         who = np.flatnonzero((entries >= 0) & (people["remaining"].copy() < np.inf))
         keys, which, counts = np.unique(
@@ -60,18 +81,35 @@ class Merging:
             if sizes[entry] > 1:
                 self._leads.setdefault(entry, {})[stream] = old.get(entry, {}).get(stream, 0)
         is_ahead = [self._leads.get(entry, {}).get(own, 0) >= POLITE_LEAD for entry, own in pairs]
-        holds_back = np.zeros(len(points), bool)
-        holds_back[who] = np.array(is_ahead, bool)[which] & (distances[who] > NEAR)
-        people["holds_back"] = holds_back
+        paces = np.ones(len(points))
+        paces[who[np.array(is_ahead, bool)[which] & (distances[who] > NEAR)]] = HOLDING_BACK
+        paces[who[self.is_two_way[entries[who]]]] = 1  # their order is that of the lane
+        paces[self._wait_for_lane(who, entries, distances)] = 0
+        people["queue_pace"] = paces
 
-    def _entries_ahead(self, points: Floats) -> tuple[NDArray[np.int64], Floats]:
+    def _wait_for_lane(
+        self, who: NDArray[np.intp], entries: NDArray[np.int64], distances: Floats
+    ) -> NDArray[np.bool_]:
+        """Only the nearest few go up to a two-way stair, so that people can get off it."""
+        waits = np.zeros(len(entries), bool)
+        who = who[self.is_two_way[entries[who]] & (distances[who] > 0)]
+        who = who[np.lexsort((distances[who], entries[who]))]
+        places = np.arange(len(who)) - np.searchsorted(entries[who], entries[who])
+        waits[who] = (places >= QUEUE_HEAD * self._widths[entries[who]]) & self._on_floor[
+            entries[who]
+        ]
+        return waits
+
+    def _entries_ahead(self, points: Floats) -> tuple[NDArray[np.int64], Floats, NDArray[np.int64]]:
         """The crossing onto a flight that each person is near, or -1; and how far off that is.
 
         Those who are about to come off a flight count for the next, but as at no distance.
+        It also gives the crossings that those on or near flights are about to use.
         """
         crowd = self._crowd
         goals, clearances = crowd.people["goal"].copy(), crowd.people["clearance"].copy()
         entries, distances = np.full(len(points), -1), np.zeros(len(points))
+        used = [np.empty(0, np.int64)]
         for clearance in np.unique(clearances).tolist():
             routes, alike = crowd.journeys.routes_for(clearance), clearances == clearance
             for goal in np.unique(goals[alike & (goals >= 0)]).tolist():
@@ -83,10 +121,13 @@ class Merging:
                     is_near = lengths + leaves * more[ahead // 2] < FAR
                     entries[who] = np.where(is_near, np.where(leaves, after[ahead // 2], ahead), -1)
                     distances[who] = lengths * ~leaves
-        return entries, distances
+                    used.append(ahead[(ahead >= 0) & (leaves | (lengths < FAR))])
+        return entries, distances, np.concatenate(used)
 
-    def state(self) -> tuple[float, dict[int, dict[int, float]]]:
-        return self._due, {entry: dict(leads) for entry, leads in self._leads.items()}
+    def state(self) -> dict[str, Any]:
+        leads = {entry: dict(leads) for entry, leads in self._leads.items()}
+        return {"due": self._due, "leads": leads, "two_way_until": self._two_way_until.copy()}
 
-    def restore(self, state: tuple[float, dict[int, dict[int, float]]]) -> None:
-        self._due, self._leads = state[0], {key: dict(leads) for key, leads in state[1].items()}
+    def restore(self, state: dict[str, Any]) -> None:
+        self._due, self._two_way_until = state["due"], state["two_way_until"].copy()
+        self._leads = {entry: dict(leads) for entry, leads in state["leads"].items()}
