@@ -112,7 +112,7 @@ cdef class SheetRoute:
         return best
 
     def crossings_ahead(self, const double[:, ::1] points not None):
-        """For each point, the number of the next crossing, or -1; and the length of the way there."""
+        """For each point, the next crossing, or -1; and the length of the way there."""
         cdef int32_t[::1] legs = np.empty(points.shape[0], np.int32)
         cdef double[::1] lengths = np.zeros(points.shape[0])
         cdef Steer steer
