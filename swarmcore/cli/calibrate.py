@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 import swarmcore as sc
-from swarmcore.cli.options import json_option, takes_scenario
+from swarmcore.cli.options import json_option, ranges_option, takes_scenario
 from swarmcore.cli.output import MODEL_FAILED, fail, print_json, printable, reporting
 from swarmcore.cli.plot import check_plot
 from swarmcore.cli.sweep import ending_on_sigterm, workers_option
@@ -13,13 +13,7 @@ from swarmcore.cli.sweep import ending_on_sigterm, workers_option
 
 @click.command()
 @takes_scenario
-@click.option(
-    "--range",
-    "ranges",
-    multiple=True,
-    metavar="KEY=LOW:HIGH",
-    help="Of a parameter, or of agents.NAME. Add :log for a log scale.",
-)
+@ranges_option
 @click.option(
     "--observed",
     required=True,

@@ -139,3 +139,12 @@ def read_count(name: str, text: str) -> int:
     except ValueError:
         pass
     raise InputError(f"the count of {name!r} is {text!r}; give a whole number from 0 up")
+
+
+ranges_option = click.option(
+    "--range",
+    "ranges",
+    multiple=True,
+    metavar="KEY=LOW:HIGH",
+    help="Of a parameter, or of agents.NAME. Add :log for a log scale.",
+)

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 import swarmcore as sc
-from swarmcore.cli.options import json_option, ranks_option, takes_scenario
+from swarmcore.cli.options import json_option, ranges_option, ranks_option, takes_scenario
 from swarmcore.cli.output import MODEL_FAILED, is_printing_rank, print_json, printable, reporting
 from swarmcore.cli.plot import check_plot
 from swarmcore.cli.sweep import ending_on_sigterm, print_failures, replicates_option, workers_option
@@ -14,13 +14,7 @@ from swarmcore.cluster.launcher.rank import job_communicator
 
 @click.command()
 @takes_scenario
-@click.option(
-    "--range",
-    "ranges",
-    multiple=True,
-    metavar="KEY=LOW:HIGH",
-    help="Of a parameter, or of agents.NAME. Add :log for a log scale.",
-)
+@ranges_option
 @click.option("--method", default="morris", metavar="NAME", help="morris (the default) or sobol.")
 @click.option("--samples", type=int, help="20 for Morris and 256 for Sobol by default.")
 @click.option("--metrics", multiple=True, metavar="A,B", help="All numeric ones by default.")
