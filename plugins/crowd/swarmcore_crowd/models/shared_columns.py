@@ -44,7 +44,7 @@ class StairParameters(sc.State, added=["speed_down", "speed_up"]):
     """Speeds along the incline. Somebody with a speed of 0 takes no stairs and no escalator."""
 
     speed_down: Annotated[float, Limits(0, 10)] = 0.8
-    speed_up: Annotated[float, Limits(0, 10)] = 0.64
+    speed_up: Annotated[float, Limits(0, 10)] = 0.71
 
 
 class InertiaParameters(sc.State, inner=True):

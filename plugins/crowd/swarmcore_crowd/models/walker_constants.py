@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-USUAL_SPEEDS = 1.34, 0.8, 0.64  # m/s on the level, and along the incline of a stair, down and up
+USUAL_SPEEDS = 1.34, 0.8, 0.71  # m/s on the level, and along the incline of a stair, down and up
 STANDING_WEIGHT = 2.5  # in the price of a route, somebody who stands counts as so many who walk
 
 
