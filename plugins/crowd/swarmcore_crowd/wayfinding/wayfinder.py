@@ -187,8 +187,11 @@ class Wayfinder:
         for leg in route.legs if sheet.has_floors else ():
             least.setdefault(leg.level, leg.rest)
             if leg.edge and leg.level < len(sheet.floors):
-                end = leg.edge.moved(sheet.shifts[leg.level]).strip(0, 0.01)
-                yield end, leg.rest, least[leg.level]
+                edge = leg.edge.moved(sheet.shifts[leg.level])
+                # If part of a flight's width leads elsewhere, a detour would crowd into the rest.
+                before = np.array(edge.inset(route.clearance)) - 0.02 * edge.outward
+                if (route.crossings_ahead(before)[0] == leg.crossing).all():
+                    yield edge.strip(0, 0.01), leg.rest, least[leg.level]
 
     def _march(self, detours: Detours, limit: float, wanted: Nodes | None = None) -> None:
         detours.priced.march(self._present_prices(), limit, wanted)
