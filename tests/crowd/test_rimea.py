@@ -13,12 +13,14 @@ PAGE = Path(__file__).parents[2] / "docs" / "rimea.md"
 ONE_SEED = CaseRunner(seeds=(1,))
 PEOPLE = {"1": 1, "4": 5000, "5": 10, "6": 20, "7": 50, "9": 1000, "10": 23, "11": 1000}
 PEOPLE |= dict.fromkeys(["12a", "12b", "12c", "12d"], 150) | {"15": 500, "16": 40}
+PEOPLE |= {"2": 1, "3": 1, "8": 300, "13": 100, "13_jam": 150, "14": 100}
 
 
 @pytest.mark.parametrize("path", sorted(FOLDER.glob("*.toml")), ids=lambda path: path.stem)
 def test_each_file_runs_at_full_size(path):
-    case = path.stem.removeprefix("case").partition("_")[0]
-    assert sc.run(path, steps=1, threads=1)["agents"] == PEOPLE[case]
+    case = path.stem.removeprefix("case")
+    people = PEOPLE.get(case) or PEOPLE[case.partition("_")[0]]
+    assert sc.run(path, steps=1, threads=1)["agents"] == people
 
 
 @pytest.mark.parametrize("name", ["1", "5", "6", "7", "10", "12a", "12b", "12c", "12d"])
@@ -77,13 +79,13 @@ def test_the_page_has_every_case_with_its_criterion():
 
 
 def test_the_command_replaces_only_its_rows(tmp_path, capsys):
-    page = tmp_path / "page.md"
-    page.write_text(f"above\n{table.BEGIN}\n| 9 | kept |\n| 1 | stale |\n{table.END}\nbelow\n")
+    page, (begin, end) = tmp_path / "page.md", table.MARKERS["rimea"]
+    page.write_text(f"above\n{begin}\n| 9 | kept |\n| 1 | stale |\n{end}\nbelow\n")
     main(["--out", str(page), "2", "1"])
     stair, corridor = capsys.readouterr().out.splitlines()[2:]
-    assert stair.endswith("| not run |") and corridor.endswith("| pass |")
+    assert stair.endswith("| pass |") and corridor.endswith("| pass |")
     rows = [*table.HEADER, corridor, stair, "| 9 | kept |"]
-    lines = ["above", table.BEGIN, "", *rows, "", table.END, "below"]
+    lines = ["above", begin, "", *rows, "", end, "below"]
     assert page.read_text().splitlines() == lines
 
 

@@ -1,12 +1,12 @@
-"""Run the RiMEA cases that need no stairs, and print the table of results."""
+"""Run the RiMEA cases, and print the table of results."""
 
 import argparse
 from collections.abc import Sequence
 from pathlib import Path
 
 import swarmcore as sc
-from swarmcore_crowd.experiments.setups import PERCENTILES, single_file_percentiles
-from swarmcore_crowd.rimea import CASES, CaseRunner, table
+from swarmcore_crowd.experiments.setups import PERCENTILES
+from swarmcore_crowd.rimea import CASES, CaseRunner, check_data, table
 from swarmcore_crowd.script_output import reporting_write_errors
 
 
@@ -15,17 +15,9 @@ def check_arguments(names: Sequence[str], data: Path | None, page: Path | None) 
     for name in names:
         if name not in CASES:
             raise sc.InputError(f"there is no case {name!r}; give any of {', '.join(CASES)}")
-    if data is not None:
-        try:
-            single_file_percentiles(data)
-        except (OSError, ValueError) as error:
-            raise sc.InputError(
-                f"--data is {data}; give a folder with a readable {PERCENTILES} ({error})"
-            ) from None
+    check_data(data)
     if page is not None:
-        if page.is_dir() or not page.parent.is_dir():
-            raise sc.InputError(f"--out is {page}; give a file in a folder that exists")
-        table.split(page)
+        table.check_page(page)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -12,6 +12,7 @@ from swarmcore_crowd.rimea.runner import CaseResult, CaseRunner, track
 
 SPOTS = np.array([(450, 5), (500, 5), (500, 2)])  # the centres of the measurement squares
 SIDE = 2.0  # m, of each square
+LONG_STEP = 0.1  # s; the walker's longest, which halves the minutes that the wide corridor takes
 RING_LENGTH = 40.0  # m, of the centre line of the ring, which is centred on the origin
 
 
@@ -19,7 +20,7 @@ def density_and_speed(sim: sc.Simulation) -> tuple[float, float]:
     """The density, and the speed along the corridor, for 60 s after the first 10."""
     sim.run(until=10)
     walked = stayed = 0.0
-    for move in track(sim, 10, until=70):
+    for move in track(sim, round(0.5 / sim.world.dt), until=70):
         for spot in SPOTS:
             inside = np.all(np.abs(move.before - spot) < SIDE / 2, axis=1)
             walked += float(np.sum(move.after[inside, 0] - move.before[inside, 0]))
@@ -31,7 +32,7 @@ def wide_corridor(runner: CaseRunner) -> CaseResult:
     one_seed = dataclasses.replace(runner, seeds=runner.seeds[:1])  # a run has up to 60,000 people
     lines, speeds = [], []
     for filled in 0.5, 1, 2, 3, 4, 5, 6:
-        runs = one_seed.runs("4", {"people.0.density": filled})
+        runs = one_seed.runs("4", {"people.0.density": filled, "dt": LONG_STEP})
         ((density, speed),) = map(density_and_speed, runs)
         speeds.append(speed)
         lines.append(

@@ -1,9 +1,11 @@
 """The cases that follow each person. Every run must meet the criterion."""
 
 import math
+from pathlib import Path
 
 import numpy as np
 import shapely
+from numpy.typing import NDArray
 
 import swarmcore as sc
 from swarmcore_crowd.rimea.runner import CaseResult, CaseRunner, track
@@ -49,16 +51,22 @@ def bend(runner: CaseRunner) -> CaseResult:
     return CaseResult(result, out == people and not through)
 
 
-def free_speeds(runner: CaseRunner) -> CaseResult:
+def drawn_and_walked(runner: CaseRunner, name: str | Path) -> NDArray[np.float64]:
+    """Two rows: each person's desired speed, and its speed for 20 s after the first 2."""
     drawn: list[float] = []
     seen: list[float] = []
-    for sim in runner.runs("7"):
+    for sim in runner.runs(name):
         speeds = by_id(sim, "desired_speed")
         sim.run(until=2)
         move = next(track(sim, round(20 / sim.world.dt)))
         walked = dict(zip(move.ids.tolist(), move.speeds.tolist(), strict=True))
         drawn += speeds.values()
         seen += [walked.get(id, math.nan) for id in speeds]
+    return np.array([drawn, seen])
+
+
+def free_speeds(runner: CaseRunner) -> CaseResult:
+    drawn, seen = drawn_and_walked(runner, "7")
     error = float(np.max(np.abs(np.divide(seen, drawn) - 1)))
     result = (
         f"Drawn {np.mean(drawn):.2f} ± {np.std(drawn):.2f} m/s, "

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import swarmcore as sc
-from swarmcore_crowd.experiments.setups import measure_flow
+from swarmcore_crowd.experiments.setups import PERCENTILES, measure_flow, single_file_percentiles
 
 FOLDER = Path(__file__).parent
 
@@ -18,6 +18,20 @@ FOLDER = Path(__file__).parent
 JAM_PEOPLE, JAM_REACH, JAM_SPEED = 10, 3.0, 0.5
 
 Changes = Mapping[str, Any]  # parameter values by dotted key, as from --set
+
+
+def files_of(name: str) -> list[Path]:
+    return sorted([*FOLDER.glob(f"case{name}.toml"), *FOLDER.glob(f"case{name}_*.toml")])
+
+
+def check_data(folder: Path | None) -> None:
+    try:
+        if folder is not None:
+            single_file_percentiles(folder)
+    except (OSError, ValueError) as error:
+        raise sc.InputError(
+            f"--data is {folder}; give a folder with a readable {PERCENTILES} ({error})"
+        ) from None
 
 
 class CaseResult(NamedTuple):
@@ -33,14 +47,18 @@ class CaseRunner:
     data: Path | None = None
     changes: Changes = field(default_factory=dict)
 
-    def runs(self, name: str, changes: Changes | None = None) -> Iterator[sc.Simulation]:
-        """The file `case<name>.toml`, set up with each seed in turn."""
-        scenario = sc.Scenario.of(FOLDER / f"case{name}.toml").but(params=changes)
+    def simulation(self, scenario: sc.Scenario) -> sc.Simulation:
+        return scenario.simulation(threads=1)
+
+    def runs(self, name: str | Path, changes: Changes | None = None) -> Iterator[sc.Simulation]:
+        """A file, or RiMEA's `case<name>.toml`, set up with each seed in turn."""
+        path = name if isinstance(name, Path) else FOLDER / f"case{name}.toml"
+        scenario = sc.Scenario.of(path).but(params=changes)
         for seed in self.seeds:
-            with scenario.but(seed=seed, params=self.changes).simulation(threads=1) as sim:
+            with self.simulation(scenario.but(seed=seed, params=self.changes)) as sim:
                 yield sim
 
-    def time(self, name: str, changes: Changes | None = None) -> float:
+    def time(self, name: str | Path, changes: Changes | None = None) -> float:
         """The mean evacuation time. It is NaN, and fails any comparison, if someone is stuck."""
         times = []
         for sim in self.runs(name, changes):
@@ -48,9 +66,13 @@ class CaseRunner:
             times.append(sim.metrics()["evacuation_time"])
         return float(np.mean(times))
 
+    def flows(self, name: str | Path, share: float, line: str) -> list[float]:
+        """Of each run, without the first and last `share`. It is 0 if someone is stuck."""
+        return [measure_flow(sim, share, line) for sim in self.runs(name)]
+
     def flow(self, name: str) -> float:
         """The mean flow into the passage, between the 10% and 90% crossings."""
-        return float(np.mean([measure_flow(sim, 0.1, "passage") for sim in self.runs(name)]))
+        return float(np.mean(self.flows(name, 0.1, "passage")))
 
 
 class Displacement(NamedTuple):
