@@ -8,6 +8,7 @@ PASSED_BITS: int
 LONGEST_STEP: float
 CELL_SIZE: float
 MAX_CELLS: int
+DEFAULT_REACH: float
 
 @final
 class Thresholds:
