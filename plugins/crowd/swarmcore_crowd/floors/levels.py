@@ -16,6 +16,7 @@ from swarmcore_crowd.floors.params import FloorParams, LineParams, StairParams
 
 Floats = NDArray[np.float64]
 NEAR_EDGE = 0.02  # m by which the end of a stair may miss the edge of its floor
+SAME_POINT = 1e-4  # m
 SHORTEST = 0.25  # m; the least width and run of a flight
 STEEPEST = 2.75  # rise over run, which is 70°
 USUAL_SLOPE = 178 / 279  # riser over tread
@@ -232,11 +233,25 @@ class Levels:
 
 
 def fit_to(plan: Any, edge: Edge) -> Any:
-    """Move the outline onto an edge that it misses by a little."""
-    if plan.boundary.buffer(1e-9).covers(shapely.LineString(list(edge))):
-        return plan
-    wider = (plan | edge.strip(0, 1.5 * NEAR_EDGE)).wkt
-    return sc.read_plan(wider, without=edge.strip(-1.5 * NEAR_EDGE, 0).wkt)
+    """Make an edge that is near the outline a piece of it, and leave the rest where it is."""
+    parts = shapely.get_parts(shapely.orient_polygons(plan))
+    rings, owners = shapely.get_rings(parts, return_index=True)
+    k = np.argmin(shapely.distance(rings, shapely.Point(edge.middle)))
+    ring, ends = rings[k], shapely.points(np.array(edge))
+    corners = shapely.get_coordinates(ring)
+    places = np.cumsum([0, *np.hypot(*np.diff(corners, axis=0).T)])[:-1]
+    first, last = shapely.line_locate_point(ring, ends)
+    after = (places - last) % ring.length  # along the outline, from the edge's end to its start
+    order = np.argsort(after, kind="stable")
+    kept = corners[order[after[order] < (first - last) % ring.length]]
+    before, beyond = shapely.get_coordinates(shapely.line_interpolate_point(ring, [first, last]))
+    points = [edge.b]
+    for point in beyond, *kept, before:
+        if min(math.dist(point, points[-1]), math.dist(point, edge.a)) > SAME_POINT:
+            points.append(point)
+    rings[k] = shapely.LinearRing([*points, edge.a])
+    whole = shapely.multipolygons(shapely.polygons(rings, indices=owners))
+    return shapely.make_valid(whole, method="structure", keep_collapsed=False)
 
 
 def _fitted(level: Level, line: Edge, which: str) -> tuple[Any, Edge]:

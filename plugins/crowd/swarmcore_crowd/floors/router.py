@@ -15,13 +15,14 @@ import shapely
 
 import swarmcore as sc
 from swarmcore_crowd.floors.crossings import crossings_of
-from swarmcore_crowd.floors.levels import Edge, Floats
+from swarmcore_crowd.floors.levels import Edge, Flight, Floats
 from swarmcore_crowd.floors.sheet import BARRIER, Sheet, shifted
 from swarmcore_crowd.floors.sheet_route import SheetRoute
 
 KEPT_ROUTERS = 512
 KEPT_ROUTES = 256
 DIGITS = 9  # of a level's coordinates; shifting it has changed the later ones
+OVERHANG = 1.0  # m; see _with_room_at_ends
 SLACK = 0.5  # m; see _onward
 
 
@@ -57,8 +58,17 @@ class SheetRouters:
         found = defaultdict(list)
         for number, part in zip(numbers.tolist(), parts, strict=True):
             part = shifted(part, -self.sheet.shifts[number])
+            if flight := self.sheet.levels[number].flight:
+                part = _with_room_at_ends(flight)
             found[number].append(shapely.transform(part, lambda xy: xy.round(DIGITS) + 0))
         return {k: shapely.normalize(shapely.multipolygons(own)).wkb for k, own in found.items()}
+
+
+def _with_room_at_ends(flight: Flight) -> Any:
+    """Its ends are no walls, so a body fits on a flight that is shorter than it is wide."""
+    (a, b), (c, d) = flight.bottom, flight.top
+    below, above = OVERHANG * flight.bottom.outward, OVERHANG * flight.top.outward
+    return shapely.Polygon([a, a + below, b + below, b, c, c + above, d + above, d])
 
 
 def _router_of(plan: bytes, clearance: float) -> sc.Router:

@@ -23,7 +23,7 @@ from swarmcore_crowd.flows.stair_queues import StairQueues
 from swarmcore_crowd.flows.standards import STANDARDS, Standard, highest_flow
 from swarmcore_crowd.flows.thresholds import PASSED_BITS, Thresholds
 from swarmcore_crowd.gaps import find_gaps, widths_of
-from swarmcore_crowd.scenario.params import CrowdParams
+from swarmcore_crowd.scenario.params import CrowdParams, DoorParams
 
 if TYPE_CHECKING:
     from swarmcore_crowd.world import Crowd
@@ -32,6 +32,7 @@ CATCHING_UP = 0.5  # s for which a gate may stand unused, and still make that go
 STAIR_DENSITY = 3.0  # people on a square metre of a full stair
 LANE_SHARE = 0.3  # of that, for each direction while there is traffic in both
 OWN_OPENING = 0.5  # m; an opening so near a door or exit with a `max_flow` is that one
+OFF_WALL = 0.03  # m; a side of a door's area that is so near a wall lies along it
 NARROWEST = 0.2  # m; narrower gaps need no gate
 KEPT_FLOORS = 8  # whose gates are remembered, so that toggling a door does not find them again
 
@@ -84,7 +85,7 @@ class Layout:
         barriers = sheet.barriers() if sheet.seams else {}
         for name, door in scenario.doors.items():
             if name not in barriers:
-                self._add_door(name, door.area, door.max_flow, space.plan)
+                self._add_door(name, door, sheet, space.plan)
         if self._standard is not None:
             self._add_openings(self._standard, scenario, sheet, space.plan)
 
@@ -123,13 +124,15 @@ class Layout:
             self.rows.append(ThresholdRow(ax, ay, bx, by, self._gate(key)))
             self.passages.append(passage._replace(is_forward=is_forward))
 
-    def _add_door(self, name: str, area: str, max_flow: float | None, plan: Any) -> None:
-        """Each part of its area, such as that on one storey, has its own gate."""
-        for number, part in enumerate(shapely.get_parts(sc.read_plan(area))):
+    def _add_door(self, name: str, door: DoorParams, sheet: Sheet, plan: Any) -> None:
+        """The parts of its area on one storey share a gate."""
+        headway = 1 / door.max_flow if door.max_flow else 0
+        for part in shapely.get_parts(sc.read_plan(door.area)):
             if across := _line_across(part, plan):
                 edge, width = across
-                passage = Passage("door", name, True, width, 1 / max_flow if max_flow else 0)
-                self._add_line(edge, f"door {name} {number}", passage)
+                [level], _ = sheet.locate(edge.middle)
+                passage = Passage("door", name, True, width, headway)
+                self._add_line(edge, f"door {name} {level}", passage)
 
     def _add_openings(
         self, standard: Standard, scenario: CrowdParams, sheet: Sheet, plan: Any
@@ -170,9 +173,22 @@ def _line_across(door: Any, plan: Any) -> tuple[Edge, float] | None:
     for edge in Edge((a + b) / 2, (c + d) / 2), Edge((b + c) / 2, (d + a) / 2):
         walls = np.count_nonzero(~shapely.contains_xy(plan, *np.transpose(edge.inset(-0.05))))
         choices.append((walls, edge.length, edge))
-    edge = max(choices, key=lambda choice: choice[:2])[2]
+    walls, _, edge = max(choices, key=lambda choice: choice[:2])
+    if walls < 2:
+        edge = _narrowest_side(door, plan) or edge
     width = (shapely.LineString(list(edge)) & plan).length
     return (edge.inset(-0.15), width) if width > 1e-6 else None
+
+
+def _narrowest_side(door: Any, plan: Any) -> Edge | None:
+    """For an area that reaches out of its doorway: its shortest open side, from wall to wall."""
+    floor = (plan & door.buffer(1)).buffer(-OFF_WALL, join_style="mitre")
+    pieces = [each for each in shapely.get_parts(door.exterior & floor) if each.length]
+    sides = shapely.get_parts(shapely.line_merge(shapely.MultiLineString(pieces)))
+    edges = [Edge(*shapely.get_coordinates(side)[[0, -1]]) for side in sides if not side.is_closed]
+    if not edges or (len(edges) == 1 and edges[0].length < door.length / 8):
+        return None  # it stands in the open, or touches a wall with one end
+    return min(edges, key=lambda edge: edge.length).inset(-OFF_WALL)
 
 
 class Gates:
