@@ -105,6 +105,8 @@ class Building:
             "zones": {name: _declared(zone) for name, zone in params.zones.items()},
             "swaps": [_declared(swap) for swap in params.swaps],
         }
+        if crowd.sheet.has_floors:
+            self.declared["levels"] = crowd.once("level places", crowd.sheet.places)
 
     def union_space(self) -> sc.ContinuousSpace:
         """The union of the scenario's plans, against which stages and journeys are checked."""
@@ -354,7 +356,13 @@ class Building:
     def restore(self, state: dict[str, Any]) -> None:
         """A resumed run may have other zones, or, if nothing has changed yet, another plan."""
         fresh = self.state()
-        changed = {key for key, value in self.declared.items() if value != state["declared"][key]}
+        saved = state["declared"]
+        if self.declared.get("levels") != saved.get("levels"):
+            raise sc.InputError(
+                "floors and stairs cannot be added, moved or enlarged on resuming, since people "
+                "would be displaced; load the checkpoint in a program, and call swap_plan"
+            )
+        changed = {key for key, value in self.declared.items() if value != saved[key]}
         for key in sorted(changed - {"zones"} - (set() if state["has_changed"] else {"plan"})):
             raise sc.InputError(
                 f"{key} cannot be set on resuming, since its timetable is under way; load the "

@@ -121,8 +121,13 @@ cdef inline void set_pace_on(const LevelRow* flight, WalkingRules rules, Turn tu
     own(turn, rules.columns.pace)[0] = speed / level_speed if level_speed > 0 else 0
 
 
-cdef inline double room_to_ride(WalkingRules rules, Turn turn, double x, double y) noexcept nogil:
-    """The share of its speed at which an escalator carries somebody in the direction (x, y)."""
+cdef inline void ride(WalkingRules rules, Turn turn, const LevelRow* flight, double* vx,
+                      double* vy) noexcept nogil:
+    """Set the velocity on an escalator. It follows the route, which keeps off the sides."""
+    cdef double x = own(turn, rules.columns.wish_x)[0], y = own(turn, rules.columns.wish_y)[0]
+    cdef double sense = 1 if flight.belt > 0 else -1
+    if sense * (x * flight.up_x + y * flight.up_y) <= 0:
+        x, y = sense * flight.up_x, sense * flight.up_y
     cdef Near near = rules.neighbors(turn)
     cdef const double* radii = <double*>rules.columns.radius.seen
     cdef const Hit* other
@@ -133,7 +138,7 @@ cdef inline double room_to_ride(WalkingRules rules, Turn turn, double x, double 
         touching = radii[turn.row] + radii[other.row]
         if other.dx * x + other.dy * y > abs(other.dx * y - other.dy * x):
             share = min(share, max(4 * sqrt(other.d2) / touching - 3, 0.0))
-    return share
+    vx[0], vy[0] = share * abs(flight.belt) * x, share * abs(flight.belt) * y
 
 
 cdef inline Status move_over(WalkingRules rules, Turn turn, const double* start, double* step,
@@ -367,14 +372,10 @@ cdef class WalkingRules:
                 vx, vy = vx * (limit / sqrt(speed2)), vy * (limit / sqrt(speed2))
         position(self, turn, start)
         cdef const LevelRow* level
-        cdef double belt
         if self.levels is not None:
             level = self.levels.levels + level_at(self.levels, start[0], start[1])
             if level.belt:  # people stand on an escalator, unless there is no room at its end
-                belt = level.belt * room_to_ride(
-                    self, turn, level.belt * level.up_x, level.belt * level.up_y
-                )
-                vx, vy = belt * level.up_x, belt * level.up_y
+                ride(self, turn, level, &vx, &vy)
         if self.keeps_widths and clearance < radius + limit * dt and squeezes_in(
             self, start, vx * dt, vy * dt, radius
         ):

@@ -1,11 +1,12 @@
 """The ways over the seams between levels, and who can take them."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import shapely
 
 from swarmcore_crowd.floors.level_map import ESCALATOR_SPEED
-from swarmcore_crowd.floors.levels import Edge, Flight
+from swarmcore_crowd.floors.levels import SHORTEST, Edge, Flight, Floats
 from swarmcore_crowd.floors.sheet import BARRIER, Sheet, touches
 from swarmcore_crowd.gaps import ROUNDING, is_step_free
 from swarmcore_crowd.models.walker_constants import USUAL_SPEEDS
@@ -17,7 +18,7 @@ class Crossing(NamedTuple):
     start: int  # the numbers of the levels
     end: int
     edge: Edge  # of `start`, in the drawing's coordinates
-    flight: Flight
+    flight: Flight  # narrowed to the free parts of its ends
     is_entry: bool  # onto the flight
     is_down: bool
     is_open: bool
@@ -44,20 +45,36 @@ def crossings_of(sheet: Sheet, plan: Any) -> list[Crossing]:
     """`plan` is the sheet's, less its closed doors and the barriers of its closed stairs."""
     shapely.prepare(plan)
     found = []
-    for seam in sheet.seams:
-        flight, edge = sheet.levels[seam.flight].flight, sheet.edge_of(seam)
+    for bottom, top in zip(sheet.seams[::2], sheet.seams[1::2], strict=True):
+        flight, ends = sheet.levels[bottom.flight].flight, (bottom, top)
         assert flight is not None
-        way = flight.params.direction
-        enters = way in ("both", "up" if seam.is_bottom else "down")
-        leaves = not enters or flight.params.kind != "escalator"
-        found += [
-            Crossing(
-                seam.floor, seam.flight, seam.edge, flight, True, not seam.is_bottom,
-                enters and touches(plan, edge, BARRIER / 2),
-            ),
-            Crossing(
-                seam.flight, seam.floor, seam.edge.reversed(), flight, False, seam.is_bottom,
-                leaves and touches(plan, edge, 1.1 * BARRIER),
-            ),
-        ]  # fmt: skip
+        edges = [_free_part(plan, seam.edge, sheet.shifts[seam.floor]) for seam in ends]
+        flight = replace(flight, bottom=edges[0].reversed(), top=edges[1].reversed())
+        for seam, edge in zip(ends, edges, strict=True):
+            placed = edge.moved(sheet.shifts[seam.floor])
+            enters = flight.params.direction in ("both", "up" if seam.is_bottom else "down")
+            leaves = not enters or flight.params.kind != "escalator"
+            found += [
+                Crossing(
+                    seam.floor, seam.flight, edge, flight, True, not seam.is_bottom,
+                    enters and touches(plan, placed, BARRIER / 2),
+                ),
+                Crossing(
+                    seam.flight, seam.floor, edge.reversed(), flight, False, seam.is_bottom,
+                    leaves and touches(plan, placed, 1.1 * BARRIER),
+                ),
+            ]  # fmt: skip
     return found
+
+
+def _free_part(plan: Any, edge: Edge, shift: Floats) -> Edge:
+    """The widest part of a seam that no closed door or new wall blocks; if none, all of it."""
+    if touches(plan, edge.moved(shift), 1.1 * BARRIER):
+        return edge
+    inner = edge.moved(shift - 1.1 * BARRIER * edge.outward)
+    parts = shapely.get_parts(shapely.LineString(list(inner)) & plan)
+    widest = max(parts, key=shapely.length, default=None)
+    if widest is None or widest.length < SHORTEST:
+        return edge
+    places = (shapely.get_coordinates(widest) - inner.a) @ edge.along
+    return Edge(edge.a + places.min() * edge.along, edge.a + places.max() * edge.along)

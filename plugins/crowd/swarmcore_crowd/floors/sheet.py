@@ -65,6 +65,13 @@ class Sheet(Levels):
     def map(self) -> LevelMap:
         return LevelMap(self.levels, self.boxes, (1 - 2 * MARGIN) * self.gap)
 
+    def places(self) -> list[list[Any]]:
+        """What gives a point on the sheet its meaning: each level's name, shift and fixed shape."""
+        return [
+            [each.name, *each.shift.tolist(), *(() if each.kind == "floor" else each.plan.bounds)]
+            for each in self.levels
+        ]
+
     def plan(self) -> Any:
         return shapely.multipolygons(
             np.concatenate(

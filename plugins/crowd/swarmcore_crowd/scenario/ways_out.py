@@ -54,13 +54,12 @@ class Rooms:
         self._sources = defaultdict(list)  # for a room, those from which a crossing leads to it
         for each in self._crossings:
             if each.admits(clearance):
-                middle, over = each.edge.middle, 0.01 * each.edge.outward
-                sides = (
-                    middle - over + sheet.shifts[each.start],
-                    middle + over + sheet.shifts[each.end],
-                )
-                start, end = self.tree.nearest(shapely.points(sides)).tolist()
-                self._sources[end].append(start)
+                edge, over = each.edge.inset(clearance), 0.011 * each.edge.outward
+                points = np.array([edge.a, edge.middle, edge.b])
+                starts = self.tree.nearest(shapely.points(points - over + sheet.shifts[each.start]))
+                ends = self.tree.nearest(shapely.points(points + over + sheet.shifts[each.end]))
+                for start, end in zip(starts.tolist(), ends.tolist(), strict=True):
+                    self._sources[end].append(start)
 
     def holds_body(self, room: int) -> bool:
         if room not in self._fits:
