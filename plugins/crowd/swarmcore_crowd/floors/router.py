@@ -22,6 +22,7 @@ from swarmcore_crowd.floors.sheet_route import SheetRoute
 KEPT_ROUTERS = 512
 KEPT_ROUTES = 256
 DIGITS = 9  # of a level's coordinates; shifting it has changed the later ones
+ON_WALL = 1e-7  # m
 OVERHANG = 1.0  # m; see _with_room_at_ends
 SLACK = 0.5  # m; see _onward
 
@@ -72,7 +73,8 @@ def _with_room_at_ends(flight: Flight) -> Any:
 
 
 def _router_of(plan: bytes, clearance: float) -> sc.Router:
-    return sc.Router(shapely.from_wkb(plan), clearance)
+    """The plan is a little larger, so that whoever stands on a wall is in it despite rounding."""
+    return sc.Router(shapely.from_wkb(plan).buffer(ON_WALL, join_style="mitre"), clearance)
 
 
 class SheetRouter:
