@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from swarmcore_crowd.floors.levels import Floats
+from swarmcore_crowd.flows.single_lanes import TWO_LANES, SingleLanes
 
 if TYPE_CHECKING:
     from swarmcore_crowd.world import Crowd
@@ -20,7 +21,6 @@ PERIOD = 0.5  # s between looks at who is waiting
 NEAR, FAR = 1.2, 4.0  # m from a flight, between which people hold back
 HOLDING_BACK = 0.05  # the pace at which they do
 WAITING = 2  # people of a stream within FAR, from which it counts as waiting
-TWO_LANES = 0.85  # m; on a narrower flight, one of two who meet backs out
 QUEUE_HEAD = 1.5  # people, for each metre of its width, who go up to a two-way stair at once
 KEEPING_RIGHT = 3.0  # s for which people do so after the last has come the other way
 POLITE_LEAD, LONGEST_LEAD = 1, 4  # people; from which a stream holds back, and the most that counts
@@ -43,6 +43,7 @@ class StairQueues:
         self._widths = np.repeat([flight.width for flight in flights if flight], 2)
         self._on_floor = np.repeat([bool(seam.stairs) for seam in sheet.seams], 2)
         self._two_way_until = np.zeros(len(numbers))  # by the first crossing of a stair
+        self._single = SingleLanes(sheet)
 
     @property
     def is_two_way(self) -> NDArray[np.bool_]:
@@ -65,7 +66,8 @@ class StairQueues:
         if crowd.now < self._due:
             return
         self._due = crowd.now + PERIOD - 1e-6
-        entries, distances, used = self._entries_ahead(points)
+        entries, distances, nearby = self._entries_ahead(points)
+        used = nearby[nearby >= 0]
         ways = np.zeros((len(self._stairs), 2), bool)
         ways[self._stairs[used], self._is_down[used]] = True
         self._two_way_until[ways.all(axis=1)] = crowd.now + KEEPING_RIGHT
@@ -85,6 +87,8 @@ class StairQueues:
         paces[who[np.array(is_ahead, bool)[which] & (distances[who] > NEAR)]] = HOLDING_BACK
         paces[who[self.is_two_way[entries[who]]]] = 1  # their order is that of the lane
         paces[self._wait_for_lane(who, entries, distances)] = 0
+        if self._single.are_any:
+            paces[self._single.who_waits(crowd.now, nearby, streams - 1, distances)] = 0
         people["queue_pace"] = paces
 
     def _wait_for_lane(
@@ -104,12 +108,12 @@ class StairQueues:
         """The crossing onto a flight that each person is near, or -1; and how far off that is.
 
         Those who are about to come off a flight count for the next, but as at no distance.
-        It also gives the crossings that those on or near flights are about to use.
+        It also gives the next crossing of each who is on or near a flight, or -1.
         """
         crowd = self._crowd
         goals, clearances = crowd.people["goal"].copy(), crowd.people["clearance"].copy()
         entries, distances = np.full(len(points), -1), np.zeros(len(points))
-        used = [np.empty(0, np.int64)]
+        nearby = np.full(len(points), -1)
         for clearance in np.unique(clearances).tolist():
             routes, alike = crowd.journeys.routes_for(clearance), clearances == clearance
             for goal in np.unique(goals[alike & (goals >= 0)]).tolist():
@@ -121,13 +125,19 @@ class StairQueues:
                     is_near = lengths + leaves * more[ahead // 2] < FAR
                     entries[who] = np.where(is_near, np.where(leaves, after[ahead // 2], ahead), -1)
                     distances[who] = lengths * ~leaves
-                    used.append(ahead[(ahead >= 0) & (leaves | (lengths < FAR))])
-        return entries, distances, np.concatenate(used)
+                    nearby[who] = np.where(leaves | (lengths < FAR), ahead, -1)
+        return entries, distances, nearby
 
     def state(self) -> dict[str, Any]:
         leads = {entry: dict(leads) for entry, leads in self._leads.items()}
-        return {"due": self._due, "leads": leads, "two_way_until": self._two_way_until.copy()}
+        return {
+            "due": self._due,
+            "leads": leads,
+            "two_way_until": self._two_way_until.copy(),
+            "turns": dict(self._single.turns),
+        }
 
     def restore(self, state: dict[str, Any]) -> None:
         self._due, self._two_way_until = state["due"], state["two_way_until"].copy()
         self._leads = {entry: dict(leads) for entry, leads in state["leads"].items()}
+        self._single.turns = dict(state["turns"])
