@@ -58,7 +58,8 @@ class SingleLanes:
             inside = np.bincount(is_down[(lanes == lane) & is_in], minlength=2)
             before = np.flatnonzero((lanes == lane) & ~is_in)
             ways, is_close = is_down[before], distances[before] < CLEAR
-            turn, end = old.get(lane, (int(inside[1] >= inside[0]), now + LONGEST_TURN))
+            up, down = inside + np.bincount(ways[is_close], minlength=2)
+            turn, end = old.get(lane, (int(down >= up), now + LONGEST_TURN))
             if now > end and not inside[turn] and not (is_close & (ways == turn)).any():
                 turn, end = 1 - turn, now + LONGEST_TURN
             self.turns[lane] = turn, end
