@@ -2,6 +2,7 @@
 
 from .canvas import Canvas as Canvas
 from .cluster.partition import BoxPartition as BoxPartition
+from .cluster.shared_state_check import CannotDistribute as CannotDistribute
 from .kernel.errors import FontWarning as FontWarning
 from .kernel.errors import IllegalActionError as IllegalActionError
 from .kernel.errors import InputError as InputError

@@ -86,7 +86,7 @@ class Crowd(PaintedCrowd):
 
         sheet = self.sheet = self.once("sheet", lambda: Sheet(self.params))
         if sheet.has_floors and self.rank_count > 1:
-            raise sc.InputError("a building with floors cannot run on ranks; use threads")
+            raise sc.CannotDistribute("a building with floors cannot run on ranks; use threads")
         #: The params on the sheet, with repeats written out.
         self.scenario, self.group_names = self.once(
             "scenario", lambda: on_sheet(self.params, sheet)
