@@ -52,6 +52,25 @@ def test_an_own_flow_replaces_that(standard, most):
     assert sim.metrics()["evacuation_time"] == pytest.approx(70 / most, rel=0.04)
 
 
+@pytest.mark.parametrize(
+    "area",
+    [
+        box(8, 3, 9.3, 4),
+        box(7.6, 3, 8, 4),
+        (shapely.box(8, 3, 8.25, 3.49) | shapely.box(8, 3.51, 8.25, 4)).wkt,
+    ],
+)
+def test_a_door_has_its_own_flow_however_it_is_drawn(area):
+    sim = emptied(through_wall(1, doors={"side": {"area": area, "max_flow": 0.8}}))
+    assert flow(sim) == pytest.approx(0.8, rel=0.04)
+
+
+def test_a_door_at_the_head_of_a_stair_has_its_own_flow():
+    door = {"floor": "first", "area": box(15, 4, 15.2, 5.2), "max_flow": 0.5}
+    sim = emptied(two_floors({"count": 30}, doors={"head": door}))
+    assert flow(sim) == pytest.approx(0.5, rel=0.05)
+
+
 def test_a_stair_has_its_own_flow():
     assert flow(emptied(two_floors(stair={"max_flow": 0.5}))) == pytest.approx(0.5, rel=0.04)
 

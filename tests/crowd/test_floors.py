@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 import swarmcore as sc
 from swarmcore_crowd import Walking
+from tests.crowd.random_buildings import random_building
 from tests.crowd.stair_buildings import across, box, crowd, emptied, flow, stack, two_floors
 
 INCLINE = math.hypot(5, 3)
@@ -83,9 +84,23 @@ def test_streams_share_a_landing(door):
     )
 
 
-@pytest.mark.parametrize("building", [two_floors(), stack(1, 0)])
-def test_two_way_traffic(building):
-    upper = "first" if "first" in building["floors"] else "upper_1"
+def narrow_stack(storeys):
+    params = stack(storeys, 0)
+    params["stairs"]["main"]["bottom"]["line"] = [[0, 0], [0, 0.8]]
+    params["stairs"]["main"]["top"]["line"] = [[0, 1.8], [0, 2.6]]
+    return params
+
+
+@pytest.mark.parametrize(
+    ("building", "upper", "longest"),
+    [
+        (two_floors(), "first", 85),
+        (stack(1, 0), "upper_1", 85),
+        (two_floors(width=0.8), "first", 100),
+        (narrow_stack(3), "upper_3", 160),
+    ],
+)
+def test_two_way_traffic(building, upper, longest):
     far_end = box(24.5, 0, 25, 10) if upper == "first" else box(10.5, -4, 11, 6)
     params = building | {
         "stages": building["stages"] | {"up": {"kind": "exit", "floor": upper, "area": far_end}},
@@ -96,7 +111,7 @@ def test_two_way_traffic(building):
         ],
     }
     metrics = emptied(params).metrics()
-    assert metrics["evacuation_time"] < 85
+    assert metrics["evacuation_time"] < longest
     assert metrics["exited_out"] == metrics["exited_up"] == 15
 
 
@@ -233,6 +248,50 @@ def test_a_line_that_is_a_little_off_a_slanted_edge_joins_it():
     params["floors"]["ground"]["plan"] = "POLYGON ((0 0, 9 0, 11.333 10, 0 10, 0 0))"
     params["stairs"]["north"]["bottom"] = {"floor": "ground", "line": [[10.21, 5.2], [9.94, 4]]}
     assert emptied(params).metrics()["exited"] == 8
+
+
+@pytest.mark.parametrize("seed", [1, 5, 12, 20, 44, 47, 58, 62, 72, 86])
+def test_everybody_leaves_a_random_building(seed):
+    """Among these are slanted plans that are rounded to millimetres, and flights of one step."""
+    params = random_building(seed)
+    count = sum(group["count"] for group in params["people"])
+    assert emptied(params).metrics()["exited"] == count
+
+
+def test_whoever_stands_on_a_wall_has_a_route():
+    with crowd(random_building(12)) as sim:
+        route = sim.world.journeys.routes[sim.world.stage("out").goal]
+        points = shapely.get_coordinates(shapely.segmentize(sim.world.space.plan, 0.5))
+        assert np.isfinite(route.lengths(points)).all()
+
+
+def test_an_escalator_that_narrows_brings_everybody_to_its_end():
+    params = two_floors({"count": 10}, stair={"kind": "escalator", "direction": "down"})
+    params["stairs"]["north"]["top"] = {"floor": "first", "line": across(15, 3)}
+    assert emptied(params).metrics()["exited"] == 10
+
+
+def test_a_stair_that_is_partly_blocked_is_as_wide_as_the_rest():
+    leaf = {"floor": "first", "area": box(15, 3, 15.2, 5), "open": False}
+    sim = emptied(two_floors({"count": 40}, width=2.2, standard="sfpe", doors={"leaf": leaf}))
+    assert flow(sim) == pytest.approx(0.91, rel=0.06)
+
+
+def test_people_go_round_a_post_at_the_foot_of_a_stair():
+    params = two_floors({"count": 5})
+    ground = shapely.box(0, 0, 10, 10) - shapely.box(9, 4.4, 9.8, 4.8)
+    params["floors"]["ground"]["plan"] = ground.wkt
+    assert emptied(params).metrics()["exited"] == 5
+
+
+def test_a_resume_refuses_a_stair_of_another_shape(tmp_path):
+    stairs = stack(1, 1)["stairs"]
+    stairs["main"]["switchback"] = {"run": 2.6}
+    with crowd(stack(1, 1)) as sim:
+        sim.run(until=1)
+        sim.save(tmp_path / "run")
+    with pytest.raises(sc.InputError, match="people would be displaced"):
+        sc.load(tmp_path / "run", params={"stairs": stairs})
 
 
 def changed(path, value):

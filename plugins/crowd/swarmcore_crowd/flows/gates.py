@@ -127,7 +127,10 @@ class Layout:
     def _add_door(self, name: str, door: DoorParams, sheet: Sheet, plan: Any) -> None:
         """The parts of its area on one storey share a gate."""
         headway = 1 / door.max_flow if door.max_flow else 0
-        for part in shapely.get_parts(sc.read_plan(door.area)):
+        area = sc.read_plan(door.area)
+        if shapely.get_num_geometries(area) > 1:  # the leaves of a double door become one part
+            area = area.buffer(OFF_WALL, join_style="mitre").buffer(-OFF_WALL, join_style="mitre")
+        for part in shapely.get_parts(area):
             if across := _line_across(part, plan):
                 edge, width = across
                 [level], _ = sheet.locate(edge.middle)
@@ -186,7 +189,7 @@ def _narrowest_side(door: Any, plan: Any) -> Edge | None:
     pieces = [each for each in shapely.get_parts(door.exterior & floor) if each.length]
     sides = shapely.get_parts(shapely.line_merge(shapely.MultiLineString(pieces)))
     edges = [Edge(*shapely.get_coordinates(side)[[0, -1]]) for side in sides if not side.is_closed]
-    if not edges or (len(edges) == 1 and edges[0].length < door.length / 8):
+    if not edges or (len(edges) == 1 and edges[0].length < door.length / 5):
         return None  # it stands in the open, or touches a wall with one end
     return min(edges, key=lambda edge: edge.length).inset(-OFF_WALL)
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from swarmcore_crowd.floors.sheet import Sheet
 
-TWO_LANES = 0.85  # m; the least width for them
+TWO_LANES = 0.99  # m; the least width for them
 LINKED = 3.0  # m between the ends of two flights, within which they are one lane
 LONGEST_TURN = 20.0  # s for which people go in while others wait to go the other way
 CLEAR = 2.0  # m; those who are so near when their turn ends still go, to leave the way free
@@ -54,7 +54,9 @@ class SingleLanes:
         goes_on = (came_by >= 0) & (self._lanes[came_by] == lanes)
         is_in = (ahead % 2 == 1) | goes_on & ((came_by + 1) // 2 % 2 == is_down)
         old, self.turns, waits = self.turns, {}, np.zeros(len(ahead), bool)
-        for lane in np.intersect1d(*(lanes[(lanes >= 0) & (is_down == k)] for k in (0, 1))).tolist():
+        for lane in np.intersect1d(
+            *(lanes[(lanes >= 0) & (is_down == k)] for k in (0, 1))
+        ).tolist():
             inside = np.bincount(is_down[(lanes == lane) & is_in], minlength=2)
             before = np.flatnonzero((lanes == lane) & ~is_in)
             ways, is_close = is_down[before], distances[before] < CLEAR
