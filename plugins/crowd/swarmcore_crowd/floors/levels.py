@@ -250,7 +250,8 @@ def fit_to(plan: Any, edge: Edge) -> Any:
         if min(math.dist(point, points[-1]), math.dist(point, edge.a)) > SAME_POINT:
             points.append(point)
     rings[k] = shapely.LinearRing([*points, edge.a])
-    whole = shapely.multipolygons(shapely.polygons(rings, indices=owners))
+    polygons: Any = shapely.polygons(rings, indices=owners)
+    whole = shapely.multipolygons(polygons)
     return shapely.make_valid(whole, method="structure", keep_collapsed=False)
 
 

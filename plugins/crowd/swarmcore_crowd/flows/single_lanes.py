@@ -10,6 +10,7 @@ from collections import defaultdict
 import numpy as np
 from numpy.typing import NDArray
 
+from swarmcore_crowd.floors.levels import Seam
 from swarmcore_crowd.floors.sheet import Sheet
 
 TWO_LANES = 0.99  # m; the least width for them
@@ -20,7 +21,8 @@ CLEAR = 2.0  # m; those who are so near when their turn ends still go, to leave 
 
 def lanes_of(sheet: Sheet) -> NDArray[np.intp]:
     """By crossing: a number that the flights of one lane share, or -1 for a wide one."""
-    lanes, ends = np.full(len(sheet.levels), -1), defaultdict(list)
+    lanes = np.full(len(sheet.levels), -1)
+    ends: dict[int, list[Seam]] = defaultdict(list)  # by floor
     for seam in sheet.seams:
         flight = sheet.levels[seam.flight].flight
         if flight and flight.width < TWO_LANES and flight.params.direction == "both":
