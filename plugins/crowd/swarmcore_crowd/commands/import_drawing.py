@@ -40,6 +40,9 @@ def _layers(role: str, help: str) -> Callable[[Callable[..., None]], Callable[..
 @_layers("windows", "A layer of windows. It may be that of the doors.")
 @_layers("obstacles", "A layer of outlines that nobody can enter.")
 @_layers("exits", "A layer of outlines that are exits.")
+@_layers("stairs", "A layer of stairs, whose outlines are cut out of the floor.")
+@click.option("--floor", metavar="NAME", help="Add it to the scenario as a storey of this name.")
+@click.option("--elevation", type=float, metavar="METRES", help="Of that storey. [default: 0]")
 @click.option("--unit", help="m, dm, cm, mm, in or ft. By default, what the header says.")
 @click.option("--gap", type=float, metavar="METRES", help="Close gaps up to this. [default: 0.4]")
 @click.option(
@@ -56,7 +59,7 @@ def _layers(role: str, help: str) -> Callable[[Callable[..., None]], Callable[..
     help="Where the drawing gives no number of people. [default: 10]",
 )
 @click.option("--picture", metavar="FILE", help="A .png; by default beside the scenario.")
-@click.option("--overwrite", is_flag=True, help="Replace the scenario and the picture.")
+@click.option("--overwrite", is_flag=True, help="Replace the scenario, or just its --floor.")
 @click.option("--json", "as_json", is_flag=True, help="Print what was found as JSON.")
 def import_(drawing: str, as_json: bool, **options: Any) -> None:
     """Turn a DXF drawing into a scenario, and a picture of what was understood.
@@ -76,10 +79,15 @@ def import_(drawing: str, as_json: bool, **options: Any) -> None:
 
 
 def _describe(found: "ImportedDrawing") -> str:
-    from swarmcore_crowd.drawings.text import listed, place, plain
+    from swarmcore_crowd.drawings.text import corners, listed, place, plain
 
     width, height = found.size
     exits = [f"{name} at {place(area)}" for name, area in found.exits.items()]
+    following = f"swarmcore run {shlex.quote(str(found.scenario))}"
+    if found.storey:
+        following = f"Import the other storeys, add [params.stairs.NAME], and then: {following}"
+    elif not found.exits:
+        following = f"Add exits and people, and then: {following}"
     rows = {
         "Unit": f"{found.unit}, {found.unit_source}",
         "Size": f"{width:,.1f} × {height:,.1f} m, with {found.floor.area:,.1f} m² of floor",
@@ -87,9 +95,10 @@ def _describe(found: "ImportedDrawing") -> str:
         "Rooms": found.rooms and f"{len(found.rooms)}: {listed([r.name for r in found.rooms])}",
         "Inner doors": len(found.doors),
         "Windows": len(found.windows),
+        "Stairs": "; ".join(f"corners at {corners(area)}" for area in found.stairs),
         "Start areas": len(found.start_areas),
         "People": str(sum(group.people for group in found.groups)),
         "Picture": found.picture,
-        "Next": f"swarmcore run {shlex.quote(str(found.scenario))}",
+        "Next": following,
     }
     return "\n".join(f"{title:<12} {plain(value)}" for title, value in rows.items() if value)

@@ -1,5 +1,6 @@
 """Read an architect's drawing: rooms between walls, and an exit at each outer door."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -22,6 +23,7 @@ from swarmcore_crowd.drawings.shapes import (
     rounded,
     union,
 )
+from swarmcore_crowd.drawings.stairs import read_stairs
 from swarmcore_crowd.drawings.strokes import Stroke, check_crossings
 from swarmcore_crowd.drawings.symbols import Symbols
 from swarmcore_crowd.drawings.text import counted, listed, place
@@ -40,6 +42,7 @@ def read_architect_layers(
     gap: float,
     door_at: Sequence[tuple[float, float]],
     area_per_person: float,
+    is_at_ground: bool,
 ) -> ImportedDrawing:
     def on(*wanted: str) -> list[Stroke]:
         return [each for each in strokes if any(each.layer in roles[role] for role in wanted)]
@@ -60,12 +63,15 @@ def read_architect_layers(
             "its walls enclose no room; give every layer with outer walls to --walls, and those "
             "with glass fronts to --windows"
         )
-    for point in door_at:
-        _opening_at(point, enclosure).kind = Kind.DOOR
+    named = [_opening_at(point, enclosure) for point in door_at]
+    for opening in named:
+        opening.kind = Kind.DOOR
     found = ImportedDrawing(shapely.Polygon(), warnings=enclosure.warnings)
     obstacles = union(read_areas(on("obstacles"), scale, gap)[0])
     found.walls = union([walls.area, enclosure.glass, enclosure.mended, obstacles])
-    exits = _sort_openings(enclosure, found)
+    found.stairs = read_stairs(on("stairs"), scale, gap)
+    obstacles = union([obstacles, *found.stairs])
+    exits = _sort_openings(enclosure, found, list(enclosure.sides) if is_at_ground else named)
     floor = union([*enclosure.spaces, *(door.area for door in found.doors), *exits]) - obstacles
     drawn = read_areas(on("exits"), scale, gap)[0]
     exits += [area for area in drawn if (area & floor).area]
@@ -74,7 +80,9 @@ def read_architect_layers(
     _keep_reachable(found, rounded(floor), exits, rooms)
     for name, area in found.rooms:
         if area.area >= SMALLEST_OCCUPIED:
-            found.groups.append(Group(area, max(round(area.area / area_per_person), 1), name))
+            count = math.ceil(round((area & found.floor).area / area_per_person, 6))
+            found.groups.append(Group(area, count, name))
+    found.area_per_person = area_per_person
     _warn(found, enclosure)
     return found
 
@@ -94,15 +102,20 @@ def _opening_at(point: tuple[float, float], enclosure: Enclosure) -> Opening:
     return nearest
 
 
-def _sort_openings(enclosure: Enclosure, found: ImportedDrawing) -> list[Any]:
+def _sort_openings(
+    enclosure: Enclosure, found: ImportedDrawing, at_ground: list[Opening]
+) -> list[Any]:
     """Fill the lists of doors, windows and so on. Returns the exits."""
-    exits, indoors = [], union(enclosure.spaces)
+    exits, off_ground, indoors = [], [], union(enclosure.spaces)
     for opening, sides in enclosure.sides.items():
         kind, is_inner = opening.kind, enclosure.is_inner(opening)
         if not is_inner and not enclosure.is_outer(opening):
             continue
         if is_inner and kind in (Kind.DOOR, Kind.DOOR_INDOORS, Kind.BARE):
             found.doors.append(Mark(_doorway(opening), opening.width))
+        elif kind is Kind.DOOR and opening not in at_ground:
+            off_ground.append(opening.mark)
+            found.walls |= opening.area
         elif kind is Kind.DOOR:
             sign, half = 1 if sides[1] == OUTSIDE else -1, opening.depth / 2
             step = opening.box(0, opening.width, sign * half, sign * (half + STEP))
@@ -113,6 +126,12 @@ def _sort_openings(enclosure: Enclosure, found: ImportedDrawing) -> list[Any]:
         else:
             lists = {Kind.WINDOW: found.windows, Kind.BARE: found.leaks}
             lists.get(kind, found.doubtful).append(opening.mark)
+    if off_ground:
+        found.warnings.append(
+            f"Shut as wall: {counted(len(off_ground), 'outer door')} on a floor that is not at "
+            f"elevation 0, as to a balcony: {_places(off_ground)}. Give --door-at X,Y for each "
+            "that is a way out."
+        )
     return exits
 
 
@@ -125,7 +144,8 @@ def _doorway(opening: Opening) -> Any:
 def _keep_reachable(
     found: ImportedDrawing, floor: Any, exits: list[Any], rooms: list[Room]
 ) -> None:
-    shut = union(cut_off(floor, exits))
+    ways_out = [*exits, *(grown(stair, 0.01) for stair in found.stairs)]
+    shut = union(cut_off(floor, ways_out))
     shapely.prepare(shut)
     for name, area in rooms:
         core = area.buffer(-BODY)
@@ -138,25 +158,26 @@ def _keep_reachable(
             part = grown(lost, BODY + 0.01) & area
             found.rooms.append(Room(name, rounded(area - part)))
             found.sealed.append(Room(f"part of {name}", part))
-    outlets = union(exits)
+    outlets = union(ways_out)
     found.floor = union(part for part in polygons(floor) if part.intersects(outlets))
     for number, area in enumerate(in_reading_order(exits), 1):
         found.exits[f"exit_{number}"] = rounded(area)
 
 
-def _warn(found: ImportedDrawing, enclosure: Enclosure) -> None:
-    def places(marks: list[Mark]) -> str:
-        return listed([f"{mark.width:.3g} m at {place(mark.area)}" for mark in marks], 20)
+def _places(marks: list[Mark]) -> str:
+    return listed([f"{mark.width:.3g} m at {place(mark.area)}" for mark in marks], 20)
 
+
+def _warn(found: ImportedDrawing, enclosure: Enclosure) -> None:
     if found.leaks:
         found.warnings.append(
             f"Shut as wall: {counted(len(found.leaks), 'leak')} to the outside, with no door or "
-            f"window drawn: {places(found.leaks)}. Give --door-at X,Y for each that is a way out."
+            f"window drawn: {_places(found.leaks)}. Give --door-at X,Y for each that is a way out."
         )
     if found.doubtful:
         found.warnings.append(
             f"Shut as wall: {counted(len(found.doubtful), 'opening')} that may be a door or a "
-            f"window: {places(found.doubtful)}. Give --door-at X,Y for each that is a door."
+            f"window: {_places(found.doubtful)}. Give --door-at X,Y for each that is a door."
         )
     stray = [
         opening.mark
@@ -166,5 +187,5 @@ def _warn(found: ImportedDrawing, enclosure: Enclosure) -> None:
     if stray:
         found.warnings.append(
             f"Left out: {counted(len(stray), 'opening')} with the outside on both sides: "
-            f"{places(stray)}. If a room is there, it leaks; draw its missing wall."
+            f"{_places(stray)}. If a room is there, it leaks; draw its missing wall."
         )

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import shapely
+from PIL import Image, PngImagePlugin
 
 import swarmcore as sc
 from swarmcore_crowd.drawings.architect_layers import read_architect_layers
@@ -17,7 +18,8 @@ from swarmcore_crowd.drawings.jupedsim_layers import JupedsimLayers
 from swarmcore_crowd.drawings.layers import Roles, choose_layers
 from swarmcore_crowd.drawings.picture import draw
 from swarmcore_crowd.drawings.result import ImportedDrawing
-from swarmcore_crowd.drawings.scenario_text import scenario_text, wkt
+from swarmcore_crowd.drawings.scenario_text import floor_text, scenario_text, wkt
+from swarmcore_crowd.drawings.storeys import Storeys, check_floor
 from swarmcore_crowd.drawings.strokes import StrokeReader
 from swarmcore_crowd.drawings.text import counted, listed, place, plain, quoted
 from swarmcore_crowd.drawings.units import UNITS, choose_unit, unit_named
@@ -25,6 +27,7 @@ from swarmcore_crowd.drawings.units import UNITS, choose_unit, unit_named
 GAP = 0.4  # m; the width of a person
 WIDEST_GAP = 5.0
 AREA_PER_PERSON = 10.0  # m²
+FAILED = "swarmcore crowd import failed"  # the comment in a picture that a retry may replace
 
 File = str | os.PathLike[str]
 Layers = str | Sequence[str]
@@ -39,6 +42,9 @@ def import_drawing(
     windows: Layers = (),
     obstacles: Layers = (),
     exits: Layers = (),
+    stairs: Layers = (),
+    floor: str | None = None,
+    elevation: float = 0,
     unit: str | None = None,
     gap: float = GAP,
     door_at: Sequence[tuple[float, float]] = (),
@@ -50,13 +56,18 @@ def import_drawing(
 
     Without `walls`, the layers must be named as JuPedSim's. Names of layers may have wildcards.
     `gap` and `door_at` are in metres, whatever the drawing's `unit`. The picture goes beside the
-    scenario unless `picture` names another PNG file.
+    scenario unless `picture` names another PNG file. With `floor`, it is added to `out` as a storey
+    of that name, and `overwrite` replaces only that storey.
     """
     path = Path(drawing)
     scenario = None if out is None else Path(out)
-    _check_target(scenario, ".toml", overwrite)
-    image = Path(picture) if picture is not None else scenario and scenario.with_suffix(".png")
-    _check_target(image, ".png", overwrite)
+    check_floor(floor, elevation)
+    _check_target(scenario, ".toml", overwrite or floor is not None)
+    storeys = None if floor is None else Storeys(scenario, floor, overwrite)
+    ending = ".png" if floor is None else f"-{floor}.png"
+    beside = scenario and scenario.with_name(scenario.stem + ending)
+    image = beside if picture is None else Path(picture)
+    _check_target(image, ".png", overwrite or _is_of_failed_import(image))
     _check_numbers(gap, area_per_person, door_at)
     unit = None if unit is None else unit_named(unit)
     given = {
@@ -65,11 +76,12 @@ def import_drawing(
         "windows": windows,
         "obstacles": obstacles,
         "exits": exits,
+        "stairs": stairs,
     }
     patterns = {role: [own] if isinstance(own, str) else own for role, own in given.items()}
     try:
         with np.errstate(all="ignore"):  # GEOS divides by zero at flat corners, and copes
-            found = _read(path, patterns, unit, gap, door_at, area_per_person)
+            found = _read(path, patterns, unit, gap, door_at, area_per_person, elevation)
     except sc.InputError as error:
         raise sc.InputError(f"{plain(path)}: {error}") from None
     except shapely.errors.GEOSException as error:
@@ -77,26 +89,34 @@ def import_drawing(
             f"{plain(path)}: its lines cannot be joined ({error}); remove those that lie on top "
             "of each other there, or try another --gap"
         ) from None
-    if found.floor.is_empty:
+    if found.floor.is_empty or (found.stairs and not found.exits and floor is None):
         advice = "".join(f"\n{warning}" for warning in found.warnings)
         if image is not None:
-            _write(image, _png(found, path.name))
-            advice += f"\n{plain(image)} shows what was understood; add --overwrite next time."
+            _write(image, _png(found, path.name, FAILED))
+            advice += f"\n{plain(image)} shows what was understood."
         raise sc.InputError(
             f"{plain(path)}: no door leads outside, so the floor has no way out. Check --doors, "
-            "name an opening with --door-at X,Y, or give a layer of areas to --exits." + advice
+            "name an opening with --door-at X,Y, or give a layer of areas to --exits. For a "
+            "storey that is left by stairs, give --floor, --elevation and --stairs." + advice
         )
     if found.sealed:
         rooms = [f"{quoted(name)} ({a.area:.3g} m² at {place(a)})" for name, a in found.sealed]
         found.warnings.append(
             f"Sealed, with no way to an exit, and so left empty: {listed(rooms, 20)}. Draw a door."
         )
-    if scenario is not None:
+    if patterns["stairs"] and not found.stairs:
+        found.warnings.append("No stair is on the layers of --stairs. Draw its outline or treads.")
+    if floor is not None and storeys is not None:
+        found.storey = floor
+        storeys.rename(found)
+        text = storeys.with_floor(floor_text(found, path.name, floor, elevation))
+    elif scenario is not None:
         found.warnings += _try_scenario(found)
+        text = scenario_text(found, path.name)
     if image is not None:
         _write(image, _png(found, path.name))
     if scenario is not None:
-        _write(scenario, scenario_text(found, path.name).encode())
+        _write(scenario, text.encode())
     found.scenario, found.picture = scenario, image
     return found
 
@@ -123,6 +143,7 @@ def _read(
     gap: float,
     door_at: Sequence[tuple[float, float]],
     area_per_person: float,
+    elevation: float,
 ) -> ImportedDrawing:
     document = Document(path)
     roles = choose_layers(document, patterns, str(path))
@@ -132,7 +153,14 @@ def _read(
     unit, source = choose_unit(reader.strokes, roles, unit, document.unit_code)
     if roles["walls"]:
         found = read_architect_layers(
-            reader.strokes, reader.texts, roles, UNITS[unit], gap, door_at, area_per_person
+            reader.strokes,
+            reader.texts,
+            roles,
+            UNITS[unit],
+            gap,
+            door_at,
+            area_per_person,
+            not elevation,
         )
     else:
         layers = JupedsimLayers(reader.strokes, roles, UNITS[unit], gap)
@@ -188,8 +216,21 @@ def _check_target(path: Path | None, suffix: str, overwrite: bool) -> None:
         raise sc.InputError(f"{plain(path)} exists; give another name, or --overwrite")
 
 
-def _png(found: ImportedDrawing, title: str) -> bytes:
-    draw(found, title).save(data := io.BytesIO(), "png")
+def _is_of_failed_import(picture: Path | None) -> bool:
+    if picture is None or not picture.is_file():
+        return False
+    try:
+        with Image.open(picture, formats=["PNG"]) as image:
+            return image.info.get("Comment") == FAILED
+    except (OSError, ValueError, Image.DecompressionBombError):
+        return False
+
+
+def _png(found: ImportedDrawing, title: str, comment: str = "") -> bytes:
+    info = PngImagePlugin.PngInfo()
+    if comment:
+        info.add_text("Comment", comment)
+    draw(found, title).save(data := io.BytesIO(), "png", pnginfo=info)
     return data.getvalue()
 
 

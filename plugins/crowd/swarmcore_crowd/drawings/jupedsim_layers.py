@@ -12,6 +12,7 @@ from swarmcore_crowd.drawings.layers import Roles
 from swarmcore_crowd.drawings.outlines import read_areas
 from swarmcore_crowd.drawings.result import Group, ImportedDrawing, Room, Waypoint
 from swarmcore_crowd.drawings.shapes import BODY, POCKET, cut_off, polygons, rounded, union
+from swarmcore_crowd.drawings.stairs import read_stairs
 from swarmcore_crowd.drawings.strokes import Stroke
 from swarmcore_crowd.drawings.text import counted, listed, place, quoted
 from swarmcore_crowd.person import LIMITS
@@ -32,7 +33,8 @@ class JupedsimLayers:
                 f"its walkable layer has no closed outline. {' '.join(self.found.warnings)}"
             )
         self.found.walls = union(self._areas("obstacles"))
-        self.found.floor = rounded(outline - self.found.walls)
+        self.found.stairs = read_stairs(self._on("stairs"), scale, gap)
+        self.found.floor = rounded(outline - union([self.found.walls, *self.found.stairs]))
         if self.found.floor.is_empty:
             raise sc.InputError(
                 "its obstacles cover the whole walkable area; draw each as an outline of its own"
@@ -43,13 +45,13 @@ class JupedsimLayers:
         for number, area in enumerate(self._on_floor("exits", "exit"), 1):
             found.exits[f"exit_{number}"] = area
         found.start_areas = self._on_floor("distributions", "start area")
-        if not found.exits:
+        if not (ways_out := [*found.exits.values(), *found.stairs]):
             found.warnings.append(
                 "There is no exit, so the scenario has no people. Draw exits as closed outlines "
                 "on a layer 'jps-exits', or add them to the scenario."
             )
             return found
-        for part in cut_off(found.floor, found.exits.values()):
+        for part in cut_off(found.floor, ways_out):
             if part.area >= POCKET:
                 room = part.buffer(BODY, join_style="mitre") & found.floor
                 found.sealed.append(Room(f"area {len(found.sealed) + 1}", room))

@@ -28,7 +28,7 @@ Roles = dict[str, set[str]]  # the layers for "walls", "exits" and so on
 
 def choose_layers(document: Document, patterns: Mapping[str, Sequence[str]], file: str) -> Roles:
     """`patterns` has the options by role. `file` is for the command that an error suggests."""
-    roles: Roles = {role: set() for role in ("walls", "doors", "windows", *JUPEDSIM)}
+    roles: Roles = {role: set() for role in ("walls", "doors", "windows", "stairs", *JUPEDSIM)}
     for role, word in JUPEDSIM.items():
         visible = set(document.layers) - document.hidden
         roles[role] = {layer for layer in visible if word in without_prefix(layer)}

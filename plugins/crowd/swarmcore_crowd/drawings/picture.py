@@ -22,6 +22,7 @@ COLOURS = {
     "wall": "#444444",
     "window": "#4aa8e0",
     "door": "#d9b36c",
+    "stair": "#b9b9c6",
     "exit": "#1e9e50",
     "waypoint": "#7b61c9",
     "doubtful, shut": "#f08c00",
@@ -34,6 +35,7 @@ def draw(found: ImportedDrawing, title: str) -> Image.Image:
         "floor": [found.floor],
         "start area": [area & found.floor for area in found.start_areas],
         "sealed": [room.area for room in found.sealed],
+        "stair": found.stairs,
         "wall": [found.walls],
         "window": [mark.area for mark in found.windows],
         "door": [mark.area for mark in found.doors],
@@ -43,7 +45,7 @@ def draw(found: ImportedDrawing, title: str) -> Image.Image:
         "leak, shut": [mark.area for mark in found.leaks],
     }
     shapes = {name: own for name, own in shapes.items() if any(each.area for each in own)}
-    sheet = _Sheet(shapely.total_bounds([found.floor, *shapes.get("sealed", ())]))
+    sheet = _Sheet(shapely.total_bounds([found.floor, *found.stairs, *shapes.get("sealed", ())]))
     for name, own in shapes.items():
         sheet.fill(union(own) & sheet.view, COLOURS[name])
         if name == "sealed" or name == "floor":
@@ -58,6 +60,9 @@ def draw(found: ImportedDrawing, title: str) -> Image.Image:
             sheet.ring(area, COLOURS[name])
     for name, area in (*found.rooms, *found.sealed):
         sheet.label(area, name)
+    for name, door in found.named_doors().items():
+        if door.width * sheet.scale > 24:  # else the numbers would hide the plan
+            sheet.text(sheet.pixels(door.area.centroid)[0], name.rpartition("_")[2], 15, INK, "mm")
     for name, area in found.exits.items():
         x, y = sheet.pixels(area.centroid)[0]
         below = max(y + 40, sheet.pixels(area)[:, 1].max() + 14)
@@ -78,9 +83,9 @@ class _Sheet:
         pad = 0.04 * max(right - left, top - bottom) + 0.3
         self.view = shapely.box(left - pad, bottom - pad, right + pad, top + pad)
         left, bottom, right, top = self.view.bounds
-        self._scale = min((WIDTH - 2 * MARGIN) / (right - left), TALLEST / (top - bottom))
-        self._origin = np.array([(WIDTH - self._scale * (right - left)) / 2, 60])
-        self._base = 60 + self._scale * (top - bottom)  # of the plan
+        self.scale = min((WIDTH - 2 * MARGIN) / (right - left), TALLEST / (top - bottom))
+        self._origin = np.array([(WIDTH - self.scale * (right - left)) / 2, 60])
+        self._base = 60 + self.scale * (top - bottom)  # of the plan
         self.image = Image.new("RGB", (FINE * WIDTH, FINE * round(self._base + FOOT)), "white")
         self._pen = ImageDraw.Draw(self.image)
         self._fonts: dict[int, Any] = {}
@@ -88,7 +93,7 @@ class _Sheet:
     def pixels(self, shape: Any) -> Any:
         left, _, _, top = self.view.bounds
         offsets = (shapely.get_coordinates(shape) - (left, top)) * (1, -1)
-        return self._origin + self._scale * offsets
+        return self._origin + self.scale * offsets
 
     def _path(self, points: Any) -> list[float]:
         return list((FINE * np.asarray(points)).ravel().tolist())
@@ -111,7 +116,7 @@ class _Sheet:
 
     def ring(self, shape: Any, colour: str) -> None:
         """So that a small thing is seen on a large plan."""
-        if shapely.minimum_bounding_radius(shape) * self._scale > 20:
+        if shapely.minimum_bounding_radius(shape) * self.scale > 20:
             return
         middle = self.pixels(shape.centroid)[0]
         self._pen.ellipse(self._path([middle - 26, middle + 26]), outline=colour, width=2 * FINE)
@@ -139,7 +144,7 @@ class _Sheet:
             area.centroid
         ):
             spot = area.centroid
-        room = (area.bounds[2] - area.bounds[0]) * self._scale
+        room = (area.bounds[2] - area.bounds[0]) * self.scale
         for size in 17, 13, 10:
             if self._font(size).getlength(name) / FINE < room:
                 return self.text(self.pixels(spot)[0], name, size, INK, "mm")
@@ -147,7 +152,7 @@ class _Sheet:
     def axes(self) -> None:
         left, bottom, right, top = self.view.bounds
         self.outline(self.view, "#cccccc")
-        step = _round_length(110 / self._scale)
+        step = _round_length(110 / self.scale)
         for k in range(math.ceil(left / step), math.floor(right / step) + 1):
             at = self.pixels(shapely.Point(k * step, bottom))[0]
             self._pen.line(self._path([at, at + np.array([0, 6])]), FAINT, FINE)
@@ -156,7 +161,7 @@ class _Sheet:
             at = self.pixels(shapely.Point(left, k * step))[0]
             self._pen.line(self._path([at, at - np.array([6, 0])]), FAINT, FINE)
             self.text(at - np.array([9, 0]), f"{k * step:.12g}", 15, FAINT, "rm")
-        y, end = self._base + 55, MARGIN + step * self._scale
+        y, end = self._base + 55, MARGIN + step * self.scale
         self._pen.rectangle(self._path([(MARGIN, y - 3), (end, y + 3)]), INK)
         self.text((end + 10, y), f"{step:g} m", 18, INK, "lm")
 

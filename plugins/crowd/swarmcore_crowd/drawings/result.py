@@ -45,11 +45,14 @@ class ImportedDrawing:
     journeys: dict[str, list[str]] = field(default_factory=dict)  # the stages, in order
     walls: Any = field(default_factory=shapely.Polygon)
     doors: list[Mark] = field(default_factory=list)  # between rooms
+    stairs: list[Any] = field(default_factory=list)  # their outlines, cut out of the floor
     windows: list[Mark] = field(default_factory=list)
     doubtful: list[Mark] = field(default_factory=list)  # door or window, and taken as wall
     leaks: list[Mark] = field(default_factory=list)  # bare gaps to the outside, taken as wall
     sealed: list[Room] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    storey: str | None = None  # its name among the floors of a scenario
+    area_per_person: float = 0  # in rooms
     unit: str = "m"
     unit_source: str = ""
     scenario: Path | None = None
@@ -59,6 +62,10 @@ class ImportedDrawing:
     def size(self) -> tuple[float, float]:
         left, bottom, right, top = self.floor.bounds
         return right - left, top - bottom
+
+    def named_doors(self) -> dict[str, Mark]:
+        prefix = f"{self.storey}_" if self.storey else ""
+        return {f"{prefix}door_{number}": door for number, door in enumerate(self.doors, 1)}
 
     def summary(self) -> dict[str, Any]:
         """Plain values, as `--json` prints them."""
@@ -84,6 +91,7 @@ class ImportedDrawing:
             "rooms": rooms(self.rooms),
             "sealed": rooms(self.sealed),
             "doors": marks(self.doors),
+            "stairs": [shapely.get_coordinates(a.exterior)[:-1].tolist() for a in self.stairs],
             "windows": marks(self.windows),
             "doubtful": marks(self.doubtful),
             "leaks": marks(self.leaks),

@@ -23,6 +23,11 @@ def place(shape: Any) -> str:
     return f"({round(point.x, 2) + 0:.12g}, {round(point.y, 2) + 0:.12g})"
 
 
+def corners(area: Any) -> str:
+    points = area.simplify(0.01).exterior.coords[:-1]
+    return listed([f"({round(x, 3) + 0:.12g}, {round(y, 3) + 0:.12g})" for x, y in points])
+
+
 def listed(items: Sequence[str], most: int = 8) -> str:
     more = f" and {len(items) - most:,} more" if len(items) > most else ""
     return ", ".join(items[:most]) + more
