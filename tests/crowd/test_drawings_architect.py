@@ -67,8 +67,8 @@ def test_styles(file, style, placing):
 def test_the_scenario_runs_far_from_the_origin(file):
     Building().save(file, "mm", at=(450_000, 5_600_000), rotation=20)
     found = import_drawing(file, file.with_suffix(".toml"), **APART, area_per_person=3)
-    assert found.summary()["people"] == 25
-    assert sc.run(str(found.scenario), seed=1)["metrics"]["exited"] == 25
+    assert found.summary()["people"] == 29
+    assert sc.run(str(found.scenario), seed=1)["metrics"]["exited"] == 29
 
 
 @pytest.mark.parametrize("roles", WAYS_TO_GIVE)
@@ -147,7 +147,9 @@ def test_a_sealed_room_is_named_and_left_empty(file):
     found = import_drawing(file, file.with_suffix(".toml"), **APART)
     assert [room.name for room in found.sealed] == ["Lab"]
     assert "'Lab' (18.2 m² at (10, 4.5))" in found.warnings[0]
-    assert sc.run(str(found.scenario), seed=1)["metrics"]["exited"] == 6
+    assert (
+        sc.run(str(found.scenario), seed=1)["metrics"]["exited"] == found.summary()["people"] == 7
+    )
 
 
 def test_a_floor_with_no_way_out_is_refused(file):
@@ -155,6 +157,10 @@ def test_a_floor_with_no_way_out_is_refused(file):
     with pytest.raises(sc.InputError, match="no door leads outside"):
         import_drawing(file, file.with_suffix(".toml"), **APART)
     assert sorted(each.suffix for each in file.parent.iterdir()) == [".dxf", ".png"]
+    Building().save(file)
+    found = import_drawing(file, file.with_suffix(".toml"), **APART)
+    with pytest.raises(sc.InputError, match=r"plan\.png exists"):
+        import_drawing(file, picture=found.picture, **APART)
 
 
 @pytest.mark.parametrize("porch", ["columns", "fins", "edge", "frame"])

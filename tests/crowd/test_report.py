@@ -234,6 +234,22 @@ def test_a_jam_is_waiting_at_a_narrow_exit_and_not_walking_slowly_or_queueing():
     assert measure(ROOM | queued)[0]["jam_longest"] == 0
 
 
+def test_a_door_is_listed_with_its_rooms_and_its_peak_is_not_below_its_mean(tmp_path, in_process):
+    rooms = {"Hall": box(3.2, 0, 6, 3), "Room 7": box(0, 0, 3, 3)}
+    params = ROOM | {
+        "rooms": {name: {"area": area.wkt} for name, area in rooms.items()},
+        "doors": {"door_1": {"area": box(3, 0, 3.2, 3).wkt}},
+        "people": [{"room": "Room 7", "count": 10}],
+        "patience": 2,
+    }
+    out = tmp_path / "report.html"
+    found = write_report(sc.Scenario("crowd", params=params), out, replicates=1, block_exits=True)
+    assert all(flow["peak"] >= flow["mean"] > 1 for flow in found["flows"])
+    assert ">door_1 (Hall – Room 7)<" in out.read_text("utf-8")
+    [run] = found["variants"][0]["unfinished_runs"]
+    assert "floor" not in run["detail"]
+
+
 def test_flows_leave_out_stragglers():
     assert flows_of([0.0, *np.arange(100, 140, 0.5), 500.0]) == (82, 0, 500, 2, 2)
 

@@ -22,7 +22,7 @@ def check_floor(floor: str | None, elevation: float) -> None:
         )
     if floor is not None and not NAME.fullmatch(floor):
         raise sc.InputError(
-            f"the floor is called {floor!r:.80}; give up to 40 of the letters a to z, digits, _ and -"
+            f"the floor is called {floor!r:.80}; give up to 40 of a to z, 0 to 9, _ and -"
         )
     if not abs(elevation) <= HIGHEST:
         raise sc.InputError(f"the elevation is {elevation:g}; give metres above the ground")
@@ -41,7 +41,7 @@ class Storeys:
             floors = _table(_params(text), "floors")
         except (OSError, ValueError) as error:
             raise sc.InputError(
-                f"cannot add a floor to {plain(path)}: {plain(error)}; mend it, or give another name"
+                f"cannot add a floor to {plain(path)}: {plain(error)}; mend it, or name another"
             ) from None
         if not floors:
             if not overwrite:

@@ -54,6 +54,8 @@ def distribution(figure: Figure, results: Results) -> None:
         axes.autoscale_view()
     curve.step([times[0], *times], np.arange(len(times) + 1) / count, where="post", color=BLUE)
     curve.set(xlabel="Evacuation time, s", ylabel="Runs finished", ylim=(0, 1.02))
+    for axes in bars, curve:
+        axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     curve.yaxis.set_major_formatter(PercentFormatter(1))
     marks = ("median", results.median, ":"), ("95th percentile", results.p95, "--")
     for label, found, dashes in marks:

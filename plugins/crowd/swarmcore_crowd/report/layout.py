@@ -1,6 +1,7 @@
 """Where a report measures: the cells of all levels, and the floors, rooms and stairs that clear."""
 
 import math
+import re
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -27,6 +28,11 @@ class Place(NamedTuple):
     kind: str  # "floor", "stair" or "room"
     name: str
     floor: str | None = None  # of a room
+
+
+def titled(kind: str, name: str) -> str:
+    """Such as "Exit west", but "exit_1" without the word twice."""
+    return name if kind in re.findall("[a-z]+", name.lower()) else f"{kind.title()} {name}"
 
 
 class Layout:
@@ -84,6 +90,12 @@ class Layout:
             number = int(self.sheet.locate(part.representative_point().coords[0])[0][0])
             found.setdefault(number, []).append(shifted(part, -self.sheet.shifts[number]))
         return found
+
+    def rooms_at(self, door: str, level: int) -> list[str]:
+        """The names of the rooms that a door touches on one level."""
+        area = shapely.union_all(self.by_level(self.doors[door]).get(level, []))
+        found = self._room_tree.query(shifted(area, self.sheet.shifts[level]), "dwithin", 0.05)
+        return [self.places[self._first_room + k].name for k in sorted(found)]
 
     def _stair_names(self) -> list[str]:
         """For each flight and landing, the name of its stair in the scenario."""

@@ -165,5 +165,6 @@ class StoreyMap:
             y = self._on_paper(np.array(area.bounds[2:]))[1] - 0.8
         elif not area.covers(shapely.LineString([point - reach, point + reach])):
             return
+        y = max(y, 2 * LETTER)
         x = min(max(x, half + 0.5), self.width - half - 0.5)
         self.labels.append(Label(text, round(x, 2), round(y, 2), kind))

@@ -55,6 +55,7 @@ def page(
         radius=cells.AROUND * base.variant.layout.size,
         charts=charts,
         maps=maps,
+        titled=layout.titled,
         meter=meter,
         scales={"Floors": layout.WALKWAY, "Stairs": layout.STAIR},
         tolerance=f"{TOLERANCE:.0%}",

@@ -54,6 +54,7 @@ class Flow(NamedTuple):
     kind: str
     name: str
     floor: str | None
+    rooms: list[str]  # that a door joins
     width: float | None
     sfpe: float | None
     people: float
@@ -99,9 +100,10 @@ class Results:
             cause, detail = "trapped", f"{trapped:,} with no way out"
         else:
             cause, detail = "stuck", f"no progress for {self.variant.params.patience:g} s"
-        counts = zip(self.variant.layout.places, found["left_in"], strict=True)
+        counts = list(zip(self.variant.layout.places, found["left_in"], strict=True))
+        counts = counts if self.variant.layout.sheet.has_floors else counts[1:]
         where = [f"{count:,} in {place.kind} {place.name}" for place, count in counts if count]
-        if where and len(self.variant.layout.places) > 1:
+        if where:
             detail += f"; {', '.join(where[:3])}{', …' * (len(where) > 3)}"
         return Unfinished(*which, inside, cause, detail.replace(" in floor ", " on floor "))
 
@@ -139,8 +141,14 @@ class Results:
             counts = [row[0] for row in used] + [0] * (len(self.measured) - len(used))
             floor = levels[level].name if kind == "door" and layout.sheet.has_floors else None
             width, sfpe = figures.get((kind, name), (None, None))
-            others = (_median([row[k] for row in used]) for k in range(1, 5))
-            found.append(Flow(kind, name, floor, width, sfpe, _median(counts) or 0, *others))
+            rooms = layout.rooms_at(name, level) if kind == "door" else []
+            people = _median(counts) or 0
+            first, last, mean = (_median([row[k] for row in used]) for k in (1, 2, 3))
+            # All may pass in less than the time over which the peak is taken.
+            peak = _median([max(row[4], row[3] or 0) for row in used])
+            found.append(
+                Flow(kind, name, floor, rooms, width, sfpe, people, first, last, mean, peak)
+            )
         return found
 
     @cached_property

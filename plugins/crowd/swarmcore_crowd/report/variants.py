@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 import swarmcore as sc
-from swarmcore_crowd.report.layout import Layout
+from swarmcore_crowd.report.layout import Layout, titled
 from swarmcore_crowd.report.meter import MeasuredCrowd
 from swarmcore_crowd.scenario.profiles import STAIR_SPEEDS
 from swarmcore_crowd.world import Crowd
@@ -66,7 +66,7 @@ def variants_of(
         ("stair", params.stairs if block_stairs else (), params.blocked_stairs),
     ):
         wanted += [
-            (f"{kind.title()} {name} blocked", {f"blocked_{kind}s": [*before, name]})
+            (f"{titled(kind, name)} blocked", {f"blocked_{kind}s": [*before, name]})
             for name in names
             if name not in before
         ]
