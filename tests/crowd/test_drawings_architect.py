@@ -152,6 +152,12 @@ def test_a_sealed_room_is_named_and_left_empty(file):
     )
 
 
+def test_a_door_between_sealed_rooms_is_left_out(file):
+    Building(all_doors=[*OUTER_DOORS, INNER_DOORS[0], ((8, 4), (8, 4.9))]).save(file)
+    found = import_drawing(file, file.with_suffix(".toml"), **APART)
+    assert (len(found.sealed), len(found.doors), len(found.warnings)) == (2, 1, 1)
+
+
 def test_a_floor_with_no_way_out_is_refused(file):
     Building(all_doors=INNER_DOORS).save(file)
     with pytest.raises(sc.InputError, match="no door leads outside"):

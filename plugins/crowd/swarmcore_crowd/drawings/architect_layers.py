@@ -160,6 +160,9 @@ def _keep_reachable(
             found.sealed.append(Room(f"part of {name}", part))
     outlets = union(ways_out)
     found.floor = union(part for part in polygons(floor) if part.intersects(outlets))
+    found.doors = [
+        door for door in found.doors if (door.area & found.floor).area > door.area.area / 2
+    ]
     for number, area in enumerate(in_reading_order(exits), 1):
         found.exits[f"exit_{number}"] = rounded(area)
 
