@@ -26,8 +26,8 @@ def is_jammed(population: sc.Population, now: float) -> NDArray[np.bool_]:
     """Those who have started, have a way to go on, and creep. In the order of `sc.Columns`."""
     people = sc.Columns(population)
     pace, remaining = people["pace"], people["remaining"]
-    if "holds_back" in population.columns:  # only a building with floors has this column
-        pace = np.where(people["holds_back"], 1, pace)  # they wait for their turn at a flight
+    if "queue_pace" in population.columns:  # only a building with floors has this column
+        pace = np.where(people["queue_pace"] < 1, 1, pace)  # they wait their turn at a flight
     is_slow = speeds(people) < np.minimum(JAM_SPEED, JAM_SHARE * people["desired_speed"] * pace)
     is_on_way = (remaining < np.inf) & ~(people["stays"] & (remaining < AT_SLOT))
     wants_on = (people["start"] < now) & (is_on_way | people["is_leaving"])
