@@ -51,4 +51,5 @@ def test_the_study_leads_from_drawings_to_a_report(tmp_path, monkeypatch):
     assert all(Path(name).exists() for name in re.findall(r"`([\w-]+\.png)`", page))
     report = Path("report.html").read_text()
     assert "Unfinished runs" not in report
-    assert all(words in report for words in ("Room Maths", "Stair main", "ground_exit_2 blocked"))
+    assert all(words in report for words in ("Room Maths", "Stair main"))
+    assert "ground_exit_1 blocked: floor ground" in report  # though the first has more jam

@@ -234,6 +234,16 @@ def test_a_jam_is_waiting_at_a_narrow_exit_and_not_walking_slowly_or_queueing():
     assert measure(ROOM | queued)[0]["jam_longest"] == 0
 
 
+def test_waiting_for_a_full_flight_is_a_jam_and_climbing_it_slowly_is_not():
+    slow = [{"floor": "first", "positions": [[9, 0.6]], "speed_down": 0.25, "desired_speed": 0.5}]
+    assert measure(HOUSE | {"people": slow})[0]["jam_longest"] == 0
+    full = {"stairs": {"south": stair(0)}, "people": [{"floor": "first", "count": 40}]}
+    with sc.Simulation(MeasuredCrowd, params=HOUSE | full | {"patience": 30}, seed=1) as sim:
+        sim.run()
+        painted = sim.world.jams.table()["person_seconds"].sum()
+        assert 40 * sim.world.meter.results()["jam_mean"] == pytest.approx(painted, rel=0.2)
+
+
 def test_a_door_is_listed_with_its_rooms_and_its_peak_is_not_below_its_mean(tmp_path, in_process):
     rooms = {"Hall": box(3.2, 0, 6, 3), "Room 7": box(0, 0, 3, 3)}
     params = ROOM | {

@@ -49,16 +49,23 @@ def storeys_of(layout: Layout) -> dict[str, list[int]]:
     return found
 
 
-def worst_storey(results: Results) -> str:
-    """That with the most people left inside, or else with the most jam."""
-    layout, left = results.variant.layout, _left_inside(results)[0]
+def worst_storey(results: Results, base: Results) -> str:
+    """That with the most people left inside, or else with the most jam beyond that in `base`."""
+    storeys, left = storeys_of(results.variant.layout), _left_inside(results)[0]
+    jams, usual = _jams_by_storey(results), _jams_by_storey(base)
 
-    def badness(levels: list[int]) -> tuple[int, float]:
-        jams = (results.jam[slice(*layout.firsts[k : k + 2])].sum() for k in levels)
-        return int(np.isin(left, levels).sum()), sum(jams)
+    def badness(name: str) -> tuple[int, float]:
+        return int(np.isin(left, storeys[name]).sum()), jams[name] - usual.get(name, 0)
 
-    storeys = storeys_of(layout)
-    return max(storeys, key=lambda name: badness(storeys[name]))
+    return max(storeys, key=badness)
+
+
+def _jams_by_storey(results: Results) -> dict[str, float]:
+    layout = results.variant.layout
+    return {
+        name: sum(results.jam[slice(*layout.firsts[k : k + 2])].sum() for k in levels)
+        for name, levels in storeys_of(layout).items()
+    }
 
 
 def _left_inside(results: Results) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
@@ -74,6 +81,8 @@ class StoreyMap:
         layout = results.variant.layout
         numbers, levels = storeys_of(layout)[storey], layout.sheet.levels
         self.storey, self.elevation = storey, levels[numbers[0]].elevation
+        across, up = np.diff(shapely.total_bounds(layout.plans).reshape(2, 2), axis=0)[0]
+        self.is_wide = across > max(WIDEST_HALF, (1.3 if is_large else 4) * up)  # as all storeys
         self._fit(shapely.total_bounds([layout.plans[k] for k in numbers]), is_large)
         jams = np.searchsorted(JAM_STEPS, results.jam, "right")
         self.layers = []
@@ -113,7 +122,6 @@ class StoreyMap:
 
     def _fit(self, bounds: NDArray[np.float64], is_large: bool) -> None:
         across, up = bounds[2:] - bounds[:2]
-        self.is_wide = across > max(WIDEST_HALF, (1.3 if is_large else 4) * up)
         self.width = PAGE_WIDTH if self.is_wide else HALF_WIDTH
         tallest = (85 if self.is_wide else 120) if is_large else 58
         self._scale = min((self.width - 2 * MARGIN) / across, tallest / up)  # mm for a metre

@@ -52,7 +52,6 @@ class Meter:
         layout = self._layout = Layout(crowd)
         #: The times, by kind and name. A door can be on many storeys, so it has its level too.
         self.passages: dict[tuple[str, str, int], list[float]] = defaultdict(list)
-        self._is_flight = np.array([level.kind == "flight" for level in crowd.sheet.levels])
         self._inside: list[int] = []  # at each whole second
         self._most_around = np.zeros(layout.count + 1, np.int64)  # by cell
         self._jam_at = np.zeros(layout.count + 1, np.int64)  # s, by cell
@@ -80,7 +79,7 @@ class Meter:
             around = np.bincount(layout.around[cells].ravel(), minlength=layout.count + 1)
             np.maximum(self._most_around, around, out=self._most_around)
 
-            is_jammed = self._is_jammed(np.hypot(*(points - self._was_at[ids]).T), levels)
+            is_jammed = self._is_jammed(np.hypot(*(points - self._was_at[ids]).T))
             self._jam_of[ids[is_jammed]] += 1
             self._jam_at[np.unique(layout.near[cells[is_jammed]])] += 1
 
@@ -93,16 +92,17 @@ class Meter:
             self._was_at[ids] = points
         self._sampled = crowd.now
 
-    def _is_jammed(self, walked: NDArray[np.float64], levels: Any) -> NDArray[np.bool_]:
+    def _is_jammed(self, walked: NDArray[np.float64]) -> NDArray[np.bool_]:
         """Those who wanted to walk all the time since the last sample, and got almost nowhere."""
         crowd = self._crowd
 
         def column(name: str) -> NDArray[Any]:
             return np.asarray(crowd.people[name])
 
-        on_flight = np.minimum(column("speed_up"), column("speed_down"))
-        speed = np.where(self._is_flight[levels], on_flight, column("desired_speed"))
-        limit = np.minimum(JAM_SPEED, JAM_SHARE * speed * column("pace"))
+        pace = column("pace")  # on a flight, it makes the desired speed that of the flight
+        if crowd.sheet.has_floors:
+            pace = np.where(column("queue_pace") < 1, 1, pace)  # they wait their turn at a flight
+        limit = np.minimum(JAM_SPEED, JAM_SHARE * column("desired_speed") * pace)
         remaining = column("remaining")
         is_on_way = (column("goal") >= 0) & np.isfinite(remaining)
         is_on_way &= ~(column("stays") & (remaining < AT_SLOT))

@@ -51,7 +51,7 @@ def page(
         tables=inputs.input_tables(base.variant.params),
         fingerprint=inputs.fingerprint(base.variant.params),
         storey_maps=[maps.StoreyMap(base, s, len(storeys) <= MOST_LARGE) for s in storeys],
-        variant_map=lambda each: maps.StoreyMap(each, maps.worst_storey(each)),
+        variant_map=lambda each: maps.StoreyMap(each, maps.worst_storey(each, base)),
         radius=cells.AROUND * base.variant.layout.size,
         charts=charts,
         maps=maps,
