@@ -12,7 +12,7 @@ import shapely
 from PIL import Image, PngImagePlugin
 
 import swarmcore as sc
-from swarmcore_crowd.drawings.architect_layers import read_architect_layers
+from swarmcore_crowd.drawings.architect.reading import read_architect_layers
 from swarmcore_crowd.drawings.document import Document
 from swarmcore_crowd.drawings.jupedsim_layers import JupedsimLayers
 from swarmcore_crowd.drawings.layers import Roles, choose_layers

@@ -7,12 +7,14 @@ from typing import Any
 import shapely
 
 import swarmcore as sc
-from swarmcore_crowd.drawings.enclosure import OUTSIDE, Enclosure
+from swarmcore_crowd.drawings.architect.enclosure import OUTSIDE, Enclosure
+from swarmcore_crowd.drawings.architect.openings import Kind, Opening
+from swarmcore_crowd.drawings.architect.room_names import Labels
+from swarmcore_crowd.drawings.architect.symbols import Symbols
+from swarmcore_crowd.drawings.architect.walls import Walls
 from swarmcore_crowd.drawings.layers import Roles
-from swarmcore_crowd.drawings.openings import Kind, Opening
 from swarmcore_crowd.drawings.outlines import read_areas
 from swarmcore_crowd.drawings.result import Group, ImportedDrawing, Mark, Room
-from swarmcore_crowd.drawings.room_names import Labels
 from swarmcore_crowd.drawings.shapes import (
     BODY,
     POCKET,
@@ -25,9 +27,7 @@ from swarmcore_crowd.drawings.shapes import (
 )
 from swarmcore_crowd.drawings.stairs import read_stairs
 from swarmcore_crowd.drawings.strokes import Stroke, check_crossings
-from swarmcore_crowd.drawings.symbols import Symbols
 from swarmcore_crowd.drawings.text import counted, listed, place
-from swarmcore_crowd.drawings.walls import Walls
 
 STEP = 0.5  # m of floor outside an outer door, which belong to its exit
 REACH = 1.0  # m by which a given point may miss its opening

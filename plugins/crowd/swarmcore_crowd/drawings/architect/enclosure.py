@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 import shapely
 
-from swarmcore_crowd.drawings.openings import Kind, Opening, link_ends
-from swarmcore_crowd.drawings.room_names import Labels
+from swarmcore_crowd.drawings.architect.openings import Kind, Opening, link_ends
+from swarmcore_crowd.drawings.architect.room_names import Labels
+from swarmcore_crowd.drawings.architect.symbols import Symbols
+from swarmcore_crowd.drawings.architect.walls import SINGLE, Walls, solid
 from swarmcore_crowd.drawings.shapes import (
     BODY,
     filled,
@@ -18,9 +20,7 @@ from swarmcore_crowd.drawings.shapes import (
     polygons,
     union,
 )
-from swarmcore_crowd.drawings.symbols import Symbols
 from swarmcore_crowd.drawings.text import place
-from swarmcore_crowd.drawings.walls import SINGLE, Walls, solid
 
 OUTSIDE = -1  # in place of the number of a space
 COLUMN = 1.5  # m; a smaller piece of wall that stands free encloses nothing

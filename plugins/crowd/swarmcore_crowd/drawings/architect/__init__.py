@@ -1,0 +1,1 @@
+"""Rooms, doors and windows from the lines of an architect's drawing."""
