@@ -1,7 +1,9 @@
 """The hold model, in which each event schedules the next after a random delay, and a queue."""
 
 import random
+import runpy
 from functools import partial
+from pathlib import Path
 
 import simpy
 
@@ -122,4 +124,27 @@ test_queue = compare(
     Side("swarmcore", our_queue, per=CUSTOMERS),
     Side("SimPy", peer_queue, per=CUSTOMERS),
     at_least=5,
+)
+
+
+def twin(model, make_host):
+    host = make_host()
+    model(host, random.Random(1), lambda *what: None)
+    yield lambda: host.run(until=TWIN_END)
+
+
+def twins(name):
+    ours, theirs = TWINS[name]
+    return compare(
+        f"The {name}, until {TWIN_END:,}",
+        Side("swarmcore", partial(twin, ours, partial(sc.Simulation, seed=1, threads=1))),
+        Side("SimPy", partial(twin, theirs, simpy.Environment)),
+        at_least=5,
+    )
+
+
+TWIN_END = 20_000
+TWINS = runpy.run_path(str(Path(__file__).parent.parent / "tests/kernel/twin_models.py"))["TWINS"]
+test_bank, test_car_wash, test_shop, test_cinema, test_station, test_pipes, test_latency = map(
+    twins, TWINS
 )

@@ -22,7 +22,7 @@ from swarmcore.journeys.transitions import Option
 from swarmcore.journeys.traveller import Traveller
 from swarmcore.kernel.errors import InputError
 from swarmcore.kernel.events import stored_as
-from swarmcore.kernel.resources import Request, Resource
+from swarmcore.kernel.queueing.resources import Request, Resource
 from swarmcore.model.agents.state import fields_of
 from swarmcore.model.population.core import core_of
 from swarmcore.model.population.population import Population, ids_of

@@ -7,7 +7,7 @@ from swarmcore.journeys.navigation import Navigation
 from swarmcore.journeys.stages import Callback, Callbacks, Waypoint
 from swarmcore.kernel.errors import InputError
 from swarmcore.kernel.events import Event
-from swarmcore.kernel.resources import Request, Resource
+from swarmcore.kernel.queueing.resources import Request, Resource
 from swarmcore.spaces.scalars import shown
 
 

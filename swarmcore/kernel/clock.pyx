@@ -5,6 +5,7 @@ period is read as the simple fraction that it stands for, and all that follows f
 """
 
 cimport cython
+from libc.float cimport DBL_EPSILON
 from libc.math cimport INFINITY, fabs, fma, isfinite, rint
 
 from swarmcore.kernel.arguments cimport whole
@@ -12,6 +13,7 @@ from swarmcore.kernel.arguments cimport whole
 from swarmcore.kernel.errors import InputError
 
 cdef double EXACT_INTEGERS = 2.0**53  # doubles hold every integer below this
+cdef double COARSE = 1e-6  # with longer ticks, a whole one before now is a mistake of the model
 cdef double FINE_PRODUCTS = 2.0**44   # below this, a product is off by a negligible part of a tick
 
 
@@ -49,6 +51,14 @@ cdef inline int64_t count_ticks(Clock clock, double span) noexcept nogil:
     if correction > LAST_TICK - <int64_t>rounded:
         return -1
     return <int64_t>rounded + correction
+
+
+cdef inline bint is_rounding(Clock clock, double early) noexcept nogil:
+    """Whether a time can lie so far before the present only because that has been rounded up."""
+    cdef double noise = 4 * DBL_EPSILON * clock.tick * clock.resolution
+    if clock.resolution > COARSE:
+        return clock.tick > 0 and early < clock.resolution * (1 - 1e-9)
+    return clock.tick > 0 and early <= clock.resolution + noise
 
 
 cdef object beyond_range(Clock clock, str what):
@@ -96,6 +106,8 @@ cdef class Clock:
             return tick
         if not isfinite(time):
             raise InputError(f"time is {time}; use a finite time, {now} or later")
+        if time < now and is_rounding(self, now - time):
+            return self.tick
         if time < now:
             raise InputError(f"time {time} is in the past; use {now} or later")
         raise beyond_range(self, f"time {time}")
@@ -113,6 +125,8 @@ cdef class Clock:
         cdef int64_t span = count_ticks(self, delay)
         if span == 0 and delay > 0:
             span = 1
+        elif delay < 0 and is_rounding(self, -delay):
+            span = 0
         if span < 0 or span > LAST_TICK - self.tick:
             return -1
         return self.tick + span

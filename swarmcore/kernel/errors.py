@@ -70,9 +70,14 @@ class Interrupt(Exception):
 class Preempted(Interrupt):
     """The unit that the process held by `request` has gone to the more urgent one, `cause`."""
 
-    def __init__(self, request: object, cause: object = None) -> None:
+    def __init__(self, request: Any, cause: object = None) -> None:
         super().__init__(cause)
         self.request = request
+
+    @property
+    def held_for(self) -> float:
+        """How long the process had its unit."""
+        return float(self.request.held_for)
 
 
 def unknown(what: str, name: object, known: Iterable[str]) -> str:

@@ -1,7 +1,8 @@
 """The base of every world."""
 
+import math
 import numbers
-from collections.abc import Callable, Generator, Mapping
+from collections.abc import Callable, Generator, Iterable, Mapping
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
@@ -10,9 +11,11 @@ from numpy.typing import ArrayLike
 from swarmcore.canvas import Canvas
 from swarmcore.kernel.errors import InputError, StateError
 from swarmcore.kernel.events import Event, stored_as
-from swarmcore.kernel.processes import Process
+from swarmcore.kernel.queueing.processes import Process
+from swarmcore.kernel.queueing.resources import Resource
+from swarmcore.kernel.queueing.signals import Events
+from swarmcore.kernel.queueing.stores import Container, Store
 from swarmcore.kernel.random import Random
-from swarmcore.kernel.resources import Resource
 from swarmcore.model import params
 from swarmcore.model.agents.agent import actions_of
 from swarmcore.model.agents.cast import AgentSpec, Role
@@ -279,10 +282,37 @@ class World:
         engine = self._context.engine
         return self.attach(name, engine.transport.links_class(Links)(engine, name, directed))
 
-    def add_resource(self, name: str, capacity: int = 1) -> Resource:
-        """Declare units that are requested, queued for and released, such as doctors."""
+    def add_resource(
+        self,
+        name: str,
+        capacity: float | Mapping[Any, int] = 1,
+        *,
+        period: float | None = None,
+        queue_limit: int | None = None,
+    ) -> Resource:
+        """Declare units that are requested, queued for and released, such as doctors.
+
+        The capacity may be a timetable, by time, which comes round again after `period`.
+        """
         self._check_new(name)
-        return self.attach(name, Resource(self._context.queue, capacity, name))
+        queue = self._context.queue
+        resource = Resource(queue, capacity, name, period=period, queue_limit=queue_limit)
+        return self.attach(name, resource)
+
+    def add_store(self, name: str, capacity: float = math.inf, items: Iterable[Any] = ()) -> Store:
+        """Declare a place for items, which are put in and got out."""
+        self._check_new(name)
+        return self.attach(name, Store(self._context.queue, capacity, items, name=name))
+
+    def add_container(self, name: str, capacity: float = math.inf, level: float = 0) -> Container:
+        """Declare a place for an amount, such as fuel."""
+        self._check_new(name)
+        return self.attach(name, Container(self._context.queue, capacity, level, name=name))
+
+    def add_events(self, name: str = "events") -> Events:
+        """Declare a maker of events to wait for, and of `any_of` and `all_of`."""
+        self._check_new(name)
+        return self.attach(name, Events(self._context.queue, name=name, is_saved=True))
 
     def once(self, name: str, make: Callable[[], T]) -> T:
         """What `make()` returns, kept through a reset.

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from swarmcore.kernel.errors import StateError
-from swarmcore.kernel.resources import Resource
+from swarmcore.kernel.queueing.resources import Resource
 from swarmcore.model.context import context_of
 from swarmcore.model.population.member import Member
 from swarmcore.model.snapshot import stored_params

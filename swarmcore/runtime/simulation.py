@@ -1,20 +1,24 @@
 """What an embedding program holds: one world, its clock, and the means to run it."""
 
 import functools
+import math
 import numbers
+import operator
 import os
-from collections.abc import Callable, Generator, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Future
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Self, TypeVar, overload
 
 from numpy.typing import NDArray
 
 from swarmcore.canvas import Canvas
 from swarmcore.kernel.errors import InputError, StateError, checked_function
-from swarmcore.kernel.processes import Process
-from swarmcore.kernel.resources import Resource
+from swarmcore.kernel.queueing.processes import Process
+from swarmcore.kernel.queueing.resources import Resource
+from swarmcore.kernel.queueing.signals import Events
+from swarmcore.kernel.queueing.stores import Container, Store
 from swarmcore.model.agents.cast import Cast
 from swarmcore.model.distributed import made_whole
 from swarmcore.model.painting.picture import paint
@@ -80,7 +84,7 @@ class Simulation(Closing):
             self._wrap(SimulationCore(builder))
 
     def _wrap(self, core: SimulationCore) -> None:
-        self._core, self._builder = core, core.builder
+        self._core, self._builder, self._queue = core, core.builder, core.queue
         self.name, self.registry = core.builder.name, core.builder.registry
         self.random = core.builder.random
         # These are called once for each event, so they are the queue's own methods.
@@ -89,14 +93,35 @@ class Simulation(Closing):
         self.schedule_at = core.queue.schedule_at
         #: `every(period, fn, *args, start=None, end=None, priority=0)`
         self.every = core.queue.every
+        #: `process(generator, delay=0)` runs one that yields delays, requests and events.
+        self.process = functools.partial(Process, core.queue)
+        #: Things for processes to wait for.
+        events = Events(core.queue)
+        self.event, self.timeout = events.event, events.timeout
+        self.any_of, self.all_of = events.any_of, events.all_of
 
-    def process(self, generator: Generator[Any, Any, Any], delay: float = 0) -> Process:
-        """Run a generator that yields delays, requests and processes."""
-        return Process(self._core.queue, generator, delay)
+    # These are the program's own. Those that are saved belong to a world, as by `add_resource`.
 
-    def resource(self, capacity: int = 1, name: str = "resource") -> Resource:
-        """A resource of the program's own. One that is saved belongs to a world: `add_resource`."""
-        return Resource(self._core.queue, capacity, name)
+    def resource(
+        self,
+        capacity: float | Mapping[Any, int] = 1,
+        name: str = "resource",
+        *,
+        period: float | None = None,
+        queue_limit: int | None = None,
+    ) -> Resource:
+        """Units, and a queue for them. The capacity may be a timetable, with a `period`."""
+        return Resource(self._core.queue, capacity, name, period=period, queue_limit=queue_limit)
+
+    def store(
+        self, capacity: float = math.inf, items: Iterable[Any] = (), name: str = "store"
+    ) -> Store:
+        return Store(self._core.queue, capacity, items, name=name)
+
+    def container(
+        self, capacity: float = math.inf, level: float = 0, name: str = "container"
+    ) -> Container:
+        return Container(self._core.queue, capacity, level, name=name)
 
     def __repr__(self) -> str:
         return f"<simulation of {self.name}, seed {self.seed}, at time {self.now}>"
@@ -146,9 +171,13 @@ class Simulation(Closing):
     def setup_seconds(self) -> float:
         return self._core.setup_seconds
 
-    @property
-    def now(self) -> float:
-        return self._core.queue.now
+    if TYPE_CHECKING:
+
+        @property
+        def now(self) -> float: ...
+
+    else:  # without a call in Python, since processes read it at nearly every event
+        now = property(operator.attrgetter("_queue.now"), doc="The present time.")
 
     @property
     def steps(self) -> int:

@@ -144,7 +144,7 @@ def test_more_capacity_serves_the_queue(sim):
         ("yield 'soon'", sc.InputError, "yield a delay"),
         ("yield None", sc.InputError, "yield a delay"),
         ("yield -1", sc.InputError, "-1"),
-        ("yield sim.resource(0)", sc.InputError, "capacity"),
+        ("yield sim.resource(-1)", sc.InputError, "capacity"),
         ("yield sim.resource().release(sim.resource().request())", sc.StateError, "did not give"),
         ("r = sim.resource().request(); r.release(); yield r.release()", sc.StateError, "nothing"),
     ],

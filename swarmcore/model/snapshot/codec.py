@@ -24,6 +24,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from swarmcore.kernel.errors import StateError
+from swarmcore.kernel.queueing.signals import Signal
 from swarmcore.model.agents.agent import AGENT_BASES
 from swarmcore.model.agents.attributes import attributes_of, has_own_state
 from swarmcore.model.distributed import Distributed
@@ -167,6 +168,8 @@ class Encoder:
         if cls is not dict and cls is not list:
             self.classes.add(cls)
             tree = self._refer(value) or self._immutable(value)
+            if tree is not None and isinstance(value, Signal):
+                return ["signal", tree, self._tree(value.payload())]
             if tree is not None:
                 return tree
         self._met[id(value)] = len(self._met) + self._skipped, value

@@ -20,6 +20,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from swarmcore.kernel.errors import InputError
+from swarmcore.kernel.queueing.signals import Signal
 from swarmcore.model.agents.agent import AGENT_BASES
 from swarmcore.model.agents.attributes import has_own_state, set_attributes
 from swarmcore.model.distributed import Distributed
@@ -186,6 +187,11 @@ class Decoder:
                 return rest[0][()]
             case "path":
                 return Path(rest[0])
+            case "signal":
+                signal, payload = self._find(rest[0]), self.decode(rest[1])
+                if isinstance(signal, Signal):
+                    signal.load(payload)
+                return signal
             case "frozenset":
                 return frozenset(map(self.decode, rest))
             case "ordered frozenset":

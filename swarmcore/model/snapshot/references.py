@@ -8,8 +8,9 @@ from typing import Any
 
 from swarmcore.kernel.errors import InputError
 from swarmcore.kernel.events import Event
+from swarmcore.kernel.queueing.resources import Request, Resource
+from swarmcore.kernel.queueing.signals import Issuer, Signal
 from swarmcore.kernel.random import Random
-from swarmcore.kernel.resources import Request, Resource
 from swarmcore.model.agents.agent import Agent
 from swarmcore.model.context import context_of
 from swarmcore.model.population.core import core_of
@@ -26,7 +27,7 @@ INERT = (Space, type, types.FunctionType, types.ModuleType, logging.Logger)
 class References:
     def __init__(self, world: World) -> None:
         self.context = context_of(world)
-        self._requests: dict[str, Request] = {}  # those referred to, by their trees
+        self._requests: dict[str, Request | Signal] = {}  # those referred to, by their trees
         self.owners: dict[str, Any] = {"world": world, **self.context.parts}
         self.objects: dict[tuple[str, str], Any] = {("params", ""): world.params}
         for name, population in self.context.populations.items():
@@ -58,10 +59,12 @@ class References:
             return ["event", value.number if value.active else None]
         if isinstance(value, Agent) and id(value) in self.agents:
             raise Unsavable("a living agent's own object; keep population.get(id) instead")
-        if isinstance(value, Request) and id(value.resource) in self.names:
-            tree = ["request", self.names[id(value.resource)][1], *value.label()]
-            self._requests[repr(tree)] = value
-            return tree
+        if isinstance(value, Request | Signal):
+            owner = value.resource if isinstance(value, Request) else value.issuer
+            if id(owner) in self.names:
+                tree = ["request", self.names[id(owner)][1], *value.label()]
+                self._requests[repr(tree)] = value
+                return tree
         if isinstance(value, Member):
             return ["member", value.population.name, value.id]
         if isinstance(value, Random) and value is self._stream(value.name):
@@ -87,7 +90,9 @@ class References:
                 return self.context.queue.find(number)
             case ["member", population, id]:
                 return Member(self.context.populations[population], id)
-            case ["request", owner, *label] if isinstance(self.owners.get(owner), Resource):
+            case ["request", owner, *label] if isinstance(
+                self.owners.get(owner), Resource | Issuer
+            ):
                 return self.owners[owner].find(*label)
             case ["stream", name]:
                 return self._stream(name)

@@ -96,7 +96,8 @@ def world_state(
     if context.queue.processes:
         raise StateError(
             f"cannot save a running generator, and {context.queue.processes} processes have not "
-            "ended; write the model with methods instead: schedule(), and request(then)"
+            "ended; write the model with methods instead: schedule(), and request(then). A "
+            "callback of a condition counts as one too, unless that is from add_events()"
         )
 
     def describe(fn: Callable[..., object], args: tuple[Any, ...]) -> Tree:

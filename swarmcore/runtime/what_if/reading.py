@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 from swarmcore.kernel.clock import Clock
 from swarmcore.kernel.errors import InputError
 from swarmcore.kernel.events import Event
-from swarmcore.kernel.resources import Resource
+from swarmcore.kernel.queueing.resources import Resource
 from swarmcore.model.context import context_of
 from swarmcore.model.population.core import core_of
 from swarmcore.model.snapshot.digest import Tree

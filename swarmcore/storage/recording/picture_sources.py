@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from swarmcore.journeys.journeys import Journeys, stages_of
 from swarmcore.journeys.stages import Stage
-from swarmcore.kernel.resources import Resource
+from swarmcore.kernel.queueing.resources import Resource
 from swarmcore.model.agents.attributes import has_own_state
 from swarmcore.model.context import context_of
 from swarmcore.model.painting.mentions import Mentions

@@ -1,0 +1,1 @@
+"""Processes, and what they wait for: signals, resources, stores and containers."""

@@ -1,0 +1,29 @@
+from typing import Any, Final, Self, final
+
+from typing_extensions import disjoint_base
+
+from swarmcore.kernel.queueing.signals import Issuer, Signal
+
+STATUSES: tuple[str, ...]
+
+@final
+class Transfer(Signal):
+    status: Final[str]
+    def __enter__(self) -> Self: ...
+    def __exit__(self, kind: object, error: object, traceback: object) -> None: ...
+    def cancel(self) -> None: ...
+
+@final
+class Line:
+    def state(self) -> tuple[Any, ...]: ...
+    def restore(self, state: tuple[Any, ...]) -> None: ...
+
+@disjoint_base
+class Buffer(Issuer):
+    capacity: float
+    queue_length: Final[int]
+    put_queue_length: Final[int]
+    def reset_statistics(self) -> None: ...
+    def statistics(self) -> dict[str, float]: ...
+    def state(self) -> dict[str, Any]: ...
+    def restore(self, state: dict[str, Any]) -> None: ...
