@@ -78,6 +78,8 @@ class WorldBuilder:
         self._kept: dict[object, Any] = {}
         agents = listed(agents)
         self.cast_given = agents is not None
+        #: Whether `populate()` is refused if it leaves a given cast unread.
+        self.checks_cast = True
         self._copy_of_cast = cast_copier(agents)
         self._unused_cast = [agents]  # the first world gets the program's own objects
 
@@ -111,7 +113,7 @@ class WorldBuilder:
             if self.compile is not False:
                 context.engine.compiler = Policy(context, at_once=bool(self.compile))
             if state is None:
-                populate(world, self.cast_given)
+                populate(world, self.cast_given and self.checks_cast)
         if state is not None:
             if change is None:
                 restore_world(Reading(world, state))
@@ -178,7 +180,7 @@ class WorldBuilder:
             world, self.setup_seed, params, self.cast(), self.pool.threads,
             self.queue.clock.resolution, self.registry, self.ranks, self.compile,
         )  # fmt: skip
-        twin.given = self.given
+        twin.given, twin.checks_cast = self.given, self.checks_cast
         twin.files.read |= self.files.read
         return twin
 
