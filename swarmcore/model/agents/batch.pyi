@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from typing import Any, final
 
 import numpy as np
@@ -7,6 +8,7 @@ from typing_extensions import disjoint_base
 from swarmcore.kernel.random_array import RandomArray
 from swarmcore.model.agents.handle import Handle
 from swarmcore.model.agents.neighborhoods import Observers
+from swarmcore.model.turn import Turn
 
 @final
 class Batch(Observers): ...
@@ -31,3 +33,8 @@ class BatchSenses(BatchHandle):
     @property
     def memory(self) -> Any: ...
     def sleep(self, delay: ArrayLike, where: ArrayLike | None = None) -> None: ...
+
+def sense_batch(
+    turn: Turn, rows: NDArray[np.int32], observe: Callable[[Any], object], domain: int, number: int
+) -> Any: ...
+def narrowed(actions: BatchHandle, where: ArrayLike) -> Any: ...

@@ -1,24 +1,23 @@
 """The turn of a batch agent: arrays in id order, and the same checks applied row by row."""
 
 cimport cython
-from libc.stdint cimport int64_t, uint8_t
+from libc.stdint cimport int64_t, uint8_t, uint64_t
 
-from swarmcore.model.agents.handle cimport expired, issue, turn_of
+from swarmcore.model.agents.handle cimport expired, issue, kind_at, turn_of
 from swarmcore.model.agents.neighborhoods cimport broadcast
-from swarmcore.model.engine cimport LOST, WON
+from swarmcore.model.engine cimport LOST, WON, outcome_of
 from swarmcore.model.table cimport address
 from swarmcore.model.turn cimport OK, name_agent_in
 
 import numpy as np
 
-from swarmcore.kernel.errors import InputError, unknown
+from swarmcore.kernel.errors import IllegalActionError, InputError, unknown
 from swarmcore.kernel.random_array import RandomArray
 from swarmcore.model.agents.codings import check_issued
 
 
-cdef int run_batch(Turn turn, Kind kind, object rows) except -1:
+cdef Batch new_batch(Turn turn, Kind kind, object rows):
     cdef Batch batch = Batch.__new__(Batch)
-    cdef Py_ssize_t k
     batch.engine, batch.population = turn.engine, turn.population
     batch.turn, batch.kind = turn, kind
     batch.rows, batch.row, batch.count = rows, <int32_t*>address(rows), len(rows)
@@ -26,6 +25,12 @@ cdef int run_batch(Turn turn, Kind kind, object rows) except -1:
     batch.used = <Used*>address(batch.used_memory)
     batch.turns, batch.outcomes = np.empty(batch.count, np.int64), np.empty(batch.count, np.uint8)
     batch.lent = {}
+    return batch
+
+
+cdef int run_batch(Turn turn, Kind kind, object rows) except -1:
+    cdef Batch batch = new_batch(turn, kind, rows)
+    cdef Py_ssize_t k
     cdef int64_t* turns = <int64_t*>address(batch.turns)
     cdef uint8_t* outcomes = <uint8_t*>address(batch.outcomes)
     for k in range(batch.count):
@@ -51,6 +56,51 @@ cdef int run_batch(Turn turn, Kind kind, object rows) except -1:
         take_back(batch)
 
 
+def sense_batch(Turn turn not None, rows, observe, uint64_t domain, int64_t number):
+    """`observe(actions)` for rows of one batch kind. It is no turn, and may change nothing.
+
+    `domain` and `number` key its random draws.
+    """
+    cdef Py_ssize_t k
+    cdef Column column
+    cdef Used* used
+    cdef bint has_acted = False
+    cdef Batch batch = new_batch(turn, <Kind>kind_at(turn, rows[0]), rows)
+    cdef uint8_t* outcomes = <uint8_t*>address(batch.outcomes)
+    cdef uint64_t domain_of_turns = turn.domain
+    batch.turns.fill(number)
+    for k in range(batch.count):
+        outcomes[k] = outcome_of(batch.population, batch.row[k])
+    turn.serial += 1
+    batch.serial, turn.domain = turn.serial, domain
+    try:
+        turn.batch_me = issued_to(turn.population.batch_me_class(), batch)
+        seen = observe(issued_to(batch.kind.actions_class(), batch))
+        for k in range(batch.count):
+            used = &batch.used[k]
+            has_acted |= used.moved or used.wrote or used.slept or used.removed
+        for column, values in batch.lent.items():
+            stored = batch.gathered(column)
+            has_acted |= np.asarray(column.encode(values), stored.dtype).tobytes() != (
+                stored.tobytes()
+            )
+        if has_acted or turn.pending:
+            raise IllegalActionError("an observation may only sense; act in the turn")
+        return seen
+    finally:
+        turn.serial += 1
+        turn.batch_me, turn.used, turn.domain = None, &turn.own_used, domain_of_turns
+        take_back(batch)
+
+
+def narrowed(BatchHandle actions not None, where):
+    """Actions for the rest of the turn, in which only those that a mask picks take part."""
+    cdef Batch batch = batch_of(actions)
+    keep_only(batch, np.array(broadcast(where, batch.count, "where"), bool))
+    batch.turn.batch_me = issued_to(batch.population.batch_me_class(), batch)
+    return issued_to(batch.kind.actions_class(), batch)
+
+
 cdef int write_back(Batch batch) except -1:
     cdef Column column
     for column, values in batch.lent.items():
@@ -67,11 +117,19 @@ cdef int take_back(Batch batch) except -1:
 
 cdef bint leave_out_removed(Batch batch) except -1:
     """Go on without those who have asked to be removed. Returns whether there were any."""
-    cdef Py_ssize_t k, count = 0
+    cdef Py_ssize_t k
     stays = np.empty(batch.count, bool)
     cdef uint8_t* stay = <uint8_t*>address(stays)
     for k in range(batch.count):
         stay[k] = not batch.used[k].removed
+    return keep_only(batch, stays)
+
+
+cdef bint keep_only(Batch batch, object stays) except -1:
+    """Go on with those that a mask picks. Returns whether any were left out."""
+    cdef Py_ssize_t k, count = 0
+    cdef uint8_t* stay = <uint8_t*>address(stays)
+    for k in range(batch.count):
         batch.used[count] = batch.used[k]
         count += stay[k]
     if count == batch.count:

@@ -22,6 +22,7 @@ from swarmcore.model.turn cimport Turn, Used, name_agent_in, turns_for
 
 from swarmcore.kernel.errors import IllegalActionError, InputError, StateError
 from swarmcore.kernel.random import domain
+from swarmcore.model.agents.batch import sense_batch
 
 ORDERS = ("together", "in_turn", "by_id")
 cdef uint64_t SHUFFLE_DOMAIN = domain("the order of turns")
@@ -112,9 +113,9 @@ def wake(Engine engine not None, PopulationData population not None, bint checks
 
 def sense(Engine engine not None, PopulationData population not None, mask, observe,
           double duration, int64_t number):
-    """`observe(actions)` for the Python agents that `mask` picks, in id order. It is no turn.
+    """A list of `observe(actions)` for the agents that `mask` picks, in id order. It is no turn.
 
-    `number` keys its random draws.
+    They are of one kind. For a batch kind, the list has a single entry. `number` keys the draws.
     """
     cdef Turn turn
     cdef Handle actions
@@ -131,7 +132,10 @@ def sense(Engine engine not None, PopulationData population not None, mask, obse
         if population.peers:
             update_peers(population)
         turn = engine.turns[0]
-        for row in population.table.order_array[:population.table.rows][mask].tolist():
+        rows = population.table.order_array[:population.table.rows][mask]
+        if len(rows) and (<Kind>kind_at(turn, rows[0])).form == BATCH:
+            return [sense_batch(turn, rows, observe, SENSE_DOMAIN, number)]
+        for row in rows.tolist():
             turn.focus(row)
             seek(&turn.stream, engine.seed, SENSE_DOMAIN, turn.id, number)
             turn.outcome, turn.used = outcome_of(population, row), &turn.own_used
