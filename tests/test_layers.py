@@ -27,10 +27,10 @@ LAYERS = [
     "model.cells model.continuous",  # the built-in spaces, which no part before them knows
     "runtime",
     "render",
-    "rl",
     "tools",
     "testing",
     "viewer",
+    "rl",
     "cli __main__",
 ]
 LEVELS = {part: level for level, parts in enumerate(LAYERS) for part in parts.split()}
