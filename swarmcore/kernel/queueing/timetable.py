@@ -25,18 +25,21 @@ class Timetable:
                 f"{what} is {shifts!r:.80}; give a number, or times with their capacities, as in "
                 "{0: 2, 12: 0, 13: 2}"
             ) from None
-        end = math.inf if period is None else period
-        if not (isinstance(end, numbers.Real) and end > 0):
+        end: Any = math.inf if period is None else period
+        if not (isinstance(end, numbers.Real) and float(end) > 0):
             raise InputError(f"the period is {period!r:.80}; give a time above 0")
+        end = float(end)
         for time in times:
             if not (isinstance(time, numbers.Real) and 0 <= float(time) < end):
                 raise InputError(f"{what} changes at {time!r:.80}; give times from 0, below {end}")
         fresh = Clock(clock.resolution)
-        self._starts = [fresh.tick_at(time) for time in times]
-        self.counts = [whole_number(count, what, 0) for count in counts]
+        self._starts: list[int] = [fresh.tick_at(time) for time in times]
+        self.counts: list[int] = [whole_number(count, what, 0) for count in counts]
         if len(set(self._starts)) < len(times):
             raise InputError(f"{what} changes twice at one time, in {list(times)}; leave one out")
-        self._period = NEVER if end == math.inf else max(fresh.tick_at(end), self._starts[-1] + 1)
+        self._period: int = NEVER
+        if end < math.inf:
+            self._period = max(fresh.tick_at(end), self._starts[-1] + 1)
         if self._starts[0]:  # the last shift goes on into the next round
             self._starts.insert(0, 0)
             self.counts.insert(0, 0 if self._period == NEVER else self.counts[-1])

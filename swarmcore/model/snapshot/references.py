@@ -60,9 +60,9 @@ class References:
         if isinstance(value, Agent) and id(value) in self.agents:
             raise Unsavable("a living agent's own object; keep population.get(id) instead")
         if isinstance(value, Request | Signal):
-            owner = value.resource if isinstance(value, Request) else value.issuer
-            if id(owner) in self.names:
-                tree = ["request", self.names[id(owner)][1], *value.label()]
+            issuer = value.resource if isinstance(value, Request) else value.issuer
+            if id(issuer) in self.names:
+                tree = ["request", self.names[id(issuer)][1], *value.label()]
                 self._requests[repr(tree)] = value
                 return tree
         if isinstance(value, Member):
