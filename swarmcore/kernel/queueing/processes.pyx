@@ -14,14 +14,13 @@ cdef extern from "Python.h":
     int PYGEN_NEXT, PYGEN_ERROR
     int PyIter_Send(object generator, object value, PyObject** result) except -1
 
-cdef object combined = None  # that of signals.pyx, which builds on this module
+cdef object combine = None
 
 
-cdef object combine(EventQueue queue, first, second, bint needs_all):
-    global combined
-    if combined is None:
-        from swarmcore.kernel.queueing.signals import combined
-    return combined(queue, first, second, needs_all)
+def define_operators(make_condition):
+    """Give `|` and `&` their meaning. signals.pyx does, which builds on this module."""
+    global combine
+    combine = make_condition
 
 
 cdef inline int tell(object waiter, Awaitable done) except -1:

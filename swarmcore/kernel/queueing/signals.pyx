@@ -9,6 +9,7 @@ from inspect import isgeneratorfunction
 
 from swarmcore.kernel.errors import InputError, StateError
 from swarmcore.kernel.events import stored_as
+from swarmcore.kernel.queueing.processes import define_operators
 
 cdef enum:
     PLAIN, TIMEOUT, ANY_OF, ALL_OF
@@ -379,3 +380,6 @@ def combined(EventQueue queue not None, first, second, bint needs_all):
         events = Events.__new__(Events)
         events.queue = queue
     return events.condition([first, second], needs_all)
+
+
+define_operators(combined)
