@@ -1,0 +1,13 @@
+from .atlas import use_crs as use_crs
+from .files.geoparquet import write_geoparquet as write_geoparquet
+from .files.parameters import RasterFile as RasterFile
+from .files.parameters import RegionFile as RegionFile
+from .files.parameters import RoadFile as RoadFile
+from .files.rasters import read_raster as read_raster
+from .files.regions import read_regions as read_regions
+from .files.roads import read_roads as read_roads
+from .layers import RasterMap as RasterMap
+from .layers import RegionMap as RegionMap
+from .layers import RoadMap as RoadMap
+from .rasters import Raster as Raster
+from .regions import Regions as Regions

@@ -1,0 +1,1 @@
+"""Two worlds on maps."""
