@@ -1,0 +1,18 @@
+"""What the authors of spaces build on. See docs/new-spaces.md."""
+
+from swarmcore.canvas import Bounds, Shape
+from swarmcore.model.cells.adapter import GraphAdapter, GridAdapter
+from swarmcore.model.context import WorldContext, context_of
+from swarmcore.model.space_index import PLACING_DOMAIN
+from swarmcore.spaces.space import Space
+
+__all__ = [
+    "PLACING_DOMAIN",
+    "Bounds",
+    "GraphAdapter",
+    "GridAdapter",
+    "Shape",
+    "Space",
+    "WorldContext",
+    "context_of",
+]
