@@ -1,6 +1,8 @@
 """What the authors of spaces build on. See docs/new-spaces.md."""
 
 from swarmcore.canvas import Bounds, Shape
+from swarmcore.canvas.coloring import Scale
+from swarmcore.kernel.random_array import RandomArray
 from swarmcore.model.cells.adapter import GraphAdapter, GridAdapter
 from swarmcore.model.context import WorldContext, context_of
 from swarmcore.model.space_index import PLACING_DOMAIN
@@ -11,6 +13,8 @@ __all__ = [
     "Bounds",
     "GraphAdapter",
     "GridAdapter",
+    "RandomArray",
+    "Scale",
     "Shape",
     "Space",
     "WorldContext",

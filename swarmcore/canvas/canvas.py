@@ -50,6 +50,10 @@ class Canvas:
     views: dict[str, Bounds] = field(default_factory=dict, kw_only=True)  # that `render` can show
     has_view: bool = field(default=False, repr=False, compare=False)
     cache: FrameCache = field(default_factory=FrameCache, repr=False, compare=False)
+    #: For `once`: the view before and after each call of `widen`.
+    _widened: dict[Bounds, Bounds] = field(
+        default_factory=dict, init=False, repr=False, compare=False
+    )
 
     def view(self, bounds: ArrayLike | None = None, *, border: str | None = None) -> None:
         """Show (left, bottom, right, top) at first; with no arguments, all painted so far."""
@@ -65,6 +69,16 @@ class Canvas:
             margin = 0.03 * (high - low).max() or 0.5
             left, bottom, right, top = np.concatenate([low - margin, high + margin]).tolist()
             self.bounds, self.has_view = (left, bottom, right, top), True
+
+    def widen(self, bounds: ArrayLike) -> None:
+        """Make the view hold (left, bottom, right, top) too, as for a caption beside it.
+
+        Within `once`, it applies to the frames that have the same view as the first.
+        """
+        old, new = self.bounds, self._box(geometry.read_bounds(bounds))
+        if self.has_view:
+            (left, bottom), (right, top) = map(min, old[:2], new[:2]), map(max, old[2:], new[2:])
+            self.bounds = self._widened[old] = left, bottom, right, top
 
     def name_view(self, name: str, bounds: ArrayLike) -> None:
         """Offer (left, bottom, right, top) as a part of the picture, for `render --view NAME`."""
@@ -232,6 +246,9 @@ class Canvas:
         self.origin = part.origin
         self.layers += part.layers
         self.views |= part.views
+        for old, new in part._widened.items():  # noqa: SLF001
+            if self.has_view and self.bounds == old:
+                self.bounds = self._widened[old] = new
         for legend in part.legends:
             self._add_legend(legend)
 

@@ -44,6 +44,8 @@ class WorldContext:
     fields: dict[str, Any] = field(default_factory=dict)  # the parts that `add_field` made
     hidden_fields: set[str] = field(default_factory=set)
     adapters: list[SpaceAdapter[Any]] = field(default_factory=list)  # one for each space in use
+    #: What the spaces of a plugin share within this world, under a key of its own. It is not saved.
+    shared: dict[object, Any] = field(default_factory=dict)
     #: Each population's `after_change`, by its number.
     after_change: dict[int, Callable[[], None]] = field(default_factory=dict)
     after_phase: list[Callable[[], None]] = field(default_factory=list)  # of tools

@@ -47,6 +47,8 @@ class SpaceAdapter(Generic[S]):
     neighbor: ClassVar[type] = Neighbor
     #: Whether `World.add_objects` works here.
     has_objects: ClassVar[bool] = False
+    #: Spaces of a lower level are painted beneath the others, whichever was declared first.
+    level: ClassVar[float] = 0
 
     def __init__(self, space: S, context: "WorldContext") -> None:
         self.space, self.context = space, context
@@ -140,6 +142,10 @@ class SpaceAdapter(Generic[S]):
 
     def add_field(self, name: str, dtype: type, visible: bool) -> Any:
         raise InputError(f"field {name!r} is on {self.space!r:.80}; give a grid or a graph")
+
+    def painted_fields(self) -> list[Any]:
+        """Those that the default picture shows, from the bottom up."""
+        return self.context.visible_fields(self.space)
 
     def paint_field(self, canvas: Canvas, field: Any) -> None:
         """Paint one that `add_field` has made."""

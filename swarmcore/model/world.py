@@ -94,7 +94,7 @@ class World:
         """Paint the present state, from the bottom up."""
         self.paint_background(canvas)
         self.paint_border(canvas)
-        for adapter in self._context.adapters:
+        for adapter in sorted(self._context.adapters, key=lambda each: each.level):
             if adapter.space is not None:
                 self.paint_space(canvas, adapter.space)
         for links in self._context.links:
@@ -115,9 +115,9 @@ class World:
 
     def paint_space(self, canvas: Canvas, space: Any) -> None:
         """Paint a space's visible fields, and its obstacles, cells or edges."""
-        for field in self._context.visible_fields(space):
-            self.paint_field(canvas, field)
         adapter = self._context.adapter(space)
+        for field in adapter.painted_fields():
+            self.paint_field(canvas, field)
         canvas.once(("space", adapter, adapter.new_plan), adapter.paint)
 
     def paint_field(self, canvas: Canvas, field: "CellField") -> None:
@@ -268,7 +268,10 @@ class World:
         *,
         visible: bool = True,
     ) -> "CellField":
-        """Declare one value for each cell. Agents read a visible one in the cells they perceive."""
+        """Declare one value for each cell. Agents read a visible one in the cells they perceive.
+
+        They leave out a prefix, so "north.grass" and "south.grass" are each a space's `grass`.
+        """
         self._check_new(name)
         field: CellField = self._context.adapter(space).add_field(name, dtype, visible)
         field.values, self._context.fields[name] = initial, field

@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import math
 from collections.abc import Mapping
-from typing import Any, TypeVar, Unpack
+from typing import Any, ClassVar, TypeVar, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,6 +36,7 @@ from swarmcore.spaces.discrete.ranges import Anywhere
 from swarmcore.spaces.discrete.space import CellSpace
 
 S = TypeVar("S", bound=CellSpace)
+F = TypeVar("F", bound=CellField)
 # For the first, second and third field of a space: a colour map, and a tint for booleans.
 FIELD_COLORS = (("heat", "#ef7d3266"), ("water", "#3d9be066"), ("leaf", "#58ae5566"))
 MOST_RULED = 64  # a grid with more cells along a side gets no lines between them
@@ -51,6 +52,8 @@ class CellAdapter(SpaceAdapter[S]):
     senses = CellSenses, CellBatchSenses, CompiledCellActions
     requests = CellShortcuts
     neighbor = CellNeighbor
+    #: Whether every rank keeps all of each field, for agents who read it from another space.
+    has_whole_fields: ClassVar[bool] = False
 
     def set_up(self) -> None:
         self.cell_data = CellData(self.context.engine, self.space)
@@ -61,17 +64,26 @@ class CellAdapter(SpaceAdapter[S]):
     def new_index(self, table: Table, pool: Pool, **limits: Any) -> CellIndex:
         return CellIndex(table, pool, self.cell_data, **limits)
 
+    @staticmethod
+    def can_name_field(name: str) -> bool:
+        return name.isidentifier() and name not in KEYWORDS and not hasattr(Cell, name)
+
+    def field_class(self, base: type[F]) -> type[F]:
+        """The class of this space's fields: `base`, or a subclass with further methods."""
+        return base
+
     def add_field(self, name: str, dtype: type, visible: bool) -> CellField:
-        if not name.isidentifier() or name in KEYWORDS or hasattr(Cell, name):
-            raise InputError(f"{name!r} cannot name a field, as it is taken; choose another word")
         engine, seen = self.context.engine, self.cell_data.seen
+        name = name.rpartition(".")[2]
+        if not self.can_name_field(name) or name in seen.fields:
+            raise InputError(f"{name!r} cannot name a field, as it is taken; choose another word")
         if (domain := engine.transport.domain(self)) is None:
-            field = CellField(self.cell_data, name, dtype, visible)
+            field = self.field_class(CellField)(self.cell_data, name, dtype, visible)
         else:
             from swarmcore.model.cells.distributed_fields import DistributedField
 
-            field = DistributedField(self.cell_data, name, dtype, visible)
-            field.join(domain, engine)
+            field = self.field_class(DistributedField)(self.cell_data, name, dtype, visible)
+            field.join(domain, engine, self.has_whole_fields)
         setattr(seen.neighbor_class, name, VisibleColumn(seen, seen.fields[name]))
         return field
 

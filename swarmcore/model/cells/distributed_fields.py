@@ -32,10 +32,10 @@ Span = tuple[int, int]
 
 
 class DistributedField(CellField):
-    def join(self, domain: Domain, engine: Engine) -> None:
+    def join(self, domain: Domain, engine: Engine, is_whole: bool) -> None:
         """Called once, when the field has been declared."""
         self._domain, self._engine, self._comm = domain, engine, domain.comm
-        self.is_whole = not isinstance(domain.partition, BoxPartition)
+        self.is_whole = is_whole or not isinstance(domain.partition, BoxPartition)
         self._shown = self._array if self.is_whole else FieldValues(self)
         domain.fields.append(self)
         if not self.is_whole:

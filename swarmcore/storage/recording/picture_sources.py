@@ -21,6 +21,7 @@ from swarmcore.model.snapshot.class_names import is_library
 from swarmcore.model.snapshot.digest import Tree
 from swarmcore.model.snapshot.references import INERT
 from swarmcore.model.world import World
+from swarmcore.spaces.space import Space
 
 WORLD = "self"
 ENGINE_PARTS = (Resource, Journeys, Stage)
@@ -42,12 +43,13 @@ class PictureSources:
         context = self._context = context_of(world)
         self.owners: dict[str, Any] = {WORLD: world}
         for name, part in context.parts.items():
-            if isinstance(part, ENGINE_PARTS) or not _is_engines(part):
+            if isinstance(part, ENGINE_PARTS) or not (_is_engines(part) or name in context.fields):
                 self.owners[name if name not in (WORLD, "params") else f"part {name}"] = part
             for stage in stages_of(part) if isinstance(part, Journeys) else ():
                 self.owners[f"{name}.stage({stage.id})"] = stage
         for name, value in vars(world).items():
-            if _is_ordinary(value, world) and not any(value is o for o in self.owners.values()):
+            known = (*context.fields.values(), *self.owners.values())
+            if _is_ordinary(value, world) and not any(value is each for each in known):
                 self.owners[f"{WORLD}.{name}"] = value
         self.objects: dict[tuple[str, str], Any] = {("params", ""): world.params}
         self.objects |= {("part", name): part for name, part in context.parts.items()}
@@ -121,4 +123,4 @@ def _is_ordinary(value: Any, world: World) -> bool:
     is_models = package == type(world).__module__.partition(".")[0] or not is_library(package)
     is_value = isinstance(value, enum.Enum | BaseModel | tuple | list | dict | set | type)
     has_form = is_value or dataclasses.is_dataclass(cls) or has_own_state(cls)
-    return is_models and not (has_form or _is_engines(value))
+    return is_models and not (has_form or _is_engines(value) or isinstance(value, Space))
