@@ -1,0 +1,1 @@
+"""The geometry, fields and painting behind regions and rasters."""
