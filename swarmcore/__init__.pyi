@@ -56,6 +56,7 @@ from .model.links import Links as Links
 from .model.painting.agents import Look as Look
 from .model.painting.columns import Columns as Columns
 from .model.params import Field as Field
+from .model.params import FileContent as FileContent
 from .model.params import Params as Params
 from .model.params import Plan as Plan
 from .model.phase.messages import Message as Message

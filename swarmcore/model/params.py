@@ -4,21 +4,25 @@ import contextlib
 import copy
 import enum
 import functools
+import hashlib
 import json
+import os
 import tomllib
 import typing
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, MutableMapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 import pydantic
 from pydantic import Field as Field
 from pydantic.fields import FieldInfo
+from pydantic_core import core_schema
 
 from swarmcore.kernel.errors import InputError, unknown
 
 P = TypeVar("P", bound=pydantic.BaseModel)
 _OPEN = (Any, object, list, tuple, dict, set, frozenset)  # annotations that do not say all
+_NO_FILES = (MutableMapping, list, tuple, int, float, type(None), pydantic.BaseModel)
 
 
 class Params(pydantic.BaseModel):
@@ -71,6 +75,132 @@ def check_plans(model: pydantic.BaseModel) -> None:
     for name, field in type(model).model_fields.items():
         if is_plan(field) and isinstance(text := vars(model).get(name), str):
             _read_plan(TextFromFile.of(text, None))
+
+
+class FileContent:
+    """The type of a parameter that is given as a file's name, and holds what was read from it.
+
+    Subclass it, with `read`. The parameter also takes a table of `file` and options.
+    """
+
+    name: str  # of the file, without its folder; or of the class of the object that was given
+    data: bytes
+    options: dict[str, Any]
+    parameter: str  # the name of the field, for messages
+
+    @classmethod
+    def read(cls, source: Any, options: dict[str, Any]) -> tuple[bytes, dict[str, Any]]:
+        """The `data` and the `options` to hold; those must be values of JSON's kinds.
+
+        `source` is a Path to read; or an instance, whose options change; or any other object that
+        a program gave. It is never text, which a stored file or a page could have chosen.
+        """
+        raise NotImplementedError(f"{cls.__name__} must have a classmethod read(source, options)")
+
+    @classmethod
+    def of(cls, value: Any, parameter: str = "") -> Self:
+        """What a parameter of this type holds when it is given this value."""
+        if isinstance(value, cls):
+            return value
+        options = dict(value) if isinstance(value, Mapping) else {"file": value}
+        source = options.pop("file", None)
+        if source is None or isinstance(source, int | float):
+            raise InputError(
+                f'it is {value!r:.80}; give the name of a file, or {{file="...", ...}}'
+            )
+        if isinstance(source, str | os.PathLike):
+            source = _path_to_read(source)
+        elif isinstance(source, cls):
+            options = source.options | options
+        elif isinstance(source, FileContent):
+            raise InputError(f"{source.name} is a {type(source).__name__}; give a {cls.__name__}")
+        name = source.name if isinstance(source, Path | FileContent) else type(source).__name__
+        data, options = cls.read(source, options)
+        content = cls.__new__(cls)
+        content.restore((name, data, _options_as_json(options), parameter))
+        return content
+
+    def state(self) -> tuple[str, bytes, str, str]:
+        return self.name, self.data, _options_as_json(self.options), self.parameter
+
+    def restore(self, state: tuple[str, bytes, str, str]) -> None:
+        if [type(each) for each in state] != [str, bytes, str, str]:
+            raise InputError(f"a stored {type(self).__name__} is damaged; use a whole copy")
+        self.name, self.data, options, self.parameter = state
+        self.options = dict(json.loads(options))
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and other.state() == self.state()
+
+    def __hash__(self) -> int:
+        return hash(self.state())
+
+    def __repr__(self) -> str:
+        """Short, and yet different for different content."""
+        options = "".join(f", {key}={value!r:.40}" for key, value in self.options.items())
+        digest = hashlib.sha256(self.data + self.state()[2].encode()).hexdigest()
+        return f"{self.name} ({digest[:12]}{options})"
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: Any, handler: Any) -> core_schema.CoreSchema:
+        def validated(value: Any, info: core_schema.ValidationInfo) -> Self:
+            return cls.of(value, info.field_name or "")
+
+        shown = core_schema.plain_serializer_function_ser_schema(
+            lambda value: repr(value) if isinstance(value, cls) else value, when_used="json"
+        )
+        return core_schema.with_info_plain_validator_function(
+            validated, json_schema_input_schema=core_schema.str_schema(), serialization=shown
+        )
+
+
+def _path_to_read(name: str | os.PathLike[str]) -> Path:
+    if (folder := getattr(name, "folder", Path())) is None:
+        raise InputError(
+            f"it is {str(name)!r:.80}, but no file may be named here; give it with --set"
+        )
+    if "://" in str(name) or not str(name).strip():
+        raise InputError(f"it is {str(name)!r:.80}; give the name of a file on this machine")
+    return folder / os.path.expanduser(name)
+
+
+def _options_as_json(options: dict[str, Any]) -> str:
+    try:
+        return json.dumps(options, sort_keys=True, default=lambda each: each.tolist())
+    except (AttributeError, TypeError, ValueError):
+        raise InputError(f"the options are {options!r:.80}; give numbers, text and lists") from None
+
+
+def takes_file(leaves: Sequence[Any]) -> bool:
+    return any(isinstance(leaf, type) and issubclass(leaf, FileContent) for leaf in leaves)
+
+
+def holds_files(model: type[pydantic.BaseModel], key: str) -> bool:
+    """Whether a parameter has a FileContent at any depth."""
+    leaves = _leaves_of(model, key)
+    return takes_file(
+        [*leaves, *(c for each in leaves if _is_model(each) for c in classes_in(each))]
+    )
+
+
+def check_contents(model: type[pydantic.BaseModel], stored: Mapping[str, Any]) -> None:
+    """For stored values: where a file's content belongs, there must be no file's name."""
+
+    def check(name: str, value: Any, allowed: list[Any]) -> None:
+        if isinstance(value, dict | list | tuple):
+            for item in value.values() if isinstance(value, dict) else value:
+                check(name, item, allowed)
+        elif isinstance(value, str | os.PathLike) and not {str, value} & {*allowed}:
+            raise InputError(f"the stored parameter {name!r} names a file; use a whole copy")
+
+    for name, field in model.model_fields.items():
+        if takes_file(leaves := _leaves(field.annotation)):
+            has_keys = typing.get_origin(field.annotation) is dict
+            check(name, stored.get(name), leaves[has_keys:])
+
+
+class _FileWithOptions(dict[str, Any]):
+    """What a value becomes when a key such as "roads.speed" reaches into it."""
 
 
 def read_params(model: type[P], values: Mapping[str, Any] | P | None) -> P:
@@ -153,6 +283,10 @@ def _is_named(hint: Any) -> bool:
 
 def _prepared(model: type[pydantic.BaseModel], value: Any, path: tuple[str | int, ...]) -> Any:
     """Do what pydantic would not: place a scenario's paths, and refuse true as the number 1."""
+    if type(value) is _FileWithOptions and not takes_file(leaves_at(model, path)):
+        raise _no_place(".".join(map(str, (*path, [*value][-1]))))
+    if type(value) is dict and takes_file(leaves_at(model, path)):
+        return value
     if type(value) is dict:
         return {key: _prepared(model, item, (*path, key)) for key, item in value.items()}
     if type(value) is list:
@@ -246,6 +380,10 @@ def _leaves(hint: Any) -> list[Any]:
 def value_from_text(model: type[Params], key: str, text: str) -> Any:
     """Read a value from the command line: as in TOML or JSON, but text needs no quotes."""
     leaves = leaves_at(model, key.split("."))
+    if takes_file(leaves):
+        leaves = [str, *(leaf for leaf in leaves if not takes_file([leaf]))]
+    elif takes_file(leaves_at(model, key.split(".")[:-1])):  # an option, which has no type
+        leaves = [object, type(None)]
     if text.lower() in ("none", "null") and type(None) in leaves and text not in leaves:
         return None
     textual = all(leaf in (str, type(None)) or isinstance(leaf, str) for leaf in leaves)
@@ -264,18 +402,27 @@ def with_values(params: Mapping[str, Any], values: Mapping[str, Any]) -> dict[st
     if not isinstance(values, Mapping):
         raise InputError(f"params is {values!r:.80}; give a dict of names and values")
     merged = dict(params)
-    for key, value in values.items():
+    # A file goes before its options, which it would otherwise replace.
+    holders = {str(key).rpartition(".")[0] for key in values}
+    files = {key: v for key, v in values.items() if key in holders and isinstance(v, str | Path)}
+    for key, value in {**files, **values}.items():
         *path, last = str(key).split(".")
         inner: Any = merged
         try:
             for part in path:
                 place = int(part) if isinstance(inner, list) else part
                 found = inner.get(place, {}) if isinstance(inner, dict) else inner[place]
+                if not isinstance(found, _NO_FILES):
+                    found = _FileWithOptions(file=found)
                 inner[place] = inner = copy.copy(found)
             inner[int(last) if isinstance(inner, list) else last] = value
         except (IndexError, TypeError, ValueError):
-            raise InputError(f"there is no place {key!r} among the parameters; check it") from None
+            raise _no_place(key) from None
     return merged
+
+
+def _no_place(key: str) -> InputError:
+    return InputError(f"there is no place {key!r} among the parameters; check it")
 
 
 def type_words(field: FieldInfo) -> str:

@@ -11,7 +11,7 @@ import pydantic
 from pydantic import BaseModel
 
 from swarmcore.kernel.errors import InputError
-from swarmcore.model.params import as_input, check_plans, located, read_params
+from swarmcore.model.params import as_input, check_contents, check_plans, located, read_params
 
 MISSING = object()
 
@@ -54,6 +54,8 @@ def rebuild(
 
     Validators run only to fill in what is lacking, which includes fields that the class has gained.
     """
+    check_contents(cls, values)
+    check_contents(cls, inputs or {})
     fields, is_open = cls.model_fields, cls.model_config.get("extra") == "allow"
     lacking = [name for name in fields if name not in values]
     has_lost = not (is_open or fields.keys() >= set(given))

@@ -13,9 +13,11 @@ from numpy.lib import format as npy
 from swarmcore.kernel.errors import InputError, StateError
 from swarmcore.model.agents.agent import AGENT_BASES
 from swarmcore.model.params import (
+    FileContent,
     Params,
     as_input,
     field_name,
+    holds_files,
     input_name,
     located,
     read_params,
@@ -29,7 +31,7 @@ from swarmcore.model.snapshot.equality import are_same
 from swarmcore.model.snapshot.pydantic_models import MISSING, put_values, values_of, with_iterators
 from swarmcore.model.world import World
 
-LONGEST_TEXT = 1 << 24  # characters of exact parameters in a recording's manifest
+LONGEST_TEXT = 1 << 24  # characters of exact parameters in a manifest, besides files' content
 
 
 def refer(value: Any) -> Tree:
@@ -89,6 +91,7 @@ def read(stored: Any, home: str, world: type[World], registry: Any) -> Params:
 def given_tree(given: Mapping[str, Any] | None, params: Params, registry: Any) -> Tree:
     """[key] for a value that validation has left as it was, and [key, tree] for any other.
 
+    What stands for a file's content gets no tree either, so that the file is not read again.
     None if the parameters themselves say as much.
     """
     if given is None:
@@ -96,7 +99,8 @@ def given_tree(given: Mapping[str, Any] | None, params: Params, registry: Any) -
     encoder, values, rows = _encoder(type(params), registry), values_of(params), []
     for key, value in given.items():
         tree = MISSING
-        if not are_same(value, values.get(field_name(type(params), key), MISSING)):
+        held = values.get(field_name(type(params), key), MISSING)
+        if not (holds_files(type(params), key) or are_same(value, held)):
             tree = encoder.attempt(lambda: encoder.encode(value, key))  # noqa: B023
         rows.append([key] if tree is MISSING else [key, tree])
     keys = sorted([input_name(type(params), name)] for name in params.model_fields_set)
@@ -113,7 +117,9 @@ def read_given(
         raise ValueError(f"the given parameters are {state['given']!r:.80}")
     decode = _decoder(state["module"], world, registry).decode
     return {
-        key: located(decode(rest[0]), None) if rest else inputs[key]
+        key: located(decode(rest[0]), None)
+        if rest and not holds_files(type(params), key)
+        else inputs[key]
         for key, *rest in state["given"]
         if rest or key in inputs
     }
@@ -200,12 +206,14 @@ def _readable_field(params: Params, name: str) -> Any:
 
 def as_text(params: Params, model: type[Params], registry: Any) -> str | None:
     """Their tree as JSON; None if they have no stored form, or a very long one."""
+    encoder = _encoder(model, registry)
     try:
-        tree = _encoder(model, registry).encode(params, "params")
+        tree = encoder.encode(params, "params")
     except StateError:
         return None
     text = text_of_tree(tree)
-    return text if len(text) <= LONGEST_TEXT else None
+    files = sum(len(each.data) for each in encoder.mutables() if isinstance(each, FileContent))
+    return text if len(text) - files * 4 // 3 <= LONGEST_TEXT else None
 
 
 def text_of_tree(tree: Tree) -> str:

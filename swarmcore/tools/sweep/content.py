@@ -16,6 +16,7 @@ from pydantic import BaseModel
 from swarmcore.cluster.user_code.bytecode import plain_form
 from swarmcore.cluster.user_code.reach import MAIN, Place, defaults_of
 from swarmcore.cluster.user_code.settings import settings_of
+from swarmcore.model.params import FileContent
 from swarmcore.model.snapshot.class_names import class_at, is_library
 from swarmcore.model.snapshot.codec import Encoder
 from swarmcore.model.snapshot.digest import Tree, digest_of
@@ -119,7 +120,7 @@ def plain(value: Any) -> Any:
     name = getattr(value, "__qualname__", None) if callable(value) else None
     if name is not None and class_at(getattr(value, "__module__", None) or "", name) is value:
         return name
-    if isinstance(value, str | PurePath) or type(value).__module__ in _AS_TEXT:
+    if isinstance(value, str | PurePath | FileContent) or type(value).__module__ in _AS_TEXT:
         return str(value)
     return f"{name or type(value).__name__} {content_of(value)[:12]}"
 

@@ -11,6 +11,7 @@ from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
 
 from swarmcore.model.params import (
+    FileContent,
     _is_model,
     _leaves,
     as_input,
@@ -99,7 +100,7 @@ def names_file_or_code(field: FieldInfo, seen: frozenset[type] = frozenset()) ->
         if _is_model(leaf) and leaf not in seen:
             if any(names_file_or_code(each, seen | {leaf}) for each in leaf.model_fields.values()):
                 return True
-        elif isinstance(leaf, type) and issubclass(leaf, os.PathLike):
+        elif isinstance(leaf, type) and issubclass(leaf, os.PathLike | FileContent):
             return True
     return any(map(_imports, [field.annotation, *field.metadata]))
 
