@@ -33,6 +33,7 @@ class RoadMap:
     columns: Columns = field(default_factory=dict)
     crs: str | None = None
     node_labels: NDArray[Any] | None = None  # what the source called its nodes
+    notes: tuple[str, ...] = ()  # remarks for the user, such as what was left out
 
     def __repr__(self) -> str:
         return f"<map of {len(self.lengths):,} roads, {self.lengths.sum() / 1000:,.1f} km>"
@@ -43,6 +44,7 @@ class RegionMap:
     shapes: NDArray[np.object_]  # a valid shapely polygon or multipolygon for each region
     columns: Columns = field(default_factory=dict)
     crs: str | None = None
+    notes: tuple[str, ...] = ()  # remarks for the user, such as what was left out
 
     def __repr__(self) -> str:
         return f"<map of {len(self.shapes):,} regions>"
@@ -55,6 +57,7 @@ class RasterMap:
     bottom: float
     cell_size: float  # cells are square
     crs: str | None = None
+    notes: tuple[str, ...] = ()  # remarks for the user, such as what was left out
 
     def __repr__(self) -> str:
         width, height = self.values.shape

@@ -1,0 +1,184 @@
+"""Lines or polygons with their attributes, as a source has them, from whatever Python holds."""
+
+import math
+import os
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+import swarmcore as sc
+from swarmcore_maps.files.systems import LOCAL
+from swarmcore_maps.layers import Columns, Ids
+
+Kind = Literal["line", "polygon"]
+Shapes = NDArray[np.object_]
+MOST_POINTS = 20_000_000
+_DIMENSIONS = ("point", "line", "polygon")
+_COLLECTION = 7  # shapely's id of that type
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    name: str
+    shapes: Shapes  # all of one kind, none empty
+    columns: Columns = field(default_factory=dict)
+    crs: str | None = None  # None if the source does not say
+    notes: tuple[str, ...] = ()
+    # For a graph, in which each line is a directed edge:
+    ends: Ids | None = None
+    node_labels: NDArray[Any] | None = None
+
+
+def features_of(source: Any, kind: Kind, layer: str | None = None) -> Features:
+    from swarmcore_maps.files.graphs import features_of_graph
+    from swarmcore_maps.files.vector_files import features_in_file
+
+    if isinstance(source, str | os.PathLike):
+        return features_in_file(source, kind, layer)
+    if layer is not None:
+        raise sc.InputError(f"layer is {layer!r:.80}, but only a file has layers; leave it out")
+    if kind == "line" and hasattr(source, "is_directed") and hasattr(source, "edges"):
+        return features_of_graph(source)
+    if hasattr(source, "geometry") and hasattr(source, "crs"):
+        return _of_frame(source, kind)
+    return selected("the list of shapes", _plain_shapes(source, kind), {}, LOCAL, kind)
+
+
+def _of_frame(frame: Any, kind: Kind) -> Features:
+    columns = {}
+    if hasattr(frame, "columns"):
+        attributes = frame.loc[:, [str(each) != "geometry" for each in frame.dtypes]]
+        named = [each for each in frame.index.names if each and each not in frame.columns]
+        for name in named:
+            columns[str(name)] = frame.index.get_level_values(name).to_numpy()
+        for name, values in attributes.items():
+            is_plain = isinstance(values.dtype, np.dtype) and values.dtype.kind in "biuf"
+            columns[str(name)] = (
+                values.to_numpy()
+                if is_plain
+                else np.where(values.isna(), None, values.astype(object))
+            )
+    crs = None if frame.crs is None else frame.crs.to_wkt()
+    shapes = np.asarray(frame.geometry.array, object)
+    return selected(f"the {type(frame).__name__}", shapes, columns, crs, kind)
+
+
+def _plain_shapes(source: Any, kind: Kind) -> Shapes:
+    import shapely
+
+    def shape_of(item: Any) -> Any:
+        if item is None or isinstance(item, shapely.Geometry):
+            return item
+        return shapely.LineString(item) if kind == "line" else shapely.Polygon(item)
+
+    try:
+        if isinstance(source, shapely.Geometry):
+            return shapely.get_parts(source)
+        if isinstance(source, Mapping | bytes):
+            raise TypeError
+        items = list(source)
+        is_one = bool(items) and np.ndim(items[0]) == 1  # a list of points
+        return objects(map(shape_of, [items] if is_one else items))
+    except (TypeError, ValueError, IndexError, shapely.errors.ShapelyError):
+        raise sc.InputError(
+            f"the source of the {kind}s is {source!r:.80}; give the name of a file, a "
+            f"GeoDataFrame, or a list of shapely {kind}s or of their lists of points"
+        ) from None
+
+
+def selected(
+    name: str,
+    shapes: Shapes,
+    columns: Mapping[str, Any],
+    crs: str | None,
+    kind: Kind,
+    notes: Iterable[str] = (),
+) -> Features:
+    """The shapes of this kind, with a note of all others."""
+    import shapely
+
+    if shapely.get_num_coordinates(shapes).sum() > MOST_POINTS:
+        raise sc.InputError(f"{name} has over {MOST_POINTS:,} points; cut out the part you need")
+    wanted, left_out = _DIMENSIONS.index(kind), Counter[str]()
+    shapes = shapely.force_2d(shapes)
+    for row in np.flatnonzero(shapely.get_type_id(shapes) == _COLLECTION):
+        parts = simple_parts(shapes[row])
+        dimensions = shapely.get_dimensions(parts)
+        left_out.update(_DIMENSIONS[each] for each in dimensions if each != wanted)
+        whole = shapely.MultiLineString if kind == "line" else shapely.MultiPolygon
+        shapes[row] = whole(list(parts[dimensions == wanted]))
+    dimensions = np.where(shapely.is_empty(shapes), -1, shapely.get_dimensions(shapes))
+    words = (*_DIMENSIONS, "empty shape")
+    left_out.update(words[each] for each in dimensions[dimensions != wanted])
+    others = ", ".join(counted(count, word) for word, count in sorted(left_out.items()))
+    rows = np.flatnonzero(dimensions == wanted)
+    if not len(rows):
+        found = f"no {kind}s, only {others}" if others else "nothing"
+        raise sc.InputError(f"{name} holds {found}; give a map of {kind}s")
+    points, owners = shapely.get_coordinates(shapes[rows], return_index=True)
+    if len(bad := owners[~np.isfinite(points).all(axis=1)]):
+        raise sc.InputError(
+            f"shape {rows[bad[0]]} of {name} has a coordinate that is no finite number; mend or "
+            "remove it"
+        )
+    notes = (*notes, *([f"left out what is no {kind}: {others}"] if others else []))
+    kept = {key: column_of(values[rows]) for key, values in columns.items()}
+    return Features(name, shapes[rows], kept, crs, notes)
+
+
+def simple_parts(shape: Any) -> Shapes:
+    """The points, lines and polygons in a shape."""
+    import shapely
+
+    parts = shapely.get_parts(shape)
+    while (shapely.get_type_id(parts) > 3).any():
+        parts = shapely.get_parts(parts)
+    found: Shapes = parts[~shapely.is_empty(parts)]
+    return found
+
+
+def counted(count: int, word: str) -> str:
+    return f"{count:,} {word}{'' if count == 1 else 's'}"
+
+
+def objects(items: Iterable[Any]) -> Shapes:
+    """An array with one entry for each item, even if the items are lists."""
+    return np.fromiter(items, object)
+
+
+def column_of(values: NDArray[Any]) -> NDArray[Any]:
+    """Floats with NaN for a gap, integers, booleans, or objects of the kinds that JSON has."""
+    if values.dtype.kind == "f":
+        return values.astype(np.float64)
+    if values.dtype.kind in "bi":
+        return values.astype(bool if values.dtype.kind == "b" else np.int64)
+    items = values.tolist()
+    if not set(map(type, items)) <= {str, type(None)}:
+        items = [_plain(each) for each in items]
+    types = set(map(type, items))
+    if types == {bool}:
+        return np.array(items, bool)
+    if types == {int} and min(items) >= -(2**63) and max(items) < 2**63:
+        return np.array(items, np.int64)
+    is_numeric = types <= {int, float, type(None)} and types & {int, float}
+    if is_numeric and not any(type(each) is int and abs(each) > 2**53 for each in items):
+        return np.array(items, np.float64)
+    return objects(items)
+
+
+def _plain(value: Any) -> Any:
+    if value is None or type(value) in (str, int, bool):
+        return value
+    if isinstance(value, np.generic | np.ndarray):
+        return _plain(value.tolist())
+    if isinstance(value, float):
+        return None if math.isnan(value) else value
+    if isinstance(value, list | tuple):
+        return [_plain(each) for each in value]
+    if isinstance(value, dict):
+        return {str(key): _plain(each) for key, each in value.items()}
+    return str(value)

@@ -1,0 +1,167 @@
+"""Reading a raster, and bringing it to square cells with north at the top."""
+
+import dataclasses
+import math
+import numbers
+import os
+from typing import Any
+
+import numpy as np
+
+import swarmcore as sc
+from swarmcore_maps.files.parameters import RasterFile, opened
+from swarmcore_maps.files.raster_files import Pixels, check_size, pixels_in_file
+from swarmcore_maps.files.systems import LOCAL, Projection, projection_for
+from swarmcore_maps.layers import Floats, RasterMap
+
+RESAMPLINGS = ("nearest", "bilinear", "cubic", "average", "mode", "min", "max", "sum")
+_SLACK = 1e-3  # cells by which a raster may be off, at its far side, and still count as square
+_ANY_PLANE = "EPSG:3857"  # GDAL needs a system even to resample within one
+
+
+def read_raster(
+    source: Any,
+    *,
+    crs: Any = None,
+    to: Any = None,
+    layer: str | None = None,
+    band: int | str | None = None,
+    resampling: str = "nearest",
+    cell_size: float | None = None,
+    corner: tuple[float, float] | None = None,
+) -> RasterMap:
+    """A GeoTIFF, an ASCII grid, or an array by [x, y] whose bottom left is at `corner`.
+
+    `crs` is the source's system, if it has none or a wrong one, and `to` the system wanted.
+    `cell_size` is that of an array's cells, and for any other source the metres wanted.
+    """
+    options = {"crs": crs, "resampling": resampling, "cell_size": cell_size}
+    content, origin, options = opened(
+        source, RasterFile, options, layer=layer, band=band, corner=corner
+    )
+    resampling, cell_size = options["resampling"], options["cell_size"]
+    if resampling not in RESAMPLINGS:
+        raise sc.InputError(sc.unknown("resampling", str(resampling), RESAMPLINGS))
+    is_number = isinstance(cell_size, numbers.Real) and not isinstance(cell_size, bool)
+    if cell_size is not None and not (is_number and 0 < cell_size < math.inf):
+        raise sc.InputError(f"cell_size is {cell_size!r:.80}; give a number above 0")
+    ready = content if isinstance(content, RasterMap) else None
+    if ready is not None:
+        is_same = to in (None, ready.crs) and cell_size in (None, ready.cell_size)
+        if is_same and options["crs"] is None:
+            return ready
+        transform = np.array([ready.cell_size, 0, ready.left, 0, ready.cell_size, ready.bottom])
+        content = Pixels(origin.name, ready.values.T, transform, ready.crs or LOCAL, ready.notes)
+    elif np.isnan(content.transform[0]):  # an array
+        if cell_size is None:
+            raise sc.InputError("an array does not say how large its cells are; give cell_size")
+        content = dataclasses.replace(
+            content, transform=np.nan_to_num(content.transform, nan=cell_size)
+        )
+        cell_size = None
+    if np.isnan(content.values).all():
+        raise sc.InputError(f"{origin.name} has no cell with data; give a raster that has")
+    height, width = content.values.shape
+    inner = _places(content, np.linspace(0.5, width - 0.5, 9), np.linspace(0.5, height - 0.5, 9))
+    corners = _places(content, np.array([0, width]), np.array([0, height]))
+    is_small = min(width, height) < 9
+    projection = projection_for(
+        np.vstack([inner, corners]) if is_small else inner, content.crs, options["crs"], to, origin
+    )
+    if (
+        ready is not None
+        and cell_size in (None, ready.cell_size)
+        and not projection.changes(ready.crs)
+    ):
+        return ready
+    result = _turned(content, projection, cell_size) or _warped(
+        content, projection, cell_size, resampling
+    )
+    notes = dict.fromkeys([*content.notes, *projection.notes])
+    return dataclasses.replace(result, crs=projection.wkt, notes=tuple(notes))
+
+
+def content_of(
+    source: Any, layer: str | None = None, band: Any = None, corner: Any = None
+) -> Pixels | RasterMap:
+    """The transform of an array has NaN for the size of its cells."""
+    is_file = isinstance(source, str | os.PathLike)
+    if corner is not None and (is_file or isinstance(source, RasterMap)):
+        raise sc.InputError("corner is given, but only an array needs one; leave it out")
+    if is_file:
+        return pixels_in_file(source, band, layer)
+    if layer is not None or band is not None:
+        raise sc.InputError("only a file has layers and bands; leave layer and band out")
+    if isinstance(source, RasterMap):
+        return source
+    try:
+        values = np.ma.masked_invalid(np.ma.array(source, np.float64, copy=True)).filled(np.nan)
+    except (TypeError, ValueError):
+        values = np.empty(0)
+    if values.ndim != 2 or not values.size:
+        raise sc.InputError(
+            f"the raster is {source!r:.80}; give the name of a file, or numbers by [x, y]"
+        )
+    try:
+        left, bottom = np.asarray_chkfinite((0, 0) if corner is None else corner, np.float64)
+    except (TypeError, ValueError):
+        raise sc.InputError(f"corner is {corner!r:.80}; give x and y of the bottom left") from None
+    return Pixels("the array", values.T, np.array([np.nan, 0, left, 0, np.nan, bottom]), LOCAL)
+
+
+def _places(pixels: Pixels, columns: Floats, rows: Floats) -> Floats:
+    """x and y at each of these columns in each of these rows."""
+    matrix = pixels.transform.reshape(2, 3)
+    places: Floats = np.reshape(np.meshgrid(columns, rows), (2, -1)).T @ matrix[:, :2].T
+    return places + matrix[:, 2]
+
+
+def _turned(pixels: Pixels, projection: Projection, cell_size: float | None) -> RasterMap | None:
+    """The same cells in our order, if they are square and upright in the system wanted."""
+    across, shear_x, x, shear_y, up, y = pixels.transform.tolist()
+    (height, width), size = pixels.values.shape, cell_size or abs(across)
+    error = max(abs(abs(across) - size), abs(abs(up) - size), abs(shear_x), abs(shear_y))
+    if projection.moves or not error * max(width, height) < _SLACK * size:
+        return None
+    values = pixels.values.T[:: 1 if across > 0 else -1, :: 1 if up > 0 else -1]
+    left, bottom = min(x, x + across * width), min(y, y + up * height)
+    return RasterMap(np.ascontiguousarray(values), left, bottom, float(size))
+
+
+def _warped(
+    pixels: Pixels, projection: Projection, cell_size: float | None, resampling: str
+) -> RasterMap:
+    from rasterio import Affine, warp
+
+    height, width = pixels.values.shape
+    if cell_size is None:  # the area of the middle cell, so that totals stay about the same
+        middle = _places(
+            pixels, width / 2 + np.array([-0.5, 0.5]), height / 2 + np.array([-0.5, 0.5])
+        )
+        a, b, c, d = projection.apply(middle)
+        cell_size = math.sqrt(abs(np.linalg.det([d - a, c - b])) / 2)
+    outline = projection.apply(
+        _places(pixels, np.linspace(0, width, 65), np.linspace(0, height, 65))
+    )
+    outline = outline[np.isfinite(outline).all(axis=1)]
+    (left, bottom), extent = outline.min(axis=0).tolist(), np.ptp(outline, axis=0)
+    if not cell_size > 0:
+        raise sc.InputError(f"the cells of {pixels.name} have no area there; give cell_size")
+    columns, rows = (max(1, math.ceil(each / cell_size - _SLACK)) for each in extent)
+    check_size(f"{pixels.name}, once it is projected,", columns, rows)
+    source, target = _ANY_PLANE, _ANY_PLANE
+    if projection.moves and projection.source is not None and projection.wkt is not None:
+        source, target = projection.source.to_wkt(), projection.wkt
+    values = np.full((rows, columns), np.nan)
+    warp.reproject(
+        np.ascontiguousarray(pixels.values),
+        values,
+        src_transform=Affine(*pixels.transform),
+        src_crs=source,
+        src_nodata=np.nan,
+        dst_transform=Affine(cell_size, 0, left, 0, -cell_size, bottom + rows * cell_size),
+        dst_crs=target,
+        dst_nodata=np.nan,
+        resampling=warp.Resampling[resampling],
+    )
+    return RasterMap(np.ascontiguousarray(values[::-1].T), left, bottom, float(cell_size))
