@@ -194,7 +194,10 @@ class RasterAdapter(GridAdapter):
             canvas.heatmap(values & is_open, self.bounds(), categories=kinds)
         else:
             values = np.where(is_open, values, np.nan)
-            canvas.heatmap(values, self.bounds(), **_scale(values, colormap, field.name))
+            scale = Scale(colormap=colormap, label=field.name)
+            if isinstance(colormap, str) and colormap in OVERLAYS:
+                scale = amounts_from_zero(values, colormap, field.name)
+            canvas.heatmap(values, self.bounds(), **scale)
 
     def _colormap(self, field: sc.CellField) -> str | Sequence[str]:
         """The first raster is the ground. Other rasters and fields take the overlays in turn."""
@@ -220,11 +223,10 @@ class RasterAdapter(GridAdapter):
         return values[np.ix_(x, y)]
 
 
-def _scale(values: Floats, colormap: str | Sequence[str], label: str) -> Scale:
-    """An overlay of amounts begins at zero, which leaves that clear."""
+def amounts_from_zero(values: NDArray[Any], colormap: str | Sequence[str], label: str) -> Scale:
+    """A scale that begins at zero unless a value is negative, so that zero is left clear."""
     scale = Scale(colormap=colormap, label=label)
-    if isinstance(colormap, str) and colormap in OVERLAYS:
-        low, high = np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None)
-        if 0 <= low <= high < math.inf:
-            scale["range"] = 0, float(high) or 1
+    low, high = np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None)
+    if 0 <= low <= high < math.inf:
+        scale["range"] = 0, float(high) or 1
     return scale
