@@ -30,6 +30,9 @@ class References:
         self._requests: dict[str, Request | Signal] = {}  # those referred to, by their trees
         self.owners: dict[str, Any] = {"world": world, **self.context.parts}
         self.objects: dict[tuple[str, str], Any] = {("params", ""): world.params}
+        for number, adapter in enumerate(self.context.adapters):
+            if adapter.space is not None and not adapter.populations:
+                self.objects["empty space", str(number)] = adapter.space
         for name, population in self.context.populations.items():
             if population.space is not None:
                 self.objects["space", name] = population.space

@@ -53,6 +53,9 @@ class PictureSources:
                 self.owners[f"{WORLD}.{name}"] = value
         self.objects: dict[tuple[str, str], Any] = {("params", ""): world.params}
         self.objects |= {("part", name): part for name, part in context.parts.items()}
+        for number, adapter in enumerate(context.adapters):
+            if adapter.space is not None and not adapter.populations:
+                self.objects["empty space", str(number)] = adapter.space
         for name, population in context.populations.items():
             if population.space is not None and not core_of(population).adapter.new_plan:
                 self.objects["space", name] = population.space
