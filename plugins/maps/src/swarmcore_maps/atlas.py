@@ -10,6 +10,7 @@ import numpy as np
 import swarmcore as sc
 from swarmcore.adapters import Bounds, WorldContext, context_of
 
+from .files.systems import system_of
 from .layers import RasterMap, RegionMap, RoadMap
 from .scale_bar import paint_scale_bar
 
@@ -109,15 +110,7 @@ def atlas_of(world: sc.World | WorldContext) -> Atlas:
 
 def use_crs(world: sc.World, crs: Any) -> None:
     """Choose the system in metres to which all layers are projected, before the first is made."""
-    import pyproj
-
-    atlas = atlas_of(world)
-    try:
-        system = pyproj.CRS.from_user_input(crs)
-    except pyproj.exceptions.CRSError:
-        raise sc.InputError(
-            f"{crs!r:.80} is no system of coordinates; give one such as 'EPSG:32617'"
-        ) from None
+    atlas, system = atlas_of(world), system_of(crs)
     if not system.is_projected or system.axis_info[0].unit_conversion_factor != 1:
         raise sc.InputError(
             f"{system.name} is not projected in metres; give a system that is, such as a UTM zone"

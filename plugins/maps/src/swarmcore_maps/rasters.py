@@ -1,5 +1,6 @@
 """A raster as a grid that knows where it lies."""
 
+import dataclasses
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -12,6 +13,7 @@ from swarmcore.adapters import Bounds, GridAdapter, Scale, Shape, WorldContext
 
 from .areas.fields import MapField, cell_at, with_points
 from .atlas import atlas_of, bounds_of, plane_over
+from .files.rasters import read_raster
 from .layers import Floats, Ids, RasterMap
 
 # Soft enough for roads and agents to show on it, in either theme.
@@ -62,16 +64,18 @@ class Raster(sc.Grid):
         source: Any,
         *,
         name: str = "raster",
+        like: "Raster | None" = None,
         capacity: ArrayLike | None = None,
         colormap: str | Sequence[str] | None = None,
         **options: Any,
     ) -> None:
-        from .files.rasters import read_raster
-
-        atlas = atlas_of(world)
-        if isinstance(options.get("like"), Raster):
-            options["like"] = options["like"].map
-        self.map = layer = atlas.read(name, read_raster, source, **options)
+        if isinstance(like, Raster):
+            layer = atlas_of(world).read(name, _read_like, source, like=like.map, **options)
+        elif like is None:
+            layer = atlas_of(world).read(name, read_raster, source, **options)
+        else:
+            raise sc.InputError(f"like is {like!r:.80}; give another Raster of this world")
+        self.map = layer
         self.name, self.crs, self.bounds = name, layer.crs, bounds_of(layer)
         self.cell_size, self.colormap = float(layer.cell_size), colormap
         gaps = np.isnan(layer.values)
@@ -141,6 +145,31 @@ class Raster(sc.Grid):
         (left, bottom), (right, top) = (((low + k) * self.cell_size + corner).T for k in (0, 1))
         columns = {name: each.values.reshape(-1)[cells] for name, each in self.fields.items()}
         return shapely.box(left, bottom, right, top), {"id": cells} | columns, self.crs
+
+
+def _read_like(source: Any, like: RasterMap, **options: Any) -> RasterMap:
+    """A raster in cells of the same size, of which each of `like` takes the one at its middle."""
+    if isinstance(source, np.ndarray | list) and "corner" not in options:
+        if np.shape(source) != like.values.shape:
+            raise sc.InputError(
+                f"the array has shape {np.shape(source)}, but the raster that it is like has "
+                f"{like.values.shape}; give one value for each cell, or its corner and cell_size"
+            )
+        options = {"corner": (like.left, like.bottom), "crs": like.crs} | options
+    layer = read_raster(source, **{"cell_size": like.cell_size} | options)
+    places = []
+    for axis, shift in enumerate((like.left - layer.left, like.bottom - layer.bottom)):
+        middles = shift + (np.arange(like.values.shape[axis]) + 0.5) * like.cell_size
+        places.append(np.clip(middles // layer.cell_size, -1, layer.values.shape[axis]).astype(int))
+    values = np.pad(layer.values, (0, 1), constant_values=np.nan)[np.ix_(*places)]
+    if np.isnan(values).all():
+        raise sc.InputError(
+            "the raster has no data on the cells of the one that it is like; give rasters of one "
+            "place, or leave like out"
+        )
+    return dataclasses.replace(
+        layer, values=values, left=like.left, bottom=like.bottom, cell_size=like.cell_size
+    )
 
 
 class RasterAdapter(GridAdapter):

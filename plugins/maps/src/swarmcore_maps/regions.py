@@ -19,6 +19,7 @@ from .areas.lookup import RegionLocator
 from .areas.outlines import outlines_of
 from .areas.sampling import Trapezoids
 from .atlas import atlas_of, bounds_of, plane_over
+from .files.regions import read_regions
 from .layers import Floats, Ids, RegionMap
 from .rasters import Raster, amounts_from_zero
 
@@ -70,8 +71,6 @@ class Regions(sc.Graph):
         fill: str | None = None,
         **options: Any,
     ) -> None:
-        from .files.regions import read_regions
-
         if not (
             tolerance is None or (isinstance(tolerance, numbers.Real) and 0 <= tolerance < 1e7)
         ):
@@ -207,7 +206,7 @@ class Regions(sc.Graph):
         return ids.astype(np.int64)
 
     def sum(self, values: Raster | sc.CellField) -> Floats:
-        """By id, the total of a raster or of a field on one, over the cells whose middle is in it."""
+        """By id, the total of a raster or its field over the cells whose middles lie within."""
         field = values.field if isinstance(values, Raster) else values
         if not isinstance(raster := getattr(field, "space", None), Raster):
             raise sc.InputError(f"{values!r:.80} is not a raster; give one, or a field on one")

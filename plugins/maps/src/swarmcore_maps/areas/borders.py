@@ -111,12 +111,10 @@ def _others(shapes: NDArray[np.object_], known: Ids, slack: Floats, corners: boo
     if corners:
         meeting: Ids = keys[shapely.dwithin(shapes[one], shapes[other], allowed)]
         return meeting
-    least = (STRETCH * allowed) ** 2
-    sides = np.minimum(boxes[one, 2:], boxes[other, 2:]) - np.maximum(
-        boxes[one, :2], boxes[other, :2]
-    )
-    rows = np.flatnonzero(np.maximum(sides, 0).prod(axis=1) > least)
+    low = np.maximum(boxes[one, :2], boxes[other, :2])
+    high = np.minimum(boxes[one, 2:], boxes[other, 2:])
+    rows = np.flatnonzero((high - low).sum(axis=1) > STRETCH * allowed)
     rows = rows[shapely.intersects(shapes[one[rows]], shapes[other[rows]])]
-    common = shapely.area(shapely.intersection(shapes[one[rows]], shapes[other[rows]]))
-    overlapping: Ids = keys[rows[common > least[rows]]]
+    perimeters = shapely.length(shapely.intersection(shapes[one[rows]], shapes[other[rows]]))
+    overlapping: Ids = keys[rows[perimeters > 2 * STRETCH * allowed[rows]]]
     return overlapping
