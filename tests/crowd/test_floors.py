@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import swarmcore as sc
 from swarmcore_crowd import Walking
-from tests.crowd.random_buildings import random_building
+from tests.crowd.random_storeys import random_building
 from tests.crowd.stair_buildings import across, box, crowd, emptied, flow, stack, two_floors
 
 INCLINE = math.hypot(5, 3)

@@ -29,7 +29,7 @@ for each in RENAMED:
     for moment, digest in DIGESTS[RUNS[each][0]["world"]].items():
         PINNED[each][moment]["digest"] = digest
 # The crowd's people have more columns since, and start and walk differently.
-CROWD_DIGEST = "b13133901598b6cc8d7144c4e89973f0"
+CROWD_DIGEST = "5ca6e5917bf9ebee5ed7fa6995dfc5c7"
 # These use the maths library, whose last bits differ between kinds of processor.
 ON_ARM_LINUX_ALONE = {"wander", "flock", "clinic", "crowd", "ants"}
 
