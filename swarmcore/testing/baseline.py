@@ -31,7 +31,7 @@ class Baseline:
 
     def __init__(self, scenario: Scenario, brief: bool) -> None:
         self.plan, self.expected = RunPlan(scenario), list[StateFrame]()
-        self._generators, self._brief = untracked_state.generators(), brief
+        self._generators, self._brief = [untracked_state.generators()], brief
         self.first = self.plan.simulation()
         try:
             self._end = self.first.end_time(scenario.steps, scenario.until)
@@ -66,14 +66,15 @@ class Baseline:
             return found
 
     def note(self, sim: Simulation) -> None:
-        """Remember what the model's classes, modules and rules hold now."""
+        """Remember what the model's classes, modules and rules, and the global generators, hold now."""
         self._in_rules += rules_of(sim).changed()
         self._shared.append(untracked_state.shared(sim))
+        self._generators.append(untracked_state.generators())
 
     def outside_cause(self) -> str | None:
         """What the runs so far have changed outside their simulations."""
         causes = []
-        if used := untracked_state.changed(self._generators, untracked_state.generators()):
+        if used := untracked_state.changed(*self._generators, untracked_state.generators()):
             causes.append(
                 f"it uses {listing(used)}; draw from `actions.random`, `me.random` or "
                 "the world's `random`"
