@@ -25,6 +25,7 @@ LAYERS = [
     "storage",
     "cluster",
     "model.cells model.continuous",  # the built-in spaces, which no part before them knows
+    "adapters translating",  # for the authors of spaces
     "runtime",
     "render",
     "tools",
@@ -36,7 +37,9 @@ LAYERS = [
 LEVELS = {part: level for level, parts in enumerate(LAYERS) for part in parts.split()}
 # The package's own names come from as far down as the runtime.
 PACKAGE_LEVEL = LEVELS["runtime"] + 0.5
-PUBLIC_PACKAGES = {"swarmcore.cli", "swarmcore.journeys", "swarmcore.testing"}
+PUBLIC_PACKAGES = {
+    f"swarmcore.{name}" for name in ("adapters", "cli", "journeys", "testing", "translating")
+}
 MOST_MODULES = 20  # in one folder
 
 FOR_TYPE_CHECKERS = re.compile(r"^if TYPE_CHECKING:\n(?:(?:    .*)?\n)+", re.M)

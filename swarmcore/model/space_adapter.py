@@ -1,7 +1,7 @@
 """All that the engine asks of a kind of space. A new kind subclasses SpaceAdapter."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
 from numpy.typing import ArrayLike
@@ -49,6 +49,8 @@ class SpaceAdapter(Generic[S]):
     has_objects: ClassVar[bool] = False
     #: Spaces of a lower level are painted beneath the others, whichever was declared first.
     level: ClassVar[float] = 0
+    #: Whether its fields are painted over what `paint` shows, instead of beneath it.
+    has_fields_on_top: ClassVar[bool] = False
 
     def __init__(self, space: S, context: "WorldContext") -> None:
         self.space, self.context = space, context
@@ -90,6 +92,13 @@ class SpaceAdapter(Generic[S]):
         A query measures only the agents in them. By default it measures all.
         """
         return [(-math.inf, math.inf)]
+
+    def table_columns(self, names: Container[str]) -> list[str] | None:
+        """Which columns place the rows of a table that has these. By default, the stored ones."""
+
+    def table_places(self, names: list[str], values: Any) -> Any:
+        """What `add(at=)` takes, from such columns side by side. It must have a row for each."""
+        return values
 
     def new_index(self, table: Table, pool: Pool, **limits: Any) -> SpaceIndex:
         """The places of one population. One written in Cython needs none of the methods above."""

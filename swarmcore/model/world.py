@@ -116,9 +116,12 @@ class World:
     def paint_space(self, canvas: Canvas, space: Any) -> None:
         """Paint a space's visible fields, and its obstacles, cells or edges."""
         adapter = self._context.adapter(space)
-        for field in adapter.painted_fields():
+        fields = adapter.painted_fields()
+        for field in () if adapter.has_fields_on_top else fields:
             self.paint_field(canvas, field)
         canvas.once(("space", adapter, adapter.new_plan), adapter.paint)
+        for field in fields if adapter.has_fields_on_top else ():
+            self.paint_field(canvas, field)
 
     def paint_field(self, canvas: Canvas, field: "CellField") -> None:
         """Colour the cells by a field."""

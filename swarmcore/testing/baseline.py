@@ -66,7 +66,7 @@ class Baseline:
             return found
 
     def note(self, sim: Simulation) -> None:
-        """Remember what the model's classes, modules and rules, and the global generators, hold now."""
+        """Remember what the model's code and the global generators hold now."""
         self._in_rules += rules_of(sim).changed()
         self._shared.append(untracked_state.shared(sim))
         self._generators.append(untracked_state.generators())

@@ -6,9 +6,7 @@ from collections.abc import Callable
 from swarmcore.compiler.core import protocols
 from swarmcore.compiler.core.context import (
     OFFSETS,
-    OPERATIONS,
     ROW,
-    SENSING,
     TURN,
     WOULD_RAISE,
     Context,
@@ -20,14 +18,15 @@ from swarmcore.compiler.core.values import NONE, Constant, Scalar, Tuple, Value
 from swarmcore.compiler.engine import columns, found, queries
 from swarmcore.compiler.engine.found import CELL, NEIGHBOR, CellValue, NeighborValue
 from swarmcore.compiler.engine.queries import Query, Scan
-from swarmcore.compiler.engine.spaces import Translation, radius_of
+from swarmcore.compiler.engine.spaces import Translation, add_operations, radius_of
 from swarmcore.compiler.language import comparisons, functions, numbers
 from swarmcore.model.cells import operations, senses
 from swarmcore.model.native.addresses import HIT_SIZE
 
 SENSES = Members()
-OPERATIONS.update(operations.OPERATIONS)
-SENSING.update(operations.OPERATIONS.keys() - {"index", "room", "coordinates", "label"})
+add_operations(
+    operations.OPERATIONS, operations.OPERATIONS.keys() - {"index", "room", "coordinates", "label"}
+)
 OFFSETS.update(operations.OFFSETS)
 
 

@@ -1,12 +1,12 @@
 """Moving and sensing in continuous space, as the compiler translates them."""
 
 from swarmcore.compiler.core import protocols
-from swarmcore.compiler.core.context import OPERATIONS, ROW, SENSING, WOULD_RAISE, Context
+from swarmcore.compiler.core.context import ROW, WOULD_RAISE, Context
 from swarmcore.compiler.core.ir import Word, f64, i64
 from swarmcore.compiler.core.protocols import Members, word_of
 from swarmcore.compiler.core.values import NONE, Scalar, Tuple, Value
-from swarmcore.compiler.engine import columns, found, links, queries
-from swarmcore.compiler.engine.spaces import Translation, radius_of
+from swarmcore.compiler.engine import columns, found, links
+from swarmcore.compiler.engine.spaces import Translation, add_operations, listed_by, radius_of
 from swarmcore.compiler.language import numbers
 from swarmcore.compiler.language.containers import iterators, lists
 from swarmcore.compiler.language.objects import is_nonzero
@@ -15,8 +15,7 @@ from swarmcore.model.continuous.senses import CarryActions, ContinuousSenses
 from swarmcore.model.native.addresses import HIT_SIZE
 
 SENSES = Members()
-OPERATIONS.update(operations.OPERATIONS)
-SENSING.update(operations.OPERATIONS.keys() - {"max_move"})
+add_operations(operations.OPERATIONS, operations.OPERATIONS.keys() - {"max_move"})
 
 
 def _place(c: Context, population: int, row: Word) -> Value:
@@ -68,15 +67,7 @@ def move(c: Context, _: Value, step: Value) -> Value:
 
 @SENSES.method
 def neighbors(c: Context, _: Value, kind: Value = NONE, radius: Value = NONE) -> Value:
-    reach = radius_of(c, radius)
-
-    def of(wanted: object, kinds: set[int]) -> Value:
-        filter = c.address_of(None) if wanted is None else c.slot("filter", wanted)
-        count = c.operate("look", reach, filter, first := c.ir.scratch(8))
-        sources = queries.having(c, c.layout.home.same_space, kinds)
-        return queries.HitList(sources, False, c.ir.load("ptr", first), count)
-
-    return queries.with_kinds(c, kind, of)
+    return listed_by(c, kind, "look", radius_of(c, radius))
 
 
 @SENSES.method

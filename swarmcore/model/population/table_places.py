@@ -25,7 +25,10 @@ class TablePlaces:
         self.index, self.space, self.table = core.data.index, core.adapter.space, table
         stored = [name for name in core.data.columns("place") if name != "carrier"]
         self.has_cells, self.is_graph = CELL in stored, isinstance(self.space, Graph)
+        self.adapter = core.adapter
         self.axes = list("xyz"[: self.index.dims]) if self.has_cells else stored
+        given = {name for name in (*stored, *"xyz") if name in keywords}
+        self.axes = self.adapter.table_columns(given or table) or self.axes
         self.keywords = {k: v for k, v in keywords.items() if k in (*self.axes, *stored)}
         self.names: list[object] = []  # of the columns that were read
         if at is not None and self.keywords:
@@ -109,7 +112,8 @@ class TablePlaces:
             return parts[0] if len(parts) == 1 else np.column_stack([p.astype("O") for p in parts])
         if len(columns) == len(self.axes):
             parts = [self._coordinates(column) for column in columns]
-            return parts[0] if len(parts) == 1 else np.column_stack(parts)
+            values = parts[0] if len(parts) == 1 else np.column_stack(parts)
+            return self.adapter.table_places(names, values)
         if len(columns) == 1 and all(
             is_column(point) and len(point) == len(self.axes) for point in columns[0].values
         ):
