@@ -32,6 +32,7 @@ setup(
             "language_level": 3,
             "boundscheck": False,
             "wraparound": False,
+            "initializedcheck": False,
             "cdivision": True,
             "auto_pickle": False,
             "annotation_typing": False,

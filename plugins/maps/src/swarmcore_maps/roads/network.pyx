@@ -1,0 +1,146 @@
+"""The fixed structure of a road network. See network.pxd."""
+
+cimport cython
+
+import hashlib
+
+import numpy as np
+
+import swarmcore as sc
+
+LANDMARKS = 8
+MOST_EDGES = 200_000_000
+
+
+def grouped(keys, count):
+    """Where each key's group begins, and the items in order of their keys."""
+    first = np.concatenate([[0], np.cumsum(np.bincount(keys, minlength=count))])
+    return first.astype(np.int32), np.argsort(keys, kind="stable").astype(np.int32)
+
+
+def shares_of(points, offsets):
+    steps = np.concatenate([[0], np.hypot(*np.diff(points, axis=0).T)])
+    steps[offsets[:len(offsets) - 1]] = 0
+    cdef double[::1] shares = steps
+    cdef const int64_t[::1] first = offsets
+    cdef Py_ssize_t road, k
+    cdef double total
+    for road in range(len(first) - 1):
+        for k in range(first[road] + 1, first[road + 1]):
+            shares[k] += shares[k - 1]
+        total = shares[first[road + 1] - 1]
+        for k in range(first[road] + 1, first[road + 1]):
+            shares[k] = shares[k] / total if total > 0 else 1
+    return steps
+
+
+def check(road_map):
+    """A map that was put together by hand must not send a search outside its arrays."""
+    m, roads, edges = road_map, len(road_map.lengths), len(road_map.road)
+    if not 0 < edges <= MOST_EDGES:
+        raise sc.InputError(f"the map has {edges:,} edges; give 1 to {MOST_EDGES:,}")
+    is_sound = (
+        m.ends.shape == (roads, 2) and m.offsets.shape == (roads + 1,)
+        and m.nodes.shape[1:] == m.points.shape[1:] == (2,)
+        and m.offsets[0] == 0 and m.offsets[roads] == len(m.points)
+        and (np.diff(m.offsets) >= 2).all()
+        and 0 <= m.ends.min() and m.ends.max() < len(m.nodes)
+        and 0 <= m.road.min() and m.road.max() < roads
+        and all([len(each) == edges for each in (m.is_reversed, m.speed, *m.columns.values())])
+        and np.bincount(2 * m.road + m.is_reversed).max() == 1
+        and np.bincount(m.road, minlength=roads).min() > 0
+        and (m.lengths > 0).all() and np.isfinite(m.lengths).all() and np.isfinite(m.points).all()
+    )
+    if not is_sound:
+        raise sc.InputError(f"the arrays of {m!r} do not fit together; make it with read_roads()")
+
+
+@cython.final
+cdef class Network:
+    def __init__(self, road_map, main_nodes):
+        """`main_nodes` is a mask of the largest part in which every node reaches every other."""
+        road, back = road_map.road, np.asarray(road_map.is_reversed, bool)
+        self.node_count, self.edge_count = len(road_map.nodes), len(road)
+        start = road_map.ends[road, back.astype(int)].astype(np.int32)
+        end = road_map.ends[road, 1 - back].astype(np.int32)
+        length = np.ascontiguousarray(road_map.lengths[road], float)
+        by_direction = np.full((len(road_map.lengths), 2), -1, np.int32)
+        by_direction[road, back.astype(int)] = np.arange(len(road))
+        self.start, self.end, self.length, self.road = start, end, length, road.astype(np.int32)
+        self.twin, self.is_reversed = by_direction[road, 1 - back], back.astype(np.uint8)
+        self.fingerprint = hashlib.sha256(
+            b"".join([start.tobytes(), end.tobytes(), length.round(3).tobytes()])
+        ).hexdigest()[:16]
+
+        first_exit, exits = grouped(start, self.node_count)
+        first_entry, entries = grouped(end, self.node_count)
+        self.first_exit, self.exits, self.exit_ends = first_exit, exits, end[exits]
+        self.first_entry, self.entries, self.entry_starts = first_entry, entries, start[entries]
+        self.most_exits = np.diff(first_exit).max()
+
+        main, angles = np.flatnonzero(main_nodes), np.arange(LANDMARKS) * 2 * np.pi / LANDMARKS
+        x, y = road_map.nodes[main].T
+        outermost = [np.argmax(x * np.cos(angle) + y * np.sin(angle)) for angle in angles]
+        self.landmarks = main[outermost].astype(np.int32)
+
+        points = np.ascontiguousarray(road_map.points, float)
+        offsets = np.ascontiguousarray(road_map.offsets, np.int64)
+        self.points, self.offsets, self.shares = points, offsets, shares_of(points, offsets)
+        self.bounds = (*points.min(axis=0).tolist(), *points.max(axis=0).tolist())
+
+    def columns(self):
+        """Those that every edge has, as new arrays."""
+        ids = {"start": self.start, "end": self.end, "twin": self.twin}
+        return {
+            "id": np.arange(self.edge_count),
+            "length": np.array(self.length),
+            **{name: np.array(values, np.int64) for name, values in ids.items()},
+        }
+
+    cdef void locate(self, Spot spot, double* out) noexcept nogil:
+        cdef double share = min(max(spot.along / self.length[spot.edge], 0.0), 1.0)
+        cdef int64_t low = self.offsets[self.road[spot.edge]], middle
+        cdef int64_t high = self.offsets[self.road[spot.edge] + 1] - 1
+        cdef int axis
+        if self.is_reversed[spot.edge]:
+            share = 1 - share
+        while high - low > 1:
+            middle = (low + high) >> 1
+            if self.shares[middle] <= share:
+                low = middle
+            else:
+                high = middle
+        cdef double span = self.shares[high] - self.shares[low]
+        share = (share - self.shares[low]) / span if span > 0 else 1
+        for axis in range(2):
+            out[2 + axis] = self.points[high, axis] - self.points[low, axis]
+            out[axis] = (
+                self.points[low, axis] + share * out[2 + axis] if share < 1
+                else self.points[high, axis]
+            )
+            if self.is_reversed[spot.edge]:
+                out[2 + axis] = -out[2 + axis]
+
+    cdef bint holds(self, Spot spot) noexcept nogil:
+        return 0 <= spot.edge < self.edge_count and 0 <= spot.along <= self.length[spot.edge]
+
+    def located(self, const int64_t[:] edges not None, const double[:] alongs not None):
+        """A row for each place: its x and y, and the vector of its direction."""
+        cdef Py_ssize_t k
+        if len(edges) != len(alongs):
+            raise sc.InputError(f"{len(edges)} edges have {len(alongs)} distances; give as many")
+        found = np.empty((len(edges), 4))
+        cdef double[:, ::1] out = found
+        for k in range(len(edges)):
+            if not self.holds(Spot(edges[k], alongs[k])):
+                raise self.no_place(edges[k], alongs[k])
+            self.locate(Spot(edges[k], alongs[k]), &out[k, 0])
+        return found
+
+    def no_place(self, edge, along):
+        """The error for a place that the network does not have."""
+        if not 0 <= edge < self.edge_count:
+            return sc.InputError(f"there is no edge {edge}; give 0 to {self.edge_count - 1:,}")
+        return sc.InputError(
+            f"{along} m is not on edge {edge}; give 0 to its length, {self.length[<int64_t>edge]}"
+        )
