@@ -143,7 +143,7 @@ class FileContent:
 
     @classmethod
     def __get_pydantic_core_schema__(cls, source: Any, handler: Any) -> core_schema.CoreSchema:
-        def validated(value: Any, info: core_schema.ValidationInfo) -> Self:
+        def validated(value: Any, info: core_schema.ValidationInfo) -> FileContent:
             return cls.of(value, info.field_name or "")
 
         shown = core_schema.plain_serializer_function_ser_schema(
@@ -201,6 +201,10 @@ def check_contents(model: type[pydantic.BaseModel], stored: Mapping[str, Any]) -
 
 class _FileWithOptions(dict[str, Any]):
     """What a value becomes when a key such as "roads.speed" reaches into it."""
+
+
+class _FileOrText(dict[str, Any]):
+    """Text that was set over a table without a `file`. If it names a file, those are its options."""
 
 
 def read_params(model: type[P], values: Mapping[str, Any] | P | None) -> P:
@@ -283,6 +287,8 @@ def _is_named(hint: Any) -> bool:
 
 def _prepared(model: type[pydantic.BaseModel], value: Any, path: tuple[str | int, ...]) -> Any:
     """Do what pydantic would not: place a scenario's paths, and refuse true as the number 1."""
+    if type(value) is _FileOrText and not takes_file(leaves_at(model, path)):
+        value = value["file"]
     if type(value) is _FileWithOptions and not takes_file(leaves_at(model, path)):
         raise _no_place(".".join(map(str, (*path, [*value][-1]))))
     if type(value) is dict and takes_file(leaves_at(model, path)):
@@ -415,6 +421,9 @@ def with_values(params: Mapping[str, Any], values: Mapping[str, Any]) -> dict[st
                 if not isinstance(found, _NO_FILES):
                     found = _FileWithOptions(file=found)
                 inner[place] = inner = copy.copy(found)
+            old = inner.get(last) if isinstance(inner, dict) else None
+            if isinstance(value, str | Path) and type(old) is dict and "file" not in old:
+                value = _FileOrText(old, file=value)
             inner[int(last) if isinstance(inner, list) else last] = value
         except (IndexError, TypeError, ValueError):
             raise _no_place(key) from None
