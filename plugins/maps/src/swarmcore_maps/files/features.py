@@ -104,7 +104,8 @@ def selected(
     if shapely.get_num_coordinates(shapes).sum() > MOST_POINTS:
         raise sc.InputError(f"{name} has over {MOST_POINTS:,} points; cut out the part you need")
     wanted, left_out = _DIMENSIONS.index(kind), Counter[str]()
-    shapes = shapely.force_2d(shapes)
+    shapes, is_deep = shapes.copy(), shapely.get_coordinate_dimension(shapes) > 2
+    shapes[is_deep] = shapely.force_2d(shapes[is_deep])
     for row in np.flatnonzero(shapely.get_type_id(shapes) == _COLLECTION):
         parts = simple_parts(shapes[row])
         dimensions = shapely.get_dimensions(parts)
@@ -112,7 +113,7 @@ def selected(
         whole = shapely.MultiLineString if kind == "line" else shapely.MultiPolygon
         shapes[row] = whole(list(parts[dimensions == wanted]))
     dimensions = np.where(shapely.is_empty(shapes), -1, shapely.get_dimensions(shapes))
-    words = (*_DIMENSIONS, "empty shape")
+    words = (*_DIMENSIONS, "empty or unreadable shape")
     left_out.update(words[each] for each in dimensions[dimensions != wanted])
     others = ", ".join(counted(count, word) for word, count in sorted(left_out.items()))
     rows = np.flatnonzero(dimensions == wanted)

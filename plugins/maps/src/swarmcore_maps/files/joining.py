@@ -68,7 +68,7 @@ def joined(
     if len(segments.line):
         meetings = _Meetings(places, segments, levels, tolerance, join_crossings)
         places, segments = meetings.cut()
-        overpasses = meetings.overpasses
+        overpasses = len(meetings.overpasses)
     if not len(segments.line):
         return Network(points[:0], np.zeros(1, np.int64), *np.zeros((2, 0, 2), np.int64))
     return _roads(places, segments, ways, levels, overpasses)
@@ -79,7 +79,7 @@ def _xy(places: Points) -> Floats:
 
 
 def _pairs_within(places: Points, distance: float) -> Ids:
-    from scipy.spatial import KDTree
+    from scipy.spatial import KDTree  # type: ignore[import-untyped]
 
     tree = KDTree(_xy(places), balanced_tree=False)
     is_few = len(places) ** 2 <= MOST_PAIRS
@@ -94,8 +94,8 @@ def _pairs_within(places: Points, distance: float) -> Ids:
 
 def _leaders(pairs: Ids, rank: NDArray[Any]) -> Ids:
     """For each vertex, the one of the highest rank among those that pairs connect it to."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
+    from scipy.sparse import coo_array  # type: ignore[import-untyped]
+    from scipy.sparse.csgraph import connected_components  # type: ignore[import-untyped]
 
     leaders = np.arange(len(rank))
     members, links = np.unique(pairs, return_inverse=True)
@@ -141,7 +141,7 @@ class _Meetings:
         self._merges, self._cuts = [none], [none]  # pairs of vertices; a segment and a vertex
         self._crossings: list[Points] = []  # new vertices
         self._count = len(places)
-        self.overpasses = 0
+        self.overpasses: set[complex] = set()
 
     def cut(self) -> tuple[Points, _Segments]:
         first, last, line = self._segments
@@ -197,10 +197,11 @@ class _Meetings:
             side = local.imag
             crosses = (side[0] * side[1] < 0) & (side[2] * side[3] < 0)
             crosses &= ~(joins | is_shared).any(axis=0)
-            self.overpasses += int((crosses & ~is_level).sum())
-            rows = np.flatnonzero(crosses & is_level)
+            rows = np.flatnonzero(crosses)
             share = side[0, rows] / (side[0, rows] - side[1, rows])
-            self._cross(ours[rows], theirs[rows], at[0, rows] + share * (at[1, rows] - at[0, rows]))
+            places, meets = at[0, rows] + share * (at[1, rows] - at[0, rows]), is_level[rows]
+            self.overpasses.update(places[~meets].round(2).tolist())
+            self._cross(ours[rows[meets]], theirs[rows[meets]], places[meets])
 
     def _join(self, vertices: Ids, segments: Ids, reach: Floats) -> None:
         """Merge each vertex with an end of its segment within reach, or else cut the segment."""
@@ -215,7 +216,7 @@ class _Meetings:
     def _cross(self, ours: Ids, theirs: Ids, places: Points) -> None:
         vertices = self._count + np.arange(len(places))
         self._count += len(places)
-        if self._count - len(self._places) > MOST_CROSSINGS:
+        if self._count - len(self._places) + len(self.overpasses) > MOST_CROSSINGS:
             raise sc.InputError(
                 f"the lines cross over {MOST_CROSSINGS:,} times; give fewer lines, or "
                 "join_crossings=False"

@@ -20,7 +20,7 @@ class Piece(NamedTuple):
 class Pieces:
     pieces: tuple[Piece, ...]  # connected in either direction; the longest, the main one, is first
     piece_of_node: Ids
-    main_nodes: NDArray[np.bool_]  # the most nodes that can all reach each other
+    main_nodes: NDArray[np.bool_]  # of the longest part in which all nodes reach each other
     summary: str  # empty if every node can reach every other
 
     def __repr__(self) -> str:
@@ -28,8 +28,8 @@ class Pieces:
 
 
 def pieces_of(road_map: RoadMap) -> Pieces:
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
+    from scipy.sparse import coo_array  # type: ignore[import-untyped]
+    from scipy.sparse.csgraph import connected_components  # type: ignore[import-untyped]
 
     count, ends = len(road_map.nodes), road_map.ends[road_map.road]
     edges = np.where(road_map.is_reversed[:, None], ends[:, ::-1], ends)
@@ -45,8 +45,10 @@ def pieces_of(road_map: RoadMap) -> Pieces:
     pieces = tuple(map(Piece, *rows))
 
     strong = connected_components(matrix, connection="strong")[1]
-    # Among parts of one size the first node decides, since SciPy's numbering is not promised.
-    main_nodes = strong == strong[np.bincount(strong)[strong].argmax()]
+    # Among parts of one length the first node decides, since SciPy's numbering is not promised.
+    first, last = strong[road_map.ends].T
+    inner_lengths = np.bincount(first, road_map.lengths * (first == last), count)
+    main_nodes = strong == strong[inner_lengths[strong].argmax()]
     lines = []
     if number > 1:
         x, y = pieces[1].point

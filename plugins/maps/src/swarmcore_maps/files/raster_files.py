@@ -36,7 +36,7 @@ def check_size(name: str, width: int, height: int) -> None:
 
 
 def pixels_in_file(source: str | os.PathLike[str], band: Any, layer: str | None) -> Pixels:
-    import rasterio
+    import rasterio  # type: ignore[import-untyped]
 
     name = Path(source).name
     with copies_of(source, RASTERS) as copies, warnings.catch_warnings():

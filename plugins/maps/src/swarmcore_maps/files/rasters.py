@@ -16,7 +16,8 @@ from swarmcore_maps.layers import Floats, RasterMap
 
 RESAMPLINGS = ("nearest", "bilinear", "cubic", "average", "mode", "min", "max", "sum")
 _SLACK = 1e-3  # cells by which a raster may be off, at its far side, and still count as square
-_ANY_PLANE = "EPSG:3857"  # GDAL needs a system even to resample within one
+# GDAL is told the way between the systems, and needs only stand-ins for them, with x first.
+_ANY_PLANE, _ANY_GLOBE = "EPSG:3857", "OGC:CRS84"
 
 
 def read_raster(
@@ -131,7 +132,7 @@ def _turned(pixels: Pixels, projection: Projection, cell_size: float | None) -> 
 def _warped(
     pixels: Pixels, projection: Projection, cell_size: float | None, resampling: str
 ) -> RasterMap:
-    from rasterio import Affine, warp
+    from rasterio import Affine, warp  # type: ignore[import-untyped]
 
     height, width = pixels.values.shape
     if cell_size is None:  # the area of the middle cell, so that totals stay about the same
@@ -149,9 +150,11 @@ def _warped(
         raise sc.InputError(f"the cells of {pixels.name} have no area there; give cell_size")
     columns, rows = (max(1, math.ceil(each / cell_size - _SLACK)) for each in extent)
     check_size(f"{pixels.name}, once it is projected,", columns, rows)
-    source, target = _ANY_PLANE, _ANY_PLANE
-    if projection.moves and projection.source is not None and projection.wkt is not None:
-        source, target = projection.source.to_wkt(), projection.wkt
+    source, way = _ANY_PLANE, {}
+    if projection.moves and projection.source is not None:
+        source = _ANY_GLOBE if projection.source.is_geographic else _ANY_PLANE
+        centre = _places(pixels, np.array([width / 2]), np.array([height / 2]))[0]
+        way = {"COORDINATE_OPERATION": projection.pipeline(centre)}
     values = np.full((rows, columns), np.nan)
     warp.reproject(
         np.ascontiguousarray(pixels.values),
@@ -160,8 +163,9 @@ def _warped(
         src_crs=source,
         src_nodata=np.nan,
         dst_transform=Affine(cell_size, 0, left, 0, -cell_size, bottom + rows * cell_size),
-        dst_crs=target,
+        dst_crs=_ANY_PLANE,
         dst_nodata=np.nan,
         resampling=warp.Resampling[resampling],
+        **way,
     )
     return RasterMap(np.ascontiguousarray(values[::-1].T), left, bottom, float(cell_size))

@@ -28,17 +28,15 @@ def read_regions(
     options = {"crs": crs, "swap_axes": swap_axes}
     content, origin, options = opened(source, RegionFile, options, layer=layer)
     check_flags(options, "swap_axes")
-    is_ready = isinstance(content, RegionMap) and not options["swap_axes"]
-    if is_ready and options["crs"] is None and to in (None, content.crs):
-        kept: RegionMap = content
-        return kept
+    ready = content if isinstance(content, RegionMap) and not options["swap_axes"] else None
+    if ready is not None and options["crs"] is None and to in (None, ready.crs):
+        return ready
     points = shapely.get_coordinates(content.shapes)
     points = points[:, ::-1] if options["swap_axes"] else points
     own = content.crs or (LOCAL if isinstance(content, RegionMap) else None)
     projection = projection_for(points, own, options["crs"], to, origin)
-    if is_ready and not projection.changes(content.crs):
-        kept = content
-        return kept
+    if ready is not None and not projection.changes(ready.crs):
+        return ready
     shapes = shapely.set_coordinates(content.shapes.copy(), projection.apply(points))
     notes = [*content.notes, *projection.notes]
     invalid = np.flatnonzero(~shapely.is_valid(shapes))

@@ -116,7 +116,8 @@ def _built(features: Features, origin: Origin, to: Any, options: dict[str, Any])
     )
     summary = pieces_of(road_map).summary.splitlines()
     notes = [*features.notes, *projection.notes, *notes, *summary]
-    return dataclasses.replace(road_map, notes=tuple(notes))
+    road_map = dataclasses.replace(road_map, notes=tuple(notes))
+    return _two_way(road_map) if options["oneway"] is False else road_map
 
 
 def _remarks(network: Network) -> list[str]:
@@ -138,11 +139,13 @@ def _lengths(points: Floats, offsets: Ids, projection: Projection) -> Floats:
 
 
 def _adjusted(road_map: RoadMap, origin: Origin, to: Any, options: dict[str, Any]) -> RoadMap:
-    """A network is joined already, so only its system and its speeds can change."""
-    if options["oneway"] is not None or options["swap_axes"]:
+    """A network is joined already, so only its system, speeds and directions can change."""
+    if options["oneway"] not in (None, False) or options["swap_axes"]:
         raise sc.InputError(
             "a RoadMap has its directions and axes; give oneway and swap_axes when you read it"
         )
+    if options["oneway"] is False:
+        road_map = _two_way(road_map)
     changes: dict[str, Any] = {}
     if (speed := options["speed"]) is not None:
         columns = (
@@ -168,3 +171,22 @@ def _adjusted(road_map: RoadMap, origin: Origin, to: Any, options: dict[str, Any
         if projection.changes(road_map.crs):
             changes["crs"] = projection.wkt
     return dataclasses.replace(road_map, **changes) if changes else road_map
+
+
+def _two_way(road_map: RoadMap) -> RoadMap:
+    """Each missing edge is a copy of its road's other one."""
+    edges = np.full((len(road_map.lengths), 2), -1)
+    edges[road_map.road, road_map.is_reversed.astype(int)] = np.arange(len(road_map.road))
+    if (edges >= 0).all():
+        return road_map
+    rows = np.where(edges < 0, edges[:, ::-1], edges).ravel()
+    stale = pieces_of(road_map).summary.splitlines()
+    both = dataclasses.replace(
+        road_map,
+        road=road_map.road[rows],
+        is_reversed=np.arange(len(rows)) % 2 == 1,
+        speed=road_map.speed[rows],
+        columns={name: values[rows] for name, values in road_map.columns.items()},
+    )
+    notes = [each for each in road_map.notes if each not in stale]
+    return dataclasses.replace(both, notes=(*notes, *pieces_of(both).summary.splitlines()))

@@ -61,10 +61,17 @@ class Projection:
     def apply(self, points: Floats) -> Floats:
         return transformed(points, self.source, self.target) if self.moves else points
 
+    def pipeline(self, point: Floats) -> str:
+        """PROJ's text for what `apply` does at this point, so that GDAL need not choose a way."""
+        with _offline():
+            transformer = _transformer(self.source, self.target)
+            transformer.transform(*point)
+            return transformer.get_last_used_operation().definition
+
     def changes(self, wkt: str | None) -> bool:
         """Whether a map that has this system needs another, or other coordinates."""
         if wkt is None or self.target is None:
-            return wkt is not self.target
+            return (wkt is None) != (self.target is None)
         return self.moves or not self.target.equals(wkt, ignore_axis_order=True)
 
     def steps(self, points: Floats) -> Floats:
@@ -138,8 +145,9 @@ def transformed(points: Floats, source: "CRS | None", target: "CRS | None") -> F
 @contextlib.contextmanager
 def _offline() -> Iterator[None]:
     """PROJ can be set to download grids, and results would then depend on the network."""
-    from pyproj import network
+    import pyproj
 
+    network: Any = pyproj.network  # whose functions are not declared as public
     was_enabled = network.is_network_enabled()
     if was_enabled:
         network.set_network_enabled(False)
@@ -241,7 +249,7 @@ def _degrees(points: Floats, system: "CRS") -> Floats:
     base = system.geodetic_crs
     assert base is not None and base.prime_meridian is not None
     angles = points if system.is_geographic else transformed(points, system, base)
-    meridian = base.prime_meridian.longitude * base.prime_meridian.unit_conversion_factor
+    meridian = base.prime_meridian.longitude * float(base.prime_meridian.unit_conversion_factor)
     unit = base.axis_info[0].unit_conversion_factor / math.radians(1)
     return angles * unit + (math.degrees(meridian), 0)
 

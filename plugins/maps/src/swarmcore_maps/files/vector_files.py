@@ -25,7 +25,7 @@ class _Layer(NamedTuple):
 def features_in_file(source: str | os.PathLike[str], kind: Kind, layer: str | None) -> Features:
     import pyarrow as pa
     import shapely
-    from pyogrio import errors
+    from pyogrio import errors  # type: ignore[import-untyped]
 
     name = Path(source).name
     failures = errors.DataSourceError, errors.DataLayerError, pa.ArrowException, OSError
@@ -97,16 +97,22 @@ def _chosen(layers: dict[str, _Layer], kind: Kind, wanted: str | None, name: str
 def _read_with_gdal(layer: _Layer) -> tuple[Any, dict[str, Any], str | None]:
     from pyogrio import raw
 
-    is_linked = layer.path.suffix == ".geojson" and _prepare_json(layer.path)
+    is_linked, count = _prepare_json(layer.path) if layer.path.suffix == ".geojson" else (False, 0)
     about, _, wkb, values = raw.read(
         _address(layer.path), layer=layer.inner_name, force_2d=True, datetime_as_string=True
     )
+    wkb = objects(()) if wkb is None else wkb
+    if len(wkb) < count:  # GDAL skips them without a word
+        raise ValueError(f'{count - len(wkb):,} of its features lack "type": "Feature"')
     columns = dict(zip(about["fields"], values, strict=True))
-    return objects(()) if wkb is None else wkb, columns, None if is_linked else about["crs"]
+    return wkb, columns, None if is_linked else about["crs"]
 
 
-def _prepare_json(path: Path) -> bool:
-    """Make the copy UTF-8, with no link to a system, which GDAL would fetch. True if it had one."""
+def _prepare_json(path: Path) -> tuple[bool, int]:
+    """Make the copy UTF-8, with no link to a system, which GDAL would fetch.
+
+    Returns whether it had such a link, and how many features it lists.
+    """
     data = path.read_bytes()
     text = data.decode(json.detect_encoding(data))
     del data
@@ -117,15 +123,15 @@ def _prepare_json(path: Path) -> bool:
         links.extend([True] * (len(pairs) - len(kept)))
         return dict(kept)
 
-    def only_types(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    def outline(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         """Keeping no more than this saves the memory of the whole document."""
-        return unlinked([pair for pair in pairs if pair[0][:4].lower() in ("type", "crs", "crs\0")])
+        return unlinked([p for p in pairs if p[0].lower().startswith(("type", "crs", "features"))])
 
-    json.loads(text, object_pairs_hook=only_types, parse_float=len, strict=False)
+    top = json.loads(text, object_pairs_hook=outline, parse_float=len, strict=False)
     if links:
         text = json.dumps(json.loads(text, object_pairs_hook=unlinked, strict=False))
     path.write_bytes(text.encode())
-    return bool(links)
+    return bool(links), len(top["features"]) if isinstance(top.get("features"), list) else 0
 
 
 def _is_link(key: str, value: Any) -> bool:
