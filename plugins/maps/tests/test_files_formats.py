@@ -1,6 +1,7 @@
 """Files in and out, their coordinate systems, and parameters that hold them."""
 
 import gzip
+import inspect
 import json
 import zipfile
 
@@ -98,6 +99,7 @@ def test_the_layer_that_fits_is_taken():
         ('{"type": "FeatureCollection", "features": []}', "holds nothing"),
         ('{"type": "FeatureCollection", "features": [', "line 1 column 44"),
         ('{"type": "FeatureCollection", "features": [{"geometry": null}]}', "1 of its features"),
+        ('{"type": "LineString", "coordinates": [[-1e308, 1], [2, 3]]}', "which no map can"),
         ('{"a": 1}', "cannot read"),
         ('{"type": "Point", "coordinates": [1, 2]}', "no lines, only 1 point"),
         ('{"type": "LineString", "coordinates": [[5e5, 5e6], [6e5, 5e6]]}', "cannot be degrees"),
@@ -183,6 +185,29 @@ def test_awkward_places(points, error):
         pyproj.Geod(ellps="WGS84").line_length(*np.transpose(points))
     )
     assert shapely.LineString(roads.points).length == pytest.approx(roads.lengths[0], rel=error)
+
+
+def test_the_whole_globe():
+    raster = maps.read_raster(np.ones((36, 18)), corner=(-180, -90), cell_size=10, crs=4326)
+    np.testing.assert_array_equal(raster.values, np.ones((36, 18)))
+    boxes = [shapely.box(x, y, x + 30, y + 30) for x in range(-180, 180, 30) for y in (-90, 0, 60)]
+    regions = maps.read_regions(boxes, crs=4326)
+    assert (epsg(regions), len(regions.shapes)) == (4087, 36)
+    assert ["are off by" in each for each in regions.notes] == [True]
+
+
+def test_a_damaged_shapefile(folder):
+    LINES.to_file("a.shp")
+    (folder / "a.prj").write_text("junk")
+    with pytest.raises(sc.InputError, match="crs="):
+        maps.read_roads("a.shp")
+    assert len(maps.read_roads("a.shp", crs=4326).lengths) == 2
+    (folder / "a.shp").write_bytes((folder / "a.shp").read_bytes()[:-10])
+    with pytest.raises(sc.InputError, match="shorter than its header"):
+        maps.read_roads("a.shp")
+    (folder / "a.shx").unlink()
+    with pytest.raises(sc.InputError, match=r"a\.shx is missing"):
+        maps.read_roads("a.shp")
 
 
 def test_regions_are_repaired():
@@ -359,6 +384,13 @@ def test_parameters_outlive_their_files(folder):
     again = maps.read_roads(maps.RoadFile.of({"file": roads, "speed": 3}))
     assert np.array_equal(again.points, roads.points)
     assert (again.crs, again.speed.tolist()) == (roads.crs, [3, 3])
+
+
+def test_a_parameter_takes_the_keywords_of_its_reader():
+    readers = maps.read_roads, maps.read_regions, maps.read_raster
+    for cls, reader in zip((maps.RoadFile, maps.RegionFile, maps.RasterFile), readers, strict=True):
+        keywords = inspect.signature(reader).parameters.keys() - {"source", "to"}
+        assert {*cls.selecting, *cls.kept} == keywords
 
 
 def test_bad_parameters():

@@ -1,7 +1,6 @@
-"""Lines or polygons with their attributes, as a source has them, from whatever Python holds."""
+"""Lines or polygons with their attributes, as a source has them."""
 
 import math
-import os
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -11,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 import swarmcore as sc
-from swarmcore_maps.files.systems import LOCAL
 from swarmcore_maps.layers import Columns, Ids
 
 Kind = Literal["line", "polygon"]
@@ -31,63 +29,6 @@ class Features:
     # For a graph, in which each line is a directed edge:
     ends: Ids | None = None
     node_labels: NDArray[Any] | None = None
-
-
-def features_of(source: Any, kind: Kind, layer: str | None = None) -> Features:
-    from swarmcore_maps.files.graphs import features_of_graph
-    from swarmcore_maps.files.vector_files import features_in_file
-
-    if isinstance(source, str | os.PathLike):
-        return features_in_file(source, kind, layer)
-    if layer is not None:
-        raise sc.InputError(f"layer is {layer!r:.80}, but only a file has layers; leave it out")
-    if kind == "line" and hasattr(source, "is_directed") and hasattr(source, "edges"):
-        return features_of_graph(source)
-    if hasattr(source, "geometry") and hasattr(source, "crs"):
-        return _of_frame(source, kind)
-    return selected("the list of shapes", _plain_shapes(source, kind), {}, LOCAL, kind)
-
-
-def _of_frame(frame: Any, kind: Kind) -> Features:
-    columns = {}
-    if hasattr(frame, "columns"):
-        attributes = frame.loc[:, [str(each) != "geometry" for each in frame.dtypes]]
-        named = [each for each in frame.index.names if each and each not in frame.columns]
-        for name in named:
-            columns[str(name)] = frame.index.get_level_values(name).to_numpy()
-        for name, values in attributes.items():
-            is_plain = isinstance(values.dtype, np.dtype) and values.dtype.kind in "biuf"
-            columns[str(name)] = (
-                values.to_numpy()
-                if is_plain
-                else np.where(values.isna(), None, values.astype(object))
-            )
-    crs = None if frame.crs is None else frame.crs.to_wkt()
-    shapes = np.asarray(frame.geometry.array, object)
-    return selected(f"the {type(frame).__name__}", shapes, columns, crs, kind)
-
-
-def _plain_shapes(source: Any, kind: Kind) -> Shapes:
-    import shapely
-
-    def shape_of(item: Any) -> Any:
-        if item is None or isinstance(item, shapely.Geometry):
-            return item
-        return shapely.LineString(item) if kind == "line" else shapely.Polygon(item)
-
-    try:
-        if isinstance(source, shapely.Geometry):
-            return shapely.get_parts(source)
-        if isinstance(source, Mapping | bytes):
-            raise TypeError
-        items = list(source)
-        is_one = bool(items) and np.ndim(items[0]) == 1  # a list of points
-        return objects(map(shape_of, [items] if is_one else items))
-    except (TypeError, ValueError, IndexError, shapely.errors.ShapelyError):
-        raise sc.InputError(
-            f"the source of the {kind}s is {source!r:.80}; give the name of a file, a "
-            f"GeoDataFrame, or a list of shapely {kind}s or of their lists of points"
-        ) from None
 
 
 def selected(

@@ -138,6 +138,8 @@ def _copy_map(files: Mapping[str, Opener], name: str, base: Path, formats: Forma
                 target.unlink()
     if suffix == ".shp" and not base.with_suffix(".shx").exists():
         raise sc.InputError(f"{stem}.shx is missing; keep all files of a shapefile together")
+    if suffix == ".shp" and copy.stat().st_size < 2 * int.from_bytes(start[24:28]):
+        raise sc.InputError(f"{name} is shorter than its header says; use a whole copy")
     return copy
 
 

@@ -4,65 +4,54 @@ Such a parameter holds the shapes or cells as its source has them, and the optio
 it. Projecting and joining are left to the reader, so that the world can give options too.
 """
 
-import importlib
-import inspect
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, ClassVar
 
 import swarmcore as sc
+from swarmcore_maps.files import sources
 from swarmcore_maps.files.packing import packed, unpacked
 from swarmcore_maps.files.systems import Origin, system_of
 
 
 class _MapFile(sc.FileContent):
-    module: ClassVar[str]  # has the reader, and `content_of`, which takes what selects the content
-    reader: ClassVar[str]
+    content_of: ClassVar[Callable[..., Any]]
+    selecting: ClassVar[tuple[str, ...]] = ("layer",)  # the options of `content_of`
+    kept: ClassVar[tuple[str, ...]]  # the other options of the reader
 
     @classmethod
     def read(cls, source: Any, options: dict[str, Any]) -> tuple[bytes, dict[str, Any]]:
-        known, selecting = cls.option_names()
+        known = "file", *cls.selecting, *cls.kept
         for name in options:
             if name not in known:
-                raise sc.InputError(sc.unknown("option", name, ["file", *known]))
+                raise sc.InputError(sc.unknown("option", name, known))
         if not isinstance(options.get("crs"), str | int | None):
             options["crs"] = system_of(options["crs"]).to_wkt()
-        selection = {name: options.pop(name) for name in selecting if name in options}
+        selection = {name: options.pop(name) for name in cls.selecting if name in options}
         if isinstance(source, cls):
             _refuse_selection(source, selection)
             return source.data, options
-        return packed(cls.content_of(source, selection)), options
-
-    @classmethod
-    def option_names(cls) -> tuple[list[str], list[str]]:
-        """All that a parameter may have, and those among them that select the content."""
-        module = importlib.import_module(cls.module)
-        known, selecting = (
-            list(inspect.signature(getattr(module, name)).parameters)[1:]
-            for name in (cls.reader, "content_of")
-        )
-        return [name for name in known if name != "to"], selecting
-
-    @classmethod
-    def content_of(cls, source: Any, selection: Mapping[str, Any]) -> Any:
-        return importlib.import_module(cls.module).content_of(source, **selection)
+        return packed(cls.content_of(source, **selection)), options
 
 
 class RoadFile(_MapFile):
     """The type of a parameter that takes what `read_roads` does."""
 
-    module, reader = "swarmcore_maps.files.roads", "read_roads"
+    content_of = staticmethod(sources.road_content)
+    kept = "crs", "swap_axes", "tolerance", "join_crossings", "oneway", "speed", "speed_unit"
 
 
 class RegionFile(_MapFile):
     """The type of a parameter that takes what `read_regions` does."""
 
-    module, reader = "swarmcore_maps.files.regions", "read_regions"
+    content_of = staticmethod(sources.region_content)
+    kept = "crs", "swap_axes"
 
 
 class RasterFile(_MapFile):
     """The type of a parameter that takes what `read_raster` does."""
 
-    module, reader = "swarmcore_maps.files.rasters", "read_raster"
+    content_of = staticmethod(sources.raster_content)
+    selecting, kept = ("layer", "band", "corner"), ("crs", "resampling", "cell_size")
 
 
 def opened(
@@ -70,7 +59,7 @@ def opened(
 ) -> tuple[Any, Origin, dict[str, Any]]:
     """A reader's content and options. Those of a parameter win: they are about that very file."""
     if not isinstance(source, sc.FileContent):
-        content = cls.content_of(source, selection)
+        content = cls.content_of(source, **selection)
         return content, Origin(getattr(content, "name", "the map")), options
     if not isinstance(source, cls):
         raise sc.InputError(

@@ -3,14 +3,13 @@
 import dataclasses
 import math
 import numbers
-import os
 from typing import Any
 
 import numpy as np
 
 import swarmcore as sc
 from swarmcore_maps.files.parameters import RasterFile, opened
-from swarmcore_maps.files.raster_files import Pixels, check_size, pixels_in_file
+from swarmcore_maps.files.raster_files import Pixels, check_size
 from swarmcore_maps.files.systems import LOCAL, Projection, projection_for
 from swarmcore_maps.layers import Floats, RasterMap
 
@@ -80,34 +79,6 @@ def read_raster(
     )
     notes = dict.fromkeys([*content.notes, *projection.notes])
     return dataclasses.replace(result, crs=projection.wkt, notes=tuple(notes))
-
-
-def content_of(
-    source: Any, layer: str | None = None, band: Any = None, corner: Any = None
-) -> Pixels | RasterMap:
-    """The transform of an array has NaN for the size of its cells."""
-    is_file = isinstance(source, str | os.PathLike)
-    if corner is not None and (is_file or isinstance(source, RasterMap)):
-        raise sc.InputError("corner is given, but only an array needs one; leave it out")
-    if is_file:
-        return pixels_in_file(source, band, layer)
-    if layer is not None or band is not None:
-        raise sc.InputError("only a file has layers and bands; leave layer and band out")
-    if isinstance(source, RasterMap):
-        return source
-    try:
-        values = np.ma.masked_invalid(np.ma.array(source, np.float64, copy=True)).filled(np.nan)
-    except (TypeError, ValueError):
-        values = np.empty(0)
-    if values.ndim != 2 or not values.size:
-        raise sc.InputError(
-            f"the raster is {source!r:.80}; give the name of a file, or numbers by [x, y]"
-        )
-    try:
-        left, bottom = np.asarray_chkfinite((0, 0) if corner is None else corner, np.float64)
-    except (TypeError, ValueError):
-        raise sc.InputError(f"corner is {corner!r:.80}; give x and y of the bottom left") from None
-    return Pixels("the array", values.T, np.array([np.nan, 0, left, 0, np.nan, bottom]), LOCAL)
 
 
 def _places(pixels: Pixels, columns: Floats, rows: Floats) -> Floats:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 import swarmcore as sc
-from swarmcore_maps.files.features import Features, Shapes, counted, features_of, simple_parts
+from swarmcore_maps.files.features import Shapes, counted, simple_parts
 from swarmcore_maps.files.parameters import RegionFile, check_flags, opened
 from swarmcore_maps.files.systems import LOCAL, projection_for
 from swarmcore_maps.layers import RegionMap
@@ -51,10 +51,6 @@ def read_regions(
         notes.append(f"left out {counted(flat, 'polygon')} without an area")
     columns = {name: values[rows] for name, values in content.columns.items()}
     return RegionMap(shapes[rows], columns, projection.wkt, tuple(dict.fromkeys(notes)))
-
-
-def content_of(source: Any, layer: str | None = None) -> Features | RegionMap:
-    return source if isinstance(source, RegionMap) else features_of(source, "polygon", layer)
 
 
 def _repaired(shapes: Shapes) -> Shapes:

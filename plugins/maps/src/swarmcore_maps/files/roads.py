@@ -9,7 +9,7 @@ import numpy as np
 
 import swarmcore as sc
 from swarmcore_maps.files import road_columns
-from swarmcore_maps.files.features import Features, counted, features_of
+from swarmcore_maps.files.features import Features, counted
 from swarmcore_maps.files.graphs import network_of_graph
 from swarmcore_maps.files.joining import Network, joined
 from swarmcore_maps.files.parameters import RoadFile, check_flags, opened
@@ -53,10 +53,6 @@ def read_roads(
     if isinstance(content, RoadMap):
         return _adjusted(content, origin, to, options)
     return _built(content, origin, to, options)
-
-
-def content_of(source: Any, layer: str | None = None) -> Features | RoadMap:
-    return source if isinstance(source, RoadMap) else features_of(source, "line", layer)
 
 
 def _built(features: Features, origin: Origin, to: Any, options: dict[str, Any]) -> RoadMap:

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 LOCAL = "local"  # as a `crs`: metres, of no real place
 MOST_DISTORTION = 0.005  # of lengths, in a system that is kept; Web Mercator always has more
+_FARTHEST = 1e12  # of a coordinate; some programs write 1e308 for a missing one
 _MARGIN = 20  # degrees by which data may lie outside the area that their system is meant for
 _NAMES_FILE = re.compile(r"(?i)(init|grids|file)\s*=\s*\S*[/\\]|PARAMETERFILE\[[^\]]*[/\\]")
 
@@ -55,8 +56,8 @@ class Projection:
     def notes(self) -> tuple[str, ...]:
         if self.target is None or self.distortion < 2 * MOST_DISTORTION:
             return ()
-        error = f"{self.distortion:.0%}"
-        return (f"straight distances in {_name(self.target)} are off by up to {error} here",)
+        error = f"up to {self.distortion:.0%}" if self.distortion < 1 else "100% and more"
+        return (f"straight distances in {_name(self.target)} are off by {error} here",)
 
     def apply(self, points: Floats) -> Floats:
         return transformed(points, self.source, self.target) if self.moves else points
@@ -105,6 +106,8 @@ def projection_for(
     points: Floats, own: str | None, crs: Any, to: Any, origin: Origin
 ) -> Projection:
     """For data at `points` that say they are in `own`. The user's `crs` overrules that."""
+    if not np.abs(points).max() < _FARTHEST:
+        raise sc.InputError(f"{origin.name} holds {_extent(points)}, which no map can; mend it")
     target = None if to is None else _wanted(to)
     stated = own if crs is None else crs
     if isinstance(stated, str) and stated.lower() == LOCAL:
@@ -126,7 +129,7 @@ def projection_for(
     elif target.equals(source, ignore_axis_order=True):
         source = target
     distortion = _distortion(transformed(points, source, target), target)
-    if not distortion < 100:
+    if to is not None and not np.isfinite(transformed(points, source, target)).all():
         raise sc.InputError(
             f"{origin.name} lies where {_name(target)} does not reach; check that the maps are of "
             "one place, or choose another system"
@@ -296,8 +299,7 @@ def _best(points: Floats, source: "CRS") -> "CRS":
     centre = f"+lon_0={longitude:.2f} +lat_0={latitude:.2f} +datum=WGS84"
     codes += [f"+proj=aeqd {centre}", f"+proj=tmerc {centre}"]
     if width > 90:
-        pole = math.copysign(90, latitude)
-        codes += [f"+proj=aeqd +lat_0={pole} +datum=WGS84", f"+proj=eqc {centre}"]
+        codes.append(f"+proj=aeqd +lat_0={math.copysign(90, latitude)} +datum=WGS84")
     is_candidate = _is_metric(source) and _is_upright(points[-1], source)
     errors = []
     for code in [source, *codes] if is_candidate else codes:
@@ -305,4 +307,8 @@ def _best(points: Floats, source: "CRS") -> "CRS":
         errors.append((_distortion(transformed(points, source, system), system), system))
         if errors[-1][0] <= MOST_DISTORTION:
             break
-    return min(errors, key=lambda each: each[0])[1]
+    error, system = min(errors, key=lambda each: each[0])
+    if error < 0.5:
+        return system
+    # No system suits most of the globe, so take the plainest map of the world.
+    return pyproj.CRS(4087 if width > 270 else f"+proj=eqc +lon_0={longitude:.2f} +datum=WGS84")
