@@ -46,10 +46,35 @@ def read_rows(space: Space[Any], value: Any, count: int, what: str) -> Any:
         if not (isinstance(value, tuple | list) and len(value) == len(space)):
             raise InputError(f"{what} are {value!r:.80}; give a tuple of {len(space)} arrays")
         return tuple(read_rows(*pair, count, what) for pair in zip(space, value, strict=True))
-    array, shape = np.asarray(value), (count, *(space.shape or ()))
+    shape = (count, *(space.shape or ()))
+    try:
+        array = np.asarray(value)
+    except ValueError:
+        raise InputError(f"{what} differ in length; give numbers of shape {shape}") from None
     if array.shape != shape or array.dtype.kind not in "biuf":
         raise InputError(
             f"{what} have shape {array.shape} and type {array.dtype}; give numbers of shape "
             f"{shape}, with a row for each learner"
         )
     return array
+
+
+def whole_rows(space: Space[Any], rows: Any, what: str) -> Any:
+    """Rows that `read_rows` gave, with those of each discrete space checked and made integers.
+
+    As an index, a -1 would otherwise pick the last choice, and an observed 0.7 would become 0.
+    """
+    if isinstance(space, spaces.Box):
+        return rows
+    if isinstance(space, spaces.Dict):
+        return {k: whole_rows(part, rows[k], f"{what} {k!r}") for k, part in space.items()}
+    if isinstance(space, spaces.Tuple):
+        return tuple(whole_rows(*pair, what) for pair in zip(space, rows, strict=True))
+    start = getattr(space, "start", 0)
+    count = space.n if isinstance(space, spaces.Discrete) else getattr(space, "nvec", 2)
+    fits = (rows >= start) & (rows < start + count)
+    if rows.dtype.kind == "f":
+        fits &= rows == np.floor(rows)
+    if not fits.all():
+        raise InputError(f"{what} include {rows[~fits][0]}; give values of {space!r:.80}")
+    return rows.astype(space.dtype) if rows.dtype.kind == "f" else rows

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from swarmcore.kernel.errors import InputError
 from swarmcore.model.agents.cast import AgentSpec
 from swarmcore.model.world import World
-from swarmcore.rl.arrays import blank_rows, map_arrays, read_rows
+from swarmcore.rl.arrays import blank_rows, map_arrays, read_rows, whole_rows
 from swarmcore.rl.copying import Copyable
 from swarmcore.rl.episodes import METADATA, Episodes, HasEpisodes
 from swarmcore.rl.learners import Learners, checked, most_of
@@ -85,11 +85,18 @@ class VectorEnvironment(Copyable, HasEpisodes, VectorEnv[Any, Any, Any]):
         episodes.show(self.metadata["render_fps"])
         return results
 
+    def render(self) -> Any:
+        """Gymnasium expects a picture for each row. All are the same array, of the whole world."""
+        picture = super().render()
+        return None if picture is None else (picture,) * self.num_envs
+
     def close_extras(self, **options: Any) -> None:
         self._episodes.close()
 
     def _hand_over(self, actions: Any) -> None:
-        choices = self._episodes.readers[KIND](map_arrays(lambda all: all[self._rows], actions))
+        used = map_arrays(lambda all: all[self._rows], actions)
+        choices = whole_rows(self.single_action_space, used, "the actions")
+        choices = self._episodes.readers[KIND](choices)
         agent = self._episodes.populations[KIND].get(int(self._ids[0])).agent
         agent.chosen_for, agent.choice = self._ids, choices
         self._episodes.wake(KIND)
@@ -131,7 +138,8 @@ class VectorEnvironment(Copyable, HasEpisodes, VectorEnv[Any, Any, Any]):
             _put(seen, rows_before, self._seen, rows_before)
         if len(self._rows):
             (given,) = self._episodes.observe(KIND, where)
-            given = read_rows(self.single_observation_space, given, len(ids), "the observations")
+            space, what = self.single_observation_space, "the observations"
+            given = whole_rows(space, read_rows(space, given, len(ids), what), what)
             _put(seen, self._rows, given, places)
         self._seen = seen
         return where, places

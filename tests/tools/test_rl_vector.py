@@ -126,11 +126,20 @@ def test_gymnasiums_wrappers_take_it():
     env.close()
 
 
+def test_it_renders_a_picture_for_each_row():
+    env = VectorEnvironment(Meadow, EATERS, render_mode="rgb_array")
+    env.reset(seed=1)
+    first, _, last = env.render()
+    assert first is last and first.shape[2] == 3 and first.std() > 0
+
+
 def roaming(observe, count=3):
     return meadow(
         count=count,
         agents={Bystander: 5},
-        observation_space=spaces.Dict(a=spaces.Box(0, 1, ()), b=spaces.Tuple([spaces.Discrete(9)])),
+        observation_space=spaces.Dict(
+            a=spaces.Box(0, 1, ()), b=spaces.Tuple([spaces.Discrete(10_000)])
+        ),
         action_space=spaces.Dict(go=spaces.Box(-0.1, 0.1, (2,))),
         observe=observe,
         act=lambda actions, choices: actions.move(choices["go"]),
@@ -196,6 +205,10 @@ def test_an_observation_may_only_sense(deed):
     ("changes", "choices", "words"),
     [
         ({}, [0, 0], r"actions have shape \(2,\).*\(3,\)"),
+        ({}, [[0], 0, 0], "differ in length"),
+        ({"action_space": spaces.Discrete(2)}, [0, -1, 0], "actions include -1"),
+        ({"action_space": spaces.Discrete(2, start=1)}, [1, 1.5, 2], "actions include 1.5"),
+        ({"observation_space": spaces.MultiDiscrete([3, 3])}, None, "observations include 3"),
         ({}, [1, 0, 0], "raise `most`"),
         ({"observe": lambda actions: np.zeros(2)}, None, r"observations have shape \(2,\)"),
         ({"reward": lambda world, where: [1, 2]}, [0, 0, 0], "each of the 3 learners"),
