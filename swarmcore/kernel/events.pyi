@@ -55,3 +55,9 @@ class EventQueue:
     def restore(
         self, state: dict[str, Any], resolve: Callable[[Any], tuple[_Callback, Iterable[object]]]
     ) -> None: ...
+
+@disjoint_base
+class Timed:
+    _queue: EventQueue
+    @property
+    def now(self) -> float: ...

@@ -401,6 +401,19 @@ cdef class EventQueue:
             heap.release()  # whichever of the two is not in use
 
 
+cdef class Timed:
+    """A base class that gives `now` in C, since processes read it at nearly every event."""
+
+    cdef public EventQueue _queue
+
+    @property
+    def now(self):
+        """The present time."""
+        if self._queue is None:
+            raise AttributeError(f"this {type(self).__name__} has no time before its __init__")
+        return self._queue.clock.time_of(self._queue.clock.tick)
+
+
 def stored_as(name):
     """Give a method the name that checkpoints store for its events, whatever it is called."""
     def mark(method):

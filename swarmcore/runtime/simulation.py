@@ -3,18 +3,18 @@
 import functools
 import math
 import numbers
-import operator
 import os
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Future
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, TypeVar, overload
+from typing import Any, Self, TypeVar, overload
 
 from numpy.typing import NDArray
 
 from swarmcore.canvas import Canvas
 from swarmcore.kernel.errors import InputError, StateError, checked_function
+from swarmcore.kernel.events import Timed
 from swarmcore.kernel.queueing.processes import Process
 from swarmcore.kernel.queueing.resources import Resource
 from swarmcore.kernel.queueing.signals import Events
@@ -49,7 +49,7 @@ class Snapshot:
     tables: dict[str, dict[str, NDArray[Any]]]
 
 
-class Simulation(Closing):
+class Simulation(Timed, Closing):
     """One run of a world, given by name or class. Without one, it is a bare event simulator.
 
     `agents` replaces the world's default cast. It maps names, classes or factories to counts, or
@@ -170,14 +170,6 @@ class Simulation(Closing):
     @property
     def setup_seconds(self) -> float:
         return self._core.setup_seconds
-
-    if TYPE_CHECKING:
-
-        @property
-        def now(self) -> float: ...
-
-    else:  # without a call in Python, since processes read it at nearly every event
-        now = property(operator.attrgetter("_queue.now"), doc="The present time.")
 
     @property
     def steps(self) -> int:
