@@ -53,11 +53,18 @@ cdef inline int64_t count_ticks(Clock clock, double span) noexcept nogil:
     return <int64_t>rounded + correction
 
 
+cdef inline double rough_time(Clock clock, int64_t tick) noexcept nogil:
+    return tick * clock.rough_units / clock.rough_ticks
+
+
 cdef inline bint is_rounding(Clock clock, double early) noexcept nogil:
     """Whether a time can lie so far before the present only because that has been rounded up."""
     cdef double noise = 4 * DBL_EPSILON * clock.tick * clock.resolution
     if clock.resolution > COARSE:
-        return clock.tick > 0 and early < clock.resolution * (1 - 1e-9)
+        # Any time after the last tick, however little, may have been moved up to this one.
+        return clock.tick > 0 and early != clock.resolution and (
+            early < rough_time(clock, clock.tick) - rough_time(clock, clock.tick - 1)
+        )
     return clock.tick > 0 and early <= clock.resolution + noise
 
 

@@ -330,3 +330,68 @@ def test_a_condition_that_cannot_be_saved_is_not_lost(tmp_path):
         (sim.world.shelf.get() | 1).then(sim.world.end)
         with pytest.raises(sc.StateError, match="add_events"):
             sim.save(tmp_path / "works")
+
+
+def test_a_timeout_keeps_its_place_among_plain_delays(sim):
+    order = []
+
+    def wait(name, delay):
+        yield delay(1)
+        order.append(name)
+
+    for name, delay in enumerate([sim.timeout, float, sim.timeout, float]):
+        sim.process(wait(name, delay))
+    sim.run()
+    assert order == [0, 1, 2, 3]
+
+
+def test_a_filter_given_as_in_simpy_is_not_taken_for_a_callback(sim):
+    def fetch():
+        yield sim.store(items=[1, 2]).get(lambda item: item == 2)
+
+    sim.process(fetch())
+    with pytest.raises(sc.InputError, match="where="):
+        sim.run()
+
+
+def test_a_priority_that_cannot_be_compared_fails_its_own_put(sim):
+    store = sim.store(2, items="ab")
+    with pytest.raises(TypeError):
+        store.put("c", priority="high")
+    assert (store.get().value, store.items) == ("a", ("b",))
+
+
+def test_a_container_gives_the_rest_of_a_large_amount_and_no_more(sim):
+    tank, hoard = sim.container(1e6, 1e6), sim.container(level=1e15)
+    assert [tank.get(amount).done for amount in (1e6 - 0.1, 0.1, 1e-12)] == [True, True, False]
+    assert [hoard.get(amount).done for amount in (1e15 - 1, 1.1)] == [True, False]
+
+
+def test_a_shift_may_have_no_limit(sim):
+    gate = sim.resource({5: math.inf, 8: 0}, period=10)
+    request = gate.request(units=6)
+    sim.run(until=15)
+    assert (request.wait, gate.capacity, gate.statistics()["mean_in_use"]) == (5, math.inf, 4)
+
+
+def test_shifts_that_can_serve_nobody_let_the_run_end(sim):
+    desk = sim.resource({0: 1, 5: 0}, period=10)
+    first, second = desk.request(), desk.request()
+    sim.schedule(7, first.release)
+    third = desk.request()
+    sim.run()
+    assert (sim.now, second.wait, third.status) == (10, 10, "waiting")
+
+
+def test_ties_on_a_coarse_clock_are_now_but_a_whole_tick_back_is_not():
+    def arrivals(sim):
+        for time in [3 * 0.1] * 3:  # a little over 0.3, so the second waits for a tick
+            yield time - sim.now
+        yield 0.4
+        yield -0.1
+
+    with sc.Simulation(seed=1, resolution=0.1) as sim:
+        sim.process(arrivals(sim))
+        with pytest.raises(sc.InputError, match=r"delay is -0\.1;"):
+            sim.run()
+        assert sim.now == 0.8

@@ -12,6 +12,7 @@ cdef enum TransferState:
 
 cdef class Transfer(Signal):
     cdef bint is_put
+    cdef bint may_be_misread  # a get whose callback may have been meant as a filter
     cdef TransferState stage
     cdef object what      # the item or amount; of a store's get, its filter
     cdef object priority  # of an item

@@ -4,7 +4,7 @@ cimport cython
 from libc.math cimport INFINITY, NAN
 
 from swarmcore.kernel.events cimport EventQueue
-from swarmcore.kernel.queueing.processes cimport is_delay
+from swarmcore.kernel.queueing.processes cimport Process, is_delay
 from swarmcore.kernel.queueing.signals cimport check_callbacks
 
 from swarmcore.kernel.errors import InputError
@@ -47,6 +47,16 @@ cdef class Transfer(Signal):
 
     cdef int kind(self) noexcept:
         return 2 * <int>self.stage + self.is_put
+
+    cdef bint went_without(self) noexcept:
+        return self.stage != DONE
+
+    cdef int claim(self, Process process) except -1:
+        if self.may_be_misread:
+            raise InputError(
+                f"{self!r} has a function to call, and is also yielded; give a filter as "
+                "get(where=...)"
+            )
 
     cdef int abandon(self) except -1:
         if self.stage == DONE and not self.is_put:

@@ -1,3 +1,5 @@
+from libc.stdint cimport int64_t
+
 from swarmcore.kernel.event_heap cimport Event, Task
 from swarmcore.kernel.events cimport EventQueue
 
@@ -6,7 +8,8 @@ from swarmcore.kernel.events cimport EventQueue
 # this one with others.
 cdef class Awaitable:
     cdef EventQueue queue
-    cdef readonly bint done
+    cdef bint is_done
+    cdef int64_t answered  # the tick at which it was done
     cdef bint is_handled   # its failure has been passed on
     cdef object result
     cdef object failure    # None, or the exception
@@ -20,6 +23,8 @@ cdef class Awaitable:
     cdef int claim(self, Process process) except -1    # it has been yielded
     cdef int abandon(self) except -1  # the process was interrupted before it got the result
     cdef object outcome(self)         # the result, once it is done
+    cdef bint went_without(self) noexcept  # it is done, but was not served
+    cdef int catch_up(self) except -1      # before its state is read
     cdef int notice(self, Awaitable operand) except -1  # one that it waits for is done
 
 

@@ -37,6 +37,11 @@ def raise_unhandled(Awaitable failed not None):
 
 
 cdef class Awaitable:
+    @property
+    def done(self):
+        self.catch_up()
+        return self.is_done
+
     def __or__(self, other):
         return combine(self.queue, self, other, False)
 
@@ -64,7 +69,8 @@ cdef class Awaitable:
             self.waiters.pop(waiter, None)
 
     cdef int finish(self, object result, object failure) except -1:
-        self.done, self.result, self.failure = True, result, failure
+        self.is_done, self.result, self.failure = True, result, failure
+        self.answered = self.queue.clock.tick
         first, later, self.waiter, self.waiters = self.waiter, self.waiters, None, None
         if first is not None:
             tell(first, self)
@@ -83,6 +89,12 @@ cdef class Awaitable:
     cdef object outcome(self):
         return self.result
 
+    cdef bint went_without(self) noexcept:
+        return False
+
+    cdef int catch_up(self) except -1:
+        pass
+
     cdef int notice(self, Awaitable operand) except -1:
         pass
 
@@ -92,6 +104,20 @@ cdef class Completion(Awaitable):
     cdef int claim(self, Process process) except -1:
         if process.completion is self:
             raise InputError("a process cannot wait for itself; yield a delay, or another process")
+
+
+@cython.final
+@cython.internal
+cdef class Throw(Task):
+    """Raises an error in a process, unless that has ended by then."""
+
+    cdef Process process
+    cdef object error
+
+    cdef int resume(self) except -1:
+        if self.process.generator is not None:
+            self.process.detach()
+            self.process.advance(None, self.error)
 
 
 @cython.final
@@ -143,17 +169,16 @@ cdef class Process(Task):
         """
         if self.generator is None:
             raise StateError(f"{self!r} cannot be interrupted; check `alive` first")
-        self.throw_soon(Interrupt(cause))
+        error = Interrupt.__new__(Interrupt, cause)  # its __init__ would take longer than the rest
+        error.cause = cause
+        self.throw_soon(error)
 
     cdef int throw_soon(self, object error) except -1:
         if self.begun:  # or what it waits for could resume it before the error arrives
             self.detach()
-        self.queue.schedule(0, self._throw, error)
-
-    def _throw(self, error):
-        if self.generator is not None:
-            self.detach()
-            self.advance(None, error)
+        cdef Throw throw = Throw.__new__(Throw)
+        throw.process, throw.error, throw.name = self, error, self.name
+        self.queue.start(throw, None, self.queue.clock.tick)
 
     cdef int detach(self) except -1:
         cdef Awaitable awaited = self.awaited
@@ -174,6 +199,7 @@ cdef class Process(Task):
         """Go on with the outcome of `awaited`, with an error, or else with None."""
         cdef PyObject* given = NULL
         cdef int status
+        cdef double delay
         while True:
             if awaited is not None and awaited.failure is not None:
                 error, awaited.is_handled = awaited.failure, True
@@ -199,9 +225,10 @@ cdef class Process(Task):
             awaited = error = None
             try:
                 if type(yielded) is float or type(yielded) is int or is_delay(yielded):
-                    if <double>yielded != INFINITY:
+                    delay = yielded
+                    if delay != INFINITY:
                         self.event = self.queue.start(
-                            self, self.event, self.queue.clock.tick_after(yielded)
+                            self, self.event, self.queue.clock.tick_after(delay)
                         )
                     return 0
                 awaited = awaitable(yielded)
@@ -211,7 +238,7 @@ cdef class Process(Task):
             except (InputError, StateError, OverflowError) as fault:
                 awaited, error = None, fault.with_traceback(None)
                 continue
-            if not awaited.done:
+            if not awaited.is_done:
                 self.awaited = awaited
                 return awaited.add_waiter(self)
 

@@ -10,7 +10,7 @@ from swarmcore.kernel.events cimport EventQueue
 from swarmcore.kernel.queueing.processes cimport Awaitable, Process, is_delay
 from swarmcore.kernel.queueing.signals cimport check_callbacks
 
-from heapq import heapify, heappop, heappush
+import heapq
 from numbers import Integral
 
 from swarmcore.kernel.errors import InputError, Preempted, StateError
@@ -19,6 +19,7 @@ from swarmcore.kernel.queueing.timetable import Timetable
 
 STATUSES = ("waiting", "held", "released", "withdrawn", "timed out", "preempted", "refused")
 cdef int64_t UNLIMITED = INT64_MAX
+cdef object heapify = heapq.heapify, heappop = heapq.heappop, heappush = heapq.heappush
 
 cdef enum RequestState:
     WAITING
@@ -39,7 +40,7 @@ cdef class Request(Awaitable):
     cdef readonly object priority   # an int or a float
     cdef readonly int64_t units
     cdef RequestState stage
-    cdef int64_t asked, answered    # ticks
+    cdef int64_t asked              # a tick
     cdef int64_t lost               # the tick at which it was pre-empted
     cdef bint is_listed             # among its resource's `victims`
     cdef Process process            # the one that waits for it or holds it, if any
@@ -109,6 +110,9 @@ cdef class Request(Awaitable):
 
     cdef object outcome(self):
         return self.result and self.stage == HELD
+
+    cdef bint went_without(self) noexcept:
+        return self.stage != HELD and self.stage != RELEASED
 
 
 cdef Resource resource_of(Request request):
@@ -181,9 +185,10 @@ cdef class Resource:
     @property
     def capacity(self):
         """It can be changed. If it is lowered, those who hold a unit keep it."""
+        cdef int64_t units = self.units
         if self.timetable is not None:
-            return self.timetable.at(self.queue.clock.tick)[0]
-        return INFINITY if self.units == UNLIMITED else <object>self.units
+            units = self.timetable.at(self.queue.clock.tick)[0]
+        return INFINITY if units == UNLIMITED else <object>units
 
     @capacity.setter
     def capacity(self, capacity):
@@ -267,13 +272,14 @@ cdef class Resource:
         self.serve()
 
     cdef int watch_shift(self) except -1:
-        """Shifts are events only while anybody waits, so that they keep no run from ending."""
+        """Shifts are events only while one may serve somebody, so that a run can end."""
         if self.timetable is None:
             return 0
-        if self.shift_timer is not None and not self.queue_length:
+        cdef bint matters = self.queue_length and self.first().units <= self.declared - self.in_use
+        if self.shift_timer is not None and not matters:
             self.shift_timer.retire()
             self.shift_timer = None
-        elif self.shift_timer is None and self.queue_length and self.next_shift < INT64_MAX:
+        elif self.shift_timer is None and matters and self.next_shift < INT64_MAX:
             self.shift_timer = self.queue.schedule_tick(
                 self.next_shift, self._begin_shift, priority=-1
             )
@@ -312,7 +318,7 @@ cdef class Resource:
     cdef int serve(self) except -1:
         while self.queue_length and self.first().units <= self.units - self.in_use:
             self.queue_length -= 1
-            self.grant(heappop(self.waiters)[2])
+            self.grant(<Request>(<tuple>heappop(self.waiters))[2])
         self.watch_shift()
 
     cdef int dequeue(self, Request request, RequestState stage) except -1:
@@ -356,12 +362,15 @@ cdef class Resource:
             for entry in chosen:
                 heappush(self.victims, entry)
             return False
-        for _, _, victim in chosen:
+        for entry in chosen:
+            victim = (<tuple>entry)[2]
             self.take_back(victim, PREEMPTED)
             victim.lost = self.queue.clock.tick
             self.preempted += 1
             if victim.process is not None and victim.process.generator is not None:
-                victim.process.throw_soon(Preempted(victim, by))
+                error = Preempted.__new__(Preempted, by)  # as in Process.interrupt
+                error.request, error.cause = victim, by
+                victim.process.throw_soon(error)
             self.call_back(victim, 2)
         return True
 
@@ -399,16 +408,19 @@ cdef class Resource:
         cdef double tick = self.queue.clock.resolution
         cdef double used = self.used + span * self.in_use
         cdef double offered = self.offered + self.offered_lately()
+        cdef bint is_unlimited = UNLIMITED == (
+            self.units if self.timetable is None else self.declared
+        )
         found = {
             "mean_queue": (self.queued + span * self.queue_length) / whole_span,
-            "utilisation": used / offered if offered and self.units != UNLIMITED else NAN,
+            "utilisation": used / offered if offered and not is_unlimited else NAN,
             "mean_wait": self.waited * tick / self.served if self.served else NAN,
             "longest_wait": self.longest * tick if self.served else NAN,
             "served": self.served,
             "timed_out": self.timed_out,
             "preempted": self.preempted,
         }
-        if self.units == UNLIMITED:
+        if is_unlimited:
             found["mean_in_use"] = used / whole_span
         if self.queue_limit != UNLIMITED:
             found["refused"] = self.refused
@@ -430,7 +442,7 @@ cdef class Resource:
             request.stage, request.asked, request.answered = <RequestState>stage, asked, answered
             request.units, request.lost = whole(units, "stored units", 1, INT64_MAX // 2), lost
             request.lost = max(request.lost, request.answered) if stage == PREEMPTED else 0
-            request.done, request.result = stage != WAITING, stage == HELD
+            request.is_done, request.result = stage != WAITING, stage == HELD
         return request
 
     def state(self):

@@ -19,7 +19,7 @@ cdef class Issuer:
 cdef class Signal(Awaitable):
     cdef readonly Issuer issuer
     cdef readonly int64_t number
-    cdef int64_t asked, answered  # ticks
+    cdef int64_t asked            # a tick
     cdef list calls               # (fn, on_failure, args) for when it is done, or None
     cdef Event timer
     cdef bint is_blank            # restored, and still without its payload

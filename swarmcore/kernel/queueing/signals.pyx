@@ -2,6 +2,7 @@
 
 cimport cython
 from libc.math cimport INFINITY, NAN
+from libc.stdint cimport INT64_MAX, int64_t
 
 from swarmcore.kernel.queueing.processes cimport Process, awaitable, is_delay
 
@@ -14,11 +15,16 @@ from swarmcore.kernel.queueing.processes import define_operators
 cdef enum:
     PLAIN, TIMEOUT, ANY_OF, ALL_OF
 
+cdef Py_ssize_t RESTING = -1
+
 
 cdef int check_callbacks(tuple functions) except -1:
     for fn in functions:
         if not (fn is None or callable(fn)):
-            raise InputError(f"a request is to call {fn!r:.80}; give a function")
+            raise InputError(
+                f"a request is to call {fn!r:.80}; give a function, or name the argument, as in "
+                "priority=1"
+            )
         if fn is not None and isgeneratorfunction(fn):
             raise InputError(f"{fn!r:.80} is a generator; let a process yield the request")
 
@@ -43,8 +49,8 @@ cdef class Issuer:
         if signal is None:
             signal = self.found[number] = self.blank(kind)
             signal.issuer, signal.queue, signal.number = self, self.queue, number
-            signal.done, signal.asked, signal.answered = done, asked, answered
-            signal.is_blank, signal.is_handled = True, signal.done
+            signal.is_done, signal.asked, signal.answered = done, asked, answered
+            signal.is_blank, signal.is_handled = True, signal.is_done
         return signal
 
 
@@ -55,24 +61,27 @@ cdef class Signal(Awaitable):
         raise TypeError("a Signal cannot be made directly; use sim.event()")
 
     def __repr__(self):
-        state = "pending" if not self.done else "done" if self.failure is None else "failed"
+        state = "pending" if not self.is_done else "done" if self.failure is None else "failed"
         return f"<event {self.number}: {state}>"
 
     @property
     def value(self):
         """What it gave; None until then."""
-        return self.outcome() if self.done and self.failure is None else None
+        self.catch_up()
+        return self.outcome() if self.is_done and self.failure is None else None
 
     @property
     def error(self):
         """The exception with which it failed, or None."""
+        self.catch_up()
         return self.failure
 
     @property
     def wait(self):
         """The time for which it was pending, so far."""
         clock = issuer_of(self).queue.clock
-        return clock.time_of((self.answered if self.done else clock.tick) - self.asked)
+        self.catch_up()
+        return clock.time_of((self.answered if self.is_done else clock.tick) - self.asked)
 
     def succeed(self, value=None):
         check_open(self)
@@ -91,7 +100,9 @@ cdef class Signal(Awaitable):
         """Call `fn(signal, *args)` once it has succeeded, or `on_failure` likewise."""
         check_callbacks((fn, on_failure))
         issuer = issuer_of(self)
-        if self.done:
+        if type(self) is Condition:
+            (<Condition>self).wake()
+        if self.is_done:
             self.call_back((fn, on_failure, args), self.failure is None)
             return self
         if type(issuer) is Events and self.calls is None:
@@ -102,7 +113,7 @@ cdef class Signal(Awaitable):
 
     def label(self):
         """What a stored state says of it, for `Issuer.find`."""
-        return [self.number, self.kind(), self.done, self.asked, self.answered]
+        return [self.number, self.kind(), self.is_done, self.asked, self.answered]
 
     def payload(self):
         """The rest of it, which may be any values."""
@@ -144,14 +155,16 @@ cdef int check_open(Signal signal) except -1:
     issuer_of(signal)
     if type(signal) is not Signal:
         raise StateError(f"{signal!r} ends by itself; only one from event() can be made to")
-    if signal.done:
+    if signal.is_done:
         raise StateError(f"{signal!r} has happened already; check `done`, or make a new event")
 
 
 @cython.final
 cdef class Timeout(Signal):
+    """Its `answered` is the tick at which it is due, from the start."""
+
     def __repr__(self):
-        return f"<timeout {self.number}: {'done' if self.done else 'pending'}>"
+        return f"<timeout {self.number}: {'done' if self.is_done else 'pending'}>"
 
     cdef int kind(self) noexcept:
         return TIMEOUT
@@ -159,12 +172,17 @@ cdef class Timeout(Signal):
 
 @cython.final
 cdef class Condition(Signal):
-    """Any or all of several. Its value maps those that are done to their values."""
+    """Any or all of several. Its value maps those that were done by then to their values.
+
+    It rests once the last who waited for it has gone: its operands forget it, and its delays are
+    no events. Otherwise each round of a loop over `a | b | 5` would leave an `a | b` behind. If it
+    is used again, it works out what has happened since.
+    """
 
     cdef bint needs_all
     cdef list operands      # as they were given, but with a Timeout for each number
     cdef list delays        # those Timeouts, which end with it; or None
-    cdef Py_ssize_t missing
+    cdef Py_ssize_t missing  # how many it still needs, or RESTING
 
     def __repr__(self):
         return f"<{'all' if self.needs_all else 'any'} of {len(self.operands or ())}>"
@@ -181,33 +199,92 @@ cdef class Condition(Signal):
         return ALL_OF if self.needs_all else ANY_OF
 
     cdef int claim(self, Process process) except -1:
+        self.claim_operands(process)
+        self.wake()
+
+    cdef int claim_operands(self, Process process) except -1:
         for operand in self.operands:
-            awaitable(operand).claim(process)
+            if type(operand) is Condition:
+                (<Condition>operand).claim_operands(process)
+            else:
+                awaitable(operand).claim(process)
+
+    cdef int abandon(self) except -1:
+        return self.rest()
 
     cdef object outcome(self):
         cdef dict values = {}
+        self.collect(values, self.answered)
+        return values
+
+    cdef int collect(self, dict values, int64_t last) except -1:
         cdef Awaitable each
         for operand in self.operands:
             each = awaitable(operand)
             if type(each) is Condition:
-                values.update(each.outcome())
-            elif each.done and each.failure is None:
-                values[operand] = each.outcome()
-        return values
+                (<Condition>each).collect(values, last)
+            elif each.is_done and each.answered <= last:
+                if each.failure is None and not each.went_without():
+                    values[operand] = each.outcome()
 
     cdef int notice(self, Awaitable operand) except -1:
-        if self.done:
+        if self.is_done or self.missing == RESTING:
             return 0
         self.missing -= 1
         operand.is_handled = True
         if self.missing > 0 and operand.failure is None:
             return 0
-        for each in self.operands:
-            awaitable(each).drop_waiter(self)
-        for each in self.delays or ():
-            if not (<Timeout>each).done:
-                (<Events>(<Timeout>each).issuer).drop(<Timeout>each)
+        self.leave_operands()
         return self.settle(None, operand.failure)
+
+    cdef int leave_operands(self) except -1:
+        cdef Awaitable each
+        for operand in self.operands:
+            each = awaitable(operand)
+            each.drop_waiter(self)
+            if type(each) is Condition:
+                (<Condition>each).rest()
+        if self.delays is not None:
+            for operand in self.delays:
+                (<Events>(<Timeout>operand).issuer).drop(<Timeout>operand)
+
+    cdef int rest(self) except -1:
+        if not (self.is_done or self.missing == RESTING or self.calls) and (
+            self.waiter is None and not self.waiters
+        ):
+            self.missing = RESTING
+            self.leave_operands()
+            (<Events>self.issuer).drop(self)
+
+    cdef int catch_up(self) except -1:
+        if self.missing == RESTING:
+            self.wake()
+            self.rest()
+
+    cdef int wake(self) except -1:
+        if self.missing != RESTING:
+            return 0
+        cdef Awaitable each
+        cdef list happened = []
+        self.missing = len(self.operands) if self.needs_all else 1
+        (<Events>self.issuer).keep(self)
+        for delay in self.delays or ():
+            (<Events>(<Timeout>delay).issuer).take_up(<Timeout>delay)
+        for operand in self.operands:
+            each = awaitable(operand)
+            if type(each) is Condition:
+                (<Condition>each).wake()
+            if each.is_done:
+                happened.append((each.answered, len(happened), each))
+            else:
+                each.add_waiter(self)
+        for tick, _, each in sorted(happened):
+            self.is_handled = True  # a failure has been dealt with in its own time
+            self.notice(each)
+            if self.is_done:
+                self.answered = tick
+                return 0
+            self.is_handled = False
 
 
 @cython.final
@@ -231,6 +308,7 @@ cdef class Events(Issuer):
         cdef Timeout timeout = Timeout.__new__(Timeout)
         if delay != INFINITY:
             timeout.timer = self.queue.schedule(delay, self._expire, timeout, value)
+        timeout.answered = INT64_MAX if timeout.timer is None else timeout.timer.due
         self.issue(timeout)
         self.keep(timeout)
         return timeout
@@ -255,8 +333,10 @@ cdef class Events(Issuer):
             if not isinstance(operands[k], (Awaitable, Process)):
                 operands[k] = self.timeout(operands[k])
                 condition.delays = [*(condition.delays or ()), operands[k]]
-            elif self.is_saved:
-                self.adopt(operands[k])
+            elif type(operands[k]) is Condition:
+                (<Condition>operands[k]).wake()
+                if self.is_saved:
+                    self.adopt(operands[k])
         if len(operands) > 2 or len(operands) == 2 and operands[0] is operands[1]:
             operands = list(dict.fromkeys(operands))
         self.issue(condition)
@@ -267,9 +347,9 @@ cdef class Events(Issuer):
             condition.settle(None, None)
         for operand in operands:
             each = awaitable(operand)
-            if each.done:
+            if each.is_done:
                 condition.notice(each)
-            elif not condition.done:
+            elif not condition.is_done:
                 each.add_waiter(condition)
         return condition
 
@@ -286,13 +366,21 @@ cdef class Events(Issuer):
             self.issued += 1
             if signal.timer is not None:
                 signal.timer.fn = self._expire
-            if not signal.done and (signal is condition or signal.timer is not None):
+            if not signal.is_done and (
+                signal is condition and condition.missing != RESTING or signal.timer is not None
+            ):
                 self.queue.processes -= signal.calls is not None
                 self.keep(signal)
 
     @stored_as("events.expire")
     def _expire(self, Timeout timeout not None, value):
+        waiter = timeout.waiter
+        if type(waiter) is not Process:
+            timeout.settle(value, None)
+            return
+        timeout.waiter = None  # it goes on in this event, as it would after `yield delay`
         timeout.settle(value, None)
+        (<Process>waiter).resume()
 
     cdef int keep(self, Signal signal) except -1:
         if self.is_saved:
@@ -304,6 +392,14 @@ cdef class Events(Issuer):
             signal.timer = None
         if self.is_saved:
             self.open.pop(signal.number, None)
+
+    cdef int take_up(self, Timeout delay) except -1:
+        """Undo `drop`."""
+        if delay.answered < self.queue.clock.tick:
+            delay.is_done = True
+        elif not delay.is_done and delay.answered < INT64_MAX:
+            delay.timer = self.queue.schedule_tick(delay.answered, self._expire, delay, None)
+            self.keep(delay)
 
     cdef int count(self, Signal signal, bint is_good) except -1:
         if self.is_saved:
@@ -354,11 +450,11 @@ cdef class Events(Issuer):
         self.issued, self.open = state["issued"], {}
         self.succeeded, self.failed, self.waited, self.longest = state["counts"]
         for signal, calls, timer in state["open"]:
-            if issuer_of(<Signal?>signal) is not self or signal.done:
+            if issuer_of(<Signal?>signal) is not self or signal.is_done:
                 raise InputError(f"a stored event of {self!r} is damaged")
             signal.calls, signal.timer, self.open[signal.number] = calls, timer, signal
             for operand in (<Condition>signal).operands if type(signal) is Condition else ():
-                if not awaitable(operand).done:
+                if not awaitable(operand).is_done:
                     awaitable(operand).add_waiter(signal)
 
 

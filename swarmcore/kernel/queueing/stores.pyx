@@ -1,7 +1,8 @@
 """A store holds items, such as parts or messages, and a container an amount, such as fuel."""
 
 cimport cython
-from libc.math cimport INFINITY
+from libc.float cimport DBL_EPSILON
+from libc.math cimport INFINITY, floor
 
 from swarmcore.kernel.queueing.buffers cimport DONE, WAITING, Buffer, Transfer
 from swarmcore.kernel.queueing.processes cimport is_delay
@@ -44,6 +45,8 @@ cdef class Store(Buffer):
         """Add an item once there is room. Yielding it gives True, or None if it timed out."""
         if priority != priority:
             raise InputError("the priority is nan; give one that can be compared")
+        if self.amount() >= self.room:  # or a priority that cannot be compared would fail a get
+            bisect_right(self.priorities, priority, self.head)
         return self.ask(True, item, priority, timeout, then, on_timeout, args)
 
     def get(self, then=None, /, *args, where=None, timeout=None, on_timeout=None):
@@ -53,7 +56,9 @@ cdef class Store(Buffer):
         """
         if not (where is None or callable(where)):
             raise InputError(f"where is {where!r:.80}; give a function of an item")
-        return self.ask(False, where, None, timeout, then, on_timeout, args)
+        cdef Transfer get = self.ask(False, where, None, timeout, then, on_timeout, args)
+        get.may_be_misread = then is not None and where is None and not args
+        return get
 
     cdef double amount(self) noexcept:
         return len(self.stock) - self.head
@@ -126,6 +131,7 @@ cdef class Container(Buffer):
     """Puts go in order of asking, each once all of it fits; and so do gets."""
 
     cdef readonly double level
+    cdef double error  # the most that rounding has added up to, since it was last empty or full
 
     def __init__(self, queue, capacity=INFINITY, level=0, *, name=""):
         if not (is_delay(level) and 0 <= level <= self.room and level < INFINITY):
@@ -158,23 +164,32 @@ cdef class Container(Buffer):
         self.count_time()
         while True:
             put, get = self.puts.first(), self.gets.first()
-            if put is not None and self.level + <double>put.what <= self.room * (1 + 1e-12):
-                self.level = min(self.level + <double>put.what, self.room)
+            if put is not None and (
+                self.level + <double>put.what <= self.room * (1 + 1e-12) + self.error
+            ):
+                self.change(put.what, self.room)
                 self.answer(put, DONE, True)
-            elif get is not None and <double>get.what * (1 - 1e-12) <= self.level:
-                self.level = max(self.level - <double>get.what, 0.0)
+            elif get is not None and <double>get.what * (1 - 1e-12) <= self.level + self.error:
+                self.change(-<double>get.what, INFINITY)
                 self.answer(get, DONE, True)
             else:
                 return 0
 
+    cdef void change(self, double amount, double most) noexcept:
+        if amount != floor(amount) or self.level != floor(self.level):
+            self.error += DBL_EPSILON * max(self.level, self.level + amount)
+        self.level += amount
+        if not 0 < self.level < most:
+            self.level, self.error = min(max(self.level, 0.0), most), 0
+
     cdef int take_back(self, Transfer get) except -1:
         self.gets.served -= 1
-        self.level += get.what
+        self.change(get.what, INFINITY)
         return self.serve()
 
     def state(self):
-        return Buffer.state(self) | {"level": self.level}
+        return Buffer.state(self) | {"level": self.level, "error": self.error}
 
     def restore(self, state):
-        self.level = state["level"]
+        self.level, self.error = state["level"], state["error"]
         Buffer.restore(self, state)

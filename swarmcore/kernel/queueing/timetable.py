@@ -11,6 +11,7 @@ from swarmcore.kernel.clock import Clock
 from swarmcore.kernel.errors import InputError, whole_number
 
 NEVER = 2**63 - 1  # a tick
+UNLIMITED = 2**63 - 1  # a capacity
 
 
 class Timetable:
@@ -34,7 +35,9 @@ class Timetable:
                 raise InputError(f"{what} changes at {time!r:.80}; give times from 0, below {end}")
         fresh = Clock(clock.resolution)
         self._starts: list[int] = [fresh.tick_at(time) for time in times]
-        self.counts: list[int] = [whole_number(count, what, 0) for count in counts]
+        self.counts: list[int] = [
+            UNLIMITED if count == math.inf else whole_number(count, what, 0) for count in counts
+        ]
         if len(set(self._starts)) < len(times):
             raise InputError(f"{what} changes twice at one time, in {list(times)}; leave one out")
         self._period: int = NEVER
