@@ -204,7 +204,7 @@ class _FileWithOptions(dict[str, Any]):
 
 
 class _FileOrText(dict[str, Any]):
-    """Text that was set over a table without a `file`. If it names a file, those are its options."""
+    """Text set over a table without a `file`. If it names a file, the table has its options."""
 
 
 def read_params(model: type[P], values: Mapping[str, Any] | P | None) -> P:

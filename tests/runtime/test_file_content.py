@@ -110,10 +110,10 @@ def test_stored_parameters_cannot_name_a_file(file):
 
 def test_a_sweep_tells_contents_apart():
     result = sc.sweep(Station, {"table": [bytearray(2), bytearray(3)]}, steps=1, seed=1, workers=1)
-    rows = result.summary
+    names = result.table["table"].to_pylist()
     assert result.table["size"].to_pylist() == [2, 3]
-    assert len({row["table"] for row in rows}) == 2
-    assert all(row["table"].startswith("bytearray (") for row in rows)
+    assert len(set(names)) == 2
+    assert all(name.startswith("bytearray (") for name in names)
 
 
 def test_the_page_sees_a_name_and_cannot_choose_one(file):
