@@ -157,8 +157,14 @@ class Canvas:
         **scale: Unpack[Scale],
     ) -> None:
         """One or many: shapely's, which may have holes, or lists of vertices. None is no fill."""
-        areas = geometry.read_shapes(shapes)
-        mesh = self.cache.get(("mesh", areas), lambda: geometry.triangulate(areas))
+
+        def read() -> tuple[tuple[Any, ...], geometry.Triangulation]:
+            areas = geometry.read_shapes(shapes)
+            return areas, self.cache.get(("mesh", areas), lambda: geometry.triangulate(areas))
+
+        # Comparing many shapes is slow, so the very same ones are known by their addresses.
+        is_array = geometry.is_array_of_shapes(shapes)
+        areas, mesh = self.cache.get(("shapes", shapes.tobytes()), read) if is_array else read()
         if color is not None:
             colors = _select(self._colors(color, (len(areas),), scale), mesh.owners)
             at = self._relative(*mesh.triangles.reshape(-1, 2).T).reshape(-1, 3, 2)

@@ -106,6 +106,13 @@ def read_shapes(given: Any) -> tuple[Any, ...]:
     return tuple(shapes)
 
 
+def is_array_of_shapes(given: Any) -> bool:
+    import shapely
+
+    is_objects = isinstance(given, np.ndarray) and given.dtype == object and given.ndim == 1
+    return is_objects and bool(shapely.is_geometry(given).all())
+
+
 def _is_ring(given: Any) -> bool:
     first = given[0] if len(given) else None
     return isinstance(first, list | tuple | np.ndarray) and len(first) > 0 and np.isscalar(first[0])

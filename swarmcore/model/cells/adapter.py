@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import math
 from collections.abc import Mapping
-from typing import Any, ClassVar, TypeVar, Unpack
+from typing import Any, ClassVar, TypeVar, Unpack, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,8 +12,10 @@ from numpy.typing import NDArray
 from swarmcore.canvas import Bounds, Canvas, Shape
 from swarmcore.canvas.coloring import Scale
 from swarmcore.canvas.geometry import Axes
+from swarmcore.kernel import random
 from swarmcore.kernel.errors import InputError
 from swarmcore.kernel.pool import Pool
+from swarmcore.kernel.random_array import RandomArray
 from swarmcore.model.agents.neighbors import VisibleColumn
 from swarmcore.model.agents.state import Slotted
 from swarmcore.model.cells import CompiledCellActions
@@ -45,6 +47,21 @@ ROW = math.sqrt(0.75)  # between rows of hexagons
 MOST_EDGES = 200_000  # of a graph, that are painted
 
 
+class PrefixedField(CellField):
+    """Its draws differ from those of a field that has the same name after another prefix."""
+
+    prefix: str
+
+    def _draws_for(self, cells: NDArray[Any]) -> RandomArray:
+        seed = super()._draws_for(np.zeros(1, np.int64)).integer(0, 1 << 62).item()
+        return RandomArray(seed, random.domain(self.prefix), cells, 0)
+
+
+@functools.lru_cache(32)
+def _with_prefix(cls: type) -> Any:
+    return PrefixedField if cls is CellField else type(cls.__name__, (PrefixedField, cls), {})
+
+
 class CellAdapter(SpaceAdapter[S]):
     """What grids and graphs have in common."""
 
@@ -74,18 +91,25 @@ class CellAdapter(SpaceAdapter[S]):
 
     def add_field(self, name: str, dtype: type, visible: bool) -> CellField:
         engine, seen = self.context.engine, self.cell_data.seen
-        name = name.rpartition(".")[2]
+        prefix, _, name = name.rpartition(".")
         if not self.can_name_field(name) or name in seen.fields:
             raise InputError(f"{name!r} cannot name a field, as it is taken; choose another word")
         if (domain := engine.transport.domain(self)) is None:
-            field = self.field_class(CellField)(self.cell_data, name, dtype, visible)
+            field = self._new_field(CellField, prefix, name, dtype, visible)
         else:
             from swarmcore.model.cells.distributed_fields import DistributedField
 
-            field = self.field_class(DistributedField)(self.cell_data, name, dtype, visible)
+            field = self._new_field(DistributedField, prefix, name, dtype, visible)
             field.join(domain, engine, self.has_whole_fields)
         setattr(seen.neighbor_class, name, VisibleColumn(seen, seen.fields[name]))
         return field
+
+    def _new_field(self, base: type[F], prefix: str, name: str, dtype: type, visible: bool) -> F:
+        if not prefix:
+            return self.field_class(base)(self.cell_data, name, dtype, visible)
+        field = _with_prefix(self.field_class(base))(self.cell_data, name, dtype, visible)
+        field.prefix = prefix
+        return cast(F, field)
 
     def navigation(self, population: Population, clearance: float) -> Any:
         from swarmcore.model.cells.navigation import CellNavigation
