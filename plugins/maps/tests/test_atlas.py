@@ -100,7 +100,34 @@ def test_reading_layers_compiles_and_keeps_the_digest():
     with sc.Simulation(Valley, seed=1, params=params, compile=True, threads=2) as sim:
         report = sc.profile(sim, steps=4, lines=False)
         assert sim.digest() == digest(params=params, compile=False)
-    assert [kind["native"] for kind in report["agents"]] == [1, 1, 1]
+    assert sorted(kind["native_turns"] for kind in report["classes"]) == [40, 120, 20_000]
+
+
+def test_compiled_turns_in_turn_read_what_the_one_before_has_added():
+    def fill(me):
+        me.total = me.world.water.at(me.world.elevation.centre(me.location_id))
+        me.add(me.location, water=1)
+
+    with sc.Simulation(Valley, seed=1, compile=True) as sim:
+        climbers = sim.world.climbers
+        climbers.add(20, at=(0, 0))
+        climbers.ask(fill, order="in_turn")
+        totals = climbers["total"][climbers["location_id"] == 0]
+        assert sorted(totals) == list(range(len(totals)))
+
+
+def test_compiled_turns_find_regions_on_borders_too():
+    def find(me):
+        district = me.world.districts.at(me.position)
+        me.district = -1 if district is None else district
+
+    with sc.Simulation(Valley, seed=1, compile=True, params={"walkers": 0}) as sim:
+        shapes, walkers = sim.world.districts.shapes, sim.world.walkers
+        points = shapely.get_coordinates(shapely.segmentize(shapes, 7))
+        walkers.add(len(points), at=points)
+        walkers.ask(find)
+        holds = shapely.intersects_xy(shapes[:, None], *points.T)
+        assert (walkers["district"] == np.where(holds.any(axis=0), holds.argmax(axis=0), -1)).all()
 
 
 def test_a_resume_and_a_what_if_read_the_present_fields(tmp_path):

@@ -231,6 +231,20 @@ def test_text_gaps_and_booleans():
             wrong()
 
 
+def test_no_column_is_lost_to_a_field_of_the_same_name():
+    def setup(self):
+        layer = region_map(squares(1, 1), a=[1], b=[2], c=[3])
+        self.layer = maps.Regions(self, layer, fields={"a": "b"})
+        self.add_field("c", self.layer, initial=4)
+        with pytest.raises(sc.InputError, match="already a field"):
+            self.add_field("b", self.layer)
+
+    regions = simulate(setup).world.layer
+    columns = {name: values[0] for name, values in regions.features()[1].items()}
+    assert columns == {"a": 1, "b": 2, "c": 3, "c_": 4}
+    assert [regions[name][0] for name in "abcd" if name in regions] == [1, 2, 4]
+
+
 def test_a_wide_file_leaves_names_for_the_model():
     layer = region_map(squares(1, 1), **{f"c{k}": [k] for k in range(400)})
 

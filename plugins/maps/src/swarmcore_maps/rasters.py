@@ -75,7 +75,7 @@ class Raster(sc.Grid):
             layer = atlas_of(world).read(name, read_raster, source, **options)
         else:
             raise sc.InputError(f"like is {like!r:.80}; give another Raster of this world")
-        self.map = layer
+        self.map: RasterMap = layer
         self.name, self.crs, self.bounds = name, layer.crs, bounds_of(layer)
         self.cell_size, self.colormap = float(layer.cell_size), colormap
         gaps = np.isnan(layer.values)
@@ -156,7 +156,8 @@ def _read_like(source: Any, like: RasterMap, **options: Any) -> RasterMap:
                 f"{like.values.shape}; give one value for each cell, or its corner and cell_size"
             )
         options = {"corner": (like.left, like.bottom), "crs": like.crs} | options
-    layer = read_raster(source, **{"cell_size": like.cell_size} | options)
+    options.setdefault("cell_size", like.cell_size)
+    layer = read_raster(source, **options)
     places = []
     for axis, shift in enumerate((like.left - layer.left, like.bottom - layer.bottom)):
         middles = shift + (np.arange(like.values.shape[axis]) + 0.5) * like.cell_size
@@ -249,7 +250,7 @@ class RasterAdapter(GridAdapter):
             (2 * np.arange(count) + 1) * side // (2 * count)
             for count, side in zip(counts, values.shape, strict=True)
         )
-        return values[np.ix_(x, y)]
+        return np.asarray(values[np.ix_(x, y)])
 
 
 def amounts_from_zero(values: NDArray[Any], colormap: str | Sequence[str], label: str) -> Scale:

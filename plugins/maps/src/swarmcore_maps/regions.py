@@ -141,7 +141,13 @@ class Regions(sc.Graph):
     def _field(self, column: Any) -> MapField | None:
         if not isinstance(column, str):
             return None
-        return self.fields.get(self.field_names.get(column, column))
+        if column in self.field_names:
+            return self.fields[self.field_names[column]]
+        is_anothers = column in self.map.columns and column in self.field_names.values()
+        return None if is_anothers else self.fields.get(column)
+
+    def __contains__(self, column: object) -> bool:
+        return column in self.map.columns or column in self.fields
 
     def at(self, point: Any) -> Any:
         """The id of the region that holds a point (x, y), or None.
@@ -222,8 +228,15 @@ class Regions(sc.Graph):
 
     def features(self) -> tuple[NDArray[np.object_], dict[str, NDArray[Any]], str | None]:
         """The polygons, the present values of all columns and fields, and the system."""
-        added = [name for name in self.fields if name not in self.field_names.values()]
-        columns = {name: self[name].copy() for name in (*self.map.columns, *added)}
+        columns = {
+            name: (self[name] if name in self.field_names else values).copy()
+            for name, values in self.map.columns.items()
+        }
+        for name, field in self.fields.items():
+            if name not in self.field_names.values():
+                while name in columns:
+                    name += "_"
+                columns[name] = field.values.copy()
         return self.shapes, columns, self.crs
 
 
@@ -236,6 +249,11 @@ class RegionsAdapter(GraphAdapter):
         return with_points(base)
 
     def add_field(self, name: str, dtype: type, visible: bool) -> MapField:
+        if name in self.space.fields and name in self.space.field_names.values():
+            raise sc.InputError(
+                f"{name!r} is already a field of {self.space.name!r}, from a column of its file; "
+                f"use its fields[{name!r}], or leave the column out with fields="
+            )
         field = super().add_field(name, dtype, visible)
         assert isinstance(field, MapField)
         field.locate_with(self.space.geometry.locator)

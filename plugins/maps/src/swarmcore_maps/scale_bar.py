@@ -5,7 +5,7 @@ import math
 import swarmcore as sc
 from swarmcore.adapters import Bounds
 
-LINES = 42  # of text that would fit along the longer side of the view
+LINES = 34  # of text that would fit along the longer side of the view
 SHARE = 0.25  # of the view's width, that the bar may take
 
 

@@ -12,13 +12,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..layers import Floats, Ids
-from .outlines import Outlines, outlines_of, spread
+from .outlines import Outlines, distinct, outlines_of, spread
 
 # An anchor's place in its bucket. Borders that follow a lattice or its diagonals miss it.
 ANCHOR_X, ANCHOR_Y = math.sqrt(2) - 1, 1 / math.sqrt(3)
 ROUNDING = 1e-15  # a bound on the error of a cross product, as a share of its terms
-BUCKETS_PER_EDGE, FEWEST_BUCKETS, MOST_BUCKETS = 2, 1 << 14, 1 << 21
-ENTRIES_PER_EDGE = 4  # buckets are made larger where long edges or overlaps would need more
+BUCKETS_PER_EDGE, FEWEST_BUCKETS, MOST_BUCKETS = 1, 1 << 14, 1 << 20
+CHUNK = 1 << 20  # the most pairs of a point and an edge that are tested at once
+ENTRIES_PER_EDGE = 2  # buckets are made larger where long edges or overlaps would need more
 
 
 class RegionLocator:
@@ -54,16 +55,18 @@ class RegionLocator:
 
         # A candidate's key is bucket × the number of regions + region.
         listed, inside = bucket * len(shapes) + lines.region[edge], self._covered(lines)
-        keys = np.union1d(listed, inside)
+        keys = distinct(np.concatenate([listed, inside]))
         #: By bucket: where its candidates begin, and lastly how many there are.
         self.first_candidate = np.searchsorted(
             keys, np.arange(len(self.is_doubtful) + 1) * len(shapes)
         )
         #: By candidate.
-        self.region, self.holds_anchor = keys % len(shapes), np.isin(keys, inside)
+        self.region, self.holds_anchor = keys % len(shapes), np.zeros(len(keys), bool)
+        self.holds_anchor[np.searchsorted(keys, inside)] = True
         self.first_edge = np.append(np.searchsorted(listed, keys), len(listed))
         #: x and y of the start and the end, turned so that the anchor is on the left.
         self.edges = np.where(side[:, None] > 0, np.c_[starts, ends], np.c_[ends, starts])
+        self._points_at_once = CHUNK // max(int(np.diff(self.first_edge).max()), 32) + 1
 
     def one(self, x: float, y: float) -> int:
         if not (self.left <= x <= self.right and self.bottom <= y <= self.top):
@@ -98,30 +101,34 @@ class RegionLocator:
         return -1
 
     def many(self, x: Floats, y: Floats) -> Ids:
-        """Points in a bucket that its first candidate covers need no test."""
-        import shapely
-
         found = np.full(len(x), -1, np.int64)
         rows = np.flatnonzero(
             (self.left <= x) & (x <= self.right) & (self.bottom <= y) & (y <= self.top)
         )
-        column, row = self._cells(np.column_stack([x[rows], y[rows]])).T
-        bucket = column * self.rows + row
-        first = self.first_candidate[bucket]
-        has_any = first < self.first_candidate[bucket + 1]
-        rows, bucket, first = rows[has_any], bucket[has_any], first[has_any]
-        is_covered = (self.first_edge[first] == self.first_edge[first + 1]) & ~self.is_doubtful[
-            bucket
-        ]
-        found[rows[is_covered]] = self.region[first[is_covered]]
-        rows, buckets = rows[~is_covered], np.unique(bucket[~is_covered])
-        first, end = self.first_candidate[buckets], self.first_candidate[buckets + 1]
-        regions = np.unique(self.region[spread(first, end - first)[1]])
-        tree = shapely.STRtree(shapely.points(np.column_stack([x[rows], y[rows]])))
-        holder, held = tree.query(self.shapes[regions], "intersects")
-        lowest = np.full(len(rows), len(self.shapes))
-        np.minimum.at(lowest, held, regions[holder])
-        found[rows] = np.where(lowest < len(self.shapes), lowest, -1)
+        for start in range(0, len(rows), self._points_at_once):
+            part = rows[start : start + self._points_at_once]
+            found[part] = self._within_bounds(np.column_stack([x[part], y[part]]))
+        return found
+
+    def _within_bounds(self, points: Floats) -> Ids:
+        """As `one`, with a round for each candidate. Points near an edge are left to that."""
+        bucket = self._cells(points) @ np.array([self.rows, 1])
+        found, is_doubtful = np.full(len(points), -1, np.int64), self.is_doubtful[bucket]
+        candidate, end = self.first_candidate[bucket], self.first_candidate[bucket + 1]
+        rows, to_anchor = np.arange(len(points)), self._anchors(bucket) - points
+        while len(rows := rows[(found[rows] < 0) & (candidate[rows] < end[rows])]):
+            own = candidate[rows]
+            run, k = spread(self.first_edge[own], self.first_edge[own + 1] - self.first_edge[own])
+            ax, ay, bx, by = (self.edges[k] - np.tile(points[rows[run]], 2)).T
+            dx, dy = to_anchor[rows[run]].T
+            side = _signs(ax * by, ay * bx)
+            straddle = _signs(dx * ay, dy * ax) * _signs(dx * by, dy * bx)
+            may_cross = (side <= 0) & (straddle <= 0)
+            is_doubtful[rows[run[may_cross & (side * straddle == 0)]]] = True
+            is_odd = np.bincount(run[may_cross], minlength=len(rows)) % 2 == 1
+            found[rows] = np.where(self.holds_anchor[own] != is_odd, self.region[own], -1)
+            candidate[rows] += 1
+        found[is_doubtful] = [self.one(x, y) for x, y in points[is_doubtful].tolist()]
         return found
 
     def _ask_shapely(self, x: float, y: float, bucket: int) -> int:
@@ -152,7 +159,7 @@ class RegionLocator:
         piece, k = spread(0, span[:, 0] * span[:, 1])
         across, up = np.divmod(k, span[piece, 1])
         bucket = (low[piece, 0] + across) * self.rows + low[piece, 1] + up
-        return np.divmod(np.unique(bucket * len(way) + edge[piece]), len(way))
+        return np.divmod(distinct(bucket * len(way) + edge[piece]), len(way))
 
     def _covered(self, lines: Outlines) -> Ids:
         """The keys of the candidates that hold their anchor: along each row, between crossings."""
@@ -176,3 +183,8 @@ def _sign(first: float, second: float) -> int:
     """Of the difference between two products, or 0 if rounding leaves it in doubt."""
     bound = ROUNDING * (abs(first) + abs(second))
     return 1 if first - second > bound else -1 if second - first > bound else 0
+
+
+def _signs(first: Floats, second: Floats) -> NDArray[np.int8]:
+    bound = ROUNDING * (np.abs(first) + np.abs(second))
+    return (first - second > bound).astype(np.int8) - (second - first > bound)

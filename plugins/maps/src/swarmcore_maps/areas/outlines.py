@@ -1,4 +1,4 @@
-"""The edges of polygons as arrays, and a helper for ranges of rows."""
+"""The edges of polygons as arrays, and helpers for runs of rows."""
 
 from typing import Any, NamedTuple
 
@@ -39,3 +39,9 @@ def run_starts(*keys: NDArray[Any]) -> Ids:
     is_new = np.ones(len(keys[0]), bool)
     is_new[1:] = np.any([key[1:] != key[:-1] for key in keys], axis=0)
     return np.flatnonzero(is_new)
+
+
+def distinct(keys: Ids) -> Ids:
+    """In ascending order. For millions, sorting is much quicker than the hashing of np.unique."""
+    keys = np.sort(keys)
+    return keys[run_starts(keys)]
