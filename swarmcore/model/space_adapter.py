@@ -1,7 +1,7 @@
 """All that the engine asks of a kind of space. A new kind subclasses SpaceAdapter."""
 
 import math
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
 from numpy.typing import ArrayLike
@@ -93,8 +93,8 @@ class SpaceAdapter(Generic[S]):
         """
         return [(-math.inf, math.inf)]
 
-    def table_columns(self, names: Container[str]) -> list[str] | None:
-        """Which columns place the rows of a table that has these. By default, the stored ones."""
+    def table_columns(self, has: Callable[[str], bool]) -> list[str] | None:
+        """The columns that place a table's rows, given which it `has`. By default, the stored."""
 
     def table_places(self, names: list[str], values: Any) -> Any:
         """What `add(at=)` takes, from such columns side by side. It must have a row for each."""

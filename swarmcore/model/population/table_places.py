@@ -28,7 +28,7 @@ class TablePlaces:
         self.adapter = core.adapter
         self.axes = list("xyz"[: self.index.dims]) if self.has_cells else stored
         given = {name for name in (*stored, *"xyz") if name in keywords}
-        self.axes = self.adapter.table_columns(given or table) or self.axes
+        self.axes = self.adapter.table_columns((given or table).__contains__) or self.axes
         self.keywords = {k: v for k, v in keywords.items() if k in (*self.axes, *stored)}
         self.names: list[object] = []  # of the columns that were read
         if at is not None and self.keywords:

@@ -12,6 +12,7 @@ from .layers import RoadMap as RoadMap
 from .rasters import Raster as Raster
 from .regions import Regions as Regions
 from .roads.actions import RoadActions as RoadActions
+from .roads.actions import RoadState as RoadState
 from .roads.place import Place as Place
 from .roads.place import Route as Route
 from .roads.space import Roads as Roads

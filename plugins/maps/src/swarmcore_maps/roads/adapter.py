@@ -1,7 +1,7 @@
 """Roads, as the engine uses them."""
 
 import math
-from collections.abc import Container, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -33,8 +33,8 @@ class RoadsAdapter(sc.SpaceAdapter[Roads]):
     def add_field(self, name: str, dtype: type, visible: bool) -> EdgeField:
         return self.space.new_field(name, dtype, visible)
 
-    def table_columns(self, names: Container[str]) -> list[str]:
-        return ["edge", "along"] if "edge" in names or "along" in names else ["x", "y"]
+    def table_columns(self, has: Callable[[str], bool]) -> list[str]:
+        return ["edge", "along"] if has("edge") or has("along") else ["x", "y"]
 
     def table_places(self, names: list[str], values: Any) -> Any:
         if [name.casefold() for name in names] != ["edge", "along"]:
@@ -67,7 +67,7 @@ class RoadsAdapter(sc.SpaceAdapter[Roads]):
         left, bottom, right, top = self.bounds()
         count = 2 ** math.ceil(math.log2(max(sum(map(len, self.populations)), 1)))
         side = max(right - left, top - bottom)
-        return min(side / 90, max(self.space.length / count, side / 250))
+        return min(side / 70, max(self.space.length / count / 3, side / 200))
 
     def paint(self, canvas: sc.Canvas) -> None:
         width = 1.5 if len(self.space.map.lengths) <= FEW_ROADS else 0.7
@@ -84,8 +84,10 @@ class RoadsAdapter(sc.SpaceAdapter[Roads]):
         name = field.name.rpartition(".")[2]
         if field.cls is bool:
             color = "bad" if name == "closed" else "accent"
-            self.space.paint(canvas, field.values, 2, categories={1: color}, label="")
-            canvas.legend("roads", {name: color})
+            segments, roads = self.space.geometry.segments
+            canvas.lines(segments[np.isin(roads, self.space.map.road[field.values])], color, 2)
+            if field.values.any():
+                canvas.legend("roads", {name: color})
         else:
             self.space.paint(canvas, field.values, label=name)
 

@@ -216,10 +216,11 @@ cdef int64_t following_edge(Turn turn) noexcept nogil:
 
 cdef bint is_blocked(Turn turn) noexcept nogil:
     cdef Traveller traveller = traveller_at(<RoadIndex>turn.population.index, turn.row)
+    cdef Spot spot = traveller.spot
     if traveller.edges_left < 0:
         return False
-    if traveller.spot.along < (<RoadIndex>turn.population.index).network.length[traveller.spot.edge]:
-        return is_held(<RoadIndex>turn.population.index, traveller.spot)
+    if spot.along < (<RoadIndex>turn.population.index).network.length[spot.edge]:
+        return is_held(<RoadIndex>turn.population.index, spot)
     return traveller.edges_left > 0 and not is_open(
         <RoadIndex>turn.population.index, following_edge(turn)
     )

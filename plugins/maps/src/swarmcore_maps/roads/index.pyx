@@ -75,7 +75,8 @@ cdef bint build_cells(RoadIndex index, double reach) noexcept with gil:
     for row in range(rows):
         index.network.locate(published(index, row), point)
         axes[row], axes[rows + row] = point[0], point[1]
-    points.axis[0], points.axis[1], points.ids, points.count = axes, axes + rows, index.table.ids, rows
+    points.axis[0], points.axis[1], points.count = axes, axes + rows, rows
+    points.ids = index.table.ids
     points.alive, points.in_id_order = index.table.alive, index.table.in_id_order
     try:
         index.cells.build(&points, min(max(reach, side / 1e6), side), None)
@@ -127,12 +128,13 @@ cdef class RoadIndex(SpaceIndex):
         self.along = &self.table.add_column("along", FLOAT, 0, "place", True).values
         self.itinerary = &self.table.add_column("_itinerary", INT, 0, "scratch", True).values
         self.bit = &self.table.add_column("_bit", INT, 0, "engine", True).values
-        self.edges_left = &self.table.add_column("_edges_left", INT, NO_ROUTE, "engine", True).values
+        self.edges_left = &self.table.add_column("_left", INT, NO_ROUTE, "engine", True).values
         traffic.edge_columns.append((self.table, edges))
         self.itineraries, self.collect_at = Itineraries(), LEAST_COLLECTED
         self.lists, self.cells = EdgeLists(self.network.edge_count), CellList()
         left, bottom, right, top = self.network.bounds
-        read_box(&self.cells.box, (right - left + 2, top - bottom + 2), False, (left - 1, bottom - 1))
+        size = right - left + 2, top - bottom + 2
+        read_box(&self.cells.box, size, False, (left - 1, bottom - 1))
 
     def complete(self):
         is_fixed = self.max_speed.column == NULL and self.max_speed.value > 0
@@ -248,7 +250,7 @@ cdef class RoadIndex(SpaceIndex):
 
     def edges_to_go(self):
         """For each agent, in id order: how many edges it has yet to enter, or a mark below 0."""
-        return (<Column>self.table.columns["_edges_left"]).array[living_rows(self)]
+        return (<Column>self.table.columns["_left"]).array[living_rows(self)]
 
     def route_of(self, int64_t id):
         """The edges of an agent's route, with its present one, and where it ends; or None."""
@@ -318,7 +320,8 @@ cdef class RoadIndex(SpaceIndex):
                 raise damaged
             (<int64_t*>self.itinerary.data)[row] = <int64_t>memory
             (<int64_t*>self.itinerary.seen)[row] = <int64_t>memory
-            memory, left = memory + size_of(traveller.itinerary), left - size_of(traveller.itinerary)
+            memory += size_of(traveller.itinerary)
+            left -= size_of(traveller.itinerary)
         if left:
             raise damaged
 

@@ -215,7 +215,9 @@ cdef bint find_around(Turn turn, RoadIndex index, const Search* search, double r
             if search == NULL else scan_reached(turn, index.network, search, &others, own, radius)
         ):
             return False
-        sort_hits(turn.hits.at + first, turn.hits.count - first, (<RoadIndex>others.index).table.ids)
+        sort_hits(
+            turn.hits.at + first, turn.hits.count - first, (<RoadIndex>others.index).table.ids
+        )
     return True
 
 

@@ -102,7 +102,7 @@ class Roads(Space):
         field.values = values
 
     def close(self, edges: ArrayLike) -> None:
-        """Let nobody enter the roads of these edges, in either direction. It takes ids or a mask."""
+        """Let nobody enter the roads of these edges, either way. It takes ids or a mask."""
         self["closed"][self._with_twins(edges)] = True
 
     def open(self, edges: ArrayLike) -> None:
@@ -225,7 +225,8 @@ class Roads(Space):
         if self.context is None or getattr(population, "space", None) is not self:
             raise sc.InputError(f"{population!r:.80} is not on {self!r}; give one that is")
         self.context.engine.check_idle()
-        return self.indexes[self.context.adapter(self).populations.index(population)]
+        number: int = self.context.adapter(self).populations.index(population)
+        return self.indexes[number]
 
     def _edges_to_go(self, population: sc.Population) -> Ids:
         counts = self._index(population).edges_to_go()
@@ -260,7 +261,7 @@ class Roads(Space):
         given = np.asarray(values, float)
         if given.shape != (self.edge_count,):
             raise sc.InputError(
-                f"the values have shape {given.shape}; give one for each of {self.edge_count:,} edges"
+                f"the values have shape {given.shape}; give {self.edge_count:,}, one an edge"
             )
         by_road = np.full(len(self.map.lengths), np.nan)
         np.fmax.at(by_road, self.map.road, np.where(given == 0, np.nan, given))

@@ -20,17 +20,20 @@ from swarmcore_maps.roads.place import Place
 NO_COSTS = ("id", "start", "end", "twin", "speed", "closed")
 
 
-cdef void count_loads(Traffic traffic) noexcept with gil:
+cdef void count_loads(Traffic traffic, bint in_phase) noexcept with gil:
     """It runs no Python code, so it keeps the GIL while other threads wait for it."""
     cdef Table table
     cdef Column edges
+    cdef const int64_t* edge
     cdef Py_ssize_t k
     if traffic.is_counted:
         return
     traffic.loads[:] = 0
     for table, edges in traffic.edge_columns:
+        # Between phases, rows may have been reordered since they were last published.
+        edge = <const int64_t*>(edges.values.seen if in_phase else edges.values.data)
         for k in range(table.rows):
-            traffic.loads[(<const int64_t*>edges.values.seen)[k]] += table.alive[k]
+            traffic.loads[edge[k]] += table.alive[k]
     set_flag(&traffic.is_counted)
 
 
@@ -112,11 +115,11 @@ cdef class Traffic:
 
     cdef int32_t load_of(self, int64_t edge) noexcept nogil:
         if not is_set(&self.is_counted):
-            count_loads(self)
+            count_loads(self, True)
         return self.loads[edge]
 
     def load(self):
-        count_loads(self)
+        count_loads(self, False)
         return np.array(self.loads, np.int64)
 
     cdef bint goal_at_node(self, int64_t number, Goal* goal) noexcept nogil:

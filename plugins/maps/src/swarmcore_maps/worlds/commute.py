@@ -6,23 +6,23 @@ import numpy as np
 
 import swarmcore as sc
 from swarmcore_maps.files.parameters import RoadFile
-from swarmcore_maps.roads.actions import RoadActions
+from swarmcore_maps.roads.actions import RoadActions, RoadState
 from swarmcore_maps.roads.space import Roads
 from swarmcore_maps.worlds import town
 from swarmcore_maps.worlds.congestion import slowed
 
 
-class Trip(sc.State, readable=["destination"]):
+class Trip(RoadState, readable=["goal"]):
     stage: Literal["waiting", "travelling", "done"] = sc.visible("waiting")
-    destination: int = 0  # a node
+    goal: int = 0  # a node
     leaves_at: float = 0.0
     trips: int = 0  # that it has finished
 
 
 class Commuting(RoadActions[Trip]):
-    """An agent has turns while it is on a trip to its `destination`."""
+    """An agent has turns while it is on a trip to its `goal`."""
 
-    destination: int
+    goal: int
 
 
 class Commuter(sc.Agent[Commuting]):
@@ -30,7 +30,7 @@ class Commuter(sc.Agent[Commuting]):
 
     def update(self, actions: Commuting) -> None:
         if not actions.has_route or actions.is_blocked:
-            actions.plan(actions.destination, by="time")
+            actions.plan(actions.goal, by="time")
         actions.move()
 
 
@@ -77,16 +77,16 @@ class Commute(sc.World):
         count = min(self.params.places, len(nodes))
         self.places = np.sort(self.random.stream("places").sample(nodes, count))
         super().populate()
-        self.people["destination"] = self.places[self.people.random.integer(0, count)]
-        self.people.place(self.people.ids, self.roads.at_node(self.people["destination"]))
+        self.people["goal"] = self.places[self.people.random.integer(0, count)]
+        self.people.place(self.people.ids, self.roads.at_node(self.people["goal"]))
         self.give_trips(np.ones(len(self.people), bool))
 
     def give_trips(self, who: np.ndarray) -> None:
         """To any place but the one where they are."""
         people, count = self.people, len(self.places)
-        here = np.searchsorted(self.places, people["destination"][who])
+        here = np.searchsorted(self.places, people["goal"][who])
         there = (here + people.random.integer(1, count)[who]) % count
-        people["destination"][who] = self.places[there]
+        people["goal"][who] = self.places[there]
         people["leaves_at"][who] = self.now + people.random.uniform(0, self.params.rush)[who]
         people["stage"][who] = "waiting"
 
@@ -103,7 +103,7 @@ class Commute(sc.World):
         people.act(where=travelling)
 
         edges = np.asarray(people["edge"])
-        arrived = travelling & (roads["end"][edges] == people["destination"])
+        arrived = travelling & (roads["end"][edges] == people["goal"])
         arrived &= people["along"] == roads["length"][edges]
         if arrived.any():
             self.time_spent += people.sum(self.now - people["leaves_at"], arrived)
@@ -128,8 +128,8 @@ class Commute(sc.World):
         load = self.roads.count(self.people, self.people["stage"] == "travelling")
         share = slowed(np.ones(len(load)), load, self.roads["length"], self.params.spacing)
         lost = np.where(share < 0.9, 100 * (1 - share), 0)
-        self.roads.paint(canvas, lost, 6, range=(0, 100), colormap="heat", label="speed lost, %")
-        places = np.unique(self.people["destination"])
+        self.roads.paint(canvas, lost, 10, range=(0, 100), colormap="heat", label="speed lost, %")
+        places = np.unique(self.people["goal"])
         left, bottom, right, top = self.roads.bounds
         size = max(right - left, top - bottom) / 35
         canvas.markers(self.roads.map.nodes[places], size, "ink", "ring")

@@ -9,16 +9,17 @@ import swarmcore as sc
 from swarmcore_maps.files.parameters import RasterFile, RoadFile
 from swarmcore_maps.layers import Floats
 from swarmcore_maps.rasters import Raster
-from swarmcore_maps.roads.actions import RoadActions
+from swarmcore_maps.roads.actions import RoadActions, RoadState
 from swarmcore_maps.roads.space import Roads
 from swarmcore_maps.worlds import town
 from swarmcore_maps.worlds.congestion import slowed
 
 NO_BRIDGE = {"", "no", "false", "f", "n", "0", "0.0", "none", "nan"}
+BLUES = ("#9fd0f5", "#4d9be6", "#1d4fb0")
 STAGES = {"waiting": "faint", "leaving": "ink", "cut_off": "warn", "safe": "good", "caught": "bad"}
 
 
-class Resident(sc.State):
+class Resident(RoadState):
     stage: Literal["waiting", "leaving", "cut_off", "safe", "caught"] = sc.visible("waiting")
     leaves_at: float = 0.0
 
@@ -203,7 +204,11 @@ class Flood(sc.World):
         }
 
     def paint_field(self, canvas: sc.Canvas, field: sc.CellField) -> None:
-        if field.name not in ("roads.on_bridge", "roads.lowest"):
+        if field is self.water:
+            depths = np.where(field.values > 0, field.values, np.nan)
+            deepest = max(field.values.max(), self.params.danger, 0.1)
+            canvas.heatmap(depths, self.ground.bounds, (0, deepest), BLUES, "water, m")
+        elif field.name not in ("roads.on_bridge", "roads.lowest"):
             super().paint_field(canvas, field)
 
     def paint_space(self, canvas: sc.Canvas, space: object) -> None:

@@ -85,8 +85,8 @@ def _draws(random: sc.Random, shape: int | tuple[int, ...]) -> Floats:
 def _in_largest_piece(
     ends: NDArray[np.int64], kept: NDArray[np.bool_], nodes: int
 ) -> NDArray[np.bool_]:
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
+    from scipy.sparse import coo_array  # type: ignore[import-untyped]
+    from scipy.sparse.csgraph import connected_components  # type: ignore[import-untyped]
 
     matrix = coo_array((np.ones(kept.sum()), ends[kept].T), (nodes, nodes))
     piece = connected_components(matrix, directed=False)[1]

@@ -1,0 +1,5 @@
+from typing import Final, final
+
+@final
+class Costs:
+    searches: Final[int]
