@@ -2,11 +2,12 @@
 #
 #   make demo     run a conversation and a flock
 #   make dev      set up all that the tests and the lint need
-#   make test     test-python, test-debug, test-openmpi, test-ants and test-wheel; K=expr picks
-#                 tests of the first two
+#   make test     test-python, test-debug, test-openmpi, test-maps, test-ants and test-wheel;
+#                 K=expr picks tests of the first two
 #   make test-lowest   test-python with the lowest versions that pyproject.toml allows
 #   make lint     ruff, mypy, cython-lint and stubtest
 #   make bench    time us beside our peers; K=expr picks benchmarks
+#   make bench-maps    the same for the maps plugin
 #   make pictures draw the pictures of the README and the manual again
 #   make clean    remove all that was built, .venv included
 
@@ -29,12 +30,16 @@ COMPILED_TESTS := $(wildcard tests/kernel tests/spaces tests/model tests/cluster
 	tests/compiler/test_senses.py)
 SITE := -c 'import sysconfig; print(sysconfig.get_path("purelib"))'
 BUILT := build/release/built
+# The maps are a distribution of their own. They are installed apart, so only their tests see them.
+MAPS := build/maps/installed
+MAPS_SOURCES := $(shell find plugins/maps/src/swarmcore_maps -name '*.py' -o -name '*.py[ix]' -o -name '*.pxd')
+WITH_MAPS := PYTHONPATH="$(CURDIR)/build/maps"
 
 # The tests start hundreds of processes, and each would compile the same Python source again.
 unexport SWARMCORE_DEBUG PYTHONDONTWRITEBYTECODE
 test-%: export OPENBLAS_NUM_THREADS = 1
-.PHONY: demo dev test test-python test-debug test-openmpi test-ants test-wheel test-lowest lint bench \
-	pictures clean
+.PHONY: demo dev test test-python test-debug test-openmpi test-maps test-ants test-wheel test-lowest lint \
+	bench bench-maps pictures clean
 
 demo: $(BUILT)
 	$(BIN)/swarmcore run hello
@@ -45,7 +50,8 @@ dev: .venv/has-dev
 
 # Side by side, so that no core idles. The ants come last, since the others would see them.
 test: dev
-	@$(MAKE) --no-print-directory --jobs 3 --output-sync test-python test-debug test-wheel test-openmpi
+	@$(MAKE) --no-print-directory --jobs 3 --output-sync test-python test-debug test-wheel test-openmpi \
+		test-maps
 	@$(MAKE) --no-print-directory test-ants
 
 test-python: .venv/has-dev $(BUILT)
@@ -63,6 +69,9 @@ test-openmpi: .venv/openmpi/installed $(BUILT)
 	PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe \
 		.venv/openmpi/bin/python -m pytest -q -m open_mpi \
 		tests/cluster/check_open_mpi.py tests/cluster/test_launch.py
+
+test-maps: .venv/has-dev $(MAPS)
+	$(WITH_MAPS) $(BIN)/pytest -q plugins/maps/tests
 
 # The ants are a distribution of their own: they must appear when installed, and then go again.
 test-ants: .venv/has-dev $(BUILT)
@@ -85,15 +94,19 @@ lint: .venv/has-dev $(BUILT)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	@echo "cython-lint"
-	@PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/cython-lint $(CYTHON)
+	@PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/cython-lint $(CYTHON) $(filter %.pyx %.pxd,$(MAPS_SOURCES))
 	@echo "stubtest"
 	@$(BIN)/stubtest --mypy-config-file pyproject.toml --allowlist stubtest-allowlist.txt $(MODULES)
 
 bench: .venv/has-bench .venv/has-jupedsim $(BUILT)
 	$(BIN)/pytest -q benchmarks --benchmark-quiet $(PICK)
 
+bench-maps: .venv/has-dev .venv/has-bench $(MAPS)
+	$(WITH_MAPS) $(BIN)/pytest -q benchmarks/test_maps.py --benchmark-quiet $(PICK)
+
 DRAW := $(BIN)/swarmcore render --seed 1
-pictures: $(BUILT)
+pictures: $(BUILT) $(MAPS)
+	$(WITH_MAPS) $(DRAW) flood --until 900 --size 560 --out plugins/maps/docs/flood.png
 	$(DRAW) crowd --until 10 --size 788 --out docs/images/crowd.png
 	$(DRAW) plugins/crowd/swarmcore_crowd/tower.toml --until 45 --view office_3 --size 640 \
 		--out docs/images/storey.png
@@ -106,7 +119,7 @@ pictures: $(BUILT)
 	$(BIN)/swarmcore plot build/epidemic --metrics infected --out docs/images/bands.png
 
 clean:
-	rm -rf .venv build dist *.egg-info
+	rm -rf .venv build plugins/*/build dist *.egg-info
 	find $(ROOTS) -name '*.so' -delete
 
 $(BIN)/python:
@@ -142,4 +155,9 @@ build/configured: setup.py
 
 $(BUILT): .venv/installed $(CYTHON) swarmcore/kernel/platform.h
 	$(BIN)/python setup.py --quiet build_ext --inplace
+	@touch $@
+
+$(MAPS): .venv/has-dev $(BUILT) $(MAPS_SOURCES) plugins/maps/pyproject.toml plugins/maps/setup.py
+	@rm -rf $(@D)
+	$(INSTALL) --no-build-isolation --no-deps --target $(@D) ./plugins/maps
 	@touch $@

@@ -140,3 +140,19 @@ def test_a_long_raster_is_sampled_for_its_picture():
     assert image.bounds == (0, 0, 10_000, 1)
     assert image.colors.index.shape == (1, 4096)
     assert np.unique(image.colors.index).tolist() == list(range(255))
+
+
+def test_agents_are_scattered_by_a_raster_with_gaps_and_their_cells_are_no_points():
+    class Town(sc.World):
+        def setup(self):
+            counts = np.array([[np.nan, 0], [3, 0]])
+            self.homes = maps.Raster(self, counts, corner=(5e5, 5e6), cell_size=10, crs=32632)
+            self.people = self.add_population("people", sc.State, self.homes)
+
+        def populate(self):
+            self.people.add(count=5, at=sc.Scatter(self.homes.values))
+
+    world = sc.Simulation(Town).world
+    assert {each.position for each in world.people} == {(1, 0)}
+    with pytest.raises(sc.InputError, match=r"\(1, 0\) are the coordinates of a cell"):
+        world.people.ask(lambda me: me.world.homes.at(me.position))

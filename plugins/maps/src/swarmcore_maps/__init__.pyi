@@ -3,6 +3,7 @@ from .files.geoparquet import write_geoparquet as write_geoparquet
 from .files.parameters import RasterFile as RasterFile
 from .files.parameters import RegionFile as RegionFile
 from .files.parameters import RoadFile as RoadFile
+from .files.pieces import pieces_of as pieces_of
 from .files.rasters import read_raster as read_raster
 from .files.regions import read_regions as read_regions
 from .files.roads import read_roads as read_roads

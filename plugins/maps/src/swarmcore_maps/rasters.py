@@ -31,6 +31,8 @@ class CellLocator:
         self.left, self.bottom, self.right, self.top = bounds_of(layer)
         self.width, self.height = layer.values.shape
         self.size, self.closed = float(layer.cell_size), closed
+        is_far = layer.crs is not None and (self.left > self.width or self.bottom > self.height)
+        self.far_shape = (self.width, self.height) if is_far else (0, 0)
 
     def one(self, x: float, y: float) -> int:
         if not (self.left <= x <= self.right and self.bottom <= y <= self.top):

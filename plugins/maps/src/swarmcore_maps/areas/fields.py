@@ -18,6 +18,9 @@ PAIRS = (tuple, list)
 class Locator(Protocol):
     """Finds the cell of a point, or -1."""
 
+    #: The shape of a raster that lies far from the numbers of its cells; otherwise zeros.
+    far_shape: tuple[int, int]
+
     def one(self, x: float, y: float) -> int: ...
 
     def many(self, x: Floats, y: Floats) -> Ids: ...
@@ -47,10 +50,24 @@ def read_points(given: Any) -> Floats:
     return points
 
 
+def locate(locator: Locator, point: Any) -> int:
+    """The cell of one point, or -1."""
+    x, y = point
+    cell = locator.one(float(x), float(y))
+    if cell < 0 and isinstance(x, int) and isinstance(y, int):
+        width, height = locator.far_shape
+        if 0 <= x < width and 0 <= y < height:
+            raise sc.InputError(
+                f"({x}, {y}) are the coordinates of a cell, not of the map; for an agent that "
+                "lives on a raster, give raster.centre(me.location_id)"
+            )
+    return cell
+
+
 def cell_at(locator: Locator, point: Any) -> Any:
     """For one point, an id or None. For many, an array with -1 in the place of None."""
     if is_one_point(point):
-        cell = locator.one(float(point[0]), float(point[1]))
+        cell = locate(locator, point)
         return None if cell < 0 else cell
     points = read_points(point)
     if points.ndim == 1:
@@ -74,7 +91,7 @@ class MapField(sc.CellField):
         """
         missing = self._missing if default is None else default
         if is_one_point(point):
-            cell = self._locator.one(float(point[0]), float(point[1]))
+            cell = locate(self._locator, point)
             return missing if cell < 0 else self._type(self._flat[cell])
         points = read_points(point)
         if points.ndim == 1:

@@ -25,6 +25,8 @@ ENTRIES_PER_EDGE = 2  # buckets are made larger where long edges or overlaps wou
 class RegionLocator:
     """A *candidate* is a region that reaches into a bucket. Those of a bucket ascend by id."""
 
+    far_shape = (0, 0)
+
     def __init__(self, shapes: NDArray[np.object_]) -> None:
         import shapely
 

@@ -67,7 +67,7 @@ class RoadsAdapter(sc.SpaceAdapter[Roads]):
         left, bottom, right, top = self.bounds()
         count = 2 ** math.ceil(math.log2(max(sum(map(len, self.populations)), 1)))
         side = max(right - left, top - bottom)
-        return min(side / 70, max(self.space.length / count / 3, side / 200))
+        return min(side / 70, max(self.space.length / count / 3, side / 140))
 
     def paint(self, canvas: sc.Canvas) -> None:
         width = 1.5 if len(self.space.map.lengths) <= FEW_ROADS else 0.7
