@@ -183,3 +183,9 @@ def test_costs_that_no_search_can_use_are_refused(tolls, message):
 def test_a_route_that_makes_no_sense_is_refused(arguments, message):
     with pytest.raises(sc.InputError, match=message):
         maps.Roads(None, chain()).route(*arguments)
+
+
+def test_routes_for_many_speeds_are_each_timed_by_their_own():
+    roads = maps.Roads(None, chain())
+    for speed in [*range(1, 12), *range(1, 12)]:
+        assert roads.route(0, 3, max_speed=speed).cost == pytest.approx(300 / min(speed, 10))

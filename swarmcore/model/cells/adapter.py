@@ -107,7 +107,8 @@ class CellAdapter(SpaceAdapter[S]):
     def _new_field(self, base: type[F], prefix: str, name: str, dtype: type, visible: bool) -> F:
         if not prefix:
             return self.field_class(base)(self.cell_data, name, dtype, visible)
-        field = _with_prefix(self.field_class(base))(self.cell_data, name, dtype, visible)
+        cls: Any = self.field_class(base)
+        field = _with_prefix(cls)(self.cell_data, name, dtype, visible)
         field.prefix = prefix
         return cast(F, field)
 

@@ -33,7 +33,7 @@ def neighbors(layer: RegionMap, corners: bool, tolerance: float | None) -> Ids:
         slack, most_bend = np.full(len(shapes), float(tolerance)), np.zeros(len(shapes))
     slack = np.maximum(slack, EXACT)
     same, loose = _with_same_edge(lines, len(shapes))
-    loose_lines = Outlines(*(each[loose] for each in lines))
+    loose_lines = Outlines._make(each[loose] for each in lines)
     keys = np.union1d(same, _with_near_edges(loose_lines, slack, most_bend))
     keys = np.union1d(keys, _others(shapes, keys, slack, corners))
     return np.column_stack(np.divmod(keys, len(shapes)))
@@ -64,7 +64,7 @@ def _with_near_edges(lines: Outlines, slack: Floats, most_bend: Floats) -> Ids:
     low, high = np.minimum(lines.starts, lines.ends), np.maximum(lines.starts, lines.ends)
     bend = np.minimum(lengths**2 / BEND, most_bend[lines.region])
     reach = (slack[lines.region] + bend)[:, None]
-    boxes = shapely.linestrings(np.stack([low - reach, high + reach], axis=1))
+    boxes = np.asarray(shapely.linestrings(np.stack([low - reach, high + reach], axis=1)))
     tree, keys, stretches = shapely.STRtree(boxes), [np.empty(0, np.int64)], [np.empty(0)]
     for start in range(0, len(boxes), CHUNK):
         long, short = tree.query(boxes[start : start + CHUNK])

@@ -67,7 +67,7 @@ class RegionLocator:
         self.holds_anchor[np.searchsorted(keys, inside)] = True
         self.first_edge = np.append(np.searchsorted(listed, keys), len(listed))
         #: x and y of the start and the end, turned so that the anchor is on the left.
-        self.edges = np.where(side[:, None] > 0, np.c_[starts, ends], np.c_[ends, starts])
+        self.edges: Floats = np.where(side[:, None] > 0, np.c_[starts, ends], np.c_[ends, starts])
         self._points_at_once = CHUNK // max(int(np.diff(self.first_edge).max()), 32) + 1
 
     def one(self, x: float, y: float) -> int:
@@ -143,11 +143,12 @@ class RegionLocator:
     def _cells(self, points: Floats) -> Ids:
         """The column and the row of each point's bucket."""
         cells = ((points - (self.left, self.bottom)) / self.size).astype(np.int64)
-        return np.clip(cells, 0, (self.columns - 1, self.rows - 1))
+        return np.asarray(np.clip(cells, 0, (self.columns - 1, self.rows - 1)))
 
     def _anchors(self, buckets: Ids) -> Floats:
         cells = np.column_stack(np.divmod(buckets, self.rows))
-        return (cells + np.array([ANCHOR_X, ANCHOR_Y])) * self.size + (self.left, self.bottom)
+        offsets: Floats = (cells + np.array([ANCHOR_X, ANCHOR_Y])) * self.size
+        return np.asarray(offsets + np.array([self.left, self.bottom]))
 
     def _touched(self, lines: Outlines, margin: float) -> tuple[Ids, Ids]:
         """Pairs of a bucket and an edge that comes within `margin` of it, and some more; sorted."""
@@ -189,4 +190,4 @@ def _sign(first: float, second: float) -> int:
 
 def _signs(first: Floats, second: Floats) -> NDArray[np.int8]:
     bound = ROUNDING * (np.abs(first) + np.abs(second))
-    return (first - second > bound).astype(np.int8) - (second - first > bound)
+    return np.asarray((first - second > bound).astype(np.int8) - (second - first > bound))

@@ -68,7 +68,10 @@ cdef class EdgeField(EdgeColumn):
 
     @values.setter
     def values(self, values):
-        if values is not self.values:
+        own = self.values
+        if type(values) is type(own) and values.dtype is own.dtype and values.shape == own.shape:
+            own[...] = values
+        else:
             self[...] = values
 
     def __getitem__(self, edges):

@@ -140,7 +140,7 @@ cdef class RoadIndex(SpaceIndex):
         is_fixed = self.max_speed.column == NULL and self.max_speed.value > 0
         top_speed = self.max_speed.value if is_fixed else INFINITY
         self.cost_names = self.traffic.cost_names()
-        self.costs = [self.traffic.costs_by(name, top_speed) for name in self.cost_names]
+        self.costs = self.traffic.costs_for_agents(top_speed)
         self.column_names = [name for name, each in self.traffic.columns.items() if each.is_visible]
         self.columns = [self.traffic.columns[name] for name in self.column_names]
 
@@ -246,11 +246,30 @@ cdef class RoadIndex(SpaceIndex):
         self.network.locate(published(self, row), point)
         return point[0], point[1]
 
-    # Routes, as the world reads them
+    # What the world reads
+
+    @property
+    def size(self):
+        """How many agents it has."""
+        return self.table.rows - self.table.dead
 
     def edges_to_go(self):
         """For each agent, in id order: how many edges it has yet to enter, or a mark below 0."""
         return (<Column>self.table.columns["_left"]).array[living_rows(self)]
+
+    def count(self, const uint8_t[:] mask):
+        """By edge: how many a mask in id order picks, or all."""
+        cdef int64_t[::1] counts = np.zeros(self.network.edge_count, np.int64)
+        cdef Py_ssize_t k, picked = 0
+        cdef int32_t row
+        if mask is not None and len(mask) != self.table.rows - self.table.dead:
+            raise IndexError(len(mask))
+        for k in range(self.table.rows):
+            row = self.table.order[k]
+            if self.table.alive[row]:
+                counts[(<int64_t*>self.edge.data)[row]] += mask is None or mask[picked] != 0
+                picked += 1
+        return counts.base
 
     def route_of(self, int64_t id):
         """The edges of an agent's route, with its present one, and where it ends; or None."""

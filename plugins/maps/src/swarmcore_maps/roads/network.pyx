@@ -1,6 +1,7 @@
 """The fixed structure of a road network. See network.pxd."""
 
 cimport cython
+from libc.math cimport hypot
 
 import hashlib
 
@@ -18,20 +19,31 @@ def grouped(keys, count):
     return first.astype(np.int32), np.argsort(keys, kind="stable").astype(np.int32)
 
 
-def shares_of(points, offsets):
-    steps = np.concatenate([[0], np.hypot(*np.diff(points, axis=0).T)])
-    steps[offsets[:len(offsets) - 1]] = 0
-    cdef double[::1] shares = steps
-    cdef const int64_t[::1] first = offsets
-    cdef Py_ssize_t road, k
-    cdef double total
-    for road in range(len(first) - 1):
-        for k in range(first[road] + 1, first[road + 1]):
-            shares[k] += shares[k - 1]
-        total = shares[first[road + 1] - 1]
-        for k in range(first[road] + 1, first[road + 1]):
-            shares[k] = shares[k] / total if total > 0 else 1
-    return steps
+cdef object vertices_of(const double[:, ::1] points, const int64_t[::1] offsets,
+                        const double[::1] lengths):
+    """Rows that are Vertex structs. A road's stated length is spread evenly over its shape."""
+    cdef double[:, ::1] rows = np.zeros((len(points), 5))
+    cdef Vertex* vertices = <Vertex*>&rows[0, 0]
+    cdef Py_ssize_t road, k, last
+    cdef double span, total
+    for k in range(len(points)):
+        vertices[k].x, vertices[k].y = points[k, 0], points[k, 1]
+    for road in range(len(lengths)):
+        last = offsets[road + 1] - 1
+        for k in range(offsets[road], last):
+            vertices[k].dx = vertices[k + 1].x - vertices[k].x
+            vertices[k].dy = vertices[k + 1].y - vertices[k].y
+            vertices[k + 1].along = vertices[k].along + hypot(vertices[k].dx, vertices[k].dy)
+        total = vertices[last].along
+        for k in range(offsets[road], last):
+            vertices[k].along *= lengths[road] / total if total > 0 else 0
+        vertices[last].along = lengths[road]
+        for k in range(offsets[road], last):
+            span = vertices[k + 1].along - vertices[k].along
+            vertices[k].dx = vertices[k].dx / span if span > 0 else 0
+            vertices[k].dy = vertices[k].dy / span if span > 0 else 0
+        vertices[last].dx, vertices[last].dy = vertices[last - 1].dx, vertices[last - 1].dy
+    return rows.base
 
 
 def check(road_map):
@@ -66,8 +78,8 @@ cdef class Network:
         length = np.ascontiguousarray(road_map.lengths[road], float)
         by_direction = np.full((len(road_map.lengths), 2), -1, np.int32)
         by_direction[road, back.astype(int)] = np.arange(len(road))
-        self.start, self.end, self.length, self.road = start, end, length, road.astype(np.int32)
-        self.twin, self.is_reversed = by_direction[road, 1 - back], back.astype(np.uint8)
+        self.start, self.end, self.length = start, end, length
+        self.twin = by_direction[road, 1 - back]
         self.fingerprint = hashlib.sha256(
             b"".join([start.tobytes(), end.tobytes(), length.round(3).tobytes()])
         ).hexdigest()[:16]
@@ -85,7 +97,8 @@ cdef class Network:
 
         points = np.ascontiguousarray(road_map.points, float)
         offsets = np.ascontiguousarray(road_map.offsets, np.int64)
-        self.points, self.offsets, self.shares = points, offsets, shares_of(points, offsets)
+        self.vertices = vertices_of(points, offsets, np.ascontiguousarray(road_map.lengths, float))
+        self.shapes = np.column_stack([offsets[road], np.diff(offsets)[road], back])
         self.bounds = (*points.min(axis=0).tolist(), *points.max(axis=0).tolist())
 
     def columns(self):
@@ -98,28 +111,17 @@ cdef class Network:
         }
 
     cdef void locate(self, Spot spot, double* out) noexcept nogil:
-        cdef double share = min(max(spot.along / self.length[spot.edge], 0.0), 1.0)
-        cdef int64_t low = self.offsets[self.road[spot.edge]], middle
-        cdef int64_t high = self.offsets[self.road[spot.edge] + 1] - 1
-        cdef int axis
-        if self.is_reversed[spot.edge]:
-            share = 1 - share
-        while high - low > 1:
-            middle = (low + high) >> 1
-            if self.shares[middle] <= share:
-                low = middle
-            else:
-                high = middle
-        cdef double span = self.shares[high] - self.shares[low]
-        share = (share - self.shares[low]) / span if span > 0 else 1
-        for axis in range(2):
-            out[2 + axis] = self.points[high, axis] - self.points[low, axis]
-            out[axis] = (
-                self.points[low, axis] + share * out[2 + axis] if share < 1
-                else self.points[high, axis]
-            )
-            if self.is_reversed[spot.edge]:
-                out[2 + axis] = -out[2 + axis]
+        cdef const Shape* shape = <const Shape*>&self.shapes[0, 0] + spot.edge
+        cdef const Vertex* vertex = <const Vertex*>&self.vertices[0, 0] + shape.first
+        cdef double sign = 1 - 2 * shape.is_reversed, length = self.length[spot.edge]
+        cdef double along = shape.is_reversed * length + sign * min(spot.along, length)
+        cdef int64_t half, count = shape.count
+        while count > 1:  # without a branch that the processor would have to guess
+            half = count >> 1
+            vertex, count = vertex + half * (vertex[half].along <= along), count - half
+        out[0] = vertex.x + (along - vertex.along) * vertex.dx
+        out[1] = vertex.y + (along - vertex.along) * vertex.dy
+        out[2], out[3] = sign * vertex.dx, sign * vertex.dy
 
     cdef bint holds(self, Spot spot) noexcept nogil:
         return 0 <= spot.edge < self.edge_count and 0 <= spot.along <= self.length[spot.edge]

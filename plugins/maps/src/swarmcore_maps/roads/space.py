@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 import swarmcore as sc
-from swarmcore.adapters import Scale, Space, context_of
+from swarmcore.adapters import Scale, Space, context_of, mask_of
 from swarmcore_maps.atlas import atlas_of, plane_over
 from swarmcore_maps.files.roads import read_roads
 from swarmcore_maps.layers import Floats, Ids
@@ -84,14 +84,15 @@ class Roads(Space):
 
     def __getitem__(self, name: str) -> NDArray[Any]:
         """That of a field is the array itself. Other columns cannot be changed."""
+        if isinstance(name, str) and name in self.traffic.columns:
+            return self.traffic.columns[name].values
         if name not in self.columns:
             raise sc.InputError(sc.unknown("column of the roads", name, self.columns))
         if name == "load":
             if self.context is not None:
                 self.context.engine.check_idle()
             return self.traffic.load()
-        texts = self.traffic.texts
-        return texts[name] if name in texts else self.traffic.columns[name].values
+        return self.traffic.texts[name]
 
     def __setitem__(self, name: str, values: ArrayLike) -> None:
         if not isinstance(field := self.traffic.columns.get(name), EdgeField):
@@ -226,7 +227,8 @@ class Roads(Space):
             raise sc.InputError(f"{population!r:.80} is not on {self!r}; give one that is")
         self.context.engine.check_idle()
         number: int = self.context.adapter(self).populations.index(population)
-        return self.indexes[number]
+        index: RoadIndex = self.indexes[number]
+        return index
 
     def _edges_to_go(self, population: sc.Population) -> Ids:
         counts = self._index(population).edges_to_go()
@@ -245,12 +247,11 @@ class Roads(Space):
 
     def count(self, population: sc.Population, where: Any = None) -> Ids:
         """How many of a population, or of those that a mask or group picks, are on each edge."""
-        self._index(population)
-        edges = np.asarray(population["edge"])
-        if where is not None:
-            population.count(where)  # which refuses what is no mask
-            edges = edges[np.asarray(population[where] if isinstance(where, str) else where)]
-        return np.bincount(edges, minlength=self.edge_count)
+        index, mask = self._index(population), None if where is None else mask_of(population, where)
+        if index.size == len(population):
+            return index.count(None if mask is None else mask.view(np.uint8))
+        edges = np.asarray(population["edge"])  # a replay has the columns alone
+        return np.bincount(edges if mask is None else edges[mask], minlength=self.edge_count)
 
     # Output
 

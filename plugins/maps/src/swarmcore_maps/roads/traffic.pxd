@@ -19,7 +19,7 @@ cdef class Traffic:
     cdef EdgeColumn speed, closed
     cdef Py_ssize_t checked_speeds  # the version of `speed` that was last checked
     cdef dict costs                # (name, top speed) -> Costs
-    cdef list all_costs
+    cdef list passing              # the keys of those that only the world has asked for
     # The nodes of the k-th goal that has several are goal_nodes[first_node[k]:first_node[k + 1]].
     cdef const int32_t[::1] first_node, goal_nodes
     cdef list edge_columns         # (Table, Column of edges), for each population
@@ -28,6 +28,7 @@ cdef class Traffic:
 
     cpdef int refresh(self) except -1  # between phases: take over what the world has written
     cpdef Costs costs_by(self, str name, double top_speed)
+    cdef Costs costs_for_world(self, str name, double top_speed)
     cdef int32_t load_of(self, int64_t edge) noexcept nogil
     # Each says whether there is such a goal. A goal's number is a node's, or from add_goal().
     cdef bint goal_at_node(self, int64_t number, Goal* goal) noexcept nogil

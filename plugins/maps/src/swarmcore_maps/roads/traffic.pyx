@@ -18,6 +18,7 @@ import swarmcore as sc
 from swarmcore_maps.roads.place import Place
 
 NO_COSTS = ("id", "start", "end", "twin", "speed", "closed")
+cdef Py_ssize_t MOST_PASSING = 4
 
 
 cdef void count_loads(Traffic traffic, bint in_phase) noexcept with gil:
@@ -55,7 +56,7 @@ cdef class Traffic:
         """`given` has the columns that came with the map."""
         self.network, self.searches = network, Searches(network.node_count, network.edge_count)
         self.columns, self.texts, self.costs = {}, {}, {}
-        self.fields, self.all_costs, self.edge_columns = [], [], []
+        self.fields, self.passing, self.edge_columns = [], [], []
         self.first_node, self.goal_nodes = np.zeros(1, np.int32), np.zeros(0, np.int32)
         self.loads, self.checked_speeds = np.zeros(network.edge_count, np.int32), -1
         for name, values in (dict(given) | network.columns()).items():
@@ -94,8 +95,13 @@ cdef class Traffic:
                     f"the speed of edge {edge} is {speeds[edge]}; give a finite one from 0 up"
                 )
         self.checked_speeds = self.speed.version
-        for costs in self.all_costs:
+        for costs in self.costs.values():
             costs.refresh(key_count(self))
+
+    def costs_for_agents(self, double top_speed):
+        """One for each of `cost_names()`. They are kept for good."""
+        self.passing = [key for key in self.passing if key != ("time", top_speed)]
+        return [self.costs_by(name, top_speed) for name in self.cost_names()]
 
     def refresh_if_idle(self, Engine engine):
         if engine is None or not engine.busy:
@@ -110,8 +116,15 @@ cdef class Traffic:
             column = self.speed if name == "time" else self.columns[name]
             costs = self.costs[key] = Costs(self.network, column, self.closed, key[1])
             costs.refresh(key_count(self))
-            self.all_costs.append(costs)
         return self.costs[key]
+
+    cdef Costs costs_for_world(self, str name, double top_speed):
+        """A world may ask with any number of speeds, so only the latest few are kept."""
+        if name == "time" and (name, top_speed) not in self.costs:
+            self.passing.append((name, top_speed))
+            if len(self.passing) > MOST_PASSING:
+                self.costs.pop(self.passing.pop(0))
+        return self.costs_by(name, top_speed)
 
     cdef int32_t load_of(self, int64_t edge) noexcept nogil:
         if not is_set(&self.is_counted):
@@ -161,7 +174,7 @@ cdef class Traffic:
 
     def route(self, int64_t edge, double along, given, str by, double top_speed):
         """Its edges, where it begins on the first and ends on the last, and its cost; or None."""
-        cdef Costs costs = self.costs_by(by, top_speed)
+        cdef Costs costs = self.costs_for_world(by, top_speed)
         cdef Goal goal
         cdef Way way
         cdef Py_ssize_t k

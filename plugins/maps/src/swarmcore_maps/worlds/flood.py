@@ -186,11 +186,13 @@ class Flood(sc.World):
     def step(self) -> None:
         people, roads = self.people, self.roads
         self.raise_water()
-        moving = people["stage"] == "leaving"
+        stage = people["stage"]
+        moving = stage == "leaving"
         load = roads.count(people, moving)
         roads["speed"] = slowed(self.free_speed, load, roads["length"], self.params.spacing)
-        people.act(where=moving | (people["stage"] == "cut_off"))
-        at_risk = (people["stage"] != "safe") & (people["stage"] != "caught")
+        people.act(where=moving | (stage == "cut_off"))
+        stage = people["stage"]
+        at_risk = (stage != "safe") & (stage != "caught")
         people.ask(take_stock, where=at_risk)
         if not at_risk.any():
             self.finish()
