@@ -67,7 +67,9 @@ class RegionLocator:
         self.holds_anchor[np.searchsorted(keys, inside)] = True
         self.first_edge = np.append(np.searchsorted(listed, keys), len(listed))
         #: x and y of the start and the end, turned so that the anchor is on the left.
-        self.edges: Floats = np.where(side[:, None] > 0, np.c_[starts, ends], np.c_[ends, starts])
+        self.edges = np.asarray(
+            np.where(side[:, None] > 0, np.c_[starts, ends], np.c_[ends, starts]), float
+        )
         self._points_at_once = CHUNK // max(int(np.diff(self.first_edge).max()), 32) + 1
 
     def one(self, x: float, y: float) -> int:
