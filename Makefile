@@ -72,6 +72,8 @@ test-openmpi: .venv/openmpi/installed $(BUILT)
 
 test-maps: .venv/has-dev $(MAPS)
 	$(WITH_MAPS) $(BIN)/pytest -q plugins/maps/tests
+	$(WITH_MAPS) $(BIN)/stubtest --mypy-config-file pyproject.toml --allowlist stubtest-allowlist.txt \
+		--ignore-unused-allowlist swarmcore_maps.roads
 
 # The ants are a distribution of their own: they must appear when installed, and then go again.
 test-ants: .venv/has-dev $(BUILT)

@@ -13,9 +13,6 @@ cdef enum Fault:
     TOO_UNEVEN   # the dearest would leave no precision for the usual ones
     OUT_OF_MEMORY
 
-cdef enum:
-    LANDMARKS = 8
-
 # The first step from every node towards one goal.
 ctypedef struct Tree:
     uint8_t* steps  # by node: the place of an edge among its exits, or a mark of router.pyx

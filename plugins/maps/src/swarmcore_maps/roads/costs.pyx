@@ -13,6 +13,7 @@ from libc.stdlib cimport calloc, free, malloc
 
 from swarmcore.kernel.platform cimport is_set, set_flag
 from swarmcore.model.table cimport real_at
+from swarmcore_maps.roads.network cimport LANDMARKS
 from swarmcore_maps.roads.search cimport NO_WAY, clear, improve, new_lock, settle
 
 cdef int TOTAL_BITS = 59   # of the units of all edges together, which leaves room below NO_WAY

@@ -17,8 +17,8 @@ from swarmcore_maps.roads.itineraries cimport next_edge, size_of
 import numpy as np
 
 import swarmcore as sc
-from swarmcore.adapters import PLACING_DOMAIN
-from swarmcore_maps.roads.place import SPOT
+import swarmcore.adapters as adapters
+from swarmcore_maps.roads import place
 
 cdef Py_ssize_t LEAST_COLLECTED = 1 << 20  # bytes
 ARRIVED_MARK = ARRIVED
@@ -210,7 +210,7 @@ cdef class RoadIndex(SpaceIndex):
         edges, alongs = self.space.geometry.places(places)
         if len(edges) not in (1, count):
             raise sc.InputError(f"{len(edges):,} places are given; give one, or {count:,}")
-        spots = np.empty(count, SPOT)
+        spots = np.empty(count, place.SPOT)
         spots["edge"], spots["along"] = edges, alongs
         return spots
 
@@ -224,7 +224,7 @@ cdef class RoadIndex(SpaceIndex):
     cdef int scatter(self, Py_ssize_t first, object places, object seed) except -1:
         cdef Py_ssize_t row
         cdef Stream stream
-        cdef uint64_t key = seed, placing = PLACING_DOMAIN
+        cdef uint64_t key = seed, placing = adapters.PLACING_DOMAIN
         cdef double[::1] draws
         if places is None:
             draws = np.empty(self.table.rows - first)

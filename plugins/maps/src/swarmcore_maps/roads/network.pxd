@@ -2,6 +2,9 @@ cimport cython
 from libc.stdint cimport int32_t, int64_t
 
 
+cdef enum:
+    LANDMARKS = 8
+
 # A place on a directed edge, in metres from its start.
 ctypedef struct Spot:
     int64_t edge

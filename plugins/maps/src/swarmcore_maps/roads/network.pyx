@@ -9,11 +9,10 @@ import numpy as np
 
 import swarmcore as sc
 
-LANDMARKS = 8
-MOST_EDGES = 200_000_000
+cdef int MOST_EDGES = 200_000_000
 
 
-def grouped(keys, count):
+cdef tuple grouped(keys, count):
     """Where each key's group begins, and the items in order of their keys."""
     first = np.concatenate([[0], np.cumsum(np.bincount(keys, minlength=count))])
     return first.astype(np.int32), np.argsort(keys, kind="stable").astype(np.int32)
@@ -90,7 +89,8 @@ cdef class Network:
         self.first_entry, self.entries, self.entry_starts = first_entry, entries, start[entries]
         self.most_exits = np.diff(first_exit).max()
 
-        main, angles = np.flatnonzero(main_nodes), np.arange(LANDMARKS) * 2 * np.pi / LANDMARKS
+        main = np.flatnonzero(main_nodes)
+        angles = np.arange(<int>LANDMARKS) / LANDMARKS * 2 * np.pi
         x, y = road_map.nodes[main].T
         outermost = [np.argmax(x * np.cos(angle) + y * np.sin(angle)) for angle in angles]
         self.landmarks = main[outermost].astype(np.int32)

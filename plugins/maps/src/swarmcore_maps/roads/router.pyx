@@ -11,7 +11,8 @@ from libc.stdint cimport uint8_t
 from libc.stdlib cimport free, malloc
 
 from swarmcore.kernel.platform cimport is_set
-from swarmcore_maps.roads.costs cimport LANDMARKS, Tree
+from swarmcore_maps.roads.costs cimport Tree
+from swarmcore_maps.roads.network cimport LANDMARKS
 from swarmcore_maps.roads.search cimport NO_WAY, clear, improve, settle
 
 # Steps that are no exit of their node.

@@ -1,1 +1,6 @@
 """Everything here is for Cython: see search.pxd."""
+
+from typing import final
+
+@final
+class Searches: ...

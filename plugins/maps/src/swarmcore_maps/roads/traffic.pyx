@@ -17,7 +17,7 @@ import numpy as np
 import swarmcore as sc
 from swarmcore_maps.roads.place import Place
 
-NO_COSTS = ("id", "start", "end", "twin", "speed", "closed")
+cdef tuple NO_COSTS = ("id", "start", "end", "twin", "speed", "closed")
 cdef Py_ssize_t MOST_PASSING = 4
 
 
