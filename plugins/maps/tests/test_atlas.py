@@ -1,5 +1,6 @@
 """What layers share, and worlds that have several: compiled, resumed, recorded and painted."""
 
+import geopandas as gpd
 import numpy as np
 import pyproj
 import pytest
@@ -11,6 +12,7 @@ import swarmcore_maps as maps
 from swarmcore.canvas import Image, Lines, Markers, Polygons, Text
 from swarmcore.render.replay import Replay
 from swarmcore.testing import check_world
+from swarmcore_maps.atlas import project, shapes_in
 from swarmcore_maps.scale_bar import round_length
 
 
@@ -218,3 +220,29 @@ def test_a_plane_holds_its_layers_corners():
     assert layer.plane() is layer.plane()
     assert layer.plane().contains(layer.bounds[:2])
     assert layer.plane().contains(layer.bounds[2:])
+
+
+def test_points_and_shapes_are_brought_to_the_system_of_a_map():
+    utm = pyproj.CRS(UTM).to_wkt()
+    degrees = pyproj.Transformer.from_crs(UTM, 4326, always_xy=True).transform(X, Y)
+    point = shapely.Point(degrees)
+    frame = gpd.GeoDataFrame({"a": [1], "b": [2]}, geometry=[point], crs=4326)
+    for given in degrees, point:
+        assert project(given, 4326, utm).tolist() == pytest.approx([X, Y], abs=1e-3)
+    for given in [degrees], [point], frame, frame.geometry.to_crs(3857):
+        np.testing.assert_allclose(project(given, 4326, utm), [[X, Y]], atol=1e-3)
+    assert project([], 4326, utm).shape == (0, 2)
+    assert np.isnan(project([None, shapely.Point()], 4326, utm)).all()
+    for given in point, [point], gpd.GeoSeries([point]):
+        assert shapes_in(given, utm).tolist() == [point]
+    assert shapes_in(frame, utm)[0].distance(shapely.Point(X, Y)) < 1e-3
+    assert shapes_in(frame[:0], utm).shape == (0,)
+    for call, message in [
+        (lambda: project((X, Y), 4326, utm), "has no place"),
+        (lambda: project(degrees, 4326, None), "no real place"),
+        (lambda: project(point.buffer(1), 4326, utm), "not a point"),
+        (lambda: shapes_in(frame, None), "no real place"),
+        (lambda: shapes_in([1, 2], utm), "not a shape"),
+    ]:
+        with pytest.raises(sc.InputError, match=message):
+            call()

@@ -1,18 +1,23 @@
 """What the layers of one world share: a system of coordinates and a scale bar."""
 
+import functools
 import math
 import os
 from collections.abc import Callable, Hashable
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
 import swarmcore as sc
 from swarmcore.adapters import Bounds, WorldContext, context_of
 
-from .files.systems import system_of
-from .layers import RasterMap, RegionMap, RoadMap
+from .files.features import Shapes, objects
+from .files.systems import system_of, transformed
+from .layers import Floats, RasterMap, RegionMap, RoadMap
 from .scale_bar import paint_scale_bar
+
+if TYPE_CHECKING:
+    from pyproj import CRS
 
 Layer = RoadMap | RegionMap | RasterMap
 L = TypeVar("L", bound=Layer)
@@ -122,6 +127,93 @@ def use_crs(world: sc.World, crs: Any) -> None:
             f"this world's first layer has decided its system, so it cannot be {system.name}; "
             "call use_crs() before making any layer"
         )
+
+
+def project(points: Any, crs: Any, to: str | None) -> Floats:
+    """A point (x, y) or rows of them, from the system `crs` to a map's.
+
+    Shapely points will do, and a GeoSeries that has a system is taken to be in that.
+    """
+    if to is None:
+        raise sc.InputError(
+            "points cannot be projected to a map of no real place; say where the map lies with crs="
+        )
+    if getattr(points, "crs", None) is not None:
+        return points_in(points, to)
+    given = points_in(points, to)
+    rows, source = given.reshape(-1, 2), _system(crs)
+    found = transformed(rows, source, _system(to))
+    is_lost = np.isfinite(rows).all(axis=1) & ~np.isfinite(found).all(axis=1)
+    for x, y in rows[is_lost][:1].tolist():
+        raise sc.InputError(
+            f"({x:.10g}, {y:.10g}) in {source.name} has no place in the map's system; give the "
+            "longitude or easting first, and the points' own system as crs"
+        )
+    return found.reshape(given.shape).copy()
+
+
+def points_in(given: Any, crs: str | None) -> Floats:
+    """An array whose last axis holds x and y, from numbers or from points that `shapes_in` takes.
+
+    A missing or empty shape gives NaN.
+    """
+    try:
+        points = np.asarray(None if hasattr(given, "crs") else given, float)
+    except (TypeError, ValueError):
+        points = np.empty(())
+    if points.shape == (0,) or points.shape[-1:] == (2,):
+        return points if points.size or points.ndim > 1 else points.reshape(0, 2)
+    import shapely
+
+    shapes = _shapes(given)
+    if shapes is None or (shapely.get_type_id(shapes) > 0).any():
+        raise sc.InputError(
+            f"{given!r:.80} is not a point; give (x, y), rows of them, or shapely points"
+        )
+    found, rows = shapely.get_coordinates(shapes_in(given, crs), return_index=True)
+    points = np.full((len(shapes), 2), np.nan)
+    points[rows] = found
+    return points[0] if isinstance(given, shapely.Geometry) else points
+
+
+def shapes_in(given: Any, crs: str | None) -> Shapes:
+    """A flat array, from one shapely geometry, a list or array, a GeoSeries or a GeoDataFrame.
+
+    Those that have a system are projected to `crs`, a map's. A missing shape stays None.
+    """
+    import shapely
+
+    if (shapes := _shapes(given)) is None:
+        raise sc.InputError(
+            f"{given!r:.80} is not a shape; give a shapely geometry, a list of them, or a GeoSeries"
+        )
+    if (own := getattr(given, "crs", None)) is None:
+        return shapes
+    if crs is None:
+        raise sc.InputError(
+            f"the shapes are in {_system(own).name}, but the map is of no real place; say where "
+            "it lies with crs=, or give the shapes without their system, as .geometry.to_numpy()"
+        )
+    return np.asarray(shapely.transform(shapes, lambda points: project(points, own, crs)))
+
+
+def _shapes(given: Any) -> Shapes | None:
+    import shapely
+
+    if isinstance(given, shapely.Geometry):
+        return objects([given])
+    try:
+        shapes = np.asarray(getattr(given, "geometry", given), object)
+    except ValueError:
+        return None
+    return shapes if shapes.ndim == 1 and shapely.is_valid_input(shapes).all() else None
+
+
+def _system(crs: Any) -> "CRS":
+    return _named_system(crs) if isinstance(crs, str | int) else system_of(crs)
+
+
+_named_system = functools.lru_cache(maxsize=32)(system_of)
 
 
 def bounds_of(layer: Layer) -> Bounds:
