@@ -93,10 +93,11 @@ def _complete(
     ):
         steps, until = end_of(source, sim)
         sim.end_time(steps, until)  # a bad end is refused before any file is touched
-        timer = make_timer(sim)
+        timer, earlier_turns = make_timer(sim), sim.agent_steps
         with reporting_files(), outputs.kept(sim):
             stopped_by = drive(sim, steps, until, progress, timer.timed)
-        return timer.report() | {"meanings": meanings_of(sim.world)}, stopped_by
+        for_people = {"meanings": meanings_of(sim.world), "earlier_turns": earlier_turns}
+        return timer.report() | for_people, stopped_by
 
 
 def run_and_report(
@@ -122,7 +123,7 @@ def run_and_report(
         )
     if is_printing_rank():
         if as_json:
-            del result["meanings"]
+            del result["meanings"], result["earlier_turns"]
         (print_json if as_json else show)(result)
         if stopped_by is not None:
             when = number(result["time"])
@@ -150,7 +151,7 @@ def echo(text: str) -> None:
 
 
 def print_summary(result: dict[str, Any]) -> None:
-    seconds, turns = result["run_seconds"], result["agent_steps"]
+    seconds, turns = result["run_seconds"], result["agent_steps"] - result["earlier_turns"]
     rate = f", {round(turns / seconds):,} agent-steps a second" if turns and seconds else ""
     steps = f" ({number(result['steps'])} steps)" if result["steps"] else ""
     words = {"additions": "additions to agents who died"}

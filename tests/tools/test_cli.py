@@ -249,3 +249,9 @@ def test_a_terminal_gets_a_progress_bar():
     assert result["steps"] == 3
     assert "Running" in screen
     assert "100%" in screen
+
+
+def test_a_resumed_run_counts_only_its_own_turns_in_its_rate():
+    assert "agent-steps a second" in invoke("run wander --steps 3 --checkpoint early").stdout
+    resumed = invoke("resume early --steps 0")
+    assert resumed.exit_code == 0 and "agent-steps a second" not in resumed.stdout
