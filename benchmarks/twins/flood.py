@@ -82,7 +82,7 @@ class Flood(mesa.Model):
     def __init__(self, world):
         super().__init__(seed=1)
         self.params, self.dt, self.ground = world.params, world.dt, world.ground.map
-        self.first_level, self.now, self.graph = world.first_level, 0.0, nx.DiGraph()
+        self.level, self.now, self.graph = world.level, 0.0, nx.DiGraph()
         lines, columns, _ = world.roads.features()
         columns |= {"free": world.free_speed}
         for line, *values in zip(lines, *(each.tolist() for each in columns.values()), strict=True):
@@ -110,7 +110,7 @@ class Flood(mesa.Model):
 
     def step(self):
         self.now += self.dt
-        self.level = self.first_level + self.params.rise * self.now / 3600
+        self.level += self.params.rise * self.dt / 3600
         self.water = np.maximum(self.level - np.nan_to_num(self.ground.values, nan=math.inf), 0)
         load = Counter(each.road["id"] for each in self.at_risk if each.stage == "leaving")
         for road in self.roads:

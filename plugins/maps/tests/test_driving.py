@@ -2,6 +2,7 @@
 
 import math
 
+import geopandas
 import numpy as np
 import pandas as pd
 import pytest
@@ -106,6 +107,7 @@ def test_wanderers_take_each_open_road_alike_and_turn_back_only_at_an_end():
     [
         (lambda me: me.move(-1), "cannot move -1"),
         (lambda me: me.move(math.nan), "cannot move nan"),
+        (lambda me: me.move((1, 0)), r"cannot move \(1, 0\)"),
         (lambda me: me.move(3.1), "its speed allows 3"),
         (lambda me: me.plan(17), "there is no node 17"),
         (lambda me: me.plan(1.0), "no place on the roads"),
@@ -158,6 +160,8 @@ def test_agents_are_placed_by_points_nodes_places_and_tables():
     cars.add_table({"east": [20], "north": [1]}, at=("east", "north"))
     assert cars.table()["x"].tolist() == [130, 300, 0, 250, 190, 20]
     assert cars.get(4).position == (190, 0) and cars.get(4).edge == 3
+    with pytest.raises(sc.InputError, match="two nodes or one point"):
+        cars.add(count=2, at=[1, 3])
     assert ask(sim, lambda me: me.plan(1)) == [True] * 6
     cars.place(0, Place(5, 1))
     assert roads.has_route(cars).tolist() == [False] + [True] * 5
@@ -192,3 +196,20 @@ def test_routes_outlast_the_freeing_of_dropped_ones():
         cars.ask(go)
     assert cars.positions[:, 0] == pytest.approx(3701)
     assert ask(sim, lambda me: me.distance_left)[:3] == pytest.approx([299, 199, 99])
+
+
+def test_shapes_and_points_of_another_system_are_projected_or_refused():
+    roads = maps.Roads(
+        None, [[(11.5, 48.1), (11.51, 48.1)], [(11.51, 48.1), (11.51, 48.11)]], crs=4326
+    )
+    zone = shapely.box(11.49, 48.09, 11.505, 48.105)
+    assert roads.edges_in(geopandas.GeoSeries([zone], crs=4326)).tolist() == [0, 1]
+    assert roads.nearest_node(roads.project((11.51, 48.11))) == 2
+    assert roads.nearest_node(
+        geopandas.GeoSeries([shapely.Point(11.51, 48.1)], crs=4326)
+    ).tolist() == [1]
+    assert len(roads.edges_in([])) == 0
+    with pytest.raises(sc.InputError, match="degrees"):
+        roads.edges_in(zone)
+    with pytest.raises(sc.InputError, match="project"):
+        roads.nearest((11.5, 48.1))

@@ -136,6 +136,13 @@ def test_a_self_timed_agent_covers_the_time_since_its_last_turn():
         assert sim.world.roads.has_arrived(sim.world.walkers).all()
 
 
+def test_the_time_that_a_self_timed_agent_has_stood_is_not_driven():
+    with sc.Simulation(Lane) as sim:
+        sim.world.walkers.wake(0, 30)
+        sim.run(until=37)
+        assert sim.table()["x"].tolist() == [70]
+
+
 def test_a_checkpoint_is_not_resumed_on_other_roads(tmp_path):
     with sc.Simulation(Lane) as sim:
         sim.run(until=14)

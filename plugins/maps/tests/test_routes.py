@@ -16,7 +16,8 @@ from swarmcore_maps.worlds import town
 
 def costs_of(roads, by):
     with np.errstate(divide="ignore"):
-        return roads["length"] / roads["speed"] if by == "time" else roads[by]
+        costs = roads["length"] / roads["speed"] if by == "time" else roads[by]
+    return np.where(roads["speed"] > 0, costs, math.inf)
 
 
 def cheapest(roads, start, goals, by):
@@ -41,6 +42,8 @@ def cheapest(roads, start, goals, by):
     for edge in np.flatnonzero(~roads["closed"]):
         join(first[edge], last[edge], edge, length[edge])
     leaving = directions(start) if node_of(start) is None else []
+    if not (closed[start.edge] or roads["speed"][start.edge] == 0):
+        leaving = [(edge, along) for edge, along in leaving if not closed[edge]]
     for edge, along in leaving:
         join("start", last[edge], edge, length[edge] - along)
     if not leaving:
@@ -189,3 +192,21 @@ def test_routes_for_many_speeds_are_each_timed_by_their_own():
     roads = maps.Roads(None, chain())
     for speed in [*range(1, 12), *range(1, 12)]:
         assert roads.route(0, 3, max_speed=speed).cost == pytest.approx(300 / min(speed, 10))
+
+
+def test_a_cost_that_is_refused_no_longer_counts_once_its_edge_is_closed():
+    roads = maps.Roads(None, chain(two_way=False, toll=[1, 1, 1e300]))
+    roads.close([2])
+    assert roads.route(0, 2, "toll").cost == 2
+    assert roads.route(maps.Place(2, 50), 3, "toll").cost == 5e299
+
+
+def test_edges_are_closed_by_ids_masks_places_and_routes_but_not_by_flags():
+    roads = maps.Roads(None, chain())
+    for edges in [2], roads["id"] == 3, maps.Place(2, 5.0), roads.route(1, 2):
+        roads["closed"] = False
+        roads.close(edges)
+        assert np.flatnonzero(roads["closed"]).tolist() == [2, 3]
+    with pytest.raises(sc.InputError, match="flags or ids"):
+        roads.close(roads["closed"].astype(int))
+    assert len(roads.nearest([]).edge) == 0

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from road_scenes import ask, chain, places_on, road_maps, scene
+from road_scenes import ask, chain, places_on, road_map, road_maps, scene
 
 from swarmcore_maps import Place
 
@@ -32,17 +32,33 @@ def by_road(roads, one, other, between):
     return min(ways)
 
 
+def way_ahead(roads, id, edge):
+    """Its route or, without one, the edges that leave it no choice."""
+    if (found := roads.indexes[0].route_of(id)) is not None:
+        return found[0].tolist()
+    edges, is_open = [edge], (roads["speed"] > 0) & ~roads["closed"]
+    for _ in range(roads.edge_count + 1):
+        exits = is_open & (roads["start"] == roads["end"][edges[-1]])
+        exits = np.flatnonzero(exits & (roads["id"] != roads["twin"][edges[-1]]))
+        edges += exits.tolist() if len(exits) == 1 else []
+    return edges
+
+
 def in_front(world, id, agents):
-    """The order of those on its route, as (distance, edge's turn, along, minus the id)."""
+    """Those on its way, as (the edge's turn, along, minus the id, distance), in that order."""
     (edge, along), roads = agents[id][0], world.roads
-    found = roads.indexes[0].route_of(id)
-    edges = [edge] if found is None else found[0].tolist()
+    edges = way_ahead(roads, id, edge)
+    nodes = [roads["start"][edge], *roads["end"][edges]]
     to_start = np.cumsum([-along, *roads["length"][edges]])
     return sorted(
         (k, place.along, -other, to_start[k] + place.along)
-        for k, each in enumerate(edges)
+        for k, node in enumerate(nodes)
         for other, (place, _) in agents.items()
-        if other != id and place.edge == each and (k or (place.along, -other) > (along, -id))
+        if other != id
+        and (
+            place.edge in edges[k : k + 1] or (place.along, roads["start"][place.edge]) == (0, node)
+        )
+        and (k or (place.along, -other) > (along, -id))
     )
 
 
@@ -122,3 +138,12 @@ def test_others_see_a_move_at_once_only_in_turn(order, gaps):
         return ahead and ahead.distance
 
     assert ask(sim, go, order=order) == [*gaps, None]
+
+
+def test_wanderers_on_a_ring_queue_behind_one_who_stands():
+    ring = road_map([(0, 0), (90, 0), (0, 90)], [(k, (k + 1) % 3, 100, False) for k in range(3)])
+    sim = scene(ring, [Place(0, 5), Place(0, 60)], [Place(2, 1)], sight=math.inf)
+    for _ in range(40):
+        ask(sim, lambda me: me.wander(max(me.ahead().distance - 7, 0)))
+    assert sim.world.cars["along"].tolist() == [87, 94]
+    assert ask(sim, lambda me: me.ahead("vans", 1) or me.ahead("cars").distance) == [7, 293]

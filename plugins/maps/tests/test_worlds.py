@@ -95,6 +95,21 @@ def test_a_bridge_is_as_high_as_its_ends():
         )
 
 
+def test_a_bridge_of_several_lines_does_not_lie_on_the_river_bed():
+    roads = chain(4, bridge=[False] * 2 + [True] * 4 + [False] * 2)
+    options = {"elevation": slope([5, 5, 0, 5, 9]), "shelters": 1, "level": 1, "rise": 0}
+    assert ended("flood", 50, roads=roads, **options).metrics()["safe"] == 50
+
+
+def test_another_rise_takes_effect_from_the_level_of_a_checkpoint(tmp_path):
+    with sc.Simulation("flood", seed=1, agents={"evacuee": 50}, params={"level": 1}) as sim:
+        sim.run(until=600)
+        sim.save(tmp_path / "early")
+    with sc.load(tmp_path / "early", params={"rise": 12}) as sim:
+        sim.run(until=660)
+        assert sim.metrics()["level"] == pytest.approx(1 + 1 + 0.2)
+
+
 def test_an_earlier_start_saves_more():
     early, late = (ended("flood", 500, size=10, delay=delay).metrics() for delay in (0, 2000))
     assert early["safe"] > late["safe"] and late["caught"] > early["caught"]

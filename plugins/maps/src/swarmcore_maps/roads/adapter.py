@@ -83,7 +83,7 @@ class RoadsAdapter(sc.SpaceAdapter[Roads]):
     def paint_field(self, canvas: sc.Canvas, field: EdgeField) -> None:
         name = field.name.rpartition(".")[2]
         if field.cls is bool:
-            color = "bad" if name == "closed" else "accent"
+            color = "bad" if name == "closed" else "warn"
             segments, roads = self.space.geometry.segments
             canvas.lines(segments[np.isin(roads, self.space.map.road[field.values])], color, 2)
             if field.values.any():

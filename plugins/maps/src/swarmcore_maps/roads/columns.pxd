@@ -22,3 +22,15 @@ cdef class EdgeField(EdgeColumn):
     cdef bint is_lent   # the world may have written to `array` since it was published
     cdef readonly str name
     cdef readonly object space
+
+
+# The bits of a barrier.
+cdef enum:
+    CLOSED = 1
+    STOPPED = 2  # its speed is 0
+
+# What keeps agents off each edge. It changes less often than the speeds that it follows from.
+@cython.final
+cdef class Barriers(EdgeColumn):
+    cdef EdgeColumn speed, closed
+    cdef Py_ssize_t source_version

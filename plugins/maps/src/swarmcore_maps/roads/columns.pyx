@@ -6,10 +6,11 @@ gives what a new one would, however and whenever the world writes.
 
 cimport cython
 from cpython.object cimport PyObject
+from libc.math cimport INFINITY
 from libc.string cimport memcmp, memcpy
 
 from swarmcore.model.agents.handle cimport is_unshared
-from swarmcore.model.table cimport BOOL, FLOAT, INT, address
+from swarmcore.model.table cimport BOOL, BYTE, FLOAT, INT, address
 
 import numpy as np
 
@@ -107,3 +108,26 @@ cdef class EdgeField(EdgeColumn):
 
     def restore(self, state):
         self.values = state["values"]
+
+
+@cython.final
+cdef class Barriers(EdgeColumn):
+    def __init__(self, EdgeColumn speed not None, EdgeColumn closed not None):
+        self.seen_array = np.zeros(len(speed.seen_array), np.uint8)
+        self.seen, self.type = address(self.seen_array), BYTE
+        self.speed, self.closed, self.source_version = speed, closed, -1
+
+    cdef int publish(self) except -1:
+        cdef const double* speeds = <const double*>self.speed.seen
+        cdef Py_ssize_t edge, version = self.speed.version + self.closed.version
+        cdef char barrier
+        for edge in range(0 if version == self.source_version else len(self.seen_array)):
+            if not 0 <= speeds[edge] < INFINITY:
+                raise sc.InputError(
+                    f"the speed of edge {edge} is {speeds[edge]}; give a finite one from 0 up"
+                )
+            barrier = CLOSED * (self.closed.seen[edge] != 0) + STOPPED * (speeds[edge] == 0)
+            if barrier != self.seen[edge]:
+                (<char*>self.seen)[edge] = barrier
+                self.version += 1
+        self.source_version = version

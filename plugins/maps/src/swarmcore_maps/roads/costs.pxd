@@ -25,7 +25,7 @@ ctypedef struct Tree:
 @cython.final
 cdef class Costs:
     cdef Network network
-    cdef EdgeColumn column, closed
+    cdef EdgeColumn column, barriers
     cdef double top_speed    # if above 0, `column` holds speeds, and the cost is the time
     cdef Py_ssize_t version  # of the two columns, for which the rest holds
     cdef Py_ssize_t keys     # how many goals there can be
@@ -35,7 +35,7 @@ cdef class Costs:
     cdef Fault fault
     cdef int32_t faulty_edge
     cdef double scale        # from a cost to whole units
-    cdef int64_t* by_exit    # in the order of Network.exits; NO_WAY where closed
+    cdef int64_t* by_exit    # in the order of Network.exits; NO_WAY behind a barrier
     cdef int64_t* by_entry
 
     cdef bint is_guided      # `marks` is filled
@@ -52,7 +52,8 @@ cdef class Costs:
 
     cdef int refresh(self, Py_ssize_t keys) except -1  # between phases, once columns are published
     cdef Fault ready(self) noexcept nogil
-    cdef double cost_of(self, int32_t edge) noexcept nogil  # whether or not it is closed
-    cdef int64_t units(self, int32_t edge, double metres) noexcept nogil  # of a part, likewise
+    cdef double cost_of(self, int32_t edge) noexcept nogil  # whatever its barrier
+    # Of a part of an edge, for somebody who is on it already and so passes a closure.
+    cdef int64_t units(self, int32_t edge, double metres) noexcept nogil
     cdef void guide(self, Search* search) noexcept nogil  # fill `marks`, if there is the memory
     cdef void spread(self, Search* search, bint backwards) noexcept nogil  # to every node

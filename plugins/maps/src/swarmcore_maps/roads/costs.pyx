@@ -13,6 +13,7 @@ from libc.stdlib cimport calloc, free, malloc
 
 from swarmcore.kernel.platform cimport is_set, set_flag
 from swarmcore.model.table cimport real_at
+from swarmcore_maps.roads.columns cimport STOPPED
 from swarmcore_maps.roads.network cimport LANDMARKS
 from swarmcore_maps.roads.search cimport NO_WAY, clear, improve, new_lock, settle
 
@@ -60,7 +61,7 @@ cdef Fault choose_scale(Costs costs) noexcept nogil:
     cdef int exponent
     cdef int32_t edge
     for edge in range(costs.network.edge_count):
-        cost = costs.cost_of(edge)
+        cost = 0 if costs.barriers.seen[edge] else costs.cost_of(edge)
         if not cost >= 0:
             costs.faulty_edge = edge
             return BAD_COST
@@ -94,7 +95,7 @@ cdef Fault fill(Costs costs) noexcept nogil:
     for k in range(2 * edges):
         edge = costs.network.exits[k] if k < edges else costs.network.entries[k - edges]
         costs.by_exit[k] = (
-            NO_WAY if costs.closed.seen[edge] else costs.units(edge, costs.network.length[edge])
+            NO_WAY if costs.barriers.seen[edge] else costs.units(edge, costs.network.length[edge])
         )
     return NO_FAULT
 
@@ -102,8 +103,9 @@ cdef Fault fill(Costs costs) noexcept nogil:
 @cython.final
 cdef class Costs:
     def __cinit__(self, Network network not None, EdgeColumn column not None,
-                  EdgeColumn closed not None, double top_speed):
-        self.network, self.column, self.closed, self.top_speed = network, column, closed, top_speed
+                  EdgeColumn barriers not None, double top_speed):
+        self.network, self.column, self.barriers = network, column, barriers
+        self.top_speed = top_speed
         self.most_trees = max(1, min(TREE_BYTES // network.node_count, MOST_TREES))
         self.lock, self.version = new_lock(), -1
 
@@ -113,7 +115,7 @@ cdef class Costs:
             PyThread_free_lock(self.lock)
 
     cdef int refresh(self, Py_ssize_t keys) except -1:
-        cdef Py_ssize_t version = self.column.version + self.closed.version
+        cdef Py_ssize_t version = self.column.version + self.barriers.version
         if version != self.version or keys != self.keys:
             forget(self)
             self.version, self.keys = version, keys
@@ -137,9 +139,11 @@ cdef class Costs:
 
     cdef int64_t units(self, int32_t edge, double metres) noexcept nogil:
         cdef double cost = self.cost_of(edge)
-        if cost == INFINITY:
+        if not 0 <= cost < INFINITY or self.barriers.seen[edge] & STOPPED:
             return NO_WAY
-        return max(1, <int64_t>(cost * (metres / self.network.length[edge]) * self.scale + 0.5))
+        cost = cost * (metres / self.network.length[edge]) * self.scale
+        # The scale leaves out closed edges, so one of those may be beyond it.
+        return max(1, <int64_t>(min(cost, <double>(<int64_t>1 << TOTAL_BITS)) + 0.5))
 
     cdef void spread(self, Search* search, bint backwards) noexcept nogil:
         cdef const int32_t* first = (

@@ -50,6 +50,8 @@ cdef Status set_out(Turn turn, RoadIndex index, const Goal* goal, Costs costs, b
         return turn.refuse(NULL)
     if cost == NULL:
         note_move(turn, traveller)
+        if turn.engine.duration < 0 and (<int64_t*>index.edges_left.seen)[turn.row] < 0:
+            turn.used.travelled = turn.duration()  # it is self-timed, and has stood for that time
     return OK
 
 
@@ -67,7 +69,7 @@ cdef inline double speed_of(RoadIndex index, int64_t edge) noexcept nogil:
 
 
 cdef inline bint is_open(RoadIndex index, int64_t edge) noexcept nogil:
-    return not index.traffic.closed.seen[edge] and speed_of(index, edge) > 0
+    return not index.traffic.barriers.seen[edge]
 
 
 cdef inline bint is_held(RoadIndex index, Spot spot) noexcept nogil:

@@ -28,6 +28,7 @@ cdef class EdgeLists:
                    const unsigned char* alive, Py_ssize_t rows) except -1
     cdef int insert(self, Spot spot, int64_t id, int32_t row) except -1
     cdef void remove(self, Spot spot, int64_t id) noexcept
+    cdef void shift(self, Spot spot, int64_t id, double along) noexcept  # along its edge
 
 
 cdef inline bint is_behind(const Entry* entry, double along, int64_t id) noexcept nogil:

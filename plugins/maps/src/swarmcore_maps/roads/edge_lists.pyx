@@ -74,3 +74,14 @@ cdef class EdgeLists:
         if place != end_of(self, spot.edge) and place.id == id:
             memmove(place, place + 1, (end_of(self, spot.edge) - place - 1) * sizeof(Entry))
             self.lists[spot.edge].count -= 1
+
+    cdef void shift(self, Spot spot, int64_t id, double along) noexcept:
+        cdef Entry* old = first_from(self, spot, id)
+        cdef Entry* new = first_from(self, Spot(spot.edge, along), id)
+        cdef Entry entry = Entry(along, id, old.row)
+        if new > old:
+            new -= 1
+            memmove(old, old + 1, (new - old) * sizeof(Entry))
+        else:
+            memmove(new + 1, new, (old - new) * sizeof(Entry))
+        new[0] = entry

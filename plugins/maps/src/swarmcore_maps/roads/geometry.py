@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import swarmcore as sc
+from swarmcore_maps.atlas import points_in, shapes_in
 from swarmcore_maps.files.pieces import pieces_of
 from swarmcore_maps.layers import Floats, Ids, RoadMap
 from swarmcore_maps.roads import network
@@ -89,19 +90,11 @@ class RoadGeometry:
 
     def points(self, given: Any) -> Floats:
         """Rows of x and y, from one point or many, as numbers or as shapely's."""
-        import shapely
-
         try:
-            if isinstance(given, shapely.Geometry) or np.asarray(given).dtype == object:
-                shapes = np.atleast_1d(np.asarray(given, object))
-                given = np.column_stack([shapely.get_x(shapes), shapely.get_y(shapes)])
-            points = np.asarray(given, float)
-            if points.size and (points.ndim > 2 or points.shape[-1:] != (2,)):
-                raise ValueError
-        except (TypeError, ValueError):
+            points = points_in(given, self.map.crs)
+        except sc.InputError as error:
             raise sc.InputError(
-                f"{given!r:.80} is no place on the roads; give points (x, y), a Place, or "
-                "roads.at_node(nodes)"
+                f"{error}; on roads also a Place, or roads.at_node(nodes)"
             ) from None
         points, box = points.reshape(-1, 2), np.reshape(self.network.bounds, (2, 2))
         margin = max(MARGIN, math.dist(*box))
@@ -164,9 +157,18 @@ class RoadGeometry:
         steps = np.arange(len(edges)) - (np.cumsum(gaps + 1) - gaps - 1)[edges]
         return Place(edges, steps / gaps[edges] * self.lengths[edges])
 
-    def edges_in(self, shape: "shapely.Geometry") -> Ids:
-        roads = self._line_tree.query(shape, predicate="intersects")
-        return np.flatnonzero(np.isin(self.map.road, roads[-1] if roads.ndim > 1 else roads))
+    def edges_in(self, given: Any) -> Ids:
+        import shapely
+
+        shapes = shapes_in(given, self.map.crs)
+        box, own = shapely.total_bounds(shapes) if len(shapes) else np.nan, self.network.bounds
+        if self.map.crs and (np.abs(box) <= 360).all() and max(np.abs(own)) > 100_000:
+            raise sc.InputError(
+                f"{given!r:.80} seems to be in degrees; give metres in the map's system, or a "
+                "GeoSeries that has a system"
+            )
+        roads = self._line_tree.query(shapes, predicate="intersects")[1]
+        return np.flatnonzero(np.isin(self.map.road, roads))
 
 
 def _nearest(tree: "shapely.STRtree", points: NDArray[np.object_]) -> Ids:

@@ -196,9 +196,19 @@ cdef class RoadIndex(SpaceIndex):
 
     cdef int moved(self, int32_t row) except -1:
         cdef Spot old = published(self, row), new = spot_of(self, row)
-        if self.table.alive[row] and (old.edge != new.edge or old.along != new.along):
+        cdef double point[4]
+        if not self.table.alive[row] or (old.edge == new.edge and old.along == new.along):
+            return 0
+        if old.edge != new.edge:
             self.left(row)
-            self.entered(row)
+            return self.entered(row)
+        if self.has_lists:
+            self.lists.shift(old, self.table.ids[row], new.along)
+        if self.has_cells:
+            self.network.locate(new, point)
+            point[2] = 0
+            self.cells.move(row, point, self.table.ids)
+            self.has_cells = not self.cells.wants_build(False)
 
     cdef int forget(self) except -1:
         self.has_lists = self.has_cells = self.traffic.is_counted = False
@@ -207,6 +217,13 @@ cdef class RoadIndex(SpaceIndex):
 
     def places(self, places, Py_ssize_t count):
         """An array of Spots."""
+        if count == 2 and not isinstance(places, tuple) and np.shape(places) == (2,) and (
+            np.isin(places, np.arange(self.network.node_count)).all()
+        ):
+            raise sc.InputError(
+                f"{places!r} could be two nodes or one point; give roads.at_node(nodes), or the "
+                "point as a tuple"
+            )
         edges, alongs = self.space.geometry.places(places)
         if len(edges) not in (1, count):
             raise sc.InputError(f"{len(edges):,} places are given; give one, or {count:,}")

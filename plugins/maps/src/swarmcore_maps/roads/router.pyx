@@ -38,8 +38,13 @@ cdef inline Spot turned(Costs costs, Spot spot) noexcept nogil:
     return Spot(costs.network.twin[spot.edge], costs.network.length[spot.edge] - spot.along)
 
 
+cdef inline bint may_turn(Costs costs, int64_t edge) noexcept nogil:
+    """Onto a closed edge only from a closed one, so that nobody is trapped on a closed road."""
+    cdef int32_t twin = costs.network.twin[edge]
+    return twin >= 0 and (costs.barriers.seen[edge] or not costs.barriers.seen[twin])
+
+
 cdef void find_ends(Costs costs, Spot start, const Goal* goal, Ends* ends) noexcept nogil:
-    """Whoever is on a closed road may leave it either way. Nobody enters one."""
     cdef int32_t edge = <int32_t>start.edge
     cdef Spot spot
     cdef int k
@@ -53,13 +58,13 @@ cdef void find_ends(Costs costs, Spot start, const Goal* goal, Ends* ends) noexc
         ends.starts[0] = End(
             costs.network.end[edge], costs.units(edge, costs.network.length[edge] - start.along)
         )
-        if costs.network.twin[edge] >= 0:
+        if may_turn(costs, edge):
             ends.starts[1] = End(
                 costs.network.start[edge], costs.units(costs.network.twin[edge], start.along)
             )
     for k in range(0 if goal.n_nodes else 2):
         spot = turned(costs, goal.spot) if k else goal.spot
-        if spot.edge >= 0 and not costs.closed.seen[spot.edge]:
+        if spot.edge >= 0 and not costs.barriers.seen[spot.edge]:
             ends.goals[k] = End(
                 costs.network.start[spot.edge], costs.units(<int32_t>spot.edge, spot.along)
             )
@@ -229,10 +234,10 @@ cdef int64_t stay_on_road(Costs costs, Spot start, const Goal* goal, Way* way) n
     if spot.edge != start.edge:
         return NO_WAY
     if spot.along < start.along:
+        if not may_turn(costs, start.edge):
+            return NO_WAY
         start, spot = turned(costs, start), turned(costs, spot)
     way.start, way.edges, way.count, way.stop = start, NULL, 0, spot.along
-    if start.edge < 0:
-        return NO_WAY
     if spot.along == start.along:
         return 0
     return costs.units(<int32_t>start.edge, spot.along - start.along)

@@ -41,9 +41,13 @@ cdef Costs read_wish(Handle handle, object given, object by, Goal* goal):
 
 
 cdef double go(Handle handle, object distance, bint wanders) except? -1:
-    cdef double moved = 0, wanted = NAN if distance is None else distance
+    cdef double moved = 0, wanted = NAN
+    try:
+        wanted = wanted if distance is None else distance
+    except TypeError:
+        pass
     if distance is not None and isnan(wanted):
-        raise sc.IllegalActionError("cannot move nan; give a distance from 0 up")
+        raise sc.IllegalActionError(f"cannot move {distance!r:.80}; give a distance from 0 up")
     cdef Turn turn = turn_of(handle)
     index_of(handle)
     turn.enforce(driving.move(turn, wanted, wanders, &moved))

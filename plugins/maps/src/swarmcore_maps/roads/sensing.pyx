@@ -27,6 +27,12 @@ ctypedef struct Others:
     const unsigned char* wanted  # by kind
     int32_t own_row              # of the agent that looks, or -1
 
+# The nearest agent ahead that has been found so far.
+ctypedef struct Nearest:
+    const Entry* entry  # NULL if there is none
+    int32_t source
+    int64_t edge
+
 # How far it is by road to the places on one edge.
 ctypedef struct Approach:
     int64_t edge
@@ -68,41 +74,83 @@ cdef bint append(Turn turn, int32_t source, int32_t row, Spot spot, double dista
     return True
 
 
-cdef bint find_ahead(Turn turn, RoadIndex index, double radius, Filter filter) noexcept nogil:
-    cdef Traveller traveller = traveller_at(index, turn.row)
-    cdef double to_start = -traveller.spot.along
-    cdef int64_t id = turn.id
+cdef bint look_along(Turn turn, Filter filter, Spot start, int64_t id, double reach,
+                     Nearest* nearest) noexcept nogil:
+    """Note the first up to `reach` along an edge who is ahead of an agent of this id at `start`."""
     cdef Others others
     cdef const Entry* entry
     cdef const Entry* end
-    cdef const Entry* nearest = NULL
-    cdef int32_t source = 0
     cdef int k
-    while to_start <= radius:
-        for k in range(turn.population.n_same_space):
-            if not choose(turn, k, filter, &others):
-                continue
-            if not (<RoadIndex>others.index).list_edges():
-                return False
-            entry = first_from((<RoadIndex>others.index).lists, traveller.spot, id)
-            end = end_of((<RoadIndex>others.index).lists, traveller.spot.edge)
-            while entry != end and to_start + entry.along <= radius:
-                if is_wanted(&others, entry.row):
-                    if nearest == NULL or is_behind(entry, nearest.along, nearest.id):
-                        nearest, source = entry, others.source
-                    break
-                entry += 1
-        if nearest != NULL:
-            traveller.spot.along = nearest.along
-            return append(turn, source, nearest.row, traveller.spot, to_start + nearest.along)
-        if traveller.edges_left <= 0:
-            break
-        to_start += index.network.length[traveller.spot.edge]
-        traveller.spot = Spot(
-            next_edge(index.network, traveller.itinerary, traveller.spot.edge, &traveller.bit), 0
-        )
-        traveller.edges_left, id = traveller.edges_left - 1, INT64_MAX
+    for k in range(turn.population.n_same_space):
+        if not choose(turn, k, filter, &others):
+            continue
+        if not (<RoadIndex>others.index).list_edges():
+            return False
+        entry = first_from((<RoadIndex>others.index).lists, start, id)
+        end = end_of((<RoadIndex>others.index).lists, start.edge)
+        while entry != end and entry.along <= reach and not is_wanted(&others, entry.row):
+            entry += 1
+        if entry != end and entry.along <= reach and (
+            nearest.entry == NULL or is_behind(entry, nearest.entry.along, nearest.entry.id)
+        ):
+            nearest[0] = Nearest(entry, others.source, start.edge)
     return True
+
+
+cdef bint look_into(Turn turn, Network network, Filter filter, int32_t node, int64_t id,
+                    Nearest* nearest) noexcept nogil:
+    """Those at the very start of any exit stand in the junction, in everybody's way."""
+    cdef int32_t k
+    for k in range(network.first_exit[node], network.first_exit[node + 1]):
+        if not look_along(turn, filter, Spot(network.exits[k], 0), id, 0, nearest):
+            return False
+    return True
+
+
+cdef int64_t only_way_on(RoadIndex index, int64_t edge) noexcept nogil:
+    """The one open edge that follows, other than the way back; or -1."""
+    cdef int32_t k, node = index.network.end[edge]
+    cdef int64_t exit, found = -1
+    for k in range(index.network.first_exit[node], index.network.first_exit[node + 1]):
+        exit = index.network.exits[k]
+        if exit != index.network.twin[edge] and not index.traffic.barriers.seen[exit]:
+            if found >= 0:
+                return -1
+            found = exit
+    return found
+
+
+cdef bint find_ahead(Turn turn, RoadIndex index, double radius, Filter filter) noexcept nogil:
+    cdef Traveller traveller = traveller_at(index, turn.row)
+    cdef Spot spot = traveller.spot
+    cdef double to_start = -spot.along
+    cdef int64_t id = turn.id, passed = 0, marked = spot.edge
+    cdef bint is_last = False
+    cdef Nearest nearest = Nearest(NULL, 0, 0)
+    if spot.along == 0 and not look_into(
+        turn, index.network, filter, index.network.start[spot.edge], id, &nearest
+    ):
+        return False
+    while nearest.entry == NULL and spot.edge >= 0:
+        if not look_along(turn, filter, spot, id, radius - to_start, &nearest):
+            return False
+        if nearest.entry != NULL or is_last or to_start + index.network.length[spot.edge] > radius:
+            break
+        to_start, id = to_start + index.network.length[spot.edge], INT64_MAX
+        if not look_into(turn, index.network, filter, index.network.end[spot.edge], id, &nearest):
+            return False
+        if traveller.edges_left > 0:
+            spot = Spot(next_edge(index.network, traveller.itinerary, spot.edge, &traveller.bit), 0)
+            traveller.edges_left -= 1
+        else:
+            spot = Spot(-1 if traveller.edges_left == 0 else only_way_on(index, spot.edge), 0)
+            # A ring would never end. Brent's method finds it: compare with the 2 ** k-th edge.
+            is_last, passed = spot.edge == marked, passed + 1
+            marked = marked if passed & (passed - 1) else spot.edge
+    return nearest.entry == NULL or append(
+        turn, nearest.source, nearest.entry.row, Spot(nearest.edge, nearest.entry.along),
+        to_start + nearest.entry.along,
+    )
 
 
 cdef bint scan(Turn turn, const Others* others, Approach way, double radius) noexcept nogil:

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 import swarmcore as sc
 from swarmcore.adapters import Scale, Space, context_of, mask_of
-from swarmcore_maps.atlas import atlas_of, plane_over
+from swarmcore_maps.atlas import atlas_of, plane_over, project
 from swarmcore_maps.files.roads import read_roads
 from swarmcore_maps.layers import Floats, Ids
 from swarmcore_maps.roads.columns import EdgeField
@@ -102,18 +102,24 @@ class Roads(Space):
             )
         field.values = values
 
-    def close(self, edges: ArrayLike) -> None:
-        """Let nobody enter the roads of these edges, either way. It takes ids or a mask."""
+    def close(self, edges: ArrayLike | Place | Route) -> None:
+        """Let nobody enter the roads of these edges, either way. It also takes a mask."""
         self["closed"][self._with_twins(edges)] = True
 
-    def open(self, edges: ArrayLike) -> None:
+    def open(self, edges: ArrayLike | Place | Route) -> None:
         """The reverse of `close`."""
         self["closed"][self._with_twins(edges)] = False
 
-    def _with_twins(self, given: ArrayLike) -> Ids:
-        edges = np.asarray(given)
-        if edges.dtype == bool and edges.shape == (self.edge_count,):
+    def _with_twins(self, given: ArrayLike | Place | Route) -> Ids:
+        edges = np.asarray(given[0] if isinstance(given, Place | Route) else given)
+        is_for_each = edges.shape == (self.edge_count,)
+        if is_for_each and edges.dtype == bool:
             edges = np.flatnonzero(edges)
+        elif is_for_each and self.edge_count > 2 and np.isin(edges, (0, 1)).all():
+            raise sc.InputError(
+                "there is a 0 or 1 for each edge, which could be flags or ids; compare it with "
+                "`== 1` for a mask"
+            )
         edges = ids_of(edges, "edge", self.edge_count).ravel()
         twins = self["twin"][edges]
         return np.concatenate([edges, twins[twins >= 0]])
@@ -152,19 +158,14 @@ class Roads(Space):
 
     def project(self, points: ArrayLike, crs: Any = 4326) -> Floats:
         """Points of another system in the map's. By default they are longitude and latitude."""
-        import pyproj
-
-        if self.crs is None:
-            raise sc.InputError(f"{self!r} is a map of no real place; say where it lies with crs=")
-        transformer = pyproj.Transformer.from_crs(crs, self.crs, always_xy=True)
-        return np.stack(transformer.transform(*np.asarray(points, float).T), axis=-1)
+        return project(points, crs, self.crs)
 
     def samples(self, spacing: float) -> Place:
         """Places along every edge, with both of its ends, at most `spacing` metres apart."""
         return self.geometry.samples(spacing)
 
     def edges_in(self, shape: Any) -> Ids:
-        """Those that touch a shapely geometry, or any of an array of them."""
+        """Those that touch a shapely geometry, or any of an array or a GeoSeries."""
         return self.geometry.edges_in(shape)
 
     def plane(self) -> sc.ContinuousSpace:
@@ -201,6 +202,8 @@ class Roads(Space):
                     "roads.nearest(point)"
                 )
             start = self.at_node(start)
+        if np.ndim(start.edge) or np.ndim(start.along):
+            raise sc.InputError(f"the start is {start!r:.80}; give one place, not arrays")
         found = self.traffic.route(*start, goal, by, max_speed)
         return None if found is None else self._route(*found)
 
@@ -290,7 +293,8 @@ def _checked(world: Any) -> sc.World:
 
 
 def _is_one(points: Any) -> bool:
-    return np.ndim(points) == 0 or (np.ndim(points) == 1 and np.asarray(points).dtype != object)
+    given = np.asarray(points)
+    return given.ndim == 0 or (given.shape == (2,) and given.dtype != object)
 
 
 def _plain(place: Place) -> Place:

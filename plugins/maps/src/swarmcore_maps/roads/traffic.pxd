@@ -16,8 +16,7 @@ cdef class Traffic:
     cdef readonly dict columns     # name -> EdgeColumn
     cdef readonly dict texts       # name -> the array of a column that holds no numbers
     cdef list fields               # the columns that can change
-    cdef EdgeColumn speed, closed
-    cdef Py_ssize_t checked_speeds  # the version of `speed` that was last checked
+    cdef EdgeColumn speed, barriers
     cdef dict costs                # (name, top speed) -> Costs
     cdef list passing              # the keys of those that only the world has asked for
     # The nodes of the k-th goal that has several are goal_nodes[first_node[k]:first_node[k + 1]].

@@ -1,11 +1,11 @@
 """The changing side of one world's road network. See traffic.pxd."""
 
 cimport cython
-from libc.math cimport INFINITY
 
 from swarmcore.kernel.platform cimport is_set, set_flag
 from swarmcore.model.engine cimport Engine
 from swarmcore.model.table cimport Column, Table
+from swarmcore_maps.roads.columns cimport Barriers
 from swarmcore_maps.roads.costs cimport BAD_COST, NO_FAULT, TOO_UNEVEN, Fault
 from swarmcore_maps.roads.router cimport Way, cost_of_way, find_way
 from swarmcore_maps.roads.search cimport Search
@@ -58,7 +58,7 @@ cdef class Traffic:
         self.columns, self.texts, self.costs = {}, {}, {}
         self.fields, self.passing, self.edge_columns = [], [], []
         self.first_node, self.goal_nodes = np.zeros(1, np.int32), np.zeros(0, np.int32)
-        self.loads, self.checked_speeds = np.zeros(network.edge_count, np.int32), -1
+        self.loads = np.zeros(network.edge_count, np.int32)
         for name, values in (dict(given) | network.columns()).items():
             if values.dtype.kind in "fiub":
                 self.columns[name] = EdgeColumn(values)
@@ -72,7 +72,9 @@ cdef class Traffic:
         self.texts.pop(name, None)
         self.costs = {key: costs for key, costs in self.costs.items() if key[0] != name}
         self.fields.append(field)
-        self.speed, self.closed = self.columns.get("speed"), self.columns.get("closed")
+        if name in ("speed", "closed") and {"speed", "closed"} <= self.columns.keys():
+            self.speed = self.columns["speed"]
+            self.barriers = Barriers(self.speed, self.columns["closed"])
 
     def add_goal(self, const int32_t[::1] nodes not None):
         self.goal_nodes = np.concatenate([self.goal_nodes, nodes])
@@ -85,16 +87,9 @@ cdef class Traffic:
     cpdef int refresh(self) except -1:
         cdef EdgeColumn field
         cdef Costs costs
-        cdef Py_ssize_t edge
         for field in self.fields:
             field.publish()
-        cdef const double* speeds = <const double*>self.speed.seen
-        for edge in range(self.network.edge_count * (self.checked_speeds != self.speed.version)):
-            if not 0 <= speeds[edge] < INFINITY:
-                raise sc.InputError(
-                    f"the speed of edge {edge} is {speeds[edge]}; give a finite one from 0 up"
-                )
-        self.checked_speeds = self.speed.version
+        self.barriers.publish()
         for costs in self.costs.values():
             costs.refresh(key_count(self))
 
@@ -114,7 +109,7 @@ cdef class Traffic:
             if name not in self.cost_names():
                 raise sc.InputError(sc.unknown("measure of routes", name, self.cost_names()))
             column = self.speed if name == "time" else self.columns[name]
-            costs = self.costs[key] = Costs(self.network, column, self.closed, key[1])
+            costs = self.costs[key] = Costs(self.network, column, self.barriers, key[1])
             costs.refresh(key_count(self))
         return self.costs[key]
 
@@ -133,7 +128,9 @@ cdef class Traffic:
 
     def load(self):
         count_loads(self, False)
-        return np.array(self.loads, np.int64)
+        loads = np.array(self.loads, np.int64)
+        loads.flags.writeable = False
+        return loads
 
     cdef bint goal_at_node(self, int64_t number, Goal* goal) noexcept nogil:
         cdef int64_t k = number - self.network.node_count

@@ -47,7 +47,7 @@ class Commute(sc.World):
         spacing: float = sc.Field(0.5, gt=0, description="Road for each in a jam, m; cars need 7")
 
     params: Params
-    dt = 5.0
+    dt: float = 5.0
     default_until = 3600
     default_agents = {"commuter": 2000}
     transient = ("free_speed",)
@@ -64,15 +64,14 @@ class Commute(sc.World):
         self.roads = Roads(self, source)
         self.people = self.add_population("people", Commuting, self.roads, sight=50)
         self.free_speed = np.minimum(self.roads.map.speed, self.params.speed)
-        self.roads["speed"] = self.free_speed
         self.time_spent = 0.0  # on finished trips
 
     def populate(self) -> None:
         nodes = np.flatnonzero(self.roads.pieces.main_nodes).tolist()
         if len(nodes) < 2:
             raise sc.InputError(
-                "no two junctions of the roads can be reached from each other; give roads that "
-                "meet, or lift their one-way limits with oneway=false"
+                "the roads have no two ends or junctions with a way there and back; give more "
+                "roads or, if they are one-way, --set roads.oneway=false"
             )
         count = min(self.params.places, len(nodes))
         self.places = np.sort(self.random.stream("places").sample(nodes, count))
@@ -92,7 +91,6 @@ class Commute(sc.World):
 
     def step(self) -> None:
         people, roads = self.people, self.roads
-        assert self.dt is not None
         began = self.now - self.dt  # a step stands for the time since the last
         people["stage"][(people["stage"] == "waiting") & (people["leaves_at"] <= began)] = (
             "travelling"

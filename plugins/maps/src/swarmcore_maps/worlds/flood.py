@@ -16,7 +16,13 @@ from swarmcore_maps.worlds.congestion import slowed
 
 NO_BRIDGE = {"", "no", "false", "f", "n", "0", "0.0", "none", "nan"}
 BLUES = ("#9fd0f5", "#4d9be6", "#1d4fb0")
-STAGES = {"waiting": "faint", "leaving": "ink", "cut_off": "warn", "safe": "good", "caught": "bad"}
+STAGES = {
+    "waiting": "faint",
+    "leaving": "ink",
+    "cut_off": "warn",
+    "safe": "good",
+    "caught": "#a21caf",
+}
 
 
 class Resident(RoadState):
@@ -86,7 +92,7 @@ class Flood(sc.World):
         spacing: float = sc.Field(0.5, gt=0, description="Road for each in a jam, m; cars need 7")
 
     params: Params
-    dt = 5.0
+    dt: float = 5.0
     default_until = 3600
     default_agents = {"evacuee": 3000}
     transient = ("free_speed", "is_shelter", "heights")
@@ -112,9 +118,7 @@ class Flood(sc.World):
         lowest = self.once("lowest", lambda: self.lowest_points(is_bridge))
         self.add_field("roads.on_bridge", roads, bool, is_bridge)
         self.add_field("roads.lowest", roads, float, lowest)
-        self.first_level = self.level = (
-            lowest.min().item() if params.level is None else params.level
-        )
+        self.level = lowest.min().item() if params.level is None else params.level
         self.is_shelter = self.once("shelters", self.choose_shelters)
         self.any_shelter = roads.add_goal(np.flatnonzero(self.is_shelter))
 
@@ -145,13 +149,12 @@ class Flood(sc.World):
         return np.zeros(self.roads.edge_count, bool)
 
     def lowest_points(self, is_bridge: np.ndarray) -> Floats:
-        """Of each edge; infinity where the raster has no data. A bridge is as high as its ends."""
+        """Of each edge; infinity where the raster has no data."""
         places = self.roads.samples(self.ground.cell_size / 2)
         heights = self.ground.at(self.roads.points(places), math.inf)
-        is_inner = (places.along > 0) & (places.along < self.roads["length"][places.edge])
-        heights[is_inner & is_bridge[places.edge]] = math.inf
         lowest = np.full(self.roads.edge_count, math.inf)
         np.minimum.at(lowest, places.edge, heights)
+        lowest[is_bridge] = self.deck_heights(is_bridge)
         if np.isinf(lowest).all():
             raise sc.InputError(
                 "the elevation has no data under any road; give two files of one place"
@@ -159,6 +162,20 @@ class Flood(sc.World):
         if unknown := np.isinf(lowest).sum():
             self.announce(f"{unknown:,} edges have no elevation, and never flood")
         return lowest
+
+    def deck_heights(self, is_bridge: np.ndarray) -> Floats:
+        """Of the edges of bridges. One of any number of lines is as high as its lowest foot."""
+        from scipy.sparse import coo_array  # type: ignore[import-untyped]
+        from scipy.sparse.csgraph import connected_components  # type: ignore[import-untyped]
+
+        ends, count = np.c_[self.roads["start"], self.roads["end"]], self.roads.node_count
+        spans = ends[is_bridge]
+        bridge = connected_components(coo_array((np.ones(len(spans)), spans.T), (count, count)))[1]
+        is_foot = np.bincount(self.roads.map.ends.ravel(), minlength=count) == 1
+        is_foot[ends[~is_bridge]] = True
+        decks = np.full(count, math.inf)
+        np.minimum.at(decks, bridge[is_foot], self.ground.at(self.roads.nodes[is_foot], math.inf))
+        return np.asarray(decks[bridge[spans[:, 0]]])
 
     def choose_shelters(self) -> np.ndarray:
         """The highest junction; then, of the highest tenth, each that is furthest from the rest."""
@@ -175,17 +192,17 @@ class Flood(sc.World):
     def populate(self) -> None:
         super().populate()
         self.people["leaves_at"] = self.people.random.uniform(0, self.params.delay)
-        self.raise_water()
+        self.spread_water()
 
-    def raise_water(self) -> None:
-        self.level = self.first_level + self.params.rise * self.now / 3600
+    def spread_water(self) -> None:
         depths = self.water.values
         np.maximum(np.subtract(self.level, self.heights, out=depths), 0, out=depths)
         self.roads["closed"] = self.roads["lowest"] < self.level - self.params.closing
 
     def step(self) -> None:
         people, roads = self.people, self.roads
-        self.raise_water()
+        self.level += self.params.rise * self.dt / 3600
+        self.spread_water()
         stage = people["stage"]
         moving = stage == "leaving"
         load = roads.count(people, moving)
@@ -204,6 +221,13 @@ class Flood(sc.World):
             "level": self.level,
             "closed_km": sc.exact_sum(closed * self.roads["length"]) / 1000,
         }
+
+    def paint_background(self, canvas: sc.Canvas) -> None:
+        """The view is of the roads, however large the raster is."""
+        super().paint_background(canvas)
+        left, bottom, right, top = self.roads.bounds
+        margin = 0.04 * max(right - left, top - bottom)
+        canvas.view((left - margin, bottom - margin, right + margin, top + margin))
 
     def paint_field(self, canvas: sc.Canvas, field: sc.CellField) -> None:
         if field is self.water:
