@@ -5,7 +5,19 @@ import numpy as np
 import pyproj
 import pytest
 import shapely
-from area_scenes import UTM, Valley, X, Y, districts, hill, made, region_map, simulate, squares
+from area_scenes import (
+    UTM,
+    Person,
+    Valley,
+    X,
+    Y,
+    districts,
+    hill,
+    made,
+    region_map,
+    simulate,
+    squares,
+)
 
 import swarmcore as sc
 import swarmcore_maps as maps
@@ -246,3 +258,35 @@ def test_points_and_shapes_are_brought_to_the_system_of_a_map():
     ]:
         with pytest.raises(sc.InputError, match=message):
             call()
+
+
+@pytest.mark.parametrize(("cls", "source"), [(maps.Raster, hill), (maps.Regions, districts)])
+def test_degrees_are_refused_unless_they_are_projected(cls, source):
+    layer, point = made(cls, source(), crs=UTM), (X + 160, Y + 60)
+    degrees = pyproj.Transformer.from_crs(UTM, 4326, always_xy=True).transform(*point)
+    series, expected = gpd.GeoSeries([shapely.Point(degrees)], crs=4326), layer.at(point)
+    assert layer.at(layer.project(degrees)) == layer.at(shapely.Point(point)) == expected
+    assert layer.at(series).tolist() == [expected]
+    for wrong in degrees, degrees[::-1], [point, degrees], series[0]:
+        with pytest.raises(sc.InputError, match="are degrees"):
+            layer.at(wrong)
+    np.testing.assert_equal(layer.at((0.0, 0.0)), np.nan if cls is maps.Raster else None)
+
+
+def test_compiled_turns_miss_a_real_map_but_refuse_degrees():
+    def look(me):
+        me.total = me.world.ground.at((me.total, 43.6), -79.4)
+
+    def setup(self):
+        self.ground = maps.Raster(self, hill(), crs=UTM)
+        self.people = self.add_population("people", Person, self.ground.plane())
+
+    methods = {
+        "setup": setup,
+        "populate": lambda self: self.people.add(5),
+        "step": lambda self: self.people.ask(look),
+    }
+    with sc.Simulation(type("Place", (sc.World,), methods), seed=1, compile=True) as sim:
+        assert sc.profile(sim, steps=1, lines=False)["classes"][0]["native_turns"] == 5
+        with pytest.raises(sc.InputError, match="are degrees"):
+            sim.step()

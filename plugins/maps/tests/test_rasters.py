@@ -1,6 +1,7 @@
 import math
 
 import numpy as np
+import pyproj
 import pytest
 import shapely
 from area_scenes import UTM, Person, X, Y, hill, made, region_map, simulate, squares
@@ -156,3 +157,23 @@ def test_agents_are_scattered_by_a_raster_with_gaps_and_their_cells_are_no_point
     assert {each.position for each in world.people} == {(1, 0)}
     with pytest.raises(sc.InputError, match=r"\(1, 0\) are the coordinates of a cell"):
         world.people.ask(lambda me: me.world.homes.at(me.position))
+
+
+@pytest.mark.parametrize(("size", "crs"), [(7, UTM), (70, UTM), (7, 2952)])
+def test_a_raster_like_another_keeps_its_total_and_its_place(size, crs):
+    counts = np.random.default_rng(1).integers(0, 99, (140 // size,) * 2).astype(float)
+    counts[1, 0] = np.nan
+    corner = pyproj.Transformer.from_crs(UTM, crs, always_xy=True).transform(X + 33, Y + 33)
+    options = {"corner": corner, "cell_size": size, "crs": crs}
+
+    def setup(self):
+        first = maps.Raster(self, hill(), crs=UTM)
+        self.array = maps.Raster(self, counts, like=first, name="a", resampling="sum", **options)
+        ready = maps.read_raster(counts, **options)
+        self.ready = maps.Raster(self, ready, like=first, name="b", resampling="sum")
+
+    world = simulate(setup).world
+    for raster in world.array, world.ready:
+        assert raster.field.sum() == pytest.approx(np.nansum(counts), rel=1e-6)
+        assert raster.blocked[0].all()
+        assert raster.blocked[8:].all()

@@ -1,6 +1,5 @@
 """A raster as a grid that knows where it lies."""
 
-import dataclasses
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -11,9 +10,9 @@ from numpy.typing import ArrayLike, NDArray
 import swarmcore as sc
 from swarmcore.adapters import Bounds, GridAdapter, Scale, Shape, WorldContext
 
-from .areas.fields import MapField, cell_at, with_points
-from .atlas import atlas_of, bounds_of, plane_over
-from .files.rasters import read_raster
+from .areas.fields import MapField, cell_at, degrees_around, with_points
+from .atlas import atlas_of, bounds_of, plane_over, project
+from .files.rasters import read_raster, read_raster_like
 from .layers import Floats, Ids, RasterMap
 
 # Soft enough for roads and agents to show on it, in either theme.
@@ -33,6 +32,7 @@ class CellLocator:
         self.size, self.closed = float(layer.cell_size), closed
         is_far = layer.crs is not None and (self.left > self.width or self.bottom > self.height)
         self.far_shape = (self.width, self.height) if is_far else (0, 0)
+        self.crs, self.degrees = layer.crs, degrees_around(bounds_of(layer), layer.crs)
 
     def one(self, x: float, y: float) -> int:
         if not (self.left <= x <= self.right and self.bottom <= y <= self.top):
@@ -72,7 +72,7 @@ class Raster(sc.Grid):
         **options: Any,
     ) -> None:
         if isinstance(like, Raster):
-            layer = atlas_of(world).read(name, _read_like, source, like=like.map, **options)
+            layer = atlas_of(world).read(name, read_raster_like, source, like=like.map, **options)
         elif like is None:
             layer = atlas_of(world).read(name, read_raster, source, **options)
         else:
@@ -134,6 +134,10 @@ class Raster(sc.Grid):
         """The middle of each cell on the map, by id."""
         return super().centres() * self.cell_size + self.bounds[:2]
 
+    def project(self, points: Any, crs: Any = 4326) -> Floats:
+        """Points of another system in the map's. By default they are longitude and latitude."""
+        return project(points, crs, self.crs)
+
     def plane(self) -> sc.ContinuousSpace:
         """The continuous space over its extent, in the map's coordinates. It is always the same."""
         return self._plane
@@ -147,32 +151,6 @@ class Raster(sc.Grid):
         (left, bottom), (right, top) = (((low + k) * self.cell_size + corner).T for k in (0, 1))
         columns = {name: each.values.reshape(-1)[cells] for name, each in self.fields.items()}
         return shapely.box(left, bottom, right, top), {"id": cells} | columns, self.crs
-
-
-def _read_like(source: Any, like: RasterMap, **options: Any) -> RasterMap:
-    """A raster in cells of the same size, of which each of `like` takes the one at its middle."""
-    if isinstance(source, np.ndarray | list) and "corner" not in options:
-        if np.shape(source) != like.values.shape:
-            raise sc.InputError(
-                f"the array has shape {np.shape(source)}, but the raster that it is like has "
-                f"{like.values.shape}; give one value for each cell, or its corner and cell_size"
-            )
-        options = {"corner": (like.left, like.bottom), "crs": like.crs} | options
-    options.setdefault("cell_size", like.cell_size)
-    layer = read_raster(source, **options)
-    places = []
-    for axis, shift in enumerate((like.left - layer.left, like.bottom - layer.bottom)):
-        middles = shift + (np.arange(like.values.shape[axis]) + 0.5) * like.cell_size
-        places.append(np.clip(middles // layer.cell_size, -1, layer.values.shape[axis]).astype(int))
-    values = np.pad(layer.values, (0, 1), constant_values=np.nan)[np.ix_(*places)]
-    if np.isnan(values).all():
-        raise sc.InputError(
-            "the raster has no data on the cells of the one that it is like; give rasters of one "
-            "place, or leave like out"
-        )
-    return dataclasses.replace(
-        layer, values=values, left=like.left, bottom=like.bottom, cell_size=like.cell_size
-    )
 
 
 class RasterAdapter(GridAdapter):

@@ -18,7 +18,7 @@ from .areas.fields import MapField, cell_at, with_points
 from .areas.lookup import RegionLocator
 from .areas.outlines import outlines_of
 from .areas.sampling import Trapezoids
-from .atlas import atlas_of, bounds_of, plane_over
+from .atlas import atlas_of, bounds_of, plane_over, project
 from .files.regions import read_regions
 from .layers import Floats, Ids, RegionMap
 from .rasters import Raster, amounts_from_zero
@@ -36,7 +36,7 @@ class Geometry:
     def __init__(self, layer: RegionMap) -> None:
         import shapely
 
-        self.shapes, self.locator = layer.shapes, RegionLocator(layer.shapes)
+        self.shapes, self.locator = layer.shapes, RegionLocator(layer.shapes, layer.crs)
         self.area = shapely.area(layer.shapes)
         self.area.flags.writeable = False
         centres = shapely.centroid(layer.shapes)
@@ -218,9 +218,13 @@ class Regions(sc.Graph):
             raise sc.InputError(f"{values!r:.80} is not a raster; give one, or a field on one")
         cells = np.flatnonzero(~raster.blocked)
         middles = (np.column_stack(np.divmod(cells, raster.shape[1])) + 0.5) * raster.cell_size
-        regions = self.at(middles + raster.bounds[:2])
+        regions = self.geometry.locator.many(*(middles + raster.bounds[:2]).T)
         totals = np.bincount(regions + 1, field.values.reshape(-1)[cells], len(self) + 1)
         return totals[1:].astype(float)
+
+    def project(self, points: Any, crs: Any = 4326) -> Floats:
+        """Points of another system in the map's. By default they are longitude and latitude."""
+        return project(points, crs, self.crs)
 
     def plane(self) -> sc.ContinuousSpace:
         """The continuous space over its extent, in the map's coordinates. It is always the same."""

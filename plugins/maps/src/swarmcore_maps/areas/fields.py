@@ -8,11 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 import swarmcore as sc
+from swarmcore.adapters import Bounds
 
+from ..atlas import points_in
+from ..files.systems import system_of, transformed
 from ..layers import Floats, Ids
 
 NUMBERS = (float, int)
 PAIRS = (tuple, list)
+NEAR = 1.0  # degrees
+NOWHERE = (1.0, 1.0, 0.0, 0.0)
 
 
 class Locator(Protocol):
@@ -20,6 +25,8 @@ class Locator(Protocol):
 
     #: The shape of a raster that lies far from the numbers of its cells; otherwise zeros.
     far_shape: tuple[int, int]
+    crs: str | None
+    degrees: Bounds  # from `degrees_around`
 
     def one(self, x: float, y: float) -> int: ...
 
@@ -35,19 +42,27 @@ def is_one_point(point: Any) -> bool:
     )
 
 
-def read_points(given: Any) -> Floats:
-    """An array whose last axis holds x and y."""
-    try:
-        points = np.asarray(given, float)
-    except (TypeError, ValueError):
-        points = np.empty(())
-    if points.shape == (0,):
-        return points.reshape(0, 2)
-    if points.shape[-1:] != (2,):
-        raise sc.InputError(
-            f"{given!r:.80} is not a point; give (x, y) in the map's metres, or rows of them"
-        )
-    return points
+@functools.lru_cache(maxsize=32)
+def degrees_around(bounds: Bounds, crs: str | None) -> Bounds:
+    """The longitudes and latitudes near a layer, unless those numbers could be its metres too."""
+    left, bottom, right, top = bounds
+    if crs is None or (left < 180 and right > -180 and bottom < 180 and top > -180):
+        return NOWHERE
+    points = np.reshape(
+        np.meshgrid(np.linspace(left, right, 9), np.linspace(bottom, top, 9)), (2, -1)
+    )
+    degrees = transformed(points.T, system_of(crs), system_of(4326))
+    degrees = degrees[np.isfinite(degrees).all(axis=1)]
+    west, south = (degrees.min(axis=0, initial=math.inf) - NEAR).tolist()
+    east, north = (degrees.max(axis=0, initial=-math.inf) + NEAR).tolist()
+    return west, south, east, north
+
+
+def are_degrees(locator: Locator, x: Any, y: Any) -> Any:
+    """For numbers or arrays, with the longitude first or last."""
+    west, south, east, north = locator.degrees
+    is_near = (west <= x) & (x <= east) & (south <= y) & (y <= north)
+    return is_near | ((west <= y) & (y <= east) & (south <= x) & (x <= north))
 
 
 def locate(locator: Locator, point: Any) -> int:
@@ -61,6 +76,11 @@ def locate(locator: Locator, point: Any) -> int:
                 f"({x}, {y}) are the coordinates of a cell, not of the map; for an agent that "
                 "lives on a raster, give raster.centre(me.location_id)"
             )
+    if cell < 0 and are_degrees(locator, float(x), float(y)):
+        raise sc.InputError(
+            f"({x}, {y}) are degrees, but the map is in metres; give layer.project(points), with "
+            "the longitude first"
+        )
     return cell
 
 
@@ -69,10 +89,15 @@ def cell_at(locator: Locator, point: Any) -> Any:
     if is_one_point(point):
         cell = locate(locator, point)
         return None if cell < 0 else cell
-    points = read_points(point)
+    points = points_in(point, locator.crs)
     if points.ndim == 1:
         return cell_at(locator, points.tolist())
-    return locator.many(*points.reshape(-1, 2).T).reshape(points.shape[:-1])
+    rows = points.reshape(-1, 2)
+    cells = locator.many(*rows.T)
+    outside = rows[cells < 0]
+    for each in outside[are_degrees(locator, *outside.T)][:1].tolist():
+        locate(locator, each)  # which refuses it
+    return cells.reshape(points.shape[:-1])
 
 
 class MapField(sc.CellField):
@@ -93,7 +118,7 @@ class MapField(sc.CellField):
         if is_one_point(point):
             cell = locate(self._locator, point)
             return missing if cell < 0 else self._type(self._flat[cell])
-        points = read_points(point)
+        points = points_in(point, self._locator.crs)
         if points.ndim == 1:
             return self.at(points.tolist(), default)
         cells = cell_at(self._locator, points)

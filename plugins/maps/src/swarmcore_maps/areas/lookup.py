@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..layers import Floats, Ids
+from .fields import degrees_around
 from .outlines import Outlines, distinct, outlines_of, spread
 
 # An anchor's place in its bucket. Borders that follow a lattice or its diagonals miss it.
@@ -27,12 +28,14 @@ class RegionLocator:
 
     far_shape = (0, 0)
 
-    def __init__(self, shapes: NDArray[np.object_]) -> None:
+    def __init__(self, shapes: NDArray[np.object_], crs: str | None = None) -> None:
         import shapely
 
         self.shapes, lines = shapes, outlines_of(shapes)
         self.left, self.bottom = lines.starts.min(axis=0).tolist()
         self.right, self.top = lines.starts.max(axis=0).tolist()
+        self.crs = crs
+        self.degrees = degrees_around((self.left, self.bottom, self.right, self.top), crs)
         width, height = self.right - self.left, self.top - self.bottom
         buckets = min(FEWEST_BUCKETS + BUCKETS_PER_EDGE * len(lines.region), MOST_BUCKETS)
         entries = FEWEST_BUCKETS + ENTRIES_PER_EDGE * len(lines.region)

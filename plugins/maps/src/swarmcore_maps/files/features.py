@@ -112,6 +112,17 @@ def column_of(values: NDArray[Any]) -> NDArray[Any]:
     return objects(items)
 
 
+def with_gaps_false(columns: Columns) -> tuple[dict[str, NDArray[Any]], list[str]]:
+    """Columns of booleans with gaps become plain booleans, and a note names them."""
+    filled = {
+        name: values.astype(bool)
+        for name, values in columns.items()
+        if values.dtype.kind == "O" and set(map(type, values)) == {bool, type(None)}
+    }
+    notes = [f"a gap counts as false in {', '.join(map(repr, filled))}"] if filled else []
+    return {**columns, **filled}, notes
+
+
 def _plain(value: Any) -> Any:
     if value is None or type(value) in (str, int, bool):
         return value

@@ -10,6 +10,7 @@ import numpy as np
 import swarmcore as sc
 from swarmcore_maps.files.features import Shapes, column_of
 from swarmcore_maps.files.systems import LOCAL, system_of
+from swarmcore_maps.files.vector_files import LOCAL_KEY
 from swarmcore_maps.layers import RasterMap, RegionMap, RoadMap
 
 _KIND = sc.FileKind("Parquet file", rb"PAR1")
@@ -47,7 +48,8 @@ def write_geoparquet(
         about["bbox"] = shapely.total_bounds(shapes).tolist()
     arrays[name] = pa.array(shapely.to_wkb(shapes, output_dimension=2), pa.binary())
     metadata = {"version": "1.0.0", "primary_column": name, "columns": {name: about}}
-    table = pa.table(arrays, metadata={"geo": json.dumps(metadata)})
+    marks = {LOCAL_KEY: "true"} if about["crs"] is None else {}
+    table = pa.table(arrays, metadata={b"geo": json.dumps(metadata), **marks})
     with output.writing() as file:
         pq.write_table(table, file)
 
@@ -92,10 +94,13 @@ def _edges(road_map: RoadMap) -> Table:
     lines = np.asarray(shapely.linestrings(road_map.points, indices=owners))[road]
     lines[is_reversed] = shapely.reverse(lines[is_reversed])
     start, end = np.where(is_reversed, road_map.ends[road].T[::-1], road_map.ends[road].T)
+    edges = np.full((len(road_map.lengths), 2), -1)
+    edges[road, is_reversed.astype(int)] = np.arange(len(road))
     columns = {
         "id": np.arange(len(road)),
         "start": start,
         "end": end,
+        "twin": edges[road, 1 - is_reversed],
         "length": road_map.lengths[road],
         "speed": road_map.speed,
     }

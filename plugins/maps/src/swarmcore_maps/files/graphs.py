@@ -1,4 +1,4 @@
-"""Graphs as OSMnx makes them, which say themselves where their edges meet."""
+"""Sources that say themselves where their edges meet: OSMnx's graphs, and roads that we saved."""
 
 from typing import Any
 
@@ -7,7 +7,10 @@ import numpy as np
 import swarmcore as sc
 from swarmcore_maps.files.features import Features, column_of, objects
 from swarmcore_maps.files.joining import Network
-from swarmcore_maps.layers import Floats, Ids
+from swarmcore_maps.layers import Columns, Floats, Ids
+
+SAVED = ("id", "start", "end", "twin", "length", "speed")  # by `write_geoparquet`, for each edge
+_SAME_PLACE = 1e-3  # metres
 
 
 def features_of_graph(graph: Any) -> Features:
@@ -93,3 +96,30 @@ def network_of_graph(points: Floats, lines: Ids, ends: Ids) -> tuple[Network, Id
     kept = points[np.isin(lines, owners[:, 0])]
     offsets = np.append(0, np.cumsum(sizes))
     return Network(kept, offsets, road_ends.reshape(-1, 2), owners), used
+
+
+def are_saved(columns: Columns) -> bool:
+    """Saved roads are known by their columns, since those outlast GeoPandas and QGIS."""
+    return all(name in columns and columns[name].dtype.kind in "if" for name in SAVED)
+
+
+def saved_network(points: Floats, lines: Ids, columns: Columns) -> tuple[Network, Ids] | None:
+    """The network and the saved number of each node, or None if the lines no longer fit those."""
+    ids, twins, sizes = columns["id"], columns["twin"], np.bincount(lines)
+    tips = np.column_stack([columns["start"], columns["end"]])
+    if not (len(sizes) == len(np.unique(ids)) == len(ids) and np.isfinite(tips).all()):
+        return None
+    labels, firsts, ends = np.unique(tips.ravel(), return_index=True, return_inverse=True)
+    stops = np.cumsum(sizes)
+    places = points[np.column_stack([stops - sizes, stops - 1]).ravel()]
+    if np.abs(places - places[firsts][ends]).max() > _SAME_PLACE:
+        return None
+    rows, order, ends = np.arange(len(ids)), np.argsort(ids), ends.reshape(-1, 2)
+    twin = order[np.searchsorted(ids[order], twins).clip(max=len(ids) - 1)]
+    has_twin = (ids[twin] == twins) & (twins[twin] == ids) & (twin != rows)
+    has_twin &= (ends[twin] == ends[:, ::-1]).all(axis=1)
+    is_first = ~has_twin | (rows < twin)
+    owners = np.column_stack([rows, np.where(has_twin, twin, -1)])[is_first]
+    offsets = np.append(0, np.cumsum(sizes[is_first]))
+    network = Network(points[is_first[lines]], offsets, ends[is_first], owners)
+    return network, labels.astype(np.int64)

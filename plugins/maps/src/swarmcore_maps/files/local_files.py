@@ -21,11 +21,14 @@ import swarmcore as sc
 LARGEST = 2 << 30  # bytes of one file, unpacked
 _COMPANIONS = (".shx", ".dbf", ".prj", ".cpg", ".tfw", ".tifw", ".wld")
 _APPENDED = (".aux.xml", "-wal", ".msk")  # companions whose names add to the whole name
+OSM_START = rb"(?:\xef\xbb\xbf)?(<\?xml[-\w\s='\".]*\?>)?\s*<osm\s"
 #: The first bytes of each format, by the suffix that its copy gets.
 _STARTS = {
     ".shp": rb"\0\0\x27\x0a",
     ".gpkg": rb"SQLite format 3\0",
     ".parquet": rb"PAR1",
+    ".osm": OSM_START,
+    ".pbf": rb"(?s)\0\0\0.\n\tOSMHeader",
     ".tif": rb"II[*+]\0|MM\0[*+]",
     ".asc": rb"(?i)(\xef\xbb\xbf|\xff\xfe|\xfe\xff)?[\s\0]*(n\0?[cr]\0?o|[xy]\0?l\0?l|c\0?e\0?l)",
     ".geojson": rb"(\xef\xbb\xbf|\xff\xfe|\xfe\xff)?[\s\0]*\{",
@@ -39,8 +42,8 @@ class Formats(NamedTuple):
 
 
 VECTORS = Formats(
-    (".shp", ".gpkg", ".geojson", ".parquet", ".json"),
-    "a shapefile, GeoJSON, a GeoPackage or GeoParquet",
+    (".shp", ".gpkg", ".geojson", ".parquet", ".json", ".osm", ".pbf"),
+    "a shapefile, GeoJSON, a GeoPackage, GeoParquet or an OpenStreetMap file",
 )
 RASTERS = Formats((".tif", ".tiff", ".asc"), "a GeoTIFF or an ASCII grid")
 

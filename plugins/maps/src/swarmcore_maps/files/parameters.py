@@ -51,7 +51,7 @@ class RasterFile(_MapFile):
     """The type of a parameter that takes what `read_raster` does."""
 
     content_of = staticmethod(sources.raster_content)
-    selecting, kept = ("layer", "band", "corner"), ("crs", "resampling", "cell_size")
+    selecting, kept = ("layer", "band", "corner"), ("crs", "resampling", "cell_size", "nodata")
 
 
 def opened(

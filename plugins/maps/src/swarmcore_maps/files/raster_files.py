@@ -25,6 +25,10 @@ class Pixels:
     transform: Floats  # the six numbers of an affine map from column and row to x and y
     crs: str | None = None  # None if the source does not say
     notes: tuple[str, ...] = ()
+    unit: str = ""  # of the values, as the source names it
+    # A value is the stored number × scale + offset.
+    scale: float = 1.0
+    offset: float = 0.0
 
 
 def check_size(name: str, width: int, height: int) -> None:
@@ -116,9 +120,13 @@ def _read(file: Any, name: str, band: Any, prj: Path) -> Pixels:
         raise sc.InputError(f"{name} holds complex numbers; give a raster of real ones")
     values = file.read(band, out_dtype=np.float64)
     values[(file.read_masks(band) == 0) | np.isinf(values)] = np.nan
-    values *= file.scales[band - 1]
-    values += file.offsets[band - 1]
+    scale, offset, unit = file.scales[band - 1], file.offsets[band - 1], file.units[band - 1] or ""
+    values *= scale
+    values += offset
+    if not unit and prj.exists() and re.search(rb"(?im)^zunits\s+feet", prj.read_bytes()):
+        unit = "feet"  # as ArcInfo says it
     crs = file.crs.to_wkt(version="WKT2_2019") if file.crs else None
     if crs is None and prj.exists():  # GDAL reads none beside a GeoTIFF, and not every kind of WKT
         crs = prj.read_text("utf-8-sig", "replace").strip() or None
-    return Pixels(name, values, np.array(file.transform[:6]), crs, tuple(notes))
+    transform = np.array(file.transform[:6])
+    return Pixels(name, values, transform, crs, tuple(notes), unit, scale, offset)

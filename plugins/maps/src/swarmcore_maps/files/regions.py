@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 import swarmcore as sc
-from swarmcore_maps.files.features import Shapes, counted, simple_parts
+from swarmcore_maps.files.features import Shapes, counted, simple_parts, with_gaps_false
 from swarmcore_maps.files.parameters import RegionFile, check_flags, opened
 from swarmcore_maps.files.systems import LOCAL, projection_for
 from swarmcore_maps.layers import RegionMap
@@ -49,7 +49,9 @@ def read_regions(
         notes.append(f"repaired {counted(len(repaired), 'invalid polygon')}, first region {first}")
     if flat := len(shapes) - len(rows):
         notes.append(f"left out {counted(flat, 'polygon')} without an area")
-    columns = {name: values[rows] for name, values in content.columns.items()}
+    columns, remarks = with_gaps_false(content.columns)
+    columns = {name: values[rows] for name, values in columns.items()}
+    notes += remarks
     return RegionMap(shapes[rows], columns, projection.wkt, tuple(dict.fromkeys(notes)))
 
 

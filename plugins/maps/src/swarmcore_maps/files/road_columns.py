@@ -20,7 +20,7 @@ UNITS = {"m/s": 1.0, "km/h": 1 / 3.6, "mph": 0.44704, "knots": 1852 / 3600}
 _SPELLINGS = {"kph": "km/h", "kmh": "km/h", "kmph": "km/h", "mps": "m/s"}
 _BUILT_IN = ("id", "length", "speed", "closed", "load", "start", "end", "time", "twin")
 _NO = ("", "no", "n", "false", "0", "none", "null", "nan")
-_WAYS = {
+WAYS = {
     **dict.fromkeys(("yes", "y", "true", "1", "f", "ft", "forward"), 1),
     **dict.fromkeys(("-1", "t", "tf", "reverse", "backward"), -1),
     **dict.fromkeys((*_NO, "b", "both", "reversible", "alternating"), 0),
@@ -39,7 +39,7 @@ def renamed(columns: Columns) -> dict[str, NDArray[Any]]:
     return result
 
 
-def _found(columns: Columns, name: str) -> str | None:
+def column_like(columns: Columns, name: str) -> str | None:
     """The column of this name, in any case and with any underscores."""
     alike = (key for key in columns if key.lower().replace("_", "") == name.replace("_", ""))
     return name if name in columns else next(alike, None)
@@ -65,25 +65,25 @@ def ways_of(columns: Columns, count: int, oneway: Any, origin: Origin) -> tuple[
     """By line, 1 if it may only be followed as drawn, -1 if only against that, and else 0."""
     if isinstance(oneway, bool):
         return np.full(count, int(oneway)), []
-    name = _found(columns, "oneway") if oneway is None else _named(columns, oneway, origin)
-    if name is None:
-        return np.zeros(count, np.int64), []
+    name = column_like(columns, "oneway") if oneway is None else _named(columns, oneway, origin)
     seen: set[str] = set()
 
     def way(words: list[str]) -> float:
         seen.update(words)
-        if strange := [word for word in words if word not in _WAYS]:
+        if strange := [word for word in words if word not in WAYS]:
             raise sc.InputError(
                 f"column {name!r} of {origin.name} has {strange[0]!r:.80}, which is no direction; "
                 "write yes, no or -1 (or F, B or T) there, or ignore the column with "
                 + origin.option("oneway", "False")
             )
-        ways = {_WAYS[word] for word in words}
+        ways = {WAYS[word] for word in words}
         return math.nan if words in ([""], ["none"], ["nan"]) else ways.pop() * (not ways)
 
-    ways = _by_value(columns[name], way)
-    if junction := _found(columns, "junction"):
-        is_round = _by_value(columns[junction], lambda words: words == ["roundabout"])
+    ways = np.full(count, math.nan) if name is None else _by_value(columns[name], way)
+    if junction := column_like(columns, "junction"):
+        is_round = _by_value(
+            columns[junction], lambda words: set(words) <= {"roundabout", "circular"}
+        )
         ways = np.where(np.isnan(ways), is_round, ways)
     notes = []
     if seen & {"f", "t"} and "b" not in seen:
@@ -107,7 +107,7 @@ def levels_of(columns: Columns, count: int) -> Ids:
     meanings = {"bridge": flag, "tunnel": flag, "layer": height, "level": height}
     levels = np.zeros(count, np.int64)
     for word, meaning in meanings.items():
-        if name := _found(columns, word):
+        if name := column_like(columns, word):
             codes = np.unique(_by_value(columns[name], meaning), return_inverse=True)[1]
             levels = np.unique(levels * count + codes, return_inverse=True)[1]
     return levels
@@ -128,7 +128,7 @@ def speeds_of(
             )
         return np.full(count, float(speed) * UNITS[unit or "m/s"]), []
     if speed is None:
-        names = [name for each in ("speed_kph", "maxspeed") if (name := _found(columns, each))]
+        names = [name for each in ("speed_kph", "maxspeed") if (name := column_like(columns, each))]
         if unit is not None and not names:
             raise sc.InputError(f"speed_unit is {unit!r}, but of no speed; give speed too")
     else:
@@ -141,12 +141,19 @@ def speeds_of(
         if gaps == count and speed is not None:
             raise sc.InputError(f"column {speed!r} of {origin.name} has no speeds; name another")
         notes.append(f"50 km/h is taken for {counted(gaps, 'line')} with no speed in {names[-1]!r}")
-    elif not names and (name := _found(columns, "speed")):
+    elif not names and (name := column_like(columns, "speed")):
         notes.append(
             f"50 km/h is taken, since column {name!r} has no unit; to use it, give "
             f'speed="{name}" and speed_unit'
         )
     return np.nan_to_num(speeds, nan=DEFAULT_SPEED), notes
+
+
+def saved_speeds(values: NDArray[Any]) -> tuple[Floats, list[str]]:
+    """Those that `write_geoparquet` wrote are in metres a second, and may be 0."""
+    is_gap = ~(values >= 0)
+    note = f"50 km/h is taken for {counted(int(is_gap.sum()), 'line')} with no speed in 'speed'"
+    return np.where(is_gap, DEFAULT_SPEED, values), [note] if is_gap.any() else []
 
 
 def _speeds_in(values: NDArray[Any], name: str, unit: str | None, origin: Origin) -> Floats:

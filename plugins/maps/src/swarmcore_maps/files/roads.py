@@ -9,9 +9,10 @@ import numpy as np
 
 import swarmcore as sc
 from swarmcore_maps.files import road_columns
-from swarmcore_maps.files.features import Features, counted
-from swarmcore_maps.files.graphs import network_of_graph
+from swarmcore_maps.files.features import Features, counted, with_gaps_false
+from swarmcore_maps.files.graphs import SAVED, are_saved, network_of_graph, saved_network
 from swarmcore_maps.files.joining import Network, joined
+from swarmcore_maps.files.osm import roads_among
 from swarmcore_maps.files.parameters import RoadFile, check_flags, opened
 from swarmcore_maps.files.pieces import pieces_of
 from swarmcore_maps.files.systems import LOCAL, Origin, Projection, projection_for
@@ -62,6 +63,9 @@ def _built(features: Features, origin: Origin, to: Any, options: dict[str, Any])
     is_number = isinstance(tolerance, numbers.Real) and not isinstance(tolerance, bool)
     if not (is_number and 0 <= tolerance < math.inf):
         raise sc.InputError(f"tolerance is {tolerance!r:.80}; give metres, from 0 up")
+    is_saved = features.ends is None and are_saved(features.columns)
+    if features.ends is None and not is_saved:
+        features = roads_among(features, (options["oneway"], options["speed"]))
     columns, count = features.columns, len(features.shapes)
     parts, feature_of = features.shapes, np.arange(count)
     if (shapely.get_type_id(parts) > 2).any():
@@ -71,17 +75,27 @@ def _built(features: Features, origin: Origin, to: Any, options: dict[str, Any])
     points = points[:, ::-1] if options["swap_axes"] else points
     projection = projection_for(points, features.crs, options["crs"], to, origin)
     points = projection.apply(points)
-    speeds, notes = road_columns.speeds_of(
-        columns, count, options["speed"], options["speed_unit"], origin
-    )
-    labels = None
+    speed, unit, labels, lengths = options["speed"], options["speed_unit"], None, None
+    if is_saved and speed is None and unit is None:
+        speeds, notes = road_columns.saved_speeds(columns["speed"])
+    else:
+        speeds, notes = road_columns.speeds_of(columns, count, speed, unit, origin)
+    may_keep = is_saved and not isinstance(options["oneway"], str)
     if features.ends is not None and features.node_labels is not None:
         network, used = network_of_graph(points, lines, features.ends)
         labels = features.node_labels[used]
         if unused := len(features.node_labels) - len(used):
             notes.append(f"left out {counted(unused, 'node')} without a road")
+    elif may_keep and (saved := saved_network(points, lines, columns)):
+        network, labels = saved
+        lengths = columns["length"][network.owners[:, 0]]
     else:
         ways, remarks = road_columns.ways_of(columns, count, options["oneway"], origin)
+        if may_keep:
+            ways = np.where(np.isnan(columns["start"]), ways, 1)
+            remarks.append(
+                "the lines no longer fit their columns start and end, so are joined anew"
+            )
         levels = road_columns.levels_of(columns, count)[feature_of]
         network = joined(
             points, lines, ways[feature_of], levels, tolerance, options["join_crossings"]
@@ -97,11 +111,15 @@ def _built(features: Features, origin: Origin, to: Any, options: dict[str, Any])
     nodes = np.empty((network.ends.max() + 1, 2))
     nodes[network.ends[:, 0]] = network.points[network.offsets[:-1]]
     nodes[network.ends[:, 1]] = network.points[network.offsets[1:] - 1]
+    measured = _lengths(network.points, network.offsets, projection)
+    columns, remarks = with_gaps_false(
+        {name: values for name, values in columns.items() if not (is_saved and name in SAVED)}
+    )
     road_map = RoadMap(
         nodes=nodes,
         points=np.ascontiguousarray(network.points),
         offsets=network.offsets,
-        lengths=_lengths(network.points, network.offsets, projection),
+        lengths=measured if lengths is None else np.where(lengths > 0, lengths, measured),
         ends=network.ends,
         road=np.ascontiguousarray(road),
         is_reversed=direction == 1,
@@ -111,7 +129,7 @@ def _built(features: Features, origin: Origin, to: Any, options: dict[str, Any])
         node_labels=labels,
     )
     summary = pieces_of(road_map).summary.splitlines()
-    notes = [*features.notes, *projection.notes, *notes, *summary]
+    notes = [*features.notes, *projection.notes, *notes, *remarks, *summary]
     road_map = dataclasses.replace(road_map, notes=tuple(notes))
     return _two_way(road_map) if options["oneway"] is False else road_map
 

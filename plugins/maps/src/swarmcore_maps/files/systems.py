@@ -87,14 +87,18 @@ class Projection:
 
 def system_of(crs: Any, option: str = "crs") -> "CRS":
     """The horizontal part of whatever pyproj takes for a system."""
+    system = whole_system_of(crs, option)
+    return system.to_2d() if len(system.axis_info) > 2 else system
+
+
+def whole_system_of(crs: Any, option: str = "crs") -> "CRS":
     import pyproj
 
     text = crs.to_wkt() if hasattr(crs, "to_wkt") else crs
     if _NAMES_FILE.search(str(text)):
         raise sc.InputError(f"{option} is {text!r:.80}, which names a file; give an EPSG code")
     try:
-        system = pyproj.CRS.from_user_input(text)
-        return system.to_2d() if len(system.axis_info) > 2 else system
+        return pyproj.CRS.from_user_input(text)
     except pyproj.exceptions.CRSError:
         raise sc.InputError(
             f"{option} is {crs!r:.80}, which is no coordinate system; give an EPSG code such as "

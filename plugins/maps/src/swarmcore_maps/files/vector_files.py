@@ -1,7 +1,8 @@
-"""Shapefiles, GeoJSON and GeoPackages through pyogrio, and GeoParquet through pyarrow."""
+"""Shapefiles, GeoJSON, GeoPackages and OpenStreetMap through pyogrio, and GeoParquet by pyarrow."""
 
 import json
 import os
+import re
 import warnings
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,15 +11,19 @@ import numpy as np
 
 import swarmcore as sc
 from swarmcore_maps.files.features import Features, Kind, objects, selected
-from swarmcore_maps.files.local_files import VECTORS, copies_of
+from swarmcore_maps.files.local_files import OSM_START, VECTORS, copies_of
+from swarmcore_maps.files.systems import LOCAL
 
 _TYPES = ("Point", "Line", "Curve", "Polygon", "Surface")
 _FITTING = {"line": ("Line", "Curve"), "polygon": ("Polygon", "Surface")}
+_OSM_LAYERS = {"lines": "LineString", "multipolygons": "MultiPolygon"}
+#: In the metadata of GeoParquet, which by itself cannot tell no real place from an unknown one.
+LOCAL_KEY = b"swarmcore_maps:local"
 
 
 class _Layer(NamedTuple):
     path: Path
-    inner_name: str | None  # in a GeoPackage
+    inner_name: str | None  # in a file that has several
     type: str  # of its shapes, in GDAL's words
 
 
@@ -54,10 +59,11 @@ def _layers(copies: dict[str, Path]) -> dict[str, _Layer]:
 
     layers = {}
     for name, path in copies.items():
-        if path.suffix not in (".gpkg", ".shp"):
+        if path.suffix in (".geojson", ".parquet"):
             layers[name] = _Layer(path, None, "Unknown")
             continue
-        for inner, shape_type in pyogrio.list_layers(_address(path)):
+        is_osm = path.suffix in (".osm", ".pbf")
+        for inner, shape_type in _OSM_LAYERS.items() if is_osm else pyogrio.list_layers(str(path)):
             if shape_type is not None and path.suffix == ".shp":
                 layers[name] = _Layer(path, None, shape_type)
             elif shape_type is not None:
@@ -98,14 +104,28 @@ def _read_with_gdal(layer: _Layer) -> tuple[Any, dict[str, Any], str | None]:
     from pyogrio import raw
 
     is_linked, count = _prepare_json(layer.path) if layer.path.suffix == ".geojson" else (False, 0)
-    about, _, wkb, values = raw.read(
-        _address(layer.path), layer=layer.inner_name, force_2d=True, datetime_as_string=True
-    )
+    options: dict[str, Any] = {"force_2d": True, "datetime_as_string": True}
+    if layer.path.suffix == ".osm":
+        _prepare_osm(layer.path)
+    if layer.path.suffix in (".osm", ".pbf"):
+        options["USE_CUSTOM_INDEXING"] = "NO"  # which needs ids that ascend, unlike an editor's
+    about, _, wkb, values = raw.read(_address(layer.path), layer=layer.inner_name, **options)
     wkb = objects(()) if wkb is None else wkb
     if len(wkb) < count:  # GDAL skips them without a word
         raise ValueError(f'{count - len(wkb):,} of its features lack "type": "Feature"')
     columns = dict(zip(about["fields"], values, strict=True))
+    for (name, each), dtype in zip(columns.items(), about["dtypes"], strict=True):
+        if dtype == "bool" and each.dtype.kind == "f":  # as pyogrio gives those with gaps
+            columns[name] = np.where(np.isnan(each), np.array(None), each == 1)
     return wkb, columns, None if is_linked else about["crs"]
+
+
+def _prepare_osm(path: Path) -> None:
+    """GDAL chooses a driver by words in the first kilobytes, so leave only this one's there."""
+    data = path.read_bytes()
+    if (start := re.match(OSM_START, data)) is not None:
+        with path.open("wb") as copy:
+            copy.writelines([start[1] or b"", b"<osm", b" " * 100_000, data[start.end() :]])
 
 
 def _prepare_json(path: Path) -> tuple[bool, int]:
@@ -153,6 +173,8 @@ def _read_parquet(layer: _Layer) -> tuple[Any, dict[str, Any], str | None]:
     if main["encoding"] != "WKB":
         raise ValueError(f"its shapes are stored as {main['encoding']}, and not as WKB")
     crs = main.get("crs", "OGC:CRS84")
+    if crs is None and LOCAL_KEY in metadata:
+        crs = LOCAL
     columns = {
         name: objects(table[name].to_pylist())
         for name in table.column_names
