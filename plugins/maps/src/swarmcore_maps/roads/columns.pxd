@@ -29,6 +29,7 @@ cdef enum:
     CLOSED = 1
     STOPPED = 2  # its speed is 0
 
+
 # What keeps agents off each edge. It changes less often than the speeds that it follows from.
 @cython.final
 cdef class Barriers(EdgeColumn):
