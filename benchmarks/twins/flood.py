@@ -84,7 +84,7 @@ class Flood(mesa.Model):
         self.params, self.dt, self.ground = world.params, world.dt, world.ground.map
         self.level, self.now, self.graph = world.level, 0.0, nx.DiGraph()
         lines, columns, _ = world.roads.features()
-        columns |= {"free": world.free_speed}
+        columns |= {"free": world.congestion.free_speed}
         for line, *values in zip(lines, *(each.tolist() for each in columns.values()), strict=True):
             road = dict(zip(columns, values, strict=True), line=shapely.LineString(line))
             self.graph.add_edge(road["start"], road["end"], **road)

@@ -54,6 +54,14 @@ def test_a_place_is_where_shapely_finds_it(layer, data):
     assert aside.distance(nearest) == pytest.approx(aside.distance(lines).min(), abs=1e-9)
 
 
+@pytest.mark.parametrize("vertices", [2, 4, 5, 6, 37])
+def test_places_follow_a_winding_road(vertices):
+    roads = maps.Roads(None, [[(k**1.5, k % 3) for k in range(vertices)]])
+    places = roads.samples(0.3)
+    expected = shapely.line_interpolate_point(roads.features()[0][places.edge], places.along)
+    assert roads.points(places) == pytest.approx(shapely.get_coordinates(expected))
+
+
 @pytest.mark.parametrize("order", ["together", "in_turn"])
 def test_moves_and_phases_share_the_time_of_a_step_and_are_read_back(order):
     sim = scene(chain(speed=[10, 10, 2, 2, 10, 10]), [Place(0, 94)], max_speed=20)

@@ -110,6 +110,15 @@ def test_another_rise_takes_effect_from_the_level_of_a_checkpoint(tmp_path):
         assert sim.metrics()["level"] == pytest.approx(1 + 1 + 0.2)
 
 
+def test_the_water_is_as_deep_as_the_ground_is_below_a_level_that_a_what_if_has_lowered(tmp_path):
+    with sc.Simulation("flood", agents={"evacuee": 50}, params={"level": 4, "rise": 0}) as sim:
+        sim.run(steps=1)
+        sim.save(tmp_path / "high")
+    with sc.load(tmp_path / "high", params={"level": 2}) as sim:
+        sim.run(steps=1)
+        assert (sim.world.water.values == np.maximum(2 - sim.world.ground.values, 0)).all()
+
+
 def test_an_earlier_start_saves_more():
     early, late = (ended("flood", 500, size=10, delay=delay).metrics() for delay in (0, 2000))
     assert early["safe"] > late["safe"] and late["caught"] > early["caught"]

@@ -115,10 +115,13 @@ cdef class Network:
         cdef const Vertex* vertex = <const Vertex*>&self.vertices[0, 0] + shape.first
         cdef double sign = 1 - 2 * shape.is_reversed, length = self.length[spot.edge]
         cdef double along = shape.is_reversed * length + sign * min(spot.along, length)
-        cdef int64_t half, count = shape.count
-        while count > 1:  # without a branch that the processor would have to guess
+        cdef int64_t k, half, passed = 0, count = shape.count
+        while count > 4:  # without a branch that the processor would have to guess
             half = count >> 1
             vertex, count = vertex + half * (vertex[half].along <= along), count - half
+        for k in range(1, count):  # these tests need not wait for each other
+            passed += vertex[k].along <= along
+        vertex += passed
         out[0] = vertex.x + (along - vertex.along) * vertex.dx
         out[1] = vertex.y + (along - vertex.along) * vertex.dy
         out[2], out[3] = sign * vertex.dx, sign * vertex.dy

@@ -9,7 +9,7 @@ from swarmcore_maps.files.parameters import RoadFile
 from swarmcore_maps.roads.actions import RoadActions, RoadState
 from swarmcore_maps.roads.space import Roads
 from swarmcore_maps.worlds import town
-from swarmcore_maps.worlds.congestion import slowed
+from swarmcore_maps.worlds.congestion import Congestion
 
 
 class Trip(RoadState, readable=["goal"]):
@@ -50,7 +50,7 @@ class Commute(sc.World):
     dt: float = 5.0
     default_until = 3600
     default_agents = {"commuter": 2000}
-    transient = ("free_speed",)
+    transient = ("congestion",)
     time_meaning = ("s", "")
     metric_meanings = {
         "arrived": ("trips", "Finished so far"),
@@ -63,7 +63,7 @@ class Commute(sc.World):
         source = self.params.roads or self.once("town", lambda: town.streets(self.params.size))
         self.roads = Roads(self, source)
         self.people = self.add_population("people", Commuting, self.roads, sight=50)
-        self.free_speed = np.minimum(self.roads.map.speed, self.params.speed)
+        self.congestion = Congestion(self.roads, self.params.speed, self.params.spacing)
         self.time_spent = 0.0  # on finished trips
 
     def populate(self) -> None:
@@ -97,7 +97,7 @@ class Commute(sc.World):
         )
         travelling = people["stage"] == "travelling"
         load = roads.count(people, travelling)
-        roads["speed"] = slowed(self.free_speed, load, roads["length"], self.params.spacing)
+        roads["speed"] = self.congestion.speeds(load)
         people.act(where=travelling)
 
         edges = np.asarray(people["edge"])
@@ -124,7 +124,7 @@ class Commute(sc.World):
     def paint_space(self, canvas: sc.Canvas, space: object) -> None:
         super().paint_space(canvas, space)
         load = self.roads.count(self.people, self.people["stage"] == "travelling")
-        share = slowed(np.ones(len(load)), load, self.roads["length"], self.params.spacing)
+        share = self.congestion.shares(load)
         lost = np.where(share < 0.9, 100 * (1 - share), 0)
         self.roads.paint(canvas, lost, 10, range=(0, 100), colormap="heat", label="speed lost, %")
         places = np.unique(self.people["goal"])

@@ -12,7 +12,7 @@ from swarmcore_maps.rasters import Raster
 from swarmcore_maps.roads.actions import RoadActions, RoadState
 from swarmcore_maps.roads.space import Roads
 from swarmcore_maps.worlds import town
-from swarmcore_maps.worlds.congestion import slowed
+from swarmcore_maps.worlds.congestion import Congestion
 
 NO_BRIDGE = {"", "no", "false", "f", "n", "0", "0.0", "none", "nan"}
 BLUES = ("#9fd0f5", "#4d9be6", "#1d4fb0")
@@ -95,7 +95,7 @@ class Flood(sc.World):
     dt: float = 5.0
     default_until = 3600
     default_agents = {"evacuee": 3000}
-    transient = ("free_speed", "is_shelter", "heights")
+    transient = ("congestion", "is_shelter", "cells", "heights")
     time_meaning = ("s", "Since the warning")
     metric_meanings = {
         "waiting": ("people", "Who have not set out"),
@@ -112,8 +112,12 @@ class Flood(sc.World):
         roads, params = self.roads, self.params
         self.water = self.add_field("water", self.ground)
         self.people = self.add_population("people", Evacuating, roads, sight=50)
-        self.free_speed = np.minimum(roads.map.speed, params.speed)
-        self.heights = np.nan_to_num(self.ground.map.values, nan=math.inf)
+        self.congestion = Congestion(roads, params.speed, params.spacing)
+        heights = self.ground.map.values.ravel()
+        self.cells = self.once(
+            "cells", heights.argsort
+        )  # lowest first, and those without data last
+        self.heights, self.flooded = heights[self.cells], 0
         is_bridge = self.bridges()
         lowest = self.once("lowest", lambda: self.lowest_points(is_bridge))
         self.add_field("roads.on_bridge", roads, bool, is_bridge)
@@ -195,8 +199,12 @@ class Flood(sc.World):
         self.spread_water()
 
     def spread_water(self) -> None:
-        depths = self.water.values
-        np.maximum(np.subtract(self.level, self.heights, out=depths), 0, out=depths)
+        """Only the cells below its level change, unless a what-if has lowered that."""
+        before, self.flooded = self.flooded, int(self.heights.searchsorted(self.level))
+        if self.flooded < before:
+            self.water.values = 0.0
+        depths = self.level - self.heights[: self.flooded]
+        self.water.values.ravel()[self.cells[: self.flooded]] = depths
         self.roads["closed"] = self.roads["lowest"] < self.level - self.params.closing
 
     def step(self) -> None:
@@ -206,7 +214,7 @@ class Flood(sc.World):
         stage = people["stage"]
         moving = stage == "leaving"
         load = roads.count(people, moving)
-        roads["speed"] = slowed(self.free_speed, load, roads["length"], self.params.spacing)
+        roads["speed"] = self.congestion.speeds(load)
         people.act(where=moving | (stage == "cut_off"))
         stage = people["stage"]
         at_risk = (stage != "safe") & (stage != "caught")
