@@ -120,7 +120,12 @@ def best_round(benchmark, side: Side) -> float | None:
 
 def peak_megabytes(arguments: str) -> float:
     """The most memory that `swarmcore` holds when run with these arguments."""
-    command = [sys.executable, "-c", PEAK, sys.executable, "-m", "swarmcore", *arguments.split()]
+    return peak_of_python("-m", "swarmcore", *arguments.split())
+
+
+def peak_of_python(*arguments: str) -> float:
+    """In megabytes."""
+    command = [sys.executable, "-c", PEAK, sys.executable, *arguments]
     unit = 1 if sys.platform == "darwin" else 1024
     return int(subprocess.check_output(command)) * unit / 1e6
 

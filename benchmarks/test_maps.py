@@ -1,7 +1,5 @@
 """The maps plugin beside Mesa and NetworkX. `make bench-maps` installs it, and runs these."""
 
-import subprocess
-import sys
 from functools import cache, partial
 
 import networkx as nx
@@ -10,7 +8,7 @@ import pytest
 from mesa_models import forget_models
 
 import swarmcore as sc
-from harness import PEAK, Side, compare, peak_megabytes, record
+from harness import Side, compare, peak_megabytes, peak_of_python, record
 
 maps = pytest.importorskip("swarmcore_maps")
 
@@ -131,6 +129,4 @@ sc.Simulation(Town, seed=1).run(steps=5)
 
 def test_memory_of_a_million_routes_to_any_node(tmp_path):
     (script := tmp_path / "own_goals.py").write_text(OWN_GOALS)
-    kilobytes = int(subprocess.check_output([sys.executable, "-c", PEAK, sys.executable, script]))
-    unit = 1 if sys.platform == "darwin" else 1024
-    record("The same, each with a goal of its own", kilobytes * unit / 1e6, "MB", under=1000)
+    record("The same, each with a goal of its own", peak_of_python(str(script)), "MB", under=1000)

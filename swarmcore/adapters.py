@@ -5,6 +5,7 @@ from swarmcore.canvas.coloring import Scale
 from swarmcore.kernel.random_array import RandomArray
 from swarmcore.model.cells.adapter import GraphAdapter, GridAdapter
 from swarmcore.model.context import WorldContext, context_of
+from swarmcore.model.painting.panels import union
 from swarmcore.model.population.population import mask_of
 from swarmcore.model.space_index import PLACING_DOMAIN
 from swarmcore.spaces.space import Space
@@ -21,4 +22,5 @@ __all__ = [
     "WorldContext",
     "context_of",
     "mask_of",
+    "union",
 ]

@@ -481,14 +481,12 @@ cdef object read_weights(CellData cell_data, object weights=None):
         raise InputError(
             f"the weights have shape {weights.shape}; give the space's, {cell_data.space.shape}"
         )
-    if weights.shape:  # a blocked cell may have no value
-        weights[cell_data.space.blocked.reshape(weights.shape)] = 0
+    weights = np.broadcast_to(weights, cell_data.space.shape).flatten()
+    if cell_data.space.closed != NULL:  # before the check, since a blocked cell may have no value
+        weights[cell_data.space.blocked.ravel()] = 0
     if not (np.isfinite(weights) & (weights >= 0)).all():
         raise InputError("some weights are negative or not finite; give numbers from 0 up")
-    weights = np.broadcast_to(weights / (weights.max() or 1), cell_data.space.shape).flatten()
-    if cell_data.space.closed != NULL:
-        weights[cell_data.space.blocked.ravel()] = 0
-    return weights
+    return weights / (weights.max() or 1)
 
 
 cdef int32_t weighted(Stream* stream, const double[::1] sums) noexcept:

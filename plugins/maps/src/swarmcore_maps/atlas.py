@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 
 import swarmcore as sc
-from swarmcore.adapters import Bounds, WorldContext, context_of
+from swarmcore.adapters import Bounds, WorldContext, context_of, union
 
 from .files.features import Shapes, objects
 from .files.systems import system_of, transformed
@@ -54,7 +54,7 @@ class Atlas:
         extent = bounds_of(layer)
         self._check_near(name, extent)
         self.crs, self._extents[name] = self.crs or layer.crs, extent
-        for note in getattr(layer, "notes", ()):
+        for note in layer.notes:
             world.announce(f"{name}: {note}")
         return layer
 
@@ -73,7 +73,7 @@ class Atlas:
         every = self._context.adapters
         layers = [each for each in every if each is adapter or hasattr(each.space, "crs")]
         if layers and max(reversed(layers), key=lambda each: each.level) is adapter:
-            paint_scale_bar(canvas, _union([each.bounds() for each in layers]))
+            paint_scale_bar(canvas, union([each.bounds() for each in layers]))
 
     def _check_kind(self, name: str, crs: str | None) -> None:
         if crs is None and self.crs is not None:
@@ -90,7 +90,7 @@ class Atlas:
     def _check_near(self, name: str, extent: Bounds) -> None:
         if not self._extents:
             return
-        others = _union(list(self._extents.values()))
+        others = union(list(self._extents.values()))
         gap = math.hypot(
             *(max(extent[k] - others[k + 2], others[k] - extent[k + 2], 0) for k in (0, 1))
         )
@@ -106,7 +106,7 @@ def atlas_of(world: sc.World | WorldContext) -> Atlas:
     """That of a world, or of an adapter's `context`."""
     if not isinstance(world, sc.World | WorldContext):
         raise sc.InputError(
-            f"{world!r:.80} is not a world; in setup(), give the world first: Regions(self, file)"
+            f"{world!r:.80} is not a world; in setup(), give the world first: Roads(self, file)"
         )
     context = context_of(world) if isinstance(world, sc.World) else world
     atlas: Atlas = context.shared.setdefault(Atlas, Atlas(context))
@@ -237,11 +237,6 @@ def plane_over(bounds: Bounds) -> sc.ContinuousSpace:
     size = high - low
     size = np.where(low + size < high, np.nextafter(size, np.inf), size)
     return sc.ContinuousSpace(tuple(size.tolist()), origin=tuple(low.tolist()))
-
-
-def _union(boxes: list[Bounds]) -> Bounds:
-    left, bottom, right, top = zip(*boxes, strict=True)
-    return min(left), min(bottom), max(right), max(top)
 
 
 def _same(old: Any, new: Any) -> bool:

@@ -38,6 +38,38 @@ class RoadMap:
     def __repr__(self) -> str:
         return f"<map of {len(self.lengths):,} roads, {self.lengths.sum() / 1000:,.1f} km>"
 
+    def edges_by_road(self) -> Ids:
+        """For each road, its forward and its reversed edge; -1 where it has none."""
+        edges = np.full((len(self.lengths), 2), -1)
+        edges[self.road, self.is_reversed.astype(int)] = np.arange(len(self.road))
+        return edges
+
+    def edge_columns(self) -> dict[str, NDArray[Any]]:
+        """The columns that follow from how the roads are joined, as new arrays."""
+        road, back = self.road, self.is_reversed.astype(int)
+        return {
+            "id": np.arange(len(road)),
+            "start": self.ends[road, back],
+            "end": self.ends[road, 1 - back],
+            "twin": self.edges_by_road()[road, 1 - back],
+            "length": self.lengths[road],
+        }
+
+    def road_lines(self) -> NDArray[np.object_]:
+        """A shapely line for each road."""
+        import shapely
+
+        roads = np.repeat(np.arange(len(self.lengths)), np.diff(self.offsets))
+        return np.asarray(shapely.linestrings(self.points, indices=roads))
+
+    def edge_lines(self) -> NDArray[np.object_]:
+        """A shapely line for each edge, in its direction."""
+        import shapely
+
+        lines = self.road_lines()[self.road]
+        lines[self.is_reversed] = shapely.reverse(lines[self.is_reversed])
+        return lines
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class RegionMap:

@@ -217,8 +217,7 @@ class Regions(sc.Graph):
         if not isinstance(raster := getattr(field, "space", None), Raster):
             raise sc.InputError(f"{values!r:.80} is not a raster; give one, or a field on one")
         cells = np.flatnonzero(~raster.blocked)
-        middles = (np.column_stack(np.divmod(cells, raster.shape[1])) + 0.5) * raster.cell_size
-        regions = self.geometry.locator.many(*(middles + raster.bounds[:2]).T)
+        regions = self.geometry.locator.many(*raster.centres()[cells].T)
         totals = np.bincount(regions + 1, field.values.reshape(-1)[cells], len(self) + 1)
         return totals[1:].astype(float)
 

@@ -73,7 +73,8 @@ def _projjson(own: Any, given: Any) -> Any:
 
 def _table_of(what: Any) -> Table:
     if isinstance(what, RoadMap):
-        return _edges(what)
+        columns = {**what.edge_columns(), "speed": what.speed, **what.columns}
+        return what.edge_lines(), columns, what.crs
     if isinstance(what, RegionMap):
         return what.shapes, what.columns, what.crs
     if isinstance(what, RasterMap):
@@ -84,27 +85,6 @@ def _table_of(what: Any) -> Table:
     if isinstance(what, sc.Population):
         return _points(what.table(), getattr(what.space, "crs", _UNKNOWN))
     return _points(what, _UNKNOWN)
-
-
-def _edges(road_map: RoadMap) -> Table:
-    import shapely
-
-    road, is_reversed = road_map.road, road_map.is_reversed
-    owners = np.repeat(np.arange(len(road_map.lengths)), np.diff(road_map.offsets))
-    lines = np.asarray(shapely.linestrings(road_map.points, indices=owners))[road]
-    lines[is_reversed] = shapely.reverse(lines[is_reversed])
-    start, end = np.where(is_reversed, road_map.ends[road].T[::-1], road_map.ends[road].T)
-    edges = np.full((len(road_map.lengths), 2), -1)
-    edges[road, is_reversed.astype(int)] = np.arange(len(road))
-    columns = {
-        "id": np.arange(len(road)),
-        "start": start,
-        "end": end,
-        "twin": edges[road, 1 - is_reversed],
-        "length": road_map.lengths[road],
-        "speed": road_map.speed,
-    }
-    return lines, {**columns, **road_map.columns}, road_map.crs
 
 
 def _cells(raster: RasterMap) -> Table:

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import swarmcore as sc
+from swarmcore_maps.files.pieces import components
 from swarmcore_maps.files.segment_pairs import MOST_PAIRS, close_pairs
 from swarmcore_maps.layers import Floats, Ids
 
@@ -94,14 +95,10 @@ def _pairs_within(places: Points, distance: float) -> Ids:
 
 def _leaders(pairs: Ids, rank: NDArray[Any]) -> Ids:
     """For each vertex, the one of the highest rank among those that pairs connect it to."""
-    from scipy.sparse import coo_array  # type: ignore[import-untyped]
-    from scipy.sparse.csgraph import connected_components  # type: ignore[import-untyped]
-
     leaders = np.arange(len(rank))
     members, links = np.unique(pairs, return_inverse=True)
     if len(members):
-        matrix = coo_array((np.ones(len(pairs), bool), links.reshape(-1, 2).T), (len(members),) * 2)
-        groups = connected_components(matrix, directed=False)[1]
+        groups = components(links.reshape(-1, 2), len(members))
         order = np.lexsort((-rank[members], groups))
         leaders[members] = members[order[np.unique(groups[order], return_index=True)[1]]][groups]
     return leaders

@@ -27,14 +27,20 @@ class Pieces:
         return f"<{counted(len(self.pieces), 'piece')} of road>"
 
 
-def pieces_of(road_map: RoadMap) -> Pieces:
+def components(pairs: Ids, count: int, connection: str = "weak") -> Ids:
+    """For each of `count` nodes, a number from 0 that is equal for those that the pairs connect."""
     from scipy.sparse import coo_array  # type: ignore[import-untyped]
     from scipy.sparse.csgraph import connected_components  # type: ignore[import-untyped]
 
-    count, ends = len(road_map.nodes), road_map.ends[road_map.road]
-    edges = np.where(road_map.is_reversed[:, None], ends[:, ::-1], ends)
-    matrix = coo_array((np.ones(len(edges), bool), edges.T), (count, count)).tocsr()
-    number, weak = connected_components(matrix, connection="weak")
+    matrix = coo_array((np.ones(len(pairs), bool), pairs.T), (count, count))
+    return np.asarray(connected_components(matrix, connection=connection)[1])
+
+
+def pieces_of(road_map: RoadMap) -> Pieces:
+    count, columns = len(road_map.nodes), road_map.edge_columns()
+    edges = np.column_stack([columns["start"], columns["end"]])
+    weak = components(edges, count)
+    number = int(weak.max()) + 1
     lengths = np.bincount(weak[road_map.ends[:, 0]], road_map.lengths, number)
     order = np.argsort(-lengths, kind="stable")
     piece_of_node, lengths = np.argsort(order)[weak], lengths[order]
@@ -44,7 +50,7 @@ def pieces_of(road_map: RoadMap) -> Pieces:
     rows = lengths.tolist(), map(tuple, road_map.nodes[nearest].tolist()), gaps[nearest].tolist()
     pieces = tuple(map(Piece, *rows))
 
-    strong = connected_components(matrix, connection="strong")[1]
+    strong = components(edges, count, "strong")
     # Among parts of one length the first node decides, since SciPy's numbering is not promised.
     first, last = strong[road_map.ends].T
     inner_lengths = np.bincount(first, road_map.lengths * (first == last), count)
@@ -68,9 +74,7 @@ def _gaps(road_map: RoadMap, piece_of_node: Ids) -> NDArray[np.float64]:
 
     gaps = np.zeros(len(piece_of_node))
     if len(others := np.flatnonzero(piece_of_node)):
-        roads = np.repeat(np.arange(len(road_map.lengths)), np.diff(road_map.offsets))
-        lines = np.asarray(shapely.linestrings(road_map.points, indices=roads))
-        tree = shapely.STRtree(lines[piece_of_node[road_map.ends[:, 0]] == 0])
+        tree = shapely.STRtree(road_map.road_lines()[piece_of_node[road_map.ends[:, 0]] == 0])
         points = np.asarray(shapely.points(road_map.nodes[others]))
         gaps[others] = tree.query_nearest(points, return_distance=True, all_matches=False)[1]
     return gaps

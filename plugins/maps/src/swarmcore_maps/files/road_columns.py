@@ -94,17 +94,23 @@ def ways_of(columns: Columns, count: int, oneway: Any, origin: Origin) -> tuple[
     return np.nan_to_num(ways).astype(np.int64), notes
 
 
+def _is_set(words: list[str]) -> float:
+    return any(word not in (*_NO, "f", "building_passage") for word in words)
+
+
+def bridges_of(columns: Columns, count: int) -> NDArray[np.bool_]:
+    name = column_like(columns, "bridge")
+    return np.zeros(count, bool) if name is None else _by_value(columns[name], _is_set) > 0
+
+
 def levels_of(columns: Columns, count: int) -> Ids:
     """By line, a number from 0 that is equal for lines on one level."""
-
-    def flag(words: list[str]) -> float:
-        return any(word not in (*_NO, "f", "building_passage") for word in words)
 
     def height(words: list[str]) -> float:
         """Text is no height: a column called layer may hold the name of a drawing's layer."""
         return float(words[0]) if re.fullmatch(r"[-+]?\d+(\.\d+)?", words[0]) else 0
 
-    meanings = {"bridge": flag, "tunnel": flag, "layer": height, "level": height}
+    meanings = {"bridge": _is_set, "tunnel": _is_set, "layer": height, "level": height}
     levels = np.zeros(count, np.int64)
     for word, meaning in meanings.items():
         if name := column_like(columns, word):

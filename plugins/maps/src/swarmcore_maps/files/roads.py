@@ -189,8 +189,7 @@ def _adjusted(road_map: RoadMap, origin: Origin, to: Any, options: dict[str, Any
 
 def _two_way(road_map: RoadMap) -> RoadMap:
     """Each missing edge is a copy of its road's other one."""
-    edges = np.full((len(road_map.lengths), 2), -1)
-    edges[road_map.road, road_map.is_reversed.astype(int)] = np.arange(len(road_map.road))
+    edges = road_map.edges_by_road()
     if (edges >= 0).all():
         return road_map
     rows = np.where(edges < 0, edges[:, ::-1], edges).ravel()

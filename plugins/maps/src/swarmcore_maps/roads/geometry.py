@@ -27,10 +27,10 @@ class RoadGeometry:
         network.check(road_map)
         self.map, self.pieces = road_map, pieces_of(road_map)
         self.network = network.Network(road_map, self.pieces.main_nodes)
-        self.lengths: Floats = road_map.lengths[road_map.road]  # by edge
+        self.columns = columns = road_map.edge_columns()
+        self.lengths: Floats = columns["length"]  # by edge
+        self.total_length = float(sc.exact_sum(road_map.lengths))
         self._first_edges = np.unique(road_map.road, return_index=True)[1]  # by road
-        columns = self.network.columns()
-        self._twins: Ids = columns["twin"]
         # A node's place is the start of its first exit or, if it has none, the end of an entry.
         self._node_edges = np.full(len(road_map.nodes), -1)
         for side in ("end", "start"):
@@ -39,18 +39,10 @@ class RoadGeometry:
         self._has_exit = np.isin(np.arange(len(road_map.nodes)), columns["start"])
 
     @functools.cached_property
-    def lines(self) -> NDArray[np.object_]:
-        """A shapely line for each road."""
-        import shapely
-
-        roads = np.repeat(np.arange(len(self.map.lengths)), np.diff(self.map.offsets))
-        return np.asarray(shapely.linestrings(self.map.points, indices=roads))
-
-    @functools.cached_property
     def _line_tree(self) -> "shapely.STRtree":
         import shapely
 
-        return shapely.STRtree(self.lines)
+        return shapely.STRtree(self.map.road_lines())
 
     @functools.cached_property
     def _node_tree(self) -> "shapely.STRtree":
@@ -117,7 +109,7 @@ class RoadGeometry:
             part = slice(first, first + CHUNK)
             shapes = np.asarray(shapely.points(points[part]))
             roads = _nearest(self._line_tree, shapes)
-            lines, edges[part] = self.lines[roads], self._first_edges[roads]
+            lines, edges[part] = self._line_tree.geometries[roads], self._first_edges[roads]
             with np.errstate(invalid="ignore"):  # a road may have both ends at one point
                 shares = np.nan_to_num(shapely.line_locate_point(lines, shapes, normalized=True))
             shares = np.where(self.map.is_reversed[edges[part]], 1 - shares, shares)
@@ -138,7 +130,7 @@ class RoadGeometry:
 
     def spread(self, draws: Floats) -> Place:
         """Places that are uniform over the length of the roads, from draws between 0 and 1."""
-        weights = self.lengths / (1 + (self._twins >= 0))
+        weights = self.lengths / (1 + (self.columns["twin"] >= 0))
         totals = np.cumsum(weights)
         wanted = draws * totals[-1]
         edges = np.minimum(np.searchsorted(totals, wanted, "right"), len(totals) - 1)

@@ -70,15 +70,11 @@ def check(road_map):
 cdef class Network:
     def __init__(self, road_map, main_nodes):
         """`main_nodes` is a mask of the largest part in which every node reaches every other."""
-        road, back = road_map.road, np.asarray(road_map.is_reversed, bool)
+        road, columns = road_map.road, road_map.edge_columns()
         self.node_count, self.edge_count = len(road_map.nodes), len(road)
-        start = road_map.ends[road, back.astype(int)].astype(np.int32)
-        end = road_map.ends[road, 1 - back].astype(np.int32)
-        length = np.ascontiguousarray(road_map.lengths[road], float)
-        by_direction = np.full((len(road_map.lengths), 2), -1, np.int32)
-        by_direction[road, back.astype(int)] = np.arange(len(road))
-        self.start, self.end, self.length = start, end, length
-        self.twin = by_direction[road, 1 - back]
+        start, end, twin = [columns[name].astype(np.int32) for name in ("start", "end", "twin")]
+        length = columns["length"].astype(float)
+        self.start, self.end, self.twin, self.length = start, end, twin, length
         self.fingerprint = hashlib.sha256(
             b"".join([start.tobytes(), end.tobytes(), length.round(3).tobytes()])
         ).hexdigest()[:16]
@@ -98,17 +94,8 @@ cdef class Network:
         points = np.ascontiguousarray(road_map.points, float)
         offsets = np.ascontiguousarray(road_map.offsets, np.int64)
         self.vertices = vertices_of(points, offsets, np.ascontiguousarray(road_map.lengths, float))
-        self.shapes = np.column_stack([offsets[road], np.diff(offsets)[road], back])
+        self.shapes = np.column_stack([offsets[road], np.diff(offsets)[road], road_map.is_reversed])
         self.bounds = (*points.min(axis=0).tolist(), *points.max(axis=0).tolist())
-
-    def columns(self):
-        """Those that every edge has, as new arrays."""
-        ids = {"start": self.start, "end": self.end, "twin": self.twin}
-        return {
-            "id": np.arange(self.edge_count),
-            "length": np.array(self.length),
-            **{name: np.array(values, np.int64) for name, values in ids.items()},
-        }
 
     cdef void locate(self, Spot spot, double* out) noexcept nogil:
         cdef const Shape* shape = <const Shape*>&self.shapes[0, 0] + spot.edge

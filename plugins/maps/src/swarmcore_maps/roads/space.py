@@ -30,7 +30,6 @@ class Roads(Space):
     def __init__(
         self, world: sc.World | None, source: Any, *, name: str = "roads", **options: Any
     ) -> None:
-        self.name, self.context = name, None if world is None else context_of(_checked(world))
         if world is None:
             self.map = read_roads(source, **options)
             self.geometry = RoadGeometry(self.map)
@@ -38,10 +37,11 @@ class Roads(Space):
             atlas = atlas_of(world)
             self.map = atlas.read(name, read_roads, source, **options)
             self.geometry = atlas.keep((name, "roads"), (self.map,), lambda: RoadGeometry(self.map))
+        self.name, self.context = name, None if world is None else context_of(world)
         network = self.geometry.network
         self.crs, self.bounds, self.pieces = self.map.crs, network.bounds, self.geometry.pieces
         self.node_count, self.edge_count = network.node_count, network.edge_count
-        self.traffic = Traffic(network, self.map.columns)
+        self.traffic = Traffic(network, {**self.map.columns, **self.geometry.columns})
         self.indexes: list[RoadIndex] = []  # of its populations, in their order
         for column, dtype, initial in ("speed", float, self.map.speed), ("closed", bool, False):
             if world is None:
@@ -58,7 +58,7 @@ class Roads(Space):
     @property
     def length(self) -> float:
         """Of all roads, each counted once, in metres."""
-        return float(sc.exact_sum(self.map.lengths))
+        return self.geometry.total_length
 
     @property
     def nodes(self) -> Floats:
@@ -71,7 +71,7 @@ class Roads(Space):
         """For `World.add_field`. Agents know it by the last part of a name with dots."""
         column = name.rpartition(".")[2]
         is_taken = isinstance(self.traffic.columns.get(column), EdgeField)
-        if is_taken or column in ("id", "length", "start", "end", "twin", "load", "time"):
+        if is_taken or column in (*self.geometry.columns, "load", "time"):
             raise sc.InputError(f"every edge has a {column!r} already; choose another name")
         engine = None if self.context is None else self.context.engine
         field = EdgeField(engine, self, name, dtype, self.edge_count, visible)
@@ -276,20 +276,8 @@ class Roads(Space):
 
     def features(self) -> tuple[NDArray[np.object_], dict[str, NDArray[Any]], str | None]:
         """A line for each edge, in its direction; the present columns; and the system."""
-        import shapely
-
-        lines = self.geometry.lines[self.map.road]
-        lines[self.map.is_reversed] = shapely.reverse(lines[self.map.is_reversed])
         names = ["id", *self.columns]
-        return lines, {name: self[name].copy() for name in names}, self.crs
-
-
-def _checked(world: Any) -> sc.World:
-    if not isinstance(world, sc.World):
-        raise sc.InputError(
-            f"{world!r:.80} is not a world; in setup(), give the world first: Roads(self, file)"
-        )
-    return world
+        return self.map.edge_lines(), {name: self[name].copy() for name in names}, self.crs
 
 
 def _is_one(points: Any) -> bool:

@@ -53,13 +53,13 @@ def cost_error(Costs costs not None, str name):
 @cython.final
 cdef class Traffic:
     def __init__(self, Network network not None, given):
-        """`given` has the columns that came with the map."""
+        """`given` has the columns that never change."""
         self.network, self.searches = network, Searches(network.node_count, network.edge_count)
         self.columns, self.texts, self.costs = {}, {}, {}
         self.fields, self.passing, self.edge_columns = [], [], []
         self.first_node, self.goal_nodes = np.zeros(1, np.int32), np.zeros(0, np.int32)
         self.loads = np.zeros(network.edge_count, np.int32)
-        for name, values in (dict(given) | network.columns()).items():
+        for name, values in given.items():
             if values.dtype.kind in "fiub":
                 self.columns[name] = EdgeColumn(values)
             else:

@@ -7,6 +7,8 @@ import numpy as np
 
 import swarmcore as sc
 from swarmcore_maps.files.parameters import RasterFile, RoadFile
+from swarmcore_maps.files.pieces import components
+from swarmcore_maps.files.road_columns import bridges_of
 from swarmcore_maps.layers import Floats
 from swarmcore_maps.rasters import Raster
 from swarmcore_maps.roads.actions import RoadActions, RoadState
@@ -14,7 +16,6 @@ from swarmcore_maps.roads.space import Roads
 from swarmcore_maps.worlds import town
 from swarmcore_maps.worlds.congestion import Congestion
 
-NO_BRIDGE = {"", "no", "false", "f", "n", "0", "0.0", "none", "nan"}
 BLUES = ("#9fd0f5", "#4d9be6", "#1d4fb0")
 STAGES = {
     "waiting": "faint",
@@ -114,11 +115,9 @@ class Flood(sc.World):
         self.people = self.add_population("people", Evacuating, roads, sight=50)
         self.congestion = Congestion(roads, params.speed, params.spacing)
         heights = self.ground.map.values.ravel()
-        self.cells = self.once(
-            "cells", heights.argsort
-        )  # lowest first, and those without data last
+        self.cells = self.once("cells", heights.argsort)  # lowest first; NaN sorts last
         self.heights, self.flooded = heights[self.cells], 0
-        is_bridge = self.bridges()
+        is_bridge = bridges_of(roads.map.columns, roads.edge_count)
         lowest = self.once("lowest", lambda: self.lowest_points(is_bridge))
         self.add_field("roads.on_bridge", roads, bool, is_bridge)
         self.add_field("roads.lowest", roads, float, lowest)
@@ -144,14 +143,6 @@ class Flood(sc.World):
         )
         self.ground = Raster(self, heights, name="elevation")
 
-    def bridges(self) -> np.ndarray:
-        for name in self.roads.columns:
-            if name.casefold() == "bridge":
-                return np.array(
-                    [str(each).casefold() not in NO_BRIDGE for each in self.roads[name]]
-                )
-        return np.zeros(self.roads.edge_count, bool)
-
     def lowest_points(self, is_bridge: np.ndarray) -> Floats:
         """Of each edge; infinity where the raster has no data."""
         places = self.roads.samples(self.ground.cell_size / 2)
@@ -169,12 +160,9 @@ class Flood(sc.World):
 
     def deck_heights(self, is_bridge: np.ndarray) -> Floats:
         """Of the edges of bridges. One of any number of lines is as high as its lowest foot."""
-        from scipy.sparse import coo_array  # type: ignore[import-untyped]
-        from scipy.sparse.csgraph import connected_components  # type: ignore[import-untyped]
-
         ends, count = np.c_[self.roads["start"], self.roads["end"]], self.roads.node_count
         spans = ends[is_bridge]
-        bridge = connected_components(coo_array((np.ones(len(spans)), spans.T), (count, count)))[1]
+        bridge = components(spans, count)
         is_foot = np.bincount(self.roads.map.ends.ravel(), minlength=count) == 1
         is_foot[ends[~is_bridge]] = True
         decks = np.full(count, math.inf)

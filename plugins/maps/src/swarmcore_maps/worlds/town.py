@@ -1,10 +1,10 @@
 """A made-up town in a river valley, for runs that are given no map."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 import swarmcore as sc
 from swarmcore.adapters import Bounds
+from swarmcore_maps.files.pieces import components
 from swarmcore_maps.layers import Floats, RasterMap, RoadMap
 
 BLOCK = 80.0  # metres between junctions
@@ -37,7 +37,8 @@ def streets(size: int, bounds: Bounds | None = None, crs: str | None = None) -> 
     is_north = shares[:, 1] > river_at(shares[:, 0])
     is_bridge = is_north[ends[:, 0]] != is_north[ends[:, 1]]
     kept = is_avenue | (~is_bridge & (_draws(random, len(ends)) > 2 * MISSING - 1))
-    kept &= _in_largest_piece(ends, kept, size * size)
+    piece = components(ends[kept], size * size)
+    kept &= piece[ends[:, 0]] == np.bincount(piece).argmax()
     used, ends = np.unique(ends[kept], return_inverse=True)
     ends = ends.reshape(-1, 2)
 
@@ -80,14 +81,3 @@ def _draws(random: sc.Random, shape: int | tuple[int, ...]) -> Floats:
     """Between -1 and 1."""
     count = int(np.prod(shape))
     return np.reshape([random.uniform(-1, 1) for _ in range(count)], shape)
-
-
-def _in_largest_piece(
-    ends: NDArray[np.int64], kept: NDArray[np.bool_], nodes: int
-) -> NDArray[np.bool_]:
-    from scipy.sparse import coo_array  # type: ignore[import-untyped]
-    from scipy.sparse.csgraph import connected_components  # type: ignore[import-untyped]
-
-    matrix = coo_array((np.ones(kept.sum()), ends[kept].T), (nodes, nodes))
-    piece = connected_components(matrix, directed=False)[1]
-    return np.asarray(piece[ends[:, 0]] == np.bincount(piece).argmax())
