@@ -14,6 +14,8 @@ from swarmcore.model.table cimport address
 
 import numpy as np
 
+from swarmcore_crowd.segments import segments_of as segments_of_lines
+
 DEFAULT_REACH = 3.0  # m; nobody senses farther, unless a movement model asks for a longer reach
 CELL_SIZE, MAX_CELLS = 0.5, 4_000_000  # m; cells are larger if there would be too many
 ON_WALL = 1e-6  # m
@@ -27,10 +29,7 @@ def segments_of(area):
     import shapely
 
     rings = shapely.get_rings(shapely.get_parts(shapely.orient_polygons(area)))
-    points, ring = shapely.get_coordinates(rings, return_index=True)
-    last = len(points) - 1
-    segments = np.hstack([points[:last], points[1:]])[ring[:last] == ring[1:]]
-    return segments[(segments[:, :2] != segments[:, 2:]).any(axis=1)]
+    return segments_of_lines(rings).reshape(-1, 4)
 
 
 def split_at(segments, seams):

@@ -7,14 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-import swarmcore as sc
+from swarmcore import cli
 
 if TYPE_CHECKING:
     from swarmcore_crowd.drawings import ImportedDrawing
-
-
-class BadInput(click.ClickException):
-    exit_code = 2
 
 
 def _points(context: click.Context, option: click.Parameter, texts: tuple[str, ...]) -> Any:
@@ -69,10 +65,8 @@ def import_(drawing: str, as_json: bool, **options: Any) -> None:
     """
     from swarmcore_crowd.drawings import import_drawing
 
-    try:
+    with cli.reporting():
         found = import_drawing(drawing, **{k: v for k, v in options.items() if v is not None})
-    except sc.InputError as error:
-        raise BadInput(str(error)) from None
     click.echo(json.dumps(found.summary()) if as_json else _describe(found))
     for warning in found.warnings:
         click.echo(f"Warning: {warning}", err=True)

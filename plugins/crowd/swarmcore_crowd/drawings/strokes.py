@@ -23,6 +23,7 @@ from swarmcore_crowd.drawings.document import (
     reading,
 )
 from swarmcore_crowd.drawings.text import listed, quoted
+from swarmcore_crowd.segments import segments_of
 
 MAX_STROKES = 100_000  # entities on the layers that are read
 MAX_TEXTS = 200_000
@@ -61,13 +62,6 @@ class Stroke(NamedTuple):
 def polygon_of(points: NDArray[np.float64]) -> Any:
     """The area within an outline, also if that crosses itself."""
     return shapely.make_valid(shapely.Polygon(points), method="structure", keep_collapsed=False)
-
-
-def segments_of(lines: Any) -> NDArray[np.float64]:
-    """The straight pieces of lines, with the shape (n, 2, 2)."""
-    points, owner = shapely.get_coordinates(lines, return_index=True)
-    pairs = np.stack([points[:-1], points[1:]], axis=1)[owner[:-1] == owner[1:]]
-    return np.asarray(pairs[(pairs[:, 0] != pairs[:, 1]).any(axis=1)])
 
 
 def check_crossings(lines: list[Any]) -> None:

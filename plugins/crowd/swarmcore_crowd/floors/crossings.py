@@ -1,5 +1,6 @@
 """The ways over the seams between levels, and who can take them."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -78,3 +79,13 @@ def _free_part(plan: Any, edge: Edge, shift: Floats) -> Edge:
         return edge
     places = (shapely.get_coordinates(widest) - inner.a) @ edge.along
     return Edge(edge.a + places.min() * edge.along, edge.a + places.max() * edge.along)
+
+
+def reachable(starts: Iterable[int], links: Mapping[int, Iterable[int]]) -> set[int]:
+    """The levels or rooms that `links` lead to from any of `starts`, and those themselves."""
+    pending = list(reached := set(starts))
+    while pending:
+        new = set(links.get(pending.pop(), ())) - reached
+        reached |= new
+        pending += new
+    return reached

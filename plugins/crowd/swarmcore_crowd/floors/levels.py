@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 import swarmcore as sc
 from swarmcore_crowd.floors.params import FloorParams, LineParams, StairParams
+from swarmcore_crowd.scenario.errors import error_prefix
 
 Floats = NDArray[np.float64]
 NEAR_EDGE = 0.02  # m by which the end of a stair may miss the edge of its floor
@@ -126,10 +127,8 @@ class Levels:
             raise sc.InputError(f"two floors are called {name!r}; rename one")
         self.floors = list(self.numbers)
         for name, stair in stairs.items():
-            try:
+            with error_prefix(f"stair {name!r}"):
                 self._add_stair(name, stair)
-            except sc.InputError as error:
-                raise sc.InputError(f"stair {name!r}: {error}") from None
 
     def _add(self, level: Level) -> int:
         if level.name in self.numbers:

@@ -7,6 +7,7 @@ from typing import Any
 import shapely
 
 import swarmcore as sc
+from swarmcore_crowd.floors.crossings import reachable
 from swarmcore_crowd.floors.params import LineParams, RoomParams
 from swarmcore_crowd.floors.sheet import Sheet, shifted
 from swarmcore_crowd.scenario.errors import error_prefix
@@ -59,16 +60,11 @@ def _each(what: str, named: dict[str, Any], place: Any) -> dict[str, Any]:
 
 def _check_ways_out(sheet: Sheet, exits: list[str]) -> None:
     """That stairs join every floor to an exit. Whether people can take them is checked later."""
-    reached = {sheet.numbers[name] for name in exits}
     joined: dict[int, list[int]] = {}
     for seam in sheet.seams:
         joined.setdefault(seam.floor, []).append(seam.flight)
         joined.setdefault(seam.flight, []).append(seam.floor)
-    pending = list(reached)
-    while pending:
-        new = set(joined.get(pending.pop(), ())) - reached
-        reached |= new
-        pending += new
+    reached = reachable((sheet.numbers[name] for name in exits), joined)
     if exits and (lost := [name for name in sheet.floors if sheet.numbers[name] not in reached]):
         more = f", and neither have {len(lost) - 1} more" * (len(lost) > 1)
         raise sc.InputError(

@@ -22,16 +22,26 @@ def speeds(people: sc.Columns) -> NDArray[np.float64]:
     return found
 
 
+def jam_speeds(people: Any, has_floors: bool) -> NDArray[np.float64]:
+    """Below which each counts as jammed. `people` gives their columns by name."""
+    pace = np.asarray(people["pace"])  # on a flight, it makes the desired speed that of the flight
+    if has_floors:
+        pace = np.where(people["queue_pace"] < 1, 1, pace)  # they wait their turn at a flight
+    return np.asarray(np.minimum(JAM_SPEED, JAM_SHARE * np.asarray(people["desired_speed"]) * pace))
+
+
+def has_way_on(people: Any) -> NDArray[np.bool_]:
+    """Those who have a way, and do not stand at their place by choice."""
+    remaining, stays = np.asarray(people["remaining"]), np.asarray(people["stays"])
+    return np.asarray((remaining < np.inf) & ~(stays & (remaining < AT_SLOT)))
+
+
 def is_jammed(population: sc.Population, now: float) -> NDArray[np.bool_]:
     """Those who have started, have a way to go on, and creep. In the order of `sc.Columns`."""
     people = sc.Columns(population)
-    pace, remaining = people["pace"], people["remaining"]
-    if "queue_pace" in population.columns:  # only a building with floors has this column
-        pace = np.where(people["queue_pace"] < 1, 1, pace)  # they wait their turn at a flight
-    is_slow = speeds(people) < np.minimum(JAM_SPEED, JAM_SHARE * people["desired_speed"] * pace)
-    is_on_way = (remaining < np.inf) & ~(people["stays"] & (remaining < AT_SLOT))
-    wants_on = (people["start"] < now) & (is_on_way | people["is_leaving"])
-    jammed: NDArray[np.bool_] = is_slow & wants_on
+    has_floors = "queue_pace" in population.columns  # only then is there this column
+    wants_on = (people["start"] < now) & (has_way_on(people) | people["is_leaving"])
+    jammed: NDArray[np.bool_] = wants_on & (speeds(people) < jam_speeds(people, has_floors))
     return jammed
 
 

@@ -16,6 +16,7 @@ from swarmcore_crowd.floors.levels import Floats
 from swarmcore_crowd.floors.sheet import Sheet, shifted
 from swarmcore_crowd.painting import flights, labels, maps, places
 from swarmcore_crowd.painting.labels import Box, Label
+from swarmcore_crowd.segments import segments_of
 
 if TYPE_CHECKING:
     from swarmcore_crowd.scenario.params import CrowdParams
@@ -147,7 +148,7 @@ class Panels:
         walls: Any = shapely.boundary(space.plan)
         legend = {}
         if self.is_building:
-            canvas.lines(places.segments_of(shapely.boundary(layout.frames)), "grid")
+            canvas.lines(segments_of(shapely.boundary(layout.frames)), "grid")
         if seams := self._seams:
             legend = flights.paint(
                 canvas, levels, seams, self._panel_of, space.plan, layout.walkable
@@ -160,7 +161,7 @@ class Panels:
             walls = walls.difference(shapely.union_all(ends))
         places.paint_rooms(canvas, self._scenario, space.plan, layout.room_size)
         width = 2 if len(self._floors) <= MANY_PANELS else 1
-        canvas.lines(places.segments_of(self._shown(walls)), "wall", width)
+        canvas.lines(segments_of(self._shown(walls)), "wall", width)
         places.paint_stages(canvas, self._scenario)
         if lines := list(self._scenario.lines.values()):
             places.paint_lines(canvas, self._shown(shapely.linestrings(np.array(lines))))

@@ -7,20 +7,14 @@ import numpy as np
 import shapely
 
 import swarmcore as sc
-from swarmcore_crowd.floors.levels import Floats
 from swarmcore_crowd.painting.labels import SLOT_RADIUS, width_of
+from swarmcore_crowd.segments import segments_of
 
 if TYPE_CHECKING:
     from swarmcore_crowd.scenario.params import CrowdParams
 
 LINE_COLOR = "#1fb5d4"  # of counting lines
 LEAST_ROOM_SIZE = 0.3  # of the usual size; a room whose name would be smaller is not named
-
-
-def segments_of(lines: Any) -> Floats:
-    points, owners = shapely.get_coordinates(lines, return_index=True)
-    starts = np.flatnonzero(owners[:-1] == owners[1:])
-    return np.stack([points[starts], points[starts + 1]], axis=1)
 
 
 def paint_rooms(canvas: sc.Canvas, params: "CrowdParams", plan: Any, size: float) -> None:

@@ -9,12 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from swarmcore_crowd.painting.jams import has_way_on, jam_speeds
 from swarmcore_crowd.report.layout import Layout
 from swarmcore_crowd.world import Crowd
 
-JAM_SPEED = 0.3  # m/s; somebody below this, and below the next share of its own speed, is jammed
-JAM_SHARE = 0.5
-AT_SLOT = 1.0  # m; within this of its place in a queue or waiting set, a person stands by plan
 BUSIEST = 10  # s over which the peak flow is taken
 FEWEST_FOR_FLOW = 10  # people
 MOST_MARKED = 200  # of those who are left inside
@@ -99,13 +97,8 @@ class Meter:
         def column(name: str) -> NDArray[Any]:
             return np.asarray(crowd.people[name])
 
-        pace = column("pace")  # on a flight, it makes the desired speed that of the flight
-        if crowd.sheet.has_floors:
-            pace = np.where(column("queue_pace") < 1, 1, pace)  # they wait their turn at a flight
-        limit = np.minimum(JAM_SPEED, JAM_SHARE * column("desired_speed") * pace)
-        remaining = column("remaining")
-        is_on_way = (column("goal") >= 0) & np.isfinite(remaining)
-        is_on_way &= ~(column("stays") & (remaining < AT_SLOT))
+        limit = jam_speeds(crowd.people, crowd.sheet.has_floors)
+        is_on_way = (column("goal") >= 0) & has_way_on(crowd.people)
         wants_on = (column("start") <= self._sampled) & (is_on_way | column("is_leaving"))
         return np.asarray(wants_on & (walked < limit * (crowd.now - self._sampled)))
 

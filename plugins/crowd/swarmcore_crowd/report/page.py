@@ -11,6 +11,7 @@ from typing import Any
 import jinja2
 
 import swarmcore as sc
+from swarmcore_crowd.painting.jams import JAM_SPEED
 from swarmcore_crowd.report import cells, charts, inputs, layout, maps, meter
 from swarmcore_crowd.report.results import FEWEST_TO_BOUND, TOLERANCE, Quantile, Results
 from swarmcore_crowd.report.variants import as_settings
@@ -57,6 +58,7 @@ def page(
         maps=maps,
         titled=layout.titled,
         meter=meter,
+        jam_speed=JAM_SPEED,
         scales={"Floors": layout.WALKWAY, "Stairs": layout.STAIR},
         tolerance=f"{TOLERANCE:.0%}",
         fewest_to_bound=FEWEST_TO_BOUND,

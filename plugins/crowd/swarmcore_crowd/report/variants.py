@@ -12,6 +12,7 @@ import numpy as np
 import swarmcore as sc
 from swarmcore_crowd.report.layout import Layout, titled
 from swarmcore_crowd.report.meter import MeasuredCrowd
+from swarmcore_crowd.scenario.errors import error_prefix
 from swarmcore_crowd.scenario.profiles import STAIR_SPEEDS
 from swarmcore_crowd.world import Crowd
 
@@ -78,10 +79,8 @@ def variants_of(
         )
     variants = [first]
     for name, changes in wanted:
-        try:
+        with error_prefix(f"with {name:.200}"):
             variants.append(Variant(name, base, changes))
-        except sc.InputError as error:
-            raise sc.InputError(f"with {name:.200}: {error}") from None
     return variants
 
 

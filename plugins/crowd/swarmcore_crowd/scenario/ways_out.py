@@ -15,7 +15,7 @@ import shapely
 from numpy.typing import NDArray
 
 import swarmcore as sc
-from swarmcore_crowd.floors.crossings import crossings_of
+from swarmcore_crowd.floors.crossings import crossings_of, reachable
 from swarmcore_crowd.floors.sheet import Sheet
 from swarmcore_crowd.gaps import find_gaps, is_step_free, widths_of
 from swarmcore_crowd.scenario.params import ChoiceParams, CrowdParams, JourneyParams
@@ -78,11 +78,7 @@ class Rooms:
                     found = self.tree.query(point, "dwithin", NICHE).tolist()
             else:
                 found = self.tree.query(target, "intersects").tolist()
-            rooms, pending = set(found), list(found)
-            while pending:
-                pending += (new := set(self._sources.get(pending.pop(), ())) - rooms)
-                rooms |= new
-            self._reaching[stage] = rooms
+            self._reaching[stage] = reachable(found, self._sources)
         return self._reaching[stage]
 
     def shut_stages(self, room: int, traffic: Traffic) -> list[str]:

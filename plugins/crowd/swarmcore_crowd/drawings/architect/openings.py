@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from swarmcore_crowd.drawings.architect.walls import SINGLE, THICKEST, End, Walls
 from swarmcore_crowd.drawings.result import Mark
 from swarmcore_crowd.drawings.shapes import polygons
-from swarmcore_crowd.drawings.strokes import segments_of
+from swarmcore_crowd.segments import segments_of
 
 WIDEST = 12.0
 OVERLAP = 0.01  # by which an opening reaches into the walls, so that it leaves no crack

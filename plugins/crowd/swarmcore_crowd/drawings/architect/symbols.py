@@ -22,8 +22,9 @@ from swarmcore_crowd.drawings.architect.openings import (
 from swarmcore_crowd.drawings.architect.walls import Walls
 from swarmcore_crowd.drawings.layers import DOOR_WORDS, WINDOW_WORDS, Roles, without_prefix
 from swarmcore_crowd.drawings.shapes import grown, polygons, union
-from swarmcore_crowd.drawings.strokes import Stroke, segments_of
+from swarmcore_crowd.drawings.strokes import Stroke
 from swarmcore_crowd.drawings.swings import RADII, Swing, find_swings
+from swarmcore_crowd.segments import segments_of
 
 MARGIN = 0.15  # beside a wall, in which lines still belong to its opening
 GLAZING = 3  # so many lines from jamb to jamb are a window; a threshold has one or two
